@@ -1,0 +1,141 @@
+# shellcheck shell=bash
+# The suites of patches/check. Each starts in an empty folder of its own.
+# Sourced after common.sh, compile.sh and tester.sh.
+
+# The folder that holds a build's installation, source tree and log.
+build_of() { dirname "$(dirname "$1")"; }
+
+# with_build BINDIR COMMAND...
+# Programs that are run from the source tree have no path to libpq.
+with_build() {
+  local bin=$1
+  shift
+  as_tester env PATH="$bin:$PATH" LD_LIBRARY_PATH="$bin/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$@"
+}
+
+# no_new_warnings BINDIR STOCK_BINDIR
+no_new_warnings() {
+  warnings() { sed -n 's/:[0-9:]* warning:/: warning:/p' "$(build_of "$1")/build.log" | sort -u; }
+  warnings "$1" >patched
+  warnings "$2" >stock
+  ! comm -23 patched stock | grep .
+}
+
+# regression BINDIR
+regression() {
+  local suite
+  suite=$(build_of "$1")/source/src/test/regress
+  with_build "$1" "$suite/pg_regress" --temp-instance=instance --bindir="$1" --inputdir="$suite" --dlpath="$suite" \
+    --schedule="$suite/parallel_schedule"
+}
+
+# isolation BINDIR
+isolation() {
+  local suite
+  suite=$(build_of "$1")/source/src/test/isolation
+  with_build "$1" "$suite/pg_isolation_regress" --temp-instance=instance --bindir="$1" --inputdir="$suite" \
+    --schedule="$suite/isolation_schedule"
+}
+
+# run_tap BINDIR FILE...
+run_tap() {
+  local bin=$1 source
+  source=$(build_of "$bin")/source
+  shift
+  with_build "$bin" env TESTDATADIR="$PWD" TESTLOGDIR="$PWD/log" PG_REGRESS="$source/src/test/regress/pg_regress" \
+    enable_injection_points=yes prove --directives -I "$source/src/test/perl" "$@" | tee tap.log
+  ! grep -E '^[^#]*(# (skip|SKIP)|skipped:)' tap.log
+}
+
+# series_tests BINDIR all|plain
+# Runs the TAP tests that the series adds or changes; "plain" leaves out those that need injection points.
+series_tests() {
+  local name file files=()
+  read_series
+  while read -r name; do
+    file=$(build_of "$1")/source/$name
+    if [[ $2 == all ]] || ! grep -q enable_injection_points "$file"; then files+=("$file"); fi
+  done < <(sed -n 's|^+++ b/\(.*/t/[0-9].*\.pl\)$|\1|p' "${series[@]:?}" | sort -u)
+  ((${#files[@]} > 0)) || die "the series has no TAP tests"
+  run_tap "$1" "${files[@]}"
+}
+
+# swap PATCHED_BINDIR STOCK_BINDIR
+swap() {
+  # The tester may not be able to read the checkout.
+  install -m 644 "${patches_dir:?}/tests/swap.pl" .
+  run_tap "$1" -I "$(build_of "$1")/source/src/test/modules/vacuum_progress/t" swap.pl :: "$1" "$2"
+}
+
+# sgml BINDIR
+sgml() {
+  local source
+  source=$(build_of "$1")/source
+  # Validating generates files, which do not belong in a finished build.
+  cp -rs "$source" .
+  make_in source/doc/src/sgml check XMLLINT="xmllint --nonet"
+}
+
+# Copies these scripts and the series to a folder, where a suite may change them.
+copy_patches() {
+  mkdir -p "$1/patches" "$1/scripts"
+  cp "$patches_dir/../scripts/system-packages" "$1/scripts"
+  cp -r "$patches_dir"/{base,series,*.patch,bindir,export,fetch,rebase,worktree,lib} "$1/patches"
+}
+
+round_trip() {
+  copy_patches before
+  copy_patches after
+  after/patches/worktree tree
+  rm after/patches/*.patch
+  truncate --size=0 after/patches/{base,series}
+  after/patches/export tree
+  diff -r before after
+}
+
+scripts() {
+  copy_patches .
+  "$patches_dir/tests/scripts"
+}
+
+# each_patch_alone STOCK_BINDIR
+each_patch_alone() {
+  local count bin
+  copy_patches .
+  read_series
+  for count in $(seq "${#series[@]}"); do
+    head -n "$count" "$patches_dir/series" >patches/series
+    bin=$(patches/bindir patched)
+    mkdir "$count"
+    (cd "$count" && no_new_warnings "$bin" "$1" && sgml "$bin")
+  done
+}
+
+# abi PATCHED_BINDIR STOCK_BINDIR
+# abidiff needs debugging information, which the real builds lack.
+abi() {
+  local -A bindirs=([patched]=$1 [stock]=$2)
+  local flavor
+  for flavor in stock patched; do
+    cp -a "$(build_of "${bindirs[$flavor]}")/source" "$flavor"
+    find "$flavor/src/backend" -name '*.o' -delete
+    make_in "$flavor/src/backend" postgres COPT='-O0 -g'
+  done
+  # Added symbols break nothing, and types that no installed header defines are not part of the ABI.
+  abidiff --no-added-syms --fail-no-debug-info --drop-private-types \
+    --headers-dir1 "$2/../include/server" --headers-dir2 "$1/../include/server" \
+    stock/src/backend/postgres patched/src/backend/postgres
+}
+
+# check_world BINDIR
+check_world() {
+  local source global=source/src/Makefile.global
+  source=$(build_of "$1")/source
+  # The tests write to the tree, so they get a copy. Keeping the time of the edited file avoids a rebuild.
+  cp -a "$source" .
+  sed -i "s|$source|$PWD/source|" "$global"
+  touch -r "$source/src/Makefile.global" "$global"
+  give_to_tester source
+  as_tester make --silent --jobs="$(nproc)" --output-sync --directory=source check-world \
+    PG_TEST_EXTRA='xid_wraparound wal_consistency_checking'
+}

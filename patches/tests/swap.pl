@@ -1,0 +1,156 @@
+# Moves data directories between stock and patched binaries, in both directions, and looks at the views during a
+# parallel vacuum under each. Run by patches/check, with the two bin folders as arguments.
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+use VacuumProgress;
+
+my %bindir;
+@bindir{qw(patched stock)} = @ARGV;
+my $path = $ENV{PATH};
+
+sub use_binaries
+{
+	my ($flavor) = @_;
+	$ENV{PATH} = "$bindir{$flavor}:$path";
+	return;
+}
+
+sub new_cluster
+{
+	my ($flavor) = @_;
+	my $node = PostgreSQL::Test::Cluster->new("made_by_$flavor");
+
+	use_binaries($flavor);
+	$node->init;
+	$node->append_conf('postgresql.conf',
+		"autovacuum = off\nmin_parallel_index_scan_size = 0");
+	$node->start;
+	return $node;
+}
+
+sub swap_to
+{
+	my ($node, $flavor, $shutdown) = @_;
+
+	$node->stop($shutdown // 'fast');
+	use_binaries($flavor);
+	$node->start;
+	is_query(
+		$node,
+		"SELECT count(*) FROM pg_settings WHERE name = 'pgvac.features'",
+		$flavor eq 'patched' ? 1 : 0,
+		$node->name . " runs on $flavor binaries");
+	return;
+}
+
+# Takes pairs of a query and its expected result.
+sub during_vacuum
+{
+	my ($node, $name, @checks) = @_;
+
+	create_gated_table($node);
+	my $gate = close_gate($node);
+	my ($vacuum) = start_vacuum($node, 'VACUUM (PARALLEL 1) gated');
+	wait_at_gate($node, 2);
+	while (my ($query, $expected) = splice @checks, 0, 2)
+	{
+		is_query($node, $query, $expected, "$name: $query");
+	}
+	$gate->quit;
+	is(finish_vacuum($vacuum), '', "$name: the vacuum succeeds");
+	$vacuum->quit;
+	return;
+}
+
+sub run_script
+{
+	my ($node, $action) = @_;
+
+	$node->safe_psql('postgres',
+		slurp_file("$bindir{patched}/../share/pgvac_views_$action.sql"));
+	return;
+}
+
+my @one_row = (
+	'SELECT relid::regclass, phase FROM pg_stat_progress_vacuum',
+	'gated|cleaning up indexes');
+my $columns =
+  'SELECT mode, started_by, cardinality(worker_pids), worker_phases FROM pg_stat_progress_vacuum';
+my $processes = 'SELECT count(*) FROM pg_stat_progress_vacuum_workers';
+my @views_filled = (
+	@one_row,
+	$columns => 'normal|manual|1|{"cleaning up indexes"}',
+	$processes => 2);
+my @views_empty = (
+	@one_row,
+	$columns => '|||',
+	$processes => 0,
+	"SET pgvac.features = 'worker_progress'; $processes" => 0);
+my $describe = q{
+	SELECT relname, relowner, relacl, pg_get_viewdef(oid) FROM pg_class
+	WHERE relname LIKE 'pg_stat_progress_vacuum%' ORDER BY 1};
+
+# stock -> patched -> stock
+my $node = new_cluster('stock');
+my $stock_views = $node->safe_psql('postgres', $describe);
+$node->safe_psql(
+	'postgres', q{
+	CREATE EXTENSION amcheck;
+	CREATE EXTENSION bloom;
+	CREATE TABLE t AS SELECT i, i % 100 AS j FROM generate_series(1, 30000) i;
+	CREATE INDEX t_btree ON t (i);
+	CREATE INDEX t_bloom ON t USING bloom (j);
+});
+
+swap_to($node, 'patched');
+during_vacuum($node, 'old views, patched',
+	@one_row,
+	"SELECT count(*) FROM pg_stat_get_progress_info('VACUUM WORKER')" => 2);
+run_script($node, 'install');
+my $installed_views = $node->safe_psql('postgres', $describe);
+during_vacuum($node, 'installed views, patched', @views_filled);
+
+# An index access method that was compiled against stock headers. The freed slots are filled again, so that an
+# index entry left behind would give a wrong answer.
+my $by_index =
+  'SET enable_seqscan = off; SELECT count(*) FROM t WHERE j = 7; SELECT count(*) FROM t WHERE i > 0';
+is_query(
+	$node, qq{
+	SET dynamic_library_path = '$bindir{stock}/../lib';
+	DELETE FROM t WHERE i > 10000;
+	VACUUM (PARALLEL 1) t;
+	INSERT INTO t SELECT -i, -1 FROM generate_series(1, 20000) i;
+	SELECT pg_read_file('/proc/self/maps') ~ '/stock-[^/]*/pgsql/lib/bloom.so';
+	$by_index}, "t\n100\n10000",
+	'an extension built for stock works in the patched server');
+
+swap_to($node, 'stock', 'immediate');
+is_query(
+	$node, qq{
+	SELECT count(*) FROM verify_heapam('t');
+	SELECT 'sound' FROM bt_index_parent_check('t_btree', true);
+	$by_index}, "0\nsound\n100\n10000",
+	'stock binaries recover from the WAL of a patched vacuum');
+during_vacuum($node, 'installed views, stock', @views_empty);
+run_script($node, 'remove');
+is_query($node, $describe, $stock_views,
+	'the way back gives the views of stock initdb');
+during_vacuum($node, 'removed views, stock', @one_row);
+$node->stop;
+
+# patched -> stock -> patched
+$node = new_cluster('patched');
+is_query($node, $describe, $installed_views,
+	'the script gives the views of patched initdb');
+swap_to($node, 'stock');
+during_vacuum($node, 'built-in views, stock', @views_empty);
+swap_to($node, 'patched');
+during_vacuum($node, 'built-in views, patched', @views_filled);
+$node->stop;
+
+done_testing();
