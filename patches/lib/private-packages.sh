@@ -32,6 +32,7 @@ unpack_packages() {
   done
   repair_links "$root"
   repair_linker_scripts "$root"
+  repair_docbook "$root"
   repair_python "$root"
   repair_chromium "$root"
 }
@@ -47,13 +48,21 @@ repair_links() {
     elif [[ -e $target ]]; then
       ln -sfn "$target" "$link"
     fi
-  done < <(find "$root/usr" -type l \( -lname '/*' -o -xtype l \) ! -lname "$root/*" -printf '%p\0%l\0')
+  done < <(find "$root" -type l \( -lname '/*' -o -xtype l \) ! -lname "$root/*" -printf '%p\0%l\0')
 }
 
 repair_linker_scripts() {
   local script
   for script in "$1"/usr/lib/*/lib[cm].so; do
     sed -i -E "s# (/usr/lib/[^ ]+\.a) # $1\1 #" "$script"
+  done
+}
+
+repair_docbook() {
+  local module
+  [[ -d $1/usr/share/xml/entities ]] || return 0
+  for module in "$1"/usr/share/xml/docbook/schema/dtd/*/dbcentx.mod; do
+    sed -i "s#\"/usr/share/xml/entities#\"$1/usr/share/xml/entities#" "$module"
   done
 }
 
@@ -81,6 +90,7 @@ repair_chromium() {
   <dir>$root/usr/share/fonts</dir>
   <cachedir>$root/font-cache</cachedir>
   <include ignore_missing="yes">/etc/fonts/conf.d</include>
+  <include ignore_missing="yes">$root/etc/fonts/conf.d</include>
 </fontconfig>
 END
   cat >"$root/usr/bin/chromium" <<END
@@ -91,7 +101,7 @@ END
 }
 
 library_path() {
-  local IFS=: folders=("$1"/usr/lib/*-linux-gnu* "$1/usr/lib")
+  local IFS=: folders=("$1/usr/lib/$HOSTTYPE"-linux-gnu* "$1/usr/lib")
   echo "${folders[*]}"
 }
 
@@ -125,7 +135,7 @@ package_exports() {
   export_path LD_LIBRARY_PATH "${libraries[@]}" "$usr"/lib/*/libabigail
   export_path LIBRARY_PATH "${libraries[@]}"
   export_path PGVAC_PRIVATE_LIBS "${libraries[@]}"
-  export_path C_INCLUDE_PATH "$usr"/include/*-linux-gnu* "$usr/include"
+  export_path C_INCLUDE_PATH "$usr/include/$HOSTTYPE"-linux-gnu* "$usr/include"
   export_path PKG_CONFIG_PATH "$usr"/lib/*/pkgconfig "$usr/share/pkgconfig"
   export_path PERL5LIB "$usr/share/perl5" "$usr"/lib/*/perl{,5}/5.* "$usr"/share/perl/5.*
   export_file M4 "$usr/bin/m4"
