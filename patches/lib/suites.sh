@@ -118,11 +118,14 @@ abi() {
   local flavor
   for flavor in stock patched; do
     cp -a "$(build_of "${bindirs[$flavor]}")/source" "$flavor"
-    find "$flavor/src/backend" -name '*.o' -delete
-    make_in "$flavor/src/backend" postgres COPT='-O0 -g'
+    find "$flavor/src/backend" -type f \( -name '*.o' -o -name objfiles.txt -o -name postgres \) -delete
+    make_in "$flavor/src/backend" COPT='-O0 -g'
+    # Without types, abidiff would compare only the names of symbols, and pass.
+    [[ $(readelf --section-headers "$flavor/src/backend/postgres") == *.debug_info* ]] ||
+      die "the $flavor server was built without debugging information"
   done
   # Added symbols break nothing, and types that no installed header defines are not part of the ABI.
-  abidiff --no-added-syms --fail-no-debug-info --drop-private-types \
+  abidiff --no-added-syms --drop-private-types --suppressions "$patches_dir/tests/abi.suppressions" \
     --headers-dir1 "$2/../include/server" --headers-dir2 "$1/../include/server" \
     stock/src/backend/postgres patched/src/backend/postgres
 }
