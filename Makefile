@@ -1,0 +1,78 @@
+# Every target installs what it needs. Stamp files keep that from being repeated.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+VENV := backend/.venv
+BIN := $(VENV)/bin
+UI := backend/src/pgvac/ui/index.html
+SCHEMA := frontend/src/api/schema.d.ts
+UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
+
+# Runs the rest of the line with these groups of system packages in place.
+with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
+generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
+
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-overhead bench-latency bench-cost
+
+demo: setup
+	@bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
+
+setup: $(VENV)/installed $(UI)
+
+$(VENV)/installed: backend/requirements-dev.txt backend/pyproject.toml
+	@echo "Installing the backend..."
+	@$(call with,python) python3 -m venv --clear $(VENV)
+	@$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r backend/requirements-dev.txt
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --editable backend
+	@touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	@echo "Installing the frontend..."
+	@$(call with,node) npm ci --loglevel=error
+
+$(UI): node_modules/.package-lock.json $(UI_SOURCES)
+	@echo "Building the UI..."
+	@$(call with,node) cd frontend && npx vite build --logLevel warn
+
+test: lint test-frontend test-backend test-e2e
+	patches/check
+
+test-full: export PGVAC_TEST_VERSIONS := 14 15 16 17
+test-full: lint test-frontend test-backend test-e2e
+	patches/check --full
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd backend && .venv/bin/mypy src bench hatch_build.py $(addprefix ../,$(wildcard patches/bench/*.py))
+	cd backend && .venv/bin/lint-imports --no-logo
+	@$(call with,node) set -x; npx biome ci --error-on-warnings; npx tsc -p frontend
+	@$(call with,node) $(generate_schema) | diff $(SCHEMA) - || { echo "The API changed: run make schema." >&2; exit 1; }
+
+format: setup
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+	@$(call with,node) npx biome check --write
+
+schema: $(VENV)/installed node_modules/.package-lock.json
+	@$(call with,node) $(generate_schema) >$(SCHEMA)
+
+# Needs uv. The lock files hold versions and hashes, and no download addresses.
+lock: compile := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-annotate --no-header
+lock:
+	cd backend && $(compile) -o requirements.txt && $(compile) --extra dev -c requirements.txt -o requirements-dev.txt
+
+test-frontend: setup
+	@$(call with,node) cd frontend && npx vitest run
+
+test-backend: setup
+	@$(call with,build pooler) cd backend && .venv/bin/pytest -q $(PYTEST)
+
+test-e2e: setup
+	@$(call with,node browser) cd e2e && npx playwright test $(PLAYWRIGHT)
+
+# The same story against a running `docker compose up`.
+test-compose: setup
+	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test story

@@ -1,0 +1,1 @@
+"""A vacuum observability and control console for PostgreSQL."""

@@ -1,0 +1,1 @@
+"""The HTTP interface: a file for each resource, with its schemas."""

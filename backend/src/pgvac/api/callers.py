@@ -1,0 +1,70 @@
+"""Typed parameters that give an endpoint the console, its caller and its server."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from pgvac.api.guard import SAFE_METHODS
+from pgvac.domain.access import Caller, Role, covers
+from pgvac.domain.problems import Forbidden, Unauthenticated
+from pgvac.domain.servers import Server
+from pgvac.services.access import digest
+from pgvac.services.console import Console, now
+from pgvac.store import credentials, servers
+
+
+async def _console(request: Request) -> Console:
+    console: Console = request.app.state.console
+    return console
+
+
+TheConsole = Annotated[Console, Depends(_console)]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def cookie_name(request: Request) -> str:
+    # Browsers share cookies between ports, so two consoles on one host would sign each other out.
+    return f"pgvac_session_{request.url.port}" if request.url.port else "pgvac_session"
+
+
+async def identify(request: Request, console: TheConsole, bearer: Bearer) -> Caller | None:
+    if bearer:
+        admin_token: str | None = request.app.state.admin_token
+        if admin_token and hmac.compare_digest(digest(bearer.credentials), digest(admin_token)):
+            return Caller("PGVAC_ADMIN_TOKEN", "admin", None)
+        return await console.store.read(credentials.token_caller, digest(bearer.credentials), now())
+    if not (secret := request.cookies.get(cookie_name(request))):
+        return None
+    # A form or an image on another site can send the cookie, but not a header.
+    if request.method not in SAFE_METHODS and "x-requested-with" not in request.headers:
+        raise Forbidden("A change made with a session needs an X-Requested-With header.", "Scripts should use a token.")
+    return await console.store.read(credentials.session_caller, digest(secret), now())
+
+
+Anyone = Annotated[Caller | None, Depends(identify)]
+
+
+def _with_role(needed: Role) -> Callable[[Caller | None], Awaitable[Caller]]:
+    async def check(caller: Anyone) -> Caller:
+        if caller is None:
+            raise Unauthenticated("You are not signed in.", "Sign in, or send a valid token as Authorization: Bearer.")
+        if not covers(caller.role, needed):
+            raise Forbidden(f"This needs the {needed} role; yours is {caller.role}.", "Ask an admin.")
+        return caller
+
+    return check
+
+
+Viewer = Annotated[Caller, Depends(_with_role("viewer"))]
+Operator = Annotated[Caller, Depends(_with_role("operator"))]
+Admin = Annotated[Caller, Depends(_with_role("admin"))]
+
+
+async def _server(_: Viewer, console: TheConsole, server_id: str) -> Server:
+    return await console.store.read(servers.get, server_id)
+
+
+TheServer = Annotated[Server, Depends(_server)]

@@ -1,0 +1,120 @@
+"""A table's vacuum-related reloptions, and the audit trail of changes to them."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field, StrictBool, StrictFloat, StrictInt
+
+from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
+from pgvac.api.shapes import Body, Limit, Offset, Page, Word
+from pgvac.domain import reloptions
+from pgvac.domain.changes import Change
+from pgvac.domain.problems import Reason
+from pgvac.domain.reloption_catalog import Group, Reloption, ValueKind
+from pgvac.domain.reloptions import TOAST, Effective
+from pgvac.domain.tables import why_no_reloptions
+from pgvac.services import reloptions as use_cases
+from pgvac.services.reloptions import Patience, ReloptionPreview
+from pgvac.store import changes, tables
+
+router = APIRouter(tags=["reloptions"])
+_OF_TABLE = "/servers/{server_id}/tables/{table_id}/reloptions"
+
+
+@dataclass(frozen=True)
+class ReloptionView:
+    """`text` is what the table stores, as it was typed; null if the option is unset."""
+
+    name: str
+    group: Group
+    kind: ValueKind
+    description: str
+    minimum: float | None
+    maximum: float | None
+    text: str | None
+    effective: Effective
+
+
+class Reloptions(Page[ReloptionView]):
+    unchangeable: Reason | None
+
+
+@dataclass(frozen=True)
+class ChangeMade(Change):
+    change_id: str
+
+
+class LockWait(Body):
+    cancel_autovacuum: bool = False
+    """Wait for the lock long enough that an ordinary autovacuum holding it is cancelled."""
+    lock_timeout_ms: Annotated[int, Field(ge=1, le=60_000)] | None = None
+    """By default, half of the server's deadlock_timeout."""
+
+    def patience(self) -> Patience:
+        return Patience(self.cancel_autovacuum, self.lock_timeout_ms)
+
+
+class ReloptionEdit(LockWait):
+    set: Annotated[dict[Word, StrictBool | StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
+    reset: Annotated[list[Word], Field(max_length=100)] = []
+
+
+def _view(option: Reloption, name: str, stored: dict[str, str], in_force: Effective) -> ReloptionView:
+    limits = option.minimum, option.maximum
+    return ReloptionView(name, option.group, option.kind, option.description, *limits, stored.get(name), in_force)
+
+
+@router.get(_OF_TABLE)
+async def list_reloptions(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> Reloptions:
+    """Every option that this server has for the table, with the value in force and its source."""
+    table, database = await console.store.read(tables.get, server.id, table_id)
+    assert database.reading
+    settings, stored = database.reading.settings, table.reloptions
+    options = [] if table.kind in ("partitioned", "toast") else reloptions.available(settings)
+    views = [_view(o, o.name, stored, reloptions.effective(o.name, stored, settings)) for o in options]
+    if table.toast_oid:
+        own = reloptions.of_toast(stored)
+        views += [
+            _view(o, TOAST + o.name, stored, reloptions.effective(o.name, own, settings, main_table=stored))
+            for o in options
+            if o.toast
+        ]
+    return Reloptions(items=views, total=len(views), unchangeable=why_no_reloptions(table))
+
+
+@router.post(_OF_TABLE + "/preview")
+async def preview_reloptions(
+    _: Operator, console: TheConsole, server: TheServer, table_id: str, body: ReloptionEdit
+) -> ReloptionPreview:
+    return await use_cases.preview(console, server, table_id, body.set, body.reset, body.patience())
+
+
+@router.patch(_OF_TABLE)
+async def change_reloptions(
+    caller: Operator, console: TheConsole, server: TheServer, table_id: str, body: ReloptionEdit
+) -> ChangeMade:
+    change = await use_cases.change(console, server, table_id, body.set, body.reset, body.patience(), caller.name)
+    return ChangeMade(change_id=change.id, **vars(change))
+
+
+@router.get("/servers/{server_id}/changes")
+async def list_changes(
+    _: Viewer,
+    console: TheConsole,
+    server: TheServer,
+    table_id: str | None = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> Page[Change]:
+    found, total = await console.store.read(changes.page, server.id, table_id, limit, offset)
+    return Page(items=found, total=total)
+
+
+@router.post("/changes/{change_id}/undo")
+async def undo_change(
+    caller: Operator, console: TheConsole, change_id: str, body: LockWait | None = None
+) -> ChangeMade:
+    """Puts back the exact earlier text, or resets what was unset. Refuses if a value has changed since."""
+    change = await use_cases.undo(console, change_id, (body or LockWait()).patience(), caller.name)
+    return ChangeMade(change_id=change.id, **vars(change))

@@ -1,0 +1,85 @@
+"""Signing in and out."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from pgvac.api.callers import Anyone, TheConsole, Viewer, cookie_name
+from pgvac.api.shapes import Body, Name, Password, Word
+from pgvac.domain.access import Caller, User
+from pgvac.services import access
+from pgvac.services.console import Console
+from pgvac.store import credentials, users
+
+router = APIRouter(tags=["session"])
+Attempt = Annotated[str, Field(max_length=1000)]
+
+
+@dataclass(frozen=True)
+class SessionView:
+    caller: Caller | None
+    needs_setup: bool
+    demo: bool
+
+
+class SignIn(Body):
+    name: Name
+    password: Attempt
+
+
+class SetUp(Body):
+    secret: Word
+    name: Name
+    password: Password
+
+
+class NewPassword(Body):
+    current: Attempt
+    password: Password
+
+
+async def sign_in_as(user: User, console: Console, request: Request, response: Response) -> None:
+    response.set_cookie(
+        cookie_name(request),
+        await access.start_session(console.store, user),
+        max_age=int(access.SESSION_LIFETIME.total_seconds()),
+        httponly=True,
+        samesite="lax",
+        secure=request.url.scheme == "https",
+    )
+
+
+@router.get("/session")
+async def read_session(caller: Anyone, console: TheConsole, request: Request) -> SessionView:
+    demo: bool = request.app.state.demo
+    return SessionView(caller, not demo and not await console.store.read(users.any_exist), demo)
+
+
+@router.post("/session", status_code=204)
+async def sign_in(body: SignIn, console: TheConsole, request: Request, response: Response) -> None:
+    await sign_in_as(await access.check_password(console.store, body.name, body.password), console, request, response)
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(_: Viewer, console: TheConsole, request: Request, response: Response) -> None:
+    await console.store.write(credentials.remove_session, access.digest(request.cookies.get(cookie_name(request), "")))
+    response.delete_cookie(cookie_name(request))
+
+
+@router.put("/session/password", status_code=204)
+async def change_password(
+    caller: Viewer, body: NewPassword, console: TheConsole, request: Request, response: Response
+) -> None:
+    """Ends the user's other sessions."""
+    user_id = access.require_user(caller)
+    await access.check_password(console.store, caller.name, body.current)
+    await sign_in_as(await access.edit_user(console.store, user_id, None, body.password), console, request, response)
+
+
+@router.post("/setup", status_code=204)
+async def set_up(body: SetUp, console: TheConsole, request: Request, response: Response) -> None:
+    """Spends the one-time link on an admin, and signs them in."""
+    admin = await access.redeem_setup_link(console.store, body.secret, body.name, body.password)
+    await sign_in_as(admin, console, request, response)

@@ -1,0 +1,26 @@
+"""What all requests and responses have in common."""
+
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Query
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+T = TypeVar("T")
+
+_NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_NO_CONTROLS)]
+Word = Annotated[str, StringConstraints(max_length=100, pattern=_NO_CONTROLS)]
+Password = Annotated[str, StringConstraints(min_length=10, max_length=1000)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+Offset = Annotated[int, Query(ge=0, le=100_000_000)]
+
+
+class Body(BaseModel):
+    """A misspelt field is an error, never silently ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    total: int

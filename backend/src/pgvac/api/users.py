@@ -1,0 +1,44 @@
+"""Users and their roles."""
+
+from fastapi import APIRouter
+
+from pgvac.api.callers import Admin, TheConsole
+from pgvac.api.shapes import Body, Name, Page, Password
+from pgvac.domain.access import Role, User
+from pgvac.services import access
+from pgvac.store import users
+
+router = APIRouter(prefix="/users", tags=["users"])
+
+
+class NewUser(Body):
+    name: Name
+    role: Role
+    password: Password
+
+
+class UserEdit(Body):
+    role: Role | None = None
+    password: Password | None = None
+
+
+@router.get("")
+async def list_users(_: Admin, console: TheConsole) -> Page[User]:
+    found = await console.store.read(users.every)
+    return Page(items=found, total=len(found))
+
+
+@router.post("", status_code=201)
+async def add_user(_: Admin, console: TheConsole, body: NewUser) -> User:
+    return await access.add_user(console.store, body.name, body.role, body.password)
+
+
+@router.patch("/{user_id}")
+async def edit_user(_: Admin, console: TheConsole, user_id: str, body: UserEdit) -> User:
+    return await access.edit_user(console.store, user_id, body.role, body.password)
+
+
+@router.delete("/{user_id}", status_code=204)
+async def remove_user(_: Admin, console: TheConsole, user_id: str) -> None:
+    """Their sessions and tokens end with them."""
+    await console.store.write(users.remove, user_id)

@@ -1,0 +1,73 @@
+"""Wires the store, the loops and the routers into one application."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+
+from pgvac.api import jobs, problems, reloptions, runs, servers, session, site, stream, tables, tokens, users
+from pgvac.api.guard import Guard
+from pgvac.domain.problems import Invalid
+from pgvac.integrations.secrets import Vault, key_from_file
+from pgvac.loops.owner import Pace, own_servers
+from pgvac.loops.retention import expire_old
+from pgvac.loops.supervision import stop, supervised
+from pgvac.services.console import Console
+from pgvac.services.servers import adopt_command_line
+from pgvac.settings import Settings
+from pgvac.store import leases
+from pgvac.store.engine import Store
+
+
+def open_store(settings: Settings) -> Store:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Invalid(f"Cannot create {settings.data_dir}: {error.strerror}.", "Choose another --data-dir.") from None
+    return Store(settings.store_url)
+
+
+@contextlib.asynccontextmanager
+async def running_console(settings: Settings) -> AsyncIterator[Console]:
+    with contextlib.closing(open_store(settings)) as store:
+        store.claim_file()
+        if store.file:
+            await store.write(leases.release, None)  # Whoever held them has let go of the file.
+        console = Console(store, Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")]))
+        await adopt_command_line(console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions)
+        pace = Pace(settings.sweep_seconds, settings.max_jobs)
+        loops = [
+            asyncio.create_task(supervised("leases", lambda: own_servers(console, pace))),
+            asyncio.create_task(supervised("retention", lambda: expire_old(store, settings.retention_days))),
+        ]
+        try:
+            yield console
+        finally:
+            await stop(loops)
+
+
+def create_app(settings: Settings, console: Console | None, demo: APIRouter | None = None) -> FastAPI:
+    """With no console, the application can only describe itself."""
+    app = FastAPI(
+        title="pgvac",
+        version=version("pgvac"),
+        summary="Watch and control vacuum on PostgreSQL servers.",
+        docs_url=None,
+        redoc_url=None,
+        responses=problems.RESPONSES,
+        max_body_size=problems.MAX_BODY_BYTES,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.console = console
+    app.state.admin_token = settings.admin_token and settings.admin_token.get_secret_value()
+    app.state.demo = demo is not None
+    app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host])
+    problems.install(app)
+    for resource in (servers, runs, tables, reloptions, jobs, stream, session, users, tokens):
+        app.include_router(resource.router, prefix="/api/v1")
+    if demo:
+        app.include_router(demo, prefix="/api/v1")
+    site.install(app)
+    return app

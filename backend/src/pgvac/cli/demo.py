@@ -1,0 +1,66 @@
+"""pgvac demo"""
+
+import asyncio
+import contextlib
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pgvac.app import create_app, running_console
+from pgvac.cli import hosting
+from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
+from pgvac.demo.cluster import Cluster
+from pgvac.demo.router import router
+from pgvac.demo.setup import SERVER_SETTINGS, prepare
+from pgvac.demo.workload import run_workload
+from pgvac.domain.problems import Invalid
+from pgvac.loops.supervision import stop
+from pgvac.settings import Settings
+
+
+async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        listener = stack.enter_context(hosting.listen(settings))
+        if "data_dir" not in settings.model_fields_set:
+            settings.data_dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pgvac-")))
+        if bindir:
+            cluster = stack.enter_context(contextlib.closing(Cluster(bindir)))
+            cluster.create(SERVER_SETTINGS | {"fsync": "off"})
+            cluster.start()
+            postgres = cluster.dsn()
+            typer.echo(f"For SQL: {shlex.join([str(bindir / 'psql'), cluster.dsn('shop')])}")
+        assert postgres
+        typer.echo("Loading the demo's tables...")
+        roles = await prepare(postgres)
+        stack.push_async_callback(stop, [asyncio.create_task(run_workload(roles.owner_dsn))])
+        settings.dsn, settings.action_dsn, settings.name = [roles.watcher_dsn], [roles.owner_dsn], ["demo"]
+        settings.allow_actions = True
+        console = await stack.enter_async_context(running_console(settings))
+        typer.echo(f"The demo is at {hosting.base_url(settings.host, listener.getsockname()[1])} (Ctrl-C stops it)")
+        await hosting.host(create_app(settings, console, router), console.hub, listener)
+
+
+def demo(
+    bindir: Annotated[
+        Path | None, typer.Option(envvar="PGVAC_BINDIR", help="Start a throwaway server from this bin folder.")
+    ] = None,
+    postgres: Annotated[
+        str | None,
+        typer.Option(
+            envvar="PGVAC_POSTGRES", help="Or take over this disposable server, as a superuser. It is reconfigured."
+        ),
+    ] = None,
+    host: Host = None,
+    port: Port = None,
+    data_dir: DataDir = None,
+    store: StoreUrl = None,
+) -> None:
+    """Run the console on a server with a real workload. Anyone who can reach it can sign in as an admin."""
+    if (bindir is None) == (postgres is None):
+        raise Invalid("Give either --bindir or --postgres.", "`make demo` builds the patched server and passes it.")
+    hosting.run_until_signalled(
+        _demo(settings_from(host=host, port=port, data_dir=data_dir, store=store), bindir, postgres)
+    )

@@ -1,0 +1,71 @@
+"""Runs the web server until a signal asks it to stop."""
+
+import asyncio
+import contextlib
+import signal
+import socket
+from collections.abc import Coroutine, Generator
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from pgvac.domain.problems import Conflict
+from pgvac.services.hub import Hub
+from pgvac.settings import Settings
+
+
+class _WebServer(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Generator[None]:
+        yield  # run_until_signalled() has them, so that what was started before the server is cleaned up too.
+
+
+def listen(settings: Settings) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise Conflict(
+            f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}.",
+            "Choose another --port or --host.",
+        ) from None
+    # Accepted sockets inherit this. Without it a small event can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def base_url(host: str, port: int) -> str:
+    shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{shown}:{port}"
+
+
+async def host(app: FastAPI, hub: Hub, listener: socket.socket) -> None:
+    """Serves until cancelled, then lets requests in progress end."""
+    server = _WebServer(
+        uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5)
+    )
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        hub.close()
+        server.should_exit = True
+        await serving
+
+
+def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
+    async def supervise() -> None:
+        task = asyncio.create_task(main)
+
+        def cancel_once() -> None:
+            # make passes on a Ctrl-C that the terminal has already sent; a second must not cut the clean-up short.
+            if not task.cancelling():
+                task.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, cancel_once)
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(supervise())

@@ -1,0 +1,65 @@
+"""pgvac serve"""
+
+from typing import Annotated
+
+import typer
+
+from pgvac.app import create_app, running_console
+from pgvac.cli import hosting
+from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
+from pgvac.services.access import new_setup_secret
+from pgvac.settings import Settings
+from pgvac.store import users
+
+
+async def _serve(settings: Settings) -> None:
+    with hosting.listen(settings) as listener:
+        async with running_console(settings) as console:
+            url = hosting.base_url(settings.host, listener.getsockname()[1])
+            typer.echo(f"pgvac is at {url}")
+            if not await console.store.read(users.any_exist):
+                secret = await new_setup_secret(console.store)
+                typer.echo(f"Create the first admin with this one-time link: {url}/setup#{secret}")
+            await hosting.host(create_app(settings, console), console.hub, listener)
+
+
+def serve(
+    dsn: Annotated[
+        list[str] | None, typer.Argument(help="A libpq connection string for each server to watch.", show_default=False)
+    ] = None,
+    host: Host = None,
+    port: Port = None,
+    data_dir: DataDir = None,
+    store: StoreUrl = None,
+    allow_actions: Annotated[
+        bool | None, typer.Option("--allow-actions", help="Let operators change and vacuum these servers.")
+    ] = None,
+    action_dsn: Annotated[
+        list[str] | None, typer.Option(help="A stronger role for actions; once for each DSN.")
+    ] = None,
+    name: Annotated[list[str] | None, typer.Option(help="What to call the server; once for each DSN.")] = None,
+    allowed_host: Annotated[list[str] | None, typer.Option(help="A host name that browsers use for pgvac.")] = None,
+    sweep_seconds: Annotated[
+        float | None, typer.Option(help="Shortest time between readings of a database's tables.", show_default="10")
+    ] = None,
+    max_jobs: Annotated[int | None, typer.Option(help="Jobs that run at once on a server.", show_default="3")] = None,
+    retention_days: Annotated[
+        int | None, typer.Option(help="How long finished runs are kept.", show_default="90")
+    ] = None,
+) -> None:
+    """Run the console, watching every database of each server. Every flag has a PGVAC_* variable."""
+    settings = settings_from(
+        dsn=dsn or None,
+        host=host,
+        port=port,
+        data_dir=data_dir,
+        store=store,
+        allow_actions=allow_actions,
+        action_dsn=action_dsn or None,
+        name=name or None,
+        allowed_host=allowed_host or None,
+        sweep_seconds=sweep_seconds,
+        max_jobs=max_jobs,
+        retention_days=retention_days,
+    )
+    hosting.run_until_signalled(_serve(settings))

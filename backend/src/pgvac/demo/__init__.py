@@ -1,0 +1,1 @@
+"""A throwaway server under a real, bounded workload."""

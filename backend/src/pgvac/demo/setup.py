@@ -1,0 +1,73 @@
+"""Gives a server the demo's settings, roles and tables. Running it again changes only the passwords."""
+
+import secrets
+from dataclasses import dataclass
+from importlib.resources import files
+
+import psycopg
+from psycopg import sql
+from psycopg.conninfo import make_conninfo
+
+from pgvac.domain.problems import Unavailable
+from pgvac.monitored import dsn as dsns
+
+SERVER_SETTINGS = {"shared_buffers": "256MB", "max_worker_processes": 16}
+# Small tables under a heavy throttle behave like large ones, for a fraction of the disk and CPU.
+_RELOADABLE = {
+    "vacuum_cost_delay": "20ms",
+    "vacuum_cost_limit": 5,
+    "vacuum_cost_page_miss": 1,
+    "vacuum_cost_page_dirty": 1,
+    "autovacuum_vacuum_cost_delay": "20ms",
+    "autovacuum_vacuum_cost_limit": 30,
+    "autovacuum_naptime": "5s",
+    "max_parallel_workers": 16,
+    "max_parallel_maintenance_workers": 4,
+    "max_wal_size": "512MB",
+    "synchronous_commit": "off",
+}
+_WATCHER, _OWNER = "pgvac_monitor", "shop_owner"
+
+
+@dataclass(frozen=True)
+class Roles:
+    watcher_dsn: str
+    owner_dsn: str
+
+
+async def _role(admin: psycopg.AsyncConnection, admin_dsn: str, name: str) -> str:
+    password = secrets.token_urlsafe(24)
+    exists = await (await admin.execute("SELECT FROM pg_roles WHERE rolname = %s", [name])).fetchall()
+    verb = sql.SQL("ALTER" if exists else "CREATE")
+    await admin.execute(sql.SQL("{} ROLE {} LOGIN PASSWORD {}").format(verb, sql.Identifier(name), password))
+    return make_conninfo(admin_dsn, user=name, password=password, dbname="postgres")
+
+
+async def _load(admin: psycopg.AsyncConnection, owner_dsn: str, database: str) -> None:
+    if not await (await admin.execute("SELECT FROM pg_database WHERE datname = %s", [database])).fetchall():
+        await admin.execute(
+            sql.SQL("CREATE DATABASE {} OWNER {}").format(sql.Identifier(database), sql.Identifier(_OWNER))
+        )
+    async with await psycopg.AsyncConnection.connect(owner_dsn, dbname=database, autocommit=True) as conn:
+        if not await (await conn.execute("SELECT FROM pg_tables WHERE schemaname = 'public'")).fetchall():
+            await conn.execute("SET vacuum_cost_delay = 0")
+            await conn.execute(files(__package__).joinpath(f"{database}.sql").read_bytes())
+            # Counters that arrive after the vacuum would count the rows a second time.
+            await conn.execute("SELECT pg_stat_force_next_flush()")
+            await conn.execute("VACUUM (ANALYZE)")
+
+
+async def prepare(admin_dsn: str) -> Roles:
+    params = dsns.parse(admin_dsn)
+    try:
+        async with await psycopg.AsyncConnection.connect(admin_dsn, autocommit=True) as admin:
+            roles = Roles(await _role(admin, admin_dsn, _WATCHER), await _role(admin, admin_dsn, _OWNER))
+            await admin.execute(sql.SQL("GRANT pg_monitor TO {}").format(sql.Identifier(_WATCHER)))
+            for name, value in _RELOADABLE.items():
+                await admin.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.Identifier(name), str(value)))
+            for database in ("shop", "telemetry"):
+                await _load(admin, roles.owner_dsn, database)
+            await admin.execute("SELECT pg_reload_conf()")
+    except psycopg.Error as error:
+        raise Unavailable(f"Cannot prepare the demo's server: {dsns.scrub(str(error), params)}") from None
+    return roles

@@ -1,0 +1,97 @@
+"""Keeps the demo's tables dirty. Rows are only rewritten, or emptied at a cap, so the disk does not fill."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from functools import partial
+from itertools import cycle
+
+import psycopg
+
+from pgvac.loops.supervision import log, stop, supervised
+
+_ROTATION = {
+    "customers": "points = (random() * 1000000)::int",
+    "products": "price_cents = (random() * 1000000)::int",
+    "shipments": "distance_m = (random() * 1000000)::int",
+}
+
+
+def _rewrite(table: str, assignment: str, rows: int, among: int, when: str = "true") -> bytes:
+    return (
+        f"WITH pick AS MATERIALIZED (SELECT (random() * {among - rows})::int AS low) UPDATE {table} SET {assignment}"
+        f" WHERE id BETWEEN (SELECT low FROM pick) AND (SELECT low FROM pick) + {rows} AND {when}"
+    ).encode()
+
+
+# Enough dead rows for a visitor's VACUUM to have work, and too few for autovacuum's default threshold.
+_ORDERS_ARE_CLEAN = "(SELECT pg_stat_get_dead_tuples('orders'::regclass)) < 12000"
+_CHURN = {
+    "shop": (
+        _rewrite("orders", "total_cents = (random() * 50000)::int", 2000, 200_000, _ORDERS_ARE_CLEAN),
+        _rewrite("sessions", "touched_at = now()", 900, 60_000),
+        _rewrite("documents", "body = repeat(md5(random()::text), 300)", 20, 2000),
+        _rewrite("payments", "amount_cents = (random() * 50000)::int", 800, 120_000),
+    ),
+    "telemetry": (
+        b"INSERT INTO events (device, reading) SELECT n % 500, random() FROM generate_series(1, 1500) n",
+        b"DO $$ BEGIN IF pg_relation_size('events') > 50e6 THEN TRUNCATE events; END IF; END $$",
+    ),
+}
+_CHURN_PERIOD_S = 2
+_REACHED_INDEXES = "SELECT phase = 'vacuuming indexes' FROM pg_stat_progress_vacuum WHERE pid = %s"
+
+
+@contextlib.asynccontextmanager
+async def _connect(dsn: str, database: str) -> AsyncIterator[psycopg.AsyncConnection]:
+    """A visitor may cancel a statement or stop the server; whatever used the connection starts over."""
+    try:
+        options = {"dbname": database, "application_name": "demo workload"}
+        async with await psycopg.AsyncConnection.connect(
+            psycopg.conninfo.make_conninfo(dsn, **options), autocommit=True
+        ) as conn:
+            yield conn
+    except psycopg.OperationalError as error:
+        log.warning("demo workload: %s", str(error).partition("\n")[0])
+
+
+async def _churn(dsn: str, database: str) -> None:
+    async with _connect(dsn, database) as conn:
+        while True:
+            for statement in _CHURN[database]:
+                await conn.execute(statement)
+            await asyncio.sleep(_CHURN_PERIOD_S)
+
+
+async def _vacuum(dsn: str, table: str, backend: asyncio.Future[int]) -> None:
+    async with _connect(dsn, "shop") as conn:
+        backend.set_result(conn.info.backend_pid)
+        await conn.execute(_rewrite(table, _ROTATION[table], 8000, 150_000))
+        await conn.execute("SET vacuum_cost_limit = 2")
+        await conn.execute(f"VACUUM (PARALLEL 3, INDEX_CLEANUP ON) {table}".encode())
+
+
+async def _relay(dsn: str) -> None:
+    """Starts each vacuum when the one before reaches its indexes, so that some workers are always busy."""
+    running: dict[str, asyncio.Task[None]] = {}
+    async with _connect(dsn, "shop") as watch:
+        try:
+            for table in cycle(_ROTATION):
+                if table in running:
+                    await running[table]
+                backend: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+                running[table] = task = asyncio.create_task(_vacuum(dsn, table, backend))
+                while not (await asyncio.wait([task], timeout=0.25))[0]:
+                    if backend.done() and await (
+                        await watch.execute(_REACHED_INDEXES, [backend.result()])
+                    ).fetchone() == (True,):
+                        break
+        finally:
+            await stop(running.values())
+
+
+async def run_workload(dsn: str) -> None:
+    async with asyncio.TaskGroup() as loops:
+        loops.create_task(supervised("demo vacuums", partial(_relay, dsn)))
+        for database in _CHURN:
+            loops.create_task(supervised("demo churn", partial(_churn, dsn, database)))

@@ -1,0 +1,28 @@
+"""The audit row of a change to a table's reloptions. It is stored before the change is sent."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pgvac.domain.problems import Reason
+from pgvac.domain.reloptions import Edits
+from pgvac.domain.tables import TableRef
+
+ChangeState = Literal["unconfirmed", "applied", "unchanged", "failed"]
+"""It stays `unconfirmed` if the console or the connection died before the server answered."""
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    server_id: str
+    database: str
+    table: TableRef
+    actor: str
+    created_at: datetime
+    state: ChangeState
+    sql: str | None
+    before: Edits
+    after: Edits
+    error: Reason | None
+    undoes: str | None

@@ -1,0 +1,41 @@
+"""Errors that a user can act on: a fact, and a hint at the remedy."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why something is unknown or did not happen, and what to do about it."""
+
+    detail: str
+    hint: str | None
+
+
+class Problem(Exception):
+    def __init__(self, detail: str, hint: str | None = None) -> None:
+        super().__init__(detail)
+        self.reason = Reason(detail, hint)
+
+
+class Invalid(Problem):
+    """The request can never succeed as written."""
+
+
+class Unauthenticated(Problem):
+    """The caller is unknown."""
+
+
+class Forbidden(Problem):
+    """The caller, or the database role, may not do this."""
+
+
+class NotFound(Problem):
+    """The thing named does not exist, or no longer does."""
+
+
+class Conflict(Problem):
+    """The present state forbids it; it may succeed later."""
+
+
+class Unavailable(Problem):
+    """A monitored server cannot be reached."""

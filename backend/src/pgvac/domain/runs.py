@@ -1,0 +1,125 @@
+"""A run is one vacuum or ANALYZE of one relation, followed from sample to sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from pgvac.domain.lanes import Lane, advance_lanes
+from pgvac.domain.progress import WAITING, Progress, Sample
+from pgvac.domain.tables import Index, TableRef
+
+MAX_SAMPLE_GAP = timedelta(seconds=1.5)
+_ENOUGH_FOR_SLEEP_SHARE_S = 2.0
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Names as they were during the run, which outlives its table."""
+
+    schema: str
+    name: str
+    toast_of: TableRef | None
+    indexes: tuple[Index, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    progress: Progress
+    started_at: datetime
+    start_uncertain: bool
+    """The start is that of the statement, which may have worked on other tables first."""
+    observed_at: datetime
+    ended_at: datetime | None
+    lanes: tuple[Lane, ...]
+    working_s: float
+    asleep_s: float
+    relation: Relation | None = None
+    job_id: str | None = None
+
+    @property
+    def asleep_share(self) -> float | None:
+        if self.working_s < _ENOUGH_FOR_SLEEP_SHARE_S or self.progress.kind == "vacuum_full":
+            return None
+        return min(self.asleep_s / self.working_s, 1.0)
+
+    @property
+    def sleep_measured(self) -> bool:
+        """False where the share comes from how often a sample caught a process asleep."""
+        return self.progress.leader.delay_ms is not None or self.progress.counters.delay_ms is not None
+
+    @property
+    def needs_names(self) -> bool:
+        if self.relation is None:
+            return True
+        known = {None, *(index.oid for index in self.relation.indexes)}
+        return any(lane.process.index_oid not in known for lane in self.lanes if lane.process)
+
+
+def _same_run(before: Progress, now: Progress) -> bool:
+    if (before.kind, before.leader.pid, before.table) != (now.kind, now.leader.pid, now.table):
+        return False
+    if before.server_run_id is not None or now.server_run_id is not None:
+        return before.server_run_id == now.server_run_id
+    if before.statement_started_at != now.statement_started_at:
+        return False
+    # `VACUUM t, t` shows its second run only by the scan starting over. ANALYZE does that for each child.
+    return now.kind != "vacuum" or (now.counters.heap_blocks_scanned or 0) >= (before.counters.heap_blocks_scanned or 0)
+
+
+def _time_spent(before: Progress, now: Progress, seconds: float) -> tuple[float, float]:
+    """Seconds of work and of sleep since the last sample, over all processes."""
+    earlier = {process.pid: process for process in (before.leader, *before.workers)}
+    working = [p for p in (now.leader, *now.workers) if p.pid in earlier and p.phase != WAITING]
+    if now.leader.delay_ms is not None:
+        asleep_ms = sum((p.delay_ms or 0) - (earlier[p.pid].delay_ms or 0) for p in working)
+    elif now.counters.delay_ms is not None and before.counters.delay_ms is not None:
+        asleep_ms = now.counters.delay_ms - before.counters.delay_ms
+    else:
+        asleep_ms = sum(seconds * 1000 for p in working if p.wait_event == "Timeout:VacuumDelay")
+    return seconds * len(working), max(asleep_ms, 0) / 1000
+
+
+def _continued(run: Run, progress: Progress, at: datetime) -> Run:
+    gap = at - run.observed_at
+    unbroken = timedelta(0) <= gap <= MAX_SAMPLE_GAP
+    working_s, asleep_s = _time_spent(run.progress, progress, gap.total_seconds()) if unbroken else (0.0, 0.0)
+    return replace(
+        run,
+        progress=progress,
+        observed_at=at,
+        lanes=advance_lanes(run.lanes, progress.leader, progress.workers, at, unbroken),
+        working_s=run.working_s + working_s,
+        asleep_s=run.asleep_s + asleep_s,
+    )
+
+
+def _begun(run_id: str, progress: Progress, at: datetime, absent_at: datetime | None) -> Run:
+    started_at, uncertain = progress.started_at, False
+    if started_at is None:
+        started_at = max(progress.statement_started_at, absent_at or progress.statement_started_at)
+        # Autovacuum starts a statement for each table, with its vacuum before its ANALYZE.
+        uncertain = absent_at is None and (progress.started_by == "manual" or progress.kind == "analyze")
+    lanes = advance_lanes((), progress.leader, progress.workers, at, unbroken=False)
+    return Run(run_id, progress, min(started_at, at), uncertain, at, None, lanes, 0.0, 0.0)
+
+
+def finished(run: Run) -> Run:
+    """It ended some time after it was last seen; that is all a sample can tell."""
+    return replace(run, ended_at=run.observed_at, lanes=tuple(Lane(None, lane.spans) for lane in run.lanes))
+
+
+def advance(
+    runs: Sequence[Run], sample: Sample, previous_at: datetime | None, new_id: Callable[[], str]
+) -> tuple[list[Run], list[Run]]:
+    """The runs in progress after this sample, and those that have ended."""
+    absent_at = previous_at if previous_at and sample.at - previous_at <= MAX_SAMPLE_GAP else None
+    unmatched = list(runs)
+    running = []
+    for progress in sample.running:
+        if run := next((run for run in unmatched if _same_run(run.progress, progress)), None):
+            unmatched.remove(run)
+            running.append(_continued(run, progress, sample.at))
+        else:
+            running.append(_begun(new_id(), progress, sample.at, absent_at))
+    return running, [finished(run) for run in unmatched]

@@ -1,0 +1,132 @@
+"""A monitored server, and what it and the role that watches it can do."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pgvac.domain.problems import Reason, Unavailable
+
+STALE_AFTER = timedelta(seconds=12)
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    version: str
+    version_num: int
+    features: tuple[str, ...]
+    """The patches that the binary has; empty on a stock server."""
+    started_at: datetime
+    """Tells this running server from every other, so two connections can be compared."""
+    role: str
+    standby: bool
+    pooled: bool
+    sees_all_activity: bool
+    tracks_activities: bool
+    tracks_delay: bool
+    autovacuum: bool
+    autovacuum_max_workers: int
+
+    @property
+    def worker_progress(self) -> bool:
+        return "worker_progress" in self.features
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the owning console last saw. The capabilities outlive a lost connection."""
+
+    checked_at: datetime
+    error: Reason | None
+    capabilities: Capabilities | None
+    hidden_vacuums: int = 0
+
+
+@dataclass(frozen=True)
+class Server:
+    id: str
+    name: str
+    address: str
+    source: Literal["command_line", "added"]
+    sealed_dsn: str
+    sealed_action_dsn: str | None
+    allow_actions: bool
+    status: Status | None
+
+    @property
+    def capabilities(self) -> Capabilities | None:
+        return self.status.capabilities if self.status else None
+
+
+ServerState = Literal["connecting", "up", "down", "stale"]
+
+
+def state_of(status: Status | None, now: datetime) -> ServerState:
+    if status is None:
+        return "connecting"
+    if status.error:
+        return "down"
+    return "stale" if now - status.checked_at > STALE_AFTER else "up"
+
+
+_NOT_REACHED = Reason("pgvac has not reached this server yet.", "Check its status on the Fleet screen.")
+
+
+def reached(server: Server) -> Capabilities:
+    if server.capabilities is None:
+        raise Unavailable(_NOT_REACHED.detail, _NOT_REACHED.hint)
+    return server.capabilities
+
+
+def why_read_only(server: Server) -> Reason | None:
+    if not server.allow_actions:
+        return Reason(
+            "This server is read-only in pgvac.",
+            "An admin can allow actions on the Fleet screen, or start pgvac with --allow-actions.",
+        )
+    if server.capabilities is None:
+        return _NOT_REACHED
+    if server.capabilities.standby:
+        return Reason("This server is a standby.", "Act on its primary; the standby replays the result.")
+    return None
+
+
+def why_incomplete(server: Server, now: datetime) -> Reason | None:
+    """Why the list of running vacuums may not be the whole truth."""
+    if server.status is None:
+        return _NOT_REACHED
+    if server.status.error:
+        return server.status.error
+    if state_of(server.status, now) == "stale":
+        return Reason("Nothing has been heard from this server lately.", "It may be hung; pgvac keeps trying.")
+    spot = next(iter(blind_spots(reached(server))), None)
+    return Reason(spot.detail, spot.sql) if spot else None
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    """Something the console cannot see on a server, with the statement that fixes it."""
+
+    detail: str
+    sql: str | None
+
+
+def blind_spots(found: Capabilities) -> list[BlindSpot]:
+    spots = []
+    if not found.sees_all_activity:
+        role = '"' + found.role.replace('"', '""') + '"'
+        spots.append(
+            BlindSpot(
+                "Autovacuum and other roles' vacuums are hidden from this role.",
+                f"GRANT pg_monitor TO {role};",
+            )
+        )
+    if not found.tracks_activities:
+        spots.append(
+            BlindSpot(
+                "The server reports no progress, because track_activities is off.",
+                "ALTER SYSTEM SET track_activities = on; SELECT pg_reload_conf();",
+            )
+        )
+    if found.standby:
+        spots.append(BlindSpot("A standby runs no vacuums and counts no dead rows. Watch its primary.", None))
+    return spots

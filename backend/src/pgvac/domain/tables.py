@@ -1,0 +1,136 @@
+"""A table as the console knows it. Its identity is its database's OID and its own, never a name."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pgvac.domain.problems import NotFound, Reason
+from pgvac.domain.reloptions import Setting
+from pgvac.domain.triggers import Triggers
+
+TableKind = Literal["table", "materialized_view", "partitioned", "toast"]
+Statistics = Literal["counted", "reset", "standby", "off"]
+"""Whether the server's row counters describe the table, and if not, why."""
+
+
+@dataclass(frozen=True)
+class TableKey:
+    database_oid: int
+    oid: int
+
+    def __str__(self) -> str:
+        return f"{self.database_oid}-{self.oid}"
+
+    @classmethod
+    def parse(cls, table_id: str) -> "TableKey":
+        if not (match := re.fullmatch(r"([0-9]{1,10})-([0-9]{1,10})", table_id)):
+            raise NotFound(f'"{table_id}" is not a table id.', "Take ids from the server's table list.")
+        return cls(int(match[1]), int(match[2]))
+
+
+@dataclass(frozen=True)
+class TableRef:
+    id: str
+    schema: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Index:
+    oid: int
+    name: str
+    method: str
+    size_bytes: int | None
+    """As of the last vacuum, analyze or build."""
+    scans: int | None
+    valid: bool
+
+
+@dataclass(frozen=True)
+class Maintenance:
+    last_manual_at: datetime | None
+    last_auto_at: datetime | None
+    manual_count: int
+    auto_count: int
+
+    @property
+    def last_at(self) -> datetime | None:
+        return max((at for at in (self.last_manual_at, self.last_auto_at) if at), default=None)
+
+
+@dataclass(frozen=True)
+class Table:
+    key: TableKey
+    schema: str
+    name: str
+    kind: TableKind
+    persistence: Literal["permanent", "unlogged", "temporary"]
+    system: bool
+    parent: TableRef | None
+    """The partitioned table of a partition, or the table of a TOAST relation."""
+    toast_oid: int | None
+    size_bytes: int | None
+    rows: int | None
+    dead_rows: int | None
+    visible_share: float | None
+    frozen_share: float | None
+    frozen_xid: int | None
+    """With its epoch, so that tables sort by age and the row does not change as XIDs pass."""
+    min_multixact: int | None
+    freeze_max_age: int | None
+    statistics: Statistics
+    vacuums: Maintenance | None
+    analyzes: Maintenance | None
+    reloptions: dict[str, str]
+    autovacuum_off: Reason | None
+    triggers: Triggers
+    indexes: tuple[Index, ...]
+
+    @property
+    def due(self) -> bool:
+        return self.autovacuum_off is None and self.triggers.due
+
+
+def why_no_reloptions(table: Table) -> Reason | None:
+    if table.system:
+        return Reason("The server does not let system tables be altered.", "Change the server's settings instead.")
+    if table.kind == "partitioned":
+        return Reason("A partitioned table has no settings of its own.", "Set them on its partitions.")
+    if table.kind == "toast":
+        return Reason("A TOAST relation is set through its table.", "Change the table's toast.* settings.")
+    if table.persistence == "temporary":
+        return Reason("Only the session that owns a temporary table can alter it.", "Autovacuum ignores it anyway.")
+    return None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one sweep of a database found besides its tables."""
+
+    at: datetime
+    next_xid: int
+    next_multixact: int
+    settings: dict[str, Setting]
+
+    def xid_age(self, table: Table) -> int | None:
+        return None if table.frozen_xid is None else max(self.next_xid - table.frozen_xid, 0)
+
+    def multixact_age(self, table: Table) -> int | None:
+        return None if table.min_multixact is None else max(distance(self.next_multixact, table.min_multixact), 0)
+
+
+@dataclass(frozen=True)
+class Database:
+    oid: int
+    name: str
+    reading: Reading | None
+    error: Reason | None
+    table_count: int
+    due_count: int
+    oldest_xid_age: int | None
+
+
+def distance(later: int, earlier: int) -> int:
+    """How far apart two 32-bit counters are, across a wraparound."""
+    return (later - earlier + 2**31) % 2**32 - 2**31

@@ -1,0 +1,109 @@
+"""The closed list of what a job may ask of VACUUM."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pgvac.domain.problems import Invalid
+
+# Syntax cannot be asked for like a column or a setting, so these go by version.
+_SINCE = {
+    "process_main": 160000,
+    "skip_database_stats": 160000,
+    "only_database_stats": 160000,
+    "buffer_usage_limit_kb": 160000,
+    "only": 180000,
+}
+_SWITCHES = ("full", "freeze", "analyze", "disable_page_skipping", "skip_database_stats")
+_SESSION_SETTINGS = {
+    "cost_delay_ms": "vacuum_cost_delay",
+    "cost_limit": "vacuum_cost_limit",
+    "maintenance_work_mem_kb": "maintenance_work_mem",
+    "max_parallel_maintenance_workers": "max_parallel_maintenance_workers",
+}
+
+
+@dataclass(frozen=True)
+class VacuumOptions:
+    """None leaves the choice to the server."""
+
+    full: bool = False
+    freeze: bool = False
+    analyze: bool = False
+    disable_page_skipping: bool = False
+    skip_locked: bool = False
+    skip_database_stats: bool = False
+    only_database_stats: bool = False
+    only: bool = False
+    index_cleanup: Literal["auto", "on", "off"] | None = None
+    process_main: bool | None = None
+    process_toast: bool | None = None
+    truncate: bool | None = None
+    parallel: int | None = None
+    buffer_usage_limit_kb: int | None = None
+    cost_delay_ms: float | None = None
+    cost_limit: int | None = None
+    maintenance_work_mem_kb: int | None = None
+    max_parallel_maintenance_workers: int | None = None
+    cancel_autovacuum: bool = False
+    lock_wait_seconds: float | None = None
+
+    @property
+    def lock_wait_s(self) -> float:
+        if self.lock_wait_seconds is not None:
+            return self.lock_wait_seconds
+        # While VACUUM FULL stands in the lock queue, every query on the table stands behind it.
+        return 5.0 if self.full and self.cancel_autovacuum else 30.0
+
+
+def unsupported(version_num: int) -> list[str]:
+    return [name for name, since in _SINCE.items() if version_num < since]
+
+
+def validate(options: VacuumOptions, version_num: int) -> None:
+    unset = VacuumOptions()
+    for name in unsupported(version_num):
+        if getattr(options, name) != getattr(unset, name):
+            raise Invalid(f"This server has no option {name}.", f"It needs PostgreSQL {_SINCE[name] // 10000}.")
+    if options.buffer_usage_limit_kb and options.buffer_usage_limit_kb < 128:
+        raise Invalid("buffer_usage_limit_kb is too small.", "Give at least 128, or 0 for no limit.")
+    if options.skip_locked and options.cancel_autovacuum:
+        raise Invalid("skip_locked and cancel_autovacuum contradict each other.", "Choose one.")
+    if options.only_database_stats and options != VacuumOptions(only_database_stats=True):
+        raise Invalid("only_database_stats cannot be combined with other options.", "Run it as a job of its own.")
+    clashes = {
+        "parallel": bool(options.parallel),
+        "disable_page_skipping": options.disable_page_skipping,
+        "process_toast": options.process_toast is False,
+        "buffer_usage_limit_kb": options.buffer_usage_limit_kb is not None and not options.analyze,
+    }
+    for name, clash in clashes.items():
+        if options.full and clash:
+            raise Invalid(f"VACUUM FULL cannot be combined with {name}.", f"Leave {name} out.")
+
+
+def clauses(options: VacuumOptions) -> list[str]:
+    """What goes between VACUUM's parentheses."""
+    if options.only_database_stats:
+        return ["VERBOSE", "ONLY_DATABASE_STATS"]
+    parts = [name.upper() for name in _SWITCHES if getattr(options, name)]
+    if options.parallel is not None:
+        parts.append(f"PARALLEL {options.parallel:d}")
+    if options.index_cleanup:
+        parts.append(f"INDEX_CLEANUP {options.index_cleanup.upper()}")
+    for name in ("process_main", "process_toast", "truncate"):
+        if (value := getattr(options, name)) is not None:
+            parts.append(f"{name.upper()} {'true' if value else 'false'}")
+    if options.buffer_usage_limit_kb is not None:
+        parts.append(f"BUFFER_USAGE_LIMIT {options.buffer_usage_limit_kb:d}")
+    # A VACUUM that waits for its lock cancels the autovacuum that holds it. So by default it never
+    # waits: it skips, and the job tries again.
+    return [*parts, "VERBOSE"] if options.cancel_autovacuum else [*parts, "VERBOSE", "SKIP_LOCKED"]
+
+
+def session_settings(options: VacuumOptions) -> dict[str, float]:
+    settings = {
+        name: value for field, name in _SESSION_SETTINGS.items() if (value := getattr(options, field)) is not None
+    }
+    if options.cancel_autovacuum:
+        settings["lock_timeout"] = round(options.lock_wait_s * 1000)
+    return settings

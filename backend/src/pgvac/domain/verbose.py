@@ -1,0 +1,101 @@
+"""What a VACUUM (VERBOSE) really did, judged from its messages.
+
+VACUUM reports success even when it skipped the table, sometimes without a word. So success needs
+evidence of work. Messages may be translated; they are told apart by where in the server they
+were raised.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from pgvac.domain.jobs import Workers
+from pgvac.domain.problems import Reason
+
+LOCK_NOT_AVAILABLE = "55P03"
+_DOES_THE_WORK = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
+_CHECKS_PRIVILEGE = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
+_DECIDES_TO_SKIP = (*_CHECKS_PRIVILEGE, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
+_LAUNCHES_WORKERS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup")
+
+
+@dataclass(frozen=True)
+class Notice:
+    severity: str
+    sqlstate: str
+    message: str
+    detail: str | None
+    hint: str | None
+    source_file: str
+    source_function: str
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.rstrip() for part in (self.message, self.detail, self.hint) if part)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    worked: bool = False
+    skip: Notice | None = None
+    launch: tuple[int, int] | None = None
+    """Workers planned and launched, in the parallel phase that planned most and then got fewest."""
+
+    @property
+    def locked_out(self) -> bool:
+        return not self.worked and self.skip is not None and self.skip.sqlstate == LOCK_NOT_AVAILABLE
+
+
+def weigh(evidence: Evidence, notice: Notice) -> Evidence:
+    if notice.severity == "WARNING" and notice.source_function in _DECIDES_TO_SKIP:
+        return replace(evidence, skip=evidence.skip or notice)
+    if notice.severity != "INFO":
+        return evidence
+    if notice.source_function in _LAUNCHES_WORKERS and len(numbers := re.findall(r"[0-9]+", notice.message)) == 2:
+        launched, planned = sorted(map(int, numbers))
+        launches = [(planned, launched), evidence.launch or (0, 0)]
+        return replace(evidence, launch=max(launches, key=lambda launch: (launch[0], -launch[1])))
+    return replace(evidence, worked=True) if notice.source_file in _DOES_THE_WORK else evidence
+
+
+def why_skipped(evidence: Evidence) -> Reason | None:
+    if evidence.skip is None:
+        if evidence.worked:
+            return None
+        return Reason(
+            "The server found nothing to vacuum.",
+            "It passes over another session's temporary table and a partitioned table with no partitions.",
+        )
+    hint = None
+    if evidence.skip.sqlstate == LOCK_NOT_AVAILABLE:
+        hint = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
+    elif evidence.skip.source_function in _CHECKS_PRIVILEGE:
+        hint = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
+    lead = "Part of it was skipped" if evidence.worked else "The server skipped it"
+    return Reason(f"{lead}: {evidence.skip.message}", hint)
+
+
+def workers_of(evidence: Evidence, asked: int | None, allowed: int, indexes: int | None) -> Workers:
+    """`allowed` is max_parallel_maintenance_workers; `indexes` is None for a partitioned table."""
+    planned, launched = evidence.launch or (0, 0)
+    shortfall = None
+    if launched < planned:
+        shortfall = Reason(
+            f"Only {launched} of the {planned} planned could start: the server had no free worker slot.",
+            "Raise max_parallel_workers or max_worker_processes, or run it when the server is quieter.",
+        )
+    elif asked and planned < asked:
+        if indexes is not None and planned >= indexes - 1:
+            shortfall = Reason(
+                f"Each process takes a whole index, the leader too, and the table has {indexes}.",
+                "More workers cannot help this table.",
+            )
+        elif planned >= allowed:
+            shortfall = Reason(
+                f"max_parallel_maintenance_workers is {allowed}.", "Raise it for this job or on the server."
+            )
+        else:
+            shortfall = Reason(
+                "Too few indexes had work for a worker.",
+                "An index under min_parallel_index_scan_size gets none, and with few dead rows indexes are skipped.",
+            )
+    return Workers(asked, planned, launched, shortfall)

@@ -1,0 +1,114 @@
+"""Samples a server's running vacuums on one standing connection, with one query in flight."""
+
+import time
+from dataclasses import replace
+from datetime import datetime
+
+from pgvac.domain.problems import Problem, Reason
+from pgvac.domain.runs import Relation, Run, advance
+from pgvac.domain.servers import Capabilities, Status
+from pgvac.loops.supervision import log
+from pgvac.monitored.connection import Session, connect
+from pgvac.monitored.probes.capabilities import read_capabilities
+from pgvac.monitored.probes.databases import read_databases
+from pgvac.monitored.probes.progress import read_progress
+from pgvac.services.console import Console, new_id, now
+from pgvac.services.hub import Listener
+from pgvac.store import databases, jobs, runs, servers, tables
+from pgvac.store.leases import Lease
+
+BUSY_PERIOD_S = 0.25
+IDLE_PERIOD_S = 0.5
+_SURVEY_PERIOD_S = 4.0
+_LONGEST_RETRY_S = 8.0
+
+
+class Collector:
+    def __init__(self, console: Console, lease: Lease) -> None:
+        self._console = console
+        self._store = console.store
+        self._lease = lease
+        self._server_id = lease.server_id
+        self._running: list[Run] = []
+        self._databases: dict[int, str] | None = None
+        self._asked_for_names: set[str] = set()
+        self._retry_s = BUSY_PERIOD_S
+
+    async def run(self) -> None:
+        self._running = await self._store.read(runs.running, self._server_id)
+        with self._console.hub.listen("config", server_id=self._server_id) as edits:
+            while True:
+                server = await self._store.read(servers.get, self._server_id)
+                try:
+                    async with connect(self._console.vault.open(server.sealed_dsn)) as session:
+                        await self._sample(session, server.sealed_dsn, edits)
+                except Problem as problem:
+                    server = await self._store.read(servers.get, self._server_id)
+                    if server.status is None or server.status.error != problem.reason:
+                        log.warning("%s: %s", server.name, problem)
+                    await self._report(problem.reason, server.capabilities)
+                    await edits.wait(self._retry_s)
+                    self._retry_s = min(self._retry_s * 2, _LONGEST_RETRY_S)
+
+    async def _report(self, error: Reason | None, found: Capabilities | None, hidden: int = 0) -> None:
+        await self._store.write(servers.set_status, self._lease, Status(now(), error, found, hidden))
+        self._console.hub.announce("servers", self._server_id)
+
+    async def _sample(self, session: Session, sealed_dsn: str, edits: Listener) -> None:
+        """Returns when the server's connection string has been changed."""
+        previous_at: datetime | None = None
+        while (await self._store.read(servers.get, self._server_id)).sealed_dsn == sealed_dsn:
+            found = await read_capabilities(session)
+            names = await read_databases(session)
+            hidden = None
+            survey_at = time.monotonic() + _SURVEY_PERIOD_S
+            while (began := time.monotonic()) < survey_at:
+                sample = await read_progress(session, found)
+                await self._record(*advance(self._running, sample, previous_at, new_id))
+                previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
+                if sample.hidden != hidden:
+                    hidden = sample.hidden
+                    await self._report(None, found, hidden)
+                    await self._note_databases(names)
+                period_s = BUSY_PERIOD_S if self._running else IDLE_PERIOD_S
+                if await edits.wait(began + period_s - time.monotonic()):
+                    break
+
+    async def _note_databases(self, names: dict[int, str]) -> None:
+        if names != self._databases:
+            await self._store.write(databases.replace, self._lease, names)
+            self._databases = names
+            self._console.hub.announce("databases", self._server_id)
+
+    async def _record(self, running: list[Run], ended: list[Run]) -> None:
+        if not running and not ended:
+            return
+        known = {run.id for run in self._running}
+        running = [await self._named(run if run.id in known else await self._with_job(run)) for run in running]
+        ended = [await self._named(run) for run in ended]
+        await self._store.write(runs.save, self._lease, [*running, *ended])
+        self._running = running
+        self._asked_for_names -= {run.id for run in ended}
+        self._console.hub.announce("vacuums", self._server_id)
+        if ended:
+            self._console.hub.announce("runs", self._server_id)
+        if {run.id for run in running} != known:
+            self._console.hub.announce("servers", self._server_id)
+
+    async def _with_job(self, run: Run) -> Run:
+        backend = run.progress.leader.pid, run.progress.backend_started_at
+        return replace(run, job_id=await self._store.read(jobs.of_backend, self._server_id, *backend))
+
+    async def _named(self, run: Run) -> Run:
+        """An OID means nothing outside its database, so names come from that database's sweep."""
+        if not run.needs_names:
+            return run
+        key = run.progress.table
+        if stored := await self._store.read(tables.find, self._server_id, key):
+            table = stored[0]
+            toast_of = table.parent if table.kind == "toast" else None
+            run = replace(run, relation=Relation(table.schema, table.name, toast_of, table.indexes))
+        if run.needs_names and run.id not in self._asked_for_names:
+            self._asked_for_names.add(run.id)
+            self._console.hub.announce("sweep_wanted", self._server_id, key.database_oid)
+        return run

@@ -1,0 +1,195 @@
+"""Runs one claimed job, a table at a time, and records what really happened to each."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import replace
+from typing import Any
+
+from pgvac.domain import verbose
+from pgvac.domain.jobs import Job, JobState, OutputLine, unfinished_as
+from pgvac.domain.problems import NotFound, Problem, Reason, Unavailable
+from pgvac.domain.servers import Server
+from pgvac.domain.tables import TableKey
+from pgvac.domain.verbose import Evidence, Notice
+from pgvac.loops.supervision import stop, supervised
+from pgvac.monitored import commands, statements
+from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.probes.target import Target, read_target
+from pgvac.services import sweeps
+from pgvac.services.console import Console, now, require_actions
+from pgvac.store import databases, jobs, servers
+from pgvac.store.leases import Lease, LeaseLost
+
+MAX_OUTPUT_LINES = 50_000
+_TEND_PERIOD_S = 0.25
+_LOCK_RETRY_S = 0.5
+_QUERY_CANCELED = "57014"
+_DISK_FULL = "53100"
+_SHUT_DOWN = Reason("The console stopped, and stopped this vacuum with it.", "Start the job again.")
+_WAITING = Reason("Waiting for the table's lock.", "Another vacuum or a schema change holds it.")
+
+Outcome = tuple[JobState, Reason | None]
+
+
+def _outcome_of(error: Refused) -> Outcome:
+    if error.sqlstate == _QUERY_CANCELED:
+        return "cancelled", Reason("Someone cancelled it on the server.", None)
+    if error.sqlstate == verbose.LOCK_NOT_AVAILABLE:
+        return "skipped", Reason("Gave up waiting for a lock.", "A vacuum that prevents wraparound does not yield.")
+    if error.sqlstate == _DISK_FULL and (error.source_file == "dsm_impl.c" or "shared memory" in error.reason.detail):
+        hint = (
+            "A parallel vacuum keeps its dead rows in /dev/shm. Enlarge that (Docker's shm_size), or use less memory."
+        )
+        return "failed", Reason(error.reason.detail, hint)
+    return "failed", error.reason
+
+
+class JobRun:
+    def __init__(self, console: Console, lease: Lease, job: Job) -> None:
+        self._console = console
+        self._store = console.store
+        self._lease = lease
+        self._job = job
+        self._steps = list(job.steps)
+        self._session: Session | None = None
+        self._cancelled: Reason | None = None
+        self._evidence = Evidence()
+        self._output: list[OutputLine] = []
+        self._lines_stored = 0
+        self._storing = asyncio.Lock()
+
+    async def run(self) -> None:
+        tender = asyncio.create_task(supervised(f"job {self._job.id}", self._tend))
+        try:
+            state, reason = await self._run_steps()
+            await self._refresh_tables()
+        except asyncio.CancelledError:
+            with contextlib.suppress(Unavailable, LeaseLost):
+                await self._finish("interrupted", _SHUT_DOWN)
+            raise
+        else:
+            await self._finish(state, reason)
+        finally:
+            await stop([tender])
+
+    async def _run_steps(self) -> Outcome:
+        """Gives what becomes of the tables that were not reached."""
+        for position in range(len(self._steps)):
+            if self._cancelled:
+                return "cancelled", self._cancelled
+            await self._update(position, state="running", started_at=now())
+            state, reason = await self._run_step(position)
+            if state == "cancelled":
+                reason = self._cancelled or reason
+            await self._update(position, state=state, reason=reason, ended_at=now())
+            if state in ("cancelled", "interrupted"):
+                return state, reason
+        return "succeeded", None
+
+    async def _run_step(self, position: int) -> Outcome:
+        step = self._steps[position]
+        try:
+            server = await self._store.read(servers.get, self._job.server_id)
+            require_actions(server)
+            async with commands.connect_to_vacuum(self._console.action_dsn(server), step.database) as session:
+                started_at = await commands.backend_started_at(session)
+                await self._store.write(jobs.set_backend, self._lease, self._job.id, session.pid, started_at)
+                session.on_notice(self._hear)
+                self._session = session
+                return await self._vacuum_when_free(position, server, session)
+        except Refused as error:
+            self._print("ERROR", error.reason.detail)
+            return _outcome_of(error)
+        except NotFound as problem:
+            return "skipped", problem.reason
+        except Problem as problem:
+            return "interrupted" if self._session and isinstance(problem, Unavailable) else "failed", problem.reason
+        finally:
+            self._session = None
+
+    async def _vacuum_when_free(self, position: int, server: Server, session: Session) -> Outcome:
+        options = self._job.options
+        key = TableKey.parse(self._steps[position].table.id)
+        give_up_at = time.monotonic() + (0 if options.skip_locked else options.lock_wait_s)
+        while not self._cancelled:
+            target = await read_target(session, key, require_actions(server).started_at)
+            sql = statements.vacuum_script(target.raw_name, options, session.codec)
+            await self._update(position, table=target.ref, sql=sql)
+            self._evidence = Evidence()
+            try:
+                await commands.vacuum(session, target, options)
+            finally:
+                self._note_workers(position, target)
+            if not self._evidence.locked_out or time.monotonic() >= give_up_at:
+                skipped = None if options.only_database_stats else verbose.why_skipped(self._evidence)
+                return "skipped" if skipped else "succeeded", skipped
+            await self._update(position, reason=_WAITING)
+            await asyncio.sleep(_LOCK_RETRY_S)
+        return "cancelled", self._cancelled
+
+    def _note_workers(self, position: int, target: Target) -> None:
+        options = self._job.options
+        if self._evidence.launch or (self._evidence.worked and not options.full):
+            allowed = options.max_parallel_maintenance_workers
+            workers = verbose.workers_of(
+                self._evidence,
+                options.parallel,
+                target.max_workers if allowed is None else allowed,
+                None if target.relkind == "p" else target.indexes,
+            )
+            self._steps[position] = replace(self._steps[position], workers=workers)
+
+    def _hear(self, notice: Notice) -> None:
+        self._evidence = verbose.weigh(self._evidence, notice)
+        retrying = any(step.reason == _WAITING for step in self._steps)
+        if not (retrying and self._evidence.locked_out):
+            self._print(notice.severity, notice.text)
+
+    def _print(self, severity: str, text: str) -> None:
+        lines = self._lines_stored + len(self._output)
+        if lines < MAX_OUTPUT_LINES:
+            self._output.append(OutputLine(now(), severity, text))
+        elif lines == MAX_OUTPUT_LINES:
+            self._output.append(OutputLine(now(), "PGVAC", f"Only the first {MAX_OUTPUT_LINES:,} messages are kept."))
+
+    async def _update(self, position: int, **fields: Any) -> None:
+        updated = replace(self._steps[position], **fields)
+        if updated != self._steps[position]:
+            self._steps[position] = updated
+            await self._store.write(jobs.set_steps, self._lease, self._job.id, tuple(self._steps))
+            self._console.hub.announce("jobs", self._job.server_id)
+
+    async def _store_output(self) -> None:
+        async with self._storing:
+            if lines := list(self._output):
+                await self._store.write(jobs.add_output, self._job.id, self._lines_stored, lines)
+                self._lines_stored += len(lines)
+                del self._output[: len(lines)]
+                self._console.hub.announce("jobs", self._job.server_id)
+
+    async def _tend(self) -> None:
+        """Stores output as it comes and passes on a cancel, again and again: one sent between statements is lost."""
+        while True:
+            await self._store_output()
+            if actor := await self._store.read(jobs.cancelled_by, self._job.id):
+                self._cancelled = Reason(f"Cancelled by {actor}.", None)
+                if self._session:
+                    await self._session.cancel()
+            for position, step in enumerate(self._steps):
+                if step.reason == _WAITING and self._evidence.worked:
+                    await self._update(position, reason=None)
+            await asyncio.sleep(_TEND_PERIOD_S)
+
+    async def _refresh_tables(self) -> None:
+        touched = {TableKey.parse(step.table.id).database_oid for step in self._steps if step.state == "succeeded"}
+        server = await self._store.read(servers.get, self._job.server_id)
+        found = await self._store.read(databases.of_server, server.id)
+        await sweeps.refresh(self._console, server, *(database for database in found if database.oid in touched))
+
+    async def _finish(self, rest: JobState, reason: Reason | None) -> None:
+        await self._store_output()
+        await self._store.write(
+            jobs.finish, self._lease, self._job.id, unfinished_as(self._steps, rest, reason, now()), now()
+        )
+        self._console.hub.announce("jobs", self._job.server_id)

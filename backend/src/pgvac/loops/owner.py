@@ -1,0 +1,59 @@
+"""Holds leases on servers, and runs each held server's loops. An owner that cannot renew stops them."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+
+from pgvac.domain.problems import Unavailable
+from pgvac.loops.collector import Collector
+from pgvac.loops.executor import execute_jobs
+from pgvac.loops.supervision import log, stop, supervised
+from pgvac.loops.sweeper import Sweeper
+from pgvac.services.console import Console, new_id
+from pgvac.store import leases
+from pgvac.store.leases import Lease
+
+LEASE_S = 12.0
+_RENEW_EVERY_S = 2.0
+
+
+@dataclass(frozen=True)
+class Pace:
+    sweep_seconds: float
+    max_jobs: int
+
+
+async def _watch(console: Console, lease: Lease, pace: Pace) -> None:
+    name = f"server {lease.server_id}"
+    async with asyncio.TaskGroup() as loops:
+        loops.create_task(supervised(name, lambda: Collector(console, lease).run()))
+        loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, pace.sweep_seconds).run()))
+        loops.create_task(supervised(name, lambda: execute_jobs(console, lease, pace.max_jobs)))
+
+
+async def own_servers(console: Console, pace: Pace) -> None:
+    me = new_id()
+    clock = asyncio.get_running_loop().time
+    watching: dict[Lease, asyncio.Task[None]] = {}
+    safe_until = clock()
+    try:
+        with console.hub.listen("config") as listener:
+            while True:
+                asked_at = clock()
+                try:
+                    # Give up a little before the store would let another console in.
+                    async with asyncio.timeout_at(safe_until if watching else asked_at + LEASE_S / 2):
+                        held = await console.store.write(leases.renew, me, LEASE_S)
+                    safe_until = asked_at + LEASE_S - 2 * _RENEW_EVERY_S
+                except (Unavailable, TimeoutError) as error:
+                    log.warning("cannot renew the leases: %s", str(error) or "the store did not answer")
+                    held = list(watching) if clock() < safe_until else []
+                await stop([watching.pop(lease) for lease in list(watching) if lease not in held])
+                for lease in held:
+                    if lease not in watching:
+                        watching[lease] = asyncio.create_task(_watch(console, lease, pace))
+                await listener.wait(_RENEW_EVERY_S)
+    finally:
+        await stop(watching.values())
+        with contextlib.suppress(Unavailable):
+            await console.store.write(leases.release, me)

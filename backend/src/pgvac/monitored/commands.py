@@ -1,0 +1,99 @@
+"""Sends the statements that change a server, and checks that they did what was meant."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from datetime import datetime
+
+from pgvac.domain.problems import Conflict, Forbidden
+from pgvac.domain.reloptions import Edits
+from pgvac.domain.tables import TableKey
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.verbose import LOCK_NOT_AVAILABLE
+from pgvac.monitored import statements
+from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.probes.target import Target, read_target
+
+_INSUFFICIENT_PRIVILEGE = "42501"
+_WRITABLE = {"default_transaction_read_only": "off"}
+_BEST_EFFORT = (
+    # Stops the vacuum when its console dies, rather than leaving it to run unwatched. Windows lacks it.
+    b"SET client_connection_check_interval = '1s'",
+    # Only a superuser may ask for these.
+    b"SET lc_messages = 'C'",
+    b"SET track_cost_delay_timing = on",
+)
+
+
+def connect_to_change(dsn: str, database: str) -> contextlib.AbstractAsyncContextManager[Session]:
+    return connect(dsn, database=database, purpose="change", pins=_WRITABLE | {"statement_timeout": "0"})
+
+
+async def change_options(
+    session: Session, target: Target, edits: Edits, lock_timeout_ms: int, server_started_at: datetime
+) -> None:
+    """All or nothing, and only if the table and those options are still as `target` has them."""
+    key = TableKey.parse(target.ref.id)
+    materialized = target.relkind == "m"
+    patience_s = lock_timeout_ms / 1000 * 2 + 10
+    try:
+        async with session.transaction():
+            await session.execute(b"SET LOCAL transaction_read_only = off")
+            await session.execute(b"SET LOCAL lock_timeout = %d" % lock_timeout_ms)
+            if not materialized:  # LOCK TABLE refuses those.
+                await session.execute(statements.lock_for_options(target.raw_name), patience_s)
+            _require(
+                await read_target(session, key, server_started_at), target, {n: target.options.get(n) for n in edits}
+            )
+            await session.execute(statements.alter_options(target.raw_name, materialized, edits), patience_s)
+            _require(await read_target(session, key, server_started_at), target, edits)
+    except Refused as error:
+        if error.sqlstate == LOCK_NOT_AVAILABLE:
+            raise Conflict(
+                f"Gave up after waiting {lock_timeout_ms} ms for the table's lock. Nothing was changed.",
+                "A vacuum or a schema change holds it. Try again later, or allow the change to cancel autovacuum.",
+            ) from None
+        if error.sqlstate == _INSUFFICIENT_PRIVILEGE:
+            raise Forbidden(error.reason.detail, "Give pgvac an action role that owns the table.") from None
+        raise
+
+
+def _require(found: Target, target: Target, expected: Edits) -> None:
+    if found.raw_name != target.raw_name:
+        raise Conflict("The table was renamed meanwhile. Nothing was changed.", "Try again.")
+    for name, text in expected.items():
+        if found.options.get(name) != text:
+            raise Conflict(
+                f"{name} is {found.options.get(name, 'unset')}, not {text or 'unset'}. Nothing was changed.",
+                "Someone else is changing this table. Look at its settings again.",
+            )
+
+
+@contextlib.asynccontextmanager
+async def connect_to_vacuum(dsn: str, database: str) -> AsyncIterator[Session]:
+    pins = _WRITABLE | {"statement_timeout": "0", "lock_timeout": "0"}
+    async with connect(dsn, database=database, purpose="job", pins=pins) as session:
+        require_direct(session.pooled)
+        for statement in _BEST_EFFORT:
+            with contextlib.suppress(Refused):
+                await session.execute(statement)
+        yield session
+
+
+def require_direct(pooled: bool) -> None:
+    if pooled:
+        raise Conflict(
+            "Jobs cannot run through a connection pooler, which could hand their settings to other clients.",
+            "Give this server a connection string for actions that reaches PostgreSQL directly.",
+        )
+
+
+async def backend_started_at(session: Session) -> datetime:
+    [row] = await session.fetch("SELECT backend_start FROM pg_stat_get_activity(pg_backend_pid())")
+    started_at: datetime = row["backend_start"]
+    return started_at
+
+
+async def vacuum(session: Session, target: Target, options: VacuumOptions) -> None:
+    for statement in statements.session_settings(options):
+        await session.execute(statement)
+    await session.execute(statements.vacuum(target.raw_name, options), timeout_s=None)

@@ -1,0 +1,211 @@
+"""A connection that cannot harm the server, and that no role or database default can mislead.
+
+It is in autocommit, takes no XID, and pins every setting that it depends on. The server converts
+no text for it, since conversion fails on the first invalid byte; it decodes with replacement.
+Behind a pooler nothing is left on the session: each query pins its settings in its own transaction.
+"""
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from typing import Any
+
+import psycopg
+from psycopg import pq
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.pq.abc import PGresult
+from psycopg.rows import DictRow, dict_row
+
+from pgvac.domain.problems import Conflict, Reason, Unavailable
+from pgvac.domain.verbose import Notice
+from pgvac.monitored import dsn as dsns
+from pgvac.monitored.text import codec_of
+
+OLDEST_VERSION = 140000
+_ANSWER_TIMEOUT_S = 15.0
+_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "15", "keepalives_interval": "5", "keepalives_count": "3"}
+_PINS = {
+    "search_path": "pg_catalog, pg_temp",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "TimeZone": "UTC",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+    "standard_conforming_strings": "on",
+    "client_min_messages": "notice",
+    "default_transaction_isolation": "read committed",
+    "default_transaction_read_only": "on",
+    "statement_timeout": "10s",
+    "lock_timeout": "500ms",
+    "transaction_timeout": "0",
+    "idle_session_timeout": "0",
+    "idle_in_transaction_session_timeout": "30s",
+    "stats_fetch_consistency": "none",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "debug_parallel_query": "off",
+    "force_parallel_mode": "off",
+    "enable_hashjoin": "on",
+    "enable_seqscan": "on",
+    "plan_cache_mode": "auto",
+}
+_KNOWN = "SELECT name FROM pg_catalog.unnest(%s::text[]) name WHERE pg_catalog.current_setting(name, true) IS NOT NULL"
+_PIN = (
+    "SELECT pg_catalog.set_config(name, value, %s)"
+    " FROM ROWS FROM (pg_catalog.unnest(%s::text[]), pg_catalog.unnest(%s::text[])) AS pin (name, value)"
+)
+
+
+class Refused(Conflict):
+    """The server answered with an error, and the connection is still good."""
+
+    def __init__(self, error: Notice) -> None:
+        super().__init__(" ".join(filter(None, (error.message, error.detail))), error.hint)
+        self.sqlstate = error.sqlstate
+        self.source_file = error.source_file
+
+
+class Session:
+    def __init__(self, conn: psycopg.AsyncConnection[DictRow], params: dict[str, str]) -> None:
+        self._conn = conn
+        self._params = params
+        self._pins: dict[str, str] = {}
+        self.pooled = False
+        self.pid = 0
+        self.version_num = conn.info.server_version
+        self.codec = codec = codec_of(conn.info.parameter_status("server_encoding") or "UTF8")
+
+        class TextLoader(Loader):
+            def load(self, data: Buffer) -> str:
+                return bytes(data).decode(codec, "replace")
+
+        for type_name in ("text", "name", '"char"'):
+            conn.adapters.register_loader(type_name, TextLoader)
+
+    async def start(self, overrides: Mapping[str, str]) -> None:
+        if self.version_num < OLDEST_VERSION:
+            raise Unavailable(f"PostgreSQL {self.version_num // 10000} is too old.", "pgvac needs 14 or later.")
+        pins = _PINS | dict(overrides)
+        await self._conn.set_isolation_level(psycopg.IsolationLevel.READ_COMMITTED)
+        with self._guard(_ANSWER_TIMEOUT_S):
+            async with self._conn.transaction():
+                await self._conn.execute("SET LOCAL statement_timeout = '10s'")
+                [backend] = await (await self._conn.execute("SELECT pg_catalog.pg_backend_pid() AS pid")).fetchall()
+                self.pid = backend["pid"]
+                # A pooler greets its clients with a process id of its own making.
+                self.pooled = self.pid != self._conn.info.backend_pid
+                known = await (await self._conn.execute(_KNOWN, [list(pins)])).fetchall()
+                self._pins = {row["name"]: pins[row["name"]] for row in known}
+                if not self.pooled:
+                    await self._pin(local=False)
+        self._conn.prepare_threshold = None if self.pooled else 2
+
+    async def _pin(self, local: bool) -> None:
+        await self._conn.execute(_PIN, [local, list(self._pins), list(self._pins.values())])
+
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator[None]:
+        with self._guard(None):
+            async with self._conn.transaction():
+                if self.pooled:
+                    await self._pin(local=True)
+                yield
+
+    async def fetch(self, query: str, params: Mapping[str, Any] | None = None) -> list[DictRow]:
+        alone = self._conn.info.transaction_status == pq.TransactionStatus.IDLE
+        with self._guard(_ANSWER_TIMEOUT_S):
+            async with self.transaction() if self.pooled and alone else contextlib.nullcontext():
+                return await (await self._conn.execute(query.encode(), params)).fetchall()
+
+    async def execute(self, statement: bytes, timeout_s: float | None = _ANSWER_TIMEOUT_S) -> None:
+        """Sends a statement as it stands: with no parameters, a % in a name is only a character."""
+        with self._guard(timeout_s):
+            await self._conn.execute(statement, prepare=False)
+
+    async def cancel(self) -> None:
+        with contextlib.suppress(psycopg.Error):
+            await self._conn.cancel_safe(timeout=5)
+
+    def on_notice(self, listener: Callable[[Notice], None]) -> None:
+        self._conn.pgconn.notice_handler = lambda result: listener(self._notice(result))
+
+    def _notice(self, result: PGresult) -> Notice:
+        def field(code: pq.DiagnosticField) -> str:
+            return (result.error_field(code) or b"").decode(self.codec, "replace")
+
+        codes = pq.DiagnosticField
+        return Notice(
+            severity=field(codes.SEVERITY_NONLOCALIZED),
+            sqlstate=field(codes.SQLSTATE),
+            message=field(codes.MESSAGE_PRIMARY),
+            detail=field(codes.MESSAGE_DETAIL) or None,
+            hint=field(codes.MESSAGE_HINT) or None,
+            source_file=field(codes.SOURCE_FILE),
+            source_function=field(codes.SOURCE_FUNCTION),
+        )
+
+    def abort(self) -> None:
+        """Cuts the socket, so that a call waiting on a silent server fails at once."""
+        with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._conn.fileno())) as link:
+            link.shutdown(socket.SHUT_RDWR)
+
+    @contextlib.contextmanager
+    def _guard(self, timeout_s: float | None) -> Iterator[None]:
+        loop = asyncio.get_running_loop()
+        timer = loop.call_later(timeout_s, self.abort) if timeout_s else None
+        try:
+            yield
+        except psycopg.Error as error:
+            if error.pgresult is not None and error.sqlstate and not self._conn.closed:
+                raise Refused(self._notice(error.pgresult)) from None
+            if timer and loop.time() >= timer.when():
+                raise Unavailable(f"The server did not answer within {timeout_s:.0f} s.", _CHECK_SERVER) from None
+            raise Unavailable(f"The connection was lost: {_describe(error, self._params)}", _CHECK_SERVER) from None
+        finally:
+            if timer:
+                timer.cancel()
+
+
+_CHECK_SERVER = "Check that the server is running and can be reached from the console."
+
+
+def _describe(error: psycopg.Error, params: dict[str, str]) -> str:
+    first_line = dsns.scrub(str(error), params).strip().partition("\n")[0]
+    return " ".join(first_line.removeprefix("connection failed: ").removeprefix("connection is bad: ").split())
+
+
+def _why_no_connection(error: psycopg.Error, params: dict[str, str]) -> Reason:
+    detail = _describe(error, params)
+    # libpq gives no SQLSTATE for a failed connection, so the wording picks the hint and nothing else.
+    if "password" in detail or "pg_hba" in detail or "role" in detail:
+        return Reason(detail, "Check the user name and password, and the server's pg_hba.conf.")
+    if "FATAL" in detail:
+        return Reason(detail, "Check that the database exists, takes connections, and grants this role CONNECT.")
+    return Reason(detail, _CHECK_SERVER)
+
+
+@contextlib.asynccontextmanager
+async def connect(
+    dsn: str, *, database: str | None = None, purpose: str = "observe", pins: Mapping[str, str] | None = None
+) -> AsyncIterator[Session]:
+    params = dsns.parse(dsn)
+    ours = {"client_encoding": "SQL_ASCII", "application_name": f"pgvac {purpose}"}
+    conninfo = psycopg.conninfo.make_conninfo(
+        "", **_DEFAULTS | params | ours | ({"dbname": database} if database else {})
+    )
+    try:
+        conn = await psycopg.AsyncConnection.connect(
+            conninfo, autocommit=True, row_factory=dict_row, prepare_threshold=None
+        )
+    except psycopg.Error as error:
+        reason = _why_no_connection(error, params)
+        raise Unavailable(reason.detail, reason.hint) from None
+    try:
+        session = Session(conn, params)
+        await session.start(pins or {})
+        yield session
+    finally:
+        await conn.close()

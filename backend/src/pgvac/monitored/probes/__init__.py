@@ -1,0 +1,7 @@
+"""Read-only queries, each in a .sql file beside the code that reads its rows."""
+
+from importlib.resources import files
+
+
+def query(name: str) -> str:
+    return files(__name__).joinpath(f"{name}.sql").read_text()

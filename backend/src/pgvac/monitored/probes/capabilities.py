@@ -1,0 +1,16 @@
+"""What can this server, and this role on it, do?"""
+
+from pgvac.domain.servers import Capabilities
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes import query
+from pgvac.monitored.text import decode_shared
+
+_QUERY = query("capabilities")
+
+
+async def read_capabilities(session: Session) -> Capabilities:
+    [row] = await session.fetch(_QUERY)
+    row["version"] = row["version"].split()[0]
+    row["features"] = tuple((row["features"] or "").replace(",", " ").split())
+    row["role"] = decode_shared(row["role"], session.codec)
+    return Capabilities(pooled=session.pooled, **row)

@@ -1,0 +1,26 @@
+-- No size function and no lock on any table: sizes come from relpages. The counters are called
+-- directly, since pg_stat_all_tables joins and sums much that is not needed.
+SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistence,
+       i.inhparent AS partition_of,
+       nullif(c.reltoastrelid, 0) AS toast_oid,
+       c.relpages::int8 & 4294967295 AS pages,
+       c.reltuples::float8,
+       c.relallvisible::int8 & 4294967295 AS visible_pages,
+       {relallfrozen}::int8 & 4294967295 AS frozen_pages,
+       c.relfrozenxid::text::int8, c.relminmxid::text::int8, c.reloptions AS options,
+       pg_stat_get_dead_tuples(c.oid) AS dead,
+       pg_stat_get_ins_since_vacuum(c.oid) AS inserted_since_vacuum,
+       pg_stat_get_mod_since_analyze(c.oid) AS modified_since_analyze,
+       pg_stat_get_tuples_inserted(c.oid) AS inserted,
+       pg_stat_get_last_vacuum_time(c.oid) AS vacuum_manual_at,
+       pg_stat_get_last_autovacuum_time(c.oid) AS vacuum_auto_at,
+       pg_stat_get_vacuum_count(c.oid) AS vacuum_manual_count,
+       pg_stat_get_autovacuum_count(c.oid) AS vacuum_auto_count,
+       pg_stat_get_last_analyze_time(c.oid) AS analyze_manual_at,
+       pg_stat_get_last_autoanalyze_time(c.oid) AS analyze_auto_at,
+       pg_stat_get_analyze_count(c.oid) AS analyze_manual_count,
+       pg_stat_get_autoanalyze_count(c.oid) AS analyze_auto_count
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition
+WHERE c.relkind IN ('r', 'm', 'p', 't')

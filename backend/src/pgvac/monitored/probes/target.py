@@ -1,0 +1,54 @@
+"""Finds a table again by its OID just before acting on it, since its name may now be another's."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pgvac.domain.problems import Conflict, NotFound
+from pgvac.domain.reloptions import TOAST
+from pgvac.domain.tables import TableKey, TableRef
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes import query
+from pgvac.monitored.probes.tables import options_of, require_same_database
+from pgvac.monitored.text import decode_shared
+
+_QUERY = query("target")
+
+
+@dataclass(frozen=True)
+class Target:
+    ref: TableRef
+    raw_name: tuple[bytes, bytes]
+    """Schema and name exactly as the catalog has them, valid text or not."""
+    relkind: str
+    options: dict[str, str]
+    has_toast: bool
+    indexes: int
+    role: str
+    owned: bool
+    may_vacuum: bool
+    deadlock_timeout_ms: int
+    max_workers: int
+
+
+async def read_target(session: Session, key: TableKey, server_started_at: datetime) -> Target:
+    [row] = await session.fetch(_QUERY, {"oid": key.oid})
+    require_same_database(row, key.database_oid, server_started_at)
+    if row["standby"]:
+        raise Conflict("This server is a standby.", "Act on its primary.")
+    if row["name"] is None:
+        raise NotFound("The table no longer exists.", "If it was created again, choose it again from the table list.")
+    schema, name = (row[part].decode(session.codec, "replace") for part in ("schema", "name"))
+    toast_options = {TOAST + option: text for option, text in options_of(row["toast_options"]).items()}
+    return Target(
+        ref=TableRef(str(key), schema, name),
+        raw_name=(row["schema"], row["name"]),
+        relkind=row["relkind"],
+        options=options_of(row["options"]) | toast_options,
+        has_toast=row["toast_oid"] is not None,
+        indexes=row["indexes"],
+        role=decode_shared(row["role"], session.codec),
+        owned=row["owned"],
+        may_vacuum=row["may_vacuum"],
+        deadlock_timeout_ms=row["deadlock_timeout_ms"],
+        max_workers=row["max_workers"],
+    )

@@ -1,0 +1,1 @@
+"""Use cases that the API, the command line and the loops share."""

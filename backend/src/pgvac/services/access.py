@@ -1,0 +1,71 @@
+"""Signing in, and the secrets that stand for a user afterwards."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from pgvac.domain.access import Caller, Role, Token, User, covers
+from pgvac.domain.problems import Forbidden, Unauthenticated
+from pgvac.integrations.passwords import hash_password, verify_password
+from pgvac.services.console import new_id, now
+from pgvac.store import credentials, users
+from pgvac.store.engine import Store
+
+SESSION_LIFETIME = timedelta(days=14)
+_SETUP_LINK_LIFETIME = timedelta(hours=24)
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+async def new_setup_secret(store: Store) -> str:
+    """Any earlier link stops working."""
+    secret = secrets.token_urlsafe(32)
+    await store.write(credentials.replace_setup_link, digest(secret), now() + _SETUP_LINK_LIFETIME)
+    return secret
+
+
+async def redeem_setup_link(store: Store, secret: str, name: str, password: str) -> User:
+    admin = User(new_id(), name, "admin", now())
+    return await store.write(credentials.redeem_setup_link, digest(secret), admin, await hash_password(password))
+
+
+async def check_password(store: Store, name: str, password: str) -> User:
+    user, password_hash = await store.read(users.with_password, name)
+    if not await verify_password(password, password_hash) or user is None:
+        raise Unauthenticated("The name or password is wrong.", "An admin can set a new password for you.")
+    return user
+
+
+async def start_session(store: Store, user: User) -> str:
+    secret = secrets.token_urlsafe(32)
+    await store.write(credentials.add_session, digest(secret), user.id, now() + SESSION_LIFETIME)
+    return secret
+
+
+async def add_user(store: Store, name: str, role: Role, password: str | None) -> User:
+    user = User(new_id(), name, role, now())
+    await store.write(users.add, user, password and await hash_password(password))
+    return user
+
+
+async def edit_user(store: Store, user_id: str, role: Role | None, password: str | None) -> User:
+    return await store.write(users.edit, user_id, role, password and await hash_password(password))
+
+
+def require_user(caller: Caller) -> str:
+    """So that a leaked token cannot make more of itself."""
+    if caller.user_id is None:
+        raise Forbidden("A token cannot do this.", "Sign in with your name and password.")
+    return caller.user_id
+
+
+async def add_token(store: Store, caller: Caller, name: str, role: Role, days: int | None) -> tuple[Token, str]:
+    user_id = require_user(caller)
+    if not covers(caller.role, role):
+        raise Forbidden(f"Your role is {caller.role}, so your token cannot be {role}.", "Choose a weaker role.")
+    secret = "pgvac_" + secrets.token_urlsafe(32)
+    token = Token(new_id(), name, role, user_id, caller.name, now(), now() + timedelta(days=days) if days else None)
+    await store.write(credentials.add_token, token, digest(secret))
+    return token, secret

@@ -1,0 +1,61 @@
+"""What every use case needs: the store, the key and the hub."""
+
+import asyncio
+import contextlib
+import secrets
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pgvac.domain.problems import Conflict, Forbidden
+from pgvac.domain.servers import Capabilities, Server, reached, why_read_only
+from pgvac.integrations.secrets import Vault
+from pgvac.services.hub import Hub
+from pgvac.store.engine import Store
+
+_REQUESTS_PER_SERVER = 3
+_REQUEST_WAIT_S = 5
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass(frozen=True)
+class Console:
+    store: Store
+    vault: Vault
+    hub: Hub = field(default_factory=Hub)
+    sweep_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _request_slots: dict[str, asyncio.Semaphore] = field(
+        default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(_REQUESTS_PER_SERVER))
+    )
+
+    def action_dsn(self, server: Server) -> str:
+        return self.vault.open(server.sealed_action_dsn or server.sealed_dsn)
+
+    @contextlib.asynccontextmanager
+    async def request_slot(self, server: Server) -> AsyncIterator[None]:
+        """Caps the connections that previews and changes open on one server."""
+        slots = self._request_slots[server.id]
+        try:
+            await asyncio.wait_for(slots.acquire(), _REQUEST_WAIT_S)
+        except TimeoutError:
+            raise Conflict(
+                f"{_REQUESTS_PER_SERVER} requests are already waiting on this server.", "Try again in a moment."
+            ) from None
+        try:
+            yield
+        finally:
+            slots.release()
+
+
+def require_actions(server: Server) -> Capabilities:
+    if reason := why_read_only(server):
+        raise (Conflict if server.allow_actions else Forbidden)(reason.detail, reason.hint)
+    return reached(server)

@@ -1,0 +1,188 @@
+"""Previewing, making and undoing a change to a table's reloptions."""
+
+import contextlib
+from collections.abc import AsyncIterator, Collection, Mapping
+from dataclasses import dataclass
+
+from pgvac.domain import reloptions
+from pgvac.domain.changes import Change
+from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable
+from pgvac.domain.reloption_catalog import Value
+from pgvac.domain.reloptions import Edits, Settings
+from pgvac.domain.servers import Server, reached
+from pgvac.domain.tables import Database, Table, why_no_reloptions
+from pgvac.monitored import commands, statements
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes.target import Target, read_target
+from pgvac.services import sweeps
+from pgvac.services.autovacuums import Autovacuum, in_the_way
+from pgvac.services.console import Console, new_id, now, require_actions
+from pgvac.store import changes, servers, tables
+
+# Once told to yield, an autovacuum needs a moment to do so.
+_YIELD_MS = 4000
+
+
+@dataclass(frozen=True)
+class Patience:
+    cancel_autovacuum: bool = False
+    lock_timeout_ms: int | None = None
+
+
+@dataclass(frozen=True)
+class ReloptionPreview:
+    sql: str | None
+    """None if every value is already as asked."""
+    before: Edits
+    after: Edits
+    lock: str
+    lock_timeout_ms: int
+    autovacuums: list[Autovacuum]
+    notes: list[str]
+    obstacle: Reason | None
+
+
+def _lock_timeout_ms(target: Target, patience: Patience) -> int:
+    """A lock wait that reaches deadlock_timeout cancels the autovacuum that holds the lock."""
+    if patience.cancel_autovacuum:
+        return patience.lock_timeout_ms or target.deadlock_timeout_ms + _YIELD_MS
+    if patience.lock_timeout_ms and patience.lock_timeout_ms >= target.deadlock_timeout_ms:
+        raise Invalid(
+            f"Waiting {patience.lock_timeout_ms} ms for the lock would cancel an autovacuum that holds it.",
+            f"Stay under deadlock_timeout ({target.deadlock_timeout_ms} ms), or set cancel_autovacuum.",
+        )
+    return patience.lock_timeout_ms or max(target.deadlock_timeout_ms // 2, 1)
+
+
+def _needed(target: Target, edits: Edits) -> Edits:
+    needed = reloptions.only_changes(edits, target.options)
+    if not target.has_toast and any(name.startswith(reloptions.TOAST) for name in needed):
+        raise Invalid("This table has no TOAST relation.", "The server would accept toast options and store nothing.")
+    return needed
+
+
+def _sql(session: Session, target: Target, edits: Edits) -> str | None:
+    if not edits:
+        return None
+    return (
+        statements.alter_options(target.raw_name, target.relkind == "m", edits).decode(session.codec, "replace") + ";"
+    )
+
+
+async def _editable(console: Console, server: Server, table_id: str) -> tuple[Table, Database, Settings]:
+    table, database = await console.store.read(tables.get, server.id, table_id)
+    if reason := why_no_reloptions(table):
+        raise Invalid(reason.detail, reason.hint)
+    assert database.reading
+    return table, database, database.reading.settings
+
+
+@contextlib.asynccontextmanager
+async def _opened(
+    console: Console, server: Server, table: Table, database: Database
+) -> AsyncIterator[tuple[Session, Target]]:
+    async with (
+        console.request_slot(server),
+        commands.connect_to_change(console.action_dsn(server), database.name) as session,
+    ):
+        yield session, await read_target(session, table.key, reached(server).started_at)
+
+
+async def preview(
+    console: Console,
+    server: Server,
+    table_id: str,
+    values: Mapping[str, Value],
+    reset: Collection[str],
+    patience: Patience,
+) -> ReloptionPreview:
+    """Works on a read-only server too, whose DBA can run the SQL by hand."""
+    table, database, settings = await _editable(console, server, table_id)
+    edits = reloptions.validate(values, reset, settings)
+    async with _opened(console, server, table, database) as (session, target):
+        edits = _needed(target, edits)
+    not_owner = Reason(f'Role "{target.role}" does not own this table.', "Give pgvac an action role that does.")
+    return ReloptionPreview(
+        sql=_sql(session, target, edits),
+        before={name: target.options.get(name) for name in edits},
+        after=edits,
+        lock="SHARE UPDATE EXCLUSIVE",
+        lock_timeout_ms=_lock_timeout_ms(target, patience),
+        autovacuums=await in_the_way(console, server.id, [target.ref.id]),
+        notes=reloptions.side_effects(edits, target.options, settings),
+        obstacle=None if target.owned else not_owner,
+    )
+
+
+async def _apply(
+    console: Console,
+    server: Server,
+    table: Table,
+    database: Database,
+    edits: Edits,
+    patience: Patience,
+    actor: str,
+    undone: Change | None,
+) -> Change:
+    async with _opened(console, server, table, database) as (session, target):
+        if undone and (moved := reloptions.only_changes(undone.after, target.options)):
+            raise Conflict(
+                f"{', '.join(moved)} has been changed since. Nothing was undone.",
+                "Set the value that you want instead.",
+            )
+        edits = _needed(target, edits)
+        lock_timeout_ms = _lock_timeout_ms(target, patience)
+        change = Change(
+            id=new_id(),
+            server_id=server.id,
+            database=database.name,
+            table=target.ref,
+            actor=actor,
+            created_at=now(),
+            state="unconfirmed" if edits else "unchanged",
+            sql=_sql(session, target, edits),
+            before={name: target.options.get(name) for name in edits},
+            after=edits,
+            error=None,
+            undoes=undone.id if undone else None,
+        )
+        await console.store.write(changes.add, change)
+        try:
+            if edits:
+                await commands.change_options(session, target, edits, lock_timeout_ms, reached(server).started_at)
+        except Problem as problem:
+            # With the connection gone, there is no telling whether the commit arrived.
+            lost = isinstance(problem, Unavailable)
+            await console.store.write(changes.settle, change.id, "unconfirmed" if lost else "failed", problem.reason)
+            raise
+        else:
+            change = await console.store.write(changes.settle, change.id, "applied" if edits else "unchanged", None)
+        finally:
+            console.hub.announce("changes", server.id)
+    await sweeps.refresh(console, server, database)
+    return change
+
+
+async def change(
+    console: Console,
+    server: Server,
+    table_id: str,
+    values: Mapping[str, Value],
+    reset: Collection[str],
+    patience: Patience,
+    actor: str,
+) -> Change:
+    require_actions(server)
+    table, database, settings = await _editable(console, server, table_id)
+    edits = reloptions.validate(values, reset, settings)
+    return await _apply(console, server, table, database, edits, patience, actor, None)
+
+
+async def undo(console: Console, change_id: str, patience: Patience, actor: str) -> Change:
+    undone = await console.store.read(changes.get, change_id)
+    server = await console.store.read(servers.get, undone.server_id)
+    require_actions(server)
+    if undone.state == "failed":
+        raise Conflict("That change failed, so there is nothing to undo.", "The table was left as it was.")
+    table, database, _ = await _editable(console, server, undone.table.id)
+    return await _apply(console, server, table, database, undone.before, patience, actor, undone)

@@ -1,0 +1,48 @@
+"""Everything that can be configured. Each is a flag of `pgvac serve` and a PGVAC_* variable."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _split_on(separator: str) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: (
+            [part.strip() for part in value.split(separator) if part.strip()] if isinstance(value, str) else value
+        )
+    )
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "pgvac"
+
+
+# A connection string may hold commas and spaces, so a variable lists them one to a line.
+Lines = Annotated[list[str], NoDecode, _split_on("\n")]
+Commas = Annotated[list[str], NoDecode, _split_on(",")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PGVAC_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8432, ge=0, le=65535)
+    allowed_host: Commas = []
+    data_dir: Path = Field(default_factory=_default_data_dir)
+    store: SecretStr | None = None
+    dsn: Lines = Field(default=[], repr=False)
+    action_dsn: Lines = Field(default=[], repr=False)
+    name: Lines = []
+    allow_actions: bool = False
+    sweep_seconds: float = Field(default=10, ge=0.1, le=600)
+    max_jobs: int = Field(default=3, ge=1, le=32)
+    retention_days: int = Field(default=90, ge=1, le=36_500)
+    admin_token: SecretStr | None = None
+    secret_key: Commas = Field(default=[], repr=False)
+
+    @property
+    def store_url(self) -> str:
+        return self.store.get_secret_value() if self.store else f"sqlite:///{self.data_dir / 'pgvac.db'}"

@@ -1,0 +1,1 @@
+"""The only code that reaches the console's own database, SQLite or PostgreSQL."""

@@ -1,0 +1,41 @@
+"""The audit trail of reloption changes."""
+
+from sqlalchemy import Connection, RowMapping, insert, select, update
+
+from pgvac.domain.changes import Change, ChangeState
+from pgvac.domain.problems import NotFound, Reason
+from pgvac.domain.tables import TableRef
+from pgvac.store.engine import count
+from pgvac.store.schema import changes
+
+
+def _change(mapping: RowMapping) -> Change:
+    row = dict(mapping)
+    table = TableRef(row.pop("table_id"), row.pop("table_schema"), row.pop("table_name"))
+    return Change(table=table, **row)
+
+
+def add(conn: Connection, change: Change) -> None:
+    row = {name: value for name, value in vars(change).items() if name != "table"}
+    table = change.table
+    conn.execute(insert(changes).values(table_id=table.id, table_schema=table.schema, table_name=table.name, **row))
+
+
+def settle(conn: Connection, change_id: str, state: ChangeState, error: Reason | None) -> Change:
+    conn.execute(update(changes).where(changes.c.id == change_id).values(state=state, error=error))
+    return get(conn, change_id)
+
+
+def get(conn: Connection, change_id: str) -> Change:
+    row = conn.execute(select(changes).where(changes.c.id == change_id)).mappings().first()
+    if row is None:
+        raise NotFound("There is no such change.", "Take ids from the server's list of changes.")
+    return _change(row)
+
+
+def page(conn: Connection, server_id: str, table_id: str | None, limit: int, offset: int) -> tuple[list[Change], int]:
+    query = select(changes).where(changes.c.server_id == server_id)
+    if table_id:
+        query = query.where(changes.c.table_id == table_id)
+    rows = conn.execute(query.order_by(changes.c.created_at.desc(), changes.c.id).limit(limit).offset(offset))
+    return [_change(row) for row in rows.mappings()], count(conn, query)

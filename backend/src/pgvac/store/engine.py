@@ -1,0 +1,141 @@
+"""Opens the store and runs its functions, each call a short transaction off the event loop.
+
+The other modules here are plain functions of a connection: `await store.read(jobs.get, job_id)`.
+"""
+
+import asyncio
+import fcntl
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, Select, Table, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+
+from pgvac.domain.problems import Conflict, Invalid, Unavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_MIGRATION_LOCK = 0x70677661
+_THREADS = 4
+
+
+def _url(text: str) -> URL:
+    hint = "Write sqlite:///path/to/pgvac.db or postgresql://user:password@host/database."
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise Invalid("The store's URL cannot be parsed.", hint) from None
+    if "@" in (url.host or ""):
+        raise Invalid("The store's URL has a bare @ in its password.", "Write it as %40.")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise Invalid("The store must be a SQLite file or a PostgreSQL database.", hint)
+    return url
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 10})
+
+    @event.listens_for(engine, "connect")
+    def configure(driver: Any, _record: object) -> None:
+        driver.isolation_level = None  # The driver would begin transactions late, and not at all for DDL.
+        for pragma in ("journal_mode = WAL", "foreign_keys = ON"):
+            driver.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(conn: Connection) -> None:
+        conn.exec_driver_sql("BEGIN IMMEDIATE" if conn.get_execution_options().get("writes") else "BEGIN")
+
+    return engine
+
+
+class Store:
+    def __init__(self, url_text: str) -> None:
+        url = _url(url_text)
+        self.file = Path(str(url.database)) if url.drivername == "sqlite" else None
+        self._readers = ThreadPoolExecutor(_THREADS, "store-read")
+        self._writers = ThreadPoolExecutor(1 if self.file else _THREADS, "store-write")
+        self._lock: TextIO | None = None
+        if self.file:
+            self._engine = _sqlite_engine(url)
+        else:
+            self._engine = create_engine(
+                url,
+                hide_parameters=True,
+                pool_pre_ping=True,
+                pool_size=_THREADS * 2,
+                connect_args={"connect_timeout": 5},
+            )
+        try:
+            self._run(True, _migrate)
+        except DatabaseError as error:
+            raise Unavailable(f"The store cannot be opened: {error.orig}", "Check --store and --data-dir.") from None
+
+    def claim_file(self) -> None:
+        """A SQLite file has one console. The lock ends with the process, however that ends."""
+        if self.file:
+            self._lock = self.file.with_name(self.file.name + ".lock").open("w")
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Conflict(
+                    f"Another pgvac is using {self.file}.", "Stop it, or give this one its own --data-dir."
+                ) from None
+
+    def _run(self, writes: bool, action: Callable[[Connection], T]) -> T:
+        try:
+            with self._engine.connect().execution_options(writes=writes) as conn, conn.begin():
+                return action(conn)
+        except (OperationalError, InterfaceError) as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise Unavailable(f"The console's store failed: {cause}", "Check its disk or its server.") from None
+
+    async def read(self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self._readers.submit(self._run, False, lambda c: action(c, *args, **kwargs)))
+
+    async def write(self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self._writers.submit(self._run, True, lambda c: action(c, *args, **kwargs)))
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writers.shutdown()
+        self._engine.dispose()
+        if self._lock:
+            self._lock.close()
+
+
+def _migrate(conn: Connection) -> None:
+    if conn.dialect.name == "postgresql":
+        conn.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    config = Config(attributes={"connection": conn})
+    config.set_main_option("script_location", "pgvac.store:migrations")
+    try:
+        command.upgrade(config, "head")
+    except CommandError:
+        raise Conflict("The store was written by a newer pgvac.", "Upgrade this one; a store cannot go back.") from None
+
+
+def upsert(conn: Connection, table: Table, rows: Sequence[dict[str, Any]], keep: Sequence[str] = ()) -> None:
+    """Inserts the rows, or overwrites all their columns but those named in `keep`."""
+    if not rows:
+        return
+    insert = sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
+    key = [column.name for column in table.primary_key]
+    changed = {name: insert.excluded[name] for name in rows[0] if name not in (*key, *keep)}
+    conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changed), rows)
+
+
+def count(conn: Connection, query: Select[*tuple[Any, ...]]) -> int:
+    return conn.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
+
+
+def ping(conn: Connection) -> None:
+    conn.execute(select(1))

@@ -1,0 +1,122 @@
+"""Jobs and their output. Every change of state is a compare-and-set."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import datetime
+
+from sqlalchemy import Connection, insert, select, update
+
+from pgvac.domain.jobs import Job, JobState, OutputLine, Step, overall_state, unfinished_as
+from pgvac.domain.problems import Conflict, NotFound, Reason
+from pgvac.store import leases
+from pgvac.store.engine import count
+from pgvac.store.schema import job_output, jobs
+
+MAX_QUEUED = 1000
+_JOBS = select(*(jobs.c[field.name] for field in fields(Job)))
+
+
+def add(conn: Connection, job: Job) -> None:
+    if count(conn, _JOBS.where(jobs.c.server_id == job.server_id, jobs.c.state == "queued")) >= MAX_QUEUED:
+        raise Conflict(f"This server already has {MAX_QUEUED:,} jobs queued.", "Wait for some to end, or cancel some.")
+    conn.execute(insert(jobs).values(vars(job)))
+
+
+def get(conn: Connection, job_id: str, lock: bool = False) -> Job:
+    query = _JOBS.where(jobs.c.id == job_id)
+    row = conn.execute(query.with_for_update(key_share=True) if lock else query).first()
+    if row is None:
+        raise NotFound("There is no such job.", "Take ids from the server's job list.")
+    return Job(*row)
+
+
+def page(conn: Connection, server_id: str, state: JobState | None, limit: int, offset: int) -> tuple[list[Job], int]:
+    query = _JOBS.where(jobs.c.server_id == server_id)
+    if state:
+        query = query.where(jobs.c.state == state)
+    rows = conn.execute(query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset))
+    return [Job(*row) for row in rows], count(conn, query)
+
+
+def any_in(conn: Connection, server_id: str, *states: JobState) -> bool:
+    found = select(jobs.c.id).where(jobs.c.server_id == server_id, jobs.c.state.in_(states))
+    return conn.execute(found.limit(1)).first() is not None
+
+
+def claim(conn: Connection, lease: leases.Lease, now: datetime) -> Job | None:
+    """Takes the oldest queued job, if there is one."""
+    leases.require(conn, lease)
+    queued = jobs.c.server_id == lease.server_id, jobs.c.state == "queued"
+    oldest = select(jobs.c.id).where(*queued).order_by(jobs.c.created_at).limit(1).scalar_subquery()
+    claimed = update(jobs).where(jobs.c.id == oldest, *queued)
+    job_id = conn.scalar(claimed.values(state="running", started_at=now, lease_fence=lease.fence).returning(jobs.c.id))
+    return None if job_id is None else get(conn, job_id)
+
+
+def _update_own(conn: Connection, lease: leases.Lease, job_id: str, **values: object) -> None:
+    leases.require(conn, lease)
+    own = jobs.c.id == job_id, jobs.c.state == "running", jobs.c.lease_fence == lease.fence
+    if conn.execute(update(jobs).where(*own).values(values)).rowcount != 1:
+        raise leases.LeaseLost
+
+
+def set_backend(conn: Connection, lease: leases.Lease, job_id: str, pid: int, started_at: datetime) -> None:
+    _update_own(conn, lease, job_id, backend_pid=pid, backend_started_at=started_at)
+
+
+def set_steps(conn: Connection, lease: leases.Lease, job_id: str, steps: Sequence[Step]) -> None:
+    _update_own(conn, lease, job_id, steps=tuple(steps))
+
+
+def finish(conn: Connection, lease: leases.Lease, job_id: str, steps: Sequence[Step], now: datetime) -> None:
+    _update_own(conn, lease, job_id, steps=tuple(steps), state=overall_state(steps), ended_at=now)
+
+
+def _end_early(conn: Connection, job: Job, state: JobState, reason: Reason, now: datetime) -> None:
+    steps = unfinished_as(job.steps, state, reason, now)
+    conn.execute(update(jobs).where(jobs.c.id == job.id).values(state=overall_state(steps), steps=steps, ended_at=now))
+
+
+def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> Job:
+    """A queued job ends here; a running one is ended by its executor."""
+    job = get(conn, job_id, lock=True)
+    if job.state not in ("queued", "running", "cancelled"):
+        raise Conflict(f"The job has already ended ({job.state}).", "There is nothing to cancel.")
+    if job.cancelled_by is None:
+        conn.execute(update(jobs).where(jobs.c.id == job_id).values(cancelled_by=actor))
+    if job.state == "queued":
+        _end_early(conn, job, "cancelled", Reason(f"Cancelled by {actor}.", None), now)
+    return get(conn, job_id)
+
+
+def cancelled_by(conn: Connection, job_id: str) -> str | None:
+    actor: str | None = conn.scalar(select(jobs.c.cancelled_by).where(jobs.c.id == job_id))
+    return actor
+
+
+def interrupt_orphans(
+    conn: Connection, lease: leases.Lease, alive: Sequence[str], reason: Reason, now: datetime
+) -> None:
+    """Ends the jobs marked running that no executor is running. They are never run again."""
+    leases.require(conn, lease)
+    orphaned = jobs.c.server_id == lease.server_id, jobs.c.state == "running", jobs.c.id.not_in(alive)
+    for row in conn.execute(_JOBS.where(*orphaned).with_for_update(key_share=True)).all():
+        _end_early(conn, Job(*row), "interrupted", reason, now)
+
+
+def of_backend(conn: Connection, server_id: str, pid: int, started_at: datetime) -> str | None:
+    backend = jobs.c.backend_pid == pid, jobs.c.backend_started_at == started_at
+    running = jobs.c.server_id == server_id, jobs.c.state == "running"
+    job_id: str | None = conn.scalar(select(jobs.c.id).where(*running, *backend))
+    return job_id
+
+
+def add_output(conn: Connection, job_id: str, position: int, lines: Sequence[OutputLine]) -> None:
+    rows = [{"job_id": job_id, "position": n, **vars(line)} for n, line in enumerate(lines, start=position)]
+    conn.execute(insert(job_output), rows)
+
+
+def output(conn: Connection, job_id: str) -> list[OutputLine]:
+    get(conn, job_id)
+    lines = select(*job_output.c["at", "severity", "text"]).where(job_output.c.job_id == job_id)
+    return [OutputLine(*row) for row in conn.execute(lines.order_by(job_output.c.position))]

@@ -1,0 +1,170 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "servers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("sealed_dsn", sa.Text(), nullable=True),
+        sa.Column("sealed_action_dsn", sa.Text(), nullable=True),
+        sa.Column("allow_actions", sa.Boolean(), nullable=False),
+        sa.Column("allow_actions_by_flag", sa.Boolean(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("lease_owner", sa.Text(), nullable=True),
+        sa.Column("lease_expires_s", sa.Double(), nullable=False),
+        sa.Column("lease_fence", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("servers_pkey")),
+    )
+    op.create_table(
+        "setup_links",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("setup_links_pkey")),
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("users_pkey")),
+        sa.UniqueConstraint("name", name=op.f("users_name_key")),
+    )
+    op.create_table(
+        "changes",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database", sa.Text(), nullable=False),
+        sa.Column("table_id", sa.Text(), nullable=False),
+        sa.Column("table_schema", sa.Text(), nullable=False),
+        sa.Column("table_name", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("sql", sa.Text(), nullable=True),
+        sa.Column("before", sa.Text(), nullable=False),
+        sa.Column("after", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("undoes", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("changes_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("changes_pkey")),
+    )
+    op.create_index(op.f("changes_server_id_created_at_idx"), "changes", ["server_id", "created_at"])
+    op.create_table(
+        "databases",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("oid", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("reading", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("table_count", sa.Integer(), nullable=False),
+        sa.Column("due_count", sa.Integer(), nullable=False),
+        sa.Column("oldest_xid_age", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("databases_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "oid", name=op.f("databases_pkey")),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("options", sa.Text(), nullable=False),
+        sa.Column("steps", sa.Text(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("cancelled_by", sa.Text(), nullable=True),
+        sa.Column("lease_fence", sa.BigInteger(), nullable=True),
+        sa.Column("backend_pid", sa.Integer(), nullable=True),
+        sa.Column("backend_started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("jobs_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("jobs_pkey")),
+    )
+    op.create_index(op.f("jobs_server_id_created_at_idx"), "jobs", ["server_id", "created_at"])
+    op.create_index(op.f("jobs_server_id_state_idx"), "jobs", ["server_id", "state"])
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("table_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("runs_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+    )
+    op.create_index(op.f("runs_job_id_idx"), "runs", ["job_id"])
+    op.create_index(op.f("runs_server_id_ended_at_idx"), "runs", ["server_id", "ended_at"])
+    op.create_index(op.f("runs_server_id_table_id_ended_at_idx"), "runs", ["server_id", "table_id", "ended_at"])
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("sessions_user_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("digest", name=op.f("sessions_pkey")),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("tokens_user_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("tokens_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("tokens_digest_key")),
+    )
+    op.create_table(
+        "job_output",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("job_output_job_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "position", name=op.f("job_output_pkey")),
+    )
+    op.create_table(
+        "tables",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=False),
+        sa.Column("oid", sa.BigInteger(), nullable=False),
+        sa.Column("parent_id", sa.Text(), nullable=True),
+        sa.Column("search_name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("system", sa.Boolean(), nullable=False),
+        sa.Column("due", sa.Boolean(), nullable=False),
+        sa.Column("trigger_share", sa.Double(), nullable=True),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("row_count", sa.BigInteger(), nullable=True),
+        sa.Column("dead_rows", sa.BigInteger(), nullable=True),
+        sa.Column("frozen_xid", sa.BigInteger(), nullable=True),
+        sa.Column("last_vacuum_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["server_id", "database_oid"],
+            ["databases.server_id", "databases.oid"],
+            name=op.f("tables_server_id_database_oid_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", name=op.f("tables_pkey")),
+    )

@@ -1,0 +1,192 @@
+"""The store's tables. A change here, or to a value kept as a Document, needs a migration."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+from pgvac.domain import tables as table_values
+from pgvac.domain.jobs import Step
+from pgvac.domain.problems import Reason
+from pgvac.domain.reloptions import Edits
+from pgvac.domain.runs import Run
+from pgvac.domain.servers import Status
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.store.columns import Document, Moment
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("created_at", Moment, nullable=False),
+)
+
+# Sessions, API tokens and set-up links are kept as digests: reading the store does not sign anyone in.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    Column("expires_at", Moment, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("expires_at", Moment),
+)
+
+setup_links = Table(
+    "setup_links",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("expires_at", Moment, nullable=False),
+)
+
+# A removed server keeps its row, without secrets, because its audit trail refers to it.
+servers = Table(
+    "servers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("active", Boolean, nullable=False),
+    Column("sealed_dsn", Text),
+    Column("sealed_action_dsn", Text),
+    Column("allow_actions", Boolean, nullable=False),
+    Column("allow_actions_by_flag", Boolean, nullable=False),
+    Column("status", Document(Status)),
+    Column("lease_owner", Text),
+    Column("lease_expires_s", Double, nullable=False),
+    Column("lease_fence", BigInteger, nullable=False),
+)
+
+databases = Table(
+    "databases",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("reading", Document(table_values.Reading)),
+    Column("error", Document(Reason)),
+    Column("table_count", Integer, nullable=False),
+    Column("due_count", Integer, nullable=False),
+    Column("oldest_xid_age", BigInteger),
+)
+
+tables = Table(
+    "tables",
+    metadata,
+    Column("server_id", Text, primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("parent_id", Text),
+    Column("search_name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("system", Boolean, nullable=False),
+    Column("due", Boolean, nullable=False),
+    Column("trigger_share", Double),
+    Column("size_bytes", BigInteger),
+    Column("row_count", BigInteger),
+    Column("dead_rows", BigInteger),
+    Column("frozen_xid", BigInteger),
+    Column("last_vacuum_at", Moment),
+    Column("digest", Text, nullable=False),
+    Column("document", Document(table_values.Table), nullable=False),
+    ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("table_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("job_id", Text),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+    Column("document", Document(Run), nullable=False),
+    Index(None, "server_id", "ended_at"),
+    Index(None, "server_id", "table_id", "ended_at"),
+    Index(None, "job_id"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("options", Document(VacuumOptions), nullable=False),
+    Column("steps", Document(tuple[Step, ...]), nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("started_at", Moment),
+    Column("ended_at", Moment),
+    Column("cancelled_by", Text),
+    Column("lease_fence", BigInteger),
+    Column("backend_pid", Integer),
+    Column("backend_started_at", Moment),
+    Index(None, "server_id", "state"),
+    Index(None, "server_id", "created_at"),
+)
+
+job_output = Table(
+    "job_output",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("severity", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("database", Text, nullable=False),
+    Column("table_id", Text, nullable=False),
+    Column("table_schema", Text, nullable=False),
+    Column("table_name", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("sql", Text),
+    Column("before", Document(Edits), nullable=False),
+    Column("after", Document(Edits), nullable=False),
+    Column("error", Document(Reason)),
+    Column("undoes", Text),
+    Index(None, "server_id", "created_at"),
+)

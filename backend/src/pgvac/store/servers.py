@@ -1,0 +1,77 @@
+"""The servers being watched."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from pgvac.domain.problems import NotFound
+from pgvac.domain.servers import Server, Status
+from pgvac.domain.tables import Database
+from pgvac.store import leases
+from pgvac.store.databases import DATABASE
+from pgvac.store.engine import upsert
+from pgvac.store.schema import databases, runs, servers
+
+_ACTIVE = select(
+    *servers.c["id", "name", "address", "source", "sealed_dsn", "sealed_action_dsn"],
+    (servers.c.allow_actions | servers.c.allow_actions_by_flag).label("allow_actions"),
+    servers.c.status,
+).where(servers.c.active)
+_REMOVED = {"active": False, "sealed_dsn": None, "sealed_action_dsn": None, "status": None, "lease_expires_s": 0}
+
+
+def fleet(conn: Connection) -> list[tuple[Server, list[Database], int]]:
+    """Every server, with its databases and the number of runs in progress."""
+    found = defaultdict(list)
+    for server_id, *row in conn.execute(select(databases.c.server_id, *DATABASE).order_by(databases.c.name)):
+        found[server_id].append(Database(*row))
+    running = select(func.count()).where(runs.c.server_id == servers.c.id, runs.c.ended_at.is_(None))
+    rows = conn.execute(_ACTIVE.add_columns(running.scalar_subquery()).order_by(servers.c.name, servers.c.id))
+    return [(Server(*row[:-1]), found[row.id], row[-1]) for row in rows]
+
+
+def get(conn: Connection, server_id: str) -> Server:
+    row = conn.execute(_ACTIVE.where(servers.c.id == server_id)).mappings().first()
+    if row is None:
+        raise NotFound("There is no such server.", "It may have been removed. Take ids from the server list.")
+    return Server(**row)
+
+
+def add(conn: Connection, server: Server) -> None:
+    """A server that the command line names again keeps its history, and what an admin allowed."""
+    by_flag = server.source == "command_line"
+    row = vars(server) | {
+        "active": True,
+        "allow_actions": server.allow_actions and not by_flag,
+        "allow_actions_by_flag": server.allow_actions and by_flag,
+        "lease_expires_s": 0,
+        "lease_fence": 0,
+    }
+    upsert(conn, servers, [row], keep=("allow_actions", "lease_expires_s", "lease_fence"))
+
+
+def replace_command_line(conn: Connection, named: Sequence[Server]) -> None:
+    dropped = servers.c.source == "command_line", servers.c.id.not_in([server.id for server in named])
+    conn.execute(update(servers).where(*dropped).values(_REMOVED))
+    for server in named:
+        add(conn, server)
+
+
+def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:
+    if values.get("allow_actions") is False:
+        values = values | {"allow_actions_by_flag": False}
+    if values:
+        conn.execute(update(servers).where(servers.c.id == server_id, servers.c.active).values(values))
+    return get(conn, server_id)
+
+
+def remove(conn: Connection, server_id: str) -> None:
+    conn.execute(update(servers).where(servers.c.id == server_id).values(_REMOVED))
+    conn.execute(delete(databases).where(databases.c.server_id == server_id))
+
+
+def set_status(conn: Connection, lease: leases.Lease, status: Status) -> None:
+    leases.require(conn, lease)
+    conn.execute(update(servers).where(servers.c.id == lease.server_id, servers.c.active).values(status=status))

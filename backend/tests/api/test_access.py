@@ -1,0 +1,144 @@
+import re
+import subprocess
+
+import httpx2
+import pytest
+
+from tests.support.console import ADMIN_TOKEN, PGVAC, Console, clean_env, problem
+
+PASSWORD = "correct horse battery"
+OPEN = {("get", "/session"), ("post", "/session"), ("post", "/setup")}
+OWN_ACCOUNT = {
+    ("delete", "/session"),
+    ("put", "/session/password"),
+    ("post", "/tokens"),
+    ("delete", "/tokens/{token_id}"),
+}
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """A console with one server, which is never reached."""
+    folder = tmp_path_factory.mktemp("bare")
+    console = Console(folder, f"host={folder}", "--allowed-host", "pgvac.example")
+    yield console
+    console.stop()
+
+
+def signed_in(console, name, role):
+    user = console.http.post("/users", json={"name": name, "role": role, "password": PASSWORD}).json()
+    client = console.client()
+    client.post("/session", json={"name": name, "password": PASSWORD}).raise_for_status()
+    return user, client
+
+
+def operations(console):
+    paths = httpx2.get(f"{console.url}/openapi.json", trust_env=False).json()["paths"]
+    found = {(method, path.removeprefix("/api/v1")) for path in paths if "/api/" in path for method in paths[path]}
+    assert len(found) > 30
+    return found
+
+
+def call(console, client, method, path):
+    filled = re.sub(r"\{\w+\}", "x", path.replace("{server_id}", console.server["id"]))
+    return client.request(method, filled, json={})
+
+
+def test_every_route_refuses_a_stranger(bare):
+    for method, path in operations(bare) - OPEN:
+        for client in (bare.client(), bare.client("wrong")):
+            problem(call(bare, client, method, path), 401)
+
+
+def test_every_changing_route_refuses_a_viewer(bare):
+    _, viewer = signed_in(bare, "vera", "viewer")
+    for method, path in operations(bare) - OPEN - OWN_ACCOUNT:
+        if method != "get":
+            assert "role" in problem(call(bare, viewer, method, path), 403), path
+
+
+def test_an_operator_manages_neither_servers_nor_users(bare):
+    _, operator = signed_in(bare, "otto", "operator")
+    for method, path in operations(bare):
+        if "/users" in path or (method != "get" and path in ("/servers", "/servers/check", "/servers/{server_id}")):
+            assert "admin" in problem(call(bare, operator, method, path), 403), path
+
+
+def test_the_set_up_link_works_once_and_a_new_one_recovers_an_admin(new_console):
+    console = new_console()
+    client = console.client()
+    body = {"secret": re.search(r"/setup#(\S+)", console.output)[1], "name": "ada", "password": PASSWORD}
+    assert client.get("/session").json() == {"caller": None, "needs_setup": True, "demo": False}
+    problem(client.post("/setup", json=body | {"secret": "guess"}), 403)
+    assert "at least 10" in problem(client.post("/setup", json=body | {"password": "short"}), 422)
+    cookie = client.post("/setup", json=body).headers["set-cookie"]
+    assert "HttpOnly" in cookie
+    assert client.get("/session").json()["caller"]["role"] == "admin"
+    assert "already used" in problem(console.client().post("/setup", json=body | {"name": "eve"}), 403)
+    problem(client.post("/demo/session"), 404)
+
+    [ada] = console.get("/users")["items"]
+    assert "only admin" in problem(client.patch(f"/users/{ada['id']}", json={"role": "viewer"}), 409)
+    link = subprocess.check_output([PGVAC, "admin-link", "--data-dir", console.data_dir], text=True, env=clean_env())
+    again = body | {"secret": link.strip().partition("#")[2], "password": "a new password"}
+    console.client().post("/setup", json=again).raise_for_status()
+    problem(client.get("/servers"), 401)
+    problem(client.post("/session", json={"name": "ada", "password": PASSWORD}), 401)
+
+
+def test_signing_out_and_changing_the_password_end_sessions(bare):
+    _, client = signed_in(bare, "sam", "viewer")
+    stolen = bare.client()
+    stolen.cookies = dict(client.cookies)
+    problem(client.put("/session/password", json={"current": "wrong", "password": "another password"}), 401)
+    client.put("/session/password", json={"current": PASSWORD, "password": "another password"}).raise_for_status()
+    assert (client.get("/servers").status_code, stolen.get("/servers").status_code) == (200, 401)
+    stolen.cookies = dict(client.cookies)
+    client.delete("/session").raise_for_status()
+    problem(stolen.get("/servers"), 401)
+
+
+def test_a_token_never_outranks_or_outlives_its_owner(bare):
+    user, client = signed_in(bare, "tom", "operator")
+    problem(client.post("/tokens", json={"name": "ci", "role": "admin"}), 403)
+    issued = client.post("/tokens", json={"name": "ci", "role": "operator"}).json()
+    script = bare.client(issued["secret"])
+    assert script.get("/session").json()["caller"]["role"] == "operator"
+    assert issued["secret"] not in client.get("/tokens").text
+    problem(script.post("/tokens", json={"name": "more", "role": "viewer"}), 403)
+    problem(signed_in(bare, "not tom", "operator")[1].delete(f"/tokens/{issued['id']}"), 404)
+    bare.http.patch(f"/users/{user['id']}", json={"role": "viewer"}).raise_for_status()
+    assert script.get("/session").json()["caller"]["role"] == "viewer"
+    client.delete(f"/tokens/{issued['id']}").raise_for_status()
+    problem(script.get("/servers"), 401)
+    stored = b"".join(file.read_bytes() for file in bare.data_dir.iterdir())
+    assert not any(secret.encode() in stored for secret in (issued["secret"], PASSWORD, ADMIN_TOKEN))
+
+
+def test_another_site_cannot_use_a_session(bare):
+    _, client = signed_in(bare, "cathy", "admin")
+    body = {"name": "ci", "role": "viewer"}
+    for headers in ({"Origin": "http://evil.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}):
+        assert "another site" in problem(client.post("/tokens", json=body, headers=headers), 403)
+    assert client.post("/tokens", json=body, headers={"Origin": bare.url}).status_code == 201
+    del client.headers["X-Requested-With"]
+    assert "X-Requested-With" in problem(client.post("/tokens", json=body), 403)
+
+
+def test_it_answers_only_to_its_own_names_and_on_loopback(bare):
+    assert bare.url.startswith("http://127.0.0.1:")
+    assert "--allowed-host" in problem(bare.http.get("/servers", headers={"Host": "rebound.example"}), 400)
+    for host in ("localhost:1", "[::1]:1", "PGVAC.example"):
+        assert bare.http.get("/servers", headers={"Host": host}).status_code == 200
+
+
+def test_malformed_requests_get_problem_details(bare):
+    assert "/docs" in problem(bare.http.get("/nonsense"), 404)
+    assert "limit" in problem(bare.http.get(f"{bare.base}/tables?limit=0"), 422)
+    assert "NUL" in problem(bare.http.get(f"{bare.base}/tables?search=%00"), 422)
+    as_json = {"Content-Type": "application/json"}
+    problem(bare.http.post("/users", content=b"{", headers=as_json), 422)
+    problem(
+        bare.http.post("/session", content=rb'{"name": "a", "password": "\ud800", "\ud800": 1}', headers=as_json), 422
+    )
+    assert "1,048,576" in problem(bare.http.post("/users", content=b" " * 2**21, headers=as_json), 413)

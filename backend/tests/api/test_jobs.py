@@ -1,0 +1,199 @@
+import pytest
+
+from tests.support.console import problem
+from tests.support.waiting import until
+
+SLOW = {"cost_delay_ms": 50, "cost_limit": 1}
+
+
+def manual_vacuums(pg, name):
+    return pg.value(f"SELECT pg_stat_get_vacuum_count('{name}'::regclass)")
+
+
+def workers(job):
+    found = job["steps"][0]["workers"]
+    return found["asked"], found["planned"], found["launched"], (found["shortfall"] or {}).get("detail")
+
+
+def test_a_parallel_job_keeps_its_output_and_counts_its_workers(pg, console, name):
+    pg.dirty_table(name)
+    table = console.table(name)
+    options = {"parallel": 2, "cost_delay_ms": 0.5, "cost_limit": 200, "maintenance_work_mem_kb": 8192}
+    preview = console.submit(table, path="/jobs/preview", **options).json()
+    job = console.run_job(table, **options)
+    assert (job["state"], job["reason"]) == ("succeeded", None)
+    assert (
+        job["steps"][0]["sql"]
+        == preview["sql"]
+        == (
+            "SET vacuum_cost_delay = 0.5;\nSET vacuum_cost_limit = 200;\nSET maintenance_work_mem = 8192;\n"
+            f'VACUUM (PARALLEL 2, VERBOSE, SKIP_LOCKED) "public"."{name}";'
+        )
+    )
+    assert workers(job) == (2, 2, 2, None)
+    assert "launched 2 parallel vacuum workers" in console.job_output(job["id"])
+    until(lambda: manual_vacuums(pg, name) == 2)
+
+
+def test_a_running_job_shows_live_and_can_be_cancelled(pg, console, name):
+    pg.dirty_table(name)
+    pg.sql(f"CREATE TABLE {name}_next ()")
+    job_id = console.start_job(console.table(name), console.table(f"{name}_next"), parallel=2, **SLOW)
+    assert console.vacuum(until(lambda: pg.vacuum_pid(name)), lambda r: r["workers"])["job_id"] == job_id
+    until(lambda: "launched 2" in console.job_output(job_id))
+    assert console.http.post(f"/jobs/{job_id}/cancel").status_code == 202
+    job = console.job(job_id)
+    assert [job["state"], *(step["state"] for step in job["steps"])] == ["cancelled"] * 3
+    assert job["reason"]["detail"] == "Cancelled by PGVAC_ADMIN_TOKEN."
+    assert (pg.vacuum_pid(name), manual_vacuums(pg, f"{name}_next")) == (None, 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "state"), [("pg_cancel_backend", "cancelled"), ("pg_terminate_backend", "interrupted")]
+)
+def test_a_job_stopped_on_the_server_says_so(pg, console, name, function, state):
+    pg.dirty_table(name)
+    job_id = console.start_job(console.table(name), **SLOW)
+    pg.admin(f"SELECT {function}({until(lambda: pg.vacuum_pid(name))})")
+    assert console.job(job_id)["state"] == state
+    if state == "interrupted":
+        assert "already ended" in problem(console.http.post(f"/jobs/{job_id}/cancel"), 409)
+
+
+def test_why_there_were_fewer_workers_than_asked(pg, console, name):
+    pg.dirty_table(name)
+    pg.dirty_table(f"{name}_small", rows=1000)
+    pg.dirty_table(f"{name}_two", indexes=2)
+    table = console.table(name)
+    assert workers(console.run_job(table, parallel=3)) == (3, 2, 2, "max_parallel_maintenance_workers is 2.")
+    small = console.run_job(console.table(f"{name}_small"), parallel=2)
+    assert workers(small) == (2, 0, 0, "Too few indexes had work for a worker.")
+    two = console.table(f"{name}_two")
+    assert "at most 1 of the 4" in console.submit(two, path="/jobs/preview", parallel=4).json()["notes"][0]
+    assert workers(console.run_job(two, parallel=4))[:3] == (4, 1, 1)
+
+    pg.sql(f"DELETE FROM {name} WHERE id < 999", "ALTER ROLE owner SET max_parallel_workers = 1")
+    try:
+        starved = workers(console.run_job(table, parallel=3, max_parallel_maintenance_workers=3))
+    finally:
+        pg.sql("ALTER ROLE owner RESET max_parallel_workers")
+    assert starved == (3, 3, 1, "Only 1 of the 3 planned could start: the server had no free worker slot.")
+
+
+def test_without_privilege_it_is_skipped_and_the_rest_goes_on(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} ()")
+    shared = console.table("pg_authid", schema="pg_catalog")
+    assert "may not vacuum" in console.submit(shared, path="/jobs/preview").json()["notes"][0]
+    job = console.run_job(shared, console.table(name))
+    assert [job["state"], *(step["state"] for step in job["steps"])] == ["skipped", "skipped", "succeeded"]
+    assert "action role" in job["reason"]["hint"]
+
+
+def test_another_sessions_temporary_table_is_skipped_in_silence(pg, console, name):
+    with pg.connect() as conn:
+        conn.execute(f"CREATE TEMP TABLE {name} (n int)")
+        schema = conn.execute("SELECT pg_my_temp_schema()::regnamespace::text").fetchone()[0]
+        pg.admin(f"GRANT USAGE ON SCHEMA {schema} TO owner", database="app")
+        job = console.run_job(console.table(name, schema=schema))
+    assert (job["state"], job["reason"]["detail"]) == ("skipped", "The server found nothing to vacuum.")
+
+
+@pytest.mark.parametrize("mode", ["SHARE UPDATE EXCLUSIVE", "ACCESS EXCLUSIVE"])
+def test_a_locked_table_is_waited_for_or_skipped(pg, console, name, mode):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    table = console.table(name)
+    with pg.locked(name, mode):
+        skipped = console.run_job(table, skip_locked=True)
+        job_id = console.start_job(table)
+        console.job(job_id, lambda job: job["reason"] and "Waiting" in job["reason"]["detail"])
+    assert (skipped["state"], "lock not available" in skipped["reason"]["detail"]) == ("skipped", True)
+    assert console.job(job_id)["state"] == "succeeded"
+
+
+def test_a_skipped_partition_is_no_success(pg, console, name):
+    pg.sql(
+        f"CREATE TABLE {name} (n int) PARTITION BY LIST (n)",
+        *(f"CREATE TABLE {name}_{n} PARTITION OF {name} FOR VALUES IN ({n})" for n in (0, 1)),
+    )
+    with pg.locked(f"{name}_1"):
+        job = console.run_job(console.table(name), skip_locked=True)
+    assert job["state"] == "skipped"
+    assert job["reason"]["detail"].startswith("Part of it was skipped")
+
+
+def test_a_job_cancels_autovacuum_only_on_request(pg, console, name):
+    pg.dirty_table(name)
+    table, pid = console.table(name), pg.slow_autovacuum(name)
+    console.vacuum(pid)
+    assert console.submit(table, path="/jobs/preview").json()["autovacuums"][0]["pid"] == pid
+    assert console.run_job(table, lock_wait_seconds=2)["state"] == "skipped"
+    assert pg.vacuum_pid(name) == pid
+    assert console.run_job(table, cancel_autovacuum=True)["state"] == "succeeded"
+
+
+def test_a_table_dropped_while_the_job_waits_is_skipped(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    table = console.table(name)
+    with pg.connect() as conn, conn.transaction():
+        conn.execute(f"DROP TABLE {name}")
+        job_id = console.start_job(table)
+        console.job(job_id, lambda job: job["reason"])
+    assert console.job(job_id)["state"] == "skipped"
+
+
+def test_full_needs_the_typed_confirmation(pg, console, name):
+    pg.dirty_table(name, rows=1000)
+    table, file = console.table(name), f"SELECT pg_relation_filenode('{name}')"
+    before = pg.value(file)
+    assert "blocks every read" in problem(console.submit(table, full=True), 422)
+    assert "parallel" in problem(console.submit(table, full=True, parallel=2, confirm="VACUUM FULL"), 422)
+    assert pg.value(file) == before
+    assert console.run_job(table, full=True, confirm="VACUUM FULL")["state"] == "succeeded"
+    assert pg.value(file) != before
+
+
+@pytest.mark.parametrize(
+    ("options", "since", "clause"),
+    [
+        (
+            {"freeze": True, "analyze": True, "disable_page_skipping": True},
+            14,
+            "FREEZE, ANALYZE, DISABLE_PAGE_SKIPPING",
+        ),
+        ({"index_cleanup": False, "truncate": False}, 14, "INDEX_CLEANUP OFF, TRUNCATE false"),
+        ({"index_cleanup": "auto", "process_toast": False}, 14, "INDEX_CLEANUP AUTO, PROCESS_TOAST false"),
+        ({"process_main": False}, 16, "PROCESS_MAIN false"),
+        ({"buffer_usage_limit_kb": 0, "skip_database_stats": True}, 16, "SKIP_DATABASE_STATS, BUFFER_USAGE_LIMIT 0"),
+        ({"only_database_stats": True}, 16, "ONLY_DATABASE_STATS);"),
+        ({"only": True}, 18, ") ONLY "),
+    ],
+)
+def test_every_option_that_the_server_has(pg, console, name, options, since, clause):
+    pg.sql(f"CREATE TABLE {name} (body text)")
+    table = console.table(name)
+    if pg.major < since:
+        assert f"needs PostgreSQL {since}" in problem(console.submit(table, **options), 422)
+    else:
+        job = console.run_job(table, **options)
+        assert (job["state"], clause in job["steps"][0]["sql"]) == ("succeeded", True)
+
+
+@pytest.mark.parametrize(
+    "options", [{"parallel": -1}, {"cost_limit": 0}, {"cost_delay_ms": 101}, {"sql": "DROP TABLE t"}]
+)
+def test_bad_options_are_named(console, options):
+    assert next(iter(options)) in problem(console.submit({"id": "1-1"}, **options), 422)
+
+
+def test_a_full_dev_shm_is_explained(pg, console, name):
+    # Shrinking /dev/shm needs a container, so an index expression raises the server's error.
+    pg.sql(
+        f"CREATE TABLE {name} AS SELECT 1 AS n",
+        f"CREATE FUNCTION {name}(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN n; END'",
+        f"CREATE INDEX ON {name} ({name}(n))",
+        f"CREATE OR REPLACE FUNCTION {name}(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS"
+        " $$ BEGIN RAISE 'could not resize shared memory segment' USING ERRCODE = '53100'; END $$",
+    )
+    job = console.run_job(console.table(name), analyze=True)
+    assert (job["state"], "shm_size" in job["reason"]["hint"]) == ("failed", True)
+    assert "could not resize" in console.job_output(job["id"])

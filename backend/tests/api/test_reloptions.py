@@ -1,0 +1,195 @@
+import threading
+
+import psycopg
+import pytest
+
+from tests.support.console import problem
+from tests.support.waiting import until
+
+SCALE = "autovacuum_vacuum_scale_factor"
+
+
+def changes(console, table):
+    return console.get(f"{console.base}/changes", table_id=table["id"])["items"]
+
+
+def test_set_reset_and_undo_exactly(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (n int) WITH (autovacuum_vacuum_threshold = '0x10', autovacuum_enabled = 'N')")
+    table = console.table(name)
+    body = {"set": {SCALE: 0.001, "autovacuum_enabled": "N"}, "reset": ["autovacuum_vacuum_threshold", "fillfactor"]}
+
+    sql = f"""ALTER TABLE "public"."{name}" SET ({SCALE} = '0.001'), RESET (autovacuum_vacuum_threshold);"""
+    assert console.preview(table, **body).json()["sql"] == sql
+    assert changes(console, table) == []
+    change_id = console.alter(table, **body).json()["change_id"]
+    assert pg.reloptions(name) == ["autovacuum_enabled=N", f"{SCALE}=0.001"]
+    assert console.options(table)[SCALE]["effective"] == {"value": 0.001, "source": "table", "setting": None}
+
+    [row] = changes(console, table)
+    assert (row["id"], row["state"], row["sql"], row["actor"]) == (change_id, "applied", sql, "PGVAC_ADMIN_TOKEN")
+    assert row["before"] == {SCALE: None, "autovacuum_vacuum_threshold": "0x10"}
+
+    assert console.http.post(f"/changes/{change_id}/undo").json()["undoes"] == change_id
+    assert sorted(pg.reloptions(name)) == ["autovacuum_enabled=N", "autovacuum_vacuum_threshold=0x10"]
+
+
+def test_undo_stops_when_someone_changed_the_value_since(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    change_id = console.alter(console.table(name), set={SCALE: 0.1}).json()["change_id"]
+    pg.sql(f"ALTER TABLE {name} SET ({SCALE} = 0.3)")
+    assert SCALE in problem(console.http.post(f"/changes/{change_id}/undo"), 409)
+    assert pg.reloptions(name) == [f"{SCALE}=0.3"]
+
+
+@pytest.mark.parametrize(
+    "rival", ["ALTER TABLE {0} SET (fillfactor = 30)", "ALTER TABLE {0} RENAME TO {0}_old; CREATE TABLE {0} ()"]
+)
+def test_a_change_made_while_waiting_for_the_lock_is_not_overwritten(pg, console, name, rival):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    table, answers = console.table(name), []
+    body = {"set": {"fillfactor": 70}, "cancel_autovacuum": True, "lock_timeout_ms": 30_000}
+    request = threading.Thread(target=lambda: answers.append(console.alter(table, **body)))
+    with pg.connect() as conn, conn.transaction():
+        conn.execute(rival.format(name))
+        request.start()
+        until(lambda: pg.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        # It was stored before it was sent.
+        assert [row["state"] for row in changes(console, table)] == ["unconfirmed"]
+    request.join()
+    assert "Nothing was changed" in problem(answers[0], 409)
+    assert "fillfactor=70" not in (pg.reloptions(name) or [])
+
+
+def test_every_option_has_the_servers_own_limits(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (body text)")
+    options = console.options(console.table(name))
+    assert ("autovacuum_vacuum_max_threshold" in options) == (pg.major >= 18)
+    assert len(options) == (39 if pg.major >= 18 else 35)
+
+    def accepted(conn, option, value):
+        try:
+            conn.execute(f"ALTER TABLE {name} SET ({option} = '{value}')")
+        except psycopg.errors.InvalidParameterValue:
+            return False
+        return True
+
+    with pg.connect() as conn:
+        for option in (o for o in options.values() if o["minimum"] is not None):
+            low, high, step = option["minimum"], option["maximum"], 1 if option["kind"] == "integer" else 0.001
+            verdicts = [accepted(conn, option["name"], value) for value in (low - step, low, high, high + step)]
+            assert verdicts == [False, True, True, False], option["name"]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({"set": {SCALE: 101}}, "from 0 to 100"),
+        ({"set": {"autovacuum_vacuum_cost_delay": "20ms"}}, "no unit"),
+        ({"set": {"autovacuum_enabled": "o"}}, "true or false"),
+        ({"set": {"fillfactor": "50'); DROP TABLE t; --"}}, "not a valid value"),
+        ({"set": {"fillfactor = 50, user_catalog_table": "on"}}, "not a vacuum-related"),
+        ({"reset": ["fillfactor); DROP TABLE t; --"]}, "not a vacuum-related"),
+        ({"set": {"toast.fillfactor": 50}}, "does not apply to TOAST"),
+        ({"set": {"toast.autovacuum_enabled": False}}, "no TOAST relation"),
+        ({"set": {"autovacuum_parallel_workers": 2}}, "later PostgreSQL"),
+        ({"set": {SCALE: 1}, "reset": [SCALE]}, "both set and reset"),
+        ({"set": {SCALE: 1}, "lock_timeout_ms": 1000}, "would cancel an autovacuum"),
+        ({"sett": {SCALE: 1}}, "sett"),
+        ({}, "empty"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(pg, console, name, body, words):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    assert words in problem(console.alter(console.table(name), **body), 422)
+    assert pg.reloptions(name) is None
+
+
+def test_toast_inherits_only_while_it_has_no_option_of_its_own(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (body text) WITH ({SCALE} = 0.03)")
+    table = console.table(name)
+    assert console.options(table)[f"toast.{SCALE}"]["effective"] == {
+        "value": 0.03,
+        "source": "main_table",
+        "setting": None,
+    }
+    body = {"set": {"toast.vacuum_truncate": False}}
+    assert f"stops inheriting {SCALE}" in console.preview(table, **body).json()["notes"][0]
+    console.alter(table, **body).raise_for_status()
+    assert console.options(table)[f"toast.{SCALE}"]["effective"] == {"value": 0.2, "source": "server", "setting": SCALE}
+    assert console.table(name)["reloptions"] == {SCALE: "0.03", "toast.vacuum_truncate": "false"}
+
+
+def test_where_a_value_comes_from(pg, console):
+    pg.admin(
+        "CREATE DATABASE tuned OWNER owner",
+        "ALTER DATABASE tuned SET vacuum_freeze_min_age = 1234",
+        "ALTER ROLE watcher IN DATABASE tuned SET vacuum_freeze_table_age = 99",
+    )
+    options = "autovacuum_freeze_max_age = 1000000000, autovacuum_vacuum_insert_threshold = -1, autovacuum_vacuum_threshold = 0"
+    pg.sql(f"CREATE TABLE t (n int) WITH ({options})", database="tuned")
+    found = {name: tuple(o["effective"].values()) for name, o in console.options(console.table("t", "tuned")).items()}
+    assert found["autovacuum_freeze_min_age"] == (1234, "database", "vacuum_freeze_min_age")
+    assert found["autovacuum_freeze_table_age"] == (None, "unknown", "vacuum_freeze_table_age")
+    assert found["autovacuum_freeze_max_age"] == (200_000_000, "server", "autovacuum_freeze_max_age")
+    assert found["autovacuum_vacuum_cost_limit"] == (200, "server", "vacuum_cost_limit")
+    assert found["autovacuum_vacuum_insert_threshold"] == (-1, "table", None)
+    assert found["autovacuum_vacuum_threshold"] == (0, "table", None)
+    assert found["fillfactor"] == (100, "default", None)
+    pg.admin("DROP DATABASE tuned")
+
+
+def test_an_autovacuum_is_cancelled_only_on_request(pg, console, name):
+    pg.dirty_table(name)
+    table, pid = console.table(name), pg.slow_autovacuum(name)
+    console.vacuum(pid)
+    body = {"set": {"autovacuum_enabled": False}}
+    [warning] = console.preview(table, **body).json()["autovacuums"]
+    assert (warning["pid"], warning["yields"]) == (pid, True)
+
+    assert "Gave up" in problem(console.alter(table, **body), 409)
+    assert pg.vacuum_pid(name) == pid
+    assert console.alter(table, **body, cancel_autovacuum=True).status_code == 200
+    assert pg.vacuum_pid(name) is None
+    assert [row["state"] for row in changes(console, table)] == ["applied", "failed"]
+
+
+def test_a_vacuum_that_prevents_wraparound_does_not_yield(flavour, new_pg, new_console):
+    pg = new_pg(flavour)
+    pg.dirty_table("old")
+    pg.sql(
+        "CREATE UNLOGGED TABLE burn ()",
+        "DO $$ BEGIN FOR n IN 1..100100 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$",
+    )
+    pid = pg.slow_autovacuum("old", "autovacuum_freeze_max_age = 100000")
+    console = new_console(pg).ready()
+    table, run = console.table("old"), console.vacuum(pid)
+    assert (run["started_by"], run["mode"]) == ("autovacuum_wraparound", "aggressive" if pg.patched else None)
+    assert table["xid_age"] > table["freeze_max_age"] == 100_000
+    assert console.preview(table, set={SCALE: 1}).json()["autovacuums"][0]["yields"] is False
+    assert "Gave up" in problem(console.alter(table, set={SCALE: 1}, cancel_autovacuum=True, lock_timeout_ms=1500), 409)
+    assert console.run_job(table, cancel_autovacuum=True, lock_wait_seconds=1.5)["state"] == "skipped"
+    assert pg.vacuum_pid("old") == pid
+
+
+def test_the_table_is_found_by_oid_not_by_name(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    table = console.table(name)
+    pg.sql(f"ALTER TABLE {name} RENAME TO {name}_old", f"CREATE TABLE {name} (n int)")
+    console.alter(table, set={"fillfactor": 60}).raise_for_status()
+    assert (pg.reloptions(f"{name}_old"), pg.reloptions(name)) == (["fillfactor=60"], None)
+    pg.sql(f"DROP TABLE {name}_old")
+    problem(console.alter(table, set={"fillfactor": 70}), 404)
+
+
+def test_kinds_of_table_and_owners(pg, console, name):
+    pg.sql(
+        f"CREATE TABLE {name} (n int) PARTITION BY LIST (n)", f"CREATE MATERIALIZED VIEW {name}_view AS TABLE {name}"
+    )
+    pg.admin(f"CREATE TABLE {name}_theirs ()", database="app")
+    body = {"set": {"fillfactor": 60}}
+    assert "on its partitions" in problem(console.alter(console.table(name), **body), 422)
+    assert console.alter(console.table(f"{name}_view"), **body).json()["sql"].startswith("ALTER MATERIALIZED VIEW")
+    assert console.alter(console.table(f"{name}_view"), **body).json()["state"] == "unchanged"
+    theirs = console.table(f"{name}_theirs")
+    assert "does not own" in console.preview(theirs, **body).json()["obstacle"]["detail"]
+    assert "owns the table" in problem(console.alter(theirs, **body), 403)

@@ -1,0 +1,80 @@
+import contextlib
+import itertools
+
+import pytest
+from hypothesis import settings
+
+from tests.support.console import Console
+from tests.support.postgres import FLAVOURS, Postgres, bindir
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+_numbers = itertools.count()
+
+
+def pytest_sessionstart():
+    # A first build takes longer than any one test is allowed.
+    for flavour in FLAVOURS:
+        bindir(flavour)
+
+
+def watching(pg):
+    return pg.dsn(user="watcher"), "--action-dsn", pg.dsn(user="owner"), "--allow-actions"
+
+
+@pytest.fixture(scope="session", params=FLAVOURS)
+def flavour(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def pg(flavour):
+    """Shared by many tests, on each kind of server in turn."""
+    with contextlib.closing(Postgres(flavour)) as server:
+        yield server.launch()
+
+
+@pytest.fixture(scope="session")
+def console(pg, tmp_path_factory):
+    """Watches `pg` with only pg_monitor, and acts as the tables' owner."""
+    running = Console(tmp_path_factory.mktemp("console"), *watching(pg))
+    yield running.ready()
+    assert running.stop() == 0
+    assert "Traceback" not in running.output
+
+
+@pytest.fixture
+def name(pg):
+    """A table name that is free, and is dropped afterwards."""
+    table = f"t{next(_numbers)}x"
+    yield table
+    pg.admin(f"DROP TABLE IF EXISTS {table} CASCADE", database="app")
+
+
+@pytest.fixture
+def new_pg():
+    """For tests that restart a server or change it for good."""
+    with contextlib.ExitStack() as stack:
+
+        def make(flavour="patched", launch=True, **settings):
+            server = stack.enter_context(contextlib.closing(Postgres(flavour)))
+            return server.launch(**settings) if launch else server
+
+        yield make
+
+
+@pytest.fixture
+def new_console(tmp_path):
+    """Give it a server to watch in the usual way, or the arguments of `pgvac serve`."""
+    started = []
+
+    def make(*arguments, folder="data", **options):
+        if arguments and isinstance(arguments[0], Postgres):
+            arguments = *watching(arguments[0]), *arguments[1:]
+        started.append(Console(tmp_path / folder, *arguments, **options))
+        return started[-1]
+
+    yield make
+    for running in started:
+        running.stop()
+        assert "Traceback" not in running.output

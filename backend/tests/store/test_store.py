@@ -1,0 +1,205 @@
+"""Each test runs on SQLite and on PostgreSQL."""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+from datetime import timedelta, timezone
+from itertools import count
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from pgvac.domain.access import Token, User
+from pgvac.domain.jobs import Job, OutputLine, Step
+from pgvac.domain.problems import Conflict, Forbidden, Reason
+from pgvac.domain.progress import Sample
+from pgvac.domain.runs import advance, finished
+from pgvac.domain.servers import Server, Status
+from pgvac.domain.tables import Reading, Table, TableKey, TableRef
+from pgvac.domain.triggers import Trigger, Triggers
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.store import credentials, databases, jobs, leases, runs, servers, tables, users
+from pgvac.store.engine import Store
+from pgvac.store.schema import metadata
+from tests.support.postgres import Postgres
+from tests.support.values import START, at, progress
+
+BIG_OID = 4_000_000_000
+_numbers = count()
+
+
+@pytest.fixture(scope="module")
+def store_server():
+    with contextlib.closing(Postgres("stock")) as server:
+        yield server.launch(timezone="Asia/Kathmandu")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path, store_server):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/store.db"
+    database = f"store{next(_numbers)}"
+    store_server.admin(f"CREATE DATABASE {database} OWNER owner")
+    return f"postgresql://owner@/{database}?host={store_server.folder}&port={store_server.port}"
+
+
+@pytest.fixture
+def store(url):
+    with contextlib.closing(Store(url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def do(store):
+    return lambda action, *arguments: asyncio.run(store.write(action, *arguments))
+
+
+@pytest.fixture
+def lease(do):
+    do(servers.add, Server("s", "s", "here", "added", "sealed", None, False, None))
+    return do(leases.renew, "first", 60)[0]
+
+
+def at_once(store, *calls):
+    async def race():
+        return await asyncio.gather(*(store.write(*call) for call in calls), return_exceptions=True)
+
+    return asyncio.run(race())
+
+
+def job(job_id, seconds=0):
+    step = Step(TableRef("1-2", "s", "t"), "d", "VACUUM", "queued", None, None, None, None)
+    return Job(job_id, "s", "vacuum", "queued", VacuumOptions(parallel=2), (step,), "me", at(seconds), None, None, None)
+
+
+def table(oid, name, **changes):
+    quiet = Triggers(*[Trigger(0, 50.0)] * 3)
+    unknown = [None] * 10
+    plain = Table(
+        TableKey(BIG_OID, oid),
+        "public",
+        name,
+        "table",
+        "permanent",
+        False,
+        *unknown,
+        "counted",
+        None,
+        None,
+        {},
+        None,
+        quiet,
+        (),
+    )
+    return replace(plain, **changes)
+
+
+def test_the_migrations_give_the_schema_and_can_run_again(url, do):
+    assert do(lambda conn: compare_metadata(MigrationContext.configure(conn), metadata)) == []
+    Store(url).close()
+
+
+def test_a_store_from_a_newer_release_is_left_alone(url, do):
+    do(lambda conn: conn.execute(text("UPDATE alembic_version SET version_num = 'future'")))
+    with pytest.raises(Conflict, match="newer pgvac"):
+        Store(url)
+
+
+def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lease):
+    do(jobs.add, job("j"))
+    assert do(leases.renew, "second", 60) == []
+    assert do(leases.renew, "first", -1) == [lease]
+    [taken] = do(leases.renew, "second", 60)
+    assert taken.fence > lease.fence
+    assert do(leases.renew, "first", 60) == []
+    for write in (
+        (servers.set_status, lease, Status(START, None, None)),
+        (runs.save, lease, []),
+        (jobs.claim, lease, START),
+    ):
+        with pytest.raises(leases.LeaseLost):
+            do(*write)
+    assert do(jobs.claim, taken, START).id == "j"
+
+
+def test_each_job_is_claimed_once(store, do, lease):
+    for n in range(5):
+        do(jobs.add, job(f"j{n}", n))
+    claimed = at_once(store, *[(jobs.claim, lease, START)] * 12)
+    assert sorted(found.id for found in claimed if found) == [f"j{n}" for n in range(5)]
+
+
+def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
+    stored = replace(job("j"), created_at=START.astimezone(timezone(timedelta(hours=5, minutes=45))))
+    do(jobs.add, stored)
+    assert do(jobs.get, "j") == stored
+    do(jobs.claim, lease, START)
+    do(jobs.set_backend, lease, "j", 42, at(0.000001))
+    assert [do(jobs.of_backend, "s", 42, at(s)) for s in (0.000001, 0)] == ["j", None]
+    lines = [OutputLine(START, "INFO", "one"), OutputLine(START, "INFO", "two\n🐢")]
+    do(jobs.add_output, "j", 0, lines)
+    do(jobs.interrupt_orphans, lease, [], Reason("gone", None), at(1))
+    with pytest.raises(leases.LeaseLost):
+        do(jobs.finish, lease, "j", [replace(stored.steps[0], state="succeeded")], at(2))
+    assert (do(jobs.get, "j").state, do(jobs.output, "j")) == ("interrupted", lines)
+
+
+def test_the_queue_has_a_limit(do, lease, monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_QUEUED", 1)
+    do(jobs.add, job("one"))
+    with pytest.raises(Conflict, match="queued"):
+        do(jobs.add, job("two"))
+
+
+def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
+    do(databases.replace, lease, {BIG_OID: "d"})
+    found = [table(BIG_OID + n, f"t{n}", frozen_xid=2**33 + n, size_bytes=2**40 * n or None) for n in range(3)]
+
+    def sweep(seconds, swept):
+        return do(tables.save_sweep, "s", BIG_OID, Reading(at(seconds), 2**33 + 10 + seconds, 1, {}), swept)
+
+    def names(sort, descending, **wanted):
+        return [t.name for t, _ in do(tables.page, "s", tables.Filter(**wanted), sort, descending, 10, 0)[0]]
+
+    assert (sweep(1, found), sweep(2, found)) == (3, 0)
+    assert do(tables.get, "s", str(found[1].key))[0] == found[1]
+    assert do(databases.of_server, "s")[0].oldest_xid_age == 12
+    assert (names("size", True), names("size", False)) == (["t2", "t1", "t0"], ["t1", "t2", "t0"])
+    assert (names("xid_age", True), names("name", True, search="T_")) == (["t0", "t1", "t2"], [])
+    assert (sweep(4, [replace(found[0], rows=3 * 10**9), found[1]]), sweep(3, found)) == (2, 0)
+    assert names("name", False) == ["t0", "t1"]
+    do(databases.replace, lease, {})
+    assert names("name", False) == []
+
+
+def test_runs_move_from_running_to_finished_and_expire(do, lease):
+    [run], _ = advance([], Sample(at(5), (progress(),), 0), None, lambda: "r")
+    do(runs.save, lease, [run])
+    do(runs.expire, at(99))
+    assert do(runs.running, "s") == [run]
+    do(runs.save, lease, [finished(run)])
+    do(runs.expire, at(4))
+    assert (do(runs.running, "s"), do(runs.finished, "s", ["vacuum"], None, None, 9, 0)) == ([], ([finished(run)], 1))
+    do(runs.expire, at(6))
+    assert do(runs.finished, "s", ["vacuum"], None, None, 9, 0) == ([], 0)
+
+
+def test_two_admins_cannot_remove_each_other(store, do):
+    for name in "ab":
+        do(users.add, User(name, name, "admin", START), None)
+    outcomes = at_once(store, (users.remove, "a"), (users.remove, "b"))
+    assert sorted(type(outcome).__name__ for outcome in outcomes) == ["Conflict", "NoneType"]
+
+
+def test_credentials_expire_and_a_link_is_spent_once(store, do):
+    do(credentials.replace_setup_link, "link", at(10))
+    with pytest.raises(Forbidden):
+        do(credentials.redeem_setup_link, "link", User("late", "late", "admin", at(11)), "hash")
+    at_once(store, *[(credentials.redeem_setup_link, "link", User(n, n, "admin", START), "hash") for n in "abcd"])
+    [admin] = do(users.every)
+    do(credentials.add_session, "session", admin.id, at(10))
+    do(credentials.add_token, Token("t", "t", "viewer", admin.id, admin.name, START, at(10)), "token")
+    for find, digest in ((credentials.session_caller, "session"), (credentials.token_caller, "token")):
+        assert [do(find, digest, at(s)) is None for s in (9, 11)] == [False, True]

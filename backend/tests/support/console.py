@@ -1,0 +1,127 @@
+"""The real `pgvac serve`, as a process, with an admin's client."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx2
+
+from tests.support.waiting import until
+
+PGVAC = Path(sys.executable).with_name("pgvac")
+ADMIN_TOKEN = "the-admin-token-of-the-tests"
+ENDED = ("succeeded", "skipped", "failed", "cancelled", "interrupted")
+
+
+def clean_env(**extra):
+    return {name: value for name, value in os.environ.items() if not name.startswith("PG")} | extra
+
+
+class Console:
+    def __init__(self, data_dir, *arguments, env=None):
+        self.data_dir = data_dir
+        data_dir.mkdir(exist_ok=True)
+        self._log = data_dir / "output.log"
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [PGVAC, "serve", "--port", "0", "--data-dir", data_dir, *arguments],
+                stdout=log,
+                stderr=log,
+                env=clean_env(PGVAC_ADMIN_TOKEN=ADMIN_TOKEN, **env or {}),
+            )
+        until(lambda: " is at http" in self.output or self.process.poll() is not None, timeout=120)
+        assert self.process.poll() is None, self.output
+        self.url = re.search(r"is at (\S+)", self.output)[1]
+        self.http = self.client(ADMIN_TOKEN)
+
+    def client(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {"X-Requested-With": "tests"}
+        return httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        code = self.process.wait(30)
+        self.http.close()
+        return code
+
+    def get(self, path, **params):
+        response = self.http.get(path, params=params)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    @property
+    def server(self):
+        [server] = self.get("/servers")["items"]
+        return server
+
+    @property
+    def base(self):
+        return f"/servers/{self.server['id']}"
+
+    def ready(self, *databases):
+        """Waits until the server is up, and each database has been read or has failed."""
+
+        def done():
+            server = self.server
+            seen = {d["name"] for d in server["databases"] if d["swept_at"] or d["error"]}
+            return server["state"] == "up" and seen >= {*(databases or ["app"])}
+
+        until(done)
+        return self
+
+    def table(self, name, database="app", schema="public", where=lambda table: True):
+        def find():
+            self.http.post(f"{self.base}/refresh").raise_for_status()
+            found = self.get(f"{self.base}/tables", database=database, search=name)["items"]
+            return next((t for t in found if (t["schema"], t["name"]) == (schema, name) and where(t)), None)
+
+        return until(find)
+
+    def vacuums(self):
+        return self.get(f"{self.base}/vacuums")
+
+    def vacuum(self, pid, where=lambda run: True):
+        return until(lambda: next((r for r in self.vacuums()["items"] if r["pid"] == pid and where(r)), None))
+
+    def options(self, table):
+        return {o["name"]: o for o in self.get(f"{self.base}/tables/{table['id']}/reloptions")["items"]}
+
+    def alter(self, table, **body):
+        return self.http.patch(f"{self.base}/tables/{table['id']}/reloptions", json=body)
+
+    def preview(self, table, **body):
+        return self.http.post(f"{self.base}/tables/{table['id']}/reloptions/preview", json=body)
+
+    def submit(self, *tables, confirm=None, path="/jobs", **options):
+        body = {"kind": "vacuum", "tables": [t["id"] for t in tables], "options": options, "confirm": confirm}
+        return self.http.post(self.base + path, json=body)
+
+    def start_job(self, *tables, **options):
+        response = self.submit(*tables, **options)
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    def job(self, job_id, where=lambda job: job["state"] in ENDED):
+        return until(lambda: job if where(job := self.get(f"/jobs/{job_id}")) else None)
+
+    def run_job(self, *tables, **options):
+        return self.job(self.start_job(*tables, **options))
+
+    def job_output(self, job_id):
+        return "\n".join(line["text"] for line in self.get(f"/jobs/{job_id}/output")["items"])
+
+
+def problem(response, status):
+    """Checks the form of an error, and gives its words."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    body = response.json()
+    assert body["status"] == status
+    return f"{body['detail']} {body['hint']}"

@@ -1,0 +1,116 @@
+"""Real servers for tests. One that cannot be had fails the test."""
+
+import contextlib
+import functools
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+import psycopg
+
+from pgvac.demo.cluster import Cluster
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[3]
+FLAVOURS = ["patched", "stock", *os.environ.get("PGVAC_TEST_VERSIONS", "").split()]
+SETTINGS = {
+    "fsync": "off",
+    "autovacuum_naptime": "1s",
+    "max_worker_processes": 16,
+    "max_parallel_workers": 16,
+    "listen_addresses": "127.0.0.1",
+}
+PASSWORD = "s3cret-Passw0rd"
+
+
+@functools.cache
+def bindir(flavour):
+    script = "scripts/stock-bindir" if flavour.isdigit() else "patches/bindir"
+    return Path(subprocess.run([ROOT / script, flavour], stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
+
+
+class Postgres(Cluster):
+    """Has a role `watcher` with only pg_monitor, and a database `app` that belongs to role `owner`."""
+
+    def __init__(self, flavour):
+        super().__init__(bindir(flavour))
+        self.patched = flavour == "patched"
+        self.major = int(flavour) if flavour.isdigit() else 18
+
+    def launch(self, **settings):
+        self.create(SETTINGS | settings)
+        self.start()
+        self.admin(f"CREATE ROLE watcher LOGIN PASSWORD '{PASSWORD}' IN ROLE pg_monitor; CREATE ROLE owner LOGIN")
+        self.admin("CREATE DATABASE app OWNER owner")
+        return self
+
+    def connect(self, database="app", user="owner", **options):
+        return psycopg.connect(self.dsn(database, user), **{"autocommit": True, "client_encoding": "utf8"} | options)
+
+    def sql(self, *statements, database="app", user="owner", **options):
+        """Gives the rows of the last statement, once the session's counters have reached the server."""
+        with self.connect(database, user, **options) as conn:
+            for statement in statements:
+                cursor = conn.execute(statement)
+            rows = cursor.fetchall() if cursor.description else None
+            if self.major >= 15:
+                conn.execute("SELECT pg_stat_force_next_flush()")
+        return rows
+
+    def admin(self, *statements, database="postgres"):
+        return self.sql(*statements, database=database, user="postgres")
+
+    def value(self, query, database="app"):
+        return self.admin(query, database=database)[0][0]
+
+    def dirty_table(self, name, indexes=4, rows=60_000, database="app"):
+        """Few dirty heap pages and indexes big enough for workers: throttled, a vacuum spends its time on those."""
+        self.sql(
+            f"CREATE TABLE {name} WITH (autovacuum_enabled = false, vacuum_index_cleanup = on)"
+            f" AS SELECT n AS id, n AS a, n AS b, n AS c FROM generate_series(1, {rows}) n",
+            *(f"CREATE INDEX ON {name} ({column})" for column in ("id", "a", "b", "c")[:indexes]),
+            f"VACUUM ANALYZE {name}",
+            f"DELETE FROM {name} WHERE id <= 200",
+            database=database,
+        )
+
+    @contextlib.contextmanager
+    def running(self, statement, database="app", user="owner", delay_ms=50):
+        """Keeps a heavily throttled statement running, and gives its pid."""
+        with self.connect(database, user) as conn:
+            conn.execute(f"SET vacuum_cost_delay = {delay_ms}; SET vacuum_cost_limit = 1")
+
+            def run():
+                with contextlib.suppress(psycopg.OperationalError):
+                    conn.execute(statement)
+
+            thread = threading.Thread(target=run)
+            thread.start()
+            try:
+                yield conn.info.backend_pid
+            finally:
+                while thread.is_alive():
+                    with contextlib.suppress(psycopg.OperationalError):
+                        conn.cancel_safe()
+                    thread.join(0.1)
+
+    @contextlib.contextmanager
+    def locked(self, table, mode="ACCESS EXCLUSIVE"):
+        with self.connect() as conn, conn.transaction():
+            conn.execute(f"LOCK {table} IN {mode} MODE")
+            yield
+
+    def slow_autovacuum(self, name, options="autovacuum_enabled = true"):
+        """Starts an autovacuum that will outlast the test, and gives its pid."""
+        self.sql(
+            f"DELETE FROM {name} WHERE id % 2 = 0",
+            f"ALTER TABLE {name} SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, {options})",
+        )
+        return until(lambda: self.vacuum_pid(name))
+
+    def vacuum_pid(self, name):
+        return self.value(f"SELECT max(pid) FROM pg_stat_progress_vacuum WHERE relid = '{name}'::regclass")
+
+    def reloptions(self, name):
+        return self.value(f"SELECT reloptions FROM pg_class WHERE oid = '{name}'::regclass")

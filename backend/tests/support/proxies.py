@@ -1,0 +1,66 @@
+"""What can stand between the console and a server."""
+
+import contextlib
+import os
+import select
+import shutil
+import socket
+import subprocess
+import threading
+
+import psycopg
+
+from pgvac.demo.cluster import child_options, free_port
+from tests.support.postgres import PASSWORD
+from tests.support.waiting import until
+
+
+class Proxy:
+    """Forwards TCP until told to fall silent."""
+
+    def __init__(self, port):
+        self._target = ("127.0.0.1", port)
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self.silent = False
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._forward, args=[self._listener.accept()[0]], daemon=True).start()
+
+    def _forward(self, client):
+        with contextlib.suppress(OSError), client, socket.create_connection(self._target) as server:
+            while True:
+                for side in select.select([client, server], [], [])[0]:
+                    if not (data := side.recv(65536)):
+                        return
+                    if not self.silent:
+                        (server if side is client else client).sendall(data)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+
+@contextlib.contextmanager
+def pgbouncer(pg):
+    """Transaction pooling with one server connection for each database and role. Gives a DSN for `watcher`."""
+    port = free_port()
+    (pg.folder / "users.txt").write_text(f'"watcher" "{PASSWORD}"\n')
+    (pg.folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host={pg.folder} port={pg.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = trust\n"
+        f"auth_file = {pg.folder}/users.txt\npool_mode = transaction\ndefault_pool_size = 1\n"
+    )
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    assert program, "pgbouncer is not installed"
+    process = subprocess.Popen([program, "-q", pg.folder / "pgbouncer.ini"], **child_options())
+    dsn = f"host=127.0.0.1 port={port} user=watcher dbname=postgres"
+    try:
+        until(lambda: psycopg.pq.PGconn.ping(dsn.encode()) == psycopg.pq.Ping.OK)
+        yield dsn
+    finally:
+        process.kill()
+        process.wait()

@@ -1,0 +1,11 @@
+import { api, type Schemas } from "./client";
+
+export type Role = Schemas["Caller"]["role"];
+export const ROLES: Role[] = ["viewer", "operator", "admin"];
+
+export const useSession = () => api.useQuery("get", "/api/v1/session", undefined, { staleTime: Infinity });
+
+export function useHasRole(needed: Role): boolean {
+  const role = useSession().data?.caller?.role;
+  return role !== undefined && ROLES.indexOf(role) >= ROLES.indexOf(needed);
+}

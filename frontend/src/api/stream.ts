@@ -1,0 +1,54 @@
+import { useDocumentVisibility } from "@mantine/hooks";
+import { type QueryKey, skipToken, useQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
+import { api, queryClient, reread } from "./client";
+
+const CONNECTED = ["stream"];
+const RETRY_MS = 1500;
+
+export const serversQuery = () => api.queryOptions("get", "/api/v1/servers");
+
+export const vacuumsQuery = (serverId: string) =>
+  api.queryOptions("get", "/api/v1/servers/{server_id}/vacuums", { params: { path: { server_id: serverId } } });
+
+function follow(source: EventSource, event: string, queryKey: QueryKey): void {
+  source.addEventListener(event, ({ data }) => {
+    // A slow answer to an earlier request must not overwrite this.
+    void queryClient.cancelQueries({ queryKey, exact: true }, { revert: false, silent: true });
+    queryClient.setQueryData(queryKey, JSON.parse(data));
+  });
+}
+
+/** The tab's one stream, which writes into the query cache. A hidden tab lets go: browsers allow six to a host. */
+export function useStream(serverId: string | undefined): void {
+  const visible = useDocumentVisibility() === "visible";
+  useEffect(() => {
+    if (!visible) return;
+    let source: EventSource;
+    let retry: number | undefined;
+    const open = (): void => {
+      source = new EventSource(`/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
+      follow(source, "servers", serversQuery().queryKey);
+      if (serverId) follow(source, "vacuums", vacuumsQuery(serverId).queryKey);
+      source.addEventListener("changed", ({ data }) => void reread(`/${JSON.parse(data)}`));
+      source.onopen = () => {
+        queryClient.setQueryData(CONNECTED, true);
+        for (const missed of ["/tables", "/runs", "/jobs", "/changes"]) void reread(missed);
+      };
+      source.onerror = () => {
+        source.close();
+        queryClient.setQueryData(CONNECTED, false);
+        void reread("/session");
+        retry = window.setTimeout(open, RETRY_MS);
+      };
+    };
+    open();
+    return () => {
+      window.clearTimeout(retry);
+      source.close();
+    };
+  }, [serverId, visible]);
+}
+
+export const useDisconnected = (): boolean =>
+  useQuery<boolean>({ queryKey: CONNECTED, queryFn: skipToken }).data === false;

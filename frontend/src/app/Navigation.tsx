@@ -1,0 +1,65 @@
+import { Box, Text } from "@mantine/core";
+import {
+  IconActivity,
+  IconBook2,
+  IconDatabase,
+  IconLayoutGrid,
+  IconListCheck,
+  IconSettings,
+  IconTable,
+} from "@tabler/icons-react";
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
+import { Fragment, type ReactNode } from "react";
+import { serversQuery } from "@/api/stream";
+import classes from "./Navigation.module.css";
+
+const SCREENS = [
+  ["/servers/$serverId/live", "Live", IconActivity],
+  ["/servers/$serverId/tables", "Tables", IconTable],
+  ["/servers/$serverId/jobs", "Jobs", IconListCheck],
+] as const;
+
+export function Navigation({ serverId }: { serverId: string | undefined }): ReactNode {
+  const servers = useQuery(serversQuery()).data?.items ?? [];
+  return (
+    <div className={classes.links}>
+      <Link to="/" activeOptions={{ exact: true }}>
+        <IconLayoutGrid size={17} /> Fleet
+      </Link>
+      {servers.length > 0 && (
+        <Text size="xs" c="dimmed" px={10} mt="sm" mb={2}>
+          Servers
+        </Text>
+      )}
+      {servers.map(({ id, name, state }) => (
+        <Fragment key={id}>
+          <Link to="/servers/$serverId" params={{ serverId: id }} activeOptions={{ exact: true }} title={name}>
+            <IconDatabase size={17} />
+            <Text span inherit truncate fw={600}>
+              {name}
+            </Text>
+            {state === "down" && (
+              <Text span size="xs" c="var(--trouble)" ml="auto">
+                down
+              </Text>
+            )}
+          </Link>
+          {(id === serverId || servers.length === 1) &&
+            SCREENS.map(([to, label, Icon]) => (
+              <Link key={to} to={to} params={{ serverId: id }} data-nested>
+                <Icon size={17} /> {label}
+              </Link>
+            ))}
+        </Fragment>
+      ))}
+      <Box flex={1} mih="1rem" />
+      <Link to="/settings">
+        <IconSettings size={17} /> Settings
+      </Link>
+      <a href="/docs">
+        <IconBook2 size={17} /> API
+      </a>
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
+import { FleetPage } from "@/pages/fleet/FleetPage";
+import { JobPage } from "@/pages/job/JobPage";
+import { JobsPage } from "@/pages/jobs/JobsPage";
+import { LivePage } from "@/pages/live/LivePage";
+import { SettingsPage } from "@/pages/settings/SettingsPage";
+import { SetupPage } from "@/pages/signin/SetupPage";
+import { TablePage } from "@/pages/table/TablePage";
+import { TablesPage } from "@/pages/tables/TablesPage";
+import { Crashed, NotFound } from "./DeadEnds";
+import { ServerFrame } from "./ServerFrame";
+import { Shell } from "./Shell";
+import { flag, oneOf, page, searchOf, text } from "./search";
+
+const root = createRootRoute();
+const setup = createRoute({ getParentRoute: () => root, path: "/setup", component: SetupPage });
+const app = createRoute({ getParentRoute: () => root, id: "app", component: Shell });
+const fleet = createRoute({ getParentRoute: () => app, path: "/", component: FleetPage });
+const settings = createRoute({ getParentRoute: () => app, path: "/settings", component: SettingsPage });
+const server = createRoute({
+  getParentRoute: () => app,
+  path: "/servers/$serverId",
+  component: ServerFrame,
+  remountDeps: ({ params }) => params.serverId,
+});
+const serverHome = createRoute({
+  getParentRoute: () => server,
+  path: "/",
+  beforeLoad: ({ params }) => {
+    throw redirect({ to: "/servers/$serverId/live", params });
+  },
+});
+const live = createRoute({
+  getParentRoute: () => server,
+  path: "/live",
+  component: LivePage,
+  validateSearch: searchOf({ run: text }),
+});
+const tables = createRoute({
+  getParentRoute: () => server,
+  path: "/tables",
+  component: TablesPage,
+  validateSearch: searchOf({
+    search: text,
+    database: text,
+    kind: oneOf("table", "partitioned", "materialized_view", "toast"),
+    system: flag,
+    due: flag,
+    sort: oneOf("trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"),
+    order: oneOf("asc", "desc"),
+    page,
+  }),
+});
+const table = createRoute({
+  getParentRoute: () => server,
+  path: "/tables/$tableId",
+  component: TablePage,
+  validateSearch: searchOf({ tab: oneOf("settings", "changes"), toast: flag, run: text, page }),
+});
+const jobs = createRoute({
+  getParentRoute: () => server,
+  path: "/jobs",
+  component: JobsPage,
+  validateSearch: searchOf({ tab: oneOf("changes"), page }),
+});
+const job = createRoute({ getParentRoute: () => server, path: "/jobs/$jobId", component: JobPage });
+
+export const router = createRouter({
+  routeTree: root.addChildren([
+    setup,
+    app.addChildren([fleet, settings, server.addChildren([serverHome, live, tables, table, jobs, job])]),
+  ]),
+  defaultNotFoundComponent: NotFound,
+  defaultErrorComponent: Crashed,
+  scrollRestoration: true,
+});
+
+declare module "@tanstack/react-router" {
+  interface Register {
+    router: typeof router;
+  }
+}

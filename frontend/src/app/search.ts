@@ -1,0 +1,22 @@
+type Reader<Value> = (raw: unknown) => Value | undefined;
+type Read<Readers> = { [Key in keyof Readers]?: Readers[Key] extends Reader<infer Value> ? Value : never };
+
+// The router reads ?search=2024 as a number.
+export const text: Reader<string> = (raw) =>
+  ["string", "number"].includes(typeof raw) && raw !== "" ? String(raw) : undefined;
+
+export const flag: Reader<true> = (raw) => raw === true || undefined;
+
+export const page: Reader<number> = (raw) =>
+  typeof raw === "number" && Number.isInteger(raw) && raw > 1 ? raw : undefined;
+
+export const oneOf =
+  <const Choice extends string>(...choices: Choice[]): Reader<Choice> =>
+  (raw) =>
+    choices.find((choice) => choice === raw);
+
+/** The URL holds the view. Whatever in it cannot be read falls back to the default. */
+export const searchOf =
+  <Readers extends Record<string, Reader<unknown>>>(readers: Readers) =>
+  (raw: Record<string, unknown>): Read<Readers> =>
+    Object.fromEntries(Object.entries(readers).map(([key, read]) => [key, read(raw[key])])) as Read<Readers>;

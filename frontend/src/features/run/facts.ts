@@ -1,0 +1,38 @@
+import type { Run } from "@/api/client";
+import { count, percent, plural, qualified } from "@/lib/format";
+import { WAITING } from "./phases";
+
+export function tableOf(run: Run): string {
+  if (run.toast_of) return `${qualified(run.toast_of.schema, run.toast_of.name)} (TOAST)`;
+  return run.schema !== null && run.table !== null ? qualified(run.schema, run.table) : "Table not yet named";
+}
+
+export function commandOf({ kind, started_by }: Run): string {
+  if (started_by?.startsWith("autovacuum")) return kind === "analyze" ? "autoanalyze" : "autovacuum";
+  return { vacuum: "VACUUM", vacuum_full: "VACUUM FULL", analyze: "ANALYZE" }[kind];
+}
+
+/** Sentences on what shapes this run's speed, each only where the server gave evidence for it. */
+export function factsOf(run: Run, asked: number | null): string[] {
+  const { sleep, counters, workers } = run;
+  const facts = [];
+  if (sleep && sleep.share >= 0.01)
+    facts.push(
+      `Asleep ${sleep.measured ? "" : "about "}${percent(sleep.share)} of the time, throttled by the cost limit.`,
+    );
+  if (counters.workers_planned) {
+    const wanted = asked === null ? "" : `${count(asked)} asked for, `;
+    facts.push(
+      `Workers: ${wanted}${count(counters.workers_planned)} planned, ${count(counters.workers_launched ?? 0)} launched.`,
+    );
+  }
+  if (counters.dead_items) {
+    const memory = counters.memory_share === null ? "" : ` (${percent(counters.memory_share)} of its memory)`;
+    facts.push(`${plural(counters.dead_items, "dead row")} collected${memory}.`);
+  }
+  if (run.ended_at === null && run.leader.phase === WAITING && workers.length === 1 && workers[0]?.index) {
+    facts.push(`Only ${workers[0].index} is left.`);
+  }
+  if (run.start_uncertain) facts.push("Timed from the start of its statement, which may have done other tables first.");
+  return facts;
+}

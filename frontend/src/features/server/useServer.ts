@@ -1,0 +1,23 @@
+import { useQuery } from "@tanstack/react-query";
+import { useParams } from "@tanstack/react-router";
+import type { Reason, Server } from "@/api/client";
+import { useHasRole } from "@/api/session";
+import { serversQuery } from "@/api/stream";
+
+/** The server named in the URL. Its screens are rendered only once it is known. */
+export function useServer(): Server {
+  const { serverId } = useParams({ from: "/app/servers/$serverId" });
+  const server = useQuery(serversQuery()).data?.items.find(({ id }) => id === serverId);
+  if (!server) throw new Error(`There is no server ${serverId}.`);
+  return server;
+}
+
+export const NEEDS_OPERATOR: Reason = {
+  detail: "Viewers cannot change anything.",
+  hint: "Ask an admin for the operator role.",
+};
+
+export function useWhyNoActions(): Reason | null {
+  const server = useServer();
+  return useHasRole("operator") ? server.read_only : NEEDS_OPERATOR;
+}

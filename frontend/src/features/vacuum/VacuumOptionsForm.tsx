@@ -1,0 +1,120 @@
+import { Button, Checkbox, NativeSelect, NumberInput, SimpleGrid, Stack } from "@mantine/core";
+import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
+import { type ReactNode, useState } from "react";
+import type { Schemas } from "@/api/client";
+import { useServer } from "@/features/server/useServer";
+
+export type Options = Schemas["JobOptions"];
+type KeysOf<Value> = { [Key in keyof Options]-?: Value extends Options[Key] ? Key : never }[keyof Options];
+
+const SWITCHES: [KeysOf<boolean>, string, string][] = [
+  ["freeze", "FREEZE", "Freeze every row that can be."],
+  ["disable_page_skipping", "DISABLE_PAGE_SKIPPING", "Distrust the visibility map."],
+  ["skip_locked", "SKIP_LOCKED", "Do not wait for a locked table."],
+  ["only", "ONLY", "Leave partitions and children out."],
+  ["skip_database_stats", "SKIP_DATABASE_STATS", "Leave the database's age as it is."],
+  ["only_database_stats", "ONLY_DATABASE_STATS", "Update that age and nothing else."],
+  ["cancel_autovacuum", "Queue for the lock", "Cancels an autovacuum that holds it."],
+  ["full", "FULL", "Rewrite the table, blocking all use."],
+];
+
+export function VacuumOptionsForm({
+  options,
+  onChange,
+}: {
+  options: Options;
+  onChange: (options: Options) => void;
+}): ReactNode {
+  const lacking = useServer().unsupported_vacuum_options;
+  const [expanded, setExpanded] = useState(false);
+  const set = (key: keyof Options, value: Options[keyof Options]): void => onChange({ ...options, [key]: value });
+
+  const number = (
+    key: KeysOf<number>,
+    label: string,
+    max: number,
+    { unit = 1, decimal = false, unset = "default" } = {},
+  ): ReactNode => {
+    const value = options[key];
+    return (
+      !lacking.includes(key) && (
+        <NumberInput
+          label={label}
+          placeholder={unset}
+          max={max}
+          allowNegative={false}
+          allowDecimal={decimal}
+          hideControls
+          defaultValue={typeof value === "number" ? value / unit : ""}
+          onChange={(typed) => set(key, typed === "" || Number.isNaN(Number(typed)) ? undefined : Number(typed) * unit)}
+        />
+      )
+    );
+  };
+  const choice = (key: KeysOf<boolean>, unset: string): ReactNode =>
+    !lacking.includes(key) && (
+      <NativeSelect
+        label={key.toUpperCase()}
+        data={[
+          { value: "", label: unset },
+          ...(key === "index_cleanup" ? ["auto"] : []),
+          { value: "true", label: "on" },
+          { value: "false", label: "off" },
+        ]}
+        value={String(options[key] ?? "")}
+        onChange={({ currentTarget: { value } }) =>
+          set(key, value === "" ? undefined : value === "auto" ? value : value === "true")
+        }
+      />
+    );
+  const checkbox = (key: KeysOf<boolean>, label: string, description?: string): ReactNode =>
+    !lacking.includes(key) && (
+      <Checkbox
+        key={key}
+        label={label}
+        description={description}
+        checked={options[key] === true}
+        onChange={(event) => set(key, event.currentTarget.checked || undefined)}
+      />
+    );
+
+  return (
+    <Stack gap="sm">
+      <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm">
+        {number("parallel", "Parallel workers", 1024, { unset: "automatic" })}
+        {number("cost_delay_ms", "Cost delay (ms)", 100, { decimal: true })}
+        {number("cost_limit", "Cost limit", 10_000)}
+        {number("maintenance_work_mem_kb", "Memory (MB)", 2_097_151, { unit: 1024 })}
+      </SimpleGrid>
+      {checkbox("analyze", "ANALYZE afterwards")}
+      <Button
+        variant="transparent"
+        c="var(--mantine-color-anchor)"
+        size="compact-sm"
+        px={0}
+        style={{ alignSelf: "flex-start" }}
+        leftSection={expanded ? <IconChevronDown size={15} /> : <IconChevronRight size={15} />}
+        aria-expanded={expanded}
+        onClick={() => setExpanded(!expanded)}
+      >
+        More options
+      </Button>
+      {expanded && (
+        <>
+          <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm">
+            {choice("index_cleanup", "default")}
+            {choice("truncate", "default")}
+            {choice("process_main", "default (on)")}
+            {choice("process_toast", "default (on)")}
+            {number("buffer_usage_limit_kb", "Buffer limit (kB)", 16_777_216)}
+            {number("max_parallel_maintenance_workers", "Worker limit", 1024)}
+            {number("lock_wait_seconds", "Lock wait (s)", 86_400, { decimal: true })}
+          </SimpleGrid>
+          <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
+            {SWITCHES.map((entry) => checkbox(...entry))}
+          </SimpleGrid>
+        </>
+      )}
+    </Stack>
+  );
+}

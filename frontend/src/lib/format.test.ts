@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { ago, bytes, compact, duration, percent, qualified, stopwatch } from "./format";
+
+test("100% is kept for work that is finished", () => {
+  expect([0, 0.29, 0.9999, 1, 12.5].map(percent)).toEqual(["0%", "29%", "99%", "100%", "1,250%"]);
+});
+
+test("sizes and counts beyond 32 bits", () => {
+  expect([0, 8192, 400_000 * 8192, 2 ** 42].map(bytes)).toEqual(["0 B", "8 kB", "3.1 GB", "4.0 TB"]);
+  expect([99_999, 3e9].map(compact)).toEqual(["99,999", "3B"]);
+});
+
+test("durations never round up into the next unit", () => {
+  expect([-1, 9.99, 59.9, 250, 3599.9, 90_000].map(duration)).toEqual([
+    "< 0.1 s",
+    "9.9 s",
+    "59 s",
+    "4 min 10 s",
+    "59 min 59 s",
+    "1 d 1 h",
+  ]);
+  expect([59.9, 3600].map(stopwatch)).toEqual(["0:59", "1:00:00"]);
+  expect([2, 90, -259_200].map(ago)).toEqual(["just now", "1 min ago", "in 3 days"]);
+});
+
+test("names that differ only in where the dot is are told apart", () => {
+  expect([qualified("a.b", "c"), qualified("a", "b.c"), qualified("a", 'say "hi"')]).toEqual([
+    '"a.b".c',
+    'a."b.c"',
+    'a."say ""hi"""',
+  ]);
+});

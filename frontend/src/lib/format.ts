@@ -1,0 +1,53 @@
+const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export const count = (value: number): string => whole.format(value);
+
+export const compact = (value: number): string => (Math.abs(value) < 100_000 ? count(value) : short.format(value));
+
+export const plural = (value: number, one: string, many = `${one}s`): string =>
+  `${count(value)} ${value === 1 ? one : many}`;
+
+/** Rounds down, so that 100% always means finished. The nudge keeps 0.29 from reading 28%. */
+export const percent = (share: number): string => `${count(Math.floor(share * 100 + 1e-9))}%`;
+
+export function bytes(value: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
+  const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), units.length - 1);
+  const scaled = value / 1024 ** power;
+  return `${scaled < 10 && power > 1 ? scaled.toFixed(1) : count(scaled)} ${units[power]}`;
+}
+
+export function duration(seconds: number): string {
+  const s = Math.floor(seconds);
+  if (seconds < 0.1) return "< 0.1 s";
+  if (s < 10) return `${(Math.floor(seconds * 10) / 10).toFixed(1)} s`;
+  if (s < 60) return `${s} s`;
+  if (s < 3600) return `${Math.floor(s / 60)} min ${s % 60} s`;
+  if (s < 86_400) return `${Math.floor(s / 3600)} h ${Math.floor(s / 60) % 60} min`;
+  return `${Math.floor(s / 86_400)} d ${Math.floor(s / 3600) % 24} h`;
+}
+
+export function stopwatch(seconds: number): string {
+  const s = Math.floor(Math.max(seconds, 0));
+  const two = (part: number): string => String(part).padStart(2, "0");
+  const minutes = Math.floor(s / 60) % 60;
+  return s < 3600 ? `${minutes}:${two(s % 60)}` : `${Math.floor(s / 3600)}:${two(minutes)}:${two(s % 60)}`;
+}
+
+/** How far a moment lies behind now; a negative number lies ahead. */
+export function ago(seconds: number): string {
+  const s = Math.abs(seconds);
+  if (s < 5) return "just now";
+  const [size, unit] = s < 60 ? [1, "s"] : s < 3600 ? [60, "min"] : s < 172_800 ? [3600, "h"] : [86_400, "days"];
+  const span = `${count(Math.floor(s / size))} ${unit}`;
+  return seconds < 0 ? `in ${span}` : `${span} ago`;
+}
+
+export const secondsBetween = (from: string, to: string): number => (Date.parse(to) - Date.parse(from)) / 1000;
+
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Quotes a part only where a bare one would mislead, so that "a.b".c and a."b.c" differ. */
+export const qualified = (...parts: string[]): string =>
+  parts.map((part) => (/[."\s]/.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join(".");

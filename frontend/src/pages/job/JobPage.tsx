@@ -1,0 +1,93 @@
+import { Text } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import { getRouteApi } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import { api, type Job, type Run } from "@/api/client";
+import { useDisconnected, vacuumsQuery } from "@/api/stream";
+import { Loaded } from "@/features/Loaded";
+import { RunCard } from "@/features/run/RunCard";
+import { CancelJob, JobState, titleOf } from "@/features/vacuum/jobs";
+import { duration, secondsBetween } from "@/lib/format";
+import { CodeBlock } from "@/ui/CodeBlock";
+import { PageHeader } from "@/ui/PageHeader";
+import { Panel } from "@/ui/Panel";
+import { SmoothHeight } from "@/ui/SmoothHeight";
+import { Time } from "@/ui/Time";
+import { Steps } from "./Steps";
+
+const route = getRouteApi("/app/servers/$serverId/jobs/$jobId");
+const KINDS: Run["kind"][] = ["vacuum", "vacuum_full", "analyze"];
+const MOST_ENDED_RUNS = 6;
+
+function standing(job: Job): string {
+  if (job.state === "queued") return "It is waiting for another job to end.";
+  if (job.state === "running")
+    return job.cancelled_by ? "It is being cancelled." : (job.reason?.detail ?? "It goes on if you close this tab.");
+  if (job.reason) return job.reason.detail;
+  return job.started_at && job.ended_at
+    ? `It finished in ${duration(secondsBetween(job.started_at, job.ended_at))}.`
+    : "";
+}
+
+function Runs({ job }: { job: Job }): ReactNode {
+  const live = useQuery(vacuumsQuery(job.server_id)).data;
+  const stale = useDisconnected() || live?.stale;
+  const params = { path: { server_id: job.server_id }, query: { job_id: job.id, kind: KINDS, limit: MOST_ENDED_RUNS } };
+  const ended = api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params }).data?.items ?? [];
+  const running = live?.items.filter((run) => run.job_id === job.id && !ended.some(({ id }) => id === run.id)) ?? [];
+  // An empty TOAST relation passes in a blink, and a card would say nothing of it.
+  const worthACard = (run: Run): boolean =>
+    run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1;
+  const runs = [...ended.toReversed(), ...running].filter(worthACard);
+  return runs.map((run) => (
+    <SmoothHeight key={run.id}>
+      <RunCard run={run} stale={stale} asked={job.options.parallel} />
+    </SmoothHeight>
+  ));
+}
+
+export function JobPage(): ReactNode {
+  const params = { path: { job_id: route.useParams().jobId } };
+  const query = api.useQuery("get", "/api/v1/jobs/{job_id}", { params });
+  const output = api.useQuery("get", "/api/v1/jobs/{job_id}/output", { params });
+  return (
+    <Loaded query={query}>
+      {(job) => (
+        <>
+          <PageHeader
+            title={titleOf(job)}
+            badges={<JobState state={job.state} />}
+            answer={
+              <>
+                Started by {job.created_by} <Time at={job.created_at} />. {standing(job)}
+              </>
+            }
+            actions={job.ended_at === null && <CancelJob jobId={job.id} />}
+          />
+          <Runs job={job} />
+          <Steps job={job} />
+          <Panel title="SQL">
+            <CodeBlock label="SQL of this job" text={job.steps.map(({ sql }) => sql).join("\n")} />
+          </Panel>
+          <Panel title="Output">
+            <Loaded query={output}>
+              {({ items }) =>
+                items.length ? (
+                  <CodeBlock
+                    label="VERBOSE output"
+                    maxHeight={560}
+                    text={items.map(({ severity, text }) => `${severity}:  ${text}`).join("\n")}
+                  />
+                ) : (
+                  <Text size="sm" c="dimmed">
+                    The server has printed nothing{job.ended_at === null && " yet"}.
+                  </Text>
+                )
+              }
+            </Loaded>
+          </Panel>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,92 @@
+import { Box, Flex, Stack } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import { type ReactNode, useLayoutEffect, useState } from "react";
+import type { Run, Schemas } from "@/api/client";
+import { useDisconnected, vacuumsQuery } from "@/api/stream";
+import { Loaded } from "@/features/Loaded";
+import { EndedRuns } from "@/features/run/EndedRuns";
+import { RunCard } from "@/features/run/RunCard";
+import { BlindSpots } from "@/features/server/ServerState";
+import { useServer } from "@/features/server/useServer";
+import { CancelJob } from "@/features/vacuum/jobs";
+import { plural } from "@/lib/format";
+import { PageHeader } from "@/ui/PageHeader";
+import { Empty, Panel } from "@/ui/Panel";
+import { SmoothHeight } from "@/ui/SmoothHeight";
+import { TextLink } from "@/ui/TextLink";
+import { assignSlots, type Slot } from "./slots";
+
+type Vacuums = Schemas["Vacuums"];
+
+function answer({ items, hidden, incomplete }: Vacuums, stale: boolean): string {
+  if (stale) return "What is running now is unknown.";
+  const analyzes = items.filter(({ kind }) => kind === "analyze").length;
+  const vacuums = items.length - analyzes;
+  const workers = items.reduce((total, run) => total + run.workers.length, 0);
+  const unseen = hidden ? ` ${plural(hidden, "other")} ${hidden === 1 ? "is" : "are"} hidden: grant pg_monitor.` : "";
+  if (items.length === 0) {
+    if (hidden)
+      return `${plural(hidden, "vacuum")} ${hidden === 1 ? "is" : "are"} running, but hidden: grant pg_monitor.`;
+    return incomplete?.detail ?? "Nothing is being vacuumed right now.";
+  }
+  const what = [vacuums && plural(vacuums, "vacuum"), analyzes && plural(analyzes, "ANALYZE")]
+    .filter(Boolean)
+    .join(" and ");
+  return `${what} ${items.length === 1 ? "is" : "are"} running${workers ? `, with ${plural(workers, "parallel worker")}` : ""}.${unseen}`;
+}
+
+function useSlots(running: Run[]): Slot[] {
+  const [slots, setSlots] = useState<Slot[]>([]);
+  useLayoutEffect(() => {
+    const assign = (): void => setSlots((before) => assignSlots(before, running, Date.now()));
+    assign();
+    const timer = window.setInterval(assign, 1000);
+    return () => window.clearInterval(timer);
+  }, [running]);
+  return slots;
+}
+
+function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
+  const server = useServer();
+  const stale = useDisconnected() || vacuums.stale;
+  const slots = useSlots(vacuums.items);
+  return (
+    <>
+      <PageHeader title="Live" answer={answer(vacuums, stale)} />
+      <BlindSpots spots={server.blind_spots} />
+      <Flex gap="md" direction={{ base: "column", xl: "row" }}>
+        <Stack flex={1} miw={0} gap="sm">
+          {slots.map(({ key, run }) => (
+            <SmoothHeight key={key}>
+              <RunCard
+                key={run.id}
+                run={run}
+                stale={stale}
+                inPlace
+                actions={run.job_id && !run.ended_at && <CancelJob jobId={run.job_id} size="xs" />}
+              />
+            </SmoothHeight>
+          ))}
+          {slots.length === 0 && !vacuums.incomplete && !stale && (
+            <Panel>
+              <Empty title="All quiet">
+                A vacuum appears here as soon as it starts. Meanwhile,{" "}
+                <TextLink underline="always" to="/servers/$serverId/tables" params={{ serverId: server.id }}>
+                  see which table is next
+                </TextLink>
+                .
+              </Empty>
+            </Panel>
+          )}
+        </Stack>
+        <Box w={{ xl: 340 }}>
+          <EndedRuns />
+        </Box>
+      </Flex>
+    </>
+  );
+}
+
+export function LivePage(): ReactNode {
+  return <Loaded query={useQuery(vacuumsQuery(useServer().id))}>{(vacuums) => <Live vacuums={vacuums} />}</Loaded>;
+}

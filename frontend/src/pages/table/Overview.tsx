@@ -1,0 +1,206 @@
+import { Box, Flex, Group, SimpleGrid, Stack, Text } from "@mantine/core";
+import { keepPreviousData } from "@tanstack/react-query";
+import { getRouteApi } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import { api, type Schemas, type Table } from "@/api/client";
+import { Loaded } from "@/features/Loaded";
+import { EndedRuns } from "@/features/run/EndedRuns";
+import { ageOf, deadRowsOf, lastOf, rowsOf, sizeOf, TABLE_COLUMNS, WHY_UNCOUNTED } from "@/features/table/cells";
+import { type NamedTrigger, TRIGGER_WORDS, triggerColor, triggerOf } from "@/features/table/triggers";
+import { bytes, capitalized, compact, count, percent } from "@/lib/format";
+import { type Column, DataTable } from "@/ui/DataTable";
+import { Figure, Unknown } from "@/ui/Figure";
+import { Meter } from "@/ui/Meter";
+import { Notice } from "@/ui/Notice";
+import { Pager, pageQuery } from "@/ui/Pager";
+import { Empty, Panel } from "@/ui/Panel";
+import { Tag } from "@/ui/Tag";
+import { Time } from "@/ui/Time";
+
+const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
+
+function Gauge({
+  label,
+  value,
+  limit,
+  starts,
+  color,
+}: {
+  label: string;
+  value: number;
+  limit: number;
+  starts: string;
+  color?: string;
+}): ReactNode {
+  return (
+    <Box role="group" aria-label={label}>
+      <Group justify="space-between" align="baseline" mb={6} wrap="nowrap">
+        <Figure label={label}>{count(value)}</Figure>
+        <Text size="sm" c="dimmed" style={{ alignSelf: "flex-end" }}>
+          {percent(value / limit)}
+        </Text>
+      </Group>
+      <Meter share={value / limit} color={color} />
+      <Text size="xs" c="dimmed" mt={6}>
+        {starts} at {count(limit)}
+      </Text>
+    </Box>
+  );
+}
+
+function TriggerGauge({ table, name }: { table: Table; name: NamedTrigger["name"] }): ReactNode {
+  const trigger = triggerOf(table, name);
+  const label = capitalized(TRIGGER_WORDS[name].counts);
+  if (trigger)
+    return (
+      <Gauge
+        label={label}
+        value={trigger.value}
+        limit={trigger.firesAt}
+        starts={capitalized(trigger.starts)}
+        color={triggerColor(table, trigger)}
+      />
+    );
+  const never = table.triggers[name].threshold === null;
+  return (
+    <Figure label={label}>
+      {never ? (
+        <Unknown why="This trigger is turned off, or does not apply to this kind of table.">never fires</Unknown>
+      ) : (
+        <Unknown why={WHY_UNCOUNTED[table.statistics]} />
+      )}
+    </Figure>
+  );
+}
+
+function Indexes({ table }: { table: Table }): ReactNode {
+  const none = (
+    <Unknown
+      why={table.kind === "partitioned" ? "Each partition has an index of its own." : WHY_UNCOUNTED[table.statistics]}
+    />
+  );
+  const columns: Column<Schemas["Index"]>[] = [
+    {
+      key: "name",
+      header: "Index",
+      cell: ({ name, valid }) => (
+        <span title={name}>
+          {name} {!valid && <Tag tone="caution">invalid</Tag>}
+        </span>
+      ),
+    },
+    { key: "method", header: "Type", width: 90, from: "sm", cell: ({ method }) => method },
+    {
+      key: "size",
+      header: "Size",
+      width: 86,
+      numeric: true,
+      cell: ({ size_bytes }) => (size_bytes === null ? none : bytes(size_bytes)),
+    },
+    {
+      key: "scans",
+      header: "Scans",
+      width: 86,
+      numeric: true,
+      cell: ({ scans }) => (scans === null ? none : compact(scans)),
+    },
+  ];
+  return (
+    <Panel title="Indexes" flush>
+      {table.indexes.length ? (
+        <DataTable label="Indexes" rows={table.indexes} rowKey={({ oid }) => String(oid)} columns={columns} />
+      ) : (
+        <Empty title="No index">Vacuum needs one pass over this table, and cannot use parallel workers.</Empty>
+      )}
+    </Panel>
+  );
+}
+
+function Children({ table }: { table: Table }): ReactNode {
+  const { page } = route.useSearch();
+  const navigate = route.useNavigate();
+  const params = {
+    path: { server_id: route.useParams().serverId },
+    query: { parent_id: table.id, sort: "name", order: "asc", ...pageQuery(page) },
+  } as const;
+  const children = api.useQuery(
+    "get",
+    "/api/v1/servers/{server_id}/tables",
+    { params },
+    { placeholderData: keepPreviousData },
+  );
+  const title = table.kind === "partitioned" ? "Partitions" : "TOAST";
+  return (
+    <Panel title={title} flush>
+      <Loaded query={children}>
+        {({ items, total }) => (
+          <>
+            {total ? (
+              <DataTable label={title} rows={items} rowKey={({ id }) => id} columns={TABLE_COLUMNS} />
+            ) : (
+              <Empty title="No partitions" />
+            )}
+            <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  );
+}
+
+export function Overview({ table }: { table: Table }): ReactNode {
+  const partitioned = table.kind === "partitioned";
+  return (
+    <Stack>
+      {table.statistics === "reset" && (
+        <Notice tone="warning" detail="Autovacuum may be blind to this table's dead rows." hint={WHY_UNCOUNTED.reset} />
+      )}
+      <Panel>
+        <SimpleGrid cols={{ base: 2, xs: 4, lg: 7 }}>
+          <Figure label="Heap size">{sizeOf(table)}</Figure>
+          <Figure label="Rows">{rowsOf(table)}</Figure>
+          <Figure label="Dead rows">{deadRowsOf(table)}</Figure>
+          <Figure label="XID age">{ageOf(table)}</Figure>
+          <Figure label="Last vacuum">{lastOf(table, "vacuums")}</Figure>
+          <Figure label="Last ANALYZE">{lastOf(table, "analyzes")}</Figure>
+          {table.visible_share !== null && (
+            <Figure label={table.frozen_share === null ? "Pages visible" : "Pages visible, frozen"}>
+              {percent(table.visible_share)}
+              {table.frozen_share !== null && `, ${percent(table.frozen_share)}`}
+            </Figure>
+          )}
+        </SimpleGrid>
+      </Panel>
+      {!partitioned && (
+        <Panel
+          title="What starts autovacuum"
+          aside={
+            <Text size="xs" c="dimmed">
+              Read <Time at={table.observed_at} />
+            </Text>
+          }
+        >
+          <SimpleGrid cols={{ base: 1, xs: 2, md: 4 }} spacing="xl" verticalSpacing="md">
+            <TriggerGauge table={table} name="vacuum" />
+            <TriggerGauge table={table} name="insert" />
+            <TriggerGauge table={table} name="analyze" />
+            {table.xid_age !== null && table.freeze_max_age !== null && (
+              <Gauge label="XID age" value={table.xid_age} limit={table.freeze_max_age} starts="Forced vacuum" />
+            )}
+          </SimpleGrid>
+        </Panel>
+      )}
+      {(partitioned || table.toast_id) && <Children table={table} />}
+      <Flex gap="md" direction={{ base: "column", md: "row" }}>
+        <Box flex={{ md: 3 }} miw={0}>
+          <Indexes table={table} />
+        </Box>
+        {!partitioned && (
+          <Box flex={{ md: 2 }} miw={0}>
+            <EndedRuns tableId={table.id} />
+          </Box>
+        )}
+      </Flex>
+    </Stack>
+  );
+}

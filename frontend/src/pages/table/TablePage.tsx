@@ -1,0 +1,120 @@
+import { Tabs } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import { getRouteApi } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import { api, type Run, type Table } from "@/api/client";
+import { vacuumsQuery } from "@/api/stream";
+import { ChangeList } from "@/features/change/ChangeList";
+import { Loaded } from "@/features/Loaded";
+import { commandOf } from "@/features/run/facts";
+import { activityOf } from "@/features/run/phases";
+import { KindTags, WHY_UNCOUNTED } from "@/features/table/cells";
+import { nearestTrigger } from "@/features/table/triggers";
+import { VacuumButton } from "@/features/vacuum/VacuumButton";
+import { capitalized, count, qualified } from "@/lib/format";
+import { PageHeader } from "@/ui/PageHeader";
+import { Tag } from "@/ui/Tag";
+import { TextLink } from "@/ui/TextLink";
+import { Overview } from "./Overview";
+import { Reloptions } from "./Reloptions";
+
+const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
+
+function verdict(table: Table): string {
+  const trigger = nearestTrigger(table);
+  const { xid_age: age, freeze_max_age: limit } = table;
+  if (
+    age !== null &&
+    limit !== null &&
+    age > limit &&
+    table.kind !== "partitioned" &&
+    table.persistence !== "temporary"
+  ) {
+    return `A forced vacuum is due: the table is ${count(age)} transactions old, and its limit is ${count(limit)}.`;
+  }
+  if (table.autovacuum_off) return `${table.autovacuum_off.detail} ${table.autovacuum_off.hint}`;
+  if (!trigger) return WHY_UNCOUNTED[table.statistics];
+  const { value, counts, starts, firesAt } = trigger;
+  if (table.due) return `An automatic ${starts} is due: ${count(value)} ${counts}, where ${count(firesAt)} start one.`;
+  return `Nothing is due yet. An automatic ${starts} starts at ${count(firesAt)} ${counts}; there are ${count(value)}.`;
+}
+
+function Answer({ table }: { table: Table }): ReactNode {
+  const { serverId } = route.useParams();
+  const mine = (run: Run): boolean => run.table_id === table.id || run.table_id === table.toast_id;
+  const run = useQuery({
+    ...vacuumsQuery(serverId),
+    select: ({ items, stale }) => (stale ? undefined : items.find(mine)),
+  }).data;
+  if (!run) return verdict(table);
+  return (
+    <>
+      {capitalized(commandOf(run))} is running now: {activityOf(run)}.{" "}
+      <TextLink underline="always" to="/servers/$serverId/live" params={{ serverId }}>
+        Watch it
+      </TextLink>
+    </>
+  );
+}
+
+export function TablePage(): ReactNode {
+  const { serverId, tableId } = route.useParams();
+  const { tab = "overview", page } = route.useSearch();
+  const navigate = route.useNavigate();
+  const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}", {
+    params: { path: { server_id: serverId, table_id: tableId } },
+  });
+  return (
+    <Loaded query={query}>
+      {(table) => (
+        <>
+          <PageHeader
+            title={qualified(table.schema, table.name)}
+            badges={
+              <>
+                <Tag>in {table.database}</Tag>
+                <KindTags table={table} />
+                {table.parent && (
+                  <TextLink
+                    fz="sm"
+                    to="/servers/$serverId/tables/$tableId"
+                    params={{ serverId, tableId: table.parent.id }}
+                  >
+                    of {qualified(table.parent.schema, table.parent.name)}
+                  </TextLink>
+                )}
+              </>
+            }
+            answer={<Answer table={table} />}
+            actions={<VacuumButton tables={[table]} label="Vacuum" />}
+          />
+          <Tabs
+            value={tab}
+            onChange={(next) =>
+              navigate({ search: { tab: next === "settings" || next === "changes" ? next : undefined } })
+            }
+          >
+            <Tabs.List mb="md">
+              <Tabs.Tab value="overview">Overview</Tabs.Tab>
+              <Tabs.Tab value="settings">Settings</Tabs.Tab>
+              <Tabs.Tab value="changes">Changes</Tabs.Tab>
+            </Tabs.List>
+            <Tabs.Panel value="overview">
+              <Overview table={table} />
+            </Tabs.Panel>
+            <Tabs.Panel value="settings">
+              <Reloptions key={table.id} table={table} />
+            </Tabs.Panel>
+            <Tabs.Panel value="changes">
+              <ChangeList
+                tableId={tableId}
+                page={page}
+                onPage={(next) => navigate({ search: { tab: "changes", page: next } })}
+              />
+            </Tabs.Panel>
+          </Tabs>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,84 @@
+import { Table, UnstyledButton } from "@mantine/core";
+import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
+import { type ReactNode, useState } from "react";
+import classes from "./DataTable.module.css";
+
+export interface Column<Row, SortKey extends string = never> {
+  key: string;
+  header: ReactNode;
+  cell: (row: Row) => ReactNode;
+  sort?: SortKey;
+  width?: number | string;
+  numeric?: boolean;
+  /** The column is left out on narrower screens. */
+  from?: "sm" | "md" | "lg";
+}
+
+interface Props<Row, SortKey extends string> {
+  label: string;
+  rows: Row[];
+  rowKey: (row: Row) => string;
+  columns: Column<Row, SortKey>[];
+  sort?: { key: SortKey; descending: boolean; onChange: (key: SortKey) => void };
+}
+
+export function DataTable<Row, SortKey extends string = never>(props: Props<Row, SortKey>): ReactNode {
+  const { label, rows, rowKey, columns, sort } = props;
+  // Under the pointer, rows keep their places while their values change, so that a click lands where it was aimed.
+  const [held, setHeld] = useState<Row[] | null>(null);
+  const latest = new Map(rows.map((row) => [rowKey(row), row]));
+  const shown = held ? held.map((row) => latest.get(rowKey(row)) ?? row) : rows;
+
+  const heading = (column: Column<Row, SortKey>): ReactNode => {
+    const key = column.sort;
+    const active = sort !== undefined && key === sort.key;
+    const Arrow = sort?.descending ? IconArrowDown : IconArrowUp;
+    return (
+      <Table.Th
+        key={column.key}
+        w={column.width}
+        visibleFrom={column.from}
+        data-numeric={column.numeric}
+        aria-sort={active ? (sort.descending ? "descending" : "ascending") : undefined}
+      >
+        {sort && key ? (
+          <UnstyledButton className={classes.sort} onClick={() => sort.onChange(key)}>
+            {column.header}
+            {active && <Arrow size={13} />}
+          </UnstyledButton>
+        ) : (
+          column.header
+        )}
+      </Table.Th>
+    );
+  };
+
+  return (
+    <Table
+      className={classes.table}
+      aria-label={label}
+      layout="fixed"
+      highlightOnHover
+      verticalSpacing={7}
+      horizontalSpacing="sm"
+    >
+      <Table.Thead>
+        <Table.Tr>{columns.map(heading)}</Table.Tr>
+      </Table.Thead>
+      <Table.Tbody
+        onPointerEnter={({ pointerType }) => setHeld(sort && pointerType === "mouse" ? rows : null)}
+        onPointerLeave={() => setHeld(null)}
+      >
+        {shown.map((row) => (
+          <Table.Tr key={rowKey(row)}>
+            {columns.map((column) => (
+              <Table.Td key={column.key} visibleFrom={column.from} data-numeric={column.numeric}>
+                {column.cell(row)}
+              </Table.Td>
+            ))}
+          </Table.Tr>
+        ))}
+      </Table.Tbody>
+    </Table>
+  );
+}

@@ -1,0 +1,26 @@
+import { Box, Text, Tooltip } from "@mantine/core";
+import type { ReactNode } from "react";
+
+export function Figure({ label, children }: { label: string; children: ReactNode }): ReactNode {
+  return (
+    <Box miw={0}>
+      <Text size="xs" c="dimmed" truncate>
+        {label}
+      </Text>
+      <Text component="div" fw={600} size="lg" truncate>
+        {children}
+      </Text>
+    </Box>
+  );
+}
+
+/** Stands where a number would mislead, and says why. */
+export function Unknown({ why, children = "unknown" }: { why: string; children?: ReactNode }): ReactNode {
+  return (
+    <Tooltip label={why}>
+      <Text span inherit c="dimmed" fw={400} tabIndex={0} td="underline dotted" style={{ textUnderlineOffset: 3 }}>
+        {children}
+      </Text>
+    </Tooltip>
+  );
+}

@@ -1,0 +1,125 @@
+import { useElementSize } from "@mantine/hooks";
+import { type ScaleLinear, scaleLinear } from "d3-scale";
+import { type CSSProperties, type ReactNode, useId } from "react";
+import { stopwatch } from "@/lib/format";
+import { ticks } from "@/lib/timeAxis";
+import classes from "./Swimlanes.module.css";
+
+export interface Bar {
+  key: string;
+  /** Seconds from the start of the axis. */
+  from: number;
+  to: number;
+  color: string;
+  /** The longest that fits is drawn; failing that, the end of the last. */
+  labels: string[];
+  description: string;
+  look: "active" | "past" | "idle";
+}
+
+export interface Lane {
+  key: string;
+  name: string;
+  note: string;
+  bars: Bar[];
+  status: ReactNode;
+}
+
+const HEIGHT = 32;
+const BAR_HEIGHT = 24;
+const CHARACTER_WIDTH = 6.7;
+const TICK_SPACING = 72;
+
+function fitted(labels: string[], width: number): string {
+  const room = Math.floor((width - 11) / CHARACTER_WIDTH);
+  const whole = labels.find((label) => label.length <= room);
+  if (whole !== undefined) return whole;
+  return room >= 5 ? `${labels.at(-1)?.slice(0, room - 1) ?? ""}…` : "";
+}
+
+function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>; hatch: string }): ReactNode {
+  const width = Math.max(x(bar.to) - x(bar.from) - 1.5, 1.5);
+  const style = { "--color": bar.color, transform: `translate(${x(bar.from)}px, ${(HEIGHT - BAR_HEIGHT) / 2}px)` };
+  return (
+    <g className={classes.bar} data-look={bar.look} style={style as CSSProperties}>
+      <title>{bar.description}</title>
+      <rect
+        width={width}
+        height={BAR_HEIGHT}
+        rx={4}
+        style={bar.look === "idle" ? { fill: `url(#${hatch})` } : undefined}
+      />
+      <text x={6} y={BAR_HEIGHT / 2}>
+        {fitted(bar.labels, width)}
+      </text>
+    </g>
+  );
+}
+
+/** Lanes of bars on one time axis, each lane with its name before it and its present state after it. */
+export function Swimlanes({ lanes, end, now }: { lanes: Lane[]; end: number; now?: number }): ReactNode {
+  const { ref, width } = useElementSize();
+  const hatch = useId();
+  const x = scaleLinear([0, end], [0, width]).clamp(true);
+  const marks = ticks(end, width / TICK_SPACING);
+  return (
+    <div className={classes.chart} data-with-status={lanes.some((lane) => lane.status) || undefined}>
+      <ul className={classes.lanes}>
+        {lanes.map((lane) => (
+          <li key={lane.key} className={classes.row} aria-label={lane.name}>
+            <div className={classes.name}>
+              {lane.name} <span>{lane.note}</span>
+            </div>
+            <svg
+              className={classes.track}
+              height={HEIGHT}
+              role="img"
+              aria-label={lane.bars
+                .map((bar) => bar.description)
+                .slice(-20)
+                .join("; ")}
+            >
+              {width > 0 && (
+                <>
+                  {marks.map((mark) => (
+                    <rect
+                      key={mark}
+                      className={classes.grid}
+                      x={Math.min(x(mark), width - 1)}
+                      width={1}
+                      height={HEIGHT}
+                    />
+                  ))}
+                  {lane.bars.map((bar) => (
+                    <BarShape key={bar.key} bar={bar} x={x} hatch={hatch} />
+                  ))}
+                  {now !== undefined && <rect className={classes.now} x={x(now)} width={1.5} height={HEIGHT} />}
+                </>
+              )}
+            </svg>
+            <div className={classes.status}>{lane.status}</div>
+          </li>
+        ))}
+      </ul>
+      <div className={classes.row}>
+        <div ref={ref} className={classes.track}>
+          <svg className={classes.axis} height={20} aria-hidden="true">
+            <pattern id={hatch} width={6} height={6} patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
+              <rect className={classes.hatch} width={2} height={6} />
+            </pattern>
+            {marks.map((mark) => (
+              <text
+                key={mark}
+                x={x(mark)}
+                y={14}
+                textAnchor={mark === 0 ? "start" : x(mark) > width - 24 ? "end" : "middle"}
+              >
+                {stopwatch(mark)}
+              </text>
+            ))}
+          </svg>
+        </div>
+      </div>
+    </div>
+  );
+}
