@@ -3,7 +3,6 @@ FROM debian:trixie-slim AS build
 
 WORKDIR /src
 COPY scripts/system-packages scripts/
-COPY patches/lib/private-packages.sh patches/lib/
 RUN scripts/system-packages build
 
 COPY patches/lib/common.sh patches/lib/compile.sh patches/lib/
