@@ -46,7 +46,7 @@ test-full: lint test-frontend test-backend test-e2e
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	cd backend && .venv/bin/mypy src bench hatch_build.py $(addprefix ../,$(wildcard patches/bench/*.py))
+	cd backend && .venv/bin/mypy src bench hatch_build.py
 	cd backend && .venv/bin/lint-imports --no-logo
 	@$(call with,node) set -x; npx biome ci --error-on-warnings; npx tsc -p frontend
 	@$(call with,node) $(generate_schema) | diff $(SCHEMA) - || { echo "The API changed: run make schema." >&2; exit 1; }
@@ -71,8 +71,21 @@ test-backend: setup
 	@$(call with,build pooler) cd backend && .venv/bin/pytest -q $(PYTEST)
 
 test-e2e: setup
+	@patches/bindir patched >/dev/null; patches/bindir stock >/dev/null
 	@$(call with,node browser) cd e2e && npx playwright test $(PLAYWRIGHT)
 
 # The same story against a running `docker compose up`.
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test story
+
+bench: bench-overhead bench-latency bench-cost
+
+bench-overhead:
+	patches/bench/progress-overhead $(BENCH)
+
+bench-latency: setup
+	@patches/bindir patched >/dev/null
+	@$(call with,node browser) cd e2e && npx playwright test --config bench
+
+bench-cost: setup
+	$(BIN)/python backend/bench/watching_cost.py --patched "$$(patches/bindir patched)" --stock "$$(patches/bindir stock)" $(BENCH)

@@ -141,4 +141,5 @@ def test_malformed_requests_get_problem_details(bare):
     problem(
         bare.http.post("/session", content=rb'{"name": "a", "password": "\ud800", "\ud800": 1}', headers=as_json), 422
     )
-    assert "1,048,576" in problem(bare.http.post("/users", content=b" " * 2**21, headers=as_json), 413)
+    for content in (b" " * 2**21, iter([b" " * 2**19] * 4)):
+        assert "1,048,576" in problem(bare.http.post("/users", content=content, headers=as_json), 413)

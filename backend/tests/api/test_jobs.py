@@ -118,7 +118,24 @@ def test_a_skipped_partition_is_no_success(pg, console, name):
     with pg.locked(f"{name}_1"):
         job = console.run_job(console.table(name), skip_locked=True)
     assert job["state"] == "skipped"
-    assert job["reason"]["detail"].startswith("Part of it was skipped")
+    assert job["reason"]["detail"] == f"Part of it was skipped, locked or dropped: public.{name}_1."
+    assert console.run_job(console.table(name), analyze=True)["state"] == "succeeded"
+    assert console.run_job(console.table(name), full=True, confirm="VACUUM FULL")["state"] == "succeeded"
+
+
+def test_a_skipped_toast_relation_is_no_success(pg, console, name):
+    pg.sql(
+        f"CREATE TABLE {name} (body text) WITH (autovacuum_enabled = false)",
+        f"ALTER TABLE {name} ALTER body SET STORAGE EXTERNAL",
+        f"INSERT INTO {name} SELECT repeat('x', 100000) FROM generate_series(1, 50)",
+    )
+    table = console.table(name)
+    toast = pg.value(f"SELECT reltoastrelid::regclass::text FROM pg_class WHERE relname = '{name}'")
+    with pg.running(f"VACUUM {toast}", user="postgres") as pid:
+        console.vacuum(pid)
+        job = console.run_job(table)
+        assert console.run_job(table, process_toast=False)["state"] == "succeeded"
+    assert (job["state"], f"the TOAST relation of public.{name}" in job["reason"]["detail"]) == ("skipped", True)
 
 
 def test_a_job_cancels_autovacuum_only_on_request(pg, console, name):

@@ -125,7 +125,8 @@ def test_where_a_value_comes_from(pg, console):
         "ALTER DATABASE tuned SET vacuum_freeze_min_age = 1234",
         "ALTER ROLE watcher IN DATABASE tuned SET vacuum_freeze_table_age = 99",
     )
-    options = "autovacuum_freeze_max_age = 1000000000, autovacuum_vacuum_insert_threshold = -1, autovacuum_vacuum_threshold = 0"
+    options = "autovacuum_freeze_max_age = 1000000000, autovacuum_vacuum_insert_threshold = -1"
+    options += ", autovacuum_vacuum_threshold = 0"
     pg.sql(f"CREATE TABLE t (n int) WITH ({options})", database="tuned")
     found = {name: tuple(o["effective"].values()) for name, o in console.options(console.table("t", "tuned")).items()}
     assert found["autovacuum_freeze_min_age"] == (1234, "database", "vacuum_freeze_min_age")
@@ -157,10 +158,9 @@ def test_a_vacuum_that_prevents_wraparound_does_not_yield(flavour, new_pg, new_c
     pg = new_pg(flavour)
     pg.dirty_table("old")
     pg.sql(
-        "CREATE UNLOGGED TABLE burn ()",
         "DO $$ BEGIN FOR n IN 1..100100 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$",
     )
-    pid = pg.slow_autovacuum("old", "autovacuum_freeze_max_age = 100000")
+    pid = pg.slow_autovacuum("old", "autovacuum_freeze_max_age = 100000, autovacuum_freeze_table_age = 0")
     console = new_console(pg).ready()
     table, run = console.table("old"), console.vacuum(pid)
     assert (run["started_by"], run["mode"]) == ("autovacuum_wraparound", "aggressive" if pg.patched else None)

@@ -34,7 +34,8 @@ def test_thresholds_are_those_that_autovacuum_itself_logs(flavour, new_pg, new_c
     assert len(tables) == 120
 
     def logged():
-        pattern = r"(\w+): vac: \d+ \(threshold (\d+)\), ins: (?:\d+ \(threshold (\d+)\)|\(disabled\)), anl: \d+ \(threshold (\d+)\)"
+        limit = r"\d+ \(threshold (\d+)\)"
+        pattern = rf"(\w+): vac: {limit}, ins: (?:{limit}|\(disabled\)), anl: {limit}"
         found = {name: numbers for name, *numbers in re.findall(pattern, pg.log.read_text())}
         return found if all(table["name"] in found for table in tables) else None
 

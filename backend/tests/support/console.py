@@ -79,7 +79,7 @@ class Console:
     def table(self, name, database="app", schema="public", where=lambda table: True):
         def find():
             self.http.post(f"{self.base}/refresh").raise_for_status()
-            found = self.get(f"{self.base}/tables", database=database, search=name)["items"]
+            found = self.get(f"{self.base}/tables", database=database, search=f"{schema}.{name}")["items"]
             return next((t for t in found if (t["schema"], t["name"]) == (schema, name) and where(t)), None)
 
         return until(find)

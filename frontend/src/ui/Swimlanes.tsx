@@ -41,7 +41,7 @@ function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>;
   const width = Math.max(x(bar.to) - x(bar.from) - 1.5, 1.5);
   const style = { "--color": bar.color, transform: `translate(${x(bar.from)}px, ${(HEIGHT - BAR_HEIGHT) / 2}px)` };
   return (
-    <g className={classes.bar} data-look={bar.look} style={style as CSSProperties}>
+    <g className={classes.bar} data-look={bar.look} data-bar={bar.key} style={style as CSSProperties}>
       <title>{bar.description}</title>
       <rect
         width={width}

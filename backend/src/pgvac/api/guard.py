@@ -12,7 +12,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pgvac.api.problems import problem_response
+from pgvac.api.problems import MAX_BODY_BYTES, problem_response, too_large
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _HEADERS = {
@@ -61,6 +61,8 @@ class Guard:
             )
         if scope["method"] not in SAFE_METHODS and _crosses_sites(headers):
             return problem_response(403, "The request came from another site.", "Use the console's own pages.")
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return too_large()
         if "\x00" in scope["path"] or b"%00" in scope["query_string"]:
             return problem_response(422, "The address has a NUL character.", "Remove it.")
         return None

@@ -1,11 +1,12 @@
 """What a VACUUM (VERBOSE) really did, judged from its messages.
 
 VACUUM reports success even when it skipped the table, sometimes without a word. So success needs
-evidence of work. Messages may be translated; they are told apart by where in the server they
-were raised.
+evidence of work, for each partition and TOAST relation too. Messages may be translated; they are
+told apart by where in the server they were raised.
 """
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pgvac.domain.jobs import Workers
@@ -16,6 +17,18 @@ _DOES_THE_WORK = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
 _CHECKS_PRIVILEGE = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
 _DECIDES_TO_SKIP = (*_CHECKS_PRIVILEGE, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
 _LAUNCHES_WORKERS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup")
+_QUOTED = re.compile(r'["«»“「]\s?(.{1,200}?)\s?["«»”」][^"«»”」]*\Z', re.DOTALL)
+_LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A relation that the statement should reach. Messages give its name, with or without the database's."""
+
+    database: str
+    name: str
+    label: str
 
 
 @dataclass(frozen=True)
@@ -57,17 +70,32 @@ def weigh(evidence: Evidence, notice: Notice) -> Evidence:
     return replace(evidence, worked=True) if notice.source_file in _DOES_THE_WORK else evidence
 
 
-def why_skipped(evidence: Evidence) -> Reason | None:
+def relation_begun(notice: Notice) -> str | None:
+    """The name in the message with which work on a relation begins."""
+    found = notice.severity == "INFO" and notice.source_file in _DOES_THE_WORK and _QUOTED.search(notice.message)
+    return found[1] if found else None
+
+
+def _why_incomplete(expected: Sequence[Expected], begun: Collection[str]) -> Reason | None:
+    # The server warns of a locked relation only if the statement names it.
+    missed = [e.label for e in expected if e.name not in begun and f"{e.database}.{e.name}" not in begun]
+    if not missed:
+        return None
+    more = f" and {len(missed) - _MOST_NAMED} more" if len(missed) > _MOST_NAMED else ""
+    return Reason(f"Part of it was skipped, locked or dropped: {', '.join(missed[:_MOST_NAMED])}{more}.", _LOCK_HINT)
+
+
+def why_skipped(evidence: Evidence, expected: Sequence[Expected], begun: Collection[str]) -> Reason | None:
     if evidence.skip is None:
-        if evidence.worked:
-            return None
+        if (incomplete := _why_incomplete(expected, begun)) or evidence.worked:
+            return incomplete
         return Reason(
             "The server found nothing to vacuum.",
             "It passes over another session's temporary table and a partitioned table with no partitions.",
         )
     hint = None
     if evidence.skip.sqlstate == LOCK_NOT_AVAILABLE:
-        hint = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
+        hint = _LOCK_HINT
     elif evidence.skip.source_function in _CHECKS_PRIVILEGE:
         hint = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
     lead = "Part of it was skipped" if evidence.worked else "The server skipped it"

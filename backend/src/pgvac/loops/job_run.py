@@ -15,6 +15,7 @@ from pgvac.domain.verbose import Evidence, Notice
 from pgvac.loops.supervision import stop, supervised
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.probes.family import read_family
 from pgvac.monitored.probes.target import Target, read_target
 from pgvac.services import sweeps
 from pgvac.services.console import Console, now, require_actions
@@ -55,6 +56,7 @@ class JobRun:
         self._session: Session | None = None
         self._cancelled: Reason | None = None
         self._evidence = Evidence()
+        self._begun: set[str] = set()
         self._output: list[OutputLine] = []
         self._lines_stored = 0
         self._storing = asyncio.Lock()
@@ -116,14 +118,15 @@ class JobRun:
             target = await read_target(session, key, require_actions(server).started_at)
             sql = statements.vacuum_script(target.raw_name, options, session.codec)
             await self._update(position, table=target.ref, sql=sql)
-            self._evidence = Evidence()
+            expected = await read_family(session, key, options)
+            self._evidence, self._begun = Evidence(), set()
             try:
                 await commands.vacuum(session, target, options)
             finally:
                 self._note_workers(position, target)
             if not self._evidence.locked_out or time.monotonic() >= give_up_at:
-                skipped = None if options.only_database_stats else verbose.why_skipped(self._evidence)
-                return "skipped" if skipped else "succeeded", skipped
+                skipped = verbose.why_skipped(self._evidence, expected, self._begun)
+                return ("skipped", skipped) if skipped and not options.only_database_stats else ("succeeded", None)
             await self._update(position, reason=_WAITING)
             await asyncio.sleep(_LOCK_RETRY_S)
         return "cancelled", self._cancelled
@@ -142,6 +145,8 @@ class JobRun:
 
     def _hear(self, notice: Notice) -> None:
         self._evidence = verbose.weigh(self._evidence, notice)
+        if name := verbose.relation_begun(notice):
+            self._begun.add(name)
         retrying = any(step.reason == _WAITING for step in self._steps)
         if not (retrying and self._evidence.locked_out):
             self._print(notice.severity, notice.text)

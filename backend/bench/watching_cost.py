@@ -1,0 +1,113 @@
+"""How much of a core does a server spend on being watched?
+
+It adds up the CPU time of the postmaster, of the console's standing backend, and of the backends
+that came and went. With autovacuum off and a vacuum that outlasts the window, those are all the console's.
+"""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psycopg
+
+from pgvac.demo.cluster import Cluster
+
+
+def cpu_seconds(pid: int) -> float:
+    """The process's own, and that of its children which have exited."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_for(conn: psycopg.Connection, query: bytes) -> int:
+    deadline = time.monotonic() + 60
+    while not (row := conn.execute(query).fetchone()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(query)
+        time.sleep(0.1)
+    return int(row[0])
+
+
+def load(cluster: Cluster, tables: int) -> None:
+    with psycopg.connect(cluster.dsn(), autocommit=True) as admin:
+        admin.execute("CREATE ROLE watcher LOGIN PASSWORD 'watcher' IN ROLE pg_monitor")
+        admin.execute("CREATE DATABASE app")
+    with psycopg.connect(cluster.dsn("app"), autocommit=True) as conn:
+        for n in range(tables):
+            conn.execute(f"CREATE TABLE t{n} (id int PRIMARY KEY); INSERT INTO t{n} VALUES (1)".encode())
+        conn.execute("CREATE TABLE slow AS SELECT n AS a, n AS b, n AS c FROM generate_series(1, 2000000) n")
+        for column in "abc":
+            conn.execute(f"CREATE INDEX ON slow ({column})".encode())
+        conn.execute("VACUUM ANALYZE")
+        conn.execute("DELETE FROM slow WHERE a < 200")
+        conn.execute("CHECKPOINT")
+
+
+@contextlib.contextmanager
+def console(cluster: Cluster) -> Iterator[None]:
+    dsn = f"host=127.0.0.1 port={cluster.port} user=watcher password=watcher dbname=postgres"
+    with tempfile.TemporaryDirectory() as folder:
+        command = [str(Path(sys.executable).with_name("pgvac")), "serve", "--port", "0", "--data-dir", folder, dsn]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            try:
+                yield
+            finally:
+                process.terminate()
+
+
+def measure(bindir: Path, tables: int, connections: int, seconds: int) -> Iterator[tuple[str, float, float]]:
+    with contextlib.ExitStack() as stack:
+        cluster = stack.enter_context(contextlib.closing(Cluster(bindir)))
+        settings = {"autovacuum": "off", "fsync": "off", "listen_addresses": "127.0.0.1"}
+        cluster.create(settings | {"max_connections": connections + 20})
+        cluster.start()
+        load(cluster, tables)
+        postmaster = int((cluster.data / "postmaster.pid").read_text().split()[0])
+        admin, vacuum, *_idle = (
+            stack.enter_context(contextlib.closing(psycopg.connect(cluster.dsn("app"), autocommit=True)))
+            for _ in range(connections + 2)
+        )
+        stack.enter_context(console(cluster))
+        standing = wait_for(
+            admin,
+            b"SELECT pid FROM pg_stat_activity WHERE usename = 'watcher' AND backend_start < now() - interval '5s'",
+        )
+
+        def window(label: str) -> tuple[str, float, float]:
+            sampling, sweeping = cpu_seconds(standing), cpu_seconds(postmaster)
+            time.sleep(seconds)
+            return label, (cpu_seconds(standing) - sampling) / seconds, (cpu_seconds(postmaster) - sweeping) / seconds
+
+        yield window("idle")
+        vacuum.execute("SET vacuum_cost_delay = 100; SET vacuum_cost_limit = 1")
+        vacuum.pgconn.send_query(b"VACUUM (PARALLEL 2, INDEX_CLEANUP ON) slow")
+        has_workers = b"SELECT 1 FROM pg_stat_activity WHERE backend_type = 'parallel worker' HAVING count(*) = 2"
+        wait_for(admin, has_workers)
+        busy = window("parallel vacuum")
+        wait_for(admin, has_workers)
+        yield busy
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--patched", type=Path, required=True)
+    parser.add_argument("--stock", type=Path, required=True)
+    parser.add_argument("--tables", type=int, default=1000)
+    parser.add_argument("--connections", type=int, default=100)
+    parser.add_argument("--seconds", type=int, default=60)
+    given = parser.parse_args()
+    print(f"{given.tables} tables, {given.connections} other connections, {given.seconds} s; percent of one core")
+    print(f"{'server':8} {'state':16} {'sampling':>9} {'sweeps':>9} {'total':>9}")
+    for name in ("patched", "stock"):
+        for state, sampling, sweeps in measure(getattr(given, name), given.tables, given.connections, given.seconds):
+            print(f"{name:8} {state:16} {sampling:9.2%} {sweeps:9.2%} {sampling + sweeps:9.2%}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+-- VACUUM has always gone on to partitions, and from 18 goes on to inheritance children too.
+WITH RECURSIVE family (oid) AS (
+    SELECT %(oid)s::int8::oid
+    UNION
+    SELECT i.inhrelid
+    FROM family
+    JOIN pg_inherits i ON i.inhparent = family.oid
+    JOIN pg_class child ON child.oid = i.inhrelid
+    WHERE %(descend)s AND (child.relispartition OR current_setting('server_version_num')::int >= 180000)
+)
+SELECT current_database() AS database, n.nspname || '.' || c.relname AS name, tn.nspname || '.' || t.relname AS toast
+FROM family
+JOIN pg_class c USING (oid)
+JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_class t ON t.oid = c.reltoastrelid
+LEFT JOIN pg_namespace tn ON tn.oid = t.relnamespace
+WHERE c.relkind IN ('r', 'm', 't') AND c.relpersistence <> 't'
+ORDER BY c.oid

@@ -1,0 +1,74 @@
+import { expect } from "@playwright/test";
+import { enterDemo, expectAccessible, openTable, test } from "./support/browser";
+
+const LOOKS = [
+  { colorScheme: "light", viewport: { width: 1440, height: 900 } },
+  { colorScheme: "dark", viewport: { width: 390, height: 844 } },
+] as const;
+
+for (const look of LOOKS) {
+  test.describe(`${look.colorScheme}, ${look.viewport.width} px`, () => {
+    test.use(look);
+
+    test("every screen is accessible and fits", async ({ page }) => {
+      await page.goto("/");
+      await expectAccessible(page);
+      await enterDemo(page);
+      const server = page.url().replace("/live", "");
+      await expect(page.getByRole("listitem", { name: "Worker 1" }).first()).toBeVisible();
+      await expectAccessible(page);
+
+      await openTable(page, "public.documents");
+      await expectAccessible(page);
+      await page.getByRole("tab", { name: "Settings" }).click();
+      await page.getByRole("textbox", { name: "fillfactor" }).fill("5");
+      await expect(page.getByText("Give 10 to 100.")).toBeVisible();
+      await expect(page.getByRole("button", { name: "Review" })).toBeDisabled();
+      await expectAccessible(page);
+
+      await openTable(page, "public.shipments");
+      await page.getByRole("button", { name: "Vacuum", exact: true }).click();
+      await page.getByRole("button", { name: "More options" }).click();
+      await page.getByRole("checkbox", { name: "FULL" }).check();
+      await expect(page.getByLabel("SQL to run")).toContainText("FULL");
+      await expect(page.getByRole("button", { name: "Start VACUUM FULL" })).toBeDisabled();
+      await page.getByLabel("Type VACUUM FULL to confirm").fill("VACUUM FULL");
+      await expect(page.getByRole("button", { name: "Start VACUUM FULL" })).toBeEnabled();
+      await expectAccessible(page);
+
+      await page.getByRole("checkbox", { name: "FULL" }).uncheck();
+      await page.getByLabel("Cost delay (ms)").fill("100");
+      await page.getByRole("button", { name: "Start vacuum", exact: true }).click();
+      await page.getByRole("button", { name: "Cancel job" }).click();
+      await page.getByRole("button", { name: "Stop the vacuum" }).click();
+      await expect(page.getByText("Cancelled by demo.").first()).toBeVisible();
+      await expectAccessible(page);
+
+      for (const path of [`${server}/tables`, `${server}/jobs`, "/", "/settings"]) {
+        await page.goto(path);
+        await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
+        await expectAccessible(page);
+      }
+    });
+  });
+}
+
+test("a link restores the view", async ({ page }) => {
+  await enterDemo(page);
+  await page.getByRole("link", { name: "Tables", exact: true }).click();
+  await page.getByRole("searchbox").fill("payments_");
+  await expect(page).toHaveURL(/search=payments_/);
+  await page.getByRole("button", { name: "Table", exact: true }).click();
+  await page.reload();
+  await expect(page.getByRole("searchbox")).toHaveValue("payments_");
+  await expect(page.getByRole("table").getByRole("link")).toHaveText([/americas/, /asia/, /europe/]);
+
+  await page.getByRole("checkbox", { name: "Select this page" }).check();
+  await page.getByRole("button", { name: "Vacuum 3 tables" }).click();
+  await expect(page.getByLabel("SQL to run")).toContainText(/americas.*asia.*europe/s);
+});
+
+test("the API's documentation works with no network", async ({ page }) => {
+  await page.goto("/docs");
+  await expect(page.getByText("/api/v1/jobs/{job_id}/cancel")).toBeVisible();
+});

@@ -1,0 +1,45 @@
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect, type Page } from "@playwright/test";
+
+/** Every test fails on a script error, a breach of the content security policy, or a request to another host. */
+export const test = base.extend({
+  page: async ({ page }, use) => {
+    const faults: string[] = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
+    page.on(
+      "request",
+      (request) => /^(data:|http:\/\/127\.0\.0\.1:)/.test(request.url()) || faults.push(request.url()),
+    );
+    await use(page);
+    expect(faults).toEqual([]);
+  },
+});
+
+export async function enterDemo(page: Page, url = "/"): Promise<void> {
+  await page.goto(url);
+  await page.getByRole("button", { name: "Enter the demo" }).click();
+  await expect(page.getByRole("heading", { name: "Live", level: 1 })).toBeVisible();
+}
+
+export async function expectAccessible(page: Page): Promise<void> {
+  await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
+  // Contrast cannot be judged while something fades in.
+  await page.waitForFunction(() =>
+    document.getAnimations().every((a) => (a as CSSTransition).transitionProperty !== "opacity"),
+  );
+  const { violations } = await new AxeBuilder({ page })
+    .withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"])
+    .analyze();
+  expect(
+    violations.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`)),
+  ).toEqual([]);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth)).toBeLessThanOrEqual(0);
+}
+
+export async function openTable(page: Page, name: string): Promise<void> {
+  await page.keyboard.press("Control+k");
+  await page.getByPlaceholder("Server or table name").fill(name);
+  await page.getByRole("dialog").getByText(name, { exact: true }).click();
+  await expect(page.getByRole("heading", { name, level: 1 })).toBeVisible();
+}

@@ -1,0 +1,28 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { expect } from "@playwright/test";
+
+const ROOT = `${import.meta.dirname}/../..`;
+
+export const bindir = (flavour: string): string => execFileSync(`${ROOT}/patches/bindir`, [flavour]).toString().trim();
+
+export class Pgvac {
+  private output = "";
+  private readonly child;
+
+  constructor(...args: string[]) {
+    this.child = spawn(`${ROOT}/backend/.venv/bin/pgvac`, args, { stdio: ["ignore", "pipe", "inherit"] });
+    this.child.stdout.on("data", (chunk) => {
+      this.output += chunk;
+    });
+  }
+
+  async printed(pattern: RegExp): Promise<string> {
+    await expect.poll(() => this.output, { timeout: 120_000 }).toMatch(pattern);
+    return this.output.match(pattern)?.[1] ?? "";
+  }
+
+  async stop(): Promise<void> {
+    if (this.child.exitCode === null && this.child.kill("SIGINT")) await once(this.child, "exit");
+  }
+}
