@@ -17,7 +17,7 @@ generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nu
 .PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-overhead bench-latency bench-cost
 
 demo: setup
-	@bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
+	@$(call with,build) bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
 
 setup: $(VENV)/installed $(UI)
 
@@ -68,7 +68,7 @@ test-frontend: setup
 	@$(call with,node) cd frontend && npx vitest run
 
 test-backend: setup
-	@$(call with,build pooler) cd backend && .venv/bin/pytest -q $(PYTEST)
+	@$(call with,build pooler) cd backend && .venv/bin/pytest -q --numprocesses 3 --dist worksteal $(PYTEST)
 
 test-e2e: setup
 	@patches/bindir patched >/dev/null; patches/bindir stock >/dev/null

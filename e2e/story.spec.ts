@@ -28,7 +28,7 @@ test("a DBA watches workers, changes a setting, and runs a parallel vacuum", asy
     await page.getByRole("button", { name: "Vacuum", exact: true }).click();
     await page.getByLabel("Parallel workers").fill("2");
     await page.getByRole("button", { name: "More options" }).click();
-    await page.getByLabel("INDEX_CLEANUP").selectOption("on");
+    await page.getByLabel("INDEX_CLEANUP", { exact: true }).selectOption("on");
     await expect(page.getByLabel("SQL to run")).toContainText("VACUUM (PARALLEL 2, INDEX_CLEANUP ON");
     await page.getByRole("button", { name: "Start vacuum" }).click();
     await expect(page.getByRole("heading", { name: "VACUUM public.orders", level: 1 })).toBeVisible();

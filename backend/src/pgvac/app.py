@@ -57,7 +57,6 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
         docs_url=None,
         redoc_url=None,
         responses=problems.RESPONSES,
-        max_body_size=problems.MAX_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.console = console

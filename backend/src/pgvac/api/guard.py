@@ -9,10 +9,11 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pgvac.api.problems import MAX_BODY_BYTES, problem_response, too_large
+from pgvac.api.problems import MAX_BODY_BYTES, problem_response
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _HEADERS = {
@@ -61,8 +62,6 @@ class Guard:
             )
         if scope["method"] not in SAFE_METHODS and _crosses_sites(headers):
             return problem_response(403, "The request came from another site.", "Use the console's own pages.")
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return too_large()
         if "\x00" in scope["path"] or b"%00" in scope["query_string"]:
             return problem_response(422, "The address has a NUL character.", "Remove it.")
         return None
@@ -72,6 +71,17 @@ class Guard:
             await self._app(scope, receive, send)
             return
 
+        received = 0
+
+        # FastAPI's own limit answers in plain text.
+        async def receive_up_to_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > MAX_BODY_BYTES:
+                raise HTTPException(413, "The request is too large.")
+            return message
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
@@ -80,4 +90,4 @@ class Guard:
                 headers.setdefault("Cache-Control", "max-age=31536000, immutable" if hashed else "no-store")
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
+        await (self._refusal(scope) or self._app)(scope, receive_up_to_limit, send_with_headers)

@@ -33,10 +33,6 @@ def problem_response(status: int, detail: str, hint: str | None) -> JSONResponse
     return JSONResponse(body.model_dump(), status, headers, media_type="application/problem+json")
 
 
-def too_large() -> JSONResponse:
-    return problem_response(413, "The request is too large.", f"A request may have {MAX_BODY_BYTES:,} bytes.")
-
-
 def _printable(text: object) -> str:
     return str(text).encode(errors="replace").decode()
 
@@ -55,9 +51,8 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def refused(_request: Request, error: HTTPException) -> JSONResponse:
-        if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-            return too_large()
-        response = problem_response(error.status_code, error.detail, _SEE_DOCS)
+        hint = f"A request may have {MAX_BODY_BYTES:,} bytes." if error.status_code == 413 else _SEE_DOCS
+        response = problem_response(error.status_code, error.detail, hint)
         response.headers.update(error.headers or {})
         return response
 

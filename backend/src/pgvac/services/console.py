@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from pgvac.domain.problems import Conflict, Forbidden
+from pgvac.domain.problems import Conflict, Forbidden, Unavailable
 from pgvac.domain.servers import Capabilities, Server, reached, why_read_only
 from pgvac.integrations.secrets import Vault
 from pgvac.services.hub import Hub
@@ -58,4 +58,6 @@ class Console:
 def require_actions(server: Server) -> Capabilities:
     if reason := why_read_only(server):
         raise (Conflict if server.allow_actions else Forbidden)(reason.detail, reason.hint)
+    if server.status and (error := server.status.error):
+        raise Unavailable(f"The server is unreachable: {error.detail}", error.hint)
     return reached(server)

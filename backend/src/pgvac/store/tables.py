@@ -38,13 +38,18 @@ class Filter:
     due: bool | None = None
 
 
+def _searchable(name: str) -> str:
+    """A name pasted from SQL has quotes that the catalog's lacks."""
+    return name.replace('"', "").casefold()
+
+
 def _row(server_id: str, table: Table, digest: str) -> dict[str, Any]:
     return {
         "server_id": server_id,
         "database_oid": table.key.database_oid,
         "oid": table.key.oid,
         "parent_id": table.parent and table.parent.id,
-        "search_name": f"{table.schema}.{table.name}".casefold(),
+        "search_name": _searchable(f"{table.schema}.{table.name}"),
         "kind": table.kind,
         "system": table.system,
         "due": table.due,
@@ -107,7 +112,7 @@ def page(
     if wanted.database:
         query = query.where(databases.c.name == wanted.database)
     if wanted.search:
-        query = query.where(tables.c.search_name.contains(wanted.search.casefold(), autoescape=True))
+        query = query.where(tables.c.search_name.contains(_searchable(wanted.search), autoescape=True))
     for name in ("kind", "parent_id", "system", "due"):
         if (value := getattr(wanted, name)) is not None:
             query = query.where(tables.c[name] == value)

@@ -20,7 +20,7 @@ const KINDS: Run["kind"][] = ["vacuum", "vacuum_full", "analyze"];
 const MOST_ENDED_RUNS = 6;
 
 function standing(job: Job): string {
-  if (job.state === "queued") return "It is waiting for another job to end.";
+  if (job.state === "queued") return "It starts when the server is reachable and has room for another job.";
   if (job.state === "running")
     return job.cancelled_by ? "It is being cancelled." : (job.reason?.detail ?? "It goes on if you close this tab.");
   if (job.reason) return job.reason.detail;
