@@ -3,9 +3,7 @@
 name: pgvac
 
 x-postgres: &postgres
-  build:
-    context: .
-    dockerfile: patches/Dockerfile
+  image: pgvac-postgres
   restart: on-failure
   healthcheck:
     test: [CMD, pg_isready, --quiet, --host=127.0.0.1]
@@ -16,6 +14,10 @@ x-postgres: &postgres
 services:
   postgres:
     <<: *postgres
+    build:
+      context: .
+      dockerfile: patches/Dockerfile
+    pull_policy: build
     command: [-c, shared_buffers=256MB, -c, max_worker_processes=16]
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-pgvac-demo}
@@ -26,6 +28,8 @@ services:
 
   store:
     <<: *postgres
+    # The image that the service above builds.
+    pull_policy: never
     environment:
       POSTGRES_DB: pgvac
       POSTGRES_PASSWORD: ${STORE_PASSWORD:-pgvac-store}

@@ -26,8 +26,14 @@ for (const look of LOOKS) {
       await expect(page.getByRole("button", { name: "Review" })).toBeDisabled();
       await expectAccessible(page);
 
+      page.once("dialog", (unapplied) => unapplied.accept());
       await openTable(page, "public.shipments");
       await page.getByRole("button", { name: "Vacuum", exact: true }).click();
+      await page.getByLabel("Memory (MB)").fill("1GB");
+      await expect(page.getByText("in digits only")).toBeVisible();
+      await expect(page.getByRole("button", { name: "Start vacuum" })).toBeDisabled();
+      await page.getByLabel("Memory (MB)").fill("16");
+      await expect(page.getByLabel("SQL to run")).toContainText("maintenance_work_mem = '16MB'");
       await page.getByRole("button", { name: "More options" }).click();
       await page.getByRole("checkbox", { name: "FULL" }).check();
       await expect(page.getByLabel("SQL to run")).toContainText("FULL");

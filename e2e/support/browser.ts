@@ -40,6 +40,7 @@ export async function expectAccessible(page: Page): Promise<void> {
 export async function openTable(page: Page, name: string): Promise<void> {
   await page.keyboard.press("Control+k");
   await page.getByPlaceholder("Server or table name").fill(name);
-  await page.getByRole("dialog").getByText(name, { exact: true }).click();
+  await page.getByRole("dialog").getByText(name, { exact: true }).waitFor();
+  await page.keyboard.press("Enter");
   await expect(page.getByRole("heading", { name, level: 1 })).toBeVisible();
 }

@@ -115,6 +115,13 @@ def test_a_token_never_outranks_or_outlives_its_owner(bare):
     assert not any(secret.encode() in stored for secret in (issued["secret"], PASSWORD, ADMIN_TOKEN))
 
 
+def test_an_admins_token_cannot_make_itself_a_password(bare):
+    user, client = signed_in(bare, "root", "admin")
+    script = bare.client(client.post("/tokens", json={"name": "ci", "role": "admin"}).json()["secret"])
+    problem(script.post("/users", json={"name": "back door", "role": "admin", "password": PASSWORD}), 403)
+    problem(script.patch(f"/users/{user['id']}", json={"password": "taken over now"}), 403)
+
+
 def test_another_site_cannot_use_a_session(bare):
     _, client = signed_in(bare, "cathy", "admin")
     body = {"name": "ci", "role": "viewer"}

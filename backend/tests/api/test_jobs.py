@@ -26,13 +26,24 @@ def test_a_parallel_job_keeps_its_output_and_counts_its_workers(pg, console, nam
         job["steps"][0]["sql"]
         == preview["sql"]
         == (
-            "SET vacuum_cost_delay = 0.5;\nSET vacuum_cost_limit = 200;\nSET maintenance_work_mem = 8192;\n"
+            "SET vacuum_cost_delay = '0.5ms';\nSET vacuum_cost_limit = 200;\nSET maintenance_work_mem = '8MB';\n"
+            "SET lock_timeout = '30000ms';\n"
             f'VACUUM (PARALLEL 2, VERBOSE, SKIP_LOCKED) "public"."{name}";'
         )
     )
     assert workers(job) == (2, 2, 2, None)
     assert "launched 2 parallel vacuum workers" in console.job_output(job["id"])
     until(lambda: manual_vacuums(pg, name) == 2)
+
+
+def test_rows_that_a_snapshot_keeps_are_counted(pg, console, name):
+    pg.dirty_table(name, indexes=1, rows=1000)
+    table = console.table(name)
+    with pg.connect() as conn:
+        conn.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        pg.sql(f"DELETE FROM {name} WHERE id > 970")
+        assert console.run_job(table)["steps"][0]["rows_not_removable"] == 30
+    assert console.run_job(table, full=True, confirm="VACUUM FULL")["steps"][0]["rows_not_removable"] == 0
 
 
 def test_a_running_job_shows_live_and_can_be_cancelled(pg, console, name):
@@ -136,6 +147,25 @@ def test_a_skipped_toast_relation_is_no_success(pg, console, name):
         job = console.run_job(table)
         assert console.run_job(table, process_toast=False)["state"] == "succeeded"
     assert (job["state"], f"the TOAST relation of public.{name}" in job["reason"]["detail"]) == ("skipped", True)
+
+
+def test_full_does_not_hold_the_table_while_autovacuum_has_its_toast(pg, console, name):
+    slow = "toast.autovacuum_vacuum_cost_delay = 100, toast.autovacuum_vacuum_cost_limit = 1"
+    pg.sql(
+        f"CREATE TABLE {name} (body text) WITH (autovacuum_enabled = false, {slow})",
+        f"ALTER TABLE {name} ALTER body SET STORAGE EXTERNAL",
+        f"INSERT INTO {name} SELECT repeat('x', 100000) FROM generate_series(1, 100)",
+    )
+    toast = pg.value(f"SELECT reltoastrelid::regclass::text FROM pg_class WHERE relname = '{name}'")
+    pid = until(lambda: pg.vacuum_pid(toast))
+    job = console.run_job(console.table(name), full=True, confirm="VACUUM FULL", lock_wait_seconds=2)
+    assert (job["state"], pg.vacuum_pid(toast)) == ("skipped", pid)
+
+
+def test_analyze_does_not_wait_for_ever_on_a_locked_partition(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (n int) PARTITION BY LIST (n)", f"CREATE TABLE {name}_all PARTITION OF {name} DEFAULT")
+    with pg.locked(f"{name}_all"):
+        assert console.run_job(console.table(name), analyze=True, lock_wait_seconds=1)["state"] == "skipped"
 
 
 def test_a_job_cancels_autovacuum_only_on_request(pg, console, name):

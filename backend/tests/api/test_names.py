@@ -5,7 +5,14 @@ from psycopg import sql
 
 from tests.support.waiting import until
 
-NAMES = [("a.b", "c"), ("a", "b.c"), ("we'ird", 'q"uo%s:y\n<b>x</b>; --'), ("a", "100%_\\"), ("a", "żółw 🐢")]
+NAMES = [
+    ("a.b", "c"),
+    ("a", "b.c"),
+    ("we'ird", 'q"uo%s:y\n<b>x</b>; --'),
+    ("a", "100%_\\"),
+    ("a", "żółw 🐢"),
+    ("a", " padded "),
+]
 
 
 def works_end_to_end(console, table):

@@ -20,6 +20,9 @@ def test_set_reset_and_undo_exactly(pg, console, name):
 
     sql = f"""ALTER TABLE "public"."{name}" SET ({SCALE} = '0.001'), RESET (autovacuum_vacuum_threshold);"""
     assert console.preview(table, **body).json()["sql"] == sql
+    assert console.preview(table, **body).json()["notes"] == [
+        "Dead rows that start a vacuum: about 50, instead of about 16."
+    ]
     assert changes(console, table) == []
     change_id = console.alter(table, **body).json()["change_id"]
     assert pg.reloptions(name) == ["autovacuum_enabled=N", f"{SCALE}=0.001"]
@@ -151,7 +154,10 @@ def test_an_autovacuum_is_cancelled_only_on_request(pg, console, name):
     assert pg.vacuum_pid(name) == pid
     assert console.alter(table, **body, cancel_autovacuum=True).status_code == 200
     assert pg.vacuum_pid(name) is None
-    assert [row["state"] for row in changes(console, table)] == ["applied", "failed"]
+    assert [(row["state"], row["may_cancel_autovacuum"]) for row in changes(console, table)] == [
+        ("applied", True),
+        ("failed", False),
+    ]
 
 
 def test_a_vacuum_that_prevents_wraparound_does_not_yield(flavour, new_pg, new_console):

@@ -82,6 +82,8 @@ def test_every_kind_is_listed_and_partitions_roll_up(pg, console, name):
     # The server's own age() of a partitioned table is 2147483647.
     assert 0 < parent["xid_age"] == low["xid_age"] < 100
     assert parent["multixact_age"] == 0
+    pg.sql(f"VACUUM {name}_low", f"ANALYZE {name}_low")
+    console.table(name, where=lambda t: t["visible_share"] == 0.5)
     assert console.table(f"{name}_view")["kind"] == "materialized_view"
     children = console.get(f"{console.base}/tables", parent_id=parent["id"], sort="name", order="asc")["items"]
     assert [child["name"] for child in children] == [f"{name}_high", f"{name}_low"]

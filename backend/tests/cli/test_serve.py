@@ -29,8 +29,8 @@ def test_service_file_pgpass_and_variables(new_pg, new_console, tmp_path):
 
 
 def test_the_command_line_decides_at_every_start(new_console, tmp_path):
-    def servers(*arguments):
-        console = new_console(*arguments)
+    def servers(*arguments, **env):
+        console = new_console(*arguments, env=env)
         found = {server["name"]: (server["id"], server["allow_actions"]) for server in console.get("/servers")["items"]}
         console.stop()
         return found
@@ -38,7 +38,9 @@ def test_the_command_line_decides_at_every_start(new_console, tmp_path):
     one, two = f"host={tmp_path} port=1", f"host={tmp_path} port=2"
     first = servers(f"{one} password=old", two, "--name", "one", "--name", "two", "--allow-actions")
     assert [allowed for _, allowed in first.values()] == [True, True]
-    assert servers(f"{one} password=new", "--name", "one") == {"one": (first["one"][0], False)}
+    assert servers(f"{one} password=new connect_timeout=9", "--name", "one") == {"one": (first["one"][0], False)}
+    here, there = (servers("port=1", "--name", "x", PGHOST=str(tmp_path / host)) for host in ("here", "there"))
+    assert here != there
 
 
 @pytest.mark.parametrize(

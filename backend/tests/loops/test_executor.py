@@ -42,3 +42,14 @@ def test_a_queued_job_does_not_run_once_actions_are_withdrawn(new_pg, new_consol
     console.http.post(f"/jobs/{running}/cancel").raise_for_status()
     job = console.job(queued)
     assert (job["state"], job["reason"]["detail"]) == ("failed", "This server is read-only in pgvac.")
+
+
+def test_a_job_waiting_for_its_lock_stops_once_actions_are_withdrawn(new_pg, new_console):
+    pg = new_pg()
+    pg.sql("CREATE TABLE t ()")
+    console = new_console(pg).ready()
+    with pg.locked("t"):
+        job_id = console.start_job(console.table("t"), lock_wait_seconds=600)
+        console.job(job_id, lambda job: job["reason"])
+        console.http.patch(console.base, json={"allow_actions": False}).raise_for_status()
+        assert console.job(job_id)["state"] == "failed"

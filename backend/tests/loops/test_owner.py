@@ -16,7 +16,7 @@ def shared_store(new_pg):
 
 
 def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
-    pg, (_, env) = new_pg(), shared_store(new_pg)
+    pg, (store, env) = new_pg(), shared_store(new_pg)
     pg.dirty_table("t")
     first = new_console(pg, env=env, folder="first").ready()
     second = new_console(pg, env=env, folder="second").ready()
@@ -25,9 +25,36 @@ def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
     assert second.vacuum(until(lambda: pg.vacuum_pid("t")))["job_id"] == job_id
     until(lambda: pg.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'watcher'") == 1)
 
-    first.stop(signal.SIGKILL)
-    assert second.job(job_id)["state"] == "interrupted"
+    with second.http.stream("GET", "/stream", params={"server_id": second.server["id"]}) as response:
+        assert 'data: "jobs"' in response.iter_lines()
+
+    # Freeze the owner in mid-transaction, with its lease's row locked and its job's connection open.
+    with store.connect() as conn, conn.transaction():
+        conn.execute("LOCK runs")
+        until(
+            lambda: store.value(
+                "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'INSERT%' AND wait_event_type = 'Lock'"
+            )
+        )
+        first.process.send_signal(signal.SIGSTOP)
+    try:
+        assert second.job(job_id)["state"] == "interrupted"
+        until(lambda: pg.vacuum_pid("t") is None, timeout=10)
+    finally:
+        first.stop(signal.SIGKILL)
     assert second.ready().run_job(table)["state"] == "succeeded"
+
+
+def test_a_job_outlasts_a_restart_of_the_store(new_pg, new_console):
+    pg, (store, env) = new_pg(), shared_store(new_pg)
+    pg.dirty_table("t")
+    console = new_console(pg, env=env).ready()
+    job_id = console.start_job(console.table("t"), parallel=0, cost_delay_ms=10, cost_limit=1)
+    until(lambda: pg.vacuum_pid("t"))
+    store.stop()
+    until(lambda: "cannot renew" in console.output and "store failed" in console.output.partition(f"job {job_id}")[2])
+    store.start()
+    assert console.job(job_id)["state"] == "succeeded"
 
 
 def test_an_owner_that_cannot_renew_stops_acting(new_pg, new_console):

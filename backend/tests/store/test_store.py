@@ -70,7 +70,7 @@ def at_once(store, *calls):
 
 
 def job(job_id, seconds=0):
-    step = Step(TableRef("1-2", "s", "t"), "d", "VACUUM", "queued", None, None, None, None)
+    step = Step(TableRef("1-2", "s", "t"), "d", "VACUUM", "queued", None, None, None, None, None)
     return Job(job_id, "s", "vacuum", "queued", VacuumOptions(parallel=2), (step,), "me", at(seconds), None, None, None)
 
 
@@ -122,6 +122,16 @@ def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lea
         with pytest.raises(leases.LeaseLost):
             do(*write)
     assert do(jobs.claim, taken, START).id == "j"
+    assert do(jobs.orphans, lease, []) == []
+
+
+def test_a_server_that_leaves_the_command_line_takes_its_queue_along(do):
+    server = Server("s", "s", "here", "command_line", "sealed", None, True, None)
+    do(servers.replace_command_line, [server], START)
+    do(jobs.add, job("j"))
+    for named in ([], [server]):
+        do(servers.replace_command_line, named, START)
+    assert (do(servers.get, "s"), do(jobs.get, "j").state) == (server, "interrupted")
 
 
 def test_each_job_is_claimed_once(store, do, lease):
@@ -140,7 +150,8 @@ def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
     assert [do(jobs.of_backend, "s", 42, at(s)) for s in (0.000001, 0)] == ["j", None]
     lines = [OutputLine(START, "INFO", "one"), OutputLine(START, "INFO", "two\n🐢")]
     do(jobs.add_output, "j", 0, lines)
-    do(jobs.interrupt_orphans, lease, [], Reason("gone", None), at(1))
+    assert (do(jobs.orphans, lease, ["j"]), do(jobs.orphans, lease, [])) == ([], [("j", 42, at(0.000001))])
+    do(jobs.interrupt, lease, "j", Reason("gone", None), at(1))
     with pytest.raises(leases.LeaseLost):
         do(jobs.finish, lease, "j", [replace(stored.steps[0], state="succeeded")], at(2))
     assert (do(jobs.get, "j").state, do(jobs.output, "j")) == ("interrupted", lines)
@@ -158,7 +169,9 @@ def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
     found = [table(BIG_OID + n, f"t{n}", frozen_xid=2**33 + n, size_bytes=2**40 * n or None) for n in range(3)]
 
     def sweep(seconds, swept):
-        return do(tables.save_sweep, "s", BIG_OID, Reading(at(seconds), 2**33 + 10 + seconds, 1, {}), swept)
+        return do(
+            tables.save_sweep, "s", BIG_OID, Reading(at(seconds), 2**33 + 10 + seconds, 1, {}), tables.digested(swept)
+        )
 
     def names(sort, descending, **wanted):
         return [t.name for t, _ in do(tables.page, "s", tables.Filter(**wanted), sort, descending, 10, 0)[0]]

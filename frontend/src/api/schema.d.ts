@@ -560,6 +560,11 @@ export interface components {
             role: "viewer" | "operator" | "admin";
             /** User Id */
             user_id: string | null;
+            /**
+             * Via
+             * @enum {string}
+             */
+            via: "session" | "token" | "admin_token";
         };
         /** Capabilities */
         Capabilities: {
@@ -590,6 +595,8 @@ export interface components {
             autovacuum: boolean;
             /** Autovacuum Max Workers */
             autovacuum_max_workers: number;
+            /** Deadlock Timeout Ms */
+            deadlock_timeout_ms: number;
         };
         /** Change */
         Change: {
@@ -623,6 +630,8 @@ export interface components {
                 [key: string]: string | null;
             };
             error: components["schemas"]["Reason"] | null;
+            /** May Cancel Autovacuum */
+            may_cancel_autovacuum: boolean;
             /** Undoes */
             undoes: string | null;
         };
@@ -658,6 +667,8 @@ export interface components {
                 [key: string]: string | null;
             };
             error: components["schemas"]["Reason"] | null;
+            /** May Cancel Autovacuum */
+            may_cancel_autovacuum: boolean;
             /** Undoes */
             undoes: string | null;
             /** Change Id */
@@ -1407,6 +1418,8 @@ export interface components {
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
             reason: components["schemas"]["Reason"] | null;
             workers: components["schemas"]["Workers"] | null;
+            /** Rows Not Removable */
+            rows_not_removable: number | null;
             /** Started At */
             started_at: string | null;
             /** Ended At */

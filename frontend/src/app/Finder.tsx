@@ -73,6 +73,12 @@ export function Finder({ serverId }: { serverId: string | undefined }): ReactNod
           "aria-label": "Server or table name",
           leftSection: <IconSearch size={18} />,
           maxLength: 200,
+          // Results come after the keystroke, too late for the list to select its first.
+          onKeyDown: ({ key }) => {
+            if (key === "Enter" && !searching && !document.querySelector("[data-action][data-selected]")) {
+              document.querySelector<HTMLElement>("[data-action]")?.click();
+            }
+          },
         }}
       />
     </>

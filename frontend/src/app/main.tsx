@@ -18,7 +18,7 @@ createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
     <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
       <QueryClientProvider client={queryClient}>
-        <Notifications position="bottom-left" />
+        <Notifications position="top-center" containerWidth={280} />
         <RouterProvider router={router} />
       </QueryClientProvider>
     </MantineProvider>

@@ -14,12 +14,13 @@ interface Props<Data> {
 
 /** Loading and failure look the same everywhere. Data outlasts a failed re-read, unless the thing itself is gone. */
 export function Loaded<Data>({ query, children }: Props<Data>): ReactNode {
-  const gone = (query.error as { status?: number } | null)?.status === 404;
+  const status = (query.error as { status?: number } | null)?.status;
+  const gone = status === 404;
   if (query.data !== undefined && !gone) return children(query.data);
   if (query.error) {
     return (
       <Notice tone="error" {...reasonOf(query.error)}>
-        {!gone && (
+        {!gone && status !== 422 && (
           <Box>
             <Button size="xs" variant="default" onClick={() => query.refetch()}>
               Try again

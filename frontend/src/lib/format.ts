@@ -3,7 +3,7 @@ const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSigni
 
 export const count = (value: number): string => whole.format(value);
 
-export const compact = (value: number): string => (Math.abs(value) < 100_000 ? count(value) : short.format(value));
+export const compact = (value: number): string => (Math.abs(value) < 100_000_000 ? count(value) : short.format(value));
 
 export const plural = (value: number, one: string, many = `${one}s`): string =>
   `${count(value)} ${value === 1 ? one : many}`;

@@ -34,7 +34,7 @@ async def identify(request: Request, console: TheConsole, bearer: Bearer) -> Cal
     if bearer:
         admin_token: str | None = request.app.state.admin_token
         if admin_token and hmac.compare_digest(digest(bearer.credentials), digest(admin_token)):
-            return Caller("PGVAC_ADMIN_TOKEN", "admin", None)
+            return Caller("PGVAC_ADMIN_TOKEN", "admin", None, "admin_token")
         return await console.store.read(credentials.token_caller, digest(bearer.credentials), now())
     if not (secret := request.cookies.get(cookie_name(request))):
         return None
@@ -61,6 +61,16 @@ def _with_role(needed: Role) -> Callable[[Caller | None], Awaitable[Caller]]:
 Viewer = Annotated[Caller, Depends(_with_role("viewer"))]
 Operator = Annotated[Caller, Depends(_with_role("operator"))]
 Admin = Annotated[Caller, Depends(_with_role("admin"))]
+
+
+async def _not_by_token(caller: Admin) -> Caller:
+    """A token that could set a password could outlive its own revocation."""
+    if caller.via == "token":
+        raise Forbidden("A token cannot add or change users.", "Sign in as an admin, or use PGVAC_ADMIN_TOKEN.")
+    return caller
+
+
+AdminInPerson = Annotated[Caller, Depends(_not_by_token)]
 
 
 async def _server(_: Viewer, console: TheConsole, server_id: str) -> Server:

@@ -11,12 +11,14 @@ from pgvac.api.runs import running_on
 from pgvac.api.servers import fleet
 from pgvac.domain.problems import NotFound, Unavailable
 from pgvac.services.console import Console
+from pgvac.services.hub import Topic
 from pgvac.store import servers
 
 router = APIRouter(tags=["stream"])
 # Also catches what no announcement does: time passing, and another console's writes.
 _LOOK_AGAIN_S = 1.0
 _RECHECK_CALLER_S = 10.0
+_LISTS: tuple[Topic, ...] = ("tables", "runs", "jobs", "changes")
 
 
 async def _snapshot(console: Console, event: str, server_id: str | None) -> str | None:
@@ -43,11 +45,11 @@ async def stream(
     sent: dict[str, str] = {}
     stale = {"servers", "vacuums"}
     looked_at = checked_at = time.monotonic()
-    with console.hub.listen("servers", "vacuums", "tables", "runs", "jobs", "changes") as listener:
+    with console.hub.listen("servers", "vacuums", *_LISTS) as listener:
         try:
             while not console.hub.closed:
                 for event in sorted(stale, reverse=True):
-                    if event not in ("servers", "vacuums"):
+                    if event in _LISTS:
                         yield ServerSentEvent(event="changed", data=event)
                     elif (data := await _snapshot(console, event, server_id)) and data != sent.get(event):
                         sent[event] = data
@@ -57,6 +59,8 @@ async def stream(
                 if time.monotonic() - looked_at >= _LOOK_AGAIN_S:
                     looked_at = time.monotonic()
                     stale |= {"servers", "vacuums"}
+                    if server_id and server_id not in console.owned:
+                        stale |= set(_LISTS)
                 if time.monotonic() - checked_at >= _RECHECK_CALLER_S:
                     checked_at = time.monotonic()
                     if await identify(request, console, bearer) is None:

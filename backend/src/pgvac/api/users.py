@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from pgvac.api.callers import Admin, TheConsole
+from pgvac.api.callers import Admin, AdminInPerson, TheConsole
 from pgvac.api.shapes import Body, Name, Page, Password
 from pgvac.domain.access import Role, User
 from pgvac.services import access
@@ -29,12 +29,12 @@ async def list_users(_: Admin, console: TheConsole) -> Page[User]:
 
 
 @router.post("", status_code=201)
-async def add_user(_: Admin, console: TheConsole, body: NewUser) -> User:
+async def add_user(_: AdminInPerson, console: TheConsole, body: NewUser) -> User:
     return await access.add_user(console.store, body.name, body.role, body.password)
 
 
 @router.patch("/{user_id}")
-async def edit_user(_: Admin, console: TheConsole, user_id: str, body: UserEdit) -> User:
+async def edit_user(_: AdminInPerson, console: TheConsole, user_id: str, body: UserEdit) -> User:
     return await access.edit_user(console.store, user_id, body.role, body.password)
 
 

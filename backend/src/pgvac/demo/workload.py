@@ -69,6 +69,8 @@ async def _vacuum(dsn: str, table: str, backend: asyncio.Future[int]) -> None:
         await conn.execute(_rewrite(table, _ROTATION[table], 8000, 150_000))
         await conn.execute("SET vacuum_cost_limit = 2")
         await conn.execute(f"VACUUM (PARALLEL 3, INDEX_CLEANUP ON) {table}".encode())
+        # Vacuums that read only the changed pages let the row count drift.
+        await conn.execute(f"SET vacuum_cost_delay = 0; SET default_statistics_target = 10; ANALYZE {table}".encode())
 
 
 async def _relay(dsn: str) -> None:

@@ -21,6 +21,7 @@ class Caller:
     name: str
     role: Role
     user_id: str | None
+    via: Literal["session", "token", "admin_token"]
 
 
 @dataclass(frozen=True)

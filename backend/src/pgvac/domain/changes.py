@@ -25,4 +25,5 @@ class Change:
     before: Edits
     after: Edits
     error: Reason | None
+    may_cancel_autovacuum: bool
     undoes: str | None

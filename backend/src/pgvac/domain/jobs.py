@@ -32,6 +32,8 @@ class Step:
     reason: Reason | None
     """Why it ended as it did, or while it runs, what it waits for."""
     workers: Workers | None
+    rows_not_removable: int | None
+    """Dead, but kept for an older snapshot. None unless the server said so, in English."""
     started_at: datetime | None
     ended_at: datetime | None
 

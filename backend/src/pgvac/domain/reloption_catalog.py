@@ -81,7 +81,10 @@ _OPTIONS = (
     ),
     _number("autovacuum_vacuum_threshold", "dead_rows", (0, INT_MAX), "Dead rows needed to start a vacuum, as a base."),
     _number(
-        "autovacuum_vacuum_scale_factor", "dead_rows", (0.0, 100.0), "Share of the table's rows added to that base."
+        "autovacuum_vacuum_scale_factor",
+        "dead_rows",
+        (0.0, 100.0),
+        "Share of the table's rows added to that base: 0.05 is 5%.",
     ),
     _number(
         "autovacuum_vacuum_max_threshold", "dead_rows", (-1, INT_MAX), "Upper limit of the sum; -1 means no limit."
@@ -109,7 +112,7 @@ _OPTIONS = (
         "autovacuum_analyze_scale_factor",
         "analyze",
         (0.0, 100.0),
-        "Share of the table's rows added to that base.",
+        "Share of the table's rows added to that base: 0.05 is 5%.",
         toast=False,
     ),
     _number(

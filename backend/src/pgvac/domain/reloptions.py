@@ -94,6 +94,13 @@ def effective(
     return Effective(value, source, None)
 
 
+def number(
+    name: str, own: Mapping[str, str], settings: Settings, main_table: Mapping[str, str] | None = None
+) -> float | None:
+    value = effective(name, own, settings, main_table).value
+    return None if isinstance(value, str) else value
+
+
 def _require_known(name: str, settings: Settings) -> Reloption:
     option = CATALOG.get(name.removeprefix(TOAST))
     if option is None:
@@ -146,9 +153,13 @@ def only_changes(edits: Edits, current: Mapping[str, str]) -> Edits:
     return {name: text for name, text in edits.items() if current.get(name) != text}
 
 
+def applied(edits: Edits, current: Mapping[str, str]) -> dict[str, str]:
+    return {name: text for name, text in {**current, **edits}.items() if text is not None}
+
+
 def side_effects(edits: Edits, current: Mapping[str, str], settings: Settings) -> list[str]:
     """What the change does that its author may not expect."""
-    after = {name: text for name, text in {**current, **edits}.items() if text is not None}
+    after = applied(edits, current)
     notes = []
     for name, text in edits.items():
         option = CATALOG[name.removeprefix(TOAST)]

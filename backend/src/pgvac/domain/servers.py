@@ -25,6 +25,7 @@ class Capabilities:
     tracks_delay: bool
     autovacuum: bool
     autovacuum_max_workers: int
+    deadlock_timeout_ms: int
 
     @property
     def worker_progress(self) -> bool:

@@ -78,7 +78,9 @@ def _autovacuum_off(sweep: Sweep, row: CatalogRow, enabled: bool) -> Reason | No
     if sweep.standby:
         return Reason("A standby runs no autovacuum.", "Look at this table on the primary.")
     if row.relkind == "p":
-        return Reason("Autovacuum works on the partitions, never on their parent.", "ANALYZE the parent by hand.")
+        return Reason(
+            "Autovacuum works on the partitions, never on their parent.", "A job with ANALYZE refreshes its statistics."
+        )
     if row.relpersistence == "t":
         return Reason("Autovacuum cannot reach a temporary table.", "Only the session that owns it can vacuum it.")
     for setting in ("autovacuum", "track_counts"):
@@ -92,8 +94,7 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
     inherited = parent.options if is_toast and parent else None
 
     def option(name: str) -> float | None:
-        value = reloptions.effective(name, row.options, sweep.reading.settings, inherited).value
-        return None if isinstance(value, str) else value
+        return reloptions.number(name, row.options, sweep.reading.settings, inherited)
 
     statistics = _statistics(sweep, row)
     counting = statistics in ("counted", "reset")
@@ -153,6 +154,11 @@ def _total(parts: Iterable[int | None]) -> int | None:
     return total
 
 
+def _by_size(shares: Sequence[tuple[float | None, int | None]]) -> float | None:
+    known = [(share, size) for share, size in shares if share is not None and size]
+    return sum(share * size for share, size in known) / sum(size for _, size in known) if known else None
+
+
 def _rolled_up(table: Table, parts: Sequence[Table], reading: Reading) -> Table:
     # A partition that was never measured and never written to is simply empty.
     used = [p for p in parts if p.rows is not None or p.kind == "partitioned" or p.triggers.insert.value != 0]
@@ -162,6 +168,8 @@ def _rolled_up(table: Table, parts: Sequence[Table], reading: Reading) -> Table:
         size_bytes=_total(p.size_bytes for p in used),
         rows=_total(p.rows for p in used),
         dead_rows=_total(p.dead_rows for p in parts),
+        visible_share=_by_size([(p.visible_share, p.size_bytes) for p in parts]),
+        frozen_share=_by_size([(p.frozen_share, p.size_bytes) for p in parts]),
         frozen_xid=min((p.frozen_xid for p in parts if p.frozen_xid is not None), default=None),
         min_multixact=max(multixacts, key=lambda m: distance(reading.next_multixact, m), default=None),
         statistics=next((p.statistics for p in parts if p.statistics != "counted"), "counted"),

@@ -15,10 +15,10 @@ _SINCE = {
 }
 _SWITCHES = ("full", "freeze", "analyze", "disable_page_skipping", "skip_database_stats")
 _SESSION_SETTINGS = {
-    "cost_delay_ms": "vacuum_cost_delay",
-    "cost_limit": "vacuum_cost_limit",
-    "maintenance_work_mem_kb": "maintenance_work_mem",
-    "max_parallel_maintenance_workers": "max_parallel_maintenance_workers",
+    "cost_delay_ms": ("vacuum_cost_delay", "ms"),
+    "cost_limit": ("vacuum_cost_limit", ""),
+    "maintenance_work_mem_kb": ("maintenance_work_mem", "kB"),
+    "max_parallel_maintenance_workers": ("max_parallel_maintenance_workers", ""),
 }
 
 
@@ -100,10 +100,28 @@ def clauses(options: VacuumOptions) -> list[str]:
     return [*parts, "VERBOSE"] if options.cancel_autovacuum else [*parts, "VERBOSE", "SKIP_LOCKED"]
 
 
-def session_settings(options: VacuumOptions) -> dict[str, float]:
-    settings = {
-        name: value for field, name in _SESSION_SETTINGS.items() if (value := getattr(options, field)) is not None
-    }
+def _lock_timeout_ms(options: VacuumOptions, deadlock_timeout_ms: int) -> int:
+    """SKIP_LOCKED covers only a statement's first lock; this bounds the later ones."""
     if options.cancel_autovacuum:
-        settings["lock_timeout"] = round(options.lock_wait_s * 1000)
-    return settings
+        return round(options.lock_wait_s * 1000)
+    if options.full:
+        # Holding the table, it goes on to lock the TOAST relation, which an autovacuum may have.
+        return max(deadlock_timeout_ms // 2, 1)
+    # Brief waits, such as to extend a file, must not end a long vacuum.
+    return round(max(options.lock_wait_s, 5) * 1000)
+
+
+def _literal(value: float, unit: str) -> str:
+    if unit == "kB" and value % 1024 == 0:
+        value, unit = value / 1024, "MB"
+    return f"'{value:.10g}{unit}'" if unit else f"{value:.10g}"
+
+
+def session_settings(options: VacuumOptions, deadlock_timeout_ms: int) -> dict[str, str]:
+    """Each with its unit, since people read them before they are sent."""
+    settings = {
+        name: _literal(value, unit)
+        for field, (name, unit) in _SESSION_SETTINGS.items()
+        if (value := getattr(options, field)) is not None
+    }
+    return settings | {"lock_timeout": _literal(_lock_timeout_ms(options, deadlock_timeout_ms), "ms")}

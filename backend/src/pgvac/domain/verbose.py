@@ -17,7 +17,8 @@ _DOES_THE_WORK = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
 _CHECKS_PRIVILEGE = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
 _DECIDES_TO_SKIP = (*_CHECKS_PRIVILEGE, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
 _LAUNCHES_WORKERS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup")
-_QUOTED = re.compile(r'["«»“「]\s?(.{1,200}?)\s?["«»”」][^"«»”」]*\Z', re.DOTALL)
+_QUOTED = re.compile(r'(["«»“「])(.{1,200}?)["«»”」][^"«»”」]*\Z', re.DOTALL)
+_NOT_REMOVABLE = re.compile(r"([0-9]+) (?:are dead but not yet removable|dead row versions cannot be removed yet)")
 _LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
 _MOST_NAMED = 5
 
@@ -50,6 +51,7 @@ class Notice:
 class Evidence:
     worked: bool = False
     skip: Notice | None = None
+    not_removable: int | None = None
     launch: tuple[int, int] | None = None
     """Workers planned and launched, in the parallel phase that planned most and then got fewest."""
 
@@ -67,13 +69,17 @@ def weigh(evidence: Evidence, notice: Notice) -> Evidence:
         launched, planned = sorted(map(int, numbers))
         launches = [(planned, launched), evidence.launch or (0, 0)]
         return replace(evidence, launch=max(launches, key=lambda launch: (launch[0], -launch[1])))
+    if kept := _NOT_REMOVABLE.search(notice.text):
+        evidence = replace(evidence, not_removable=(evidence.not_removable or 0) + int(kept[1]))
     return replace(evidence, worked=True) if notice.source_file in _DOES_THE_WORK else evidence
 
 
 def relation_begun(notice: Notice) -> str | None:
     """The name in the message with which work on a relation begins."""
     found = notice.severity == "INFO" and notice.source_file in _DOES_THE_WORK and _QUOTED.search(notice.message)
-    return found[1] if found else None
+    if not found:
+        return None
+    return found[2].strip() if found[1] == "«" else found[2]  # French pads its quotes.
 
 
 def _why_incomplete(expected: Sequence[Expected], begun: Collection[str]) -> Reason | None:
@@ -99,7 +105,7 @@ def why_skipped(evidence: Evidence, expected: Sequence[Expected], begun: Collect
     elif evidence.skip.source_function in _CHECKS_PRIVILEGE:
         hint = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
     lead = "Part of it was skipped" if evidence.worked else "The server skipped it"
-    return Reason(f"{lead}: {evidence.skip.message}", hint)
+    return Reason(f"{lead}: {evidence.skip.message}.", hint)
 
 
 def workers_of(evidence: Evidence, asked: int | None, allowed: int, indexes: int | None) -> Workers:

@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pgvac.domain import verbose
 from pgvac.domain.jobs import Job, JobState, OutputLine, unfinished_as
 from pgvac.domain.problems import NotFound, Problem, Reason, Unavailable
-from pgvac.domain.servers import Server
+from pgvac.domain.servers import Server, reached
 from pgvac.domain.tables import TableKey
 from pgvac.domain.verbose import Evidence, Notice
 from pgvac.loops.supervision import stop, supervised
@@ -30,14 +31,26 @@ _DISK_FULL = "53100"
 _SHUT_DOWN = Reason("The console stopped, and stopped this vacuum with it.", "Start the job again.")
 _WAITING = Reason("Waiting for the table's lock.", "Another vacuum or a schema change holds it.")
 
+T = TypeVar("T")
 Outcome = tuple[JobState, Reason | None]
+
+
+async def _patiently(use_store: Callable[[], Awaitable[T]]) -> T:
+    """Outlasts a brief failure of the store. A long one costs the lease, and that cancels the job."""
+    while True:
+        with contextlib.suppress(Unavailable):
+            return await use_store()
+        await asyncio.sleep(_TEND_PERIOD_S)
 
 
 def _outcome_of(error: Refused) -> Outcome:
     if error.sqlstate == _QUERY_CANCELED:
         return "cancelled", Reason("Someone cancelled it on the server.", None)
     if error.sqlstate == verbose.LOCK_NOT_AVAILABLE:
-        return "skipped", Reason("Gave up waiting for a lock.", "A vacuum that prevents wraparound does not yield.")
+        return "skipped", Reason(
+            "Gave up waiting for a lock.",
+            "A schema change may hold it, or a vacuum that this job may not or cannot cancel.",
+        )
     if error.sqlstate == _DISK_FULL and (error.source_file == "dsm_impl.c" or "shared memory" in error.reason.detail):
         hint = (
             "A parallel vacuum keeps its dead rows in /dev/shm. Enlarge that (Docker's shm_size), or use less memory."
@@ -65,13 +78,12 @@ class JobRun:
         tender = asyncio.create_task(supervised(f"job {self._job.id}", self._tend))
         try:
             state, reason = await self._run_steps()
-            await self._refresh_tables()
+            await _patiently(self._refresh_tables)
+            await _patiently(lambda: self._finish(state, reason))
         except asyncio.CancelledError:
             with contextlib.suppress(Unavailable, LeaseLost):
                 await self._finish("interrupted", _SHUT_DOWN)
             raise
-        else:
-            await self._finish(state, reason)
         finally:
             await stop([tender])
 
@@ -92,14 +104,15 @@ class JobRun:
     async def _run_step(self, position: int) -> Outcome:
         step = self._steps[position]
         try:
-            server = await self._store.read(servers.get, self._job.server_id)
-            require_actions(server)
+            server = await self._permitted_server()
             async with commands.connect_to_vacuum(self._console.action_dsn(server), step.database) as session:
                 started_at = await commands.backend_started_at(session)
-                await self._store.write(jobs.set_backend, self._lease, self._job.id, session.pid, started_at)
+                await _patiently(
+                    lambda: self._store.write(jobs.set_backend, self._lease, self._job.id, session.pid, started_at)
+                )
                 session.on_notice(self._hear)
                 self._session = session
-                return await self._vacuum_when_free(position, server, session)
+                return await self._vacuum_when_free(position, session)
         except Refused as error:
             self._print("ERROR", error.reason.detail)
             return _outcome_of(error)
@@ -110,28 +123,39 @@ class JobRun:
         finally:
             self._session = None
 
-    async def _vacuum_when_free(self, position: int, server: Server, session: Session) -> Outcome:
+    async def _permitted_server(self) -> Server:
+        server = await _patiently(lambda: self._store.read(servers.get, self._job.server_id))
+        require_actions(server)
+        return server
+
+    async def _vacuum_when_free(self, position: int, session: Session) -> Outcome:
         options = self._job.options
         key = TableKey.parse(self._steps[position].table.id)
         give_up_at = time.monotonic() + (0 if options.skip_locked else options.lock_wait_s)
         while not self._cancelled:
-            target = await read_target(session, key, require_actions(server).started_at)
-            sql = statements.vacuum_script(target.raw_name, options, session.codec)
-            await self._update(position, table=target.ref, sql=sql)
+            target = await read_target(session, key, reached(await self._permitted_server()).started_at)
+            script = statements.vacuum(target.raw_name, options, target.deadlock_timeout_ms)
+            await self._update(position, table=target.ref, sql=statements.readable(script, session.codec))
             expected = await read_family(session, key, options)
             self._evidence, self._begun = Evidence(), set()
             try:
-                await commands.vacuum(session, target, options)
+                await commands.run_script(session, script)
+            except Refused as error:
+                # A FULL that could not lock the TOAST relation has done nothing yet, so it can be tried again.
+                again = options.full and not self._evidence.worked
+                if error.sqlstate != verbose.LOCK_NOT_AVAILABLE or not again or time.monotonic() >= give_up_at:
+                    raise
+            else:
+                if not self._evidence.locked_out or time.monotonic() >= give_up_at:
+                    skipped = verbose.why_skipped(self._evidence, expected, self._begun)
+                    return ("skipped", skipped) if skipped and not options.only_database_stats else ("succeeded", None)
             finally:
-                self._note_workers(position, target)
-            if not self._evidence.locked_out or time.monotonic() >= give_up_at:
-                skipped = verbose.why_skipped(self._evidence, expected, self._begun)
-                return ("skipped", skipped) if skipped and not options.only_database_stats else ("succeeded", None)
+                self._note_evidence(position, target)
             await self._update(position, reason=_WAITING)
             await asyncio.sleep(_LOCK_RETRY_S)
         return "cancelled", self._cancelled
 
-    def _note_workers(self, position: int, target: Target) -> None:
+    def _note_evidence(self, position: int, target: Target) -> None:
         options = self._job.options
         if self._evidence.launch or (self._evidence.worked and not options.full):
             allowed = options.max_parallel_maintenance_workers
@@ -142,6 +166,7 @@ class JobRun:
                 None if target.relkind == "p" else target.indexes,
             )
             self._steps[position] = replace(self._steps[position], workers=workers)
+        self._steps[position] = replace(self._steps[position], rows_not_removable=self._evidence.not_removable)
 
     def _hear(self, notice: Notice) -> None:
         self._evidence = verbose.weigh(self._evidence, notice)
@@ -162,7 +187,7 @@ class JobRun:
         updated = replace(self._steps[position], **fields)
         if updated != self._steps[position]:
             self._steps[position] = updated
-            await self._store.write(jobs.set_steps, self._lease, self._job.id, tuple(self._steps))
+            await _patiently(lambda: self._store.write(jobs.set_steps, self._lease, self._job.id, tuple(self._steps)))
             self._console.hub.announce("jobs", self._job.server_id)
 
     async def _store_output(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pgvac.domain.problems import Unavailable
 from pgvac.loops.collector import Collector
-from pgvac.loops.executor import execute_jobs
+from pgvac.loops.executor import Executor
 from pgvac.loops.supervision import log, stop, supervised
 from pgvac.loops.sweeper import Sweeper
 from pgvac.services.console import Console, new_id
@@ -28,7 +28,7 @@ async def _watch(console: Console, lease: Lease, pace: Pace) -> None:
     async with asyncio.TaskGroup() as loops:
         loops.create_task(supervised(name, lambda: Collector(console, lease).run()))
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, pace.sweep_seconds).run()))
-        loops.create_task(supervised(name, lambda: execute_jobs(console, lease, pace.max_jobs)))
+        loops.create_task(supervised(name, lambda: Executor(console, lease, pace.max_jobs).run()))
 
 
 async def own_servers(console: Console, pace: Pace) -> None:
@@ -52,6 +52,8 @@ async def own_servers(console: Console, pace: Pace) -> None:
                 for lease in held:
                     if lease not in watching:
                         watching[lease] = asyncio.create_task(_watch(console, lease, pace))
+                console.owned.clear()
+                console.owned.update(lease.server_id for lease in watching)
                 await listener.wait(_RENEW_EVERY_S)
     finally:
         await stop(watching.values())

@@ -1,13 +1,12 @@
 """Sends the statements that change a server, and checks that they did what was meant."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 
 from pgvac.domain.problems import Conflict, Forbidden
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.tables import TableKey
-from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.verbose import LOCK_NOT_AVAILABLE
 from pgvac.monitored import statements
 from pgvac.monitored.connection import Refused, Session, connect
@@ -70,7 +69,7 @@ def _require(found: Target, target: Target, expected: Edits) -> None:
 
 @contextlib.asynccontextmanager
 async def connect_to_vacuum(dsn: str, database: str) -> AsyncIterator[Session]:
-    pins = _WRITABLE | {"statement_timeout": "0", "lock_timeout": "0"}
+    pins = _WRITABLE | {"statement_timeout": "0"}
     async with connect(dsn, database=database, purpose="job", pins=pins) as session:
         require_direct(session.pooled)
         for statement in _BEST_EFFORT:
@@ -93,7 +92,16 @@ async def backend_started_at(session: Session) -> datetime:
     return started_at
 
 
-async def vacuum(session: Session, target: Target, options: VacuumOptions) -> None:
-    for statement in statements.session_settings(options):
-        await session.execute(statement)
-    await session.execute(statements.vacuum(target.raw_name, options), timeout_s=None)
+async def run_script(session: Session, script: Iterable[bytes]) -> None:
+    """A statement a call, since VACUUM refuses to share a string with another."""
+    for statement in script:
+        await session.execute(statement, timeout_s=None)
+
+
+async def end_backend(dsn: str, pid: int, started_at: datetime) -> None:
+    """The start time is checked in the statement that acts, so a reused pid is safe."""
+    async with connect(dsn, purpose="change") as session:
+        await session.fetch(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(%(pid)s) WHERE backend_start = %(started_at)s",
+            {"pid": pid, "started_at": started_at},
+        )

@@ -1,5 +1,6 @@
 """Connection strings. They hold passwords, so no error here ever quotes one."""
 
+import os
 import re
 
 import psycopg
@@ -8,6 +9,14 @@ from psycopg.conninfo import conninfo_to_dict
 from pgvac.domain.problems import Invalid
 
 _SECRETS = ("password", "sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key")
+_DESTINATION = {
+    "service": "PGSERVICE",
+    "host": "PGHOST",
+    "hostaddr": "PGHOSTADDR",
+    "port": "PGPORT",
+    "user": "PGUSER",
+    "dbname": "PGDATABASE",
+}
 _URI = re.compile(r"postgres(?:ql)?://(?P<rest>[^?]*)")
 
 
@@ -27,15 +36,17 @@ def parse(dsn: str) -> dict[str, str]:
     return params
 
 
-def without_secrets(dsn: str) -> dict[str, str]:
-    return {name: value for name, value in parse(dsn).items() if name not in _SECRETS}
+def destination(dsn: str) -> dict[str, str | None]:
+    """The parts that decide which server answers; a pooler or a proxy may go by user or database."""
+    params = parse(dsn)
+    return {name: params.get(name) or os.environ.get(variable) for name, variable in _DESTINATION.items()}
 
 
 def address(dsn: str) -> str:
-    params = parse(dsn)
-    if host := params.get("host") or params.get("hostaddr"):
-        return f"{host}:{params.get('port', '5432')}"
-    return params.get("service") or f"local:{params.get('port', 'default')}"
+    given, found = parse(dsn), destination(dsn)
+    if found["service"] and "host" not in given:
+        return found["service"]
+    return f"{found['host'] or found['hostaddr'] or 'local'}:{found['port'] or 5432}"
 
 
 def scrub(text: str, params: dict[str, str]) -> str:

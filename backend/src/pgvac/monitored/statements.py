@@ -1,5 +1,7 @@
 """Every statement that changes something on a server. Names are quoted; options come from closed lists."""
 
+from collections.abc import Iterable
+
 from psycopg import sql
 
 from pgvac.domain import vacuum_options
@@ -26,17 +28,15 @@ def alter_options(name: RawName, materialized: bool, edits: Edits) -> bytes:
     return head + _quoted(name) + b" " + ", ".join(clauses).encode()
 
 
-def session_settings(options: VacuumOptions) -> list[bytes]:
-    return [f"SET {name} = {value:.10g}".encode() for name, value in vacuum_options.session_settings(options).items()]
+def vacuum(name: RawName, options: VacuumOptions, deadlock_timeout_ms: int) -> list[bytes]:
+    """All that a job sends for one table."""
+    settings = vacuum_options.session_settings(options, deadlock_timeout_ms)
+    table = b"" if options.only_database_stats else (b" ONLY " if options.only else b" ") + _quoted(name)
+    return [
+        *(f"SET {setting} = {value}".encode() for setting, value in settings.items()),
+        f"VACUUM ({', '.join(vacuum_options.clauses(options))})".encode() + table,
+    ]
 
 
-def vacuum(name: RawName, options: VacuumOptions) -> bytes:
-    head = f"VACUUM ({', '.join(vacuum_options.clauses(options))})".encode()
-    if options.only_database_stats:
-        return head
-    return head + (b" ONLY " if options.only else b" ") + _quoted(name)
-
-
-def vacuum_script(name: RawName, options: VacuumOptions, codec: str = "utf-8") -> str:
-    """All that a job sends for one table, for people to read."""
-    return "\n".join(f"{s.decode(codec, 'replace')};" for s in (*session_settings(options), vacuum(name, options)))
+def readable(script: Iterable[bytes], codec: str) -> str:
+    return "\n".join(f"{statement.decode(codec, 'replace')};" for statement in script)

@@ -64,7 +64,8 @@ async def preview(console: Console, server: Server, table_ids: Sequence[str], op
                 commands.require_direct(session.pooled)
                 for table, _ in group:
                     target = await read_target(session, table.key, reached(server).started_at)
-                    scripts.append(statements.vacuum_script(target.raw_name, options, session.codec))
+                    script = statements.vacuum(target.raw_name, options, target.deadlock_timeout_ms)
+                    scripts.append(statements.readable(script, session.codec))
                     notes += _notes(target, options)
     return JobPreview(
         sql="\n".join(scripts),
@@ -91,10 +92,14 @@ async def submit(
         Step(
             table=TableRef(str(table.key), table.schema, table.name),
             database=database.name,
-            sql=statements.vacuum_script((table.schema.encode(), table.name.encode()), options),
+            sql=statements.readable(
+                statements.vacuum((table.schema.encode(), table.name.encode()), options, found.deadlock_timeout_ms),
+                "utf-8",
+            ),
             state="queued",
             reason=None,
             workers=None,
+            rows_not_removable=None,
             started_at=None,
             ended_at=None,
         )

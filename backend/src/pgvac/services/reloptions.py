@@ -11,6 +11,7 @@ from pgvac.domain.reloption_catalog import Value
 from pgvac.domain.reloptions import Edits, Settings
 from pgvac.domain.servers import Server, reached
 from pgvac.domain.tables import Database, Table, why_no_reloptions
+from pgvac.domain.triggers import thresholds
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.target import Target, read_target
@@ -62,11 +63,20 @@ def _needed(target: Target, edits: Edits) -> Edits:
 
 
 def _sql(session: Session, target: Target, edits: Edits) -> str | None:
-    if not edits:
-        return None
-    return (
-        statements.alter_options(target.raw_name, target.relkind == "m", edits).decode(session.codec, "replace") + ";"
-    )
+    statement = statements.alter_options(target.raw_name, target.relkind == "m", edits)
+    return statements.readable([statement], session.codec) if edits else None
+
+
+def _trigger_moves(table: Table, target: Target, edits: Edits, settings: Settings) -> list[str]:
+    def limits(options: Mapping[str, str]) -> list[str]:
+        scale = 10**6
+        frozen = round((table.frozen_share or 0) * scale)
+        found = thresholds(lambda name: reloptions.number(name, options, settings), table.rows or 0, scale, frozen)
+        return ["never" if limit is None else f"about {limit:,.0f}" for limit in found]
+
+    words = ("Dead rows that start a vacuum", "Inserted rows that start a vacuum", "Changed rows that start an ANALYZE")
+    moves = zip(words, limits(target.options), limits(reloptions.applied(edits, target.options)), strict=True)
+    return [f"{what}: {after}, instead of {before}." for what, before, after in moves if before != after]
 
 
 async def _editable(console: Console, server: Server, table_id: str) -> tuple[Table, Database, Settings]:
@@ -109,7 +119,7 @@ async def preview(
         lock="SHARE UPDATE EXCLUSIVE",
         lock_timeout_ms=_lock_timeout_ms(target, patience),
         autovacuums=await in_the_way(console, server.id, [target.ref.id]),
-        notes=reloptions.side_effects(edits, target.options, settings),
+        notes=_trigger_moves(table, target, edits, settings) + reloptions.side_effects(edits, target.options, settings),
         obstacle=None if target.owned else not_owner,
     )
 
@@ -127,7 +137,7 @@ async def _apply(
     async with _opened(console, server, table, database) as (session, target):
         if undone and (moved := reloptions.only_changes(undone.after, target.options)):
             raise Conflict(
-                f"{', '.join(moved)} has been changed since. Nothing was undone.",
+                f"Someone has changed {', '.join(moved)} since. Nothing was undone.",
                 "Set the value that you want instead.",
             )
         edits = _needed(target, edits)
@@ -144,6 +154,7 @@ async def _apply(
             before={name: target.options.get(name) for name in edits},
             after=edits,
             error=None,
+            may_cancel_autovacuum=patience.cancel_autovacuum,
             undoes=undone.id if undone else None,
         )
         await console.store.write(changes.add, change)

@@ -10,7 +10,7 @@ from pgvac.domain.servers import Capabilities, Server
 from pgvac.monitored import dsn as dsns
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.capabilities import read_capabilities
-from pgvac.services.console import Console, new_id
+from pgvac.services.console import Console, new_id, now
 from pgvac.store import jobs, servers
 
 
@@ -43,10 +43,10 @@ async def adopt_command_line(
             raise Invalid(f"{flag} is given {len(values)} times, for {len(given)} servers.", "Give it once for each.")
     named = []
     for dsn, action_dsn, name in zip_longest(given, action_dsns, names):
-        # The same address and role give the same id at every start, whatever the password now is.
-        server_id = hashlib.sha256(repr(sorted(dsns.without_secrets(dsn).items())).encode()).hexdigest()[:16]
+        # The same destination gives the same id at every start, whatever the password or the timeouts now are.
+        server_id = hashlib.sha256(repr(dsns.destination(dsn)).encode()).hexdigest()[:16]
         named.append(_server(console, "command_line", server_id, name, dsn, action_dsn, allow_actions))
-    await console.store.write(servers.replace_command_line, named)
+    await console.store.write(servers.replace_command_line, named, now())
 
 
 async def _capabilities(dsn: str) -> Capabilities:
@@ -108,7 +108,7 @@ async def remove(console: Console, server: Server) -> None:
     _require_added(server)
     if await console.store.read(jobs.any_in, server.id, "queued", "running"):
         raise Conflict("The server has jobs that have not ended.", "Cancel them first.")
-    await console.store.write(servers.remove, server.id)
+    await console.store.write(servers.remove, server.id, now())
     _announce(console, server.id)
 
 

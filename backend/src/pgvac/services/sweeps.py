@@ -29,7 +29,7 @@ async def sweep(console: Console, server: Server, database: Database) -> float |
             console.hub.announce("servers", server.id)
             return None
         seconds = time.monotonic() - began
-        swept = await asyncio.to_thread(tables_of, found)
+        swept = await asyncio.to_thread(lambda: tables.digested(tables_of(found)))
         await console.store.write(tables.save_sweep, server.id, database.oid, found.reading, swept)
     console.hub.announce("tables", server.id)
     console.hub.announce("servers", server.id)

@@ -25,7 +25,7 @@ def remove_session(conn: Connection, digest: str) -> None:
 def session_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
     query = select(*users.c["name", "role", "id"]).join_from(sessions, users)
     row = conn.execute(query.where(sessions.c.digest == digest, sessions.c.expires_at > now)).first()
-    return None if row is None else Caller(*row)
+    return None if row is None else Caller(row.name, row.role, row.id, "session")
 
 
 def add_token(conn: Connection, token: Token, digest: str) -> None:
@@ -38,7 +38,11 @@ def token_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
     unexpired = or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > now)
     query = _TOKENS.add_columns(users.c.role.label("user_role")).where(tokens.c.digest == digest, unexpired)
     row = conn.execute(query).first()
-    return None if row is None else Caller(f"{row.user_name} (token {row.name})", weaker(row.role, row.user_role), None)
+    return (
+        None
+        if row is None
+        else Caller(f"{row.user_name} (token {row.name})", weaker(row.role, row.user_role), None, "token")
+    )
 
 
 def tokens_of(conn: Connection, user_id: str | None) -> list[Token]:

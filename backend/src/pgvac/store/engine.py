@@ -15,7 +15,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, Select, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
 
 from pgvac.domain.problems import Conflict, Invalid, Unavailable
 
@@ -57,6 +57,19 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
+def _postgresql_engine(url: URL) -> Engine:
+    limits = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=_THREADS * 2, connect_args=limits)
+
+    @event.listens_for(engine, "connect")
+    def configure(driver: Any, _record: object) -> None:
+        # A console that freezes in mid-transaction must let go of its rows before its leases expire.
+        driver.execute("SET idle_in_transaction_session_timeout = '10s'")
+        driver.commit()
+
+    return engine
+
+
 class Store:
     def __init__(self, url_text: str) -> None:
         url = _url(url_text)
@@ -64,16 +77,7 @@ class Store:
         self._readers = ThreadPoolExecutor(_THREADS, "store-read")
         self._writers = ThreadPoolExecutor(1 if self.file else _THREADS, "store-write")
         self._lock: TextIO | None = None
-        if self.file:
-            self._engine = _sqlite_engine(url)
-        else:
-            self._engine = create_engine(
-                url,
-                hide_parameters=True,
-                pool_pre_ping=True,
-                pool_size=_THREADS * 2,
-                connect_args={"connect_timeout": 5},
-            )
+        self._engine = _sqlite_engine(url) if self.file else _postgresql_engine(url)
         try:
             self._run(True, _migrate)
         except DatabaseError as error:
@@ -94,7 +98,9 @@ class Store:
         try:
             with self._engine.connect().execution_options(writes=writes) as conn, conn.begin():
                 return action(conn)
-        except (OperationalError, InterfaceError) as error:
+        except DBAPIError as error:
+            if not (error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)):
+                raise
             cause = str(error.orig).strip().partition("\n")[0]
             raise Unavailable(f"The console's store failed: {cause}", "Check its disk or its server.") from None
 

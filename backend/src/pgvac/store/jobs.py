@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from pgvac.domain.jobs import Job, JobState, OutputLine, Step, overall_state, unfinished_as
 from pgvac.domain.problems import Conflict, NotFound, Reason
 from pgvac.store import leases
-from pgvac.store.engine import count
+from pgvac.store.engine import count, upsert
 from pgvac.store.schema import job_output, jobs
 
 MAX_QUEUED = 1000
@@ -94,13 +94,25 @@ def cancelled_by(conn: Connection, job_id: str) -> str | None:
     return actor
 
 
-def interrupt_orphans(
-    conn: Connection, lease: leases.Lease, alive: Sequence[str], reason: Reason, now: datetime
-) -> None:
-    """Ends the jobs marked running that no executor is running. They are never run again."""
+def orphans(
+    conn: Connection, lease: leases.Lease, alive: Sequence[str]
+) -> list[tuple[str, int | None, datetime | None]]:
+    """The running jobs other than these, with their backends. A later owner's jobs are not among them."""
+    orphaned = jobs.c.state == "running", jobs.c.lease_fence <= lease.fence, jobs.c.id.not_in(alive)
+    rows = conn.execute(select(jobs).where(jobs.c.server_id == lease.server_id, *orphaned))
+    return [(row.id, row.backend_pid, row.backend_started_at) for row in rows]
+
+
+def interrupt(conn: Connection, lease: leases.Lease, job_id: str, reason: Reason, now: datetime) -> None:
     leases.require(conn, lease)
-    orphaned = jobs.c.server_id == lease.server_id, jobs.c.state == "running", jobs.c.id.not_in(alive)
-    for row in conn.execute(_JOBS.where(*orphaned).with_for_update(key_share=True)).all():
+    if (job := get(conn, job_id, lock=True)).state == "running":
+        _end_early(conn, job, "interrupted", reason, now)
+
+
+def abandon(conn: Connection, server_id: str, reason: Reason, now: datetime) -> None:
+    """So that a job does not start by surprise when its server comes back."""
+    unfinished = _JOBS.where(jobs.c.server_id == server_id, jobs.c.state.in_(("queued", "running")))
+    for row in conn.execute(unfinished.with_for_update(key_share=True)).all():
         _end_early(conn, Job(*row), "interrupted", reason, now)
 
 
@@ -113,7 +125,7 @@ def of_backend(conn: Connection, server_id: str, pid: int, started_at: datetime)
 
 def add_output(conn: Connection, job_id: str, position: int, lines: Sequence[OutputLine]) -> None:
     rows = [{"job_id": job_id, "position": n, **vars(line)} for n, line in enumerate(lines, start=position)]
-    conn.execute(insert(job_output), rows)
+    upsert(conn, job_output, rows)
 
 
 def output(conn: Connection, job_id: str) -> list[OutputLine]:

@@ -30,9 +30,11 @@ def _now_s(conn: Connection) -> ColumnElement[float]:
 def renew(conn: Connection, owner: str, seconds: float) -> list[Lease]:
     """Extends the owner's leases, takes any that have expired, and gives all that it now holds."""
     now = _now_s(conn)
+    # A frozen owner may hold its server's row until the store drops its session. That must not hold up the rest.
+    expired = select(servers.c.id).where(servers.c.active, servers.c.lease_expires_s < now)
     conn.execute(
         update(servers)
-        .where(servers.c.active, servers.c.lease_expires_s < now)
+        .where(servers.c.id.in_(expired.with_for_update(key_share=True, skip_locked=True)))
         .values(lease_owner=owner, lease_fence=servers.c.lease_fence + 1, lease_expires_s=now + seconds)
     )
     held = conn.execute(

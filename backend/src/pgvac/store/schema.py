@@ -187,6 +187,7 @@ changes = Table(
     Column("before", Document(Edits), nullable=False),
     Column("after", Document(Edits), nullable=False),
     Column("error", Document(Reason)),
+    Column("may_cancel_autovacuum", Boolean, nullable=False),
     Column("undoes", Text),
     Index(None, "server_id", "created_at"),
 )

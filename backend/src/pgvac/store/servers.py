@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from pgvac.domain.problems import NotFound
+from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.servers import Server, Status
 from pgvac.domain.tables import Database
-from pgvac.store import leases
+from pgvac.store import jobs, leases
 from pgvac.store.databases import DATABASE
 from pgvac.store.engine import upsert
 from pgvac.store.schema import databases, runs, servers
@@ -52,9 +53,10 @@ def add(conn: Connection, server: Server) -> None:
     upsert(conn, servers, [row], keep=("allow_actions", "lease_expires_s", "lease_fence"))
 
 
-def replace_command_line(conn: Connection, named: Sequence[Server]) -> None:
+def replace_command_line(conn: Connection, named: Sequence[Server], now: datetime) -> None:
     dropped = servers.c.source == "command_line", servers.c.id.not_in([server.id for server in named])
-    conn.execute(update(servers).where(*dropped).values(_REMOVED))
+    for server_id in conn.scalars(select(servers.c.id).where(servers.c.active, *dropped)).all():
+        remove(conn, server_id, now)
     for server in named:
         add(conn, server)
 
@@ -67,8 +69,9 @@ def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:
     return get(conn, server_id)
 
 
-def remove(conn: Connection, server_id: str) -> None:
+def remove(conn: Connection, server_id: str, now: datetime) -> None:
     conn.execute(update(servers).where(servers.c.id == server_id).values(_REMOVED))
+    jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
     conn.execute(delete(databases).where(databases.c.server_id == server_id))
 
 

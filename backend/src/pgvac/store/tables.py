@@ -64,13 +64,21 @@ def _row(server_id: str, table: Table, digest: str) -> dict[str, Any]:
     }
 
 
-def save_sweep(conn: Connection, server_id: str, database_oid: int, reading: Reading, found: Sequence[Table]) -> int:
+def digested(found: Sequence[Table]) -> list[tuple[Table, str]]:
+    """Apart from save_sweep(), since it is slow enough to keep SQLite's one writer from live samples."""
+    return [(table, hashlib.blake2b(repr(table).encode(), digest_size=12).hexdigest()) for table in found]
+
+
+def save_sweep(
+    conn: Connection, server_id: str, database_oid: int, reading: Reading, swept: Sequence[tuple[Table, str]]
+) -> int:
     """Gives the number of rows written. Any console may sweep, so the later reading wins."""
     this_database = databases.c.server_id == server_id, databases.c.oid == database_oid
     stored = conn.execute(select(databases.c.reading).where(*this_database).with_for_update(key_share=True)).first()
     # A reading far older than the stored one means that the server's clock was set back.
     if stored is None or (stored.reading and 0 < (stored.reading.at - reading.at).total_seconds() < 60):
         return 0
+    found = [table for table, _ in swept]
     ages = [age for table in found if (age := reading.xid_age(table)) is not None]
     summary = {
         "table_count": sum(not table.system for table in found),
@@ -82,8 +90,7 @@ def save_sweep(conn: Connection, server_id: str, database_oid: int, reading: Rea
     these_tables = tables.c.server_id == server_id, tables.c.database_oid == database_oid
     digests = {row.oid: row.digest for row in conn.execute(select(tables.c.oid, tables.c.digest).where(*these_tables))}
     changed = []
-    for table in found:
-        digest = hashlib.blake2b(repr(table).encode(), digest_size=12).hexdigest()
+    for table, digest in swept:
         if digests.pop(table.key.oid, None) != digest:
             changed.append(_row(server_id, table, digest))
     upsert(conn, tables, changed)

@@ -2,7 +2,7 @@ import { Text } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, reread } from "@/api/client";
+import { api, reread, type Schemas } from "@/api/client";
 import { AutovacuumWarning } from "@/features/AutovacuumWarning";
 import { Failure, Loaded } from "@/features/Loaded";
 import { useServer } from "@/features/server/useServer";
@@ -16,7 +16,7 @@ interface Props {
   tableId: string;
   edits: Edits;
   /** The change that these edits take back. */
-  undoes?: string;
+  undoes?: Schemas["Change"];
   onClose: () => void;
   onApplied: () => void;
 }
@@ -42,6 +42,7 @@ export function ChangeDialog({ tableId, edits, undoes, onClose, onApplied }: Pro
       notifications.show({
         message: undoes ? "The change was undone." : "The settings were changed.",
         color: "teal",
+        withBorder: true,
         withCloseButton: false,
       });
       onApplied();
@@ -51,7 +52,14 @@ export function ChangeDialog({ tableId, edits, undoes, onClose, onApplied }: Pro
   };
   const apply = api.useMutation("patch", "/api/v1/servers/{server_id}/tables/{table_id}/reloptions", outcome);
   const undo = api.useMutation("post", "/api/v1/changes/{change_id}/undo", outcome);
-  const obstacle = server.read_only ?? preview.data?.obstacle;
+  const moved = Object.entries(preview.data?.before ?? {}).find(
+    ([name, text]) => undoes && undoes.after[name] !== text,
+  );
+  const outdated = moved && {
+    detail: `Someone has changed ${moved[0]} since.`,
+    hint: "Set the value that you want instead.",
+  };
+  const obstacle = server.read_only ?? preview.data?.obstacle ?? outdated;
   return (
     <Dialog
       title={undoes ? "Undo the change" : "Review the change"}
@@ -63,7 +71,7 @@ export function ChangeDialog({ tableId, edits, undoes, onClose, onApplied }: Pro
         disabled: !preview.data?.sql || preview.isPlaceholderData || Boolean(obstacle),
         onSubmit: () =>
           undoes
-            ? undo.mutate({ params: { path: { change_id: undoes } }, body: { cancel_autovacuum: cancel } })
+            ? undo.mutate({ params: { path: { change_id: undoes.id } }, body: { cancel_autovacuum: cancel } })
             : apply.mutate({ params, body }),
       }}
     >
@@ -86,7 +94,11 @@ export function ChangeDialog({ tableId, edits, undoes, onClose, onApplied }: Pro
                 autovacuums={plan.autovacuums}
                 otherwise="The change will give up rather than disturb it."
                 cancel={cancel}
-                onChange={setCancel}
+                onChange={(next) => {
+                  setCancel(next);
+                  apply.reset();
+                  undo.reset();
+                }}
               />
             </>
           )

@@ -61,6 +61,7 @@ export function ChangeList({ tableId, page, onPage }: Props): ReactNode {
           <Differences before={change.before} after={change.after} />
           <Text size="xs" c="dimmed" style={{ whiteSpace: "normal" }}>
             {change.undoes ? "An undo by" : "By"} {change.actor}, <Time at={change.created_at} />.{" "}
+            {change.may_cancel_autovacuum && "It was allowed to cancel autovacuum. "}
             {change.error?.detail}
           </Text>
         </div>
@@ -107,7 +108,7 @@ export function ChangeList({ tableId, page, onPage }: Props): ReactNode {
         <ChangeDialog
           tableId={undoing.table.id}
           edits={undoing.before}
-          undoes={undoing.id}
+          undoes={undoing}
           onClose={close}
           onApplied={close}
         />

@@ -23,7 +23,7 @@ function subject(run: Run, phase: string, indexOid: number | null): { labels: st
   const index = run.indexes.find(({ oid }) => oid === indexOid);
   const name = index?.name ?? `index ${indexOid}`;
   const facts = index ? ` (${index.method}${index.size_bytes === null ? "" : `, ${bytes(index.size_bytes)}`})` : "";
-  const bare = name.startsWith(`${run.table}_`) ? name.slice(`${run.table}_`.length) : name;
+  const bare = name.startsWith(`${run.table}_`) ? `…${name.slice(`${run.table}_`.length)}` : name;
   return { labels: [name, bare], full: `${phase}: ${name}${facts}` };
 }
 

@@ -8,7 +8,7 @@ import classes from "./RunCard.module.css";
 function note({ state, share, phases }: StageState, run: Run): string {
   if (state === "done") return "✓";
   if (state === "skipped") return state;
-  if (state === "ahead" || share === null) return "";
+  if (state === "ahead" || run.ended_at !== null || share === null) return "";
   const { indexes_processed: processed, indexes_total: total } = run.counters;
   return phases.includes(run.phase) && run.phase.endsWith("indexes") ? `${processed} of ${total}` : percent(share);
 }

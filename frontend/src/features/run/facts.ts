@@ -33,6 +33,10 @@ export function factsOf(run: Run, asked: number | null): string[] {
   if (run.ended_at === null && run.leader.phase === WAITING && workers.length === 1 && workers[0]?.index) {
     facts.push(`Only ${workers[0].index} is left.`);
   }
+  const drawn = new Set(run.lanes.flatMap(({ spans }) => spans.map((span) => span.index_oid)));
+  const undrawn = run.indexes.filter(({ oid }) => !drawn.has(oid)).length;
+  if (run.per_process && counters.index_passes && undrawn)
+    facts.push(`${plural(undrawn, "index", "indexes")} passed between samples.`);
   if (run.start_uncertain) facts.push("Timed from the start of its statement, which may have done other tables first.");
   return facts;
 }

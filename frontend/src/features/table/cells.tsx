@@ -1,6 +1,8 @@
 import { Box, Group, Text } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Table } from "@/api/client";
+import { vacuumsQuery } from "@/api/stream";
 import { useServer } from "@/features/server/useServer";
 import { bytes, compact, count, percent, qualified } from "@/lib/format";
 import type { Column } from "@/ui/DataTable";
@@ -72,6 +74,10 @@ export function KindTags({ table }: { table: Table }): ReactNode {
 
 function Name({ table }: { table: Table }): ReactNode {
   const serverId = useServer().id;
+  const running = useQuery({
+    ...vacuumsQuery(serverId),
+    select: ({ items, stale }) => !stale && items.find((run) => run.table_id === table.id)?.kind,
+  }).data;
   const owner =
     table.kind === "toast" && table.parent ? `, of ${qualified(table.parent.schema, table.parent.name)}` : "";
   return (
@@ -87,6 +93,11 @@ function Name({ table }: { table: Table }): ReactNode {
       <Text size="xs" c="dimmed" truncate>
         {table.database}
         {owner}
+        {running && (
+          <Text span inherit fw={600} c="var(--good)">
+            {running === "analyze" ? " · analyzing now" : " · vacuuming now"}
+          </Text>
+        )}
       </Text>
     </>
   );
@@ -99,11 +110,11 @@ function NearestTrigger({ table }: { table: Table }): ReactNode {
     return <Unknown why={off ? `${off.detail} ${off.hint}` : WHY_UNCOUNTED[table.statistics]}>none</Unknown>;
   return (
     <Box title={`${count(trigger.value)} ${trigger.counts}; ${trigger.starts} starts at ${count(trigger.firesAt)}`}>
-      <Group justify="space-between" gap={6} wrap="nowrap" mb={4} fz="xs">
+      <Group justify="space-between" gap="0 6px" mb={4} fz="xs">
         <Text span inherit c="dimmed" truncate>
           {off ? <Unknown why={`${off.detail} ${off.hint}`}>autovacuum off</Unknown> : trigger.counts}
         </Text>
-        <Text span inherit fw={600} c={table.due ? "var(--caution)" : undefined}>
+        <Text span inherit fw={600} c={trigger.share >= 1 ? "var(--caution)" : undefined}>
           {table.due && "due, "}
           {percent(trigger.share)}
         </Text>
@@ -122,10 +133,10 @@ export const TABLE_COLUMNS: Column<Table, TableSort>[] = [
     width: "clamp(136px, 16vw, 220px)",
     cell: (table) => <NearestTrigger table={table} />,
   },
-  { key: "dead", header: "Dead rows", sort: "dead_rows", width: 104, numeric: true, from: "sm", cell: deadRowsOf },
-  { key: "rows", header: "Rows", sort: "rows", width: 96, numeric: true, from: "lg", cell: rowsOf },
+  { key: "dead", header: "Dead rows", sort: "dead_rows", width: 112, numeric: true, from: "sm", cell: deadRowsOf },
+  { key: "rows", header: "Rows", sort: "rows", width: 108, numeric: true, from: "lg", cell: rowsOf },
   { key: "size", header: "Heap size", sort: "size", width: 100, numeric: true, from: "md", cell: sizeOf },
-  { key: "age", header: "XID age", sort: "xid_age", width: 96, numeric: true, from: "lg", cell: ageOf },
+  { key: "age", header: "XID age", sort: "xid_age", width: 108, numeric: true, from: "lg", cell: ageOf },
   {
     key: "vacuumed",
     header: "Last vacuum",

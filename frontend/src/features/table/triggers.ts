@@ -29,6 +29,6 @@ export function nearestTrigger(table: Table): NamedTrigger | null {
 }
 
 export function triggerColor(table: Table, { share }: NamedTrigger): string | undefined {
-  if (table.autovacuum_off) return "var(--mantine-color-dimmed)";
-  return share >= 1 ? "var(--caution)" : undefined;
+  if (share >= 1) return "var(--caution)";
+  return table.autovacuum_off ? "var(--mantine-color-dimmed)" : undefined;
 }

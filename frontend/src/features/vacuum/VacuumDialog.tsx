@@ -18,7 +18,7 @@ const MOST_NOTES = 5;
 function waitOf({ lock_wait_seconds: seconds }: Schemas["JobPreview"], options: Options): string {
   if (seconds === 0) return "A locked table is skipped.";
   if (options.cancel_autovacuum) return `It queues for that lock for up to ${seconds} s.`;
-  return `A locked table is tried again for ${seconds} s, then skipped.`;
+  return `SKIP_LOCKED keeps it out of the lock queue: a locked table is tried again for ${seconds} s, then skipped.`;
 }
 
 export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: () => void }): ReactNode {
@@ -40,7 +40,8 @@ export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: ()
       navigate({ to: "/servers/$serverId/jobs/$jobId", params: { serverId: server.id, jobId: job.id } }),
   });
   // What is sent is what is shown: the button waits for the preview of the options as they now stand.
-  const shown = previewed === options && !preview.isPlaceholderData ? preview.data : undefined;
+  const readable = !Object.values(options).some(Number.isNaN);
+  const shown = readable && previewed === options && !preview.isPlaceholderData ? preview.data : undefined;
   const [only] = tables;
   return (
     <Dialog
@@ -75,7 +76,7 @@ export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: ()
               autovacuums={plan.autovacuums}
               otherwise="The job will not disturb it, and skips the table if it runs on."
               cancel={options.cancel_autovacuum ?? false}
-              onChange={(cancel) => setOptions({ ...options, cancel_autovacuum: cancel || undefined })}
+              onChange={(cancel) => setOptions({ ...options, cancel_autovacuum: cancel, skip_locked: false })}
             />
             {plan.confirmation !== null && (
               <Notice

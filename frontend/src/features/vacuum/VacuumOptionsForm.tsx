@@ -1,8 +1,9 @@
-import { Button, Checkbox, NativeSelect, NumberInput, SimpleGrid, Stack } from "@mantine/core";
+import { Button, Checkbox, NativeSelect, SimpleGrid, Stack } from "@mantine/core";
 import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
 import { useServer } from "@/features/server/useServer";
+import { NumberField } from "@/ui/NumberField";
 
 export type Options = Schemas["JobOptions"];
 type KeysOf<Value> = { [Key in keyof Options]-?: Value extends Options[Key] ? Key : never }[keyof Options];
@@ -10,11 +11,9 @@ type KeysOf<Value> = { [Key in keyof Options]-?: Value extends Options[Key] ? Ke
 const SWITCHES: [KeysOf<boolean>, string, string][] = [
   ["freeze", "FREEZE", "Freeze every row that can be."],
   ["disable_page_skipping", "DISABLE_PAGE_SKIPPING", "Distrust the visibility map."],
-  ["skip_locked", "SKIP_LOCKED", "Do not wait for a locked table."],
   ["only", "ONLY", "Leave partitions and children out."],
   ["skip_database_stats", "SKIP_DATABASE_STATS", "Leave the database's age as it is."],
   ["only_database_stats", "ONLY_DATABASE_STATS", "Update that age and nothing else."],
-  ["cancel_autovacuum", "Queue for the lock", "Cancels an autovacuum that holds it."],
   ["full", "FULL", "Rewrite the table, blocking all use."],
 ];
 
@@ -32,21 +31,21 @@ export function VacuumOptionsForm({
   const number = (
     key: KeysOf<number>,
     label: string,
+    min: number,
     max: number,
     { unit = 1, decimal = false, unset = "default" } = {},
   ): ReactNode => {
     const value = options[key];
     return (
       !lacking.includes(key) && (
-        <NumberInput
+        <NumberField
           label={label}
           placeholder={unset}
+          min={min}
           max={max}
-          allowNegative={false}
-          allowDecimal={decimal}
-          hideControls
-          defaultValue={typeof value === "number" ? value / unit : ""}
-          onChange={(typed) => set(key, typed === "" || Number.isNaN(Number(typed)) ? undefined : Number(typed) * unit)}
+          decimal={decimal}
+          initial={typeof value === "number" ? value / unit : undefined}
+          onChange={(typed) => set(key, typed === undefined ? undefined : typed * unit)}
         />
       )
     );
@@ -81,10 +80,10 @@ export function VacuumOptionsForm({
   return (
     <Stack gap="sm">
       <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm">
-        {number("parallel", "Parallel workers", 1024, { unset: "automatic" })}
-        {number("cost_delay_ms", "Cost delay (ms)", 100, { decimal: true })}
-        {number("cost_limit", "Cost limit", 10_000)}
-        {number("maintenance_work_mem_kb", "Memory (MB)", 2_097_151, { unit: 1024 })}
+        {number("parallel", "Parallel workers", 0, 1024, { unset: "automatic" })}
+        {number("cost_delay_ms", "Cost delay (ms)", 0, 100, { decimal: true })}
+        {number("cost_limit", "Cost limit", 1, 10_000)}
+        {number("maintenance_work_mem_kb", "Memory (MB)", 1, 2_097_151, { unit: 1024 })}
       </SimpleGrid>
       {checkbox("analyze", "ANALYZE afterwards")}
       <Button
@@ -106,9 +105,21 @@ export function VacuumOptionsForm({
             {choice("truncate", "default")}
             {choice("process_main", "default (on)")}
             {choice("process_toast", "default (on)")}
-            {number("buffer_usage_limit_kb", "Buffer limit (kB)", 16_777_216)}
-            {number("max_parallel_maintenance_workers", "Worker limit", 1024)}
-            {number("lock_wait_seconds", "Lock wait (s)", 86_400, { decimal: true })}
+            {number("buffer_usage_limit_kb", "Buffer limit (kB)", 0, 16_777_216)}
+            {number("max_parallel_maintenance_workers", "Server's worker cap", 0, 1024)}
+            {number("lock_wait_seconds", "Lock wait (s)", 1, 86_400)}
+            <NativeSelect
+              label="If it is locked"
+              data={[
+                { value: "", label: "try again" },
+                { value: "skip", label: "skip it" },
+                { value: "queue", label: "cancel autovacuum" },
+              ]}
+              value={options.skip_locked ? "skip" : options.cancel_autovacuum ? "queue" : ""}
+              onChange={({ currentTarget: { value } }) =>
+                onChange({ ...options, skip_locked: value === "skip", cancel_autovacuum: value === "queue" })
+              }
+            />
           </SimpleGrid>
           <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
             {SWITCHES.map((entry) => checkbox(...entry))}

@@ -85,7 +85,7 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
                     <TextLink to="/servers/$serverId/tables" params={params} search={{ sort: "xid_age", system: true }}>
                       {compact(oldest.age)}
                     </TextLink>
-                    <Aside>{percent(oldest.share)} to forced</Aside>
+                    <Aside>{percent(oldest.share)} of limit</Aside>
                   </span>
                 )}
               </Figure>

@@ -7,8 +7,9 @@ import { useDisconnected, vacuumsQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
 import { RunCard } from "@/features/run/RunCard";
 import { CancelJob, JobState, titleOf } from "@/features/vacuum/jobs";
-import { duration, secondsBetween } from "@/lib/format";
+import { duration, plural, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
+import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { SmoothHeight } from "@/ui/SmoothHeight";
@@ -27,6 +28,18 @@ function standing(job: Job): string {
   return job.started_at && job.ended_at
     ? `It finished in ${duration(secondsBetween(job.started_at, job.ended_at))}.`
     : "";
+}
+
+function KeptRows({ job }: { job: Job }): ReactNode {
+  const kept = job.steps.reduce((total, step) => total + (step.rows_not_removable ?? 0), 0);
+  if (kept === 0) return null;
+  return (
+    <Notice
+      tone="warning"
+      detail={`${plural(kept, "dead row")} could not be removed yet.`}
+      hint="An older transaction, replication slot or standby may still need them."
+    />
+  );
 }
 
 function Runs({ job }: { job: Job }): ReactNode {
@@ -64,6 +77,7 @@ export function JobPage(): ReactNode {
             }
             actions={job.ended_at === null && <CancelJob jobId={job.id} />}
           />
+          <KeptRows job={job} />
           <Runs job={job} />
           <Steps job={job} />
           <Panel title="SQL">

@@ -34,7 +34,7 @@ export function Steps({ job }: { job: Job }): ReactNode {
           >
             {step.database} / {qualified(step.table.schema, step.table.name)}
           </TextLink>
-          <Text size="xs" c="dimmed" mih="1lh" style={{ whiteSpace: "normal" }}>
+          <Text size="xs" c="dimmed" style={{ whiteSpace: "normal" }}>
             {remarks(step)}
           </Text>
         </>

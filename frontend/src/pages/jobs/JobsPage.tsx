@@ -26,6 +26,9 @@ const COLUMNS: Column<Job>[] = [
           {titleOf(job)}
         </TextLink>
         <Text size="xs" c="dimmed" truncate>
+          <Text span inherit hiddenFrom="sm">
+            <Time at={job.created_at} /> ·{" "}
+          </Text>
           {job.reason?.detail ?? [...new Set(job.steps.map(({ database }) => database))].join(", ")}
         </Text>
       </>

@@ -38,7 +38,9 @@ function answer({ items, hidden, incomplete }: Vacuums, stale: boolean): string 
 function useSlots(running: Run[]): Slot[] {
   const [slots, setSlots] = useState<Slot[]>([]);
   useLayoutEffect(() => {
-    const assign = (): void => setSlots((before) => assignSlots(before, running, Date.now()));
+    // Most tables' TOAST relations are empty, and a card for each would only flicker.
+    const worthACard = running.filter((run) => run.toast_of === null || run.counters.heap_blocks_total !== null);
+    const assign = (): void => setSlots((before) => assignSlots(before, worthACard, Date.now()));
     assign();
     const timer = window.setInterval(assign, 1000);
     return () => window.clearInterval(timer);

@@ -20,7 +20,7 @@ const SOURCES: Record<Reloption["effective"]["source"], string> = {
 export function faultOf({ kind, minimum, maximum }: Reloption, text: string): string | null {
   if (text === "" || minimum === null || maximum === null) return null;
   const value = Number(text);
-  if (Number.isNaN(value)) return `Give a ${kind === "integer" ? "whole " : ""}number, with no unit.`;
+  if (Number.isNaN(value)) return `Give a ${kind === "integer" ? "whole " : ""}number, with no unit, % or commas.`;
   if (kind === "integer" && /^0\d/.test(text)) return "The server reads a leading 0 as octal.";
   return value < minimum || value > maximum ? `Give ${count(minimum)} to ${count(maximum)}.` : null;
 }

@@ -1,5 +1,5 @@
 import { Button, Group, Paper, SegmentedControl, Stack, Text } from "@mantine/core";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, useBlocker } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import { api, type Table } from "@/api/client";
 import { useHasRole } from "@/api/session";
@@ -33,6 +33,12 @@ export function Reloptions({ table }: { table: Table }): ReactNode {
   const draftOf = ({ name, text }: Reloption): string | undefined =>
     typed[name] === (text ?? "") ? undefined : typed[name];
   const edited = query.data?.items.filter((option) => draftOf(option) !== undefined) ?? [];
+  const faulty = edited.some((option) => faultOf(option, draftOf(option) ?? ""));
+  useBlocker({
+    disabled: edited.length === 0,
+    shouldBlockFn: ({ current, next }) =>
+      next.pathname !== current.pathname && !window.confirm("Discard the settings that you have not applied?"),
+  });
   const finish = (): void => {
     setTyped({});
     setReviewing(false);
@@ -43,7 +49,15 @@ export function Reloptions({ table }: { table: Table }): ReactNode {
         const obstacle = unchangeable ?? (isOperator ? null : NEEDS_OPERATOR);
         const shown = items.filter(({ name }) => name.startsWith("toast.") === toast);
         return (
-          <Stack maw={1080}>
+          <Stack
+            onKeyDown={({ key, target }) =>
+              key === "Enter" &&
+              target instanceof HTMLInputElement &&
+              edited.length > 0 &&
+              !faulty &&
+              setReviewing(true)
+            }
+          >
             {obstacle && <Notice tone="info" {...obstacle} />}
             {table.toast_id && (
               <Group gap="sm">
@@ -65,7 +79,17 @@ export function Reloptions({ table }: { table: Table }): ReactNode {
               const options = shown.filter((option) => option.group === group);
               return (
                 options.length > 0 && (
-                  <Panel key={group} title={title} flush>
+                  <Panel
+                    key={group}
+                    title={title}
+                    flush
+                    aside={
+                      <div className={classes.headings} aria-hidden="true">
+                        <span>In force</span>
+                        <span>This table</span>
+                      </div>
+                    }
+                  >
                     {options.map((option) => (
                       <ReloptionRow
                         key={option.name}
@@ -87,10 +111,7 @@ export function Reloptions({ table }: { table: Table }): ReactNode {
                 <Button variant="default" onClick={finish}>
                   Discard
                 </Button>
-                <Button
-                  disabled={edited.some((option) => faultOf(option, draftOf(option) ?? ""))}
-                  onClick={() => setReviewing(true)}
-                >
+                <Button disabled={faulty} onClick={() => setReviewing(true)}>
                   Review
                 </Button>
               </Paper>

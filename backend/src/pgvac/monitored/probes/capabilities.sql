@@ -9,4 +9,5 @@ SELECT current_setting('server_version') AS version,
        current_setting('track_activities')::bool AS tracks_activities,
        coalesce(current_setting('track_cost_delay_timing', true)::bool, false) AS tracks_delay,
        current_setting('autovacuum')::bool AS autovacuum,
-       current_setting('autovacuum_max_workers')::int AS autovacuum_max_workers
+       current_setting('autovacuum_max_workers')::int AS autovacuum_max_workers,
+       (extract(epoch FROM current_setting('deadlock_timeout')::interval) * 1000)::int AS deadlock_timeout_ms

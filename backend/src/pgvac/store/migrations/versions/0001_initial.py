@@ -56,6 +56,7 @@ def upgrade() -> None:
         sa.Column("before", sa.Text(), nullable=False),
         sa.Column("after", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("may_cancel_autovacuum", sa.Boolean(), nullable=False),
         sa.Column("undoes", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("changes_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("changes_pkey")),
