@@ -66,7 +66,6 @@ async def _churn(dsn: str, database: str) -> None:
 async def _vacuum(dsn: str, table: str, backend: asyncio.Future[int]) -> None:
     async with _connect(dsn, "shop") as conn:
         backend.set_result(conn.info.backend_pid)
-        await conn.execute(_rewrite(table, _ROTATION[table], 8000, 150_000))
         await conn.execute("SET vacuum_cost_limit = 2")
         await conn.execute(f"VACUUM (PARALLEL 3, INDEX_CLEANUP ON) {table}".encode())
         # Vacuums that read only the changed pages let the row count drift.
@@ -77,7 +76,13 @@ async def _relay(dsn: str) -> None:
     """Starts each vacuum when the one before reaches its indexes, so that some workers are always busy."""
     running: dict[str, asyncio.Task[None]] = {}
     async with _connect(dsn, "shop") as watch:
+
+        async def dirty(table: str) -> None:
+            await watch.execute(_rewrite(table, _ROTATION[table], 8000, 150_000))
+
         try:
+            for table in _ROTATION:
+                await dirty(table)
             for table in cycle(_ROTATION):
                 if table in running:
                     await running[table]
@@ -88,6 +93,8 @@ async def _relay(dsn: str) -> None:
                         await watch.execute(_REACHED_INDEXES, [backend.result()])
                     ).fetchone() == (True,):
                         break
+                # For its next turn. Rows that died just before a vacuum may still be held by some ANALYZE's snapshot.
+                await dirty(table)
         finally:
             await stop(running.values())
 

@@ -2,18 +2,21 @@
 
 import math
 import time
-from collections import defaultdict, deque
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 
 from pgvac.domain.servers import state_of
 from pgvac.services.console import Console, now
 from pgvac.services.sweeps import sweep
 from pgvac.store import databases, servers
 
+# The server's CPU time for a sweep. Timing one would mostly measure the network and the console's own load.
+_COST_PER_DATABASE_S = 0.015
+_COST_PER_RELATION_S = 0.000015
 # A round of all databases is followed by this many times its cost in rest.
-_REST_PER_COST = 100
+_REST_PER_COST = 250
 # A sweep that is wanted early, for a name, waits this many times its cost.
-_EARLY_REST_PER_COST = 10
+_EARLY_REST_PER_COST = 25
 _LONGEST_REST_S = 600.0
 
 
@@ -22,12 +25,7 @@ class _Schedule:
     due_at: float = -math.inf
     not_before: float = -math.inf
     failures: int = 0
-    costs_s: deque[float] = field(default_factory=lambda: deque(maxlen=3))
-
-    @property
-    def cost_s(self) -> float:
-        """The least of the last few, since a busy console or network inflates any one."""
-        return min(self.costs_s, default=0.0)
+    cost_s: float = 0.0
 
 
 class Sweeper:
@@ -60,13 +58,13 @@ class Sweeper:
         if (wait_s := schedule.due_at - time.monotonic()) > 0:
             return wait_s
 
-        cost_s = await sweep(self._console, server, database)
-        if cost_s is None:
+        relations = await sweep(self._console, server, database)
+        if relations is None:
             rest_s = early_rest_s = min(self._period_s, 2.0) * 2 ** min(schedule.failures, 16)
             schedule.failures += 1
         else:
             schedule.failures = 0
-            schedule.costs_s.append(cost_s)
+            schedule.cost_s = _COST_PER_DATABASE_S + _COST_PER_RELATION_S * relations
             rest_s = max(self._period_s, _REST_PER_COST * sum(s.cost_s for s in self._schedules.values()))
             early_rest_s = _EARLY_REST_PER_COST * schedule.cost_s
         schedule.due_at = time.monotonic() + min(rest_s, _LONGEST_REST_S)

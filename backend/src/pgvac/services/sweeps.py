@@ -1,7 +1,6 @@
 """Reads a database's tables into the store, on a connection that lasts no longer than the reading."""
 
 import asyncio
-import time
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers import Server
@@ -15,12 +14,11 @@ from pgvac.store import databases, tables
 _REFRESH_PATIENCE_S = 3
 
 
-async def sweep(console: Console, server: Server, database: Database) -> float | None:
-    """Gives the seconds spent with the server, or None if this database failed; the others carry on."""
+async def sweep(console: Console, server: Server, database: Database) -> int | None:
+    """Gives the number of relations read, or None if this database failed; the others carry on."""
     if server.capabilities is None:
         return None
     async with console.sweep_locks[server.id]:
-        began = time.monotonic()
         try:
             async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
                 found = await read_tables(session, database.oid, server.capabilities.started_at)
@@ -28,12 +26,11 @@ async def sweep(console: Console, server: Server, database: Database) -> float |
             await console.store.write(databases.set_error, server.id, database.oid, problem.reason)
             console.hub.announce("servers", server.id)
             return None
-        seconds = time.monotonic() - began
         swept = await asyncio.to_thread(lambda: tables.digested(tables_of(found)))
         await console.store.write(tables.save_sweep, server.id, database.oid, found.reading, swept)
     console.hub.announce("tables", server.id)
     console.hub.announce("servers", server.id)
-    return seconds
+    return len(found.rows)
 
 
 async def refresh(console: Console, server: Server, *wanted: Database) -> None:

@@ -161,4 +161,5 @@ def sample_of(rows: Sequence[Row], found: Capabilities, codec: str) -> Sample:
 
 
 async def read_progress(session: Session, found: Capabilities) -> Sample:
-    return sample_of(await session.fetch(_QUERY, {"patched": found.worker_progress}), found, session.codec)
+    # As a parameter, the flag would have the server plan the query anew for every sample.
+    return sample_of(await session.fetch(_QUERY.format(patched=found.worker_progress)), found, session.codec)

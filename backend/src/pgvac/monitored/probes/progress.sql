@@ -16,19 +16,19 @@ LEFT JOIN (
            a.backend_type, a.leader_pid, a.backend_start, a.query_start,
            a.wait_event_type || ':' || a.wait_event AS wait_event,
            CASE WHEN a.backend_type = 'autovacuum worker' THEN textsend(a.query) END AS autovacuum_activity,
-           CASE WHEN %(patched)s AND p.kind = 'vacuum' THEN (
+           CASE WHEN {patched} AND p.kind = 'vacuum' THEN (
                SELECT jsonb_build_object('mode', l.param12, 'started_by', l.param13)
                FROM pg_stat_get_progress_info('VACUUM') l
                WHERE l.pid = p.pid
            ) END AS leader_slots,
            CASE WHEN p.kind = 'vacuum' THEN (
                SELECT jsonb_agg(to_jsonb(w) || jsonb_build_object('wait_event', wa.wait_event_type || ':' || wa.wait_event))
-               FROM pg_stat_get_progress_info(CASE WHEN %(patched)s THEN 'VACUUM WORKER' END) w
+               FROM pg_stat_get_progress_info(CASE WHEN {patched} THEN 'VACUUM WORKER' END) w
                LEFT JOIN LATERAL pg_stat_get_activity(w.pid) wa ON true
                WHERE w.param1 = p.pid
            ) END AS process_slots,
            -- Reading every backend costs more than all the rest, so only while workers can exist.
-           CASE WHEN NOT %(patched)s AND p.detail ->> 'phase' IN ('vacuuming indexes', 'cleaning up indexes') THEN (
+           CASE WHEN NOT {patched} AND p.detail ->> 'phase' IN ('vacuuming indexes', 'cleaning up indexes') THEN (
                SELECT jsonb_agg(jsonb_build_object(
                           'pid', w.pid, 'since', w.backend_start, 'wait_event', w.wait_event_type || ':' || w.wait_event))
                FROM pg_stat_get_activity(NULL) w
