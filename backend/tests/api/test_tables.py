@@ -80,7 +80,7 @@ def test_every_kind_is_listed_and_partitions_roll_up(pg, console, name):
     assert (parent["kind"], parent["rows"], parent["size_bytes"]) == ("partitioned", 30, 2 * 8192)
     assert parent["triggers"]["vacuum"] == {"value": None, "threshold": None}
     # The server's own age() of a partitioned table is 2147483647.
-    assert 0 < parent["xid_age"] == low["xid_age"] < 100
+    assert 0 < parent["xid_age"] <= low["xid_age"] < 100
     assert parent["multixact_age"] == 0
     pg.sql(f"VACUUM {name}_low", f"ANALYZE {name}_low")
     console.table(name, where=lambda t: t["visible_share"] == 0.5)

@@ -74,6 +74,13 @@ class Postgres(Cluster):
             f"DELETE FROM {name} WHERE id <= 200",
             database=database,
         )
+        # The snapshot of a passing ANALYZE would keep those rows, and leave the indexes nothing to do.
+        deleted_before = self.value("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text")
+        older = (
+            "SELECT count(*) FROM pg_stat_activity WHERE pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)"
+            f" AND leader_pid IS NULL AND greatest(age(backend_xmin), age(backend_xid)) > age('{deleted_before}'::xid)"
+        )
+        until(lambda: self.value(older) == 0)
 
     @contextlib.contextmanager
     def running(self, statement, database="app", user="owner", delay_ms=50):

@@ -16,10 +16,11 @@ async def _serve(settings: Settings) -> None:
     with hosting.listen(settings) as listener:
         async with running_console(settings) as console:
             url = hosting.base_url(settings.host, listener.getsockname()[1])
-            typer.echo(f"pgvac is at {url}")
+            greeting = f"pgvac is at {url}"
             if not await console.store.read(users.any_exist):
                 secret = await new_setup_secret(console.store)
-                typer.echo(f"Create the first admin with this one-time link: {url}/setup#{secret}")
+                greeting += f"\nCreate the first admin with this one-time link: {url}/setup#{secret}"
+            typer.echo(greeting)
             await hosting.host(create_app(settings, console), console.hub, listener)
 
 
