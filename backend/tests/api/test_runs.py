@@ -92,6 +92,12 @@ def test_sleep_is_never_reported_as_zero_when_nothing_times_it(pg, console, name
         run = console.vacuum(pid, lambda r: r["sleep"] and r["sleep"]["share"] > 0.5)
     assert run["counters"]["delay_ms"] is None
     assert run["sleep"]["measured"] is pg.patched
+    if pg.major >= 18:
+        pg.admin("ALTER ROLE postgres IN DATABASE app SET track_cost_delay_timing = on")
+        with pg.running(f"VACUUM (PARALLEL 0) {name}", user="postgres") as pid:
+            run = console.vacuum(pid, lambda r: r["sleep"] and r["sleep"]["share"] > 0.5)
+        assert run["sleep"]["measured"]
+        assert run["counters"]["delay_ms"] > 0
 
 
 def test_clones_share_oids_and_are_still_named_apart(pg, console):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from functools import partial
 from itertools import cycle
@@ -39,7 +40,7 @@ _CHURN = {
     ),
 }
 _CHURN_PERIOD_S = 2
-_REACHED_INDEXES = "SELECT phase = 'vacuuming indexes' FROM pg_stat_progress_vacuum WHERE pid = %s"
+_FIRST_GUESS_S = 30.0
 
 
 @contextlib.asynccontextmanager
@@ -63,38 +64,34 @@ async def _churn(dsn: str, database: str) -> None:
             await asyncio.sleep(_CHURN_PERIOD_S)
 
 
-async def _vacuum(dsn: str, table: str, backend: asyncio.Future[int]) -> None:
-    async with _connect(dsn, "shop") as conn:
-        backend.set_result(conn.info.backend_pid)
-        await conn.execute("SET vacuum_cost_limit = 2")
-        await conn.execute(f"VACUUM (PARALLEL 3, INDEX_CLEANUP ON) {table}".encode())
-        # Vacuums that read only the changed pages let the row count drift.
-        await conn.execute(f"SET vacuum_cost_delay = 0; SET default_statistics_target = 10; ANALYZE {table}".encode())
-
-
 async def _relay(dsn: str) -> None:
-    """Starts each vacuum when the one before reaches its indexes, so that some workers are always busy."""
+    """Spaces the vacuums evenly. Workers are busy for about half of each, so with three, some always are."""
     running: dict[str, asyncio.Task[None]] = {}
-    async with _connect(dsn, "shop") as watch:
+    durations_s = dict.fromkeys(_ROTATION, _FIRST_GUESS_S)
 
-        async def dirty(table: str) -> None:
-            await watch.execute(_rewrite(table, _ROTATION[table], 8000, 150_000))
+    async def vacuum(table: str) -> None:
+        async with _connect(dsn, "shop") as conn:
+            began = time.monotonic()
+            await conn.execute("SET vacuum_cost_limit = 2")
+            await conn.execute(f"VACUUM (PARALLEL 3, INDEX_CLEANUP ON) {table}".encode())
+            # Vacuums that read only the changed pages let the row count drift.
+            await conn.execute(
+                f"SET vacuum_cost_delay = 0; SET default_statistics_target = 10; ANALYZE {table}".encode()
+            )
+            durations_s[table] = time.monotonic() - began
 
+    async with _connect(dsn, "shop") as conn:
+        dirty = {table: _rewrite(table, assignment, 8000, 150_000) for table, assignment in _ROTATION.items()}
         try:
-            for table in _ROTATION:
-                await dirty(table)
+            for statement in dirty.values():
+                await conn.execute(statement)
             for table in cycle(_ROTATION):
                 if table in running:
                     await running[table]
-                backend: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-                running[table] = task = asyncio.create_task(_vacuum(dsn, table, backend))
-                while not (await asyncio.wait([task], timeout=0.25))[0]:
-                    if backend.done() and await (
-                        await watch.execute(_REACHED_INDEXES, [backend.result()])
-                    ).fetchone() == (True,):
-                        break
+                running[table] = asyncio.create_task(vacuum(table))
+                await asyncio.sleep(max(*durations_s.values(), _FIRST_GUESS_S / 2) / len(_ROTATION))
                 # For its next turn. Rows that died just before a vacuum may still be held by some ANALYZE's snapshot.
-                await dirty(table)
+                await conn.execute(dirty[table])
         finally:
             await stop(running.values())
 
