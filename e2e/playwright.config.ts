@@ -26,7 +26,7 @@ export default defineConfig({
         command: "make demo",
         cwd: `${import.meta.dirname}/..`,
         env: { PGVAC_PORT: "0" },
-        wait: { stdout: /The demo is at (?<demo_url>\S+) / },
+        wait: { stdout: /'(?<demo_dsn>host=[^']*)'[\s\S]*The demo is at (?<demo_url>\S+) / },
         timeout: 600_000,
         gracefulShutdown: { signal: "SIGINT", timeout: 30_000 },
       },

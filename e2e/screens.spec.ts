@@ -50,7 +50,11 @@ for (const look of LOOKS) {
       await expect(page.getByText("Cancelled by demo.").first()).toBeVisible();
       await expectAccessible(page);
 
-      for (const path of [`${server}/tables`, `${server}/jobs`, "/", "/settings"]) {
+      for (const path of [
+        ...["tables", "runs", "jobs", "settings"].map((screen) => `${server}/${screen}`),
+        "/",
+        "/settings",
+      ]) {
         await page.goto(path);
         await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
         await expectAccessible(page);

@@ -55,6 +55,9 @@ test("from an empty console to a stock server, and through its faults", async ({
       .first();
     await expect(card).toContainText("A patched server would add");
     await expect(card.getByRole("listitem", { name: "Worker 2" })).not.toContainText(/_idx|_key|pkey|%/);
+    await card.getByRole("button", { name: "Speed up" }).click();
+    await expect(page.getByRole("dialog")).toContainText(/cannot change the speed.*What you can do instead.*Cancel it/);
+    await page.keyboard.press("Escape");
   });
 
   await test.step("a name stays text, and a read-only server gives only the SQL", async () => {

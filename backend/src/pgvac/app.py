@@ -7,7 +7,24 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from pgvac.api import jobs, problems, reloptions, runs, servers, session, site, stream, tables, tokens, users
+from pgvac.api import (
+    changes,
+    jobs,
+    parallel,
+    patches,
+    problems,
+    reloptions,
+    runs,
+    server_settings,
+    servers,
+    session,
+    site,
+    stream,
+    tables,
+    throttle,
+    tokens,
+    users,
+)
 from pgvac.api.guard import Guard
 from pgvac.domain.problems import Invalid
 from pgvac.integrations.secrets import Vault, key_from_file
@@ -64,7 +81,8 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app.state.demo = demo is not None
     app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host])
     problems.install(app)
-    for resource in (servers, runs, tables, reloptions, jobs, stream, session, users, tokens):
+    of_servers = servers, runs, throttle, tables, parallel, reloptions, server_settings, patches, changes, jobs
+    for resource in (*of_servers, stream, session, users, tokens):
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")

@@ -43,7 +43,9 @@ def test_a_finished_run_keeps_its_lanes_and_its_names(pg, console, name):
     with pg.running(f"VACUUM (PARALLEL 1) {name}") as pid:
         live = console.vacuum(pid, lambda r: r["workers"])
     pg.sql(f"DROP TABLE {name}")
-    run = until(lambda: r if (r := console.get(f"{console.base}/runs/{live['id']}"))["ended_at"] else None)
+    over = "outcome" if pg.patched else "ended_at"
+    run = until(lambda: r if (r := console.get(f"{console.base}/runs/{live['id']}"))[over] else None)
+    assert run["outcome"] == ("cancelled" if pg.patched else None)
     assert (run["table"], run["workers"]) == (name, [])
     assert "vacuuming indexes" in {span["phase"] for span in run["lanes"][1]["spans"]}
     assert live["id"] not in {r["id"] for r in console.vacuums()["items"]}

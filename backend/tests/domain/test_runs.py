@@ -15,7 +15,7 @@ def play(*samples):
     """Each sample is a time followed by what runs then. Gives every run, in the order they began."""
     ids, running, ended, previous = count(), [], [], None
     for seconds, *found in samples:
-        running, done = advance(running, Sample(at(seconds), tuple(found), 0), previous, lambda: str(next(ids)))
+        running, done = advance(running, Sample(at(seconds), tuple(found), 0), previous, lambda _: str(next(ids)))
         ended, previous = ended + done, at(seconds)
     return sorted(ended + running, key=lambda run: int(run.id))
 

@@ -2,9 +2,8 @@ import signal
 
 import pytest
 
+from tests.support.console import SLOW
 from tests.support.waiting import until
-
-SLOW = {"cost_delay_ms": 100, "cost_limit": 1}
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])

@@ -2,10 +2,9 @@
 
 import signal
 
+from tests.support.console import SLOW
 from tests.support.postgres import PASSWORD
 from tests.support.waiting import until
-
-SLOW = {"cost_delay_ms": 100, "cost_limit": 1}
 
 
 def shared_store(new_pg):

@@ -15,16 +15,17 @@ from pgvac.domain.access import Token, User
 from pgvac.domain.jobs import Job, OutputLine, Step
 from pgvac.domain.problems import Conflict, Forbidden, Reason
 from pgvac.domain.progress import Sample
-from pgvac.domain.runs import advance, finished
+from pgvac.domain.ring import Cursor, Gap
+from pgvac.domain.runs import advance, finished, id_from_server
 from pgvac.domain.servers import Server, Status
 from pgvac.domain.tables import Reading, Table, TableKey, TableRef
 from pgvac.domain.triggers import Trigger, Triggers
 from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.store import credentials, databases, jobs, leases, runs, servers, tables, users
+from pgvac.store import credentials, databases, gaps, jobs, leases, records, runs, servers, tables, users
 from pgvac.store.engine import Store
 from pgvac.store.schema import metadata
 from tests.support.postgres import Postgres
-from tests.support.values import START, at, progress
+from tests.support.values import START, at, progress, recorded
 
 BIG_OID = 4_000_000_000
 _numbers = count()
@@ -117,6 +118,7 @@ def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lea
     for write in (
         (servers.set_status, lease, Status(START, None, None)),
         (runs.save, lease, []),
+        (records.save, lease, [], [], Cursor(START, 0, 0, START)),
         (jobs.claim, lease, START),
     ):
         with pytest.raises(leases.LeaseLost):
@@ -146,8 +148,12 @@ def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
     do(jobs.add, stored)
     assert do(jobs.get, "j") == stored
     do(jobs.claim, lease, START)
+    do(jobs.set_backend, lease, "j", 41, START)
     do(jobs.set_backend, lease, "j", 42, at(0.000001))
-    assert [do(jobs.of_backend, "s", 42, at(s)) for s in (0.000001, 0)] == ["j", None]
+    assert do(jobs.of_backends, "s", [(42, at(0.000001)), (41, START), (42, at(9))]) == {
+        (42, at(0.000001)): "j",
+        (41, START): "j",
+    }
     lines = [OutputLine(START, "INFO", "one"), OutputLine(START, "INFO", "two\n🐢")]
     do(jobs.add_output, "j", 0, lines)
     assert (do(jobs.orphans, lease, ["j"]), do(jobs.orphans, lease, [])) == ([], [("j", 42, at(0.000001))])
@@ -170,7 +176,11 @@ def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
 
     def sweep(seconds, swept):
         return do(
-            tables.save_sweep, "s", BIG_OID, Reading(at(seconds), 2**33 + 10 + seconds, 1, {}), tables.digested(swept)
+            tables.save_sweep,
+            "s",
+            BIG_OID,
+            Reading(at(seconds), 2**33 + 10 + seconds, 1, {}, 8192, False),
+            tables.digested(swept),
         )
 
     def names(sort, descending, **wanted):
@@ -188,15 +198,34 @@ def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
 
 
 def test_runs_move_from_running_to_finished_and_expire(do, lease):
-    [run], _ = advance([], Sample(at(5), (progress(),), 0), None, lambda: "r")
+    [run], _ = advance([], Sample(at(5), (progress(),), 0), None, lambda _: "r")
     do(runs.save, lease, [run])
     do(runs.expire, at(99))
     assert do(runs.running, "s") == [run]
     do(runs.save, lease, [finished(run)])
     do(runs.expire, at(4))
-    assert (do(runs.running, "s"), do(runs.finished, "s", ["vacuum"], None, None, 9, 0)) == ([], ([finished(run)], 1))
+    assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], ([finished(run)], 1))
     do(runs.expire, at(6))
-    assert do(runs.finished, "s", ["vacuum"], None, None, 9, 0) == ([], 0)
+    assert do(runs.finished, "s", runs.Filter(), 9, 0) == ([], 0)
+
+
+def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
+    seen = progress(server_run_id=7)
+    [sampled], _ = advance([], Sample(at(5), (seen,), 0), None, lambda _: id_from_server("s", 7))
+    do(runs.save, lease, [sampled])
+    ended = do(records.joined, "s", [recorded(1, server_run_id=7), recorded(4)], {})
+    cursor, gap = Cursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)
+    for _ in range(2):
+        do(records.save, lease, ended, [gap], cursor)
+    do(runs.save, lease, [sampled])
+
+    assert ended[0].id == sampled.id
+    assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], (ended[::-1], 2))
+    assert do(records.joined, "s", [recorded(4)], {}) == []
+    assert (do(records.cursor, "s"), do(gaps.between, "s", None, None)) == (cursor, [gap])
+    assert do(gaps.between, "s", at(2), None) == do(gaps.between, "s", None, at(1)) == []
+    do(gaps.expire, at(5))
+    assert do(gaps.between, "s", None, None) == []
 
 
 def test_two_admins_cannot_remove_each_other(store, do):

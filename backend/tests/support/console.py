@@ -14,6 +14,8 @@ from tests.support.waiting import until
 PGVAC = Path(sys.executable).with_name("pgvac")
 ADMIN_TOKEN = "the-admin-token-of-the-tests"
 ENDED = ("succeeded", "skipped", "failed", "cancelled", "interrupted")
+# Indexes that are not cached are read 16 pages to a nap, so it is the heap that makes this outlast a test.
+SLOW = {"cost_delay_ms": 100, "cost_limit": 1, "disable_page_skipping": True}
 
 
 def clean_env(**extra):
@@ -89,6 +91,20 @@ class Console:
 
     def vacuum(self, pid, where=lambda run: True):
         return until(lambda: next((r for r in self.vacuums()["items"] if r["pid"] == pid and where(r)), None))
+
+    def runs(self, at_least=0, **params):
+        """Waits for that many ended runs."""
+        params = {"limit": 10_000} | params
+        return until(lambda: page if (page := self.get(f"{self.base}/runs", **params))["total"] >= at_least else None)
+
+    def recording(self, state="on"):
+        return until(lambda: found if (found := self.server["recording"]) and found["state"] == state else None)
+
+    def set_cost(self, run, delay_ms, limit):
+        return self.http.put(f"{self.base}/vacuums/{run['id']}/cost", json={"delay_ms": delay_ms, "limit": limit})
+
+    def changes(self):
+        return self.get(f"{self.base}/changes")["items"]
 
     def options(self, table):
         return {o["name"]: o for o in self.get(f"{self.base}/tables/{table['id']}/reloptions")["items"]}

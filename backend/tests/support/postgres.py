@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -38,11 +39,13 @@ class Postgres(Cluster):
         self.patched = flavour == "patched"
         self.major = int(flavour) if flavour.isdigit() else 18
 
-    def launch(self, **settings):
+    def launch(self, extension=True, **settings):
         self.create(SETTINGS | settings)
         self.start()
         self.admin(f"CREATE ROLE watcher LOGIN PASSWORD '{PASSWORD}' IN ROLE pg_monitor; CREATE ROLE owner LOGIN")
         self.admin("CREATE DATABASE app OWNER owner")
+        if self.patched and extension:
+            self.admin("CREATE EXTENSION pgvac")
         return self
 
     def connect(self, database="app", user="owner", **options):
@@ -107,6 +110,21 @@ class Postgres(Cluster):
         with self.connect() as conn, conn.transaction():
             conn.execute(f"LOCK {table} IN {mode} MODE")
             yield
+
+    @contextlib.contextmanager
+    def frozen(self, backend_pid):
+        os.kill(backend_pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(backend_pid, signal.SIGCONT)
+
+    def crash_backend(self):
+        """Returns once the postmaster has recovered."""
+        recoveries = self.log.read_text().count("ready to accept connections")
+        with contextlib.closing(self.connect()) as conn:
+            os.kill(conn.info.backend_pid, signal.SIGKILL)
+            until(lambda: self.log.read_text().count("ready to accept connections") > recoveries)
 
     def slow_autovacuum(self, name, options="autovacuum_enabled = true"):
         """Starts an autovacuum that will outlast the test, and gives its pid."""

@@ -4,9 +4,11 @@ from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 
 from pgvac.domain.progress import Counters, Process, Progress
+from pgvac.domain.records import Record, RecordedRun
 from pgvac.domain.tables import TableKey
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
+KEY = TableKey(1, 2)
 
 
 def at(seconds):
@@ -16,7 +18,29 @@ def at(seconds):
 def progress(leader=None, *workers, scanned=0, **changes):
     leader = leader or Process(1, "scanning heap")
     counters = replace(Counters(*[None] * len(fields(Counters))), heap_blocks_scanned=scanned)
-    plain = Progress(
-        "vacuum", TableKey(1, 2), "d", START, START, None, None, "manual", None, leader.phase, counters, leader, workers
+    origin = "vacuum", KEY, "d", START, START, None, None, "manual", None
+    plain = Progress(*origin, leader.phase, counters, leader, workers, None)
+    return replace(plain, **changes)
+
+
+def recorded(seq, **changes):
+    """Began at START, and ended `seq` seconds later."""
+    record = Record("succeeded", *[None] * (len(fields(Record)) - 1))
+    plain = RecordedRun(
+        seq,
+        100 + seq,
+        1,
+        START,
+        KEY,
+        "d",
+        "public",
+        "t",
+        None,
+        "manual",
+        "normal",
+        START,
+        at(seq),
+        0,
+        record,
     )
     return replace(plain, **changes)

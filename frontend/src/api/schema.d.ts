@@ -113,7 +113,7 @@ export interface paths {
         };
         /**
          * List Runs
-         * @description Ended, newest first, each as it was last seen. A run that fell between two samples is missing.
+         * @description Ended, newest first. All of them while the server's `recording` is on; otherwise those that a sample saw.
          */
         get: operations["list_runs"];
         put?: never;
@@ -134,6 +134,46 @@ export interface paths {
         /** Read Run */
         get: operations["read_run"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/vacuums/{run_id}/cost/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Cost
+         * @description Where this vacuum's speed cannot be changed, says why and what can be done instead.
+         */
+        post: operations["preview_cost"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/vacuums/{run_id}/cost": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Set Cost
+         * @description Applies to this run and its workers until it ends, and never to another.
+         */
+        put: operations["set_cost"];
         post?: never;
         delete?: never;
         options?: never;
@@ -178,6 +218,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/tables/{table_id}/parallelism": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Parallelism */
+        get: operations["read_parallelism"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/tables/{table_id}/reloptions": {
         parameters: {
             query?: never;
@@ -210,6 +267,104 @@ export interface paths {
         put?: never;
         /** Preview Reloptions */
         post: operations["preview_reloptions"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/settings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Settings
+         * @description As of the latest sweep.
+         */
+        get: operations["list_settings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Change Settings
+         * @description ALTER SYSTEM and a reload. Answers once the server has loaded the values.
+         */
+        patch: operations["change_settings"];
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/settings/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Settings */
+        post: operations["preview_settings"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/extension/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Extension */
+        post: operations["preview_extension"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/extension": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Extension
+         * @description In the database of the server's connection string. The action role must be a superuser.
+         */
+        post: operations["create_extension"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/way-back": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Way Back
+         * @description Reads every database now, templates too, and lists what stock binaries would not accept. It changes nothing.
+         */
+        post: operations["check_way_back"];
         delete?: never;
         options?: never;
         head?: never;
@@ -566,6 +721,16 @@ export interface components {
              */
             via: "session" | "token" | "admin_token";
         };
+        /**
+         * Cap
+         * @description One of the things that bound the number of workers.
+         */
+        Cap: {
+            /** Name */
+            name: string;
+            /** Workers */
+            workers: number;
+        };
         /** Capabilities */
         Capabilities: {
             /** Version */
@@ -581,6 +746,10 @@ export interface components {
             started_at: string;
             /** Role */
             role: string;
+            /** Database */
+            database: string;
+            /** Has Extension */
+            has_extension: boolean;
             /** Standby */
             standby: boolean;
             /** Pooled */
@@ -604,9 +773,16 @@ export interface components {
             id: string;
             /** Server Id */
             server_id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "reloptions" | "settings" | "throttle" | "extension";
             /** Database */
-            database: string;
-            table: components["schemas"]["TableRef"];
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Run Id */
+            run_id: string | null;
             /** Actor */
             actor: string;
             /**
@@ -641,9 +817,16 @@ export interface components {
             id: string;
             /** Server Id */
             server_id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "reloptions" | "settings" | "throttle" | "extension";
             /** Database */
-            database: string;
-            table: components["schemas"]["TableRef"];
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Run Id */
+            run_id: string | null;
             /** Actor */
             actor: string;
             /**
@@ -683,6 +866,21 @@ export interface components {
              * @description A stronger role, used only for changes and jobs.
              */
             action_dsn?: string | null;
+        };
+        /**
+         * Cost
+         * @description The throttle in force: a sleep of `delay_ms` after each `limit` units of work.
+         */
+        Cost: {
+            /** Delay Ms */
+            delay_ms: number;
+            /** Limit */
+            limit: number;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "settings" | "override" | "failsafe";
         };
         /**
          * Counters
@@ -739,6 +937,63 @@ export interface components {
             source: "table" | "main_table" | "database" | "server" | "default" | "unknown";
             /** Setting */
             setting: string | null;
+        };
+        /** ExtensionPreview */
+        ExtensionPreview: {
+            /** Sql */
+            sql: string;
+            /** Database */
+            database: string;
+            obstacle: components["schemas"]["Reason"] | null;
+        };
+        /**
+         * Gain
+         * @description The most that workers could have saved one measured run.
+         */
+        Gain: {
+            /** Run Id */
+            run_id: string;
+            /**
+             * Ended At
+             * Format: date-time
+             */
+            ended_at: string;
+            /** Workers Launched */
+            workers_launched: number;
+            /** Workers */
+            workers: number;
+            /** Asleep Share */
+            asleep_share: number;
+            /** At Most */
+            at_most: number;
+            /**
+             * Bound By
+             * @enum {string}
+             */
+            bound_by: "cost_limit" | "heap" | "largest_index" | "workers";
+        };
+        /**
+         * Gap
+         * @description Runs that ended between these times may be missing.
+         */
+        Gap: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "overwritten" | "restart";
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Ended At
+             * Format: date-time
+             */
+            ended_at: string;
+            /** Lost Runs */
+            lost_runs: number | null;
         };
         /** Index */
         Index: {
@@ -927,6 +1182,22 @@ export interface components {
             /** Spans */
             spans: components["schemas"]["Span"][];
         };
+        /** Leftover */
+        Leftover: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "setting" | "grant" | "reloption" | "extension";
+            /** Database */
+            database: string | null;
+            /** Detail */
+            detail: string;
+            /** Consequence */
+            consequence: string;
+            /** Sql */
+            sql: string | null;
+        };
         /** LockWait */
         LockWait: {
             /**
@@ -951,6 +1222,19 @@ export interface components {
             manual_count: number;
             /** Auto Count */
             auto_count: number;
+        };
+        /**
+         * NewCost
+         * @description Both are required. Null makes that value follow the settings again.
+         */
+        NewCost: {
+            /**
+             * Delay Ms
+             * @description 0 turns the throttle off.
+             */
+            delay_ms: number | null;
+            /** Limit */
+            limit: number | null;
         };
         /** NewJob */
         NewJob: {
@@ -1063,17 +1347,17 @@ export interface components {
             /** Total */
             total: number;
         };
-        /** Page[RunView] */
-        Page_RunView_: {
-            /** Items */
-            items: components["schemas"]["RunView"][];
-            /** Total */
-            total: number;
-        };
         /** Page[ServerView] */
         Page_ServerView_: {
             /** Items */
             items: components["schemas"]["ServerView"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[SettingView] */
+        Page_SettingView_: {
+            /** Items */
+            items: components["schemas"]["SettingView"][];
             /** Total */
             total: number;
         };
@@ -1097,6 +1381,12 @@ export interface components {
             items: components["schemas"]["User"][];
             /** Total */
             total: number;
+        };
+        /** Parallelism */
+        Parallelism: {
+            plan: components["schemas"]["WorkerPlan"] | null;
+            why_no_plan: components["schemas"]["Reason"] | null;
+            gain: components["schemas"]["Gain"] | null;
         };
         /** ProblemDetails */
         ProblemDetails: {
@@ -1139,6 +1429,83 @@ export interface components {
             detail: string;
             /** Hint */
             hint: string | null;
+        };
+        /**
+         * Record
+         * @description A run that did not finish has the counts that it had reached. Buffers, WAL and sleep include its workers'.
+         */
+        Record: {
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "succeeded" | "cancelled" | "failed" | "skipped";
+            /** Sqlstate */
+            sqlstate: string | null;
+            /** Reason */
+            reason: string | null;
+            /** Triggers */
+            triggers: string[] | null;
+            /** Pages Total */
+            pages_total: number | null;
+            /** Pages Removed */
+            pages_removed: number | null;
+            /** Pages Scanned */
+            pages_scanned: number | null;
+            /** Pages Frozen */
+            pages_frozen: number | null;
+            /** Tuples Removed */
+            tuples_removed: number | null;
+            /** Tuples Remaining */
+            tuples_remaining: number | null;
+            /** Tuples Frozen */
+            tuples_frozen: number | null;
+            /** Tuples Recently Dead */
+            tuples_recently_dead: number | null;
+            /** Tuples Missed Dead */
+            tuples_missed_dead: number | null;
+            /** Oldest Xmin */
+            oldest_xmin: string | null;
+            /** Index Passes */
+            index_passes: number | null;
+            /** Buffer Hits */
+            buffer_hits: number | null;
+            /** Buffer Reads */
+            buffer_reads: number | null;
+            /** Buffer Dirtied */
+            buffer_dirtied: number | null;
+            /** Wal Records */
+            wal_records: number | null;
+            /** Wal Fpi */
+            wal_fpi: number | null;
+            /** Wal Bytes */
+            wal_bytes: number | null;
+            /** Delay Ms */
+            delay_ms: number | null;
+            /** Workers Planned */
+            workers_planned: number | null;
+            /** Workers Launched */
+            workers_launched: number | null;
+            /** Cost Delay Ms */
+            cost_delay_ms: number | null;
+            /** Cost Limit */
+            cost_limit: number | null;
+            /** Cost Overridden */
+            cost_overridden: boolean | null;
+        };
+        /**
+         * Recording
+         * @description Whether every vacuum reaches the list of runs, or only those that a sample catches.
+         */
+        Recording: {
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "on" | "unpatched" | "no_extension" | "hidden" | "failed";
+            /** Database */
+            database: string | null;
+            reason: components["schemas"]["Reason"] | null;
         };
         /** ReloptionEdit */
         ReloptionEdit: {
@@ -1279,8 +1646,14 @@ export interface components {
             observed_at: string;
             /** Ended At */
             ended_at: string | null;
+            /** Outcome */
+            outcome: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
+            record: components["schemas"]["Record"] | null;
             /** Per Process */
             per_process: boolean;
+            /** Lanes Exact */
+            lanes_exact: boolean;
+            cost: components["schemas"]["Cost"] | null;
             counters: components["schemas"]["Counters"];
             sleep: components["schemas"]["Sleep"] | null;
             remaining_seconds: components["schemas"]["Remaining"] | null;
@@ -1289,6 +1662,15 @@ export interface components {
             workers: components["schemas"]["ProcessView"][];
             /** Lanes */
             lanes: components["schemas"]["LaneView"][];
+        };
+        /** Runs */
+        Runs: {
+            /** Items */
+            items: components["schemas"]["RunView"][];
+            /** Total */
+            total: number;
+            /** Gaps */
+            gaps: components["schemas"]["Gap"][];
         };
         /** ServerCheck */
         ServerCheck: {
@@ -1335,6 +1717,7 @@ export interface components {
             capabilities: components["schemas"]["Capabilities"] | null;
             /** Blind Spots */
             blind_spots: components["schemas"]["BlindSpot"][];
+            recording: components["schemas"]["Recording"] | null;
             /** Allow Actions */
             allow_actions: boolean;
             /** Has Action Dsn */
@@ -1363,6 +1746,60 @@ export interface components {
             name: string;
             /** Password */
             password: string;
+        };
+        /**
+         * SettingView
+         * @description `value` is null where pgvac's role has one of its own. `altered` is what ALTER SYSTEM has set.
+         */
+        SettingView: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "integer" | "real";
+            /** Minimum */
+            minimum: number;
+            /** Maximum */
+            maximum: number;
+            /** Description */
+            description: string;
+            /** Value */
+            value: number | null;
+            /** Source */
+            source: string;
+            /** Altered */
+            altered: string | null;
+        };
+        /** SettingsEdit */
+        SettingsEdit: {
+            /**
+             * Set
+             * @default {}
+             */
+            set?: {
+                [key: string]: number | string;
+            };
+            /**
+             * Reset
+             * @default []
+             */
+            reset?: string[];
+        };
+        /** SettingsPreview */
+        SettingsPreview: {
+            /** Sql */
+            sql: string | null;
+            /** Before */
+            before: {
+                [key: string]: string | null;
+            };
+            /** After */
+            after: {
+                [key: string]: string | null;
+            };
+            obstacle: components["schemas"]["Reason"] | null;
         };
         /** SignIn */
         SignIn: {
@@ -1400,6 +1837,8 @@ export interface components {
             blocks_done: number | null;
             /** Blocks Total */
             blocks_total: number | null;
+            /** Delay Ms */
+            delay_ms?: number | null;
         };
         /**
          * Step
@@ -1497,6 +1936,16 @@ export interface components {
             due: boolean;
             /** Indexes */
             indexes: components["schemas"]["Index"][];
+        };
+        /** ThrottlePreview */
+        ThrottlePreview: {
+            /** Sql */
+            sql: string | null;
+            /** Database */
+            database: string | null;
+            obstacle: components["schemas"]["Reason"] | null;
+            /** Alternatives */
+            alternatives: components["schemas"]["Reason"][];
         };
         /** Token */
         Token: {
@@ -1642,6 +2091,38 @@ export interface components {
             /** Hidden */
             hidden: number;
             incomplete: components["schemas"]["Reason"] | null;
+        };
+        /** WayBack */
+        WayBack: {
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Items */
+            items: components["schemas"]["Leftover"][];
+            /** Total */
+            total: number;
+            /** Unchecked */
+            unchecked: components["schemas"]["Reason"][];
+        };
+        /**
+         * WorkerPlan
+         * @description For vacuuming the indexes, by their sizes as of the last vacuum or ANALYZE, on a server with no other workers.
+         */
+        WorkerPlan: {
+            /** Planned */
+            planned: number;
+            /** Launched */
+            launched: number;
+            /** Caps */
+            caps: components["schemas"]["Cap"][];
+            /** Large Indexes */
+            large_indexes: number;
+            /** Min Index Bytes */
+            min_index_bytes: number;
+            /** Other Methods */
+            other_methods: string[];
         };
         /** Workers */
         Workers: {
@@ -1991,6 +2472,7 @@ export interface operations {
                 kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
                 table_id?: string | null;
                 job_id?: string | null;
+                outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
                 limit?: number;
                 offset?: number;
             };
@@ -2008,7 +2490,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_RunView_"];
+                    "application/json": components["schemas"]["Runs"];
                 };
             };
             /** @description Client Error */
@@ -2050,6 +2532,96 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_cost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCost"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ThrottlePreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    set_cost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCost"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeMade"];
                 };
             };
             /** @description Client Error */
@@ -2144,6 +2716,47 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TableView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_parallelism: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Parallelism"];
                 };
             };
             /** @description Client Error */
@@ -2275,6 +2888,254 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ReloptionPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_settings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_SettingView_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    change_settings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SettingsEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeMade"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_settings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SettingsEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SettingsPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_extension: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExtensionPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    create_extension: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeMade"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    check_way_back: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WayBack"];
                 };
             };
             /** @description Client Error */

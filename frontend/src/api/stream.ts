@@ -19,6 +19,12 @@ function follow(source: EventSource, event: string, queryKey: QueryKey): void {
   });
 }
 
+function rereadList(name: string): void {
+  void reread(`/${name}`);
+  // The sweep that reads the tables reads the server's settings too.
+  if (name === "tables") void reread("/settings");
+}
+
 /** The tab's one stream, which writes into the query cache. A hidden tab lets go: browsers allow six to a host. */
 export function useStream(serverId: string | undefined): void {
   const visible = useDocumentVisibility() === "visible";
@@ -30,10 +36,10 @@ export function useStream(serverId: string | undefined): void {
       source = new EventSource(`/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
       follow(source, "servers", serversQuery().queryKey);
       if (serverId) follow(source, "vacuums", vacuumsQuery(serverId).queryKey);
-      source.addEventListener("changed", ({ data }) => void reread(`/${JSON.parse(data)}`));
+      source.addEventListener("changed", ({ data }) => rereadList(JSON.parse(data)));
       source.onopen = () => {
         queryClient.setQueryData(CONNECTED, true);
-        for (const missed of ["/tables", "/runs", "/jobs", "/changes"]) void reread(missed);
+        for (const missed of ["tables", "runs", "jobs", "changes"]) rereadList(missed);
       };
       source.onerror = () => {
         source.close();

@@ -1,8 +1,10 @@
 import { Box, Text } from "@mantine/core";
 import {
   IconActivity,
+  IconAdjustments,
   IconBook2,
   IconDatabase,
+  IconHistory,
   IconLayoutGrid,
   IconListCheck,
   IconSettings,
@@ -17,7 +19,9 @@ import classes from "./Navigation.module.css";
 const SCREENS = [
   ["/servers/$serverId/live", "Live", IconActivity],
   ["/servers/$serverId/tables", "Tables", IconTable],
+  ["/servers/$serverId/runs", "Runs", IconHistory],
   ["/servers/$serverId/jobs", "Jobs", IconListCheck],
+  ["/servers/$serverId/settings", "Server", IconAdjustments],
 ] as const;
 
 export function Navigation({ serverId }: { serverId: string | undefined }): ReactNode {

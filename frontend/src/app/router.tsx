@@ -3,6 +3,8 @@ import { FleetPage } from "@/pages/fleet/FleetPage";
 import { JobPage } from "@/pages/job/JobPage";
 import { JobsPage } from "@/pages/jobs/JobsPage";
 import { LivePage } from "@/pages/live/LivePage";
+import { RunsPage } from "@/pages/runs/RunsPage";
+import { ServerPage } from "@/pages/server/ServerPage";
 import { SettingsPage } from "@/pages/settings/SettingsPage";
 import { SetupPage } from "@/pages/signin/SetupPage";
 import { TablePage } from "@/pages/table/TablePage";
@@ -57,6 +59,18 @@ const table = createRoute({
   component: TablePage,
   validateSearch: searchOf({ tab: oneOf("settings", "changes"), toast: flag, run: text, page }),
 });
+const runs = createRoute({
+  getParentRoute: () => server,
+  path: "/runs",
+  component: RunsPage,
+  validateSearch: searchOf({
+    outcome: oneOf("succeeded", "cancelled", "failed", "skipped"),
+    table: text,
+    run: text,
+    page,
+  }),
+});
+const serverSettings = createRoute({ getParentRoute: () => server, path: "/settings", component: ServerPage });
 const jobs = createRoute({
   getParentRoute: () => server,
   path: "/jobs",
@@ -68,7 +82,11 @@ const job = createRoute({ getParentRoute: () => server, path: "/jobs/$jobId", co
 export const router = createRouter({
   routeTree: root.addChildren([
     setup,
-    app.addChildren([fleet, settings, server.addChildren([serverHome, live, tables, table, jobs, job])]),
+    app.addChildren([
+      fleet,
+      settings,
+      server.addChildren([serverHome, live, tables, table, runs, jobs, job, serverSettings]),
+    ]),
   ]),
   defaultNotFoundComponent: NotFound,
   defaultErrorComponent: Crashed,

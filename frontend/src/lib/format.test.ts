@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ago, bytes, compact, duration, percent, qualified, stopwatch } from "./format";
+import { ago, bytes, compact, duration, percent, qualified, secondsBetween, stopwatch } from "./format";
 
 test("100% is kept for work that is finished", () => {
   expect([0, 0.29, 0.9999, 1, 12.5].map(percent)).toEqual(["0%", "29%", "99%", "100%", "1,250%"]);
@@ -12,7 +12,7 @@ test("sizes and counts beyond 32 bits", () => {
 
 test("durations never round up into the next unit", () => {
   expect([-1, 9.99, 59.9, 250, 3599.9, 90_000].map(duration)).toEqual([
-    "< 0.1 s",
+    "0.0 ms",
     "9.9 s",
     "59 s",
     "4 min 10 s",
@@ -29,4 +29,9 @@ test("names that differ only in where the dot is are told apart", () => {
     'a."b.c"',
     'a."say ""hi"""',
   ]);
+});
+
+test("a vacuum of under a millisecond has a length", () => {
+  expect(duration(secondsBetween("2026-01-01T00:00:00.000100Z", "2026-01-01T00:00:00.000950Z"))).toBe("0.8 ms");
+  expect(duration(secondsBetween("2026-01-01T00:00:00Z", "2026-01-01T00:00:00.015000Z"))).toBe("15 ms");
 });

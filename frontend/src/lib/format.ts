@@ -20,7 +20,8 @@ export function bytes(value: number): string {
 
 export function duration(seconds: number): string {
   const s = Math.floor(seconds);
-  if (seconds < 0.1) return "< 0.1 s";
+  if (seconds < 0.01) return `${(Math.floor(Math.max(seconds, 0) * 10_000) / 10).toFixed(1)} ms`;
+  if (seconds < 1) return `${Math.floor(seconds * 1000 + 1e-9)} ms`;
   if (s < 10) return `${(Math.floor(seconds * 10) / 10).toFixed(1)} s`;
   if (s < 60) return `${s} s`;
   if (s < 3600) return `${Math.floor(s / 60)} min ${s % 60} s`;
@@ -44,7 +45,13 @@ export function ago(seconds: number): string {
   return seconds < 0 ? `in ${span}` : `${span} ago`;
 }
 
-export const secondsBetween = (from: string, to: string): number => (Date.parse(to) - Date.parse(from)) / 1000;
+// Date.parse() drops the microseconds, and many a vacuum lasts less than a millisecond.
+const microseconds = (at: string): number => Date.parse(at) * 1000 + Number(/\.\d{3}(\d{3})/.exec(at)?.[1] ?? 0);
+
+export const secondsBetween = (from: string, to: string): number => (microseconds(to) - microseconds(from)) / 1e6;
+
+export const moment = (at: string): string =>
+  new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 

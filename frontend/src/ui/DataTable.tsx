@@ -20,10 +20,14 @@ interface Props<Row, SortKey extends string> {
   rowKey: (row: Row) => string;
   columns: Column<Row, SortKey>[];
   sort?: { key: SortKey; descending: boolean; onChange: (key: SortKey) => void };
+  /** Where this gives something, it takes the place of the row's cells. */
+  wholeRow?: (row: Row) => ReactNode;
+  /** For rows that come and go by themselves. A sorted table always does this. */
+  holdUnderPointer?: boolean;
 }
 
 export function DataTable<Row, SortKey extends string = never>(props: Props<Row, SortKey>): ReactNode {
-  const { label, rows, rowKey, columns, sort } = props;
+  const { label, rows, rowKey, columns, sort, wholeRow, holdUnderPointer } = props;
   // Under the pointer, rows keep their places while their values change, so that a click lands where it was aimed.
   const [held, setHeld] = useState<Row[] | null>(null);
   const latest = new Map(rows.map((row) => [rowKey(row), row]));
@@ -53,6 +57,27 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
     );
   };
 
+  const cells = (row: Row): ReactNode => {
+    const whole = wholeRow?.(row);
+    // Spanning a column that a narrow screen leaves out would bring it back.
+    const spanned = columns.filter((column) => !column.from).length;
+    if (whole) {
+      return (
+        <>
+          <Table.Td colSpan={spanned} data-whole>
+            {whole}
+          </Table.Td>
+          {columns.map(({ key, from }) => from && <Table.Td key={key} visibleFrom={from} data-whole />)}
+        </>
+      );
+    }
+    return columns.map((column) => (
+      <Table.Td key={column.key} visibleFrom={column.from} data-numeric={column.numeric}>
+        {column.cell(row)}
+      </Table.Td>
+    ));
+  };
+
   return (
     <Table
       className={classes.table}
@@ -66,17 +91,13 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
         <Table.Tr>{columns.map(heading)}</Table.Tr>
       </Table.Thead>
       <Table.Tbody
-        onPointerEnter={({ pointerType }) => setHeld(sort && pointerType === "mouse" ? rows : null)}
+        onPointerEnter={({ pointerType }) =>
+          setHeld((sort || holdUnderPointer) && pointerType === "mouse" ? rows : null)
+        }
         onPointerLeave={() => setHeld(null)}
       >
         {shown.map((row) => (
-          <Table.Tr key={rowKey(row)}>
-            {columns.map((column) => (
-              <Table.Td key={column.key} visibleFrom={column.from} data-numeric={column.numeric}>
-                {column.cell(row)}
-              </Table.Td>
-            ))}
-          </Table.Tr>
+          <Table.Tr key={rowKey(row)}>{cells(row)}</Table.Tr>
         ))}
       </Table.Tbody>
     </Table>

@@ -1,8 +1,7 @@
 import { useElementSize } from "@mantine/hooks";
 import { type ScaleLinear, scaleLinear } from "d3-scale";
 import { type CSSProperties, type ReactNode, useId } from "react";
-import { stopwatch } from "@/lib/format";
-import { ticks } from "@/lib/timeAxis";
+import { tickLabel, ticks } from "@/lib/timeAxis";
 import classes from "./Swimlanes.module.css";
 
 export interface Bar {
@@ -114,7 +113,7 @@ export function Swimlanes({ lanes, end, now }: { lanes: Lane[]; end: number; now
                 y={14}
                 textAnchor={mark === 0 ? "start" : x(mark) > width - 24 ? "end" : "middle"}
               >
-                {stopwatch(mark)}
+                {tickLabel(mark, end)}
               </text>
             ))}
           </svg>

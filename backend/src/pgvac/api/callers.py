@@ -47,13 +47,17 @@ async def identify(request: Request, console: TheConsole, bearer: Bearer) -> Cal
 Anyone = Annotated[Caller | None, Depends(identify)]
 
 
+def require_role(caller: Caller, needed: Role) -> Caller:
+    if not covers(caller.role, needed):
+        raise Forbidden(f"This needs the {needed} role; yours is {caller.role}.", "Ask an admin.")
+    return caller
+
+
 def _with_role(needed: Role) -> Callable[[Caller | None], Awaitable[Caller]]:
     async def check(caller: Anyone) -> Caller:
         if caller is None:
             raise Unauthenticated("You are not signed in.", "Sign in, or send a valid token as Authorization: Bearer.")
-        if not covers(caller.role, needed):
-            raise Forbidden(f"This needs the {needed} role; yours is {caller.role}.", "Ask an admin.")
-        return caller
+        return require_role(caller, needed)
 
     return check
 

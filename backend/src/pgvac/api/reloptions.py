@@ -1,4 +1,4 @@
-"""A table's vacuum-related reloptions, and the audit trail of changes to them."""
+"""A table's vacuum-related reloptions."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -7,16 +7,16 @@ from fastapi import APIRouter
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
 from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
-from pgvac.api.shapes import Body, Limit, Offset, Page, Word
+from pgvac.api.changes import ChangeMade, LockWait, made
+from pgvac.api.shapes import Page, Word
 from pgvac.domain import reloptions
-from pgvac.domain.changes import Change
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloption_catalog import Group, Reloption, ValueKind
 from pgvac.domain.reloptions import TOAST, Effective
 from pgvac.domain.tables import why_no_reloptions
 from pgvac.services import reloptions as use_cases
-from pgvac.services.reloptions import Patience, ReloptionPreview
-from pgvac.store import changes, tables
+from pgvac.services.reloptions import ReloptionPreview
+from pgvac.store import tables
 
 router = APIRouter(tags=["reloptions"])
 _OF_TABLE = "/servers/{server_id}/tables/{table_id}/reloptions"
@@ -38,21 +38,6 @@ class ReloptionView:
 
 class Reloptions(Page[ReloptionView]):
     unchangeable: Reason | None
-
-
-@dataclass(frozen=True)
-class ChangeMade(Change):
-    change_id: str
-
-
-class LockWait(Body):
-    cancel_autovacuum: bool = False
-    """Wait for the lock long enough that an ordinary autovacuum holding it is cancelled."""
-    lock_timeout_ms: Annotated[int, Field(ge=1, le=60_000)] | None = None
-    """By default, half of the server's deadlock_timeout."""
-
-    def patience(self) -> Patience:
-        return Patience(self.cancel_autovacuum, self.lock_timeout_ms)
 
 
 class ReloptionEdit(LockWait):
@@ -95,26 +80,4 @@ async def change_reloptions(
     caller: Operator, console: TheConsole, server: TheServer, table_id: str, body: ReloptionEdit
 ) -> ChangeMade:
     change = await use_cases.change(console, server, table_id, body.set, body.reset, body.patience(), caller.name)
-    return ChangeMade(change_id=change.id, **vars(change))
-
-
-@router.get("/servers/{server_id}/changes")
-async def list_changes(
-    _: Viewer,
-    console: TheConsole,
-    server: TheServer,
-    table_id: str | None = None,
-    limit: Limit = 50,
-    offset: Offset = 0,
-) -> Page[Change]:
-    found, total = await console.store.read(changes.page, server.id, table_id, limit, offset)
-    return Page(items=found, total=total)
-
-
-@router.post("/changes/{change_id}/undo")
-async def undo_change(
-    caller: Operator, console: TheConsole, change_id: str, body: LockWait | None = None
-) -> ChangeMade:
-    """Puts back the exact earlier text, or resets what was unset. Refuses if a value has changed since."""
-    change = await use_cases.undo(console, change_id, (body or LockWait()).patience(), caller.name)
-    return ChangeMade(change_id=change.id, **vars(change))
+    return made(change)

@@ -10,12 +10,14 @@ from pgvac.api.callers import TheConsole, TheServer, Viewer
 from pgvac.api.shapes import Limit, Offset, Page
 from pgvac.domain.lanes import Span
 from pgvac.domain.problems import Reason
-from pgvac.domain.progress import Counters, Process, RunKind
-from pgvac.domain.runs import Run
+from pgvac.domain.progress import Cost, Counters, Process, RunKind
+from pgvac.domain.records import Outcome, Record
+from pgvac.domain.ring import Gap
+from pgvac.domain.runs import Run, with_names
 from pgvac.domain.servers import Server, state_of, why_incomplete
 from pgvac.domain.tables import Index, TableRef
 from pgvac.services.console import Console, now
-from pgvac.store import runs
+from pgvac.store import gaps, runs, tables
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["vacuums"])
 
@@ -74,7 +76,12 @@ class RunView:
     start_uncertain: bool
     observed_at: datetime
     ended_at: datetime | None
+    outcome: Outcome | None
+    """Null while it runs, and for a run that only samples saw."""
+    record: Record | None
     per_process: bool
+    lanes_exact: bool
+    cost: Cost | None
     counters: Counters
     sleep: Sleep | None
     remaining_seconds: Remaining | None
@@ -88,6 +95,11 @@ class Vacuums(Page[RunView]):
     """The items are as last seen; the server is not answering."""
     hidden: int
     incomplete: Reason | None
+
+
+class Runs(Page[RunView]):
+    gaps: list[Gap]
+    """Where runs were lost, within the time that this page covers."""
 
 
 def _view(run: Run) -> RunView:
@@ -118,6 +130,10 @@ def _view(run: Run) -> RunView:
         start_uncertain=run.start_uncertain,
         observed_at=run.observed_at,
         ended_at=run.ended_at,
+        outcome=run.record.outcome if run.record else None,
+        record=run.record,
+        lanes_exact=run.lanes_exact,
+        cost=progress.cost,
         per_process=progress.server_run_id is not None,
         counters=progress.counters,
         sleep=None if share is None else Sleep(share, run.sleep_measured),
@@ -126,6 +142,13 @@ def _view(run: Run) -> RunView:
         workers=[process(lane.process) for lane in run.lanes[1:] if lane.process],
         lanes=[LaneView(lane.process.pid if lane.process else None, lane.spans) for lane in run.lanes],
     )
+
+
+async def _named(console: Console, server: Server, found: list[Run]) -> list[Run]:
+    """A short vacuum of a new table can end before any sweep has seen the table or its indexes."""
+    keys = {run.progress.table for run in found if run.needs_names}
+    known = await console.store.read(tables.by_key, server.id, keys) if keys else {}
+    return [with_names(run, table) if (table := known.get(run.progress.table)) else run for run in found]
 
 
 async def running_on(console: Console, server: Server) -> Vacuums:
@@ -153,15 +176,22 @@ async def list_runs(
     kind: Annotated[list[RunKind] | None, Query(description="By default, both kinds of vacuum.")] = None,
     table_id: str | None = None,
     job_id: str | None = None,
+    outcome: Outcome | None = None,
     limit: Limit = 50,
     offset: Offset = 0,
-) -> Page[RunView]:
-    """Ended, newest first, each as it was last seen. A run that fell between two samples is missing."""
-    kinds: list[RunKind] = kind or ["vacuum", "vacuum_full"]
-    found, total = await console.store.read(runs.finished, server.id, kinds, table_id, job_id, limit, offset)
-    return Page(items=[_view(run) for run in found], total=total)
+) -> Runs:
+    """Ended, newest first. All of them while the server's `recording` is on; otherwise those that a sample saw."""
+    wanted = runs.Filter(kind or ("vacuum", "vacuum_full"), table_id, job_id, outcome)
+    # The last run of the page before marks where this one's time begins.
+    earlier = min(offset, 1)
+    found, total = await console.store.read(runs.finished, server.id, wanted, limit + earlier, offset - earlier)
+    before, found = (found[0].ended_at if earlier and found else None), found[earlier:]
+    since = found[-1].ended_at if offset + len(found) < total else None
+    lost = [] if offset and not found else await console.store.read(gaps.between, server.id, since, before)
+    return Runs(items=[_view(run) for run in await _named(console, server, found)], total=total, gaps=lost)
 
 
 @router.get("/runs/{run_id}")
 async def read_run(_: Viewer, console: TheConsole, server: TheServer, run_id: str) -> RunView:
-    return _view(await console.store.read(runs.get, server.id, run_id))
+    [run] = await _named(console, server, [await console.store.read(runs.get, server.id, run_id)])
+    return _view(run)

@@ -10,6 +10,7 @@ from pydantic import StringConstraints
 from pgvac.api.callers import Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.shapes import Body, Name, Page
 from pgvac.domain import vacuum_options
+from pgvac.domain.extension import Recording, recording_of
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers import BlindSpot, Capabilities, Server, ServerState, blind_spots, state_of, why_read_only
 from pgvac.domain.tables import Database
@@ -44,6 +45,7 @@ class ServerView:
     checked_at: datetime | None
     capabilities: Capabilities | None
     blind_spots: list[BlindSpot]
+    recording: Recording | None
     allow_actions: bool
     has_action_dsn: bool
     read_only: Reason | None
@@ -104,6 +106,7 @@ def _view(server: Server, found_databases: list[Database], running: int) -> Serv
         checked_at=status.checked_at if status else None,
         capabilities=found,
         blind_spots=blind_spots(found) if found else [],
+        recording=recording_of(server, found_databases),
         allow_actions=server.allow_actions,
         has_action_dsn=server.sealed_action_dsn is not None,
         read_only=why_read_only(server),

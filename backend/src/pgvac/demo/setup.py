@@ -1,4 +1,4 @@
-"""Gives a server the demo's settings, roles and tables. Running it again changes only the passwords."""
+"""Gives a server the demo's settings, roles and tables. Running it again changes no table."""
 
 import secrets
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
 from pgvac.domain.problems import Unavailable
+from pgvac.domain.server_settings import TUNABLES
 from pgvac.monitored import dsn as dsns
 
 SERVER_SETTINGS = {"shared_buffers": "256MB", "max_worker_processes": 16}
@@ -22,6 +23,7 @@ _RELOADABLE = {
     "autovacuum_vacuum_cost_limit": 30,
     "autovacuum_naptime": "5s",
     "max_parallel_workers": 16,
+    "autovacuum_max_parallel_workers": 2,
     "max_parallel_maintenance_workers": 4,
     "max_wal_size": "512MB",
     "synchronous_commit": "off",
@@ -57,14 +59,27 @@ async def _load(admin: psycopg.AsyncConnection, owner_dsn: str, database: str) -
             await conn.execute("VACUUM (ANALYZE)")
 
 
+async def _configure(admin: psycopg.AsyncConnection) -> None:
+    """A stock server gets those of the settings that it has."""
+    known = {name for (name,) in await (await admin.execute("SELECT name FROM pg_settings")).fetchall()}
+    owner = sql.Identifier(_OWNER)
+    for name in known & _RELOADABLE.keys():
+        await admin.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.Identifier(name), str(_RELOADABLE[name])))
+    for name in known & TUNABLES.keys():
+        await admin.execute(sql.SQL("GRANT ALTER SYSTEM ON PARAMETER {} TO {}").format(sql.Identifier(name), owner))
+    await admin.execute(sql.SQL("GRANT EXECUTE ON FUNCTION pg_reload_conf() TO {}").format(owner))
+    if "pgvac.features" in known:
+        await admin.execute("CREATE EXTENSION IF NOT EXISTS pgvac")
+        await admin.execute(sql.SQL("GRANT pg_signal_autovacuum_worker TO {}").format(owner))
+
+
 async def prepare(admin_dsn: str) -> Roles:
     params = dsns.parse(admin_dsn)
     try:
-        async with await psycopg.AsyncConnection.connect(admin_dsn, autocommit=True) as admin:
+        async with await psycopg.AsyncConnection.connect(admin_dsn, dbname="postgres", autocommit=True) as admin:
             roles = Roles(await _role(admin, admin_dsn, _WATCHER), await _role(admin, admin_dsn, _OWNER))
             await admin.execute(sql.SQL("GRANT pg_monitor TO {}").format(sql.Identifier(_WATCHER)))
-            for name, value in _RELOADABLE.items():
-                await admin.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.Identifier(name), str(value)))
+            await _configure(admin)
             for database in ("shop", "telemetry"):
                 await _load(admin, roles.owner_dsn, database)
             await admin.execute("SELECT pg_reload_conf()")

@@ -69,6 +69,22 @@ CREATE INDEX shipments_due_idx ON shipments (due_at);
 CREATE INDEX shipments_tracking_hash ON shipments USING hash (tracking_code);
 CREATE INDEX shipments_location_spgist ON shipments USING spgist (location);
 
+-- Churned past its threshold again and again, so that autovacuum keeps giving it parallel workers.
+CREATE TABLE invoices WITH (
+    autovacuum_vacuum_scale_factor = 0.06, autovacuum_analyze_scale_factor = 20, autovacuum_vacuum_cost_limit = 5
+) AS
+SELECT n::bigint AS id,
+       md5('invoice' || n) AS number,
+       (random() * 100000)::int AS customer_id,
+       (random() * 1000000)::int AS due_cents,
+       now() - random() * interval '400 days' AS issued_at
+FROM generate_series(1, 150000) n;
+ALTER TABLE invoices ADD PRIMARY KEY (id);
+CREATE UNIQUE INDEX invoices_number_key ON invoices (number);
+CREATE INDEX invoices_customer_idx ON invoices (customer_id, issued_at);
+CREATE INDEX invoices_due_idx ON invoices (due_cents, id);
+CREATE INDEX invoices_issued_idx ON invoices (issued_at);
+
 -- No index at all.
 CREATE TABLE sessions AS
 SELECT n AS id, now() AS touched_at, repeat(md5(n::text), 6) AS state FROM generate_series(1, 60000) n;

@@ -30,6 +30,7 @@ _ORDERS_ARE_CLEAN = "(SELECT pg_stat_get_dead_tuples('orders'::regclass)) < 1200
 _CHURN = {
     "shop": (
         _rewrite("orders", "total_cents = (random() * 50000)::int", 2000, 200_000, _ORDERS_ARE_CLEAN),
+        _rewrite("invoices", "due_cents = (random() * 1000000)::int", 700, 150_000),
         _rewrite("sessions", "touched_at = now()", 900, 60_000),
         _rewrite("documents", "body = repeat(md5(random()::text), 300)", 20, 2000),
         _rewrite("payments", "amount_cents = (random() * 50000)::int", 800, 120_000),

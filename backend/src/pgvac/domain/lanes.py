@@ -24,6 +24,12 @@ class Span:
     """For the span in progress, when it was last seen."""
     blocks_done: int | None
     blocks_total: int | None
+    delay_ms: float | None = None
+    """Time asleep within it. Only the server's record has this."""
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended_at - self.started_at).total_seconds()
 
 
 @dataclass(frozen=True)

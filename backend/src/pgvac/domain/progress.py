@@ -43,6 +43,15 @@ class Counters:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """The throttle in force: a sleep of `delay_ms` after each `limit` units of work."""
+
+    delay_ms: float
+    limit: int
+    source: Literal["settings", "override", "failsafe"]
+
+
+@dataclass(frozen=True)
 class Progress:
     kind: RunKind
     table: TableKey
@@ -57,6 +66,7 @@ class Progress:
     counters: Counters
     leader: Process
     workers: tuple[Process, ...]
+    cost: Cost | None
 
 
 @dataclass(frozen=True)

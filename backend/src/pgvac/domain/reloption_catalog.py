@@ -135,7 +135,7 @@ _OPTIONS = (
         "autovacuum_parallel_workers",
         "speed",
         (-1, 1024),
-        "Parallel workers for its autovacuum; 0 means none and -1 lets the server choose.",
+        "Most parallel workers for its autovacuum; 0 means none, and -1 as many as the server allows.",
         "autovacuum_max_parallel_workers",
         toast=False,
         capped=True,
@@ -191,4 +191,11 @@ _OPTIONS = (
 )
 
 CATALOG = {option.name: option for option in _OPTIONS}
-SETTING_NAMES = sorted({name for option in _OPTIONS for name in option.settings} | {"autovacuum", "track_counts"})
+_ALSO_READ = {
+    "autovacuum",
+    "track_counts",
+    "max_parallel_workers",
+    "max_worker_processes",
+    "min_parallel_index_scan_size",
+}
+SETTING_NAMES = sorted({name for option in _OPTIONS for name in option.settings} | _ALSO_READ)

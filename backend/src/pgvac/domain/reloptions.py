@@ -30,6 +30,13 @@ class Setting:
     text: str
     source: str
     """As in pg_settings.source."""
+    file: str | None
+    """Hidden from a role without pg_read_all_settings."""
+
+    @property
+    def altered(self) -> str | None:
+        """What ALTER SYSTEM has set."""
+        return self.text if (self.file or "").endswith("postgresql.auto.conf") else None
 
 
 Settings = Mapping[str, Setting]

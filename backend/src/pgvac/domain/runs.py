@@ -1,12 +1,14 @@
 """A run is one vacuum or ANALYZE of one relation, followed from sample to sample."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from pgvac.domain.lanes import Lane, advance_lanes
 from pgvac.domain.progress import WAITING, Progress, Sample
-from pgvac.domain.tables import Index, TableRef
+from pgvac.domain.records import Record
+from pgvac.domain.tables import Index, Table, TableRef
 
 MAX_SAMPLE_GAP = timedelta(seconds=1.5)
 _ENOUGH_FOR_SLEEP_SHARE_S = 2.0
@@ -36,10 +38,13 @@ class Run:
     asleep_s: float
     relation: Relation | None = None
     job_id: str | None = None
+    record: Record | None = None
+    lanes_exact: bool = False
+    """The lanes are the server's own spans, and none is missing."""
 
     @property
     def asleep_share(self) -> float | None:
-        if self.working_s < _ENOUGH_FOR_SLEEP_SHARE_S or self.progress.kind == "vacuum_full":
+        if self.working_s <= (0 if self.record else _ENOUGH_FOR_SLEEP_SHARE_S) or self.progress.kind == "vacuum_full":
             return None
         return min(self.asleep_s / self.working_s, 1.0)
 
@@ -50,10 +55,23 @@ class Run:
 
     @property
     def needs_names(self) -> bool:
-        if self.relation is None:
+        if self.relation is None or (self.relation.schema == "pg_toast" and self.relation.toast_of is None):
             return True
         known = {None, *(index.oid for index in self.relation.indexes)}
-        return any(lane.process.index_oid not in known for lane in self.lanes if lane.process)
+        return any(span.index_oid not in known for lane in self.lanes for span in lane.spans)
+
+
+def id_from_server(server_id: str, server_run_id: int) -> str:
+    """The same for a run's samples and its record, whichever is stored first, and by whichever console."""
+    return hashlib.blake2b(f"{server_id} {server_run_id}".encode(), digest_size=12).hexdigest()
+
+
+def with_names(run: Run, table: Table) -> Run:
+    """Adds what the run lacks. Names that it has stay, since the table may have been renamed since."""
+    toast_of = table.parent if table.kind == "toast" else None
+    had = run.relation or Relation(table.schema, table.name, toast_of, ())
+    indexes = {index.oid: index for index in (*table.indexes, *had.indexes)}
+    return replace(run, relation=replace(had, toast_of=had.toast_of or toast_of, indexes=tuple(indexes.values())))
 
 
 def _same_run(before: Progress, now: Progress) -> bool:
@@ -80,10 +98,17 @@ def _time_spent(before: Progress, now: Progress, seconds: float) -> tuple[float,
     return seconds * len(working), max(asleep_ms, 0) / 1000
 
 
+def _throttle_moved(before: Progress, now: Progress) -> bool:
+    """By someone's hand. A rebalance between autovacuums happens too often to count."""
+    return before.cost != now.cost and any(p.cost and p.cost.source != "settings" for p in (before, now))
+
+
 def _continued(run: Run, progress: Progress, at: datetime) -> Run:
     gap = at - run.observed_at
     unbroken = timedelta(0) <= gap <= MAX_SAMPLE_GAP
     working_s, asleep_s = _time_spent(run.progress, progress, gap.total_seconds()) if unbroken else (0.0, 0.0)
+    if _throttle_moved(run.progress, progress):
+        run, working_s, asleep_s = replace(run, working_s=0.0, asleep_s=0.0), 0.0, 0.0
     return replace(
         run,
         progress=progress,
@@ -110,7 +135,7 @@ def finished(run: Run) -> Run:
 
 
 def advance(
-    runs: Sequence[Run], sample: Sample, previous_at: datetime | None, new_id: Callable[[], str]
+    runs: Sequence[Run], sample: Sample, previous_at: datetime | None, new_id: Callable[[Progress], str]
 ) -> tuple[list[Run], list[Run]]:
     """The runs in progress after this sample, and those that have ended."""
     absent_at = previous_at if previous_at and sample.at - previous_at <= MAX_SAMPLE_GAP else None
@@ -121,5 +146,5 @@ def advance(
             unmatched.remove(run)
             running.append(_continued(run, progress, sample.at))
         else:
-            running.append(_begun(new_id(), progress, sample.at, absent_at))
+            running.append(_begun(new_id(progress), progress, sample.at, absent_at))
     return running, [finished(run) for run in unmatched]

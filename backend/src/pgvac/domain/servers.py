@@ -18,6 +18,9 @@ class Capabilities:
     started_at: datetime
     """Tells this running server from every other, so two connections can be compared."""
     role: str
+    database: str
+    """The one that pgvac stays connected to."""
+    has_extension: bool
     standby: bool
     pooled: bool
     sees_all_activity: bool
@@ -31,6 +34,18 @@ class Capabilities:
     def worker_progress(self) -> bool:
         return "worker_progress" in self.features
 
+    @property
+    def run_history(self) -> bool:
+        return "run_history" in self.features
+
+    @property
+    def live_throttle(self) -> bool:
+        return "live_throttle" in self.features
+
+    @property
+    def parallel_autovacuum(self) -> bool:
+        return "parallel_autovacuum" in self.features
+
 
 @dataclass(frozen=True)
 class Status:
@@ -40,6 +55,7 @@ class Status:
     error: Reason | None
     capabilities: Capabilities | None
     hidden_vacuums: int = 0
+    record_error: Reason | None = None
 
 
 @dataclass(frozen=True)
@@ -111,14 +127,18 @@ class BlindSpot:
     sql: str | None
 
 
+def quoted(name: str) -> str:
+    """For SQL that is only shown."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def blind_spots(found: Capabilities) -> list[BlindSpot]:
     spots = []
     if not found.sees_all_activity:
-        role = '"' + found.role.replace('"', '""') + '"'
         spots.append(
             BlindSpot(
                 "Autovacuum and other roles' vacuums are hidden from this role.",
-                f"GRANT pg_monitor TO {role};",
+                f"GRANT pg_monitor TO {quoted(found.role)};",
             )
         )
     if not found.tracks_activities:

@@ -55,7 +55,6 @@ class Sweep:
     database_oid: int
     reading: Reading
     standby: bool
-    block_size: int
     rows: Sequence[CatalogRow]
     indexes: Mapping[int, Sequence[Index]]
 
@@ -123,7 +122,7 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         system=(parent if is_toast and parent else row).oid < _FIRST_USER_OID,
         parent=parent_ref,
         toast_oid=row.toast_oid,
-        size_bytes=row.pages * sweep.block_size if measured else None,
+        size_bytes=row.pages * sweep.reading.block_size if measured else None,
         rows=round(row.reltuples) if measured else None,
         dead_rows=row.dead if statistics == "counted" else None,
         visible_share=_share(row.visible_pages, row.pages),

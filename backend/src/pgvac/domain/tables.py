@@ -112,6 +112,8 @@ class Reading:
     next_xid: int
     next_multixact: int
     settings: dict[str, Setting]
+    block_size: int
+    has_extension: bool
 
     def xid_age(self, table: Table) -> int | None:
         return None if table.frozen_xid is None else max(self.next_xid - table.frozen_xid, 0)

@@ -5,8 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from pgvac.domain.problems import Problem, Reason
-from pgvac.domain.runs import Relation, Run, advance
+from pgvac.domain.progress import Progress
+from pgvac.domain.runs import Run, advance, id_from_server, with_names
 from pgvac.domain.servers import Capabilities, Status
+from pgvac.loops.drainer import Drainer
 from pgvac.loops.supervision import log
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.capabilities import read_capabilities
@@ -30,6 +32,7 @@ class Collector:
         self._lease = lease
         self._server_id = lease.server_id
         self._running: list[Run] = []
+        self._drainer = Drainer(console, lease)
         self._databases: dict[int, str] | None = None
         self._asked_for_names: set[str] = set()
         self._retry_s = BUSY_PERIOD_S
@@ -51,7 +54,9 @@ class Collector:
                     self._retry_s = min(self._retry_s * 2, _LONGEST_RETRY_S)
 
     async def _report(self, error: Reason | None, found: Capabilities | None, hidden: int = 0) -> None:
-        await self._store.write(servers.set_status, self._lease, Status(now(), error, found, hidden))
+        await self._store.write(
+            servers.set_status, self._lease, Status(now(), error, found, hidden, self._drainer.error)
+        )
         self._console.hub.announce("servers", self._server_id)
 
     async def _sample(self, session: Session, sealed_dsn: str, edits: Listener) -> None:
@@ -60,19 +65,27 @@ class Collector:
         while (await self._store.read(servers.get, self._server_id)).sealed_dsn == sealed_dsn:
             found = await read_capabilities(session)
             names = await read_databases(session)
-            hidden = None
+            await self._drainer.survey(found, self._console.vault.open(sealed_dsn))
+            reported = None
             survey_at = time.monotonic() + _SURVEY_PERIOD_S
             while (began := time.monotonic()) < survey_at:
                 sample = await read_progress(session, found)
-                await self._record(*advance(self._running, sample, previous_at, new_id))
+                await self._record(*advance(self._running, sample, previous_at, self._new_id))
+                self._ask_for_names(await self._drainer.step(session, self._running))
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
-                if sample.hidden != hidden:
-                    hidden = sample.hidden
-                    await self._report(None, found, hidden)
+                if reported != (reported := (sample.hidden, self._drainer.error)):
+                    await self._report(None, found, sample.hidden)
                     await self._note_databases(names)
-                period_s = BUSY_PERIOD_S if self._running else IDLE_PERIOD_S
+                period_s = 0 if self._drainer.behind else BUSY_PERIOD_S if self._running else IDLE_PERIOD_S
                 if await edits.wait(began + period_s - time.monotonic()):
                     break
+
+    def _new_id(self, progress: Progress) -> str:
+        return id_from_server(self._server_id, progress.server_run_id) if progress.server_run_id else new_id()
+
+    def _ask_for_names(self, ended: list[Run]) -> None:
+        for database_oid in {run.progress.table.database_oid for run in ended if run.needs_names}:
+            self._console.hub.announce("sweep_wanted", self._server_id, database_oid)
 
     async def _note_databases(self, names: dict[int, str]) -> None:
         if names != self._databases:
@@ -97,7 +110,7 @@ class Collector:
 
     async def _with_job(self, run: Run) -> Run:
         backend = run.progress.leader.pid, run.progress.backend_started_at
-        return replace(run, job_id=await self._store.read(jobs.of_backend, self._server_id, *backend))
+        return replace(run, job_id=(await self._store.read(jobs.of_backends, self._server_id, [backend])).get(backend))
 
     async def _named(self, run: Run) -> Run:
         """An OID means nothing outside its database, so names come from that database's sweep."""
@@ -105,9 +118,7 @@ class Collector:
             return run
         key = run.progress.table
         if stored := await self._store.read(tables.find, self._server_id, key):
-            table = stored[0]
-            toast_of = table.parent if table.kind == "toast" else None
-            run = replace(run, relation=Relation(table.schema, table.name, toast_of, table.indexes))
+            run = with_names(run, stored[0])
         if run.needs_names and run.id not in self._asked_for_names:
             self._asked_for_names.add(run.id)
             self._console.hub.announce("sweep_wanted", self._server_id, key.database_oid)

@@ -25,7 +25,7 @@ from pgvac.store.leases import Lease, LeaseLost
 
 MAX_OUTPUT_LINES = 50_000
 _TEND_PERIOD_S = 0.25
-_LOCK_RETRY_S = 0.5
+_SHORTEST_RETRY_S, _LONGEST_RETRY_S = 0.5, 15.0
 _QUERY_CANCELED = "57014"
 _DISK_FULL = "53100"
 _SHUT_DOWN = Reason("The console stopped, and stopped this vacuum with it.", "Start the job again.")
@@ -68,6 +68,7 @@ class JobRun:
         self._steps = list(job.steps)
         self._session: Session | None = None
         self._cancelled: Reason | None = None
+        self._stopping = asyncio.Event()
         self._evidence = Evidence()
         self._begun: set[str] = set()
         self._output: list[OutputLine] = []
@@ -131,7 +132,8 @@ class JobRun:
     async def _vacuum_when_free(self, position: int, session: Session) -> Outcome:
         options = self._job.options
         key = TableKey.parse(self._steps[position].table.id)
-        give_up_at = time.monotonic() + (0 if options.skip_locked else options.lock_wait_s)
+        began = time.monotonic()
+        give_up_at = began + (0 if options.skip_locked else options.lock_wait_s)
         while not self._cancelled:
             target = await read_target(session, key, reached(await self._permitted_server()).started_at)
             script = statements.vacuum(target.raw_name, options, target.deadlock_timeout_ms)
@@ -152,7 +154,10 @@ class JobRun:
             finally:
                 self._note_evidence(position, target)
             await self._update(position, reason=_WAITING)
-            await asyncio.sleep(_LOCK_RETRY_S)
+            # Each try is a line of output, and a skipped run in the patched server's record.
+            pause_s = min(max((time.monotonic() - began) / 2, _SHORTEST_RETRY_S), _LONGEST_RETRY_S)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), min(pause_s, give_up_at - time.monotonic()))
         return "cancelled", self._cancelled
 
     def _note_evidence(self, position: int, target: Target) -> None:
@@ -204,6 +209,7 @@ class JobRun:
             await self._store_output()
             if actor := await self._store.read(jobs.cancelled_by, self._job.id):
                 self._cancelled = Reason(f"Cancelled by {actor}.", None)
+                self._stopping.set()
                 if self._session:
                     await self._session.cancel()
             for position, step in enumerate(self._steps):

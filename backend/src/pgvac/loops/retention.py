@@ -1,10 +1,10 @@
-"""Deletes finished runs past their age, and expired sessions. Jobs and changes are kept."""
+"""Deletes finished runs and gaps past their age, and expired sessions. Jobs and changes are kept."""
 
 import asyncio
 from datetime import timedelta
 
 from pgvac.services.console import now
-from pgvac.store import credentials, runs
+from pgvac.store import credentials, gaps, runs
 from pgvac.store.engine import Store
 
 _PERIOD_S = 3600
@@ -12,6 +12,7 @@ _PERIOD_S = 3600
 
 async def expire_old(store: Store, retention_days: int) -> None:
     while True:
-        await store.write(runs.expire, now() - timedelta(days=retention_days))
+        for expire in (runs.expire, gaps.expire):
+            await store.write(expire, now() - timedelta(days=retention_days))
         await store.write(credentials.expire, now())
         await asyncio.sleep(_PERIOD_S)

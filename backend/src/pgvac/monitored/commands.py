@@ -4,12 +4,15 @@ import contextlib
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 
-from pgvac.domain.problems import Conflict, Forbidden
+from pgvac.domain import extension
+from pgvac.domain.problems import Conflict, Forbidden, Unavailable
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.tables import TableKey
 from pgvac.domain.verbose import LOCK_NOT_AVAILABLE
 from pgvac.monitored import statements
 from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.probes.capabilities import read_capabilities
+from pgvac.monitored.probes.tables import require_same_server
 from pgvac.monitored.probes.target import Target, read_target
 
 _INSUFFICIENT_PRIVILEGE = "42501"
@@ -65,6 +68,54 @@ def _require(found: Target, target: Target, expected: Edits) -> None:
                 f"{name} is {found.options.get(name, 'unset')}, not {text or 'unset'}. Nothing was changed.",
                 "Someone else is changing this table. Look at its settings again.",
             )
+
+
+async def alter_system(session: Session, edits: Edits) -> None:
+    """ALTER SYSTEM cannot be rolled back, so a failure after the first statement leaves the outcome open."""
+    for position, statement in enumerate(statements.alter_system(edits)):
+        try:
+            await session.execute(statement)
+        except Refused as error:
+            if position == 0:
+                raise
+            raise Unavailable(
+                f"Part of the change was written, and then: {error}", "See postgresql.auto.conf."
+            ) from None
+
+
+async def create_extension(session: Session, server_started_at: datetime) -> None:
+    require_same_server((await read_capabilities(session)).started_at, server_started_at)
+    try:
+        async with session.transaction():
+            await session.execute(b"SET LOCAL transaction_read_only = off")
+            await session.execute(extension.SQL.encode())
+    except Refused as error:
+        if error.sqlstate == _INSUFFICIENT_PRIVILEGE:
+            hint = "Only a superuser can. Run the SQL yourself; pgvac notices within seconds."
+            raise Forbidden("pgvac's action role may not create the extension.", hint) from None
+        raise
+
+
+async def require_extension(session: Session, server_started_at: datetime) -> None:
+    """Without it, schema pgvac could be anyone's."""
+    found = await read_capabilities(session)
+    require_same_server(found.started_at, server_started_at)
+    if not found.has_extension:
+        raise Conflict(f'Extension pgvac is gone from database "{found.database}".', "Create it again.")
+
+
+async def set_vacuum_cost(session: Session, statement: bytes, manual: bool) -> None:
+    try:
+        [row] = await session.fetch(statement.decode())
+    except Refused as error:
+        if error.sqlstate == _INSUFFICIENT_PRIVILEGE:
+            needed = (
+                "pg_signal_backend; a superuser's vacuum needs a superuser" if manual else "pg_signal_autovacuum_worker"
+            )
+            raise Forbidden(error.reason.detail, f"Grant pgvac's action role {needed}.") from None
+        raise
+    if not row["set_vacuum_cost"]:
+        raise Conflict("That vacuum has ended.", "Nothing was changed.")
 
 
 @contextlib.asynccontextmanager

@@ -6,6 +6,7 @@ from psycopg import sql
 
 from pgvac.domain import vacuum_options
 from pgvac.domain.reloptions import Edits
+from pgvac.domain.throttle import Override
 from pgvac.domain.vacuum_options import VacuumOptions
 
 RawName = tuple[bytes, bytes]
@@ -36,6 +37,20 @@ def vacuum(name: RawName, options: VacuumOptions, deadlock_timeout_ms: int) -> l
         *(f"SET {setting} = {value}".encode() for setting, value in settings.items()),
         f"VACUUM ({', '.join(vacuum_options.clauses(options))})".encode() + table,
     ]
+
+
+def alter_system(edits: Edits) -> list[bytes]:
+    changes = (
+        f"ALTER SYSTEM RESET {name}" if text is None else f"ALTER SYSTEM SET {name} = {sql.Literal(text).as_string()}"
+        for name, text in edits.items()
+    )
+    return [*(change.encode() for change in changes), b"SELECT pg_reload_conf()"]
+
+
+def set_vacuum_cost(pid: int, server_run_id: int, override: Override) -> bytes:
+    """The casts leave the call no choice but the extension's own function."""
+    delay_ms, limit = ("NULL" if value is None else repr(value) for value in (override.delay_ms, override.limit))
+    return f"SELECT pgvac.set_vacuum_cost({pid}, {delay_ms}::float8, {limit}::int, {server_run_id}::bigint)".encode()
 
 
 def readable(script: Iterable[bytes], codec: str) -> str:

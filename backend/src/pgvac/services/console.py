@@ -34,6 +34,7 @@ class Console:
     owned: set[str] = field(default_factory=set)
     """The servers whose leases this console holds."""
     sweep_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     _request_slots: dict[str, asyncio.Semaphore] = field(
         default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(_REQUESTS_PER_SERVER))
     )

@@ -3,22 +3,25 @@
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from pgvac.domain import reloptions
 from pgvac.domain.changes import Change
-from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable
+from pgvac.domain.parallel import RELOPTION, plan_workers
+from pgvac.domain.problems import Conflict, Invalid, Reason
 from pgvac.domain.reloption_catalog import Value
 from pgvac.domain.reloptions import Edits, Settings
 from pgvac.domain.servers import Server, reached
-from pgvac.domain.tables import Database, Table, why_no_reloptions
+from pgvac.domain.tables import Database, Reading, Table, why_no_reloptions
 from pgvac.domain.triggers import thresholds
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.target import Target, read_target
 from pgvac.services import sweeps
+from pgvac.services.audit import audited
 from pgvac.services.autovacuums import Autovacuum, in_the_way
-from pgvac.services.console import Console, new_id, now, require_actions
-from pgvac.store import changes, servers, tables
+from pgvac.services.console import Console, require_actions
+from pgvac.store import tables
 
 # Once told to yield, an autovacuum needs a moment to do so.
 _YIELD_MS = 4000
@@ -79,12 +82,23 @@ def _trigger_moves(table: Table, target: Target, edits: Edits, settings: Setting
     return [f"{what}: {after}, instead of {before}." for what, before, after in moves if before != after]
 
 
-async def _editable(console: Console, server: Server, table_id: str) -> tuple[Table, Database, Settings]:
+def _worker_moves(table: Table, target: Target, edits: Edits, reading: Reading) -> list[str]:
+    before, after = (
+        plan_workers(table, o, reading) for o in (target.options, reloptions.applied(edits, target.options))
+    )
+    if RELOPTION not in edits or before is None or after is None:
+        return []
+    limit = "its large indexes" if after.caps[0].name == "indexes" else after.caps[0].name
+    instead = "as now" if after.launched == before.launched else f"instead of {before.launched}"
+    return [f"Workers for its autovacuum: {after.launched}, {instead}, limited by {limit}."]
+
+
+async def _editable(console: Console, server: Server, table_id: str) -> tuple[Table, Database, Reading]:
     table, database = await console.store.read(tables.get, server.id, table_id)
     if reason := why_no_reloptions(table):
         raise Invalid(reason.detail, reason.hint)
     assert database.reading
-    return table, database, database.reading.settings
+    return table, database, database.reading
 
 
 @contextlib.asynccontextmanager
@@ -107,7 +121,8 @@ async def preview(
     patience: Patience,
 ) -> ReloptionPreview:
     """Works on a read-only server too, whose DBA can run the SQL by hand."""
-    table, database, settings = await _editable(console, server, table_id)
+    table, database, reading = await _editable(console, server, table_id)
+    settings = reading.settings
     edits = reloptions.validate(values, reset, settings)
     async with _opened(console, server, table, database) as (session, target):
         edits = _needed(target, edits)
@@ -119,7 +134,11 @@ async def preview(
         lock="SHARE UPDATE EXCLUSIVE",
         lock_timeout_ms=_lock_timeout_ms(target, patience),
         autovacuums=await in_the_way(console, server.id, [target.ref.id]),
-        notes=_trigger_moves(table, target, edits, settings) + reloptions.side_effects(edits, target.options, settings),
+        notes=[
+            *_trigger_moves(table, target, edits, settings),
+            *_worker_moves(table, target, edits, reading),
+            *reloptions.side_effects(edits, target.options, settings),
+        ],
         obstacle=None if target.owned else not_owner,
     )
 
@@ -142,34 +161,20 @@ async def _apply(
             )
         edits = _needed(target, edits)
         lock_timeout_ms = _lock_timeout_ms(target, patience)
-        change = Change(
-            id=new_id(),
-            server_id=server.id,
-            database=database.name,
-            table=target.ref,
+        change = await audited(
+            console,
+            server,
+            partial(commands.change_options, session, target, edits, lock_timeout_ms, reached(server).started_at),
+            kind="reloptions",
             actor=actor,
-            created_at=now(),
-            state="unconfirmed" if edits else "unchanged",
             sql=_sql(session, target, edits),
             before={name: target.options.get(name) for name in edits},
             after=edits,
-            error=None,
+            database=database.name,
+            table=target.ref,
             may_cancel_autovacuum=patience.cancel_autovacuum,
-            undoes=undone.id if undone else None,
+            undoes=undone,
         )
-        await console.store.write(changes.add, change)
-        try:
-            if edits:
-                await commands.change_options(session, target, edits, lock_timeout_ms, reached(server).started_at)
-        except Problem as problem:
-            # With the connection gone, there is no telling whether the commit arrived.
-            lost = isinstance(problem, Unavailable)
-            await console.store.write(changes.settle, change.id, "unconfirmed" if lost else "failed", problem.reason)
-            raise
-        else:
-            change = await console.store.write(changes.settle, change.id, "applied" if edits else "unchanged", None)
-        finally:
-            console.hub.announce("changes", server.id)
     await sweeps.refresh(console, server, database)
     return change
 
@@ -184,16 +189,13 @@ async def change(
     actor: str,
 ) -> Change:
     require_actions(server)
-    table, database, settings = await _editable(console, server, table_id)
-    edits = reloptions.validate(values, reset, settings)
+    table, database, reading = await _editable(console, server, table_id)
+    edits = reloptions.validate(values, reset, reading.settings)
     return await _apply(console, server, table, database, edits, patience, actor, None)
 
 
-async def undo(console: Console, change_id: str, patience: Patience, actor: str) -> Change:
-    undone = await console.store.read(changes.get, change_id)
-    server = await console.store.read(servers.get, undone.server_id)
+async def undo(console: Console, server: Server, undone: Change, patience: Patience, actor: str) -> Change:
     require_actions(server)
-    if undone.state == "failed":
-        raise Conflict("That change failed, so there is nothing to undo.", "The table was left as it was.")
+    assert undone.table
     table, database, _ = await _editable(console, server, undone.table.id)
     return await _apply(console, server, table, database, undone.before, patience, actor, undone)

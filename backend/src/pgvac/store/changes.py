@@ -1,4 +1,4 @@
-"""The audit trail of reloption changes."""
+"""The audit trail of changes."""
 
 from sqlalchemy import Connection, RowMapping, insert, select, update
 
@@ -11,14 +11,14 @@ from pgvac.store.schema import changes
 
 def _change(mapping: RowMapping) -> Change:
     row = dict(mapping)
-    table = TableRef(row.pop("table_id"), row.pop("table_schema"), row.pop("table_name"))
-    return Change(table=table, **row)
+    table = [row.pop(f"table_{part}") for part in ("id", "schema", "name")]
+    return Change(table=TableRef(*table) if table[0] else None, **row)
 
 
 def add(conn: Connection, change: Change) -> None:
     row = {name: value for name, value in vars(change).items() if name != "table"}
-    table = change.table
-    conn.execute(insert(changes).values(table_id=table.id, table_schema=table.schema, table_name=table.name, **row))
+    table = {f"table_{part}": value for part, value in vars(change.table).items()} if change.table else {}
+    conn.execute(insert(changes).values(row | table))
 
 
 def settle(conn: Connection, change_id: str, state: ChangeState, error: Reason | None) -> Change:

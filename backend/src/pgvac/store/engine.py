@@ -13,7 +13,19 @@ from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, Select, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Select,
+    Table,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
 
@@ -129,14 +141,20 @@ def _migrate(conn: Connection) -> None:
         raise Conflict("The store was written by a newer pgvac.", "Upgrade this one; a store cannot go back.") from None
 
 
-def upsert(conn: Connection, table: Table, rows: Sequence[dict[str, Any]], keep: Sequence[str] = ()) -> None:
-    """Inserts the rows, or overwrites all their columns but those named in `keep`."""
+def upsert(
+    conn: Connection,
+    table: Table,
+    rows: Sequence[dict[str, Any]],
+    keep: Sequence[str] = (),
+    only: ColumnElement[bool] | None = None,
+) -> None:
+    """Inserts the rows, or overwrites all their columns but those named in `keep`, in stored rows that meet `only`."""
     if not rows:
         return
     insert = sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
     key = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*key, *keep)}
-    conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changed), rows)
+    conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changed, where=only), rows)
 
 
 def count(conn: Connection, query: Select[*tuple[Any, ...]]) -> int:

@@ -1,6 +1,6 @@
 """Jobs and their output. Every change of state is a compare-and-set."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import fields
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from pgvac.domain.jobs import Job, JobState, OutputLine, Step, overall_state, un
 from pgvac.domain.problems import Conflict, NotFound, Reason
 from pgvac.store import leases
 from pgvac.store.engine import count, upsert
-from pgvac.store.schema import job_output, jobs
+from pgvac.store.schema import job_backends, job_output, jobs
 
 MAX_QUEUED = 1000
 _JOBS = select(*(jobs.c[field.name] for field in fields(Job)))
@@ -61,7 +61,8 @@ def _update_own(conn: Connection, lease: leases.Lease, job_id: str, **values: ob
 
 
 def set_backend(conn: Connection, lease: leases.Lease, job_id: str, pid: int, started_at: datetime) -> None:
-    _update_own(conn, lease, job_id, backend_pid=pid, backend_started_at=started_at)
+    _update_own(conn, lease, job_id, state="running")
+    upsert(conn, job_backends, [{"job_id": job_id, "started_at": started_at, "pid": pid}])
 
 
 def set_steps(conn: Connection, lease: leases.Lease, job_id: str, steps: Sequence[Step]) -> None:
@@ -97,10 +98,11 @@ def cancelled_by(conn: Connection, job_id: str) -> str | None:
 def orphans(
     conn: Connection, lease: leases.Lease, alive: Sequence[str]
 ) -> list[tuple[str, int | None, datetime | None]]:
-    """The running jobs other than these, with their backends. A later owner's jobs are not among them."""
+    """The running jobs other than these, with their latest backends. A later owner's jobs are not among them."""
     orphaned = jobs.c.state == "running", jobs.c.lease_fence <= lease.fence, jobs.c.id.not_in(alive)
-    rows = conn.execute(select(jobs).where(jobs.c.server_id == lease.server_id, *orphaned))
-    return [(row.id, row.backend_pid, row.backend_started_at) for row in rows]
+    query = select(jobs.c.id, *job_backends.c["pid", "started_at"]).outerjoin_from(jobs, job_backends)
+    rows = conn.execute(query.where(jobs.c.server_id == lease.server_id, *orphaned).order_by(job_backends.c.started_at))
+    return list({row.id: (row.id, row.pid, row.started_at) for row in rows}.values())
 
 
 def interrupt(conn: Connection, lease: leases.Lease, job_id: str, reason: Reason, now: datetime) -> None:
@@ -116,11 +118,13 @@ def abandon(conn: Connection, server_id: str, reason: Reason, now: datetime) -> 
         _end_early(conn, Job(*row), "interrupted", reason, now)
 
 
-def of_backend(conn: Connection, server_id: str, pid: int, started_at: datetime) -> str | None:
-    backend = jobs.c.backend_pid == pid, jobs.c.backend_started_at == started_at
-    running = jobs.c.server_id == server_id, jobs.c.state == "running"
-    job_id: str | None = conn.scalar(select(jobs.c.id).where(*running, *backend))
-    return job_id
+def of_backends(
+    conn: Connection, server_id: str, backends: Collection[tuple[int, datetime]]
+) -> dict[tuple[int, datetime], str]:
+    """The jobs that had these backends, each a pid and a start time."""
+    query = select(job_backends).join(jobs).where(jobs.c.server_id == server_id)
+    rows = conn.execute(query.where(job_backends.c.started_at.in_([started_at for _, started_at in backends])))
+    return {(row.pid, row.started_at): row.job_id for row in rows}
 
 
 def add_output(conn: Connection, job_id: str, position: int, lines: Sequence[OutputLine]) -> None:

@@ -1,16 +1,26 @@
 """Runs, in progress and finished. Live state is kept here so that any console can serve it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, or_, select
 
 from pgvac.domain.problems import NotFound
 from pgvac.domain.progress import RunKind
+from pgvac.domain.records import Outcome
 from pgvac.domain.runs import Run
 from pgvac.store import leases
 from pgvac.store.engine import count, upsert
 from pgvac.store.schema import runs
+
+
+@dataclass(frozen=True)
+class Filter:
+    kinds: Sequence[RunKind] = ("vacuum", "vacuum_full")
+    table_id: str | None = None
+    job_id: str | None = None
+    outcome: Outcome | None = None
 
 
 def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
@@ -22,13 +32,15 @@ def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
             "table_id": str(run.progress.table),
             "kind": run.progress.kind,
             "job_id": run.job_id,
+            "outcome": run.record and run.record.outcome,
             "started_at": run.started_at,
             "ended_at": run.ended_at,
             "document": run,
         }
         for run in changed
     ]
-    upsert(conn, runs, rows)
+    # The server's record is final: a sample taken just before it was written must not replace it.
+    upsert(conn, runs, rows, only=runs.c.outcome.is_(None))
 
 
 def running(conn: Connection, server_id: str) -> list[Run]:
@@ -43,22 +55,24 @@ def get(conn: Connection, server_id: str, run_id: str) -> Run:
     return run
 
 
-def finished(
-    conn: Connection,
-    server_id: str,
-    kinds: Sequence[RunKind],
-    table_id: str | None,
-    job_id: str | None,
-    limit: int,
-    offset: int,
-) -> tuple[list[Run], int]:
-    query = select(runs.c.document).where(
-        runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(kinds)
+def by_id(conn: Connection, run_ids: Sequence[str]) -> dict[str, Run]:
+    return {run.id: run for run in conn.scalars(select(runs.c.document).where(runs.c.id.in_(run_ids)))}
+
+
+def rewrites_since(conn: Connection, server_id: str, table_id: str, since: datetime) -> list[Run]:
+    these = runs.c.server_id == server_id, runs.c.table_id == table_id, runs.c.kind == "vacuum_full"
+    return list(
+        conn.scalars(select(runs.c.document).where(*these, or_(runs.c.ended_at.is_(None), runs.c.ended_at >= since)))
     )
-    if table_id:
-        query = query.where(runs.c.table_id == table_id)
-    if job_id:
-        query = query.where(runs.c.job_id == job_id)
+
+
+def finished(conn: Connection, server_id: str, wanted: Filter, limit: int, offset: int) -> tuple[list[Run], int]:
+    query = select(runs.c.document).where(
+        runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(wanted.kinds)
+    )
+    for name in ("table_id", "job_id", "outcome"):
+        if value := getattr(wanted, name):
+            query = query.where(runs.c[name] == value)
     newest = query.order_by(runs.c.ended_at.desc(), runs.c.id).limit(limit).offset(offset)
     return list(conn.scalars(newest)), count(conn, query)
 

@@ -18,6 +18,7 @@ from pgvac.domain import tables as table_values
 from pgvac.domain.jobs import Step
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloptions import Edits
+from pgvac.domain.ring import Cursor
 from pgvac.domain.runs import Run
 from pgvac.domain.servers import Status
 from pgvac.domain.vacuum_options import VacuumOptions
@@ -84,6 +85,7 @@ servers = Table(
     Column("allow_actions", Boolean, nullable=False),
     Column("allow_actions_by_flag", Boolean, nullable=False),
     Column("status", Document(Status)),
+    Column("ring_cursor", Document(Cursor)),
     Column("lease_owner", Text),
     Column("lease_expires_s", Double, nullable=False),
     Column("lease_fence", BigInteger, nullable=False),
@@ -132,12 +134,23 @@ runs = Table(
     Column("table_id", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("job_id", Text),
+    Column("outcome", Text),
     Column("started_at", Moment, nullable=False),
     Column("ended_at", Moment),
     Column("document", Document(Run), nullable=False),
     Index(None, "server_id", "ended_at"),
     Index(None, "server_id", "table_id", "ended_at"),
     Index(None, "job_id"),
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("started_at", Moment, primary_key=True),
+    Column("cause", Text, primary_key=True),
+    Column("ended_at", Moment, nullable=False),
+    Column("lost_runs", BigInteger),
 )
 
 jobs = Table(
@@ -155,10 +168,18 @@ jobs = Table(
     Column("ended_at", Moment),
     Column("cancelled_by", Text),
     Column("lease_fence", BigInteger),
-    Column("backend_pid", Integer),
-    Column("backend_started_at", Moment),
     Index(None, "server_id", "state"),
     Index(None, "server_id", "created_at"),
+)
+
+# A job has a connection for each of its tables. Runs are matched to it by these.
+job_backends = Table(
+    "job_backends",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("started_at", Moment, primary_key=True),
+    Column("pid", Integer, nullable=False),
+    Index(None, "started_at"),
 )
 
 job_output = Table(
@@ -176,10 +197,12 @@ changes = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
-    Column("database", Text, nullable=False),
-    Column("table_id", Text, nullable=False),
-    Column("table_schema", Text, nullable=False),
-    Column("table_name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("database", Text),
+    Column("table_id", Text),
+    Column("table_schema", Text),
+    Column("table_name", Text),
+    Column("run_id", Text),
     Column("actor", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("state", Text, nullable=False),

@@ -1,7 +1,7 @@
 """The latest state of every table. A sweep writes only the rows that changed."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
@@ -104,6 +104,11 @@ def find(conn: Connection, server_id: str, key: TableKey) -> tuple[Table, Databa
     this = tables.c.server_id == server_id, tables.c.database_oid == key.database_oid, tables.c.oid == key.oid
     row = conn.execute(_WITH_DATABASE.where(*this)).first()
     return None if row is None else (row[0], Database(*row[1:]))
+
+
+def by_key(conn: Connection, server_id: str, keys: Collection[TableKey]) -> dict[TableKey, Table]:
+    wanted = tables.c.database_oid.in_({k.database_oid for k in keys}), tables.c.oid.in_({k.oid for k in keys})
+    return {t.key: t for t in conn.scalars(select(tables.c.document).where(tables.c.server_id == server_id, *wanted))}
 
 
 def get(conn: Connection, server_id: str, table_id: str) -> tuple[Table, Database]:

@@ -1,5 +1,4 @@
 import { Text } from "@mantine/core";
-import { notifications } from "@mantine/notifications";
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
@@ -8,9 +7,10 @@ import { Failure, Loaded } from "@/features/Loaded";
 import { useServer } from "@/features/server/useServer";
 import { count } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
+import { confirmDone } from "@/ui/confirmDone";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
-import { Differences, type Edits } from "./Differences";
+import { asBody, Differences, type Edits } from "./Differences";
 
 interface Props {
   tableId: string;
@@ -25,11 +25,7 @@ export function ChangeDialog({ tableId, edits, undoes, onClose, onApplied }: Pro
   const server = useServer();
   const [cancel, setCancel] = useState(false);
   const params = { path: { server_id: server.id, table_id: tableId } };
-  const body = {
-    set: Object.fromEntries(Object.entries(edits).flatMap(([name, text]) => (text === null ? [] : [[name, text]]))),
-    reset: Object.keys(edits).filter((name) => edits[name] === null),
-    cancel_autovacuum: cancel,
-  };
+  const body = { ...asBody(edits), cancel_autovacuum: cancel };
   const preview = api.useQuery(
     "post",
     "/api/v1/servers/{server_id}/tables/{table_id}/reloptions/preview",
@@ -39,12 +35,7 @@ export function ChangeDialog({ tableId, edits, undoes, onClose, onApplied }: Pro
   const outcome = {
     onSuccess: async () => {
       await Promise.all([reread("/tables"), reread("/changes")]);
-      notifications.show({
-        message: undoes ? "The change was undone." : "The settings were changed.",
-        color: "teal",
-        withBorder: true,
-        withCloseButton: false,
-      });
+      confirmDone(undoes ? "The change was undone." : "The settings were changed.");
       onApplied();
     },
     // An autovacuum may have started since the preview.

@@ -4,7 +4,21 @@ import type { ReactNode } from "react";
 /** Option names with their text; null means unset. */
 export type Edits = Record<string, string | null>;
 
-export function Differences({ before, after }: { before: Edits; after: Edits }): ReactNode {
+/** As a request has them. */
+export const asBody = (edits: Edits): { set: Record<string, string>; reset: string[] } => ({
+  set: Object.fromEntries(Object.entries(edits).flatMap(([name, text]) => (text === null ? [] : [[name, text]]))),
+  reset: Object.keys(edits).filter((name) => edits[name] === null),
+});
+
+export function Differences({
+  before,
+  after,
+  unset = "not set",
+}: {
+  before: Edits;
+  after: Edits;
+  unset?: string;
+}): ReactNode {
   return (
     <div>
       {Object.entries(after).map(([name, text]) => (
@@ -13,10 +27,10 @@ export function Differences({ before, after }: { before: Edits; after: Edits }):
             {name}
           </Text>{" "}
           <Text span inherit c="dimmed">
-            {before[name] ?? "not set"} →
+            {before[name] ?? unset} →
           </Text>{" "}
           <Text span inherit fw={600}>
-            {text ?? "not set"}
+            {text ?? unset}
           </Text>
         </Text>
       ))}

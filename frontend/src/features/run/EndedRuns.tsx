@@ -1,72 +1,63 @@
-import { Anchor, Text } from "@mantine/core";
-import { useNavigate, useSearch } from "@tanstack/react-router";
+import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Run } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { useServer } from "@/features/server/useServer";
-import { duration, secondsBetween } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
-import { Dialog } from "@/ui/Dialog";
+import type { Column } from "@/ui/DataTable";
 import { Empty, Panel } from "@/ui/Panel";
+import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { commandOf, tableOf } from "./facts";
-import { RunCard } from "./RunCard";
+import { OpenedRun } from "./RunDialog";
+import { RunLink, RunTable, tookOf, workersOf } from "./RunRows";
+import { withGaps } from "./timeline";
 
-function RunDialog({ runId, onClose }: { runId: string; onClose: () => void }): ReactNode {
-  const path = { server_id: useServer().id, run_id: runId };
-  const run = api.useQuery("get", "/api/v1/servers/{server_id}/runs/{run_id}", { params: { path } });
-  return (
-    <Dialog title="An ended vacuum, as it was sampled" size={1000} onClose={onClose}>
-      <Loaded query={run}>{(found) => <RunCard run={found} />}</Loaded>
-    </Dialog>
-  );
-}
+const MOST = 12;
 
-/** The latest vacuums that were seen, of the server or of one table. Each opens its swimlanes. */
+/** The latest vacuums, of the server or of one table. Each opens its swimlanes. */
 export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
-  const params = { path: { server_id: useServer().id }, query: { table_id: tableId, limit: 12 } };
+  const server = useServer();
+  const params = { path: { server_id: server.id }, query: { table_id: tableId, limit: MOST } };
   const runs = api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params });
-  const opened = useSearch({ strict: false }).run;
-  const navigate = useNavigate();
-  const open = (run: string | undefined): void =>
-    void navigate({ to: ".", search: (rest) => ({ ...rest, run }), resetScroll: false });
   const columns: Column<Run>[] = [
     {
       key: "what",
       header: "Vacuum",
       cell: (run) => (
         <>
-          <Anchor component="button" inherit truncate display="block" maw="100%" onClick={() => open(run.id)}>
-            {tableId ? commandOf(run) : tableOf(run)}
-          </Anchor>
+          <RunLink run={run}>{tableId ? commandOf(run) : tableOf(run)}</RunLink>
           <Text size="xs" c="dimmed" truncate>
+            {run.outcome && run.outcome !== "succeeded" && (
+              <Text span inherit fw={600} c={run.outcome === "failed" ? "var(--trouble)" : "var(--caution)"}>
+                {run.outcome}{" "}
+              </Text>
+            )}
             {!tableId && `${commandOf(run)}, `}
             <Time at={run.observed_at} />
           </Text>
         </>
       ),
     },
-    { key: "processes", header: "Workers", width: 70, numeric: true, cell: (run) => run.lanes.length - 1 },
-    {
-      key: "took",
-      header: "Seen for",
-      width: 92,
-      numeric: true,
-      cell: (run) => duration(secondsBetween(run.started_at, run.observed_at)),
-    },
+    { key: "processes", header: "Workers", width: 70, numeric: true, cell: workersOf },
+    { key: "took", header: "Took", width: 96, numeric: true, cell: tookOf },
   ];
+  const all = (
+    <TextLink fz="xs" to="/servers/$serverId/runs" params={{ serverId: server.id }} search={{ table: tableId }}>
+      All runs
+    </TextLink>
+  );
   return (
-    <Panel title="Recently ended" flush>
+    <Panel title="Recently ended" aside={all} flush>
       <Loaded query={runs}>
-        {({ items }) =>
-          items.length ? (
-            <DataTable label="Ended vacuums" rows={items} rowKey={(run) => run.id} columns={columns} />
+        {(page) =>
+          page.items.length ? (
+            <RunTable label="Ended vacuums" rows={withGaps(page).slice(0, MOST)} columns={columns} />
           ) : (
-            <Empty title="None seen yet">A vacuum that lasts under half a second can pass unseen.</Empty>
+            <Empty title="None yet">{server.recording?.reason?.detail}</Empty>
           )
         }
       </Loaded>
-      {opened && <RunDialog runId={opened} onClose={() => open(undefined)} />}
+      <OpenedRun />
     </Panel>
   );
 }

@@ -2,12 +2,15 @@ import { Group, Paper, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
 import { useServer } from "@/features/server/useServer";
-import { capitalized, secondsBetween, stopwatch } from "@/lib/format";
+import { SpeedButtons } from "@/features/throttle/SpeedButtons";
+import { capitalized, duration, moment, secondsBetween, stopwatch } from "@/lib/format";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { commandOf, factsOf, tableOf } from "./facts";
+import { commandOf, factsOf, tableOf, triggersOf } from "./facts";
+import { OutcomeTag } from "./OutcomeTag";
 import { activityOf } from "./phases";
+import { RecordFigures } from "./RecordFigures";
 import classes from "./RunCard.module.css";
 import { RunLanes } from "./RunLanes";
 import { StageBar } from "./StageBar";
@@ -26,6 +29,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
   const serverId = useServer().id;
   const ended = run.ended_at !== null;
   const settled = ended && !inPlace;
+  const elapsed = secondsBetween(run.started_at, run.observed_at);
   return (
     <Paper
       component="article"
@@ -41,7 +45,8 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
               <Text span inherit c="dimmed" fw={400}>
                 {run.database} /{" "}
               </Text>
-              {run.table === null ? (
+              {/* A name that the server could not resolve has no OID. */}
+              {run.table === null || run.table_id.endsWith("-0") ? (
                 tableOf(run)
               ) : (
                 <TextLink
@@ -54,6 +59,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
               )}
             </h2>
             <Tag>{commandOf(run)}</Tag>
+            {settled && run.outcome && <OutcomeTag outcome={run.outcome} />}
             {run.started_by === "autovacuum_wraparound" && <Tag tone="caution">prevents wraparound</Tag>}
             {run.mode === "aggressive" && <Tag>aggressive</Tag>}
             {run.mode === "failsafe" && <Tag tone="trouble">failsafe</Tag>}
@@ -62,21 +68,24 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
             {ended || stale ? (
               <>
                 {ended ? "Ended" : "Last seen"} <Time at={run.observed_at} />
+                {run.record?.triggers?.length ? `. Started for ${triggersOf(run.record.triggers)}` : null}
               </>
             ) : (
               capitalized(activityOf(run))
             )}
           </Text>
         </div>
-        <Group gap="sm" wrap="nowrap">
+        <Group gap="xs" wrap="nowrap" className={classes.actions}>
+          {!stale && <SpeedButtons run={run} />}
           {actions}
-          <span className={classes.clock} title={`Started ${new Date(run.started_at).toLocaleString()}`}>
-            {stopwatch(secondsBetween(run.started_at, run.observed_at))}
-          </span>
         </Group>
+        <span className={classes.clock} title={`Started ${moment(run.started_at)}`}>
+          {run.record && elapsed < 10 ? duration(elapsed) : stopwatch(elapsed)}
+        </span>
       </div>
       {!settled && <StageBar run={run} />}
-      <RunLanes run={run} settled={settled} />
+      {run.lanes[0]?.spans.length !== 0 && <RunLanes run={run} settled={settled} />}
+      {run.record && <RecordFigures record={run.record} />}
       <Text size="xs" c="dimmed" className={classes.facts}>
         {factsOf(run, asked).join(" ")}
         {run.kind === "vacuum" && !run.per_process && run.indexes.length > 0 && (

@@ -13,6 +13,9 @@ const SHORT: Record<string, string> = {
   "vacuuming heap": "heap",
   "cleaning up indexes": "cleanup",
   "acquiring sample rows": "sample",
+  "truncating heap": "truncate",
+  "performing final cleanup": "finish",
+  initializing: "start",
   [WAITING]: "waiting",
 };
 // A run is first seen up to one sample late; only a longer blank needs explaining.
@@ -31,13 +34,14 @@ function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
   const bars = lane.spans.map((span, position): Bar => {
     const { labels, full } = subject(run, span.phase, span.index_oid);
     const open = lane.pid !== null && run.ended_at === null && position === lane.spans.length - 1;
+    const asleep = span.delay_ms ? `, ${duration(span.delay_ms / 1000)} of it asleep` : "";
     return {
       key: `${span.pid} ${span.started_at} ${span.phase}`,
       from: secondsBetween(run.started_at, span.started_at),
       to: secondsBetween(run.started_at, span.ended_at),
       color: colorOf(run.kind, span.phase),
       labels,
-      description: `${full}, ${duration(secondsBetween(span.started_at, span.ended_at))}, pid ${span.pid}`,
+      description: `${full}, ${duration(secondsBetween(span.started_at, span.ended_at))}${asleep}, pid ${span.pid}`,
       look: span.phase === WAITING ? "idle" : open ? "active" : "past",
     };
   });
@@ -115,7 +119,7 @@ export function RunLanes({ run, settled }: { run: Run; settled: boolean }): Reac
   return (
     <Swimlanes
       lanes={lanes}
-      end={settled ? Math.max(elapsed, 1) : roomyEnd(elapsed)}
+      end={settled ? Math.max(elapsed, run.record ? 0.0001 : 1) : roomyEnd(elapsed)}
       now={live ? elapsed : undefined}
     />
   );

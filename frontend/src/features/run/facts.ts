@@ -1,5 +1,6 @@
 import type { Run } from "@/api/client";
-import { count, percent, plural, qualified } from "@/lib/format";
+import { describeSpeed } from "@/features/throttle/speeds";
+import { capitalized, count, percent, plural, qualified } from "@/lib/format";
 import { WAITING } from "./phases";
 
 export function tableOf(run: Run): string {
@@ -12,14 +13,32 @@ export function commandOf({ kind, started_by }: Run): string {
   return { vacuum: "VACUUM", vacuum_full: "VACUUM FULL", analyze: "ANALYZE" }[kind];
 }
 
+const TRIGGERS: Record<string, string> = {
+  dead_tuples: "dead rows",
+  inserts: "inserted rows",
+  xid_age: "XID age",
+  multixact_age: "multixact age",
+};
+
+export const triggersOf = (triggers: string[]): string => triggers.map((name) => TRIGGERS[name] ?? name).join(" and ");
+
+function throttleOf({ cost, record }: Run): string | null {
+  if (cost)
+    return describeSpeed(cost) + { settings: "", override: ", set by hand", failsafe: ", as a failsafe" }[cost.source];
+  if (record?.cost_delay_ms == null || record.cost_limit === null) return null;
+  const speed = describeSpeed({ delay_ms: record.cost_delay_ms, limit: record.cost_limit });
+  return record.cost_overridden ? `its speed was changed by hand, and it ended with ${speed}` : speed;
+}
+
 /** Sentences on what shapes this run's speed, each only where the server gave evidence for it. */
 export function factsOf(run: Run, asked: number | null): string[] {
   const { sleep, counters, workers } = run;
   const facts = [];
-  if (sleep && sleep.share >= 0.01)
-    facts.push(
-      `Asleep ${sleep.measured ? "" : "about "}${percent(sleep.share)} of the time, throttled by the cost limit.`,
-    );
+  const asleep =
+    sleep && sleep.share >= 0.01 && `Asleep ${sleep.measured ? "" : "about "}${percent(sleep.share)} of the time`;
+  const throttle = throttleOf(run);
+  if (asleep) facts.push(throttle ? `${asleep} (${throttle}).` : `${asleep}, throttled by the cost limit.`);
+  else if (throttle) facts.push(`${capitalized(throttle)}.`);
   if (counters.workers_planned) {
     const wanted = asked === null ? "" : `${count(asked)} asked for, `;
     facts.push(
@@ -35,7 +54,9 @@ export function factsOf(run: Run, asked: number | null): string[] {
   }
   const drawn = new Set(run.lanes.flatMap(({ spans }) => spans.map((span) => span.index_oid)));
   const undrawn = run.indexes.filter(({ oid }) => !drawn.has(oid)).length;
-  if (run.per_process && counters.index_passes && undrawn)
+  if (run.record && !run.lanes_exact && run.kind === "vacuum")
+    facts.push("Some of its earliest bars are missing, or come from samples.");
+  if (!run.record && run.per_process && counters.index_passes && undrawn)
     facts.push(`${plural(undrawn, "index", "indexes")} passed between samples.`);
   if (run.start_uncertain) facts.push("Timed from the start of its statement, which may have done other tables first.");
   return facts;

@@ -48,9 +48,9 @@ function Runs({ job }: { job: Job }): ReactNode {
   const params = { path: { server_id: job.server_id }, query: { job_id: job.id, kind: KINDS, limit: MOST_ENDED_RUNS } };
   const ended = api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params }).data?.items ?? [];
   const running = live?.items.filter((run) => run.job_id === job.id && !ended.some(({ id }) => id === run.id)) ?? [];
-  // An empty TOAST relation passes in a blink, and a card would say nothing of it.
+  // An empty TOAST relation passes in a blink, and a try at a locked table does nothing.
   const worthACard = (run: Run): boolean =>
-    run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1;
+    run.outcome !== "skipped" && (run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1);
   const runs = [...ended.toReversed(), ...running].filter(worthACard);
   return runs.map((run) => (
     <SmoothHeight key={run.id}>

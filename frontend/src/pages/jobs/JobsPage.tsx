@@ -85,7 +85,7 @@ export function JobsPage(): ReactNode {
       >
         <Tabs.List mb="md">
           <Tabs.Tab value="jobs">Vacuum jobs</Tabs.Tab>
-          <Tabs.Tab value="changes">Setting changes</Tabs.Tab>
+          <Tabs.Tab value="changes">Changes</Tabs.Tab>
         </Tabs.List>
         <Tabs.Panel value="jobs">
           <Panel flush>

@@ -6,6 +6,7 @@ import { useDisconnected, vacuumsQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/run/EndedRuns";
 import { RunCard } from "@/features/run/RunCard";
+import { RecordingNotice } from "@/features/server/RecordingNotice";
 import { BlindSpots } from "@/features/server/ServerState";
 import { useServer } from "@/features/server/useServer";
 import { CancelJob } from "@/features/vacuum/jobs";
@@ -56,6 +57,7 @@ function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
     <>
       <PageHeader title="Live" answer={answer(vacuums, stale)} />
       <BlindSpots spots={server.blind_spots} />
+      {server.recording?.state === "no_extension" && <RecordingNotice />}
       <Flex gap="md" direction={{ base: "column", xl: "row" }}>
         <Stack flex={1} miw={0} gap="sm">
           {slots.map(({ key, run }) => (

@@ -16,6 +16,7 @@ import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
+import { Parallelism } from "./Parallelism";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
 
@@ -190,6 +191,7 @@ export function Overview({ table }: { table: Table }): ReactNode {
           </SimpleGrid>
         </Panel>
       )}
+      {!partitioned && table.indexes.length > 1 && <Parallelism table={table} />}
       {(partitioned || table.toast_id) && <Children table={table} />}
       <Flex gap="md" direction={{ base: "column", md: "row" }}>
         <Box flex={{ md: 3 }} miw={0}>

@@ -1,9 +1,9 @@
 import { Button, NativeSelect, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
+import classes from "@/features/change/SettingRows.module.css";
 import { count } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
-import classes from "./Reloptions.module.css";
 
 export type Reloption = Schemas["ReloptionView"];
 

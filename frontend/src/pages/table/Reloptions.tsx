@@ -4,13 +4,13 @@ import { type ReactNode, useState } from "react";
 import { api, type Table } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { ChangeDialog } from "@/features/change/ChangeDialog";
+import classes from "@/features/change/SettingRows.module.css";
 import { Loaded } from "@/features/Loaded";
 import { NEEDS_OPERATOR } from "@/features/server/useServer";
 import { plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { faultOf, type Reloption, ReloptionRow } from "./ReloptionRow";
-import classes from "./Reloptions.module.css";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
 const GROUPS: [Reloption["group"], string][] = [

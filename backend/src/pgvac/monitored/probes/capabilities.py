@@ -12,5 +12,6 @@ async def read_capabilities(session: Session) -> Capabilities:
     [row] = await session.fetch(_QUERY)
     row["version"] = row["version"].split()[0]
     row["features"] = tuple((row["features"] or "").replace(",", " ").split())
-    row["role"] = decode_shared(row["role"], session.codec)
+    for name in ("role", "database"):
+        row[name] = decode_shared(row[name], session.codec)
     return Capabilities(pooled=session.pooled, **row)

@@ -7,9 +7,9 @@ a progress row of its own.
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Literal
 
-from pgvac.domain.progress import WAITING, Counters, Process, Progress, Sample
+from pgvac.domain.progress import WAITING, Cost, Counters, Process, Progress, Sample
 from pgvac.domain.servers import Capabilities
 from pgvac.domain.tables import TableKey
 from pgvac.monitored.connection import Session
@@ -22,6 +22,7 @@ _QUERY = query("progress")
 _POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _MODES = {1: "normal", 2: "aggressive", 3: "failsafe"}
 _STARTED_BY = {1: "manual", 2: "autovacuum", 3: "autovacuum_wraparound"}
+_COST_SOURCES: dict[int, Literal["settings", "override", "failsafe"]] = {1: "settings", 2: "override", 3: "failsafe"}
 _PHASES = dict(
     enumerate(
         (
@@ -113,6 +114,11 @@ def _counters(row: Row, own: Row | None, tracks_delay: bool) -> Counters:
     )
 
 
+def _cost(own: Row | None) -> Cost | None:
+    source = _COST_SOURCES.get(own["param16"]) if own else None
+    return Cost(own["param14"] / 1e6, own["param15"], source) if own and source else None
+
+
 def _started_by(row: Row) -> str:
     if row["autovacuum_activity"] is None:
         return "manual"
@@ -146,6 +152,7 @@ def _progress(row: Row, rows: Sequence[Row], found: Capabilities, codec: str) ->
         counters=_counters(row, own, found.tracks_delay),
         leader=leader,
         workers=tuple(workers),
+        cost=_cost(own),
     )
 
 

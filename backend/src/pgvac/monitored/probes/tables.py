@@ -23,13 +23,17 @@ def options_of(reloptions: list[str] | None) -> dict[str, str]:
     return {name: text for name, _, text in (option.partition("=") for option in reloptions or ())}
 
 
-def require_same_database(row: DictRow, database_oid: int, server_started_at: datetime) -> None:
-    """A name can lead elsewhere: to a recreated database, or through a pooler or a host list to another server."""
-    if row["server_started_at"] != server_started_at:
+def require_same_server(reached_started_at: datetime, server_started_at: datetime) -> None:
+    """A pooler or a host list can lead to another server."""
+    if reached_started_at != server_started_at:
         raise Conflict(
             "This connection reached a different server from the one being watched, or it has just restarted.",
             "Make sure that every connection string of this server leads to the same instance.",
         )
+
+
+def require_same_database(row: DictRow, database_oid: int, server_started_at: datetime) -> None:
+    require_same_server(row["server_started_at"], server_started_at)
     if row["oid"] != database_oid:
         raise Conflict("The database was dropped or renamed, and another has its name.", "Reload the table list.")
 
@@ -53,12 +57,18 @@ async def read_tables(session: Session, database_oid: int, server_started_at: da
     for row in await session.fetch(_INDEXES):
         table_oid = row.pop("table_oid")
         indexes[table_oid].append(Index(**row))
-    settings = {name: Setting(*pair) for name, pair in database["settings"].items()}
+    settings = {name: Setting(*parts) for name, parts in database["settings"].items()}
     return Sweep(
         database_oid=database_oid,
-        reading=Reading(database["at"], database["next_xid"], database["next_multixact"], settings),
+        reading=Reading(
+            database["at"],
+            database["next_xid"],
+            database["next_multixact"],
+            settings,
+            database["block_size"],
+            database["has_extension"],
+        ),
         standby=database["standby"],
-        block_size=database["block_size"],
         rows=[_catalog_row(row) for row in rows],
         indexes=indexes,
     )

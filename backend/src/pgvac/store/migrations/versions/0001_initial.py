@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("allow_actions", sa.Boolean(), nullable=False),
         sa.Column("allow_actions_by_flag", sa.Boolean(), nullable=False),
         sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("ring_cursor", sa.Text(), nullable=True),
         sa.Column("lease_owner", sa.Text(), nullable=True),
         sa.Column("lease_expires_s", sa.Double(), nullable=False),
         sa.Column("lease_fence", sa.BigInteger(), nullable=False),
@@ -45,10 +46,12 @@ def upgrade() -> None:
         "changes",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("database", sa.Text(), nullable=False),
-        sa.Column("table_id", sa.Text(), nullable=False),
-        sa.Column("table_schema", sa.Text(), nullable=False),
-        sa.Column("table_name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("database", sa.Text(), nullable=True),
+        sa.Column("table_id", sa.Text(), nullable=True),
+        sa.Column("table_schema", sa.Text(), nullable=True),
+        sa.Column("table_name", sa.Text(), nullable=True),
+        sa.Column("run_id", sa.Text(), nullable=True),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -76,6 +79,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("server_id", "oid", name=op.f("databases_pkey")),
     )
     op.create_table(
+        "gaps",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("lost_runs", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("gaps_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "started_at", "cause", name=op.f("gaps_pkey")),
+    )
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("server_id", sa.Text(), nullable=False),
@@ -89,8 +102,6 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("cancelled_by", sa.Text(), nullable=True),
         sa.Column("lease_fence", sa.BigInteger(), nullable=True),
-        sa.Column("backend_pid", sa.Integer(), nullable=True),
-        sa.Column("backend_started_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("jobs_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("jobs_pkey")),
     )
@@ -103,6 +114,7 @@ def upgrade() -> None:
         sa.Column("table_id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("document", sa.Text(), nullable=False),
@@ -133,6 +145,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("tokens_pkey")),
         sa.UniqueConstraint("digest", name=op.f("tokens_digest_key")),
     )
+    op.create_table(
+        "job_backends",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("pid", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("job_backends_job_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "started_at", name=op.f("job_backends_pkey")),
+    )
+    op.create_index(op.f("job_backends_started_at_idx"), "job_backends", ["started_at"])
     op.create_table(
         "job_output",
         sa.Column("job_id", sa.Text(), nullable=False),

@@ -1,0 +1,60 @@
+"""The server's own settings for the speed of autovacuum."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field, StrictFloat, StrictInt
+
+from pgvac.api.callers import Admin, TheConsole, TheServer, Viewer
+from pgvac.api.changes import ChangeMade, made
+from pgvac.api.shapes import Body, Page, Word
+from pgvac.domain.server_settings import ROLE_SOURCES, TUNABLES, Tunable
+from pgvac.services import server_settings
+from pgvac.services.server_settings import SettingsPreview
+from pgvac.store import databases
+
+router = APIRouter(prefix="/servers/{server_id}/settings", tags=["settings"])
+
+
+@dataclass(frozen=True)
+class SettingView(Tunable):
+    """`value` is null where pgvac's role has one of its own. `altered` is what ALTER SYSTEM has set."""
+
+    value: float | None
+    source: str
+    altered: str | None
+
+
+class SettingsEdit(Body):
+    set: Annotated[dict[Word, StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
+    reset: Annotated[list[Word], Field(max_length=100)] = []
+
+
+@router.get("")
+async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Page[SettingView]:
+    """As of the latest sweep."""
+    readings = [d.reading for d in await console.store.read(databases.of_server, server.id) if d.reading]
+    settings = max(readings, key=lambda reading: reading.at).settings if readings else {}
+    views = [
+        SettingView(
+            **vars(tunable),
+            value=None if setting.source in ROLE_SOURCES else float(setting.text),
+            source=setting.source,
+            altered=setting.altered,
+        )
+        for tunable in TUNABLES.values()
+        if (setting := settings.get(tunable.name))
+    ]
+    return Page(items=views, total=len(views))
+
+
+@router.post("/preview")
+async def preview_settings(_: Admin, console: TheConsole, server: TheServer, body: SettingsEdit) -> SettingsPreview:
+    return await server_settings.preview(console, server, body.set, body.reset)
+
+
+@router.patch("")
+async def change_settings(caller: Admin, console: TheConsole, server: TheServer, body: SettingsEdit) -> ChangeMade:
+    """ALTER SYSTEM and a reload. Answers once the server has loaded the values."""
+    return made(await server_settings.change(console, server, body.set, body.reset, caller.name))

@@ -1,0 +1,39 @@
+"""What must go from a cluster before it returns to stock binaries."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pgvac.domain.problems import Reason
+
+LeftoverKind = Literal["setting", "grant", "reloption", "extension"]
+CONSEQUENCES: dict[LeftoverKind, str] = {
+    "setting": "A stock server does not start while this is in its configuration, whatever its value.",
+    "grant": "A stock server cannot restore a pg_dumpall that has this grant.",
+    "reloption": "A stock server refuses other changes to these tables' options, and cannot restore them from a dump.",
+    "extension": "Its functions fail on a stock server, which cannot restore a dump that has it.",
+}
+
+
+@dataclass(frozen=True)
+class Leftover:
+    kind: LeftoverKind
+    database: str | None
+    """Where to run the SQL; None for any database."""
+    detail: str
+    consequence: str
+    sql: str | None
+    """None where a file or a command must be edited by hand."""
+
+
+@dataclass(frozen=True)
+class WayBack:
+    checked_at: datetime
+    items: list[Leftover]
+    total: int
+    unchecked: list[Reason]
+    """What pgvac could not look into. The list is whole only if this is empty."""
+
+
+def leftover(kind: LeftoverKind, database: str | None, detail: str, sql: str | None) -> Leftover:
+    return Leftover(kind, database, detail, CONSEQUENCES[kind], sql)

@@ -1,0 +1,59 @@
+"""What has the patched server recorded since we last asked? The session's database must have extension pgvac."""
+
+from dataclasses import fields
+
+from psycopg.rows import DictRow
+
+from pgvac.domain.lanes import Span
+from pgvac.domain.records import Record, RecordedRun, RecordedSpan
+from pgvac.domain.ring import Ring
+from pgvac.domain.tables import TableKey
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes import query
+
+_RING = query("ring")
+_RECORDS = query("records")
+_SPANS = query("spans")
+_COLUMNS = {field.name: field.name for field in fields(Record)} | {
+    "oldest_xmin": "cutoff",
+    "delay_ms": "delay_time",
+    "cost_delay_ms": "cost_delay",
+}
+
+
+async def read_ring(session: Session) -> Ring:
+    [row] = await session.fetch(_RING)
+    return Ring(**row)
+
+
+def _recorded_run(row: DictRow) -> RecordedRun:
+    row["triggers"] = None if row["triggers"] is None else tuple(row["triggers"])
+    return RecordedRun(
+        seq=row["seq"],
+        server_run_id=row["run_id"],
+        pid=row["pid"],
+        backend_started_at=row["backend_start"],
+        table=TableKey(row["datid"], row["relid"] or 0),
+        database=row["datname"] or "",
+        schema=row["schemaname"],
+        name=row["relname"],
+        main_table_oid=row["main_relid"],
+        started_by=row["started_by"],
+        mode=row["mode"],
+        started_at=row["started_at"],
+        ended_at=row["ended_at"],
+        span_count=row["span_count"],
+        record=Record(**{name: row[column] for name, column in _COLUMNS.items()}),
+    )
+
+
+async def read_records(session: Session, after: int, most: int) -> list[RecordedRun]:
+    return [_recorded_run(row) for row in await session.fetch(_RECORDS, {"after": after, "most": most})]
+
+
+async def read_spans(session: Session, after: int, most: int) -> list[RecordedSpan]:
+    parts = ("pid", "phase", "index_relid", "started_at", "ended_at", "blks_done", "blks_total", "delay_time")
+    return [
+        RecordedSpan(row["seq"], row["run_id"], row["worker"], Span(*(row[part] for part in parts)))
+        for row in await session.fetch(_SPANS, {"after": after, "most": most})
+    ]

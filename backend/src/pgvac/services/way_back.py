@@ -1,0 +1,44 @@
+"""Looks through a whole cluster for what must go before it returns to stock binaries. It changes nothing."""
+
+from pgvac.domain.parallel import SETTING
+from pgvac.domain.problems import Conflict, Problem, Reason
+from pgvac.domain.servers import Server, reached
+from pgvac.domain.way_back import WayBack
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes import leftovers
+from pgvac.services.console import Console, now
+
+_FILES_HIDDEN = Reason(
+    f"The configuration files cannot be read, so only the entry of {SETTING} that is in force is known.",
+    "Check again after each edit and reload, or give pgvac a superuser for actions.",
+)
+
+
+async def _files(console: Console, server: Server) -> list[str] | None:
+    try:
+        async with connect(console.action_dsn(server), database=reached(server).database, purpose="change") as session:
+            return await leftovers.read_files(session)
+    except Problem:
+        return None
+
+
+async def check(console: Console, server: Server) -> WayBack:
+    found = reached(server)
+    if not found.features:
+        raise Conflict("This server already runs stock binaries.", "The check is for a patched server.")
+    dsn = console.vault.open(server.sealed_dsn)
+    async with console.request_slot(server):
+        files = await _files(console, server)
+        async with connect(dsn, purpose="change") as session:
+            items = await leftovers.read_cluster_leftovers(session, files)
+            names = await leftovers.read_all_databases(session)
+        unchecked = [_FILES_HIDDEN] if files is None else []
+        for name, is_open in names.items():
+            try:
+                if not is_open:
+                    raise Conflict("It takes no connections.", "Allow them for a moment, and check again.")
+                async with connect(dsn, database=name, purpose="change") as session:
+                    items += await leftovers.read_database_leftovers(session, name, found.started_at)
+            except Problem as problem:
+                unchecked.append(Reason(f'Database "{name}" was not checked: {problem}', problem.reason.hint))
+    return WayBack(now(), items, len(items), unchecked)

@@ -1,0 +1,56 @@
+"""Takes in what was read from a server's ring. The runs and the reader's place are written together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection, select, update
+
+from pgvac.domain.recorded_runs import as_run, is_sample_of
+from pgvac.domain.records import RecordedRun, RecordedSpan
+from pgvac.domain.ring import Cursor, Gap
+from pgvac.domain.runs import Run, id_from_server
+from pgvac.domain.tables import TableKey
+from pgvac.store import databases, gaps, jobs, leases, runs, tables
+from pgvac.store.schema import servers
+
+
+def cursor(conn: Connection, server_id: str) -> Cursor | None:
+    found: Cursor | None = conn.scalar(select(servers.c.ring_cursor).where(servers.c.id == server_id))
+    return found
+
+
+def _main_key(recorded: RecordedRun) -> TableKey:
+    return TableKey(recorded.table.database_oid, recorded.main_table_oid or 0)
+
+
+def joined(
+    conn: Connection, server_id: str, found: Sequence[RecordedRun], spans: Mapping[int, Sequence[RecordedSpan]]
+) -> list[Run]:
+    """The records as runs, with what the store knows of each: its samples, its table and its job."""
+    ids = [id_from_server(server_id, recorded.server_run_id) for recorded in found]
+    sampled = runs.by_id(conn, ids)
+    known = tables.by_key(conn, server_id, {key for r in found for key in (r.table, _main_key(r))})
+    backends = {(r.pid, r.backend_started_at) for r in found if r.started_by == "manual"}
+    job_ids = jobs.of_backends(conn, server_id, backends)
+    names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
+    made = []
+    for run_id, recorded in zip(ids, found, strict=True):
+        seen = sampled.get(run_id)
+        if recorded.mode == "full":
+            rewrites = runs.rewrites_since(conn, server_id, str(recorded.table), recorded.started_at)
+            again = (r for r in rewrites if r.progress.server_run_id == recorded.server_run_id)
+            seen = next(again, None) or next((r for r in rewrites if is_sample_of(r, recorded)), None)
+        if seen and seen.record:
+            continue
+        named = replace(recorded, database=names.get(recorded.table.database_oid, recorded.database))
+        own_spans = spans.get(recorded.server_run_id, ())
+        table, main = known.get(recorded.table), known.get(_main_key(recorded))
+        run = as_run(seen.id if seen else run_id, named, own_spans, seen, table, main)
+        made.append(replace(run, job_id=run.job_id or job_ids.get((recorded.pid, recorded.backend_started_at))))
+    return made
+
+
+def save(conn: Connection, lease: leases.Lease, ended: Sequence[Run], lost: Sequence[Gap], reached: Cursor) -> None:
+    runs.save(conn, lease, ended)
+    gaps.add(conn, lease.server_id, lost)
+    conn.execute(update(servers).where(servers.c.id == lease.server_id).values(ring_cursor=reached))

@@ -1,0 +1,91 @@
+from tests.support.console import problem
+from tests.support.waiting import until
+
+DELAY, LIMIT = "autovacuum_vacuum_cost_delay", "autovacuum_vacuum_cost_limit"
+
+
+def change(console, **body):
+    return console.http.patch(f"{console.base}/settings", json=body)
+
+
+def listed(console, name):
+    [found] = [s for s in console.get(f"{console.base}/settings")["items"] if s["name"] == name]
+    return found["value"], found["source"], found["altered"]
+
+
+def as_superuser(pg, new_console):
+    return new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions").ready()
+
+
+def test_a_setting_is_changed_confirmed_and_undone_exactly(flavour, new_pg, new_console):
+    pg = new_pg(flavour, **{LIMIT: 300})
+    console = new_console(pg).ready()
+    refusal = problem(change(console, set={LIMIT: 900, DELAY: 1}), 403)
+    if pg.major >= 15:
+        pg.admin(refusal[refusal.index("GRANT") :])
+    else:
+        assert "superuser" in refusal
+        pg.admin("ALTER ROLE owner SUPERUSER")
+
+    first = change(console, set={LIMIT: 900, DELAY: "0.50"}).json()
+    assert first["sql"] == (
+        f"ALTER SYSTEM SET {LIMIT} = '900';\nALTER SYSTEM SET {DELAY} = '0.5';\nSELECT pg_reload_conf();"
+    )
+    assert (first["state"], first["before"]) == ("applied", {LIMIT: None, DELAY: None})
+    assert (pg.value(f"SHOW {LIMIT}"), listed(console, DELAY)) == ("900", (0.5, "configuration file", "0.5"))
+    assert change(console, set={LIMIT: 900}).json()["state"] == "unchanged"
+
+    second = change(console, set={LIMIT: 50}).json()
+    assert "has changed" in problem(console.http.post(f"/changes/{first['id']}/undo"), 409)
+    for made, limit in ((second, "900"), (first, "300")):
+        assert console.http.post(f"/changes/{made['id']}/undo").json()["undoes"] == made["id"]
+        assert pg.value(f"SHOW {LIMIT}") == limit
+    assert (listed(console, LIMIT), listed(console, DELAY)) == ((300, "configuration file", None), (2, "default", None))
+
+
+def test_bad_settings_are_refused_by_name(pg, console):
+    for body, words in (
+        ({"set": {"fsync": "off"}}, "does not change"),
+        ({"set": {LIMIT: "1; DROP"}}, "not a valid value"),
+        ({"set": {LIMIT: 1.5}}, "whole number"),
+        ({"set": {DELAY: 101}}, "out of range"),
+        ({"set": {LIMIT: 1}, "reset": [LIMIT]}, "both"),
+        ({}, "empty"),
+    ):
+        assert words in problem(change(console, **body), 422)
+    if not pg.patched:
+        assert "PostgreSQL 19" in problem(change(console, set={"autovacuum_max_parallel_workers": 2}), 422)
+
+
+def test_a_change_that_cannot_take_effect_is_never_called_applied(new_pg, new_console):
+    pg = new_pg("stock")
+    pg.admin("ALTER ROLE watcher SET max_parallel_workers = 3")
+    console = as_superuser(pg, new_console)
+    assert listed(console, "max_parallel_workers")[0] is None
+    assert "has its own" in problem(change(console, set={"max_parallel_workers": 4}), 403)
+
+    conf = pg.data / "postgresql.conf"
+    good = conf.read_text()
+    conf.write_text(good + "no such syntax here\n")
+    assert "has not loaded it" in problem(change(console, set={LIMIT: 900}), 503)
+    assert console.changes()[0]["state"] == "unconfirmed"
+
+    conf.write_text(good + "allow_alter_system = off\n")
+    pg.stop()
+    pg.start()
+    preview = f"{console.base}/settings/preview"
+    plan = until(lambda: r if (r := console.http.post(preview, json={"set": {LIMIT: 5}})).is_success else None).json()
+    assert "does not allow ALTER SYSTEM" in plan["obstacle"]["detail"]
+    assert plan["sql"].startswith("ALTER SYSTEM SET")
+
+
+def test_only_an_admin_changes_or_undoes_server_settings(new_pg, new_console):
+    console = as_superuser(new_pg("stock"), new_console)
+    made = change(console, set={LIMIT: 900}).json()
+    user = {"name": "op", "role": "operator", "password": "a long password"}
+    console.http.post("/users", json=user).raise_for_status()
+    with console.client() as operator:
+        operator.post("/session", json={"name": user["name"], "password": user["password"]}).raise_for_status()
+        assert "admin" in problem(operator.patch(f"{console.base}/settings", json={"reset": [LIMIT]}), 403)
+        assert "admin" in problem(operator.post(f"/changes/{made['id']}/undo"), 403)
+        assert "admin" in problem(operator.post(f"{console.base}/extension"), 403)

@@ -1,0 +1,65 @@
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { expect } from "@playwright/test";
+import { expectAccessible, openTable, test } from "./support/browser";
+import { bindir, Pgvac } from "./support/pgvac";
+
+const SETTING = "autovacuum_max_parallel_workers";
+
+test("an admin creates the extension, changes the workers, and reads the way back", async ({ page }) => {
+  // A console of its own on the demo's server, since the demo's roles are no superusers.
+  const dsn = process.env.DEMO_DSN ?? "";
+  expect(dsn).toContain("host=");
+  const sql = (statement: string) =>
+    execFileSync(`${bindir("patched")}/psql`, [`${dsn} dbname=postgres`, "-c", statement]);
+  sql("DROP EXTENSION pgvac");
+  const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
+  const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", `${dsn} dbname=postgres`);
+  const dialog = page.getByRole("dialog");
+  try {
+    await page.goto(await app.printed(/link: (\S+)/));
+    await page.getByLabel("Name").fill("ada");
+    await page.getByLabel("Password", { exact: true }).fill("a long enough password");
+    await page.getByRole("button", { name: "Create and sign in" }).click();
+
+    await test.step("the extension brings in a run that no sample saw", async () => {
+      sql("VACUUM pg_am");
+      await page.getByRole("link", { name: "Runs", exact: true }).click();
+      await page.getByRole("button", { name: "Create the extension" }).click();
+      await expect(dialog.getByLabel("SQL to run")).toHaveText("CREATE EXTENSION pgvac;");
+      await dialog.getByRole("button", { name: "Create", exact: true }).click();
+      await expect(page.getByRole("row", { name: /pg_catalog.pg_am .*Succeeded/ }).first()).toBeVisible();
+      await expect(page.getByRole("button", { name: "Create the extension" })).toBeHidden();
+      await expectAccessible(page);
+    });
+
+    await test.step("the setting moves the prediction, and is undone", async () => {
+      await page.getByRole("link", { name: "Server", exact: true }).click();
+      await page.getByRole("textbox", { name: SETTING }).fill("3");
+      await page.getByRole("button", { name: "Review" }).click();
+      await expect(dialog.getByLabel("SQL to run")).toContainText(`ALTER SYSTEM SET ${SETTING} = '3';`);
+      await dialog.getByRole("button", { name: "Apply" }).click();
+      await expect(dialog).toBeHidden();
+      await openTable(page, "public.orders");
+      await expect(page.getByText("Autovacuum would use 3 workers.")).toBeVisible();
+      await page.getByRole("link", { name: "Jobs", exact: true }).click();
+      await page.getByRole("tab", { name: "Changes" }).click();
+      await page.getByRole("button", { name: "Undo" }).click();
+      await expect(dialog.getByLabel("SQL to run")).toContainText(`${SETTING} = '2';`);
+      await dialog.getByRole("button", { name: "Undo" }).click();
+      await expect(page.getByText("Undone", { exact: true })).toBeVisible();
+    });
+
+    await test.step("the way back has the SQL", async () => {
+      await page.getByRole("link", { name: "Server", exact: true }).click();
+      await page.getByRole("button", { name: "Check now" }).click();
+      await expect(page.getByLabel(/SQL of step/)).toContainText([/RESET/, /REVOKE/, /DROP EXTENSION pgvac/]);
+      await expectAccessible(page);
+    });
+  } finally {
+    await app.stop();
+    rmSync(dataDir, { recursive: true });
+    sql("CREATE EXTENSION IF NOT EXISTS pgvac");
+  }
+});

@@ -1,0 +1,46 @@
+import { expect } from "@playwright/test";
+import { enterDemo, expectAccessible, openTable, test } from "./support/browser";
+
+test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({ page }) => {
+  await enterDemo(page);
+  const card = page.getByRole("article", { name: "autovacuum of public.invoices" });
+  const dialog = page.getByRole("dialog");
+
+  await test.step("it is throttled so that it would outlast the test", async () => {
+    // Early in its index pass, so that it cannot end before the change arrives.
+    const early = card.filter({ hasText: "vacuuming indexes, 0 of 5 done" });
+    await early.getByRole("button", { name: "Slow down" }).click({ timeout: 150_000 });
+    await dialog.getByLabel("Other values").check();
+    await dialog.getByLabel("Cost delay (ms)").fill("100");
+    await dialog.getByLabel("Cost limit").fill("1");
+    await expect(dialog.getByLabel("SQL to run")).toContainText("100.0::float8, 1::int");
+    await dialog.getByRole("button", { name: "Apply" }).click();
+    await expect(card).toContainText(/Asleep (9\d|100)% of the time \(delay 100 ms, limit 1, set by hand\)/);
+    await expect(card).toContainText("2 planned, 2 launched");
+  });
+
+  await test.step("without the throttle it ends, and its record says so", async () => {
+    await card.getByRole("button", { name: "Speed up" }).click();
+    await dialog.getByLabel("No throttle").check();
+    await expect(dialog.getByLabel("SQL to run")).toContainText("0.0::float8");
+    await expectAccessible(page);
+    await dialog.getByRole("button", { name: "Apply" }).click();
+    await expect(card).toContainText("Ended", { timeout: 20_000 });
+
+    await page.getByRole("table", { name: "Ended vacuums" }).getByText("public.invoices").first().click();
+    await expect(dialog).toContainText("Succeeded");
+    await expect(dialog).toContainText("its speed was changed by hand, and it ended with no throttle");
+    await expect(dialog.getByRole("listitem", { name: /Leader|Worker/ })).toHaveCount(3);
+    await expectAccessible(page);
+    await dialog.getByRole("button", { name: "Close" }).click();
+  });
+
+  await test.step("both changes are in the audit trail", async () => {
+    await openTable(page, "public.invoices");
+    await expect(page.getByText("Autovacuum would use 2 workers.")).toBeVisible();
+    await page.getByRole("tab", { name: "Changes" }).click();
+    const rows = page.getByRole("table", { name: "Changes" }).getByRole("row", { name: /cost_delay_ms/ });
+    await expect(rows.first()).toContainText(/cost_delay_ms 100 → 0.*by demo.*Applied/);
+    await expect(rows.nth(1)).toContainText("cost_delay_ms 20 → 100");
+  });
+});

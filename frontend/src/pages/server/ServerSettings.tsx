@@ -1,0 +1,145 @@
+import { Box, Button, Group, Text, TextInput } from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { useHasRole } from "@/api/session";
+import rows from "@/features/change/SettingRows.module.css";
+import { SettingsDialog } from "@/features/change/SettingsDialog";
+import { Loaded } from "@/features/Loaded";
+import { useServer } from "@/features/server/useServer";
+import { count } from "@/lib/format";
+import { Unknown } from "@/ui/Figure";
+import { Panel } from "@/ui/Panel";
+
+type Setting = Schemas["SettingView"];
+
+function faultOf({ kind, minimum, maximum }: Setting, text: string): string | null {
+  if (text === "") return null;
+  const readable = (kind === "integer" ? /^-?\d+$/ : /^-?\d*\.?\d+$/).test(text);
+  return readable && Number(text) >= minimum && Number(text) <= maximum
+    ? null
+    : `Give ${count(minimum)} to ${count(maximum)}, in digits only.`;
+}
+
+interface RowProps {
+  setting: Setting;
+  draft: string | undefined;
+  disabled: boolean;
+  onChange: (text: string) => void;
+}
+
+function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode {
+  const text = draft ?? setting.altered ?? "";
+  return (
+    <div className={rows.row} data-edited={draft !== undefined || undefined}>
+      <div>
+        <Text ff="monospace" size="xs" fw={600}>
+          {setting.name}
+        </Text>
+        <Text size="xs" c="dimmed">
+          {setting.description}
+        </Text>
+      </div>
+      <div>
+        <Text size="sm" fw={600}>
+          {setting.value ?? (
+            <Unknown why="pgvac's role or database has a value of its own, which hides the server's." />
+          )}
+        </Text>
+        <Text size="xs" c={setting.altered === null ? "dimmed" : "var(--mantine-color-anchor)"}>
+          {setting.altered === null ? setting.source : "ALTER SYSTEM"}
+        </Text>
+      </div>
+      <TextInput
+        aria-label={setting.name}
+        size="xs"
+        placeholder="not altered"
+        maxLength={100}
+        disabled={disabled}
+        value={text}
+        error={draft && faultOf(setting, draft)}
+        onChange={(event) => onChange(event.currentTarget.value.trim())}
+      />
+      <div>
+        {text !== "" && !disabled && (
+          <Button
+            size="compact-xs"
+            h={30}
+            variant="subtle"
+            c="var(--mantine-color-anchor)"
+            aria-label={`Reset ${setting.name}`}
+            onClick={() => onChange("")}
+          >
+            Reset
+          </Button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function ServerSettings(): ReactNode {
+  const isAdmin = useHasRole("admin");
+  const params = { path: { server_id: useServer().id } };
+  const query = api.useQuery("get", "/api/v1/servers/{server_id}/settings", { params });
+  const [typed, setTyped] = useState<Record<string, string>>({});
+  const [reviewing, setReviewing] = useState(false);
+  const draftOf = ({ name, altered }: Setting): string | undefined =>
+    typed[name] === (altered ?? "") ? undefined : typed[name];
+  const edited = query.data?.items.filter((setting) => draftOf(setting) !== undefined) ?? [];
+  const ready = edited.length > 0 && !edited.some((setting) => faultOf(setting, draftOf(setting) ?? ""));
+  const finish = (): void => {
+    setTyped({});
+    setReviewing(false);
+  };
+  const headings = (
+    <div className={rows.headings} aria-hidden="true">
+      <span>In force</span>
+      <span>ALTER SYSTEM</span>
+    </div>
+  );
+  return (
+    <Panel title="The speed of autovacuum" flush aside={headings}>
+      <Loaded query={query}>
+        {({ items }) => (
+          <Box
+            onKeyDown={({ key, target }) =>
+              key === "Enter" && target instanceof HTMLInputElement && setReviewing(ready)
+            }
+          >
+            {items.map((setting) => (
+              <SettingRow
+                key={setting.name}
+                setting={setting}
+                draft={draftOf(setting)}
+                disabled={!isAdmin}
+                onChange={(text) => setTyped({ ...typed, [setting.name]: text })}
+              />
+            ))}
+            <Group gap="xs" p="sm" style={{ borderTop: "1px solid var(--line)" }}>
+              <Text size="xs" c="dimmed" flex="1 1 160px">
+                A table's own settings take precedence.{!isAdmin && " Only an admin can change these."}
+              </Text>
+              {edited.length > 0 && (
+                <Button variant="default" onClick={finish}>
+                  Discard
+                </Button>
+              )}
+              {isAdmin && (
+                <Button disabled={!ready} onClick={() => setReviewing(true)}>
+                  Review
+                </Button>
+              )}
+            </Group>
+          </Box>
+        )}
+      </Loaded>
+      {reviewing && (
+        <SettingsDialog
+          edits={Object.fromEntries(Object.entries(typed).map(([name, text]) => [name, text || null]))}
+          onClose={() => setReviewing(false)}
+          onApplied={finish}
+        />
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,5 @@
+import { notifications } from "@mantine/notifications";
+
+export function confirmDone(message: string): void {
+  notifications.show({ message, color: "teal", withBorder: true, withCloseButton: false });
+}
