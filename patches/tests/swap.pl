@@ -1,5 +1,6 @@
 # Moves data directories between stock and patched binaries, in both directions, and looks at the views during a
-# parallel vacuum under each. Run by patches/check, with the two bin folders as arguments.
+# parallel vacuum under each. Then follows the way back from everything else that the patches offer.
+# Run by patches/check, with the two bin folders as arguments.
 
 use strict;
 use warnings FATAL => 'all';
@@ -151,6 +152,83 @@ swap_to($node, 'stock');
 during_vacuum($node, 'built-in views, stock', @views_empty);
 swap_to($node, 'patched');
 during_vacuum($node, 'built-in views, patched', @views_filled);
+
+sub fails_with
+{
+	my ($sql, $expected, $name) = @_;
+	my (undef, undef, $stderr) = $node->psql('postgres', $sql);
+
+	return like($stderr, $expected, $name);
+}
+
+# A cluster that uses it all, and has had a parallel autovacuum.
+$node->safe_psql(
+	'postgres', q{
+	CREATE EXTENSION amcheck;
+	CREATE EXTENSION pgvac;
+	ALTER SYSTEM SET pgvac.max_runs = 100;
+	ALTER SYSTEM SET pgvac.max_spans = 1000;
+	ALTER SYSTEM SET autovacuum_max_parallel_workers = 2;
+	ALTER SYSTEM SET autovacuum_naptime = 1;
+	ALTER SYSTEM SET autovacuum = on;
+	CREATE TABLE t WITH (autovacuum_parallel_workers = 1, fillfactor = 90) AS
+		SELECT i, i AS j, i AS k FROM generate_series(1, 30000) i;
+	CREATE INDEX ON t (i);
+	CREATE INDEX ON t (j);
+	CREATE INDEX ON t (k);
+	DELETE FROM t WHERE i % 2 = 0;
+});
+$node->restart;
+wait_until(
+	$node,
+	"SELECT tuples_removed, workers_launched FROM pgvac.vacuum_runs WHERE relname = 't'",
+	'15000|1');
+$node->stop('immediate');
+
+# Only the setting stands in the way of starting.
+use_binaries('stock');
+ok(!$node->start(fail_ok => 1), 'stock binaries do not start with the setting');
+ok( $node->log_contains(
+		'unrecognized configuration parameter "autovacuum_max_parallel_workers"'),
+	'and say so');
+use_binaries('patched');
+$node->start;
+$node->safe_psql('postgres',
+	'ALTER SYSTEM RESET autovacuum_max_parallel_workers');
+swap_to($node, 'stock');
+is_query(
+	$node, q{
+	SHOW pgvac.max_runs;
+	SELECT count(*) FROM pg_index, bt_index_parent_check(indexrelid, true) WHERE indrelid = 't'::regclass;
+	VACUUM t;
+	SELECT count(*) FROM t}, "100\n3\n15000",
+	'they accept the dotted settings, and the table is sound');
+
+# The rest can be removed afterwards.
+fails_with(
+	'ALTER TABLE t SET (fillfactor = 80)',
+	qr/unrecognized parameter "autovacuum_parallel_workers"/,
+	'the storage parameter blocks changes to the others');
+fails_with(
+	'TABLE pgvac.vacuum_runs',
+	qr/could not access file "(\$libdir\/)?pgvac"/,
+	'the extension has no library');
+is_query(
+	$node, q{
+	ALTER TABLE t RESET (autovacuum_parallel_workers);
+	ALTER TABLE t SET (fillfactor = 80);
+	DROP EXTENSION pgvac;
+	ALTER SYSTEM RESET pgvac.max_runs;
+	ALTER SYSTEM RESET pgvac.max_spans;
+	SELECT reloptions, to_regnamespace('pgvac') FROM pg_class WHERE relname = 't';
+	SELECT count(*) FROM pg_file_settings WHERE name LIKE 'pgvac.%'}, "{fillfactor=80}|\n0",
+	'stock binaries can remove them all');
+
+my ($dump) = run_command([ 'pg_dump', $node->connstr('postgres') ]);
+$node->safe_psql('postgres', 'CREATE DATABASE restored');
+$node->safe_psql('restored', $dump);
+is($node->safe_psql('restored', 'SELECT count(*) FROM t'),
+	15000, 'and can then restore a dump');
 $node->stop;
 
 done_testing();
