@@ -36,11 +36,19 @@ $(UI): node_modules/.package-lock.json $(UI_SOURCES)
 	@echo "Building the UI..."
 	@$(call with,node) cd frontend && npx vite build --logLevel warn
 
-test: lint test-frontend test-backend test-e2e
+# The suites wait on real servers a good deal, so the builds that they need next are made in the idle time.
+define run_suites
+	@$(call with,build test) (for flavor in stock patched checked; do nice -n 19 patches/bindir $$flavor; done) >/dev/null & \
+	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait; exit $${failed:-0}
+endef
+
+test:
+	$(run_suites)
 	patches/check
 
 test-full: export PGVAC_TEST_VERSIONS := 14 15 16 17
-test-full: lint test-frontend test-backend test-e2e
+test-full:
+	$(run_suites)
 	patches/check --full
 
 lint: setup

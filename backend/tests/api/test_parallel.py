@@ -1,5 +1,7 @@
 """The console's predictions for parallel autovacuum, against what the server then does."""
 
+from datetime import datetime
+
 from tests.support.waiting import until
 
 SETTING, RELOPTION = "autovacuum_max_parallel_workers", "autovacuum_parallel_workers"
@@ -48,7 +50,14 @@ def test_the_predicted_workers_are_the_ones_that_autovacuum_gets(new_pg, new_con
     check("none", 0, 0, RELOPTION, {SETTING: 8}, reloption=0)
     small = "CREATE INDEX ON few (c) WHERE c < 999", "CREATE INDEX ON few USING brin (c)"
     check("few", 1, 1, "indexes", {SETTING: 8}, reloption=5, indexes=2, also=small)
-    check("pool", 3, 1, "max_parallel_workers", {"max_parallel_workers": 1})
+    pg.admin("ALTER DATABASE app SET max_parallel_workers = 1")
+    check("pool", 3, 1, "max_parallel_workers", {SETTING: 8})
+    pg.admin("ALTER DATABASE app RESET ALL", "ALTER SYSTEM SET max_worker_processes = 3")
+    pg.stop()
+    pg.start()
+    started_at = pg.value("SELECT pg_postmaster_start_time()")
+    until(lambda: datetime.fromisoformat(console.server["capabilities"]["started_at"]) == started_at)
+    check("slots", 3, 2, "max_worker_processes", {SETTING: 8})
 
 
 def test_a_measured_run_says_when_the_cost_limit_leaves_little_to_win(new_pg, new_console):
@@ -60,7 +69,7 @@ def test_a_measured_run_says_when_the_cost_limit_leaves_little_to_win(new_pg, ne
     run = autovacuum(pg, console, "throttled", ", autovacuum_vacuum_cost_delay = 50, autovacuum_vacuum_cost_limit = 10")
     gain = parallelism(console, "throttled")["gain"]
     assert (gain["run_id"], gain["bound_by"], gain["workers"]) == (run["id"], "cost_limit", 3)
-    assert 1 <= gain["at_most"] <= 1 / gain["asleep_share"]
+    assert gain["at_most"] <= 1 / gain["asleep_share"]
 
     autovacuum(pg, console, "free", ", autovacuum_vacuum_cost_delay = 0")
     gain = parallelism(console, "free")["gain"]

@@ -156,6 +156,19 @@ def test_a_restart_of_the_console_loses_and_repeats_nothing(new_pg, new_console,
     assert [run["id"] for run in page["items"] if run["outcome"] == "cancelled"] == [live["id"]]
 
 
+def test_runs_wait_in_the_ring_while_the_store_is_down(new_pg, new_console):
+    pg, store = quiet(new_pg), new_pg("stock")
+    console = new_console(pg, "--store", f"postgresql://owner@/app?host={store.folder}&port={store.port}").ready()
+    vacuum(pg, 5)
+    console.runs(5, outcome="succeeded")
+    store.stop()
+    vacuum(pg, 5)
+    until(lambda: "store failed" in console.output)
+    store.start()
+    page = console.runs(10, outcome="succeeded")
+    assert (page["total"], page["gaps"], all(run["lanes_exact"] for run in page["items"])) == (10, [], True)
+
+
 def test_an_overwrite_and_a_crash_show_as_gaps_on_the_right_page(new_pg, new_console):
     pg = quiet(new_pg, **{"pgvac.max_runs": 16})
     console = new_console(pg).ready()
@@ -208,9 +221,13 @@ def test_an_extension_in_another_database_serves_and_blocks_no_drop(new_pg, new_
     pg = quiet(new_pg, extension=False)
     pg.admin("CREATE DATABASE other")
     pg.admin("CREATE EXTENSION pgvac", database="other")
-    console = new_console(pg).ready("app", "other")
+    console = new_console(pg, "--sweep-seconds", "600").ready("app", "other")
     vacuum(pg, 3)
     assert (console.recording()["database"], console.runs(3, outcome="succeeded")["total"]) == ("other", 3)
+
+    # Until a sweep notices, the console still comes here, and must not take the schema on trust.
+    pg.admin("DROP EXTENSION pgvac; CREATE SCHEMA pgvac; CREATE VIEW pgvac.vacuum_history AS SELECT", database="other")
+    assert "is gone" in console.recording("failed")["reason"]["detail"]
     pg.admin("DROP DATABASE other")
     assert console.recording("no_extension")
 

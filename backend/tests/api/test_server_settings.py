@@ -68,7 +68,21 @@ def test_a_change_that_cannot_take_effect_is_never_called_applied(new_pg, new_co
     good = conf.read_text()
     conf.write_text(good + "no such syntax here\n")
     assert "has not loaded it" in problem(change(console, set={LIMIT: 900}), 503)
-    assert console.changes()[0]["state"] == "unconfirmed"
+    [stuck] = console.changes()
+    assert stuck["state"] == "unconfirmed"
+    auto = pg.data / "postgresql.auto.conf"
+    assert LIMIT in auto.read_text()
+    assert console.http.post(f"/changes/{stuck['id']}/undo").status_code == 200
+    assert LIMIT not in auto.read_text()
+
+    conf.write_text(good)
+    pg.admin(f"ALTER SYSTEM SET {LIMIT} = 777")
+    assert change(console, set={LIMIT: 5}).json()["before"] == {LIMIT: "777"}
+
+    pg.admin("REVOKE pg_monitor FROM watcher")
+    assert "could not undo" in problem(change(console, set={DELAY: 50}), 403)
+    assert DELAY not in auto.read_text()
+    pg.admin("GRANT pg_monitor TO watcher")
 
     conf.write_text(good + "allow_alter_system = off\n")
     pg.stop()

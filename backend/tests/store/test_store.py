@@ -245,3 +245,11 @@ def test_credentials_expire_and_a_link_is_spent_once(store, do):
     do(credentials.add_token, Token("t", "t", "viewer", admin.id, admin.name, START, at(10)), "token")
     for find, digest in ((credentials.session_caller, "session"), (credentials.token_caller, "token")):
         assert [do(find, digest, at(s)) is None for s in (9, 11)] == [False, True]
+
+
+def test_only_so_many_runs_of_a_server_are_kept(do, lease, monkeypatch):
+    monkeypatch.setattr(runs, "MAX_KEPT", 3)
+    ended = do(records.joined, "s", [recorded(seq) for seq in range(1, 6)], {})
+    do(runs.save, lease, ended)
+    assert [do(runs.expire, START) for _ in range(2)] == [True, False]
+    assert do(runs.finished, "s", runs.Filter(), 9, 0)[0] == ended[:1:-1]

@@ -1943,6 +1943,7 @@ export interface components {
             sql: string | null;
             /** Database */
             database: string | null;
+            caution: components["schemas"]["Reason"] | null;
             obstacle: components["schemas"]["Reason"] | null;
             /** Alternatives */
             alternatives: components["schemas"]["Reason"][];

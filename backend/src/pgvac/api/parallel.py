@@ -29,7 +29,10 @@ def _why_no_plan(table: Table, reading: Reading) -> Reason:
         )
     if table.autovacuum_off and (table.kind == "partitioned" or table.persistence == "temporary"):
         return table.autovacuum_off
-    return Reason("pgvac's role has its own min_parallel_index_scan_size.", "Reset it, to see the server's.")
+    return Reason(
+        "The number of workers cannot be predicted.",
+        "pgvac's role has its own min_parallel_index_scan_size or max_parallel_workers, which hides the server's.",
+    )
 
 
 @router.get("/servers/{server_id}/tables/{table_id}/parallelism")

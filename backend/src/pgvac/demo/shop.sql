@@ -71,7 +71,7 @@ CREATE INDEX shipments_location_spgist ON shipments USING spgist (location);
 
 -- Churned past its threshold again and again, so that autovacuum keeps giving it parallel workers.
 CREATE TABLE invoices WITH (
-    autovacuum_vacuum_scale_factor = 0.06, autovacuum_analyze_scale_factor = 20, autovacuum_vacuum_cost_limit = 5
+    autovacuum_vacuum_scale_factor = 0.06, autovacuum_analyze_scale_factor = 0.3, autovacuum_vacuum_cost_limit = 5
 ) AS
 SELECT n::bigint AS id,
        md5('invoice' || n) AS number,

@@ -9,9 +9,8 @@ from typing import Literal
 from pgvac.domain import reloptions
 from pgvac.domain.progress import WAITING
 from pgvac.domain.reloption_catalog import CATALOG
-from pgvac.domain.reloptions import Settings
+from pgvac.domain.reloptions import OWN_SOURCES, Settings
 from pgvac.domain.runs import Run
-from pgvac.domain.server_settings import ROLE_SOURCES
 from pgvac.domain.tables import Reading, Table
 
 SETTING = "autovacuum_max_parallel_workers"
@@ -61,18 +60,18 @@ class Gain:
 
 def _server_value(settings: Settings, name: str) -> int | None:
     setting = settings.get(name)
-    return None if setting is None or setting.source in ROLE_SOURCES else int(setting.text)
+    return None if setting is None or setting.source in OWN_SOURCES else int(setting.text)
 
 
 def plan_workers(table: Table, options: Mapping[str, str], reading: Reading) -> WorkerPlan | None:
     """None where autovacuum cannot be parallel, or the console's role hides a setting that decides it."""
     settings = reading.settings
-    size = settings.get("min_parallel_index_scan_size")
+    min_pages, pool = (_server_value(settings, n) for n in ("min_parallel_index_scan_size", "max_parallel_workers"))
     if SETTING not in settings or table.kind == "partitioned" or table.persistence == "temporary":
         return None
-    if size is None or (size.source in ROLE_SOURCES and size.source != "database"):
+    if min_pages is None or pool is None:
         return None
-    min_bytes = int(size.text) * reading.block_size
+    min_bytes = min_pages * reading.block_size
     large = [index for index in table.indexes if (index.size_bytes or 0) >= min_bytes]
     sharing = sum(index.method in _PARALLEL_METHODS for index in large)
     # The leader takes an index itself.
@@ -82,8 +81,9 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: Reading) -> 
         planning.append(Cap(RELOPTION, own))
     if reloptions.effective("vacuum_index_cleanup", options, settings).value == "off":
         planning.append(Cap("vacuum_index_cleanup", 0))
-    pools = ("max_parallel_workers", "max_worker_processes")
-    launching = [Cap(name, most) for name in pools if (most := _server_value(settings, name)) is not None]
+    # The logical replication launcher holds a slot, unless it is turned off.
+    slots = int(settings["max_worker_processes"].text) - (settings["max_logical_replication_workers"].text != "0")
+    launching = [Cap("max_parallel_workers", pool), Cap("max_worker_processes", max(slots, 0))]
     caps = sorted(planning + launching, key=lambda cap: cap.workers)
     return WorkerPlan(
         planned=min(cap.workers for cap in planning),
@@ -122,7 +122,7 @@ def gain_of(newest_first: Sequence[Run], workers: int) -> Gain | None:
     }
     bound_by = max(floors, key=lambda name: floors[name])
     rest_s, least_s = max(elapsed_s - phase_s, 0), min(floors[bound_by], phase_s)
-    throttled = (run.asleep_share or 0) > 0.5
+    throttled = asleep_share > 0.5
     return Gain(
         run_id=run.id,
         ended_at=run.ended_at,

@@ -196,6 +196,7 @@ _ALSO_READ = {
     "track_counts",
     "max_parallel_workers",
     "max_worker_processes",
+    "max_logical_replication_workers",
     "min_parallel_index_scan_size",
 }
 SETTING_NAMES = sorted({name for option in _OPTIONS for name in option.settings} | _ALSO_READ)

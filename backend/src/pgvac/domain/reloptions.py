@@ -20,6 +20,9 @@ CHOICES = (
 # The server stores these as set, but reads -1 as "unset".
 _UNSET_AT_MINUS_ONE = ("log_autovacuum_min_duration", "autovacuum_parallel_workers")
 
+OWN_SOURCES = ("user", "database user", "client", "session")
+"""A setting from one of these is the console's own, and hides the value that autovacuum gets."""
+
 Source = Literal["table", "main_table", "database", "server", "default", "unknown"]
 Edits = dict[str, str | None]
 """Option names with their text; None means unset."""
@@ -73,8 +76,7 @@ def _from_settings(option: Reloption, settings: Settings) -> Effective:
     for name in option.settings:
         if (setting := settings.get(name)) is None:
             continue
-        if setting.source in ("user", "database user", "client", "session"):
-            # Set for the console's role only, which hides the value that autovacuum gets.
+        if setting.source in OWN_SOURCES:
             return Effective(None, "unknown", name)
         value = parse(option, setting.text)
         if name != option.settings[-1] and isinstance(value, int | float) and value < 0:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pgvac.domain.option_text import parse_real
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.reloptions import Edits, Setting
+from pgvac.domain.reloptions import OWN_SOURCES, Edits, Setting
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ _TUNABLES = (
     ),
 )
 TUNABLES = {tunable.name: tunable for tunable in _TUNABLES}
-ROLE_SOURCES = ("user", "database user", "database", "client", "session")
+ROLE_SOURCES = (*OWN_SOURCES, "database")
 """A value from one of these is the console's own, and hides the server's."""
 
 
@@ -88,6 +88,4 @@ def why_unchangeable(name: str, standing: Setting) -> Reason | None:
         return Reason(
             f"pgvac's role or database has its own {name}, which hides the server's.", "Reset it there first."
         )
-    if standing.source == "configuration file" and standing.file is None:
-        return Reason(f"pgvac cannot see where {name} is set, so it could not undo a change.", "Grant it pg_monitor.")
     return None

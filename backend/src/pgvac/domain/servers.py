@@ -42,10 +42,6 @@ class Capabilities:
     def live_throttle(self) -> bool:
         return "live_throttle" in self.features
 
-    @property
-    def parallel_autovacuum(self) -> bool:
-        return "parallel_autovacuum" in self.features
-
 
 @dataclass(frozen=True)
 class Status:

@@ -45,6 +45,18 @@ def why_no_throttle(run: Run, found: Capabilities, extension_home: str | None) -
     return None
 
 
+def caution(run: Run, override: Override) -> Reason | None:
+    now = run.progress.cost
+    if run.progress.started_by != "autovacuum_wraparound" or now is None or not override.delay_ms:
+        return None
+    if override.delay_ms * now.limit <= now.delay_ms * (override.limit or now.limit):
+        return None
+    return Reason(
+        "This vacuum prevents wraparound, and never yields its lock.",
+        "Slowed down, it blocks schema changes for longer, while the table goes on ageing.",
+    )
+
+
 def alternatives(run: Run, found: Capabilities, table: Table | None) -> list[Reason]:
     """What would change this vacuum's speed without the live throttle, best first."""
     progress = run.progress
@@ -67,5 +79,7 @@ def alternatives(run: Run, found: Capabilities, table: Table | None) -> list[Rea
         ways.append(Reason("Start a job that may cancel this autovacuum, with the speed that you want.", restart))
     else:
         yields = f"It prevents wraparound, so it does not yield to a job, and starts again if cancelled. {restart}"
-        ways.append(Reason("Queue a job on the table, then cancel this autovacuum on the server.", yields))
+        ways.append(
+            Reason("Start a job that may cancel autovacuum, so that it queues; then cancel this one by hand.", yields)
+        )
     return ways

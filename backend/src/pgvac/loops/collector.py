@@ -26,13 +26,13 @@ _LONGEST_RETRY_S = 8.0
 
 
 class Collector:
-    def __init__(self, console: Console, lease: Lease) -> None:
+    def __init__(self, console: Console, lease: Lease, drainer: Drainer) -> None:
         self._console = console
         self._store = console.store
         self._lease = lease
         self._server_id = lease.server_id
         self._running: list[Run] = []
-        self._drainer = Drainer(console, lease)
+        self._drainer = drainer
         self._databases: dict[int, str] | None = None
         self._asked_for_names: set[str] = set()
         self._retry_s = BUSY_PERIOD_S
@@ -71,21 +71,17 @@ class Collector:
             while (began := time.monotonic()) < survey_at:
                 sample = await read_progress(session, found)
                 await self._record(*advance(self._running, sample, previous_at, self._new_id))
-                self._ask_for_names(await self._drainer.step(session, self._running))
+                behind = await self._drainer.step(session, self._running)
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
                 if reported != (reported := (sample.hidden, self._drainer.error)):
                     await self._report(None, found, sample.hidden)
                     await self._note_databases(names)
-                period_s = 0 if self._drainer.behind else BUSY_PERIOD_S if self._running else IDLE_PERIOD_S
+                period_s = 0 if behind else BUSY_PERIOD_S if self._running else IDLE_PERIOD_S
                 if await edits.wait(began + period_s - time.monotonic()):
                     break
 
     def _new_id(self, progress: Progress) -> str:
         return id_from_server(self._server_id, progress.server_run_id) if progress.server_run_id else new_id()
-
-    def _ask_for_names(self, ended: list[Run]) -> None:
-        for database_oid in {run.progress.table.database_oid for run in ended if run.needs_names}:
-            self._console.hub.announce("sweep_wanted", self._server_id, database_oid)
 
     async def _note_databases(self, names: dict[int, str]) -> None:
         if names != self._databases:

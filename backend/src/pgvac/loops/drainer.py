@@ -1,11 +1,12 @@
-"""Copies the patched server's record of runs into the store, a batch at a time, between the collector's samples."""
+"""Copies the patched server's record of runs into the store, a batch at a time."""
 
+import asyncio
 import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Collection
-from dataclasses import replace
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from pgvac.domain.extension import home_of
 from pgvac.domain.problems import Problem, Reason
@@ -14,6 +15,7 @@ from pgvac.domain.ring import Cursor, Ring, read_past, resume
 from pgvac.domain.runs import Run
 from pgvac.domain.servers import Capabilities
 from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.probes.capabilities import require_extension
 from pgvac.monitored.probes.records import read_records, read_ring, read_spans
 from pgvac.services.console import Console
 from pgvac.store import databases, records
@@ -25,10 +27,19 @@ _SPANS_A_RUN = 5000
 # A standing connection to another database would block DROP DATABASE, so each visit there opens a new one.
 _VISIT_PERIOD_S = 4.0
 _RETRY_S = 15.0
+_NAMES_PERIOD_S = 60.0
 # With nothing to store, the cursor's time only decides how wide a later gap is drawn.
 _IDLE_SAVE_PERIOD = timedelta(seconds=30)
 _ORPHAN_AGE = timedelta(minutes=10)
 _SWITCHED_OFF = Reason("The server records nothing, because pgvac.max_runs is 0.", "Reset it, and restart the server.")
+
+
+@dataclass(frozen=True)
+class _Route:
+    database: str
+    dsn: str | None
+    """None where the collector's connection is already in that database."""
+    server_started_at: datetime
 
 
 class Drainer:
@@ -39,41 +50,59 @@ class Drainer:
         self._saved: Cursor | None = None
         # Read as they come, since a long run's first spans may be overwritten before it ends.
         self._spans: dict[int, deque[RecordedSpan]] = defaultdict(lambda: deque(maxlen=_SPANS_A_RUN))
-        self._home: str | None = None
-        self._dsn: str | None = None
+        self._running: set[int | None] = set()
+        self._route: _Route | None = None
         self._not_before = -math.inf
+        self._asked_for_names_at: dict[int, float] = defaultdict(lambda: -math.inf)
+        self._draining = asyncio.Lock()
+        self._behind = False
         self.error: Reason | None = None
-        self.behind = False
 
     async def survey(self, found: Capabilities, dsn: str) -> None:
         """Decides where to read. Without pg_read_all_stats it waits, so that a grant finds all still unread."""
-        home = None
+        route = None
         if found.run_history and found.sees_all_activity:
             home = home_of(found, await self._console.store.read(databases.of_server, self._lease.server_id))
-        if home != self._home:
-            self._not_before, self.error = -math.inf, None
-        self._home, self._dsn = home, None if found.has_extension else dsn
+            route = _Route(home, None if found.has_extension else dsn, found.started_at) if home else None
+        if route != self._route:
+            self._route, self._not_before, self.error = route, -math.inf, None
 
-    async def step(self, standing: Session, running: Collection[Run]) -> list[Run]:
-        """Gives the runs that it has stored."""
-        self.behind = False
-        if self._home is None or time.monotonic() < self._not_before:
-            return []
+    def _due(self, visiting: bool) -> _Route | None:
+        route = self._route
+        return route if route and (route.dsn is not None) == visiting and time.monotonic() >= self._not_before else None
+
+    def _failed(self, problem: Problem) -> None:
+        self.error = Reason(f"The server's record cannot be read: {problem}", problem.reason.hint)
+        self._not_before = time.monotonic() + _RETRY_S
+
+    async def step(self, standing: Session, running: Collection[Run]) -> bool:
+        """Reads a batch on the collector's connection, if the extension is there. True if more is waiting."""
+        self._running = {run.progress.server_run_id for run in running}
+        if not self._due(visiting=False):
+            return False
         try:
-            if self._dsn is None:
-                return await self._drain(standing, running)
-            async with connect(self._dsn, database=self._home) as visit:
-                stored = await self._drain(visit, running)
-            self._not_before = time.monotonic() + (0 if self.behind else _VISIT_PERIOD_S)
-        except Problem as problem:
-            if self._dsn is None and not isinstance(problem, Refused):
-                raise
-            self.error = Reason(f"The server's record cannot be read: {problem}", problem.reason.hint)
-            self._not_before = time.monotonic() + _RETRY_S
-            return []
-        return stored
+            async with self._draining:
+                await self._drain(standing)
+        except Refused as problem:
+            self._failed(problem)
+            return False
+        return self._behind
 
-    async def _drain(self, session: Session, running: Collection[Run]) -> list[Run]:
+    async def visit(self) -> None:
+        """For an extension in another database. A loop of its own, so that a slow connection holds up no sample."""
+        while True:
+            if (route := self._due(visiting=True)) and route.dsn:
+                try:
+                    async with connect(route.dsn, database=route.database) as session, self._draining:
+                        await require_extension(session, route.server_started_at)
+                        await self._drain(session)
+                        while self._behind:
+                            await self._drain(session)
+                except Problem as problem:
+                    self._failed(problem)
+            await asyncio.sleep(_VISIT_PERIOD_S)
+
+    async def _drain(self, session: Session) -> None:
         store, server_id = self._console.store, self._lease.server_id
         ring = await read_ring(session)
         self.error = None if ring.max_runs else _SWITCHED_OFF
@@ -93,8 +122,8 @@ class Drainer:
             found = await read_records(session, cursor.seq, _RUNS_A_BATCH)
             found = [run for run in found if run.seq <= ring.last_seq]
         cursor, gaps = read_past(cursor, found)
-        self.behind = cursor.seq < ring.last_seq or cursor.span_seq < ring.last_span_seq
-        if ring.max_runs and not self.behind:
+        self._behind = cursor.seq < ring.last_seq or cursor.span_seq < ring.last_span_seq
+        if ring.max_runs and not self._behind:
             cursor = replace(cursor, complete_until=ring.at)
 
         ended = await store.read(records.joined, server_id, found, self._spans) if found else []
@@ -106,11 +135,11 @@ class Drainer:
             await store.write(records.save, self._lease, ended, gaps, saved)
             self._saved = saved
         self._cursor = cursor
-        for run_id in done | self._orphans(ring, running):
+        for run_id in done | self._orphans(cursor):
             self._spans.pop(run_id, None)
         if found:
             self._console.hub.announce("runs", server_id)
-        return ended
+            self._ask_for_names(ended)
 
     async def _take_spans(self, session: Session, cursor: Cursor, ring: Ring) -> Cursor:
         if cursor.span_seq >= ring.last_span_seq:
@@ -120,9 +149,14 @@ class Drainer:
             self._spans[span.server_run_id].append(span)
         return replace(cursor, span_seq=found[-1].seq if found else ring.last_span_seq)
 
-    def _orphans(self, ring: Ring, running: Collection[Run]) -> set[int]:
+    def _orphans(self, cursor: Cursor) -> set[int]:
         """Runs whose row will not come: it was overwritten, or stored before this console started."""
-        if self.behind:
-            return set()
-        old = {run_id for run_id, spans in self._spans.items() if ring.at - spans[-1].span.ended_at > _ORPHAN_AGE}
-        return old - {run.progress.server_run_id for run in running}
+        ages = {run_id: cursor.complete_until - spans[-1].span.ended_at for run_id, spans in self._spans.items()}
+        return {run_id for run_id, age in ages.items() if age > _ORPHAN_AGE and run_id not in self._running}
+
+    def _ask_for_names(self, ended: Collection[Run]) -> None:
+        """Seldom, since a table that has come and gone will never be found."""
+        for oid in {run.progress.table.database_oid for run in ended if run.needs_names and run.progress.table.oid}:
+            if time.monotonic() - self._asked_for_names_at[oid] > _NAMES_PERIOD_S:
+                self._asked_for_names_at[oid] = time.monotonic()
+                self._console.hub.announce("sweep_wanted", self._lease.server_id, oid)

@@ -12,7 +12,9 @@ _PERIOD_S = 3600
 
 async def expire_old(store: Store, retention_days: int) -> None:
     while True:
-        for expire in (runs.expire, gaps.expire):
-            await store.write(expire, now() - timedelta(days=retention_days))
+        oldest = now() - timedelta(days=retention_days)
+        while await store.write(runs.expire, oldest):
+            pass
+        await store.write(gaps.expire, oldest)
         await store.write(credentials.expire, now())
         await asyncio.sleep(_PERIOD_S)

@@ -96,14 +96,6 @@ async def create_extension(session: Session, server_started_at: datetime) -> Non
         raise
 
 
-async def require_extension(session: Session, server_started_at: datetime) -> None:
-    """Without it, schema pgvac could be anyone's."""
-    found = await read_capabilities(session)
-    require_same_server(found.started_at, server_started_at)
-    if not found.has_extension:
-        raise Conflict(f'Extension pgvac is gone from database "{found.database}".', "Create it again.")
-
-
 async def set_vacuum_cost(session: Session, statement: bytes, manual: bool) -> None:
     try:
         [row] = await session.fetch(statement.decode())

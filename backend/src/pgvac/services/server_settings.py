@@ -13,7 +13,7 @@ from pgvac.domain.server_settings import TUNABLES, why_unchangeable
 from pgvac.domain.servers import Server, reached
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session, connect
-from pgvac.monitored.probes.settings import read_settings, why_no_alter_system
+from pgvac.monitored.probes.settings import read_altered, read_settings, sees_all_settings, why_no_alter_system
 from pgvac.services import sweeps
 from pgvac.services.audit import audited
 from pgvac.services.console import Console, require_actions
@@ -50,15 +50,22 @@ async def _plan(
     """Also gives all that ALTER SYSTEM has set."""
     standing = await read_settings(watching, TUNABLES)
     asked = server_settings.validate(values, reset, standing)
-    edits = {name: text for name, text in asked.items() if text != standing[name].altered}
+    written = await read_altered(acting, standing)
+    altered = {name: setting.altered for name, setting in standing.items()} if written is None else written
+    # Where the file cannot be read, it may hold a value that the server has not loaded.
+    edits = {name: text for name, text in asked.items() if text != altered[name] or (written is None and text is None)}
     obstacle = next((reason for name in asked if (reason := why_unchangeable(name, standing[name]))), None)
+    if not await sees_all_settings(watching):
+        obstacle = Reason(
+            "pgvac's role cannot see where settings come from, so it could not undo this.", "Grant it pg_monitor."
+        )
     plan = SettingsPreview(
         sql=statements.readable(statements.alter_system(edits), "ascii") if edits else None,
-        before={name: standing[name].altered for name in edits},
+        before={name: altered[name] for name in edits},
         after=edits,
         obstacle=obstacle or await why_no_alter_system(acting, asked, reached(server).started_at),
     )
-    return plan, {name: setting.altered for name, setting in standing.items()}
+    return plan, altered
 
 
 async def preview(
@@ -80,6 +87,12 @@ async def _confirm(watching: Session, edits: Edits) -> None:
         await asyncio.sleep(_LOOK_AGAIN_S)
 
 
+def _moved_since(undone: Change, altered: Edits) -> list[str]:
+    """An unconfirmed change may show as either its old value or its new one."""
+    states = (undone.after, undone.before) if undone.state == "unconfirmed" else (undone.after,)
+    return [name for name in undone.after if all(altered.get(name) != state[name] for state in states)]
+
+
 async def change(
     console: Console,
     server: Server,
@@ -93,7 +106,7 @@ async def change(
         plan, altered = await _plan(server, watching, acting, values, reset)
         if plan.obstacle:
             raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)
-        if undone and (moved := [name for name, text in undone.after.items() if altered.get(name) != text]):
+        if undone and (moved := _moved_since(undone, altered)):
             raise Conflict(
                 f"Someone has changed {', '.join(moved)} since. Nothing was undone.",
                 "Set the value that you want instead.",

@@ -9,8 +9,9 @@ from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.runs import Run
 from pgvac.domain.servers import Server, reached
 from pgvac.domain.tables import TableRef
-from pgvac.domain.throttle import Override, alternatives, as_edits, why_no_throttle
+from pgvac.domain.throttle import Override, alternatives, as_edits, caution, why_no_throttle
 from pgvac.monitored import commands, statements
+from pgvac.monitored.probes.capabilities import require_extension
 from pgvac.services.audit import audited
 from pgvac.services.console import Console, require_actions
 from pgvac.store import databases, runs, tables
@@ -21,6 +22,7 @@ class ThrottlePreview:
     sql: str | None
     database: str | None
     """Where the SQL runs: the database that has the extension."""
+    caution: Reason | None
     obstacle: Reason | None
     alternatives: list[Reason]
 
@@ -35,8 +37,10 @@ async def _plan(console: Console, server: Server, run: Run, override: Override) 
     home = home_of(found, await console.store.read(databases.of_server, server.id))
     if obstacle := why_no_throttle(run, found, home):
         stored = await console.store.read(tables.find, server.id, run.progress.table)
-        return ThrottlePreview(None, None, obstacle, alternatives(run, found, stored[0] if stored else None))
-    return ThrottlePreview(statements.readable([_statement(run, override)], "ascii"), home, None, [])
+        return ThrottlePreview(None, None, None, obstacle, alternatives(run, found, stored[0] if stored else None))
+    return ThrottlePreview(
+        statements.readable([_statement(run, override)], "ascii"), home, caution(run, override), None, []
+    )
 
 
 async def preview(console: Console, server: Server, run_id: str, override: Override) -> ThrottlePreview:
@@ -55,7 +59,7 @@ async def change(console: Console, server: Server, run_id: str, override: Overri
         console.request_slot(server),
         commands.connect_to_change(console.action_dsn(server), plan.database) as session,
     ):
-        await commands.require_extension(session, found.started_at)
+        await require_extension(session, found.started_at)
         return await audited(
             console,
             server,

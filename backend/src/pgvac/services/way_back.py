@@ -17,7 +17,7 @@ _FILES_HIDDEN = Reason(
 async def _files(console: Console, server: Server) -> list[str] | None:
     try:
         async with connect(console.action_dsn(server), database=reached(server).database, purpose="change") as session:
-            return await leftovers.read_files(session)
+            return await leftovers.read_files(session, reached(server).started_at)
     except Problem:
         return None
 

@@ -12,7 +12,11 @@ from pgvac.domain.records import Outcome
 from pgvac.domain.runs import Run
 from pgvac.store import leases
 from pgvac.store.engine import count, upsert
-from pgvac.store.schema import runs
+from pgvac.store.schema import runs, servers
+
+MAX_KEPT = 500_000
+"""Of one server's ended runs, whatever their age: about 2 GB."""
+_EXPIRED_A_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -77,5 +81,13 @@ def finished(conn: Connection, server_id: str, wanted: Filter, limit: int, offse
     return list(conn.scalars(newest)), count(conn, query)
 
 
-def expire(conn: Connection, before: datetime) -> None:
-    conn.execute(delete(runs).where(runs.c.ended_at < before))
+def expire(conn: Connection, before: datetime) -> bool:
+    """Deletes a batch, so that SQLite's one writer is soon free. True if there may be more."""
+    for server_id in conn.scalars(select(servers.c.id)).all():
+        ended = runs.c.server_id == server_id, runs.c.ended_at.is_not(None)
+        newest = select(runs.c.ended_at).where(*ended).order_by(runs.c.ended_at.desc())
+        last_kept = conn.scalar(newest.offset(MAX_KEPT - 1).limit(1))
+        old = select(runs.c.id).where(*ended, runs.c.ended_at < max(before, last_kept or before))
+        if conn.execute(delete(runs).where(runs.c.id.in_(old.limit(_EXPIRED_A_BATCH)))).rowcount:
+            return True
+    return False

@@ -89,11 +89,13 @@ export function ChangeList({ tableId, page, onPage }: Props): ReactNode {
       width: "clamp(110px, 20vw, 180px)",
       cell: (change) => (
         <Group gap="xs" justify="flex-end">
-          {mayUndo[change.kind] && change.state === "applied" && !undone.has(change.id) && (
-            <Button size="compact-xs" variant="default" onClick={() => setUndoing(change)}>
-              Undo
-            </Button>
-          )}
+          {mayUndo[change.kind] &&
+            (change.state === "applied" || (change.kind === "settings" && change.state === "unconfirmed")) &&
+            !undone.has(change.id) && (
+              <Button size="compact-xs" variant="default" onClick={() => setUndoing(change)}>
+                Undo
+              </Button>
+            )}
           {undone.has(change.id) ? (
             <Tag>Undone</Tag>
           ) : (

@@ -19,21 +19,25 @@ export function Differences({
   after: Edits;
   unset?: string;
 }): ReactNode {
+  const differs = (name: string, text: string | null): boolean => before[name] !== text;
+  const same = !Object.entries(after).some(([name, text]) => differs(name, text));
   return (
     <div>
-      {Object.entries(after).map(([name, text]) => (
-        <Text key={name} size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
-          <Text span ff="monospace" size="xs">
-            {name}
-          </Text>{" "}
-          <Text span inherit c="dimmed">
-            {before[name] ?? unset} →
-          </Text>{" "}
-          <Text span inherit fw={600}>
-            {text ?? unset}
+      {Object.entries(after)
+        .filter(([name, text]) => differs(name, text) || same)
+        .map(([name, text]) => (
+          <Text key={name} size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+            <Text span ff="monospace" size="xs">
+              {name}
+            </Text>{" "}
+            <Text span inherit c="dimmed">
+              {before[name] ?? unset} →
+            </Text>{" "}
+            <Text span inherit fw={600}>
+              {text ?? unset}
+            </Text>
           </Text>
-        </Text>
-      ))}
+        ))}
     </div>
   );
 }

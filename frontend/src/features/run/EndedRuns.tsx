@@ -17,8 +17,10 @@ const MOST = 12;
 /** The latest vacuums, of the server or of one table. Each opens its swimlanes. */
 export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
   const server = useServer();
-  const params = { path: { server_id: server.id }, query: { table_id: tableId, limit: MOST } };
+  const params = { path: { server_id: server.id }, query: { table_id: tableId, limit: MOST * 3 } };
   const runs = api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params });
+  // Most tables' TOAST relations are empty, and would take half of the rows.
+  const worthARow = (run: Run): boolean => Boolean(tableId) || run.toast_of === null || run.record?.pages_total !== 0;
   const columns: Column<Run>[] = [
     {
       key: "what",
@@ -51,7 +53,11 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
       <Loaded query={runs}>
         {(page) =>
           page.items.length ? (
-            <RunTable label="Ended vacuums" rows={withGaps(page).slice(0, MOST)} columns={columns} />
+            <RunTable
+              label="Ended vacuums"
+              rows={withGaps({ ...page, items: page.items.filter(worthARow) }).slice(0, MOST)}
+              columns={columns}
+            />
           ) : (
             <Empty title="None yet">{server.recording?.reason?.detail}</Empty>
           )

@@ -14,7 +14,7 @@ function groupsOf(record: Schemas["Record"]): [string, Figure[]][] {
       "Rows",
       [
         ["Removed", record.tuples_removed],
-        ["Remaining", record.tuples_remaining],
+        ["Remaining, estimated", record.tuples_remaining],
         ["Frozen", record.tuples_frozen],
         ["Dead, not removable", record.tuples_recently_dead],
         ["Dead, on pinned pages", record.tuples_missed_dead],

@@ -64,7 +64,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
             {run.mode === "aggressive" && <Tag>aggressive</Tag>}
             {run.mode === "failsafe" && <Tag tone="trouble">failsafe</Tag>}
           </Group>
-          <Text size="sm" c="dimmed" truncate>
+          <Text size="sm" c="dimmed" truncate={!settled}>
             {ended || stale ? (
               <>
                 {ended ? "Ended" : "Last seen"} <Time at={run.observed_at} />

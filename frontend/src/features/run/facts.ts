@@ -5,7 +5,11 @@ import { WAITING } from "./phases";
 
 export function tableOf(run: Run): string {
   if (run.toast_of) return `${qualified(run.toast_of.schema, run.toast_of.name)} (TOAST)`;
-  return run.schema !== null && run.table !== null ? qualified(run.schema, run.table) : "Table not yet named";
+  return run.schema !== null && run.table !== null
+    ? qualified(run.schema, run.table)
+    : run.record
+      ? (run.table ?? "No such table")
+      : "Table not yet named";
 }
 
 export function commandOf({ kind, started_by }: Run): string {

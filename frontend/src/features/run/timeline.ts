@@ -15,7 +15,8 @@ export function withGaps({ items, gaps }: { items: Run[]; gaps: Gap[] }): Entry[
 }
 
 export function describeGap({ lost_runs: lost }: Gap): { what: string; why: string } {
-  if (lost === null) return { what: "Runs may be missing", why: "The server restarted, which empties its record." };
+  if (lost === null)
+    return { what: "Runs may be missing", why: "The server restarted or failed over, and its record began again." };
   return {
     what: `${plural(lost, "run")} of this server ${lost === 1 ? "is" : "are"} missing`,
     why: `The server overwrote ${lost === 1 ? "it" : `all ${count(lost)}`} before pgvac could read that far.`,

@@ -131,6 +131,7 @@ export function SpeedDialog({ run, cost, faster, onClose }: Props): ReactNode {
                   />
                 </SimpleGrid>
               )}
+              {plan.caution && <Notice tone="warning" {...plan.caution} />}
               <CodeBlock label="SQL to run" text={plan.sql} />
               <Effect run={run} delayMs={request.body.delay_ms} />
               {server.read_only && (

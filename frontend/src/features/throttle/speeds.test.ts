@@ -14,7 +14,18 @@ test("a scaled throttle has that much budget, within the server's ranges", () =>
   }
 });
 
+test("speeding up does not pin an autovacuum's share of the limit", () => {
+  const presets = presetsOf({ delay_ms: 2, limit: 66, source: "settings" }, true);
+  expect(presets.map(({ delay_ms, limit }) => [delay_ms, limit])).toEqual([
+    [1, null],
+    [0.2, null],
+    [0, null],
+  ]);
+});
+
 test("what cannot be had is not offered", () => {
-  expect(presetsOf({ delay_ms: 100, limit: 1 }, false)).toEqual([]);
-  expect(presetsOf({ delay_ms: 0, limit: 200 }, false).every(({ delay_ms }) => delay_ms > 0)).toBe(true);
+  expect(presetsOf({ delay_ms: 100, limit: 1, source: "settings" }, false)).toEqual([]);
+  expect(presetsOf({ delay_ms: 0, limit: 200, source: "settings" }, false).every(({ delay_ms }) => delay_ms > 0)).toBe(
+    true,
+  );
 });

@@ -117,7 +117,7 @@ export function ServerSettings(): ReactNode {
             ))}
             <Group gap="xs" p="sm" style={{ borderTop: "1px solid var(--line)" }}>
               <Text size="xs" c="dimmed" flex="1 1 160px">
-                A table's own settings take precedence.{!isAdmin && " Only an admin can change these."}
+                A table's own cost settings take precedence.{!isAdmin && " Only an admin can change these."}
               </Text>
               {edited.length > 0 && (
                 <Button variant="default" onClick={finish}>

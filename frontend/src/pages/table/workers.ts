@@ -7,6 +7,7 @@ const LITTLE_GAIN = 1.15;
 
 function limitOf(plan: Plan, { name, workers }: Schemas["Cap"]): string {
   if (name === "vacuum_index_cleanup") return `${name} is off`;
+  if (name === "max_worker_processes") return `${name} leaves room for ${count(workers)}`;
   if (name !== "indexes") return `${name} is ${count(workers)}`;
   const large = plural(plan.large_indexes, "index", "indexes");
   return `it has ${large} of ${bytes(plan.min_index_bytes)} or more, BRIN aside, and the leader takes one`;
@@ -30,7 +31,7 @@ export function describePlan(plan: Plan): { what: string; why: string } {
 export function describeGain(gain: Schemas["Gain"]): { what: string; why: string } {
   const had = gain.workers_launched ? `with ${plural(gain.workers_launched, "worker")}` : "with no workers";
   const factor = `${gain.at_most.toFixed(gain.at_most < 2 ? 2 : 1)}×`;
-  const bound = `With ${plural(gain.workers, "worker")} it could have been at most ${factor} as fast.`;
+  const bound = `With ${plural(gain.workers, "worker")} it could have been ${factor === "1.00×" ? "no faster" : `at most ${factor} as fast`}.`;
   const little = gain.at_most < LITTLE_GAIN;
   if (gain.bound_by === "cost_limit") {
     return {

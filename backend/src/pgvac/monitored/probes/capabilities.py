@@ -1,8 +1,12 @@
 """What can this server, and this role on it, do?"""
 
+from datetime import datetime
+
+from pgvac.domain.problems import Conflict
 from pgvac.domain.servers import Capabilities
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
+from pgvac.monitored.probes.tables import require_same_server
 from pgvac.monitored.text import decode_shared
 
 _QUERY = query("capabilities")
@@ -15,3 +19,11 @@ async def read_capabilities(session: Session) -> Capabilities:
     for name in ("role", "database"):
         row[name] = decode_shared(row[name], session.codec)
     return Capabilities(pooled=session.pooled, **row)
+
+
+async def require_extension(session: Session, server_started_at: datetime) -> None:
+    """Without it, schema pgvac could be anyone's."""
+    found = await read_capabilities(session)
+    require_same_server(found.started_at, server_started_at)
+    if not found.has_extension:
+        raise Conflict(f'Extension pgvac is gone from database "{found.database}".', "Create it again.")

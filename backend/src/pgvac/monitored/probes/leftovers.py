@@ -21,6 +21,8 @@ _DATABASE = (
     "SELECT pg_postmaster_start_time() AS server_started_at,"
     " EXISTS (SELECT FROM pg_extension WHERE extname = 'pgvac') AS has_extension"
 )
+# Half of the default deadlock_timeout, after which a waiting ALTER TABLE would cancel an autovacuum.
+_PATIENCE = b"SET lock_timeout = '500ms'"
 _FILES = "SELECT sourcefile, sourceline FROM pg_file_settings WHERE lower(name) = %(name)s ORDER BY seqno"
 _GRANTEES = (
     "SELECT DISTINCT textsend(r.rolname::text) AS name"
@@ -34,8 +36,10 @@ async def read_all_databases(session: Session) -> dict[str, bool]:
     return {decode_shared(row["name"], session.codec): row["datallowconn"] for row in await session.fetch(_DATABASES)}
 
 
-async def read_files(session: Session) -> list[str] | None:
+async def read_files(session: Session, server_started_at: datetime) -> list[str] | None:
     """Every configuration file that has the setting, loaded or not. None unless the role may read pg_file_settings."""
+    [row] = await session.fetch(_DATABASE)
+    require_same_server(row["server_started_at"], server_started_at)
     try:
         return list(dict.fromkeys(row["sourcefile"] for row in await session.fetch(_FILES, {"name": SETTING})))
     except Refused:
@@ -72,8 +76,9 @@ async def read_database_leftovers(session: Session, database: str, server_starte
         script = (
             statements.alter_options((r["schema"], r["name"]), r["materialized"], {RELOPTION: None}) for r in relations
         )
-        detail = f"Reset {RELOPTION} on {len(relations):,} {'table' if len(relations) == 1 else 'tables'}."
-        found.append(leftover("reloption", database, detail, statements.readable(script, session.codec)))
+        tables = "1 table" if len(relations) == 1 else f"{len(relations):,} tables"
+        detail = f"Reset {RELOPTION} on {tables}. Try again for any that is being vacuumed."
+        found.append(leftover("reloption", database, detail, statements.readable([_PATIENCE, *script], session.codec)))
     if row["has_extension"]:
         found.append(leftover("extension", database, "Drop extension pgvac.", "DROP EXTENSION pgvac;"))
     return found

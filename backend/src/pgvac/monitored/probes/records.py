@@ -1,6 +1,7 @@
 """What has the patched server recorded since we last asked? The session's database must have extension pgvac."""
 
 from dataclasses import fields
+from typing import Any
 
 from psycopg.rows import DictRow
 
@@ -28,6 +29,7 @@ async def read_ring(session: Session) -> Ring:
 
 def _recorded_run(row: DictRow) -> RecordedRun:
     row["triggers"] = None if row["triggers"] is None else tuple(row["triggers"])
+    counted: dict[str, Any] = {name: row.get(column) for name, column in _COLUMNS.items()}
     return RecordedRun(
         seq=row["seq"],
         server_run_id=row["run_id"],
@@ -43,7 +45,7 @@ def _recorded_run(row: DictRow) -> RecordedRun:
         started_at=row["started_at"],
         ended_at=row["ended_at"],
         span_count=row["span_count"],
-        record=Record(**{name: row[column] for name, column in _COLUMNS.items()}),
+        record=Record(**counted),
     )
 
 

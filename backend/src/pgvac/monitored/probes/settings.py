@@ -3,20 +3,44 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from pgvac.domain.option_text import parse_real
 from pgvac.domain.problems import Reason
-from pgvac.domain.reloptions import Setting
+from pgvac.domain.reloptions import Edits, Setting, Settings
 from pgvac.domain.servers import quoted
-from pgvac.monitored.connection import Session
+from pgvac.monitored.connection import Refused, Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.probes.tables import require_same_server
 from pgvac.monitored.text import decode_shared
 
 _SETTINGS = query("settings")
 _AUTHORITY = query("authority")
+_WRITTEN = (
+    "SELECT lower(name) AS name, setting FROM pg_file_settings"
+    " WHERE sourcefile ~ 'postgresql.auto.conf$' OR name IS NULL ORDER BY seqno"
+)
 
 
 async def read_settings(session: Session, names: Collection[str]) -> dict[str, Setting]:
     return {row.pop("name"): Setting(**row) for row in await session.fetch(_SETTINGS, {"names": list(names)})}
+
+
+async def sees_all_settings(session: Session) -> bool:
+    return bool(await session.fetch("SELECT 1 WHERE pg_has_role('pg_read_all_settings', 'USAGE')"))
+
+
+async def read_altered(session: Session, loaded: Settings) -> Edits | None:
+    """What postgresql.auto.conf holds for these, loaded or not. None where pg_file_settings cannot tell."""
+    try:
+        written = {row["name"]: row["setting"] for row in await session.fetch(_WRITTEN)}
+    except Refused:
+        return None
+    if None in written:  # The server stopped reading at a syntax error.
+        return None
+    # A value with a unit is known only as the server has converted it.
+    numbers = {name: parse_real(text) for name, text in written.items() if name in loaded}
+    return dict.fromkeys(loaded) | {
+        n: loaded[n].altered if value is None else f"{value:g}" for n, value in numbers.items()
+    }
 
 
 async def why_no_alter_system(session: Session, names: Collection[str], server_started_at: datetime) -> Reason | None:

@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import pytest
+
+from pgvac.domain.lanes import Span
+from pgvac.domain.parallel import gain_of
+from pgvac.domain.progress import Cost
+from pgvac.domain.recorded_runs import as_run
+from pgvac.domain.records import RecordedSpan
+from pgvac.domain.throttle import Override, caution
+from tests.support.values import at, recorded
+
+
+def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
+    spans, now = [], 0
+    for oid, seconds in enumerate([heap_s, *indexes_s]):
+        phase = "vacuuming indexes" if oid else "scanning heap"
+        span = Span(1, phase, oid or None, at(now), at(now + seconds), None, None, seconds * asleep * 1000)
+        spans.append(RecordedSpan(oid, 1, 0, span))
+        now += seconds
+    found = recorded(now, started_by="autovacuum", span_count=len(spans))
+    found = replace(found, record=replace(found.record, **{"index_passes": 1} | record))
+    return as_run("r", found, spans, None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("run", "workers", "at_most", "bound_by"),
+    [
+        (autovacuum(4, [8, 8, 8, 8]), 1, 36 / 20, "workers"),
+        (autovacuum(4, [20, 4, 4, 4]), 3, 36 / 24, "largest_index"),
+        (autovacuum(90, [5, 5]), 1, 100 / 95, "heap"),
+        (autovacuum(20, [20, 20, 20, 20], asleep=0.9), 3, 100 / 92, "cost_limit"),
+    ],
+)
+def test_the_gain_is_bounded_by_what_workers_cannot_share(run, workers, at_most, bound_by):
+    gain = gain_of([run], workers)
+    assert (gain.at_most, gain.bound_by) == (pytest.approx(at_most), bound_by)
+
+
+def test_a_run_that_is_not_typical_is_no_basis():
+    odd = {"cost_overridden": True}, {"index_passes": 0}, {"outcome": "cancelled"}
+    assert gain_of([autovacuum(1, [1, 1], **record) for record in odd], 1) is None
+
+
+def test_slowing_a_vacuum_that_prevents_wraparound_is_cautioned():
+    run = autovacuum(1, [1])
+    forced = replace(run.progress, started_by="autovacuum_wraparound", cost=Cost(2, 200, "settings"))
+    speeds = Override(4, None), Override(2, 100), Override(1, None), Override(0, 1), Override(None, None)
+    assert [bool(caution(replace(run, progress=forced), speed)) for speed in speeds] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
+    assert caution(replace(run, progress=replace(forced, started_by="autovacuum")), speeds[0]) is None
