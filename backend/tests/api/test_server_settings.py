@@ -88,7 +88,7 @@ def test_a_change_that_cannot_take_effect_is_never_called_applied(new_pg, new_co
     pg.stop()
     pg.start()
     preview = f"{console.base}/settings/preview"
-    plan = until(lambda: r if (r := console.http.post(preview, json={"set": {LIMIT: 5}})).is_success else None).json()
+    plan = until(lambda: r if (r := console.http.post(preview, json={"set": {LIMIT: 6}})).is_success else None).json()
     assert "does not allow ALTER SYSTEM" in plan["obstacle"]["detail"]
     assert plan["sql"].startswith("ALTER SYSTEM SET")
 
