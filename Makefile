@@ -36,20 +36,17 @@ $(UI): node_modules/.package-lock.json $(UI_SOURCES)
 	@echo "Building the UI..."
 	@$(call with,node) cd frontend && npx vite build --logLevel warn
 
-# The suites wait on real servers a good deal, so the builds that they need next are made in the idle time.
-define run_suites
-	@$(call with,build test) (for flavor in stock patched checked; do nice -n 19 patches/bindir $$flavor; done) >/dev/null & \
-	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait; exit $${failed:-0}
-endef
+# The console's suites wait on real servers a good deal, so the given command runs beside them, in the idle time.
+beside_console_suites = $(call with,build test pooler python node browser $(2)) nice $(1) & \
+	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
 test:
-	$(run_suites)
+	@$(call beside_console_suites,sh -ec 'for flavor in stock patched checked; do patches/bindir $$flavor >/dev/null; done')
 	patches/check
 
 test-full: export PGVAC_TEST_VERSIONS := 14 15 16 17
 test-full:
-	$(run_suites)
-	patches/check --full
+	@$(call beside_console_suites,patches/check --full,abi)
 
 lint: setup
 	$(BIN)/ruff check .

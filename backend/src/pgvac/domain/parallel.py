@@ -17,6 +17,7 @@ SETTING = "autovacuum_max_parallel_workers"
 RELOPTION = "autovacuum_parallel_workers"
 # BRIN has nothing to do in this phase. An extension's index type may or may not take a worker.
 _PARALLEL_METHODS = ("btree", "hash", "gin", "gist", "spgist", "bloom")
+_LEAST_MEMORY_KB = 1024
 _INDEX_PHASES = ("vacuuming indexes", "cleaning up indexes", WAITING)
 
 
@@ -81,6 +82,9 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: Reading) -> 
         planning.append(Cap(RELOPTION, own))
     if reloptions.effective("vacuum_index_cleanup", options, settings).value == "off":
         planning.append(Cap("vacuum_index_cleanup", 0))
+    memory = "maintenance_work_mem" if settings["autovacuum_work_mem"].text == "-1" else "autovacuum_work_mem"
+    if (_server_value(settings, memory) or _LEAST_MEMORY_KB) < _LEAST_MEMORY_KB:
+        planning.append(Cap(memory, 0))
     # The logical replication launcher holds a slot, unless it is turned off.
     slots = int(settings["max_worker_processes"].text) - (settings["max_logical_replication_workers"].text != "0")
     launching = [Cap("max_parallel_workers", pool), Cap("max_worker_processes", max(slots, 0))]

@@ -196,6 +196,8 @@ _ALSO_READ = {
     "track_counts",
     "max_parallel_workers",
     "max_worker_processes",
+    "autovacuum_work_mem",
+    "maintenance_work_mem",
     "max_logical_replication_workers",
     "min_parallel_index_scan_size",
 }

@@ -8,6 +8,7 @@ const LITTLE_GAIN = 1.15;
 function limitOf(plan: Plan, { name, workers }: Schemas["Cap"]): string {
   if (name === "vacuum_index_cleanup") return `${name} is off`;
   if (name === "max_worker_processes") return `${name} leaves room for ${count(workers)}`;
+  if (name.endsWith("work_mem")) return `${name} is under 1 MB`;
   if (name !== "indexes") return `${name} is ${count(workers)}`;
   const large = plural(plan.large_indexes, "index", "indexes");
   return `it has ${large} of ${bytes(plan.min_index_bytes)} or more, BRIN aside, and the leader takes one`;
