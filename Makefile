@@ -36,8 +36,8 @@ $(UI): node_modules/.package-lock.json $(UI_SOURCES)
 	@echo "Building the UI..."
 	@$(call with,node) cd frontend && npx vite build --logLevel warn
 
-# The console's suites wait on real servers a good deal, so the given command runs beside them, in the idle time.
-beside_console_suites = $(call with,build test pooler python node browser $(2)) nice $(1) & \
+# The console's suites wait on real servers a good deal, so the given command runs beside them and fills the idle time.
+beside_console_suites = $(call with,build test pooler python node browser $(2)) $(1) & \
 	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
 test:

@@ -87,15 +87,18 @@ on_copy() {
 # Vacuums the copy, by autovacuum or by hand. Prints the milliseconds that the server counted, the rows removed, the
 # most workers launched, and the cost at the default prices.
 timed_vacuum() {
-  local report=server.log
+  local report=server.log log follower
   # A copy has no statistics, so it takes one more dead row to make autovacuum come.
   sql --dbname=copy --command='DELETE FROM t WHERE id = 3'
   if [[ $1 == auto ]]; then
     sql --dbname=copy --command='ALTER TABLE t SET (autovacuum_vacuum_threshold = 0, autovacuum_vacuum_scale_factor = 0)'
-    until grep -q 'system usage' server.log; do
-      ! grep -q ERROR server.log || die "autovacuum failed"
-      sleep 0.2
-    done
+    # Polling would take CPU time from the autovacuum, and none from the manual vacuum that it is compared with.
+    exec {log}< <(exec tail --follow --lines=+1 server.log)
+    follower=$!
+    grep -qE 'system usage|ERROR' <&"$log"
+    kill "$follower" 2>/dev/null || true
+    exec {log}<&-
+    ! grep -q ERROR server.log || die "autovacuum failed"
   else
     report=vacuum.log
     sql --dbname=copy --command="VACUUM (VERBOSE, PROCESS_TOAST false, PARALLEL $1) t" 2>"$report"
