@@ -67,7 +67,7 @@ def test_every_option_has_the_servers_own_limits(pg, console, name):
     pg.sql(f"CREATE TABLE {name} (body text)")
     options = console.options(console.table(name))
     assert ("autovacuum_vacuum_max_threshold" in options) == (pg.major >= 18)
-    assert len(options) == (39 if pg.major >= 18 else 35)
+    assert len(options) == (39 if pg.major >= 18 else 35) + pg.patched
 
     def accepted(conn, option, value):
         try:
@@ -94,7 +94,6 @@ def test_every_option_has_the_servers_own_limits(pg, console, name):
         ({"reset": ["fillfactor); DROP TABLE t; --"]}, "not a vacuum-related"),
         ({"set": {"toast.fillfactor": 50}}, "does not apply to TOAST"),
         ({"set": {"toast.autovacuum_enabled": False}}, "no TOAST relation"),
-        ({"set": {"autovacuum_parallel_workers": 2}}, "later PostgreSQL"),
         ({"set": {SCALE: 1}, "reset": [SCALE]}, "both set and reset"),
         ({"set": {SCALE: 1}, "lock_timeout_ms": 1000}, "would cancel an autovacuum"),
         ({"sett": {SCALE: 1}}, "sett"),
@@ -105,6 +104,12 @@ def test_bad_input_is_named_and_changes_nothing(pg, console, name, body, words):
     pg.sql(f"CREATE TABLE {name} (n int)")
     assert words in problem(console.alter(console.table(name), **body), 422)
     assert pg.reloptions(name) is None
+
+
+def test_an_option_of_a_later_server_is_refused_by_name(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (n int)")
+    response = console.alter(console.table(name), set={"autovacuum_parallel_workers": 2})
+    assert response.is_success if pg.patched else "later PostgreSQL" in problem(response, 422)
 
 
 def test_toast_inherits_only_while_it_has_no_option_of_its_own(pg, console, name):

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from pgvac.api.callers import Admin, Operator, TheConsole, TheServer, Viewer
+from pgvac.api.callers import Admin, Operator, TheConsole, TheServer
 from pgvac.api.changes import ChangeMade, made
 from pgvac.domain.way_back import WayBack
 from pgvac.services import extension, way_back
@@ -12,7 +12,7 @@ router = APIRouter(prefix="/servers/{server_id}", tags=["patches"])
 
 
 @router.post("/extension/preview")
-async def preview_extension(_: Viewer, console: TheConsole, server: TheServer) -> ExtensionPreview:
+async def preview_extension(_: Operator, console: TheConsole, server: TheServer) -> ExtensionPreview:
     return await extension.preview(console, server)
 
 

@@ -57,12 +57,13 @@ function ExtensionDialog({ onClose }: { onClose: () => void }): ReactNode {
 /** Says why not every run is listed, if that is so, and offers the extension where that is the reason. */
 export function RecordingNotice(): ReactNode {
   const { recording } = useServer();
+  const isOperator = useHasRole("operator");
   const [creating, setCreating] = useState(false);
   return (
     <>
       {recording?.reason && (
         <Notice tone={recording.state === "failed" ? "warning" : "info"} {...recording.reason}>
-          {recording.state === "no_extension" && (
+          {recording.state === "no_extension" && isOperator && (
             <Box>
               <Button size="xs" variant="default" onClick={() => setCreating(true)}>
                 Create the extension
