@@ -38,6 +38,8 @@ def load(cluster: Cluster, tables: int) -> None:
     with psycopg.connect(cluster.dsn(), autocommit=True) as admin:
         admin.execute("CREATE ROLE watcher LOGIN PASSWORD 'watcher' IN ROLE pg_monitor")
         admin.execute("CREATE DATABASE app")
+        if admin.execute("SELECT FROM pg_available_extensions WHERE name = 'pgvac'").fetchall():
+            admin.execute("CREATE EXTENSION pgvac")
     with psycopg.connect(cluster.dsn("app"), autocommit=True) as conn:
         for n in range(tables):
             conn.execute(f"CREATE TABLE t{n} (id int PRIMARY KEY); INSERT INTO t{n} VALUES (1)".encode())

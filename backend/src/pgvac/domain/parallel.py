@@ -118,7 +118,7 @@ def gain_of(newest_first: Sequence[Run], workers: int) -> Gain | None:
     awake_s: dict[int | None, float] = defaultdict(float)
     for span in on_indexes:
         awake_s[span.index_oid] += max(span.seconds - (span.delay_ms or 0) / 1000, 0)
-    asleep_share = 1 - sum(awake_s.values()) / total_s
+    asleep_share = min(sum(span.delay_ms or 0 for span in on_indexes) / 1000 / total_s, 1.0)
     floors: dict[Literal["cost_limit", "heap", "largest_index", "workers"], float] = {
         "cost_limit": asleep_share * phase_s,
         "largest_index": max(awake_s.values()),
