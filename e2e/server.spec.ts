@@ -1,21 +1,16 @@
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
 import { expectAccessible, openTable, test } from "./support/browser";
-import { bindir, Pgvac } from "./support/pgvac";
+import { demoDsn, demoSql, Pgvac } from "./support/pgvac";
 
 const SETTING = "autovacuum_max_parallel_workers";
 
 test("an admin creates the extension, changes the workers, and reads the way back", async ({ page }) => {
   // A console of its own on the demo's server, since the demo's roles are no superusers.
-  const dsn = process.env.DEMO_DSN ?? "";
-  expect(dsn).toContain("host=");
-  const sql = (statement: string) =>
-    execFileSync(`${bindir("patched")}/psql`, [`${dsn} dbname=postgres`, "-c", statement]);
-  sql("DROP EXTENSION pgvac");
+  demoSql("DROP EXTENSION pgvac");
   const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
-  const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", `${dsn} dbname=postgres`);
+  const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", demoDsn());
   const dialog = page.getByRole("dialog");
   try {
     await page.goto(await app.printed(/link: (\S+)/));
@@ -24,7 +19,7 @@ test("an admin creates the extension, changes the workers, and reads the way bac
     await page.getByRole("button", { name: "Create and sign in" }).click();
 
     await test.step("the extension brings in a run that no sample saw", async () => {
-      sql("VACUUM pg_am");
+      demoSql("VACUUM pg_am");
       await page.getByRole("link", { name: "Runs", exact: true }).click();
       await page.getByRole("button", { name: "Create the extension" }).click();
       await expect(dialog.getByLabel("SQL to run")).toHaveText("CREATE EXTENSION pgvac;");
@@ -60,6 +55,6 @@ test("an admin creates the extension, changes the workers, and reads the way bac
   } finally {
     await app.stop();
     rmSync(dataDir, { recursive: true });
-    sql("CREATE EXTENSION IF NOT EXISTS pgvac");
+    demoSql("CREATE EXTENSION IF NOT EXISTS pgvac");
   }
 });

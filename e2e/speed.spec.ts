@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { enterDemo, expectAccessible, openTable, test } from "./support/browser";
+import { demoSql } from "./support/pgvac";
 
 test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({ page }) => {
   await enterDemo(page);
@@ -7,12 +8,13 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
   const dialog = page.getByRole("dialog");
 
   await test.step("it is throttled so that it would outlast the test", async () => {
-    // Early in its index pass, so that it cannot end before the change arrives.
-    const early = card.filter({ hasText: "vacuuming indexes, 0 of 5 done" });
-    await early.getByRole("button", { name: "Slow down" }).click({ timeout: 150_000 });
-    await dialog.getByLabel("Other values").check();
-    await dialog.getByLabel("Cost delay (ms)").fill("100");
-    await dialog.getByLabel("Cost limit").fill("1");
+    // A click could come too late for a run this short, so SQL catches one early in its index pass.
+    const hold = `SELECT pgvac.set_vacuum_cost(pid, 50, 1) FROM pg_stat_progress_vacuum
+      WHERE datname = 'shop' AND started_by = 'autovacuum' AND indexes_total = 5 AND indexes_processed = 0
+        AND phase = 'vacuuming indexes'`;
+    await expect.poll(() => demoSql(hold), { timeout: 150_000, intervals: [250] }).toBe("t");
+    await expect(card).toContainText("delay 50 ms, limit 1");
+    await card.getByRole("button", { name: "Slow down" }).click();
     await expect(dialog.getByLabel("SQL to run")).toContainText("100.0::float8, 1::int");
     await dialog.getByRole("button", { name: "Apply" }).click();
     await expect(card).toContainText(/Asleep (9\d|100)% of the time \(delay 100 ms, limit 1, set by hand\)/);
@@ -41,6 +43,6 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     await page.getByRole("tab", { name: "Changes" }).click();
     const rows = page.getByRole("table", { name: "Changes" }).getByRole("row", { name: /cost_delay_ms/ });
     await expect(rows.first()).toContainText(/cost_delay_ms 100 → 0.*by demo.*Applied/);
-    await expect(rows.nth(1)).toContainText("cost_delay_ms 20 → 100");
+    await expect(rows.nth(1)).toContainText("cost_delay_ms 50 → 100");
   });
 });

@@ -6,6 +6,19 @@ const ROOT = `${import.meta.dirname}/../..`;
 
 export const bindir = (flavour: string): string => execFileSync(`${ROOT}/patches/bindir`, [flavour]).toString().trim();
 
+/** The superuser's way into the server of the demo that Playwright started. */
+export function demoDsn(): string {
+  expect(process.env.DEMO_DSN).toContain("host=");
+  return `${process.env.DEMO_DSN} dbname=postgres`;
+}
+
+let psql: string | undefined;
+
+export function demoSql(statement: string): string {
+  psql ??= `${bindir("patched")}/psql`;
+  return execFileSync(psql, ["-XqAt", demoDsn(), "-c", statement]).toString().trim();
+}
+
 export class Pgvac {
   private output = "";
   private readonly child;

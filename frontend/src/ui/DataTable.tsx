@@ -1,7 +1,10 @@
 import { Table, UnstyledButton } from "@mantine/core";
+import { useDebouncedCallback } from "@mantine/hooks";
 import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import classes from "./DataTable.module.css";
+
+const HOLD_MS = 3000;
 
 export interface Column<Row, SortKey extends string = never> {
   key: string;
@@ -30,6 +33,8 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
   const { label, rows, rowKey, columns, sort, wholeRow, holdUnderPointer } = props;
   // Under the pointer, rows keep their places while their values change, so that a click lands where it was aimed.
   const [held, setHeld] = useState<Row[] | null>(null);
+  // A pointer that only rests there must not freeze the list.
+  const letGo = useDebouncedCallback(() => setHeld(null), HOLD_MS);
   const latest = new Map(rows.map((row) => [rowKey(row), row]));
   const shown = held ? held.map((row) => latest.get(rowKey(row)) ?? row) : rows;
 
@@ -91,9 +96,11 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
         <Table.Tr>{columns.map(heading)}</Table.Tr>
       </Table.Thead>
       <Table.Tbody
-        onPointerEnter={({ pointerType }) =>
-          setHeld((sort || holdUnderPointer) && pointerType === "mouse" ? rows : null)
-        }
+        onPointerMove={({ pointerType }) => {
+          if (!(sort || holdUnderPointer) || pointerType !== "mouse") return;
+          setHeld(held ?? rows);
+          letGo();
+        }}
         onPointerLeave={() => setHeld(null)}
       >
         {shown.map((row) => (
