@@ -91,7 +91,10 @@ def test_every_kind_is_listed_and_partitions_roll_up(pg, console, name):
     assert (toast["kind"], toast["parent"]["id"], toast["system"]) == ("toast", low["id"], False)
 
 
-def test_a_dropped_table_leaves_the_list(pg, console, name):
+def test_a_dropped_table_leaves_the_list(new_pg, new_console):
+    # A server of its own, since every further database makes sweeps rarer.
+    pg, name = new_pg("stock"), "brief"
+    console = new_console(pg).ready()
     pg.sql(f"CREATE TABLE {name} ()")
     table = console.table(name)
     pg.sql(f"DROP TABLE {name}")

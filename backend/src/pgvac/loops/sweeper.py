@@ -14,7 +14,7 @@ from pgvac.store import databases, servers
 _COST_PER_DATABASE_S = 0.015
 _COST_PER_RELATION_S = 0.000015
 # A round of all databases is followed by this many times its cost in rest.
-_REST_PER_COST = 250
+_REST_PER_COST = 500
 # A sweep that is wanted early, for a name, waits this many times its cost.
 _EARLY_REST_PER_COST = 25
 _LONGEST_REST_S = 600.0
