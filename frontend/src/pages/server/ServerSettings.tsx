@@ -2,6 +2,7 @@ import { Box, Button, Group, Text, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
+import { ResetButton } from "@/features/change/ResetButton";
 import rows from "@/features/change/SettingRows.module.css";
 import { SettingsDialog } from "@/features/change/SettingsDialog";
 import { Loaded } from "@/features/Loaded";
@@ -59,20 +60,7 @@ function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode
         error={draft && faultOf(setting, draft)}
         onChange={(event) => onChange(event.currentTarget.value.trim())}
       />
-      <div>
-        {text !== "" && !disabled && (
-          <Button
-            size="compact-xs"
-            h={30}
-            variant="subtle"
-            c="var(--mantine-color-anchor)"
-            aria-label={`Reset ${setting.name}`}
-            onClick={() => onChange("")}
-          >
-            Reset
-          </Button>
-        )}
-      </div>
+      <div>{text !== "" && !disabled && <ResetButton name={setting.name} onClick={() => onChange("")} />}</div>
     </div>
   );
 }

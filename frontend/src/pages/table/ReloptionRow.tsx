@@ -1,6 +1,7 @@
-import { Button, NativeSelect, Text, TextInput } from "@mantine/core";
+import { NativeSelect, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
+import { ResetButton } from "@/features/change/ResetButton";
 import classes from "@/features/change/SettingRows.module.css";
 import { count } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
@@ -75,20 +76,7 @@ export function ReloptionRow({ option, draft, disabled, onChange }: Props): Reac
       ) : (
         <TextInput {...field} placeholder="not set" maxLength={100} error={draft && faultOf(option, draft)} />
       )}
-      <div>
-        {text !== "" && !disabled && (
-          <Button
-            size="compact-xs"
-            h={30}
-            variant="subtle"
-            c="var(--mantine-color-anchor)"
-            aria-label={`Reset ${option.name}`}
-            onClick={() => onChange("")}
-          >
-            Reset
-          </Button>
-        )}
-      </div>
+      <div>{text !== "" && !disabled && <ResetButton name={option.name} onClick={() => onChange("")} />}</div>
     </div>
   );
 }
