@@ -127,8 +127,10 @@ def test_each_table_of_a_quick_job_is_its_run_and_a_full_is_counted_once(new_pg,
 
     with pg.connect() as gate:
         gate.execute("SELECT pg_advisory_lock(1)")
-        console.start_job(console.table("t"), full=True, confirm="VACUUM FULL")
-        [live] = until(lambda: console.vacuums()["items"])
+        # Otherwise a VACUUM FULL waits only half a second for any lock, the gate too.
+        patient = {"cancel_autovacuum": True, "lock_wait_seconds": 60}
+        console.start_job(console.table("t"), full=True, confirm="VACUUM FULL", **patient)
+        [live] = until(lambda: [run for run in console.vacuums()["items"] if run["kind"] == "vacuum_full"])
     console.runs(1, kind="vacuum_full", outcome="succeeded")
     until(lambda: not console.vacuums()["items"])
     [full] = console.runs(kind="vacuum_full")["items"]
