@@ -35,8 +35,8 @@ with_server() (
   "$@"
 )
 
-# make_cluster SCALE WORKERS
-# Makes the cluster "data", with the eight-index workload in the database "original". Autovacuum takes only a table
+# make_cluster SCALE WORKERS WORKLOAD...
+# Makes the cluster "data", with each workload in a database of that name. Autovacuum takes only a table
 # that asks for it. Nothing is synced, so that the data stays in memory and the disk adds no noise.
 make_cluster() {
   as_tester "$stock/initdb" --no-sync --auth=trust --pgdata=data >/dev/null
@@ -46,6 +46,7 @@ unix_socket_directories = '$work'
 shared_buffers = $(awk -v scale="$1" 'BEGIN { printf "%dMB", 128 + 6016 * scale }')
 maintenance_work_mem = 1GB
 max_wal_size = 30GB
+min_wal_size = 4GB
 checkpoint_timeout = 1h
 fsync = off
 max_worker_processes = $(($2 + 8))
@@ -62,20 +63,24 @@ include 'run.conf'
 END
   : >data/run.conf
   load() {
-    sql --command='CREATE DATABASE original'
-    sql --dbname=original --set=scale="$1" <"$patches_dir/bench/workloads/eight-index.sql" >/dev/null
+    local name
+    for name in "${@:2}"; do
+      sql --command="CREATE DATABASE \"$name\""
+      sql --dbname="$name" --set=scale="$1" <"$patches_dir/bench/workloads/$name.sql" >/dev/null
+    done
   }
-  with_server data "$stock" -- load "$1"
+  with_server data "$stock" -- load "$1" "${@:3}"
+  workload=$3
 }
 
 # on_copy BINDIR SETTINGS COMMAND...
-# Runs a command against a new server, whose database "copy" is fresh from the original. SETTINGS has a line for each.
+# Runs a command against a new server, whose database "copy" is fresh from that of $workload. SETTINGS has a line for each.
 on_copy() {
   local bin=$1
   printf '%s\n' "$2" >data/run.conf
   shift 2
   copy_and_run() {
-    sql --command='CREATE DATABASE copy TEMPLATE original STRATEGY file_copy' --command=CHECKPOINT
+    sql --command="CREATE DATABASE copy TEMPLATE \"$workload\" STRATEGY file_copy" --command=CHECKPOINT
     "$@"
     sql --command='DROP DATABASE copy WITH (FORCE)'
   }
@@ -123,6 +128,9 @@ column() { cut -d ' ' -f "$2" "$1"; }
 # speedups BASE_FILE FILE
 # Summarizes how many times faster each run was than its pair, given files of lines from timed_vacuum.
 speedups() { paste <(column "$1" 1) <(column "$2" 1) | awk '{ print $1 / $2 }' | summarize; }
+
+holds() { awk "BEGIN { exit !($1) }"; }
+median() { summarize | cut -d ' ' -f 1; }
 
 # Fails unless all the runs in these files removed the same rows.
 same_work() {

@@ -52,6 +52,21 @@ read_series() {
   done <"$patches_dir/series"
 }
 
+# Copies these scripts and the series to a folder, where they may be changed.
+copy_patches() {
+  mkdir -p "$1/patches" "$1/scripts"
+  cp "$patches_dir/../scripts/system-packages" "$1/scripts"
+  cp -r "$patches_dir"/{base,series,*.patch,bindir,export,fetch,rebase,worktree,lib} "$1/patches"
+}
+
+# bindir_of_first COUNT
+# Prints the bin folder of a build with only the first patches of the series. Works in the current folder.
+bindir_of_first() {
+  copy_patches "first-$1"
+  head -n "$1" "$patches_dir/series" >"first-$1/patches/series"
+  "first-$1/patches/bindir" patched
+}
+
 # unpack TARBALL DIR
 unpack() {
   mkdir -p "$2"

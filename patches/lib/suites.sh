@@ -48,13 +48,14 @@ run_tap() {
 }
 
 # series_tests BINDIR all|plain
-# Runs the TAP tests that the series adds or changes; "plain" leaves out those that need injection points.
+# Runs the TAP tests that the series adds or changes. "plain" leaves out those that need a test module, and the one
+# that the suite "outcome" runs.
 series_tests() {
   local name file files=()
   read_series
   while read -r name; do
     file=$(build_of "$1")/source/$name
-    if [[ $2 == all ]] || ! grep -q enable_injection_points "$file"; then files+=("$file"); fi
+    if [[ $2 == all ]] || ! grep -qE 'enable_injection_points|test_deaditems|REFERENCE_INSTALL' "$file"; then files+=("$file"); fi
   done < <(sed -n 's|^+++ b/\(.*/t/[0-9].*\.pl\)$|\1|p' "${series[@]:?}" | sort -u)
   ((${#files[@]} > 0)) || die "the series has no TAP tests"
   run_tap "$1" "${files[@]}"
@@ -67,6 +68,12 @@ swap() {
   run_tap "$1" -I "$(build_of "$1")/source/src/test/modules/vacuum_progress/t" swap.pl :: "$1" "$2"
 }
 
+# outcome PATCHED_BINDIR STOCK_BINDIR
+outcome() {
+  REFERENCE_INSTALL=$(dirname "$2") \
+    run_tap "$1" "$(build_of "$1")"/source/src/test/modules/vacuum_progress/t/*_heap_outcome.pl
+}
+
 # sgml BINDIR
 sgml() {
   local source
@@ -74,13 +81,6 @@ sgml() {
   # Validating generates files, which do not belong in a finished build.
   cp -rs "$source" .
   make_in source/doc/src/sgml check XMLLINT="xmllint --nonet"
-}
-
-# Copies these scripts and the series to a folder, where a suite may change them.
-copy_patches() {
-  mkdir -p "$1/patches" "$1/scripts"
-  cp "$patches_dir/../scripts/system-packages" "$1/scripts"
-  cp -r "$patches_dir"/{base,series,*.patch,bindir,export,fetch,rebase,worktree,lib} "$1/patches"
 }
 
 round_trip() {
@@ -101,11 +101,9 @@ scripts() {
 # each_patch_alone STOCK_BINDIR
 each_patch_alone() {
   local count bin
-  copy_patches .
   read_series
   for count in $(seq "${#series[@]}"); do
-    head -n "$count" "$patches_dir/series" >patches/series
-    bin=$(patches/bindir patched)
+    bin=$(bindir_of_first "$count")
     mkdir "$count"
     (cd "$count" && no_new_warnings "$bin" "$1" && sgml "$bin")
   done
@@ -130,15 +128,16 @@ abi() {
     stock/src/backend/postgres patched/src/backend/postgres
 }
 
-# check_world BINDIR
+# check_world BINDIR [SETTING...]
 check_world() {
   local source global=source/src/Makefile.global
   source=$(build_of "$1")/source
+  printf '%s\n' "${@:2}" >settings.conf
   # The tests write to the tree, so they get a copy. Keeping the time of the edited file avoids a rebuild.
   cp -a "$source" .
   sed -i "s|$source|$PWD/source|" "$global"
   touch -r "$source/src/Makefile.global" "$global"
   give_to_tester source
-  as_tester make --silent --jobs="$(nproc)" --output-sync --directory=source check-world \
+  as_tester env TEMP_CONFIG="$PWD/settings.conf" make --silent --jobs="$(nproc)" --output-sync --directory=source check-world \
     PG_TEST_EXTRA='xid_wraparound wal_consistency_checking'
 }

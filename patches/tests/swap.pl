@@ -168,6 +168,7 @@ $node->safe_psql(
 	CREATE EXTENSION pgvac;
 	ALTER SYSTEM SET pgvac.max_runs = 100;
 	ALTER SYSTEM SET pgvac.max_spans = 1000;
+	ALTER SYSTEM SET pgvac.parallel_heap = on;
 	ALTER SYSTEM SET autovacuum_max_parallel_workers = 2;
 	ALTER SYSTEM SET autovacuum_naptime = 1;
 	ALTER SYSTEM SET autovacuum = on;
@@ -220,6 +221,7 @@ is_query(
 	DROP EXTENSION pgvac;
 	ALTER SYSTEM RESET pgvac.max_runs;
 	ALTER SYSTEM RESET pgvac.max_spans;
+	ALTER SYSTEM RESET pgvac.parallel_heap;
 	SELECT reloptions, to_regnamespace('pgvac') FROM pg_class WHERE relname = 't';
 	SELECT count(*) FROM pg_file_settings WHERE name LIKE 'pgvac.%'}, "{fillfactor=80}|\n0",
 	'stock binaries can remove them all');
