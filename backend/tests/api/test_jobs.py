@@ -27,7 +27,8 @@ def test_a_parallel_job_keeps_its_output_and_counts_its_workers(pg, console, nam
         == preview["sql"]
         == (
             "SET vacuum_cost_delay = '0.5ms';\nSET vacuum_cost_limit = 200;\nSET maintenance_work_mem = '8MB';\n"
-            "SET lock_timeout = '30000ms';\n"
+            + ("SET pgvac.parallel_heap = on;\n" if pg.patched else "")
+            + "SET lock_timeout = '30000ms';\n"
             f'VACUUM (PARALLEL 2, VERBOSE, SKIP_LOCKED) "public"."{name}";'
         )
     )
@@ -77,10 +78,13 @@ def test_why_there_were_fewer_workers_than_asked(pg, console, name):
     pg.dirty_table(f"{name}_two", indexes=2)
     table = console.table(name)
     assert workers(console.run_job(table, parallel=3)) == (3, 2, 2, "max_parallel_maintenance_workers is 2.")
-    small = console.run_job(console.table(f"{name}_small"), parallel=2)
+    small = console.run_job(console.table(f"{name}_small"), parallel=2, parallel_heap=False)
     assert workers(small) == (2, 0, 0, "Too few indexes had work for a worker.")
     two = console.table(f"{name}_two")
-    assert "at most 1 of the 4" in console.submit(two, path="/jobs/preview", parallel=4).json()["notes"][0]
+    for heap in (None, False):
+        [note] = console.submit(two, path="/jobs/preview", parallel=2, parallel_heap=heap).json()["notes"]
+        assert "at most 1 of the 2" in note
+        assert ("Its heap can use more" in note) == (pg.patched and heap is None)
     assert workers(console.run_job(two, parallel=4))[:3] == (4, 1, 1)
 
     pg.sql(f"DELETE FROM {name} WHERE id < 999", "ALTER ROLE owner SET max_parallel_workers = 1")

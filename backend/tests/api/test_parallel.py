@@ -50,9 +50,7 @@ def test_the_predicted_workers_are_the_ones_that_autovacuum_gets(new_pg, new_con
     check("none", 0, 0, RELOPTION, {SETTING: 8}, reloption=0)
     small = "CREATE INDEX ON few (c) WHERE c < 999", "CREATE INDEX ON few USING brin (c)"
     check("few", 1, 1, "indexes", {SETTING: 8}, reloption=5, indexes=2, also=small)
-    pg.admin("ALTER DATABASE app SET maintenance_work_mem = 1000")
-    check("starved", 0, 0, "maintenance_work_mem", {SETTING: 8})
-    pg.admin("ALTER DATABASE app RESET ALL", "ALTER DATABASE app SET max_parallel_workers = 1")
+    pg.admin("ALTER DATABASE app SET max_parallel_workers = 1")
     check("pool", 3, 1, "max_parallel_workers", {SETTING: 8})
     pg.admin("ALTER DATABASE app RESET ALL", "ALTER SYSTEM SET max_worker_processes = 3")
     pg.stop()

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.lanes import Span
+from pgvac.domain.lanes import Lane, Span
 from pgvac.domain.parallel import gain_of
 from pgvac.domain.progress import Cost
 from pgvac.domain.recorded_runs import as_run
@@ -33,13 +33,28 @@ def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
     ],
 )
 def test_the_gain_is_bounded_by_what_workers_cannot_share(run, workers, at_most, bound_by):
-    gain = gain_of([run], workers)
+    gain = gain_of([run], workers, 0)
     assert (gain.at_most, gain.bound_by) == (pytest.approx(at_most), bound_by)
+
+
+def test_workers_on_the_heap_add_to_the_gain_as_far_as_the_cost_limit_allows():
+    assert gain_of([autovacuum(90, [5, 5])], 1, 1).at_most == pytest.approx(2)
+    assert gain_of([autovacuum(90, [5, 5], asleep=0.8)], 1, 1).at_most == pytest.approx(1.25)
+
+
+def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
+    run = autovacuum(90, [5, 5])
+    scan, *rest = run.lanes[0].spans
+    halves = replace(scan, ended_at=at(45)), replace(scan, phase="waiting for workers", started_at=at(45))
+    worker = Lane(None, (replace(scan, started_at=at(45)),))
+    assert gain_of([replace(run, lanes=(Lane(None, (*halves, *rest)), worker))], 1, 0).at_most == pytest.approx(
+        100 / 95
+    )
 
 
 def test_a_run_that_is_not_typical_is_no_basis():
     odd = {"cost_overridden": True}, {"index_passes": 0}, {"outcome": "cancelled"}
-    assert gain_of([autovacuum(1, [1, 1], **record) for record in odd], 1) is None
+    assert gain_of([autovacuum(1, [1, 1], **record) for record in odd], 1, 0) is None
 
 
 def test_slowing_a_vacuum_that_prevents_wraparound_is_cautioned():

@@ -995,6 +995,18 @@ export interface components {
             /** Lost Runs */
             lost_runs: number | null;
         };
+        /**
+         * HeapPlan
+         * @description For a phase that has to process every page. One that can skip most of them gets fewer.
+         */
+        HeapPlan: {
+            /** Enabled */
+            enabled: boolean;
+            /** Launched */
+            launched: number;
+            /** Limit */
+            limit: string;
+        };
         /** Index */
         Index: {
             /** Oid */
@@ -1098,6 +1110,11 @@ export interface components {
             truncate?: boolean | null;
             /** Parallel */
             parallel?: number | null;
+            /**
+             * Parallel Heap
+             * @description Give the heap phases workers too. Null turns it on where the server has it.
+             */
+            parallel_heap?: boolean | null;
             /** Buffer Usage Limit Kb */
             buffer_usage_limit_kb?: number | null;
             /** Cost Delay Ms */
@@ -1758,7 +1775,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "integer" | "real";
+            kind: "integer" | "real" | "boolean";
             /** Minimum */
             minimum: number;
             /** Maximum */
@@ -1766,7 +1783,7 @@ export interface components {
             /** Description */
             description: string;
             /** Value */
-            value: number | null;
+            value: boolean | number | null;
             /** Source */
             source: string;
             /** Altered */
@@ -1779,7 +1796,7 @@ export interface components {
              * @default {}
              */
             set?: {
-                [key: string]: number | string;
+                [key: string]: boolean | number | string;
             };
             /**
              * Reset
@@ -2063,6 +2080,8 @@ export interface components {
             truncate?: boolean | null;
             /** Parallel */
             parallel?: number | null;
+            /** Parallel Heap */
+            parallel_heap?: boolean | null;
             /** Buffer Usage Limit Kb */
             buffer_usage_limit_kb?: number | null;
             /** Cost Delay Ms */
@@ -2124,6 +2143,7 @@ export interface components {
             min_index_bytes: number;
             /** Other Methods */
             other_methods: string[];
+            heap: components["schemas"]["HeapPlan"] | null;
         };
         /** Workers */
         Workers: {

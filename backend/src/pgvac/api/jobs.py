@@ -39,6 +39,8 @@ class JobOptions(Body):
     process_toast: bool | None = None
     truncate: bool | None = None
     parallel: WorkerCount | None = None
+    parallel_heap: bool | None = None
+    """Give the heap phases workers too. Null turns it on where the server has it."""
     buffer_usage_limit_kb: Annotated[int, Field(ge=0, le=16 * 1024 * 1024)] | None = None
     cost_delay_ms: Annotated[float, Field(ge=0, le=100)] | None = None
     cost_limit: Annotated[int, Field(ge=1, le=10_000)] | None = None

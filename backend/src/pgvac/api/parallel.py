@@ -43,4 +43,6 @@ async def read_parallelism(_: Viewer, console: TheConsole, server: TheServer, ta
         return Parallelism(None, _why_no_plan(table, database.reading), None)
     wanted = runs.Filter(["vacuum"], table_id, outcome="succeeded")
     latest, _total = await console.store.read(runs.finished, server.id, wanted, _RUNS_TO_LOOK_THROUGH, 0)
-    return Parallelism(plan, None, gain_of(latest, plan.large_indexes - 1) if plan.large_indexes > 1 else None)
+    workers = plan.large_indexes - 1
+    heap_workers = workers if plan.heap and plan.heap.enabled else 0
+    return Parallelism(plan, None, gain_of(latest, workers, heap_workers) if workers > 0 else None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import Field, StrictFloat, StrictInt
+from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
 from pgvac.api.callers import Admin, TheConsole, TheServer, Viewer
 from pgvac.api.changes import ChangeMade, made
@@ -21,14 +21,18 @@ router = APIRouter(prefix="/servers/{server_id}/settings", tags=["settings"])
 class SettingView(Tunable):
     """`value` is null where pgvac's role has one of its own. `altered` is what ALTER SYSTEM has set."""
 
-    value: float | None
+    value: bool | float | None
     source: str
     altered: str | None
 
 
 class SettingsEdit(Body):
-    set: Annotated[dict[Word, StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
+    set: Annotated[dict[Word, StrictBool | StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
     reset: Annotated[list[Word], Field(max_length=100)] = []
+
+
+def _value(tunable: Tunable, text: str) -> bool | float:
+    return text == "on" if tunable.kind == "boolean" else float(text)
 
 
 @router.get("")
@@ -39,7 +43,7 @@ async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Pa
     views = [
         SettingView(
             **vars(tunable),
-            value=None if setting.source in ROLE_SOURCES else float(setting.text),
+            value=None if setting.source in ROLE_SOURCES else _value(tunable, setting.text),
             source=setting.source,
             altered=setting.altered,
         )

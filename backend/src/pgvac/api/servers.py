@@ -110,7 +110,7 @@ def _view(server: Server, found_databases: list[Database], running: int) -> Serv
         allow_actions=server.allow_actions,
         has_action_dsn=server.sealed_action_dsn is not None,
         read_only=why_read_only(server),
-        unsupported_vacuum_options=vacuum_options.unsupported(found.version_num) if found else [],
+        unsupported_vacuum_options=vacuum_options.unsupported(found) if found else [],
         running_count=running + status.hidden_vacuums
         if status and found and found.tracks_activities and state == "up"
         else None,

@@ -25,6 +25,8 @@ _RELOADABLE = {
     "max_parallel_workers": 16,
     "autovacuum_max_parallel_workers": 2,
     "max_parallel_maintenance_workers": 4,
+    "pgvac.parallel_heap": "on",
+    "min_parallel_table_scan_size": "2MB",
     "max_wal_size": "512MB",
     "synchronous_commit": "off",
 }

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from pgvac.domain import reloptions
+from pgvac.domain.lanes import Span
 from pgvac.domain.progress import WAITING
 from pgvac.domain.reloption_catalog import CATALOG
 from pgvac.domain.reloptions import OWN_SOURCES, Settings
@@ -15,10 +16,12 @@ from pgvac.domain.tables import Reading, Table
 
 SETTING = "autovacuum_max_parallel_workers"
 RELOPTION = "autovacuum_parallel_workers"
+HEAP_SETTING = "pgvac.parallel_heap"
 # BRIN has nothing to do in this phase. An extension's index type may or may not take a worker.
 _PARALLEL_METHODS = ("btree", "hash", "gin", "gist", "spgist", "bloom")
-_LEAST_MEMORY_KB = 1024
-_INDEX_PHASES = ("vacuuming indexes", "cleaning up indexes", WAITING)
+_CLAIM_PAGES = 256
+_HEAP_PHASES = ("scanning heap", "vacuuming heap")
+_INDEX_PHASES = ("vacuuming indexes", "cleaning up indexes")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,17 @@ class Cap:
     name: str
     """`indexes`, or the name of a setting or reloption."""
     workers: int
+
+
+@dataclass(frozen=True)
+class HeapPlan:
+    """For a phase that has to process every page. One that can skip most of them gets fewer."""
+
+    enabled: bool
+    launched: int
+    """Once enabled."""
+    limit: str
+    """`size`, or the name of a setting or reloption."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,8 @@ class WorkerPlan:
     min_index_bytes: int
     other_methods: list[str]
     """Index types from extensions, which are not counted and may add workers."""
+    heap: HeapPlan | None
+    """None where the server cannot share the heap phases, or the console's role hides a setting that decides it."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +80,19 @@ def _server_value(settings: Settings, name: str) -> int | None:
     return None if setting is None or setting.source in OWN_SOURCES else int(setting.text)
 
 
+def _plan_heap(table: Table, asked: int, caps: Sequence[Cap], reading: Reading) -> HeapPlan | None:
+    switch = reading.settings.get(HEAP_SETTING)
+    min_pages = _server_value(reading.settings, "min_parallel_table_scan_size")
+    if switch is None or switch.source in OWN_SOURCES or min_pages is None or table.size_bytes is None:
+        return None
+    pages = table.size_bytes // reading.block_size
+    # One worker at the threshold, and another each time that the size triples.
+    by_size = sum(max(min_pages, 1) * 3**step <= pages for step in range(21))
+    wanted = min(asked if by_size and asked > 0 else by_size, max(pages - 1, 0) // _CLAIM_PAGES)
+    tightest = min([*caps, Cap("size", wanted)], key=lambda cap: cap.workers)
+    return HeapPlan(switch.text == "on", tightest.workers, tightest.name)
+
+
 def plan_workers(table: Table, options: Mapping[str, str], reading: Reading) -> WorkerPlan | None:
     """None where autovacuum cannot be parallel, or the console's role hides a setting that decides it."""
     settings = reading.settings
@@ -75,16 +104,13 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: Reading) -> 
     min_bytes = min_pages * reading.block_size
     large = [index for index in table.indexes if (index.size_bytes or 0) >= min_bytes]
     sharing = sum(index.method in _PARALLEL_METHODS for index in large)
-    # The leader takes an index itself.
-    planning = [Cap("indexes", max(sharing - 1, 0)), Cap(SETTING, int(settings[SETTING].text))]
     own = reloptions.parse(CATALOG[RELOPTION], options.get(RELOPTION, "-1"))
-    if isinstance(own, int) and own >= 0:
-        planning.append(Cap(RELOPTION, own))
+    asked = own if isinstance(own, int) else -1
+    allowing = [Cap(SETTING, int(settings[SETTING].text)), *([Cap(RELOPTION, asked)] if asked >= 0 else [])]
+    # The leader takes an index itself.
+    planning = [Cap("indexes", max(sharing - 1, 0)), *allowing]
     if reloptions.effective("vacuum_index_cleanup", options, settings).value == "off":
         planning.append(Cap("vacuum_index_cleanup", 0))
-    memory = "maintenance_work_mem" if settings["autovacuum_work_mem"].text == "-1" else "autovacuum_work_mem"
-    if (_server_value(settings, memory) or _LEAST_MEMORY_KB) < _LEAST_MEMORY_KB:
-        planning.append(Cap(memory, 0))
     # The logical replication launcher holds a slot, unless it is turned off.
     slots = int(settings["max_worker_processes"].text) - (settings["max_logical_replication_workers"].text != "0")
     launching = [Cap("max_parallel_workers", pool), Cap("max_worker_processes", max(slots, 0))]
@@ -96,6 +122,7 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: Reading) -> 
         large_indexes=sharing,
         min_index_bytes=min_bytes,
         other_methods=sorted({index.method for index in large} - {*_PARALLEL_METHODS, "brin"}),
+        heap=_plan_heap(table, asked, allowing + launching, reading),
     )
 
 
@@ -105,13 +132,31 @@ def _is_typical(run: Run) -> bool:
     return whole and run.lanes_exact and run.progress.started_by != "manual"
 
 
-def gain_of(newest_first: Sequence[Run], workers: int) -> Gain | None:
-    """Workers share out the work on indexes. They cannot shorten the rest, split an index, or outrun the cost limit."""
+def _seconds_in(phases: Sequence[str], leader: Sequence[Span]) -> float:
+    """A wait for workers belongs to the phase before it."""
+    total_s, phase = 0.0, None
+    for span in leader:
+        phase = phase if span.phase == WAITING else span.phase
+        total_s += span.seconds if phase in phases else 0
+    return total_s
+
+
+def _heap_saving_s(run: Run, workers: int) -> float:
+    spans = [span for lane in run.lanes for span in lane.spans if span.phase in _HEAP_PHASES]
+    if not (total_s := sum(span.seconds for span in spans)):
+        return 0
+    phase_s = _seconds_in(_HEAP_PHASES, run.lanes[0].spans)
+    asleep_s = min(sum(span.delay_ms or 0 for span in spans) / 1000, total_s)
+    return max(phase_s - max(asleep_s / total_s * phase_s, (total_s - asleep_s) / (workers + 1)), 0)
+
+
+def gain_of(newest_first: Sequence[Run], workers: int, heap_workers: int) -> Gain | None:
+    """Workers share out the work. They cannot split an index, or outrun the cost limit."""
     run = next(filter(_is_typical, newest_first), None)
     if run is None or run.record is None or run.ended_at is None:
         return None
     elapsed_s = (run.ended_at - run.started_at).total_seconds()
-    phase_s = sum(span.seconds for span in run.lanes[0].spans if span.phase in _INDEX_PHASES)
+    phase_s = _seconds_in(_INDEX_PHASES, run.lanes[0].spans)
     on_indexes = [span for lane in run.lanes for span in lane.spans if span.index_oid]
     if not (total_s := sum(span.seconds for span in on_indexes)):
         return None
@@ -125,7 +170,8 @@ def gain_of(newest_first: Sequence[Run], workers: int) -> Gain | None:
         "workers": sum(awake_s.values()) / (workers + 1),
     }
     bound_by = max(floors, key=lambda name: floors[name])
-    rest_s, least_s = max(elapsed_s - phase_s, 0), min(floors[bound_by], phase_s)
+    rest_s = max(elapsed_s - phase_s - _heap_saving_s(run, heap_workers), 0)
+    least_s = min(floors[bound_by], phase_s)
     throttled = asleep_share > 0.5
     return Gain(
         run_id=run.id,

@@ -20,6 +20,7 @@ class Process:
     index_oid: int | None = None
     blocks_done: int | None = None
     blocks_total: int | None = None
+    """Also None while it shares the heap with other processes; `blocks_done` are then its own."""
     delay_ms: float | None = None
     wait_event: str | None = None
 

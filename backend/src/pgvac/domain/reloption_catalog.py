@@ -196,9 +196,9 @@ _ALSO_READ = {
     "track_counts",
     "max_parallel_workers",
     "max_worker_processes",
-    "autovacuum_work_mem",
-    "maintenance_work_mem",
     "max_logical_replication_workers",
     "min_parallel_index_scan_size",
+    "min_parallel_table_scan_size",
+    "pgvac.parallel_heap",
 }
 SETTING_NAMES = sorted({name for option in _OPTIONS for name in option.settings} | _ALSO_READ)

@@ -42,6 +42,10 @@ class Capabilities:
     def live_throttle(self) -> bool:
         return "live_throttle" in self.features
 
+    @property
+    def parallel_heap(self) -> bool:
+        return "parallel_heap" in self.features
+
 
 @dataclass(frozen=True)
 class Status:

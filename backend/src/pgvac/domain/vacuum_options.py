@@ -1,9 +1,10 @@
 """The closed list of what a job may ask of VACUUM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pgvac.domain.problems import Invalid
+from pgvac.domain.servers import Capabilities
 
 # Syntax cannot be asked for like a column or a setting, so these go by version.
 _SINCE = {
@@ -39,6 +40,7 @@ class VacuumOptions:
     process_toast: bool | None = None
     truncate: bool | None = None
     parallel: int | None = None
+    parallel_heap: bool | None = None
     buffer_usage_limit_kb: int | None = None
     cost_delay_ms: float | None = None
     cost_limit: int | None = None
@@ -55,15 +57,28 @@ class VacuumOptions:
         return 5.0 if self.full and self.cancel_autovacuum else 30.0
 
 
-def unsupported(version_num: int) -> list[str]:
-    return [name for name, since in _SINCE.items() if version_num < since]
+def unsupported(found: Capabilities) -> list[str]:
+    too_new = [name for name, since in _SINCE.items() if found.version_num < since]
+    return too_new if found.parallel_heap else [*too_new, "parallel_heap"]
 
 
-def validate(options: VacuumOptions, version_num: int) -> None:
+def for_server(options: VacuumOptions, found: Capabilities) -> VacuumOptions:
+    """Checks them, and turns parallel heap on where it can apply and was not turned off."""
+    applies = found.parallel_heap and not (options.full or options.only_database_stats or options.parallel == 0)
+    if not options.parallel_heap and not applies:
+        options = replace(options, parallel_heap=None)
+    _validate(options, found)
+    return replace(options, parallel_heap=options.parallel_heap is not False) if applies else options
+
+
+def _validate(options: VacuumOptions, found: Capabilities) -> None:
     unset = VacuumOptions()
-    for name in unsupported(version_num):
+    for name in unsupported(found):
         if getattr(options, name) != getattr(unset, name):
-            raise Invalid(f"This server has no option {name}.", f"It needs PostgreSQL {_SINCE[name] // 10000}.")
+            needs = f"PostgreSQL {_SINCE[name] // 10000}" if name in _SINCE else "the patches"
+            raise Invalid(f"This server has no option {name}.", f"It needs {needs}.")
+    if options.parallel_heap and options.parallel == 0:
+        raise Invalid("parallel_heap needs workers, and parallel is 0.", "Leave one of them out.")
     if options.buffer_usage_limit_kb and options.buffer_usage_limit_kb < 128:
         raise Invalid("buffer_usage_limit_kb is too small.", "Give at least 128, or 0 for no limit.")
     if options.skip_locked and options.cancel_autovacuum:
@@ -72,6 +87,7 @@ def validate(options: VacuumOptions, version_num: int) -> None:
         raise Invalid("only_database_stats cannot be combined with other options.", "Run it as a job of its own.")
     clashes = {
         "parallel": bool(options.parallel),
+        "parallel_heap": bool(options.parallel_heap),
         "disable_page_skipping": options.disable_page_skipping,
         "process_toast": options.process_toast is False,
         "buffer_usage_limit_kb": options.buffer_usage_limit_kb is not None and not options.analyze,
@@ -124,4 +140,6 @@ def session_settings(options: VacuumOptions, deadlock_timeout_ms: int) -> dict[s
         for field, (name, unit) in _SESSION_SETTINGS.items()
         if (value := getattr(options, field)) is not None
     }
+    if options.parallel_heap is not None:
+        settings["pgvac.parallel_heap"] = "on" if options.parallel_heap else "off"
     return settings | {"lock_timeout": _literal(_lock_timeout_ms(options, deadlock_timeout_ms), "ms")}

@@ -16,7 +16,7 @@ LOCK_NOT_AVAILABLE = "55P03"
 _DOES_THE_WORK = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
 _CHECKS_PRIVILEGE = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
 _DECIDES_TO_SKIP = (*_CHECKS_PRIVILEGE, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
-_LAUNCHES_WORKERS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup")
+_LAUNCHES_WORKERS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup", "lazy_launch_heap_workers")
 _QUOTED = re.compile(r'(["«»“「])(.{1,200}?)["«»”」][^"«»”」]*\Z', re.DOTALL)
 _NOT_REMOVABLE = re.compile(r"([0-9]+) (?:are dead but not yet removable|dead row versions cannot be removed yet)")
 _LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
@@ -108,7 +108,9 @@ def why_skipped(evidence: Evidence, expected: Sequence[Expected], begun: Collect
     return Reason(f"{lead}: {evidence.skip.message}.", hint)
 
 
-def workers_of(evidence: Evidence, asked: int | None, allowed: int, indexes: int | None) -> Workers:
+def workers_of(
+    evidence: Evidence, asked: int | None, allowed: int, indexes: int | None, parallel_heap: bool
+) -> Workers:
     """`allowed` is max_parallel_maintenance_workers; `indexes` is None for a partitioned table."""
     planned, launched = evidence.launch or (0, 0)
     shortfall = None
@@ -118,7 +120,7 @@ def workers_of(evidence: Evidence, asked: int | None, allowed: int, indexes: int
             "Raise max_parallel_workers or max_worker_processes, or run it when the server is quieter.",
         )
     elif asked and planned < asked:
-        if indexes is not None and planned >= indexes - 1:
+        if indexes is not None and planned >= indexes - 1 and not parallel_heap:
             shortfall = Reason(
                 f"Each process takes a whole index, the leader too, and the table has {indexes}.",
                 "More workers cannot help this table.",
@@ -126,6 +128,11 @@ def workers_of(evidence: Evidence, asked: int | None, allowed: int, indexes: int
         elif planned >= allowed:
             shortfall = Reason(
                 f"max_parallel_maintenance_workers is {allowed}.", "Raise it for this job or on the server."
+            )
+        elif parallel_heap:
+            shortfall = Reason(
+                "Too few pages and indexes had work for a worker.",
+                "A heap phase gets none under min_parallel_table_scan_size, and each process takes a whole index.",
             )
         else:
             shortfall = Reason(

@@ -169,6 +169,7 @@ class JobRun:
                 options.parallel,
                 target.max_workers if allowed is None else allowed,
                 None if target.relkind == "p" else target.indexes,
+                bool(options.parallel_heap),
             )
             self._steps[position] = replace(self._steps[position], workers=workers)
         self._steps[position] = replace(self._steps[position], rows_not_removable=self._evidence.not_removable)

@@ -33,7 +33,6 @@ class JobPreview:
 async def _chosen(
     console: Console, server: Server, table_ids: Sequence[str], options: VacuumOptions
 ) -> list[tuple[Table, Database]]:
-    vacuum_options.validate(options, reached(server).version_num)
     chosen = [await console.store.read(tables.get, server.id, table_id) for table_id in dict.fromkeys(table_ids)]
     if options.only_database_stats:
         return list({database.oid: (table, database) for table, database in chosen}.values())
@@ -45,17 +44,23 @@ def _notes(target: Target, options: VacuumOptions) -> list[str]:
     if not target.may_vacuum and not options.only_database_stats:
         return [f'Role "{target.role}" may not vacuum {name}, so the server will skip it.']
     allowed = options.max_parallel_maintenance_workers
-    most = min(max(target.indexes - 1, 0), target.max_workers if allowed is None else allowed)
-    if not options.parallel or options.parallel <= most or target.relkind == "p":
+    allowed = target.max_workers if allowed is None else allowed
+    for_indexes = max(target.indexes - 1, 0)
+    if not options.parallel or target.relkind == "p":
         return []
-    if most >= target.indexes - 1:
-        limit = f"it has {target.indexes} {'index' if target.indexes == 1 else 'indexes'} and the leader takes one"
-    else:
-        limit = f"max_parallel_maintenance_workers is {most}"
-    return [f"{name} will get at most {most} of the {options.parallel} workers asked for: {limit}."]
+    asked = f"of the {options.parallel} workers asked for"
+    capped = [f"{name} will get at most {allowed} {asked}: max_parallel_maintenance_workers is {allowed}."]
+    few = f"it has {target.indexes} {'index' if target.indexes == 1 else 'indexes'} and the leader takes one"
+    if for_indexes > allowed or for_indexes >= options.parallel:
+        return capped if allowed < options.parallel else []
+    if not options.parallel_heap:
+        return [f"{name} will get at most {for_indexes} {asked}: {few}."]
+    heap_only = f"The indexes of {name} will get at most {for_indexes} {asked}: {few}. Its heap can use more."
+    return capped if allowed < options.parallel else [heap_only] if target.indexes else []
 
 
 async def preview(console: Console, server: Server, table_ids: Sequence[str], options: VacuumOptions) -> JobPreview:
+    options = vacuum_options.for_server(options, reached(server))
     chosen = await _chosen(console, server, table_ids, options)
     scripts, notes = [], []
     async with console.request_slot(server):
@@ -82,6 +87,7 @@ async def submit(
 ) -> Job:
     found = require_actions(server)
     commands.require_direct(found.pooled and server.sealed_action_dsn is None)
+    options = vacuum_options.for_server(options, found)
     chosen = await _chosen(console, server, table_ids, options)
     if options.full and confirm != FULL_CONFIRMATION:
         raise Invalid(

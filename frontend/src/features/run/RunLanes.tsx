@@ -1,7 +1,7 @@
 import { Box, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run, Schemas } from "@/api/client";
-import { bytes, duration, percent, secondsBetween } from "@/lib/format";
+import { bytes, compact, duration, percent, plural, secondsBetween } from "@/lib/format";
 import { roomyEnd } from "@/lib/timeAxis";
 import { Meter } from "@/ui/Meter";
 import { type Bar, Swimlanes } from "@/ui/Swimlanes";
@@ -35,13 +35,16 @@ function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
     const { labels, full } = subject(run, span.phase, span.index_oid);
     const open = lane.pid !== null && run.ended_at === null && position === lane.spans.length - 1;
     const asleep = span.delay_ms ? `, ${duration(span.delay_ms / 1000)} of it asleep` : "";
+    // Only the server's record knows how many heap blocks fell within one span.
+    const counted = span.delay_ms !== null && span.index_oid === null && span.blocks_done;
+    const blocks = counted ? `, ${plural(counted, "block")}` : "";
     return {
       key: `${span.pid} ${span.started_at} ${span.phase}`,
       from: secondsBetween(run.started_at, span.started_at),
       to: secondsBetween(run.started_at, span.ended_at),
       color: colorOf(run.kind, span.phase),
       labels,
-      description: `${full}, ${duration(secondsBetween(span.started_at, span.ended_at))}${asleep}, pid ${span.pid}`,
+      description: `${full}${blocks}, ${duration(secondsBetween(span.started_at, span.ended_at))}${asleep}, pid ${span.pid}`,
       look: span.phase === WAITING ? "idle" : open ? "active" : "past",
     };
   });
@@ -80,6 +83,10 @@ function Status({ run, process }: { run: Run; process: Schemas["ProcessView"] | 
       {blocked ? (
         <Text size="xs" fw={600} c="var(--caution)" title={process.wait_event ?? undefined}>
           {blocked}
+        </Text>
+      ) : process.blocks_done !== null && process.blocks_total === null ? (
+        <Text size="xs" title="The processes take blocks as they go, so none has a total of its own.">
+          {compact(process.blocks_done)} blocks
         </Text>
       ) : (
         <Group

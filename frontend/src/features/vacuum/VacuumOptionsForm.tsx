@@ -1,4 +1,4 @@
-import { Button, Checkbox, NativeSelect, SimpleGrid, Stack } from "@mantine/core";
+import { Button, Checkbox, Group, NativeSelect, SimpleGrid, Stack } from "@mantine/core";
 import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
@@ -26,6 +26,7 @@ export function VacuumOptionsForm({
 }): ReactNode {
   const lacking = useServer().unsupported_vacuum_options;
   const [expanded, setExpanded] = useState(false);
+  const serial = Boolean(options.full || options.only_database_stats || options.parallel === 0);
   const set = (key: keyof Options, value: Options[keyof Options]): void => onChange({ ...options, [key]: value });
 
   const number = (
@@ -85,7 +86,17 @@ export function VacuumOptionsForm({
         {number("cost_limit", "Cost limit", 1, 10_000)}
         {number("maintenance_work_mem_kb", "Memory (MB)", 1, 2_097_151, { unit: 1024 })}
       </SimpleGrid>
-      {checkbox("analyze", "ANALYZE afterwards")}
+      <Group gap="lg">
+        {!lacking.includes("parallel_heap") && (
+          <Checkbox
+            label="Workers on the heap too"
+            disabled={serial}
+            checked={!serial && options.parallel_heap !== false}
+            onChange={(event) => set("parallel_heap", event.currentTarget.checked ? undefined : false)}
+          />
+        )}
+        {checkbox("analyze", "ANALYZE afterwards")}
+      </Group>
       <Button
         variant="transparent"
         c="var(--mantine-color-anchor)"

@@ -1,4 +1,4 @@
-import { Box, Button, Group, Text, TextInput } from "@mantine/core";
+import { Box, Button, Group, NativeSelect, Text, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
@@ -14,7 +14,7 @@ import { Panel } from "@/ui/Panel";
 type Setting = Schemas["SettingView"];
 
 function faultOf({ kind, minimum, maximum }: Setting, text: string): string | null {
-  if (text === "") return null;
+  if (text === "" || kind === "boolean") return null;
   const readable = (kind === "integer" ? /^-?\d+$/ : /^-?\d*\.?\d+$/).test(text);
   return readable && Number(text) >= minimum && Number(text) <= maximum
     ? null
@@ -42,7 +42,7 @@ function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode
       </div>
       <div>
         <Text size="sm" fw={600}>
-          {setting.value ?? (
+          {(typeof setting.value === "boolean" ? (setting.value ? "on" : "off") : setting.value) ?? (
             <Unknown why="pgvac's role or database has a value of its own, which hides the server's." />
           )}
         </Text>
@@ -50,16 +50,27 @@ function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode
           {setting.altered === null ? setting.source : "ALTER SYSTEM"}
         </Text>
       </div>
-      <TextInput
-        aria-label={setting.name}
-        size="xs"
-        placeholder="not altered"
-        maxLength={100}
-        disabled={disabled}
-        value={text}
-        error={draft && faultOf(setting, draft)}
-        onChange={(event) => onChange(event.currentTarget.value.trim())}
-      />
+      {setting.kind === "boolean" ? (
+        <NativeSelect
+          aria-label={setting.name}
+          size="xs"
+          disabled={disabled}
+          data={[{ value: "", label: "not altered" }, "on", "off"]}
+          value={text}
+          onChange={(event) => onChange(event.currentTarget.value)}
+        />
+      ) : (
+        <TextInput
+          aria-label={setting.name}
+          size="xs"
+          placeholder="not altered"
+          maxLength={100}
+          disabled={disabled}
+          value={text}
+          error={draft && faultOf(setting, draft)}
+          onChange={(event) => onChange(event.currentTarget.value.trim())}
+        />
+      )}
       <div>{text !== "" && !disabled && <ResetButton name={setting.name} onClick={() => onChange("")} />}</div>
     </div>
   );

@@ -5,6 +5,7 @@ import type { ReactNode } from "react";
 import { api, type Schemas, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/run/EndedRuns";
+import { useServer } from "@/features/server/useServer";
 import { ageOf, deadRowsOf, lastOf, rowsOf, sizeOf, TABLE_COLUMNS, WHY_UNCOUNTED } from "@/features/table/cells";
 import { type NamedTrigger, TRIGGER_WORDS, triggerColor, triggerOf } from "@/features/table/triggers";
 import { bytes, capitalized, compact, count, percent } from "@/lib/format";
@@ -111,7 +112,7 @@ function Indexes({ table }: { table: Table }): ReactNode {
       {table.indexes.length ? (
         <DataTable label="Indexes" rows={table.indexes} rowKey={({ oid }) => String(oid)} columns={columns} />
       ) : (
-        <Empty title="No index">Vacuum needs one pass over this table, and cannot use parallel workers.</Empty>
+        <Empty title="No index">Vacuum needs only one pass over this table.</Empty>
       )}
     </Panel>
   );
@@ -150,6 +151,7 @@ function Children({ table }: { table: Table }): ReactNode {
 }
 
 export function Overview({ table }: { table: Table }): ReactNode {
+  const parallelHeap = useServer().capabilities?.features.includes("parallel_heap");
   const partitioned = table.kind === "partitioned";
   return (
     <Stack>
@@ -191,7 +193,7 @@ export function Overview({ table }: { table: Table }): ReactNode {
           </SimpleGrid>
         </Panel>
       )}
-      {!partitioned && table.indexes.length > 1 && <Parallelism table={table} />}
+      {!partitioned && (table.indexes.length > 1 || parallelHeap) && <Parallelism table={table} />}
       {(partitioned || table.toast_id) && <Children table={table} />}
       <Flex gap="md" direction={{ base: "column", md: "row" }}>
         <Box flex={{ md: 3 }} miw={0}>

@@ -6,7 +6,7 @@ import { useOpenRun } from "@/features/run/RunDialog";
 import { useServer } from "@/features/server/useServer";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
-import { describeGain, describePlan } from "./workers";
+import { describeGain, describeHeap, describePlan } from "./workers";
 
 function Finding({ what, why, children }: { what: string; why: string | null; children?: ReactNode }): ReactNode {
   return (
@@ -48,6 +48,7 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
                 .
               </Finding>
             )}
+            {plan?.heap && <Finding {...describeHeap(plan.heap)} />}
             {gain && (
               <Finding {...describeGain(gain)}>
                 <Anchor component="button" inherit underline="always" onClick={() => open(gain.run_id)}>

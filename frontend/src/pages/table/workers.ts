@@ -8,7 +8,6 @@ const LITTLE_GAIN = 1.15;
 function limitOf(plan: Plan, { name, workers }: Schemas["Cap"]): string {
   if (name === "vacuum_index_cleanup") return `${name} is off`;
   if (name === "max_worker_processes") return `${name} leaves room for ${count(workers)}`;
-  if (name.endsWith("work_mem")) return `${name} is under 1 MB`;
   if (name !== "indexes") return `${name} is ${count(workers)}`;
   const large = plural(plan.large_indexes, "index", "indexes");
   return `it has ${large} of ${bytes(plan.min_index_bytes)} or more, BRIN aside, and the leader takes one`;
@@ -25,8 +24,21 @@ export function describePlan(plan: Plan): { what: string; why: string } {
     plan.other_methods.length > 0 &&
       `Its ${plan.other_methods.join(" and ")} indexes are not counted, and may add more.`,
   ];
-  const what = `Autovacuum would use ${plan.launched ? plural(plan.launched, "worker") : "no workers"}.`;
+  const what = `Autovacuum would use ${plan.launched ? plural(plan.launched, "worker") : "no workers"}${plan.heap ? " on its indexes" : ""}.`;
   return { what, why: why.filter(Boolean).join(" ") };
+}
+
+export function describeHeap({ enabled, launched, limit }: Schemas["HeapPlan"]): { what: string; why: string } {
+  const most = launched ? `up to ${plural(launched, "worker")}` : "no workers";
+  const cause = limit === "size" ? "the table's size" : limit;
+  if (!enabled) {
+    return {
+      what: "Its heap gets no workers.",
+      why: `pgvac.parallel_heap is off. With it on, the heap would get ${most}, limited by ${cause}.`,
+    };
+  }
+  const fewer = launched ? " A phase that can skip most pages gets fewer." : "";
+  return { what: `Its heap gets ${most}.`, why: `That is limited by ${cause}.${fewer}` };
 }
 
 export function describeGain(gain: Schemas["Gain"]): { what: string; why: string } {
@@ -43,7 +55,7 @@ export function describeGain(gain: Schemas["Gain"]): { what: string; why: string
     };
   }
   const cause = {
-    heap: "The rest is work on the heap, which workers do not share.",
+    heap: "Most of that time would be work on the heap.",
     largest_index: "Its slowest index cannot be split.",
     workers: "That takes a free core for each.",
   }[gain.bound_by];

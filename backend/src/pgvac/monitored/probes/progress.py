@@ -23,6 +23,7 @@ _POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _MODES = {1: "normal", 2: "aggressive", 3: "failsafe"}
 _STARTED_BY = {1: "manual", 2: "autovacuum", 3: "autovacuum_wraparound"}
 _COST_SOURCES: dict[int, Literal["settings", "override", "failsafe"]] = {1: "settings", 2: "override", 3: "failsafe"}
+_OWN_HEAP_BLOCKS = {"scanning heap": "param6", "vacuuming heap": "param7"}
 _PHASES = dict(
     enumerate(
         (
@@ -57,9 +58,15 @@ def _heap_blocks(phase: str, detail: Row) -> tuple[int | None, int | None]:
     return None, None
 
 
-def _from_slots(slots: Row, detail: Row) -> Process:
+def _from_slots(slots: Row, detail: Row, heap_shared: bool) -> Process:
     phase = _PHASES.get(slots["param2"], "working")
-    done, total = (_known(slots["param5"]), _known(slots["param4"])) if slots["param3"] else _heap_blocks(phase, detail)
+    if slots["param3"]:
+        done, total = _known(slots["param5"]), _known(slots["param4"])
+    elif heap_shared and phase in _OWN_HEAP_BLOCKS:
+        # It takes blocks as it goes, so it has no total of its own.
+        done, total = slots[_OWN_HEAP_BLOCKS[phase]], None
+    else:
+        done, total = _heap_blocks(phase, detail)
     return Process(
         pid=slots["pid"],
         phase=phase,
@@ -132,7 +139,8 @@ def _progress(row: Row, rows: Sequence[Row], found: Capabilities, codec: str) ->
     slots = {s["pid"]: s for s in row["process_slots"] or () if int(s["relid"]) == relid}
     own = slots.pop(row["pid"], None)
     if own:
-        leader, workers = _from_slots(own, detail), [_from_slots(s, detail) for s in slots.values()]
+        heap_shared = any(_PHASES.get(s["param2"]) in _OWN_HEAP_BLOCKS for s in slots.values())
+        leader, *workers = (_from_slots(s, detail, heap_shared) for s in (own, *slots.values()))
     elif found.worker_progress and row["kind"] == "vacuum":
         return None  # It ended between the two reads.
     else:

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from pgvac.domain.option_text import parse_real
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloptions import Edits, Setting, Settings
+from pgvac.domain.server_settings import as_shown
 from pgvac.domain.servers import quoted
 from pgvac.monitored.connection import Refused, Session
 from pgvac.monitored.probes import query
@@ -37,9 +37,8 @@ async def read_altered(session: Session, loaded: Settings) -> Edits | None:
     if None in written:  # The server stopped reading at a syntax error.
         return None
     # A value with a unit is known only as the server has converted it.
-    numbers = {name: parse_real(text) for name, text in written.items() if name in loaded}
     return dict.fromkeys(loaded) | {
-        n: loaded[n].altered if value is None else f"{value:g}" for n, value in numbers.items()
+        name: as_shown(name, text) or loaded[name].altered for name, text in written.items() if name in loaded
     }
 
 
