@@ -37,7 +37,7 @@ test("an admin creates the extension, changes the workers, and reads the way bac
       await dialog.getByRole("button", { name: "Apply" }).click();
       await expect(dialog).toBeHidden();
       await openTable(page, "public.orders");
-      await expect(page.getByText("Autovacuum would use 3 workers.")).toBeVisible();
+      await expect(page.getByText("Autovacuum would use 3 workers on its indexes.")).toBeVisible();
       await page.getByRole("link", { name: "Jobs", exact: true }).click();
       await page.getByRole("tab", { name: "Changes" }).click();
       await page.getByRole("button", { name: "Undo" }).click();

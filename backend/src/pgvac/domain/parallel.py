@@ -143,7 +143,7 @@ def _seconds_in(phases: Sequence[str], leader: Sequence[Span]) -> float:
 
 def _heap_saving_s(run: Run, workers: int) -> float:
     spans = [span for lane in run.lanes for span in lane.spans if span.phase in _HEAP_PHASES]
-    if not (total_s := sum(span.seconds for span in spans)):
+    if not workers or not (total_s := sum(span.seconds for span in spans)):
         return 0
     phase_s = _seconds_in(_HEAP_PHASES, run.lanes[0].spans)
     asleep_s = min(sum(span.delay_ms or 0 for span in spans) / 1000, total_s)

@@ -24,31 +24,32 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
   const open = useOpenRun();
   const path = { server_id: serverId, table_id: table.id };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/parallelism", { params: { path } });
+  const change = (
+    <>
+      Change it for{" "}
+      <TextLink
+        underline="always"
+        to="/servers/$serverId/tables/$tableId"
+        params={{ serverId, tableId: table.id }}
+        search={{ tab: "settings" }}
+      >
+        this table
+      </TextLink>{" "}
+      or{" "}
+      <TextLink underline="always" to="/servers/$serverId/settings" params={{ serverId }}>
+        the server
+      </TextLink>
+      .
+    </>
+  );
   return (
     <Panel title="Parallel autovacuum">
       <Loaded query={query}>
         {({ plan, why_no_plan: whyNot, gain }) => (
           <SimpleGrid cols={{ base: 1, md: 2 }} spacing="xl" verticalSpacing="md">
             {whyNot && <Finding what={whyNot.detail} why={whyNot.hint} />}
-            {plan && (
-              <Finding {...describePlan(plan)}>
-                Change it for{" "}
-                <TextLink
-                  underline="always"
-                  to="/servers/$serverId/tables/$tableId"
-                  params={{ serverId, tableId: table.id }}
-                  search={{ tab: "settings" }}
-                >
-                  this table
-                </TextLink>{" "}
-                or{" "}
-                <TextLink underline="always" to="/servers/$serverId/settings" params={{ serverId }}>
-                  the server
-                </TextLink>
-                .
-              </Finding>
-            )}
-            {plan?.heap && <Finding {...describeHeap(plan.heap)} />}
+            {plan && (table.indexes.length > 1 || !plan.heap) && <Finding {...describePlan(plan)}>{change}</Finding>}
+            {plan?.heap && <Finding {...describeHeap(plan.heap)}>{table.indexes.length < 2 && change}</Finding>}
             {gain && (
               <Finding {...describeGain(gain)}>
                 <Anchor component="button" inherit underline="always" onClick={() => open(gain.run_id)}>
