@@ -84,7 +84,7 @@ def test_why_there_were_fewer_workers_than_asked(pg, console, name):
     for heap in (None, False):
         [note] = console.submit(two, path="/jobs/preview", parallel=2, parallel_heap=heap).json()["notes"]
         assert "at most 1 of the 2" in note
-        assert ("Its heap can use more" in note) == (pg.patched and heap is None)
+        assert ("Its heap may get more" in note) == (pg.patched and heap is None)
     assert workers(console.run_job(two, parallel=4))[:3] == (4, 1, 1)
 
     pg.sql(f"DELETE FROM {name} WHERE id < 999", "ALTER ROLE owner SET max_parallel_workers = 1")

@@ -38,7 +38,7 @@ def test_a_job_uses_them_by_default_where_the_server_can(pg, console, name):
     job = console.run_job(table, parallel=2, truncate=False)
     assert (job["state"], job["options"]["parallel_heap"], workers(job)) == ("succeeded", True, (2, 2, None))
     assert "launched 2 parallel vacuum workers for heap scanning" in console.job_output(job["id"])
-    assert workers(console.run_job(table, parallel=2)) == (0, 0, "Too few pages and indexes had work for a worker.")
+    assert workers(console.run_job(table, parallel=2)) == (0, 0, "No phase had work for a worker.")
 
     job = console.run_job(table, parallel=2, parallel_heap=False, disable_page_skipping=True)
     assert f"SET {HEAP} = off;" in job["steps"][0]["sql"]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from pgvac.domain.jobs import Workers
 from pgvac.domain.problems import Reason
+from pgvac.domain.vacuum_options import VacuumOptions
 
 LOCK_NOT_AVAILABLE = "55P03"
 _DOES_THE_WORK = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
@@ -108,35 +109,35 @@ def why_skipped(evidence: Evidence, expected: Sequence[Expected], begun: Collect
     return Reason(f"{lead}: {evidence.skip.message}.", hint)
 
 
-def workers_of(
-    evidence: Evidence, asked: int | None, allowed: int, indexes: int | None, parallel_heap: bool
-) -> Workers:
+def _why_fewer_planned(planned: int, allowed: int, indexes: int | None, options: VacuumOptions) -> Reason:
+    if indexes is not None and planned >= indexes - 1 and not options.parallel_heap:
+        has = f"Each process takes a whole index, the leader too, and the table has {indexes}."
+        only_heap = "Only its heap could use more workers, with parallel_heap on a patched server."
+        return Reason(has if indexes else "The table has no index for a worker to take.", only_heap)
+    if planned >= allowed:
+        return Reason(f"max_parallel_maintenance_workers is {allowed}.", "Raise it for this job or on the server.")
+    if options.parallel_heap:
+        return Reason(
+            f"No phase had work for {f'more than {planned}' if planned else 'a worker'}.",
+            "The heap counts only pages that are not all-visible: it needs min_parallel_table_scan_size of them, and"
+            " 256 for each process. Indexes need a large one for each process.",
+        )
+    return Reason(
+        "Too few indexes had work for a worker.",
+        "An index under min_parallel_index_scan_size gets none, and with few dead rows indexes are skipped.",
+    )
+
+
+def workers_of(evidence: Evidence, options: VacuumOptions, allowed: int, indexes: int | None) -> Workers:
     """`allowed` is max_parallel_maintenance_workers; `indexes` is None for a partitioned table."""
     planned, launched = evidence.launch or (0, 0)
-    shortfall = None
+    asked = options.parallel
+    shortfall = _why_fewer_planned(planned, allowed, indexes, options) if asked and planned < asked else None
     if launched < planned:
+        started = f"Only {launched}" if launched else "None"
+        no_slot = f"{started} of the {planned} planned could start: the server had no free worker slot."
         shortfall = Reason(
-            f"Only {launched} of the {planned} planned could start: the server had no free worker slot.",
+            f"{shortfall.detail} {no_slot}" if shortfall else no_slot,
             "Raise max_parallel_workers or max_worker_processes, or run it when the server is quieter.",
         )
-    elif asked and planned < asked:
-        if indexes is not None and planned >= indexes - 1 and not parallel_heap:
-            shortfall = Reason(
-                f"Each process takes a whole index, the leader too, and the table has {indexes}.",
-                "More workers cannot help this table.",
-            )
-        elif planned >= allowed:
-            shortfall = Reason(
-                f"max_parallel_maintenance_workers is {allowed}.", "Raise it for this job or on the server."
-            )
-        elif parallel_heap:
-            shortfall = Reason(
-                "Too few pages and indexes had work for a worker.",
-                "A heap phase gets none under min_parallel_table_scan_size, and each process takes a whole index.",
-            )
-        else:
-            shortfall = Reason(
-                "Too few indexes had work for a worker.",
-                "An index under min_parallel_index_scan_size gets none, and with few dead rows indexes are skipped.",
-            )
     return Workers(asked, planned, launched, shortfall)

@@ -166,10 +166,9 @@ class JobRun:
             allowed = options.max_parallel_maintenance_workers
             workers = verbose.workers_of(
                 self._evidence,
-                options.parallel,
+                options,
                 target.max_workers if allowed is None else allowed,
                 None if target.relkind == "p" else target.indexes,
-                bool(options.parallel_heap),
             )
             self._steps[position] = replace(self._steps[position], workers=workers)
         self._steps[position] = replace(self._steps[position], rows_not_removable=self._evidence.not_removable)

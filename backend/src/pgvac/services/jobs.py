@@ -48,14 +48,19 @@ def _notes(target: Target, options: VacuumOptions) -> list[str]:
     for_indexes = max(target.indexes - 1, 0)
     if not options.parallel or target.relkind == "p":
         return []
-    asked = f"of the {options.parallel} workers asked for"
-    capped = [f"{name} will get at most {allowed} {asked}: max_parallel_maintenance_workers is {allowed}."]
-    few = f"it has {target.indexes} {'index' if target.indexes == 1 else 'indexes'} and the leader takes one"
+
+    def share(most: int) -> str:
+        return f"{f'at most {most}' if most else 'none'} of the {options.parallel} workers asked for"
+
+    capped = [f"{name} will get {share(allowed)}: max_parallel_maintenance_workers is {allowed}."]
     if for_indexes > allowed or for_indexes >= options.parallel:
         return capped if allowed < options.parallel else []
+    few = f"it has {target.indexes} {'index' if target.indexes == 1 else 'indexes'} and the leader takes one"
     if not options.parallel_heap:
-        return [f"{name} will get at most {for_indexes} {asked}: {few}."]
-    heap_only = f"The indexes of {name} will get at most {for_indexes} {asked}: {few}. Its heap can use more."
+        return [f"{name} will get {share(for_indexes)}: {few if target.indexes else 'it has no index'}."]
+    heap_only = (
+        f"The indexes of {name} will get {share(for_indexes)}: {few}. Its heap may get more, if it has the work."
+    )
     return capped if allowed < options.parallel else [heap_only] if target.indexes else []
 
 

@@ -37,7 +37,7 @@ function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
     const asleep = span.delay_ms ? `, ${duration(span.delay_ms / 1000)} of it asleep` : "";
     // Only the server's record knows how many heap blocks fell within one span.
     const counted = span.delay_ms !== null && span.index_oid === null && span.blocks_done;
-    const blocks = counted ? `, ${plural(counted, "block")}` : "";
+    const blocks = counted ? `, ${plural(counted, "block")} done or skipped` : "";
     return {
       key: `${span.pid} ${span.started_at} ${span.phase}`,
       from: secondsBetween(run.started_at, span.started_at),

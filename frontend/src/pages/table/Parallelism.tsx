@@ -49,7 +49,11 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
           <SimpleGrid cols={{ base: 1, md: 2 }} spacing="xl" verticalSpacing="md">
             {whyNot && <Finding what={whyNot.detail} why={whyNot.hint} />}
             {plan && (table.indexes.length > 1 || !plan.heap) && <Finding {...describePlan(plan)}>{change}</Finding>}
-            {plan?.heap && <Finding {...describeHeap(plan.heap)}>{table.indexes.length < 2 && change}</Finding>}
+            {plan?.heap && (
+              <Finding {...describeHeap(plan.heap)}>
+                {table.indexes.length < 2 && plan.heap.enabled && plan.heap.limit !== "size" && change}
+              </Finding>
+            )}
             {gain && (
               <Finding {...describeGain(gain)}>
                 <Anchor component="button" inherit underline="always" onClick={() => open(gain.run_id)}>

@@ -34,7 +34,7 @@ export function describeHeap({ enabled, launched, limit }: Schemas["HeapPlan"]):
   if (!enabled) {
     return {
       what: "Its heap gets no workers.",
-      why: `pgvac.parallel_heap is off. With it on, the heap would get ${most}, limited by ${cause}.`,
+      why: `The server has pgvac.parallel_heap off. With it on, the heap would get ${most}, limited by ${cause}.`,
     };
   }
   const fewer = launched ? " A phase that can skip most pages gets fewer." : "";
