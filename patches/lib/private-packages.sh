@@ -131,7 +131,7 @@ package_exports() {
   local usr=$1/usr libraries
   [[ -d $usr ]] || return 0
   IFS=: read -r -a libraries <<<"$(library_path "$1")"
-  export_path PATH "$usr/bin"
+  export_path PATH "$usr/bin" "$usr/sbin"
   export_path LD_LIBRARY_PATH "${libraries[@]}" "$usr"/lib/*/libabigail
   export_path LIBRARY_PATH "${libraries[@]}"
   export_path PGVAC_PRIVATE_LIBS "${libraries[@]}"
