@@ -4,12 +4,16 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import APIRouter, FastAPI
 
 from pgvac.api import (
     changes,
+    exports,
+    history,
     jobs,
+    logs,
     parallel,
     patches,
     problems,
@@ -22,12 +26,14 @@ from pgvac.api import (
     stream,
     tables,
     throttle,
+    timeline,
     tokens,
     users,
 )
 from pgvac.api.guard import Guard
 from pgvac.domain.problems import Invalid
 from pgvac.integrations.secrets import Vault, key_from_file
+from pgvac.loops.follower import Follower
 from pgvac.loops.owner import Pace, own_servers
 from pgvac.loops.retention import expire_old
 from pgvac.loops.supervision import stop, supervised
@@ -46,6 +52,15 @@ def open_store(settings: Settings) -> Store:
     return Store(settings.store_url)
 
 
+def _log_folders(settings: Settings) -> list[Path | None]:
+    given = settings.log_dir or ["-"] * len(settings.dsn)
+    if len(given) != len(settings.dsn):
+        raise Invalid(
+            f"--log-dir is given {len(given)} times, for {len(settings.dsn)} servers.", "Give it once for each."
+        )
+    return [None if folder == "-" else Path(folder).absolute() for folder in given]
+
+
 @contextlib.asynccontextmanager
 async def running_console(settings: Settings) -> AsyncIterator[Console]:
     with contextlib.closing(open_store(settings)) as store:
@@ -53,12 +68,18 @@ async def running_console(settings: Settings) -> AsyncIterator[Console]:
         if store.file:
             await store.write(leases.release, None)  # Whoever held them has let go of the file.
         console = Console(store, Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")]))
-        await adopt_command_line(console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions)
+        folders = _log_folders(settings)
+        named = await adopt_command_line(
+            console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions
+        )
         pace = Pace(settings.sweep_seconds, settings.max_jobs)
         loops = [
             asyncio.create_task(supervised("leases", lambda: own_servers(console, pace))),
             asyncio.create_task(supervised("retention", lambda: expire_old(store, settings.retention_days))),
         ]
+        for server, folder in zip(named, folders, strict=True):
+            if folder:
+                loops.append(asyncio.create_task(supervised(str(folder), Follower(console, server.id, folder).run)))
         try:
             yield console
         finally:
@@ -81,8 +102,20 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app.state.demo = demo is not None
     app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host])
     problems.install(app)
-    of_servers = servers, runs, throttle, tables, parallel, reloptions, server_settings, patches, changes, jobs
-    for resource in (*of_servers, stream, session, users, tokens):
+    of_servers = (
+        servers,
+        exports,
+        runs,
+        timeline,
+        logs,
+        throttle,
+        tables,
+        history,
+        parallel,
+        reloptions,
+        server_settings,
+    )
+    for resource in (*of_servers, patches, changes, jobs, stream, session, users, tokens):
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     dsn: Lines = Field(default=[], repr=False)
     action_dsn: Lines = Field(default=[], repr=False)
     name: Lines = []
+    log_dir: Lines = []
     allow_actions: bool = False
     sweep_seconds: float = Field(default=10, ge=0.1, le=600)
     max_jobs: int = Field(default=3, ge=1, le=32)

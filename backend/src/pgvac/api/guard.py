@@ -5,6 +5,8 @@ which the Host check stops, or by posting across sites, which the origin check s
 """
 
 import ipaddress
+import math
+import re
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pgvac.api.problems import MAX_BODY_BYTES, problem_response
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_LOG_UPLOAD = re.compile(r"/api/v1/servers/[^/]+/logs")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
@@ -72,13 +75,15 @@ class Guard:
             return
 
         received = 0
+        # A log is read as it arrives, and has a limit of its own.
+        limit = math.inf if _LOG_UPLOAD.fullmatch(scope["path"]) else MAX_BODY_BYTES
 
         # FastAPI's own limit answers in plain text.
         async def receive_up_to_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
+            if received > limit:
                 raise HTTPException(413, "The request is too large.")
             return message
 

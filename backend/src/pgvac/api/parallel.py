@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from pgvac.api.callers import TheConsole, TheServer, Viewer
-from pgvac.domain.parallel import SETTING, Gain, WorkerPlan, gain_of, plan_workers
+from pgvac.domain.parallel import Gain, gain_of
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables import Reading, Table
+from pgvac.domain.workers import SETTING, WorkerPlan, plan_workers
 from pgvac.store import runs, tables
 
 router = APIRouter(tags=["tables"])

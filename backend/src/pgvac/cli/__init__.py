@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pgvac.cli import admin_link, demo, openapi, serve
+from pgvac.cli import admin_link, demo, openapi, parse_log, serve
 from pgvac.domain.problems import Problem
 
 # A pretty traceback would print local variables, and with them connection strings.
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command()(admin_link.admin_link)
+app.command()(parse_log.parse_log)
 app.command()(demo.demo)
 app.command()(openapi.openapi)
 

@@ -39,13 +39,16 @@ def serve(
         list[str] | None, typer.Option(help="A stronger role for actions; once for each DSN.")
     ] = None,
     name: Annotated[list[str] | None, typer.Option(help="What to call the server; once for each DSN.")] = None,
+    log_dir: Annotated[
+        list[str] | None, typer.Option(help="The server's log folder, to follow; once for each DSN, - for none.")
+    ] = None,
     allowed_host: Annotated[list[str] | None, typer.Option(help="A host name that browsers use for pgvac.")] = None,
     sweep_seconds: Annotated[
         float | None, typer.Option(help="Shortest time between readings of a database's tables.", show_default="10")
     ] = None,
     max_jobs: Annotated[int | None, typer.Option(help="Jobs that run at once on a server.", show_default="3")] = None,
     retention_days: Annotated[
-        int | None, typer.Option(help="How long finished runs are kept.", show_default="90")
+        int | None, typer.Option(help="How long runs and the tables' history are kept.", show_default="90")
     ] = None,
 ) -> None:
     """Run the console, watching every database of each server. Every flag has a PGVAC_* variable."""
@@ -58,6 +61,7 @@ def serve(
         allow_actions=allow_actions,
         action_dsn=action_dsn or None,
         name=name or None,
+        log_dir=log_dir or None,
         allowed_host=allowed_host or None,
         sweep_seconds=sweep_seconds,
         max_jobs=max_jobs,

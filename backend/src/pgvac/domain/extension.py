@@ -22,21 +22,21 @@ def home_of(found: Capabilities, databases: Sequence[Database]) -> str | None:
 
 @dataclass(frozen=True)
 class Recording:
-    """Whether every vacuum reaches the list of runs, or only those that a sample catches."""
+    """Whether the server's own record of every vacuum reaches the list of runs."""
 
     state: Literal["on", "unpatched", "no_extension", "hidden", "failed"]
     database: str | None
     reason: Reason | None
 
 
-_SAMPLED = "Only vacuums that a sample catches are listed, without their outcome."
+_SAMPLED = "Short vacuums are only counted, and one that fails unseen is missed."
 
 
 def recording_of(server: Server, databases: Sequence[Database]) -> Recording | None:
     if server.status is None or (found := server.status.capabilities) is None:
         return None
     if not found.run_history:
-        return Recording("unpatched", None, Reason(_SAMPLED, "A patched server records every one, however short."))
+        return Recording("unpatched", None, Reason(_SAMPLED, "Import the server's log for their details."))
     if (home := home_of(found, databases)) is None:
         return Recording("no_extension", None, Reason(_SAMPLED, "Create extension pgvac to record every one."))
     if not found.sees_all_activity:

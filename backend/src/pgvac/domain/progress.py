@@ -8,6 +8,8 @@ from pgvac.domain.tables import TableKey
 
 RunKind = Literal["vacuum", "vacuum_full", "analyze"]
 WAITING = "waiting for workers"
+UNKNOWN_PID = 0
+"""Of a run that only a counter or a log without pids has seen."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pgvac.domain.progress import WAITING, Counters, Process, Progress
 from pgvac.domain.records import RecordedRun, RecordedSpan
 from pgvac.domain.runs import Relation, Run
 from pgvac.domain.tables import Table, TableRef
+from pgvac.domain.waits import Spent
 
 
 def _lanes(recorded: Sequence[RecordedSpan], sampled: Sequence[Lane]) -> tuple[Lane, ...]:
@@ -99,10 +100,14 @@ def as_run(
         job_id=sampled.job_id if sampled else None,
         record=recorded.record,
         lanes_exact=whole and sum(len(lane.spans) for lane in lanes) == len(spans),
+        spent=sampled.spent if sampled else Spent(),
+        forecast=sampled.forecast if sampled else None,
+        sources=("record", *(sampled.sources if sampled else ())),
+        log_key=sampled.log_key if sampled else None,
     )
 
 
 def is_sample_of(run: Run, recorded: RecordedRun) -> bool:
     """For a VACUUM FULL, whose progress shows no run id."""
     same = (run.progress.leader.pid, run.progress.table) == (recorded.pid, recorded.table)
-    return same and run.record is None and recorded.started_at <= run.observed_at <= recorded.ended_at
+    return same and "record" not in run.sources and recorded.started_at <= run.observed_at <= recorded.ended_at

@@ -1,4 +1,4 @@
-"""What the patched server recorded of a run when it ended. Unlike a sample, this is exact."""
+"""What a server recorded or logged of a run when it ended. Unlike a sample, this is exact."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,6 +44,8 @@ class Record:
     cost_delay_ms: float | None
     cost_limit: int | None
     cost_overridden: bool | None
+    io_ms: float | None = None
+    """Time spent reading and writing. Only a log has this, with track_io_timing on."""
 
 
 @dataclass(frozen=True)

@@ -200,5 +200,13 @@ _ALSO_READ = {
     "min_parallel_index_scan_size",
     "min_parallel_table_scan_size",
     "pgvac.parallel_heap",
+    "autovacuum_work_mem",
+    "log_timezone",
+    "maintenance_work_mem",
+    "max_parallel_maintenance_workers",
+    "shared_buffers",
+    "vacuum_cost_page_dirty",
+    "vacuum_cost_page_hit",
+    "vacuum_cost_page_miss",
 }
 SETTING_NAMES = sorted({name for option in _OPTIONS for name in option.settings} | _ALSO_READ)

@@ -33,7 +33,7 @@ class Cursor:
 class Gap:
     """Runs that ended between these times may be missing."""
 
-    cause: Literal["overwritten", "restart"]
+    cause: Literal["overwritten", "restart", "too_many"]
     started_at: datetime
     ended_at: datetime
     lost_runs: int | None

@@ -2,16 +2,25 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Literal
 
+from pgvac.domain.estimate import forecast
+from pgvac.domain.estimate.forecast import Forecast
+from pgvac.domain.estimate.pace import Precedent
+from pgvac.domain.estimate.shape import Shape
 from pgvac.domain.lanes import Lane, advance_lanes
-from pgvac.domain.progress import WAITING, Progress, Sample
-from pgvac.domain.records import Record
+from pgvac.domain.progress import Progress, Sample
+from pgvac.domain.records import Outcome, Record
 from pgvac.domain.tables import Index, Table, TableRef
+from pgvac.domain.waits import Interval, Spent, add, between
 
 MAX_SAMPLE_GAP = timedelta(seconds=1.5)
 _ENOUGH_FOR_SLEEP_SHARE_S = 2.0
+
+Source = Literal["record", "samples", "log", "counter"]
+"""Where a run was seen, from the most detailed to the least."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +50,35 @@ class Run:
     record: Record | None = None
     lanes_exact: bool = False
     """The lanes are the server's own spans, and none is missing."""
+    spent: Spent = field(default_factory=Spent)
+    forecast: Forecast | None = None
+    sources: tuple[Source, ...] = ("samples",)
+    ended_between: tuple[datetime, datetime] | None = None
+    """Where its end is not known to the millisecond."""
+    timed: bool = True
+    """False if only its end is known. It then starts there too."""
+    counted_as_done: bool = False
+    """The table's statistics name it as their last vacuum, which only one that succeeds becomes."""
+    log_key: str | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.record:
+            return self.record.outcome
+        return "succeeded" if self.counted_as_done or self.sources == ("counter",) else None
+
+    @property
+    def automatic(self) -> bool:
+        return self.progress.started_by != "manual"
+
+    @property
+    def seconds(self) -> float:
+        return (self.observed_at - self.started_at).total_seconds()
 
     @property
     def asleep_share(self) -> float | None:
-        if self.working_s <= (0 if self.record else _ENOUGH_FOR_SLEEP_SHARE_S) or self.progress.kind == "vacuum_full":
+        enough_s = 0 if self.record and self.sleep_measured else _ENOUGH_FOR_SLEEP_SHARE_S
+        if self.working_s <= enough_s or self.progress.kind == "vacuum_full":
             return None
         return min(self.asleep_s / self.working_s, 1.0)
 
@@ -85,38 +119,40 @@ def _same_run(before: Progress, now: Progress) -> bool:
     return now.kind != "vacuum" or (now.counters.heap_blocks_scanned or 0) >= (before.counters.heap_blocks_scanned or 0)
 
 
-def _time_spent(before: Progress, now: Progress, seconds: float) -> tuple[float, float]:
-    """Seconds of work and of sleep since the last sample, over all processes."""
-    earlier = {process.pid: process for process in (before.leader, *before.workers)}
-    working = [p for p in (now.leader, *now.workers) if p.pid in earlier and p.phase != WAITING]
-    if now.leader.delay_ms is not None:
-        asleep_ms = sum((p.delay_ms or 0) - (earlier[p.pid].delay_ms or 0) for p in working)
-    elif now.counters.delay_ms is not None and before.counters.delay_ms is not None:
-        asleep_ms = now.counters.delay_ms - before.counters.delay_ms
-    else:
-        asleep_ms = sum(seconds * 1000 for p in working if p.wait_event == "Timeout:VacuumDelay")
-    return seconds * len(working), max(asleep_ms, 0) / 1000
-
-
 def _throttle_moved(before: Progress, now: Progress) -> bool:
     """By someone's hand. A rebalance between autovacuums happens too often to count."""
     return before.cost != now.cost and any(p.cost and p.cost.source != "settings" for p in (before, now))
 
 
-def _continued(run: Run, progress: Progress, at: datetime) -> Run:
+def _interval(run: Run, progress: Progress, at: datetime) -> Interval | None:
     gap = at - run.observed_at
-    unbroken = timedelta(0) <= gap <= MAX_SAMPLE_GAP
-    working_s, asleep_s = _time_spent(run.progress, progress, gap.total_seconds()) if unbroken else (0.0, 0.0)
+    return between(run.progress, progress, gap.total_seconds()) if timedelta(0) <= gap <= MAX_SAMPLE_GAP else None
+
+
+def _continued(run: Run, progress: Progress, at: datetime) -> Run:
+    interval = _interval(run, progress, at)
+    working_s, asleep_s = run.working_s, run.asleep_s
     if _throttle_moved(run.progress, progress):
-        run, working_s, asleep_s = replace(run, working_s=0.0, asleep_s=0.0), 0.0, 0.0
+        working_s = asleep_s = 0.0
+    elif interval:
+        working_s += interval.seconds * interval.processes
+        asleep_s += interval.asleep_s * interval.processes
     return replace(
         run,
         progress=progress,
         observed_at=at,
-        lanes=advance_lanes(run.lanes, progress.leader, progress.workers, at, unbroken),
-        working_s=run.working_s + working_s,
-        asleep_s=run.asleep_s + asleep_s,
+        lanes=advance_lanes(run.lanes, progress.leader, progress.workers, at, interval is not None),
+        working_s=working_s,
+        asleep_s=asleep_s,
+        spent=add(run.spent, interval, progress) if interval else run.spent,
     )
+
+
+def with_forecast(run: Run, before: Run | None, shape: Shape, precedent: Precedent, autovacuums: int) -> Run:
+    """`before` is the run as of the sample before this one."""
+    interval = _interval(before, run.progress, run.observed_at) if before else None
+    made = forecast.advance(run.forecast, shape, precedent, run.progress, run.lanes, run.seconds, interval, autovacuums)
+    return replace(run, forecast=made)
 
 
 def _begun(run_id: str, progress: Progress, at: datetime, absent_at: datetime | None) -> Run:
@@ -129,9 +165,11 @@ def _begun(run_id: str, progress: Progress, at: datetime, absent_at: datetime | 
     return Run(run_id, progress, min(started_at, at), uncertain, at, None, lanes, 0.0, 0.0)
 
 
-def finished(run: Run) -> Run:
+def _finished(run: Run, gone_at: datetime) -> Run:
     """It ended some time after it was last seen; that is all a sample can tell."""
-    return replace(run, ended_at=run.observed_at, lanes=tuple(Lane(None, lane.spans) for lane in run.lanes))
+    lanes = tuple(Lane(None, lane.spans) for lane in run.lanes)
+    between = run.observed_at, max(gone_at, run.observed_at)
+    return replace(run, ended_at=run.observed_at, lanes=lanes, ended_between=between)
 
 
 def advance(
@@ -147,4 +185,4 @@ def advance(
             running.append(_continued(run, progress, sample.at))
         else:
             running.append(_begun(new_id(progress), progress, sample.at, absent_at))
-    return running, [finished(run) for run in unmatched]
+    return running, [_finished(run, sample.at) for run in unmatched]

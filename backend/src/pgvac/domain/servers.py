@@ -56,6 +56,8 @@ class Status:
     capabilities: Capabilities | None
     hidden_vacuums: int = 0
     record_error: Reason | None = None
+    watched_since: datetime | None = None
+    """By the server's clock: the first sample on the connection that has stood since."""
 
 
 @dataclass(frozen=True)

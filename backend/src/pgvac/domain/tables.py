@@ -133,6 +133,21 @@ class Database:
     oldest_xid_age: int | None
 
 
+@dataclass(frozen=True)
+class Difference:
+    """What a sweep found that the one before it had not."""
+
+    database: Database
+    """As it was before."""
+    reading: Reading
+    changed: list[tuple[Table | None, Table]]
+
+
+def searchable(name: str) -> str:
+    """A name pasted from SQL has quotes that the catalog's lacks."""
+    return name.replace('"', "").casefold()
+
+
 def distance(later: int, earlier: int) -> int:
     """How far apart two 32-bit counters are, across a wraparound."""
     return (later - earlier + 2**31) % 2**32 - 2**31

@@ -15,8 +15,9 @@ from pgvac.monitored.probes.capabilities import read_capabilities
 from pgvac.monitored.probes.databases import read_databases
 from pgvac.monitored.probes.progress import read_progress
 from pgvac.services.console import Console, new_id, now
+from pgvac.services.estimates import Estimator
 from pgvac.services.hub import Listener
-from pgvac.store import databases, jobs, runs, servers, tables
+from pgvac.store import databases, jobs, runs, servers, sightings, tables
 from pgvac.store.leases import Lease
 
 BUSY_PERIOD_S = 0.25
@@ -33,6 +34,8 @@ class Collector:
         self._server_id = lease.server_id
         self._running: list[Run] = []
         self._drainer = drainer
+        self._estimator = Estimator(console.store, lease.server_id)
+        self._watched_since: datetime | None = None
         self._databases: dict[int, str] | None = None
         self._asked_for_names: set[str] = set()
         self._retry_s = BUSY_PERIOD_S
@@ -54,9 +57,8 @@ class Collector:
                     self._retry_s = min(self._retry_s * 2, _LONGEST_RETRY_S)
 
     async def _report(self, error: Reason | None, found: Capabilities | None, hidden: int = 0) -> None:
-        await self._store.write(
-            servers.set_status, self._lease, Status(now(), error, found, hidden, self._drainer.error)
-        )
+        status = Status(now(), error, found, hidden, self._drainer.error, self._watched_since)
+        await self._store.write(servers.set_status, self._lease, status)
         self._console.hub.announce("servers", self._server_id)
 
     async def _sample(self, session: Session, sealed_dsn: str, edits: Listener) -> None:
@@ -70,8 +72,9 @@ class Collector:
             survey_at = time.monotonic() + _SURVEY_PERIOD_S
             while (began := time.monotonic()) < survey_at:
                 sample = await read_progress(session, found)
-                await self._record(*advance(self._running, sample, previous_at, self._new_id))
+                await self._record(found, *advance(self._running, sample, previous_at, self._new_id))
                 behind = await self._drainer.step(session, self._running)
+                self._watched_since = self._watched_since if previous_at else sample.at
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
                 if reported != (reported := (sample.hidden, self._drainer.error)):
                     await self._report(None, found, sample.hidden)
@@ -89,13 +92,14 @@ class Collector:
             self._databases = names
             self._console.hub.announce("databases", self._server_id)
 
-    async def _record(self, running: list[Run], ended: list[Run]) -> None:
+    async def _record(self, found: Capabilities, running: list[Run], ended: list[Run]) -> None:
         if not running and not ended:
             return
         known = {run.id for run in self._running}
         running = [await self._named(run if run.id in known else await self._with_job(run)) for run in running]
         ended = [await self._named(run) for run in ended]
-        await self._store.write(runs.save, self._lease, [*running, *ended])
+        running = await self._estimator.advance(running, self._running, found)
+        await self._store.write(sightings.save_sample, self._lease, running, ended)
         self._running = running
         self._asked_for_names -= {run.id for run in ended}
         self._console.hub.announce("vacuums", self._server_id)

@@ -1,13 +1,13 @@
-"""Deletes finished runs and gaps past their age, and expired sessions. Jobs and changes are kept."""
+"""Rolls up the tables' history, and deletes what is past its age. Jobs and changes are kept."""
 
 import asyncio
 from datetime import timedelta
 
 from pgvac.services.console import now
-from pgvac.store import credentials, gaps, runs
+from pgvac.store import credentials, gaps, points, runs
 from pgvac.store.engine import Store
 
-_PERIOD_S = 3600
+_PERIOD_S = 600
 
 
 async def expire_old(store: Store, retention_days: int) -> None:
@@ -15,6 +15,9 @@ async def expire_old(store: Store, retention_days: int) -> None:
         oldest = now() - timedelta(days=retention_days)
         while await store.write(runs.expire, oldest):
             pass
+        while await store.write(points.roll_up, now()):
+            pass
+        await store.write(points.expire, oldest)
         await store.write(gaps.expire, oldest)
         await store.write(credentials.expire, now())
         await asyncio.sleep(_PERIOD_S)

@@ -35,6 +35,8 @@ class Console:
     """The servers whose leases this console holds."""
     sweep_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    importing: set[str] = field(default_factory=set)
+    """The servers for which a log is being uploaded."""
     _request_slots: dict[str, asyncio.Semaphore] = field(
         default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(_REQUESTS_PER_SERVER))
     )

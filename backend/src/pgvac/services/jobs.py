@@ -14,6 +14,7 @@ from pgvac.monitored import commands, statements
 from pgvac.monitored.probes.target import Target, read_target
 from pgvac.services.autovacuums import Autovacuum, in_the_way
 from pgvac.services.console import Console, new_id, now, require_actions
+from pgvac.services.estimates import Prediction, predict_job
 from pgvac.store import jobs, tables
 
 FULL_CONFIRMATION = "VACUUM FULL"
@@ -28,6 +29,7 @@ class JobPreview:
     notes: list[str]
     confirmation: str | None
     """Text that the request must repeat under `confirm`."""
+    prediction: Prediction | None
 
 
 async def _chosen(
@@ -84,6 +86,7 @@ async def preview(console: Console, server: Server, table_ids: Sequence[str], op
         autovacuums=await in_the_way(console, server.id, table_ids),
         notes=notes,
         confirmation=FULL_CONFIRMATION if options.full else None,
+        prediction=await predict_job(console.store, server.id, reached(server), chosen, options),
     )
 
 

@@ -7,13 +7,13 @@ from functools import partial
 
 from pgvac.domain import reloptions
 from pgvac.domain.changes import Change
-from pgvac.domain.parallel import RELOPTION, plan_workers
 from pgvac.domain.problems import Conflict, Invalid, Reason
 from pgvac.domain.reloption_catalog import Value
 from pgvac.domain.reloptions import Edits, Settings
 from pgvac.domain.servers import Server, reached
 from pgvac.domain.tables import Database, Reading, Table, why_no_reloptions
 from pgvac.domain.triggers import thresholds
+from pgvac.domain.workers import RELOPTION, plan_workers
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.target import Target, read_target

@@ -37,7 +37,7 @@ def _sealed(console: Console, dsn: str) -> str:
 
 async def adopt_command_line(
     console: Console, given: Sequence[str], action_dsns: Sequence[str], names: Sequence[str], allow_actions: bool
-) -> None:
+) -> list[Server]:
     for flag, values in (("--action-dsn", action_dsns), ("--name", names)):
         if values and len(values) != len(given):
             raise Invalid(f"{flag} is given {len(values)} times, for {len(given)} servers.", "Give it once for each.")
@@ -47,6 +47,7 @@ async def adopt_command_line(
         server_id = hashlib.sha256(repr(dsns.destination(dsn)).encode()).hexdigest()[:16]
         named.append(_server(console, "command_line", server_id, name, dsn, action_dsn, allow_actions))
     await console.store.write(servers.replace_command_line, named, now())
+    return named
 
 
 async def _capabilities(dsn: str) -> Capabilities:

@@ -9,7 +9,7 @@ from pgvac.domain.tables import Database
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables import read_tables
 from pgvac.services.console import Console
-from pgvac.store import databases, tables
+from pgvac.store import databases, sweeps, tables
 
 _REFRESH_PATIENCE_S = 3
 
@@ -27,7 +27,9 @@ async def sweep(console: Console, server: Server, database: Database) -> int | N
             console.hub.announce("servers", server.id)
             return None
         swept = await asyncio.to_thread(lambda: tables.digested(tables_of(found)))
-        await console.store.write(tables.save_sweep, server.id, database.oid, found.reading, swept)
+        counted_runs = await console.store.write(sweeps.save, server.id, database.oid, found.reading, swept)
+    if counted_runs:
+        console.hub.announce("runs", server.id)
     console.hub.announce("tables", server.id)
     console.hub.announce("servers", server.id)
     return len(found.rows)

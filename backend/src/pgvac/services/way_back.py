@@ -1,9 +1,9 @@
 """Looks through a whole cluster for what must go before it returns to stock binaries. It changes nothing."""
 
-from pgvac.domain.parallel import SETTING
 from pgvac.domain.problems import Conflict, Problem, Reason
 from pgvac.domain.servers import Server, reached
 from pgvac.domain.way_back import WayBack
+from pgvac.domain.workers import SETTING
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes import leftovers
 from pgvac.services.console import Console, now

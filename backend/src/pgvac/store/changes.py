@@ -3,10 +3,13 @@
 from sqlalchemy import Connection, RowMapping, insert, select, update
 
 from pgvac.domain.changes import Change, ChangeState
+from pgvac.domain.history import Period
 from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.tables import TableRef
 from pgvac.store.engine import count
 from pgvac.store.schema import changes
+
+_MOST_MARKED = 200
 
 
 def _change(mapping: RowMapping) -> Change:
@@ -39,3 +42,13 @@ def page(conn: Connection, server_id: str, table_id: str | None, limit: int, off
         query = query.where(changes.c.table_id == table_id)
     rows = conn.execute(query.order_by(changes.c.created_at.desc(), changes.c.id).limit(limit).offset(offset))
     return [_change(row) for row in rows.mappings()], count(conn, query)
+
+
+def affecting(conn: Connection, server_id: str, table_id: str, shown: Period) -> list[Change]:
+    """The latest that took effect on its settings in that time."""
+    its = ((changes.c.kind == "reloptions") & (changes.c.table_id == table_id)) | (changes.c.kind == "settings")
+    query = select(changes).where(changes.c.server_id == server_id, its, changes.c.state == "applied")
+    query = query.where(changes.c.created_at.between(shown.started_at, shown.ended_at))
+    return [
+        _change(row) for row in conn.execute(query.order_by(changes.c.created_at.desc()).limit(_MOST_MARKED)).mappings()
+    ]

@@ -5,8 +5,9 @@ The other modules here are plain functions of a connection: `await store.read(jo
 
 import asyncio
 import fcntl
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
 
@@ -155,6 +156,13 @@ def upsert(
     key = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*key, *keep)}
     conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changed, where=only), rows)
+
+
+def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """Short enough for an IN list."""
+    rest = iter(values)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
 def count(conn: Connection, query: Select[*tuple[Any, ...]]) -> int:

@@ -10,7 +10,7 @@ from pgvac.domain.records import RecordedRun, RecordedSpan
 from pgvac.domain.ring import Cursor, Gap
 from pgvac.domain.runs import Run, id_from_server
 from pgvac.domain.tables import TableKey
-from pgvac.store import databases, gaps, jobs, leases, runs, tables
+from pgvac.store import databases, gaps, jobs, leases, runs, sightings, tables
 from pgvac.store.schema import servers
 
 
@@ -40,7 +40,7 @@ def joined(
             rewrites = runs.rewrites_since(conn, server_id, str(recorded.table), recorded.started_at)
             again = (r for r in rewrites if r.progress.server_run_id == recorded.server_run_id)
             seen = next(again, None) or next((r for r in rewrites if is_sample_of(r, recorded)), None)
-        if seen and seen.record:
+        if seen and "record" in seen.sources:
             continue
         named = replace(recorded, database=names.get(recorded.table.database_oid, recorded.database))
         own_spans = spans.get(recorded.server_run_id, ())
@@ -51,6 +51,7 @@ def joined(
 
 
 def save(conn: Connection, lease: leases.Lease, ended: Sequence[Run], lost: Sequence[Gap], reached: Cursor) -> None:
-    runs.save(conn, lease, ended)
+    leases.require(conn, lease)
+    sightings.add(conn, lease.server_id, ended)
     gaps.add(conn, lease.server_id, lost)
     conn.execute(update(servers).where(servers.c.id == lease.server_id).values(ring_cursor=reached))

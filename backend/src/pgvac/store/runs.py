@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, delete, or_, select
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
 
 from pgvac.domain.problems import NotFound
 from pgvac.domain.progress import RunKind
 from pgvac.domain.records import Outcome
 from pgvac.domain.runs import Run
+from pgvac.domain.tables import searchable
 from pgvac.store import leases
-from pgvac.store.engine import count, upsert
+from pgvac.store.engine import batches, count, upsert
 from pgvac.store.schema import runs, servers
 
 MAX_KEPT = 500_000
 """Of one server's ended runs, whatever their age: about 2 GB."""
 _EXPIRED_A_BATCH = 2000
+_LONG_ENOUGH_TO_LEARN_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -25,26 +28,59 @@ class Filter:
     table_id: str | None = None
     job_id: str | None = None
     outcome: Outcome | None = None
+    automatic: bool | None = None
+    search: str = ""
+    min_seconds: float | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def conditions(self, server_id: str) -> list[ColumnElement[bool]]:
+        met = [runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(self.kinds)]
+        for name in ("table_id", "job_id", "outcome", "automatic"):
+            if (value := getattr(self, name)) not in (None, ""):
+                met.append(runs.c[name] == value)
+        if self.search:
+            met.append(runs.c.search_name.contains(searchable(self.search), autoescape=True))
+        if self.min_seconds:
+            met.append(runs.c.seconds >= self.min_seconds)
+        if self.since:
+            met.append(runs.c.ended_at >= self.since)
+        if self.until:
+            met.append(runs.c.ended_s - func.coalesce(runs.c.seconds, 0) <= self.until.timestamp())
+        return met
+
+
+def _search_name(run: Run) -> str:
+    named = (run.relation, run.relation.toast_of) if run.relation else ()
+    return searchable(" ".join(f"{run.progress.database}.{part.schema}.{part.name}" for part in named if part))
+
+
+def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "server_id": server_id,
+        "table_id": str(run.progress.table),
+        "kind": run.progress.kind,
+        "job_id": run.job_id,
+        "outcome": run.outcome,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "ended_s": run.ended_at and run.ended_at.timestamp(),
+        "seconds": run.seconds if run.timed else None,
+        "automatic": run.automatic,
+        "search_name": _search_name(run),
+        "estimated": bool(run.forecast and run.seconds >= _LONG_ENOUGH_TO_LEARN_S),
+        "log_key": run.log_key,
+        "kept_from": kept_from or run.ended_at,
+        "document": run,
+    }
 
 
 def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
+    """For those still running."""
     leases.require(conn, lease)
-    rows = [
-        {
-            "id": run.id,
-            "server_id": lease.server_id,
-            "table_id": str(run.progress.table),
-            "kind": run.progress.kind,
-            "job_id": run.job_id,
-            "outcome": run.record and run.record.outcome,
-            "started_at": run.started_at,
-            "ended_at": run.ended_at,
-            "document": run,
-        }
-        for run in changed
-    ]
     # The server's record is final: a sample taken just before it was written must not replace it.
-    upsert(conn, runs, rows, only=runs.c.outcome.is_(None))
+    upsert(conn, runs, [row_of(lease.server_id, run) for run in changed], only=runs.c.outcome.is_(None))
 
 
 def running(conn: Connection, server_id: str) -> list[Run]:
@@ -60,7 +96,8 @@ def get(conn: Connection, server_id: str, run_id: str) -> Run:
 
 
 def by_id(conn: Connection, run_ids: Sequence[str]) -> dict[str, Run]:
-    return {run.id: run for run in conn.scalars(select(runs.c.document).where(runs.c.id.in_(run_ids)))}
+    queries = (select(runs.c.document).where(runs.c.id.in_(batch)) for batch in batches(run_ids))
+    return {run.id: run for query in queries for run in conn.scalars(query)}
 
 
 def rewrites_since(conn: Connection, server_id: str, table_id: str, since: datetime) -> list[Run]:
@@ -70,15 +107,34 @@ def rewrites_since(conn: Connection, server_id: str, table_id: str, since: datet
     )
 
 
-def finished(conn: Connection, server_id: str, wanted: Filter, limit: int, offset: int) -> tuple[list[Run], int]:
-    query = select(runs.c.document).where(
-        runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(wanted.kinds)
-    )
-    for name in ("table_id", "job_id", "outcome"):
-        if value := getattr(wanted, name):
-            query = query.where(runs.c[name] == value)
-    newest = query.order_by(runs.c.ended_at.desc(), runs.c.id).limit(limit).offset(offset)
-    return list(conn.scalars(newest)), count(conn, query)
+def finished(
+    conn: Connection, server_id: str, wanted: Filter, limit: int, offset: int, longest_first: bool = False
+) -> tuple[list[Run], int]:
+    query = select(runs.c.document).where(*wanted.conditions(server_id))
+    order = [runs.c.seconds.desc().nulls_last()] * longest_first
+    # Sorting the ids first keeps the documents out of the sort.
+    chosen = query.with_only_columns(runs.c.id).order_by(*order, runs.c.ended_at.desc(), runs.c.id)
+    ids = conn.scalars(chosen.limit(limit).offset(offset)).all()
+    found = by_id(conn, ids)
+    return [found[run_id] for run_id in ids if run_id in found], count(conn, query.with_only_columns(runs.c.kind))
+
+
+def ended_before(conn: Connection, server_id: str, wanted: Filter, last: Run | None, limit: int) -> list[Run]:
+    """The next part of a long list, newest first, which runs that end meanwhile do not shift."""
+    query = select(runs.c.document).where(*wanted.conditions(server_id))
+    if last:
+        query = query.where(runs.c.ended_at <= last.ended_at, or_(runs.c.ended_at < last.ended_at, runs.c.id > last.id))
+    return list(conn.scalars(query.order_by(runs.c.ended_at.desc(), runs.c.id).limit(limit)))
+
+
+def estimated(conn: Connection, server_id: str, table_id: str | None, limit: int, min_seconds: float = 0) -> list[Run]:
+    """The latest that were sampled for long enough to show a pace."""
+    query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_at.is_not(None))
+    if table_id:
+        query = query.where(runs.c.table_id == table_id)
+    if min_seconds:
+        query = query.where(runs.c.seconds >= min_seconds, runs.c.outcome == "succeeded")
+    return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
 
 
 def expire(conn: Connection, before: datetime) -> bool:
@@ -87,7 +143,9 @@ def expire(conn: Connection, before: datetime) -> bool:
         ended = runs.c.server_id == server_id, runs.c.ended_at.is_not(None)
         newest = select(runs.c.ended_at).where(*ended).order_by(runs.c.ended_at.desc())
         last_kept = conn.scalar(newest.offset(MAX_KEPT - 1).limit(1))
-        old = select(runs.c.id).where(*ended, runs.c.ended_at < max(before, last_kept or before))
-        if conn.execute(delete(runs).where(runs.c.id.in_(old.limit(_EXPIRED_A_BATCH)))).rowcount:
-            return True
+        too_old = (runs.c.ended_at < before) & (runs.c.kept_from < before)
+        for unwanted in (too_old, *([runs.c.ended_at < last_kept] if last_kept else [])):
+            old = select(runs.c.id).where(*ended, unwanted).limit(_EXPIRED_A_BATCH)
+            if conn.execute(delete(runs).where(runs.c.id.in_(old))).rowcount:
+                return True
     return False

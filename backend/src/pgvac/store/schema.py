@@ -16,6 +16,7 @@ from sqlalchemy import (
 
 from pgvac.domain import tables as table_values
 from pgvac.domain.jobs import Step
+from pgvac.domain.logged import Following
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.ring import Cursor
@@ -86,6 +87,7 @@ servers = Table(
     Column("allow_actions_by_flag", Boolean, nullable=False),
     Column("status", Document(Status)),
     Column("ring_cursor", Document(Cursor)),
+    Column("log_following", Document(Following)),
     Column("lease_owner", Text),
     Column("lease_expires_s", Double, nullable=False),
     Column("lease_fence", BigInteger, nullable=False),
@@ -137,10 +139,72 @@ runs = Table(
     Column("outcome", Text),
     Column("started_at", Moment, nullable=False),
     Column("ended_at", Moment),
+    Column("ended_s", Double),
+    Column("seconds", Double),
+    Column("automatic", Boolean, nullable=False),
+    Column("search_name", Text, nullable=False),
+    Column("estimated", Boolean, nullable=False),
+    Column("log_key", Text),
+    Column("kept_from", Moment),
     Column("document", Document(Run), nullable=False),
-    Index(None, "server_id", "ended_at"),
+    # Lists and the timeline are filtered, counted and drawn from this alone.
+    Index(
+        "runs_timeline_idx",
+        "server_id",
+        "ended_at",
+        "kind",
+        "outcome",
+        "automatic",
+        "ended_s",
+        "seconds",
+        "search_name",
+    ),
+    Index(None, "server_id", "estimated", "ended_at", "table_id"),
+    Index(None, "log_key"),
     Index(None, "server_id", "table_id", "ended_at"),
     Index(None, "job_id"),
+)
+
+# A row for each sweep that found a table's figures changed, and later for each minute, hour or day that had one.
+# The row with OID 0 holds the database's next XID.
+points = Table(
+    "points",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("at_ms", BigInteger, primary_key=True),
+    Column("step_s", Integer, primary_key=True),
+    Column("dead_rows", BigInteger),
+    Column("most_dead_rows", BigInteger),
+    Column("inserted_rows", BigInteger),
+    Column("most_inserted_rows", BigInteger),
+    Column("vacuum_threshold", BigInteger),
+    Column("insert_threshold", BigInteger),
+    Column("size_bytes", BigInteger),
+    Column("xid", BigInteger),
+    Column("visible_share", Double),
+    Column("frozen_share", Double),
+    Index(None, "step_s", "at_ms"),
+)
+
+# Times between two sweeps of a database when nobody watched it.
+blackouts = Table(
+    "blackouts",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("started_at", Moment, primary_key=True),
+    Column("ended_at", Moment, nullable=False),
+)
+
+# How far each followed log has been read. A file is known by its first line, since rotation changes its name.
+log_files = Table(
+    "log_files",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("bytes_read", BigInteger, nullable=False),
 )
 
 gaps = Table(

@@ -3,15 +3,14 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Literal
 
 from sqlalchemy import Connection, delete, select, update
 
 from pgvac.domain.problems import NotFound
-from pgvac.domain.tables import Database, Reading, Table, TableKey, TableKind
+from pgvac.domain.tables import Database, Difference, Reading, Table, TableKey, TableKind, searchable
 from pgvac.store.databases import DATABASE
-from pgvac.store.engine import count, upsert
+from pgvac.store.engine import batches, count, upsert
 from pgvac.store.schema import databases, tables
 
 Sort = Literal["trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"]
@@ -38,18 +37,13 @@ class Filter:
     due: bool | None = None
 
 
-def _searchable(name: str) -> str:
-    """A name pasted from SQL has quotes that the catalog's lacks."""
-    return name.replace('"', "").casefold()
-
-
 def _row(server_id: str, table: Table, digest: str) -> dict[str, Any]:
     return {
         "server_id": server_id,
         "database_oid": table.key.database_oid,
         "oid": table.key.oid,
         "parent_id": table.parent and table.parent.id,
-        "search_name": _searchable(f"{table.schema}.{table.name}"),
+        "search_name": searchable(f"{table.schema}.{table.name}"),
         "kind": table.kind,
         "system": table.system,
         "due": table.due,
@@ -71,13 +65,13 @@ def digested(found: Sequence[Table]) -> list[tuple[Table, str]]:
 
 def save_sweep(
     conn: Connection, server_id: str, database_oid: int, reading: Reading, swept: Sequence[tuple[Table, str]]
-) -> int:
-    """Gives the number of rows written. Any console may sweep, so the later reading wins."""
+) -> Difference | None:
+    """Any console may sweep, so the later reading wins, and an earlier one gives None."""
     this_database = databases.c.server_id == server_id, databases.c.oid == database_oid
-    stored = conn.execute(select(databases.c.reading).where(*this_database).with_for_update(key_share=True)).first()
+    stored = conn.execute(select(*DATABASE).where(*this_database).with_for_update(key_share=True)).first()
     # A reading far older than the stored one means that the server's clock was set back.
     if stored is None or (stored.reading and 0 < (stored.reading.at - reading.at).total_seconds() < 60):
-        return 0
+        return None
     found = [table for table, _ in swept]
     ages = [age for table in found if (age := reading.xid_age(table)) is not None]
     summary = {
@@ -89,15 +83,12 @@ def save_sweep(
 
     these_tables = tables.c.server_id == server_id, tables.c.database_oid == database_oid
     digests = {row.oid: row.digest for row in conn.execute(select(tables.c.oid, tables.c.digest).where(*these_tables))}
-    changed = []
-    for table, digest in swept:
-        if digests.pop(table.key.oid, None) != digest:
-            changed.append(_row(server_id, table, digest))
-    upsert(conn, tables, changed)
-    dropped = iter(digests)
-    while batch := list(islice(dropped, 500)):
+    changed = [(table, digest) for table, digest in swept if digests.pop(table.key.oid, None) != digest]
+    before = by_key(conn, server_id, [table.key for table, _ in changed]) if stored.reading else {}
+    upsert(conn, tables, [_row(server_id, table, digest) for table, digest in changed])
+    for batch in batches(digests):
         conn.execute(delete(tables).where(*these_tables, tables.c.oid.in_(batch)))
-    return len(changed) + len(digests)
+    return Difference(Database(*stored), reading, [(before.get(table.key), table) for table, _ in changed])
 
 
 def find(conn: Connection, server_id: str, key: TableKey) -> tuple[Table, Database] | None:
@@ -107,8 +98,19 @@ def find(conn: Connection, server_id: str, key: TableKey) -> tuple[Table, Databa
 
 
 def by_key(conn: Connection, server_id: str, keys: Collection[TableKey]) -> dict[TableKey, Table]:
-    wanted = tables.c.database_oid.in_({k.database_oid for k in keys}), tables.c.oid.in_({k.oid for k in keys})
-    return {t.key: t for t in conn.scalars(select(tables.c.document).where(tables.c.server_id == server_id, *wanted))}
+    found: dict[TableKey, Table] = {}
+    for batch in batches(keys):
+        wanted = tables.c.database_oid.in_({k.database_oid for k in batch}), tables.c.oid.in_({k.oid for k in batch})
+        found |= {
+            t.key: t for t in conn.scalars(select(tables.c.document).where(tables.c.server_id == server_id, *wanted))
+        }
+    return found
+
+
+def names(conn: Connection, server_id: str) -> list[tuple[str, TableKey]]:
+    """Every table's searchable schema.name."""
+    query = select(*tables.c["search_name", "database_oid", "oid"]).where(tables.c.server_id == server_id)
+    return [(name, TableKey(*key)) for name, *key in conn.execute(query)]
 
 
 def get(conn: Connection, server_id: str, table_id: str) -> tuple[Table, Database]:
@@ -124,7 +126,7 @@ def page(
     if wanted.database:
         query = query.where(databases.c.name == wanted.database)
     if wanted.search:
-        query = query.where(tables.c.search_name.contains(_searchable(wanted.search), autoescape=True))
+        query = query.where(tables.c.search_name.contains(searchable(wanted.search), autoescape=True))
     for name in ("kind", "parent_id", "system", "due"):
         if (value := getattr(wanted, name)) is not None:
             query = query.where(tables.c[name] == value)

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from pgvac.domain.parallel import RELOPTION, SETTING
 from pgvac.domain.servers import quoted
 from pgvac.domain.way_back import Leftover, leftover
+from pgvac.domain.workers import RELOPTION, SETTING
 from pgvac.monitored import statements
 from pgvac.monitored.connection import Refused, Session
 from pgvac.monitored.probes import query

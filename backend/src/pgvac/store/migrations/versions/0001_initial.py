@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("allow_actions_by_flag", sa.Boolean(), nullable=False),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("ring_cursor", sa.Text(), nullable=True),
+        sa.Column("log_following", sa.Text(), nullable=True),
         sa.Column("lease_owner", sa.Text(), nullable=True),
         sa.Column("lease_expires_s", sa.Double(), nullable=False),
         sa.Column("lease_fence", sa.BigInteger(), nullable=False),
@@ -117,13 +118,68 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ended_s", sa.Double(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("automatic", sa.Boolean(), nullable=False),
+        sa.Column("search_name", sa.Text(), nullable=False),
+        sa.Column("estimated", sa.Boolean(), nullable=False),
+        sa.Column("log_key", sa.Text(), nullable=True),
+        sa.Column("kept_from", sa.DateTime(timezone=True), nullable=True),
         sa.Column("document", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("runs_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
     )
     op.create_index(op.f("runs_job_id_idx"), "runs", ["job_id"])
-    op.create_index(op.f("runs_server_id_ended_at_idx"), "runs", ["server_id", "ended_at"])
+    op.create_index(op.f("runs_log_key_idx"), "runs", ["log_key"])
+    op.create_index(
+        op.f("runs_timeline_idx"),
+        "runs",
+        ["server_id", "ended_at", "kind", "outcome", "automatic", "ended_s", "seconds", "search_name"],
+    )
+    op.create_index(
+        op.f("runs_server_id_estimated_ended_at_table_id_idx"),
+        "runs",
+        ["server_id", "estimated", "ended_at", "table_id"],
+    )
     op.create_index(op.f("runs_server_id_table_id_ended_at_idx"), "runs", ["server_id", "table_id", "ended_at"])
+    op.create_table(
+        "points",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=False),
+        sa.Column("oid", sa.BigInteger(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("step_s", sa.Integer(), nullable=False),
+        sa.Column("dead_rows", sa.BigInteger(), nullable=True),
+        sa.Column("most_dead_rows", sa.BigInteger(), nullable=True),
+        sa.Column("inserted_rows", sa.BigInteger(), nullable=True),
+        sa.Column("most_inserted_rows", sa.BigInteger(), nullable=True),
+        sa.Column("vacuum_threshold", sa.BigInteger(), nullable=True),
+        sa.Column("insert_threshold", sa.BigInteger(), nullable=True),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("xid", sa.BigInteger(), nullable=True),
+        sa.Column("visible_share", sa.Double(), nullable=True),
+        sa.Column("frozen_share", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("points_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", "at_ms", "step_s", name=op.f("points_pkey")),
+    )
+    op.create_index(op.f("points_step_s_at_ms_idx"), "points", ["step_s", "at_ms"])
+    op.create_table(
+        "blackouts",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("blackouts_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "started_at", name=op.f("blackouts_pkey")),
+    )
+    op.create_table(
+        "log_files",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("bytes_read", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("log_files_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "fingerprint", name=op.f("log_files_pkey")),
+    )
     op.create_table(
         "sessions",
         sa.Column("digest", sa.Text(), nullable=False),

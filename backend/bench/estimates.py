@@ -1,0 +1,168 @@
+"""How good are the finish estimates?
+
+Runs real vacuums on stock and patched binaries, samples them as the console does, and scores the
+estimator on those traces with no history. Without --stock and --patched it scores the traces in --traces.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import median
+
+import psycopg
+
+from bench import traces
+from bench.traces import Trace
+from bench.vacuum_cases import Case, cases
+from pgvac.demo.cluster import Cluster
+from pgvac.domain.estimate.accuracy import SHORTEST_S, accuracy_of, error_at
+from pgvac.domain.estimate.forecast import Estimate, predict
+from pgvac.domain.estimate.pace import Precedent
+from pgvac.domain.progress import Sample
+from pgvac.domain.sweep import tables_of
+from pgvac.domain.vacuum_options import VacuumOptions, clauses, session_settings
+from pgvac.loops.collector import BUSY_PERIOD_S
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes.capabilities import read_capabilities
+from pgvac.monitored.probes.progress import read_progress
+from pgvac.monitored.probes.tables import read_tables
+
+SETTINGS = {"max_wal_size": "30GB", "autovacuum_naptime": "1s", "wal_level": "minimal", "max_wal_senders": 0}
+# At a quarter and at half of the run.
+TARGETS = {"patched": (0.2, 0.1), "stock": (0.3, 0.2)}
+
+
+def sql(cluster: Cluster, database: str, *statements: str) -> tuple[int, ...]:
+    with psycopg.connect(cluster.dsn(database), autocommit=True) as conn:
+        for statement in statements:
+            cursor = conn.execute(statement.encode())
+        return (cursor.description and cursor.fetchone()) or ()
+
+
+def prepare(cluster: Cluster, case: Case, patched: bool) -> VacuumOptions:
+    sql(cluster, "postgres", "DROP DATABASE IF EXISTS copy", "CREATE DATABASE copy TEMPLATE source STRATEGY file_copy")
+    sizes = "SELECT pg_relation_size('t') / 8192, pg_indexes_size('t') / 8192, relpages - relallvisible FROM pg_class"
+    # A copy has no counters. ANALYZE estimates the dead rows, as it does on a live table.
+    pages, index_pages, dead_pages = sql(cluster, "copy", "ANALYZE t", f"{sizes} WHERE oid = 't'::regclass")
+    options = case.options(pages, index_pages, dead_pages, patched)
+    if case.started_by == "autovacuum":
+        settings = {"autovacuum_work_mem": options.maintenance_work_mem_kb}
+        if patched:
+            settings |= {"autovacuum_max_parallel_workers": case.workers, "pgvac.parallel_heap": 1}
+        cost = f"autovacuum_vacuum_cost_delay = {options.cost_delay_ms}"
+        cost += f", autovacuum_vacuum_cost_limit = {options.cost_limit}"
+        sql(
+            cluster,
+            "copy",
+            *(f"ALTER SYSTEM SET {name} = {value}" for name, value in settings.items()),
+            "SELECT pg_reload_conf()",
+            f"ALTER TABLE t SET ({cost}, autovacuum_vacuum_scale_factor = 0)",
+        )
+    return options
+
+
+async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions) -> Trace:
+    automatic = case.started_by == "autovacuum"
+    script = [f"SET {setting} = {value}" for setting, value in session_settings(options, 1000).items()]
+    script.append(f"VACUUM ({', '.join(clauses(replace(options, process_toast=False, skip_database_stats=True)))}) t")
+    async with connect(cluster.dsn("copy")) as session:
+        found = await read_capabilities(session)
+        [database] = await session.fetch("SELECT oid FROM pg_database WHERE datname = 'copy'")
+        sweep = await read_tables(session, database["oid"], found.started_at)
+        [table] = (table for table in tables_of(sweep) if table.name == "t")
+        start = ["ALTER TABLE t RESET (autovacuum_enabled)"] if automatic else script
+        running = asyncio.create_task(asyncio.to_thread(sql, cluster, "copy", *start))
+        samples: list[Sample] = []
+        while True:
+            began = time.monotonic()
+            sample = await read_progress(session, found)
+            if mine := tuple(p for p in sample.running if p.table == table.key and p.kind == "vacuum"):
+                samples.append(replace(sample, running=mine))
+            elif samples or (running.done() and not automatic):
+                break
+            await asyncio.sleep(began + BUSY_PERIOD_S - time.monotonic())
+        await running
+        last = f"pg_stat_get_last_{'auto' * automatic}vacuum_time({table.key.oid})"
+        [end] = await session.fetch(f"SELECT {last} AS at")
+    first = samples[0].running[0] if samples else None
+    started_at: datetime = (first.started_at or first.statement_started_at) if first else datetime.now(UTC)
+    job = options if case.started_by == "job" else None
+    return Trace(name, table, sweep.reading, found, automatic, job, samples, (end["at"] - started_at).total_seconds())
+
+
+def record_all(bindirs: dict[str, Path], seed: int, each: int, folder: Path) -> None:
+    with contextlib.closing(Cluster(bindirs["stock"])) as cluster:
+        cluster.create(SETTINGS)
+        for workload, its_cases in cases(seed, each):
+            for flavour, bindir in bindirs.items():
+                cluster.bindir = bindir
+                cluster.start()
+                if flavour == "stock":
+                    sql(cluster, "postgres", "DROP DATABASE IF EXISTS source", "CREATE DATABASE source")
+                    sql(cluster, "source", "SET maintenance_work_mem = '1GB'", *workload.statements)
+                for number, case in enumerate(its_cases):
+                    options = prepare(cluster, case, flavour == "patched")
+                    trace = asyncio.run(record(cluster, f"{flavour}-{seed}-{number}-{case.name}", case, options))
+                    print(f"{trace.name}: {trace.seconds:.1f} s", file=sys.stderr)
+                    traces.save(trace, folder)
+                sql(cluster, "postgres", "DROP DATABASE copy WITH (FORCE)", "ALTER SYSTEM RESET ALL")
+                cluster.stop()
+
+
+def estimates_of(trace: Trace) -> list[Estimate]:
+    made = ((run.seconds, run.forecast) for run in trace.replay())
+    return [Estimate(seconds, f.outlook.remaining, f.share) for seconds, f in made if f and f.outlook]
+
+
+def naive_error(trace: Trace, share: float) -> float:
+    """Elapsed time, divided by the share of the heap that is scanned."""
+    *_, run = (run for run in trace.replay() if run.seconds <= trace.seconds * share)
+    counters = run.progress.counters
+    return run.seconds * (counters.heap_blocks_total or 1) / (counters.heap_blocks_scanned or 1) / trace.seconds - 1
+
+
+def report(flavour: str, found: list[Trace]) -> bool:
+    long = [trace for trace in found if trace.seconds >= SHORTEST_S]
+    runs = [(estimates_of(trace), trace.seconds) for trace in long]
+    for trace, run in zip(long, runs, strict=True):
+        errors = " ".join(f"{error_at(*run, share) or 0:+5.0%}" for share in (0.25, 0.5, 0.75))
+        print(f"  {trace.name:52} {trace.seconds:5.1f} s  {errors}  inside {accuracy_of([run]).inside_share:4.0%}")
+    accuracy = accuracy_of(runs)
+    print(f"{flavour}: {len(long)} runs; {len(found) - len(long)} more took under {SHORTEST_S:.0f} s")
+    for error in accuracy.errors:
+        naive = median(naive_error(trace, error.share) for trace in long)
+        print(f"  median error at {error.share:.0%} of the run: {error.median_error:.1%}; naive: {naive:+.0%}")
+    print(f"  inside the range: {accuracy.inside_share:.1%}; its median width: {accuracy.median_width:.1%}")
+    known = [trace for trace in long if trace.job or trace.automatic]
+    before = median(abs(predict(trace.shape(), Precedent()).remaining.likely / trace.seconds - 1) for trace in known)
+    print(f"  median error before the start, over {len(known)} jobs and autovacuums: {before:.1%}")
+    near = all((e.median_error or 0) <= most for e, most in zip(accuracy.errors, TARGETS[flavour], strict=False))
+    return near and (accuracy.inside_share or 0) >= 0.8 and (accuracy.median_width or 1) < 0.5
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stock", type=Path)
+    parser.add_argument("--patched", type=Path)
+    parser.add_argument("--seed", type=int, default=2, help="the estimator was tuned on seed 1")
+    parser.add_argument("--each", type=int, default=4, help="runs of each of eight tables, on each server")
+    parser.add_argument("--traces", type=Path, help="a folder that keeps them")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = given.traces or Path(scratch)
+        folder.mkdir(exist_ok=True)
+        if given.stock and given.patched:
+            record_all({"stock": given.stock, "patched": given.patched}, given.seed, given.each, folder)
+        found = traces.load(folder)
+    met = [report(flavour, [trace for trace in found if trace.name.startswith(flavour)]) for flavour in TARGETS]
+    sys.exit(None if all(met) else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

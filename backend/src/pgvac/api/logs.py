@@ -1,0 +1,69 @@
+"""Server logs: uploading one, and the state of a followed folder."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from starlette.requests import ClientDisconnect
+
+from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
+from pgvac.domain.logged import Following, Imported, LogReport
+from pgvac.domain.problems import Conflict, Invalid
+from pgvac.logs.times import zone_named
+from pgvac.services.console import now
+from pgvac.services.log_imports import LogImport, read_catalog
+from pgvac.store import log_files
+
+router = APIRouter(prefix="/servers/{server_id}", tags=["logs"])
+_SILENCE_S = 60
+_FOLLOWED_WITHIN = timedelta(minutes=10)
+_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string"}}}}}
+
+
+@dataclass(frozen=True)
+class LogResult:
+    log: LogReport
+    runs: Imported
+
+
+@dataclass(frozen=True)
+class LogState:
+    following: Following | None
+
+
+@router.post("/logs", openapi_extra=_BODY)
+async def import_log(
+    _: Operator,
+    console: TheConsole,
+    server: TheServer,
+    request: Request,
+    timezone: Annotated[str | None, Query(max_length=100, description="By default the server's log_timezone.")] = None,
+) -> LogResult:
+    """The body is the file, plain or gzipped. It is read as it arrives, and not kept. Importing twice adds nothing."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise Invalid("The body is a form.", "Send the file itself, as curl -X POST -T FILE does.")
+    importing = LogImport(
+        console, server.id, await read_catalog(console, server.id), zone_named(timezone) if timezone else None
+    )
+    if server.id in console.importing:
+        raise Conflict("Another log is being imported for this server.", "Wait for it to end.")
+    console.importing.add(server.id)
+    try:
+        body = request.stream()
+        while data := await asyncio.wait_for(anext(body), _SILENCE_S):
+            await importing.feed(data)
+        return LogResult(await importing.finish(), importing.imported)
+    except (ClientDisconnect, TimeoutError):
+        raise Invalid("The upload stopped before its end.", "Send it again; nothing is imported twice.") from None
+    finally:
+        console.importing.discard(server.id)
+        await importing.flush()
+
+
+@router.get("/log-folder")
+async def read_log_folder(_: Viewer, console: TheConsole, server: TheServer) -> LogState:
+    """`following` is null unless a console was started with --log-dir for this server."""
+    state = await console.store.read(log_files.following, server.id)
+    return LogState(state if state and now() - state.checked_at < _FOLLOWED_WITHIN else None)

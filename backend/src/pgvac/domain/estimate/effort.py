@@ -1,0 +1,242 @@
+"""The work in each stage of a vacuum, in the two currencies that take time: processing, and cost units.
+
+The constants are seconds on the machine that docs/estimates.md names. Only their ratios matter for
+long, since a running vacuum shows its own pace.
+"""
+
+import heapq
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pgvac.domain.estimate.position import Position, Stage
+from pgvac.domain.estimate.shape import IndexShape, Shape
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Seconds for each page read, each page changed, each row looked at and each dead row."""
+
+    page: float
+    dirty_page: float
+    row: float
+    dead_row: float
+
+
+# By stage, and by whether the server is patched.
+RATES: dict[tuple[Stage, bool], Rates] = {
+    ("scan", False): Rates(3e-6, 20e-6, 45e-9, 20e-9),
+    ("scan", True): Rates(3e-6, 20e-6, 25e-9, 20e-9),
+    ("indexes", False): Rates(3e-6, 20e-6, 55e-9, 30e-9),
+    ("indexes", True): Rates(3e-6, 20e-6, 15e-9, 30e-9),
+    ("heap", False): Rates(3e-6, 12e-6, 15e-9, 20e-9),
+    ("heap", True): Rates(3e-6, 12e-6, 10e-9, 20e-9),
+}
+UNLOGGED_SHARE = 0.4
+"""Of the time to change a page, when it writes no WAL."""
+CROWDING = 0.4
+"""With n processes, each takes n to this power as long: they share cores, disks and the WAL."""
+_BYPASS_SHARE = 0.02
+_RADIX_STORE_FROM = 170000
+
+
+@dataclass(frozen=True)
+class Effort:
+    seconds: float = 0.0
+    units: float = 0.0
+
+    def __add__(self, other: "Effort") -> "Effort":
+        return Effort(self.seconds + other.seconds, self.units + other.units)
+
+    def __sub__(self, other: "Effort") -> "Effort":
+        return Effort(self.seconds - other.seconds, self.units - other.units)
+
+    def __mul__(self, times: float) -> "Effort":
+        return Effort(self.seconds * times, self.units * times)
+
+
+Efforts = dict[Stage, Effort]
+
+
+def touched(dead_rows: float, pages: float) -> float:
+    """The pages that hold a dead row, if those fall at random."""
+    return pages * -math.expm1(-dead_rows / pages) if pages > 0 else 0.0
+
+
+def _pages(shape: Shape, stage: Stage, read: float, dirtied: float, rows: float, dead: float) -> Effort:
+    rates = RATES[stage, shape.patched]
+    cached = min(shape.buffer_pages / 2 / max(shape.pages + sum(i.pages for i in shape.indexes), 1), 1)
+    seconds = read * rates.page + rows * rates.row + dead * rates.dead_row
+    seconds += dirtied * rates.dirty_page * (1 if shape.logged else UNLOGGED_SHARE)
+    return Effort(
+        seconds, read * (cached * shape.cost_hit + (1 - cached) * shape.cost_miss) + dirtied * shape.cost_dirty
+    )
+
+
+def _shared(effort: Effort, workers: int) -> Effort:
+    return Effort(effort.seconds * (workers + 1) ** (CROWDING - 1), effort.units)
+
+
+def scan(shape: Shape, pages: float, dead: float, dead_span: float) -> Effort:
+    changed = touched(dead, dead_span)
+    if not shape.indexes:
+        changed = touched((shape.dead_rows or 0) * pages / max(shape.pages, 1), pages)
+    # A page that the visibility map does not cover has changed since the last vacuum, and gets hint bits at least.
+    read = changed + (1 - shape.skippable_share) * max(pages - changed, 0)
+    return _shared(_pages(shape, "scan", read, read, read * shape.rows / max(shape.pages, 1), dead), shape.heap_workers)
+
+
+def heap(shape: Shape, dead: float, dead_span: float) -> Effort:
+    pages = touched(dead, dead_span)
+    return _shared(
+        _pages(shape, "heap", pages, pages, pages * shape.rows / max(shape.pages, 1), dead), shape.heap_workers
+    )
+
+
+def index(shape: Shape, one: IndexShape, dead: float) -> Effort:
+    if one.method == "brin":
+        return Effort()
+    return _pages(shape, "indexes", one.pages, touched(dead, one.pages), shape.rows, dead)
+
+
+def _cleanup_of(shape: Shape, one: IndexShape, vacuumed: bool) -> Effort:
+    reads = one.method in ("gin", "brin") or (not vacuumed and one.method not in ("btree", "hash"))
+    return _pages(shape, "indexes", one.pages * reads, 0, 0, 0)
+
+
+def _ends(seconds: Sequence[float], processes: int) -> list[tuple[float, float]]:
+    """When each piece starts and ends, if every process takes the next one as it comes free."""
+    free_at, times = [0.0] * processes, []
+    for length in seconds:
+        start = heapq.heappop(free_at)
+        heapq.heappush(free_at, start + length)
+        times.append((start, start + length))
+    return times
+
+
+def _together(pieces: Sequence[Effort], workers: int) -> Effort:
+    processes = max(min(workers + 1, len(pieces)), 1)
+    longest = max((end for _, end in _ends([piece.seconds for piece in pieces], processes)), default=0)
+    total = sum(pieces, Effort())
+    busy = total.seconds / longest if longest else 1
+    return Effort(longest * busy**CROWDING, total.units)
+
+
+def _in_order(shape: Shape) -> list[IndexShape]:
+    largest_first = shape.patched and shape.index_workers
+    return sorted(shape.indexes, key=lambda one: -one.pages if largest_first else one.oid)
+
+
+def _shares(shape: Shape, at: Position, whole: Sequence[Effort]) -> list[float]:
+    """How much of each index is done. A stock server gives at best the number that are."""
+    order = _in_order(shape)
+    if at.index_shares:
+        # Those that began and ended between two samples.
+        unseen = (at.indexes_done or 0) - sum(share == 1 for share in at.index_shares.values())
+        passed = [one.oid for one in order if one.oid not in at.index_shares][: max(unseen, 0)]
+        return [at.index_shares.get(one.oid, float(one.oid in passed)) for one in order]
+    if not at.indexes_done or not whole:
+        return [0.0] * len(order)
+    times = _ends([piece.seconds for piece in whole], shape.index_workers + 1)
+    now = sorted(end for _, end in times)[min(at.indexes_done, len(times)) - 1]
+    return [1.0 if end <= now else max(now - start, 0) / (end - start) for start, end in times]
+
+
+def _left_of(shape: Shape, at: Position, whole: Sequence[Effort]) -> list[tuple[IndexShape, Effort]]:
+    """In the order in which they will be worked on."""
+    left = zip(_in_order(shape), whole, _shares(shape, at, whole), strict=True)
+    return [
+        (one, piece * (1 - share)) for one, piece, share in sorted(left, key=lambda entry: entry[2] == 0) if share < 1
+    ]
+
+
+def index_pass(shape: Shape, dead: float, at: Position | None = None) -> Effort:
+    """A whole pass, or what is left of it."""
+    pieces = [index(shape, one, dead) for one in _in_order(shape)]
+    return _together([piece for _, piece in _left_of(shape, at, pieces)] if at else pieces, shape.index_workers)
+
+
+def _cleanup(shape: Shape, vacuumed: bool, at: Position | None = None) -> Effort:
+    if shape.index_cleanup == "off" or (at and at.truncating):
+        return Effort()
+    pieces = [_cleanup_of(shape, one, vacuumed) for one in _in_order(shape)]
+    return _together([piece for _, piece in _left_of(shape, at, pieces)] if at else pieces, shape.index_workers)
+
+
+def last_index(shape: Shape, at: Position, dead: float) -> int | None:
+    """The index that outlasts the others' share of the pass, so that the pass ends when it does."""
+    pieces = [index(shape, one, dead) for one in _in_order(shape)]
+    left = _left_of(shape, at if at.stage == "indexes" else Position(), pieces)
+    if not left or not shape.index_workers or at.stage == "cleanup":
+        return None
+    one, longest = max(left, key=lambda entry: entry[1].seconds)
+    fair_share = sum(piece.seconds for _, piece in left) / (shape.index_workers + 1)
+    known = at.stage != "indexes" or at.index_shares
+    return one.oid if known and longest.seconds > 1.15 * fair_share else None
+
+
+def round_rows(shape: Shape, at: Position, dead: float) -> float:
+    """How many dead rows fit in memory: as seen, or else by the size of this server's store."""
+    if at.round_rows:
+        return at.round_rows
+    if shape.version_num < _RADIX_STORE_FROM:
+        return min(shape.memory_bytes, 2**30) / 6
+    pages = touched(dead, shape.pages)
+    bitmap = shape.rows / max(shape.pages, 1) / 8
+    return max(shape.memory_bytes / (bitmap + (10 if shape.patched else 24)) * dead / max(pages, 1), 1)
+
+
+def found_so_far(shape: Shape, at: Position) -> float:
+    return at.found + at.rounds * round_rows(shape, at, shape.dead_rows or at.found)
+
+
+def _heap_share(at: Position) -> float:
+    return min(max(at.vacuumed - at.dead_from, 0) / max(at.dead_to - at.dead_from, 1), 1)
+
+
+def done(shape: Shape, at: Position, belief: Position) -> Efforts:
+    """The work behind a position. Two positions can be compared only under one belief of what a round holds."""
+    at = replace(at, round_rows=belief.round_rows)
+    found, span = found_so_far(shape, at), at.dead_to - at.dead_from
+    each = (found - at.found) / max(at.rounds, 1)
+    earlier_span = at.dead_from if at.rounds else 0
+    indexes, heaps = index_pass(shape, each) * at.rounds, heap(shape, found - at.found, earlier_span)
+    cleanup = Effort()
+    if at.stage != "scan":
+        indexes += index_pass(shape, at.found) - (
+            index_pass(shape, at.found, at) if at.stage == "indexes" else Effort()
+        )
+    if at.stage in ("heap", "cleanup"):
+        heaps += heap(shape, at.found, span) * (_heap_share(at) if at.stage == "heap" else 1)
+    if at.stage == "cleanup":
+        cleanup = _cleanup(shape, bool(found)) - _cleanup(shape, bool(found), at)
+    scanned = scan(shape, at.scanned, found, earlier_span + span)
+    return {"scan": scanned, "indexes": indexes, "heap": heaps, "cleanup": cleanup}
+
+
+def left(shape: Shape, at: Position, dead_ahead: float) -> tuple[Efforts, int]:
+    """The work to come if the rest of the heap holds that many dead rows, and the index passes in the whole run."""
+    if at.stage == "cleanup":
+        cleanup = _cleanup(shape, bool(at.found), at)
+        return {"scan": Effort(), "indexes": Effort(), "heap": Effort(), "cleanup": cleanup}, at.rounds + bool(at.found)
+    pages_ahead, span = max(shape.pages - at.scanned, 0), at.dead_to - at.dead_from
+    # They will lie as densely as those found so far, or evenly if that is denser.
+    span_ahead = min(dead_ahead * span / at.found, pages_ahead) if at.found and span else pages_ahead
+    indexes = heaps = Effort()
+    waiting, waiting_span, passes = dead_ahead, span_ahead, at.rounds
+    if at.stage == "scan":
+        waiting, waiting_span = waiting + at.found, waiting_span + span
+    else:
+        passes += 1
+        indexes = index_pass(shape, at.found, at) if at.stage == "indexes" else Effort()
+        heaps = heap(shape, at.found, span) * (1 - _heap_share(at) if at.stage == "heap" else 1)
+    few = touched(waiting, waiting_span) < _BYPASS_SHARE * shape.pages
+    bypassed = shape.index_cleanup == "off" or (shape.index_cleanup == "auto" and not passes and few)
+    if waiting >= 1 and shape.indexes and not bypassed:
+        room = round_rows(shape, at, waiting)
+        full, rest = divmod(waiting, room)
+        indexes += index_pass(shape, room) * full + index_pass(shape, rest) * (rest >= 1)
+        heaps += heap(shape, waiting, waiting_span)
+        passes += int(full) + (rest >= 1)
+    scanning = scan(shape, pages_ahead, dead_ahead, span_ahead)
+    return {"scan": scanning, "indexes": indexes, "heap": heaps, "cleanup": _cleanup(shape, bool(passes))}, passes

@@ -1,0 +1,85 @@
+"""How far a vacuum has come, put together from counters that start over with each pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pgvac.domain.lanes import Lane
+from pgvac.domain.progress import Progress
+
+Stage = Literal["scan", "indexes", "heap", "cleanup"]
+STAGES: tuple[Stage, ...] = ("scan", "indexes", "heap", "cleanup")
+_STAGE_OF: dict[str, Stage] = {
+    "initializing": "scan",
+    "scanning heap": "scan",
+    "vacuuming indexes": "indexes",
+    "vacuuming heap": "heap",
+}
+# An empty store already counts some of its memory as used.
+_FULL_ENOUGH = 0.06
+
+
+@dataclass(frozen=True)
+class Position:
+    stage: Stage = "scan"
+    scanned: int = 0
+    vacuumed: int = 0
+    rounds: int = 0
+    """Earlier rounds of scan, indexes and heap, each ended by a full memory."""
+    found: int = 0
+    """Dead rows collected in this round."""
+    dead_from: int = 0
+    dead_to: int = 0
+    """The blocks between which this round found them."""
+    round_rows: float | None = None
+    """How many dead rows the memory holds."""
+    indexes_done: int | None = None
+    index_shares: dict[int, float] = field(default_factory=dict)
+    """Of each index that this stage has reached, where the server tells."""
+    workers: int = 0
+    truncating: bool = False
+
+
+def stage_of(progress: Progress) -> Stage:
+    return _STAGE_OF.get(progress.phase, "cleanup")
+
+
+def _index_shares(progress: Progress, lanes: Sequence[Lane], before: dict[int, float]) -> dict[int, float]:
+    if progress.server_run_id is None:
+        return {}
+    shares = dict.fromkeys(before, 1.0)
+    for lane in lanes:
+        if (process := lane.process) and process.index_oid:
+            seen = (process.blocks_done or 0) / process.blocks_total if process.blocks_total else 0
+            # GIN and GiST go over their pages twice.
+            shares[process.index_oid] = min(max(seen, before.get(process.index_oid, 0)), 0.999)
+    return shares
+
+
+def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> Position:
+    counters, stage = progress.counters, stage_of(progress)
+    scanned, passes = counters.heap_blocks_scanned or 0, counters.index_passes or 0
+    rounds = max(passes - (stage in ("heap", "cleanup")), 0)
+    same_round = rounds == before.rounds
+    found = max(counters.dead_items or 0, before.found if same_round and stage != "scan" else 0)
+    round_rows = before.round_rows
+    if stage in ("indexes", "heap") and scanned < (counters.heap_blocks_total or 0):
+        round_rows = found
+    elif not rounds and found and (counters.memory_share or 0) >= _FULL_ENOUGH:
+        round_rows = found / (counters.memory_share or 1)
+    dead_from = before.dead_from if same_round else min(before.scanned, scanned)
+    same_step = same_round and stage == before.stage
+    return Position(
+        stage=stage,
+        scanned=scanned,
+        vacuumed=counters.heap_blocks_vacuumed or 0,
+        rounds=rounds,
+        found=found,
+        dead_from=dead_from if found else scanned,
+        dead_to=before.dead_to if same_round and found == before.found else scanned,
+        round_rows=round_rows,
+        indexes_done=counters.indexes_processed,
+        index_shares=_index_shares(progress, lanes, before.index_shares if same_step else {}),
+        workers=max(len(progress.workers), before.workers if same_step else 0),
+        truncating=progress.phase in ("truncating heap", "performing final cleanup"),
+    )

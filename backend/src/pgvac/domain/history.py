@@ -1,0 +1,112 @@
+"""A table's figures over time. Only changes are stored, so each value holds until the next, except in a blackout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pgvac.domain.tables import Table
+
+MOST_POINTS = 720
+
+
+@dataclass(frozen=True)
+class Figures:
+    dead_rows: int | None = None
+    most_dead_rows: int | None = None
+    """Since the point before, where several were rolled into this one."""
+    inserted_rows: int | None = None
+    most_inserted_rows: int | None = None
+    vacuum_threshold: int | None = None
+    insert_threshold: int | None = None
+    size_bytes: int | None = None
+    xid: int | None = None
+    """A table's frozen XID, or its database's next."""
+    visible_share: float | None = None
+    frozen_share: float | None = None
+
+
+@dataclass(frozen=True)
+class Period:
+    started_at: datetime
+    ended_at: datetime
+
+
+@dataclass(frozen=True)
+class Point:
+    """The row counts are the highest since the point before."""
+
+    at: datetime
+    dead_rows: int | None
+    inserted_rows: int | None
+    """Since the last vacuum."""
+    vacuum_threshold: int | None
+    insert_threshold: int | None
+    size_bytes: int | None
+    xid_age: int | None
+    visible_share: float | None
+    frozen_share: float | None
+
+
+def figures_of(table: Table) -> Figures:
+    vacuum, insert = table.triggers.vacuum, table.triggers.insert
+    inserted = insert.value if table.statistics == "counted" else None
+    return Figures(
+        dead_rows=table.dead_rows,
+        most_dead_rows=table.dead_rows,
+        inserted_rows=inserted,
+        most_inserted_rows=inserted,
+        vacuum_threshold=None if vacuum.threshold is None else int(vacuum.threshold),
+        insert_threshold=None if insert.threshold is None else int(insert.threshold),
+        size_bytes=table.size_bytes,
+        xid=table.frozen_xid,
+        visible_share=table.visible_share,
+        frozen_share=table.frozen_share,
+    )
+
+
+def _higher(one: int | None, other: int | None) -> int | None:
+    return other if one is None or other is None else max(one, other)
+
+
+def series(
+    own: Sequence[tuple[datetime, Figures]],
+    database: Sequence[tuple[datetime, Figures]],
+    blackouts: Sequence[Period],
+    shown: Period,
+) -> list[Point]:
+    """Both lists start with the last change before the period. Each blackout has a point at either end."""
+    edges = {at for period in (*blackouts, shown) for at in (period.started_at, period.ended_at)}
+    changes = [(at, 0, figures) for at, figures in own] + [(at, 1, figures) for at, figures in database]
+    by_time: dict[datetime, dict[int, Figures]] = {at: {} for at in edges}
+    for at, whose, figures in changes:
+        by_time.setdefault(at, {})[whose] = figures
+    step = (shown.ended_at - shown.started_at) / MOST_POINTS
+    points: list[Point] = []
+    table: Figures | None = None
+    next_xid = None
+    for at, changed in sorted(by_time.items()):
+        table, next_xid = changed.get(0, table), changed[1].xid if 1 in changed else next_xid
+        if table is None or not shown.started_at <= at <= shown.ended_at:
+            continue
+        dead, inserted = (
+            (table.most_dead_rows, table.most_inserted_rows) if 0 in changed else (table.dead_rows, table.inserted_rows)
+        )
+        age = None if table.xid is None or next_xid is None else max(next_xid - table.xid, 0)
+        point = Point(
+            at,
+            dead,
+            inserted,
+            table.vacuum_threshold,
+            table.insert_threshold,
+            table.size_bytes,
+            age,
+            table.visible_share,
+            table.frozen_share,
+        )
+        if len(points) > 1 and at - points[-2].at < step and points[-1].at not in edges:
+            last = points.pop()
+            point = replace(
+                point, dead_rows=_higher(last.dead_rows, dead), inserted_rows=_higher(last.inserted_rows, inserted)
+            )
+        points.append(point)
+    return points

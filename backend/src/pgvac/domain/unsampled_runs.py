@@ -1,0 +1,143 @@
+"""Runs that are known only after the fact: from a log entry, or from a table's vacuum counters."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from datetime import datetime, timedelta
+
+from pgvac.domain.lanes import Lane
+from pgvac.domain.logged import LoggedRun
+from pgvac.domain.progress import UNKNOWN_PID, Counters, Process, Progress
+from pgvac.domain.ring import Gap
+from pgvac.domain.runs import Relation, Run, with_names
+from pgvac.domain.tables import Difference, Maintenance, Table, TableKey
+
+MOST_COUNTED = 1000
+"""Of one table in one sweep. The rest, after a long absence, become a gap with their number."""
+_NO_COUNTERS = Counters(*[None] * len(fields(Counters)))
+_NEVER = Maintenance(None, None, 0, 0)
+# PostgreSQL 14 shows a count up to half a second late.
+_COUNTERS_LAG = timedelta(seconds=1)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+def _progress(
+    key: TableKey,
+    database: str,
+    at: datetime,
+    started_by: str | None,
+    mode: str | None,
+    pid: int | None,
+    counters: Counters,
+) -> Progress:
+    leader = Process(pid or UNKNOWN_PID, "unknown")
+    return Progress(
+        "vacuum", key, database, at, at, None, None, started_by, mode, leader.phase, counters, leader, (), None
+    )
+
+
+def log_key(server_id: str, logged: LoggedRun) -> str:
+    """The same in every log format, though those differ in their time's precision and in having a pid or SQLSTATE."""
+    assert logged.ended_at
+    record = logged.record
+    facts = record.outcome, record.oldest_xmin, record.tuples_removed, record.buffer_hits, record.wal_bytes
+    return _digest(server_id, logged.relation, int(logged.ended_at.timestamp()), logged.elapsed_seconds, facts)
+
+
+def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) -> Run:
+    assert logged.ended_at
+    end, record, seconds = logged.ended_at, logged.record, logged.elapsed_seconds or 0
+    start = end - timedelta(seconds=min(seconds, end.timestamp()))
+    counters = Counters(
+        record.pages_total,
+        None,
+        None,
+        record.index_passes,
+        None,
+        None,
+        None,
+        None,
+        record.delay_ms,
+        record.workers_planned,
+        record.workers_launched,
+    )
+    names = logged.relation.split(".")
+    # With a dot in one of the names, nobody can tell where that one ends.
+    if len(names) != logged.parts:
+        names = [logged.relation]
+    *_, named_database, schema, name = "", "", *names
+    run = Run(
+        id=key,
+        progress=_progress(
+            table.key if table else TableKey(0, 0),
+            database or named_database,
+            start,
+            logged.started_by,
+            logged.mode,
+            logged.pid,
+            counters,
+        ),
+        started_at=start,
+        start_uncertain=False,
+        observed_at=end,
+        ended_at=end,
+        lanes=(Lane(None, ()),),
+        working_s=0 if record.delay_ms is None else seconds,
+        asleep_s=(record.delay_ms or 0) / 1000,
+        relation=None if table else Relation(schema, name, None, ()),
+        record=record,
+        sources=("log",),
+        ended_between=(end, end + timedelta(seconds=logged.resolution_s)) if logged.resolution_s >= 1 else None,
+        timed=logged.elapsed_seconds is not None,
+        log_key=key,
+    )
+    return with_names(run, table) if table else run
+
+
+def _new_vacuums(before: Maintenance, now: Maintenance) -> Iterator[tuple[str, int, datetime | None, datetime]]:
+    for started_by, had, has, was_at, last_at in (
+        ("manual", before.manual_count, now.manual_count, before.last_manual_at, now.last_manual_at),
+        ("autovacuum", before.auto_count, now.auto_count, before.last_auto_at, now.last_auto_at),
+    ):
+        if last_at and (was_at is None or last_at > was_at):
+            # A count that has not risen was reset in between.
+            yield started_by, has - had if has > had else has, was_at, last_at
+
+
+def from_counters(server_id: str, difference: Difference) -> tuple[list[Run], list[Gap]]:
+    """A run for each vacuum that a table has counted since the last sweep. Only the last one's time is known."""
+    runs, gaps = [], []
+    if (earlier := difference.database.reading) is None:
+        return [], []
+    for before, table in difference.changed:
+        had = before.vacuums if before else _NEVER
+        if had is None or table.vacuums is None:
+            continue
+        for started_by, count, was_at, last_at in _new_vacuums(had, table.vacuums):
+            since = min(max(earlier.at - _COUNTERS_LAG, was_at or earlier.at - _COUNTERS_LAG), last_at)
+            progress = _progress(table.key, difference.database.name, last_at, started_by, None, None, _NO_COUNTERS)
+            last = Run(
+                "",
+                progress,
+                last_at,
+                False,
+                last_at,
+                last_at,
+                (Lane(None, ()),),
+                0,
+                0,
+                sources=("counter",),
+                timed=False,
+            )
+            last = with_names(last, table)
+            for back in range(min(count, MOST_COUNTED)):
+                run_id = _digest(server_id, table.key, started_by, last_at, back)
+                runs.append(
+                    replace(last, id=run_id, ended_between=(since, last_at) if back else None, counted_as_done=not back)
+                )
+            if count > MOST_COUNTED:
+                gaps.append(Gap("too_many", since, last_at, count - MOST_COUNTED))
+    return runs, gaps

@@ -1,0 +1,1 @@
+"""Turns PostgreSQL's server log, in any of its formats, into runs."""

@@ -1,0 +1,69 @@
+"""Finds what is new in a folder of logs that are being written, renamed, compressed and overwritten."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgvac.domain.problems import Unavailable
+from pgvac.logs.entries import REACH_BYTES
+from pgvac.logs.unpacking import PIECE_BYTES
+
+_HEAD_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class LogFile:
+    path: Path
+    fingerprint: str
+    size: int
+    plain: bool
+    """It can be read from the middle."""
+
+
+def unreadable(path: Path, error: OSError) -> Unavailable:
+    return Unavailable(
+        f"Cannot read {path}: {error.strerror}.", "Give pgvac's user access; log_file_mode = 0640 helps."
+    )
+
+
+def _identify(path: Path, size: int) -> LogFile | None:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    plain = not head.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff"))
+    first_line, newline, _ = head.partition(b"\n")
+    if plain and not newline and len(head) < _HEAD_BYTES:
+        return None
+    return LogFile(path, hashlib.blake2b(first_line if plain else head, digest_size=12).hexdigest(), size, plain)
+
+
+def list_files(folder: Path) -> tuple[list[LogFile], Unavailable | None]:
+    """Oldest first, and why one was left out."""
+    try:
+        paths = list(folder.iterdir())
+    except OSError as error:
+        raise unreadable(folder, error) from None
+    found, failure = [], None
+    for path in paths:
+        try:
+            if path.is_file() and (file := _identify(path, (stat := path.stat()).st_size)):
+                found.append((stat.st_mtime, file))
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            failure = unreadable(path, error)
+    return [file for _, file in sorted(found, key=lambda pair: pair[0])], failure
+
+
+def pieces(file: LogFile, bytes_read: int) -> Iterator[bytes]:
+    """From a little before that place, since the last entry may have been half written then."""
+    with file.path.open("rb") as source:
+        if file.plain and REACH_BYTES < bytes_read < file.size:
+            source.seek(bytes_read - REACH_BYTES)
+            # The rest of an entry would be reported as not understood.
+            while (line := source.readline(REACH_BYTES)) and source.tell() < bytes_read - REACH_BYTES // 2:
+                if line[:1].isdigit() or line.startswith(b"{"):
+                    source.seek(-len(line), 1)
+                    break
+        while (left := file.size - source.tell()) > 0 and (piece := source.read(min(PIECE_BYTES, left))):
+            yield piece

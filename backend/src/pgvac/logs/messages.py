@@ -1,0 +1,132 @@
+"""Reads the server's messages about vacuums. Each line is read alone, since every version has added some."""
+
+import re
+from dataclasses import fields, replace
+from datetime import datetime
+from typing import Any
+
+from pgvac.domain.logged import LoggedIndex, LoggedRun
+from pgvac.domain.records import Outcome, Record
+from pgvac.logs.entries import Entry
+
+ANCHORS = (b"vacuum of table ", b" wraparound of table ", b"finished vacuuming ", b"skipping vacuum of ", b" relation ")
+"""Every entry of interest has one of these."""
+
+_N = r"-?[0-9]{1,18}"
+_REAL = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"
+_SUMMARY = re.compile(
+    r"(?:(automatic) (aggressive )?vacuum (to prevent wraparound )?of table|finished vacuuming)"
+    rf' "(.{{1,200}}?)": index scans: ({_N})',
+    re.DOTALL,
+)
+_SUMMARY_START = re.compile(r"automatic (aggressive )?vacuum |finished vacuuming ")
+_SKIPPED = re.compile(r'skipping vacuum of "(.{1,64})" --- (.+)', re.DOTALL)
+_IN_AUTOVACUUM = re.compile(r'^automatic vacuum of table "(.{1,200})"\s*\Z', re.DOTALL | re.MULTILINE)
+_IN_RELATION = re.compile(
+    r'^while (?:scanning|vacuuming|cleaning up|truncating) [^\n]*?relation "(.{1,130})"(?: to \d+ blocks)?$',
+    re.MULTILINE,
+)
+_CANCELS = ("canceling ", "terminating ")
+_INDEX = re.compile(rf'index "(.*)": pages: ({_N}) in total')
+_WORKERS = re.compile(rf"({_N}) planned, ({_N}) launched")
+_FIELDS = {
+    label: re.compile(pattern.replace("#", _N).replace("%", _REAL))
+    for label, pattern in {
+        "pages": r"(?P<pages_removed>#) removed, (?P<pages_total>#) remain(?:, (?P<pages_scanned>#) scanned)?",
+        "tuples": r"(?P<tuples_removed>#) removed, (?P<tuples_remaining>#) remain, (?P<tuples_recently_dead>#) are dead"
+        r"(?:.*oldest xmin: (?P<oldest_xmin>#))?",
+        "tuples missed": r"(?P<tuples_missed_dead>#) dead",
+        "removable cutoff": r"(?P<oldest_xmin>#),",
+        "frozen": r"(?P<pages_frozen>#) pages .* had (?P<tuples_frozen>#) tuples",
+        "delay time": r"(?P<delay_ms>%) ms",
+        "I/O timings": r"read: (?P<read_ms>%) ms, write: (?P<write_ms>%) ms",
+        "buffer usage": r"(?P<buffer_hits>#) hits, (?P<buffer_reads>#) (?:misses|reads), (?P<buffer_dirtied>#) dirtied",
+        "WAL usage": r"(?P<wal_records>#) records, (?P<wal_fpi>#) full page images, (?P<wal_bytes>#) bytes",
+        "system usage": r".*elapsed: (?P<elapsed_s>%) s",
+    }.items()
+}
+_NOT_KEPT = (
+    "new relfrozenxid",
+    "new relminmxid",
+    "visibility map",
+    "index scan",
+    "avg read rate",
+    "heap pages of",
+    "memory usage",
+)
+_EMPTY: dict[str, Any] = dict.fromkeys(field.name for field in fields(Record))
+
+
+class Incomplete(Exception):
+    """It begins as a vacuum's summary does, but is none."""
+
+
+def _value(name: str, text: str) -> float | str:
+    return text if name == "oldest_xmin" else float(text) if name.endswith(("_ms", "_s")) else int(text)
+
+
+def _summary(entry: Entry, head: re.Match[str], at: datetime | None, resolution_s: float) -> LoggedRun:
+    found: dict[str, Any] = {"outcome": "succeeded", "index_passes": int(head[5])}
+    indexes, workers, unknown, failsafe = [], [], [], False
+    for line in entry.message[head.end() :].split("\n"):
+        label, _, rest = line.partition(": ")
+        if (pattern := _FIELDS.get(label)) and (match := pattern.match(rest)):
+            found |= {name: _value(name, text) for name, text in match.groupdict().items() if text}
+        elif match := _INDEX.match(line):
+            indexes.append(LoggedIndex(match[1], int(match[2])))
+        elif label == "parallel workers" and (match := _WORKERS.search(rest)):
+            # All but the cleanup's are sums over the passes.
+            passes = 1 if "cleanup" in rest else max(found["index_passes"], 1)
+            workers.append([-(-int(total) // passes) for total in match.groups()])
+        elif label.startswith(_NOT_KEPT):
+            failsafe |= label.endswith("by failsafe")
+        elif line.strip():
+            unknown.append(line)
+    if "elapsed_s" not in found or "tuples_removed" not in found:
+        raise Incomplete
+    if "pages_total" in found:
+        found["pages_total"] += found["pages_removed"]
+    if "read_ms" in found:
+        found["io_ms"] = found.pop("read_ms") + found.pop("write_ms")
+    if workers:
+        found["workers_planned"], found["workers_launched"] = map(max, zip(*workers, strict=True))
+    return LoggedRun(
+        relation=head[4],
+        parts=3,
+        ended_at=at,
+        resolution_s=resolution_s,
+        elapsed_seconds=found.pop("elapsed_s"),
+        pid=entry.pid,
+        started_by="autovacuum_wraparound" if head[3] else "autovacuum" if head[1] else "manual",
+        mode="failsafe" if failsafe else "aggressive" if head[2] else "normal" if head[1] else None,
+        record=Record(**_EMPTY | found),
+        indexes=tuple(indexes),
+        unknown_lines=tuple(unknown),
+    )
+
+
+def run_in(entry: Entry, at: datetime | None, resolution_s: float) -> LoggedRun | None:
+    """None for an entry about something else, such as a statement that quotes one of these messages."""
+
+    def unfinished(relation: str, parts: int, started_by: str | None, outcome: Outcome, reason: str) -> LoggedRun:
+        sqlstate = entry.sqlstate if entry.sqlstate and len(entry.sqlstate) == 5 else None
+        record = replace(Record(**_EMPTY), outcome=outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
+        return LoggedRun(relation, parts, at, resolution_s, None, entry.pid, started_by, None, record)
+
+    if entry.severity in ("LOG", "INFO") and _SUMMARY_START.match(entry.message):
+        if head := _SUMMARY.match(entry.message):
+            return _summary(entry, head, at, resolution_s)
+        raise Incomplete
+    if entry.severity in ("LOG", "WARNING") and (match := _SKIPPED.match(entry.message)):
+        return unfinished(match[1], 1, "autovacuum" if entry.severity == "LOG" else "manual", "skipped", match[2])
+    if entry.severity not in ("ERROR", "FATAL") or "parallel worker" in entry.context:
+        return None
+    outcome: Outcome = "cancelled" if entry.message.startswith(_CANCELS) else "failed"
+    if match := _IN_AUTOVACUUM.search(entry.context):
+        return unfinished(match[1], 3, "autovacuum", outcome, entry.message)
+    # A worker of a parallel vacuum logs its own end too, beside its leader.
+    if (match := _IN_RELATION.search(entry.context)) and "background worker" not in entry.message:
+        return unfinished(
+            match[1], 2, "autovacuum" if "autovacuum" in entry.message else "manual", outcome, entry.message
+        )
+    return None

@@ -1,0 +1,68 @@
+"""Imports a server's log folder as it grows. Importing twice adds nothing, so reading again is always safe."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from pgvac.domain.logged import Following, Trouble
+from pgvac.domain.problems import Invalid, Problem, Reason
+from pgvac.logs.folder import LogFile, list_files, pieces, unreadable
+from pgvac.services.console import Console, now
+from pgvac.services.log_imports import Catalog, LogImport, read_catalog
+from pgvac.store import log_files
+
+_PERIOD_S = 2.0
+
+
+class Follower:
+    def __init__(self, console: Console, server_id: str, folder: Path) -> None:
+        self._console = console
+        self._store = console.store
+        self._server_id = server_id
+        self._folder = folder
+        self._troubles: dict[Reason, Trouble] = {}
+        self._catalog: Catalog | None = None
+
+    async def run(self) -> None:
+        with self._console.hub.listen("tables", server_id=self._server_id) as sweeps:
+            while True:
+                files: list[LogFile] = []
+                try:
+                    files, failure = await asyncio.to_thread(list_files, self._folder)
+                    await self._catch_up(files, complete=failure is None)
+                    error = failure.reason if failure else None
+                except Problem as problem:
+                    error = problem.reason
+                state = Following(str(self._folder), now(), len(files), error, list(self._troubles.values()))
+                await self._store.write(log_files.set_following, self._server_id, state)
+                await asyncio.sleep(_PERIOD_S)
+                if await sweeps.wait(0):
+                    self._catalog = None
+
+    async def _catch_up(self, files: list[LogFile], complete: bool) -> None:
+        read = await self._store.read(log_files.bytes_read, self._server_id)
+        # While a log is rotated by copying, two files begin alike.
+        for file in {file.fingerprint: file for file in sorted(files, key=lambda file: file.size)}.values():
+            if (bytes_read := read.pop(file.fingerprint, 0)) != file.size:
+                await self._import(file, bytes_read)
+        if read and complete:
+            await self._store.write(log_files.forget, self._server_id, read)
+
+    async def _import(self, file: LogFile, bytes_read: int) -> None:
+        self._catalog = self._catalog or await read_catalog(self._console, self._server_id)
+        importing = LogImport(self._console, self._server_id, self._catalog)
+        unread = pieces(file, bytes_read)
+        try:
+            while piece := await asyncio.to_thread(next, unread, b""):
+                await importing.feed(piece)
+            troubles = (await importing.finish()).troubles
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise unreadable(file.path, error) from None
+        except Invalid as problem:
+            await importing.flush()
+            troubles = [Trouble(problem.reason, 1, 1, "")]
+        for trouble in troubles:
+            self._troubles[trouble.reason] = replace(trouble, example=f"{file.path.name}: {trouble.example}")
+        await self._store.write(log_files.mark, self._server_id, file.fingerprint, file.size)

@@ -1,0 +1,118 @@
+"""Gives the estimator what it needs from the store: the table, its job's options and its earlier runs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pgvac.domain.estimate.forecast import Remaining, predict
+from pgvac.domain.estimate.pace import Precedent, precedent_of
+from pgvac.domain.estimate.shape import shape_of
+from pgvac.domain.runs import Run, with_forecast
+from pgvac.domain.servers import Capabilities
+from pgvac.domain.tables import Database, Table, TableKey
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.store import jobs, runs, tables
+from pgvac.store.engine import Store
+
+_RUNS_OF_TABLE = 5
+_RUNS_OF_SERVER = 20
+_REREAD_S = 2.0
+
+
+async def _precedent(store: Store, server_id: str, key: TableKey) -> Precedent:
+    own = await store.read(runs.estimated, server_id, str(key), _RUNS_OF_TABLE)
+    earlier = own or await store.read(runs.estimated, server_id, None, _RUNS_OF_SERVER)
+    return precedent_of([run.forecast.evidence for run in earlier if run.forecast], same_table=bool(own))
+
+
+@dataclass(frozen=True)
+class _Basis:
+    precedent: Precedent
+    job: VacuumOptions | None
+    stored: tuple[Table, Database] | None = None
+    read_at: float = 0.0
+
+
+class Estimator:
+    """For one server's running vacuums, sample by sample."""
+
+    def __init__(self, store: Store, server_id: str) -> None:
+        self._store = store
+        self._server_id = server_id
+        self._bases: dict[str, _Basis] = {}
+
+    async def _basis(self, run: Run) -> _Basis:
+        if (basis := self._bases.get(run.id)) is None:
+            job = (await self._store.read(jobs.get, run.job_id)).options if run.job_id else None
+            basis = _Basis(await _precedent(self._store, self._server_id, run.progress.table), job)
+        if basis.stored and time.monotonic() - basis.read_at < _REREAD_S:
+            return basis
+        stored = await self._store.read(tables.find, self._server_id, run.progress.table)
+        return replace(basis, stored=stored, read_at=time.monotonic())
+
+    async def advance(self, running: Sequence[Run], before: Sequence[Run], found: Capabilities) -> list[Run]:
+        """A vacuum gets no estimate until a sweep has seen its table and it has measured that table."""
+        self._bases = {run.id: await self._basis(run) for run in running if run.progress.kind == "vacuum"}
+        earlier = {run.id: run for run in before}
+        autovacuums = sum(run.automatic for run in running)
+
+        def estimated(run: Run) -> Run:
+            basis, progress = self._bases.get(run.id), run.progress
+            if not (
+                basis and basis.stored and (reading := basis.stored[1].reading) and progress.counters.heap_blocks_total
+            ):
+                return run
+            shape = shape_of(
+                basis.stored[0],
+                reading,
+                found,
+                automatic=run.automatic,
+                job=basis.job,
+                pages=progress.counters.heap_blocks_total,
+                aggressive=progress.mode != "normal" if progress.mode else None,
+            )
+            return with_forecast(run, earlier.get(run.id), shape, basis.precedent, autovacuums)
+
+        return [estimated(run) for run in running]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    seconds: Remaining
+    index_passes: int
+    """The most for any one table."""
+    earlier_runs: int
+    """Of these tables, that it draws on."""
+
+
+async def _reached(store: Store, server_id: str, table: Table, options: VacuumOptions) -> list[Table]:
+    """The relations that a VACUUM of this one works on."""
+    found = [] if table.kind == "partitioned" or options.process_main is False else [table]
+    if (table.kind == "partitioned" and not options.only) or (table.toast_oid and options.process_toast is not False):
+        parts, _ = await store.read(
+            tables.page, server_id, tables.Filter(parent_id=str(table.key)), "name", False, 10_000, 0
+        )
+        for part, _database in parts:
+            found += [part] if part.kind == "toast" else await _reached(store, server_id, part, options)
+    return found
+
+
+async def predict_job(
+    store: Store, server_id: str, found: Capabilities, chosen: Sequence[tuple[Table, Database]], options: VacuumOptions
+) -> Prediction | None:
+    """None for a job that does no ordinary vacuum. ANALYZE and waiting for locks are not counted."""
+    if options.full or options.only_database_stats:
+        return None
+    low = likely = high = 0.0
+    passes = earlier_runs = 0
+    for table, database in chosen:
+        assert database.reading
+        precedent = await _precedent(store, server_id, table.key)
+        earlier_runs += precedent.runs
+        for part in await _reached(store, server_id, table, options):
+            outlook = predict(shape_of(part, database.reading, found, automatic=False, job=options), precedent)
+            low, likely = low + outlook.remaining.low, likely + outlook.remaining.likely
+            # Each estimate's least doubt would add up over many empty tables.
+            high += min(outlook.remaining.high, outlook.remaining.likely * 5)
+            passes = max(passes, outlook.passes)
+    return Prediction(Remaining(low, likely, high), passes, earlier_runs)

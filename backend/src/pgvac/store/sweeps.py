@@ -1,0 +1,27 @@
+"""Takes in a sweep: the tables as they are now, their history, and the vacuums that they have counted."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from pgvac.domain.extension import recording_of
+from pgvac.domain.tables import Reading, Table
+from pgvac.domain.unsampled_runs import from_counters
+from pgvac.store import databases, gaps, points, servers, sightings, tables
+
+
+def save(
+    conn: Connection, server_id: str, database_oid: int, reading: Reading, swept: Sequence[tuple[Table, str]]
+) -> bool:
+    """True if it found runs."""
+    if (difference := tables.save_sweep(conn, server_id, database_oid, reading, swept)) is None:
+        return False
+    server = servers.get(conn, server_id)
+    points.add(conn, server_id, difference, server.status.watched_since if server.status else None)
+    recording = recording_of(server, databases.of_server(conn, server_id))
+    if recording and recording.state == "on":
+        return False
+    counted, lost = from_counters(server_id, difference)
+    sightings.add(conn, server_id, counted)
+    gaps.add(conn, server_id, lost)
+    return bool(counted)
