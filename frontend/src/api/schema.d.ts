@@ -84,6 +84,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/runs/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Runs
+         * @description Every run that matches, newest first. JSON has the list's shape; CSV leaves out the lanes.
+         */
+        get: operations["export_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/vacuums": {
         parameters: {
             query?: never;
@@ -113,7 +133,7 @@ export interface paths {
         };
         /**
          * List Runs
-         * @description Ended, newest first. All of them while the server's `recording` is on; otherwise those that a sample saw.
+         * @description Ended, newest or longest first. `sources` tells how much is known of each.
          */
         get: operations["list_runs"];
         put?: never;
@@ -133,6 +153,103 @@ export interface paths {
         };
         /** Read Run */
         get: operations["read_run"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/runs/{run_id}/analysis": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Run Analysis */
+        get: operations["read_run_analysis"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/accuracy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Accuracy
+         * @description How near the estimates came, over the last 200 vacuums that took 10 seconds or more and succeeded.
+         */
+        get: operations["read_accuracy"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Timeline
+         * @description By default from the first run that is kept until now.
+         */
+        get: operations["read_timeline"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/logs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Import Log
+         * @description The body is the file, plain or gzipped. It is read as it arrives, and not kept. Importing twice adds nothing.
+         */
+        post: operations["import_log"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/log-folder": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Log Folder
+         * @description `following` is null unless a console was started with --log-dir for this server.
+         */
+        get: operations["read_log_folder"];
         put?: never;
         post?: never;
         delete?: never;
@@ -210,6 +327,46 @@ export interface paths {
         };
         /** Read Table */
         get: operations["read_table"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tables/{table_id}/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read History
+         * @description By default all that is kept.
+         */
+        get: operations["read_history"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tables/{table_id}/index-costs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Index Costs
+         * @description Each index's share of the table's last 20 vacuums, beside how often it is scanned.
+         */
+        get: operations["list_index_costs"];
         put?: never;
         post?: never;
         delete?: never;
@@ -680,6 +837,17 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** Accuracy */
+        Accuracy: {
+            /** Runs */
+            runs: number;
+            /** Errors */
+            errors: components["schemas"]["ErrorAt"][];
+            /** Inside Share */
+            inside_share: number | null;
+            /** Median Width */
+            median_width: number | null;
+        };
         /** Autovacuum */
         Autovacuum: {
             /** Pid */
@@ -938,6 +1106,32 @@ export interface components {
             /** Setting */
             setting: string | null;
         };
+        /** ErrorAt */
+        ErrorAt: {
+            /** Share */
+            share: number;
+            /** Median Error */
+            median_error: number | null;
+        };
+        /** Estimate */
+        Estimate: {
+            /** Elapsed S */
+            elapsed_s: number;
+            remaining: components["schemas"]["Remaining"];
+            /** Share */
+            share: number;
+        };
+        /** EstimateView */
+        EstimateView: {
+            /** Share */
+            share: number;
+            /** Index Passes */
+            index_passes: number;
+            /** Stages */
+            stages: components["schemas"]["StageView"][];
+            /** Earlier Runs */
+            earlier_runs: number;
+        };
         /** ExtensionPreview */
         ExtensionPreview: {
             /** Sql */
@@ -945,6 +1139,24 @@ export interface components {
             /** Database */
             database: string;
             obstacle: components["schemas"]["Reason"] | null;
+        };
+        /**
+         * Following
+         * @description The state of a followed log folder.
+         */
+        Following: {
+            /** Folder */
+            folder: string;
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Files */
+            files: number;
+            error: components["schemas"]["Reason"] | null;
+            /** Troubles */
+            troubles: components["schemas"]["Trouble"][];
         };
         /**
          * Gain
@@ -981,7 +1193,7 @@ export interface components {
              * Cause
              * @enum {string}
              */
-            cause: "overwritten" | "restart";
+            cause: "overwritten" | "restart" | "too_many";
             /**
              * Started At
              * Format: date-time
@@ -1007,6 +1219,52 @@ export interface components {
             /** Limit */
             limit: string;
         };
+        /** History */
+        History: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Points */
+            points: components["schemas"]["Point"][];
+            /** Blackouts */
+            blackouts: components["schemas"]["Period"][];
+            runs: components["schemas"]["Slices"];
+            /** Changes */
+            changes: components["schemas"]["Change"][];
+        };
+        /**
+         * Imported
+         * @description What became of a log's vacuums. Those with no usable time are in none of these.
+         */
+        Imported: {
+            /**
+             * Added
+             * @default 0
+             */
+            added?: number;
+            /**
+             * Merged
+             * @default 0
+             */
+            merged?: number;
+            /**
+             * Known
+             * @default 0
+             */
+            known?: number;
+            /**
+             * Without Table
+             * @default 0
+             */
+            without_table?: number;
+        };
         /** Index */
         Index: {
             /** Oid */
@@ -1021,6 +1279,14 @@ export interface components {
             scans: number | null;
             /** Valid */
             valid: boolean;
+        };
+        /** IndexCost */
+        IndexCost: {
+            index: components["schemas"]["Index"];
+            /** Seconds */
+            seconds: number | null;
+            /** Share */
+            share: number | null;
         };
         /** IssuedToken */
         IssuedToken: {
@@ -1151,6 +1417,7 @@ export interface components {
             notes: string[];
             /** Confirmation */
             confirmation: string | null;
+            prediction: components["schemas"]["Prediction"] | null;
         };
         /**
          * JobView
@@ -1228,6 +1495,35 @@ export interface components {
              * @description By default, half of the server's deadlock_timeout.
              */
             lock_timeout_ms?: number | null;
+        };
+        /** LogReport */
+        LogReport: {
+            /**
+             * Bytes
+             * @default 0
+             */
+            bytes?: number;
+            /**
+             * Lines
+             * @default 0
+             */
+            lines?: number;
+            /**
+             * Vacuums
+             * @default 0
+             */
+            vacuums?: number;
+            /** Troubles */
+            troubles?: components["schemas"]["Trouble"][];
+        };
+        /** LogResult */
+        LogResult: {
+            log: components["schemas"]["LogReport"];
+            runs: components["schemas"]["Imported"];
+        };
+        /** LogState */
+        LogState: {
+            following: components["schemas"]["Following"] | null;
         };
         /** Maintenance */
         Maintenance: {
@@ -1350,6 +1646,13 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Page[IndexCost] */
+        Page_IndexCost_: {
+            /** Items */
+            items: components["schemas"]["IndexCost"][];
+            /** Total */
+            total: number;
+        };
         /** Page[JobView] */
         Page_JobView_: {
             /** Items */
@@ -1404,6 +1707,54 @@ export interface components {
             plan: components["schemas"]["WorkerPlan"] | null;
             why_no_plan: components["schemas"]["Reason"] | null;
             gain: components["schemas"]["Gain"] | null;
+        };
+        /** Period */
+        Period: {
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Ended At
+             * Format: date-time
+             */
+            ended_at: string;
+        };
+        /**
+         * Point
+         * @description The row counts are the highest since the point before.
+         */
+        Point: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Dead Rows */
+            dead_rows: number | null;
+            /** Inserted Rows */
+            inserted_rows: number | null;
+            /** Vacuum Threshold */
+            vacuum_threshold: number | null;
+            /** Insert Threshold */
+            insert_threshold: number | null;
+            /** Size Bytes */
+            size_bytes: number | null;
+            /** Xid Age */
+            xid_age: number | null;
+            /** Visible Share */
+            visible_share: number | null;
+            /** Frozen Share */
+            frozen_share: number | null;
+        };
+        /** Prediction */
+        Prediction: {
+            seconds: components["schemas"]["Remaining"];
+            /** Index Passes */
+            index_passes: number;
+            /** Earlier Runs */
+            earlier_runs: number;
         };
         /** ProblemDetails */
         ProblemDetails: {
@@ -1509,10 +1860,12 @@ export interface components {
             cost_limit: number | null;
             /** Cost Overridden */
             cost_overridden: boolean | null;
+            /** Io Ms */
+            io_ms?: number | null;
         };
         /**
          * Recording
-         * @description Whether every vacuum reaches the list of runs, or only those that a sample catches.
+         * @description Whether the server's own record of every vacuum reaches the list of runs.
          */
         Recording: {
             /**
@@ -1616,6 +1969,13 @@ export interface components {
             /** High */
             high: number;
         };
+        /** RunAnalysis */
+        RunAnalysis: {
+            /** Estimates */
+            estimates: components["schemas"]["Estimate"][];
+            /** Indexes */
+            indexes: components["schemas"]["IndexCost"][];
+        };
         /**
          * RunView
          * @description Times are by the server's clock. Names are null while the table cannot be resolved.
@@ -1628,8 +1988,10 @@ export interface components {
              * @enum {string}
              */
             kind: "vacuum" | "vacuum_full" | "analyze";
+            /** Sources */
+            sources: ("record" | "samples" | "log" | "counter")[];
             /** Pid */
-            pid: number;
+            pid: number | null;
             /** Database */
             database: string;
             /** Schema */
@@ -1663,6 +2025,9 @@ export interface components {
             observed_at: string;
             /** Ended At */
             ended_at: string | null;
+            ended_between: components["schemas"]["Period"] | null;
+            /** Seconds */
+            seconds: number | null;
             /** Outcome */
             outcome: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
             record: components["schemas"]["Record"] | null;
@@ -1674,7 +2039,9 @@ export interface components {
             counters: components["schemas"]["Counters"];
             sleep: components["schemas"]["Sleep"] | null;
             remaining_seconds: components["schemas"]["Remaining"] | null;
-            leader: components["schemas"]["ProcessView"];
+            estimate: components["schemas"]["EstimateView"] | null;
+            slowness: components["schemas"]["Slowness"] | null;
+            leader: components["schemas"]["ProcessView"] | null;
             /** Workers */
             workers: components["schemas"]["ProcessView"][];
             /** Lanes */
@@ -1832,6 +2199,37 @@ export interface components {
             /** Measured */
             measured: boolean;
         };
+        /**
+         * Slices
+         * @description Each list has a value for each slice. A run counts where it ended.
+         */
+        Slices: {
+            /** Seconds */
+            seconds: number;
+            /** Automatic */
+            automatic: number[];
+            /** Manual */
+            manual: number[];
+            /** Unfinished */
+            unfinished: number[];
+            /** Mean Slots */
+            mean_slots: number[];
+            /** Most Slots */
+            most_slots: number[];
+        };
+        /** Slowness */
+        Slowness: {
+            /** Seconds */
+            seconds: {
+                [key: string]: number;
+            };
+            verdict: components["schemas"]["Verdict"] | null;
+            /** Last Index */
+            last_index: string | null;
+            /** Workers Note */
+            workers_note: string | null;
+            horizon: components["schemas"]["Reason"] | null;
+        };
         /** Span */
         Span: {
             /** Pid */
@@ -1856,6 +2254,18 @@ export interface components {
             blocks_total: number | null;
             /** Delay Ms */
             delay_ms?: number | null;
+        };
+        /** StageView */
+        StageView: {
+            /**
+             * Stage
+             * @enum {string}
+             */
+            stage: "scan" | "indexes" | "heap" | "cleanup";
+            /** Spent Seconds */
+            spent_seconds: number;
+            /** Remaining Seconds */
+            remaining_seconds: number;
         };
         /**
          * Step
@@ -1965,6 +2375,24 @@ export interface components {
             /** Alternatives */
             alternatives: components["schemas"]["Reason"][];
         };
+        /** Timeline */
+        Timeline: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            slices: components["schemas"]["Slices"];
+            /** Max Slots */
+            max_slots: number | null;
+            /** Blackouts */
+            blackouts: components["schemas"]["Period"][];
+        };
         /** Token */
         Token: {
             /** Id */
@@ -2000,6 +2428,19 @@ export interface components {
             vacuum: components["schemas"]["Trigger"];
             insert: components["schemas"]["Trigger"];
             analyze: components["schemas"]["Trigger"];
+        };
+        /**
+         * Trouble
+         * @description One kind of thing that was not understood.
+         */
+        Trouble: {
+            reason: components["schemas"]["Reason"];
+            /** Count */
+            count: number;
+            /** First Line */
+            first_line: number;
+            /** Example */
+            example: string;
         };
         /** User */
         User: {
@@ -2111,6 +2552,20 @@ export interface components {
             /** Hidden */
             hidden: number;
             incomplete: components["schemas"]["Reason"] | null;
+        };
+        /** Verdict */
+        Verdict: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /** Speedup */
+            speedup: number | null;
         };
         /** WayBack */
         WayBack: {
@@ -2446,6 +2901,62 @@ export interface operations {
             };
         };
     };
+    export_runs: {
+        parameters: {
+            query?: {
+                format?: "csv" | "json";
+                /** @description By default, both kinds of vacuum. */
+                kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
+                table_id?: string | null;
+                job_id?: string | null;
+                outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
+                started_by?: ("autovacuum" | "manual") | null;
+                /** @description Part of database.schema.table, in any case. */
+                search?: string;
+                min_seconds?: number | null;
+                /** @description Runs that ended then or later. */
+                since?: string | null;
+                /** @description Runs that started then or earlier. */
+                until?: string | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": unknown;
+                    "application/json": unknown;
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     list_vacuums: {
         parameters: {
             query?: never;
@@ -2489,13 +3000,22 @@ export interface operations {
     list_runs: {
         parameters: {
             query?: {
+                sort?: "ended" | "duration";
+                limit?: number;
+                offset?: number;
                 /** @description By default, both kinds of vacuum. */
                 kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
                 table_id?: string | null;
                 job_id?: string | null;
                 outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
-                limit?: number;
-                offset?: number;
+                started_by?: ("autovacuum" | "manual") | null;
+                /** @description Part of database.schema.table, in any case. */
+                search?: string;
+                min_seconds?: number | null;
+                /** @description Runs that ended then or later. */
+                since?: string | null;
+                /** @description Runs that started then or earlier. */
+                until?: string | null;
             };
             header?: never;
             path: {
@@ -2553,6 +3073,229 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_run_analysis: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunAnalysis"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_accuracy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accuracy"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_timeline: {
+        parameters: {
+            query?: {
+                slices?: number;
+                /** @description By default, both kinds of vacuum. */
+                kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
+                table_id?: string | null;
+                job_id?: string | null;
+                outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
+                started_by?: ("autovacuum" | "manual") | null;
+                /** @description Part of database.schema.table, in any case. */
+                search?: string;
+                min_seconds?: number | null;
+                /** @description Runs that ended then or later. */
+                since?: string | null;
+                /** @description Runs that started then or earlier. */
+                until?: string | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Timeline"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    import_log: {
+        parameters: {
+            query?: {
+                /** @description By default the server's log_timezone. */
+                timezone?: string | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LogResult"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_log_folder: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LogState"];
                 };
             };
             /** @description Client Error */
@@ -2737,6 +3480,91 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TableView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_history: {
+        parameters: {
+            query?: {
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["History"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_index_costs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_IndexCost_"];
                 };
             };
             /** @description Client Error */

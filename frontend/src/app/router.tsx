@@ -3,6 +3,7 @@ import { FleetPage } from "@/pages/fleet/FleetPage";
 import { JobPage } from "@/pages/job/JobPage";
 import { JobsPage } from "@/pages/jobs/JobsPage";
 import { LivePage } from "@/pages/live/LivePage";
+import { RunPage } from "@/pages/run/RunPage";
 import { RunsPage } from "@/pages/runs/RunsPage";
 import { ServerPage } from "@/pages/server/ServerPage";
 import { SettingsPage } from "@/pages/settings/SettingsPage";
@@ -12,7 +13,9 @@ import { TablesPage } from "@/pages/tables/TablesPage";
 import { Crashed, NotFound } from "./DeadEnds";
 import { ServerFrame } from "./ServerFrame";
 import { Shell } from "./Shell";
-import { flag, oneOf, page, searchOf, text } from "./search";
+import { flag, oneOf, page, searchOf, seconds, text } from "./search";
+
+const period = { from: seconds, to: seconds, last: oneOf("1h", "24h", "7d", "30d") };
 
 const root = createRootRoute();
 const setup = createRoute({ getParentRoute: () => root, path: "/setup", component: SetupPage });
@@ -32,12 +35,7 @@ const serverHome = createRoute({
     throw redirect({ to: "/servers/$serverId/live", params });
   },
 });
-const live = createRoute({
-  getParentRoute: () => server,
-  path: "/live",
-  component: LivePage,
-  validateSearch: searchOf({ run: text }),
-});
+const live = createRoute({ getParentRoute: () => server, path: "/live", component: LivePage });
 const tables = createRoute({
   getParentRoute: () => server,
   path: "/tables",
@@ -57,7 +55,7 @@ const table = createRoute({
   getParentRoute: () => server,
   path: "/tables/$tableId",
   component: TablePage,
-  validateSearch: searchOf({ tab: oneOf("settings", "changes"), toast: flag, run: text, page }),
+  validateSearch: searchOf({ tab: oneOf("history", "settings", "changes"), toast: flag, page, ...period }),
 });
 const runs = createRoute({
   getParentRoute: () => server,
@@ -66,9 +64,19 @@ const runs = createRoute({
   validateSearch: searchOf({
     outcome: oneOf("succeeded", "cancelled", "failed", "skipped"),
     table: text,
-    run: text,
+    search: text,
+    by: oneOf("autovacuum", "manual"),
+    longer: seconds,
+    sort: oneOf("duration"),
     page,
+    ...period,
   }),
+});
+const run = createRoute({
+  getParentRoute: () => server,
+  path: "/runs/$runId",
+  component: RunPage,
+  validateSearch: searchOf({ at: seconds, with: text }),
 });
 const serverSettings = createRoute({ getParentRoute: () => server, path: "/settings", component: ServerPage });
 const jobs = createRoute({
@@ -85,7 +93,7 @@ export const router = createRouter({
     app.addChildren([
       fleet,
       settings,
-      server.addChildren([serverHome, live, tables, table, runs, jobs, job, serverSettings]),
+      server.addChildren([serverHome, live, tables, table, runs, run, jobs, job, serverSettings]),
     ]),
   ]),
   defaultNotFoundComponent: NotFound,

@@ -10,6 +10,9 @@ export const flag: Reader<true> = (raw) => raw === true || undefined;
 export const page: Reader<number> = (raw) =>
   typeof raw === "number" && Number.isInteger(raw) && raw > 1 ? raw : undefined;
 
+/** From none, up to the year 2200 for a time since 1970. */
+export const seconds: Reader<number> = (raw) => (typeof raw === "number" && raw >= 0 && raw < 7.2e9 ? raw : undefined);
+
 export const oneOf =
   <const Choice extends string>(...choices: Choice[]): Reader<Choice> =>
   (raw) =>

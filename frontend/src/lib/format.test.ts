@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ago, bytes, compact, duration, percent, qualified, secondsBetween, stopwatch } from "./format";
+import { ago, bytes, compact, duration, percent, qualified, roughly, secondsBetween, stopwatch } from "./format";
 
 test("100% is kept for work that is finished", () => {
   expect([0, 0.29, 0.9999, 1, 12.5].map(percent)).toEqual(["0%", "29%", "99%", "100%", "1,250%"]);
@@ -34,4 +34,18 @@ test("names that differ only in where the dot is are told apart", () => {
 test("a vacuum of under a millisecond has a length", () => {
   expect(duration(secondsBetween("2026-01-01T00:00:00.000100Z", "2026-01-01T00:00:00.000950Z"))).toBe("0.8 ms");
   expect(duration(secondsBetween("2026-01-01T00:00:00Z", "2026-01-01T00:00:00.015000Z"))).toBe("15 ms");
+});
+
+test("an estimate is rounded more as it grows, and is never nothing", () => {
+  expect([0, 7.4, 43, 59, 251, 1234, 3599, 9000, 200_000].map(roughly)).toEqual([
+    "1 s",
+    "7 s",
+    "45 s",
+    "1 min",
+    "4 min 10 s",
+    "21 min",
+    "1 h",
+    "2 h 30 min",
+    "2 d 8 h",
+  ]);
 });

@@ -58,3 +58,13 @@ export const capitalized = (text: string): string => text.charAt(0).toUpperCase(
 /** Quotes a part only where a bare one would mislead, so that "a.b".c and a."b.c" differ. */
 export const qualified = (...parts: string[]): string =>
   parts.map((part) => (/[."\s]/.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join(".");
+
+/** No more exact than an estimate deserves. */
+export function roughly(seconds: number): string {
+  const step =
+    seconds < 30 ? 1 : seconds < 120 ? 5 : seconds < 600 ? 10 : seconds < 3600 ? 60 : seconds < 36_000 ? 300 : 3600;
+  const rounded = Math.max(Math.round(seconds / step) * step, 1);
+  return rounded < 10 ? `${rounded} s` : duration(rounded).replace(/ 0 \w+$/, "");
+}
+
+export const factor = (value: number): string => (value < 9.95 ? value.toFixed(1) : count(value));

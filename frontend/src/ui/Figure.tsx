@@ -24,3 +24,13 @@ export function Unknown({ why, children = "unknown" }: { why: string; children?:
     </Tooltip>
   );
 }
+
+/** For a cell of a table, where a word on every row would be too much. */
+export const known = (value: number | null | undefined, format: (value: number) => string): ReactNode =>
+  value == null ? (
+    <Text span inherit c="dimmed" aria-label="unknown" role="img">
+      –
+    </Text>
+  ) : (
+    format(value)
+  );

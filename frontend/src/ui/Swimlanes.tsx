@@ -55,14 +55,26 @@ function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>;
   );
 }
 
+interface Props {
+  lanes: Lane[];
+  end: number;
+  now?: number;
+  /** Bars follow at once, and do not glide. */
+  still?: boolean;
+}
+
 /** Lanes of bars on one time axis, each lane with its name before it and its present state after it. */
-export function Swimlanes({ lanes, end, now }: { lanes: Lane[]; end: number; now?: number }): ReactNode {
+export function Swimlanes({ lanes, end, now, still }: Props): ReactNode {
   const { ref, width } = useElementSize();
   const hatch = useId();
   const x = scaleLinear([0, end], [0, width]).clamp(true);
   const marks = ticks(end, width / TICK_SPACING);
   return (
-    <div className={classes.chart} data-with-status={lanes.some((lane) => lane.status) || undefined}>
+    <div
+      className={classes.chart}
+      data-still={still || undefined}
+      data-with-status={lanes.some((lane) => lane.status) || undefined}
+    >
       <ul className={classes.lanes}>
         {lanes.map((lane) => (
           <li key={lane.key} className={classes.row} aria-label={lane.name}>

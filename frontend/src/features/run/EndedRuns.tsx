@@ -3,18 +3,19 @@ import type { ReactNode } from "react";
 import { api, type Run } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { useServer } from "@/features/server/useServer";
+import { count } from "@/lib/format";
 import type { Column } from "@/ui/DataTable";
+import { known } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { commandOf, tableOf } from "./facts";
-import { OpenedRun } from "./RunDialog";
-import { RunLink, RunTable, tookOf, workersOf } from "./RunRows";
+import { commandOf, tableOf, workersOf } from "./facts";
+import { RunLink, RunTable, tookOf } from "./RunRows";
 import { withGaps } from "./timeline";
 
 const MOST = 12;
 
-/** The latest vacuums, of the server or of one table. Each opens its swimlanes. */
+/** The latest vacuums, of the server or of one table. */
 export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
   const server = useServer();
   const params = { path: { server_id: server.id }, query: { table_id: tableId, limit: MOST * 3 } };
@@ -40,7 +41,7 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
         </>
       ),
     },
-    { key: "processes", header: "Workers", width: 70, numeric: true, cell: workersOf },
+    { key: "processes", header: "Workers", width: 70, numeric: true, cell: (run) => known(workersOf(run), count) },
     { key: "took", header: "Took", width: 96, numeric: true, cell: tookOf },
   ];
   const all = (
@@ -63,7 +64,6 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
           )
         }
       </Loaded>
-      <OpenedRun />
     </Panel>
   );
 }

@@ -1,8 +1,7 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { bytes, capitalized, count, duration, plural } from "@/lib/format";
-import { Notice } from "@/ui/Notice";
+import { bytes, count, duration } from "@/lib/format";
 import classes from "./RecordFigures.module.css";
 
 type Figure = [label: string, value: number | string | null, format?: (value: number) => string];
@@ -45,6 +44,7 @@ function groupsOf(record: Schemas["Record"]): [string, Figure[]][] {
       [
         ["Cutoff XID", record.oldest_xmin],
         ["Sleep, all processes", record.delay_ms, ms],
+        ["Reading and writing", record.io_ms ?? null, ms],
         ["Workers planned", record.workers_planned],
         ["Workers launched", record.workers_launched],
       ],
@@ -57,42 +57,25 @@ export function RecordFigures({ record }: { record: Schemas["Record"] }): ReactN
   const groups = groupsOf(record)
     .map(([title, figures]) => [title, figures.filter(([, value]) => value !== null)] as const)
     .filter(([, figures]) => figures.length > 0 && record.outcome !== "skipped");
-  const held = record.outcome === "succeeded" && !record.tuples_removed && record.tuples_recently_dead;
   return (
-    <>
-      {record.reason && (
-        <Notice
-          tone={record.outcome === "failed" ? "error" : "warning"}
-          detail={`${capitalized(record.reason)}${record.sqlstate ? ` (${record.sqlstate})` : ""}.`}
-          hint={groups.length > 0 && "The figures are those that it had reached."}
-        />
-      )}
-      {held ? (
-        <Notice
-          tone="warning"
-          detail={`It removed nothing, and left ${plural(held, "dead row")}.`}
-          hint="An older transaction, replication slot or standby may still need them."
-        />
-      ) : null}
-      {groups.length > 0 && (
-        <div className={classes.groups}>
-          {groups.map(([title, figures]) => (
-            <section key={title} aria-label={title}>
-              <Text size="xs" fw={600}>
-                {title}
-              </Text>
-              <dl>
-                {figures.map(([label, value, format = count]) => (
-                  <div key={label}>
-                    <dt>{label}</dt>
-                    <dd>{typeof value === "number" ? format(value) : value}</dd>
-                  </div>
-                ))}
-              </dl>
-            </section>
-          ))}
-        </div>
-      )}
-    </>
+    groups.length > 0 && (
+      <div className={classes.groups}>
+        {groups.map(([title, figures]) => (
+          <section key={title} aria-label={title}>
+            <Text size="xs" fw={600}>
+              {title}
+            </Text>
+            <dl>
+              {figures.map(([label, value, format = count]) => (
+                <div key={label}>
+                  <dt>{label}</dt>
+                  <dd>{typeof value === "number" ? format(value) : value}</dd>
+                </div>
+              ))}
+            </dl>
+          </section>
+        ))}
+      </div>
+    )
   );
 }

@@ -1,19 +1,21 @@
-import { Group, Paper, Text } from "@mantine/core";
+import { Group, Paper, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
 import { useServer } from "@/features/server/useServer";
 import { SpeedButtons } from "@/features/throttle/SpeedButtons";
 import { capitalized, duration, moment, secondsBetween, stopwatch } from "@/lib/format";
-import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { commandOf, factsOf, tableOf, triggersOf } from "./facts";
-import { OutcomeTag } from "./OutcomeTag";
+import { commandOf, factsOf, hasTable, tableOf, triggersOf } from "./facts";
+import { Outlook } from "./Outlook";
 import { activityOf } from "./phases";
 import { RecordFigures } from "./RecordFigures";
 import classes from "./RunCard.module.css";
 import { RunLanes } from "./RunLanes";
+import { RunNotices } from "./RunNotices";
+import { RunTags } from "./RunTags";
 import { StageBar } from "./StageBar";
+import { remedyOf } from "./slowness";
 
 interface Props {
   run: Run;
@@ -29,6 +31,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
   const serverId = useServer().id;
   const ended = run.ended_at !== null;
   const settled = ended && !inPlace;
+  const { slowness } = run;
   const elapsed = secondsBetween(run.started_at, run.observed_at);
   return (
     <Paper
@@ -45,8 +48,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
               <Text span inherit c="dimmed" fw={400}>
                 {run.database} /{" "}
               </Text>
-              {/* A name that the server could not resolve has no OID. */}
-              {run.table === null || run.table_id.endsWith("-0") ? (
+              {!hasTable(run) ? (
                 tableOf(run)
               ) : (
                 <TextLink
@@ -58,11 +60,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
                 </TextLink>
               )}
             </h2>
-            <Tag>{commandOf(run)}</Tag>
-            {settled && run.outcome && <OutcomeTag outcome={run.outcome} />}
-            {run.started_by === "autovacuum_wraparound" && <Tag tone="caution">prevents wraparound</Tag>}
-            {run.mode === "aggressive" && <Tag>aggressive</Tag>}
-            {run.mode === "failsafe" && <Tag tone="trouble">failsafe</Tag>}
+            <RunTags run={run} settled={settled} />
           </Group>
           <Text size="sm" c="dimmed" truncate={!settled}>
             {ended || stale ? (
@@ -83,11 +81,25 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
           {run.record && elapsed < 10 ? duration(elapsed) : stopwatch(elapsed)}
         </span>
       </div>
-      {!settled && <StageBar run={run} />}
+      {!settled && (
+        <Stack gap={6}>
+          {run.kind === "vacuum" && <Outlook run={run} />}
+          <StageBar run={run} />
+        </Stack>
+      )}
       {run.lanes[0]?.spans.length !== 0 && <RunLanes run={run} settled={settled} />}
+      <RunNotices run={run} />
       {run.record && <RecordFigures record={run.record} />}
+      {slowness && (
+        <Text size="sm" className={classes.verdict}>
+          <strong>{slowness.verdict?.detail}</strong> {remedyOf(slowness)}
+        </Text>
+      )}
       <Text size="xs" c="dimmed" className={classes.facts}>
-        {factsOf(run, asked).join(" ")}
+        {[...factsOf(run, asked), slowness?.workers_note].filter(Boolean).join(" ")}{" "}
+        <TextLink underline="always" to="/servers/$serverId/runs/$runId" params={{ serverId, runId: run.id }}>
+          {ended ? "Replay" : "Details"}
+        </TextLink>
         {run.kind === "vacuum" && !run.per_process && run.indexes.length > 0 && (
           <span>A patched server would add which index each process is on, and how far it has come.</span>
         )}

@@ -1,11 +1,12 @@
 import { Box, Group, Text } from "@mantine/core";
+import { IconFlagFilled } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import type { Run, Schemas } from "@/api/client";
 import { bytes, compact, duration, percent, plural, secondsBetween } from "@/lib/format";
 import { roomyEnd } from "@/lib/timeAxis";
 import { Meter } from "@/ui/Meter";
 import { type Bar, Swimlanes } from "@/ui/Swimlanes";
-import { colorOf, shareOf, WAITING } from "./phases";
+import { blockedOn, colorOf, shareOf, WAITING } from "./phases";
 
 const SHORT: Record<string, string> = {
   "scanning heap": "scan",
@@ -57,12 +58,6 @@ function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
   ];
 }
 
-/** A wait that a person may have to end. Sleeping and I/O come and go too fast to be worth a word. */
-function blockedOn(waitEvent: string | null): string | null {
-  if (waitEvent?.startsWith("Lock:") || waitEvent === "Timeout:VacuumTruncate") return "lock wait";
-  return waitEvent?.startsWith("BufferPin:") ? "pin wait" : null;
-}
-
 function Status({ run, process }: { run: Run; process: Schemas["ProcessView"] | undefined }): ReactNode {
   if (!process || process.phase === WAITING) {
     return (
@@ -80,6 +75,9 @@ function Status({ run, process }: { run: Run; process: Schemas["ProcessView"] | 
       <Text size="xs" fw={500} truncate={process.index_oid === null ? "end" : "start"} ta="left" flex={1}>
         <bdi>{labels[0]}</bdi>
       </Text>
+      {process.index !== null && process.index === run.slowness?.last_index && (
+        <IconFlagFilled size={13} role="img" title="Sets the finish time" aria-label="Sets the finish time" />
+      )}
       {blocked ? (
         <Text size="xs" fw={600} c="var(--caution)" title={process.wait_event ?? undefined}>
           {blocked}
@@ -111,23 +109,41 @@ function Status({ run, process }: { run: Run; process: Schemas["ProcessView"] | 
   );
 }
 
-/** `settled` draws a finished run across the whole width, without the column that says what is happening now. */
-export function RunLanes({ run, settled }: { run: Run; settled: boolean }): ReactNode {
+/** The bars as far as they had come at that moment. */
+const until = (bars: Bar[], at: number): Bar[] =>
+  bars
+    .filter(({ from }) => from <= at)
+    .map((bar) => (bar.to <= at ? bar : { ...bar, to: at, look: bar.look === "idle" ? "idle" : "active" }));
+
+interface Props {
+  run: Run;
+  /** Draws a finished run across the whole width, without the column that says what is happening now. */
+  settled: boolean;
+  end?: number;
+  replayAt?: number;
+}
+
+export function RunLanes({ run, settled, end, replayAt }: Props): ReactNode {
   const elapsed = secondsBetween(run.started_at, run.observed_at);
   const live = run.ended_at === null;
-  const processes = live ? [run.leader, ...run.workers] : [];
-  const lanes = run.lanes.map((lane, position) => ({
-    key: String(position),
-    name: position === 0 ? "Leader" : `Worker ${position}`,
-    note: String(lane.spans.at(-1)?.pid ?? ""),
-    bars: barsOf(run, lane, position === 0),
-    status: !settled && <Status run={run} process={processes.find(({ pid }) => pid === lane.pid)} />,
-  }));
+  const replaying = replayAt !== undefined && replayAt < elapsed;
+  const processes = live && run.leader ? [run.leader, ...run.workers] : [];
+  const lanes = run.lanes.map((lane, position) => {
+    const bars = barsOf(run, lane, position === 0);
+    return {
+      key: String(position),
+      name: position === 0 ? "Leader" : `Worker ${position}`,
+      note: String(lane.spans.at(-1)?.pid ?? ""),
+      bars: replaying ? until(bars, replayAt) : bars,
+      status: !settled && <Status run={run} process={processes.find(({ pid }) => pid === lane.pid)} />,
+    };
+  });
   return (
     <Swimlanes
       lanes={lanes}
-      end={settled ? Math.max(elapsed, run.record ? 0.0001 : 1) : roomyEnd(elapsed)}
-      now={live ? elapsed : undefined}
+      end={end ?? (settled ? Math.max(elapsed, run.record ? 0.0001 : 1) : roomyEnd(elapsed))}
+      now={live ? elapsed : replaying ? replayAt : undefined}
+      still={settled}
     />
   );
 }

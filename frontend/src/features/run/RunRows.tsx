@@ -1,25 +1,25 @@
-import { Anchor, Text } from "@mantine/core";
+import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
-import { duration, moment, secondsBetween } from "@/lib/format";
+import { useServer } from "@/features/server/useServer";
+import { duration, moment } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
-import { useOpenRun } from "./RunDialog";
+import { known } from "@/ui/Figure";
+import { TextLink } from "@/ui/TextLink";
 import { describeGap, type Entry, type Gap, isGap, keyOf } from "./timeline";
 
 export function RunLink({ run, children }: { run: Run; children: ReactNode }): ReactNode {
-  const open = useOpenRun();
+  const params = { serverId: useServer().id, runId: run.id };
   return (
-    <Anchor component="button" inherit truncate display="block" maw="100%" onClick={() => open(run.id)}>
+    <TextLink truncate display="block" w="fit-content" maw="100%" to="/servers/$serverId/runs/$runId" params={params}>
       {children}
-    </Anchor>
+    </TextLink>
   );
 }
 
 /** A sampled run may have gone on until the next sample. */
-export const tookOf = (run: Run): string =>
-  `${run.record ? "" : "≥ "}${duration(secondsBetween(run.started_at, run.observed_at))}`;
-
-export const workersOf = (run: Run): number => run.record?.workers_launched ?? run.lanes.length - 1;
+export const tookOf = (run: Run): ReactNode =>
+  known(run.seconds, (seconds) => `${run.ended_between && !run.record ? "≥ " : ""}${duration(seconds)}`);
 
 function GapRow({ gap }: { gap: Gap }): ReactNode {
   const { what, why } = describeGap(gap);

@@ -13,12 +13,20 @@ function note({ state, share, phases }: StageState, run: Run): string {
   return phases.includes(run.phase) && run.phase.endsWith("indexes") ? `${processed} of ${total}` : percent(share);
 }
 
-/** Each stage fills by its own progress. They are equally wide because their durations are not known in advance. */
+/** Each stage fills by its own progress, and is as wide as its expected time where there is an estimate. */
 export function StageBar({ run }: { run: Run }): ReactNode {
+  const seconds = new Map(run.estimate?.stages.map((one) => [one.stage, one.spent_seconds + one.remaining_seconds]));
+  const total = [...seconds.values()].reduce((sum, part) => sum + part, 0);
+  const width = ({ estimated }: StageState): number =>
+    total && estimated ? Math.round(((seconds.get(estimated) ?? 0) / total) * 100) : 1;
   return (
     <ol className={classes.stages} aria-label="Stages">
       {stagesOf(run).map((stage) => (
-        <li key={stage.label} aria-current={stage.state === "active" ? "step" : undefined}>
+        <li
+          key={stage.label}
+          style={{ flexGrow: width(stage) }}
+          aria-current={stage.state === "active" ? "step" : undefined}
+        >
           <div>
             <span>{stage.label}</span> <span>{note(stage, run)}</span>
           </div>

@@ -12,6 +12,12 @@ export function tableOf(run: Run): string {
       : "Table not yet named";
 }
 
+/** A name that could not be resolved has no OID. */
+export const hasTable = (run: Run): boolean => run.table !== null && !run.table_id.endsWith("-0");
+
+export const workersOf = ({ record, lanes }: Run): number | null =>
+  record?.workers_launched ?? (lanes[0]?.spans.length ? lanes.length - 1 : null);
+
 export function commandOf({ kind, started_by }: Run): string {
   if (started_by?.startsWith("autovacuum")) return kind === "analyze" ? "autoanalyze" : "autovacuum";
   return { vacuum: "VACUUM", vacuum_full: "VACUUM FULL", analyze: "ANALYZE" }[kind];
@@ -38,8 +44,13 @@ function throttleOf({ cost, record }: Run): string | null {
 export function factsOf(run: Run, asked: number | null): string[] {
   const { sleep, counters, workers } = run;
   const facts = [];
+  // The verdict gives the share of the whole run, and this one counts from a change of speed.
+  const told = run.slowness?.verdict?.cause === "throttle" && run.cost?.source !== "override";
   const asleep =
-    sleep && sleep.share >= 0.01 && `Asleep ${sleep.measured ? "" : "about "}${percent(sleep.share)} of the time`;
+    sleep &&
+    !told &&
+    sleep.share >= 0.01 &&
+    `Asleep ${sleep.measured ? "" : "about "}${percent(sleep.share)} of the time`;
   const throttle = throttleOf(run);
   if (asleep) facts.push(throttle ? `${asleep} (${throttle}).` : `${asleep}, throttled by the cost limit.`);
   else if (throttle) facts.push(`${capitalized(throttle)}.`);
@@ -53,12 +64,12 @@ export function factsOf(run: Run, asked: number | null): string[] {
     const memory = counters.memory_share === null ? "" : ` (${percent(counters.memory_share)} of its memory)`;
     facts.push(`${plural(counters.dead_items, "dead row")} collected${memory}.`);
   }
-  if (run.ended_at === null && run.leader.phase === WAITING && workers.length === 1 && workers[0]?.index) {
+  if (run.ended_at === null && run.leader?.phase === WAITING && workers.length === 1 && workers[0]?.index) {
     facts.push(`Only ${workers[0].index} is left.`);
   }
   const drawn = new Set(run.lanes.flatMap(({ spans }) => spans.map((span) => span.index_oid)));
   const undrawn = run.indexes.filter(({ oid }) => !drawn.has(oid)).length;
-  if (run.record && !run.lanes_exact && run.kind === "vacuum")
+  if (run.sources.includes("record") && !run.lanes_exact && run.kind === "vacuum")
     facts.push("Some of its earliest bars are missing, or come from samples.");
   if (!run.record && run.per_process && counters.index_passes && undrawn)
     facts.push(`${plural(undrawn, "index", "indexes")} passed between samples.`);

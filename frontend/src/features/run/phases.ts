@@ -1,4 +1,4 @@
-import type { Run } from "@/api/client";
+import type { Run, Schemas } from "@/api/client";
 import { count, plural } from "@/lib/format";
 
 export const WAITING = "waiting for workers";
@@ -15,17 +15,19 @@ interface Stage {
   label: string;
   color: string;
   phases: string[];
+  estimated?: Schemas["StageView"]["stage"];
 }
 
 const STAGES: Record<Run["kind"], Stage[]> = {
   vacuum: [
-    { label: "Scan heap", color: SCAN, phases: ["scanning heap"] },
-    { label: "Indexes", color: INDEXES, phases: ["vacuuming indexes"] },
-    { label: "Vacuum heap", color: HEAP, phases: ["vacuuming heap"] },
+    { label: "Scan heap", color: SCAN, phases: ["scanning heap"], estimated: "scan" },
+    { label: "Indexes", color: INDEXES, phases: ["vacuuming indexes"], estimated: "indexes" },
+    { label: "Vacuum heap", color: HEAP, phases: ["vacuuming heap"], estimated: "heap" },
     {
       label: "Clean up",
       color: CLEANUP,
       phases: ["cleaning up indexes", "truncating heap", "performing final cleanup"],
+      estimated: "cleanup",
     },
   ],
   vacuum_full: [
@@ -93,4 +95,10 @@ export function activityOf({ phase, counters }: Pick<Run, "phase" | "counters">)
   if (passes && phase === "vacuuming indexes") parts.push(`pass ${count(passes + 1)}`);
   else if (passes && phase === "scanning heap") parts.push(`after ${plural(passes, "index pass", "index passes")}`);
   return parts.join(", ");
+}
+
+/** A wait that a person may have to end. Sleeping and I/O come and go too fast to be worth a word. */
+export function blockedOn(waitEvent: string | null): string | null {
+  if (waitEvent?.startsWith("Lock:") || waitEvent === "Timeout:VacuumTruncate") return "lock wait";
+  return waitEvent?.startsWith("BufferPin:") ? "pin wait" : null;
 }

@@ -14,11 +14,14 @@ export function withGaps({ items, gaps }: { items: Run[]; gaps: Gap[] }): Entry[
   return [...gaps, ...items].sort((a, b) => secondsBetween(at(a), at(b)));
 }
 
-export function describeGap({ lost_runs: lost }: Gap): { what: string; why: string } {
+export function describeGap({ cause, lost_runs: lost }: Gap): { what: string; why: string } {
   if (lost === null)
     return { what: "Runs may be missing", why: "The server restarted or failed over, and its record began again." };
   return {
     what: `${plural(lost, "run")} of this server ${lost === 1 ? "is" : "are"} missing`,
-    why: `The server overwrote ${lost === 1 ? "it" : `all ${count(lost)}`} before pgvac could read that far.`,
+    why:
+      cause === "too_many"
+        ? "A table counted more vacuums than pgvac lists from one reading."
+        : `The server overwrote ${lost === 1 ? "it" : `all ${count(lost)}`} before pgvac could read that far.`,
   };
 }

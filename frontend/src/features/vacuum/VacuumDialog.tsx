@@ -6,8 +6,9 @@ import { type ReactNode, useState } from "react";
 import { api, type Schemas, type Table } from "@/api/client";
 import { AutovacuumWarning } from "@/features/AutovacuumWarning";
 import { Failure, Loaded } from "@/features/Loaded";
+import { rangeOf } from "@/features/run/slowness";
 import { useServer } from "@/features/server/useServer";
-import { plural, qualified } from "@/lib/format";
+import { plural, qualified, roughly } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
@@ -19,6 +20,17 @@ function waitOf({ lock_wait_seconds: seconds }: Schemas["JobPreview"], options: 
   if (seconds === 0) return "A locked table is skipped.";
   if (options.cancel_autovacuum) return `It queues for that lock for up to ${seconds} s.`;
   return `SKIP_LOCKED keeps it out of the lock queue: a locked table is tried again for ${seconds} s, then skipped.`;
+}
+
+function Prediction({ seconds, index_passes: passes, earlier_runs: runs }: Schemas["Prediction"]): ReactNode {
+  const range = rangeOf(seconds);
+  return (
+    <Text size="sm">
+      <strong>It should take {seconds.high < 1 ? "under a second" : `about ${roughly(seconds.likely)}`}</strong>
+      {range && ` (${range})`}, judging by {runs ? plural(runs, "earlier run") : "sizes and settings alone"}.
+      {passes > 1 && ` It needs about ${plural(passes, "index pass", "index passes")}; more memory would save some.`}
+    </Text>
+  );
 }
 
 export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: () => void }): ReactNode {
@@ -61,6 +73,7 @@ export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: ()
       <Loaded query={preview}>
         {(plan) => (
           <>
+            {plan.prediction && <Prediction {...plan.prediction} />}
             <CodeBlock label="SQL to run" text={plan.sql} />
             <Text size="sm" c="dimmed">
               Takes the {plan.lock} lock{plan.confirmation === null && ": reads and writes go on, schema changes wait"}.{" "}

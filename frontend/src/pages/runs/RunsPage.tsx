@@ -1,138 +1,96 @@
-import { Button, Group, NativeSelect, Text } from "@mantine/core";
-import { IconX } from "@tabler/icons-react";
+import { Button, Menu } from "@mantine/core";
+import { useMediaQuery } from "@mantine/hooks";
+import { IconDownload, IconUpload } from "@tabler/icons-react";
 import { keepPreviousData } from "@tanstack/react-query";
-import { getRouteApi } from "@tanstack/react-router";
-import type { ReactNode } from "react";
-import { api, type Run } from "@/api/client";
+import { type ReactNode, useState } from "react";
+import { api, type Schemas } from "@/api/client";
+import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
-import { commandOf, tableOf } from "@/features/run/facts";
-import { OutcomeTag } from "@/features/run/OutcomeTag";
-import { OpenedRun } from "@/features/run/RunDialog";
-import { RunLink, RunTable, tookOf, workersOf } from "@/features/run/RunRows";
-import { withGaps } from "@/features/run/timeline";
-import { RecordingNotice } from "@/features/server/RecordingNotice";
 import { useServer } from "@/features/server/useServer";
-import { bytes, capitalized, compact, count, percent, plural } from "@/lib/format";
-import type { Column } from "@/ui/DataTable";
+import { count, plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
-import { Pager, pageQuery } from "@/ui/Pager";
-import { Empty, Panel } from "@/ui/Panel";
-import { Time } from "@/ui/Time";
+import { Panel } from "@/ui/Panel";
+import { Accuracy } from "./Accuracy";
+import { Coverage } from "./Coverage";
+import { Filters } from "./Filters";
+import { ImportDialog } from "./ImportDialog";
+import { RunList } from "./RunList";
+import { sum, Timeline } from "./Timeline";
+import { type RunQuery, useRunQuery } from "./view";
 
-const route = getRouteApi("/app/servers/$serverId/runs");
-const OUTCOMES = ["succeeded", "cancelled", "failed", "skipped"] as const;
-
-const known = (value: number | null | undefined, format: (value: number) => string): ReactNode =>
-  value == null ? (
-    <Text span inherit c="dimmed" aria-label="unknown" role="img">
-      –
-    </Text>
-  ) : (
-    format(value)
-  );
-
-const number = (header: string, width: number, from: Column<Run>["from"], cell: Column<Run>["cell"]): Column<Run> => ({
-  key: header,
-  header,
-  width,
-  from,
-  cell,
-  numeric: true,
-});
-
-const COLUMNS: Column<Run>[] = [
-  {
-    key: "what",
-    header: "Vacuum",
-    cell: (run) => (
-      <>
-        <RunLink run={run}>{tableOf(run)}</RunLink>
-        <Text size="xs" c="dimmed" truncate>
-          <Time at={run.observed_at} /> · {commandOf(run)} in {run.database}
-          {run.record?.reason && ` · ${run.record.reason}`}
-        </Text>
-      </>
-    ),
-  },
-  { key: "outcome", header: "Outcome", width: 104, cell: ({ outcome }) => <OutcomeTag outcome={outcome} /> },
-  number("Took", 96, undefined, tookOf),
-  number("Rows removed", 120, "sm", ({ record }) => known(record?.tuples_removed, compact)),
-  number("Not removable", 120, "lg", ({ record }) => known(record?.tuples_recently_dead, compact)),
-  number("WAL", 90, "lg", ({ record }) => known(record?.wal_bytes, bytes)),
-  number("Asleep", 80, "md", ({ sleep }) => known(sleep?.share, percent)),
-  number("Workers", 80, "md", workersOf),
-];
-
-function useTotal(outcome: Run["outcome"]): number | undefined {
-  const query = { outcome, table_id: route.useSearch().table, limit: 1 };
-  const params = { path: { server_id: useServer().id }, query };
-  return api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params }).data?.total;
+function answer({ slices, max_slots: slots }: Schemas["Timeline"], filtered: boolean): string {
+  const unfinished = sum(slices.unfinished);
+  const total = sum(slices.automatic) + sum(slices.manual) + unfinished;
+  const busiest = Math.max(...slices.most_slots);
+  const what = `${plural(total, "ended vacuum")} ${filtered ? (total === 1 ? "matches" : "match") : total === 1 ? "is kept" : "are kept"}`;
+  const trouble = unfinished ? `; ${count(unfinished)} did not finish` : "";
+  return `${what}${trouble}.${busiest && slots ? ` Autovacuum used up to ${count(busiest)} of its ${plural(slots, "slot")}.` : ""}`;
 }
 
-function Answer(): ReactNode {
-  const total = useTotal(null);
-  const others = { failed: useTotal("failed"), cancelled: useTotal("cancelled"), skipped: useTotal("skipped") };
-  if (total === undefined) return null;
-  const parts = Object.entries(others).flatMap(([outcome, runs]) => (runs ? [`${count(runs)} ${outcome}`] : []));
-  return `${plural(total, "ended vacuum")} ${total === 1 ? "is" : "are"} kept${parts.length ? `: ${parts.join(", ")}` : ""}.`;
+function Export({ query }: { query: RunQuery }): ReactNode {
+  const serverId = encodeURIComponent(useServer().id);
+  const address = (format: string): string => {
+    const given = Object.entries({ ...query, format }).flatMap(([name, value]) =>
+      value ? [[name, String(value)]] : [],
+    );
+    return `/api/v1/servers/${serverId}/runs/export?${new URLSearchParams(given)}`;
+  };
+  return (
+    <Menu position="bottom-end">
+      <Menu.Target>
+        <Button variant="default" leftSection={<IconDownload size={15} />}>
+          Export
+        </Button>
+      </Menu.Target>
+      <Menu.Dropdown>
+        <Menu.Label>Every run that matches</Menu.Label>
+        <Menu.Item component="a" href={address("csv")} download>
+          CSV
+        </Menu.Item>
+        <Menu.Item component="a" href={address("json")} download>
+          JSON, with lanes
+        </Menu.Item>
+      </Menu.Dropdown>
+    </Menu>
+  );
 }
 
 export function RunsPage(): ReactNode {
-  const { outcome, table, page } = route.useSearch();
-  const navigate = route.useNavigate();
-  const params = { path: { server_id: useServer().id }, query: { outcome, table_id: table, ...pageQuery(page) } };
-  const runs = api.useQuery(
+  const query = useRunQuery();
+  const [importing, setImporting] = useState(false);
+  const slices = useMediaQuery("(min-width: 48em)", true, { getInitialValueInEffect: false }) ? 160 : 50;
+  const timeline = api.useQuery(
     "get",
-    "/api/v1/servers/{server_id}/runs",
-    { params },
-    { placeholderData: keepPreviousData },
+    "/api/v1/servers/{server_id}/timeline",
+    { params: { path: { server_id: useServer().id }, query: { ...query, slices } } },
+    // It reads every run of the period, which is too much for each one that ends.
+    { placeholderData: keepPreviousData, refetchInterval: 10_000 },
   );
-  const first = runs.data?.items[0];
+  const actions = (
+    <>
+      {useHasRole("operator") && (
+        <Button variant="default" leftSection={<IconUpload size={15} />} onClick={() => setImporting(true)}>
+          Import logs
+        </Button>
+      )}
+      <Export query={query} />
+    </>
+  );
   return (
     <>
-      <PageHeader title="Runs" answer={<Answer />} />
-      <RecordingNotice />
-      <Group gap="sm">
-        <NativeSelect
-          aria-label="Outcome"
-          data={[
-            { value: "", label: "Any outcome" },
-            ...OUTCOMES.map((value) => ({ value, label: capitalized(value) })),
-          ]}
-          value={outcome ?? ""}
-          onChange={({ currentTarget: { value } }) =>
-            navigate({ search: { table, outcome: OUTCOMES.find((choice) => choice === value) } })
-          }
-        />
-        {table && (
-          <Button
-            variant="default"
-            rightSection={<IconX size={14} />}
-            onClick={() => navigate({ search: { outcome } })}
-          >
-            Only {first?.table_id === table ? tableOf(first) : "one table"}
-          </Button>
-        )}
-      </Group>
-      <Panel flush>
-        <Loaded query={runs}>
-          {(found) => (
-            <>
-              {found.items.length + found.gaps.length ? (
-                <RunTable label="Runs" rows={withGaps(found)} columns={COLUMNS} />
-              ) : (
-                <Empty title={outcome || table ? "No run matches" : "No vacuum has ended yet"} />
-              )}
-              <Pager
-                page={page}
-                total={found.total}
-                onChange={(next) => navigate({ search: { outcome, table, page: next } })}
-              />
-            </>
-          )}
-        </Loaded>
+      <PageHeader
+        title="Runs"
+        answer={timeline.data && answer(timeline.data, Object.values(query).some(Boolean))}
+        actions={actions}
+      />
+      <Coverage />
+      <Filters />
+      <Panel>
+        <Loaded query={timeline}>{(found) => <Timeline timeline={found} />}</Loaded>
       </Panel>
-      <OpenedRun />
+      <Accuracy />
+      <RunList />
+      {importing && <ImportDialog onClose={() => setImporting(false)} />}
     </>
   );
 }

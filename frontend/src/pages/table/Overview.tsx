@@ -2,20 +2,20 @@ import { Box, Flex, Group, SimpleGrid, Stack, Text } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
-import { api, type Schemas, type Table } from "@/api/client";
+import { api, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/run/EndedRuns";
 import { useServer } from "@/features/server/useServer";
 import { ageOf, deadRowsOf, lastOf, rowsOf, sizeOf, TABLE_COLUMNS, WHY_UNCOUNTED } from "@/features/table/cells";
+import { IndexCosts } from "@/features/table/IndexCosts";
 import { type NamedTrigger, TRIGGER_WORDS, triggerColor, triggerOf } from "@/features/table/triggers";
-import { bytes, capitalized, compact, count, percent } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
+import { capitalized, count, percent } from "@/lib/format";
+import { DataTable } from "@/ui/DataTable";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Meter } from "@/ui/Meter";
 import { Notice } from "@/ui/Notice";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
-import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
 import { Parallelism } from "./Parallelism";
 
@@ -76,41 +76,14 @@ function TriggerGauge({ table, name }: { table: Table; name: NamedTrigger["name"
 }
 
 function Indexes({ table }: { table: Table }): ReactNode {
-  const none = (
-    <Unknown
-      why={table.kind === "partitioned" ? "Each partition has an index of its own." : WHY_UNCOUNTED[table.statistics]}
-    />
-  );
-  const columns: Column<Schemas["Index"]>[] = [
-    {
-      key: "name",
-      header: "Index",
-      cell: ({ name, valid }) => (
-        <span title={name}>
-          {name} {!valid && <Tag tone="caution">invalid</Tag>}
-        </span>
-      ),
-    },
-    { key: "method", header: "Type", width: 90, from: "sm", cell: ({ method }) => method },
-    {
-      key: "size",
-      header: "Size",
-      width: 86,
-      numeric: true,
-      cell: ({ size_bytes }) => (size_bytes === null ? none : bytes(size_bytes)),
-    },
-    {
-      key: "scans",
-      header: "Scans",
-      width: 86,
-      numeric: true,
-      cell: ({ scans }) => (scans === null ? none : compact(scans)),
-    },
-  ];
+  const params = { path: { server_id: useServer().id, table_id: table.id } };
+  const costs = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/index-costs", { params });
+  const why =
+    table.kind === "partitioned" ? "Each partition has an index of its own." : WHY_UNCOUNTED[table.statistics];
   return (
     <Panel title="Indexes" flush>
       {table.indexes.length ? (
-        <DataTable label="Indexes" rows={table.indexes} rowKey={({ oid }) => String(oid)} columns={columns} />
+        <Loaded query={costs}>{({ items }) => <IndexCosts costs={items} whyUncounted={why} />}</Loaded>
       ) : (
         <Empty title="No index">Vacuum needs only one pass over this table.</Empty>
       )}

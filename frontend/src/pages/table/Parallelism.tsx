@@ -1,8 +1,7 @@
-import { Anchor, SimpleGrid, Text } from "@mantine/core";
+import { SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { useOpenRun } from "@/features/run/RunDialog";
 import { useServer } from "@/features/server/useServer";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
@@ -21,7 +20,6 @@ function Finding({ what, why, children }: { what: string; why: string | null; ch
 
 export function Parallelism({ table }: { table: Table }): ReactNode {
   const serverId = useServer().id;
-  const open = useOpenRun();
   const path = { server_id: serverId, table_id: table.id };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/parallelism", { params: { path } });
   const change = (
@@ -56,9 +54,13 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
             )}
             {gain && (
               <Finding {...describeGain(gain)}>
-                <Anchor component="button" inherit underline="always" onClick={() => open(gain.run_id)}>
+                <TextLink
+                  underline="always"
+                  to="/servers/$serverId/runs/$runId"
+                  params={{ serverId, runId: gain.run_id }}
+                >
                   See that run
-                </Anchor>
+                </TextLink>
               </Finding>
             )}
             {!gain && plan && plan.large_indexes > 1 && (

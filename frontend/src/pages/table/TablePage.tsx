@@ -11,14 +11,16 @@ import { activityOf } from "@/features/run/phases";
 import { KindTags, WHY_UNCOUNTED } from "@/features/table/cells";
 import { nearestTrigger } from "@/features/table/triggers";
 import { VacuumButton } from "@/features/vacuum/VacuumButton";
-import { capitalized, count, qualified } from "@/lib/format";
+import { capitalized, count, qualified, roughly } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
+import { History } from "./History";
 import { Overview } from "./Overview";
 import { Reloptions } from "./Reloptions";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
+const TABS = ["history", "settings", "changes"] as const;
 
 function verdict(table: Table): string {
   const trigger = nearestTrigger(table);
@@ -50,6 +52,7 @@ function Answer({ table }: { table: Table }): ReactNode {
   return (
     <>
       {capitalized(commandOf(run))} is running now: {activityOf(run)}.{" "}
+      {run.remaining_seconds && `About ${roughly(run.remaining_seconds.likely)} left. `}
       <TextLink underline="always" to="/servers/$serverId/live" params={{ serverId }}>
         Watch it
       </TextLink>
@@ -88,20 +91,17 @@ export function TablePage(): ReactNode {
             answer={<Answer table={table} />}
             actions={<VacuumButton tables={[table]} label="Vacuum" />}
           />
-          <Tabs
-            value={tab}
-            onChange={(next) =>
-              navigate({ search: { tab: next === "settings" || next === "changes" ? next : undefined } })
-            }
-          >
+          <Tabs value={tab} onChange={(next) => navigate({ search: { tab: TABS.find((one) => one === next) } })}>
             <Tabs.List mb="md">
               <Tabs.Tab value="overview">Overview</Tabs.Tab>
+              <Tabs.Tab value="history">History</Tabs.Tab>
               <Tabs.Tab value="settings">Settings</Tabs.Tab>
               <Tabs.Tab value="changes">Changes</Tabs.Tab>
             </Tabs.List>
             <Tabs.Panel value="overview">
               <Overview table={table} />
             </Tabs.Panel>
+            <Tabs.Panel value="history">{tab === "history" && <History table={table} />}</Tabs.Panel>
             <Tabs.Panel value="settings">
               <Reloptions key={table.id} table={table} />
             </Tabs.Panel>

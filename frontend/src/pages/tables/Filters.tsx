@@ -1,9 +1,8 @@
-import { Checkbox, Group, NativeSelect, TextInput } from "@mantine/core";
-import { useDebouncedCallback } from "@mantine/hooks";
-import { IconSearch } from "@tabler/icons-react";
+import { Checkbox, Group, NativeSelect } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
-import { type ReactNode, useEffect, useRef } from "react";
+import type { ReactNode } from "react";
 import { useServer } from "@/features/server/useServer";
+import { SearchField } from "@/ui/SearchField";
 
 const route = getRouteApi("/app/servers/$serverId/tables");
 const KINDS = [
@@ -23,24 +22,13 @@ export function Filters(): ReactNode {
       search: (rest) => ({ ...rest, [key]: value || undefined, page: undefined }),
       replace: key === "search",
     });
-  const search = useDebouncedCallback((typed: string) => filter("search", typed.trim()), 200);
-  const input = useRef<HTMLInputElement>(null);
-  useEffect(() => {
-    // Follows the URL, as after Back, but not while it would overwrite what is being typed.
-    if (input.current && document.activeElement !== input.current) input.current.value = view.search ?? "";
-  }, [view.search]);
   return (
     <Group gap="sm">
-      <TextInput
-        ref={input}
-        type="search"
-        aria-label="Search tables"
+      <SearchField
+        label="Search tables"
         placeholder="Search schema.table"
-        leftSection={<IconSearch size={15} />}
-        flex="1 1 220px"
-        maw={{ sm: 340 }}
-        maxLength={200}
-        onChange={(event) => search(event.currentTarget.value)}
+        value={view.search}
+        onChange={(typed) => filter("search", typed)}
       />
       <NativeSelect
         aria-label="Database"

@@ -1,0 +1,72 @@
+import { Button, Group, Stack, Text } from "@mantine/core";
+import { IconX } from "@tabler/icons-react";
+import { getRouteApi } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import type { Run } from "@/api/client";
+import { tableOf } from "@/features/run/facts";
+import { RunLanes } from "@/features/run/RunLanes";
+import { RunLink } from "@/features/run/RunRows";
+import { RunTags } from "@/features/run/RunTags";
+import { moment, secondsBetween } from "@/lib/format";
+import { type Column, DataTable } from "@/ui/DataTable";
+import { known } from "@/ui/Figure";
+import { PageHeader } from "@/ui/PageHeader";
+import { Panel } from "@/ui/Panel";
+import { changeOf, type Row, rowsOf, verdictOf } from "./comparison";
+
+const route = getRouteApi("/app/servers/$serverId/runs/$runId");
+
+const COLUMNS: Column<Row>[] = [
+  { key: "label", header: "Figure", cell: ({ label }) => label },
+  { key: "earlier", header: "Earlier", width: "24%", numeric: true, cell: (row) => known(row.values[0], row.format) },
+  { key: "later", header: "Later", width: "24%", numeric: true, cell: (row) => known(row.values[1], row.format) },
+  { key: "change", header: "Change", width: "16%", from: "sm", numeric: true, cell: ({ values }) => changeOf(values) },
+];
+
+function Side({ name, run, end }: { name: string; run: Run; end: number }): ReactNode {
+  return (
+    <Stack gap={6} component="article" aria-label={`${name} run`}>
+      <Group gap="2px 8px">
+        <Text fw={600}>{name}</Text>
+        <Text size="sm" component="div" miw={0}>
+          <RunLink run={run}>
+            {tableOf(run)}, {moment(run.started_at)}
+          </RunLink>
+        </Text>
+        <RunTags run={run} settled />
+      </Group>
+      {run.lanes[0]?.spans.length ? (
+        <RunLanes run={run} settled end={end} />
+      ) : (
+        <Text size="sm" c="dimmed">
+          Nobody saw its phases.
+        </Text>
+      )}
+    </Stack>
+  );
+}
+
+export function Compared({ one, other }: { one: Run; other: Run }): ReactNode {
+  const navigate = route.useNavigate();
+  const [earlier, later] = secondsBetween(one.started_at, other.started_at) >= 0 ? [one, other] : [other, one];
+  const end = Math.max(earlier.seconds ?? 0, later.seconds ?? 0, 0.0001);
+  const close = (
+    <Button variant="default" leftSection={<IconX size={15} />} onClick={() => navigate({ search: {} })}>
+      Stop comparing
+    </Button>
+  );
+  return (
+    <>
+      <PageHeader title="Two runs" answer={verdictOf(earlier, later)} actions={close} />
+      <Panel title="On one scale of time">
+        <Stack>
+          <Side name="Earlier" run={earlier} end={end} />
+          <Side name="Later" run={later} end={end} />
+        </Stack>
+      </Panel>
+      <Panel flush>
+        <DataTable label="Differences" rows={rowsOf(earlier, later)} rowKey={({ label }) => label} columns={COLUMNS} />
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,30 @@
+import { type ReactNode, useMemo } from "react";
+import type { Schemas } from "@/api/client";
+import { duration, roughly } from "@/lib/format";
+import { TimeSeries } from "@/ui/TimeSeries";
+
+/** Each estimate as a total time, against the true one. */
+export function Estimates({ estimates, seconds }: { estimates: Schemas["Estimate"][]; seconds: number }): ReactNode {
+  const times = useMemo(() => estimates.map(({ elapsed_s }) => elapsed_s), [estimates]);
+  const totals = (which: keyof Schemas["Remaining"]): number[] =>
+    estimates.map(({ elapsed_s, remaining }) => elapsed_s + remaining[which]);
+  const likely = totals("likely");
+  return (
+    <TimeSeries
+      title="Predicted total time"
+      summary={`between ${roughly(Math.min(...likely))} and ${roughly(Math.max(...likely))}; it took ${duration(seconds)}`}
+      times={times}
+      span={[0, seconds]}
+      elapsed
+      height={190}
+      unit="seconds"
+      most={Math.max(seconds, ...likely) * 1.5}
+      format={roughly}
+      series={[
+        { label: "Range", color: "#3b82f6", look: "band", values: totals("high"), floor: totals("low") },
+        { label: "Likely", color: "#3b82f6", look: "line", values: likely },
+        { label: "True", color: "var(--mantine-color-text)", look: "limit", values: times.map(() => seconds) },
+      ]}
+    />
+  );
+}

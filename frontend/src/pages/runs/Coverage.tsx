@@ -1,0 +1,35 @@
+import type { ReactNode } from "react";
+import { api } from "@/api/client";
+import { RecordingNotice } from "@/features/server/RecordingNotice";
+import { useServer } from "@/features/server/useServer";
+import { plural } from "@/lib/format";
+import { Notice } from "@/ui/Notice";
+import { Troubles } from "./Troubles";
+
+/** Where the runs come from, if that leaves something out or needs a person. */
+export function Coverage(): ReactNode {
+  const server = useServer();
+  const params = { path: { server_id: server.id } };
+  const following = api.useQuery(
+    "get",
+    "/api/v1/servers/{server_id}/log-folder",
+    { params },
+    { refetchInterval: 10_000 },
+  ).data?.following;
+  if (!following) return <RecordingNotice />;
+  return (
+    <>
+      {server.recording?.state !== "unpatched" && <RecordingNotice />}
+      {following.error ? (
+        <Notice tone="warning" {...following.error} />
+      ) : (
+        <Notice
+          tone="info"
+          detail="The server's log is followed."
+          hint={`${following.folder} has ${plural(following.files, "file")}.`}
+        />
+      )}
+      <Troubles troubles={following.troubles} />
+    </>
+  );
+}

@@ -1,0 +1,187 @@
+import uPlot from "uplot";
+import type { Span } from "@/lib/period";
+import { tickLabel, ticks } from "@/lib/timeAxis";
+
+export interface Series {
+  label: string;
+  /** A colour, or var(--name). */
+  color: string;
+  /** Bars are stacked in their order. A band reaches from `floor` to its values. */
+  look: "bars" | "steps" | "line" | "limit" | "band";
+  values: (number | null)[];
+  floor?: (number | null)[];
+}
+
+export interface Marks {
+  label: string;
+  color: string;
+  at: number[];
+  /** Across the whole height, and not only at the foot. */
+  tall?: boolean;
+}
+
+export interface Plot {
+  /** Seconds since 1970, or since a start if `elapsed`. */
+  times: number[];
+  series: Series[];
+  span: Span;
+  format: (value: number) => string;
+  elapsed?: boolean;
+  /** The top of the axis, where it is fixed. */
+  most?: number;
+  /** What the axis counts in, if not in whole numbers. */
+  unit?: "bytes" | "share" | "seconds";
+  /** Times of which nothing is known. */
+  blanks?: Span[];
+  marks?: Marks[];
+  /** Charts of one group share their cursor. */
+  group?: string;
+  onZoom?: (span: Span) => void;
+}
+
+const FONT = "11px 'Inter Variable', sans-serif";
+const WHOLE = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
+const STEPS = {
+  bytes: Array.from({ length: 50 }, (_, power) => 2 ** power),
+  share: [0.25, 0.5, 1],
+  seconds: [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400, 604_800],
+};
+
+/** In the order of drawing: the tallest stack of bars goes first. */
+const layersOf = (series: Series[]): Series[] => {
+  const bars = series.filter(({ look }) => look === "bars");
+  const stacked = bars.map((one, position) => ({
+    ...one,
+    values: one.values.map((value, n) =>
+      value ? bars.slice(0, position + 1).reduce((sum, { values }) => sum + (values[n] ?? 0), 0) : null,
+    ),
+  }));
+  const rest = series.filter(({ look }) => look !== "bars");
+  return [...stacked.reverse(), ...rest.flatMap((one) => (one.floor ? [one, { ...one, values: one.floor }] : [one]))];
+};
+
+export const dataOf = ({ times, series }: Plot): uPlot.AlignedData => [
+  times,
+  ...layersOf(series).map(({ values }) => values),
+];
+
+function timeLabels(splits: number[], stepS: number): string[] {
+  return splits.map((seconds, position) => {
+    const at = new Date(seconds * 1000);
+    const day = at.toLocaleDateString(undefined, { month: "short", day: "numeric" });
+    if (stepS >= 28 * 86_400) return at.toLocaleDateString(undefined, { year: "numeric", month: "short" });
+    const newDay = position > 0 && new Date((splits[position - 1] ?? 0) * 1000).getDate() !== at.getDate();
+    if (stepS >= 86_400 || newDay) return day;
+    return at.toLocaleTimeString(undefined, { timeStyle: stepS < 60 ? "medium" : "short", hourCycle: "h23" });
+  });
+}
+
+function paint(chart: uPlot, plot: Plot, resolve: (color: string) => string): void {
+  const { ctx, bbox } = chart;
+  const x = (at: number): number => chart.valToPos(at, "x", true);
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(bbox.left - 2, bbox.top, bbox.width + 4, bbox.height);
+  ctx.clip();
+  ctx.fillStyle = resolve("var(--mantine-color-dimmed)");
+  ctx.globalAlpha = 0.15;
+  for (const [from, to] of plot.blanks ?? [])
+    ctx.fillRect(x(from), bbox.top, Math.max(x(to) - x(from), 1), bbox.height);
+  ctx.globalAlpha = 1;
+  for (const { at, color, tall } of plot.marks ?? []) {
+    const height = tall ? bbox.height : 7 * uPlot.pxRatio;
+    ctx.fillStyle = resolve(color);
+    for (const time of at)
+      ctx.fillRect(x(time) - uPlot.pxRatio, bbox.top + bbox.height - height, 1.5 * uPlot.pxRatio, height);
+  }
+  ctx.restore();
+}
+
+/** `now` gives the latest props, since the chart outlives those that it was made with. */
+export function optionsOf(
+  now: () => Plot,
+  element: HTMLElement,
+  onCursor: (position: number | null) => void,
+): Omit<uPlot.Options, "width" | "height"> {
+  const style = getComputedStyle(element);
+  const resolve = (color: string): string =>
+    color.startsWith("var(") ? style.getPropertyValue(color.slice(4, -1)) : color;
+  const { series, elapsed, unit, group, onZoom } = now();
+  const layers = layersOf(series);
+  const axis = {
+    font: FONT,
+    stroke: () => resolve("var(--mantine-color-dimmed)"),
+    grid: { stroke: () => resolve("var(--line)"), width: 1 },
+    ticks: { show: false },
+  };
+  const band = layers.findIndex(({ look }) => look === "band");
+  return {
+    padding: [8, 22, 0, 0],
+    legend: { show: false },
+    cursor: {
+      y: false,
+      points: { show: false },
+      drag: { x: Boolean(onZoom), y: false, setScale: false, dist: 6 },
+      sync: group
+        ? { key: group, filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } }
+        : undefined,
+      bind: { dblclick: () => null },
+    },
+    scales: {
+      x: { time: !elapsed, range: () => now().span },
+      y: { range: (_chart, _least, most) => [0, now().most ?? Math.max((most ?? 0) * 1.08, 1)] },
+    },
+    axes: [
+      {
+        ...axis,
+        size: 24,
+        space: 80,
+        ...(elapsed && { splits: (chart) => ticks(now().span[1], chart.width / 90) }),
+        values: (_chart, splits, _axis, _space, stepS) =>
+          elapsed ? splits.map((at) => tickLabel(at, now().span[1])) : timeLabels(splits, stepS),
+      },
+      {
+        ...axis,
+        size: 58,
+        space: 28,
+        incrs: unit ? STEPS[unit] : WHOLE,
+        values: (_chart, splits) => splits.map(axisFormat(now())),
+      },
+    ],
+    bands: band < 0 ? [] : [{ series: [band + 1, band + 2], fill: () => `${resolve(layers[band]?.color ?? "")}38` }],
+    series: [
+      {},
+      ...layers.map(({ color, look }) => ({
+        stroke: () => resolve(color),
+        fill: look === "bars" ? () => resolve(color) : undefined,
+        width: look === "bars" || look === "band" ? 0 : 1.5,
+        dash: look === "limit" ? [5, 4] : undefined,
+        points: { show: false },
+        paths:
+          look === "bars"
+            ? uPlot.paths.bars?.({ size: [0.85, 40, 1] })
+            : look === "steps" || look === "limit"
+              ? uPlot.paths.stepped?.({ align: 1 })
+              : undefined,
+      })),
+    ],
+    hooks: {
+      draw: [(chart) => paint(chart, now(), resolve)],
+      setCursor: [({ cursor }) => onCursor(cursor.idx ?? null)],
+      setSelect: [
+        (chart) => {
+          const { left, width } = chart.select;
+          chart.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+          if (width > 0) now().onZoom?.([chart.posToVal(left, "x"), chart.posToVal(left + width, "x")]);
+        },
+      ],
+    },
+  };
+}
+
+const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+const axisFormat =
+  ({ unit, format }: Plot) =>
+  (value: number): string =>
+    value === 0 ? "0" : unit ? format(value) : SHORT.format(value);
