@@ -14,7 +14,7 @@ UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
 generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
 
-.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-cost
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs
 
 demo: setup
 	@$(call with,build) bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
@@ -83,7 +83,7 @@ test-e2e: setup
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test story
 
-bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-cost
+bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs
 
 bench-heap:
 	patches/bench/parallel-heap $(BENCH)
@@ -105,7 +105,20 @@ bench-throttle-latency:
 
 bench-latency: setup
 	@patches/bindir patched >/dev/null
-	@$(call with,node browser) cd e2e && npx playwright test --config bench
+	@$(call with,node browser) cd e2e && npx playwright test --config bench latency
+
+bench-timeline: setup
+	@patches/bindir patched >/dev/null
+	@$(call with,node browser) cd e2e && npx playwright test --config bench timeline
+
+# Runs a module of backend/bench with these builds of the server.
+backend_bench = cd backend && .venv/bin/python -m bench.$(1) $(foreach build,$(2),--$(build) "$$(../patches/bindir $(build))") $(BENCH)
 
 bench-cost: setup
-	$(BIN)/python backend/bench/watching_cost.py --patched "$$(patches/bindir patched)" --stock "$$(patches/bindir stock)" $(BENCH)
+	$(call backend_bench,watching_cost,stock patched)
+
+bench-estimates: setup
+	$(call backend_bench,estimates,stock patched)
+
+bench-logs: setup
+	$(call backend_bench,log_import,stock)

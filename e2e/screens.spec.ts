@@ -20,6 +20,8 @@ for (const look of LOOKS) {
 
       await openTable(page, "public.documents");
       await expectAccessible(page);
+      await page.getByRole("tab", { name: "History" }).click();
+      await expectAccessible(page);
       await page.getByRole("tab", { name: "Settings" }).click();
       await page.getByRole("textbox", { name: "fillfactor" }).fill("5");
       await expect(page.getByText("Give 10 to 100.")).toBeVisible();
@@ -59,6 +61,10 @@ for (const look of LOOKS) {
         await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
         await expectAccessible(page);
       }
+      await page.goto(`${server}/runs?longer=1`);
+      await page.getByRole("table", { name: "Ended vacuums" }).getByRole("link").first().click();
+      await expect(page.getByRole("slider")).toBeVisible();
+      await expectAccessible(page);
     });
   });
 }

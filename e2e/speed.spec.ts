@@ -30,11 +30,12 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     await expect(card).toContainText("Ended", { timeout: 20_000 });
 
     await page.getByRole("table", { name: "Ended vacuums" }).getByText("public.invoices").first().click();
-    await expect(dialog).toContainText("Succeeded");
-    await expect(dialog).toContainText("its speed was changed by hand, and it ended with no throttle");
-    await expect(dialog.getByRole("listitem", { name: /Leader|Worker/ })).toHaveCount(3);
+    const run = page.getByRole("main");
+    await expect(run.getByRole("heading", { name: "public.invoices", level: 1 })).toBeVisible();
+    await expect(run).toContainText("Succeeded");
+    await expect(run).toContainText("its speed was changed by hand, and it ended with no throttle");
+    await expect(run.getByRole("listitem", { name: /Leader|Worker/ })).toHaveCount(3);
     await expectAccessible(page);
-    await dialog.getByRole("button", { name: "Close" }).click();
   });
 
   await test.step("both changes are in the audit trail", async () => {

@@ -7,15 +7,13 @@ that came and went. With autovacuum off and a vacuum that outlasts the window, t
 import argparse
 import contextlib
 import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import psycopg
 
+from bench.console import console
 from pgvac.demo.cluster import Cluster
 
 
@@ -51,18 +49,6 @@ def load(cluster: Cluster, tables: int) -> None:
         conn.execute("CHECKPOINT")
 
 
-@contextlib.contextmanager
-def console(cluster: Cluster) -> Iterator[None]:
-    dsn = f"host=127.0.0.1 port={cluster.port} user=watcher password=watcher dbname=postgres"
-    with tempfile.TemporaryDirectory() as folder:
-        command = [str(Path(sys.executable).with_name("pgvac")), "serve", "--port", "0", "--data-dir", folder, dsn]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            try:
-                yield
-            finally:
-                process.terminate()
-
-
 def measure(bindir: Path, tables: int, connections: int, seconds: int) -> Iterator[tuple[str, float, float]]:
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(contextlib.closing(Cluster(bindir)))
@@ -75,7 +61,9 @@ def measure(bindir: Path, tables: int, connections: int, seconds: int) -> Iterat
             stack.enter_context(contextlib.closing(psycopg.connect(cluster.dsn("app"), autocommit=True)))
             for _ in range(connections + 2)
         )
-        stack.enter_context(console(cluster))
+        stack.enter_context(
+            console(f"host=127.0.0.1 port={cluster.port} user=watcher password=watcher dbname=postgres")
+        )
         standing = wait_for(
             admin,
             b"SELECT pid FROM pg_stat_activity WHERE usename = 'watcher' AND backend_start < now() - interval '5s'",

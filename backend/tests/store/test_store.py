@@ -1,10 +1,6 @@
-"""Each test runs on SQLite and on PostgreSQL."""
-
 import asyncio
-import contextlib
 from dataclasses import replace
 from datetime import timedelta, timezone
-from itertools import count
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -16,51 +12,14 @@ from pgvac.domain.jobs import Job, OutputLine, Step
 from pgvac.domain.problems import Conflict, Forbidden, Reason
 from pgvac.domain.progress import Sample
 from pgvac.domain.ring import Cursor, Gap
-from pgvac.domain.runs import advance, finished, id_from_server
+from pgvac.domain.runs import advance, id_from_server
 from pgvac.domain.servers import Server, Status
-from pgvac.domain.tables import Reading, Table, TableKey, TableRef
-from pgvac.domain.triggers import Trigger, Triggers
+from pgvac.domain.tables import Reading, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.store import credentials, databases, gaps, jobs, leases, records, runs, servers, tables, users
+from pgvac.store import credentials, databases, gaps, jobs, leases, records, runs, servers, sightings, tables, users
 from pgvac.store.engine import Store
 from pgvac.store.schema import metadata
-from tests.support.postgres import Postgres
-from tests.support.values import START, at, progress, recorded
-
-BIG_OID = 4_000_000_000
-_numbers = count()
-
-
-@pytest.fixture(scope="module")
-def store_server():
-    with contextlib.closing(Postgres("stock")) as server:
-        yield server.launch(timezone="Asia/Kathmandu")
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path, store_server):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/store.db"
-    database = f"store{next(_numbers)}"
-    store_server.admin(f"CREATE DATABASE {database} OWNER owner")
-    return f"postgresql://owner@/{database}?host={store_server.folder}&port={store_server.port}"
-
-
-@pytest.fixture
-def store(url):
-    with contextlib.closing(Store(url)) as opened:
-        yield opened
-
-
-@pytest.fixture
-def do(store):
-    return lambda action, *arguments: asyncio.run(store.write(action, *arguments))
-
-
-@pytest.fixture
-def lease(do):
-    do(servers.add, Server("s", "s", "here", "added", "sealed", None, False, None))
-    return do(leases.renew, "first", 60)[0]
+from tests.support.values import BIG_OID, START, at, progress, recorded, table
 
 
 def at_once(store, *calls):
@@ -73,28 +32,6 @@ def at_once(store, *calls):
 def job(job_id, seconds=0):
     step = Step(TableRef("1-2", "s", "t"), "d", "VACUUM", "queued", None, None, None, None, None)
     return Job(job_id, "s", "vacuum", "queued", VacuumOptions(parallel=2), (step,), "me", at(seconds), None, None, None)
-
-
-def table(oid, name, **changes):
-    quiet = Triggers(*[Trigger(0, 50.0)] * 3)
-    unknown = [None] * 10
-    plain = Table(
-        TableKey(BIG_OID, oid),
-        "public",
-        name,
-        "table",
-        "permanent",
-        False,
-        *unknown,
-        "counted",
-        None,
-        None,
-        {},
-        None,
-        quiet,
-        (),
-    )
-    return replace(plain, **changes)
 
 
 def test_the_migrations_give_the_schema_and_can_run_again(url, do):
@@ -175,13 +112,14 @@ def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
     found = [table(BIG_OID + n, f"t{n}", frozen_xid=2**33 + n, size_bytes=2**40 * n or None) for n in range(3)]
 
     def sweep(seconds, swept):
-        return do(
+        difference = do(
             tables.save_sweep,
             "s",
             BIG_OID,
             Reading(at(seconds), 2**33 + 10 + seconds, 1, {}, 8192, False),
             tables.digested(swept),
         )
+        return difference and len(difference.changed)
 
     def names(sort, descending, **wanted):
         return [t.name for t, _ in do(tables.page, "s", tables.Filter(**wanted), sort, descending, 10, 0)[0]]
@@ -191,7 +129,7 @@ def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
     assert do(databases.of_server, "s")[0].oldest_xid_age == 12
     assert (names("size", True), names("size", False)) == (["t2", "t1", "t0"], ["t1", "t2", "t0"])
     assert (names("xid_age", True), names("name", True, search="T_")) == (["t0", "t1", "t2"], [])
-    assert (sweep(4, [replace(found[0], rows=3 * 10**9), found[1]]), sweep(3, found)) == (2, 0)
+    assert (sweep(4, [replace(found[0], rows=3 * 10**9), found[1]]), sweep(3, found)) == (1, None)
     assert names("name", False) == ["t0", "t1"]
     do(databases.replace, lease, {})
     assert names("name", False) == []
@@ -202,9 +140,10 @@ def test_runs_move_from_running_to_finished_and_expire(do, lease):
     do(runs.save, lease, [run])
     do(runs.expire, at(99))
     assert do(runs.running, "s") == [run]
-    do(runs.save, lease, [finished(run)])
+    _, ended = advance([run], Sample(at(6), (), 0), None, str)
+    do(sightings.save_sample, lease, [], ended)
     do(runs.expire, at(4))
-    assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], ([finished(run)], 1))
+    assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], (ended, 1))
     do(runs.expire, at(6))
     assert do(runs.finished, "s", runs.Filter(), 9, 0) == ([], 0)
 

@@ -77,7 +77,10 @@ class Postgres(Cluster):
             f"DELETE FROM {name} WHERE id <= 200",
             database=database,
         )
-        # The snapshot of a passing ANALYZE would keep those rows, and leave the indexes nothing to do.
+        self.outlive_snapshots()
+
+    def outlive_snapshots(self):
+        """The snapshot of a passing ANALYZE would keep rows that were just deleted."""
         deleted_before = self.value("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text")
         older = (
             "SELECT count(*) FROM pg_stat_activity WHERE pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)"

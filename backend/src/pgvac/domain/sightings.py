@@ -6,15 +6,23 @@ from datetime import datetime, timedelta
 from typing import get_args
 
 from pgvac.domain.runs import Run, Source
+from pgvac.domain.tables import TableKey
 
 SLACK = timedelta(seconds=0.1)
 """The sources note a vacuum's end at slightly different moments."""
+NO_TABLE = TableKey(0, 0)
+"""Of a logged run whose name fits no known table."""
+Name = tuple[str, str, str]
 _SOURCES: tuple[Source, ...] = get_args(Source)
 
 
 def end_of(run: Run) -> tuple[datetime, datetime]:
     """The earliest and the latest time at which it can have ended."""
     return run.ended_between or (run.observed_at, run.observed_at)
+
+
+def name_of(run: Run) -> Name | None:
+    return (run.progress.database, run.relation.schema, run.relation.name) if run.relation else None
 
 
 def _has_id_from_server(run: Run) -> bool:
@@ -46,6 +54,8 @@ def same_run(run: Run, of_its_table: Iterable[Run]) -> Run | None:
 
 def merged(one: Run, other: Run) -> Run:
     best, rest = sorted((one, other), key=lambda run: _SOURCES.index(run.sources[0]))
+    if best.progress.table == NO_TABLE:
+        best = replace(best, progress=replace(best.progress, table=rest.progress.table), relation=rest.relation)
     run = replace(
         best,
         sources=tuple(source for source in _SOURCES if source in (*best.sources, *rest.sources)),

@@ -10,6 +10,7 @@ from pgvac.domain.logged import LoggedRun
 from pgvac.domain.progress import UNKNOWN_PID, Counters, Process, Progress
 from pgvac.domain.ring import Gap
 from pgvac.domain.runs import Relation, Run, with_names
+from pgvac.domain.sightings import NO_TABLE
 from pgvac.domain.tables import Difference, Maintenance, Table, TableKey
 
 MOST_COUNTED = 1000
@@ -72,7 +73,7 @@ def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) ->
     run = Run(
         id=key,
         progress=_progress(
-            table.key if table else TableKey(0, 0),
+            table.key if table else NO_TABLE,
             database or named_database,
             start,
             logged.started_by,

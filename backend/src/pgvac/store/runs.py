@@ -50,7 +50,7 @@ class Filter:
         return met
 
 
-def _search_name(run: Run) -> str:
+def search_name(run: Run) -> str:
     named = (run.relation, run.relation.toast_of) if run.relation else ()
     return searchable(" ".join(f"{run.progress.database}.{part.schema}.{part.name}" for part in named if part))
 
@@ -68,7 +68,7 @@ def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[
         "ended_s": run.ended_at and run.ended_at.timestamp(),
         "seconds": run.seconds if run.timed else None,
         "automatic": run.automatic,
-        "search_name": _search_name(run),
+        "search_name": search_name(run),
         "estimated": bool(run.forecast and run.seconds >= _LONG_ENOUGH_TO_LEARN_S),
         "log_key": run.log_key,
         "kept_from": kept_from or run.ended_at,

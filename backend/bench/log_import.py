@@ -1,0 +1,91 @@
+"""How fast is a large log imported, and in how much memory?
+
+A real server logs pgbench's statements and its autovacuums. Those entries are repeated with later
+and later times, one vacuum to 99 others, and the result is uploaded to a console.
+"""
+
+import argparse
+import contextlib
+import gzip
+import itertools
+import re
+import shutil
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import httpx2
+
+from bench.console import console
+from pgvac.demo.cluster import Cluster
+
+SETTINGS = {
+    "fsync": "off",
+    "log_timezone": "UTC",
+    "log_line_prefix": "%m [%p] %q%u@%d app=%a ",
+    "log_min_duration_statement": 0,
+    "log_autovacuum_min_duration": 0,
+    "autovacuum_naptime": "1s",
+    "autovacuum_vacuum_scale_factor": 0,
+}
+LEAST_MB_S, MOST_MB = 50, 200
+
+
+def write_log(cluster: Cluster, path: Path, size: float) -> int:
+    """Gives the number of vacuums in it."""
+    cluster.run("pgbench", "--initialize", cluster.dsn())
+    cluster.run("pgbench", "--time=10", "--rate=500", cluster.dsn())
+    entries = re.split(rb"(?m)^\d{4}-\d\d-\d\d [\d:.]{12}", cluster.log.read_bytes())[1:-1]
+    vacuums = itertools.cycle([entry for entry in entries if b"automatic vacuum of" in entry])
+    others = itertools.cycle([entry for entry in entries if b"duration: " in entry and b"vacuum" not in entry])
+    at, count = datetime.now(UTC) - timedelta(days=60), 0
+    with path.open("wb") as log:
+        while log.tell() < size:
+            stamp = f"{at + timedelta(seconds=20 * count):%F %T}.500".encode()
+            log.write(stamp + stamp.join([next(vacuums), *itertools.islice(others, 99)]))
+            count += 1
+    return count
+
+
+def upload(client: httpx2.Client, path: Path) -> tuple[dict[str, dict[str, int]], float]:
+    while True:
+        with contextlib.suppress(httpx2.ConnectError):
+            [server] = client.get("/servers").json()["items"]
+            if server["databases"] and all(database["swept_at"] for database in server["databases"]):
+                break
+        time.sleep(0.2)
+    began = time.monotonic()
+    with path.open("rb") as log:
+        response = client.post(f"/servers/{server['id']}/logs", content=iter(lambda: log.read(1 << 20), b""))
+    return response.raise_for_status().json(), time.monotonic() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stock", type=Path, required=True)
+    parser.add_argument("--gigabytes", type=float, default=1)
+    given = parser.parse_args()
+    met = []
+    with contextlib.closing(Cluster(given.stock)) as cluster, tempfile.TemporaryDirectory() as folder:
+        cluster.create(SETTINGS)
+        cluster.start()
+        plain, packed = Path(folder, "plain.log"), Path(folder, "packed.log.gz")
+        vacuums = write_log(cluster, plain, given.gigabytes * 1e9)
+        with plain.open("rb") as source, gzip.open(packed, "wb", compresslevel=6) as target:
+            shutil.copyfileobj(source, target)
+        print(f"{plain.stat().st_size / 1e6:,.0f} MB with {vacuums:,} vacuums")
+        for path in (plain, packed):
+            with console(cluster.dsn()) as (pid, client):
+                for turn, counted in (("first", "added"), ("again", "known")):
+                    result, seconds = upload(client, path)
+                    peak_kb = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+                    speed, peak = result["log"]["bytes"] / 1e6 / seconds, int(peak_kb) * 1024 / 1e6
+                    print(f"{path.name:14} {turn}: {speed:4.0f} MB/s, console's peak {peak:.0f} MB, {result['runs']}")
+                    met.append(result["runs"][counted] == vacuums and speed >= LEAST_MB_S and peak < MOST_MB)
+    sys.exit(None if all(met) else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

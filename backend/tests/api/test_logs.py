@@ -1,0 +1,113 @@
+import gzip
+import shutil
+
+from tests.support.console import problem
+from tests.support.waiting import until
+
+LOGGING = {"log_autovacuum_min_duration": 0, "log_timezone": "Asia/Kolkata"}
+
+
+def autovacuum(pg, name, removed):
+    """Of a new table. Returns once it is counted."""
+    pg.sql(
+        f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 900) AS id",
+        f"DELETE FROM {name} WHERE id <= {removed}",
+    )
+    pg.outlive_snapshots()
+    pg.sql(f"ALTER TABLE {name} RESET (autovacuum_enabled)")
+    until(lambda: pg.value(f"SELECT pg_stat_get_autoanalyze_count('{name}'::regclass)"))
+
+
+def upload(console, data, **params):
+    return console.http.post(f"{console.base}/logs", content=data, params=params)
+
+
+def test_a_log_adds_the_past_joins_what_was_seen_and_adds_nothing_twice(flavour, new_pg, new_console):
+    pg = new_pg(flavour, extension=False, **LOGGING)
+    autovacuum(pg, "earlier", 301)
+    autovacuum(pg, "dropped", 302)
+    pg.sql("DROP TABLE dropped")
+    pg.dirty_table("watched", indexes=0)
+    console = new_console(pg).ready()
+    table = console.table("watched")
+    pg.sql("DELETE FROM watched WHERE id % 2 = 0")
+    pg.outlive_snapshots()
+    pg.sql("ALTER TABLE watched SET (autovacuum_enabled = true, autovacuum_vacuum_cost_limit = 1)")
+    console.table("watched", where=lambda table: table["vacuums"]["auto_count"])
+    [seen] = console.runs(1, table_id=table["id"], outcome="succeeded")["items"]
+    assert (seen["sources"], seen["record"]) == (["samples", "counter"], None)
+    until(lambda: 'analyze of table "app.public.watched"' in pg.log.read_text())
+    log = pg.log.read_bytes()
+
+    first = upload(console, log).json()
+    assert first["log"]["troubles"] == []
+    assert first["runs"]["added"] + first["runs"]["merged"] == first["log"]["vacuums"]
+    assert first["runs"]["without_table"] == 1 + log.count(b'vacuum of table "template')
+    [joined] = console.runs(table_id=table["id"])["items"]
+    assert (joined["id"], joined["sources"]) == (seen["id"], ["samples", "log", "counter"])
+    assert joined["record"]["tuples_removed"] == 29_900
+    [earlier] = console.runs(table_id=console.table("earlier")["id"])["items"]
+    assert (earlier["sources"], earlier["record"]["tuples_removed"]) == (["log"], 301)
+    [dropped] = console.runs(search="APP.public.drop")["items"]
+    assert (dropped["database"], dropped["table"], dropped["record"]["tuples_removed"]) == ("app", "dropped", 302)
+
+    again = upload(console, gzip.compress(log)).json()
+    assert again["runs"] == {"added": 0, "merged": 0, "known": first["log"]["vacuums"], "without_table": 0}
+    assert console.runs(search="app.public.")["total"] == 3
+
+
+def test_a_log_joins_the_servers_own_record(new_pg, new_console):
+    pg = new_pg(**LOGGING, track_io_timing="on")
+    console = new_console(pg).ready()
+    autovacuum(pg, "t", 301)
+    console.table("t")
+    console.runs(1, search="app.public.t")
+    upload(console, pg.log.read_bytes()).raise_for_status()
+    [run] = console.runs(search="app.public.t")["items"]
+    assert (run["sources"][0], run["sources"][-1], run["lanes_exact"]) == ("record", "log", True)
+    assert run["record"]["io_ms"] is not None
+
+
+def test_an_upload_that_cannot_be_read_says_why(console):
+    assert "zip archive" in problem(upload(console, b"PK\x03\x04 and so on"), 422)
+    assert "not a time zone" in problem(upload(console, b"", timezone="../etc"), 422)
+    assert "form" in problem(console.http.post(f"{console.base}/logs", files={"log": b"x"}), 422)
+    assert upload(console, b"").json()["log"] == {"bytes": 0, "lines": 0, "vacuums": 0, "troubles": []}
+
+
+def test_a_folder_is_followed_through_rotation_and_a_restart(new_pg, new_console):
+    pg = new_pg("stock", **LOGGING, logging_collector="on", log_filename="first.log")
+    folder = pg.data / "log"
+    console = new_console(pg, "--log-dir", folder).ready()
+
+    def logged():
+        runs = console.runs(search="app.public.")["items"]
+        return sorted(run["record"]["tuples_removed"] for run in runs if "log" in run["sources"])
+
+    autovacuum(pg, "a", 301)
+    until(lambda: logged() == [301])
+
+    # As logrotate's copytruncate and compress do.
+    with (folder / "first.log").open("r+b") as live, gzip.open(folder / "first.log.1.gz", "wb") as packed:
+        shutil.copyfileobj(live, packed)
+        live.truncate(0)
+    autovacuum(pg, "b", 302)
+    until(lambda: logged() == [301, 302])
+
+    console.stop()
+    autovacuum(pg, "c", 303)
+    pg.admin("ALTER SYSTEM SET log_filename = 'second.log'", "SELECT pg_reload_conf()")
+    until((folder / "second.log").exists)
+    autovacuum(pg, "d", 304)
+    console = new_console(pg, "--log-dir", folder).ready()
+    until(lambda: logged() == [301, 302, 303, 304])
+    console.table("d")
+    assert console.runs(search="app.public.")["total"] == 4
+    following = until(
+        lambda: f if (f := console.get(f"{console.base}/log-folder")["following"])["files"] == 3 else None
+    )
+    assert (following["error"], following["troubles"]) == (None, [])
+
+    folder.rename(pg.data / "moved")
+    error = until(lambda: console.get(f"{console.base}/log-folder")["following"]["error"])
+    assert error["detail"] == f"Cannot read {folder}: No such file or directory."

@@ -1,0 +1,154 @@
+"""Each cause of slowness is brought about on a real server, and the console must name it."""
+
+import contextlib
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import watching
+from tests.support.console import SLOW, Console
+from tests.support.postgres import Postgres
+from tests.support.waiting import until
+
+
+def blamed(console, pid, cause):
+    run = console.vacuum(pid, lambda r: r["slowness"] and (r["slowness"]["verdict"] or {}).get("cause") == cause)
+    parts, verdict = run["slowness"]["seconds"], run["slowness"]["verdict"]
+    assert sum(parts.values()) == pytest.approx(run["seconds"], rel=1e-4)
+    assert f"{parts[cause] / run['seconds']:.0%} of the time" in verdict["detail"]
+    assert verdict["speedup"] is None if cause == "work" else verdict["speedup"] > 1
+    return run["slowness"]
+
+
+def test_the_throttle(pg, console, name):
+    pg.dirty_table(name)
+    with pg.running(f"VACUUM (DISABLE_PAGE_SKIPPING) {name}") as pid:
+        slowness = blamed(console, pid, "throttle")
+    assert ("Speed it up" if pg.patched else "vacuum_cost_limit") in slowness["verdict"]["hint"]
+
+
+def test_a_lock(pg, console, name):
+    pg.dirty_table(name, indexes=1, rows=1000)
+    with pg.connect() as holder, holder.transaction():
+        holder.execute(f"ALTER INDEX {name}_id_idx SET TABLESPACE pg_default")
+        with pg.running(f"VACUUM {name}", delay_ms=0) as pid:
+            assert blamed(console, pid, "lock")["verdict"]["hint"] == "End the transaction that holds it."
+
+
+def test_a_pinned_page(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 1000) AS id")
+    pg.outlive_snapshots()
+    with pg.connect() as reader, reader.transaction():
+        reader.execute(f"DECLARE stopped CURSOR FOR TABLE {name}; FETCH stopped")
+        with pg.running(f"VACUUM FREEZE {name}", delay_ms=0) as pid:
+            assert "cursor" in blamed(console, pid, "pin")["verdict"]["hint"]
+
+
+def test_plain_work(pg, console, name):
+    function = f"CREATE OR REPLACE FUNCTION {name}(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS "
+    pg.sql(
+        function + "'BEGIN RETURN n; END'",
+        f"CREATE TABLE {name} (id int) WITH (autovacuum_enabled = false)",
+        f"CREATE INDEX ON {name} USING brin ({name}(id)) WITH (pages_per_range = 1)",
+        f"INSERT INTO {name} SELECT generate_series(1, 10000)",
+        # The vacuum calls it for each row, as it summarises the new pages.
+        function + "'BEGIN FOR i IN 1..10000000 LOOP END LOOP; RETURN n; END'",
+    )
+    console.table(name)
+    with pg.running(f"VACUUM {name}", delay_ms=0) as pid:
+        slowness = blamed(console, pid, "work")
+    assert slowness["workers_note"].endswith("each index has a process.")
+
+
+@pytest.fixture(scope="module", params=["patched", "stock"])
+def small(request, tmp_path_factory):
+    """A server with few buffers, whose disk can be made slow, and its console."""
+    with contextlib.closing(Postgres(request.param)) as pg:
+        library = pg.folder / "slow_disk.so"
+        source = Path(__file__).parents[1] / "support/slow_disk.c"
+        subprocess.run(["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", library, source, "-ldl"], check=True)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("LD_PRELOAD", str(library))
+            pg.launch(shared_buffers="2MB", autovacuum="off")
+        console = Console(tmp_path_factory.mktemp("console"), *watching(pg))
+        yield pg, console.ready()
+        console.stop()
+
+
+@contextlib.contextmanager
+def slow_to_reach(pg, path):
+    (pg.data / "slow").symlink_to(path)
+    try:
+        yield
+    finally:
+        (pg.data / "slow").unlink()
+
+
+@pytest.mark.parametrize("cause", ["io", "wal"])
+def test_a_slow_disk(small, cause):
+    pg, console = small
+    pg.sql(
+        f"CREATE TABLE {cause} WITH (fillfactor = 10) AS SELECT generate_series(1, 150000) AS id",
+        f"DELETE FROM {cause} WHERE id % 2 = 0",
+    )
+    path = "pg_wal" if cause == "wal" else pg.value("SELECT pg_relation_filepath('io')")
+    with slow_to_reach(pg, path), pg.running(f"VACUUM {cause}", delay_ms=0) as pid:
+        blamed(console, pid, cause)
+
+
+def test_repeated_passes(small):
+    pg, console = small
+    pg.sql(
+        "CREATE UNLOGGED TABLE passes AS SELECT generate_series(1, 3000000) AS id",
+        "CREATE INDEX again ON passes (id) WHERE id % 10 = 1",
+        "DELETE FROM passes WHERE id % 10 = 0",
+    )
+    pg.admin("ALTER DATABASE app SET maintenance_work_mem = '64kB'")
+    path = pg.value("SELECT pg_relation_filepath('again')")
+    with slow_to_reach(pg, path), pg.running("VACUUM passes", delay_ms=0) as pid:
+        hint = blamed(console, pid, "passes")["verdict"]["hint"]
+    assert "times the maintenance_work_mem, one pass would do" in hint
+
+
+def test_the_index_that_sets_the_end_is_named_and_its_cost_stands_beside_its_use(new_pg, new_console):
+    pg, name = new_pg(), "t"
+    console = new_console(pg).ready()
+    pg.dirty_table(name, indexes=2, rows=30_000)
+    pg.sql(
+        f"CREATE INDEX {name}_wide ON {name} (md5(id::text), md5(a::text), md5(b::text))",
+        f"SELECT * FROM {name} WHERE id = 7",
+    )
+    table = console.table(name, where=lambda table: len(table["indexes"]) == 3)
+    job = console.start_job(table, **SLOW, parallel=2)
+    run = until(lambda: next((r for r in console.vacuums()["items"] if r["job_id"] == job and r["estimate"]), None))
+    assert run["slowness"]["last_index"] == f"{name}_wide"
+    console.set_cost(run, 2, 5).raise_for_status()
+    console.job(job)
+
+    [run] = console.runs(1, job_id=job, outcome="succeeded")["items"]
+    assert run["slowness"]["last_index"] == f"{name}_wide"
+    console.table(name, where=lambda table: any(index["scans"] for index in table["indexes"]))
+    costs = console.get(f"{console.base}/tables/{table['id']}/index-costs")["items"]
+    assert {cost["index"]["name"]: cost["index"]["scans"] > 0 for cost in costs} == {
+        f"{name}_wide": False,
+        f"{name}_id_idx": True,
+        f"{name}_a_idx": False,
+    }
+    assert costs[0]["index"]["name"] == f"{name}_wide"
+    assert 0 < costs[1]["share"] < costs[0]["share"] < 1
+
+
+def test_a_held_horizon(new_pg, new_console):
+    pg, name = new_pg(), "t"
+    console = new_console(pg).ready()
+    pg.sql(f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 1000) AS id")
+    table = console.table(name)
+    with pg.connect() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        pg.sql(f"DELETE FROM {name} WHERE id <= 300", f"VACUUM {name}")
+    pg.outlive_snapshots()
+    pg.sql(f"VACUUM {name}")
+    freed, held = console.runs(2, table_id=table["id"])["items"]
+    assert held["slowness"]["horizon"]["detail"] == "It removed nothing, and left 300 dead rows: the horizon was held."
+    assert freed["slowness"]["horizon"] is None

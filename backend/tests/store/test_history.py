@@ -1,0 +1,105 @@
+from dataclasses import replace
+from datetime import timedelta
+from itertools import permutations
+
+from sqlalchemy import func, select
+
+from pgvac.domain.history import Period, series
+from pgvac.domain.logged import Imported, LoggedRun
+from pgvac.domain.progress import Sample
+from pgvac.domain.runs import advance
+from pgvac.domain.tables import Maintenance, Reading
+from pgvac.domain.unsampled_runs import from_log, log_key
+from pgvac.store import databases, points, runs, schema, sightings, sweeps, tables, timeline
+from tests.support.values import KEY, START, at, progress, recorded, table
+
+DAY = 86_400
+
+
+def sweep(do, seconds, *found):
+    do(sweeps.save, "s", KEY.database_oid, Reading(at(seconds), 100, 1, {}, 8192, False), tables.digested(found))
+
+
+def logged(of, ended_s, seconds, started_by="manual"):
+    entry = LoggedRun("d.public.t", 3, at(ended_s), 0.001, seconds, 1, started_by, None, recorded(1).record)
+    return from_log(log_key("s", entry), entry, "d", of)
+
+
+def stored_points(do):
+    return do(lambda conn: conn.scalar(select(func.count()).where(schema.points.c.oid == KEY.oid)))
+
+
+def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
+    sweep(do, 0, plain)
+    for number, order in enumerate(permutations(["samples", "log", "counter"]), 1):
+        end = number * 100
+        seen = progress(statement_started_at=at(end - 5))
+        running, _ = advance([], Sample(at(end - 0.2), (seen,), 0), None, lambda _, number=number: str(number))
+        for source in order:
+            if source == "samples":
+                do(sightings.save_sample, lease, *advance(running, Sample(at(end + 0.05), (), 0), None, str))
+            elif source == "log":
+                do(sightings.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), Imported())
+            else:
+                sweep(do, end + 20, replace(plain, vacuums=Maintenance(at(end), None, number, 0)))
+        [run, *_], total = do(runs.finished, "s", runs.Filter(), 9, 0)
+        assert (total, run.id, run.sources) == (number, str(number), ("samples", "log", "counter")), order
+        assert (run.outcome, round(run.seconds, 1), run.ended_between) == ("succeeded", 5, None)
+
+
+def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    sweep(do, 0)
+    do(sightings.add_logged, "s", [logged(None, 10, 5)], START, Imported())
+    for count in (1, 2):
+        sweep(do, count * 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(count * 20 - 10), None, count, 0)))
+    sweep(do, 60)
+    imported = Imported()
+    do(sightings.add_logged, "s", [logged(None, 30, 5)], START, imported)
+    assert imported == Imported(merged=1)
+    found, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert [(run.sources, run.progress.table) for run in found] == [(("log", "counter"), KEY)] * 2
+
+
+def test_counters_that_were_reset_count_on(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    for seconds, last_s, count in [(10, 5, 40), (20, 15, 43), (30, None, 0), (40, 35, 2), (50, 45, 1)]:
+        sweep(do, seconds, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(last_s and at(last_s), None, count, 0)))
+    assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] == 3 + 2 + 1
+
+
+def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    for seconds, dead_rows in [(0, 1), (10, 1), (20, 900), (30, 5), (70, 6), (4000, 7), (DAY + 5, 8)]:
+        sweep(do, seconds, table(KEY.oid, "t", key=KEY, dead_rows=dead_rows))
+
+    def aged(seconds):
+        while do(points.roll_up, at(seconds)):
+            pass
+        shown = Period(START, at(2 * DAY))
+        return stored_points(do), [p.dead_rows for p in series(*do(points.of_table, "s", KEY, shown), [], shown)]
+
+    assert aged(100) == (6, [1, 900, 7, 8, 8])
+    assert aged(DAY / 2) == (4, [900, 6, 7, 8, 8])
+    assert aged(3 * DAY) == (3, [900, 7, 8, 8])
+    assert aged(30 * DAY) == (2, [900, 8, 8])
+    do(points.expire, at(200 * DAY))
+    assert aged(200 * DAY) == (1, [8, 8])
+    sweep(do, 201 * DAY)
+    do(points.expire, at(200 * DAY))
+    assert stored_points(do) == 0
+
+
+def test_the_timeline_counts_runs_where_they_end_and_slots_while_they_last(do, lease):
+    ended = [logged(None, *run) for run in [(15, 10, "autovacuum"), (18, 6, "autovacuum"), (35, 30, "manual")]]
+    do(sightings.add_logged, "s", ended, START, Imported())
+    slices = do(timeline.read, "s", runs.Filter(), Period(START, at(40)), 4)
+    assert (slices.automatic, slices.manual) == ([0, 2, 0, 0], [0, 0, 0, 1])
+    assert (slices.mean_slots, slices.most_slots) == ([0.5, 1.1, 0, 0], [1, 2, 0, 0])
+
+
+def test_an_old_log_is_kept_from_the_time_of_its_import(do, lease):
+    do(sightings.add_logged, "s", [logged(None, 10, 1)], START + timedelta(days=400), Imported())
+    assert [do(runs.expire, START + timedelta(days=days)) for days in (399, 401)] == [False, True]
