@@ -5,11 +5,12 @@ import { enterDemo, expectAccessible, openTable, test } from "./support/browser"
 import { demoSql } from "./support/pgvac";
 
 test("a DBA sees when a vacuum will end and why it is slow, then replays and compares it", async ({ page }) => {
+  const owner = demoSql("SELECT datdba::regrole FROM pg_database WHERE datname = 'shop'");
   demoSql(`CREATE TABLE replayed WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 20000) AS id;
-    CREATE INDEX ON replayed (id); ANALYZE replayed`);
+    CREATE INDEX ON replayed (id); ANALYZE replayed; ALTER TABLE replayed OWNER TO ${owner}`);
   await enterDemo(page);
   const runs = page.url().replace("/live", "/runs");
-  const rows = page.getByRole("table", { name: "Ended vacuums" }).getByRole("link", { name: /replayed/ });
+  const rows = page.getByRole("table", { name: "Runs" }).getByRole("link", { name: /replayed/ });
 
   await test.step("a prediction before it starts, and an estimate while it runs", async () => {
     await page.request.post(`/api/v1${new URL(runs).pathname.replace("/runs", "/refresh")}`, {
@@ -17,7 +18,6 @@ test("a DBA sees when a vacuum will end and why it is slow, then replays and com
     });
     await openTable(page, "public.replayed");
     await page.getByRole("button", { name: "Vacuum", exact: true }).click();
-    await page.getByRole("button", { name: "More options" }).click();
     await page.getByLabel("Cost delay (ms)").fill("100");
     await page.getByLabel("Cost limit").fill("1");
     await expect(page.getByRole("dialog")).toContainText(/take about \d+ (s|min)/);
@@ -59,7 +59,7 @@ test("a DBA sees when a vacuum will end and why it is slow, then replays and com
     await page.getByRole("button", { name: "Compare" }).click();
     await page.getByRole("menuitem").click();
     await expect(page.getByText(/The later run was .* as fast/)).toBeVisible();
-    await expect(page.getByRole("table", { name: "Differences" })).toContainText("Duration");
+    await expect(page.getByRole("table", { name: "Differences" })).toContainText("Throttle sleep");
     await expectAccessible(page);
   });
 

@@ -62,7 +62,7 @@ for (const look of LOOKS) {
         await expectAccessible(page);
       }
       await page.goto(`${server}/runs?longer=1`);
-      await page.getByRole("table", { name: "Ended vacuums" }).getByRole("link").first().click();
+      await page.getByRole("table", { name: "Runs" }).getByRole("link").first().click();
       await expect(page.getByRole("slider")).toBeVisible();
       await expectAccessible(page);
     });

@@ -22,6 +22,7 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
   });
 
   await test.step("without the throttle it ends, and its record says so", async () => {
+    const address = await card.getByRole("link", { name: "Details" }).getAttribute("href");
     await card.getByRole("button", { name: "Speed up" }).click();
     await dialog.getByLabel("No throttle").check();
     await expect(dialog.getByLabel("SQL to run")).toContainText("0.0::float8");
@@ -29,7 +30,7 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     await dialog.getByRole("button", { name: "Apply" }).click();
     await expect(card).toContainText("Ended", { timeout: 20_000 });
 
-    await page.getByRole("table", { name: "Ended vacuums" }).getByText("public.invoices").first().click();
+    await page.getByRole("table", { name: "Ended vacuums" }).locator(`a[href="${address}"]`).click();
     const run = page.getByRole("main");
     await expect(run.getByRole("heading", { name: "public.invoices", level: 1 })).toBeVisible();
     await expect(run).toContainText("Succeeded");

@@ -35,14 +35,18 @@ class Case:
 
     def options(self, pages: int, index_pages: int, dead_pages: int, patched: bool) -> VacuumOptions:
         """Rough, since they need only make the run long enough and its memory run out."""
-        units = 22 * (pages * (2 if self.workload.indexes else 1) + index_pages * self.passes * 0.8)
+        index_work = index_pages * self.passes * 0.8 * (dead_pages / pages) ** 0.3
+        units = 22 * (dead_pages * (2 if self.workload.indexes else 1) + index_work)
         limit = min(max(round(units * 0.004 / (self.throttled_seconds or 1)), 20), 10_000)
+        # With less, stock's store is full while it is nearly empty, and every few pages take a pass.
+        least_kb = 64 if patched else 384 if self.workers else 128
+        memory_kb = max(dead_pages * (11 if patched else 30) // 1024 // self.passes, least_kb)
         return VacuumOptions(
             parallel=self.workers,
             parallel_heap=patched and self.workers > 0,
             cost_delay_ms=4 if self.throttled_seconds else 0,
             cost_limit=limit,
-            maintenance_work_mem_kb=max(dead_pages * 30 // 1024 // self.passes, 64) if self.passes > 1 else 262_144,
+            maintenance_work_mem_kb=memory_kb if self.passes > 1 else 262_144,
         )
 
 
@@ -50,9 +54,9 @@ def _workload(draw: random.Random, indexes: int, large: bool) -> Workload:
     padding, every = draw.choice([10, 50, 120, 250]), draw.choice([3, 5, 10, 20])
     megabytes = draw.uniform(0.9, 1.1) * (2600 if large else 260)
     rows = round(megabytes * 1e6 / ((padding + 85) * (1.8 if indexes else 1) + 28 * indexes))
-    where = draw.choice(
-        [f"a % {every} = 0"] * 3 + [f"id <= {rows // 2} AND a % 2 = 0", f"id > {rows // 2} AND a % 3 = 0"]
-    )
+    # Dead rows lie all over the table, in one half, or in a few clusters.
+    places = [f"a % {every} = 0"] * 3 + [f"id <= {rows // 2} AND a % 2 = 0", f"id > {rows // 2} AND a % 3 = 0"]
+    where = draw.choice(places if large else [*places, *[f"id % {rows // 3} < {rows // 20} AND a % 10 > 0"] * 2])
     methods = ["btree"] * indexes
     if indexes >= 3 and not large:
         methods[2] = draw.choice(["btree", "hash", "brin"])

@@ -101,7 +101,7 @@ def test_repeated_passes(small):
     pg, console = small
     pg.sql(
         "CREATE UNLOGGED TABLE passes AS SELECT generate_series(1, 3000000) AS id",
-        "CREATE INDEX again ON passes (id) WHERE id % 10 = 1",
+        "CREATE INDEX again ON passes (id) WHERE id % 200 = 1",
         "DELETE FROM passes WHERE id % 10 = 0",
     )
     pg.admin("ALTER DATABASE app SET maintenance_work_mem = '64kB'")

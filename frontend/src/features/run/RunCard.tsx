@@ -92,7 +92,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
       {run.record && <RecordFigures record={run.record} />}
       {slowness && (
         <Text size="sm" className={classes.verdict}>
-          <strong>{slowness.verdict?.detail}</strong> {remedyOf(slowness)}
+          <strong>{slowness.verdict?.detail}</strong> {!(ended && inPlace) && remedyOf(slowness)}
         </Text>
       )}
       <Text size="xs" c="dimmed" className={classes.facts}>

@@ -6,8 +6,8 @@ type Slowness = Schemas["Slowness"];
 export const PARTS = {
   work: { label: "Work", color: "#64748b" },
   throttle: { label: "Throttle sleep", color: "#0ea5e9" },
-  io: { label: "I/O", color: "#14b8a6" },
-  wal: { label: "WAL", color: "#84cc16" },
+  io: { label: "I/O waits", color: "#14b8a6" },
+  wal: { label: "WAL waits", color: "#84cc16" },
   lock: { label: "Lock waits", color: "#f97316" },
   pin: { label: "Buffer pin waits", color: "#ec4899" },
   passes: { label: "Repeated passes", color: "#a78bfa" },

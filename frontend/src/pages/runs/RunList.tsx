@@ -41,7 +41,7 @@ const COLUMNS: Column<Run>[] = [
       </>
     ),
   },
-  { key: "outcome", header: "Outcome", width: 100, cell: ({ outcome }) => <OutcomeTag outcome={outcome} /> },
+  { key: "outcome", header: "Outcome", width: 108, cell: ({ outcome }) => <OutcomeTag outcome={outcome} /> },
   number("Took", 96, undefined, tookOf),
   number("Rows removed", 120, "sm", ({ record }) => known(record?.tuples_removed, compact)),
   number("Not removable", 120, "lg", ({ record }) => known(record?.tuples_recently_dead, compact)),

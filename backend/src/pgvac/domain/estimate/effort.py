@@ -5,12 +5,12 @@ long, since a running vacuum shows its own pace.
 """
 
 import heapq
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pgvac.domain.estimate.position import Position, Stage
 from pgvac.domain.estimate.shape import IndexShape, Shape
+from pgvac.domain.estimate.stretches import pages_between, pages_for, touched
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ UNLOGGED_SHARE = 0.4
 CROWDING = 0.4
 """With n processes, each takes n to this power as long: they share cores, disks and the WAL."""
 _BYPASS_SHARE = 0.02
+_OVERDUE = 1.15
 _RADIX_STORE_FROM = 170000
 
 
@@ -58,11 +59,6 @@ class Effort:
 Efforts = dict[Stage, Effort]
 
 
-def touched(dead_rows: float, pages: float) -> float:
-    """The pages that hold a dead row, if those fall at random."""
-    return pages * -math.expm1(-dead_rows / pages) if pages > 0 else 0.0
-
-
 def _pages(shape: Shape, stage: Stage, read: float, dirtied: float, rows: float, dead: float) -> Effort:
     rates = RATES[stage, shape.patched]
     cached = min(shape.buffer_pages / 2 / max(shape.pages + sum(i.pages for i in shape.indexes), 1), 1)
@@ -77,17 +73,33 @@ def _shared(effort: Effort, workers: int) -> Effort:
     return Effort(effort.seconds * (workers + 1) ** (CROWDING - 1), effort.units)
 
 
-def scan(shape: Shape, pages: float, dead: float, dead_span: float) -> Effort:
-    changed = touched(dead, dead_span)
+def _most_read(shape: Shape) -> float:
+    if shape.changed_rows is None:
+        return shape.pages
+    skippable = shape.pages * shape.skippable_share
+    return shape.pages - skippable + touched(shape.changed_rows, skippable)
+
+
+def _read_so_far(shape: Shape, at: Position) -> float:
+    return max(at.scanned - min(at.skipped, shape.pages * shape.skippable_share), 0)
+
+
+def _most_read_ahead(shape: Shape, at: Position) -> float:
+    read, most, pages_ahead = _read_so_far(shape, at), _most_read(shape), max(shape.pages - at.scanned, 0)
+    if read > most * _OVERDUE:
+        return pages_ahead * read / at.scanned
+    return min(max(most - read, 0), pages_ahead)
+
+
+def _scan(shape: Shape, pages: float, most_read: float, dead: float, changed: float) -> Effort:
     if not shape.indexes:
-        changed = touched((shape.dead_rows or 0) * pages / max(shape.pages, 1), pages)
+        changed = touched((shape.dead_rows or 0) * most_read / max(_most_read(shape), 1), most_read)
     # A page that the visibility map does not cover has changed since the last vacuum, and gets hint bits at least.
-    read = changed + (1 - shape.skippable_share) * max(pages - changed, 0)
+    read = min(changed + (1 - shape.skippable_share) * max(pages - changed, 0), max(most_read, changed))
     return _shared(_pages(shape, "scan", read, read, read * shape.rows / max(shape.pages, 1), dead), shape.heap_workers)
 
 
-def heap(shape: Shape, dead: float, dead_span: float) -> Effort:
-    pages = touched(dead, dead_span)
+def heap(shape: Shape, dead: float, pages: float) -> Effort:
     return _shared(
         _pages(shape, "heap", pages, pages, pages * shape.rows / max(shape.pages, 1), dead), shape.heap_workers
     )
@@ -181,7 +193,7 @@ def round_rows(shape: Shape, at: Position, dead: float) -> float:
         return at.round_rows
     if shape.version_num < _RADIX_STORE_FROM:
         return min(shape.memory_bytes, 2**30) / 6
-    pages = touched(dead, shape.pages)
+    pages = pages_for(at.stretches, dead, _most_read(shape))
     bitmap = shape.rows / max(shape.pages, 1) / 8
     return max(shape.memory_bytes / (bitmap + (10 if shape.patched else 24)) * dead / max(pages, 1), 1)
 
@@ -190,27 +202,31 @@ def found_so_far(shape: Shape, at: Position) -> float:
     return at.found + at.rounds * round_rows(shape, at, shape.dead_rows or at.found)
 
 
-def _heap_share(at: Position) -> float:
-    return min(max(at.vacuumed - at.dead_from, 0) / max(at.dead_to - at.dead_from, 1), 1)
+def _heap_part(shape: Shape, at: Position, start: int, end: int) -> Effort:
+    pages, of_round = pages_between(at.stretches, start, end), pages_between(at.stretches, at.round_from, at.scanned)
+    return heap(shape, at.found * pages / of_round if of_round else 0, pages)
 
 
 def done(shape: Shape, at: Position, belief: Position) -> Efforts:
-    """The work behind a position. Two positions can be compared only under one belief of what a round holds."""
-    at = replace(at, round_rows=belief.round_rows)
-    found, span = found_so_far(shape, at), at.dead_to - at.dead_from
+    """The work behind a position. Two positions can be compared only under one belief of where the dead rows are."""
+    at = replace(at, round_rows=belief.round_rows, stretches=belief.stretches)
+    if at.stride == at.scanned > belief.stride:
+        # That the first step was a jump shows only in the second.
+        at = replace(at, skipped=belief.skipped)
+    found = found_so_far(shape, at)
     each = (found - at.found) / max(at.rounds, 1)
-    earlier_span = at.dead_from if at.rounds else 0
-    indexes, heaps = index_pass(shape, each) * at.rounds, heap(shape, found - at.found, earlier_span)
+    indexes = index_pass(shape, each) * at.rounds
+    heaps = heap(shape, found - at.found, pages_between(at.stretches, 0, at.round_from))
     cleanup = Effort()
     if at.stage != "scan":
         indexes += index_pass(shape, at.found) - (
             index_pass(shape, at.found, at) if at.stage == "indexes" else Effort()
         )
     if at.stage in ("heap", "cleanup"):
-        heaps += heap(shape, at.found, span) * (_heap_share(at) if at.stage == "heap" else 1)
+        heaps += _heap_part(shape, at, at.round_from, at.vacuumed if at.stage == "heap" else at.scanned)
     if at.stage == "cleanup":
         cleanup = _cleanup(shape, bool(found)) - _cleanup(shape, bool(found), at)
-    scanned = scan(shape, at.scanned, found, earlier_span + span)
+    scanned = _scan(shape, at.scanned, _read_so_far(shape, at), found, pages_between(at.stretches, 0, at.scanned))
     return {"scan": scanned, "indexes": indexes, "heap": heaps, "cleanup": cleanup}
 
 
@@ -219,24 +235,25 @@ def left(shape: Shape, at: Position, dead_ahead: float) -> tuple[Efforts, int]:
     if at.stage == "cleanup":
         cleanup = _cleanup(shape, bool(at.found), at)
         return {"scan": Effort(), "indexes": Effort(), "heap": Effort(), "cleanup": cleanup}, at.rounds + bool(at.found)
-    pages_ahead, span = max(shape.pages - at.scanned, 0), at.dead_to - at.dead_from
-    # They will lie as densely as those found so far, or evenly if that is denser.
-    span_ahead = min(dead_ahead * span / at.found, pages_ahead) if at.found and span else pages_ahead
+    pages_ahead = max(shape.pages - at.scanned, 0)
+    read_ahead = _most_read_ahead(shape, at)
+    changed_ahead = pages_for(at.stretches, dead_ahead, read_ahead)
     indexes = heaps = Effort()
-    waiting, waiting_span, passes = dead_ahead, span_ahead, at.rounds
+    waiting, waiting_pages, passes = dead_ahead, changed_ahead, at.rounds
     if at.stage == "scan":
-        waiting, waiting_span = waiting + at.found, waiting_span + span
+        waiting += at.found
+        waiting_pages += pages_between(at.stretches, at.round_from, at.scanned)
     else:
         passes += 1
         indexes = index_pass(shape, at.found, at) if at.stage == "indexes" else Effort()
-        heaps = heap(shape, at.found, span) * (1 - _heap_share(at) if at.stage == "heap" else 1)
-    few = touched(waiting, waiting_span) < _BYPASS_SHARE * shape.pages
+        heaps = _heap_part(shape, at, max(at.vacuumed, at.round_from), at.scanned)
+    few = waiting_pages < _BYPASS_SHARE * shape.pages
     bypassed = shape.index_cleanup == "off" or (shape.index_cleanup == "auto" and not passes and few)
     if waiting >= 1 and shape.indexes and not bypassed:
         room = round_rows(shape, at, waiting)
         full, rest = divmod(waiting, room)
         indexes += index_pass(shape, room) * full + index_pass(shape, rest) * (rest >= 1)
-        heaps += heap(shape, waiting, waiting_span)
+        heaps += heap(shape, waiting, waiting_pages)
         passes += int(full) + (rest >= 1)
-    scanning = scan(shape, pages_ahead, dead_ahead, span_ahead)
+    scanning = _scan(shape, pages_ahead, read_ahead, dead_ahead, changed_ahead)
     return {"scan": scanning, "indexes": indexes, "heap": heaps, "cleanup": _cleanup(shape, bool(passes))}, passes

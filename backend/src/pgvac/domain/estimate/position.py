@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pgvac.domain.estimate.stretches import Stretches, extended
 from pgvac.domain.lanes import Lane
 from pgvac.domain.progress import Progress
 
@@ -17,20 +18,30 @@ _STAGE_OF: dict[str, Stage] = {
 }
 # An empty store already counts some of its memory as used.
 _FULL_ENOUGH = 0.06
+# A heap worker counts its dead rows after this many blocks.
+_COUNTING_LAG = 256
+_JUMP = 4
+_LEAST_JUMP = 0.02
 
 
 @dataclass(frozen=True)
 class Position:
     stage: Stage = "scan"
     scanned: int = 0
+    skipped: int = 0
+    """Of those, as far as jumps in the count show it."""
+    stride: int = 0
+    """The blocks that the scan reads from one sample to the next."""
     vacuumed: int = 0
     rounds: int = 0
     """Earlier rounds of scan, indexes and heap, each ended by a full memory."""
     found: int = 0
     """Dead rows collected in this round."""
-    dead_from: int = 0
-    dead_to: int = 0
-    """The blocks between which this round found them."""
+    round_from: int = 0
+    """The block at which this round began."""
+    stretches: Stretches = ()
+    counted_to: int = 0
+    """The block up to which those account for the dead rows."""
     round_rows: float | None = None
     """How many dead rows the memory holds."""
     indexes_done: int | None = None
@@ -56,6 +67,18 @@ def _index_shares(progress: Progress, lanes: Sequence[Lane], before: dict[int, f
     return shares
 
 
+def _jumped(before: Position, scanned: int, total: int) -> tuple[int, int]:
+    """The blocks skipped so far, and the stride."""
+    step, stride = scanned - before.scanned, before.stride
+    if step <= 0:
+        return before.skipped, stride
+    shorter, longer = sorted((step, stride))
+    first_was_longer = stride == before.scanned
+    if shorter and longer > max(_JUMP * shorter, _LEAST_JUMP * total) and (step > stride or first_was_longer):
+        return before.skipped + longer - shorter, min(step, 2 * stride)
+    return before.skipped, step if first_was_longer else max(step, stride * 3 // 4)
+
+
 def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> Position:
     counters, stage = progress.counters, stage_of(progress)
     scanned, passes = counters.heap_blocks_scanned or 0, counters.index_passes or 0
@@ -67,16 +90,24 @@ def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> 
         round_rows = found
     elif not rounds and found and (counters.memory_share or 0) >= _FULL_ENOUGH:
         round_rows = found / (counters.memory_share or 1)
-    dead_from = before.dead_from if same_round else min(before.scanned, scanned)
+    missed = (rounds - before.rounds) * (round_rows or before.found)
+    new_rows = found - before.found + missed
+    lag = _COUNTING_LAG * (len(progress.workers) + 1) if progress.workers and stage == "scan" else 0
+    # Rounds that ended between two samples took their share of the blocks.
+    began = scanned - round((scanned - before.scanned) * min(found / new_rows, 1)) if new_rows > 0 else scanned
+    skipped, stride = _jumped(before, scanned, counters.heap_blocks_total or 0)
     same_step = same_round and stage == before.stage
     return Position(
         stage=stage,
         scanned=scanned,
+        skipped=skipped,
+        stride=stride,
         vacuumed=counters.heap_blocks_vacuumed or 0,
         rounds=rounds,
         found=found,
-        dead_from=dead_from if found else scanned,
-        dead_to=before.dead_to if same_round and found == before.found else scanned,
+        round_from=before.round_from if same_round else began,
+        stretches=extended(before.stretches, before.counted_to, scanned, new_rows),
+        counted_to=scanned if new_rows > 0 else max(before.counted_to, scanned - lag),
         round_rows=round_rows,
         indexes_done=counters.indexes_processed,
         index_shares=_index_shares(progress, lanes, before.index_shares if same_step else {}),

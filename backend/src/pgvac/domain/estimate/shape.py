@@ -32,6 +32,8 @@ class Shape:
     dead_rows: float | None
     skippable_share: float
     """As of the last vacuum or ANALYZE. Pages that have changed since are read all the same."""
+    changed_rows: float | None
+    """Since the last ANALYZE, which bounds the number of those pages."""
     logged: bool
     indexes: tuple[IndexShape, ...]
     index_cleanup: str
@@ -92,6 +94,7 @@ def shape_of(
         rows=(table.rows or 0) * growth if growth else pages * _ROWS_A_PAGE,
         dead_rows=table.dead_rows,
         skippable_share=(skippable or 0) * min(known_pages / max(pages, 1), 1),
+        changed_rows=table.triggers.analyze.value if table.statistics == "counted" else None,
         logged=table.persistence == "permanent",
         indexes=tuple(
             IndexShape(index.oid, index.method, (index.size_bytes or 0) / reading.block_size * max(growth or 1, 1))
