@@ -135,6 +135,10 @@ def report(flavour: str, found: list[Trace]) -> bool:
         print(f"  {trace.name:52} {trace.seconds:5.1f} s  {errors}  inside {accuracy_of([run]).inside_share:4.0%}")
     accuracy = accuracy_of(runs)
     print(f"{flavour}: {len(long)} runs; {len(found) - len(long)} more took under {SHORTEST_S:.0f} s")
+    last = [trace.samples[-1].running[0].counters.index_passes or 0 for trace in long]
+    parallel = sum(any(sample.running[0].workers for sample in trace.samples) for trace in long)
+    throttled = sum(trace.name.endswith("throttled") for trace in long)
+    print(f"  {throttled} throttled, {parallel} with workers, {sum(n > 1 for n in last)} with 2 to {max(last)} passes")
     for error in accuracy.errors:
         naive = median(naive_error(trace, error.share) for trace in long)
         print(f"  median error at {error.share:.0%} of the run: {error.median_error:.1%}; naive: {naive:+.0%}")

@@ -39,8 +39,8 @@ class Case:
         units = 22 * (dead_pages * (2 if self.workload.indexes else 1) + index_work)
         limit = min(max(round(units * 0.004 / (self.throttled_seconds or 1)), 20), 10_000)
         # With less, stock's store is full while it is nearly empty, and every few pages take a pass.
-        least_kb = 64 if patched else 384 if self.workers else 128
-        memory_kb = max(dead_pages * (11 if patched else 30) // 1024 // self.passes, least_kb)
+        least_kb = 64 if patched else 1100 if self.workers else 200
+        memory_kb = max(dead_pages * (11 if patched else 40) // 1024 // self.passes, least_kb)
         return VacuumOptions(
             parallel=self.workers,
             parallel_heap=patched and self.workers > 0,
@@ -89,7 +89,7 @@ def cases(seed: int, each: int) -> Iterator[tuple[Workload, list[Case]]]:
                     starters[n % 3],
                     workers=draw.choice([1, 2]) if n % 2 else 0,
                     passes=draw.choice([2, 3, 5]) if indexes and (n + 1) % 4 >= 2 else 1,
-                    throttled_seconds=None if large else draw.uniform(14, 18),
+                    throttled_seconds=None if large else draw.uniform(15, 19) * (1.3 if n % 2 else 1),
                 )
                 for n in range(each)
             ],

@@ -1,5 +1,6 @@
 """Gives the estimator what it needs from the store: the table, its job's options and its earlier runs."""
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from pgvac.store.engine import Store
 _RUNS_OF_TABLE = 5
 _RUNS_OF_SERVER = 20
 _REREAD_S = 2.0
+_log = logging.getLogger(__name__)
 
 
 async def _precedent(store: Store, server_id: str, key: TableKey) -> Precedent:
@@ -31,6 +33,7 @@ class _Basis:
     job: VacuumOptions | None
     stored: tuple[Table, Database] | None = None
     read_at: float = 0.0
+    given_up: bool = False
 
 
 class Estimator:
@@ -58,9 +61,9 @@ class Estimator:
 
         def estimated(run: Run) -> Run:
             basis, progress = self._bases.get(run.id), run.progress
-            if not (
-                basis and basis.stored and (reading := basis.stored[1].reading) and progress.counters.heap_blocks_total
-            ):
+            if not basis or basis.given_up or not progress.counters.heap_blocks_total:
+                return run
+            if not (basis.stored and (reading := basis.stored[1].reading)):
                 return run
             shape = shape_of(
                 basis.stored[0],
@@ -71,7 +74,13 @@ class Estimator:
                 pages=progress.counters.heap_blocks_total,
                 aggressive=progress.mode != "normal" if progress.mode else None,
             )
-            return with_forecast(run, earlier.get(run.id), shape, basis.precedent, autovacuums)
+            try:
+                return with_forecast(run, earlier.get(run.id), shape, basis.precedent, autovacuums)
+            except (ArithmeticError, ValueError):
+                # Watching matters more than any estimate.
+                _log.exception("Run %s gets no more estimates.", run.id)
+                self._bases[run.id] = replace(basis, given_up=True)
+                return replace(run, forecast=None)
 
         return [estimated(run) for run in running]
 

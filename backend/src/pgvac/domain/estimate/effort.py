@@ -126,12 +126,12 @@ def _ends(seconds: Sequence[float], processes: int) -> list[tuple[float, float]]
     return times
 
 
-def _together(pieces: Sequence[Effort], workers: int) -> Effort:
-    processes = max(min(workers + 1, len(pieces)), 1)
+def _together(shape: Shape, pieces: Sequence[Effort]) -> Effort:
+    processes = max(min(shape.index_workers + 1, len(pieces)), 1)
     longest = max((end for _, end in _ends([piece.seconds for piece in pieces], processes)), default=0)
     total = sum(pieces, Effort())
     busy = total.seconds / longest if longest else 1
-    return Effort(longest * busy**CROWDING, total.units)
+    return Effort(longest * busy**CROWDING, total.units / (busy if shape.naps_overlap else 1))
 
 
 def _in_order(shape: Shape) -> list[IndexShape]:
@@ -151,7 +151,7 @@ def _shares(shape: Shape, at: Position, whole: Sequence[Effort]) -> list[float]:
         return [0.0] * len(order)
     times = _ends([piece.seconds for piece in whole], shape.index_workers + 1)
     now = sorted(end for _, end in times)[min(at.indexes_done, len(times)) - 1]
-    return [1.0 if end <= now else max(now - start, 0) / (end - start) for start, end in times]
+    return [1.0 if end <= now else 0.0 if start >= now else (now - start) / (end - start) for start, end in times]
 
 
 def _left_of(shape: Shape, at: Position, whole: Sequence[Effort]) -> list[tuple[IndexShape, Effort]]:
@@ -165,14 +165,14 @@ def _left_of(shape: Shape, at: Position, whole: Sequence[Effort]) -> list[tuple[
 def index_pass(shape: Shape, dead: float, at: Position | None = None) -> Effort:
     """A whole pass, or what is left of it."""
     pieces = [index(shape, one, dead) for one in _in_order(shape)]
-    return _together([piece for _, piece in _left_of(shape, at, pieces)] if at else pieces, shape.index_workers)
+    return _together(shape, [piece for _, piece in _left_of(shape, at, pieces)] if at else pieces)
 
 
 def _cleanup(shape: Shape, vacuumed: bool, at: Position | None = None) -> Effort:
     if shape.index_cleanup == "off" or (at and at.truncating):
         return Effort()
     pieces = [_cleanup_of(shape, one, vacuumed) for one in _in_order(shape)]
-    return _together([piece for _, piece in _left_of(shape, at, pieces)] if at else pieces, shape.index_workers)
+    return _together(shape, [piece for _, piece in _left_of(shape, at, pieces)] if at else pieces)
 
 
 def last_index(shape: Shape, at: Position, dead: float) -> int | None:

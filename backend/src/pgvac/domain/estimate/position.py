@@ -96,6 +96,7 @@ def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> 
     # Rounds that ended between two samples took their share of the blocks.
     began = scanned - round((scanned - before.scanned) * min(found / new_rows, 1)) if new_rows > 0 else scanned
     skipped, stride = _jumped(before, scanned, counters.heap_blocks_total or 0)
+    jump = (skipped - before.skipped) * (stride > before.stride)
     same_step = same_round and stage == before.stage
     return Position(
         stage=stage,
@@ -106,7 +107,7 @@ def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> 
         rounds=rounds,
         found=found,
         round_from=before.round_from if same_round else began,
-        stretches=extended(before.stretches, before.counted_to, scanned, new_rows),
+        stretches=extended(before.stretches, before.counted_to, scanned, jump, new_rows),
         counted_to=scanned if new_rows > 0 else max(before.counted_to, scanned - lag),
         round_rows=round_rows,
         indexes_done=counters.indexes_processed,

@@ -48,6 +48,8 @@ class Shape:
     """None for a session's own VACUUM, whose settings nobody else can read."""
     shares_budget: bool
     """An autovacuum whose cost limit is divided among those running."""
+    naps_overlap: bool
+    """In the index phases of a manual vacuum, each process spends a cost budget of its own."""
     version_num: int
     patched: bool
 
@@ -111,6 +113,7 @@ def shape_of(
         cost_dirty=setting("vacuum_cost_page_dirty"),
         throttle=throttle if automatic or job else None,
         shares_budget=automatic and not any(name.startswith("autovacuum_vacuum_cost") for name in table.reloptions),
+        naps_overlap=not automatic,
         version_num=found.version_num,
         patched=found.parallel_heap,
     )

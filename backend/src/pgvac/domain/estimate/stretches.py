@@ -35,10 +35,10 @@ def _joined(one: Stretch, other: Stretch) -> Stretch:
     return Stretch(one.start, other.end, one.rows + other.rows, one.pages + other.pages)
 
 
-def extended(found: Stretches, start: int, end: int, rows: float) -> Stretches:
+def extended(found: Stretches, start: int, end: int, skipped: int, rows: float) -> Stretches:
     if rows <= 0 or end <= start:
         return found
-    new = Stretch(start, end, rows, touched(rows, end - start))
+    new = Stretch(start, end, rows, touched(rows, max(end - start - skipped, 1)))
     if not found:
         return (new,)
     *older, last = found
