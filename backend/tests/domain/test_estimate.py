@@ -1,0 +1,78 @@
+"""The estimator, on the recorded samples of real vacuums."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bench import traces
+from bench.estimates import estimates_of
+from pgvac.domain.estimate import forecast
+from pgvac.domain.estimate.accuracy import accuracy_of
+from pgvac.domain.estimate.forecast import MOST_KEPT, Estimate, Remaining, predict
+from pgvac.domain.estimate.pace import Precedent, precedent_of
+from pgvac.domain.estimate.shape import IndexShape
+from pgvac.domain.progress import Process
+from pgvac.domain.waits import Interval
+from tests.support.values import progress
+
+TRACES = traces.load(Path(__file__).parents[1] / "traces")
+
+
+@pytest.mark.parametrize(("flavour", "most"), [("patched", (0.2, 0.1)), ("stock", (0.3, 0.2))])
+def test_the_estimates_are_near_the_truth(flavour, most):
+    accuracy = accuracy_of([(estimates_of(t), t.seconds) for t in TRACES if t.name.startswith(flavour)])
+    assert accuracy.runs >= 5
+    assert all(error.median_error <= limit for error, limit in zip(accuracy.errors, most, strict=False))
+    assert accuracy.inside_share >= 0.8
+    assert accuracy.median_width < 0.5
+
+
+@pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace.name)
+def test_progress_never_falls_and_an_earlier_run_teaches_the_next(trace):
+    *_, last = runs = list(trace.replay())
+    shares = [run.forecast.share for run in runs]
+    assert shares == sorted(shares)
+    assert shares[0] < 0.1
+    assert 0.85 < shares[-1] < 1
+    assert MOST_KEPT / 3 <= len(last.forecast.kept) <= MOST_KEPT + 1
+    if trace.job or trace.automatic:
+        taught = predict(trace.shape(), precedent_of([last.forecast.evidence], same_table=True))
+        assert taught.remaining.likely == pytest.approx(trace.seconds, rel=0.35)
+
+
+def test_accuracy_is_judged_by_the_predicted_total():
+    made = [Estimate(25, Remaining(80, 95, 110), 0.2), Estimate(50, Remaining(30, 45, 60), 0.5)]
+    accuracy = accuracy_of([(made, 100), (made, 9), ([], 100)])
+    assert [error.median_error for error in accuracy.errors] == [pytest.approx(0.2), pytest.approx(0.05), None]
+    assert (accuracy.runs, accuracy.inside_share, accuracy.median_width) == (1, 0.5, 0.3)
+
+
+sizes = st.sampled_from([0, 1, 7, 5000, 10**9])
+indexes = st.lists(st.tuples(st.sampled_from(["btree", "brin", "gin"]), sizes), max_size=3)
+phases = st.sampled_from(["scanning heap", "vacuuming indexes", "vacuuming heap", "cleaning up indexes"])
+counters = st.fixed_dictionaries(
+    dict.fromkeys(["heap_blocks_scanned", "heap_blocks_vacuumed", "dead_items"], sizes)
+    | dict.fromkeys(["index_passes", "indexes_processed"], st.integers(0, 4))
+)
+steps = st.tuples(phases, counters, st.integers(0, 2), st.sampled_from([0, 0.1, 0.25, 0.4]))
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(TRACES), sizes, sizes, st.none() | sizes, indexes, st.lists(steps, max_size=6))
+def test_any_table_and_any_counters_give_a_sound_estimate(trace, pages, rows, dead_rows, indexes, steps):
+    indexes = tuple(IndexShape(oid, *index) for oid, index in enumerate(indexes))
+    shape = replace(trace.shape(), pages=pages, rows=rows, dead_rows=dead_rows, indexes=indexes)
+    made = [forecast.Forecast(outlook=predict(shape, Precedent()))]
+    for number, (phase, counted, workers, asleep_s) in enumerate(steps):
+        seen = progress(Process(1, phase), *[Process(2, phase)] * workers)
+        seen = replace(seen, counters=replace(seen.counters, heap_blocks_total=pages, **counted))
+        interval = Interval(1, asleep_s, {"work": 0.25})
+        made.append(forecast.advance(made[-1], shape, Precedent(), seen, (), number / 4, interval, 1))
+    for remaining in (one.outlook.remaining for one in made):
+        assert 0 <= remaining.low <= remaining.likely <= remaining.high < math.inf
+    assert all(before.share <= after.share < 1 for before, after in pairwise(made))
