@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import fields
 from datetime import datetime
@@ -20,7 +21,9 @@ from pgvac.store import runs
 router = APIRouter(prefix="/servers/{server_id}", tags=["vacuums"])
 _RUNS_A_BATCH = 200
 _OWN = "id", "kind", "database", "schema", "table", "table_id", "started_by", "mode", "outcome", "sources", "pid"
-_TIMES = "started_at", "ended_at", "seconds"
+_TIMES = "started_at", "start_uncertain", "ended_at", "ended_at_earliest", "ended_at_latest", "seconds"
+# A spreadsheet would run a name that begins like a formula. Some begin a new cell at a semicolon or a tab.
+_BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t]))(?=\s*[=+\-@'])")
 _RECORDED = [field.name for field in fields(Record) if field.name != "outcome"]
 _JSON = TypeAdapter(RunView)
 
@@ -30,9 +33,7 @@ def _cell(value: object) -> object:
         return value.isoformat()
     if isinstance(value, tuple):
         return " ".join(value)
-    # A spreadsheet would run a name that begins like a formula.
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@", "'"))
-    return f"'{value}" if risky else value
+    return _BEFORE_FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> bytes:
@@ -42,7 +43,10 @@ def _csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _row(run: RunView) -> list[object]:
-    times = run.started_at if run.seconds is not None else None, run.ended_at, run.seconds
+    start = (run.started_at, run.start_uncertain) if run.seconds is not None else (None, None)
+    between = run.ended_between
+    end = (None, between.started_at, between.ended_at) if between else (run.ended_at,) * 3
+    times = *start, *end, run.seconds
     values = *(getattr(run, name) for name in _OWN), *times, *(getattr(run.record, name, None) for name in _RECORDED)
     return [_cell(value) for value in values]
 

@@ -33,7 +33,7 @@ class Period:
 
 @dataclass(frozen=True)
 class Point:
-    """The row counts are the highest since the point before."""
+    """Its values hold until the next. A peak between two points gets one of its own, just before the later."""
 
     at: datetime
     dead_rows: int | None
@@ -82,20 +82,18 @@ def series(
         by_time.setdefault(at, {})[whose] = figures
     step = (shown.ended_at - shown.started_at) / MOST_POINTS
     points: list[Point] = []
+    peaks: list[Point] = []
     table: Figures | None = None
     next_xid = None
     for at, changed in sorted(by_time.items()):
         table, next_xid = changed.get(0, table), changed[1].xid if 1 in changed else next_xid
         if table is None or not shown.started_at <= at <= shown.ended_at:
             continue
-        dead, inserted = (
-            (table.most_dead_rows, table.most_inserted_rows) if 0 in changed else (table.dead_rows, table.inserted_rows)
-        )
         age = None if table.xid is None or next_xid is None else max(next_xid - table.xid, 0)
         point = Point(
             at,
-            dead,
-            inserted,
+            table.dead_rows,
+            table.inserted_rows,
             table.vacuum_threshold,
             table.insert_threshold,
             table.size_bytes,
@@ -103,10 +101,20 @@ def series(
             table.visible_share,
             table.frozen_share,
         )
+        peak = point
+        if 0 in changed:
+            peak = replace(point, dead_rows=table.most_dead_rows, inserted_rows=table.most_inserted_rows)
         if len(points) > 1 and at - points[-2].at < step and points[-1].at not in edges:
-            last = points.pop()
-            point = replace(
-                point, dead_rows=_higher(last.dead_rows, dead), inserted_rows=_higher(last.inserted_rows, inserted)
-            )
+            points.pop()
+            last = peaks.pop()
+            dead, inserted = _higher(last.dead_rows, peak.dead_rows), _higher(last.inserted_rows, peak.inserted_rows)
+            peak = replace(peak, dead_rows=dead, inserted_rows=inserted)
         points.append(point)
-    return points
+        peaks.append(peak)
+    drawn: list[Point] = []
+    for point, peak in zip(points, peaks, strict=True):
+        room = point.at - (drawn[-1].at if drawn else shown.started_at)
+        if peak != point and room:
+            drawn.append(replace(peak, at=point.at - min(step, room / 2)))
+        drawn.append(point)
+    return drawn

@@ -31,6 +31,7 @@ class Relation:
     name: str
     toast_of: TableRef | None
     indexes: tuple[Index, ...]
+    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ def with_names(run: Run, table: Table) -> Run:
     toast_of = table.parent if table.kind == "toast" else None
     had = run.relation or Relation(table.schema, table.name, toast_of, ())
     indexes = {index.oid: index for index in (*table.indexes, *had.indexes)}
-    return replace(run, relation=replace(had, toast_of=had.toast_of or toast_of, indexes=tuple(indexes.values())))
+    relation = replace(had, toast_of=had.toast_of or toast_of, indexes=tuple(indexes.values()), shared=table.shared)
+    return replace(run, relation=relation)
 
 
 def _same_run(before: Progress, now: Progress) -> bool:

@@ -118,6 +118,12 @@ def _throttle_hint(run: Run) -> str:
     return "Run it with a higher vacuum_cost_limit or a lower vacuum_cost_delay."
 
 
+def _workers_hint(run: Run) -> str:
+    if run.progress.server_run_id:
+        return "Workers could share it."
+    return "Workers could share its index passes, but not the heap."
+
+
 def _verdict(run: Run, parts: dict[Part, float], workers_note: str | None) -> Verdict | None:
     if not parts or (cause := max(parts, key=lambda part: parts[part])) == "unsplit":
         return None
@@ -131,15 +137,17 @@ def _verdict(run: Run, parts: dict[Part, float], workers_note: str | None) -> Ve
         "throttle": (f"The throttle's sleep takes {much}.", _throttle_hint(run)),
         "passes": (
             f"Going over the indexes again takes {much}: the dead rows do not fit in memory.",
-            f"With {passes} times the {memory}, one pass would do.",
+            f"With {passes} times the {memory}, one pass would do. Before PostgreSQL 17, at most 1 GB is used.",
         ),
         "io": (
             f"Waiting for reads and writes takes {much}.",
-            "A higher maintenance_io_concurrency and vacuum_buffer_usage_limit wait less, as does faster storage.",
+            "Faster storage waits less, as do a higher maintenance_io_concurrency (from PostgreSQL 18)"
+            " and vacuum_buffer_usage_limit (from 16).",
         ),
         "wal": (
             f"Waiting for WAL to be written takes {much}.",
-            "A higher vacuum_buffer_usage_limit flushes it less often, and fewer checkpoints make less of it.",
+            "Fewer checkpoints make less of it. From PostgreSQL 16, a higher vacuum_buffer_usage_limit"
+            " flushes it less often.",
         ),
         "lock": (
             f"Waiting for a lock takes {much}.",
@@ -151,10 +159,7 @@ def _verdict(run: Run, parts: dict[Part, float], workers_note: str | None) -> Ve
             f"Waiting for another session to let go of a page takes {much}.",
             "Close the cursor, or end the query, that has stopped on this table or one of its indexes.",
         ),
-        "work": (
-            f"Processing pages takes {much}.",
-            "Nothing holds it back." if workers_note else "Workers could share it.",
-        ),
+        "work": (f"Processing pages takes {much}.", "Nothing holds it back." if workers_note else _workers_hint(run)),
     }[cause]
     if cause == "passes":
         share = max(share, _repeated_s(run)[0] / run.seconds)
@@ -179,6 +184,8 @@ def _workers_note(run: Run, parts: dict[Part, float], indexes: Sequence[Index], 
         return "More workers would not help: they share one cost budget."
     if run.relation is None or not run.lanes[0].spans:
         return None
+    if run.automatic and not run.progress.server_run_id:
+        return "A stock autovacuum cannot have workers. A manual VACUUM can, for its indexes."
     # Only the patched server can share out the heap.
     scope = "would not shorten the index passes" if run.progress.server_run_id else "would not help"
     if last:

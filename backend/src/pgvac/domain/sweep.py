@@ -48,6 +48,7 @@ class CatalogRow:
     inserted: int
     vacuums: Maintenance
     analyzes: Maintenance
+    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         autovacuum_off=_autovacuum_off(sweep, row, enabled=bool(option("autovacuum_enabled"))),
         triggers=Triggers(vacuum, insert, analyze),
         indexes=tuple(i if counting else replace(i, scans=None) for i in sweep.indexes.get(row.oid, ())),
+        shared=row.shared,
     )
 
 

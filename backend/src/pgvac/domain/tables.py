@@ -86,6 +86,8 @@ class Table:
     autovacuum_off: Reason | None
     triggers: Triggers
     indexes: tuple[Index, ...]
+    shared: bool = False
+    """A catalog that every database shows, with the same counters."""
 
     @property
     def due(self) -> bool:

@@ -55,9 +55,12 @@ def slices_of(
 ) -> Slices:
     """Takes each run's end, whether it was automatic and its outcome, and each autovacuum's end and duration."""
     start_s = shown.started_at.timestamp()
-    width_s = max(shown.ended_at.timestamp() - start_s, 0.001) / count
+    end_s = shown.ended_at.timestamp()
+    width_s = max(end_s - start_s, 0.001) / count
     automatic, manual, unfinished = ([0] * count for _ in range(3))
     for ended_s, by_itself, outcome in ended:
+        if ended_s > end_s:
+            continue
         kind = unfinished if outcome not in (None, "succeeded") else automatic if by_itself else manual
         kind[min(max(int((ended_s - start_s) / width_s), 0), count - 1)] += 1
     return Slices(width_s, automatic, manual, unfinished, *_slots(busy, start_s, width_s, count))

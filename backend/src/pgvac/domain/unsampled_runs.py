@@ -13,8 +13,8 @@ from pgvac.domain.runs import Relation, Run, with_names
 from pgvac.domain.sightings import NO_TABLE
 from pgvac.domain.tables import Difference, Maintenance, Table, TableKey
 
-MOST_COUNTED = 1000
-"""Of one table in one sweep. The rest, after a long absence, become a gap with their number."""
+MOST_COUNTED = 5000
+"""In one sweep, besides each table's last. The rest, after a long absence, become a gap with their number."""
 _NO_COUNTERS = Counters(*[None] * len(fields(Counters)))
 _NEVER = Maintenance(None, None, 0, 0)
 # PostgreSQL 14 shows a count up to half a second late.
@@ -108,37 +108,35 @@ def _new_vacuums(before: Maintenance, now: Maintenance) -> Iterator[tuple[str, i
             yield started_by, has - had if has > had else has, was_at, last_at
 
 
-def from_counters(server_id: str, difference: Difference) -> tuple[list[Run], list[Gap]]:
-    """A run for each vacuum that a table has counted since the last sweep. Only the last one's time is known."""
-    runs, gaps = [], []
+def _counted(difference: Difference, with_shared: bool) -> Iterator[tuple[Run, int, datetime]]:
+    """Each last vacuum, how many came before it since the sweep before, and when those can first have ended."""
     if (earlier := difference.database.reading) is None:
-        return [], []
+        return
     for before, table in difference.changed:
         had = before.vacuums if before else _NEVER
-        if had is None or table.vacuums is None:
+        if had is None or table.vacuums is None or (table.shared and not with_shared):
             continue
-        for started_by, count, was_at, last_at in _new_vacuums(had, table.vacuums):
-            since = min(max(earlier.at - _COUNTERS_LAG, was_at or earlier.at - _COUNTERS_LAG), last_at)
-            progress = _progress(table.key, difference.database.name, last_at, started_by, None, None, _NO_COUNTERS)
-            last = Run(
-                "",
-                progress,
-                last_at,
-                False,
-                last_at,
-                last_at,
-                (Lane(None, ()),),
-                0,
-                0,
-                sources=("counter",),
-                timed=False,
-            )
-            last = with_names(last, table)
-            for back in range(min(count, MOST_COUNTED)):
-                run_id = _digest(server_id, table.key, started_by, last_at, back)
-                runs.append(
-                    replace(last, id=run_id, ended_between=(since, last_at) if back else None, counted_as_done=not back)
-                )
-            if count > MOST_COUNTED:
-                gaps.append(Gap("too_many", since, last_at, count - MOST_COUNTED))
-    return runs, gaps
+        for started_by, count, was_at, at in _new_vacuums(had, table.vacuums):
+            since = min(max(earlier.at - _COUNTERS_LAG, was_at or earlier.at - _COUNTERS_LAG), at)
+            progress = _progress(table.key, difference.database.name, at, started_by, None, None, _NO_COUNTERS)
+            last = Run("", progress, at, False, at, at, (Lane(None, ()),), 0, 0, sources=("counter",), timed=False)
+            yield with_names(last, table), count - 1, since
+
+
+def from_counters(server_id: str, difference: Difference, with_shared: bool) -> tuple[list[Run], list[Gap]]:
+    """A run for each vacuum that a table has counted since the last sweep. Only the last one's time is known."""
+    counted = sorted(_counted(difference, with_shared), key=lambda entry: entry[1])
+    runs, room, lost = [], MOST_COUNTED, []
+    for place, (last, before, since) in enumerate(counted):
+        kept = min(before, room // (len(counted) - place))
+        room -= max(kept, 0)
+        for back in range(kept + 1):
+            run_id = _digest(server_id, last.progress.table, last.progress.started_by, last.observed_at, back)
+            between = (since, last.observed_at) if back else None
+            runs.append(replace(last, id=run_id, ended_between=between, counted_as_done=not back))
+        if kept < before:
+            lost.append((since, last.observed_at, before - kept))
+    if not lost:
+        return runs, []
+    starts, ends, numbers = zip(*lost, strict=True)
+    return runs, [Gap("too_many", min(starts), max(ends), sum(numbers))]

@@ -19,7 +19,7 @@ _SEVERITY = re.compile(
 _ATTACHED = ("CONTEXT", "DETAIL", "HINT", "QUERY", "STATEMENT", "LOCATION")
 _SYSLOG = re.compile(
     r"(?:<\d+>1 (\S+) \S+ \S+ (\d+) \S+ (?:-|\[.*?\]) "
-    r"|(?:<\d+>)?((?:\w{3} +\d+ )?[\d:T.+Z-]{8,}) (?:\S+ )?[^\s\[]+\[(\d+)\]: )"
+    r"|(?:<\d+>)?((?:\w{3} +\d+ |[\d-]{10}T)?\d\d:\d\d:\d\d[\d:.+Z-]*) (?:\S+ )?[^\s\[]+\[(\d+)\]: )"
     r"(?:\[\d+(?:-\d+)?\] )?"
 )
 _CSV_START = re.compile(r'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^\s,]+,(?:"|,)')
@@ -41,7 +41,12 @@ class Entry:
 
 
 def _decoded(line: bytes) -> str:
-    return line.decode(errors="replace").rstrip("\r").replace("\0", "")
+    try:
+        text = line.decode()
+    except UnicodeDecodeError:
+        # A log is in its databases' encodings, and does not name them. This is the commonest of the others.
+        text = line.decode("cp1252", errors="replace")
+    return text.rstrip("\r").replace("\0", "")
 
 
 def _lines_from(text: bytes, start: int) -> Iterator[tuple[int, str]]:
@@ -145,8 +150,8 @@ def entry_at(text: bytes, place: int) -> Entry | None:
     # A quote is doubled within a CSV field, so no field can hold a line that starts like a row.
     in_csv = b'""' in text[place : place + 80]
     for start, line in _lines_back(text, place):
-        if in_csv and _CSV_START.match(line):
-            return _csv(text, start)
+        if _CSV_START.match(line) and ((row := _csv(text, start)) or in_csv):
+            return row
         if _opens(line) and not (in_csv and b'""' in text[start:place]):
             return _assemble(_lines_from(text, start), start, "", None)
     return None

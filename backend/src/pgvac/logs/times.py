@@ -6,7 +6,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pgvac.domain.problems import Invalid
 
-_STAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?) ?([+-]\d\d(?::?\d\d)?|[A-Za-z]{1,6})?", re.ASCII)
+# In a prefix, a colon and a pid or an address may follow a zone such as -03.
+_ZONE = r"[+-]\d\d(?:\d\d|:(?:00|30|45)(?![\d.]))?|[A-Za-z]{1,6}"
+_STAMP = re.compile(rf"(\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?) ?({_ZONE})?", re.ASCII)
 _EPOCH = re.compile(r"(?<![\d.])\d{10}\.\d{3}(?!\d)", re.ASCII)
 _YEARS = range(1990, 2200)
 

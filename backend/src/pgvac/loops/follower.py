@@ -42,8 +42,9 @@ class Follower:
     async def _catch_up(self, files: list[LogFile], complete: bool) -> None:
         read = await self._store.read(log_files.bytes_read, self._server_id)
         # While a log is rotated by copying, two files begin alike.
-        for file in {file.fingerprint: file for file in sorted(files, key=lambda file: file.size)}.values():
-            if (bytes_read := read.pop(file.fingerprint, 0)) != file.size:
+        longest = {file.fingerprint: file for file in sorted(files, key=lambda file: file.size)}
+        for file in files:
+            if file is longest[file.fingerprint] and (bytes_read := read.pop(file.fingerprint, 0)) != file.size:
                 await self._import(file, bytes_read)
         if read and complete:
             await self._store.write(log_files.forget, self._server_id, read)

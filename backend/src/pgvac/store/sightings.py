@@ -1,21 +1,25 @@
 """Takes in ended runs from any source, joining each with what another source has stored of it."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, func, select
 
 from pgvac.domain.logged import Imported
 from pgvac.domain.runs import Run
-from pgvac.domain.sightings import NO_TABLE, SLACK, Name, end_of, merged, name_of, same_run
-from pgvac.store import leases
+from pgvac.domain.sightings import NO_TABLE, SLACK, end_of, merged, pairs, same_name
+from pgvac.domain.tables import TableKey, searchable
+from pgvac.store import databases, leases
 from pgvac.store import runs as run_rows
 from pgvac.store.engine import batches, upsert
 from pgvac.store.schema import runs
 
 # A run is filed under one end of the time in which it ended: a sampled one under the first, a counted one the last.
 _FILED_APART = timedelta(seconds=2)
+_UNLOGGED = runs.c.log_key.is_(None)
+_WORD_ENDS = re.compile("[. ]")
 
 
 def _take_turns(conn: Connection, server_id: str) -> None:
@@ -28,56 +32,63 @@ def _about_then(ended: Sequence[Run]) -> tuple[datetime, datetime]:
     return min(end_of(run)[0] for run in ended) - _FILED_APART, max(end_of(run)[1] for run in ended) + SLACK
 
 
-def _neighbours(conn: Connection, server_id: str, table_id: str, ended: Sequence[Run]) -> list[Run]:
+def _neighbours(conn: Connection, server_id: str, table_ids: Sequence[str], ended: Sequence[Run]) -> list[Run]:
     """Those that ended about then, and the nearest before and after, whose ends may be far less certain."""
     first, last = _about_then(ended)
-    of_table = runs.c.server_id == server_id, runs.c.table_id == table_id
-    before = select(func.max(runs.c.ended_at)).where(*of_table, runs.c.ended_at < first).scalar_subquery()
-    counted = runs.c.ended_at > last, runs.c.seconds.is_(None)
-    after = select(runs.c.ended_at).where(*of_table, *counted).order_by(runs.c.ended_at).limit(1).scalar_subquery()
-    first, last = (
-        bound or own for bound, own in zip(conn.execute(select(before, after)).one(), (first, last), strict=True)
+    of_table = runs.c.server_id == server_id, runs.c.table_id.in_(table_ids)
+    before = select(func.max(runs.c.ended_at)).where(*of_table, runs.c.ended_at < first)
+    counted = select(runs.c.ended_at).where(*of_table, runs.c.ended_at > last, runs.c.seconds.is_(None), _UNLOGGED)
+    after = (
+        counted.where(runs.c.automatic == automatic).order_by(runs.c.ended_at).limit(1)
+        for automatic in {run.automatic for run in ended}
     )
+    bounds = conn.execute(select(*(query.scalar_subquery() for query in (before, *after)))).one()
+    times = [first, last, *filter(None, bounds)]
     # A log's entries never join each other.
-    wanted = [runs.c.log_key.is_(None)] if all(run.log_key for run in ended) else []
-    return list(conn.scalars(select(runs.c.document).where(*of_table, *wanted, runs.c.ended_at.between(first, last))))
+    wanted = [_UNLOGGED] if all(run.log_key for run in ended) else []
+    query = select(runs.c.document).where(*of_table, *wanted, runs.c.ended_at.between(min(times), max(times)))
+    return list(conn.scalars(query))
 
 
-def _namesakes(conn: Connection, server_id: str, ended: Sequence[Run]) -> dict[Name | None, list[Run]]:
-    """A log names a table that may be dropped, or too new to be known. Such a run can be joined only by that name."""
+def _by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
+    by_table = defaultdict(list)
+    for run in ended:
+        key = run.progress.table
+        by_table[key.oid if run.relation and run.relation.shared else key].append(run)
+    by_table.pop(NO_TABLE, None)
+    for table, of_table in by_table.items():
+        if isinstance(table, TableKey):
+            keys = [table]
+        else:
+            keys = [TableKey(database.oid, table) for database in databases.of_server(conn, server_id)]
+        yield from pairs(of_table, _neighbours(conn, server_id, [str(key) for key in keys], of_table))
+
+
+def _namesakes(conn: Connection, server_id: str, ended: Sequence[Run]) -> list[Run]:
+    """A log names a table that may be dropped, made anew, or too new to be known. Only that name can join its runs."""
     found: list[Run] = []
     if placed := [run for run in ended if not run.log_key]:
         strays = runs.c.server_id == server_id, runs.c.table_id == str(NO_TABLE)
         found += conn.scalars(select(runs.c.document).where(*strays, runs.c.ended_at.between(*_about_then(placed))))
-    if unplaced := [run for run in ended if run.progress.table == NO_TABLE]:
-        # A TOAST relation's name is followed by its table's.
-        words = {run_rows.search_name(run).partition(" ")[0] for run in unplaced}
-        unlogged = runs.c.server_id == server_id, runs.c.log_key.is_(None)
-        rows = conn.execute(
-            select(*runs.c["id", "search_name"]).where(*unlogged, runs.c.ended_at.between(*_about_then(unplaced)))
-        )
-        found += run_rows.by_id(conn, [run_id for run_id, name in rows if name.partition(" ")[0] in words]).values()
-    by_name = defaultdict(list)
-    for run in found:
-        by_name[name_of(run)].append(run)
-    return by_name
+    if logged := [run for run in ended if run.log_key]:
+        words = {_WORD_ENDS.split(searchable(run.relation.name))[-1] for run in logged if run.relation}
+        unlogged = runs.c.server_id == server_id, _UNLOGGED, runs.c.ended_at.between(*_about_then(logged))
+        rows = conn.execute(select(*runs.c["id", "search_name"]).where(*unlogged))
+        named = [run_id for run_id, name in rows if not words.isdisjoint(_WORD_ENDS.split(name))]
+        found += run_rows.by_id(conn, named).values()
+    return found
 
 
 def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: datetime | None) -> list[Run]:
     """Gives them as they are stored."""
-    by_table = defaultdict(list)
-    for run in ended:
-        by_table[run.progress.table].append(run)
-    namesakes = _namesakes(conn, server_id, ended)
-    written, replaced = {}, set()
-    for key, of_table in by_table.items():
-        near = [] if key == NO_TABLE else _neighbours(conn, server_id, str(key), of_table)
-        for run in of_table:
-            named = [one for one in namesakes.get(name_of(run), ()) if NO_TABLE in (key, one.progress.table)]
-            if other := same_run(run, (one for one in (*near, *named) if one.id not in replaced)):
-                run = merged(run, other)
-                replaced.add(other.id)
-            written[run.id] = run
+    others = {run.id: other for run, other in _by_table(conn, server_id, ended)}
+    replaced = {other.id for other in others.values()}
+    alone = [run for run in ended if run.id not in others]
+    namesakes = [run for run in _namesakes(conn, server_id, alone) if run.id not in replaced]
+    for run, other in pairs(alone, namesakes, same_name):
+        others[run.id] = other
+        replaced.add(other.id)
+    written = {run.id: run for run in (merged(run, others[run.id]) if run.id in others else run for run in ended)}
     for batch in batches(replaced - written.keys()):
         conn.execute(delete(runs).where(runs.c.id.in_(batch)))
     upsert(conn, runs, [run_rows.row_of(server_id, run, kept_from) for run in written.values()])

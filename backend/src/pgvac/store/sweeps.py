@@ -18,10 +18,13 @@ def save(
         return False
     server = servers.get(conn, server_id)
     points.add(conn, server_id, difference, server.status.watched_since if server.status else None)
-    recording = recording_of(server, databases.of_server(conn, server_id))
+    found = databases.of_server(conn, server_id)
+    recording = recording_of(server, found)
     if recording and recording.state == "on":
         return False
-    counted, lost = from_counters(server_id, difference)
+    # Every database shows the counters of the shared catalogs, so one speaks for all.
+    first = min(database.oid for database in found if database.reading and not database.error)
+    counted, lost = from_counters(server_id, difference, with_shared=database_oid == first)
     sightings.add(conn, server_id, counted)
     gaps.add(conn, server_id, lost)
     return bool(counted)

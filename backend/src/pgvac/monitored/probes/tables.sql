@@ -1,6 +1,6 @@
 -- No size function and no lock on any table: sizes come from relpages. The counters are called
 -- directly, since pg_stat_all_tables joins and sums much that is not needed.
-SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistence,
+SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistence, c.relisshared AS shared,
        i.inhparent AS partition_of,
        nullif(c.reltoastrelid, 0) AS toast_oid,
        c.relpages::int8 & 4294967295 AS pages,
