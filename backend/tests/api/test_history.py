@@ -31,6 +31,34 @@ def test_every_short_vacuum_is_counted_once_and_exported(pg, console, name):
     assert [(row["id"], row["table"]) for row in rows] == [(run["id"], f"'={name},\"") for run in runs["items"]]
 
 
+def test_a_name_cannot_begin_a_formula_in_a_later_cell(pg, console, name):
+    pg.sql(f'CREATE TABLE "{name};=1+1" ()')
+    table = console.table(f"{name};=1+1")
+    pg.sql(f'VACUUM "{name};=1+1"')
+    console.runs(1, table_id=table["id"])
+    exported = console.http.get(f"{console.base}/runs/export", params={"table_id": table["id"]})
+    [row] = csv.DictReader(io.StringIO(exported.content.decode("utf-8-sig")))
+    assert row["table"] == f"{name};'=1+1"
+    assert "" < row["ended_at_earliest"] <= row["ended_at_latest"]
+
+
+def test_a_shared_catalogs_vacuum_is_one_run_though_every_database_counts_it(new_pg, new_console):
+    pg = new_pg("stock", autovacuum="off")
+    pg.sql("CREATE TABLE t ()")
+    console = new_console(pg).ready()
+    console.table("t")
+    pg.admin("VACUUM pg_authid")
+
+    def counted_everywhere():
+        console.http.post(f"{console.base}/refresh").raise_for_status()
+        found = console.get(f"{console.base}/tables", search="pg_authid", system=True)["items"]
+        counts = [table["vacuums"]["manual_count"] for table in found if table["name"] == "pg_authid"]
+        return len(counts) > 1 and len(set(counts)) == 1 and counts[0]
+
+    until(counted_everywhere)
+    assert [run["table"]["name"] for run in console.runs(1)["items"]].count("pg_authid") == 1
+
+
 def test_filters_that_make_no_sense_are_refused(console):
     backwards = {"since": "2026-02-01T00:00:00Z", "until": "2026-01-01T00:00:00Z"}
     for path in ("runs", "timeline", "runs/export"):
@@ -47,7 +75,7 @@ def test_a_tables_history_has_its_changes_and_a_gap_while_the_console_was_down(f
         return console.table("t", where=lambda table: table["dead_rows"] == dead_rows)
 
     table = seen_with(0)
-    pg.sql("DELETE FROM t WHERE id <= 100")
+    pg.sql("ALTER TABLE t SET (autovacuum_vacuum_threshold = 5)", "DELETE FROM t WHERE id <= 100")
     seen_with(100)
     console.alter(table, set={"autovacuum_vacuum_threshold": 77}).raise_for_status()
     console.stop()
@@ -66,6 +94,9 @@ def test_a_tables_history_has_its_changes_and_a_gap_while_the_console_was_down(f
     assert datetime.fromisoformat(blackout["started_at"]) < down_at < datetime.fromisoformat(blackout["ended_at"])
     assert len(console.get(f"{console.base}/timeline")["blackouts"]) <= 1
     assert (len(history["changes"]), sum(history["runs"]["manual"])) == (1, 1)
+    assert [(change["before"], change["after"]) for change in history["outside_changes"]] == [
+        ({"autovacuum_vacuum_threshold": None}, {"autovacuum_vacuum_threshold": "5"})
+    ]
     assert history["points"][-1]["xid_age"] is not None
 
 

@@ -123,6 +123,17 @@ def test_the_hour_that_comes_twice():
     assert time_in("2026-10-25 02:30:00 IST", BERLIN) is None
 
 
+@pytest.mark.parametrize("rest", ["-03:45123:", "-03:10.0.0.5(4321):", "-03:00 ", "-03[7]: "])
+def test_what_follows_a_zone_is_not_its_minutes(rest):
+    assert time_in(f"2026-01-05 10:00:00 {rest}", None)[0] == datetime(2026, 1, 5, 13, tzinfo=UTC)
+
+
+def test_a_prefix_that_looks_like_syslog_and_a_log_in_windows_1252(logs):
+    data = logs.files["stderr"]
+    assert keys(re.sub(rb"(?m)^(\S+ \S+ \w+) (\[\d+\]) ", rb"\1\2: ", data)) == keys(data)
+    assert keys(data.decode().encode("cp1252")) == keys(data)
+
+
 @pytest.mark.parametrize(("data", "words"), [(b"PK\x03\x04 zipped", "zip archive"), (b"\x1f\x8b broken", "damaged")])
 def test_other_files_are_refused(data, words):
     with pytest.raises(Invalid, match=words):

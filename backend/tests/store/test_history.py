@@ -8,9 +8,9 @@ from pgvac.domain.history import Period, series
 from pgvac.domain.logged import Imported, LoggedRun
 from pgvac.domain.progress import Sample
 from pgvac.domain.runs import advance
-from pgvac.domain.tables import Maintenance, Reading
-from pgvac.domain.unsampled_runs import from_log, log_key
-from pgvac.store import databases, points, runs, schema, sightings, sweeps, tables, timeline
+from pgvac.domain.tables import Maintenance, Reading, TableKey
+from pgvac.domain.unsampled_runs import MOST_COUNTED, from_log, log_key
+from pgvac.store import databases, gaps, points, runs, schema, sightings, sweeps, tables, timeline
 from tests.support.values import KEY, START, at, progress, recorded, table
 
 DAY = 86_400
@@ -63,6 +63,46 @@ def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
     assert [(run.sources, run.progress.table) for run in found] == [(("log", "counter"), KEY)] * 2
 
 
+def test_a_run_that_outlasts_the_watching_keeps_what_was_seen_until_a_log_tells_the_rest(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
+    sweep(do, 0, plain)
+    running, _ = advance([], Sample(at(20), (progress(statement_started_at=at(10)),), 0), None, lambda _: "seen")
+    do(sightings.save_sample, lease, *advance(running, Sample(at(1000), (), 0), None, str))
+    sweep(do, 1000, replace(plain, vacuums=Maintenance(at(900), None, 3, 0)))
+    found, total = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert (total, [run.seconds for run in found if run.timed]) == (3, [10])
+
+    entries = [logged(plain, *entry) for entry in [(60, 50), (500, 7), (900, 8)]]
+    do(sightings.add_logged, "s", entries, START, Imported())
+    found, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert [(run.sources, run.seconds, run.ended_between) for run in found] == [
+        (("log", "counter"), 8, None),
+        (("log", "counter"), 7, None),
+        (("samples", "log", "counter"), 50, None),
+    ]
+
+
+def test_a_logged_run_stays_with_the_table_that_had_the_name_then(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    sweep(do, 0)
+    sweep(do, 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(10), None, 1, 0)))
+    anew = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=Maintenance(None, None, 0, 0))
+    sweep(do, 40, anew)
+    do(sightings.add_logged, "s", [logged(anew, 10, 5)], START, Imported())
+    [run], _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert (run.sources, run.progress.table) == (("log", "counter"), KEY)
+
+
+def test_more_counted_runs_than_a_sweep_lists_are_one_gap_with_their_number(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    sweep(do, 0)
+    keys = {TableKey(KEY.database_oid, oid): count for oid, count in [(7, 3), (8, 4000), (9, 10**6)]}
+    sweep(do, 99, *(table(k.oid, f"t{k.oid}", key=k, vacuums=Maintenance(at(9), None, n, 0)) for k, n in keys.items()))
+    [gap] = do(gaps.between, "s", None, None)
+    assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] == MOST_COUNTED + 3 == sum(keys.values()) - gap.lost_runs
+
+
 def test_counters_that_were_reset_count_on(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     for seconds, last_s, count in [(10, 5, 40), (20, 15, 43), (30, None, 0), (40, 35, 2), (50, 45, 1)]:
@@ -81,10 +121,10 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
         shown = Period(START, at(2 * DAY))
         return stored_points(do), [p.dead_rows for p in series(*do(points.of_table, "s", KEY, shown), [], shown)]
 
-    assert aged(100) == (6, [1, 900, 7, 8, 8])
-    assert aged(DAY / 2) == (4, [900, 6, 7, 8, 8])
-    assert aged(3 * DAY) == (3, [900, 7, 8, 8])
-    assert aged(30 * DAY) == (2, [900, 8, 8])
+    assert aged(100) == (6, [1, 900, 6, 7, 8, 8])
+    assert aged(DAY / 2) == (4, [900, 5, 6, 7, 8, 8])
+    assert aged(3 * DAY) == (3, [900, 6, 7, 8, 8])
+    assert aged(30 * DAY) == (2, [900, 7, 8, 8])
     do(points.expire, at(200 * DAY))
     assert aged(200 * DAY) == (1, [8, 8])
     sweep(do, 201 * DAY)
@@ -98,6 +138,7 @@ def test_the_timeline_counts_runs_where_they_end_and_slots_while_they_last(do, l
     slices = do(timeline.read, "s", runs.Filter(), Period(START, at(40)), 4)
     assert (slices.automatic, slices.manual) == ([0, 2, 0, 0], [0, 0, 0, 1])
     assert (slices.mean_slots, slices.most_slots) == ([0.5, 1.1, 0, 0], [1, 2, 0, 0])
+    assert sum(do(timeline.read, "s", runs.Filter(), Period(START, at(30)), 3).manual) == 0
 
 
 def test_an_old_log_is_kept_from_the_time_of_its_import(do, lease):

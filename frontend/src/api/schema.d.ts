@@ -1238,6 +1238,8 @@ export interface components {
             runs: components["schemas"]["Slices"];
             /** Changes */
             changes: components["schemas"]["Change"][];
+            /** Outside Changes */
+            outside_changes: components["schemas"]["OutsideChange"][];
         };
         /**
          * Imported
@@ -1639,6 +1641,25 @@ export interface components {
             /** Text */
             text: string;
         };
+        /**
+         * OutsideChange
+         * @description To a table's reloptions, by something other than pgvac.
+         */
+        OutsideChange: {
+            /**
+             * Seen At
+             * Format: date-time
+             */
+            seen_at: string;
+            /** Before */
+            before: {
+                [key: string]: string | null;
+            };
+            /** After */
+            after: {
+                [key: string]: string | null;
+            };
+        };
         /** Page[Change] */
         Page_Change_: {
             /** Items */
@@ -1723,7 +1744,7 @@ export interface components {
         };
         /**
          * Point
-         * @description The row counts are the highest since the point before.
+         * @description Its values hold until the next. A peak between two points gets one of its own, just before the later.
          */
         Point: {
             /**

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pgvac.api.callers import TheConsole, TheServer, Viewer
 from pgvac.api.shapes import Instant, Page
 from pgvac.domain.changes import Change
-from pgvac.domain.history import Period, Point, series
+from pgvac.domain.history import OutsideChange, Period, Point, outside_changes, series
 from pgvac.domain.problems import Invalid
 from pgvac.domain.slowness import IndexCost, index_costs
 from pgvac.domain.timeline import Slices
@@ -30,6 +30,7 @@ class History:
     runs: Slices
     changes: list[Change]
     """To its reloptions and the server's settings, made through pgvac."""
+    outside_changes: list[OutsideChange]
 
 
 @router.get("/history")
@@ -51,13 +52,18 @@ async def read_history(
     until = min(until or swept_at, swept_at)
     shown = Period(min(since or await store.read(points.first_at, server.id, table.key) or until, until), until)
     blackouts = await store.read(points.blackouts_in, server.id, database.oid, shown)
+    own, of_database = await store.read(points.of_table, server.id, table.key, shown)
+    # A change made just before the period is first seen within it.
+    reach = Period(min(own[0][0], shown.started_at), until) if own else shown
+    made = await store.read(changes.affecting, server.id, table_id, reach)
     return History(
         since=shown.started_at,
         until=shown.ended_at,
-        points=series(*await store.read(points.of_table, server.id, table.key, shown), blackouts, shown),
+        points=series(own, of_database, blackouts, shown),
         blackouts=blackouts,
         runs=await store.read(timeline.of_table, server.id, table_id, shown, _SLICES),
-        changes=await store.read(changes.affecting, server.id, table_id, shown),
+        changes=[change for change in made if change.created_at >= shown.started_at],
+        outside_changes=outside_changes(own, made),
     )
 
 

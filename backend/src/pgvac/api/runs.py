@@ -14,6 +14,7 @@ from pgvac.domain.estimate.forecast import Estimate
 from pgvac.domain.problems import Reason
 from pgvac.domain.ring import Gap
 from pgvac.domain.servers import Server, state_of, why_incomplete
+from pgvac.domain.sightings import lost_from_sight
 from pgvac.domain.slowness import IndexCost, index_costs
 from pgvac.services.console import Console, now
 from pgvac.store import gaps, runs
@@ -102,4 +103,4 @@ async def read_run_analysis(_: Viewer, console: TheConsole, server: TheServer, r
 async def read_accuracy(_: Viewer, console: TheConsole, server: TheServer) -> Accuracy:
     """How near the estimates came, over the last 200 vacuums that took 10 seconds or more and succeeded."""
     ended = await console.store.read(runs.estimated, server.id, None, _RUNS_TO_JUDGE, SHORTEST_S)
-    return accuracy_of([(run.forecast.kept, run.seconds) for run in ended if run.forecast])
+    return accuracy_of([(run.forecast.kept, run.seconds) for run in ended if run.forecast and not lost_from_sight(run)])

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 
+from pgvac.domain.changes import Change
+from pgvac.domain.reloptions import Edits
 from pgvac.domain.tables import Table
 
 MOST_POINTS = 720
@@ -23,6 +26,7 @@ class Figures:
     """A table's frozen XID, or its database's next."""
     visible_share: float | None = None
     frozen_share: float | None = None
+    reloptions: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,15 @@ class Point:
     frozen_share: float | None
 
 
+@dataclass(frozen=True)
+class OutsideChange:
+    """To a table's reloptions, by something other than pgvac."""
+
+    seen_at: datetime
+    before: Edits
+    after: Edits
+
+
 def figures_of(table: Table) -> Figures:
     vacuum, insert = table.triggers.vacuum, table.triggers.insert
     inserted = insert.value if table.statistics == "counted" else None
@@ -61,7 +74,22 @@ def figures_of(table: Table) -> Figures:
         xid=table.frozen_xid,
         visible_share=table.visible_share,
         frozen_share=table.frozen_share,
+        reloptions=table.reloptions or None,
     )
+
+
+def outside_changes(own: Sequence[tuple[datetime, Figures]], made: Sequence[Change]) -> list[OutsideChange]:
+    """Newest first. Each of the changes that pgvac `made` accounts for the first sighting of its values after it."""
+    unseen = [(change.created_at, *edit) for change in made if change.table for edit in change.after.items()]
+    found = []
+    for (_, was), (at, now) in pairwise(own):
+        before, after = was.reloptions or {}, now.reloptions or {}
+        differing = {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
+        ours = {(name, text) for made_at, name, text in unseen if made_at <= at}
+        unseen = [edit for edit in unseen if edit[0] > at or edit[1] not in differing]
+        if theirs := {name: text for name, text in differing.items() if (name, text) not in ours}:
+            found.append(OutsideChange(at, {name: before.get(name) for name in theirs}, theirs))
+    return found[::-1]
 
 
 def _higher(one: int | None, other: int | None) -> int | None:

@@ -31,7 +31,7 @@ def _width(run: Run) -> timedelta:
     return latest - earliest
 
 
-def _lost_from_sight(run: Run) -> bool:
+def lost_from_sight(run: Run) -> bool:
     """It was running when the console stopped watching."""
     return "samples" in run.sources and _width(run) > _VAGUE
 
@@ -57,7 +57,7 @@ def _could_be(one: Run, other: Run) -> bool:
     if len(outcomes - {None}) > 1 or ("skipped" in outcomes and None in outcomes):
         return False
     for lost, logged in ((one, other), (other, one)):
-        if _lost_from_sight(lost) and "log" in logged.sources and not _was_running(logged, lost):
+        if lost_from_sight(lost) and "log" in logged.sources and not _was_running(logged, lost):
             return False
     return _apart(one, other) <= SLACK
 
@@ -76,7 +76,7 @@ def _apart(one: Run, other: Run) -> timedelta:
 def _looseness(one: Run, other: Run) -> tuple[bool, timedelta, timedelta]:
     looseness, last_resort = _apart(one, other) + (_width(one) + _width(other)) / 100, False
     for lost, told in ((one, other), (other, one)):
-        if _lost_from_sight(lost):
+        if lost_from_sight(lost):
             # It was the first to end after that, so it is the last one counted only if there is no other.
             last_resort = told.sources == ("counter",) and told.counted_as_done
             looseness *= "log" not in told.sources
@@ -136,9 +136,9 @@ def merged(one: Run, other: Run) -> Run:
             run = replace(
                 run, started_at=min(rest.started_at, best.lanes[0].spans[0].started_at), start_uncertain=False
             )
-    if _lost_from_sight(best) and "log" not in rest.sources:
+    if lost_from_sight(best) and "log" not in rest.sources:
         return run
-    if best.ended_between and (rest.ended_between is None or _lost_from_sight(best)):
+    if best.ended_between and (rest.ended_between is None or lost_from_sight(best)):
         end = max(rest.observed_at, best.observed_at)
         # A log gives the duration, and samples the start.
         started_at = run.started_at + (end - best.observed_at) * ("samples" not in best.sources)

@@ -185,6 +185,7 @@ points = Table(
     Column("xid", BigInteger),
     Column("visible_share", Double),
     Column("frozen_share", Double),
+    Column("reloptions", Document(dict[str, str])),
     Index(None, "step_s", "at_ms"),
 )
 

@@ -21,7 +21,7 @@ export function describeGap({ cause, lost_runs: lost }: Gap): { what: string; wh
     what: `${plural(lost, "run")} of this server ${lost === 1 ? "is" : "are"} missing`,
     why:
       cause === "too_many"
-        ? "A table counted more vacuums than pgvac lists from one reading."
+        ? "The tables counted more vacuums between two sweeps than pgvac lists."
         : `The server overwrote ${lost === 1 ? "it" : `all ${count(lost)}`} before pgvac could read that far.`,
   };
 }

@@ -3,7 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import { type ReactNode, useMemo } from "react";
 import { api, type Schemas, type Table } from "@/api/client";
-import { Differences } from "@/features/change/Differences";
+import { Differences, type Edits } from "@/features/change/Differences";
 import { Loaded } from "@/features/Loaded";
 import { PeriodPicker, usePeriodQuery } from "@/features/period/PeriodPicker";
 import { bytes, count, moment, percent } from "@/lib/format";
@@ -16,6 +16,7 @@ import { TimeSeries } from "@/ui/TimeSeries";
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
 type Figure = Exclude<keyof Schemas["Point"], "at">;
 type Line = [label: string, figure: Figure, look: Series["look"], color: string];
+type Listed = { at: number; before: Edits; after: Edits; note: string };
 
 const VALUE = "#3b82f6";
 const LIMIT = "var(--caution)";
@@ -48,7 +49,20 @@ const CHARTS: { title: string; lines: Line[]; plot: Pick<Plot, "format" | "unit"
   },
 ];
 
-function marksOf({ since, runs, changes }: Schemas["History"]): Marks[] {
+/** Newest first. */
+function changesOf({ changes, outside_changes: outside }: Schemas["History"]): Listed[] {
+  const ours = changes.map(({ created_at: at, kind, actor, before, after }) => {
+    const note = `${kind === "settings" ? "For the server, " : ""}${moment(at)}, by ${actor}`;
+    return { at: secondsOf(at), before, after, note };
+  });
+  const theirs = outside.map(({ seen_at: at, before, after }) => {
+    return { at: secondsOf(at), before, after, note: `Seen ${moment(at)}, not through pgvac` };
+  });
+  return [...ours, ...theirs].sort((one, other) => other.at - one.at);
+}
+
+function marksOf(history: Schemas["History"]): Marks[] {
+  const { since, runs } = history;
   const where = (...counts: number[][]): number[] =>
     runs.automatic.flatMap((_, n) =>
       counts.some((each) => each[n]) ? [secondsOf(since) + (n + 0.5) * runs.seconds] : [],
@@ -56,7 +70,7 @@ function marksOf({ since, runs, changes }: Schemas["History"]): Marks[] {
   return [
     { label: "Vacuum", color: "#14b8a6", at: where(runs.automatic, runs.manual) },
     { label: "Unfinished", color: "#f59e0b", at: where(runs.unfinished) },
-    { label: "Change", color: "#ec4899", at: changes.map(({ created_at }) => secondsOf(created_at)), tall: true },
+    { label: "Change", color: "#ec4899", at: changesOf(history).map(({ at }) => at), tall: true },
   ];
 }
 
@@ -127,6 +141,7 @@ export function History({ table }: { table: Table }): ReactNode {
     <Loaded query={query}>
       {(history) => {
         const span: Span = [secondsOf(history.since), secondsOf(history.until)];
+        const changes = changesOf(history);
         return (
           <Stack>
             <Panel>
@@ -150,15 +165,14 @@ export function History({ table }: { table: Table }): ReactNode {
                 </TextLink>
               </Stack>
             </Panel>
-            {history.changes.length > 0 && (
+            {changes.length > 0 && (
               <Panel title="Changes in this time">
                 <Stack gap="xs">
-                  {history.changes.map(({ id, created_at: at, kind, actor, before, after }) => (
-                    <Group key={id} gap="0 16px" align="baseline" justify="space-between">
+                  {changes.map(({ at, before, after, note }) => (
+                    <Group key={`${at} ${note}`} gap="0 16px" align="baseline" justify="space-between">
                       <Differences before={before} after={after} />
                       <Text size="xs" c="dimmed">
-                        {kind === "settings" && "For the server, "}
-                        {moment(at)}, by {actor}
+                        {note}
                       </Text>
                     </Group>
                   ))}

@@ -159,6 +159,7 @@ def upgrade() -> None:
         sa.Column("xid", sa.BigInteger(), nullable=True),
         sa.Column("visible_share", sa.Double(), nullable=True),
         sa.Column("frozen_share", sa.Double(), nullable=True),
+        sa.Column("reloptions", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("points_server_id_fkey")),
         sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", "at_ms", "step_s", name=op.f("points_pkey")),
     )
