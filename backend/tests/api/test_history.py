@@ -56,7 +56,7 @@ def test_a_shared_catalogs_vacuum_is_one_run_though_every_database_counts_it(new
         return len(counts) > 1 and len(set(counts)) == 1 and counts[0]
 
     until(counted_everywhere)
-    assert [run["table"]["name"] for run in console.runs(1)["items"]].count("pg_authid") == 1
+    assert [run["table"] for run in console.runs(1)["items"]].count("pg_authid") == 1
 
 
 def test_filters_that_make_no_sense_are_refused(console):

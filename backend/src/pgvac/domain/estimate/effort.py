@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from pgvac.domain.estimate.position import Position, Stage
 from pgvac.domain.estimate.shape import IndexShape, Shape
-from pgvac.domain.estimate.stretches import pages_between, pages_for, touched
+from pgvac.domain.estimate.stretches import density, pages_between, pages_for, touched
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ UNLOGGED_SHARE = 0.4
 """Of the time to change a page, when it writes no WAL."""
 CROWDING = 0.4
 """With n processes, each takes n to this power as long: they share cores, disks and the WAL."""
+FIRST_IN_ORDER, OTHERS_IN_ORDER = 0.8, 0.3
+"""The chance that an index's order follows the heap's. The oldest is most often on a serial key."""
 _BYPASS_SHARE = 0.02
 _OVERDUE = 1.15
 _RADIX_STORE_FROM = 170000
@@ -108,7 +110,23 @@ def heap(shape: Shape, dead: float, pages: float) -> Effort:
 def index(shape: Shape, one: IndexShape, dead: float) -> Effort:
     if one.method == "brin":
         return Effort()
-    return _pages(shape, "indexes", one.pages, touched(dead, one.pages), shape.rows, dead)
+    # In an index that follows the heap, dead rows that lie together change few pages.
+    reach = min(dead / shape.dead_density / max(shape.pages, 1), 1) if shape.dead_density else 1
+    first = one.oid == min(other.oid for other in shape.indexes)
+    in_order = 0 if one.method != "btree" else FIRST_IN_ORDER if first else OTHERS_IN_ORDER
+    dirtied = in_order * touched(dead, one.pages * reach) + (1 - in_order) * touched(dead, one.pages)
+    return _pages(shape, "indexes", one.pages, dirtied, shape.rows, dead)
+
+
+def with_density(shape: Shape, at: Position) -> Shape:
+    counted = (shape.dead_rows or 0) / max(_most_read(shape), 1)
+    return replace(shape, dead_density=density(at.stretches) if at.stretches else counted)
+
+
+def share_done(shape: Shape, at: Position, dead_ahead: float) -> float:
+    """By cost units alone."""
+    behind = sum(done(shape, at, at).values(), Effort()).units
+    return behind / max(behind + sum(left(shape, at, dead_ahead)[0].values(), Effort()).units, 1)
 
 
 def _cleanup_of(shape: Shape, one: IndexShape, vacuumed: bool) -> Effort:

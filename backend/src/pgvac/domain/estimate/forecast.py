@@ -123,17 +123,21 @@ def _outlook(
 
     stages = times(work)
     likely = sum(seconds for seconds, _ in stages.values())
-    other = sum(seconds for seconds, _ in times(effort.left(shape, at, otherwise)[0]).values())
+    doubted = [effort.left(shape, at, otherwise)[0]]
+    if "indexes" not in evidence:
+        doubted.append(effort.left(replace(shape, dead_density=0), at, dead_ahead)[0])
+    others = [sum(seconds for seconds, _ in times(efforts).values()) for efforts in doubted]
     doubt_s = math.hypot(*(doubt for _, doubt in stages.values()), DRIFT * likely, _LEAST_DOUBT_S)
     factor = math.exp(RANGE_DEVIATIONS * math.asinh(doubt_s / max(likely, _LEAST_DOUBT_S)))
-    low, high = min(likely / factor, other), max(max(likely, _LEAST_DOUBT_S) * factor, other)
+    low, high = min(likely / factor, *others), max(max(likely, _LEAST_DOUBT_S) * factor, *others)
     last = effort.last_index(shape, at, at.found + dead_ahead) if stages["indexes"][0] else None
     return Outlook(Remaining(low, likely, high), {s: seconds for s, (seconds, _) in stages.items()}, passes, last)
 
 
 def predict(shape: Shape, precedent: Precedent) -> Outlook:
     """Before the vacuum starts."""
-    return _outlook(shape, Position(), {}, precedent, _price(shape.throttle) if shape.throttle else 0.0)
+    price = _price(shape.throttle) if shape.throttle else 0.0
+    return _outlook(effort.with_density(shape, Position()), Position(), {}, precedent, price)
 
 
 def _learn(
@@ -186,7 +190,7 @@ def advance(
     at = position_of(progress, lanes, last.position)
     workers = last.workers | ({at.stage: at.workers} if interval and last.position.stage == at.stage else {})
     shape = replace(
-        shape,
+        effort.with_density(shape, at),
         index_workers=workers.get("indexes", shape.index_workers),
         heap_workers=workers.get("scan", shape.heap_workers),
         index_cleanup="off" if progress.mode == "failsafe" else shape.index_cleanup,
@@ -202,8 +206,11 @@ def advance(
         # What is left of the bar is spread over what is left of the time, so a longer estimate only slows it.
         worked_s = interval.awake_s + interval.asleep_s
         share = last.share + (1 - last.share) * worked_s / (worked_s + likely_s)
+    elif price is None:
+        # No sample has shown yet whether it sleeps, so the time left may be far too short.
+        share = effort.share_done(shape, at, _dead_ahead(shape, at)[0])
     else:
-        share = max(last.share, elapsed_s / (elapsed_s + likely_s))
+        share = elapsed_s / (elapsed_s + likely_s)
     share = max(min(share, 0.99), last.share)
     kept = _keep(last.kept, Estimate(elapsed_s, outlook.remaining, share))
     return Forecast(at, evidence, price is not None, outlook, share, workers, precedent.runs, kept)

@@ -52,6 +52,8 @@ class Shape:
     """In the index phases of a manual vacuum, each process spends a cost budget of its own."""
     version_num: int
     patched: bool
+    dead_density: float = 0.0
+    """Dead rows for each page, in the parts of the heap that have any. Zero takes them to lie all over it."""
 
 
 def shape_of(

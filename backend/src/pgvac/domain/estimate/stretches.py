@@ -52,6 +52,12 @@ def pages_between(found: Stretches, start: int, end: int) -> float:
     return sum(one.pages * max(min(one.end, end) - max(one.start, start), 0) / (one.end - one.start) for one in found)
 
 
+def density(found: Stretches) -> float:
+    """Dead rows for each page of the stretches, without what was skipped. Nearly the inverse of `touched`."""
+    on_a_page = sum(one.rows for one in found) / sum(one.pages for one in found)
+    return max(on_a_page - 1 / on_a_page, 0)
+
+
 def pages_for(found: Stretches, dead_rows: float, pages: float) -> float:
     """For rows still to be found in that many pages: they will lie as densely as the others, or more so."""
     evenly = touched(dead_rows, pages)
