@@ -52,7 +52,7 @@ class Case:
 
 def _workload(draw: random.Random, indexes: int, large: bool) -> Workload:
     padding, every = draw.choice([10, 50, 120, 250]), draw.choice([3, 5, 10, 20])
-    megabytes = draw.uniform(0.9, 1.1) * (2600 if large else 260)
+    megabytes = draw.uniform(0.9, 1.1) * (7000 if large else 260)
     rows = round(megabytes * 1e6 / ((padding + 85) * (1.8 if indexes else 1) + 28 * indexes))
     # Dead rows lie all over the table, in one half, or in a few clusters.
     places = [f"a % {every} = 0"] * 3 + [f"id <= {rows // 2} AND a % 2 = 0", f"id > {rows // 2} AND a % 3 = 0"]

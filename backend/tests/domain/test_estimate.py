@@ -45,6 +45,14 @@ def test_progress_never_falls_and_an_earlier_run_teaches_the_next(trace):
         assert taught.remaining.likely == pytest.approx(trace.seconds, rel=0.35)
 
 
+def test_a_first_sample_taken_at_the_very_start_does_not_make_the_scan_look_skipped():
+    [trace] = (trace for trace in TRACES if trace.name.startswith("stock-1-2-large3"))
+    runs = list(trace.replay())
+    assert runs[0].seconds < 0.05
+    assert [run.forecast.position.skipped for run in runs[:5]] == [0] * 5
+    assert all(run.forecast.outlook.passes for run in runs)
+
+
 def test_accuracy_is_judged_by_the_predicted_total():
     made = [Estimate(25, Remaining(80, 95, 110), 0.2), Estimate(50, Remaining(30, 45, 60), 0.5)]
     accuracy = accuracy_of([(made, 100), (made, 9), ([], 100)])

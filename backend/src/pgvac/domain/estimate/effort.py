@@ -29,8 +29,8 @@ RATES: dict[tuple[Stage, bool], Rates] = {
     ("scan", True): Rates(3e-6, 20e-6, 25e-9, 20e-9),
     ("indexes", False): Rates(3e-6, 20e-6, 55e-9, 30e-9),
     ("indexes", True): Rates(3e-6, 20e-6, 15e-9, 30e-9),
-    ("heap", False): Rates(3e-6, 12e-6, 15e-9, 20e-9),
-    ("heap", True): Rates(3e-6, 12e-6, 10e-9, 20e-9),
+    ("heap", False): Rates(3e-6, 10e-6, 15e-9, 20e-9),
+    ("heap", True): Rates(3e-6, 8e-6, 10e-9, 20e-9),
 }
 UNLOGGED_SHARE = 0.4
 """Of the time to change a page, when it writes no WAL."""
@@ -40,6 +40,7 @@ FIRST_IN_ORDER, OTHERS_IN_ORDER = 0.8, 0.3
 """The chance that an index's order follows the heap's. The oldest is most often on a serial key."""
 _BYPASS_SHARE = 0.02
 _OVERDUE = 1.15
+_WITHIN_A_CHECKPOINT_S = 60
 _RADIX_STORE_FROM = 170000
 
 
@@ -83,7 +84,7 @@ def _most_read(shape: Shape) -> float:
 
 
 def _read_so_far(shape: Shape, at: Position) -> float:
-    return max(at.scanned - min(at.skipped, shape.pages * shape.skippable_share), 0)
+    return max(at.scanned - at.skipped, 0)
 
 
 def _most_read_ahead(shape: Shape, at: Position) -> float:
@@ -180,10 +181,17 @@ def _left_of(shape: Shape, at: Position, whole: Sequence[Effort]) -> list[tuple[
     ]
 
 
-def index_pass(shape: Shape, dead: float, at: Position | None = None) -> Effort:
-    """A whole pass, or what is left of it."""
+def index_pass(shape: Shape, dead: float, earlier: int, at: Position | None = None) -> Effort:
+    """A whole pass after that many others, or what is left of it."""
     pieces = [index(shape, one, dead) for one in _in_order(shape)]
+    if earlier and sum(pieces, Effort()).seconds < _WITHIN_A_CHECKPOINT_S:
+        # The first pass has put the pages' images in the WAL.
+        pieces = [index(replace(shape, logged=False), one, dead) for one in _in_order(shape)]
     return _together(shape, [piece for _, piece in _left_of(shape, at, pieces)] if at else pieces)
+
+
+def _passes(shape: Shape, dead: float, earlier: int, count: int) -> Effort:
+    return index_pass(shape, dead, earlier) + index_pass(shape, dead, earlier + 1) * (count - 1) if count else Effort()
 
 
 def _cleanup(shape: Shape, vacuumed: bool, at: Position | None = None) -> Effort:
@@ -233,12 +241,12 @@ def done(shape: Shape, at: Position, belief: Position) -> Efforts:
         at = replace(at, skipped=belief.skipped)
     found = found_so_far(shape, at)
     each = (found - at.found) / max(at.rounds, 1)
-    indexes = index_pass(shape, each) * at.rounds
+    indexes = _passes(shape, each, 0, at.rounds)
     heaps = heap(shape, found - at.found, pages_between(at.stretches, 0, at.round_from))
     cleanup = Effort()
     if at.stage != "scan":
-        indexes += index_pass(shape, at.found) - (
-            index_pass(shape, at.found, at) if at.stage == "indexes" else Effort()
+        indexes += index_pass(shape, at.found, at.rounds) - (
+            index_pass(shape, at.found, at.rounds, at) if at.stage == "indexes" else Effort()
         )
     if at.stage in ("heap", "cleanup"):
         heaps += _heap_part(shape, at, at.round_from, at.vacuumed if at.stage == "heap" else at.scanned)
@@ -263,14 +271,14 @@ def left(shape: Shape, at: Position, dead_ahead: float) -> tuple[Efforts, int]:
         waiting_pages += pages_between(at.stretches, at.round_from, at.scanned)
     else:
         passes += 1
-        indexes = index_pass(shape, at.found, at) if at.stage == "indexes" else Effort()
+        indexes = index_pass(shape, at.found, at.rounds, at) if at.stage == "indexes" else Effort()
         heaps = _heap_part(shape, at, max(at.vacuumed, at.round_from), at.scanned)
     few = waiting_pages < _BYPASS_SHARE * shape.pages
     bypassed = shape.index_cleanup == "off" or (shape.index_cleanup == "auto" and not passes and few)
     if waiting >= 1 and shape.indexes and not bypassed:
         room = round_rows(shape, at, waiting)
         full, rest = divmod(waiting, room)
-        indexes += index_pass(shape, room) * full + index_pass(shape, rest) * (rest >= 1)
+        indexes += _passes(shape, room, passes, int(full)) + _passes(shape, rest, passes + int(full), rest >= 1)
         heaps += heap(shape, waiting, waiting_pages)
         passes += int(full) + (rest >= 1)
     scanning = _scan(shape, pages_ahead, read_ahead, dead_ahead, changed_ahead)

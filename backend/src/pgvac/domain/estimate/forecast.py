@@ -15,12 +15,13 @@ from pgvac.domain.progress import Progress
 from pgvac.domain.waits import Interval
 
 RANGE_DEVIATIONS = 1.4
-DRIFT = 0.1
-"""How much the machine's speed may change, as a standard deviation."""
+AWAKE_DRIFT, DRIFT = 0.25, 0.1
+"""How much the machine's speed may change, and a throttled pace, as standard deviations."""
 MOST_KEPT = 60
 _NAP_OVERRUN_MS = 0.1
 _NOMINAL_PRICE_S = 1e-5
 _LEAST_DOUBT_S = 0.3
+_TOO_EARLY_S = 0.15
 _NORMAL = NormalDist()
 
 
@@ -104,7 +105,7 @@ def _stage_time(work: Effort, pace: Pace, price: float, pending_s: float) -> tup
     awake_s, asleep_s = work.seconds * math.exp(pace.seconds.log), work.units * price * math.exp(pace.units.log)
     if awake_s + asleep_s <= 0:
         return 0.0, 0.0
-    doubt_s = math.hypot(awake_s * pace.seconds.spread, asleep_s * pace.units.spread)
+    doubt_s = math.hypot(awake_s * pace.seconds.spread, awake_s * AWAKE_DRIFT, asleep_s * pace.units.spread)
     return _after(awake_s + asleep_s, max(doubt_s / (awake_s + asleep_s), DRIFT), pending_s), doubt_s
 
 
@@ -187,7 +188,10 @@ def advance(
 ) -> Forecast:
     """`interval` is the time since `before`, or None if that was not watched."""
     last = before or Forecast()
-    at = position_of(progress, lanes, last.position)
+    at = position_of(progress, lanes, last.position, round(shape.pages * shape.skippable_share))
+    if not before and elapsed_s < _TOO_EARLY_S:
+        # After so short a first step, the next would look like a jump over skipped pages.
+        at = Position()
     workers = last.workers | ({at.stage: at.workers} if interval and last.position.stage == at.stage else {})
     shape = replace(
         effort.with_density(shape, at),

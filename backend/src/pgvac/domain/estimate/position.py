@@ -79,7 +79,7 @@ def _jumped(before: Position, scanned: int, total: int) -> tuple[int, int]:
     return before.skipped, step if first_was_longer else max(step, stride * 3 // 4)
 
 
-def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> Position:
+def position_of(progress: Progress, lanes: Sequence[Lane], before: Position, skippable: int) -> Position:
     counters, stage = progress.counters, stage_of(progress)
     scanned, passes = counters.heap_blocks_scanned or 0, counters.index_passes or 0
     rounds = max(passes - (stage in ("heap", "cleanup")), 0)
@@ -96,6 +96,7 @@ def position_of(progress: Progress, lanes: Sequence[Lane], before: Position) -> 
     # Rounds that ended between two samples took their share of the blocks.
     began = scanned - round((scanned - before.scanned) * min(found / new_rows, 1)) if new_rows > 0 else scanned
     skipped, stride = _jumped(before, scanned, counters.heap_blocks_total or 0)
+    skipped = max(min(skipped, skippable), before.skipped)
     jump = (skipped - before.skipped) * (stride > before.stride)
     same_step = same_round and stage == before.stage
     return Position(
