@@ -41,7 +41,7 @@ def test_progress_never_falls_and_an_earlier_run_teaches_the_next(trace):
     assert 0.85 < shares[-1] < 1
     assert MOST_KEPT / 3 <= len(last.forecast.kept) <= MOST_KEPT + 1
     if trace.job or trace.automatic:
-        taught = predict(trace.shape(), precedent_of([last.forecast.evidence], same_table=True))
+        taught = predict(trace.shape(), precedent_of([last.forecast.lesson], same_table=True))
         assert taught.remaining.likely == pytest.approx(trace.seconds, rel=0.35)
 
 

@@ -1,10 +1,11 @@
 from dataclasses import replace
 from datetime import timedelta
 from itertools import permutations
+from types import SimpleNamespace
 
 from sqlalchemy import func, select
 
-from pgvac.domain.history import Period, series
+from pgvac.domain.history import Figures, Period, outside_changes, series
 from pgvac.domain.logged import Imported, LoggedRun
 from pgvac.domain.progress import Sample
 from pgvac.domain.runs import advance
@@ -130,6 +131,13 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
     sweep(do, 201 * DAY)
     do(points.expire, at(200 * DAY))
     assert stored_points(do) == 0
+
+
+def test_a_change_is_pgvacs_own_only_if_made_about_then():
+    off = {"autovacuum_enabled": "false"}
+    own = [(at(0), Figures()), (at(DAY), Figures(dead_rows=1)), (at(2 * DAY), Figures(reloptions=off))]
+    made = [[SimpleNamespace(created_at=at(seconds), table=KEY, after=off)] for seconds in (9, 1.5 * DAY, 2 * DAY + 1)]
+    assert [len(outside_changes(own, one)) for one in made] == [1, 0, 0]
 
 
 def test_the_timeline_counts_runs_where_they_end_and_slots_while_they_last(do, lease):

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pgvac.api.callers import TheConsole, TheServer, Viewer
 from pgvac.api.shapes import Instant, Page
 from pgvac.domain.changes import Change
-from pgvac.domain.history import OutsideChange, Period, Point, outside_changes, series
+from pgvac.domain.history import SKEW, OutsideChange, Period, Point, outside_changes, series
 from pgvac.domain.problems import Invalid
 from pgvac.domain.slowness import IndexCost, index_costs
 from pgvac.domain.timeline import Slices
@@ -54,7 +54,7 @@ async def read_history(
     blackouts = await store.read(points.blackouts_in, server.id, database.oid, shown)
     own, of_database = await store.read(points.of_table, server.id, table.key, shown)
     # A change made just before the period is first seen within it.
-    reach = Period(min(own[0][0], shown.started_at), until) if own else shown
+    reach = Period(min(own[0][0], shown.started_at) - SKEW, until + SKEW) if own else shown
     made = await store.read(changes.affecting, server.id, table_id, reach)
     return History(
         since=shown.started_at,
@@ -62,7 +62,7 @@ async def read_history(
         points=series(own, of_database, blackouts, shown),
         blackouts=blackouts,
         runs=await store.read(timeline.of_table, server.id, table_id, shown, _SLICES),
-        changes=[change for change in made if change.created_at >= shown.started_at],
+        changes=[c for c in made if c.state == "applied" and shown.started_at <= c.created_at <= until],
         outside_changes=outside_changes(own, made),
     )
 

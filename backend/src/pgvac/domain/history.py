@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 from pgvac.domain.changes import Change
@@ -10,6 +10,8 @@ from pgvac.domain.reloptions import Edits
 from pgvac.domain.tables import Table
 
 MOST_POINTS = 720
+SKEW = timedelta(minutes=1)
+"""A change has the console's time, and a point the server's."""
 
 
 @dataclass(frozen=True)
@@ -79,14 +81,13 @@ def figures_of(table: Table) -> Figures:
 
 
 def outside_changes(own: Sequence[tuple[datetime, Figures]], made: Sequence[Change]) -> list[OutsideChange]:
-    """Newest first. Each of the changes that pgvac `made` accounts for the first sighting of its values after it."""
-    unseen = [(change.created_at, *edit) for change in made if change.table for edit in change.after.items()]
+    """Newest first. They are the differences between two points that no change `made` by pgvac accounts for."""
+    edits = [(change.created_at, edit) for change in made if change.table for edit in change.after.items()]
     found = []
-    for (_, was), (at, now) in pairwise(own):
+    for (was_at, was), (at, now) in pairwise(own):
         before, after = was.reloptions or {}, now.reloptions or {}
         differing = {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
-        ours = {(name, text) for made_at, name, text in unseen if made_at <= at}
-        unseen = [edit for edit in unseen if edit[0] > at or edit[1] not in differing]
+        ours = {edit for made_at, edit in edits if was_at - SKEW <= made_at <= at + SKEW} if differing else set()
         if theirs := {name: text for name, text in differing.items() if (name, text) not in ours}:
             found.append(OutsideChange(at, {name: before.get(name) for name in theirs}, theirs))
     return found[::-1]

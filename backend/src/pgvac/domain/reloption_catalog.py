@@ -208,5 +208,7 @@ _ALSO_READ = {
     "vacuum_cost_page_dirty",
     "vacuum_cost_page_hit",
     "vacuum_cost_page_miss",
+    "vacuum_failsafe_age",
+    "vacuum_multixact_failsafe_age",
 }
 SETTING_NAMES = sorted({name for option in _OPTIONS for name in option.settings} | _ALSO_READ)

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 async def _precedent(store: Store, server_id: str, key: TableKey) -> Precedent:
     own = await store.read(runs.estimated, server_id, str(key), _RUNS_OF_TABLE)
     earlier = own or await store.read(runs.estimated, server_id, None, _RUNS_OF_SERVER)
-    return precedent_of([run.forecast.evidence for run in earlier if run.forecast], same_table=bool(own))
+    return precedent_of([run.forecast.lesson for run in earlier if run.forecast], same_table=bool(own))
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class _Basis:
     precedent: Precedent
     job: VacuumOptions | None
     stored: tuple[Table, Database] | None = None
+    main_table: dict[str, str] | None = None
+    """The reloptions of a TOAST relation's table."""
     read_at: float = 0.0
     given_up: bool = False
 
@@ -51,7 +53,10 @@ class Estimator:
         if basis.stored and time.monotonic() - basis.read_at < _REREAD_S:
             return basis
         stored = await self._store.read(tables.find, self._server_id, run.progress.table)
-        return replace(basis, stored=stored, read_at=time.monotonic())
+        main = None
+        if stored and stored[0].kind == "toast" and stored[0].parent:
+            main = await self._store.read(tables.find, self._server_id, TableKey.parse(stored[0].parent.id))
+        return replace(basis, stored=stored, main_table=main[0].reloptions if main else None, read_at=time.monotonic())
 
     async def advance(self, running: Sequence[Run], before: Sequence[Run], found: Capabilities) -> list[Run]:
         """A vacuum gets no estimate until a sweep has seen its table and it has measured that table."""
@@ -65,16 +70,17 @@ class Estimator:
                 return run
             if not (basis.stored and (reading := basis.stored[1].reading)):
                 return run
-            shape = shape_of(
-                basis.stored[0],
-                reading,
-                found,
-                automatic=run.automatic,
-                job=basis.job,
-                pages=progress.counters.heap_blocks_total,
-                aggressive=progress.mode != "normal" if progress.mode else None,
-            )
             try:
+                shape = shape_of(
+                    basis.stored[0],
+                    reading,
+                    found,
+                    automatic=run.automatic,
+                    job=basis.job,
+                    pages=progress.counters.heap_blocks_total,
+                    aggressive=progress.mode != "normal" if progress.mode else None,
+                    main_table=basis.main_table,
+                )
                 return with_forecast(run, earlier.get(run.id), shape, basis.precedent, autovacuums)
             except (ArithmeticError, ValueError):
                 # Watching matters more than any estimate.

@@ -45,9 +45,11 @@ def page(conn: Connection, server_id: str, table_id: str | None, limit: int, off
 
 
 def affecting(conn: Connection, server_id: str, table_id: str, shown: Period) -> list[Change]:
-    """The latest that took effect on its settings in that time."""
+    """The latest that took effect on its settings in that time, or may have."""
     its = ((changes.c.kind == "reloptions") & (changes.c.table_id == table_id)) | (changes.c.kind == "settings")
-    query = select(changes).where(changes.c.server_id == server_id, its, changes.c.state == "applied")
+    query = select(changes).where(
+        changes.c.server_id == server_id, its, changes.c.state.in_(["applied", "unconfirmed"])
+    )
     query = query.where(changes.c.created_at.between(shown.started_at, shown.ended_at))
     return [
         _change(row) for row in conn.execute(query.order_by(changes.c.created_at.desc()).limit(_MOST_MARKED)).mappings()

@@ -64,7 +64,7 @@ Efforts = dict[Stage, Effort]
 
 def _pages(shape: Shape, stage: Stage, read: float, dirtied: float, rows: float, dead: float) -> Effort:
     rates = RATES[stage, shape.patched]
-    cached = min(shape.buffer_pages / 2 / max(shape.pages + sum(i.pages for i in shape.indexes), 1), 1)
+    cached = shape.cached_share
     seconds = read * rates.page + rows * rates.row + dead * rates.dead_row
     seconds += dirtied * rates.dirty_page * (1 if shape.logged else UNLOGGED_SHARE)
     return Effort(
@@ -83,8 +83,19 @@ def _most_read(shape: Shape) -> float:
     return shape.pages - skippable + touched(shape.changed_rows, skippable)
 
 
+def _read_of(shape: Shape, pages: float, most_read: float, changed: float, owed: float = 0) -> float:
+    """`changed` of them hold dead rows. `owed` are unskippable pages that the scan has not met where it might have."""
+    if not shape.indexes:
+        changed = touched((shape.dead_rows or 0) * most_read / max(_most_read(shape), 1), most_read)
+    return min(changed + (1 - shape.skippable_share) * max(pages - changed, 0) + owed, max(most_read, changed))
+
+
 def _read_so_far(shape: Shape, at: Position) -> float:
-    return max(at.scanned - at.skipped, 0)
+    return _read_of(shape, at.scanned, max(at.scanned - at.skipped, 0), pages_between(at.stretches, 0, at.scanned))
+
+
+def read_share(shape: Shape, at: Position) -> float:
+    return _read_so_far(shape, at) / max(_most_read(shape), 1)
 
 
 def _most_read_ahead(shape: Shape, at: Position) -> float:
@@ -94,11 +105,8 @@ def _most_read_ahead(shape: Shape, at: Position) -> float:
     return min(max(most - read, 0), pages_ahead)
 
 
-def _scan(shape: Shape, pages: float, most_read: float, dead: float, changed: float) -> Effort:
-    if not shape.indexes:
-        changed = touched((shape.dead_rows or 0) * most_read / max(_most_read(shape), 1), most_read)
+def _scan(shape: Shape, read: float, dead: float) -> Effort:
     # A page that the visibility map does not cover has changed since the last vacuum, and gets hint bits at least.
-    read = min(changed + (1 - shape.skippable_share) * max(pages - changed, 0), max(most_read, changed))
     return _shared(_pages(shape, "scan", read, read, read * shape.rows / max(shape.pages, 1), dead), shape.heap_workers)
 
 
@@ -113,8 +121,7 @@ def index(shape: Shape, one: IndexShape, dead: float) -> Effort:
         return Effort()
     # In an index that follows the heap, dead rows that lie together change few pages.
     reach = min(dead / shape.dead_density / max(shape.pages, 1), 1) if shape.dead_density else 1
-    first = one.oid == min(other.oid for other in shape.indexes)
-    in_order = 0 if one.method != "btree" else FIRST_IN_ORDER if first else OTHERS_IN_ORDER
+    in_order = 0 if one.method != "btree" else FIRST_IN_ORDER if one.oid == shape.oldest_index else OTHERS_IN_ORDER
     dirtied = in_order * touched(dead, one.pages * reach) + (1 - in_order) * touched(dead, one.pages)
     return _pages(shape, "indexes", one.pages, dirtied, shape.rows, dead)
 
@@ -186,7 +193,8 @@ def index_pass(shape: Shape, dead: float, earlier: int, at: Position | None = No
     pieces = [index(shape, one, dead) for one in _in_order(shape)]
     if earlier and sum(pieces, Effort()).seconds < _WITHIN_A_CHECKPOINT_S:
         # The first pass has put the pages' images in the WAL.
-        pieces = [index(replace(shape, logged=False), one, dead) for one in _in_order(shape)]
+        shape = replace(shape, logged=False)
+        pieces = [index(shape, one, dead) for one in _in_order(shape)]
     return _together(shape, [piece for _, piece in _left_of(shape, at, pieces)] if at else pieces)
 
 
@@ -252,7 +260,7 @@ def done(shape: Shape, at: Position, belief: Position) -> Efforts:
         heaps += _heap_part(shape, at, at.round_from, at.vacuumed if at.stage == "heap" else at.scanned)
     if at.stage == "cleanup":
         cleanup = _cleanup(shape, bool(found)) - _cleanup(shape, bool(found), at)
-    scanned = _scan(shape, at.scanned, _read_so_far(shape, at), found, pages_between(at.stretches, 0, at.scanned))
+    scanned = _scan(shape, _read_so_far(shape, at), found)
     return {"scan": scanned, "indexes": indexes, "heap": heaps, "cleanup": cleanup}
 
 
@@ -281,5 +289,6 @@ def left(shape: Shape, at: Position, dead_ahead: float) -> tuple[Efforts, int]:
         indexes += _passes(shape, room, passes, int(full)) + _passes(shape, rest, passes + int(full), rest >= 1)
         heaps += heap(shape, waiting, waiting_pages)
         passes += int(full) + (rest >= 1)
-    scanning = _scan(shape, pages_ahead, read_ahead, dead_ahead, changed_ahead)
+    owed = max((1 - shape.skippable_share) * at.scanned - _read_so_far(shape, at), 0)
+    scanning = _scan(shape, _read_of(shape, pages_ahead, read_ahead, changed_ahead, owed), dead_ahead)
     return {"scan": scanning, "indexes": indexes, "heap": heaps, "cleanup": _cleanup(shape, bool(passes))}, passes

@@ -22,6 +22,8 @@ _NAP_OVERRUN_MS = 0.1
 _NOMINAL_PRICE_S = 1e-5
 _LEAST_DOUBT_S = 0.3
 _TOO_EARLY_S = 0.15
+_TELLING_SLEEP_S = 10
+_TELLING_SHARE = 0.1
 _NORMAL = NormalDist()
 
 
@@ -53,6 +55,11 @@ class Forecast:
     position: Position = field(default_factory=Position)
     evidence: dict[Stage, Evidence] = field(default_factory=dict)
     priced: bool = True
+    """The throttle was known all along."""
+    elapsed_s: float = 0.0
+    slept_at_s: float | None = None
+    unslept_s: float = 0.0
+    """The sleep that the work since then should have cost."""
     outlook: Outlook | None = None
     share: float = 0.0
     """Of the whole run. It never falls, and stays under 1."""
@@ -60,6 +67,13 @@ class Forecast:
     earlier_runs: int = 0
     kept: tuple[Estimate, ...] = ()
     """Evenly spaced over the run so far."""
+
+    @property
+    def lesson(self) -> dict[Stage, Evidence]:
+        """For later runs. Sleep at an unknown price says nothing of theirs."""
+        if self.priced:
+            return self.evidence
+        return {stage: replace(seen, throttled_units=0) for stage, seen in self.evidence.items()}
 
 
 def _price(throttle: Throttle) -> float:
@@ -87,6 +101,10 @@ def _dead_ahead(shape: Shape, at: Position) -> tuple[float, float]:
     projected = found * pages_ahead / at.scanned
     if counted is None or counted < -0.02 * found:
         return projected, projected
+    read_share = effort.read_share(shape, at)
+    if read_share > _TELLING_SHARE and found < 0.02 * read_share * (counted + found):
+        # The rows that were counted cannot be removed yet.
+        return projected, counted
     return max(counted, 0), projected
 
 
@@ -125,7 +143,7 @@ def _outlook(
     stages = times(work)
     likely = sum(seconds for seconds, _ in stages.values())
     doubted = [effort.left(shape, at, otherwise)[0]]
-    if "indexes" not in evidence:
+    if not evidence.get("indexes", Evidence()).effort.seconds:
         doubted.append(effort.left(replace(shape, dead_density=0), at, dead_ahead)[0])
     others = [sum(seconds for seconds, _ in times(efforts).values()) for efforts in doubted]
     doubt_s = math.hypot(*(doubt for _, doubt in stages.values()), DRIFT * likely, _LEAST_DOUBT_S)
@@ -141,14 +159,31 @@ def predict(shape: Shape, precedent: Precedent) -> Outlook:
     return _outlook(effort.with_density(shape, Position()), Position(), {}, precedent, price)
 
 
+def _believed(price: float | None, seen: Forecast) -> float | None:
+    """A stock server's settings need not be those of the run: the failsafe drops them, and a reload may pass it by."""
+    if seen.unslept_s > _TELLING_SLEEP_S:
+        return 0.0
+    sleeps = seen.slept_at_s is not None and seen.elapsed_s - seen.slept_at_s < _TELLING_SLEEP_S
+    return None if sleeps and not price else price
+
+
+def _unwatched(before: Forecast, at: Position, seconds: float) -> dict[Stage, Evidence]:
+    """A step that has outlasted the gap has spent it like its time before."""
+    evidence = {stage: replace(seen, pending=Time(), blind=False) for stage, seen in before.evidence.items()}
+    seen = before.evidence.get(at.stage, Evidence())
+    if at == before.position and seen.pending.seconds > 0:
+        evidence[at.stage] = replace(seen, pending=seen.pending * (1 + seconds / seen.pending.seconds))
+    elif at.stage in ("indexes", "cleanup"):
+        evidence[at.stage] = replace(seen, pending=Time(), blind=True)
+    return evidence
+
+
 def _learn(
-    before: Forecast, shape: Shape, at: Position, interval: Interval, price: float | None
+    before: Forecast, at: Position, gained: Mapping[Stage, Effort], interval: Interval, price: float | None
 ) -> dict[Stage, Evidence]:
     """Sets the time since the last sample against the work that was done in it."""
-    was, now = effort.done(shape, before.position, at), effort.done(shape, at, at)
     paid = _NOMINAL_PRICE_S if price is None else price
     spent = Time(interval.awake_s, interval.asleep_s, interval.asleep_s / paid if paid else 0)
-    gained = {stage: now[stage] - was[stage] for stage in STAGES}
     crossed = (before.position.stage, before.position.rounds) != (at.stage, at.rounds)
     shares: dict[Stage, float] = {at.stage: 1.0}
     if crossed:
@@ -162,11 +197,13 @@ def _learn(
     for stage, share in shares.items():
         seen = evidence.get(stage, Evidence())
         pending = seen.pending + spent * share
-        if gained[stage].seconds > 0 or stage != at.stage:
+        if gained[stage].seconds <= 0 and stage == at.stage:
+            evidence[stage] = replace(seen, pending=pending)
+        elif seen.blind:
+            evidence[stage] = replace(seen, pending=Time(), blind=False)
+        else:
             throttled = seen.throttled_units + gained[stage].units * bool(paid)
             evidence[stage] = Evidence(seen.effort + gained[stage], seen.time + pending, throttled)
-        else:
-            evidence[stage] = replace(seen, pending=pending)
     return evidence
 
 
@@ -188,7 +225,8 @@ def advance(
 ) -> Forecast:
     """`interval` is the time since `before`, or None if that was not watched."""
     last = before or Forecast()
-    at = position_of(progress, lanes, last.position, round(shape.pages * shape.skippable_share))
+    passed_s = max(elapsed_s - last.elapsed_s, 0)
+    at = position_of(progress, lanes, last.position, shape.visible_pages, passed_s)
     if not before and elapsed_s < _TOO_EARLY_S:
         # After so short a first step, the next would look like a jump over skipped pages.
         at = Position()
@@ -200,21 +238,26 @@ def advance(
         index_cleanup="off" if progress.mode == "failsafe" else shape.index_cleanup,
     )
     price = _price_now(shape, progress, autovacuums)
+    seen = replace(last, elapsed_s=elapsed_s, position=at, workers=workers, earlier_runs=precedent.runs)
     if interval and before:
-        evidence = _learn(last, shape, at, interval, price)
-    else:
-        evidence = {stage: replace(seen, pending=Time()) for stage, seen in last.evidence.items()}
+        was, now = effort.done(shape, last.position, at), effort.done(shape, at, at)
+        gained = {stage: now[stage] - was[stage] for stage in STAGES}
+        if interval.asleep_s:
+            seen = replace(seen, slept_at_s=elapsed_s, unslept_s=0)
+        else:
+            seen = replace(seen, unslept_s=last.unslept_s + sum(gained.values(), Effort()).units * (price or 0))
+    price = price if progress.cost else _believed(price, seen)
+    evidence = _learn(last, at, gained, interval, price) if interval and before else _unwatched(last, at, passed_s)
     outlook = _outlook(shape, at, evidence, precedent, price)
     likely_s = max(outlook.remaining.likely, _LEAST_DOUBT_S)
     if interval and before:
         # What is left of the bar is spread over what is left of the time, so a longer estimate only slows it.
         worked_s = interval.awake_s + interval.asleep_s
         share = last.share + (1 - last.share) * worked_s / (worked_s + likely_s)
-    elif price is None:
-        # No sample has shown yet whether it sleeps, so the time left may be far too short.
-        share = effort.share_done(shape, at, _dead_ahead(shape, at)[0])
     else:
-        share = elapsed_s / (elapsed_s + likely_s)
+        # Time that was not watched may have been spent blocked.
+        share = effort.share_done(shape, at, _dead_ahead(shape, at)[0])
     share = max(min(share, 0.99), last.share)
     kept = _keep(last.kept, Estimate(elapsed_s, outlook.remaining, share))
-    return Forecast(at, evidence, price is not None, outlook, share, workers, precedent.runs, kept)
+    priced = last.priced and price is not None
+    return replace(seen, evidence=evidence, priced=priced, outlook=outlook, share=share, kept=kept)

@@ -54,6 +54,8 @@ class Evidence:
     """The part of the effort's units that had a price."""
     pending: Time = field(default_factory=Time)
     """Spent since the server last showed any progress."""
+    blind: bool = False
+    """The step under way began unwatched, so its time is not known."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ def precedent_of(earlier: Sequence[Mapping[Stage, Evidence]], same_table: bool) 
         for stage, seen in evidence.items():
             if seen.time.awake_s >= _ENOUGH_TO_REMEMBER_S and seen.effort.seconds > 0:
                 seconds.setdefault(stage, []).append(math.log(seen.time.awake_s / seen.effort.seconds))
-            if seen.time.asleep_s >= _ENOUGH_TO_REMEMBER_S and seen.throttled_units > 0 and same_table:
+            paid = min(seen.time.units, seen.throttled_units) > 0
+            if seen.time.asleep_s >= _ENOUGH_TO_REMEMBER_S and paid and same_table:
                 units.setdefault(stage, []).append(math.log(seen.time.units / seen.throttled_units))
     overall = median(log for logs in seconds.values() for log in logs) if seconds else 0.0
     return Precedent(

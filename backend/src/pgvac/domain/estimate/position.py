@@ -22,6 +22,8 @@ _FULL_ENOUGH = 0.06
 _COUNTING_LAG = 256
 _JUMP = 4
 _LEAST_JUMP = 0.02
+_MOST_READ_A_SECOND = 1_500_000
+_LONGEST_STEP_S = 1.5
 
 
 @dataclass(frozen=True)
@@ -67,19 +69,24 @@ def _index_shares(progress: Progress, lanes: Sequence[Lane], before: dict[int, f
     return shares
 
 
-def _jumped(before: Position, scanned: int, total: int) -> tuple[int, int]:
+def _jumped(before: Position, scanned: int, total: int, skippable: int, seconds: float) -> tuple[int, int]:
     """The blocks skipped so far, and the stride."""
     step, stride = scanned - before.scanned, before.stride
-    if step <= 0:
+    if step > _MOST_READ_A_SECOND * max(seconds, 0.25):
+        return before.skipped + step - stride, stride
+    if step <= 0 or seconds > _LONGEST_STEP_S:
         return before.skipped, stride
     shorter, longer = sorted((step, stride))
     first_was_longer = stride == before.scanned
     if shorter and longer > max(_JUMP * shorter, _LEAST_JUMP * total) and (step > stride or first_was_longer):
-        return before.skipped + longer - shorter, min(step, 2 * stride)
+        return max(min(before.skipped + longer - shorter, skippable), before.skipped), min(step, 2 * stride)
     return before.skipped, step if first_was_longer else max(step, stride * 3 // 4)
 
 
-def position_of(progress: Progress, lanes: Sequence[Lane], before: Position, skippable: int) -> Position:
+def position_of(
+    progress: Progress, lanes: Sequence[Lane], before: Position, skippable: int, seconds: float
+) -> Position:
+    """That many `seconds` after `before`, in a table with at most that many `skippable` pages."""
     counters, stage = progress.counters, stage_of(progress)
     scanned, passes = counters.heap_blocks_scanned or 0, counters.index_passes or 0
     rounds = max(passes - (stage in ("heap", "cleanup")), 0)
@@ -95,8 +102,7 @@ def position_of(progress: Progress, lanes: Sequence[Lane], before: Position, ski
     lag = _COUNTING_LAG * (len(progress.workers) + 1) if progress.workers and stage == "scan" else 0
     # Rounds that ended between two samples took their share of the blocks.
     began = scanned - round((scanned - before.scanned) * min(found / new_rows, 1)) if new_rows > 0 else scanned
-    skipped, stride = _jumped(before, scanned, counters.heap_blocks_total or 0)
-    skipped = max(min(skipped, skippable), before.skipped)
+    skipped, stride = _jumped(before, scanned, counters.heap_blocks_total or 0, skippable, seconds)
     jump = (skipped - before.skipped) * (stride > before.stride)
     same_step = same_round and stage == before.stage
     return Position(
