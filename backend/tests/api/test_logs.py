@@ -34,8 +34,10 @@ def test_a_log_adds_the_past_joins_what_was_seen_and_adds_nothing_twice(flavour,
     pg.outlive_snapshots()
     pg.sql("ALTER TABLE watched SET (autovacuum_enabled = true, autovacuum_vacuum_cost_limit = 1)")
     console.table("watched", where=lambda table: table["vacuums"]["auto_count"])
-    [seen] = console.runs(1, table_id=table["id"], outcome="succeeded")["items"]
-    assert (seen["sources"], seen["record"]) == (["samples", "counter"], None)
+    # Either source can tell of the end first.
+    until(lambda: [run["sources"] for run in console.runs(table_id=table["id"])["items"]] == [["samples", "counter"]])
+    [seen] = console.runs(table_id=table["id"])["items"]
+    assert (seen["outcome"], seen["record"]) == ("succeeded", None)
     until(lambda: 'analyze of table "app.public.watched"' in pg.log.read_text())
     log = pg.log.read_bytes()
 

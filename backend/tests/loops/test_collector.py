@@ -72,7 +72,7 @@ def test_hostile_defaults_change_nothing(flavour, new_pg, new_console):
         "standard_conforming_strings": "off",
         "default_transaction_read_only": "on",
         "statement_timeout": "500",
-        "idle_session_timeout": "200",
+        "idle_session_timeout": "900",  # Under the second between samples, yet time enough to send a first query.
     } | ({"transaction_timeout": "1000"} if pg.major >= 17 else {})
     pg.admin(*(f"ALTER ROLE {role} SET {n} = {v}" for role in ("watcher", "owner") for n, v in defaults.items()))
     console = new_console(pg).ready()
