@@ -41,8 +41,7 @@ beside_console_suites = $(call with,build test pooler python node browser $(2)) 
 	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
 test:
-	@$(call beside_console_suites,sh -ec 'for flavor in stock patched checked; do patches/bindir $$flavor >/dev/null; done')
-	patches/check
+	@$(call beside_console_suites,patches/check)
 
 test-full: export PGVAC_TEST_VERSIONS := 14 15 16 17
 test-full:

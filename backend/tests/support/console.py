@@ -1,5 +1,6 @@
 """The real `pgvac serve`, as a process, with an admin's client."""
 
+import functools
 import os
 import re
 import signal
@@ -63,7 +64,7 @@ class Console:
         [server] = self.get("/servers")["items"]
         return server
 
-    @property
+    @functools.cached_property
     def base(self):
         return f"/servers/{self.server['id']}"
 

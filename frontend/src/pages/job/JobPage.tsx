@@ -52,11 +52,17 @@ function Runs({ job }: { job: Job }): ReactNode {
   const worthACard = (run: Run): boolean =>
     run.outcome !== "skipped" && (run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1);
   const runs = [...ended.toReversed(), ...running].filter(worthACard);
-  return runs.map((run) => (
-    <SmoothHeight key={run.id}>
-      <RunCard run={run} stale={stale} asked={job.options.parallel} />
-    </SmoothHeight>
-  ));
+  const saidByItsCard = job.steps.length === 1 && runs.some((run) => run.slowness?.horizon);
+  return (
+    <>
+      {!saidByItsCard && <KeptRows job={job} />}
+      {runs.map((run) => (
+        <SmoothHeight key={run.id}>
+          <RunCard run={run} stale={stale} asked={job.options.parallel} />
+        </SmoothHeight>
+      ))}
+    </>
+  );
 }
 
 export function JobPage(): ReactNode {
@@ -77,7 +83,6 @@ export function JobPage(): ReactNode {
             }
             actions={job.ended_at === null && <CancelJob jobId={job.id} />}
           />
-          <KeptRows job={job} />
           <Runs job={job} />
           <Steps job={job} />
           <Panel title="SQL">
