@@ -34,7 +34,7 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     const run = page.getByRole("main");
     await expect(run.getByRole("heading", { name: "public.invoices", level: 1 })).toBeVisible();
     await expect(run).toContainText("Succeeded");
-    await expect(run).toContainText("its speed was changed by hand, and it ended with no throttle");
+    await expect(run).toContainText("Its speed was changed by hand, and it ended with no throttle");
     await expect(run.getByRole("listitem", { name: /Leader|Worker/ })).toHaveCount(3);
     await expectAccessible(page);
   });

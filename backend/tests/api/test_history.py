@@ -118,7 +118,8 @@ def test_an_estimate_follows_the_throttle_and_is_kept(pg, console, name):
         shares.extend([run["estimate"]["share"]] if run else [])
         return run if run and where(run) else None
 
-    run = until(lambda: estimated(lambda run: True))
+    # The very first estimate has no pace to go by.
+    run = until(lambda: estimated(lambda run: run["counters"]["heap_blocks_scanned"] >= 50))
     remaining = run["remaining_seconds"]
     assert 0 < remaining["low"] <= remaining["likely"] <= remaining["high"]
     if pg.patched:

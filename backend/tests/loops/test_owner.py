@@ -1,5 +1,6 @@
 """Consoles that share a PostgreSQL store."""
 
+import os
 import signal
 
 from tests.support.console import SLOW
@@ -35,7 +36,7 @@ def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
                 "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'INSERT%' AND wait_event_type = 'Lock'"
             )
         )
-        first.process.send_signal(signal.SIGSTOP)
+        os.kill(first.process.pid, signal.SIGSTOP)
     try:
         assert second.job(job_id)["state"] == "interrupted"
         until(lambda: pg.vacuum_pid("t") is None, timeout=10)

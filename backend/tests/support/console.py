@@ -4,12 +4,12 @@ import functools
 import os
 import re
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import httpx2
 
+from tests.support.forked import start_pgvac
 from tests.support.waiting import until
 
 PGVAC = Path(sys.executable).with_name("pgvac")
@@ -28,15 +28,10 @@ class Console:
         self.data_dir = data_dir
         data_dir.mkdir(exist_ok=True)
         self._log = data_dir / "output.log"
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [PGVAC, "serve", "--port", "0", "--data-dir", data_dir, *arguments],
-                stdout=log,
-                stderr=log,
-                env=clean_env(PGVAC_ADMIN_TOKEN=ADMIN_TOKEN, **env or {}),
-            )
-        until(lambda: " is at http" in self.output or self.process.poll() is not None, timeout=120)
-        assert self.process.poll() is None, self.output
+        command = ["serve", "--port", "0", "--data-dir", data_dir, *arguments]
+        self.process = start_pgvac(command, clean_env(PGVAC_ADMIN_TOKEN=ADMIN_TOKEN, **env or {}), self._log)
+        until(lambda: " is at http" in self.output or not self.process.is_alive(), timeout=120)
+        assert self.process.is_alive(), self.output
         self.url = re.search(r"is at (\S+)", self.output)[1]
         self.http = self.client(ADMIN_TOKEN)
 
@@ -49,10 +44,12 @@ class Console:
         return self._log.read_text()
 
     def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
-        code = self.process.wait(30)
+        if self.process.is_alive():
+            os.kill(self.process.pid, how)
+        self.process.join(30)
+        assert not self.process.is_alive()
         self.http.close()
-        return code
+        return self.process.exitcode
 
     def get(self, path, **params):
         response = self.http.get(path, params=params)

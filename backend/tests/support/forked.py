@@ -1,0 +1,27 @@
+"""Runs the `pgvac` command in a fork of a process that has imported it, which saves seconds at each start."""
+
+import multiprocessing
+import os
+import sys
+
+import pgvac.cli
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["pgvac.cli"])
+
+
+def _run(arguments, env, log):
+    output = os.open(log, os.O_WRONLY)
+    os.dup2(output, sys.stdout.fileno())
+    os.dup2(output, sys.stderr.fileno())
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv = ["pgvac", *map(str, arguments)]
+    pgvac.cli.main()
+
+
+def start_pgvac(arguments, env, log):
+    log.write_text("")
+    process = _context.Process(target=_run, args=(arguments, env, log), daemon=True)
+    process.start()
+    return process
