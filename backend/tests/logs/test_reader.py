@@ -53,7 +53,12 @@ def test_every_format_and_prefix_gives_what_the_server_did(logs):
 
 
 def test_a_vacuum_has_one_key_in_all_formats(logs):
-    assert len({tuple(keys(data)) for data in logs.files.values()}) == 1
+    for one, *others in zip(*(read(data)[0] for data in logs.files.values()), strict=True):
+        for other in others:
+            # The server reads the clock anew for %t, which may by then be in another second.
+            straddles = abs(int(one.ended_at.timestamp()) - int(other.ended_at.timestamp())) == 1
+            assert abs(one.ended_at - other.ended_at) < timedelta(seconds=1.5)
+            assert log_key("server", one) == log_key("server", other) or straddles
 
 
 @pytest.mark.parametrize(
