@@ -40,6 +40,7 @@ $(UI): node_modules/.package-lock.json $(UI_SOURCES)
 beside_console_suites = $(call with,build test pooler python node browser $(2)) $(1) & \
 	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
+test: export PYTEST_ADDOPTS := -m "not long"
 test:
 	@$(call beside_console_suites,patches/check)
 

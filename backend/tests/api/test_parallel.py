@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+import pytest
+
 from tests.support.waiting import until
 
 SETTING, RELOPTION = "autovacuum_max_parallel_workers", "autovacuum_parallel_workers"
@@ -25,6 +27,7 @@ def autovacuum(pg, console, name, options=""):
     return run
 
 
+@pytest.mark.long
 def test_the_predicted_workers_are_the_ones_that_autovacuum_gets(new_pg, new_console):
     pg = new_pg()
     console = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions").ready()

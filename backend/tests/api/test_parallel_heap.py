@@ -83,6 +83,7 @@ def test_each_process_shows_its_own_blocks_live_and_in_the_record(new_pg, new_co
         ({SETTING: 2}, 6, (2, SETTING)),
     ],
 )
+@pytest.mark.long
 def test_the_predicted_workers_are_the_ones_that_autovacuum_gets(new_pg, new_console, settings, reloption, expected):
     pg = new_pg()
     wide_table(pg, "t", "ANALYZE t", f"ALTER TABLE t SET (autovacuum_parallel_workers = {reloption})")

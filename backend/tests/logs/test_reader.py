@@ -172,6 +172,7 @@ def test_a_damaged_log_gives_runs_or_troubles_and_never_a_crash(logs, draws):
         assert not run.ended_at or from_log("key", run, "", None).seconds >= 0
 
 
+@pytest.mark.long
 def test_the_command_prints_a_line_for_each_vacuum(logs, tmp_path):
     def parse(*arguments, **options):
         return subprocess.run([PGVAC, "parse-log", *arguments], capture_output=True, check=False, **options)

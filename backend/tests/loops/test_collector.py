@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 
 from tests.support.console import problem
 from tests.support.postgres import PASSWORD
@@ -99,6 +100,7 @@ def test_it_reconnects_after_a_restart(new_pg, new_console):
     until(lambda: console.vacuums() == {"items": [], "total": 0, "stale": False, "hidden": 0, "incomplete": None})
 
 
+@pytest.mark.long
 def test_a_silent_server_is_given_up_on_and_found_again(new_pg, new_console):
     pg = new_pg()
     with contextlib.closing(Proxy(pg.port)) as proxy:

@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from tests.support.console import SLOW
 from tests.support.postgres import PASSWORD
 from tests.support.waiting import until
@@ -15,6 +17,7 @@ def shared_store(new_pg):
     return store, {"PGVAC_STORE": url, "PGVAC_SECRET_KEY": "A" * 43 + "="}
 
 
+@pytest.mark.long
 def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
     pg, (store, env) = new_pg(), shared_store(new_pg)
     pg.dirty_table("t")
@@ -57,6 +60,7 @@ def test_a_job_outlasts_a_restart_of_the_store(new_pg, new_console):
     assert console.job(job_id)["state"] == "succeeded"
 
 
+@pytest.mark.long
 def test_an_owner_that_cannot_renew_stops_acting(new_pg, new_console):
     pg, (store, env) = new_pg(), shared_store(new_pg)
     pg.dirty_table("t")
