@@ -41,7 +41,7 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
 
   await test.step("both changes are in the audit trail", async () => {
     await openTable(page, "public.invoices");
-    await expect(page.getByText("Autovacuum would use 2 workers.")).toBeVisible();
+    await expect(page.getByText("Autovacuum would use 2 workers on its indexes.")).toBeVisible();
     await page.getByRole("tab", { name: "Changes" }).click();
     const rows = page.getByRole("table", { name: "Changes" }).getByRole("row", { name: /cost_delay_ms/ });
     await expect(rows.first()).toContainText(/cost_delay_ms 100 → 0.*by demo.*Applied/);

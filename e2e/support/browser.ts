@@ -24,7 +24,8 @@ export async function enterDemo(page: Page, url = "/"): Promise<void> {
 
 export async function expectAccessible(page: Page): Promise<void> {
   await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
-  // Contrast cannot be judged while something fades in.
+  // Contrast cannot be judged while something fades, and a notification starts to fade whenever its time is up.
+  await expect(page.locator(".mantine-Notification-root")).toHaveCount(0);
   await page.waitForFunction(() =>
     document.getAnimations().every((a) => (a as CSSTransition).transitionProperty !== "opacity"),
   );
