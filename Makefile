@@ -81,7 +81,7 @@ test-e2e: setup
 
 # The same story against a running `docker compose up`.
 test-compose: setup
-	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test story
+	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test /story.spec
 
 bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs
 

@@ -77,7 +77,8 @@ test("the server's own log is uploaded, twice", async ({ page }) => {
   demoSql("ALTER SYSTEM SET log_autovacuum_min_duration = 0");
   demoSql("SELECT pg_reload_conf()");
   const log = () => readFileSync(`${demoSql("SHOW data_directory")}/../server.log`);
-  await expect.poll(() => log().includes("system usage"), { timeout: 120_000 }).toBe(true);
+  // Only the entry of a finished vacuum has this line.
+  await expect.poll(() => log().includes("tuples: "), { timeout: 120_000 }).toBe(true);
   await enterDemo(page);
   await page.getByRole("link", { name: "Runs", exact: true }).click();
   await page.getByRole("button", { name: "Import logs" }).click();
