@@ -1,6 +1,7 @@
 """Server logs: uploading one, and the state of a followed folder."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
@@ -18,6 +19,7 @@ from pgvac.store import log_files
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["logs"])
 _SILENCE_S = 60
+_PIECE_BYTES = 2 << 20
 _FOLLOWED_WITHIN = timedelta(minutes=10)
 _BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string"}}}}}
 
@@ -31,6 +33,17 @@ class LogResult:
 @dataclass(frozen=True)
 class LogState:
     following: Following | None
+
+
+async def _pieces(request: Request) -> AsyncIterator[bytes]:
+    """Each piece goes to a thread and back, which costs too much for the small ones that the network delivers."""
+    body, parts, size = request.stream(), [], 0
+    while data := await asyncio.wait_for(anext(body), _SILENCE_S):
+        parts.append(data)
+        if (size := size + len(data)) >= _PIECE_BYTES:
+            yield b"".join(parts)
+            parts, size = [], 0
+    yield b"".join(parts)
 
 
 @router.post("/logs", openapi_extra=_BODY)
@@ -51,9 +64,8 @@ async def import_log(
         raise Conflict("Another log is being imported for this server.", "Wait for it to end.")
     console.importing.add(server.id)
     try:
-        body = request.stream()
-        while data := await asyncio.wait_for(anext(body), _SILENCE_S):
-            await importing.feed(data)
+        async for piece in _pieces(request):
+            await importing.feed(piece)
         return LogResult(await importing.finish(), importing.imported)
     except (ClientDisconnect, TimeoutError):
         raise Invalid("The upload stopped before its end.", "Send it again; nothing is imported twice.") from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import signal
 import socket
 from collections.abc import Coroutine, Generator
@@ -45,6 +46,8 @@ async def host(app: FastAPI, hub: Hub, listener: socket.socket) -> None:
     server = _WebServer(
         uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5)
     )
+    # What is loaded by now stays for good, and every full collection would stop the console to walk through it.
+    gc.freeze()
     serving = asyncio.create_task(server.serve([listener]))
     try:
         await asyncio.shield(serving)

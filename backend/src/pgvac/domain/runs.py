@@ -101,12 +101,17 @@ def id_from_server(server_id: str, server_run_id: int) -> str:
     return hashlib.blake2b(f"{server_id} {server_run_id}".encode(), digest_size=12).hexdigest()
 
 
+def relation_of(table: Table) -> Relation:
+    toast_of = table.parent if table.kind == "toast" else None
+    return Relation(table.schema, table.name, toast_of, table.indexes, table.shared)
+
+
 def with_names(run: Run, table: Table) -> Run:
     """Adds what the run lacks. Names that it has stay, since the table may have been renamed since."""
-    toast_of = table.parent if table.kind == "toast" else None
-    had = run.relation or Relation(table.schema, table.name, toast_of, ())
-    indexes = {index.oid: index for index in (*table.indexes, *had.indexes)}
-    relation = replace(had, toast_of=had.toast_of or toast_of, indexes=tuple(indexes.values()), shared=table.shared)
+    now = relation_of(table)
+    had = run.relation or now
+    indexes = {index.oid: index for index in (*now.indexes, *had.indexes)}
+    relation = replace(had, toast_of=had.toast_of or now.toast_of, indexes=tuple(indexes.values()), shared=now.shared)
     return replace(run, relation=relation)
 
 

@@ -9,13 +9,14 @@ from pgvac.domain.lanes import Lane
 from pgvac.domain.logged import LoggedRun
 from pgvac.domain.progress import UNKNOWN_PID, Counters, Process, Progress
 from pgvac.domain.ring import Gap
-from pgvac.domain.runs import Relation, Run, with_names
+from pgvac.domain.runs import Relation, Run, relation_of, with_names
 from pgvac.domain.sightings import NO_TABLE
 from pgvac.domain.tables import Difference, Maintenance, Table, TableKey
 
 MOST_COUNTED = 5000
 """In one sweep, besides each table's last. The rest, after a long absence, become a gap with their number."""
 _NO_COUNTERS = Counters(*[None] * len(fields(Counters)))
+_NO_LANES = (Lane(None, ()),)
 _NEVER = Maintenance(None, None, 0, 0)
 # PostgreSQL 14 shows a count up to half a second late.
 _COUNTERS_LAG = timedelta(seconds=1)
@@ -45,7 +46,9 @@ def log_key(server_id: str, logged: LoggedRun) -> str:
     assert logged.ended_at
     record = logged.record
     facts = record.outcome, record.oldest_xmin, record.tuples_removed, record.buffer_hits, record.wal_bytes
-    return _digest(server_id, logged.relation, int(logged.ended_at.timestamp()), logged.elapsed_seconds, facts)
+    digest = _digest(server_id, logged.relation, logged.elapsed_seconds, facts)
+    # With the time first, an import appends to the store's indexes instead of writing all over them.
+    return f"{int(logged.ended_at.timestamp()):09x}{digest[:15]}"
 
 
 def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) -> Run:
@@ -70,7 +73,7 @@ def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) ->
     if len(names) != logged.parts:
         names = [logged.relation]
     *_, named_database, schema, name = "", "", *names
-    run = Run(
+    return Run(
         id=key,
         progress=_progress(
             table.key if table else NO_TABLE,
@@ -85,17 +88,16 @@ def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) ->
         start_uncertain=False,
         observed_at=end,
         ended_at=end,
-        lanes=(Lane(None, ()),),
+        lanes=_NO_LANES,
         working_s=0 if record.delay_ms is None else seconds,
         asleep_s=(record.delay_ms or 0) / 1000,
-        relation=None if table else Relation(schema, name, None, ()),
+        relation=relation_of(table) if table else Relation(schema, name, None, ()),
         record=record,
         sources=("log",),
         ended_between=(end, end + timedelta(seconds=logged.resolution_s)) if logged.resolution_s >= 1 else None,
         timed=logged.elapsed_seconds is not None,
         log_key=key,
     )
-    return with_names(run, table) if table else run
 
 
 def _new_vacuums(before: Maintenance, now: Maintenance) -> Iterator[tuple[str, int, datetime | None, datetime]]:
@@ -119,7 +121,7 @@ def _counted(difference: Difference, with_shared: bool) -> Iterator[tuple[Run, i
         for started_by, count, was_at, at in _new_vacuums(had, table.vacuums):
             since = min(max(earlier.at - _COUNTERS_LAG, was_at or earlier.at - _COUNTERS_LAG), at)
             progress = _progress(table.key, difference.database.name, at, started_by, None, None, _NO_COUNTERS)
-            last = Run("", progress, at, False, at, at, (Lane(None, ()),), 0, 0, sources=("counter",), timed=False)
+            last = Run("", progress, at, False, at, at, _NO_LANES, 0, 0, sources=("counter",), timed=False)
             yield with_names(last, table), count - 1, since
 
 

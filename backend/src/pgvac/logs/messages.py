@@ -45,6 +45,11 @@ _FIELDS = {
         "system usage": r".*elapsed: (?P<elapsed_s>%) s",
     }.items()
 }
+_TYPES = {
+    name: str if name == "oldest_xmin" else float if name.endswith(("_ms", "_s")) else int
+    for pattern in _FIELDS.values()
+    for name in pattern.groupindex
+}
 _NOT_KEPT = (
     "new relfrozenxid",
     "new relminmxid",
@@ -61,17 +66,15 @@ class Incomplete(Exception):
     """It begins as a vacuum's summary does, but is none."""
 
 
-def _value(name: str, text: str) -> float | str:
-    return text if name == "oldest_xmin" else float(text) if name.endswith(("_ms", "_s")) else int(text)
-
-
 def _summary(entry: Entry, head: re.Match[str], at: datetime | None, resolution_s: float) -> LoggedRun:
     found: dict[str, Any] = {"outcome": "succeeded", "index_passes": int(head[5])}
     indexes, workers, unknown, failsafe = [], [], [], False
     for line in entry.message[head.end() :].split("\n"):
         label, _, rest = line.partition(": ")
         if (pattern := _FIELDS.get(label)) and (match := pattern.match(rest)):
-            found |= {name: _value(name, text) for name, text in match.groupdict().items() if text}
+            for name, text in match.groupdict().items():
+                if text:
+                    found[name] = _TYPES[name](text)
         elif match := _INDEX.match(line):
             indexes.append(LoggedIndex(match[1], int(match[2])))
         elif label == "parallel workers" and (match := _WORKERS.search(rest)):
