@@ -9,7 +9,7 @@ from pgvac.domain.lanes import Lane
 from pgvac.domain.logged import LoggedRun
 from pgvac.domain.progress import UNKNOWN_PID, Counters, Process, Progress
 from pgvac.domain.ring import Gap
-from pgvac.domain.runs import Relation, Run, relation_of, with_names
+from pgvac.domain.runs import Relation, Run, relation_of
 from pgvac.domain.sightings import NO_TABLE
 from pgvac.domain.tables import Difference, Maintenance, Table, TableKey
 
@@ -121,8 +121,9 @@ def _counted(difference: Difference, with_shared: bool) -> Iterator[tuple[Run, i
         for started_by, count, was_at, at in _new_vacuums(had, table.vacuums):
             since = min(max(earlier.at - _COUNTERS_LAG, was_at or earlier.at - _COUNTERS_LAG), at)
             progress = _progress(table.key, difference.database.name, at, started_by, None, None, _NO_COUNTERS)
-            last = Run("", progress, at, False, at, at, _NO_LANES, 0, 0, sources=("counter",), timed=False)
-            yield with_names(last, table), count - 1, since
+            relation = relation_of(table)
+            last = Run("", progress, at, False, at, at, _NO_LANES, 0, 0, relation, sources=("counter",), timed=False)
+            yield last, count - 1, since
 
 
 def from_counters(server_id: str, difference: Difference, with_shared: bool) -> tuple[list[Run], list[Gap]]:
