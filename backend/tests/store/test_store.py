@@ -34,6 +34,16 @@ def job(job_id, seconds=0):
     return Job(job_id, "s", "vacuum", "queued", VacuumOptions(parallel=2), (step,), "me", at(seconds), None, None, None)
 
 
+def test_a_read_does_not_see_what_is_written_while_it_lasts(store, do, lease):
+    def twice(conn):
+        before = jobs.page(conn, "s", None, 10, 0)
+        do(jobs.add, job("a"))
+        return before, jobs.page(conn, "s", None, 10, 0)
+
+    before, after = asyncio.run(store.read(twice))
+    assert before == after == ([], 0)
+
+
 def test_the_migrations_give_the_schema_and_can_run_again(url, do):
     assert do(lambda conn: compare_metadata(MigrationContext.configure(conn), metadata)) == []
     Store(url).close()

@@ -21,6 +21,16 @@ class Slices:
     most_slots: list[int]
 
 
+@dataclass(frozen=True)
+class Tally:
+    """Of the runs that ended in one slice."""
+
+    number: int
+    runs: int
+    unfinished: int
+    automatic: int
+
+
 def _slots(
     busy: Sequence[tuple[float, float]], start_s: float, width_s: float, count: int
 ) -> tuple[list[float], list[int]]:
@@ -50,17 +60,18 @@ def _slots(
     return means, peaks
 
 
-def slices_of(
-    ended: Iterable[tuple[float, bool, str | None]], busy: Sequence[tuple[float, float]], shown: Period, count: int
-) -> Slices:
-    """Takes each run's end, whether it was automatic and its outcome, and each autovacuum's end and duration."""
-    start_s = shown.started_at.timestamp()
-    end_s = shown.ended_at.timestamp()
-    width_s = max(end_s - start_s, 0.001) / count
+def width_of(shown: Period, count: int) -> float:
+    return max((shown.ended_at - shown.started_at).total_seconds(), 0.001) / count
+
+
+def slices_of(ended: Iterable[Tally], busy: Sequence[tuple[float, float]], shown: Period, count: int) -> Slices:
+    """`busy` has each autovacuum's end and duration."""
+    width_s = width_of(shown, count)
     automatic, manual, unfinished = ([0] * count for _ in range(3))
-    for ended_s, by_itself, outcome in ended:
-        if ended_s > end_s:
-            continue
-        kind = unfinished if outcome not in (None, "succeeded") else automatic if by_itself else manual
-        kind[min(max(int((ended_s - start_s) / width_s), 0), count - 1)] += 1
-    return Slices(width_s, automatic, manual, unfinished, *_slots(busy, start_s, width_s, count))
+    for tally in ended:
+        # The period includes its last moment.
+        number = min(max(tally.number, 0), count - 1)
+        automatic[number] += tally.automatic
+        unfinished[number] += tally.unfinished
+        manual[number] += tally.runs - tally.automatic - tally.unfinished
+    return Slices(width_s, automatic, manual, unfinished, *_slots(busy, shown.started_at.timestamp(), width_s, count))

@@ -91,6 +91,9 @@ class Store:
         self._writers = ThreadPoolExecutor(1 if self.file else _THREADS, "store-write")
         self._lock: TextIO | None = None
         self._engine = _sqlite_engine(url) if self.file else _postgresql_engine(url)
+        self._writing = self._engine.execution_options(writes=True)
+        # A read sees one state in all its statements, as on SQLite: a page agrees with its total.
+        self._reading = self._engine if self.file else self._engine.execution_options(isolation_level="REPEATABLE READ")
         try:
             self._run(True, _migrate)
         except DatabaseError as error:
@@ -109,7 +112,7 @@ class Store:
 
     def _run(self, writes: bool, action: Callable[[Connection], T]) -> T:
         try:
-            with self._engine.connect().execution_options(writes=writes) as conn, conn.begin():
+            with (self._writing if writes else self._reading).begin() as conn:
                 return action(conn)
         except DBAPIError as error:
             if not (error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)):

@@ -1,13 +1,13 @@
 """Reads the runs of a period from their index alone, since there may be hundreds of thousands."""
 
-from collections.abc import Sequence
+import json
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Text, cast, func, select
 
 from pgvac.domain.history import Period
-from pgvac.domain.timeline import Slices, slices_of
+from pgvac.domain.timeline import Slices, Tally, slices_of, width_of
 from pgvac.store import runs as run_rows
 from pgvac.store.runs import Filter
 from pgvac.store.schema import runs
@@ -20,20 +20,36 @@ def extent(conn: Connection, server_id: str) -> tuple[datetime | None, datetime 
     return first, conn.scalar(select(func.max(runs.c.ended_at)).where(*ended))
 
 
-def _ended(conn: Connection, server_id: str, wanted: Filter, shown: Period) -> Sequence[tuple[float, bool, str | None]]:
-    within = replace(wanted, since=shown.started_at, until=shown.ended_at).conditions(server_id)
-    return conn.execute(select(runs.c.ended_s, runs.c.automatic, runs.c.outcome).where(*within)).all()
+def _whole(conn: Connection, number: ColumnElement[float]) -> ColumnElement[int]:
+    """Rounded down, if it is positive. SQLite's cast does that, and its floor() would call back into Python."""
+    return cast(number if conn.dialect.name == "sqlite" else func.floor(number), BigInteger)
+
+
+def _ended(conn: Connection, server_id: str, wanted: Filter, shown: Period, count: int) -> list[Tally]:
+    within = replace(wanted, since=shown.started_at, until=None).conditions(server_id)
+    number = _whole(conn, (runs.c.ended_s - shown.started_at.timestamp()) / width_of(shown, count)).label("number")
+    unfinished = runs.c.outcome != "succeeded"
+    sums = func.count(), func.count().filter(unfinished), func.count().filter(runs.c.automatic, unfinished.is_not(True))
+    query = select(number, *sums).where(*within, runs.c.ended_at <= shown.ended_at).group_by("number")
+    return [Tally(*row) for row in conn.execute(query)]
+
+
+def _busy(conn: Connection, server_id: str, shown: Period) -> list[tuple[float, float]]:
+    workers = Filter(("vacuum", "analyze"), automatic=True, since=shown.started_at, until=shown.ended_at)
+    # In one row, as text: the driver takes several times as long to hand over a row for each.
+    lists = (func.aggregate_strings(cast(_whole(conn, c * 1e6), Text), ",") for c in (runs.c.ended_s, runs.c.seconds))
+    texts = conn.execute(select(*lists).where(*workers.conditions(server_id), runs.c.seconds > 0)).one()
+    ends, lengths = (json.loads(f"[{text or ''}]") for text in texts)
+    return [(end / 1e6, length / 1e6) for end, length in zip(ends, lengths, strict=True)]
 
 
 def of_table(conn: Connection, server_id: str, table_id: str, shown: Period, count: int) -> Slices:
-    return slices_of(_ended(conn, server_id, Filter(table_id=table_id), shown), [], shown, count)
+    return slices_of(_ended(conn, server_id, Filter(table_id=table_id), shown, count), [], shown, count)
 
 
 def read(conn: Connection, server_id: str, wanted: Filter, shown: Period, count: int) -> Slices:
-    workers = Filter(("vacuum", "analyze"), automatic=True, since=shown.started_at, until=shown.ended_at)
-    query = select(*runs.c["ended_s", "seconds"]).where(*workers.conditions(server_id), runs.c.seconds > 0)
-    busy = [(ended_s, seconds) for ended_s, seconds in conn.execute(query).all()]
+    busy = _busy(conn, server_id, shown)
     for run in run_rows.running(conn, server_id):
         if run.automatic and run.started_at < shown.ended_at and run.observed_at > shown.started_at:
             busy.append((run.observed_at.timestamp(), run.seconds))
-    return slices_of(_ended(conn, server_id, wanted, shown), busy, shown, count)
+    return slices_of(_ended(conn, server_id, wanted, shown, count), busy, shown, count)
