@@ -21,7 +21,7 @@ from bench import traces
 from bench.traces import Trace
 from bench.vacuum_cases import Case, cases
 from pgvac.demo.cluster import Cluster
-from pgvac.domain.estimate.accuracy import SHORTEST_S, accuracy_of, error_at
+from pgvac.domain.estimate.accuracy import SHORTEST_S, accuracy_of, error_at, score_of
 from pgvac.domain.estimate.forecast import Estimate, predict
 from pgvac.domain.estimate.pace import Precedent
 from pgvac.domain.progress import Sample
@@ -132,8 +132,9 @@ def report(flavour: str, found: list[Trace]) -> bool:
     runs = [(estimates_of(trace), trace.seconds) for trace in long]
     for trace, run in zip(long, runs, strict=True):
         errors = " ".join(f"{error_at(*run, share) or 0:+5.0%}" for share in (0.25, 0.5, 0.75))
-        print(f"  {trace.name:52} {trace.seconds:5.1f} s  {errors}  inside {accuracy_of([run]).inside_share:4.0%}")
-    accuracy = accuracy_of(runs)
+        inside = accuracy_of([score_of(*run)]).inside_share
+        print(f"  {trace.name:52} {trace.seconds:5.1f} s  {errors}  inside {inside:4.0%}")
+    accuracy = accuracy_of(score_of(*run) for run in runs)
     print(f"{flavour}: {len(long)} runs; {len(found) - len(long)} more took under {SHORTEST_S:.0f} s")
     last = [trace.samples[-1].running[0].counters.index_passes or 0 for trace in long]
     parallel = sum(any(sample.running[0].workers for sample in trace.samples) for trace in long)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from bench import traces
 from bench.estimates import estimates_of
 from pgvac.domain.estimate import forecast
-from pgvac.domain.estimate.accuracy import accuracy_of
+from pgvac.domain.estimate.accuracy import accuracy_of, score_of
 from pgvac.domain.estimate.forecast import MOST_KEPT, Estimate, Remaining, predict
 from pgvac.domain.estimate.pace import Precedent, precedent_of
 from pgvac.domain.estimate.shape import IndexShape
@@ -25,7 +25,7 @@ TRACES = traces.load(Path(__file__).parents[1] / "traces")
 
 @pytest.mark.parametrize(("flavour", "most"), [("patched", (0.2, 0.1)), ("stock", (0.3, 0.2))])
 def test_the_estimates_are_near_the_truth(flavour, most):
-    accuracy = accuracy_of([(estimates_of(t), t.seconds) for t in TRACES if t.name.startswith(flavour)])
+    accuracy = accuracy_of(score_of(estimates_of(t), t.seconds) for t in TRACES if t.name.startswith(flavour))
     assert accuracy.runs >= 5
     assert all(error.median_error <= limit for error, limit in zip(accuracy.errors, most, strict=False))
     assert accuracy.inside_share >= 0.8
@@ -55,7 +55,7 @@ def test_a_first_sample_taken_at_the_very_start_does_not_make_the_scan_look_skip
 
 def test_accuracy_is_judged_by_the_predicted_total():
     made = [Estimate(25, Remaining(80, 95, 110), 0.2), Estimate(50, Remaining(30, 45, 60), 0.5)]
-    accuracy = accuracy_of([(made, 100), (made, 9), ([], 100)])
+    accuracy = accuracy_of([score_of(made, 100), score_of(made, 9), score_of([], 100)])
     assert [error.median_error for error in accuracy.errors] == [pytest.approx(0.2), pytest.approx(0.05), None]
     assert (accuracy.runs, accuracy.inside_share, accuracy.median_width) == (1, 0.5, 0.3)
 

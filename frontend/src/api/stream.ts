@@ -5,6 +5,8 @@ import { api, queryClient, reread } from "./client";
 
 const CONNECTED = ["stream"];
 const RETRY_MS = 1500;
+const PACE_MS = 1000;
+const BUSY_LISTS = ["runs", "tables"];
 
 export const serversQuery = () => api.queryOptions("get", "/api/v1/servers");
 
@@ -25,21 +27,44 @@ function rereadList(name: string): void {
   if (name === "tables") void reread("/settings");
 }
 
+/** Runs and tables may change all the time, and cost most to read. A page that has just opened has read them. */
+function paced(): { ask: (name: string) => void; stop: () => void } {
+  const openedAt = performance.now();
+  const readAt = new Map<string, number>();
+  const timers = new Map<string, number>();
+  const read = (name: string): void => {
+    timers.delete(name);
+    readAt.set(name, performance.now());
+    rereadList(name);
+  };
+  return {
+    ask: (name) => {
+      if (timers.has(name)) return;
+      const wait = BUSY_LISTS.includes(name) ? (readAt.get(name) ?? openedAt) + PACE_MS - performance.now() : 0;
+      timers.set(name, window.setTimeout(read, wait, name));
+    },
+    stop: () => {
+      for (const timer of timers.values()) window.clearTimeout(timer);
+    },
+  };
+}
+
 /** The tab's one stream, which writes into the query cache. A hidden tab lets go: browsers allow six to a host. */
 export function useStream(serverId: string | undefined): void {
   const visible = useDocumentVisibility() === "visible";
   useEffect(() => {
     if (!visible) return;
+    const lists = paced();
     let source: EventSource;
     let retry: number | undefined;
     const open = (): void => {
       source = new EventSource(`/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
       follow(source, "servers", serversQuery().queryKey);
       if (serverId) follow(source, "vacuums", vacuumsQuery(serverId).queryKey);
-      source.addEventListener("changed", ({ data }) => rereadList(JSON.parse(data)));
+      source.addEventListener("changed", ({ data }) => lists.ask(JSON.parse(data)));
       source.onopen = () => {
         queryClient.setQueryData(CONNECTED, true);
-        for (const missed of ["tables", "runs", "jobs", "changes"]) rereadList(missed);
+        for (const missed of ["tables", "runs", "jobs", "changes"]) lists.ask(missed);
       };
       source.onerror = () => {
         source.close();
@@ -51,6 +76,7 @@ export function useStream(serverId: string | undefined): void {
     open();
     return () => {
       window.clearTimeout(retry);
+      lists.stop();
       source.close();
     };
   }, [serverId, visible]);

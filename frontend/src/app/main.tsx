@@ -11,8 +11,14 @@ import { RouterProvider } from "@tanstack/react-router";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "@/api/client";
+import { sessionQuery } from "@/api/session";
+import { serversQuery } from "@/api/stream";
 import { router } from "./router";
 import { theme, variables } from "./theme";
+
+// Every screen waits for these, so they are asked for before anything is rendered.
+void queryClient.prefetchQuery(sessionQuery());
+void queryClient.prefetchQuery(serversQuery());
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

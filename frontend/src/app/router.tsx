@@ -1,10 +1,12 @@
 import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
+import { flag, oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
 import { FleetPage } from "@/pages/fleet/FleetPage";
 import { JobPage } from "@/pages/job/JobPage";
 import { JobsPage } from "@/pages/jobs/JobsPage";
 import { LivePage } from "@/pages/live/LivePage";
 import { RunPage } from "@/pages/run/RunPage";
 import { RunsPage } from "@/pages/runs/RunsPage";
+import { prefetchRuns, readView } from "@/pages/runs/view";
 import { ServerPage } from "@/pages/server/ServerPage";
 import { SettingsPage } from "@/pages/settings/SettingsPage";
 import { SetupPage } from "@/pages/signin/SetupPage";
@@ -13,9 +15,6 @@ import { TablesPage } from "@/pages/tables/TablesPage";
 import { Crashed, NotFound } from "./DeadEnds";
 import { ServerFrame } from "./ServerFrame";
 import { Shell } from "./Shell";
-import { flag, oneOf, page, searchOf, seconds, text } from "./search";
-
-const period = { from: seconds, to: seconds, last: oneOf("1h", "24h", "7d", "30d") };
 
 const root = createRootRoute();
 const setup = createRoute({ getParentRoute: () => root, path: "/setup", component: SetupPage });
@@ -61,16 +60,8 @@ const runs = createRoute({
   getParentRoute: () => server,
   path: "/runs",
   component: RunsPage,
-  validateSearch: searchOf({
-    outcome: oneOf("succeeded", "cancelled", "failed", "skipped"),
-    table: text,
-    search: text,
-    by: oneOf("autovacuum", "manual"),
-    longer: seconds,
-    sort: oneOf("duration"),
-    page,
-    ...period,
-  }),
+  validateSearch: readView,
+  onEnter: ({ params, search }): void => prefetchRuns(params.serverId, search),
 });
 const run = createRoute({
   getParentRoute: () => server,

@@ -32,9 +32,9 @@ export function Loaded<Data>({ query, children }: Props<Data>): ReactNode {
   }
   return (
     <Stack gap="sm" p="md" role="status" aria-label="Loading">
-      <Skeleton h={18} w="35%" />
-      <Skeleton h={18} />
-      <Skeleton h={18} w="80%" />
+      <Skeleton h={18} w="35%" animate={false} />
+      <Skeleton h={18} animate={false} />
+      <Skeleton h={18} w="80%" animate={false} />
     </Stack>
   );
 }

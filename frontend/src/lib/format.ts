@@ -1,6 +1,10 @@
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
+// toLocaleString() makes a formatter for each call, which a list of times cannot afford.
+const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const zoned = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
 export const count = (value: number): string => whole.format(value);
 
 export const compact = (value: number): string => (Math.abs(value) < 100_000_000 ? count(value) : short.format(value));
@@ -50,8 +54,9 @@ const microseconds = (at: string): number => Date.parse(at) * 1000 + Number(/\.\
 
 export const secondsBetween = (from: string, to: string): number => (microseconds(to) - microseconds(from)) / 1e6;
 
-export const moment = (at: string): string =>
-  new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (at: string): string => local.format(new Date(at));
+
+export const momentWithZone = (at: string): string => zoned.format(new Date(at));
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -21,6 +21,8 @@ export const spanOf = (period: { started_at: string; ended_at: string }): Span =
   secondsOf(period.ended_at),
 ];
 
+export const thisMinute = (): number => Math.floor(Date.now() / 60_000) * 60;
+
 export function queryOf({ from, to, last }: PeriodChoice, nowS: number): { since?: string; until?: string } {
   if (from !== undefined && to !== undefined && from < to) return { since: isoOf(from), until: isoOf(to) };
   return last ? { since: isoOf(nowS - LASTS[last]) } : {};

@@ -29,6 +29,9 @@ interface Props<Row, SortKey extends string> {
   holdUnderPointer?: boolean;
 }
 
+// The cells are plain elements: Mantine's take longer to render than all that is in them.
+const visibleFrom = (size: string | undefined): string | undefined => size && `mantine-visible-from-${size}`;
+
 export function DataTable<Row, SortKey extends string = never>(props: Props<Row, SortKey>): ReactNode {
   const { label, rows, rowKey, columns, sort, wholeRow, holdUnderPointer } = props;
   // Under the pointer, rows keep their places while their values change, so that a click lands where it was aimed.
@@ -69,17 +72,17 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
     if (whole) {
       return (
         <>
-          <Table.Td colSpan={spanned} data-whole>
+          <td colSpan={spanned} data-whole>
             {whole}
-          </Table.Td>
-          {columns.map(({ key, from }) => from && <Table.Td key={key} visibleFrom={from} data-whole />)}
+          </td>
+          {columns.map(({ key, from }) => from && <td key={key} className={visibleFrom(from)} data-whole />)}
         </>
       );
     }
     return columns.map((column) => (
-      <Table.Td key={column.key} visibleFrom={column.from} data-numeric={column.numeric}>
+      <td key={column.key} className={visibleFrom(column.from)} data-numeric={column.numeric}>
         {column.cell(row)}
-      </Table.Td>
+      </td>
     ));
   };
 

@@ -1,32 +1,12 @@
-import { Badge } from "@mantine/core";
 import type { ReactNode } from "react";
+import classes from "./Tag.module.css";
 
-const COLORS = {
-  plain: "var(--mantine-color-dimmed)",
-  active: "var(--mantine-color-anchor)",
-  good: "var(--good)",
-  caution: "var(--caution)",
-  trouble: "var(--trouble)",
-};
-
-export type Tone = keyof typeof COLORS;
+export type Tone = "plain" | "active" | "good" | "caution" | "trouble";
 
 export function Tag({ tone = "plain", children }: { tone?: Tone; children: ReactNode }): ReactNode {
-  const color = COLORS[tone];
   return (
-    <Badge
-      component="span"
-      radius="sm"
-      tt="none"
-      fw={500}
-      fz={11.5}
-      lts={0}
-      px={6}
-      flex="none"
-      c={color}
-      bg={`color-mix(in srgb, ${color} 11%, var(--surface))`}
-    >
+    <span className={classes.tag} data-tone={tone}>
       {children}
-    </Badge>
+    </span>
   );
 }

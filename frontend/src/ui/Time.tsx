@@ -1,5 +1,5 @@
 import { type ReactNode, useSyncExternalStore } from "react";
-import { ago } from "@/lib/format";
+import { ago, momentWithZone } from "@/lib/format";
 
 function everySecond(notify: () => void): () => void {
   const timer = window.setInterval(notify, 1000);
@@ -10,7 +10,7 @@ function everySecond(notify: () => void): () => void {
 export function Time({ at }: { at: string }): ReactNode {
   const text = useSyncExternalStore(everySecond, () => ago(Math.floor(Date.now() / 1000) - Date.parse(at) / 1000));
   return (
-    <time dateTime={at} title={new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" })}>
+    <time dateTime={at} title={momentWithZone(at)}>
       {text}
     </time>
   );

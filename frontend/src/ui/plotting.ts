@@ -68,11 +68,11 @@ export const dataOf = ({ times, series }: Plot): uPlot.AlignedData => [
 function timeLabels(splits: number[], stepS: number): string[] {
   return splits.map((seconds, position) => {
     const at = new Date(seconds * 1000);
-    const day = at.toLocaleDateString(undefined, { month: "short", day: "numeric" });
-    if (stepS >= 28 * 86_400) return at.toLocaleDateString(undefined, { year: "numeric", month: "short" });
+    const day = DAY.format(at);
+    if (stepS >= 28 * 86_400) return MONTH.format(at);
     const newDay = position > 0 && new Date((splits[position - 1] ?? 0) * 1000).getDate() !== at.getDate();
     if (stepS >= 86_400 || newDay) return day;
-    return at.toLocaleTimeString(undefined, { timeStyle: stepS < 60 ? "medium" : "short", hourCycle: "h23" });
+    return (stepS < 60 ? SECOND : MINUTE).format(at);
   });
 }
 
@@ -179,6 +179,10 @@ export function optionsOf(
   };
 }
 
+const MONTH = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const MINUTE = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
+const SECOND = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 const axisFormat =

@@ -9,12 +9,11 @@ from pgvac.api.callers import TheConsole, TheServer, Viewer
 from pgvac.api.run_filter import RunFilter
 from pgvac.api.run_view import RunView, view_of, with_known_names
 from pgvac.api.shapes import Limit, Offset, Page
-from pgvac.domain.estimate.accuracy import SHORTEST_S, Accuracy, accuracy_of
+from pgvac.domain.estimate.accuracy import Accuracy, accuracy_of
 from pgvac.domain.estimate.forecast import Estimate
 from pgvac.domain.problems import Reason
 from pgvac.domain.ring import Gap
 from pgvac.domain.servers import Server, state_of, why_incomplete
-from pgvac.domain.sightings import lost_from_sight
 from pgvac.domain.slowness import IndexCost, index_costs
 from pgvac.services.console import Console, now
 from pgvac.store import gaps, runs
@@ -102,5 +101,4 @@ async def read_run_analysis(_: Viewer, console: TheConsole, server: TheServer, r
 @router.get("/accuracy")
 async def read_accuracy(_: Viewer, console: TheConsole, server: TheServer) -> Accuracy:
     """How near the estimates came, over the last 200 vacuums that took 10 seconds or more and succeeded."""
-    ended = await console.store.read(runs.estimated, server.id, None, _RUNS_TO_JUDGE, SHORTEST_S)
-    return accuracy_of([(run.forecast.kept, run.seconds) for run in ended if run.forecast and not lost_from_sight(run)])
+    return accuracy_of(await console.store.read(runs.scores, server.id, _RUNS_TO_JUDGE))

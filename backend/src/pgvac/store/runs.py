@@ -7,10 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
 
+from pgvac.domain.estimate.accuracy import Score, score_of
 from pgvac.domain.problems import NotFound
 from pgvac.domain.progress import RunKind
 from pgvac.domain.records import Outcome
 from pgvac.domain.runs import Run
+from pgvac.domain.sightings import lost_from_sight
 from pgvac.domain.tables import searchable
 from pgvac.store import leases
 from pgvac.store.engine import batches, count, upsert
@@ -55,6 +57,12 @@ def search_name(run: Run) -> str:
     return searchable(" ".join(f"{run.progress.database}.{part.schema}.{part.name}" for part in named if part))
 
 
+def _score(run: Run) -> Score | None:
+    if run.forecast and run.ended_at and run.outcome == "succeeded" and not lost_from_sight(run):
+        return score_of(run.forecast.kept, run.seconds)
+    return None
+
+
 def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[str, Any]:
     return {
         "id": run.id,
@@ -70,6 +78,7 @@ def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[
         "automatic": run.automatic,
         "search_name": search_name(run),
         "estimated": bool(run.forecast and run.seconds >= _LONG_ENOUGH_TO_LEARN_S),
+        "score": _score(run),
         "log_key": run.log_key,
         "kept_from": kept_from or run.ended_at,
         "document": run,
@@ -127,13 +136,17 @@ def ended_before(conn: Connection, server_id: str, wanted: Filter, last: Run | N
     return list(conn.scalars(query.order_by(runs.c.ended_at.desc(), runs.c.id).limit(limit)))
 
 
-def estimated(conn: Connection, server_id: str, table_id: str | None, limit: int, min_seconds: float = 0) -> list[Run]:
+def estimated(conn: Connection, server_id: str, table_id: str | None, limit: int) -> list[Run]:
     """The latest that were sampled for long enough to show a pace."""
     query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_at.is_not(None))
     if table_id:
         query = query.where(runs.c.table_id == table_id)
-    if min_seconds:
-        query = query.where(runs.c.seconds >= min_seconds, runs.c.outcome == "succeeded")
+    return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
+
+
+def scores(conn: Connection, server_id: str, limit: int) -> list[Score]:
+    """Of the latest that can be judged."""
+    query = select(runs.c.score).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.score.is_not(None))
     return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
 
 

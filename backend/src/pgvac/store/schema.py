@@ -15,6 +15,7 @@ from sqlalchemy import (
 )
 
 from pgvac.domain import tables as table_values
+from pgvac.domain.estimate.accuracy import Score
 from pgvac.domain.jobs import Step
 from pgvac.domain.logged import Following
 from pgvac.domain.problems import Reason
@@ -144,6 +145,7 @@ runs = Table(
     Column("automatic", Boolean, nullable=False),
     Column("search_name", Text, nullable=False),
     Column("estimated", Boolean, nullable=False),
+    Column("score", Document(Score)),
     Column("log_key", Text),
     Column("kept_from", Moment),
     Column("document", Document(Run), nullable=False),

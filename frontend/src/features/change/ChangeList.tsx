@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
-import { useServer, useWhyNoActions } from "@/features/server/useServer";
+import { useServerId, useWhyNoActions } from "@/features/server/useServer";
 import { capitalized, qualified } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Pager, pageQuery } from "@/ui/Pager";
@@ -40,7 +40,7 @@ interface Props {
 
 /** The audit trail of changes, of the server or of one table. */
 export function ChangeList({ tableId, page, onPage }: Props): ReactNode {
-  const serverId = useServer().id;
+  const serverId = useServerId();
   const mayAct = useWhyNoActions() === null;
   const isAdmin = useHasRole("admin");
   const mayUndo = { reloptions: mayAct, settings: mayAct && isAdmin, throttle: false, extension: false };

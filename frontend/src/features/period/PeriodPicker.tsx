@@ -1,7 +1,7 @@
 import { ActionIcon, Group, NativeSelect, Text } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight, IconZoomIn, IconZoomOut } from "@tabler/icons-react";
 import { type ReactNode, useSyncExternalStore } from "react";
-import { choiceOf, LASTS, type Last, moved, type PeriodChoice, queryOf, type Span } from "@/lib/period";
+import { choiceOf, LASTS, type Last, moved, type PeriodChoice, queryOf, type Span, thisMinute } from "@/lib/period";
 
 const NAMES: Record<Last, string> = {
   "1h": "Last hour",
@@ -24,10 +24,7 @@ function everyMinute(notify: () => void): () => void {
 
 /** The API's `since` and `until`. A period up to now moves on once a minute. */
 export const usePeriodQuery = (choice: PeriodChoice): ReturnType<typeof queryOf> =>
-  queryOf(
-    choice,
-    useSyncExternalStore(everyMinute, () => Math.floor(Date.now() / 60_000) * 60),
-  );
+  queryOf(choice, useSyncExternalStore(everyMinute, thisMinute));
 
 interface Props {
   choice: PeriodChoice;

@@ -1,7 +1,7 @@
 import { Group, Paper, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { SpeedButtons } from "@/features/throttle/SpeedButtons";
 import { capitalized, duration, moment, secondsBetween, stopwatch } from "@/lib/format";
 import { TextLink } from "@/ui/TextLink";
@@ -28,7 +28,7 @@ interface Props {
 }
 
 export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): ReactNode {
-  const serverId = useServer().id;
+  const serverId = useServerId();
   const ended = run.ended_at !== null;
   const settled = ended && !inPlace;
   const { slowness } = run;

@@ -1,7 +1,7 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { duration, moment } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
@@ -9,7 +9,7 @@ import { TextLink } from "@/ui/TextLink";
 import { describeGap, type Entry, type Gap, isGap, keyOf } from "./timeline";
 
 export function RunLink({ run, children }: { run: Run; children: ReactNode }): ReactNode {
-  const params = { serverId: useServer().id, runId: run.id };
+  const params = { serverId: useServerId(), runId: run.id };
   return (
     <TextLink truncate display="block" w="fit-content" maw="100%" to="/servers/$serverId/runs/$runId" params={params}>
       {children}

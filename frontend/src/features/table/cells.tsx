@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Table } from "@/api/client";
 import { vacuumsQuery } from "@/api/stream";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { bytes, compact, count, percent, qualified } from "@/lib/format";
 import type { Column } from "@/ui/DataTable";
 import { Unknown } from "@/ui/Figure";
@@ -73,7 +73,7 @@ export function KindTags({ table }: { table: Table }): ReactNode {
 }
 
 function Name({ table }: { table: Table }): ReactNode {
-  const serverId = useServer().id;
+  const serverId = useServerId();
   const running = useQuery({
     ...vacuumsQuery(serverId),
     select: ({ items, stale }) => !stale && items.find((run) => run.table_id === table.id)?.kind,

@@ -3,14 +3,14 @@ import type { ReactNode } from "react";
 import { api, type Run, type Schemas } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { tableOf } from "@/features/run/facts";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 import { TextLink } from "@/ui/TextLink";
 
 /** Why this vacuum's speed cannot be changed in place, and the ways round that. */
 export function Ways({ run, plan }: { run: Run; plan: Schemas["ThrottlePreview"] }): ReactNode {
-  const serverId = useServer().id;
+  const serverId = useServerId();
   return (
     <>
       {plan.obstacle && <Notice tone="info" {...plan.obstacle} />}
@@ -54,7 +54,7 @@ export function SpeedAlternatives({ run, onClose }: { run: Run; onClose: () => v
   const preview = api.useQuery(
     "post",
     "/api/v1/servers/{server_id}/vacuums/{run_id}/cost/preview",
-    { params: { path: { server_id: useServer().id, run_id: run.id } }, body: { delay_ms: null, limit: null } },
+    { params: { path: { server_id: useServerId(), run_id: run.id } }, body: { delay_ms: null, limit: null } },
     { gcTime: 0 },
   );
   return (

@@ -8,7 +8,7 @@ import { EndedRuns } from "@/features/run/EndedRuns";
 import { RunCard } from "@/features/run/RunCard";
 import { RecordingNotice } from "@/features/server/RecordingNotice";
 import { BlindSpots } from "@/features/server/ServerState";
-import { useServer } from "@/features/server/useServer";
+import { useServer, useServerId } from "@/features/server/useServer";
 import { CancelJob } from "@/features/vacuum/jobs";
 import { plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
@@ -92,5 +92,5 @@ function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
 }
 
 export function LivePage(): ReactNode {
-  return <Loaded query={useQuery(vacuumsQuery(useServer().id))}>{(vacuums) => <Live vacuums={vacuums} />}</Loaded>;
+  return <Loaded query={useQuery(vacuumsQuery(useServerId()))}>{(vacuums) => <Live vacuums={vacuums} />}</Loaded>;
 }

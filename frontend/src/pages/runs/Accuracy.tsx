@@ -2,7 +2,7 @@ import { SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { percent, plural } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";
@@ -11,7 +11,7 @@ const shown = (share: number | null): ReactNode =>
   share === null ? <Unknown why="No run had an estimate at that point." /> : percent(share + 0.005);
 
 export function Accuracy(): ReactNode {
-  const params = { path: { server_id: useServer().id } };
+  const params = { path: { server_id: useServerId() } };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/accuracy", { params }, { refetchInterval: 30_000 });
   const basis = Boolean(query.data?.runs) && (
     <Text size="xs" c="dimmed">

@@ -2,7 +2,7 @@ import { Button, Group, NativeSelect } from "@mantine/core";
 import { IconX } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { capitalized, qualified, roughly } from "@/lib/format";
 import { SearchField } from "@/ui/SearchField";
 import { route, useChangeView } from "./view";
@@ -18,7 +18,7 @@ const choices = (any: string, values: readonly string[]): { value: string; label
 
 function OnlyTable({ tableId }: { tableId: string }): ReactNode {
   const change = useChangeView();
-  const params = { path: { server_id: useServer().id, table_id: tableId } };
+  const params = { path: { server_id: useServerId(), table_id: tableId } };
   const table = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}", { params }).data;
   return (
     <Button

@@ -1,21 +1,21 @@
-import { Checkbox, Group, NativeSelect, Text, VisuallyHidden } from "@mantine/core";
-import { keepPreviousData } from "@tanstack/react-query";
+import { Group, NativeSelect, Text, VisuallyHidden } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
-import { type ReactNode, useState } from "react";
-import { api, type Run } from "@/api/client";
+import { memo, type ReactNode, useState } from "react";
+import type { Run } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { commandOf, tableOf, workersOf } from "@/features/run/facts";
 import { OutcomeTag } from "@/features/run/OutcomeTag";
 import { RunLink, RunTable, tookOf } from "@/features/run/RunRows";
 import { withGaps } from "@/features/run/timeline";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { bytes, compact, count, percent } from "@/lib/format";
 import type { Column } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
-import { Pager, pageQuery } from "@/ui/Pager";
+import { Pager } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
-import { route, useChangeView, useRunQuery } from "./view";
+import { listQuery, route, useChangeView, useRunQuery } from "./view";
 
 const number = (header: string, width: number, from: Column<Run>["from"], cell: Column<Run>["cell"]): Column<Run> => ({
   key: header,
@@ -33,11 +33,11 @@ const COLUMNS: Column<Run>[] = [
     cell: (run) => (
       <>
         <RunLink run={run}>{tableOf(run)}</RunLink>
-        <Text size="xs" c="dimmed" truncate>
+        <small>
           <Time at={run.observed_at} /> · {commandOf(run)}
           {run.database && ` in ${run.database}`}
           {run.record?.reason && ` · ${run.record.reason}`}
-        </Text>
+        </small>
       </>
     ),
   },
@@ -50,20 +50,14 @@ const COLUMNS: Column<Run>[] = [
   number("Workers", 80, "md", (run) => known(workersOf(run), count)),
 ];
 
-export function RunList(): ReactNode {
-  const serverId = useServer().id;
+export const RunList = memo(function RunList(): ReactNode {
+  const serverId = useServerId();
   const { page, sort } = route.useSearch();
   const change = useChangeView();
   const navigate = useNavigate();
   const filters = useRunQuery();
   const [first, setFirst] = useState<Run | null>(null);
-  const params = { path: { server_id: serverId }, query: { ...filters, sort, ...pageQuery(page) } };
-  const runs = api.useQuery(
-    "get",
-    "/api/v1/servers/{server_id}/runs",
-    { params },
-    { placeholderData: keepPreviousData },
-  );
+  const runs = useQuery(listQuery(serverId, filters, { sort, page }));
   const pick = (run: Run): void => {
     if (!first || first.id === run.id) setFirst(first ? null : run);
     else
@@ -79,7 +73,7 @@ export function RunList(): ReactNode {
     width: 40,
     from: "sm",
     cell: (run) => (
-      <Checkbox size="xs" aria-label="Compare this run" checked={first?.id === run.id} onChange={() => pick(run)} />
+      <input type="checkbox" aria-label="Compare this run" checked={first?.id === run.id} onChange={() => pick(run)} />
     ),
   };
   const aside = (
@@ -115,4 +109,4 @@ export function RunList(): ReactNode {
       </Loaded>
     </Panel>
   );
-}
+});

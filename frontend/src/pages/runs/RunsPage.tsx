@@ -1,12 +1,11 @@
 import { Button, Menu } from "@mantine/core";
-import { useMediaQuery } from "@mantine/hooks";
 import { IconDownload, IconUpload } from "@tabler/icons-react";
-import { keepPreviousData } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, type Schemas } from "@/api/client";
+import type { Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { count, plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
@@ -16,7 +15,7 @@ import { Filters } from "./Filters";
 import { ImportDialog } from "./ImportDialog";
 import { RunList } from "./RunList";
 import { sum, Timeline } from "./Timeline";
-import { type RunQuery, useRunQuery } from "./view";
+import { type RunQuery, timelineQuery, useRunQuery } from "./view";
 
 function answer({ slices, max_slots: slots }: Schemas["Timeline"], filtered: boolean): string {
   const unfinished = sum(slices.unfinished);
@@ -28,7 +27,7 @@ function answer({ slices, max_slots: slots }: Schemas["Timeline"], filtered: boo
 }
 
 function Export({ query }: { query: RunQuery }): ReactNode {
-  const serverId = encodeURIComponent(useServer().id);
+  const serverId = encodeURIComponent(useServerId());
   const address = (format: string): string => {
     const given = Object.entries({ ...query, format }).flatMap(([name, value]) =>
       value ? [[name, String(value)]] : [],
@@ -58,14 +57,7 @@ function Export({ query }: { query: RunQuery }): ReactNode {
 export function RunsPage(): ReactNode {
   const query = useRunQuery();
   const [importing, setImporting] = useState(false);
-  const slices = useMediaQuery("(min-width: 48em)", true, { getInitialValueInEffect: false }) ? 160 : 50;
-  const timeline = api.useQuery(
-    "get",
-    "/api/v1/servers/{server_id}/timeline",
-    { params: { path: { server_id: useServer().id }, query: { ...query, slices } } },
-    // It reads every run of the period, which is too much for each one that ends.
-    { placeholderData: keepPreviousData, refetchInterval: 10_000 },
-  );
+  const timeline = useQuery(timelineQuery(useServerId(), query));
   const actions = (
     <>
       {useHasRole("operator") && (

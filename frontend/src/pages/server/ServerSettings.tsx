@@ -6,7 +6,7 @@ import { ResetButton } from "@/features/change/ResetButton";
 import rows from "@/features/change/SettingRows.module.css";
 import { SettingsDialog } from "@/features/change/SettingsDialog";
 import { Loaded } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { count } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";
@@ -78,7 +78,7 @@ function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode
 
 export function ServerSettings(): ReactNode {
   const isAdmin = useHasRole("admin");
-  const params = { path: { server_id: useServer().id } };
+  const params = { path: { server_id: useServerId() } };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/settings", { params });
   const [typed, setTyped] = useState<Record<string, string>>({});
   const [reviewing, setReviewing] = useState(false);

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Failure } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { plural } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Notice } from "@/ui/Notice";
@@ -44,7 +44,7 @@ function Checklist({ found }: { found: Schemas["WayBack"] }): ReactNode {
 }
 
 export function WayBack(): ReactNode {
-  const params = { path: { server_id: useServer().id } };
+  const params = { path: { server_id: useServerId() } };
   const check = api.useMutation("post", "/api/v1/servers/{server_id}/way-back");
   const button = useHasRole("operator") && (
     <Button size="xs" variant="default" loading={check.isPending} onClick={() => check.mutate({ params })}>

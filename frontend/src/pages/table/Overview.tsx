@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { api, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/run/EndedRuns";
-import { useServer } from "@/features/server/useServer";
+import { useServer, useServerId } from "@/features/server/useServer";
 import { ageOf, deadRowsOf, lastOf, rowsOf, sizeOf, TABLE_COLUMNS, WHY_UNCOUNTED } from "@/features/table/cells";
 import { IndexCosts } from "@/features/table/IndexCosts";
 import { type NamedTrigger, TRIGGER_WORDS, triggerColor, triggerOf } from "@/features/table/triggers";
@@ -76,7 +76,7 @@ function TriggerGauge({ table, name }: { table: Table; name: NamedTrigger["name"
 }
 
 function Indexes({ table }: { table: Table }): ReactNode {
-  const params = { path: { server_id: useServer().id, table_id: table.id } };
+  const params = { path: { server_id: useServerId(), table_id: table.id } };
   const costs = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/index-costs", { params });
   const why =
     table.kind === "partitioned" ? "Each partition has an index of its own." : WHY_UNCOUNTED[table.statistics];

@@ -2,7 +2,7 @@ import { SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
+import { useServerId } from "@/features/server/useServer";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { describeGain, describeHeap, describePlan } from "./workers";
@@ -19,7 +19,7 @@ function Finding({ what, why, children }: { what: string; why: string | null; ch
 }
 
 export function Parallelism({ table }: { table: Table }): ReactNode {
-  const serverId = useServer().id;
+  const serverId = useServerId();
   const path = { server_id: serverId, table_id: table.id };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/parallelism", { params: { path } });
   const change = (

@@ -1,8 +1,8 @@
 """How near the estimates of ended runs came to the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 
 from pgvac.domain.estimate.forecast import Estimate
 
@@ -35,18 +35,33 @@ def error_at(estimates: Sequence[Estimate], true_s: float, share: float) -> floa
     return (made[-1].elapsed_s + made[-1].remaining.likely) / true_s - 1 if made else None
 
 
-def accuracy_of(ended: Sequence[tuple[Sequence[Estimate], float]]) -> Accuracy:
-    """Takes each run's estimates with its true time."""
-    judged = [(estimates, true_s) for estimates, true_s in ended if estimates and true_s >= SHORTEST_S]
-    errors = []
-    for share in MARKS:
-        found = [abs(error) for run in judged if (error := error_at(*run, share)) is not None]
-        errors.append(ErrorAt(share, median(found) if found else None))
-    inside = [
-        sum(e.remaining.low <= true_s - e.elapsed_s <= e.remaining.high for e in estimates) / len(estimates)
-        for estimates, true_s in judged
-    ]
-    widths = [(e.remaining.high - e.remaining.low) / true_s for estimates, true_s in judged for e in estimates]
-    return Accuracy(
-        len(judged), errors, sum(inside) / len(inside) if inside else None, median(widths) if widths else None
+@dataclass(frozen=True)
+class Score:
+    """Of one run. It is stored beside the run, which is far larger."""
+
+    errors: tuple[float | None, ...]
+    """At each of the marks."""
+    inside_share: float
+    widths: tuple[float, ...]
+
+
+def score_of(estimates: Sequence[Estimate], true_s: float) -> Score | None:
+    if not estimates or true_s < SHORTEST_S:
+        return None
+    return Score(
+        tuple(error_at(estimates, true_s, share) for share in MARKS),
+        sum(e.remaining.low <= true_s - e.elapsed_s <= e.remaining.high for e in estimates) / len(estimates),
+        tuple(round((e.remaining.high - e.remaining.low) / true_s, 4) for e in estimates),
     )
+
+
+def accuracy_of(scores: Iterable[Score | None]) -> Accuracy:
+    judged = [score for score in scores if score]
+    errors = []
+    for number, share in enumerate(MARKS):
+        found = [abs(error) for score in judged if (error := score.errors[number]) is not None]
+        errors.append(ErrorAt(share, median(found) if found else None))
+    if not judged:
+        return Accuracy(0, errors, None, None)
+    inside = fmean(score.inside_share for score in judged)
+    return Accuracy(len(judged), errors, inside, median(width for score in judged for width in score.widths))

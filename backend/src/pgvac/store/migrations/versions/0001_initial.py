@@ -123,6 +123,7 @@ def upgrade() -> None:
         sa.Column("automatic", sa.Boolean(), nullable=False),
         sa.Column("search_name", sa.Text(), nullable=False),
         sa.Column("estimated", sa.Boolean(), nullable=False),
+        sa.Column("score", sa.Text(), nullable=True),
         sa.Column("log_key", sa.Text(), nullable=True),
         sa.Column("kept_from", sa.DateTime(timezone=True), nullable=True),
         sa.Column("document", sa.Text(), nullable=False),

@@ -18,6 +18,8 @@ export const oneOf =
   (raw) =>
     choices.find((choice) => choice === raw);
 
+export const period = { from: seconds, to: seconds, last: oneOf("1h", "24h", "7d", "30d") };
+
 /** The URL holds the view. Whatever in it cannot be read falls back to the default. */
 export const searchOf =
   <Readers extends Record<string, Reader<unknown>>>(readers: Readers) =>
