@@ -13,6 +13,7 @@ import shutil
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -62,6 +63,16 @@ def upload(client: httpx2.Client, path: Path) -> tuple[dict[str, dict[str, int]]
     return response.raise_for_status().json(), time.monotonic() - began
 
 
+def children_of(pid: int) -> list[int]:
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def peak_mb(pid: int) -> float:
+    with contextlib.suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return 0
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stock", type=Path, required=True)
@@ -79,10 +90,13 @@ def main() -> None:
         for path in (plain, packed):
             with console(cluster.dsn()) as (pid, client):
                 for turn, counted in (("first", "added"), ("again", "known")):
-                    result, seconds = upload(client, path)
-                    peak_kb = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-                    speed, peak = result["log"]["bytes"] / 1e6 / seconds, int(peak_kb) * 1024 / 1e6
-                    print(f"{path.name:14} {turn}: {speed:4.0f} MB/s, console's peak {peak:.0f} MB, {result['runs']}")
+                    with ThreadPoolExecutor(1) as thread:
+                        uploading, readers = thread.submit(upload, client, path), 0.0
+                        while wait([uploading], timeout=0.5).not_done:
+                            readers = max(readers, sum(map(peak_mb, children_of(pid))))
+                    result, seconds = uploading.result()
+                    speed, peak = result["log"]["bytes"] / 1e6 / seconds, peak_mb(pid) + readers
+                    print(f"{path.name:14} {turn}: {speed:4.0f} MB/s, peak {peak:.0f} MB, {result['runs']}")
                     met.append(result["runs"][counted] == vacuums and speed >= LEAST_MB_S and peak < MOST_MB)
     sys.exit(None if all(met) else "A target was missed.")
 

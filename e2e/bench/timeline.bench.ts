@@ -1,25 +1,37 @@
-import { execFileSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { expect } from "@playwright/test";
 import { enterDemo, test } from "../support/browser";
 import { bindir, demoDsn, demoSql } from "../support/pgvac";
 
 const RUNS = 100_000;
-// Fewer than the server's record holds, so that none is lost.
-const BATCH = 2000;
+const TABLES = 500;
 const ROUNDS = 9;
 
 // From the request for the page to the frame that has its charts and its list, with the scripts cached.
-test("the timeline of 100,000 real runs opens", async ({ page }) => {
+test("the timeline of 100,000 real autovacuums opens", async ({ page }) => {
   await enterDemo(page);
   const path = new URL(page.url()).pathname.replace("/live", "/runs");
   await page.goto("about:blank");
   const stored = async () => (await (await page.request.get(`/api/v1${path}?limit=1&search=many`)).json()).total;
-  for (let n = 0; n < 20; n++) demoSql(`CREATE TABLE many${n} (id int PRIMARY KEY)`);
-  const input = Array.from({ length: BATCH }, (_, n) => `VACUUM (SKIP_DATABASE_STATS) many${n % 20};`).join("\n");
-  for (let done = BATCH; done <= RUNS; done += BATCH) {
-    execFileSync(`${bindir("patched")}/psql`, ["-Xq", demoDsn()], { input });
-    await expect.poll(stored, { intervals: [300] }).toBe(done);
-  }
+  // A table with a dead row that cannot be removed is vacuumed at every visit of autovacuum.
+  const settings =
+    "autovacuum_vacuum_threshold = 0, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_cost_delay = 0";
+  const forEach = (statement: string) =>
+    demoSql(`DO $$ BEGIN FOR n IN 1..${TABLES} LOOP EXECUTE format('${statement}', n); END LOOP; END $$`);
+  forEach(`CREATE TABLE many%s WITH (${settings}) AS SELECT 1 AS id`);
+  const holder = spawn(`${bindir("patched")}/psql`, ["-XqAt", demoDsn()]);
+  holder.stdin.write("BEGIN; SELECT pg_current_xact_id();\n");
+  await once(holder.stdout, "data");
+  forEach("DELETE FROM many%s");
+  demoSql("ALTER SYSTEM SET autovacuum_naptime = 1");
+  demoSql("SELECT pg_reload_conf()");
+  await expect.poll(stored, { intervals: [2000], timeout: 800_000 }).toBeGreaterThanOrEqual(RUNS);
+  holder.stdin.end();
+  const dirty = "SELECT count(*) FROM pg_stat_user_tables WHERE n_dead_tup > 0";
+  await expect.poll(() => demoSql(dirty)).toBe("0");
+  demoSql("ALTER SYSTEM SET autovacuum_naptime = 5");
+  demoSql("SELECT pg_reload_conf()");
   const times = [];
   for (let round = 0; round < ROUNDS; round++) {
     await page.goto("about:blank");

@@ -1,5 +1,11 @@
 import gzip
+import os
 import shutil
+import signal
+from pathlib import Path
+
+import httpx2
+import pytest
 
 from tests.support.console import problem
 from tests.support.waiting import until
@@ -75,6 +81,32 @@ def test_an_upload_that_cannot_be_read_says_why(console):
     assert "not a time zone" in problem(upload(console, b"", timezone="../etc"), 422)
     assert "form" in problem(console.http.post(f"{console.base}/logs", files={"log": b"x"}), 422)
     assert upload(console, b"").json()["log"] == {"bytes": 0, "lines": 0, "vacuums": 0, "troubles": []}
+
+
+def test_an_upload_that_stops_leaves_no_process_and_can_be_sent_again(new_pg, new_console):
+    pg = new_pg("stock", **LOGGING)
+    autovacuum(pg, "t", 301)
+    console = new_console(pg).ready()
+    log = pg.log.read_bytes() + b"filler\n" * 400_000
+
+    def readers():
+        return Path(f"/proc/{console.process.pid}/task/{console.process.pid}/children").read_text().split()
+
+    def broken_off():
+        yield log
+        until(readers)
+        raise TimeoutError
+
+    def reader_killed():
+        yield log
+        os.kill(int(until(readers)[0]), signal.SIGKILL)
+
+    assert "has died" in problem(upload(console, reader_killed()), 503)
+    with pytest.raises((TimeoutError, httpx2.TransportError)):
+        upload(console, broken_off())
+    until(lambda: not readers())
+    until(lambda: upload(console, log).status_code == 200)
+    assert console.runs(search="app.public.t")["total"] == 1
 
 
 def test_a_folder_is_followed_through_rotation_and_a_restart(new_pg, new_console):

@@ -71,7 +71,7 @@ class Console:
         def done():
             server = self.server
             seen = {d["name"] for d in server["databases"] if d["swept_at"] or d["error"]}
-            return server["state"] == "up" and seen >= {*(databases or ["app"])}
+            return server["state"] == "up" and seen >= {*(databases or ["app"]), *(d["name"] for d in server["databases"])}
 
         until(done)
         return self

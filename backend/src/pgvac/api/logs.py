@@ -12,14 +12,15 @@ from starlette.requests import ClientDisconnect
 from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.domain.logged import Following, Imported, LogReport
 from pgvac.domain.problems import Conflict, Invalid
+from pgvac.logs import reading
 from pgvac.logs.times import zone_named
+from pgvac.logs.unpacking import PIECE_BYTES
 from pgvac.services.console import now
-from pgvac.services.log_imports import LogImport, read_catalog
+from pgvac.services.log_imports import import_runs, read_catalog
 from pgvac.store import log_files
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["logs"])
 _SILENCE_S = 60
-_PIECE_BYTES = 2 << 20
 _FOLLOWED_WITHIN = timedelta(minutes=10)
 _BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string"}}}}}
 
@@ -40,7 +41,7 @@ async def _pieces(request: Request) -> AsyncIterator[bytes]:
     body, parts, size = request.stream(), [], 0
     while data := await asyncio.wait_for(anext(body), _SILENCE_S):
         parts.append(data)
-        if (size := size + len(data)) >= _PIECE_BYTES:
+        if (size := size + len(data)) >= PIECE_BYTES:
             yield b"".join(parts)
             parts, size = [], 0
     yield b"".join(parts)
@@ -57,21 +58,17 @@ async def import_log(
     """The body is the file, plain or gzipped. It is read as it arrives, and not kept. Importing twice adds nothing."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Invalid("The body is a form.", "Send the file itself, as curl -X POST -T FILE does.")
-    importing = LogImport(
-        console, server.id, await read_catalog(console, server.id), zone_named(timezone) if timezone else None
-    )
+    catalog = await read_catalog(console, server.id)
+    zone = zone_named(timezone) if timezone else catalog.zone
     if server.id in console.importing:
         raise Conflict("Another log is being imported for this server.", "Wait for it to end.")
     console.importing.add(server.id)
     try:
-        async for piece in _pieces(request):
-            await importing.feed(piece)
-        return LogResult(await importing.finish(), importing.imported)
+        return LogResult(*await import_runs(console, server.id, catalog, reading.in_process(_pieces(request), zone)))
     except (ClientDisconnect, TimeoutError):
         raise Invalid("The upload stopped before its end.", "Send it again; nothing is imported twice.") from None
     finally:
         console.importing.discard(server.id)
-        await importing.flush()
 
 
 @router.get("/log-folder")

@@ -1,8 +1,9 @@
 """All the runs of a period, summed into equal slices of time."""
 
-import math
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from pgvac.domain.history import Period
 
@@ -31,32 +32,29 @@ class Tally:
     automatic: int
 
 
-def _slots(
-    busy: Sequence[tuple[float, float]], start_s: float, width_s: float, count: int
-) -> tuple[list[float], list[int]]:
-    end_s = start_s + width_s * count
-    starts = sorted([max(ended_s - seconds, start_s) for ended_s, seconds in busy])
-    ends = sorted([min(ended_s, end_s) for ended_s, _ in busy])
-    starts.append(math.inf)
-    ends.append(math.inf)
+@dataclass(frozen=True)
+class Busy:
+    """When autovacuum workers began and ended their runs, in microseconds from the period's start, in any order."""
+
+    starts: list[int]
+    ends: list[int]
+
+
+def _slots(busy: Busy, width_s: float, count: int) -> tuple[list[float], list[int]]:
+    """There may be hundreds of thousands of runs, so built-ins walk through them."""
+    starts, ends = sorted(busy.starts), sorted(busy.ends)
+    # The last bit marks a start, and puts it after an end of the same moment.
+    events = sorted([2 * at + 1 for at in starts] + [2 * at for at in ends])
+    levels = [0, *accumulate([1 if event & 1 else -1 for event in events])]
+    begun, ended = bisect_right(starts, 0), bisect_right(ends, 0)
     means, peaks = [], []
-    begun = ended = 0
-    for number in range(1, count + 1):
-        edge_s = start_s + number * width_s
-        most = begun - ended
-        busy_s = most * width_s
-        while (at := min(starts[begun], ends[ended])) < edge_s:
-            if at == ends[ended] and ended < begun:
-                ended += 1
-                busy_s -= edge_s - at
-            elif starts[begun] < edge_s:
-                busy_s += edge_s - starts[begun]
-                begun += 1
-                most = max(most, begun - ended)
-            else:
-                break
-        means.append(round(max(busy_s / width_s, 0), 4))
-        peaks.append(most)
+    for left, right in pairwise(round(number * width_s * 1e6) for number in range(count + 1)):
+        next_begun, next_ended = bisect_right(starts, right), bisect_right(ends, right)
+        worked = (next_begun - next_ended) * right - (begun - ended) * left
+        worked += sum(ends[ended:next_ended]) - sum(starts[begun:next_begun])
+        means.append(round(worked / max(right - left, 1), 4))
+        peaks.append(max(levels[begun + ended : bisect_right(events, 2 * right) + 1], default=0))
+        begun, ended = next_begun, next_ended
     return means, peaks
 
 
@@ -64,8 +62,7 @@ def width_of(shown: Period, count: int) -> float:
     return max((shown.ended_at - shown.started_at).total_seconds(), 0.001) / count
 
 
-def slices_of(ended: Iterable[Tally], busy: Sequence[tuple[float, float]], shown: Period, count: int) -> Slices:
-    """`busy` has each autovacuum's end and duration."""
+def slices_of(ended: Iterable[Tally], busy: Busy, shown: Period, count: int) -> Slices:
     width_s = width_of(shown, count)
     automatic, manual, unfinished = ([0] * count for _ in range(3))
     for tally in ended:
@@ -74,4 +71,4 @@ def slices_of(ended: Iterable[Tally], busy: Sequence[tuple[float, float]], shown
         automatic[number] += tally.automatic
         unfinished[number] += tally.unfinished
         manual[number] += tally.runs - tally.automatic - tally.unfinished
-    return Slices(width_s, automatic, manual, unfinished, *_slots(busy, shown.started_at.timestamp(), width_s, count))
+    return Slices(width_s, automatic, manual, unfinished, *_slots(busy, width_s, count))

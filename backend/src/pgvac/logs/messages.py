@@ -9,8 +9,11 @@ from pgvac.domain.logged import LoggedIndex, LoggedRun
 from pgvac.domain.records import Outcome, Record
 from pgvac.logs.entries import Entry
 
-ANCHORS = (b"vacuum of table ", b" wraparound of table ", b"finished vacuuming ", b"skipping vacuum of ", b" relation ")
-"""Every entry of interest has one of these."""
+ANCHORS = (b"vacuum", b" relation ")
+"""Every entry of interest has one of these. Each costs a pass over the whole log."""
+AT_ANCHOR = re.compile(
+    rb"vacuum (?:to prevent wraparound )?of table |(?<=finished )vacuuming |(?<=skipping )vacuum of | relation "
+)
 
 _N = r"-?[0-9]{1,18}"
 _REAL = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"

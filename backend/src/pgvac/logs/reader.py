@@ -11,11 +11,12 @@ from datetime import tzinfo
 from pgvac.domain.logged import LoggedRun, LogReport, Trouble
 from pgvac.domain.problems import Invalid, Reason
 from pgvac.logs.entries import REACH_BYTES, entry_at
-from pgvac.logs.messages import ANCHORS, Incomplete, run_in
+from pgvac.logs.messages import ANCHORS, AT_ANCHOR, Incomplete, run_in
 from pgvac.logs.times import names_a_zone, time_in
 from pgvac.logs.unpacking import PIECE_BYTES, Unpacker
 
 MAX_TEXT_BYTES = 256 << 30
+RUNS_A_BATCH = 500
 _EXAMPLE_CHARACTERS = 300
 _IN_VACUUM = re.compile(rb"while (?:scanning|vacuuming|cleaning up|truncating)[^\n]*\Z")
 _TRANSLATIONS = tuple(
@@ -71,6 +72,20 @@ class LogReader:
         if self._unpacker.cut_short:
             self._note(CUT_SHORT, len(self._text) - 1, "")
 
+    def batches(self, data: bytes) -> Iterator[list[LoggedRun]]:
+        """Feeds it, or with no data finishes it. What was found before a fault in the file is given first."""
+        batch = []
+        try:
+            for run in self.feed(data) if data else self.finish():
+                batch.append(run)
+                if len(batch) == RUNS_A_BATCH:
+                    yield batch
+                    batch = []
+        except Invalid:
+            yield from filter(None, [batch])
+            raise
+        yield from filter(None, [batch])
+
     def _note(self, reason: Reason, place: int, example: str | None = None) -> None:
         if trouble := next((trouble for trouble in self.report.troubles if trouble.reason is reason), None):
             trouble.count += 1
@@ -99,7 +114,7 @@ class LogReader:
         self._last_start -= done_with
         until = len(self._text) if last else max(len(self._text) - REACH_BYTES, self._searched)
         for place in self._places(ANCHORS, until):
-            if run := self._read(place):
+            if AT_ANCHOR.match(self._text, place) and (run := self._read(place)):
                 self.report.vacuums += 1
                 yield run
         if not self.report.vacuums:

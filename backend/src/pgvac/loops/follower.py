@@ -1,17 +1,26 @@
 """Imports a server's log folder as it grows. Importing twice adds nothing, so reading again is always safe."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
 
 from pgvac.domain.logged import Following, Trouble
 from pgvac.domain.problems import Invalid, Problem, Reason
+from pgvac.logs import reading
 from pgvac.logs.folder import LogFile, list_files, pieces, unreadable
 from pgvac.services.console import Console, now
-from pgvac.services.log_imports import Catalog, LogImport, read_catalog
+from pgvac.services.log_imports import Catalog, import_runs, read_catalog
 from pgvac.store import log_files
 
 _PERIOD_S = 2.0
+_LITTLE_BYTES = 4 << 20
+
+
+async def _unread(file: LogFile, bytes_read: int) -> AsyncIterator[bytes]:
+    unread = pieces(file, bytes_read)
+    while piece := await asyncio.to_thread(next, unread, b""):
+        yield piece
 
 
 class Follower:
@@ -51,18 +60,16 @@ class Follower:
 
     async def _import(self, file: LogFile, bytes_read: int) -> None:
         self._catalog = self._catalog or await read_catalog(self._console, self._server_id)
-        importing = LogImport(self._console, self._server_id, self._catalog)
-        unread = pieces(file, bytes_read)
+        read = reading.in_thread if 0 < file.size - bytes_read < _LITTLE_BYTES else reading.in_process
+        found = read(_unread(file, bytes_read), self._catalog.zone)
         try:
-            while piece := await asyncio.to_thread(next, unread, b""):
-                await importing.feed(piece)
-            troubles = (await importing.finish()).troubles
+            report, _ = await import_runs(self._console, self._server_id, self._catalog, found)
+            troubles = report.troubles
         except FileNotFoundError:
             return
         except OSError as error:
             raise unreadable(file.path, error) from None
         except Invalid as problem:
-            await importing.flush()
             troubles = [Trouble(problem.reason, 1, 1, "")]
         for trouble in troubles:
             self._troubles[trouble.reason] = replace(trouble, example=f"{file.path.name}: {trouble.example}")

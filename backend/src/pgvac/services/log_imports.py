@@ -3,21 +3,20 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import tzinfo
-from itertools import islice
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 from pgvac.domain.logged import Imported, LoggedRun, LogReport
 from pgvac.domain.problems import Conflict, Invalid
 from pgvac.domain.runs import Run
 from pgvac.domain.tables import Database, Table, TableKey, searchable
 from pgvac.domain.unsampled_runs import from_log, log_key
-from pgvac.logs.reader import LogReader
+from pgvac.logs.reader import RUNS_A_BATCH
+from pgvac.logs.reading import Found
 from pgvac.logs.times import zone_named
 from pgvac.services.console import Console, now
 from pgvac.store import databases, sightings, tables
 
-_RUNS_A_BATCH = 500
 _MOST_NAMES = 20_000
 
 
@@ -52,7 +51,7 @@ class Catalog:
         return self._found[name]
 
 
-def _zone_of(found: Sequence[Database]) -> tzinfo | None:
+def _zone_of(found: Sequence[Database]) -> ZoneInfo | None:
     for reading in (database.reading for database in found if database.reading):
         with contextlib.suppress(Invalid):
             return zone_named(reading.settings["log_timezone"].text)
@@ -67,41 +66,30 @@ async def read_catalog(console: Console, server_id: str) -> Catalog:
     return Catalog(console, server_id, found, await console.store.read(tables.names, server_id))
 
 
-class LogImport:
-    """Of one file, fed as it arrives. What has been fed stays stored if the rest fails."""
+async def import_runs(console: Console, server_id: str, catalog: Catalog, found: Found) -> tuple[LogReport, Imported]:
+    """Of one file. What has been read stays stored if the rest fails."""
+    imported = Imported()
+    waiting: list[Run] = []
 
-    def __init__(self, console: Console, server_id: str, catalog: Catalog, zone: tzinfo | None = None) -> None:
-        self._console = console
-        self._server_id = server_id
-        self._catalog = catalog
-        self._reader = LogReader(zone or catalog.zone)
-        self._waiting: list[Run] = []
-        self.imported = Imported()
+    async def store(batch: list[Run]) -> None:
+        before = imported.added + imported.merged
+        if batch:
+            await console.store.write(sightings.add_logged, server_id, batch, now(), imported)
+        if imported.added + imported.merged > before:
+            console.hub.announce("runs", server_id)
 
-    async def feed(self, data: bytes) -> None:
-        await self._take(self._reader.feed(data))
-
-    async def finish(self) -> LogReport:
-        await self._take(self._reader.finish())
-        await self.flush()
-        return self._reader.report
-
-    async def _take(self, found: Iterator[LoggedRun]) -> None:
-        while batch := await asyncio.to_thread(lambda: list(islice(found, _RUNS_A_BATCH))):
-            for logged in batch:
-                if logged.ended_at:
-                    self._waiting.append(
-                        from_log(log_key(self._server_id, logged), logged, *await self._catalog.find(logged))
-                    )
-            if len(self._waiting) >= _RUNS_A_BATCH:
-                await self.flush()
-            if len(batch) < _RUNS_A_BATCH:
-                return
-
-    async def flush(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        if waiting:
-            before = self.imported.added + self.imported.merged
-            await self._console.store.write(sightings.add_logged, self._server_id, waiting, now(), self.imported)
-            if self.imported.added + self.imported.merged > before:
-                self._console.hub.announce("runs", self._server_id)
+    # One batch is stored while the next is gathered.
+    storing = asyncio.create_task(store([]))
+    try:
+        async with contextlib.aclosing(found):
+            while not isinstance(part := await anext(found), LogReport):
+                for logged in part:
+                    if logged.ended_at:
+                        waiting.append(from_log(log_key(server_id, logged), logged, *await catalog.find(logged)))
+                if len(waiting) >= RUNS_A_BATCH:
+                    await storing
+                    storing, waiting = asyncio.create_task(store(waiting)), []
+    finally:
+        await storing
+        await store(waiting)
+    return part, imported

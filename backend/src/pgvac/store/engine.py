@@ -60,7 +60,8 @@ def _sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(driver: Any, _record: object) -> None:
         driver.isolation_level = None  # The driver would begin transactions late, and not at all for DDL.
-        for pragma in ("journal_mode = WAL", "foreign_keys = ON"):
+        # A run takes 2 to 4 kB, and would waste much of a smaller page.
+        for pragma in ("page_size = 16384", "journal_mode = WAL", "foreign_keys = ON"):
             driver.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")

@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
@@ -12,6 +13,8 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    column,
+    true,
 )
 
 from pgvac.domain import tables as table_values
@@ -34,6 +37,11 @@ metadata = MetaData(
         "ix": "%(table_name)s_%(column_0_N_name)s_idx",
     }
 )
+
+
+def _partial(condition: ColumnElement[bool], *columns: str) -> Index:
+    return Index(None, *columns, sqlite_where=condition, postgresql_where=condition)
+
 
 users = Table(
     "users",
@@ -161,10 +169,10 @@ runs = Table(
         "seconds",
         "search_name",
     ),
-    Index(None, "server_id", "estimated", "ended_at", "table_id"),
-    Index(None, "log_key"),
+    _partial(column("estimated", Boolean) == true(), "server_id", "ended_at", "table_id"),
+    _partial(column("log_key").is_not(None), "log_key"),
     Index(None, "server_id", "table_id", "ended_at"),
-    Index(None, "job_id"),
+    _partial(column("job_id").is_not(None), "job_id"),
 )
 
 # A row for each sweep that found a table's figures changed, and later for each minute, hour or day that had one.

@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, cast, func, select
 
 from pgvac.domain.history import Period
-from pgvac.domain.timeline import Slices, Tally, slices_of, width_of
+from pgvac.domain.timeline import Busy, Slices, Tally, slices_of, width_of
 from pgvac.store import runs as run_rows
 from pgvac.store.runs import Filter
 from pgvac.store.schema import runs
@@ -34,22 +34,25 @@ def _ended(conn: Connection, server_id: str, wanted: Filter, shown: Period, coun
     return [Tally(*row) for row in conn.execute(query)]
 
 
-def _busy(conn: Connection, server_id: str, shown: Period) -> list[tuple[float, float]]:
+def _busy(conn: Connection, server_id: str, shown: Period) -> Busy:
     workers = Filter(("vacuum", "analyze"), automatic=True, since=shown.started_at, until=shown.ended_at)
+    end_s = runs.c.ended_s - shown.started_at.timestamp()
     # In one row, as text: the driver takes several times as long to hand over a row for each.
-    lists = (func.aggregate_strings(cast(_whole(conn, c * 1e6), Text), ",") for c in (runs.c.ended_s, runs.c.seconds))
+    lists = (
+        func.aggregate_strings(cast(cast(at * 1e6, BigInteger), Text), ",") for at in (end_s - runs.c.seconds, end_s)
+    )
     texts = conn.execute(select(*lists).where(*workers.conditions(server_id), runs.c.seconds > 0)).one()
-    ends, lengths = (json.loads(f"[{text or ''}]") for text in texts)
-    return [(end / 1e6, length / 1e6) for end, length in zip(ends, lengths, strict=True)]
+    busy = Busy(*(json.loads(f"[{text or ''}]") for text in texts))
+    for run in run_rows.running(conn, server_id):
+        if run.automatic and run.seconds > 0:
+            busy.starts.append((run.started_at - shown.started_at) // timedelta.resolution)
+            busy.ends.append((run.observed_at - shown.started_at) // timedelta.resolution)
+    return busy
 
 
 def of_table(conn: Connection, server_id: str, table_id: str, shown: Period, count: int) -> Slices:
-    return slices_of(_ended(conn, server_id, Filter(table_id=table_id), shown, count), [], shown, count)
+    return slices_of(_ended(conn, server_id, Filter(table_id=table_id), shown, count), Busy([], []), shown, count)
 
 
 def read(conn: Connection, server_id: str, wanted: Filter, shown: Period, count: int) -> Slices:
-    busy = _busy(conn, server_id, shown)
-    for run in run_rows.running(conn, server_id):
-        if run.automatic and run.started_at < shown.ended_at and run.observed_at > shown.started_at:
-            busy.append((run.observed_at.timestamp(), run.seconds))
-    return slices_of(_ended(conn, server_id, wanted, shown, count), busy, shown, count)
+    return slices_of(_ended(conn, server_id, wanted, shown, count), _busy(conn, server_id, shown), shown, count)

@@ -130,17 +130,17 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("runs_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
     )
-    op.create_index(op.f("runs_job_id_idx"), "runs", ["job_id"])
-    op.create_index(op.f("runs_log_key_idx"), "runs", ["log_key"])
+    for columns, condition in (
+        (["job_id"], sa.text("job_id IS NOT NULL")),
+        (["log_key"], sa.text("log_key IS NOT NULL")),
+        (["server_id", "ended_at", "table_id"], sa.column("estimated", sa.Boolean) == sa.true()),
+    ):
+        name = op.f(f"runs_{'_'.join(columns)}_idx")
+        op.create_index(name, "runs", columns, sqlite_where=condition, postgresql_where=condition)
     op.create_index(
         op.f("runs_timeline_idx"),
         "runs",
         ["server_id", "ended_at", "kind", "outcome", "automatic", "ended_s", "seconds", "search_name"],
-    )
-    op.create_index(
-        op.f("runs_server_id_estimated_ended_at_table_id_idx"),
-        "runs",
-        ["server_id", "estimated", "ended_at", "table_id"],
     )
     op.create_index(op.f("runs_server_id_table_id_ended_at_idx"), "runs", ["server_id", "table_id", "ended_at"])
     op.create_table(

@@ -1,0 +1,83 @@
+"""Reads a log off the event loop. Both ways give batches of runs, and then the report."""
+
+import asyncio
+import contextlib
+import fcntl
+import pickle
+import subprocess
+import sys
+from collections.abc import AsyncGenerator, AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE
+from zoneinfo import ZoneInfo
+
+from pgvac.domain.logged import LoggedRun, LogReport
+from pgvac.domain.problems import Invalid, Reason, Unavailable
+from pgvac.logs.reader import LogReader
+from pgvac.logs.unpacking import PIECE_BYTES
+
+Found = AsyncGenerator[list[LoggedRun] | LogReport]
+
+
+async def in_thread(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> Found:
+    """For so little that starting a process would cost more."""
+    reader = LogReader(zone)
+    while True:
+        data = await anext(pieces, b"")
+        batches = reader.batches(data)
+        while batch := await asyncio.to_thread(next, batches, None):
+            yield batch
+        if not data:
+            break
+    yield reader.report
+
+
+def _start(zone: ZoneInfo | None) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "pgvac.logs.child", *([zone.key] if zone else [])]
+    child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, start_new_session=True)
+    # Each pipeful costs the child a wait for its interpreter. Only Linux has larger pipes, and it may refuse.
+    with contextlib.suppress(AttributeError, OSError):
+        fcntl.fcntl(child.stdin or -1, fcntl.F_SETPIPE_SZ, PIECE_BYTES)
+    return child
+
+
+async def in_process(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> Found:
+    """Reading then has a core of its own, beside the storing, and does not hold up the console's interpreter."""
+    child = _start(zone)
+    assert child.stdin
+    assert child.stdout
+    source, results = child.stdin, child.stdout
+    # Threads move a whole piece at once; the event loop would wake for every pipeful.
+    threads = ThreadPoolExecutor(2, "log-pipe")
+
+    async def feed() -> None:
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                async for piece in pieces:
+                    await asyncio.wrap_future(threads.submit(source.write, piece))
+                await asyncio.wrap_future(threads.submit(source.close))
+        except Exception:
+            # Given an end of file, it would take an entry that was cut off for a whole one.
+            child.kill()
+            raise
+
+    feeding = asyncio.create_task(feed())
+    try:
+        while isinstance(found := await asyncio.wrap_future(threads.submit(pickle.load, results)), list):
+            yield found
+        if isinstance(found, Reason):
+            raise Invalid(found.detail, found.hint)
+        yield found
+    except (EOFError, pickle.UnpicklingError):
+        if feeding.done():
+            feeding.result()
+        raise Unavailable("The process that read the log has died.", "See whether memory ran out.") from None
+    finally:
+        feeding.cancel()
+        child.kill()
+        threads.shutdown()
+        with contextlib.suppress(BrokenPipeError):
+            source.close()
+        results.close()
+        child.wait()
+        await asyncio.gather(feeding, return_exceptions=True)
