@@ -1,14 +1,13 @@
 """Each cause of slowness is brought about on a real server, and the console must name it."""
 
 import contextlib
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.conftest import watching
 from tests.support.console import SLOW, Console
 from tests.support.postgres import Postgres
+from tests.support.slow_disk import launch_on_slow_disk, slow_to_reach
 from tests.support.waiting import until
 
 
@@ -65,24 +64,10 @@ def test_plain_work(pg, console, name):
 def small(request, tmp_path_factory):
     """A server with few buffers, whose disk can be made slow, and its console."""
     with contextlib.closing(Postgres(request.param)) as pg:
-        library = pg.folder / "slow_disk.so"
-        source = Path(__file__).parents[1] / "support/slow_disk.c"
-        subprocess.run(["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", library, source, "-ldl"], check=True)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("LD_PRELOAD", str(library))
-            pg.launch(shared_buffers="2MB", autovacuum="off")
+        launch_on_slow_disk(pg, shared_buffers="2MB", autovacuum="off")
         console = Console(tmp_path_factory.mktemp("console"), *watching(pg))
         yield pg, console.ready()
         console.stop()
-
-
-@contextlib.contextmanager
-def slow_to_reach(pg, path):
-    (pg.data / "slow").symlink_to(path)
-    try:
-        yield
-    finally:
-        (pg.data / "slow").unlink()
 
 
 @pytest.mark.parametrize("cause", ["io", "wal"])

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
 import httpx2
@@ -71,7 +72,9 @@ class Console:
         def done():
             server = self.server
             seen = {d["name"] for d in server["databases"] if d["swept_at"] or d["error"]}
-            return server["state"] == "up" and seen >= {*(databases or ["app"]), *(d["name"] for d in server["databases"])}
+            return (
+                server["state"] == "up" and seen >= {*(databases or ["app"])} and len(seen) == len(server["databases"])
+            )
 
         until(done)
         return self
@@ -83,6 +86,39 @@ class Console:
             return next((t for t in found if (t["schema"], t["name"]) == (schema, name) and where(t)), None)
 
         return until(find)
+
+    def findings(self, **params):
+        response = self.http.get(f"{self.base}/findings", params=params)
+        return response.json()["items"] if response.status_code == 200 else []
+
+    def finding(self, rule, table=None, where=lambda finding: True):
+        def find():
+            self.http.post(f"{self.base}/refresh").raise_for_status()
+            of_rule = (f for f in self.findings() if f["rule"] == rule and where(f))
+            return next((f for f in of_rule if table is None or (f["table"] or {}).get("name") == table), None)
+
+        return until(find, timeout=60)
+
+    def verdict(self, name, kind, schema="public"):
+        def find():
+            table = self.table(name, schema=schema)
+            verdict = self.http.get(f"{self.base}/tables/{table['id']}/verdict").json()
+            assert time.monotonic() < deadline, verdict
+            return verdict if verdict.get("kind") == kind else None
+
+        deadline = time.monotonic() + 40
+        return until(find)
+
+    def seen(self, path, where, **params):
+        """Waits for the vitals or the diagnosis to show something."""
+
+        def look():
+            response = self.http.get(f"{self.base}/{path}", params=params)
+            assert time.monotonic() < deadline, response.text
+            return response.json() if response.status_code == 200 and where(response.json()) else None
+
+        deadline = time.monotonic() + 40
+        return until(look)
 
     def vacuums(self):
         return self.get(f"{self.base}/vacuums")

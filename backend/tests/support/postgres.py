@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -121,6 +122,34 @@ class Postgres(Cluster):
             yield
         finally:
             os.kill(backend_pid, signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def sending(self, statement, **options):
+        """Sends a statement that has to wait, and gives its pid once it does."""
+        with contextlib.closing(self.connect(**options)) as conn:
+            conn.pgconn.send_query(statement.encode())
+            pid = conn.info.backend_pid
+            until(lambda: self.value(f"SELECT cardinality(pg_blocking_pids({pid}))"))
+            try:
+                yield pid
+            finally:
+                self.admin(f"SELECT pg_terminate_backend({pid})")
+
+    def use_xids(self, count=1):
+        self.admin(f"DO $$ BEGIN FOR n IN 1..{count} LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$")
+
+    def jump_to_xid(self, xid, epoch=1):
+        """As if it had run that many transactions with no vacuum. The last page of pg_xact has to exist."""
+        self.stop()
+        segment = self.data / "pg_xact" / f"{xid // 2**20:04X}"
+        segment.write_bytes(bytes(32 * 8192))
+        segment.chmod(0o666)
+        control = subprocess.run(
+            [self.bindir / "pg_controldata", self.data], capture_output=True, text=True, check=True
+        )
+        oldest = re.search(r"oldestXID: +(\d+)", control.stdout)[1]
+        self.run("pg_resetwal", "-e", str(epoch), "-x", str(xid), "-u", oldest, "-D", str(self.data))
+        self.start()
 
     def crash_backend(self):
         """Returns once the postmaster has recovered."""

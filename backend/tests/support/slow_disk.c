@@ -32,6 +32,15 @@ name(int fd, data_type data, size_type size, off_t offset) \
 	return ((__typeof__(&name)) dlsym(RTLD_NEXT, #name)) (fd, data, size, offset); \
 }
 
+/* While it holds a file named "stuck", truncating a file waits. */
+int
+ftruncate(int fd, off_t length)
+{
+	while (access("stuck", F_OK) == 0)
+		usleep(50000);
+	return ((__typeof__(&ftruncate)) dlsym(RTLD_NEXT, "ftruncate")) (fd, length);
+}
+
 SLOWED(pread, void *, size_t)
 SLOWED(pwrite, const void *, size_t)
 SLOWED(preadv, const struct iovec *, int)

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
 from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.api.changes import ChangeMade, LockWait, made
-from pgvac.api.shapes import Page, Word
+from pgvac.api.shapes import Body, Page, Word
 from pgvac.domain import reloptions
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloption_catalog import Group, Reloption, ValueKind
@@ -40,9 +40,13 @@ class Reloptions(Page[ReloptionView]):
     unchangeable: Reason | None
 
 
-class ReloptionEdit(LockWait):
+class ReloptionEdits(Body):
     set: Annotated[dict[Word, StrictBool | StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
     reset: Annotated[list[Word], Field(max_length=100)] = []
+
+
+class ReloptionEdit(ReloptionEdits, LockWait):
+    pass
 
 
 def _view(option: Reloption, name: str, stored: dict[str, str], in_force: Effective) -> ReloptionView:

@@ -10,6 +10,7 @@ from pydantic import StringConstraints
 from pgvac.api.callers import Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.shapes import Body, Name, Page
 from pgvac.domain import vacuum_options
+from pgvac.domain.diagnosis import Standing
 from pgvac.domain.extension import Recording, recording_of
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers import BlindSpot, Capabilities, Server, ServerState, blind_spots, state_of, why_read_only
@@ -17,7 +18,7 @@ from pgvac.domain.tables import Database
 from pgvac.services import servers as use_cases
 from pgvac.services import sweeps
 from pgvac.services.console import Console, now
-from pgvac.store import databases, runs, servers
+from pgvac.store import databases, diagnoses, runs, servers
 
 router = APIRouter(prefix="/servers", tags=["servers"])
 Dsn = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
@@ -51,6 +52,7 @@ class ServerView:
     read_only: Reason | None
     unsupported_vacuum_options: list[str]
     running_count: int | None
+    findings: Standing | None
     databases: list[DatabaseView]
 
 
@@ -93,7 +95,7 @@ def _database_view(database: Database, standby: bool) -> DatabaseView:
     )
 
 
-def _view(server: Server, found_databases: list[Database], running: int) -> ServerView:
+def _view(server: Server, found_databases: list[Database], running: int, standing: Standing | None) -> ServerView:
     status, found = server.status, server.capabilities
     state = state_of(status, now())
     return ServerView(
@@ -114,6 +116,7 @@ def _view(server: Server, found_databases: list[Database], running: int) -> Serv
         running_count=running + status.hidden_vacuums
         if status and found and found.tracks_activities and state == "up"
         else None,
+        findings=standing,
         databases=[_database_view(database, bool(found and found.standby)) for database in found_databases],
     )
 
@@ -121,11 +124,13 @@ def _view(server: Server, found_databases: list[Database], running: int) -> Serv
 async def _read_view(console: Console, server_id: str) -> ServerView:
     server = await console.store.read(servers.get, server_id)
     running = await console.store.read(runs.running, server_id)
-    return _view(server, await console.store.read(databases.of_server, server_id), len(running))
+    standing = (await console.store.read(diagnoses.standings)).get(server_id)
+    return _view(server, await console.store.read(databases.of_server, server_id), len(running), standing)
 
 
 async def fleet(console: Console) -> Page[ServerView]:
-    views = [_view(*entry) for entry in await console.store.read(servers.fleet)]
+    standings = await console.store.read(diagnoses.standings)
+    views = [_view(*entry, standings.get(entry[0].id)) for entry in await console.store.read(servers.fleet)]
     return Page[ServerView](items=views, total=len(views))
 
 

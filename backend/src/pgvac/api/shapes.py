@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 _NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_NO_CONTROLS)]
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=_NO_CONTROLS)]
 Word = Annotated[str, StringConstraints(max_length=100, pattern=_NO_CONTROLS)]
 Password = Annotated[str, StringConstraints(min_length=10, max_length=1000)]
 Instant = Annotated[AwareDatetime, Field(ge=datetime(1990, 1, 1, tzinfo=UTC), le=datetime(2200, 1, 1, tzinfo=UTC))]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pgvac.cli import admin_link, demo, openapi, parse_log, serve
+from pgvac.cli import admin_link, check, demo, openapi, parse_log, serve
 from pgvac.domain.problems import Problem
 
 # A pretty traceback would print local variables, and with them connection strings.
@@ -13,6 +13,7 @@ app = typer.Typer(
     help="Watch and control vacuum on PostgreSQL servers.", no_args_is_help=True, pretty_exceptions_enable=False
 )
 app.command()(serve.serve)
+app.command()(check.check)
 app.command()(admin_link.admin_link)
 app.command()(parse_log.parse_log)
 app.command()(demo.demo)

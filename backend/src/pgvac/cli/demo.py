@@ -14,11 +14,13 @@ from pgvac.cli import hosting
 from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
 from pgvac.demo.cluster import Cluster
 from pgvac.demo.router import router
+from pgvac.demo.scenarios import Scenarios
 from pgvac.demo.setup import SERVER_SETTINGS, prepare
 from pgvac.demo.workload import run_workload
 from pgvac.domain.problems import Invalid
 from pgvac.loops.supervision import stop
 from pgvac.settings import Settings
+from pgvac.store import servers
 
 
 async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -> None:
@@ -39,8 +41,15 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         settings.dsn, settings.action_dsn, settings.name = [roles.watcher_dsn], [roles.owner_dsn], ["demo"]
         settings.allow_actions = True
         console = await stack.enter_async_context(running_console(settings))
+        app = create_app(settings, console, router)
+        [(server, _, _)] = [
+            entry for entry in await console.store.read(servers.fleet) if entry[0].source == "command_line"
+        ]
+        # A change of configuration has every database swept at once.
+        app.state.scenarios = Scenarios(roles.owner_dsn, postgres, lambda: console.hub.announce("config", server.id))
+        stack.push_async_callback(app.state.scenarios.stop)
         typer.echo(f"The demo is at {hosting.base_url(settings.host, listener.getsockname()[1])} (Ctrl-C stops it)")
-        await hosting.host(create_app(settings, console, router), console.hub, listener)
+        await hosting.host(app, console.hub, listener)
 
 
 def demo(

@@ -84,6 +84,8 @@ async def prepare(admin_dsn: str) -> Roles:
             await _configure(admin)
             for database in ("shop", "telemetry"):
                 await _load(admin, roles.owner_dsn, database)
+                async with await psycopg.AsyncConnection.connect(admin_dsn, dbname=database, autocommit=True) as there:
+                    await there.execute("CREATE EXTENSION IF NOT EXISTS pgstattuple")
             await admin.execute("SELECT pg_reload_conf()")
     except psycopg.Error as error:
         raise Unavailable(f"Cannot prepare the demo's server: {dsns.scrub(str(error), params)}") from None

@@ -29,6 +29,11 @@ class Figures:
     visible_share: float | None = None
     frozen_share: float | None = None
     reloptions: dict[str, str] | None = None
+    live_rows: int | None = None
+    inserts: int | None = None
+    dead_made: int | None = None
+    hot_updates: int | None = None
+    vacuums: int | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,8 @@ def figures_of(table: Table) -> Figures:
         visible_share=table.visible_share,
         frozen_share=table.frozen_share,
         reloptions=table.reloptions or None,
+        vacuums=table.vacuums.manual_count + table.vacuums.auto_count if table.vacuums else None,
+        **(vars(table.counts) if table.counts else {}),
     )
 
 

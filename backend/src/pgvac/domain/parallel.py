@@ -44,6 +44,10 @@ def _seconds_in(phases: Sequence[str], leader: Sequence[Span]) -> float:
     return total_s
 
 
+def seconds_on_indexes(run: Run) -> float:
+    return _seconds_in(_INDEX_PHASES, run.lanes[0].spans)
+
+
 def _heap_saving_s(run: Run, workers: int) -> float:
     spans = [span for lane in run.lanes for span in lane.spans if span.phase in _HEAP_PHASES]
     if not workers or not (total_s := sum(span.seconds for span in spans)):
@@ -59,7 +63,7 @@ def gain_of(newest_first: Sequence[Run], workers: int, heap_workers: int) -> Gai
     if run is None or run.record is None or run.ended_at is None:
         return None
     elapsed_s = (run.ended_at - run.started_at).total_seconds()
-    phase_s = _seconds_in(_INDEX_PHASES, run.lanes[0].spans)
+    phase_s = seconds_on_indexes(run)
     on_indexes = [span for lane in run.lanes for span in lane.spans if span.index_oid]
     if not (total_s := sum(span.seconds for span in on_indexes)):
         return None

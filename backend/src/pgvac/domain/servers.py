@@ -1,10 +1,12 @@
 """A monitored server, and what it and the role that watches it can do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from pgvac.domain.problems import Reason, Unavailable
+from pgvac.domain.tables import Database
 
 STALE_AFTER = timedelta(seconds=12)
 
@@ -56,6 +58,7 @@ class Status:
     capabilities: Capabilities | None
     hidden_vacuums: int = 0
     record_error: Reason | None = None
+    vitals_error: Reason | None = None
     watched_since: datetime | None = None
     """By the server's clock: the first sample on the connection that has stood since."""
 
@@ -119,6 +122,24 @@ def why_incomplete(server: Server, now: datetime) -> Reason | None:
         return Reason("Nothing has been heard from this server lately.", "It may be hung; pgvac keeps trying.")
     spot = next(iter(blind_spots(reached(server))), None)
     return Reason(spot.detail, spot.sql) if spot else None
+
+
+def why_no_vitals(server: Server, now: datetime) -> Reason | None:
+    """Why the holders of the horizon and the lock chains may not be the whole truth."""
+    if server.status and server.status.vitals_error and not server.status.error:
+        return server.status.vitals_error
+    return why_incomplete(server, now)
+
+
+def why_undiagnosed(server: Server, databases: Sequence[Database], now: datetime) -> Reason | None:
+    """Why there may be more findings."""
+    if reason := why_no_vitals(server, now):
+        return reason
+    if failed := next((database for database in databases if database.error), None):
+        assert failed.error
+        return Reason(f'Database "{failed.name}" cannot be read: {failed.error.detail}', failed.error.hint)
+    unread = not databases or any(database.reading is None for database in databases)
+    return Reason("Not every database has been read yet.", None) if unread else None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pgvac.domain import reloptions
 from pgvac.domain.option_text import parse_bool
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables import (
+    Counts,
     Index,
     Maintenance,
     Reading,
@@ -46,6 +47,9 @@ class CatalogRow:
     inserted_since_vacuum: int
     modified_since_analyze: int
     inserted: int
+    live: int
+    dead_made: int
+    hot_updates: int
     vacuums: Maintenance
     analyzes: Maintenance
     shared: bool = False
@@ -109,6 +113,11 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
     measured = row.reltuples >= 0
     next_xid = sweep.reading.next_xid
     freeze_max_age = option("autovacuum_freeze_max_age")
+    xid_age = distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= 3 else None
+    multixact_age = distance(sweep.reading.next_multixact, row.relminmxid) if row.relminmxid else None
+    ages = (xid_age, freeze_max_age), (multixact_age, option("autovacuum_multixact_freeze_max_age"))
+    reachable = not sweep.standby and row.relpersistence != "t"
+    live = row.live if statistics == "counted" else round(max(row.reltuples, 0))
     toast_options = {reloptions.TOAST + name: text for name, text in toast.options.items()} if toast else {}
     return Table(
         key=TableKey(sweep.database_oid, row.oid),
@@ -128,7 +137,7 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         dead_rows=row.dead if statistics == "counted" else None,
         visible_share=_share(row.visible_pages, row.pages),
         frozen_share=_share(row.frozen_pages, row.pages),
-        frozen_xid=next_xid - distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= 3 else None,
+        frozen_xid=None if xid_age is None else next_xid - xid_age,
         min_multixact=row.relminmxid or None,
         freeze_max_age=None if freeze_max_age is None else int(freeze_max_age),
         statistics=statistics,
@@ -139,6 +148,9 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         triggers=Triggers(vacuum, insert, analyze),
         indexes=tuple(i if counting else replace(i, scans=None) for i in sweep.indexes.get(row.oid, ())),
         shared=row.shared,
+        forced=reachable and any(age is not None and limit is not None and age > limit for age, limit in ages),
+        counts=Counts(live, row.inserted, row.dead_made, row.hot_updates) if counting else None,
+        analyzed_rows=round(row.reltuples) if row.relkind == "p" and measured else None,
     )
 
 

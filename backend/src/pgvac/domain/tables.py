@@ -45,6 +45,8 @@ class Index:
     """As of the last vacuum, analyze or build."""
     scans: int | None
     valid: bool
+    required: bool = False
+    """It enforces uniqueness or an exclusion, so it is needed whether or not it is scanned."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,17 @@ class Maintenance:
     @property
     def last_at(self) -> datetime | None:
         return max((at for at in (self.last_manual_at, self.last_auto_at) if at), default=None)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Since the server's counters began. No vacuum resets these."""
+
+    live_rows: int
+    inserts: int
+    dead_made: int
+    """Deletes and updates that are not HOT: what only a vacuum can clear."""
+    hot_updates: int
 
 
 @dataclass(frozen=True)
@@ -88,10 +101,22 @@ class Table:
     indexes: tuple[Index, ...]
     shared: bool = False
     """A catalog that every database shows, with the same counters."""
+    forced: bool = False
+    """Its XID or multixact age forces a vacuum, also where autovacuum is off."""
+    counts: Counts | None = None
+    analyzed_rows: int | None = None
+    """Of a partitioned table, at its own last ANALYZE."""
 
     @property
     def due(self) -> bool:
-        return self.autovacuum_off is None and self.triggers.due
+        return self.forced or (self.autovacuum_off is None and self.triggers.due)
+
+    @property
+    def needs_vacuum(self) -> bool:
+        """Whether or not autovacuum is on."""
+        return self.forced or (
+            self.persistence != "temporary" and (self.triggers.vacuum.due or self.triggers.insert.due)
+        )
 
 
 def why_no_reloptions(table: Table) -> Reason | None:

@@ -9,6 +9,7 @@ from pgvac.domain.progress import Progress
 from pgvac.domain.runs import Run, advance, id_from_server, with_names
 from pgvac.domain.servers import Capabilities, Status
 from pgvac.loops.drainer import Drainer
+from pgvac.loops.lookout import Lookout
 from pgvac.loops.supervision import log
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.capabilities import read_capabilities
@@ -34,6 +35,7 @@ class Collector:
         self._server_id = lease.server_id
         self._running: list[Run] = []
         self._drainer = drainer
+        self._lookout = Lookout(console, lease)
         self._estimator = Estimator(console.store, lease.server_id)
         self._watched_since: datetime | None = None
         self._databases: dict[int, str] | None = None
@@ -57,7 +59,7 @@ class Collector:
                     self._retry_s = min(self._retry_s * 2, _LONGEST_RETRY_S)
 
     async def _report(self, error: Reason | None, found: Capabilities | None, hidden: int = 0) -> None:
-        status = Status(now(), error, found, hidden, self._drainer.error, self._watched_since)
+        status = Status(now(), error, found, hidden, self._drainer.error, self._lookout.error, self._watched_since)
         await self._store.write(servers.set_status, self._lease, status)
         self._console.hub.announce("servers", self._server_id)
 
@@ -74,9 +76,10 @@ class Collector:
                 sample = await read_progress(session, found)
                 await self._record(found, *advance(self._running, sample, previous_at, self._new_id))
                 behind = await self._drainer.step(session, self._running)
+                await self._lookout.step(session, found, self._running)
                 self._watched_since = self._watched_since if previous_at else sample.at
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
-                if reported != (reported := (sample.hidden, self._drainer.error)):
+                if reported != (reported := (sample.hidden, self._drainer.error, self._lookout.error)):
                     await self._report(None, found, sample.hidden)
                     await self._note_databases(names)
                 period_s = 0 if behind else BUSY_PERIOD_S if self._running else IDLE_PERIOD_S

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgvac.domain.problems import Unavailable
 from pgvac.loops.collector import Collector
+from pgvac.loops.diagnostician import diagnose_server
 from pgvac.loops.drainer import Drainer
 from pgvac.loops.executor import Executor
 from pgvac.loops.supervision import log, stop, supervised
@@ -31,6 +32,7 @@ async def _watch(console: Console, lease: Lease, pace: Pace) -> None:
         loops.create_task(supervised(name, drainer.visit))
         loops.create_task(supervised(name, lambda: Collector(console, lease, drainer).run()))
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, pace.sweep_seconds).run()))
+        loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
         loops.create_task(supervised(name, lambda: Executor(console, lease, pace.max_jobs).run()))
 
 

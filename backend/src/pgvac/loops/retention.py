@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 
 from pgvac.services.console import now
-from pgvac.store import credentials, gaps, points, runs
+from pgvac.store import credentials, diagnoses, gaps, points, runs, watches
 from pgvac.store.engine import Store
 
 _PERIOD_S = 600
@@ -19,5 +19,7 @@ async def expire_old(store: Store, retention_days: int) -> None:
             pass
         await store.write(points.expire, oldest)
         await store.write(gaps.expire, oldest)
+        await store.write(watches.expire, oldest)
+        await store.write(diagnoses.expire, now())
         await store.write(credentials.expire, now())
         await asyncio.sleep(_PERIOD_S)

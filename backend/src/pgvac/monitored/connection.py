@@ -114,9 +114,11 @@ class Session:
                     await self._pin(local=True)
                 yield
 
-    async def fetch(self, query: str, params: Mapping[str, Any] | None = None) -> list[DictRow]:
+    async def fetch(
+        self, query: str, params: Mapping[str, Any] | None = None, timeout_s: float = _ANSWER_TIMEOUT_S
+    ) -> list[DictRow]:
         alone = self._conn.info.transaction_status == pq.TransactionStatus.IDLE
-        with self._guard(_ANSWER_TIMEOUT_S):
+        with self._guard(timeout_s):
             async with self.transaction() if self.pooled and alone else contextlib.nullcontext():
                 return await (await self._conn.execute(query.encode(), params)).fetchall()
 

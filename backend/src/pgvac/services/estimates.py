@@ -21,8 +21,8 @@ _REREAD_S = 2.0
 _log = logging.getLogger(__name__)
 
 
-async def _precedent(store: Store, server_id: str, key: TableKey) -> Precedent:
-    own = await store.read(runs.estimated, server_id, str(key), _RUNS_OF_TABLE)
+async def precedent_for(store: Store, server_id: str, key: TableKey | None) -> Precedent:
+    own = await store.read(runs.estimated, server_id, str(key), _RUNS_OF_TABLE) if key else []
     earlier = own or await store.read(runs.estimated, server_id, None, _RUNS_OF_SERVER)
     return precedent_of([run.forecast.lesson for run in earlier if run.forecast], same_table=bool(own))
 
@@ -49,7 +49,7 @@ class Estimator:
     async def _basis(self, run: Run) -> _Basis:
         if (basis := self._bases.get(run.id)) is None:
             job = (await self._store.read(jobs.get, run.job_id)).options if run.job_id else None
-            basis = _Basis(await _precedent(self._store, self._server_id, run.progress.table), job)
+            basis = _Basis(await precedent_for(self._store, self._server_id, run.progress.table), job)
         if basis.stored and time.monotonic() - basis.read_at < _REREAD_S:
             return basis
         stored = await self._store.read(tables.find, self._server_id, run.progress.table)
@@ -122,7 +122,7 @@ async def predict_job(
     passes = earlier_runs = 0
     for table, database in chosen:
         assert database.reading
-        precedent = await _precedent(store, server_id, table.key)
+        precedent = await precedent_for(store, server_id, table.key)
         earlier_runs += precedent.runs
         for part in await _reached(store, server_id, table, options):
             outlook = predict(shape_of(part, database.reading, found, automatic=False, job=options), precedent)

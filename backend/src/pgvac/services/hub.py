@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-Topic = Literal["servers", "databases", "vacuums", "runs", "tables", "jobs", "changes", "config", "sweep_wanted"]
+Topic = Literal[
+    "servers", "databases", "vacuums", "runs", "tables", "jobs", "changes", "config", "sweep_wanted", "vitals"
+]
 
 
 @dataclass(frozen=True)

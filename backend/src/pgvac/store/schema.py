@@ -18,7 +18,9 @@ from sqlalchemy import (
 )
 
 from pgvac.domain import tables as table_values
+from pgvac.domain.diagnosis import Diagnosis, Standing
 from pgvac.domain.estimate.accuracy import Score
+from pgvac.domain.horizon import Hold
 from pgvac.domain.jobs import Step
 from pgvac.domain.logged import Following
 from pgvac.domain.problems import Reason
@@ -26,7 +28,9 @@ from pgvac.domain.reloptions import Edits
 from pgvac.domain.ring import Cursor
 from pgvac.domain.runs import Run
 from pgvac.domain.servers import Status
+from pgvac.domain.space import Space
 from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.watch import Watch
 from pgvac.store.columns import Document, Moment
 
 metadata = MetaData(
@@ -132,6 +136,12 @@ tables = Table(
     Column("dead_rows", BigInteger),
     Column("frozen_xid", BigInteger),
     Column("last_vacuum_at", Moment),
+    Column("due_since", Moment),
+    Column("needs_vacuum", Boolean, nullable=False),
+    Column("forced", Boolean, nullable=False),
+    Column("neglected", Boolean, nullable=False),
+    Column("forced_xid", BigInteger),
+    Column("min_multixact", BigInteger),
     Column("digest", Text, nullable=False),
     Column("document", Document(table_values.Table), nullable=False),
     ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
@@ -196,6 +206,11 @@ points = Table(
     Column("visible_share", Double),
     Column("frozen_share", Double),
     Column("reloptions", Document(dict[str, str])),
+    Column("live_rows", BigInteger),
+    Column("inserts", BigInteger),
+    Column("dead_made", BigInteger),
+    Column("hot_updates", BigInteger),
+    Column("vacuums", BigInteger),
     Index(None, "step_s", "at_ms"),
 )
 
@@ -216,6 +231,60 @@ log_files = Table(
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
     Column("fingerprint", Text, primary_key=True),
     Column("bytes_read", BigInteger, nullable=False),
+)
+
+spaces = Table(
+    "spaces",
+    metadata,
+    Column("server_id", Text, primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("document", Document(Space), nullable=False),
+    ForeignKeyConstraint(
+        ["server_id", "database_oid", "oid"],
+        ["tables.server_id", "tables.database_oid", "tables.oid"],
+        ondelete="CASCADE",
+    ),
+)
+
+watches = Table(
+    "watches",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("document", Document(Watch), nullable=False),
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("holder_id", Text, primary_key=True),
+    Column("first_seen_at", Moment, primary_key=True),
+    Column("database_oid", BigInteger),
+    Column("since", Moment, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("document", Document(Hold), nullable=False),
+    Index(None, "server_id", "seen_at"),
+)
+
+diagnoses = Table(
+    "diagnoses",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("standing", Document(Standing), nullable=False),
+    Column("document", Document(Diagnosis), nullable=False),
+)
+
+snoozes = Table(
+    "snoozes",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("finding_id", Text, primary_key=True),
+    Column("severity", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("until", Moment, nullable=False),
+    Column("created_by", Text, nullable=False),
 )
 
 gaps = Table(

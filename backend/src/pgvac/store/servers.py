@@ -13,7 +13,7 @@ from pgvac.domain.tables import Database
 from pgvac.store import jobs, leases
 from pgvac.store.databases import DATABASE
 from pgvac.store.engine import upsert
-from pgvac.store.schema import databases, runs, servers
+from pgvac.store.schema import databases, diagnoses, runs, servers, watches
 
 _ACTIVE = select(
     *servers.c["id", "name", "address", "source", "sealed_dsn", "sealed_action_dsn"],
@@ -72,7 +72,8 @@ def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:
 def remove(conn: Connection, server_id: str, now: datetime) -> None:
     conn.execute(update(servers).where(servers.c.id == server_id).values(_REMOVED))
     jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
-    conn.execute(delete(databases).where(databases.c.server_id == server_id))
+    for present_state in (databases, watches, diagnoses):
+        conn.execute(delete(present_state).where(present_state.c.server_id == server_id))
 
 
 def set_status(conn: Connection, lease: leases.Lease, status: Status) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import Connection, delete, select, update
@@ -37,7 +38,8 @@ class Filter:
     due: bool | None = None
 
 
-def _row(server_id: str, table: Table, digest: str) -> dict[str, Any]:
+def _row(server_id: str, table: Table, digest: str, due_since: datetime | None) -> dict[str, Any]:
+    ages = table.kind != "partitioned" and table.persistence != "temporary"
     return {
         "server_id": server_id,
         "database_oid": table.key.database_oid,
@@ -53,6 +55,14 @@ def _row(server_id: str, table: Table, digest: str) -> dict[str, Any]:
         "dead_rows": table.dead_rows,
         "frozen_xid": table.frozen_xid,
         "last_vacuum_at": table.vacuums and table.vacuums.last_at,
+        "due_since": due_since if table.due else None,
+        "needs_vacuum": table.needs_vacuum,
+        "forced": table.forced,
+        "neglected": table.kind == "partitioned" or table.statistics == "reset" or table.triggers.analyze.due,
+        "forced_xid": table.frozen_xid + table.freeze_max_age
+        if ages and table.frozen_xid and table.freeze_max_age
+        else None,
+        "min_multixact": table.min_multixact,
         "digest": digest,
         "document": table,
     }
@@ -85,7 +95,17 @@ def save_sweep(
     digests = {row.oid: row.digest for row in conn.execute(select(tables.c.oid, tables.c.digest).where(*these_tables))}
     changed = [(table, digest) for table, digest in swept if digests.pop(table.key.oid, None) != digest]
     before = by_key(conn, server_id, [table.key for table, _ in changed]) if stored.reading else {}
-    upsert(conn, tables, [_row(server_id, table, digest) for table, digest in changed])
+    due = {
+        row.oid: row.due_since
+        for row in conn.execute(select(*tables.c["oid", "due_since"]).where(*these_tables, tables.c.due))
+    }
+
+    def due_since(table: Table) -> datetime:
+        was = before.get(table.key)
+        unserved = was and (was.vacuums, was.analyzes) == (table.vacuums, table.analyzes)
+        return (unserved and due.get(table.key.oid)) or reading.at
+
+    upsert(conn, tables, [_row(server_id, table, digest, due_since(table)) for table, digest in changed])
     for batch in batches(digests):
         conn.execute(delete(tables).where(*these_tables, tables.c.oid.in_(batch)))
     return Difference(Database(*stored), reading, [(before.get(table.key), table) for table, _ in changed])

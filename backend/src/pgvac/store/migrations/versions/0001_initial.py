@@ -161,6 +161,11 @@ def upgrade() -> None:
         sa.Column("visible_share", sa.Double(), nullable=True),
         sa.Column("frozen_share", sa.Double(), nullable=True),
         sa.Column("reloptions", sa.Text(), nullable=True),
+        sa.Column("live_rows", sa.BigInteger(), nullable=True),
+        sa.Column("inserts", sa.BigInteger(), nullable=True),
+        sa.Column("dead_made", sa.BigInteger(), nullable=True),
+        sa.Column("hot_updates", sa.BigInteger(), nullable=True),
+        sa.Column("vacuums", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("points_server_id_fkey")),
         sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", "at_ms", "step_s", name=op.f("points_pkey")),
     )
@@ -238,6 +243,12 @@ def upgrade() -> None:
         sa.Column("dead_rows", sa.BigInteger(), nullable=True),
         sa.Column("frozen_xid", sa.BigInteger(), nullable=True),
         sa.Column("last_vacuum_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("due_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("needs_vacuum", sa.Boolean(), nullable=False),
+        sa.Column("forced", sa.Boolean(), nullable=False),
+        sa.Column("neglected", sa.Boolean(), nullable=False),
+        sa.Column("forced_xid", sa.BigInteger(), nullable=True),
+        sa.Column("min_multixact", sa.BigInteger(), nullable=True),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -247,4 +258,58 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", name=op.f("tables_pkey")),
+    )
+    op.create_table(
+        "spaces",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=False),
+        sa.Column("oid", sa.BigInteger(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["server_id", "database_oid", "oid"],
+            ["tables.server_id", "tables.database_oid", "tables.oid"],
+            name=op.f("spaces_server_id_database_oid_oid_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", name=op.f("spaces_pkey")),
+    )
+    op.create_table(
+        "watches",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("watches_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", name=op.f("watches_pkey")),
+    )
+    op.create_table(
+        "holds",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("holder_id", sa.Text(), nullable=False),
+        sa.Column("first_seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=True),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("holds_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "holder_id", "first_seen_at", name=op.f("holds_pkey")),
+    )
+    op.create_index(op.f("holds_server_id_seen_at_idx"), "holds", ["server_id", "seen_at"])
+    op.create_table(
+        "diagnoses",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("diagnoses_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", name=op.f("diagnoses_pkey")),
+    )
+    op.create_table(
+        "snoozes",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("finding_id", sa.Text(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("snoozes_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "finding_id", name=op.f("snoozes_pkey")),
     )

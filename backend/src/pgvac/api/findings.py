@@ -1,0 +1,120 @@
+"""What is wrong with a server, which tables wait, and how long its counters last."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from fastapi import APIRouter
+
+from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
+from pgvac.api.shapes import Body, Instant, Page, Sentence
+from pgvac.domain.churn import churn_of
+from pgvac.domain.clock import rate_of
+from pgvac.domain.diagnosis import Overdue, Snooze, snooze_of
+from pgvac.domain.findings.facts import Finding
+from pgvac.domain.history import Period
+from pgvac.domain.problems import Invalid, Reason
+from pgvac.domain.servers import why_undiagnosed
+from pgvac.domain.verdicts import Verdict, verdict_of
+from pgvac.domain.wraparound import Wraparound
+from pgvac.services.console import now
+from pgvac.store import databases, diagnoses, points, subjects, watches
+
+router = APIRouter(prefix="/servers/{server_id}", tags=["diagnosis"])
+_LONGEST_SNOOZE = timedelta(days=366)
+_PACE_OVER = timedelta(hours=6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingView(Finding):
+    first_seen_at: datetime
+    snooze: Snooze | None
+
+
+class Findings(Page[FindingView]):
+    diagnosed_at: datetime
+    incomplete: Reason | None
+
+
+class Queue(Page[Overdue]):
+    busy_slots: int | None
+    slots: int
+    saturated_since: datetime | None
+
+
+class NewSnooze(Body):
+    reason: Sentence
+    until: Instant
+
+
+@router.get("/findings")
+async def list_findings(
+    _: Viewer, console: TheConsole, server: TheServer, table_id: str | None = None, snoozed: bool | None = None
+) -> Findings:
+    """Most urgent first, and at most 20 of one rule. An empty list means none only when `incomplete` is null."""
+    store = console.store
+    diagnosis, snoozes = (
+        await store.read(diagnoses.get, server.id),
+        await store.read(diagnoses.snoozed, server.id, now()),
+    )
+    views = [
+        FindingView(**vars(finding), first_seen_at=diagnosis.first_seen[finding.id], snooze=snooze_of(finding, snoozes))
+        for finding in diagnosis.findings
+        if not table_id or (finding.table and finding.table.id == table_id)
+    ]
+    views = [view for view in views if snoozed in (None, view.snooze is not None)]
+    incomplete = why_undiagnosed(server, await store.read(databases.of_server, server.id), now())
+    return Findings(items=views, total=len(views), diagnosed_at=diagnosis.at, incomplete=incomplete)
+
+
+@router.put("/findings/{finding_id}/snooze")
+async def snooze_finding(
+    caller: Operator, console: TheConsole, server: TheServer, finding_id: str, body: NewSnooze
+) -> Snooze:
+    """It wakes at that time, or when it becomes critical."""
+    if not now() < body.until <= now() + _LONGEST_SNOOZE:
+        raise Invalid("A snooze must end in the future, and within a year.", "Give another time as until.")
+    made = await console.store.write(
+        diagnoses.snooze, server.id, finding_id, body.reason, body.until, caller.name, now()
+    )
+    console.hub.announce("servers", server.id)
+    return made
+
+
+@router.delete("/findings/{finding_id}/snooze", status_code=204)
+async def wake_finding(_: Operator, console: TheConsole, server: TheServer, finding_id: str) -> None:
+    await console.store.write(diagnoses.wake, server.id, finding_id, now())
+    console.hub.announce("servers", server.id)
+
+
+@router.get("/overdue")
+async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> Queue:
+    """The first 50 tables that need a vacuum and have none: forced ones, then the furthest past a threshold."""
+    diagnosis, watch = (
+        await console.store.read(diagnoses.get, server.id),
+        await console.store.read(watches.get, server.id),
+    )
+    visible = server.capabilities is not None and server.capabilities.sees_all_activity
+    return Queue(
+        items=list(diagnosis.overdue),
+        total=diagnosis.overdue_count,
+        busy_slots=len(watch.vitals.autovacuums) if visible else None,
+        slots=watch.vitals.limits.max_workers,
+        saturated_since=watch.saturated_since,
+    )
+
+
+@router.get("/wraparound")
+async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> Wraparound:
+    return (await console.store.read(diagnoses.get, server.id)).wraparound
+
+
+@router.get("/tables/{table_id}/verdict")
+async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> Verdict:
+    """Why is it not being vacuumed?"""
+    store = console.store
+    subject, watch = await store.read(subjects.get, server.id, table_id), await store.read(watches.get, server.id)
+    swept_at = points.as_stored(subject.reading.at)
+    lately = Period(swept_at - _PACE_OVER, swept_at)
+    churn = churn_of(*await store.read(points.of_table, server.id, subject.table.key, lately), lately)
+    rate = rate_of(watch.marks, "xid")
+    return verdict_of(subject, watch, churn, rate.per_second if rate else None)

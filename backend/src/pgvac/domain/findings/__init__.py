@@ -1,0 +1,50 @@
+"""What is wrong with a server, most urgent first. A rule is one file, with a pure `find`."""
+
+from typing import get_args
+
+from pgvac.domain.findings import (
+    autovacuum_off,
+    blocked_by_truncation,
+    cost_limit,
+    held_horizon,
+    late_insert_vacuum,
+    lock_chain,
+    parallel_workers,
+    rare_vacuum,
+    repeated_passes,
+    repeatedly_cancelled,
+    slots_saturated,
+    stale_statistics,
+    unused_index,
+    wraparound,
+)
+from pgvac.domain.findings.facts import Facts, Finding, Severity
+
+MOST_OF_A_RULE = 20
+# Within a severity, this is the order of the findings.
+_RULES = (
+    wraparound,
+    lock_chain,
+    held_horizon,
+    autovacuum_off,
+    repeatedly_cancelled,
+    slots_saturated,
+    cost_limit,
+    repeated_passes,
+    rare_vacuum,
+    late_insert_vacuum,
+    blocked_by_truncation,
+    stale_statistics,
+    parallel_workers,
+    unused_index,
+)
+
+
+def findings_of(facts: Facts, snoozed: frozenset[str] = frozenset()) -> list[Finding]:
+    """A standby has none: it vacuums nothing, and its ages are its primary's."""
+    found: list[Finding] = []
+    for rule in () if facts.watch.vitals.standby else _RULES:
+        ranked = sorted(rule.find(facts), key=lambda finding: -finding.weight)
+        found += [finding for finding in ranked if finding.id not in snoozed][:MOST_OF_A_RULE]
+        found += [finding for finding in ranked if finding.id in snoozed]
+    return sorted(found, key=lambda finding: get_args(Severity).index(finding.severity))

@@ -1,0 +1,99 @@
+"""What a rule is given, and what it gives."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pgvac.domain.reloptions import Edits
+from pgvac.domain.runs import Run
+from pgvac.domain.servers import Capabilities
+from pgvac.domain.subjects import Subject
+from pgvac.domain.tables import TableKey, TableRef
+from pgvac.domain.watch import Watch
+from pgvac.domain.wraparound import Wraparound
+
+Severity = Literal["critical", "warning", "advice"]
+MANY_ROWS = 10_000
+"""Fewer than this, dead or changed, trouble nobody."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    found: Capabilities
+    watch: Watch
+    subjects: Sequence[Subject]
+    """The tables that stand out in some way."""
+    running: Mapping[TableKey, Run]
+    wraparound: Wraparound
+
+    def since(self, at: datetime) -> float:
+        return (self.watch.vitals.at - at).total_seconds()
+
+    @property
+    def tunable(self) -> Iterator[Subject]:
+        """Those that autovacuum looks after, and whose settings can be changed."""
+        return (s for s in self.subjects if s.alterable and s.table.autovacuum_off is None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    id: str
+    """The same for as long as the rule finds the same thing."""
+    rule: str
+    severity: Severity
+    title: str
+    evidence: tuple[str, ...]
+    consequence: str
+    fix: str
+    sql: str | None
+    """To be run in `database`, or in any if that is null."""
+    database: str | None = None
+    table: TableRef | None = None
+    reloptions: Edits | None = None
+    """The fix, where it is a change to the table's settings."""
+    weight: float = 0
+    """Orders the findings of one rule."""
+
+
+def about(
+    subject: Subject,
+    rule: str,
+    severity: Severity,
+    *,
+    title: str,
+    evidence: Sequence[str],
+    consequence: str,
+    fix: str,
+    remedy: Edits | str,
+    weight: float,
+    part: str = "",
+) -> Finding:
+    """The remedy is reloptions, or SQL."""
+    edits = None if isinstance(remedy, str) else subject.on_owner(remedy)
+    return Finding(
+        id=f"{rule}-{subject.table.key}{part}",
+        rule=rule,
+        severity=severity,
+        title=title,
+        evidence=tuple(evidence),
+        consequence=consequence,
+        fix=fix,
+        sql=remedy if isinstance(remedy, str) else subject.alter_sql(edits or {}),
+        database=subject.database,
+        table=subject.owner,
+        reloptions=edits,
+        weight=weight,
+    )
+
+
+def alter_system(**values: object) -> str:
+    return (
+        "".join(f"ALTER SYSTEM SET {name} = '{value}';\n" for name, value in values.items())
+        + "SELECT pg_reload_conf();"
+    )
+
+
+def piles_up(subject: Subject, rows: float) -> bool:
+    """At least 100,000 rows, that are 30% of the table or take 1 GB. The default thresholds allow only the last."""
+    return rows >= 100_000 and (rows >= 0.3 * (subject.table.rows or 0) or rows * subject.row_bytes >= 1 << 30)

@@ -1,0 +1,55 @@
+"""Something has held the horizon for five rounds of autovacuum, and it shows.
+
+It shows when a vacuum has left many dead rows behind, or the hold is an hour old (a day for the catalogs alone),
+or half the age that forces a vacuum. Feedback that moves along with its standby never gets that old.
+"""
+
+from collections.abc import Iterator
+
+from pgvac.domain import horizon
+from pgvac.domain.findings.facts import MANY_ROWS, Facts, Finding
+from pgvac.domain.verdicts import holder_in_the_way
+from pgvac.domain.words import plural, span
+
+_LONG_S, _LONG_FOR_CATALOGS_S = 3600, 86_400
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    vitals = facts.watch.vitals
+    forced_age = vitals.limits.freeze_max_age
+    dirty = [s for s in facts.subjects if (s.table.dead_rows or 0) >= MANY_ROWS and holder_in_the_way(s, facts.watch)]
+    for holder in horizon.lasting(horizon.holders_of(facts.watch), vitals):
+        held_s, catalogs = facts.since(holder.since), holder.via == "catalog_xmin"
+        in_vain = [
+            subject
+            for subject in dirty
+            if not catalogs
+            and holder.database_oid in (None, subject.table.key.database_oid)
+            and subject.table.vacuums
+            and holder.since < (subject.table.vacuums.last_at or holder.since)
+        ]
+        long = held_s >= (_LONG_FOR_CATALOGS_S if catalogs else _LONG_S) and holder.xid_age >= MANY_ROWS
+        old = holder.xid_age > max(forced_age / 2, 10**6)
+        if not (old or long or (in_vain and held_s >= vitals.patience_s)):
+            continue
+        where = (
+            "the catalogs" if catalogs else f"database {holder.database}" if holder.database_oid else "every database"
+        )
+        held = "at least " * holder.since_at_latest + span(held_s)
+        state = f" It is {holder.state}." if holder.state else ""
+        evidence = [f"It has done so for {held} and {plural(holder.xid_age, 'transaction')}.{state}"]
+        if in_vain:
+            worst = max(in_vain, key=lambda subject: subject.table.dead_rows or 0)
+            evidence.append(f"After a vacuum, {worst.label} still has {worst.table.dead_rows:,} dead rows.")
+        yield Finding(
+            id=f"held_horizon-{holder.id}",
+            rule="held_horizon",
+            severity="critical" if holder.xid_age > forced_age else "warning",
+            title=f"{holder.label[0].upper()}{holder.label[1:]} holds back vacuum in {where}",
+            evidence=tuple(evidence),
+            consequence="No row that has died since can be removed, and no newer one frozen. Tables swell and age.",
+            fix=holder.fix,
+            sql=holder.sql,
+            database=holder.database if holder.kind == "prepared_transaction" else None,
+            weight=holder.xid_age,
+        )

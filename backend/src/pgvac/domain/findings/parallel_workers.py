@@ -1,0 +1,52 @@
+"""A serial autovacuum took five rounds or more, mostly awake, and half of that on two or more large indexes.
+
+Workers share one cost budget, so they gain nothing on a vacuum that mostly sleeps.
+"""
+
+from collections.abc import Iterator
+
+from pgvac.domain.findings.facts import Facts, Finding, about, alter_system
+from pgvac.domain.parallel import seconds_on_indexes
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.words import plural, span
+from pgvac.domain.workers import SETTING, plan_job_workers, plan_workers
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    for subject in facts.tunable:
+        table, run = subject.table, subject.last_autovacuum
+        if run is None or run.seconds < facts.watch.vitals.patience_s or len(run.lanes) > 1:
+            continue
+        on_indexes_s = seconds_on_indexes(run)
+        options = VacuumOptions(max_parallel_maintenance_workers=4)
+        workers, _ = plan_job_workers(table, options, subject.reading)
+        if not workers or on_indexes_s < run.seconds / 2 or (run.asleep_share or 0) > 0.5:
+            continue
+        plan = plan_workers(table, table.reloptions, subject.reading)
+        if plan and plan.planned:
+            continue
+        sizes = [index.size_bytes or 0 for index in table.indexes]
+        least_s = run.seconds - on_indexes_s * (1 - max(max(sizes) / max(sum(sizes), 1), 1 / (workers + 1)))
+        if least_s > 0.8 * run.seconds:
+            continue
+        if plan is None:
+            fix = "This server's autovacuum cannot have workers. A manual vacuum in a quiet hour can."
+            sql = f"VACUUM (PARALLEL {workers}) {subject.sql_name};"
+        elif plan.caps[0].name == SETTING:
+            fix, sql = f"Let autovacuum have {plural(workers, 'worker')}.", alter_system(**{SETTING: workers})
+        else:
+            fix, sql = "Let this table have workers.", subject.alter_sql({"autovacuum_parallel_workers": None})
+        yield about(
+            subject,
+            "parallel_workers",
+            "advice",
+            title=f"Vacuum of {subject.label} would gain from parallel workers",
+            evidence=[
+                f"Its last autovacuum took {span(run.seconds)}, "
+                f"{span(on_indexes_s)} of it on {len(sizes)} indexes in turn."
+            ],
+            consequence=f"With {plural(workers, 'worker')} on idle cores, it could take just {span(least_s)}.",
+            fix=fix,
+            remedy=sql,
+            weight=run.seconds - least_s,
+        )

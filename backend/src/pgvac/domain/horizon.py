@@ -1,0 +1,228 @@
+"""Who keeps vacuum from removing dead rows. This follows ComputeXidHorizons() in the server's procarray.c."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pgvac.domain import clock
+from pgvac.domain.locks import signal_sql
+from pgvac.domain.vitals import Backend, Slot, Vitals
+from pgvac.domain.watch import Watch
+from pgvac.domain.words import sql_text
+
+Kind = Literal["session", "prepared_transaction", "replication_slot", "standby_feedback", "setting"]
+Via = Literal["xid", "snapshot", "xmin", "catalog_xmin"]
+_FLEETING = timedelta(seconds=10)
+_WORTH_KEEPING = timedelta(seconds=10)
+_OWN_SESSIONS = "pgvac observe"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Holder:
+    id: str
+    kind: Kind
+    via: Via
+    """Its own XID, a snapshot, or one of a slot's two columns."""
+    pid: int | None = None
+    name: str | None = None
+    """Of the prepared transaction, slot, standby or setting."""
+    database_oid: int | None = None
+    """The one that it holds back. Null for all."""
+    database: str | None = None
+    role: str | None = None
+    application: str | None = None
+    state: str | None = None
+    query: str | None = None
+    xid: str
+    xid_age: int = 0
+    since: datetime
+    """What has died since then is kept for it."""
+    since_at_latest: bool = False
+    """It held before pgvac began to watch."""
+    behind: str | None = None
+    """The id of the open transaction that makes this snapshot so old."""
+    fix: str
+    sql: str | None
+
+    @property
+    def label(self) -> str:
+        if self.kind == "session":
+            return f"pid {self.pid}" + (f" ({self.application})" if self.application else "")
+        return f"{'standby' if self.kind == 'standby_feedback' else self.kind.replace('_', ' ')} {self.name}"
+
+
+@dataclass(frozen=True)
+class Release:
+    """How far the horizon would move without one holder."""
+
+    xids: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A holder as it was last seen, or when it was oldest."""
+
+    holder: Holder
+    seen_at: datetime
+
+
+def _id(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+
+
+def _ignored(backend: Backend, vitals: Vitals) -> bool:
+    """Plain vacuums are, with their workers, from just before they ask for their lock."""
+    if backend.command == "vacuum" or backend.application == _OWN_SESSIONS:
+        return True
+    if backend.leader_pid not in (None, backend.pid):
+        return True  # Its leader holds the same, or is a vacuum.
+    locking = any(w.pid == backend.pid and w.mode == "ShareUpdateExclusiveLock" for w in vitals.waits)
+    return locking and backend.vacuum not in (None, "full") and not (backend.query or "").startswith("autovacuum: AN")
+
+
+def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
+    xid = min(filter(None, (backend.xid, backend.xmin)), default=None)
+    if xid is None or _ignored(backend, vitals):
+        return
+    key = _id(backend.pid, backend.started_at, backend.transaction_at)
+    if backend.database_oid is None:
+        yield Holder(
+            id=key,
+            kind="standby_feedback",
+            via="xmin",
+            pid=backend.pid,
+            name=backend.application,
+            role=backend.role,
+            xid=str(xid),
+            since=vitals.at,
+            fix="End the oldest query on that standby. Or turn hot_standby_feedback off there, and let it cancel them.",
+            sql=None,
+        )
+        return
+    idle = (backend.state or "").startswith("idle")
+    own = xid == backend.xid
+    yield Holder(
+        id=key,
+        kind="session",
+        via="xid" if own else "snapshot",
+        pid=backend.pid,
+        database_oid=None if vitals.standby else backend.database_oid,
+        database=backend.database,
+        role=backend.role,
+        application=backend.application,
+        state=backend.state,
+        query=backend.query,
+        xid=str(xid),
+        since=(backend.transaction_at if own or idle else backend.query_at) or vitals.at,
+        fix="End its transaction, or its session, which rolls that back." if idle else "Let it finish, or cancel it.",
+        sql=signal_sql("pg_terminate_backend" if idle else "pg_cancel_backend", backend.pid, backend.started_at),
+    )
+
+
+def _of_slot(slot: Slot, vitals: Vitals) -> Iterator[Holder]:
+    if not slot.active_pid:
+        fix = "Nothing reads it. Restart its consumer, or drop it: that consumer must then be set up anew."
+    elif slot.logical:
+        fix = "Find out why its consumer lags."
+    else:
+        fix = "End the oldest query on its standby, or turn hot_standby_feedback off there."
+    columns: tuple[tuple[Via, int | None], ...] = (("xmin", slot.xmin), ("catalog_xmin", slot.catalog_xmin))
+    for via, xid in columns:
+        if xid:
+            yield Holder(
+                id=_id("slot", slot.name, via),
+                kind="replication_slot",
+                via=via,
+                name=slot.name,
+                state="active" if slot.active_pid else "inactive",
+                xid=str(xid),
+                since=vitals.at,
+                fix=fix,
+                sql=None if slot.active_pid else f"SELECT pg_drop_replication_slot({sql_text(slot.name)});",
+            )
+
+
+def _found(vitals: Vitals) -> Iterator[Holder]:
+    for backend in vitals.backends:
+        yield from _of_backend(backend, vitals)
+    for slot in vitals.slots:
+        yield from _of_slot(slot, vitals)
+    for prepared in vitals.prepared:
+        yield Holder(
+            id=_id("prepared", prepared.xid),
+            kind="prepared_transaction",
+            via="xid",
+            name=prepared.name,
+            database_oid=prepared.database_oid,
+            database=prepared.database,
+            role=prepared.role,
+            xid=str(prepared.xid),
+            since=prepared.prepared_at,
+            fix="Ask its transaction manager whether it committed elsewhere. Then commit it or roll it back.",
+            sql=f"ROLLBACK PREPARED {sql_text(prepared.name)};",
+        )
+
+
+def _dated(holder: Holder, watch: Watch) -> Holder:
+    """Its own start narrows down when the counter passed its XID."""
+    earliest, latest = clock.passed(watch.marks, int(holder.xid))
+    since = max(min(holder.since, latest), earliest or min(holder.since, latest))
+    age = max(watch.vitals.next_xid - int(holder.xid), 0)
+    return replace(holder, xid_age=age, since=since, since_at_latest=earliest is None and since == latest)
+
+
+def holders_of(watch: Watch) -> list[Holder]:
+    """In all databases, oldest first. Of two that are as old, a transaction comes before a snapshot that sees it."""
+    found = list(_found(watch.vitals))
+    writers = {holder.xid: holder for holder in found if holder.via == "xid"}
+    holders = []
+    for holder in found:
+        writer = writers.get(holder.xid) if holder.via in ("snapshot", "xmin") else None
+        # One that lasts keeps its snapshot when the writer has gone.
+        fleeting = writer and watch.vitals.at - holder.since < _FLEETING
+        holders.append(replace(_dated(holder, watch), behind=writer.id if writer and fleeting else None))
+    return sorted(holders, key=lambda holder: (int(holder.xid), holder.via != "xid", holder.since, holder.id))
+
+
+def of_database(holders: Sequence[Holder], watch: Watch, database_oid: int) -> list[Holder]:
+    """Those that hold back its ordinary tables."""
+    own = [h for h in holders if h.database_oid in (None, database_oid) and h.via != "catalog_xmin"]
+    if not (deferred := watch.vitals.limits.defer_cleanup_age):
+        return own
+    newest = min([watch.vitals.completed_xid, *(int(h.xid) for h in own if h.kind != "replication_slot")])
+    setting = Holder(
+        id=_id("defer"),
+        kind="setting",
+        via="xmin",
+        name="vacuum_defer_cleanup_age",
+        xid=str(max(newest - deferred, 3)),
+        since=watch.vitals.at,
+        fix="Use hot_standby_feedback instead.",
+        sql="ALTER SYSTEM SET vacuum_defer_cleanup_age = 0; SELECT pg_reload_conf();",
+    )
+    return sorted([*own, _dated(setting, watch)], key=lambda holder: int(holder.xid))
+
+
+def cutoff_of(own: Sequence[Holder], vitals: Vitals) -> int:
+    """What VACUUM VERBOSE calls the removable cutoff."""
+    return min([vitals.completed_xid, *(int(holder.xid) for holder in own)])
+
+
+def release_of(holder: Holder, own: Sequence[Holder], vitals: Vitals) -> Release:
+    rest = [other for other in own if holder.id not in (other.id, other.behind)]
+    if not (xids := cutoff_of(rest, vitals) - cutoff_of(own, vitals)):
+        return Release(0, 0)
+    return Release(xids, max(((rest[0].since if rest else vitals.at) - own[0].since).total_seconds(), 0))
+
+
+def lasting(holders: Sequence[Holder], vitals: Vitals) -> list[Holder]:
+    """Those that have kept something for a while, by their own doing."""
+    held = (h for h in holders if int(h.xid) < vitals.completed_xid and not h.behind)
+    return [holder for holder in held if vitals.at - holder.since >= min(_WORTH_KEEPING, _patience(vitals))]
+
+
+def _patience(vitals: Vitals) -> timedelta:
+    return timedelta(seconds=vitals.patience_s)

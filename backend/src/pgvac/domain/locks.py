@@ -1,0 +1,158 @@
+"""Lock chains that involve a vacuum, and what would undo each."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from pgvac.domain.vitals import Backend, VacuumKind, Vitals, Wait
+from pgvac.domain.words import plural
+
+_PREPARED = 0
+_MOST_SHOWN = 20
+_DEEPEST = 20
+_HOLDS_UP_WRITES = ("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock")
+
+
+@dataclass(frozen=True)
+class Node:
+    pid: int | None
+    """Null for a prepared transaction."""
+    role: str | None
+    application: str | None
+    database: str | None
+    state: str | None
+    query: str | None
+    started_at: datetime | None
+    vacuum: VacuumKind | None
+    truncating: bool
+    table_id: str | None
+    """The one that it waits for, or vacuums."""
+    wants: str | None
+    """The lock mode that it waits for."""
+    waiting_since: datetime | None
+    blocked_by: tuple[int, ...]
+    victims: int
+    """All who wait behind it, at any depth."""
+    waiters: tuple["Node", ...]
+    """At most 20: vacuums first, then those with the most victims."""
+
+
+@dataclass(frozen=True)
+class Chain:
+    root: Node
+    yields: bool | None
+    """Whether the vacuum gives way by itself. Null where it only waits."""
+    detail: str
+    hint: str
+    cancel: tuple[int, ...]
+    """The pids whose statements to cancel."""
+    sql: str | None
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for waiter in node.waiters:
+        yield from walk(waiter)
+
+
+def _has_vacuum(node: Node) -> bool:
+    return any(one.vacuum for one in walk(node))
+
+
+def _roots(vitals: Vitals) -> list[Node]:
+    backends = {backend.pid: backend for backend in vitals.backends}
+    waits: dict[int, Wait] = {}
+    for wait in vitals.waits:
+        # The server names a parallel worker's leader as the blocker, so the leader stands for its waiting too.
+        waits.setdefault((backends[wait.pid].leader_pid if wait.pid in backends else None) or wait.pid, wait)
+    behind = defaultdict(list)
+    for pid, wait in waits.items():
+        # One with several blockers hangs under a vacuum, or else under whoever has the lock.
+        ranked = [(not (b in backends and backends[b].vacuum), b in waits, b) for b in wait.blockers if b != pid]
+        if ranked:
+            behind[min(ranked)[2]].append(pid)
+
+    def node(pid: int, depth: int) -> Node:
+        below = [node(waiter, depth + 1) for waiter in behind.get(pid, ())] if depth < _DEEPEST else []
+        below.sort(key=lambda one: (not _has_vacuum(one), -one.victims, one.waiting_since or vitals.at))
+        return _node(pid, backends.get(pid), waits.get(pid), below)
+
+    # A deadlock has no root, and the server ends it within deadlock_timeout.
+    waiting = {pid for waiters in behind.values() for pid in waiters}
+    return [node(pid, 0) for pid in list(behind) if pid not in waiting]
+
+
+def _node(pid: int, backend: Backend | None, wait: Wait | None, below: list[Node]) -> Node:
+    table = wait.table if wait else backend.table if backend else None
+    return Node(
+        pid=None if pid == _PREPARED else pid,
+        role=backend.role if backend else None,
+        application=backend.application if backend else None,
+        database=backend.database if backend else None,
+        state=backend.state if backend else None,
+        query=backend.query if backend else None,
+        started_at=backend.started_at if backend else None,
+        vacuum=backend.vacuum if backend else None,
+        truncating=backend is not None and backend.phase == "truncating heap",
+        table_id=str(table) if table else None,
+        wants=wait.mode if wait else None,
+        waiting_since=wait.since if wait else None,
+        blocked_by=wait.blockers if wait else (),
+        victims=sum(1 + one.victims for one in below),
+        waiters=tuple(below[:_MOST_SHOWN]),
+    )
+
+
+def signal_sql(function: str, pid: int, started_at: datetime | None) -> str:
+    """Pids are reused, and this may be pasted much later."""
+    same = f" AND backend_start = '{started_at.isoformat(sep=' ')}'" if started_at else ""
+    return f"SELECT {function}(pid) FROM pg_stat_activity WHERE pid = {pid}{same};"
+
+
+def _chain(root: Node, yields: bool | None, detail: str, hint: str, *cancel: Node) -> Chain:
+    named = [(node.pid, node.started_at) for node in cancel if node.pid]
+    sql = "\n".join(signal_sql("pg_cancel_backend", *backend) for backend in named)
+    return Chain(root, yields, detail, hint, tuple(pid for pid, _ in named), sql or None)
+
+
+def _behind_session(root: Node) -> Chain:
+    who = f"pid {root.pid}" if root.pid else "a prepared transaction"
+    others = (
+        f", as do {plural(root.victims - 1, 'other')}" if root.victims > 2 else ", as does another" * (root.victims - 1)
+    )
+    detail = f"A vacuum waits behind {who}{others}."
+    if root.pid is None:
+        return _chain(root, None, detail, "Find it in pg_prepared_xacts, and commit it or roll it back.")
+    if (root.state or "").startswith("idle"):
+        hint = "It is idle in a transaction, so only ending that, or its session, frees the lock."
+        return Chain(root, None, detail, hint, (), signal_sql("pg_terminate_backend", root.pid, root.started_at))
+    return _chain(root, None, detail, "Wait for its statement, or cancel it.", root)
+
+
+def _behind_vacuum(root: Node) -> Chain:
+    victims = f"{plural(root.victims, 'session waits', 'sessions wait')} behind"
+    if root.truncating:
+        hint = "It lets go when it has done so. With vacuum_truncate off, it would not take this lock."
+        return _chain(root, True, f"{victims} a vacuum that is giving back the table's empty end.", hint)
+    if root.vacuum == "autovacuum":
+        hint = "The server cancels it after deadlock_timeout, and its work is lost."
+        return _chain(root, True, f"{victims} an autovacuum, which will yield.", hint)
+    if root.vacuum == "full":
+        hint = "Cancel it, unless they can wait for the whole rewrite."
+        return _chain(root, False, f"{victims} VACUUM FULL, which will not yield.", hint, root)
+    which = "a vacuum to prevent wraparound" if root.vacuum == "forced" else "a manual vacuum"
+    detail = f"{victims} {which}, which will not yield."
+    plugs = [node for node in root.waiters if node.victims or node.wants in _HOLDS_UP_WRITES]
+    if not plugs:
+        return _chain(root, False, detail, "Reads and writes go on: only other maintenance waits.")
+    hint = "Cancel the waiting statement: the vacuum itself blocks no reads or writes."
+    if root.vacuum == "forced":
+        hint += " If you cancel the vacuum, it starts again."
+    return _chain(root, False, detail, hint, *plugs)
+
+
+def chains_of(vitals: Vitals) -> list[Chain]:
+    """Those with the most victims first."""
+    roots = sorted(filter(_has_vacuum, _roots(vitals)), key=lambda root: -root.victims)
+    return [_behind_vacuum(root) if root.vacuum else _behind_session(root) for root in roots]

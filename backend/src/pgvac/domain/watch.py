@@ -1,0 +1,56 @@
+"""The latest vitals of a server, with what has to be remembered from earlier ones."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from pgvac.domain.clock import Mark, with_mark
+from pgvac.domain.locks import chains_of, walk
+from pgvac.domain.tables import TableKey
+from pgvac.domain.vitals import Vitals
+
+_REMEMBERED = timedelta(days=1)
+_MOST_TRUNCATIONS = 50
+_UNBROKEN = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """A vacuum was seen to hold up other sessions while it cut off a table's empty end."""
+
+    table: TableKey
+    at: datetime
+    victims: int
+
+
+@dataclass(frozen=True)
+class Watch:
+    vitals: Vitals
+    marks: tuple[Mark, ...]
+    saturated_since: datetime | None
+    """Every autovacuum slot has been taken since then."""
+    truncations: tuple[Truncation, ...]
+
+
+def _saturated_since(before: Watch | None, vitals: Vitals) -> datetime | None:
+    if len(workers := vitals.autovacuums) < vitals.limits.max_workers:
+        return None
+    if before and before.saturated_since and vitals.at - before.vitals.at < _UNBROKEN:
+        return before.saturated_since
+    return max((worker.started_at or vitals.at for worker in workers), default=None)
+
+
+def _truncations(before: Watch | None, vitals: Vitals) -> tuple[Truncation, ...]:
+    seen = {one.table: one for one in (before.truncations if before else ()) if vitals.at - one.at < _REMEMBERED}
+    for node in (node for chain in chains_of(vitals) for node in walk(chain.root)):
+        if node.truncating and node.victims and node.table_id:
+            key = TableKey.parse(node.table_id)
+            earlier = seen.pop(key, None)
+            seen[key] = Truncation(key, vitals.at, max(node.victims, earlier.victims if earlier else 0))
+    return tuple(seen.values())[-_MOST_TRUNCATIONS:]
+
+
+def advance(before: Watch | None, vitals: Vitals, checkpoint: Mark | None = None) -> Watch:
+    """The last checkpoint gives a first look a rate."""
+    marks = before.marks if before else (checkpoint,) if checkpoint else ()
+    now = Mark(vitals.at, vitals.next_xid, vitals.next_multixact, vitals.members.used)
+    return Watch(vitals, with_mark(marks, now), _saturated_since(before, vitals), _truncations(before, vitals))

@@ -1,0 +1,41 @@
+"""Diagnoses a server again whenever there is news of it, at a pace that the cost allows."""
+
+import asyncio
+import math
+import time
+
+from pgvac.services.console import Console, now
+from pgvac.services.diagnosis import Survey, diagnosis_of, survey
+from pgvac.store import databases, diagnoses, servers, watches
+from pgvac.store.leases import Lease
+
+_REST_PER_COST = 20
+_LEAST_REST_S = 0.25
+_LONGEST_REST_S = 15.0
+_SURVEY_LASTS_S = 60.0
+
+
+async def diagnose_server(console: Console, lease: Lease) -> None:
+    store, server_id = console.store, lease.server_id
+    surveyed: Survey | None = None
+    surveyed_at, survey_rest_s, swept = -math.inf, 0.0, False
+    with console.hub.listen("vitals", "tables", server_id=server_id) as listener:
+        while True:
+            swept |= any(news.topic == "tables" for news in await listener.wait(_SURVEY_LASTS_S))
+            found, watch = (
+                (await store.read(servers.get, server_id)).capabilities,
+                await store.read(watches.find, server_id),
+            )
+            tried = surveyed or any(d.reading or d.error for d in await store.read(databases.of_server, server_id))
+            if not (found and watch and tried):
+                continue
+            began = time.monotonic()
+            if surveyed is None or began - surveyed_at >= (survey_rest_s if swept else _SURVEY_LASTS_S):
+                surveyed, swept = await survey(store, server_id, found, watch), False
+                surveyed_at = time.monotonic()
+                survey_rest_s = min(_REST_PER_COST * (surveyed_at - began), _LONGEST_REST_S)
+            await store.write(
+                diagnoses.save, lease, await diagnosis_of(store, server_id, found, watch, surveyed), now()
+            )
+            console.hub.announce("servers", server_id)
+            await asyncio.sleep(_LEAST_REST_S)

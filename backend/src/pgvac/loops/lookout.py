@@ -1,0 +1,48 @@
+"""Reads a server's vitals on the collector's connection."""
+
+import math
+import time
+from collections.abc import Collection
+
+from pgvac.domain.problems import Reason
+from pgvac.domain.runs import Run
+from pgvac.domain.servers import Capabilities
+from pgvac.domain.vitals import Members
+from pgvac.domain.watch import Watch, advance
+from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.probes.vitals import read_checkpoint, read_members, read_vitals
+from pgvac.services.console import Console
+from pgvac.store import watches
+from pgvac.store.leases import Lease
+
+_PERIOD_S = 3.0
+# A vacuum holds its exclusive lock for moments only.
+_PERIOD_IN_TRUNCATION_S = 0.2
+_MEMBERS_PERIOD_S = 30.0
+
+
+class Lookout:
+    def __init__(self, console: Console, lease: Lease) -> None:
+        self._console = console
+        self._lease = lease
+        self._watch: Watch | None = None
+        self._members = Members(None, None)
+        self._looked_at = self._members_at = -math.inf
+        self.error: Reason | None = None
+
+    async def step(self, session: Session, found: Capabilities, running: Collection[Run]) -> None:
+        truncating = any(run.progress.phase == "truncating heap" for run in running)
+        if (began := time.monotonic()) - self._looked_at < (_PERIOD_IN_TRUNCATION_S if truncating else _PERIOD_S):
+            return
+        self._looked_at = began
+        before = self._watch or await self._console.store.read(watches.find, self._lease.server_id)
+        try:
+            if began - self._members_at >= _MEMBERS_PERIOD_S:
+                self._members, self._members_at = await read_members(session, found), began
+            checkpoint = None if before else await read_checkpoint(session)
+            self._watch, self.error = advance(before, await read_vitals(session, self._members), checkpoint), None
+        except Refused as refusal:
+            self.error = Reason(f"The horizon and the locks cannot be read: {refusal}", refusal.reason.hint)
+            return
+        await self._console.store.write(watches.save, self._lease, self._watch)
+        self._console.hub.announce("vitals", self._lease.server_id)

@@ -1,0 +1,28 @@
+-- Names that any database may have made come as bytes. A slot's row travels as JSON, since its columns vary by version.
+SELECT statement_timestamp() AS at,
+       pg_is_in_recovery() AS standby,
+       xmax::text::int8 AS completed_xid,
+       xmax::text::int8 + greatest(age(xmax::xid), 0) AS next_xid,
+       (SELECT (datminmxid::text::int8 + mxid_age(datminmxid)) % 4294967296
+        FROM pg_database WHERE datname = current_database()) AS next_multixact,
+       json_build_array(
+           current_setting('autovacuum_freeze_max_age')::int,
+           current_setting('vacuum_failsafe_age')::int,
+           current_setting('autovacuum_multixact_freeze_max_age')::int,
+           current_setting('vacuum_multixact_failsafe_age')::int,
+           coalesce(current_setting('vacuum_defer_cleanup_age', true)::int, 0),
+           extract(epoch FROM current_setting('autovacuum_naptime')::interval)::int,
+           least(current_setting('autovacuum_max_workers')::int, current_setting('autovacuum_worker_slots', true)::int)
+       ) AS limits,
+       (SELECT json_agg(json_build_array(oid::int8, textsend(datname::text), datallowconn, age(datfrozenxid), mxid_age(datminmxid)))
+        FROM pg_database
+        -- One whose DROP failed halfway is left out of the server's own limits too.
+        WHERE datconnlimit <> -2) AS databases,
+       (SELECT json_agg(json_build_array(
+                   textsend(gid), transaction::text::int8, prepared, textsend(owner::text), d.oid::int8, textsend(database::text)))
+        FROM (SELECT * FROM pg_prepared_xacts ORDER BY age(transaction) DESC LIMIT 200) p
+        LEFT JOIN pg_database d ON d.datname = p.database) AS prepared,
+       (SELECT json_agg(to_jsonb(s) - 'database' - 'plugin' || jsonb_build_object('database', textsend(s.database::text)))
+        FROM pg_replication_slots s) AS slots,
+       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock') AS waiting
+FROM pg_snapshot_xmax(pg_current_snapshot()) AS snapshot (xmax)

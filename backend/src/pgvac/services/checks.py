@@ -1,0 +1,83 @@
+"""One diagnosis, by a console that lives for no longer than that."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pgvac.domain.before_ddl import obstacles
+from pgvac.domain.findings.facts import Finding
+from pgvac.domain.problems import Invalid, NotFound, Reason, Unavailable
+from pgvac.domain.servers import Server, reached, why_no_vitals, why_undiagnosed
+from pgvac.domain.tables import Database, Table
+from pgvac.domain.watch import Watch
+from pgvac.services.console import Console, now
+from pgvac.services.diagnosis import diagnosis_of, survey
+from pgvac.store import servers, subjects, tables, watches
+from pgvac.store.engine import Store
+
+_PART = r'"(?:[^"]|"")+"|[^".\s]+'
+_NAME = re.compile(rf"(?:({_PART})\.)?({_PART})")
+_ALL = 1_000_000
+
+
+@dataclass(frozen=True)
+class Checked:
+    findings: Sequence[Finding]
+    incomplete: Reason | None
+
+
+async def _watched(console: Console, seconds: float, only_home: bool) -> tuple[Server, list[Database], Watch]:
+    """Waits until the server has been watched for that long, and its databases have been read."""
+    until = time.monotonic() + seconds
+    with console.hub.listen("servers", "vitals") as news:
+        while True:
+            [(server, found, _running)] = await console.store.read(servers.fleet)
+            if server.status and (error := server.status.error or server.status.vitals_error):
+                raise Unavailable(error.detail, error.hint)
+            found = [d for d in found if not only_home or d.name == reached(server).database]
+            watch = await console.store.read(watches.find, server.id)
+            if watch and found and all(d.reading or d.error for d in found) and time.monotonic() >= until:
+                return server, found, watch
+            await news.wait(0.25)
+
+
+async def check_server(console: Console, seconds: float) -> Checked:
+    server, found, watch = await _watched(console, seconds, only_home=False)
+    store, capabilities = console.store, reached(server)
+    surveyed = await survey(store, server.id, capabilities, watch)
+    diagnosis = await diagnosis_of(store, server.id, capabilities, watch, surveyed)
+    return Checked(diagnosis.findings, why_undiagnosed(server, found, now()))
+
+
+def _identifier(part: str) -> str:
+    """As SQL reads it: only ASCII letters fold."""
+    return part[1:-1].replace('""', '"') if part.startswith('"') else part.encode().lower().decode()
+
+
+def parse_name(name: str) -> tuple[str | None, str]:
+    if not (match := _NAME.fullmatch(name)):
+        raise Invalid(f"{name} is not a table's name.", "Write table or schema.table, quoted as in SQL.")
+    return match[1] and _identifier(match[1]), _identifier(match[2])
+
+
+async def _tables(store: Store, server_id: str, wanted: tables.Filter) -> list[Table]:
+    return [table for table, _ in (await store.read(tables.page, server_id, wanted, "name", False, _ALL, 0))[0]]
+
+
+async def check_before_ddl(console: Console, schema: str | None, name: str, seconds: float) -> Checked:
+    server, [database], watch = await _watched(console, seconds, only_home=True)
+    if database.error:
+        raise Unavailable(database.error.detail, database.error.hint)
+    known = await _tables(console.store, server.id, tables.Filter(database.name))
+    family = [table for table in known if table.name == name and schema in (None, table.schema)]
+    if not family:
+        raise NotFound(f'Database "{database.name}" has no table "{name}".', "Name its database in the DSN.")
+    if len(family) > 1:
+        raise Invalid(f'Several schemas have a table "{name}".', f"Name one: {', '.join(t.schema for t in family)}.")
+    ids: set[str] = set()
+    while new := {str(table.key) for table in family} - ids:
+        ids |= new
+        family += [table for table in known if table.parent and table.parent.id in new]
+    members = await console.store.read(subjects.load, server.id, [table.key for table in family], ())
+    return Checked(list(obstacles(members, watch)), why_no_vitals(server, now()))

@@ -1,0 +1,71 @@
+"""Gathers what the rules need from the store. It never reaches a server."""
+
+import asyncio
+from dataclasses import dataclass
+
+from pgvac.domain.clock import rate_of
+from pgvac.domain.diagnosis import Diagnosis, diagnose
+from pgvac.domain.findings.facts import Facts
+from pgvac.domain.servers import Capabilities
+from pgvac.domain.subjects import Subject
+from pgvac.domain.tables import TableKey
+from pgvac.domain.watch import Watch
+from pgvac.domain.wraparound import Backlog, Day, Price, Unlisted, price_of, wraparound_of
+from pgvac.services.console import now
+from pgvac.services.estimates import precedent_for
+from pgvac.store import diagnoses, runs, subjects
+from pgvac.store.engine import Store
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What changes only with a sweep."""
+
+    subjects: list[Subject]
+    prices: dict[TableKey, Price]
+    unlisted: Unlisted
+    needing_vacuum: int
+    calendar: list[Day]
+
+
+async def survey(store: Store, server_id: str, found: Capabilities, watch: Watch) -> Survey:
+    vitals = watch.vitals
+    listed = await store.read(subjects.shortlist, server_id, vitals.at, vitals.next_multixact)
+    precedent = await precedent_for(store, server_id, None)
+
+    def price_all() -> dict[TableKey, Price]:
+        reachable = (s for s in listed if s.table.kind != "partitioned" and s.table.persistence != "temporary")
+        return {subject.table.key: price_of(subject, found, precedent) for subject in reachable}
+
+    rate = rate_of(watch.marks, "xid")
+    calendar = (
+        await store.read(subjects.calendar, server_id, vitals.at, vitals.next_xid, rate.per_second) if rate else []
+    )
+    return Survey(
+        subjects=listed,
+        prices=await asyncio.to_thread(price_all),
+        unlisted=await store.read(subjects.unlisted, server_id, listed),
+        needing_vacuum=await store.read(subjects.needing_vacuum, server_id),
+        calendar=calendar,
+    )
+
+
+async def diagnosis_of(store: Store, server_id: str, found: Capabilities, watch: Watch, surveyed: Survey) -> Diagnosis:
+    running = {
+        run.progress.table: run for run in await store.read(runs.running, server_id) if run.progress.kind != "analyze"
+    }
+    unlisted = {*running, *(seen.table for seen in watch.truncations)} - {s.table.key for s in surveyed.subjects}
+    others = await store.read(subjects.load, server_id, unlisted, unlisted) if unlisted else []
+    before, snoozes = await store.read(diagnoses.find, server_id), await store.read(diagnoses.snoozed, server_id, now())
+    remaining_s = {
+        key: run.forecast.outlook.remaining.likely if run.forecast and run.forecast.outlook else None
+        for key, run in running.items()
+    }
+
+    def judge() -> Diagnosis:
+        backlog = Backlog(surveyed.subjects, surveyed.prices, remaining_s, surveyed.unlisted)
+        wraparound = wraparound_of(watch, backlog, surveyed.calendar)
+        facts = Facts(found, watch, [*surveyed.subjects, *others], running, wraparound)
+        return diagnose(facts, before, snoozes, surveyed.needing_vacuum)
+
+    return await asyncio.to_thread(judge)

@@ -1,0 +1,20 @@
+"""The last measurement of each table's space."""
+
+from sqlalchemy import Connection, select
+
+from pgvac.domain.space import Space
+from pgvac.domain.tables import TableKey
+from pgvac.store import tables
+from pgvac.store.engine import upsert
+from pgvac.store.schema import spaces
+
+
+def save(conn: Connection, server_id: str, key: TableKey, space: Space) -> None:
+    if tables.find(conn, server_id, key):
+        upsert(conn, spaces, [{"server_id": server_id, "document": space} | vars(key)])
+
+
+def find(conn: Connection, server_id: str, key: TableKey) -> Space | None:
+    this = spaces.c.server_id == server_id, spaces.c.database_oid == key.database_oid, spaces.c.oid == key.oid
+    space: Space | None = conn.scalar(select(spaces.c.document).where(*this))
+    return space

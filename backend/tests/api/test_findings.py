@@ -1,0 +1,137 @@
+import shutil
+import threading
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.console import problem
+from tests.support.slow_disk import launch_on_slow_disk, slow_to_reach
+from tests.support.waiting import until
+
+ODD = '"it\'s ""odd"" %s"'
+
+
+def cured(console, finding):
+    def gone():
+        console.http.post(f"{console.base}/refresh").raise_for_status()
+        return finding["id"] not in [other["id"] for other in console.findings()]
+
+    until(gone)
+
+
+def test_lax_thresholds_are_found_snoozed_and_cured_by_their_sql(flavour, new_pg, new_console):
+    pg = new_pg(flavour)
+    lax = "autovacuum_vacuum_scale_factor = 2, autovacuum_vacuum_insert_scale_factor = 2"
+    rows = "SELECT generate_series(1, 200000) AS id"
+    pg.sql(*(f"CREATE TABLE {name} WITH ({lax}) AS {rows}" for name in (ODD, "log")))
+    until(lambda: pg.value("SELECT count(*) FROM pg_stat_user_tables WHERE last_autoanalyze > last_autovacuum") == 2)
+    pg.sql(f"DELETE FROM {ODD} WHERE id <= 110000", f"INSERT INTO log {rows}")
+    console = new_console(pg).ready()
+    rare, late = console.finding("rare_vacuum"), console.finding("late_insert_vacuum", "log")
+    assert "110,000 dead rows" in rare["evidence"][0]
+    assert ("Before PostgreSQL 18" in late["fix"]) == (pg.major < 18)
+
+    path = f"{console.base}/findings/{rare['id']}/snooze"
+    soon = datetime.now(UTC) + timedelta(hours=1)
+    assert "future" in problem(console.http.put(path, json={"reason": "x", "until": "2020-01-01T00:00:00Z"}), 422)
+    assert "reason" in problem(console.http.put(path, json={"reason": " ", "until": soon.isoformat()}), 422)
+    console.http.put(path, json={"reason": "until the move", "until": soon.isoformat()}).raise_for_status()
+    assert [f["snooze"]["reason"] for f in console.findings(snoozed=True)] == ["until the move"]
+    assert console.server["findings"] == {"critical": 0, "warning": 1, "advice": 0, "worst": late["title"]}
+    soon = datetime.now(UTC) + timedelta(seconds=2)
+    console.http.put(path, json={"reason": "briefly", "until": soon.isoformat()}).raise_for_status()
+    until(lambda: not console.findings(snoozed=True))
+
+    pg.sql(rare["sql"], late["sql"])
+    cured(console, rare)
+    cured(console, late)
+    assert "no such finding" in problem(
+        console.http.put(path, json={"reason": "x", "until": f"{soon + timedelta(days=1)}"}), 404
+    )
+
+
+@pytest.mark.long
+def test_autovacuum_off_stale_parents_and_an_unused_index(flavour, new_pg, new_console):
+    pg = new_pg(flavour)
+    pg.sql(
+        "CREATE TABLE off WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 20000) AS id",
+        "CREATE TABLE parent (id int) PARTITION BY RANGE (id)",
+        "CREATE TABLE part PARTITION OF parent DEFAULT",
+        "INSERT INTO parent SELECT generate_series(1, 20000)",
+        "CREATE TABLE indexed AS SELECT n AS id, repeat(md5(n::text), 3) AS body FROM generate_series(1, 90000) n",
+        "CREATE INDEX unused ON indexed USING btree (body) WITH (fillfactor = 10)",
+        "CREATE UNIQUE INDEX enforcing ON indexed (body)",
+        *(
+            step
+            for n in range(4)
+            for step in (f"DELETE FROM indexed WHERE id % 20 = {n}", "VACUUM (INDEX_CLEANUP) indexed")
+        ),
+    )
+    console = new_console(pg).ready()
+    assert "changed since its last ANALYZE" in console.finding("stale_statistics", "off")["evidence"][0]
+    for rule, table in (("autovacuum_off", "off"), ("stale_statistics", "parent"), ("unused_index", "indexed")):
+        finding = console.finding(rule, table)
+        assert "enforcing" not in str(console.findings())
+        pg.sql(finding["sql"])
+        cured(console, finding)
+    pg.sql("INSERT INTO parent SELECT generate_series(1, 20000)")
+    assert "20,000 rows at its last ANALYZE" in console.finding("stale_statistics", "parent")["evidence"][0]
+    pg.admin("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()")
+    finding = console.finding("autovacuum_off", where=lambda finding: finding["severity"] == "critical")
+    pg.admin(*finding["sql"].split("\n"))
+    cured(console, finding)
+
+
+@pytest.mark.long
+def test_repeated_passes(flavour, new_pg, new_console):
+    pg = new_pg(flavour, autovacuum_work_mem="1MB")
+    pg.sql(
+        "CREATE UNLOGGED TABLE t WITH (autovacuum_enabled = false, fillfactor = 10)"
+        " AS SELECT generate_series(1, 900000) AS id",
+        "CREATE INDEX ON t (id)",
+        "DELETE FROM t WHERE id % 2 = 0",
+    )
+    console = new_console(pg).ready()
+    pg.sql("ALTER TABLE t RESET (autovacuum_enabled)")
+    finding = console.finding("repeated_passes", "t")
+    assert "did not fit in 1.0 MB" in finding["evidence"][0]
+    assert "autovacuum_work_mem" in finding["sql"]
+
+
+@pytest.mark.long
+def test_a_serial_autovacuum_that_waits_on_its_indexes_would_gain_from_workers(flavour, new_pg, new_console):
+    pg = launch_on_slow_disk(new_pg(flavour, launch=False), shared_buffers="2MB", autovacuum_vacuum_cost_delay=0)
+    place = pg.folder / "indexes"
+    place.mkdir()
+    shutil.chown(place, pg.folder.owner())
+    pg.admin(f"CREATE TABLESPACE slow OWNER owner LOCATION '{place}'")
+    pg.dirty_table("t", indexes=0, rows=200_000 if pg.major >= 18 else 30_000)
+    pg.sql(*(f"CREATE INDEX ON t ({column}) TABLESPACE slow" for column in ("id", "a", "b", "c")))
+    console = new_console(pg).ready()
+    with slow_to_reach(pg, place):
+        pg.sql("ALTER TABLE t SET (autovacuum_enabled = true, autovacuum_vacuum_scale_factor = 0)")
+        finding = console.finding("parallel_workers", "t")
+    assert ("autovacuum_max_parallel_workers = '3'" if pg.patched else "VACUUM (PARALLEL 3)") in finding["sql"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("naptime", ["1s", "1min"])
+def test_a_healthy_server_under_pgbench_has_no_finding(flavour, naptime, new_pg, new_console):
+    pg = new_pg(flavour, autovacuum_naptime=naptime)
+    pg.run("pgbench", "--initialize", "--scale=10", pg.dsn("app"))
+    console = new_console(pg, "--sweep-seconds", "1").ready()
+    load = threading.Thread(target=pg.run, args=("pgbench", "--time=25", "--client=3", pg.dsn("app")))
+    load.start()
+    diagnoses = set()
+
+    def done():
+        console.http.post(f"{console.base}/refresh").raise_for_status()
+        page = console.seen("findings", lambda page: page["incomplete"] is None)
+        assert page["items"] == []
+        diagnoses.add(page["diagnosed_at"])
+        load.join(1)
+        return not load.is_alive()
+
+    until(done, timeout=90)
+    assert len(diagnoses) >= 4
+    assert pg.value("SELECT count(*) FROM pgbench_history", database="app") > 1000

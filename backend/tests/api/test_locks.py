@@ -1,0 +1,78 @@
+import contextlib
+
+import pytest
+
+from tests.support.slow_disk import launch_on_slow_disk
+from tests.support.waiting import until
+
+
+def chain(console, victims):
+    return console.seen("locks", lambda page: [c["root"]["victims"] for c in page["items"]] == [victims])["items"][0]
+
+
+def forced_vacuum(pg, name="t"):
+    slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
+    pg.sql(
+        f"CREATE TABLE {name} WITH (autovacuum_freeze_max_age = 100000, fillfactor = 10, {slow})"
+        " AS SELECT generate_series(1, 30000) AS id"
+    )
+    pg.use_xids(100_100)
+    return until(lambda: pg.vacuum_pid(name))
+
+
+def test_ddl_behind_a_forced_vacuum_is_the_statement_to_cancel(flavour, new_pg, new_console):
+    pg = new_pg(flavour)
+    console = new_console(pg).ready()
+    vacuum = forced_vacuum(pg)
+    with pg.sending("ALTER TABLE t ADD note text") as ddl, pg.sending("SELECT 1 FROM t"), pg.sending("SELECT 2 FROM t"):
+        found = chain(console, 3)
+        root, [waiter] = found["root"], found["root"]["waiters"]
+        assert (root["pid"], root["vacuum"], found["yields"], found["cancel"]) == (vacuum, "forced", False, [ddl])
+        assert (waiter["wants"], waiter["victims"]) == ("AccessExclusiveLock", 2)
+        assert [node["query"] for node in waiter["waiters"]] == ["SELECT 1 FROM t", "SELECT 2 FROM t"]
+        finding = console.finding("lock_chain", "t")
+        assert finding["severity"] == "critical"
+        assert pg.admin(finding["sql"]) == [(True,)]
+        console.seen("locks", lambda page: not page["items"])
+    assert pg.vacuum_pid("t") == vacuum
+    console.verdict("t", "running")
+
+
+@pytest.mark.long
+def test_an_ordinary_autovacuum_yields_and_a_vacuum_may_be_the_one_that_waits(flavour, new_pg, new_console):
+    pg = new_pg(flavour, deadlock_timeout="5min", max_connections=150)
+    console = new_console(pg).ready()
+    pg.dirty_table("t")
+    pg.dirty_table("u", indexes=0, rows=1000)
+    with pg.locked("u"), pg.sending("SELECT FROM u"):
+        pg.slow_autovacuum("t")
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(pg.sending("TRUNCATE t"))
+            for _ in range(110):
+                stack.enter_context(contextlib.closing(pg.connect())).pgconn.send_query(b"SELECT FROM t")
+            found = chain(console, 111)
+            assert (found["root"]["vacuum"], found["yields"], found["cancel"]) == ("autovacuum", True, [])
+            assert len(found["root"]["waiters"][0]["waiters"]) == 20
+            pg.admin("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query IN ('SELECT FROM t')")
+    with pg.locked("u", "SHARE"), pg.sending("VACUUM u") as vacuum:
+        found = chain(console, 1)
+        assert (found["root"]["waiters"][0]["pid"], found["yields"]) == (vacuum, None)
+        assert "pg_terminate_backend" in found["sql"]
+
+
+@pytest.mark.long
+def test_truncation_that_blocks_queries_is_remembered_until_it_is_turned_off(flavour, new_pg, new_console):
+    pg = launch_on_slow_disk(new_pg(flavour, launch=False))
+    pg.dirty_table("t", indexes=0)
+    pg.sql("DELETE FROM t")
+    pg.outlive_snapshots()
+    console = new_console(pg).ready()
+    (pg.data / "stuck").touch()
+    with pg.running("VACUUM t", delay_ms=0):
+        until(lambda: pg.value("SELECT count(*) FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND granted"))
+        with pg.sending("SELECT FROM t"):
+            assert chain(console, 1)["root"]["truncating"]
+            (pg.data / "stuck").unlink()
+    finding = console.finding("blocked_by_truncation", "t")
+    console.alter(finding["table"], set=finding["reloptions"]).raise_for_status()
+    until(lambda: "blocked_by_truncation" not in [f["rule"] for f in console.findings()])

@@ -1,0 +1,58 @@
+import pytest
+
+from tests.support.console import problem
+
+
+def measure(console, name, exact=False):
+    return console.http.post(f"{console.base}/tables/{console.table(name)['id']}/space", json={"exact": exact})
+
+
+def test_estimates_agree_with_the_exact_measure_and_the_remedies_give_back_what_they_say(flavour, new_pg, new_console):
+    pg = new_pg(flavour, autovacuum="off")
+    pg.sql(
+        "CREATE TABLE t AS SELECT true AS a, n::int8 AS id, false AS b, now() AS at, n % 3 AS few, md5(n::text) AS body"
+        " FROM generate_series(1, 150000) n",
+        "CREATE UNIQUE INDEX by_id ON t (id)",
+        "CREATE INDEX by_few ON t (few)",
+        "CREATE INDEX hashed ON t USING hash (id) WHERE id < 9",
+    )
+    console = new_console(pg).ready()
+    console.table("t", where=lambda table: table["triggers"]["insert"]["value"])
+    assert "no column statistics" in measure(console, "t").json()["heaps"][0]["doubt"]["detail"]
+    assert "CREATE EXTENSION pgstattuple" in problem(measure(console, "t", exact=True), 409)
+    pg.sql("VACUUM ANALYZE t")
+    fresh = measure(console, "t").json()
+    assert fresh["remedies"] == []
+    assert fresh["heaps"][0]["reusable_bytes"] < 0.05 * fresh["heaps"][0]["size_bytes"]
+    assert [(i["bloat_bytes"] is None, i["doubt"] is None) for i in fresh["indexes"]] == [
+        (False, True),
+        *[(True, False)] * 2,
+    ]
+
+    pg.admin(
+        'CREATE SCHEMA "a%b"; GRANT USAGE ON SCHEMA "a%b" TO public; CREATE EXTENSION pgstattuple SCHEMA "a%b"',
+        database="app",
+    )
+    pg.sql("DELETE FROM t WHERE id % 4 IN (0, 1)", "VACUUM t", "DELETE FROM t WHERE id % 4 = 2")
+    console.table("t", where=lambda table: table["dead_rows"])
+    exact = measure(console, "t", exact=True).json()
+    pg.sql("ANALYZE t")
+    estimate = measure(console, "t").json()
+    size = exact["heaps"][0]["size_bytes"]
+    for found in (exact, estimate):
+        assert found["heaps"][0]["exact"] == (found is exact)
+        assert found["heaps"][0]["dead_bytes"] == pytest.approx(size / 4, abs=size * 0.05)
+        assert found["heaps"][0]["reusable_bytes"] == pytest.approx(size / 2, abs=size * 0.05)
+    assert [remedy["action"] for remedy in estimate["remedies"]] == ["vacuum", "reindex", "rewrite"]
+    assert console.get(f"{console.base}/tables/{console.table('t')['id']}/space")["last"] == estimate
+
+    pg.sql(*(remedy["sql"] for remedy in estimate["remedies"]))
+    by_id = estimate["indexes"][0]
+    [(heap, index)] = pg.sql("SELECT pg_relation_size('t'), pg_relation_size('by_id')")
+    assert (heap, index) == pytest.approx((size / 4, by_id["size_bytes"] - by_id["bloat_bytes"]), rel=0.05)
+    with pg.locked("t"):
+        assert "locked" in problem(measure(console, "t"), 409)
+
+    blind = new_console(pg.dsn(user="watcher"), folder="blind").ready()
+    heap = measure(blind, "t").json()["heaps"][0]
+    assert (heap["reusable_bytes"], "GRANT SELECT" in heap["doubt"]["hint"]) == (None, True)

@@ -1,0 +1,119 @@
+import contextlib
+
+import psycopg
+import pytest
+
+from tests.support.waiting import until
+
+STOP = 2**31 - 1 - 3_000_000
+
+
+def runway(console, counter, where=lambda runway: True):
+    def of(page):
+        return next(one for one in page["runways"] if one["counter"] == counter)
+
+    return of(console.seen("wraparound", lambda page: where(of(page))))
+
+
+def held_cluster(new_pg, flavour):
+    """A prepared transaction keeps autovacuum from curing it."""
+    pg = new_pg(flavour, max_prepared_transactions=1, autovacuum_naptime="10min")
+    pg.sql("CREATE TABLE t AS SELECT generate_series(1, 1000) AS id")
+    pg.sql("BEGIN", "INSERT INTO t VALUES (0)", "PREPARE TRANSACTION 'forgotten'")
+    return pg
+
+
+def test_a_cluster_that_refuses_new_xids(new_pg, new_console, flavour):
+    pg = held_cluster(new_pg, flavour)
+    pg.jump_to_xid(STOP - 2000)
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="not accepting commands"):
+        pg.sql("SET client_min_messages = error", "DO $$ BEGIN LOOP PERFORM txid_current(); COMMIT; END LOOP; END $$")
+    console = new_console(pg).ready()
+    stopped = runway(console, "xid")
+    assert (stopped["state"], stopped["used"]) == (
+        "stopped",
+        pg.value("SELECT max(age(datfrozenxid)) FROM pg_database"),
+    )
+    assert stopped["milestones"][-1] == {"name": "stop", "at": STOP, "seconds": 0}
+    # The server stopped at the very age that pgvac gives, unless a vacuum has moved the oldest since.
+    assert 0 <= stopped["used"] - STOP < 5
+    finding = console.finding("wraparound")
+    assert console.findings()[0]["id"] == finding["id"]
+    assert (finding["severity"], "refuses" in finding["title"]) == ("critical", True)
+    assert (finding["sql"], finding["database"]) == ("ROLLBACK PREPARED 'forgotten';", "app")
+
+
+@pytest.mark.long
+def test_a_cluster_past_the_failsafe_age_until_it_is_cured(new_pg, new_console, flavour):
+    pg = held_cluster(new_pg, flavour)
+    pg.jump_to_xid(1_700_000_000)
+    console = new_console(pg).ready()
+    until(lambda: "as a failsafe" in pg.log.read_text())
+    pg.use_xids(20_000)
+    xids = runway(console, "xid", lambda one: one["rate"] and one["rate"]["per_second"] > 100 and one["freezing"])
+    assert (xids["state"], [m["seconds"] == 0 for m in xids["milestones"]]) == ("failsafe", [True, True, False])
+    assert xids["milestones"][2]["seconds"] == pytest.approx((STOP - xids["used"]) / xids["rate"]["per_second"])
+    assert runway(console, "multixact")["state"] == "routine"
+    finding = console.finding("wraparound")
+    assert (finding["severity"], "failsafe" in finding["title"]) == ("critical", True)
+    assert console.finding("held_horizon")["severity"] == "critical"
+    assert console.table("t")["due"]
+    pg.admin(finding["sql"], "ALTER SYSTEM SET autovacuum_naptime = 1", "SELECT pg_reload_conf()", database="app")
+    runway(console, "xid", lambda one: one["state"] == "routine")
+    until(lambda: not {"wraparound", "held_horizon"} & {f["rule"] for f in console.findings()})
+
+
+@pytest.mark.long
+def test_freezing_that_needs_longer_than_is_left(new_pg, new_console, flavour):
+    pg = new_pg(flavour, autovacuum_vacuum_cost_limit=10_000)
+    slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
+    pg.sql(
+        f"CREATE TABLE big WITH (fillfactor = 10, {slow}) AS SELECT generate_series(1, 1500000) AS id",
+        "ANALYZE big",
+    )
+    pg.jump_to_xid(1_500_000_000)
+    console = new_console(pg).ready()
+
+    def burn():
+        pg.use_xids(200_000)
+        return next((f for f in console.findings() if "freezing needs" in f["title"]), None)
+
+    finding = until(burn, timeout=90)
+    assert finding["severity"] == "critical"
+    assert '(INDEX_CLEANUP OFF, TRUNCATE false) "public"."big"' in finding["sql"]
+    freezing = runway(console, "xid")["freezing"]
+    assert freezing["bare_seconds"] < freezing["seconds"] / 100
+
+
+@pytest.mark.long
+def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, flavour):
+    pg = new_pg(flavour, autovacuum_freeze_max_age=100_000)
+    with contextlib.closing(pg.connect()) as session, contextlib.closing(pg.connect()) as other:
+        session.execute("CREATE TEMP TABLE scratch (body text); INSERT INTO scratch VALUES ('x')")
+        pg.sql("CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE parent (id int) PARTITION BY LIST (id)")
+        console = new_console(pg).ready()
+        pg.admin(runway(console, "members")["unknown"]["hint"])
+        pg.use_xids(160_000)
+        finding = console.finding("wraparound", where=lambda finding: "temporary" in finding["fix"])
+        page = console.seen("wraparound", lambda page: page["oldest_by_xid"][2]["age"] < 100_000)
+        assert [(r["temporary"], r["kind"]) for r in page["oldest_by_xid"][:2]] in (
+            [(True, "table"), (True, "toast")],
+            [(True, "toast"), (True, "table")],
+        )
+        assert "parent" not in [r["table"]["name"] for r in page["oldest_by_xid"]]
+        assert "template0" in [database["name"] for database in page["databases"]]
+        assert page["calendar"][0]["relations"] > 100
+        [(schema,)] = session.execute("SELECT pg_my_temp_schema()::regnamespace::text").fetchall()
+        console.verdict("scratch", "temporary", schema=schema)
+        pg.admin(finding["sql"], database="app")
+        runway(console, "xid", lambda one: one["state"] == "routine")
+
+        other.execute("BEGIN; SELECT FROM t FOR SHARE")
+        pg.sql("DO $$ BEGIN FOR n IN 1..30000 LOOP PERFORM FROM t FOR SHARE; COMMIT; END LOOP; END $$")
+        assert runway(console, "multixact", lambda one: one["used"] >= 30_000)["used"] == 30_000
+        assert runway(console, "members", lambda one: (one["used"] or 0) >= 60_000)["used"] == 2 * 52_352
+        console.table("t")
+        assert (
+            console.seen("wraparound", lambda page: page["oldest_by_multixact"])["oldest_by_multixact"][0]["age"]
+            == 30_000
+        )
