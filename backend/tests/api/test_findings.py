@@ -84,7 +84,9 @@ def test_autovacuum_off_stale_parents_and_an_unused_index(flavour, new_pg, new_c
 
 @pytest.mark.long
 def test_repeated_passes(flavour, new_pg, new_console):
-    pg = new_pg(flavour, autovacuum_work_mem="1MB")
+    pg = new_pg(flavour)
+    memory = "64 kB" if pg.major >= 17 else "1.0 MB"
+    pg.admin(f"ALTER SYSTEM SET autovacuum_work_mem = '{memory}'", "SELECT pg_reload_conf()")
     pg.sql(
         "CREATE UNLOGGED TABLE t WITH (autovacuum_enabled = false, fillfactor = 10)"
         " AS SELECT generate_series(1, 900000) AS id",
@@ -94,18 +96,20 @@ def test_repeated_passes(flavour, new_pg, new_console):
     console = new_console(pg).ready()
     pg.sql("ALTER TABLE t RESET (autovacuum_enabled)")
     finding = console.finding("repeated_passes", "t")
-    assert "did not fit in 1.0 MB" in finding["evidence"][0]
+    assert f"did not fit in {memory}" in finding["evidence"][0]
     assert "autovacuum_work_mem" in finding["sql"]
 
 
 @pytest.mark.long
 def test_a_serial_autovacuum_that_waits_on_its_indexes_would_gain_from_workers(flavour, new_pg, new_console):
-    pg = launch_on_slow_disk(new_pg(flavour, launch=False), shared_buffers="2MB", autovacuum_vacuum_cost_delay=0)
+    pg = new_pg(flavour, launch=False)
+    one_by_one = {"io_method": "sync", "io_combine_limit": 1} if pg.major >= 18 else {}
+    launch_on_slow_disk(pg, shared_buffers="2MB", autovacuum_vacuum_cost_delay=0, **one_by_one)
     place = pg.folder / "indexes"
     place.mkdir()
     shutil.chown(place, pg.folder.owner())
     pg.admin(f"CREATE TABLESPACE slow OWNER owner LOCATION '{place}'")
-    pg.dirty_table("t", indexes=0, rows=200_000 if pg.major >= 18 else 30_000)
+    pg.dirty_table("t", indexes=0, rows=30_000)
     pg.sql(*(f"CREATE INDEX ON t ({column}) TABLESPACE slow" for column in ("id", "a", "b", "c")))
     console = new_console(pg).ready()
     with slow_to_reach(pg, place):

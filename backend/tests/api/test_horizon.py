@@ -41,7 +41,7 @@ def quiet(new_pg, flavour, **settings):
 
 def test_sessions_and_prepared_transactions_give_the_cutoff_that_vacuum_reports(flavour, new_pg, new_console):
     pg = quiet(new_pg, flavour, max_prepared_transactions=2)
-    pg.jump_to_xid(3 * 2**20)
+    pg.jump_to_xid(3 * 2**20, epoch=1)
     pg.dirty_table("busy", indexes=2)
     console = new_console(pg).ready()
     with contextlib.ExitStack() as stack:

@@ -16,7 +16,7 @@ def test_tables_that_autovacuum_leaves_alone_say_why(pg, console, name):
     )
     console.verdict(name, "partitioned")
     console.verdict(f"{name}a", "disabled")
-    assert console.verdict(f"{name}b", "under_threshold")["expected_at"] is None
+    console.verdict(f"{name}b", "under_threshold")
     pg.sql(*[f"UPDATE {name} SET id = id + 1"] * 20)
     console.table(f"{name}b", where=lambda table: table["dead_rows"])
     verdict = console.verdict(f"{name}b", "under_threshold")

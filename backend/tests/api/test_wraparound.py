@@ -110,6 +110,7 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
 
         other.execute("BEGIN; SELECT FROM t FOR SHARE")
         pg.sql("DO $$ BEGIN FOR n IN 1..30000 LOOP PERFORM FROM t FOR SHARE; COMMIT; END LOOP; END $$")
+        pg.admin("CHECKPOINT")
         assert runway(console, "multixact", lambda one: one["used"] >= 30_000)["used"] == 30_000
         assert runway(console, "members", lambda one: (one["used"] or 0) >= 60_000)["used"] == 2 * 52_352
         console.table("t")

@@ -138,7 +138,7 @@ class Postgres(Cluster):
     def use_xids(self, count=1):
         self.admin(f"DO $$ BEGIN FOR n IN 1..{count} LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$")
 
-    def jump_to_xid(self, xid, epoch=1):
+    def jump_to_xid(self, xid, epoch=0):
         """As if it had run that many transactions with no vacuum. The last page of pg_xact has to exist."""
         self.stop()
         segment = self.data / "pg_xact" / f"{xid // 2**20:04X}"

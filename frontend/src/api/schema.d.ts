@@ -375,6 +375,205 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/findings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Findings
+         * @description Most urgent first, and at most 20 of one rule. An empty list means none only when `incomplete` is null.
+         */
+        get: operations["list_findings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/findings/{finding_id}/snooze": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Snooze Finding
+         * @description It wakes at that time, or when it becomes critical.
+         */
+        put: operations["snooze_finding"];
+        post?: never;
+        /** Wake Finding */
+        delete: operations["wake_finding"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/overdue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Overdue
+         * @description The first 50 tables that need a vacuum and have none: forced ones, then the furthest past a threshold.
+         */
+        get: operations["list_overdue"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/wraparound": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Wraparound */
+        get: operations["read_wraparound"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tables/{table_id}/verdict": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Verdict
+         * @description Why is it not being vacuumed?
+         */
+        get: operations["read_verdict"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/horizon": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Horizon
+         * @description What holds back that database's ordinary tables, oldest first.
+         */
+        get: operations["read_horizon"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/horizon/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Past Holders
+         * @description Who held it for 10 seconds or more within that time, longest first.
+         */
+        get: operations["list_past_holders"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/locks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Lock Chains
+         * @description Those that involve a vacuum, most victims first.
+         */
+        get: operations["list_lock_chains"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tables/{table_id}/space": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Space */
+        get: operations["read_space"];
+        put?: never;
+        /**
+         * Measure Space
+         * @description Takes the lock of a SELECT, and gives up if that is not free. It changes nothing on the server.
+         */
+        post: operations["measure_space"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tables/{table_id}/simulation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Simulate Table
+         * @description Reads the console's history alone, and changes nothing.
+         */
+        post: operations["simulate_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/tables/{table_id}/parallelism": {
         parameters: {
             query?: never;
@@ -848,6 +1047,19 @@ export interface components {
             /** Median Width */
             median_width: number | null;
         };
+        /** Actual */
+        Actual: {
+            /** Seconds */
+            seconds: number;
+            /** Vacuums */
+            vacuums: number;
+            /** Most Dead Rows */
+            most_dead_rows: number;
+            /** Inserts */
+            inserts: number;
+            /** Dead Rows Made */
+            dead_rows_made: number;
+        };
         /** Autovacuum */
         Autovacuum: {
             /** Pid */
@@ -934,6 +1146,33 @@ export interface components {
             autovacuum_max_workers: number;
             /** Deadlock Timeout Ms */
             deadlock_timeout_ms: number;
+        };
+        /** Chain */
+        Chain: {
+            root: components["schemas"]["Node"];
+            /** Yields */
+            yields: boolean | null;
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /** Cancel */
+            cancel: number[];
+            /** Sql */
+            sql: string | null;
+        };
+        /** Chains */
+        Chains: {
+            /** Items */
+            items: components["schemas"]["Chain"][];
+            /** Total */
+            total: number;
+            /**
+             * Observed At
+             * Format: date-time
+             */
+            observed_at: string;
+            incomplete: components["schemas"]["Reason"] | null;
         };
         /** Change */
         Change: {
@@ -1078,6 +1317,28 @@ export interface components {
             /** Workers Launched */
             workers_launched: number | null;
         };
+        /** DatabaseAge */
+        DatabaseAge: {
+            /** Oid */
+            oid: number;
+            /** Name */
+            name: string;
+            /** Connectable */
+            connectable: boolean;
+            /** Xid Age */
+            xid_age: number;
+            /** Multixact Age */
+            multixact_age: number;
+        };
+        /** DatabaseHorizon */
+        DatabaseHorizon: {
+            /** Name */
+            name: string;
+            /** Xid Age */
+            xid_age: number;
+            /** Since */
+            since: string | null;
+        };
         /** DatabaseView */
         DatabaseView: {
             /** Name */
@@ -1093,6 +1354,21 @@ export interface components {
             oldest_xid_age: number | null;
             /** Freeze Max Age */
             freeze_max_age: number | null;
+        };
+        /**
+         * Day
+         * @description Vacuums that XID age will force, unless others freeze those tables first.
+         */
+        Day: {
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Relations */
+            relations: number;
+            /** Size Bytes */
+            size_bytes: number;
         };
         /** Effective */
         Effective: {
@@ -1140,6 +1416,59 @@ export interface components {
             database: string;
             obstacle: components["schemas"]["Reason"] | null;
         };
+        /** FindingView */
+        FindingView: {
+            /** Id */
+            id: string;
+            /** Rule */
+            rule: string;
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "critical" | "warning" | "advice";
+            /** Title */
+            title: string;
+            /** Evidence */
+            evidence: string[];
+            /** Consequence */
+            consequence: string;
+            /** Fix */
+            fix: string;
+            /** Sql */
+            sql: string | null;
+            /** Database */
+            database?: string | null;
+            table?: components["schemas"]["TableRef"] | null;
+            /** Reloptions */
+            reloptions?: {
+                [key: string]: string | null;
+            } | null;
+            /**
+             * Weight
+             * @default 0
+             */
+            weight?: number;
+            /**
+             * First Seen At
+             * Format: date-time
+             */
+            first_seen_at: string;
+            snooze: components["schemas"]["Snooze"] | null;
+        };
+        /** Findings */
+        Findings: {
+            /** Items */
+            items: components["schemas"]["FindingView"][];
+            /** Total */
+            total: number;
+            /**
+             * Diagnosed At
+             * Format: date-time
+             */
+            diagnosed_at: string;
+            incomplete: components["schemas"]["Reason"] | null;
+        };
         /**
          * Following
          * @description The state of a followed log folder.
@@ -1157,6 +1486,20 @@ export interface components {
             error: components["schemas"]["Reason"] | null;
             /** Troubles */
             troubles: components["schemas"]["Trouble"][];
+        };
+        /**
+         * Freezing
+         * @description Of the relations that are past the age that forces their vacuum, oldest first.
+         */
+        Freezing: {
+            /** Relations */
+            relations: number;
+            /** Seconds */
+            seconds: number;
+            /** Bare Seconds */
+            bare_seconds: number;
+            /** Left Seconds */
+            left_seconds: number | null;
         };
         /**
          * Gain
@@ -1208,6 +1551,23 @@ export interface components {
             lost_runs: number | null;
         };
         /**
+         * Heap
+         * @description The table's own pages, or those of its TOAST relation.
+         */
+        Heap: {
+            /** Toast */
+            toast: boolean;
+            /** Size Bytes */
+            size_bytes: number;
+            /** Dead Bytes */
+            dead_bytes: number | null;
+            /** Reusable Bytes */
+            reusable_bytes: number | null;
+            /** Exact */
+            exact: boolean;
+            doubt: components["schemas"]["Reason"] | null;
+        };
+        /**
          * HeapPlan
          * @description For a phase that has to process every page. One that can skip most of them gets fewer.
          */
@@ -1240,6 +1600,148 @@ export interface components {
             changes: components["schemas"]["Change"][];
             /** Outside Changes */
             outside_changes: components["schemas"]["OutsideChange"][];
+        };
+        /**
+         * Hold
+         * @description A holder as it was last seen, or when it was oldest.
+         */
+        Hold: {
+            holder: components["schemas"]["Holder"];
+            /**
+             * Seen At
+             * Format: date-time
+             */
+            seen_at: string;
+        };
+        /** Holder */
+        Holder: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
+            /**
+             * Via
+             * @enum {string}
+             */
+            via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
+            /** Pid */
+            pid?: number | null;
+            /** Name */
+            name?: string | null;
+            /** Database Oid */
+            database_oid?: number | null;
+            /** Database */
+            database?: string | null;
+            /** Role */
+            role?: string | null;
+            /** Application */
+            application?: string | null;
+            /** State */
+            state?: string | null;
+            /** Query */
+            query?: string | null;
+            /** Xid */
+            xid: string;
+            /**
+             * Xid Age
+             * @default 0
+             */
+            xid_age?: number;
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Since At Latest
+             * @default false
+             */
+            since_at_latest?: boolean;
+            /** Behind */
+            behind?: string | null;
+            /** Fix */
+            fix: string;
+            /** Sql */
+            sql: string | null;
+        };
+        /** HolderView */
+        HolderView: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
+            /**
+             * Via
+             * @enum {string}
+             */
+            via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
+            /** Pid */
+            pid?: number | null;
+            /** Name */
+            name?: string | null;
+            /** Database Oid */
+            database_oid?: number | null;
+            /** Database */
+            database?: string | null;
+            /** Role */
+            role?: string | null;
+            /** Application */
+            application?: string | null;
+            /** State */
+            state?: string | null;
+            /** Query */
+            query?: string | null;
+            /** Xid */
+            xid: string;
+            /**
+             * Xid Age
+             * @default 0
+             */
+            xid_age?: number;
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Since At Latest
+             * @default false
+             */
+            since_at_latest?: boolean;
+            /** Behind */
+            behind?: string | null;
+            /** Fix */
+            fix: string;
+            /** Sql */
+            sql: string | null;
+            release: components["schemas"]["Release"];
+        };
+        /** Horizon */
+        Horizon: {
+            /** Items */
+            items: components["schemas"]["HolderView"][];
+            /** Total */
+            total: number;
+            /** Database */
+            database: string;
+            /** Cutoff */
+            cutoff: string;
+            /** Catalog Items */
+            catalog_items: components["schemas"]["Holder"][];
+            /** Databases */
+            databases: components["schemas"]["DatabaseHorizon"][];
+            /**
+             * Observed At
+             * Format: date-time
+             */
+            observed_at: string;
+            incomplete: components["schemas"]["Reason"] | null;
         };
         /**
          * Imported
@@ -1281,6 +1783,11 @@ export interface components {
             scans: number | null;
             /** Valid */
             valid: boolean;
+            /**
+             * Required
+             * @default false
+             */
+            required?: boolean;
         };
         /** IndexCost */
         IndexCost: {
@@ -1289,6 +1796,20 @@ export interface components {
             seconds: number | null;
             /** Share */
             share: number | null;
+        };
+        /** IndexSpace */
+        IndexSpace: {
+            /** Name */
+            name: string;
+            /** Method */
+            method: string;
+            /** Size Bytes */
+            size_bytes: number;
+            /** Bloat Bytes */
+            bloat_bytes: number | null;
+            /** Exact */
+            exact: boolean;
+            doubt: components["schemas"]["Reason"] | null;
         };
         /** IssuedToken */
         IssuedToken: {
@@ -1442,7 +1963,7 @@ export interface components {
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
             options: components["schemas"]["VacuumOptions"];
             /** Steps */
-            steps: components["schemas"]["Step"][];
+            steps: components["schemas"]["pgvac__domain__jobs__Step"][];
             /** Created By */
             created_by: string;
             /**
@@ -1467,6 +1988,10 @@ export interface components {
             pid: number | null;
             /** Spans */
             spans: components["schemas"]["Span"][];
+        };
+        /** LastSpace */
+        LastSpace: {
+            last: components["schemas"]["Space"] | null;
         };
         /** Leftover */
         Leftover: {
@@ -1538,6 +2063,27 @@ export interface components {
             /** Auto Count */
             auto_count: number;
         };
+        /** Measurement */
+        Measurement: {
+            /**
+             * Exact
+             * @description Read the whole table and its B-tree indexes with pgstattuple, and not only their statistics.
+             * @default false
+             */
+            exact?: boolean;
+        };
+        /** Milestone */
+        Milestone: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "forced" | "failsafe" | "stop";
+            /** At */
+            at: number;
+            /** Seconds */
+            seconds: number | null;
+        };
         /**
          * NewCost
          * @description Both are required. Null makes that value follow the settings again.
@@ -1605,6 +2151,16 @@ export interface components {
              */
             allow_actions?: boolean;
         };
+        /** NewSnooze */
+        NewSnooze: {
+            /** Reason */
+            reason: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+        };
         /** NewToken */
         NewToken: {
             /** Name */
@@ -1628,6 +2184,79 @@ export interface components {
             role: "viewer" | "operator" | "admin";
             /** Password */
             password: string;
+        };
+        /** Node */
+        Node: {
+            /** Pid */
+            pid: number | null;
+            /** Role */
+            role: string | null;
+            /** Application */
+            application: string | null;
+            /** Database */
+            database: string | null;
+            /** State */
+            state: string | null;
+            /** Query */
+            query: string | null;
+            /** Started At */
+            started_at: string | null;
+            /** Vacuum */
+            vacuum: ("autovacuum" | "forced" | "manual" | "full") | null;
+            /** Truncating */
+            truncating: boolean;
+            /** Table Id */
+            table_id: string | null;
+            /** Wants */
+            wants: string | null;
+            /** Waiting Since */
+            waiting_since: string | null;
+            /** Blocked By */
+            blocked_by: number[];
+            /** Victims */
+            victims: number;
+            /** Waiters */
+            waiters: components["schemas"]["Node"][];
+        };
+        /** OldRelation */
+        OldRelation: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "table" | "materialized_view" | "partitioned" | "toast";
+            toast_of: components["schemas"]["TableRef"] | null;
+            /** System */
+            system: boolean;
+            /** Temporary */
+            temporary: boolean;
+            /** Age */
+            age: number;
+            /** Forced Age */
+            forced_age: number | null;
+            /** Size Bytes */
+            size_bytes: number | null;
+            /** Freeze Seconds */
+            freeze_seconds: number | null;
+            /** Running */
+            running: boolean;
+        };
+        /**
+         * Outcome
+         * @description Of the last change to the table's settings that was made through pgvac.
+         */
+        Outcome: {
+            change: components["schemas"]["Change"];
+            /** Predicted Vacuums */
+            predicted_vacuums: number;
+            /** Predicted Most Dead Rows */
+            predicted_most_dead_rows: number;
+            actual: components["schemas"]["Actual"];
+            /** Churn Ratio */
+            churn_ratio: number | null;
         };
         /** OutputLine */
         OutputLine: {
@@ -1660,10 +2289,33 @@ export interface components {
                 [key: string]: string | null;
             };
         };
+        /** Overdue */
+        Overdue: {
+            table: components["schemas"]["TableRef"];
+            toast_of: components["schemas"]["TableRef"] | null;
+            /** Database */
+            database: string;
+            /** Forced */
+            forced: boolean;
+            /** Reason */
+            reason: string;
+            /** Share */
+            share: number | null;
+            /** Due Since */
+            due_since: string | null;
+            verdict: components["schemas"]["pgvac__domain__verdicts__Verdict"];
+        };
         /** Page[Change] */
         Page_Change_: {
             /** Items */
             items: components["schemas"]["Change"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[Hold] */
+        Page_Hold_: {
+            /** Items */
+            items: components["schemas"]["Hold"][];
             /** Total */
             total: number;
         };
@@ -1809,6 +2461,26 @@ export interface components {
             /** Wait Event */
             wait_event: string | null;
         };
+        /** Queue */
+        Queue: {
+            /** Items */
+            items: components["schemas"]["Overdue"][];
+            /** Total */
+            total: number;
+            /** Busy Slots */
+            busy_slots: number | null;
+            /** Slots */
+            slots: number;
+            /** Saturated Since */
+            saturated_since: string | null;
+        };
+        /** Rate */
+        Rate: {
+            /** Per Second */
+            per_second: number;
+            /** Measured Seconds */
+            measured_seconds: number;
+        };
         /**
          * Reason
          * @description Why something is unknown or did not happen, and what to do about it.
@@ -1897,6 +2569,16 @@ export interface components {
             /** Database */
             database: string | null;
             reason: components["schemas"]["Reason"] | null;
+        };
+        /**
+         * Release
+         * @description How far the horizon would move without one holder.
+         */
+        Release: {
+            /** Xids */
+            xids: number;
+            /** Seconds */
+            seconds: number;
         };
         /** ReloptionEdit */
         ReloptionEdit: {
@@ -1990,6 +2672,41 @@ export interface components {
             /** High */
             high: number;
         };
+        /** Remedy */
+        Remedy: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "vacuum" | "reindex" | "rewrite";
+            /** Detail */
+            detail: string;
+            /** Lock */
+            lock: string;
+            /** Disk Bytes */
+            disk_bytes: number;
+            /** Sql */
+            sql: string;
+        };
+        /** Replay */
+        Replay: {
+            /** Vacuums */
+            vacuums: number;
+            /** Fired At */
+            fired_at: string[];
+            /** Mean Seconds */
+            mean_seconds: number | null;
+            /** Busy Share */
+            busy_share: number;
+            /** Most Dead Rows */
+            most_dead_rows: number;
+            /** Most Inserted Rows */
+            most_inserted_rows: number;
+            /** Unfrozen Share */
+            unfrozen_share: number | null;
+            /** Steps */
+            steps: components["schemas"]["pgvac__domain__simulator__Step"][];
+        };
         /** RunAnalysis */
         RunAnalysis: {
             /** Estimates */
@@ -2077,6 +2794,25 @@ export interface components {
             /** Gaps */
             gaps: components["schemas"]["Gap"][];
         };
+        /** Runway */
+        Runway: {
+            /**
+             * Counter
+             * @enum {string}
+             */
+            counter: "xid" | "multixact" | "members";
+            /** Used */
+            used: number | null;
+            unknown: components["schemas"]["Reason"] | null;
+            /** Database */
+            database: string | null;
+            /** State */
+            state: ("routine" | "behind" | "failsafe" | "stopped") | null;
+            rate: components["schemas"]["Rate"] | null;
+            /** Milestones */
+            milestones: components["schemas"]["Milestone"][];
+            freezing: components["schemas"]["Freezing"] | null;
+        };
         /** ServerCheck */
         ServerCheck: {
             capabilities: components["schemas"]["Capabilities"];
@@ -2132,6 +2868,7 @@ export interface components {
             unsupported_vacuum_options: string[];
             /** Running Count */
             running_count: number | null;
+            findings: components["schemas"]["Standing"] | null;
             /** Databases */
             databases: components["schemas"]["DatabaseView"][];
         };
@@ -2213,6 +2950,30 @@ export interface components {
             /** Password */
             password: string;
         };
+        /** Simulation */
+        Simulation: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            actual: components["schemas"]["Actual"];
+            current: components["schemas"]["Replay"];
+            tried: components["schemas"]["Replay"] | null;
+            other_formula: components["schemas"]["Replay"] | null;
+            /** Scales By Unfrozen */
+            scales_by_unfrozen: boolean;
+            /** Suggestion */
+            suggestion: {
+                [key: string]: string | null;
+            };
+            outcome: components["schemas"]["Outcome"] | null;
+        };
         /** Sleep */
         Sleep: {
             /** Share */
@@ -2244,12 +3005,46 @@ export interface components {
             seconds: {
                 [key: string]: number;
             };
-            verdict: components["schemas"]["Verdict"] | null;
+            verdict: components["schemas"]["pgvac__domain__slowness__Verdict"] | null;
             /** Last Index */
             last_index: string | null;
             /** Workers Note */
             workers_note: string | null;
             horizon: components["schemas"]["Reason"] | null;
+        };
+        /** Snooze */
+        Snooze: {
+            /** Finding Id */
+            finding_id: string;
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "critical" | "warning" | "advice";
+            /** Reason */
+            reason: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Created By */
+            created_by: string;
+        };
+        /** Space */
+        Space: {
+            /**
+             * Measured At
+             * Format: date-time
+             */
+            measured_at: string;
+            /** Heaps */
+            heaps: components["schemas"]["Heap"][];
+            /** Indexes */
+            indexes: components["schemas"]["IndexSpace"][];
+            /** Remedies */
+            remedies: components["schemas"]["Remedy"][];
+            why_no_exact: components["schemas"]["Reason"] | null;
         };
         /** Span */
         Span: {
@@ -2289,28 +3084,18 @@ export interface components {
             remaining_seconds: number;
         };
         /**
-         * Step
-         * @description One table of a job.
+         * Standing
+         * @description The findings that are not snoozed.
          */
-        Step: {
-            table: components["schemas"]["TableRef"];
-            /** Database */
-            database: string;
-            /** Sql */
-            sql: string;
-            /**
-             * State
-             * @enum {string}
-             */
-            state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
-            reason: components["schemas"]["Reason"] | null;
-            workers: components["schemas"]["Workers"] | null;
-            /** Rows Not Removable */
-            rows_not_removable: number | null;
-            /** Started At */
-            started_at: string | null;
-            /** Ended At */
-            ended_at: string | null;
+        Standing: {
+            /** Critical */
+            critical: number;
+            /** Warning */
+            warning: number;
+            /** Advice */
+            advice: number;
+            /** Worst */
+            worst: string | null;
         };
         /** TableRef */
         TableRef: {
@@ -2436,6 +3221,28 @@ export interface components {
             created_at: string;
             /** Expires At */
             expires_at: string | null;
+        };
+        /** Trial */
+        Trial: {
+            /**
+             * Set
+             * @default {}
+             */
+            set?: {
+                [key: string]: boolean | number | string;
+            };
+            /**
+             * Reset
+             * @default []
+             */
+            reset?: string[];
+            /**
+             * Since
+             * @description By default a week ago.
+             */
+            since?: string | null;
+            /** Until */
+            until?: string | null;
         };
         /** Trigger */
         Trigger: {
@@ -2574,20 +3381,6 @@ export interface components {
             hidden: number;
             incomplete: components["schemas"]["Reason"] | null;
         };
-        /** Verdict */
-        Verdict: {
-            /**
-             * Cause
-             * @enum {string}
-             */
-            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
-            /** Detail */
-            detail: string;
-            /** Hint */
-            hint: string;
-            /** Speedup */
-            speedup: number | null;
-        };
         /** WayBack */
         WayBack: {
             /**
@@ -2630,6 +3423,88 @@ export interface components {
             /** Launched */
             launched: number;
             shortfall: components["schemas"]["Reason"] | null;
+        };
+        /** Wraparound */
+        Wraparound: {
+            /** Runways */
+            runways: components["schemas"]["Runway"][];
+            /** Databases */
+            databases: components["schemas"]["DatabaseAge"][];
+            /** Oldest By Xid */
+            oldest_by_xid: components["schemas"]["OldRelation"][];
+            /** Oldest By Multixact */
+            oldest_by_multixact: components["schemas"]["OldRelation"][];
+            /** Calendar */
+            calendar: components["schemas"]["Day"][];
+        };
+        /**
+         * Step
+         * @description One table of a job.
+         */
+        pgvac__domain__jobs__Step: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Sql */
+            sql: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
+            reason: components["schemas"]["Reason"] | null;
+            workers: components["schemas"]["Workers"] | null;
+            /** Rows Not Removable */
+            rows_not_removable: number | null;
+            /** Started At */
+            started_at: string | null;
+            /** Ended At */
+            ended_at: string | null;
+        };
+        /**
+         * Step
+         * @description The highest values since the step before.
+         */
+        pgvac__domain__simulator__Step: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Dead Rows */
+            dead_rows: number;
+            /** Inserted Rows */
+            inserted_rows: number;
+            /** Unfrozen Share */
+            unfrozen_share: number | null;
+        };
+        /** Verdict */
+        pgvac__domain__slowness__Verdict: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /** Speedup */
+            speedup: number | null;
+        };
+        /** Verdict */
+        pgvac__domain__verdicts__Verdict: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint?: string | null;
+            /** Expected At */
+            expected_at?: string | null;
         };
     };
     responses: never;
@@ -3586,6 +4461,514 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_IndexCost_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_findings: {
+        parameters: {
+            query?: {
+                table_id?: string | null;
+                snoozed?: boolean | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Findings"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    snooze_finding: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                finding_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSnooze"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Snooze"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    wake_finding: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                finding_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_overdue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_wraparound: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Wraparound"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_verdict: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["pgvac__domain__verdicts__Verdict"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_horizon: {
+        parameters: {
+            query?: {
+                /** @description By default the one that is held back most. */
+                database?: string | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Horizon"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_past_holders: {
+        parameters: {
+            query?: {
+                database?: string | null;
+                since?: string | null;
+                until?: string | null;
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Hold_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_lock_chains: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Chains"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_space: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LastSpace"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    measure_space: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Measurement"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Space"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    simulate_table: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Trial"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Simulation"];
                 };
             };
             /** @description Client Error */

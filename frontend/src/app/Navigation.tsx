@@ -2,12 +2,15 @@ import { Box, Text } from "@mantine/core";
 import {
   IconActivity,
   IconAdjustments,
+  IconBarrierBlock,
   IconBook2,
   IconDatabase,
   IconHistory,
+  IconHourglassLow,
   IconLayoutGrid,
   IconListCheck,
   IconSettings,
+  IconStethoscope,
   IconTable,
 } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
@@ -17,9 +20,12 @@ import { serversQuery } from "@/api/stream";
 import classes from "./Navigation.module.css";
 
 const SCREENS = [
+  ["/servers/$serverId/overview", "Overview", IconStethoscope],
   ["/servers/$serverId/live", "Live", IconActivity],
   ["/servers/$serverId/tables", "Tables", IconTable],
   ["/servers/$serverId/runs", "Runs", IconHistory],
+  ["/servers/$serverId/blockers", "Blockers", IconBarrierBlock],
+  ["/servers/$serverId/wraparound", "Wraparound", IconHourglassLow],
   ["/servers/$serverId/jobs", "Jobs", IconListCheck],
   ["/servers/$serverId/settings", "Server", IconAdjustments],
 ] as const;

@@ -1,9 +1,11 @@
 import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
 import { flag, oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
 import { FleetPage } from "@/pages/fleet/FleetPage";
+import { BlockersPage } from "@/pages/horizon/BlockersPage";
 import { JobPage } from "@/pages/job/JobPage";
 import { JobsPage } from "@/pages/jobs/JobsPage";
 import { LivePage } from "@/pages/live/LivePage";
+import { OverviewPage } from "@/pages/overview/OverviewPage";
 import { RunPage } from "@/pages/run/RunPage";
 import { RunsPage } from "@/pages/runs/RunsPage";
 import { prefetchRuns, readView } from "@/pages/runs/view";
@@ -12,6 +14,7 @@ import { SettingsPage } from "@/pages/settings/SettingsPage";
 import { SetupPage } from "@/pages/signin/SetupPage";
 import { TablePage } from "@/pages/table/TablePage";
 import { TablesPage } from "@/pages/tables/TablesPage";
+import { WraparoundPage } from "@/pages/wraparound/WraparoundPage";
 import { Crashed, NotFound } from "./DeadEnds";
 import { ServerFrame } from "./ServerFrame";
 import { Shell } from "./Shell";
@@ -31,8 +34,26 @@ const serverHome = createRoute({
   getParentRoute: () => server,
   path: "/",
   beforeLoad: ({ params }) => {
-    throw redirect({ to: "/servers/$serverId/live", params });
+    throw redirect({ to: "/servers/$serverId/overview", params });
   },
+});
+const overview = createRoute({
+  getParentRoute: () => server,
+  path: "/overview",
+  component: OverviewPage,
+  validateSearch: searchOf({ all: flag }),
+});
+const blockers = createRoute({
+  getParentRoute: () => server,
+  path: "/blockers",
+  component: BlockersPage,
+  validateSearch: searchOf({ database: text, last: period.last, page }),
+});
+const wraparound = createRoute({
+  getParentRoute: () => server,
+  path: "/wraparound",
+  component: WraparoundPage,
+  validateSearch: searchOf({ by: oneOf("multixact") }),
 });
 const live = createRoute({ getParentRoute: () => server, path: "/live", component: LivePage });
 const tables = createRoute({
@@ -54,7 +75,12 @@ const table = createRoute({
   getParentRoute: () => server,
   path: "/tables/$tableId",
   component: TablePage,
-  validateSearch: searchOf({ tab: oneOf("history", "settings", "changes"), toast: flag, page, ...period }),
+  validateSearch: searchOf({
+    tab: oneOf("history", "space", "simulator", "settings", "changes"),
+    toast: flag,
+    page,
+    ...period,
+  }),
 });
 const runs = createRoute({
   getParentRoute: () => server,
@@ -84,7 +110,20 @@ export const router = createRouter({
     app.addChildren([
       fleet,
       settings,
-      server.addChildren([serverHome, live, tables, table, runs, run, jobs, job, serverSettings]),
+      server.addChildren([
+        serverHome,
+        overview,
+        blockers,
+        wraparound,
+        live,
+        tables,
+        table,
+        runs,
+        run,
+        jobs,
+        job,
+        serverSettings,
+      ]),
     ]),
   ]),
   defaultNotFoundComponent: NotFound,

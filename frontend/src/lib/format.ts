@@ -2,8 +2,8 @@ const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 // toLocaleString() makes a formatter for each call, which a list of times cannot afford.
-const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
-const zoned = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+const zoned = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
 
 export const count = (value: number): string => whole.format(value);
 
@@ -70,6 +70,15 @@ export function roughly(seconds: number): string {
     seconds < 30 ? 1 : seconds < 120 ? 5 : seconds < 600 ? 10 : seconds < 3600 ? 60 : seconds < 36_000 ? 300 : 3600;
   const rounded = Math.max(Math.round(seconds / step) * step, 1);
   return rounded < 10 ? `${rounded} s` : duration(rounded).replace(/ 0 \w+$/, "");
+}
+
+/** In one unit, as the findings word it. */
+export function distant(seconds: number): string {
+  if (seconds >= 100 * 31_536_000) return "over 100 years";
+  if (seconds >= 2 * 31_536_000) return `${count(seconds / 31_536_000)} years`;
+  if (seconds >= 259_200) return `${count(seconds / 86_400)} days`;
+  if (seconds >= 7200) return `${count(seconds / 3600)} h`;
+  return seconds >= 120 ? `${count(seconds / 60)} min` : `${count(Math.max(seconds, 1))} s`;
 }
 
 export const factor = (value: number): string => (value < 9.95 ? value.toFixed(1) : count(value));

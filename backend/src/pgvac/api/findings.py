@@ -14,7 +14,7 @@ from pgvac.domain.findings.facts import Finding
 from pgvac.domain.history import Period
 from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.servers import why_undiagnosed
-from pgvac.domain.verdicts import Verdict, verdict_of
+from pgvac.domain.verdicts import TableVerdict, verdict_of
 from pgvac.domain.wraparound import Wraparound
 from pgvac.services.console import now
 from pgvac.store import databases, diagnoses, points, subjects, watches
@@ -109,7 +109,7 @@ async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> 
 
 
 @router.get("/tables/{table_id}/verdict")
-async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> Verdict:
+async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> TableVerdict:
     """Why is it not being vacuumed?"""
     store = console.store
     subject, watch = await store.read(subjects.get, server.id, table_id), await store.read(watches.get, server.id)

@@ -7,7 +7,7 @@ from datetime import datetime
 from pgvac.domain.findings import findings_of
 from pgvac.domain.findings.facts import Facts, Finding, Severity
 from pgvac.domain.tables import TableRef
-from pgvac.domain.verdicts import Verdict, verdict_of, why_due
+from pgvac.domain.verdicts import TableVerdict, verdict_of, why_due
 from pgvac.domain.wraparound import Wraparound
 
 MOST_OVERDUE = 50
@@ -36,7 +36,7 @@ class Overdue:
     share: float | None
     """Of its nearest vacuum threshold."""
     due_since: datetime | None
-    verdict: Verdict
+    verdict: TableVerdict
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Holder:
     state: str | None = None
     query: str | None = None
     xid: str
-    xid_age: int = 0
+    xid_age: int
     since: datetime
     """What has died since then is kept for it."""
     since_at_latest: bool = False
@@ -97,6 +97,7 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
             name=backend.application,
             role=backend.role,
             xid=str(xid),
+            xid_age=0,
             since=vitals.at,
             fix="End the oldest query on that standby. Or turn hot_standby_feedback off there, and let it cancel them.",
             sql=None,
@@ -116,6 +117,7 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         state=backend.state,
         query=backend.query,
         xid=str(xid),
+        xid_age=0,
         since=(backend.transaction_at if own or idle else backend.query_at) or vitals.at,
         fix="End its transaction, or its session, which rolls that back." if idle else "Let it finish, or cancel it.",
         sql=signal_sql("pg_terminate_backend" if idle else "pg_cancel_backend", backend.pid, backend.started_at),
@@ -139,6 +141,7 @@ def _of_slot(slot: Slot, vitals: Vitals) -> Iterator[Holder]:
                 name=slot.name,
                 state="active" if slot.active_pid else "inactive",
                 xid=str(xid),
+                xid_age=0,
                 since=vitals.at,
                 fix=fix,
                 sql=None if slot.active_pid else f"SELECT pg_drop_replication_slot({sql_text(slot.name)});",
@@ -160,6 +163,7 @@ def _found(vitals: Vitals) -> Iterator[Holder]:
             database=prepared.database,
             role=prepared.role,
             xid=str(prepared.xid),
+            xid_age=0,
             since=prepared.prepared_at,
             fix="Ask its transaction manager whether it committed elsewhere. Then commit it or roll it back.",
             sql=f"ROLLBACK PREPARED {sql_text(prepared.name)};",
@@ -199,6 +203,7 @@ def of_database(holders: Sequence[Holder], watch: Watch, database_oid: int) -> l
         via="xmin",
         name="vacuum_defer_cleanup_age",
         xid=str(max(newest - deferred, 3)),
+        xid_age=0,
         since=watch.vitals.at,
         fix="Use hot_standby_feedback instead.",
         sql="ALTER SYSTEM SET vacuum_defer_cleanup_age = 0; SELECT pg_reload_conf();",

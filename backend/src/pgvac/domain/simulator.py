@@ -43,8 +43,8 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Step:
-    """The highest values since the step before."""
+class Visit:
+    """What autovacuum would find then."""
 
     at: datetime
     dead_rows: int
@@ -63,7 +63,7 @@ class Replay:
     most_inserted_rows: int
     unfrozen_share: float | None
     """At the end. Null before PostgreSQL 18, which does not count frozen pages."""
-    steps: list[Step]
+    steps: list[Visit]
 
 
 def _near(number: float) -> float:
@@ -71,7 +71,7 @@ def _near(number: float) -> float:
     return 1.25 ** round(math.log(number, 1.25)) if number >= 1 else 0.0
 
 
-def _thinned(steps: list[Step]) -> list[Step]:
+def _thinned(steps: list[Visit]) -> list[Visit]:
     """Each stretch keeps its peak and its trough, in their order."""
     if (width := math.ceil(2 * len(steps) / _MOST_DRAWN)) <= 2:
         return steps
@@ -123,7 +123,7 @@ def replay(setup: Setup, options: dict[str, str], scale_by_unfrozen: bool) -> Re
         frozen_rows, changed = min(frozen_rows, now.live_rows), rewritten
         dead, inserted = now.dead - no_dead, now.inserts - no_inserts
         unfrozen = None if table.frozen_share is None else 1 - frozen_rows / max(now.live_rows, 1)
-        steps.append(Step(churn.period.started_at + timedelta(seconds=at_s), round(dead), round(inserted), unfrozen))
+        steps.append(Visit(churn.period.started_at + timedelta(seconds=at_s), round(dead), round(inserted), unfrozen))
         if limits is None:
             frozen_pages = round(frozen_rows / rows_a_page) if scale_by_unfrozen else None
             limits = thresholds(option, counted_rows, round(counted_rows / rows_a_page), frozen_pages)

@@ -30,7 +30,7 @@ _FARTHEST_S = 366 * 86_400
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TableVerdict:
     kind: Kind
     detail: str
     hint: str | None = None
@@ -59,22 +59,22 @@ def holder_in_the_way(subject: Subject, watch: Watch) -> horizon.Holder | None:
     return culprit if culprit.since < done_at and horizon.lasting([culprit], vitals) else None
 
 
-def _when_due(subject: Subject, watch: Watch) -> Verdict:
+def _when_due(subject: Subject, watch: Watch) -> TableVerdict:
     vitals, reason = watch.vitals, why_due(subject)
     if subject.runs and subject.runs[0].outcome == "skipped" and subject.runs[0].automatic:
         detail = "Autovacuum passed it over, because another session had it locked."
-        return Verdict("locked", detail, "It tries again in every round.")
+        return TableVerdict("locked", detail, "It tries again in every round.")
     if holder := holder_in_the_way(subject, watch):
         held = span((vitals.at - holder.since).total_seconds())
         detail = f"It is vacuumed in vain: {holder.label} has held the horizon for {held}."
-        return Verdict("horizon_held", detail, holder.fix)
+        return TableVerdict("horizon_held", detail, holder.fix)
     if watch.saturated_since:
         slots = vitals.limits.max_workers
         taken = "autovacuum's only slot is taken" if slots == 1 else f"all {slots} of autovacuum's slots are taken"
-        return Verdict("waiting_for_slot", f"It is due, but {taken}.", "Speed up the running ones, or add workers.")
+        return TableVerdict("waiting_for_slot", f"It is due, but {taken}.", "Speed up the running ones, or add workers.")
     naptime_s = vitals.limits.naptime_s
     hint = f"Autovacuum visits each database about every {span(naptime_s)}."
-    return Verdict("due", f"A vacuum is due: {reason}.", hint, vitals.at + timedelta(seconds=naptime_s))
+    return TableVerdict("due", f"A vacuum is due: {reason}.", hint, vitals.at + timedelta(seconds=naptime_s))
 
 
 def _seconds_left(trigger: Trigger, per_second: float | None, since_vacuum_s: float | None) -> float | None:
@@ -85,7 +85,7 @@ def _seconds_left(trigger: Trigger, per_second: float | None, since_vacuum_s: fl
     return (trigger.threshold + 1 - trigger.value) / per_second if per_second else None
 
 
-def _under_threshold(subject: Subject, churn: Churn | None, xids_per_second: float | None) -> Verdict:
+def _under_threshold(subject: Subject, churn: Churn | None, xids_per_second: float | None) -> TableVerdict:
     table, at = subject.table, subject.reading.at
     done_at = table.vacuums.last_at if table.vacuums else None
     since_s = (at - done_at).total_seconds() if done_at and done_at < at else None
@@ -100,36 +100,36 @@ def _under_threshold(subject: Subject, churn: Churn | None, xids_per_second: flo
         ways.append((_seconds_left(by_age, xids_per_second, None), "transactions of age", by_age))
     left_s, counts, trigger = min(ways, key=lambda way: (way[0] is None, way[0], -(way[2].share or 0)))
     if trigger.value is None or trigger.threshold is None:
-        return Verdict("under_threshold", "No vacuum is due.")
+        return TableVerdict("under_threshold", "No vacuum is due.")
     detail = (
         f"It is under its threshold: {trigger.value:,} {counts}, where {int(trigger.threshold) + 1:,} start a vacuum."
     )
     if left_s is None or left_s > _FARTHEST_S:
-        return Verdict("under_threshold", detail, "At its present pace, none is in sight.")
+        return TableVerdict("under_threshold", detail, "At its present pace, none is in sight.")
     hint = f"At its present pace, that takes about {span(left_s)}."
-    return Verdict("under_threshold", detail, hint, at + timedelta(seconds=left_s))
+    return TableVerdict("under_threshold", detail, hint, at + timedelta(seconds=left_s))
 
 
-def verdict_of(subject: Subject, watch: Watch, churn: Churn | None, xids_per_second: float | None) -> Verdict:
+def verdict_of(subject: Subject, watch: Watch, churn: Churn | None, xids_per_second: float | None) -> TableVerdict:
     table, off = subject.table, subject.table.autovacuum_off
     running = any(b.table == table.key and b.command in ("vacuum", "rewrite") for b in watch.vitals.backends)
     if off and table.statistics == "standby":
-        return Verdict("standby", off.detail, off.hint)
+        return TableVerdict("standby", off.detail, off.hint)
     if off and table.kind == "partitioned":
-        return Verdict("partitioned", off.detail, off.hint)
+        return TableVerdict("partitioned", off.detail, off.hint)
     # This stands while the next attempt runs, since that is most of the time.
     if subject.repeatedly_cancelled and subject.table.needs_vacuum:
         detail = f"Its last {plural(len(subject.cancelled), 'autovacuum')} were cancelled."
-        return Verdict("repeatedly_cancelled", detail, "Something keeps asking for a lock on it, or cancels them.")
+        return TableVerdict("repeatedly_cancelled", detail, "Something keeps asking for a lock on it, or cancels them.")
     if running:
-        return Verdict("running", "It is being vacuumed now.")
+        return TableVerdict("running", "It is being vacuumed now.")
     if off and table.persistence == "temporary":
-        return Verdict("temporary", off.detail, off.hint)
+        return TableVerdict("temporary", off.detail, off.hint)
     if off and not table.forced:
-        return Verdict("disabled", off.detail, off.hint)
+        return TableVerdict("disabled", off.detail, off.hint)
     if subject.table.needs_vacuum:
         return _when_due(subject, watch)
     if table.statistics == "reset":
         detail = "Its counters were lost in a crash, a reset or a restore, so autovacuum misses older dead rows."
-        return Verdict("statistics_lost", detail, "ANALYZE counts them again.")
+        return TableVerdict("statistics_lost", detail, "ANALYZE counts them again.")
     return _under_threshold(subject, churn, xids_per_second)

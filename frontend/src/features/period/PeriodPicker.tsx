@@ -3,7 +3,7 @@ import { IconChevronLeft, IconChevronRight, IconZoomIn, IconZoomOut } from "@tab
 import { type ReactNode, useSyncExternalStore } from "react";
 import { choiceOf, LASTS, type Last, moved, type PeriodChoice, queryOf, type Span, thisMinute } from "@/lib/period";
 
-const NAMES: Record<Last, string> = {
+export const LAST_NAMES: Record<Last, string> = {
   "1h": "Last hour",
   "24h": "Last 24 hours",
   "7d": "Last 7 days",
@@ -42,7 +42,7 @@ export function PeriodPicker({ choice, shown, onChange }: Props): ReactNode {
         size="xs"
         data={[
           { value: "", label: "All that is kept" },
-          ...lasts.map((value) => ({ value, label: NAMES[value] })),
+          ...lasts.map((value) => ({ value, label: LAST_NAMES[value] })),
           ...(zoomed ? [{ value: "zoomed", label: "Zoomed" }] : []),
         ]}
         value={zoomed ? "zoomed" : (choice.last ?? "")}

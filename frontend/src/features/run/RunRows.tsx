@@ -6,12 +6,21 @@ import { duration, moment } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
 import { TextLink } from "@/ui/TextLink";
+import { tableOf } from "./facts";
 import { describeGap, type Entry, type Gap, isGap, keyOf } from "./timeline";
 
 export function RunLink({ run, children }: { run: Run; children: ReactNode }): ReactNode {
   const params = { serverId: useServerId(), runId: run.id };
   return (
-    <TextLink truncate display="block" w="fit-content" maw="100%" to="/servers/$serverId/runs/$runId" params={params}>
+    <TextLink
+      title={tableOf(run)}
+      truncate
+      display="block"
+      w="fit-content"
+      maw="100%"
+      to="/servers/$serverId/runs/$runId"
+      params={params}
+    >
       {children}
     </TextLink>
   );

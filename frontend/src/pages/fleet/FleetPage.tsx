@@ -18,7 +18,7 @@ function answer(ranked: Server[]): string {
     return `${first.name} ${standingOf(first).trouble}.${others.length ? ` ${others.length} more ${others.length === 1 ? "needs" : "need"} a look.` : ""}`;
   if (ranked.some(({ state }) => state === "connecting")) return "Connecting…";
   if (ranked.length === 0) return "No server is being watched yet.";
-  return `${ranked.length === 1 ? "The server is" : `All ${ranked.length} servers are`} connected, with no table overdue for freezing.`;
+  return `${ranked.length === 1 ? "The server is" : `All ${ranked.length} servers are`} connected, with nothing that needs attention.`;
 }
 
 export function FleetPage(): ReactNode {

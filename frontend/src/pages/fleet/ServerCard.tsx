@@ -22,6 +22,7 @@ function Aside({ children }: { children: ReactNode }): ReactNode {
 
 export function ServerCard({ server }: { server: Server }): ReactNode {
   const { tables, due, oldest } = standingOf(server);
+  const { findings } = server;
   const params = { serverId: server.id };
   const unread = (
     <Unknown why={server.capabilities?.standby ? "A standby counts no dead rows." : "No database has been read yet."} />
@@ -34,7 +35,7 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
             <Box flex="1 1 260px" miw={0}>
               <Group gap={8}>
                 <Title order={2} fz="lg" style={{ overflowWrap: "anywhere" }}>
-                  <TextLink to="/servers/$serverId/live" params={params}>
+                  <TextLink to="/servers/$serverId/overview" params={params}>
                     {server.name}
                   </TextLink>
                 </Title>
@@ -94,6 +95,17 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
           {useHasRole("admin") && <ServerMenu server={server} />}
         </Group>
         {server.error && <Notice tone="error" {...server.error} />}
+        {findings?.worst && findings.critical + findings.warning > 0 && (
+          <Notice
+            tone={findings.critical ? "error" : "warning"}
+            detail={`${findings.worst}.`}
+            hint={
+              <TextLink underline="always" to="/servers/$serverId/overview" params={params}>
+                See {plural(findings.critical + findings.warning + findings.advice, "finding")}
+              </TextLink>
+            }
+          />
+        )}
         <BlindSpots spots={server.blind_spots} />
         <UnreadDatabases server={server} />
       </Stack>

@@ -10,14 +10,11 @@ export interface Standing {
   oldest: { age: number; share: number } | null;
 }
 
-// A forced vacuum is routine. A table this far past the age that forces one is not being helped by it.
-const OVERDUE_FREEZE_SHARE = 1.5;
-
 const sum = (values: (number | null)[]): number | null =>
   values.reduce((total, value) => (value === null ? total : (total ?? 0) + value), null);
 
 export function standingOf(server: Server): Standing {
-  const { databases, capabilities } = server;
+  const { databases, findings } = server;
   const ages = databases.flatMap(({ oldest_xid_age: age, freeze_max_age: limit }) =>
     age !== null && limit ? [{ age, share: age / limit }] : [],
   );
@@ -26,8 +23,8 @@ export function standingOf(server: Server): Standing {
   const worstFirst = [
     server.state === "down" && "is unreachable",
     server.state === "stale" && "is not answering",
-    oldest !== null && oldest.share > OVERDUE_FREEZE_SHARE && "has a table far past the age that forces a vacuum",
-    capabilities?.autovacuum === false && !capabilities.standby && "has autovacuum turned off",
+    Boolean(findings?.critical) && `has ${plural(findings?.critical ?? 0, "critical finding")}`,
+    Boolean(findings?.warning) && `has ${plural(findings?.warning ?? 0, "warning")}`,
     server.blind_spots.some(({ sql }) => sql) && "hides its vacuums from pgvac",
     unread > 0 && `has ${plural(unread, "database")} that pgvac cannot read`,
   ];

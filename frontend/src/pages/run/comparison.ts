@@ -53,7 +53,8 @@ export const rowsOf = (one: Run, other: Run): Row[] =>
   ).filter(({ values }) => values.some(Boolean));
 
 export function changeOf([before, after]: Row["values"]): string {
-  if (before === null || after === null || !before) return "";
+  // Beside a run that was skipped or cut short, a factor says nothing.
+  if (before === null || after === null || !before || after > before * 1000) return "";
   const share = Math.round((after / before - 1) * 100);
   return share === 0
     ? "same"

@@ -15,7 +15,7 @@ export function Accuracy(): ReactNode {
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/accuracy", { params }, { refetchInterval: 30_000 });
   const basis = Boolean(query.data?.runs) && (
     <Text size="xs" c="dimmed">
-      Medians over the last {plural(query.data?.runs ?? 0, "vacuum")} of 10 s or more
+      Over the last {plural(query.data?.runs ?? 0, "vacuum")} of 10 s or more
     </Text>
   );
   return (

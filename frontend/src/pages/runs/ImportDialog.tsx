@@ -2,9 +2,8 @@ import { Code, FileInput, Group, Progress, Stack, Text, TextInput } from "@manti
 import { IconFileText } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { reread, type Schemas } from "@/api/client";
+import { type Reason, reasonOf, reread, type Schemas } from "@/api/client";
 import { uploadLog } from "@/api/upload";
-import { Failure } from "@/features/Loaded";
 import { useServer } from "@/features/server/useServer";
 import { bytes, count, plural } from "@/lib/format";
 import { Dialog } from "@/ui/Dialog";
@@ -32,7 +31,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [files, setFiles] = useState<File[]>([]);
   const [timezone, setTimezone] = useState("");
   const [sent, setSent] = useState(0);
-  const [results, setResults] = useState<[File, Result][]>([]);
+  const [results, setResults] = useState<[File, Result | Reason][]>([]);
   const [stop] = useState(() => new AbortController());
   const total = files.reduce((sum, { size }) => sum + size, 0);
   const upload = useMutation({
@@ -41,7 +40,9 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
       setResults([]);
       for (const file of files) {
         setSent(before);
-        const result = await uploadLog(server.id, file, timezone.trim(), (more) => setSent(before + more), stop.signal);
+        if (stop.signal.aborted) return;
+        const sending = uploadLog(server.id, file, timezone.trim(), (more) => setSent(before + more), stop.signal);
+        const result = await sending.catch(reasonOf);
         setResults((earlier) => [...earlier, [file, result]]);
         before += file.size;
       }
@@ -89,12 +90,16 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
       )}
       {results.map(([file, result]) => (
         <Stack key={`${file.name} ${file.lastModified}`} gap={6}>
-          <Notice tone="info" detail={file.name} hint={describe(result)} />
-          <Troubles troubles={result.log.troubles ?? []} />
+          {"log" in result ? (
+            <>
+              <Notice tone="info" detail={file.name} hint={describe(result)} />
+              <Troubles troubles={result.log.troubles ?? []} />
+            </>
+          ) : (
+            <Notice tone="error" detail={file.name} hint={`${result.detail} ${result.hint ?? ""}`} />
+          )}
         </Stack>
       ))}
-      {upload.isError && <Text size="sm">{files[results.length]?.name} was not read to its end.</Text>}
-      <Failure error={upload.error} />
     </Dialog>
   );
 }

@@ -101,7 +101,15 @@ export const RunList = memo(function RunList(): ReactNode {
             {found.items.length + found.gaps.length ? (
               <RunTable label="Runs" rows={sort ? found.items : withGaps(found)} columns={[picking, ...COLUMNS]} />
             ) : (
-              <Empty title={Object.values(filters).some(Boolean) ? "No run matches" : "No vacuum has ended yet"} />
+              <Empty
+                title={
+                  found.total
+                    ? "The list ends before this page"
+                    : Object.values(filters).some(Boolean)
+                      ? "No run matches"
+                      : "No vacuum has ended yet"
+                }
+              />
             )}
             <Pager page={page} total={found.total} onChange={(next) => change({ page: next })} />
           </>

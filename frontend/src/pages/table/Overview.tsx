@@ -3,6 +3,8 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Table } from "@/api/client";
+import { FindingCard } from "@/features/diagnosis/FindingCard";
+import { useFindings } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/run/EndedRuns";
 import { useServer, useServerId } from "@/features/server/useServer";
@@ -125,9 +127,13 @@ function Children({ table }: { table: Table }): ReactNode {
 
 export function Overview({ table }: { table: Table }): ReactNode {
   const parallelHeap = useServer().capabilities?.features.includes("parallel_heap");
+  const findings = useFindings(table.id).data?.items;
   const partitioned = table.kind === "partitioned";
   return (
     <Stack>
+      {findings?.map((finding) => (
+        <FindingCard key={finding.id} finding={finding} linked={finding.rule === "lock_chain"} />
+      ))}
       {table.statistics === "reset" && (
         <Notice tone="warning" detail="Autovacuum may be blind to this table's dead rows." hint={WHY_UNCOUNTED.reset} />
       )}

@@ -5,41 +5,26 @@ import type { ReactNode } from "react";
 import { api, type Run, type Table } from "@/api/client";
 import { vacuumsQuery } from "@/api/stream";
 import { ChangeList } from "@/features/change/ChangeList";
+import { FRESH } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
 import { commandOf } from "@/features/run/facts";
 import { activityOf } from "@/features/run/phases";
-import { KindTags, WHY_UNCOUNTED } from "@/features/table/cells";
-import { nearestTrigger } from "@/features/table/triggers";
+import { KindTags } from "@/features/table/cells";
 import { VacuumButton } from "@/features/vacuum/VacuumButton";
-import { capitalized, count, qualified, roughly } from "@/lib/format";
+import { capitalized, qualified, roughly } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { History } from "./History";
 import { Overview } from "./Overview";
 import { Reloptions } from "./Reloptions";
+import { Simulator } from "./Simulator";
+import { Space } from "./Space";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
-const TABS = ["history", "settings", "changes"] as const;
+const TABS = ["history", "space", "simulator", "settings", "changes"] as const;
 
-function verdict(table: Table): string {
-  const trigger = nearestTrigger(table);
-  const { xid_age: age, freeze_max_age: limit } = table;
-  if (
-    age !== null &&
-    limit !== null &&
-    age > limit &&
-    table.kind !== "partitioned" &&
-    table.persistence !== "temporary"
-  ) {
-    return `A forced vacuum is due: the table is ${count(age)} transactions old, and its limit is ${count(limit)}.`;
-  }
-  if (table.autovacuum_off) return `${table.autovacuum_off.detail} ${table.autovacuum_off.hint}`;
-  if (!trigger) return WHY_UNCOUNTED[table.statistics];
-  const { value, counts, starts, firesAt } = trigger;
-  if (table.due) return `An automatic ${starts} is due: ${count(value)} ${counts}, where ${count(firesAt)} start one.`;
-  return `Nothing is due yet. An automatic ${starts} starts at ${count(firesAt)} ${counts}; there are ${count(value)}.`;
-}
+const hasPages = ({ kind, persistence }: Table): boolean => kind !== "partitioned" && persistence !== "temporary";
 
 function Answer({ table }: { table: Table }): ReactNode {
   const { serverId } = route.useParams();
@@ -48,7 +33,9 @@ function Answer({ table }: { table: Table }): ReactNode {
     ...vacuumsQuery(serverId),
     select: ({ items, stale }) => (stale ? undefined : items.find(mine)),
   }).data;
-  if (!run) return verdict(table);
+  const params = { path: { server_id: serverId, table_id: table.id } };
+  const verdict = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/verdict", { params }, FRESH).data;
+  if (!run || verdict?.kind === "repeatedly_cancelled") return verdict && `${verdict.detail} ${verdict.hint ?? ""}`;
   return (
     <>
       {capitalized(commandOf(run))} is running now: {activityOf(run)}.{" "}
@@ -95,6 +82,8 @@ export function TablePage(): ReactNode {
             <Tabs.List mb="md">
               <Tabs.Tab value="overview">Overview</Tabs.Tab>
               <Tabs.Tab value="history">History</Tabs.Tab>
+              {hasPages(table) && table.kind !== "toast" && <Tabs.Tab value="space">Space</Tabs.Tab>}
+              {hasPages(table) && <Tabs.Tab value="simulator">Simulator</Tabs.Tab>}
               <Tabs.Tab value="settings">Settings</Tabs.Tab>
               <Tabs.Tab value="changes">Changes</Tabs.Tab>
             </Tabs.List>
@@ -102,6 +91,10 @@ export function TablePage(): ReactNode {
               <Overview table={table} />
             </Tabs.Panel>
             <Tabs.Panel value="history">{tab === "history" && <History table={table} />}</Tabs.Panel>
+            <Tabs.Panel value="space">{tab === "space" && <Space key={table.id} table={table} />}</Tabs.Panel>
+            <Tabs.Panel value="simulator">
+              {tab === "simulator" && <Simulator key={table.id} table={table} />}
+            </Tabs.Panel>
             <Tabs.Panel value="settings">
               <Reloptions key={table.id} table={table} />
             </Tabs.Panel>

@@ -1,0 +1,15 @@
+import { api } from "@/api/client";
+import { useServerId } from "@/features/server/useServer";
+
+/** The console looks at a server's vitals this often. */
+export const FRESH = { refetchInterval: 3000 };
+
+export function useFindings(tableId?: string) {
+  const params = { path: { server_id: useServerId() }, query: { table_id: tableId } };
+  return api.useQuery("get", "/api/v1/servers/{server_id}/findings", { params }, FRESH);
+}
+
+export function useWraparound() {
+  const params = { path: { server_id: useServerId() } };
+  return api.useQuery("get", "/api/v1/servers/{server_id}/wraparound", { params }, FRESH);
+}

@@ -1,0 +1,21 @@
+import type { ReactNode } from "react";
+import type { Schemas } from "@/api/client";
+import { useServerId } from "@/features/server/useServer";
+import { qualified } from "@/lib/format";
+import { TextLink } from "@/ui/TextLink";
+
+type Ref = Schemas["TableRef"];
+
+export function TableLink({ table, toastOf }: { table: Ref; toastOf: Ref | null }): ReactNode {
+  const { schema, name } = toastOf ?? table;
+  const label = `${qualified(schema, name)}${toastOf ? " (TOAST)" : ""}`;
+  return (
+    <TextLink
+      title={label}
+      to="/servers/$serverId/tables/$tableId"
+      params={{ serverId: useServerId(), tableId: table.id }}
+    >
+      {label}
+    </TextLink>
+  );
+}

@@ -1,0 +1,94 @@
+import { NativeSelect } from "@mantine/core";
+import { keepPreviousData } from "@tanstack/react-query";
+import { getRouteApi } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import { api, type Schemas } from "@/api/client";
+import { Loaded } from "@/features/Loaded";
+import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
+import { useServerId } from "@/features/server/useServer";
+import { compact, distant, moment, secondsBetween } from "@/lib/format";
+import type { Last } from "@/lib/period";
+import { type Column, DataTable } from "@/ui/DataTable";
+import { Pager, pageQuery } from "@/ui/Pager";
+import { Empty, Panel } from "@/ui/Panel";
+import { factsOf, nameOf } from "./holders";
+
+const route = getRouteApi("/app/servers/$serverId/blockers");
+
+const COLUMNS: Column<Schemas["Hold"]>[] = [
+  {
+    key: "who",
+    header: "Holder",
+    cell: ({ holder }) => (
+      <>
+        {nameOf(holder)}
+        <small>{factsOf(holder)}</small>
+        <small title={holder.query ?? undefined}>{holder.query}</small>
+      </>
+    ),
+  },
+  { key: "from", header: "From", width: 200, from: "md", cell: ({ holder }) => moment(holder.since) },
+  { key: "to", header: "Last seen", width: 200, from: "sm", cell: ({ seen_at: at }) => moment(at) },
+  {
+    key: "for",
+    header: "For",
+    width: 90,
+    numeric: true,
+    cell: ({ holder, seen_at: at }) => distant(secondsBetween(holder.since, at)),
+  },
+  {
+    key: "age",
+    header: "Transactions",
+    width: 120,
+    numeric: true,
+    from: "sm",
+    cell: ({ holder }) => compact(holder.xid_age),
+  },
+];
+
+export function PastHolders(): ReactNode {
+  const { database, last = "24h", page } = route.useSearch();
+  const navigate = route.useNavigate();
+  const params = {
+    path: { server_id: useServerId() },
+    query: { database, ...usePeriodQuery({ last }), ...pageQuery(page) },
+  };
+  const query = api.useQuery(
+    "get",
+    "/api/v1/servers/{server_id}/horizon/history",
+    { params },
+    { refetchInterval: 10_000, placeholderData: keepPreviousData },
+  );
+  const change = (changes: { last?: Last; page?: number }): void =>
+    void navigate({ search: (rest) => ({ ...rest, page: undefined, ...changes }), resetScroll: false });
+  const picker = (
+    <NativeSelect
+      aria-label="Period"
+      size="xs"
+      data={Object.entries(LAST_NAMES).map(([value, label]) => ({ value, label }))}
+      value={last}
+      onChange={(event) => change({ last: event.currentTarget.value as Last })}
+    />
+  );
+  return (
+    <Panel title={`Who has held it longest${database ? ` in ${database}` : ""}`} aside={picker} flush>
+      <Loaded query={query}>
+        {({ items, total }) => (
+          <>
+            {total ? (
+              <DataTable
+                label="Past holders"
+                rows={items}
+                rowKey={({ holder }) => holder.id + holder.since}
+                columns={COLUMNS}
+              />
+            ) : (
+              <Empty title="Nobody, for 10 seconds or more">Only the time that pgvac has watched counts.</Empty>
+            )}
+            <Pager page={page} total={total} onChange={(next) => change({ page: next })} />
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  );
+}
