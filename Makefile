@@ -14,7 +14,7 @@ UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
 generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
 
-.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator
 
 demo: setup
 	@$(call with,build) bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
@@ -83,7 +83,7 @@ test-e2e: setup
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test /story.spec
 
-bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs
+bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator
 
 bench-heap:
 	patches/bench/parallel-heap $(BENCH)
@@ -122,3 +122,6 @@ bench-estimates: setup
 
 bench-logs: setup
 	$(call backend_bench,log_import,stock)
+
+bench-simulator: setup
+	$(call backend_bench,simulator,stock)

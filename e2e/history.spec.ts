@@ -91,6 +91,6 @@ test("the server's own log is uploaded, twice", async ({ page }) => {
   ]);
   await dialog.getByRole("button", { name: "Import", exact: true }).click();
   await expect(dialog).toContainText(/joined to runs that pgvac had seen.*lines: \d+ imported before\./);
-  await expect(dialog).toContainText(/server\.zip was not read to its end.*This is a zip archive/);
+  await expect(dialog).toContainText(/server\.zip This is an archive of type zip/);
   await expectAccessible(page);
 });

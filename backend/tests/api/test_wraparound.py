@@ -16,10 +16,10 @@ def runway(console, counter, where=lambda runway: True):
 
 
 def held_cluster(new_pg, flavour):
-    """A prepared transaction keeps autovacuum from curing it."""
-    pg = new_pg(flavour, max_prepared_transactions=1, autovacuum_naptime="10min")
+    """An abandoned slot keeps autovacuum from curing it."""
+    pg = new_pg(flavour, wal_level="logical", autovacuum_naptime="10min")
     pg.sql("CREATE TABLE t AS SELECT generate_series(1, 1000) AS id")
-    pg.sql("BEGIN", "INSERT INTO t VALUES (0)", "PREPARE TRANSACTION 'forgotten'")
+    pg.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
     return pg
 
 
@@ -40,7 +40,7 @@ def test_a_cluster_that_refuses_new_xids(new_pg, new_console, flavour):
     finding = console.finding("wraparound")
     assert console.findings()[0]["id"] == finding["id"]
     assert (finding["severity"], "refuses" in finding["title"]) == ("critical", True)
-    assert (finding["sql"], finding["database"]) == ("ROLLBACK PREPARED 'forgotten';", "app")
+    assert finding["sql"] == "SELECT pg_drop_replication_slot('forgotten');"
 
 
 @pytest.mark.long
@@ -48,7 +48,8 @@ def test_a_cluster_past_the_failsafe_age_until_it_is_cured(new_pg, new_console, 
     pg = held_cluster(new_pg, flavour)
     pg.jump_to_xid(1_700_000_000)
     console = new_console(pg).ready()
-    until(lambda: "as a failsafe" in pg.log.read_text())
+    pg.admin("VACUUM pg_class")
+    assert "as a failsafe" in pg.log.read_text()
     pg.use_xids(20_000)
     xids = runway(console, "xid", lambda one: one["rate"] and one["rate"]["per_second"] > 100 and one["freezing"])
     assert (xids["state"], [m["seconds"] == 0 for m in xids["milestones"]]) == ("failsafe", [True, True, False])
@@ -57,7 +58,7 @@ def test_a_cluster_past_the_failsafe_age_until_it_is_cured(new_pg, new_console, 
     finding = console.finding("wraparound")
     assert (finding["severity"], "failsafe" in finding["title"]) == ("critical", True)
     assert console.finding("held_horizon")["severity"] == "critical"
-    assert console.table("t")["due"]
+    assert console.table("pg_proc", schema="pg_catalog")["due"]
     pg.admin(finding["sql"], "ALTER SYSTEM SET autovacuum_naptime = 1", "SELECT pg_reload_conf()", database="app")
     runway(console, "xid", lambda one: one["state"] == "routine")
     until(lambda: not {"wraparound", "held_horizon"} & {f["rule"] for f in console.findings()})

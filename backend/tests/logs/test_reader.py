@@ -139,7 +139,7 @@ def test_a_prefix_that_looks_like_syslog_and_a_log_in_windows_1252(logs):
     assert keys(data.decode().encode("cp1252")) == keys(data)
 
 
-@pytest.mark.parametrize(("data", "words"), [(b"PK\x03\x04 zipped", "zip archive"), (b"\x1f\x8b broken", "damaged")])
+@pytest.mark.parametrize(("data", "words"), [(b"PK\x03\x04 zipped", "type zip"), (b"\x1f\x8b broken", "damaged")])
 def test_other_files_are_refused(data, words):
     with pytest.raises(Invalid, match=words):
         read(data)

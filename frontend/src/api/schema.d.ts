@@ -1645,11 +1645,8 @@ export interface components {
             query?: string | null;
             /** Xid */
             xid: string;
-            /**
-             * Xid Age
-             * @default 0
-             */
-            xid_age?: number;
+            /** Xid Age */
+            xid_age: number;
             /**
              * Since
              * Format: date-time
@@ -1699,11 +1696,8 @@ export interface components {
             query?: string | null;
             /** Xid */
             xid: string;
-            /**
-             * Xid Age
-             * @default 0
-             */
-            xid_age?: number;
+            /** Xid Age */
+            xid_age: number;
             /**
              * Since
              * Format: date-time
@@ -1963,7 +1957,7 @@ export interface components {
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
             options: components["schemas"]["VacuumOptions"];
             /** Steps */
-            steps: components["schemas"]["pgvac__domain__jobs__Step"][];
+            steps: components["schemas"]["Step"][];
             /** Created By */
             created_by: string;
             /**
@@ -2303,7 +2297,7 @@ export interface components {
             share: number | null;
             /** Due Since */
             due_since: string | null;
-            verdict: components["schemas"]["pgvac__domain__verdicts__Verdict"];
+            verdict: components["schemas"]["TableVerdict"];
         };
         /** Page[Change] */
         Page_Change_: {
@@ -2705,7 +2699,7 @@ export interface components {
             /** Unfrozen Share */
             unfrozen_share: number | null;
             /** Steps */
-            steps: components["schemas"]["pgvac__domain__simulator__Step"][];
+            steps: components["schemas"]["Visit"][];
         };
         /** RunAnalysis */
         RunAnalysis: {
@@ -3005,7 +2999,7 @@ export interface components {
             seconds: {
                 [key: string]: number;
             };
-            verdict: components["schemas"]["pgvac__domain__slowness__Verdict"] | null;
+            verdict: components["schemas"]["Verdict"] | null;
             /** Last Index */
             last_index: string | null;
             /** Workers Note */
@@ -3097,6 +3091,30 @@ export interface components {
             /** Worst */
             worst: string | null;
         };
+        /**
+         * Step
+         * @description One table of a job.
+         */
+        Step: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Sql */
+            sql: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
+            reason: components["schemas"]["Reason"] | null;
+            workers: components["schemas"]["Workers"] | null;
+            /** Rows Not Removable */
+            rows_not_removable: number | null;
+            /** Started At */
+            started_at: string | null;
+            /** Ended At */
+            ended_at: string | null;
+        };
         /** TableRef */
         TableRef: {
             /** Id */
@@ -3105,6 +3123,20 @@ export interface components {
             schema: string;
             /** Name */
             name: string;
+        };
+        /** TableVerdict */
+        TableVerdict: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint?: string | null;
+            /** Expected At */
+            expected_at?: string | null;
         };
         /** TableView */
         TableView: {
@@ -3381,6 +3413,37 @@ export interface components {
             hidden: number;
             incomplete: components["schemas"]["Reason"] | null;
         };
+        /** Verdict */
+        Verdict: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /** Speedup */
+            speedup: number | null;
+        };
+        /**
+         * Visit
+         * @description What autovacuum would find then.
+         */
+        Visit: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Dead Rows */
+            dead_rows: number;
+            /** Inserted Rows */
+            inserted_rows: number;
+            /** Unfrozen Share */
+            unfrozen_share: number | null;
+        };
         /** WayBack */
         WayBack: {
             /**
@@ -3436,75 +3499,6 @@ export interface components {
             oldest_by_multixact: components["schemas"]["OldRelation"][];
             /** Calendar */
             calendar: components["schemas"]["Day"][];
-        };
-        /**
-         * Step
-         * @description One table of a job.
-         */
-        pgvac__domain__jobs__Step: {
-            table: components["schemas"]["TableRef"];
-            /** Database */
-            database: string;
-            /** Sql */
-            sql: string;
-            /**
-             * State
-             * @enum {string}
-             */
-            state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
-            reason: components["schemas"]["Reason"] | null;
-            workers: components["schemas"]["Workers"] | null;
-            /** Rows Not Removable */
-            rows_not_removable: number | null;
-            /** Started At */
-            started_at: string | null;
-            /** Ended At */
-            ended_at: string | null;
-        };
-        /**
-         * Step
-         * @description The highest values since the step before.
-         */
-        pgvac__domain__simulator__Step: {
-            /**
-             * At
-             * Format: date-time
-             */
-            at: string;
-            /** Dead Rows */
-            dead_rows: number;
-            /** Inserted Rows */
-            inserted_rows: number;
-            /** Unfrozen Share */
-            unfrozen_share: number | null;
-        };
-        /** Verdict */
-        pgvac__domain__slowness__Verdict: {
-            /**
-             * Cause
-             * @enum {string}
-             */
-            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
-            /** Detail */
-            detail: string;
-            /** Hint */
-            hint: string;
-            /** Speedup */
-            speedup: number | null;
-        };
-        /** Verdict */
-        pgvac__domain__verdicts__Verdict: {
-            /**
-             * Kind
-             * @enum {string}
-             */
-            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold";
-            /** Detail */
-            detail: string;
-            /** Hint */
-            hint?: string | null;
-            /** Expected At */
-            expected_at?: string | null;
         };
     };
     responses: never;
@@ -4708,7 +4702,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["pgvac__domain__verdicts__Verdict"];
+                    "application/json": components["schemas"]["TableVerdict"];
                 };
             };
             /** @description Client Error */

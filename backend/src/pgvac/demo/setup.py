@@ -30,6 +30,9 @@ _RELOADABLE = {
     "max_wal_size": "512MB",
     "synchronous_commit": "off",
 }
+_OWN_TABLES = """
+SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace
+AND relkind IN ('r', 'm', 'p') AND NOT relispartition"""
 _WATCHER, _OWNER = "pgvac_monitor", "shop_owner"
 
 
@@ -58,7 +61,10 @@ async def _load(admin: psycopg.AsyncConnection, owner_dsn: str, database: str) -
             await conn.execute(files(__package__).joinpath(f"{database}.sql").read_bytes())
             # Counters that arrive after the vacuum would count the rows a second time.
             await conn.execute("SELECT pg_stat_force_next_flush()")
-            await conn.execute("VACUUM (ANALYZE)")
+            own = await (await conn.execute(_OWN_TABLES)).fetchall()
+            await conn.execute(
+                sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(", ").join(sql.Identifier(*row) for row in own))
+            )
 
 
 async def _configure(admin: psycopg.AsyncConnection) -> None:
@@ -81,6 +87,9 @@ async def prepare(admin_dsn: str) -> Roles:
         async with await psycopg.AsyncConnection.connect(admin_dsn, dbname="postgres", autocommit=True) as admin:
             roles = Roles(await _role(admin, admin_dsn, _WATCHER), await _role(admin, admin_dsn, _OWNER))
             await admin.execute(sql.SQL("GRANT pg_monitor TO {}").format(sql.Identifier(_WATCHER)))
+            await admin.execute(
+                sql.SQL("GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO {}").format(sql.Identifier(_WATCHER))
+            )
             await _configure(admin)
             for database in ("shop", "telemetry"):
                 await _load(admin, roles.owner_dsn, database)

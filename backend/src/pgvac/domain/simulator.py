@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
-from statistics import fmean
+from statistics import fmean, median
 
 from pgvac.domain import advice, reloptions
 from pgvac.domain.churn import Churn
@@ -30,7 +30,10 @@ OPTIONS = (
 _MOST_VISITS = 10_080
 _MOST_DRAWN = 400
 _BUSY_ENOUGH = 0.25
+_UNSEEN_S = 0.25
+"""For a vacuum that fell between two samples."""
 _ROWS_A_PAGE = 60
+_AT_ONCE = timedelta(milliseconds=2)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Setup:
     found: Capabilities
     precedent: Precedent
     naptime_s: float
+    pace: float = 1.0
+    """A factor on the estimator's durations."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ def replay(setup: Setup, options: dict[str, str], scale_by_unfrozen: bool) -> Re
         shape = shape_of(
             then, subject.reading, setup.found, automatic=True, aggressive=False, main_table=subject.main_table
         )
-        return predict(shape, setup.precedent).remaining.likely
+        return predict(shape, setup.precedent).remaining.likely * setup.pace
 
     visit_s = max(setup.naptime_s, churn.seconds / _MOST_VISITS)
     # The totals at which each of the server's counters would stand at zero.
@@ -144,26 +149,46 @@ def replay(setup: Setup, options: dict[str, str], scale_by_unfrozen: bool) -> Re
             no_dead, no_inserts, last_s = (now.dead + end.dead) / 2, end.inserts, at_s
             fired.append(steps[-1].at)
             took.append(seconds)
+            ended = replace(steps[-1], at=steps[-1].at + timedelta(seconds=seconds) + _AT_ONCE)
             steps.append(
                 replace(
-                    steps[-1], dead_rows=round(end.dead - now.dead + dead), at=steps[-1].at + timedelta(seconds=seconds)
+                    ended,
+                    dead_rows=round(dead + end.dead - now.dead),
+                    inserted_rows=round(inserted + end.inserts - now.inserts),
                 )
             )
+            steps.append(replace(ended, at=ended.at + _AT_ONCE, dead_rows=round(end.dead - no_dead), inserted_rows=0))
         if by_changes:
             no_changes = now.changes
         if seconds or by_changes:
             counted_rows, limits = now.live_rows, None
         at_s += visit_s * (1 + seconds // visit_s)
+    # What was there at the start is not these settings' doing.
+    own = steps[2:] if fired[:1] == [churn.period.started_at] else steps
     return Replay(
         vacuums=len(fired),
         fired_at=fired[:_MOST_DRAWN],
         mean_seconds=fmean(took) if took else None,
         busy_share=min(sum(took) / churn.seconds, 1),
-        most_dead_rows=max(step.dead_rows for step in steps),
-        most_inserted_rows=max(step.inserted_rows for step in steps),
+        most_dead_rows=max(step.dead_rows for step in own),
+        most_inserted_rows=max(step.inserted_rows for step in own),
         unfrozen_share=steps[-1].unfrozen_share,
         steps=_thinned(steps),
     )
+
+
+def calibrated(setup: Setup) -> Setup:
+    """The estimator learns from long runs only, and takes short ones on cached pages for several times too slow."""
+    subject = setup.subject
+    took = [
+        run.seconds if run.timed else _UNSEEN_S
+        for run in subject.runs
+        if run.automatic and run.outcome == "succeeded" and run.observed_at > setup.churn.period.started_at
+    ]
+    if setup.precedent.runs or not took:
+        return setup
+    expected_s = replay(setup, subject.table.reloptions, advice.scales_by_unfrozen(subject)).mean_seconds
+    return replace(setup, pace=min(max(median(took), 0.001) / expected_s, 1)) if expected_s else setup
 
 
 def suggestion(setup: Setup) -> Edits:

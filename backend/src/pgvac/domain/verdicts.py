@@ -25,7 +25,7 @@ Kind = Literal[
     "statistics_lost",
     "under_threshold",
 ]
-_ENOUGH_CHURN_S = 30
+_ENOUGH_CHURN_S = 10
 _FARTHEST_S = 366 * 86_400
 
 
@@ -71,7 +71,9 @@ def _when_due(subject: Subject, watch: Watch) -> TableVerdict:
     if watch.saturated_since:
         slots = vitals.limits.max_workers
         taken = "autovacuum's only slot is taken" if slots == 1 else f"all {slots} of autovacuum's slots are taken"
-        return TableVerdict("waiting_for_slot", f"It is due, but {taken}.", "Speed up the running ones, or add workers.")
+        return TableVerdict(
+            "waiting_for_slot", f"It is due, but {taken}.", "Speed up the running ones, or add workers."
+        )
     naptime_s = vitals.limits.naptime_s
     hint = f"Autovacuum visits each database about every {span(naptime_s)}."
     return TableVerdict("due", f"A vacuum is due: {reason}.", hint, vitals.at + timedelta(seconds=naptime_s))

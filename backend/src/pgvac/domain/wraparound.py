@@ -19,7 +19,7 @@ from pgvac.domain.watch import Watch
 STOP_AGE = 2**31 - 1 - 3_000_000
 """Of XIDs and of multixact IDs."""
 MEMBERS = 2**32
-_MOST_LISTED = 25
+_MOST_LISTED, _MOST_CATALOGS = 25, 5
 _PER_RELATION_S = 0.002
 
 State = Literal["routine", "behind", "failsafe", "stopped"]
@@ -211,6 +211,12 @@ def _runway(
     return Runway(counter, used, None, database, state, rate, tuple(milestones), freezing)
 
 
+def _listed(oldest: Sequence[OldRelation]) -> tuple[OldRelation, ...]:
+    """A database's catalogs age together, and would fill the list."""
+    catalogs = [relation for relation in oldest if relation.system][:_MOST_CATALOGS]
+    return tuple(relation for relation in oldest if not relation.system or relation in catalogs)[:_MOST_LISTED]
+
+
 def wraparound_of(watch: Watch, backlog: Backlog, calendar: Sequence[Day]) -> Wraparound:
     vitals = watch.vitals
     by_xid = backlog.oldest(lambda s: s.reading.xid_age(s.table), "autovacuum_freeze_max_age")
@@ -225,5 +231,6 @@ def wraparound_of(watch: Watch, backlog: Backlog, calendar: Sequence[Day]) -> Wr
     if vitals.members.used is None:
         milestones = tuple(replace(milestone, seconds=None) for milestone in runways[2].milestones)
         runways[2] = Runway("members", None, vitals.members.unknown, None, None, None, milestones, None)
-    listed = (tuple(relations[:_MOST_LISTED]) for relations in (by_xid, by_multixact))
-    return Wraparound(tuple(runways), tuple(databases[:_MOST_LISTED]), next(listed), next(listed), tuple(calendar))
+    return Wraparound(
+        tuple(runways), tuple(databases[:_MOST_LISTED]), _listed(by_xid), _listed(by_multixact), tuple(calendar)
+    )

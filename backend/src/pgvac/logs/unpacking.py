@@ -30,7 +30,7 @@ class Unpacker:
                 return
             self._head = None
             if kind := next((kind for magic, kind in _OTHER_ARCHIVES.items() if data.startswith(magic)), None):
-                raise Invalid(f"This is a {kind} archive.", "Unpack it, or compress the log with gzip.")
+                raise Invalid(f"This is an archive of type {kind}.", "Unpack it, or compress the log with gzip.")
             self._gzip = zlib.decompressobj(31) if data.startswith(_GZIP) else None
         pieces = (data[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES))
         for piece in self._inflated(data) if self._gzip else pieces:

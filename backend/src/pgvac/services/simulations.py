@@ -11,7 +11,7 @@ from pgvac.domain.history import Period
 from pgvac.domain.problems import Conflict, Invalid
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.servers import Server, reached
-from pgvac.domain.simulator import OPTIONS, Replay, Setup, replay, suggestion
+from pgvac.domain.simulator import OPTIONS, Replay, Setup, calibrated, replay, suggestion
 from pgvac.domain.subjects import Subject
 from pgvac.services.estimates import precedent_for
 from pgvac.store import changes, points, subjects, watches
@@ -102,7 +102,9 @@ async def simulate(
             "pgvac has recorded no churn of this table in that time.", "It needs two sweeps of a counted table."
         )
     precedent = await precedent_for(store, server.id, table.key)
-    setup = Setup(subject, churn, reached(server), precedent, watch.vitals.limits.naptime_s)
+    setup = await asyncio.to_thread(
+        calibrated, Setup(subject, churn, reached(server), precedent, watch.vitals.limits.naptime_s)
+    )
     scales, options = advice.scales_by_unfrozen(subject), reloptions.applied(edits, table.reloptions)
     outcome = await _outcome(store, server.id, setup, swept_at)
 

@@ -91,6 +91,7 @@ def shortlist(conn: Connection, server_id: str, at: datetime, next_multixact: in
         *_keys(conn, server_id, tables.c.trigger_share.desc().nulls_last(), tables.c.needs_vacuum),
         *_keys(conn, server_id, tables.c.row_count.desc().nulls_last(), users, tables.c.neglected),
         *_keys(conn, server_id, tables.c.frozen_xid, tables.c.frozen_xid.is_not(None)),
+        *_keys(conn, server_id, tables.c.frozen_xid, users, tables.c.frozen_xid.is_not(None)),
         *_keys(conn, server_id, tables.c.size_bytes.desc().nulls_last(), tables.c.forced),
         *_keys(conn, server_id, multixact_age.desc(), tables.c.min_multixact != next_multixact),
     ]

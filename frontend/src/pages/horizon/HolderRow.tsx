@@ -52,12 +52,12 @@ export function HolderRow({ holder, at, release, first }: Props): ReactNode {
         </Text>
       )}
       {!holder.behind && holder.xid_age > 0 && heldS >= WORTH_A_FIX_S && (
-        <>
-          <Text size="sm">
+        <details open={first || !release}>
+          <Text component="summary" size="sm" mb={6} style={{ cursor: "pointer" }}>
             {holder.fix} {release?.xids ? `The horizon would then move by ${distant(release.seconds)}.` : ""}
           </Text>
           {holder.sql && <CodeBlock label={`SQL to release ${nameOf(holder)}`} text={holder.sql} />}
-        </>
+        </details>
       )}
     </Stack>
   );

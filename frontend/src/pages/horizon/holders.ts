@@ -10,7 +10,7 @@ const KINDS: Record<Holder["kind"], string> = {
   setting: "Setting",
 };
 const VIAS: Record<Holder["via"], string> = {
-  xid: "has written",
+  xid: "has an XID",
   snapshot: "has a snapshot",
   xmin: "xmin",
   catalog_xmin: "catalog_xmin",

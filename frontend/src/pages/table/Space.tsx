@@ -91,7 +91,7 @@ function Measured({ space: { heaps, indexes, remedies } }: { space: Schemas["Spa
           <Stack gap="xs">
             <Text size="sm">{detail}</Text>
             <Text size="sm" c="dimmed">
-              It takes {lock}{" "}
+              Its lock is {lock}{" "}
               {disk ? `It needs ${bytes(disk)} of free disk, and writes as much WAL.` : "It needs no free disk."}
             </Text>
             <CodeBlock label={`SQL of ${REMEDIES[action]}`} text={sql} />

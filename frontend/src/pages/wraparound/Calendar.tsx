@@ -28,7 +28,7 @@ export function Calendar({ days }: { days: Schemas["Day"][] }): ReactNode {
               {relations > 0 && (
                 <>
                   <strong>{count(relations)}</strong>
-                  {bytes(size)}
+                  {size > 0 && bytes(size)}
                 </>
               )}
             </li>

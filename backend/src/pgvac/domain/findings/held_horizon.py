@@ -2,6 +2,7 @@
 
 It shows when a vacuum has left many dead rows behind, or the hold is an hour old (a day for the catalogs alone),
 or half the age that forces a vacuum. Feedback that moves along with its standby never gets that old.
+Only the oldest in each database is named.
 """
 
 from collections.abc import Iterator
@@ -18,8 +19,11 @@ def find(facts: Facts) -> Iterator[Finding]:
     vitals = facts.watch.vitals
     forced_age = vitals.limits.freeze_max_age
     dirty = [s for s in facts.subjects if (s.table.dead_rows or 0) >= MANY_ROWS and holder_in_the_way(s, facts.watch)]
-    for holder in horizon.lasting(horizon.holders_of(facts.watch), vitals):
+    lasting, named = horizon.lasting(horizon.holders_of(facts.watch), vitals), set[int | None]()
+    for holder in lasting:
         held_s, catalogs = facts.since(holder.since), holder.via == "catalog_xmin"
+        if not catalogs and named & {None, holder.database_oid}:
+            continue
         in_vain = [
             subject
             for subject in dirty
@@ -32,6 +36,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         old = holder.xid_age > max(forced_age / 2, 10**6)
         if not (old or long or (in_vain and held_s >= vitals.patience_s)):
             continue
+        named |= set() if catalogs else {holder.database_oid}
         where = (
             "the catalogs" if catalogs else f"database {holder.database}" if holder.database_oid else "every database"
         )
@@ -41,6 +46,11 @@ def find(facts: Facts) -> Iterator[Finding]:
         if in_vain:
             worst = max(in_vain, key=lambda subject: subject.table.dead_rows or 0)
             evidence.append(f"After a vacuum, {worst.label} still has {worst.table.dead_rows:,} dead rows.")
+        scope = holder.database_oid
+        if younger := sum(
+            h is not holder and (not scope or h.database_oid == scope) for h in lasting if int(h.xid) >= int(holder.xid)
+        ):
+            evidence.append(f"{plural(younger, 'other holds', 'others hold')} it too, for less long.")
         yield Finding(
             id=f"held_horizon-{holder.id}",
             rule="held_horizon",

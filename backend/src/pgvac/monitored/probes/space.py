@@ -38,9 +38,10 @@ class _Estimator:
     unknown: Reason | None
 
     def heap(self, row: DictRow) -> Heap:
-        if toast := row["relkind"] == "t":
-            doubt = Reason("ANALYZE keeps no statistics of TOAST.", _EXACTLY) if row["size_bytes"] else None
-            return Heap(toast, row["size_bytes"], None if doubt else 0, None if doubt else 0, False, doubt)
+        if row["relkind"] == "t":
+            return Heap(
+                True, row["size_bytes"], None, None, False, Reason("ANALYZE keeps no statistics of TOAST.", _EXACTLY)
+            )
         if unknown := self.unknown or (row["method"] != "heap" and Reason("It is no heap table.", None)):
             return Heap(False, row["size_bytes"], None, None, False, unknown)
         table, doubt = self.table, None
@@ -130,6 +131,8 @@ async def read_space(
     estimate = await _estimator(session, table, reading.block_size, database["role"])
     heaps, indexes = [], []
     for row in rows:
+        if row["relkind"] == "t" and not row["size_bytes"]:
+            continue
         if row["relkind"] != "i":
             heaps.append(await _scan_heap(session, schema, row) if schema else estimate.heap(row))
         elif schema and row["method"] == "btree" and row["valid"]:

@@ -69,7 +69,9 @@ async def _read_waits(session: Session) -> tuple[Wait, ...]:
             # One far down a table's queue waits for what the last one like it does.
             known = (like.get((table, row["mode"])) or ahead.get(table)) if table else None
             blockers = known.blockers if known else ()
-        like[table, row["mode"]] = ahead[table] = Wait(row["pid"], row["mode"], table, row["since"], tuple(blockers))
+        like[table, row["mode"]] = ahead[table] = Wait(
+            row["pid"], row["mode"], table, row["since"], tuple(dict.fromkeys(blockers))
+        )
         waits.append(ahead[table])
     return tuple(waits)
 
