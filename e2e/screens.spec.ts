@@ -53,7 +53,7 @@ for (const look of LOOKS) {
       await expectAccessible(page);
 
       for (const path of [
-        ...["tables", "runs", "jobs", "settings"].map((screen) => `${server}/${screen}`),
+        ...["overview", "tables", "runs", "jobs", "settings"].map((screen) => `${server}/${screen}`),
         "/",
         "/settings",
       ]) {

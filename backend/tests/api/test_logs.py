@@ -60,7 +60,14 @@ def test_a_log_adds_the_past_joins_what_was_seen_and_adds_nothing_twice(flavour,
     assert (dropped["database"], dropped["table"], dropped["record"]["tuples_removed"]) == ("app", "dropped", 302)
 
     again = upload(console, gzip.compress(log)).json()
-    assert again["runs"] == {"added": 0, "merged": 0, "known": first["log"]["vacuums"], "without_table": 0}
+    assert again["runs"] == {
+        "added": 0,
+        "merged": 0,
+        "known": first["log"]["vacuums"],
+        "without_table": 0,
+        "in_future": 0,
+    }
+    assert upload(console, log.replace(b"\n20", b"\n21")).json()["runs"]["in_future"] == first["log"]["vacuums"]
     assert console.runs(search="app.public.")["total"] == 3
 
 

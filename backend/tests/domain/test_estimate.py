@@ -14,7 +14,7 @@ from bench.estimates import estimates_of
 from pgvac.domain.estimate import forecast
 from pgvac.domain.estimate.accuracy import accuracy_of, score_of
 from pgvac.domain.estimate.forecast import MOST_KEPT, Estimate, Remaining, predict
-from pgvac.domain.estimate.pace import Precedent, precedent_of
+from pgvac.domain.estimate.pace import Precedent, precedent_of, with_unpriced
 from pgvac.domain.estimate.shape import IndexShape
 from pgvac.domain.progress import Process
 from pgvac.domain.waits import Interval
@@ -43,6 +43,18 @@ def test_progress_never_falls_and_an_earlier_run_teaches_the_next(trace):
     if trace.job or trace.automatic:
         taught = predict(trace.shape(), precedent_of([last.forecast.lesson], same_table=True))
         assert taught.remaining.likely == pytest.approx(trace.seconds, rel=0.35)
+
+
+def test_a_run_whose_throttle_is_unknown_teaches_the_next_how_its_stages_compare():
+    [trace] = (trace for trace in TRACES if trace.name.startswith("stock-1-0-small2-session"))
+    *_, last = trace.replay()
+    taught = with_unpriced(Precedent(), [last.forecast.evidence])
+    slow_indexes = replace(taught, unpriced=taught.unpriced | {"indexes": taught.unpriced["indexes"] + 1})
+    true, longer = (
+        next(run for run in trace.replay(one) if run.seconds > 2).forecast.kept[-1] for one in (taught, slow_indexes)
+    )
+    assert true.elapsed_s + true.remaining.likely == pytest.approx(trace.seconds, rel=0.15)
+    assert longer.remaining.likely > 1.3 * true.remaining.likely
 
 
 def test_a_first_sample_taken_at_the_very_start_does_not_make_the_scan_look_skipped():

@@ -71,6 +71,12 @@ def test_a_table_whose_new_pages_are_all_at_its_end(age, frozen, steps):
     assert run.made.share < 0.1
 
 
+def test_a_table_that_has_changed_since_it_was_swept():
+    run = Watched(shape(visible=1.0))
+    true_s = run.scan(1 / PAGE_S, samples=40)
+    assert run.left_s == pytest.approx(true_s, rel=0.2)
+
+
 def test_skipped_pages_that_make_no_jump():
     run = Watched(shape(visible=0.5))
     true_s = run.scan(2 / PAGE_S, samples=52, seconds=PAGES * PAGE_S / 200)

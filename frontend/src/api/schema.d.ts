@@ -1758,6 +1758,11 @@ export interface components {
              */
             known?: number;
             /**
+             * In Future
+             * @default 0
+             */
+            in_future?: number;
+            /**
              * Without Table
              * @default 0
              */

@@ -58,6 +58,8 @@ class Imported:
     """Known from samples, the counters or the server's record, and now with the log's details."""
     known: int = 0
     """Imported before."""
+    in_future: int = 0
+    """Left out: they are dated more than a day ahead, and would head every list until then."""
     without_table: int = 0
     """Of those added: no table has that name now, or several could."""
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pgvac.domain.estimate.forecast import Remaining, predict
-from pgvac.domain.estimate.pace import Precedent, precedent_of
+from pgvac.domain.estimate.pace import Precedent, precedent_of, with_unpriced
 from pgvac.domain.estimate.shape import shape_of
 from pgvac.domain.runs import Run, with_forecast
 from pgvac.domain.servers import Capabilities
@@ -24,7 +24,8 @@ _log = logging.getLogger(__name__)
 async def precedent_for(store: Store, server_id: str, key: TableKey | None) -> Precedent:
     own = await store.read(runs.estimated, server_id, str(key), _RUNS_OF_TABLE) if key else []
     earlier = own or await store.read(runs.estimated, server_id, None, _RUNS_OF_SERVER)
-    return precedent_of([run.forecast.lesson for run in earlier if run.forecast], same_table=bool(own))
+    precedent = precedent_of([run.forecast.lesson for run in earlier if run.forecast], same_table=bool(own))
+    return with_unpriced(precedent, [run.forecast.evidence for run in own if run.forecast and not run.forecast.priced])
 
 
 @dataclass(frozen=True)

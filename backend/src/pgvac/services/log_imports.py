@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from pgvac.domain.logged import Imported, LoggedRun, LogReport
@@ -17,6 +18,7 @@ from pgvac.logs.times import zone_named
 from pgvac.services.console import Console, now
 from pgvac.store import databases, sightings, tables
 
+_CLOCKS_APART = timedelta(days=1)
 _MOST_NAMES = 20_000
 
 
@@ -68,7 +70,7 @@ async def read_catalog(console: Console, server_id: str) -> Catalog:
 
 async def import_runs(console: Console, server_id: str, catalog: Catalog, found: Found) -> tuple[LogReport, Imported]:
     """Of one file. What has been read stays stored if the rest fails."""
-    imported = Imported()
+    imported, latest = Imported(), now() + _CLOCKS_APART
     waiting: list[Run] = []
 
     async def store(batch: list[Run]) -> None:
@@ -84,7 +86,9 @@ async def import_runs(console: Console, server_id: str, catalog: Catalog, found:
         async with contextlib.aclosing(found):
             while not isinstance(part := await anext(found), LogReport):
                 for logged in part:
-                    if logged.ended_at:
+                    if logged.ended_at and logged.ended_at > latest:
+                        imported.in_future += 1
+                    elif logged.ended_at:
                         waiting.append(from_log(log_key(server_id, logged), logged, *await catalog.find(logged)))
                 if len(waiting) >= RUNS_A_BATCH:
                     await storing

@@ -14,11 +14,12 @@ type Result = Schemas["LogResult"];
 
 function describe({ log: { lines = 0, vacuums = 0 }, runs }: Result): string {
   if (!vacuums)
-    return `No vacuum in ${plural(lines, "line")}. With log_autovacuum_min_duration = 0, the server logs every one.`;
+    return `No vacuum in ${plural(lines, "line")}. If this is a server log: with log_autovacuum_min_duration = 0, it has every one.`;
   const parts = [
     runs.added && `${count(runs.added)} new`,
     runs.merged && `${count(runs.merged)} joined to runs that pgvac had seen`,
     runs.known && `${count(runs.known)} imported before`,
+    runs.in_future && `${count(runs.in_future)} left out, being dated in the future`,
   ].filter(Boolean);
   const homeless = runs.without_table
     ? ` ${count(runs.without_table)} could not be matched to one of this server's tables.`

@@ -22,6 +22,7 @@ _NAP_OVERRUN_MS = 0.1
 _NOMINAL_PRICE_S = 1e-5
 _LEAST_DOUBT_S = 0.3
 _TOO_EARLY_S = 0.15
+_IDLE_SCAN_S = 0.2
 _TELLING_SLEEP_S = 10
 _TELLING_SHARE = 0.1
 _NORMAL = NormalDist()
@@ -67,6 +68,8 @@ class Forecast:
     earlier_runs: int = 0
     kept: tuple[Estimate, ...] = ()
     """Evenly spaced over the run so far."""
+    outdated: bool = False
+    """The last sweep showed no page to read, and yet the scan takes time."""
 
     @property
     def lesson(self) -> dict[Stage, Evidence]:
@@ -226,6 +229,11 @@ def advance(
     """`interval` is the time since `before`, or None if that was not watched."""
     last = before or Forecast()
     passed_s = max(elapsed_s - last.elapsed_s, 0)
+    scan = last.evidence.get("scan", Evidence())
+    if not last.outdated and not scan.effort.seconds and scan.pending.seconds > _IDLE_SCAN_S and last.position.scanned:
+        last = replace(last, outdated=True, position=Position())
+    if last.outdated:
+        shape = replace(shape, changed_rows=None, dead_rows=None, skippable_share=0)
     at = position_of(progress, lanes, last.position, shape.visible_pages, passed_s)
     if not before and elapsed_s < _TOO_EARLY_S:
         # After so short a first step, the next would look like a jump over skipped pages.

@@ -6,7 +6,7 @@ so what one stage shows carries over to the others, as far as it deserves to.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 
 from pgvac.domain.estimate.effort import Effort
@@ -79,6 +79,8 @@ class Precedent:
     seconds: dict[Stage, float] = field(default_factory=dict)
     units: dict[Stage, float] = field(default_factory=dict)
     runs: int = 0
+    unpriced: dict[Stage, float] = field(default_factory=dict)
+    """Of the units of runs whose throttle was unknown. They tell how the stages compare."""
 
 
 def precedent_of(earlier: Sequence[Mapping[Stage, Evidence]], same_table: bool) -> Precedent:
@@ -98,6 +100,12 @@ def precedent_of(earlier: Sequence[Mapping[Stage, Evidence]], same_table: bool) 
         {stage: median(logs) for stage, logs in units.items()},
         len(earlier) if same_table and (seconds or units) else 0,
     )
+
+
+def with_unpriced(precedent: Precedent, earlier: Sequence[Mapping[Stage, Evidence]]) -> Precedent:
+    """Of the same table. A stage that was too short to tell is taken to be like the others."""
+    logs = precedent_of(earlier, same_table=True).units
+    return replace(precedent, unpriced={stage: logs.get(stage, median(logs.values())) for stage in STAGES if logs})
 
 
 def _infer(
@@ -130,5 +138,6 @@ def paces(
             units[stage] = Factor(math.log(seen.time.units / seen.throttled_units), noise)
     narrow = SEEN_BEFORE if precedent.runs else 1
     by_seconds = _infer(precedent.seconds, MACHINE * narrow, STAGE * narrow, seconds)
-    by_units = _infer(precedent.units if priced else {}, PRICED if priced else UNPRICED, STAGE * narrow, units)
+    prior = precedent.units if priced else precedent.unpriced
+    by_units = _infer(prior, PRICED if priced else UNPRICED, STAGE * (narrow if prior else 1), units)
     return {stage: Pace(by_seconds[stage], by_units[stage]) for stage in STAGES}
