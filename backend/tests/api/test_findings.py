@@ -91,6 +91,7 @@ def test_repeated_passes(flavour, new_pg, new_console):
         "CREATE UNLOGGED TABLE t WITH (autovacuum_enabled = false, fillfactor = 10)"
         " AS SELECT generate_series(1, 900000) AS id",
         "CREATE INDEX ON t (id)",
+        "ALTER TABLE t SET (autovacuum_vacuum_cost_limit = 2000)",
         "DELETE FROM t WHERE id % 2 = 0",
     )
     console = new_console(pg).ready()
@@ -98,6 +99,13 @@ def test_repeated_passes(flavour, new_pg, new_console):
     finding = console.finding("repeated_passes", "t")
     assert f"did not fit in {memory}" in finding["evidence"][0]
     assert "autovacuum_work_mem" in finding["sql"]
+    until(lambda: pg.value("SELECT pg_stat_get_autovacuum_count('t'::regclass)"))
+    ended = console.runs(1, search="public.t")["items"][0]
+    finding = console.finding(
+        "repeated_passes", "t", lambda f: f" {ended['counters']['index_passes']} times" in f["title"]
+    )
+    pg.admin(*finding["sql"].split("\n"))
+    cured(console, finding)
 
 
 @pytest.mark.long

@@ -86,6 +86,34 @@ def test_a_writer_in_another_database_is_named_behind_the_snapshots_that_see_it(
 
 
 @pytest.mark.long
+def test_a_writer_with_an_older_snapshot_is_blamed_for_the_rows_that_stay_in_another_database(
+    flavour, new_pg, new_console
+):
+    pg = new_pg(flavour)
+    pg.sql("CREATE TABLE t AS SELECT generate_series(1, 30000) AS id")
+    console = new_console(pg).ready()
+    with contextlib.closing(pg.connect("postgres", "postgres")) as writer:
+        writer.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        pg.use_xids(5)
+        writer.execute("SELECT pg_current_xact_id()")
+        pid = writer.info.backend_pid
+        console.seen("horizon/history", lambda page: pid in [hold["holder"]["pid"] for hold in page["items"]])
+        with in_transaction(pg, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"):
+            pg.sql("DELETE FROM t WHERE id <= 20000")
+            finding = console.finding("held_horizon", where=lambda finding: f"Pid {pid} " in finding["title"])
+            assert "public.t in database app still has 20,000 dead rows" in finding["evidence"][1]
+
+
+@pytest.mark.long
+def test_a_logical_slot_is_named_for_the_catalog_that_it_keeps_dirty(flavour, new_pg, new_console):
+    pg = new_pg(flavour, wal_level="logical")
+    console = new_console(pg).ready()
+    pg.admin("SELECT pg_create_logical_replication_slot('decoder', 'pgoutput')", database="app")
+    pg.sql("DO $$ BEGIN FOR n IN 1..300 LOOP CREATE TABLE t (); DROP TABLE t; END LOOP; END $$")
+    assert "replication slot decoder" in console.verdict("pg_class", "horizon_held", schema="pg_catalog")["detail"]
+
+
+@pytest.mark.long
 def test_slots_and_standby_feedback(flavour, new_pg, new_console):
     pg = quiet(new_pg, flavour, wal_level="logical", hot_standby_feedback="on", wal_receiver_status_interval=1)
     console = new_console(pg).ready()

@@ -58,6 +58,9 @@ def test_an_ordinary_autovacuum_yields_and_a_vacuum_may_be_the_one_that_waits(fl
         found = chain(console, 1)
         assert (found["root"]["waiters"][0]["pid"], found["yields"]) == (vacuum, None)
         assert "pg_terminate_backend" in found["sql"]
+    with pg.locked("u", "ACCESS SHARE"), pg.sending("VACUUM FULL u") as rewrite, pg.sending("SELECT FROM u"):
+        assert chain(console, 2)["cancel"] == [rewrite]
+        assert f"pid = {rewrite} " in console.finding("lock_chain", "u")["sql"]
 
 
 @pytest.mark.long

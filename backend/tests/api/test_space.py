@@ -53,6 +53,15 @@ def test_estimates_agree_with_the_exact_measure_and_the_remedies_give_back_what_
     with pg.locked("t"):
         assert "locked" in problem(measure(console, "t"), 409)
 
+    pg.sql(
+        "CREATE TABLE sparse AS SELECT CASE WHEN n % 4 = 0 THEN repeat(md5(n::text), 4) END AS body"
+        " FROM generate_series(1, 100000) n",
+        "CREATE UNIQUE INDEX ON sparse (body) WHERE body IS NOT NULL",
+        "ANALYZE sparse",
+    )
+    sparse = measure(console, "sparse").json()
+    assert (sparse["remedies"], "partial" in sparse["indexes"][0]["doubt"]["detail"]) == ([], True)
+
     blind = new_console(pg.dsn(user="watcher"), folder="blind").ready()
     heap = measure(blind, "t").json()["heaps"][0]
     assert (heap["reusable_bytes"], "GRANT SELECT" in heap["doubt"]["hint"]) == (None, True)

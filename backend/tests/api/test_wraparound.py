@@ -119,3 +119,18 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
             console.seen("wraparound", lambda page: page["oldest_by_multixact"])["oldest_by_multixact"][0]["age"]
             == 30_000
         )
+
+
+@pytest.mark.long
+def test_a_cluster_that_is_out_of_multixact_members(new_pg, new_console, flavour):
+    pg = new_pg(flavour, max_prepared_transactions=1, autovacuum_naptime="10min")
+    pg.sql("CREATE TABLE t AS SELECT 1 AS id")
+    pg.sql("BEGIN", "SELECT FROM t FOR SHARE", "PREPARE TRANSACTION 'sharer'", "SELECT FROM t FOR SHARE")
+    pg.jump_to_member(2**32 - 52_352 - 2000)
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="members"):
+        pg.sql("DO $$ BEGIN FOR n IN 1..5000 LOOP PERFORM FROM t FOR SHARE; COMMIT; END LOOP; END $$")
+    pg.admin("GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO watcher")
+    console = new_console(pg).ready()
+    assert runway(console, "members")["state"] == "stopped"
+    assert "run out of multixact member space" in console.finding("wraparound")["title"]
+    console.table("t", where=lambda table: table["due"])

@@ -50,12 +50,15 @@ def test_before_ddl_fails_where_a_forced_vacuum_is_near_or_running(flavour, new_
         f'CREATE TABLE part PARTITION OF "Big" DEFAULT'
         f" WITH (autovacuum_freeze_max_age = 100000, fillfactor = 10, {slow})",
         'INSERT INTO "Big" SELECT generate_series(1, 30000)',
+        "CREATE TABLE ancestor (id int) WITH (autovacuum_freeze_max_age = 200000000)",
+        "CREATE TABLE heir () INHERITS (ancestor) WITH (autovacuum_freeze_max_age = 100000)",
         "CREATE TABLE young WITH (autovacuum_freeze_max_age = 200000000) AS SELECT 1",
     )
     dsn = pg.dsn("app", "watcher")
     pg.use_xids(96_000)
     code, output = check(dsn, "--before-ddl", 'PUBLIC."Big"')
     assert (code, "100,000 forces a vacuum" in output) == (2, True)
+    assert "public.heir" in check(dsn, "--before-ddl", "ancestor")[1]
     pg.use_xids(5000)
     pid = until(lambda: pg.vacuum_pid("part"))
     code, output = check(dsn, "--before-ddl", '"Big"')

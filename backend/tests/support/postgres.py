@@ -151,6 +151,17 @@ class Postgres(Cluster):
         self.run("pg_resetwal", "-e", str(epoch), "-x", str(xid), "-u", oldest, "-D", str(self.data))
         self.start()
 
+    def jump_to_member(self, offset):
+        """As if its multixacts had had that many members. Only the last file is ever read."""
+        self.stop()
+        folder, last = self.data / "pg_multixact" / "members", offset // 52_352
+        for number in range(1, last):
+            (folder / f"{number:04X}").touch()
+        (folder / f"{last:04X}").write_bytes(bytes(32 * 8192))
+        (folder / f"{last:04X}").chmod(0o666)
+        self.run("pg_resetwal", "-O", str(offset), "-D", str(self.data))
+        self.start()
+
     def crash_backend(self):
         """Returns once the postmaster has recovered."""
         recoveries = self.log.read_text().count("ready to accept connections")

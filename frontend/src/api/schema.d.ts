@@ -1659,6 +1659,8 @@ export interface components {
             since_at_latest?: boolean;
             /** Behind */
             behind?: string | null;
+            /** Began At */
+            began_at?: string | null;
             /** Fix */
             fix: string;
             /** Sql */
@@ -1710,6 +1712,8 @@ export interface components {
             since_at_latest?: boolean;
             /** Behind */
             behind?: string | null;
+            /** Began At */
+            began_at?: string | null;
             /** Fix */
             fix: string;
             /** Sql */
@@ -1787,6 +1791,11 @@ export interface components {
              * @default false
              */
             required?: boolean;
+            /**
+             * Attached
+             * @default false
+             */
+            attached?: boolean;
         };
         /** IndexCost */
         IndexCost: {

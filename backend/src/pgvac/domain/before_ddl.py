@@ -19,6 +19,7 @@ def _why(subject: Subject, watch: Watch) -> str | None:
     ages: tuple[tuple[Counter, str, int | None, float | None], ...] = (
         ("xid", "XID", reading.xid_age(table), subject.option("autovacuum_freeze_max_age")),
         ("multixact", "multixact", reading.multixact_age(table), subject.option("autovacuum_multixact_freeze_max_age")),
+        ("multixact", "multixact", reading.multixact_age(table) or None, watch.vitals.multixact_ceiling),
     )
     for counter, name, age, limit in ages:
         if age is None or limit is None:
@@ -32,7 +33,7 @@ def _why(subject: Subject, watch: Watch) -> str | None:
 
 
 def obstacles(family: Sequence[Subject], watch: Watch) -> Iterator[Finding]:
-    """`family` is the table, its partitions and their TOAST. Nearly due is 95% of the age, or an hour away."""
+    """`family` is the table, its descendants and their TOAST. Nearly due is 95% of the age, or an hour away."""
     for subject in family:
         if subject.table.kind != "partitioned" and (why := _why(subject, watch)):
             yield about(

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pgvac.domain import clock
 from pgvac.domain.locks import signal_sql
+from pgvac.domain.tables import Table
 from pgvac.domain.vitals import Backend, Slot, Vitals
 from pgvac.domain.watch import Watch
 from pgvac.domain.words import sql_text
@@ -43,6 +44,8 @@ class Holder:
     """It held before pgvac began to watch."""
     behind: str | None = None
     """The id of the open transaction that makes this snapshot so old."""
+    began_at: datetime | None = None
+    """A session's own transaction or statement."""
     fix: str
     sql: str | None
 
@@ -83,11 +86,15 @@ def _ignored(backend: Backend, vitals: Vitals) -> bool:
     return locking and backend.vacuum not in (None, "full") and not (backend.query or "").startswith("autovacuum: AN")
 
 
+def _id_of_backend(backend: Backend) -> str:
+    return _id(backend.pid, backend.started_at, backend.transaction_at)
+
+
 def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
     xid = min(filter(None, (backend.xid, backend.xmin)), default=None)
     if xid is None or _ignored(backend, vitals):
         return
-    key = _id(backend.pid, backend.started_at, backend.transaction_at)
+    key = _id_of_backend(backend)
     if backend.database_oid is None:
         yield Holder(
             id=key,
@@ -105,6 +112,7 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         return
     idle = (backend.state or "").startswith("idle")
     own = xid == backend.xid
+    began_at = backend.transaction_at if own or idle else backend.query_at
     yield Holder(
         id=key,
         kind="session",
@@ -118,7 +126,8 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         query=backend.query,
         xid=str(xid),
         xid_age=0,
-        since=(backend.transaction_at if own or idle else backend.query_at) or vitals.at,
+        since=began_at or vitals.at,
+        began_at=began_at,
         fix="End its transaction, or its session, which rolls that back." if idle else "Let it finish, or cancel it.",
         sql=signal_sql("pg_terminate_backend" if idle else "pg_cancel_backend", backend.pid, backend.started_at),
     )
@@ -178,24 +187,43 @@ def _dated(holder: Holder, watch: Watch) -> Holder:
     return replace(holder, xid_age=age, since=since, since_at_latest=earliest is None and since == latest)
 
 
+def _lasted(holder: Holder, vitals: Vitals) -> timedelta:
+    return vitals.at - (holder.began_at or vitals.at)
+
+
 def holders_of(watch: Watch) -> list[Holder]:
     """In all databases, oldest first. Of two that are as old, a transaction comes before a snapshot that sees it."""
-    found = list(_found(watch.vitals))
-    writers = {holder.xid: holder for holder in found if holder.via == "xid"}
+    vitals = watch.vitals
+    found = [_dated(holder, watch) for holder in _found(vitals)]
+    # A writer's snapshot may be older than its XID, and it is the XID that other snapshots see.
+    writers = {str(b.xid): _id_of_backend(b) for b in vitals.backends if b.xid and not _ignored(b, vitals)}
+    writers |= {holder.xid: holder.id for holder in found if holder.kind == "prepared_transaction"}
     holders = []
     for holder in found:
         writer = writers.get(holder.xid) if holder.via in ("snapshot", "xmin") else None
-        # One that lasts keeps its snapshot when the writer has gone.
-        fleeting = writer and watch.vitals.at - holder.since < _FLEETING
-        holders.append(replace(_dated(holder, watch), behind=writer.id if writer and fleeting else None))
+        # One that has been there for most of the hold has its own share of the blame.
+        innocent = _lasted(holder, vitals) < max(min(_FLEETING, _patience(vitals)), (vitals.at - holder.since) / 2)
+        holders.append(replace(holder, behind=writer if innocent else None))
     return sorted(holders, key=lambda holder: (int(holder.xid), holder.via != "xid", holder.since, holder.id))
 
 
 def of_database(holders: Sequence[Holder], watch: Watch, database_oid: int) -> list[Holder]:
     """Those that hold back its ordinary tables."""
     own = [h for h in holders if h.database_oid in (None, database_oid) and h.via != "catalog_xmin"]
+    return sorted([*own, *deferral(own, watch)], key=lambda holder: int(holder.xid))
+
+
+def of_table(holders: Sequence[Holder], watch: Watch, table: Table) -> list[Holder]:
+    """Logical slots hold back the catalogs too, and every database a shared one."""
+    own = of_database(holders, watch, table.key.database_oid)
+    more = [h for h in holders if h not in own and (table.shared or (table.system and h.via == "catalog_xmin"))]
+    return sorted([*own, *more], key=lambda holder: int(holder.xid))
+
+
+def deferral(own: Sequence[Holder], watch: Watch) -> list[Holder]:
+    """vacuum_defer_cleanup_age, which keeps the horizon that far behind these holders."""
     if not (deferred := watch.vitals.limits.defer_cleanup_age):
-        return own
+        return []
     newest = min([watch.vitals.completed_xid, *(int(h.xid) for h in own if h.kind != "replication_slot")])
     setting = Holder(
         id=_id("defer"),
@@ -208,7 +236,7 @@ def of_database(holders: Sequence[Holder], watch: Watch, database_oid: int) -> l
         fix="Use hot_standby_feedback instead.",
         sql="ALTER SYSTEM SET vacuum_defer_cleanup_age = 0; SELECT pg_reload_conf();",
     )
-    return sorted([*own, _dated(setting, watch)], key=lambda holder: int(holder.xid))
+    return [_dated(setting, watch)]
 
 
 def cutoff_of(own: Sequence[Holder], vitals: Vitals) -> int:
@@ -217,7 +245,9 @@ def cutoff_of(own: Sequence[Holder], vitals: Vitals) -> int:
 
 
 def release_of(holder: Holder, own: Sequence[Holder], vitals: Vitals) -> Release:
-    rest = [other for other in own if holder.id not in (other.id, other.behind)]
+    # A snapshot that lasts stays as old as it is when its writer has gone.
+    gone = {holder.id} | {h.id for h in own if h.behind == holder.id and _lasted(h, vitals) < _FLEETING}
+    rest = [other for other in own if other.id not in gone]
     if not (xids := cutoff_of(rest, vitals) - cutoff_of(own, vitals)):
         return Release(0, 0)
     return Release(xids, max(((rest[0].since if rest else vitals.at) - own[0].since).total_seconds(), 0))

@@ -122,6 +122,10 @@ def _behind_session(root: Node) -> Chain:
         f", as do {plural(root.victims - 1, 'other')}" if root.victims > 2 else ", as does another" * (root.victims - 1)
     )
     detail = f"A vacuum waits behind {who}{others}."
+    if rewrites := [node for node in walk(root) if node.vacuum == "full" and node.victims]:
+        victims = plural(sum(node.victims for node in rewrites), "session waits", "sessions wait")
+        detail = f"VACUUM FULL waits behind {who}, and {victims} behind it."
+        return _chain(root, False, detail, "Cancel it: its place in the queue is what holds them up.", *rewrites)
     if root.pid is None:
         return _chain(root, None, detail, "Find it in pg_prepared_xacts, and commit it or roll it back.")
     if (root.state or "").startswith("idle"):

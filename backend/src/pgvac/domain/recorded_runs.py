@@ -102,6 +102,7 @@ def as_run(
         lanes_exact=whole and sum(len(lane.spans) for lane in lanes) == len(spans),
         spent=sampled.spent if sampled else Spent(),
         forecast=sampled.forecast if sampled else None,
+        allowance=sampled.allowance if sampled else None,
         sources=("record", *(sampled.sources if sampled else ())),
         log_key=sampled.log_key if sampled else None,
     )

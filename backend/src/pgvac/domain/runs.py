@@ -9,7 +9,7 @@ from typing import Literal
 from pgvac.domain.estimate import forecast
 from pgvac.domain.estimate.forecast import Forecast
 from pgvac.domain.estimate.pace import Precedent
-from pgvac.domain.estimate.shape import Shape
+from pgvac.domain.estimate.shape import Shape, Throttle
 from pgvac.domain.lanes import Lane, advance_lanes
 from pgvac.domain.progress import Progress, Sample
 from pgvac.domain.records import Outcome, Record
@@ -32,6 +32,14 @@ class Relation:
     toast_of: TableRef | None
     indexes: tuple[Index, ...]
     shared: bool = False
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What the settings gave a vacuum when it was first seen."""
+
+    memory_bytes: int
+    throttle: Throttle | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,7 @@ class Run:
     counted_as_done: bool = False
     """The table's statistics name it as their last vacuum, which only one that succeeds becomes."""
     log_key: str | None = None
+    allowance: Allowance | None = None
 
     @property
     def outcome(self) -> Outcome | None:
@@ -159,7 +168,7 @@ def with_forecast(run: Run, before: Run | None, shape: Shape, precedent: Precede
     """`before` is the run as of the sample before this one."""
     interval = _interval(before, run.progress, run.observed_at) if before else None
     made = forecast.advance(run.forecast, shape, precedent, run.progress, run.lanes, run.seconds, interval, autovacuums)
-    return replace(run, forecast=made)
+    return replace(run, forecast=made, allowance=run.allowance or Allowance(shape.memory_bytes, shape.throttle))
 
 
 def _begun(run_id: str, progress: Progress, at: datetime, absent_at: datetime | None) -> Run:

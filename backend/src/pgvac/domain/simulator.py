@@ -71,6 +71,11 @@ class Replay:
     steps: list[Visit]
 
 
+def longest_replay(naptime_s: float) -> timedelta:
+    """A longer one would have to skip visits, and would count too few vacuums."""
+    return timedelta(seconds=naptime_s * _MOST_VISITS)
+
+
 def _near(number: float) -> float:
     """Vacuums of about one size are priced once."""
     return 1.25 ** round(math.log(number, 1.25)) if number >= 1 else 0.0
@@ -112,7 +117,7 @@ def replay(setup: Setup, options: dict[str, str], scale_by_unfrozen: bool) -> Re
         )
         return predict(shape, setup.precedent).remaining.likely * setup.pace
 
-    visit_s = max(setup.naptime_s, churn.seconds / _MOST_VISITS)
+    visit_s = setup.naptime_s
     # The totals at which each of the server's counters would stand at zero.
     no_dead, no_inserts, no_changes = -float(churn.start.dead_rows or 0), -float(churn.start.inserted_rows or 0), 0.0
     counted_rows = churn.totals[0].live_rows

@@ -1,7 +1,7 @@
 """Where a table's bytes go: live rows, dead rows, reusable space, and index bloat. And what would get them back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -139,8 +139,18 @@ def measured_btree(
     )
 
 
-def remedies_for(schema: str, name: str, heaps: Sequence[Heap], indexes: Sequence[IndexSpace]) -> list[Remedy]:
-    """VACUUM from 10% dead, REINDEX from 40% bloat, a rewrite from 50% waste, and none for under 1 MB."""
+def _caution(*parts: Heap | IndexSpace) -> str:
+    doubted = any(part.doubt and not part.exact for part in parts)
+    return " That figure is unreliable: measure it exactly first." * doubted
+
+
+def remedies_for(
+    schema: str, name: str, heaps: Sequence[Heap], indexes: Sequence[IndexSpace], blocking: Collection[str]
+) -> list[Remedy]:
+    """VACUUM from 10% dead, REINDEX from 40% bloat, a rewrite from 50% waste, and none for under 1 MB.
+
+    The `blocking` indexes, of catalogs and exclusion constraints, cannot be rebuilt concurrently.
+    """
     table, remedies = sql_name(schema, name), []
     whole = sum(heap.size_bytes for heap in heaps)
     dead = sum(heap.dead_bytes or 0 for heap in heaps)
@@ -151,14 +161,17 @@ def remedies_for(schema: str, name: str, heaps: Sequence[Heap], indexes: Sequenc
         remedies.append(Remedy("vacuum", detail, lock, 0, f"VACUUM {table};"))
     for index in indexes:
         if (bloat := index.bloat_bytes or 0) >= max(0.4 * index.size_bytes, _WORTH_BYTES):
-            detail = f"Rebuilding {index.name} gives back {size(bloat)}. No vacuum shrinks an index."
+            detail = f"Rebuilding {index.name} gives back {size(bloat)}.{_caution(index)} No vacuum shrinks an index."
             lock = "SHARE UPDATE EXCLUSIVE: reads and writes go on, and it waits for older transactions."
             sql = f"REINDEX INDEX CONCURRENTLY {sql_name(schema, index.name)};"
+            if index.name in blocking:
+                lock = "SHARE, and all of the index: writes and most reads wait. It cannot be rebuilt concurrently."
+                sql = f"REINDEX INDEX {sql_name(schema, index.name)};"
             remedies.append(Remedy("reindex", detail, lock, index.size_bytes - bloat, sql))
     if waste >= max(whole / 2, _WORTH_BYTES):
-        detail = (
-            f"A rewrite gives back {size(waste)} to the disk. That is worth it only if the table will not grow again."
-        )
+        caution = _caution(*(heap for heap in heaps if heap.reusable_bytes))
+        detail = f"A rewrite gives back {size(waste)} to the disk.{caution}"
+        detail += " It is worth it only if the table will not grow again."
         lock = "ACCESS EXCLUSIVE throughout: no reads and no writes. pg_repack and pg_squeeze avoid most of that."
         copy_bytes = whole - waste + sum(index.size_bytes - (index.bloat_bytes or 0) for index in indexes)
         remedies.append(Remedy("rewrite", detail, lock, copy_bytes, f"VACUUM FULL {table};"))

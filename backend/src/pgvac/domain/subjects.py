@@ -1,5 +1,6 @@
 """A table with all that a diagnosis needs to know of it."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,7 +9,11 @@ from pgvac.domain.reloptions import TOAST, Edits
 from pgvac.domain.runs import Run
 from pgvac.domain.sightings import lost_from_sight
 from pgvac.domain.tables import Reading, Table, TableRef
-from pgvac.domain.words import sql_name
+from pgvac.domain.words import sql_name, sql_text
+
+
+def _literal(text: str) -> str:
+    return text if re.fullmatch(r"-?\d+(\.\d+)?|true|false", text) else sql_text(text)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Subject:
         return {TOAST + name: text for name, text in (inherited | edits).items()}
 
     def alter_sql(self, edits: Edits) -> str:
-        values = ", ".join(f"{name} = {text}" for name, text in edits.items() if text is not None)
+        values = ", ".join(f"{name} = {_literal(text)}" for name, text in edits.items() if text is not None)
         resets = ", ".join(name for name, text in edits.items() if text is None)
         clauses = ", ".join(f"{verb} ({items})" for verb, items in (("SET", values), ("RESET", resets)) if items)
         kind = "MATERIALIZED VIEW" if self.table.kind == "materialized_view" else "TABLE"

@@ -62,6 +62,7 @@ class Sweep:
     standby: bool
     rows: Sequence[CatalogRow]
     indexes: Mapping[int, Sequence[Index]]
+    multixact_ceiling: int | None = None
 
 
 def _is_on(sweep: Sweep, setting: str) -> bool:
@@ -115,7 +116,9 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
     freeze_max_age = option("autovacuum_freeze_max_age")
     xid_age = distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= 3 else None
     multixact_age = distance(sweep.reading.next_multixact, row.relminmxid) if row.relminmxid else None
+    ages: tuple[tuple[int | None, float | None], ...]
     ages = (xid_age, freeze_max_age), (multixact_age, option("autovacuum_multixact_freeze_max_age"))
+    ages += ((multixact_age, sweep.multixact_ceiling),)
     reachable = not sweep.standby and row.relpersistence != "t"
     live = row.live if statistics == "counted" else round(max(row.reltuples, 0))
     toast_options = {reloptions.TOAST + name: text for name, text in toast.options.items()} if toast else {}

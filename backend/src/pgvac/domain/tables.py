@@ -47,6 +47,8 @@ class Index:
     valid: bool
     required: bool = False
     """It enforces uniqueness or an exclusion, so it is needed whether or not it is scanned."""
+    attached: bool = False
+    """It is part of a partitioned index, and cannot be dropped alone."""
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def holder_in_the_way(subject: Subject, watch: Watch) -> horizon.Holder | None:
     table, vitals = subject.table, watch.vitals
     done_at = table.vacuums.last_at if table.vacuums else None
     everyone = horizon.holders_of(watch)
-    own = horizon.of_database(everyone, watch, table.key.database_oid)
+    own = horizon.of_table(everyone, watch, table)
     if not (done_at and own and (table.triggers.vacuum.due or table.forced)):
         return None
     culprit = next((holder for holder in everyone if holder.id == own[0].behind), own[0])

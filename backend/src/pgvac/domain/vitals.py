@@ -8,6 +8,7 @@ from typing import Literal
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables import TableKey
 
+MEMBERS_SAFE, MEMBERS_DANGER = 2**31, 3 * 2**30
 VacuumKind = Literal["autovacuum", "forced", "manual", "full"]
 _VACUUM = re.compile(
     r"(?:\s|--[^\n]*\n|/\*[^*]*\*/)*vacuum\b(\s+full\b|\s*\([^)]*\bfull\s*(?:true|on|1)?\s*[,)])?", re.I
@@ -39,9 +40,10 @@ class Backend:
 
     @property
     def vacuum(self) -> VacuumKind | None:
-        """An automatic ANALYZE counts too: it takes the same lock, and gives way as its vacuum would."""
+        """An automatic ANALYZE counts too: it takes the same lock. It gives way even after a forced vacuum."""
         if self.type == "autovacuum worker":
-            return "forced" if (self.query or "").endswith(" (to prevent wraparound)") else "autovacuum"
+            forced = (self.query or "").endswith(" (to prevent wraparound)") and self.command != "analyze"
+            return "forced" if forced else "autovacuum"
         if self.state == "active" and (statement := _VACUUM.match(self.query or "")):
             return "full" if statement[1] or self.command == "rewrite" else "manual"
         return "manual" if self.command == "vacuum" else None
@@ -126,6 +128,14 @@ class Vitals:
     @property
     def autovacuums(self) -> list[Backend]:
         return [backend for backend in self.backends if backend.type == "autovacuum worker"]
+
+    @property
+    def multixact_ceiling(self) -> int | None:
+        """The multixact age that forces a vacuum while members run short. See MultiXactMemberFreezeThreshold()."""
+        if (used := self.members.used) is None or used <= MEMBERS_SAFE:
+            return None
+        pressure = min((used - MEMBERS_SAFE) / (MEMBERS_DANGER - MEMBERS_SAFE), 1)
+        return int(max(database.multixact_age for database in self.databases) * (1 - pressure))
 
     @property
     def patience_s(self) -> float:

@@ -13,12 +13,13 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.servers import Capabilities
 from pgvac.domain.subjects import Subject
 from pgvac.domain.tables import TableKey, TableKind, TableRef
-from pgvac.domain.vitals import DatabaseAge
+from pgvac.domain.vitals import MEMBERS_SAFE, DatabaseAge
 from pgvac.domain.watch import Watch
 
 STOP_AGE = 2**31 - 1 - 3_000_000
 """Of XIDs and of multixact IDs."""
-MEMBERS = 2**32
+_MEMBERS_STOP = 2**32 - 2 * 52_352
+"""The server keeps a file free, and the last one in use is not full."""
 _MOST_LISTED, _MOST_CATALOGS = 25, 5
 _PER_RELATION_S = 0.002
 
@@ -190,7 +191,7 @@ def _runway(
     forced, failsafe, stop = {
         "xid": (limits.freeze_max_age, limits.failsafe_age, STOP_AGE),
         "multixact": (limits.multixact_freeze_max_age, limits.multixact_failsafe_age, STOP_AGE),
-        "members": (MEMBERS // 2, None, MEMBERS),
+        "members": (MEMBERS_SAFE, None, _MEMBERS_STOP),
     }[counter]
     failsafe = failsafe and max(failsafe, int(forced * 1.05))
     milestones = [Milestone("forced", forced, _seconds_until(forced, used, rate))]

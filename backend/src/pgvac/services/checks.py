@@ -11,6 +11,8 @@ from pgvac.domain.problems import Invalid, NotFound, Reason, Unavailable
 from pgvac.domain.servers import Server, reached, why_no_vitals, why_undiagnosed
 from pgvac.domain.tables import Database, Table
 from pgvac.domain.watch import Watch
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes.family import read_descendants
 from pgvac.services.console import Console, now
 from pgvac.services.diagnosis import diagnosis_of, survey
 from pgvac.store import servers, subjects, tables, watches
@@ -75,9 +77,7 @@ async def check_before_ddl(console: Console, schema: str | None, name: str, seco
         raise NotFound(f'Database "{database.name}" has no table "{name}".', "Name its database in the DSN.")
     if len(family) > 1:
         raise Invalid(f'Several schemas have a table "{name}".', f"Name one: {', '.join(t.schema for t in family)}.")
-    ids: set[str] = set()
-    while new := {str(table.key) for table in family} - ids:
-        ids |= new
-        family += [table for table in known if table.parent and table.parent.id in new]
-    members = await console.store.read(subjects.load, server.id, [table.key for table in family], ())
+    async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
+        keys = await read_descendants(session, family[0].key)
+    members = await console.store.read(subjects.load, server.id, keys, ())
     return Checked(list(obstacles(members, watch)), why_no_vitals(server, now()))

@@ -11,7 +11,7 @@ from pgvac.domain.history import Period
 from pgvac.domain.problems import Conflict, Invalid
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.servers import Server, reached
-from pgvac.domain.simulator import OPTIONS, Replay, Setup, calibrated, replay, suggestion
+from pgvac.domain.simulator import OPTIONS, Replay, Setup, calibrated, longest_replay, replay, suggestion
 from pgvac.domain.subjects import Subject
 from pgvac.services.estimates import precedent_for
 from pgvac.store import changes, points, subjects, watches
@@ -77,7 +77,8 @@ async def _outcome(store: Store, server_id: str, setup: Setup, swept_at: datetim
     )
     if change is None or reloptions.only_changes(change.after, subject.table.reloptions):
         return None
-    before = await _churn(store, server_id, subject, Period(change.created_at - _BY_DEFAULT, change.created_at))
+    replayed = min(_BY_DEFAULT, longest_replay(setup.naptime_s))
+    before = await _churn(store, server_id, subject, Period(change.created_at - replayed, change.created_at))
     since = await _churn(store, server_id, subject, Period(change.created_at, swept_at))
     if not before or not since:
         return None
@@ -97,14 +98,14 @@ async def simulate(
     if table.kind == "partitioned" or table.persistence == "temporary":
         raise Invalid("Autovacuum does not work on this table.", "Simulate a partition, or a permanent table.")
     until = min(until or swept_at, swept_at)
-    if (churn := await _churn(store, server.id, subject, Period(since or until - _BY_DEFAULT, until))) is None:
+    naptime_s = watch.vitals.limits.naptime_s
+    since = max(since or until - _BY_DEFAULT, until - longest_replay(naptime_s))
+    if (churn := await _churn(store, server.id, subject, Period(since, until))) is None:
         raise Conflict(
             "pgvac has recorded no churn of this table in that time.", "It needs two sweeps of a counted table."
         )
     precedent = await precedent_for(store, server.id, table.key)
-    setup = await asyncio.to_thread(
-        calibrated, Setup(subject, churn, reached(server), precedent, watch.vitals.limits.naptime_s)
-    )
+    setup = await asyncio.to_thread(calibrated, Setup(subject, churn, reached(server), precedent, naptime_s))
     scales, options = advice.scales_by_unfrozen(subject), reloptions.applied(edits, table.reloptions)
     outcome = await _outcome(store, server.id, setup, swept_at)
 

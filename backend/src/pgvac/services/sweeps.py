@@ -1,6 +1,7 @@
 """Reads a database's tables into the store, on a connection that lasts no longer than the reading."""
 
 import asyncio
+from dataclasses import replace
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers import Server
@@ -9,7 +10,7 @@ from pgvac.domain.tables import Database
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables import read_tables
 from pgvac.services.console import Console
-from pgvac.store import databases, sweeps, tables
+from pgvac.store import databases, sweeps, tables, watches
 
 _REFRESH_PATIENCE_S = 3
 
@@ -26,6 +27,8 @@ async def sweep(console: Console, server: Server, database: Database) -> int | N
             await console.store.write(databases.set_error, server.id, database.oid, problem.reason)
             console.hub.announce("servers", server.id)
             return None
+        if watch := await console.store.read(watches.find, server.id):
+            found = replace(found, multixact_ceiling=watch.vitals.multixact_ceiling)
         swept = await asyncio.to_thread(lambda: tables.digested(tables_of(found)))
         counted_runs = await console.store.write(sweeps.save, server.id, database.oid, found.reading, swept)
     if counted_runs:

@@ -1,4 +1,7 @@
-"""A table's running or last autovacuum takes ten minutes or more, and sleeps through 70% of them."""
+"""A table's running or last autovacuum takes ten minutes or more, and sleeps through 70% of them.
+
+It is cured once the table's budget has been raised by half, though only its next vacuum shows that.
+"""
 
 from collections.abc import Iterator
 
@@ -19,6 +22,9 @@ def find(facts: Facts) -> Iterator[Finding]:
         total_s = run.seconds + (outlook.remaining.likely if outlook else 0)
         limit, delay_ms = subject.option("autovacuum_vacuum_cost_limit"), subject.option("autovacuum_vacuum_cost_delay")
         if total_s < _LONG_S or not limit or not delay_ms:
+            continue
+        had = run.allowance.throttle if run.allowance else None
+        if had and had.delay_ms and limit / delay_ms > 1.5 * had.limit / had.delay_ms:
             continue
         # So that it sleeps about as long as it works, and at most ten times faster in one step.
         faster = min(max(round(asleep / max(1 - asleep, 0.01)), 2), 10)

@@ -18,20 +18,14 @@ _LONG_S, _LONG_FOR_CATALOGS_S = 3600, 86_400
 def find(facts: Facts) -> Iterator[Finding]:
     vitals = facts.watch.vitals
     forced_age = vitals.limits.freeze_max_age
-    dirty = [s for s in facts.subjects if (s.table.dead_rows or 0) >= MANY_ROWS and holder_in_the_way(s, facts.watch)]
-    lasting, named = horizon.lasting(horizon.holders_of(facts.watch), vitals), set[int | None]()
+    dirty = [(s, holder_in_the_way(s, facts.watch)) for s in facts.subjects if (s.table.dead_rows or 0) >= MANY_ROWS]
+    holders = [*horizon.holders_of(facts.watch), *horizon.deferral([], facts.watch)]
+    lasting, named = horizon.lasting(holders, vitals), set[int | None]()
     for holder in lasting:
         held_s, catalogs = facts.since(holder.since), holder.via == "catalog_xmin"
         if not catalogs and named & {None, holder.database_oid}:
             continue
-        in_vain = [
-            subject
-            for subject in dirty
-            if not catalogs
-            and holder.database_oid in (None, subject.table.key.database_oid)
-            and subject.table.vacuums
-            and holder.since < (subject.table.vacuums.last_at or holder.since)
-        ]
+        in_vain = [subject for subject, culprit in dirty if culprit and culprit.id == holder.id]
         long = held_s >= (_LONG_FOR_CATALOGS_S if catalogs else _LONG_S) and holder.xid_age >= MANY_ROWS
         old = holder.xid_age > max(forced_age / 2, 10**6)
         if not (old or long or (in_vain and held_s >= vitals.patience_s)):
@@ -45,7 +39,8 @@ def find(facts: Facts) -> Iterator[Finding]:
         evidence = [f"It has done so for {held} and {plural(holder.xid_age, 'transaction')}.{state}"]
         if in_vain:
             worst = max(in_vain, key=lambda subject: subject.table.dead_rows or 0)
-            evidence.append(f"After a vacuum, {worst.label} still has {worst.table.dead_rows:,} dead rows.")
+            elsewhere = f" in database {worst.database}" * (worst.database != holder.database)
+            evidence.append(f"After a vacuum, {worst.label}{elsewhere} still has {worst.table.dead_rows:,} dead rows.")
         scope = holder.database_oid
         if younger := sum(
             h is not holder and (not scope or h.database_oid == scope) for h in lasting if int(h.xid) >= int(holder.xid)

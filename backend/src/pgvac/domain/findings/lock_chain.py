@@ -12,9 +12,11 @@ _WAITED_S = 2
 def find(facts: Facts) -> Iterator[Finding]:
     tables = {str(subject.table.key): subject for subject in facts.subjects}
     for chain in chains_of(facts.watch.vitals):
-        root = chain.root
+        if chain.yields is not False or not chain.cancel:
+            continue
+        root = next(node for node in walk(chain.root) if node.vacuum and node.victims)
         since = min((node.waiting_since for node in walk(root) if node.waiting_since), default=None)
-        if chain.yields is not False or not chain.cancel or since is None or facts.since(since) < _WAITED_S:
+        if since is None or facts.since(since) < _WAITED_S:
             continue
         first, subject = root.waiters[0], tables.get(root.table_id or "")
         piled = root.vacuum == "full" or any(node.victims for node in root.waiters)

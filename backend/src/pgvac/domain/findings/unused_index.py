@@ -22,7 +22,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         total_bytes = (table.size_bytes or 0) + sum(index.size_bytes or 0 for index in table.indexes)
         for cost in index_costs(table.indexes, [run for run in subject.runs if run.outcome == "succeeded"]):
             index, size_bytes = cost.index, cost.index.size_bytes or 0
-            if index.scans != 0 or index.required or size_bytes < _LEAST_BYTES:
+            if index.scans != 0 or index.required or index.attached or size_bytes < _LEAST_BYTES:
                 continue
             if (share := size_bytes / total_bytes if cost.share is None else cost.share) < _LEAST_SHARE:
                 continue

@@ -1,13 +1,15 @@
 """A counter is running out. Reaching the age that forces a vacuum is routine, and no finding.
 
 It is critical once the server refuses writes or is in the failsafe, when the freezing that is due needs half of
-the time that is left, or when it is behind with under three days left. Being behind is otherwise a warning.
+the time that is left, when it is behind with under three days left, or when members take 75% of their space.
+Being behind is otherwise a warning.
 """
 
 from collections.abc import Iterator
 
 from pgvac.domain import horizon
 from pgvac.domain.findings.facts import Facts, Finding
+from pgvac.domain.vitals import MEMBERS_DANGER
 from pgvac.domain.words import plural, span, sql_name
 from pgvac.domain.wraparound import Runway
 
@@ -49,6 +51,9 @@ def _remedy(facts: Facts, runway: Runway) -> tuple[str, str | None, str | None]:
     oldest = sorted(
         (one for one in listed if one.age >= least_age), key=lambda one: (not one.temporary, -(one.freeze_seconds or 0))
     )
+    if not oldest and any(d.name == runway.database and not d.connectable for d in facts.watch.vitals.databases):
+        fix = f"Database {runway.database} takes no connections, so only autovacuum can freeze it. Keep a slot free."
+        return fix, None, None
     if not oldest:
         return f"Run VACUUM in database {runway.database}, whose tables pgvac does not see.", None, runway.database
     owner, database = oldest[0].toast_of or oldest[0].table, oldest[0].database
@@ -86,6 +91,7 @@ def find(facts: Facts) -> Iterator[Finding]:
                 f" With no throttle and no indexes, it would take {span(freezing.bare_seconds)}."
             )
         soon = runway.left_seconds is not None and runway.left_seconds < _SOON_S
+        soon |= runway.counter == "members" and runway.used >= MEMBERS_DANGER
         fix, sql, database = _remedy(facts, runway)
         yield Finding(
             id=f"wraparound-{runway.counter}",

@@ -1,4 +1,4 @@
-"""Which relations should a VACUUM of this table reach?"""
+"""Which relations does a command on this table reach?"""
 
 from pgvac.domain.tables import TableKey
 from pgvac.domain.vacuum_options import VacuumOptions
@@ -6,7 +6,12 @@ from pgvac.domain.verbose import Expected
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 
-_QUERY = query("family")
+_QUERY, _DESCENDANTS = query("family"), query("descendants")
+
+
+async def read_descendants(session: Session, key: TableKey) -> list[TableKey]:
+    """The table with its partitions and inheritance children, and their TOAST: all that DDL on it may lock."""
+    return [TableKey(key.database_oid, row["oid"]) for row in await session.fetch(_DESCENDANTS, {"oid": key.oid})]
 
 
 async def read_family(session: Session, key: TableKey, options: VacuumOptions) -> list[Expected]:

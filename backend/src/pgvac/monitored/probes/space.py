@@ -1,6 +1,6 @@
 """How is one table's space used? Unlike a sweep, this locks it as a SELECT would, so it runs only on request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from psycopg.rows import DictRow
@@ -65,9 +65,14 @@ class _Estimator:
         live = self.table.counts.live_rows if self.table.counts else table_rows
         rows = live * min(max(row["rows"], 0) / table_rows, 1) if table_rows > 0 else live
         keys = [self.columns[number] for number in row["keys"]]
-        return space.estimate_btree(
+        if row["partial"]:
+            # It is often made to leave the nulls out.
+            keys = [replace(key, null_share=0) for key in keys]
+        found = space.estimate_btree(
             row["name"], row["size_bytes"], rows, keys, row["unique"], _fillfactor(row, 90), self.block_size
         )
+        partial = Reason("It is partial, and the statistics describe all the rows.", _EXACTLY)
+        return replace(found, doubt=partial) if row["partial"] else found
 
 
 async def _estimator(session: Session, table: Table, block_size: int, role: str) -> _Estimator:
@@ -139,5 +144,6 @@ async def read_space(
             indexes.append(await _scan_btree(session, schema, row, reading.block_size))
         else:
             indexes.append(estimate.index(row, own["rows"]))
-    remedies = space.remedies_for(table.schema, table.name, heaps, indexes)
+    blocking = {row["name"] for row in rows if table.system or row["exclusion"]}
+    remedies = space.remedies_for(table.schema, table.name, heaps, indexes, blocking)
     return Space(database["at"], tuple(sorted(heaps, key=lambda h: h.toast)), tuple(indexes), tuple(remedies), obstacle)

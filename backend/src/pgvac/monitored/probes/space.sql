@@ -1,7 +1,8 @@
 -- The table, its TOAST relation and its indexes. The size is null for one that has just been dropped.
 SELECT c.oid, c.relname AS name, c.relkind, am.amname AS method, c.reltuples::float8 AS rows, c.reloptions AS options,
        pg_relation_size(c.oid) AS size_bytes,
-       i.indisunique AS "unique", string_to_array(i.indkey::text, ' ')::int[] AS keys, i.indisvalid AS valid
+       i.indisunique AS "unique", string_to_array(i.indkey::text, ' ')::int[] AS keys, i.indisvalid AS valid,
+       i.indpred IS NOT NULL AS partial, i.indisexclusion AS exclusion
 FROM pg_class c
 JOIN pg_am am ON am.oid = c.relam
 LEFT JOIN pg_index i ON i.indexrelid = c.oid

@@ -24,5 +24,5 @@ SELECT statement_timestamp() AS at,
         LEFT JOIN pg_database d ON d.datname = p.database) AS prepared,
        (SELECT json_agg(to_jsonb(s) - 'database' - 'plugin' || jsonb_build_object('database', textsend(s.database::text)))
         FROM pg_replication_slots s) AS slots,
-       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock') AS waiting
+       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock' AND wait_event = 'relation') AS waiting
 FROM pg_snapshot_xmax(pg_current_snapshot()) AS snapshot (xmax)
