@@ -53,7 +53,7 @@ def test_every_route_refuses_a_stranger(bare):
 def test_every_changing_route_refuses_a_viewer(bare):
     _, viewer = signed_in(bare, "vera", "viewer")
     for method, path in operations(bare) - OPEN - OWN_ACCOUNT:
-        if method != "get":
+        if method != "get" and not path.endswith("/simulation"):  # That one only reads the store.
             assert "role" in problem(call(bare, viewer, method, path), 403), path
 
 
