@@ -14,7 +14,7 @@ UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
 generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
 
-.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag
 
 demo: setup
 	@$(call with,build) bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
@@ -83,7 +83,7 @@ test-e2e: setup
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test /story.spec
 
-bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator
+bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag
 
 bench-heap:
 	patches/bench/parallel-heap $(BENCH)
@@ -125,3 +125,6 @@ bench-logs: setup
 
 bench-simulator: setup
 	$(call backend_bench,simulator,stock)
+
+bench-lag: setup
+	$(call backend_bench,lag_guard,patched)

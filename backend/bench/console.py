@@ -17,13 +17,13 @@ PGVAC = str(Path(sys.executable).with_name("pgvac"))
 
 
 @contextlib.contextmanager
-def console(dsn: str) -> Iterator[tuple[int, httpx2.Client]]:
+def console(dsn: str, *flags: str) -> Iterator[tuple[int, httpx2.Client]]:
     """Gives its pid, and an admin's client."""
     port, token = free_port(), secrets.token_hex()
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
-            [PGVAC, "serve", "--port", str(port), "--data-dir", folder, dsn],
+            [PGVAC, "serve", "--port", str(port), "--data-dir", folder, *flags, dsn],
             stdout=subprocess.DEVNULL,
             env=os.environ | {"PGVAC_ADMIN_TOKEN": token},
         ) as process,

@@ -69,7 +69,7 @@ def prepare(cluster: Cluster, case: Case, patched: bool) -> VacuumOptions:
 
 async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions) -> Trace:
     automatic = case.started_by == "autovacuum"
-    script = [f"SET {setting} = {value}" for setting, value in session_settings(options, 1000).items()]
+    script = [f"SET {setting} = {value}" for setting, value in session_settings("vacuum", options, 1000).items()]
     script.append(f"VACUUM ({', '.join(clauses(replace(options, process_toast=False, skip_database_stats=True)))}) t")
     async with connect(cluster.dsn("copy")) as session:
         found = await read_capabilities(session)

@@ -9,7 +9,11 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 
 from pgvac.api import (
+    audit,
+    batches,
     changes,
+    clearances,
+    emergency,
     exports,
     findings,
     history,
@@ -18,6 +22,7 @@ from pgvac.api import (
     logs,
     parallel,
     patches,
+    policies,
     problems,
     reloptions,
     runs,
@@ -33,12 +38,15 @@ from pgvac.api import (
     timeline,
     tokens,
     users,
+    windows,
 )
+from pgvac.api.description import DescribedApp
 from pgvac.api.guard import Guard
+from pgvac.api.refusals import Refusals
 from pgvac.domain.problems import Invalid
 from pgvac.integrations.secrets import Vault, key_from_file
 from pgvac.loops.follower import Follower
-from pgvac.loops.owner import Pace, own_servers
+from pgvac.loops.owner import own_servers
 from pgvac.loops.retention import expire_old
 from pgvac.loops.supervision import stop, supervised
 from pgvac.services.console import Console
@@ -71,14 +79,14 @@ async def running_console(settings: Settings) -> AsyncIterator[Console]:
         store.claim_file()
         if store.file:
             await store.write(leases.release, None)  # Whoever held them has let go of the file.
-        console = Console(store, Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")]))
+        vault = Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")])
+        console = Console(store, vault, settings.max_jobs)
         folders = _log_folders(settings)
         named = await adopt_command_line(
             console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions
         )
-        pace = Pace(settings.sweep_seconds, settings.max_jobs)
         loops = [
-            asyncio.create_task(supervised("leases", lambda: own_servers(console, pace))),
+            asyncio.create_task(supervised("leases", lambda: own_servers(console, settings.sweep_seconds))),
             asyncio.create_task(supervised("retention", lambda: expire_old(store, settings.retention_days))),
         ]
         for server, folder in zip(named, folders, strict=True):
@@ -92,7 +100,7 @@ async def running_console(settings: Settings) -> AsyncIterator[Console]:
 
 def create_app(settings: Settings, console: Console | None, demo: APIRouter | None = None) -> FastAPI:
     """With no console, the application can only describe itself."""
-    app = FastAPI(
+    app = DescribedApp(
         title="pgvac",
         version=version("pgvac"),
         summary="Watch and control vacuum on PostgreSQL servers.",
@@ -105,7 +113,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app.state.admin_token = settings.admin_token and settings.admin_token.get_secret_value()
     app.state.demo = demo is not None
     app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host])
-    problems.install(app)
+    problems.install(app, Refusals().record)
     of_servers = (
         servers,
         exports,
@@ -123,7 +131,8 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
         reloptions,
         server_settings,
     )
-    for resource in (*of_servers, patches, changes, jobs, stream, session, users, tokens):
+    of_control = patches, audit, changes, batches, policies, clearances, jobs, windows, emergency
+    for resource in (*of_servers, *of_control, stream, session, users, tokens):
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")

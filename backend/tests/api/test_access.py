@@ -4,7 +4,8 @@ import subprocess
 import httpx2
 import pytest
 
-from tests.support.console import ADMIN_TOKEN, PGVAC, Console, clean_env, problem
+from tests.support.console import ADMIN_TOKEN, PGVAC, SLOW, Console, clean_env, problem
+from tests.support.waiting import until
 
 PASSWORD = "correct horse battery"
 OPEN = {("get", "/session"), ("post", "/session"), ("post", "/setup")}
@@ -13,6 +14,22 @@ OWN_ACCOUNT = {
     ("put", "/session/password"),
     ("post", "/tokens"),
     ("delete", "/tokens/{token_id}"),
+}
+
+ONLY_LOOK = ("/preview", "/check", "/refresh", "/simulation", "/space", "/way-back")
+# They change pgvac's own store, or stop what it does.
+ONLY_PGVAC = {
+    ("post", "/servers"),
+    ("patch", "/servers/{server_id}"),
+    ("delete", "/servers/{server_id}"),
+    ("post", "/servers/{server_id}/logs"),
+    ("put", "/servers/{server_id}/queue"),
+    ("put", "/servers/{server_id}/findings/{finding_id}/snooze"),
+    ("delete", "/servers/{server_id}/findings/{finding_id}/snooze"),
+    ("delete", "/servers/{server_id}/policies/{policy_id}"),
+    ("delete", "/servers/{server_id}/windows/{window_id}"),
+    ("delete", "/changes/{change_id}/expiry"),
+    ("post", "/jobs/{job_id}/cancel"),
 }
 
 
@@ -55,6 +72,41 @@ def test_every_changing_route_refuses_a_viewer(bare):
     for method, path in operations(bare) - OPEN - OWN_ACCOUNT:
         if method != "get" and not path.endswith("/simulation"):  # That one only reads the store.
             assert "role" in problem(call(bare, viewer, method, path), 403), path
+
+
+def test_every_route_that_changes_a_server_refuses_a_read_only_one(new_pg, new_console):
+    """A new route fails here until it is given a request below, or listed as changing only pgvac."""
+    pg = new_pg(log_statement="all")
+    pg.dirty_table("t")
+    console = new_console(pg, "--max-jobs", "1").ready()
+    table, edit = console.table("t"), {"set": {"autovacuum_freeze_min_age": 5}}
+    many = edit | {"selection": {"pattern": "t"}}
+    policy = many | {"name": "p"}
+    window = {"name": "w", "cron": "0 0 29 2 *", "minutes": 1, "choose": "age"}
+    batch = console.post("/batches", **many)
+    running = console.start_job(table, **SLOW)
+    ids = {
+        "server_id": console.server["id"],
+        "table_id": table["id"],
+        "batch_id": batch["batch_id"],
+        "change_id": batch["items"][0]["id"],
+        "policy_id": console.post("/policies", 201, **policy | {"enforce": False})["id"],
+        "window_id": console.post("/windows", 201, **window)["id"],
+        "job_id": console.start_job(table),
+        "run_id": console.vacuum(until(lambda: pg.vacuum_pid("t")))["id"],
+    }
+    bodies = {"policies": policy, "{policy_id}": policy, "{window_id}": window, "{job_id}": {"priority": 1}}
+    console.http.patch(console.base, json={"allow_actions": False}).raise_for_status()
+    logged, refused = len(pg.log.read_text()), 0
+    for method, path in operations(console) - OPEN - OWN_ACCOUNT:
+        if method == "get" or path.endswith(ONLY_LOOK) or path.startswith("/users") or (method, path) in ONLY_PGVAC:
+            continue
+        response = console.http.request(method, path.format(**ids), json=bodies.get(path.rpartition("/")[2], {}))
+        assert "read-only" in problem(response, 403), path
+        refused += 1
+    assert len(console.audit(state="refused", search="read-only")) == refused > 14
+    assert not re.search(r"statement: (ALTER|VACUUM|CREATE)", pg.log.read_text()[logged:])
+    assert console.http.post(f"/jobs/{running}/cancel").status_code == 202
 
 
 def test_an_operator_manages_neither_servers_nor_users(bare):

@@ -3,9 +3,8 @@ import contextlib
 import psycopg
 import pytest
 
+from tests.support.postgres import XID_STOP as STOP
 from tests.support.waiting import until
-
-STOP = 2**31 - 1 - 3_000_000
 
 
 def runway(console, counter, where=lambda runway: True):
@@ -24,10 +23,8 @@ def held_cluster(new_pg, flavour):
 
 
 def test_a_cluster_that_refuses_new_xids(new_pg, new_console, flavour):
-    pg = held_cluster(new_pg, flavour)
-    pg.jump_to_xid(STOP - 2000)
-    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="not accepting commands"):
-        pg.sql("SET client_min_messages = error", "DO $$ BEGIN LOOP PERFORM txid_current(); COMMIT; END LOOP; END $$")
+    pg = new_pg(flavour, wal_level="logical", autovacuum_naptime="10min")
+    pg.run_out_of_xids()
     console = new_console(pg).ready()
     stopped = runway(console, "xid")
     assert (stopped["state"], stopped["used"]) == (

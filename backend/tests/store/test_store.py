@@ -8,7 +8,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from pgvac.domain.access import Token, User
-from pgvac.domain.jobs import Job, OutputLine, Step
+from pgvac.domain.jobs import EMERGENCY, Attempt, Deadline, Job, OutputLine, Step
+from pgvac.domain.lag import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Reason
 from pgvac.domain.progress import Sample
 from pgvac.domain.ring import Cursor, Gap
@@ -16,7 +17,22 @@ from pgvac.domain.runs import advance, id_from_server
 from pgvac.domain.servers import Server, Status
 from pgvac.domain.tables import Reading, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.store import credentials, databases, gaps, jobs, leases, records, runs, servers, sightings, tables, users
+from pgvac.services.job_plans import entry_for
+from pgvac.store import (
+    changes,
+    credentials,
+    databases,
+    gaps,
+    jobs,
+    leases,
+    outputs,
+    records,
+    runs,
+    servers,
+    sightings,
+    tables,
+    users,
+)
 from pgvac.store.engine import Store
 from pgvac.store.schema import metadata
 from tests.support.values import BIG_OID, START, at, progress, recorded, table
@@ -29,9 +45,15 @@ def at_once(store, *calls):
     return asyncio.run(race())
 
 
-def job(job_id, seconds=0):
-    step = Step(TableRef("1-2", "s", "t"), "d", "VACUUM", "queued", None, None, None, None, None)
-    return Job(job_id, "s", "vacuum", "queued", VacuumOptions(parallel=2), (step,), "me", at(seconds), None, None, None)
+STEP = Step(position=0, table=TableRef("1-2", "s", "t"), database="d", sql="VACUUM")
+
+
+def job(job_id, seconds=0, **terms):
+    options = VacuumOptions(parallel=2)
+    made = Job(
+        id=job_id, server_id="s", kind="vacuum", options=options, created_by="me", created_at=at(seconds), **terms
+    )
+    return entry_for(made, [STEP])
 
 
 def test_a_read_does_not_see_what_is_written_while_it_lasts(store, do, lease):
@@ -66,11 +88,11 @@ def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lea
         (servers.set_status, lease, Status(START, None, None)),
         (runs.save, lease, []),
         (records.save, lease, [], [], Cursor(START, 0, 0, START)),
-        (jobs.claim, lease, START),
+        (jobs.claim, lease, 9, START),
     ):
         with pytest.raises(leases.LeaseLost):
             do(*write)
-    assert do(jobs.claim, taken, START).id == "j"
+    assert do(jobs.claim, taken, 9, START).id == "j"
     assert do(jobs.orphans, lease, []) == []
 
 
@@ -86,28 +108,51 @@ def test_a_server_that_leaves_the_command_line_takes_its_queue_along(do):
 def test_each_job_is_claimed_once(store, do, lease):
     for n in range(5):
         do(jobs.add, job(f"j{n}", n))
-    claimed = at_once(store, *[(jobs.claim, lease, START)] * 12)
+    claimed = at_once(store, *[(jobs.claim, lease, 9, START)] * 12)
     assert sorted(found.id for found in claimed if found) == [f"j{n}" for n in range(5)]
 
 
+def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
+    for entry in (
+        job("low", priority=-1),
+        job("old", 1),
+        job("new", 2),
+        job("next", 3, priority=9, after_job_id="old"),
+    ):
+        do(jobs.add, entry)
+    assert [(found := do(jobs.claim, lease, 2, START)) and found.id for _ in range(3)] == ["old", "new", None]
+    do(jobs.add_emergency, [job("now", 4, priority=EMERGENCY)])
+    assert do(jobs.claim, lease, 2, START).id == "now"
+    do(jobs.finish, lease, "old", ("succeeded", None), START)
+    assert do(jobs.claim, lease, 3, START).id == "next"
+
+
+def test_one_key_makes_one_job_also_in_a_race(store, do, lease):
+    made = at_once(store, *[(jobs.add, job(f"j{n}"), jobs.Once("key", "digest")) for n in range(6)])
+    assert len({one.id for one in made}) == do(changes.page, changes.Filter(), 9, 0)[1] == 1
+
+
 def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
-    stored = replace(job("j"), created_at=START.astimezone(timezone(timedelta(hours=5, minutes=45))))
-    do(jobs.add, stored)
+    entry = job("j", lag_limit=LagLimit(2**40, ("a",)), deadline=Deadline(at(9), "cancel"))
+    stored = replace(entry.job, created_at=START.astimezone(timezone(timedelta(hours=5, minutes=45))))
+    do(jobs.add, replace(entry, job=stored))
     assert do(jobs.get, "j") == stored
-    do(jobs.claim, lease, START)
-    do(jobs.set_backend, lease, "j", 41, START)
-    do(jobs.set_backend, lease, "j", 42, at(0.000001))
+    running = do(jobs.claim, lease, 1, START)
+    for pid, started_at in ((41, START), (42, at(0.000001))):
+        do(jobs.set_step, lease, "j", replace(STEP, state="running", attempt=Attempt(pid, started_at, START, START)))
     assert do(jobs.of_backends, "s", [(42, at(0.000001)), (41, START), (42, at(9))]) == {
         (42, at(0.000001)): "j",
         (41, START): "j",
     }
     lines = [OutputLine(START, "INFO", "one"), OutputLine(START, "INFO", "two\n🐢")]
-    do(jobs.add_output, "j", 0, lines)
-    assert (do(jobs.orphans, lease, ["j"]), do(jobs.orphans, lease, [])) == ([], [("j", 42, at(0.000001))])
-    do(jobs.interrupt, lease, "j", Reason("gone", None), at(1))
+    do(outputs.add, "j", 0, lines)
+    assert (do(jobs.orphans, lease, ["j"]), do(jobs.orphans, lease, [])) == ([], [running])
+    do(jobs.finish, lease, "j", ("interrupted", Reason("gone", None)), at(1))
     with pytest.raises(leases.LeaseLost):
-        do(jobs.finish, lease, "j", [replace(stored.steps[0], state="succeeded")], at(2))
-    assert (do(jobs.get, "j").state, do(jobs.output, "j")) == ("interrupted", lines)
+        do(jobs.set_step, lease, "j", replace(STEP, state="succeeded"))
+    assert (do(jobs.get, "j").state, do(outputs.of_job, "j")) == ("interrupted", lines)
+    [row], _ = do(changes.page, changes.Filter(search="GONE vacuum"), 9, 0)
+    assert (row.state, row.job_id, row.note) == ("failed", "j", "Steps: 1 interrupted.")
 
 
 def test_the_queue_has_a_limit(do, lease, monkeypatch):

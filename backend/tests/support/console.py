@@ -137,8 +137,20 @@ class Console:
     def set_cost(self, run, delay_ms, limit):
         return self.http.put(f"{self.base}/vacuums/{run['id']}/cost", json={"delay_ms": delay_ms, "limit": limit})
 
+    def audit(self, **params):
+        return self.get(f"{self.base}/changes", **{"limit": 10_000} | params)["items"]
+
     def changes(self):
-        return self.get(f"{self.base}/changes")["items"]
+        return self.audit(kind=["reloptions", "settings", "throttle", "extension"])
+
+    def post(self, path, status=200, **body):
+        response = self.http.post(self.base + path, json=body)
+        assert response.status_code == status, response.text
+        return response.json()
+
+    def clear(self, action, **target):
+        plan = self.post("/clearances/preview", action=action, **target)
+        return self.post("/clearances", action=action, seen=plan["seen"], confirm=plan["confirmation"], **target)
 
     def options(self, table):
         return {o["name"]: o for o in self.get(f"{self.base}/tables/{table['id']}/reloptions")["items"]}
@@ -149,9 +161,11 @@ class Console:
     def preview(self, table, **body):
         return self.http.post(f"{self.base}/tables/{table['id']}/reloptions/preview", json=body)
 
-    def submit(self, *tables, confirm=None, path="/jobs", **options):
-        body = {"kind": "vacuum", "tables": [t["id"] for t in tables], "options": options, "confirm": confirm}
-        return self.http.post(self.base + path, json=body)
+    def submit(self, *tables, confirm=None, path="/jobs", kind="vacuum", terms=None, key=None, **options):
+        body = {"kind": kind, "tables": [t["id"] for t in tables], "options": options, "confirm": confirm}
+        return self.http.post(
+            self.base + path, json=body | (terms or {}), headers={"Idempotency-Key": key} if key else {}
+        )
 
     def start_job(self, *tables, **options):
         response = self.submit(*tables, **options)

@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from pgvac.demo.cluster import Cluster
 from tests.support.waiting import until
@@ -23,6 +24,7 @@ SETTINGS = {
     "max_parallel_workers": 16,
     "listen_addresses": "127.0.0.1",
 }
+XID_STOP = 2**31 - 1 - 3_000_000
 PASSWORD = "s3cret-Passw0rd"
 
 
@@ -47,6 +49,13 @@ class Postgres(Cluster):
         self.admin("CREATE DATABASE app OWNER owner")
         if self.patched and extension:
             self.admin("CREATE EXTENSION pgvac")
+        return self
+
+    def follow(self, primary):
+        """Becomes its standby."""
+        self.run("pg_basebackup", "-d", primary.dsn(), "-D", str(self.data), "-R", "-N", "-c", "fast")
+        self.start()
+        until(lambda: primary.value("SELECT count(replay_lsn) FROM pg_stat_replication"))
         return self
 
     def connect(self, database="app", user="owner", **options):
@@ -151,6 +160,14 @@ class Postgres(Cluster):
         self.run("pg_resetwal", "-e", str(epoch), "-x", str(xid), "-u", oldest, "-D", str(self.data))
         self.start()
 
+    def run_out_of_xids(self):
+        """An abandoned slot keeps autovacuum from curing it. It needs wal_level = logical."""
+        self.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
+        self.jump_to_xid(XID_STOP - 2000)
+        burn = "DO $$ BEGIN LOOP PERFORM txid_current(); COMMIT; END LOOP; END $$"
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="not accepting commands"):
+            self.sql("SET client_min_messages = error", burn)
+
     def jump_to_member(self, offset):
         """As if its multixacts had had that many members. Only the last file is ever read."""
         self.stop()
@@ -179,6 +196,18 @@ class Postgres(Cluster):
 
     def vacuum_pid(self, name):
         return self.value(f"SELECT max(pid) FROM pg_stat_progress_vacuum WHERE relid = '{name}'::regclass")
+
+    def indexes(self, name):
+        """Whether each is valid, and its OID, by name."""
+        query = "SELECT indexrelid::regclass::text, indisvalid, indexrelid FROM pg_index"
+        query += f" WHERE indrelid = '{name}'::regclass"
+        return {index: (valid, oid) for index, valid, oid in self.admin(query, database="app")}
+
+    def partitioned(self, name, parts=3):
+        self.sql(
+            f"CREATE TABLE {name} (n int) PARTITION BY LIST (n)",
+            *(f"CREATE TABLE {name}_{n} PARTITION OF {name} FOR VALUES IN ({n})" for n in range(parts)),
+        )
 
     def reloptions(self, name):
         return self.value(f"SELECT reloptions FROM pg_class WHERE oid = '{name}'::regclass")

@@ -16,13 +16,17 @@ from tests.support.waiting import until
 
 
 class Proxy:
-    """Forwards TCP until told to fall silent."""
+    """Forwards TCP until told to fall silent, or to cut a connection."""
 
     def __init__(self, port):
         self._target = ("127.0.0.1", port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.silent = False
+        self.cut_after = None
+        """The next message with these bytes reaches the server, and its answer is lost."""
+        self.cut_only_after = b""
+        self.waits_for_answer = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
@@ -32,12 +36,25 @@ class Proxy:
 
     def _forward(self, client):
         with contextlib.suppress(OSError), client, socket.create_connection(self._target) as server:
+            armed = False
             while True:
                 for side in select.select([client, server], [], [])[0]:
                     if not (data := side.recv(65536)):
-                        return
+                        return None
+                    armed |= self.cut_only_after in data
+                    if side is client and armed and self.cut_after and self.cut_after in data:
+                        return self._cut(client, server, data)
                     if not self.silent:
                         (server if side is client else client).sendall(data)
+
+    def _cut(self, client, server, data):
+        self.cut_after = None
+        server.sendall(data)
+        if not self.waits_for_answer:
+            client.shutdown(socket.SHUT_RDWR)
+        # The server does not notice, and carries on until it is ready for the next query.
+        while (answer := server.recv(65536)) and b"Z\0\0\0\5" not in answer:
+            pass
 
     def close(self):
         self._listener.shutdown(socket.SHUT_RDWR)

@@ -12,7 +12,7 @@ from pgvac.domain.access import Caller, Role, covers
 from pgvac.domain.problems import Forbidden, Unauthenticated
 from pgvac.domain.servers import Server
 from pgvac.services.access import digest
-from pgvac.services.console import Console, now
+from pgvac.services.console import Console, now, require_actions
 from pgvac.store import credentials, servers
 
 
@@ -53,8 +53,9 @@ def require_role(caller: Caller, needed: Role) -> Caller:
     return caller
 
 
-def _with_role(needed: Role) -> Callable[[Caller | None], Awaitable[Caller]]:
-    async def check(caller: Anyone) -> Caller:
+def _with_role(needed: Role) -> Callable[[Caller | None, Request], Awaitable[Caller]]:
+    async def check(caller: Anyone, request: Request) -> Caller:
+        request.state.caller = caller
         if caller is None:
             raise Unauthenticated("You are not signed in.", "Sign in, or send a valid token as Authorization: Bearer.")
         return require_role(caller, needed)
@@ -82,3 +83,13 @@ async def _server(_: Viewer, console: TheConsole, server_id: str) -> Server:
 
 
 TheServer = Annotated[Server, Depends(_server)]
+
+
+async def _actionable(_: Operator, server: TheServer) -> Server:
+    if not server.allow_actions:
+        require_actions(server)
+    return server
+
+
+ActionableServer = Annotated[Server, Depends(_actionable)]
+"""Refuses a read-only one before the request's body is looked at."""

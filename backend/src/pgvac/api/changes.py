@@ -1,4 +1,4 @@
-"""The audit trail, and undoing what it lists."""
+"""Undoing a change, keeping one that would expire, and seeing what it did."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,12 +6,17 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer, require_role
-from pgvac.api.shapes import Body, Limit, Offset, Page
+from pgvac.api.callers import Operator, TheConsole, Viewer, require_role
+from pgvac.api.shapes import Body, Instant
+from pgvac.domain.access import Caller
 from pgvac.domain.changes import Change
-from pgvac.domain.problems import Conflict
-from pgvac.services import reloptions, server_settings
-from pgvac.services.reloptions import Patience
+from pgvac.domain.problems import NotFound
+from pgvac.domain.servers import Server
+from pgvac.services import audit, undoing
+from pgvac.services.console import Console
+from pgvac.services.effects import Effect, effect_of
+from pgvac.services.reloptions import Order, Patience
+from pgvac.services.undoing import UndoPreview
 from pgvac.store import changes, servers
 
 router = APIRouter(tags=["changes"])
@@ -36,17 +41,23 @@ class LockWait(Body):
         return Patience(self.cancel_autovacuum, self.lock_timeout_ms)
 
 
-@router.get("/servers/{server_id}/changes")
-async def list_changes(
-    _: Viewer,
-    console: TheConsole,
-    server: TheServer,
-    table_id: str | None = None,
-    limit: Limit = 50,
-    offset: Offset = 0,
-) -> Page[Change]:
-    found, total = await console.store.read(changes.page, server.id, table_id, limit, offset)
-    return Page(items=found, total=total)
+class Expiry(Body):
+    expires_at: Instant | None = None
+    """pgvac undoes the change then, unless a value has changed since."""
+
+
+async def _with_server(console: Console, caller: Caller, change_id: str) -> tuple[Change, Server]:
+    change = await console.store.read(changes.get, change_id)
+    if change.server_id is None:
+        raise NotFound("There is no such change to a server.", "Take ids from the server's list of changes.")
+    require_role(caller, "admin" if change.kind == "settings" else "operator")
+    return change, await console.store.read(servers.get, change.server_id)
+
+
+@router.post("/changes/{change_id}/undo/preview")
+async def preview_undo(caller: Operator, console: TheConsole, change_id: str) -> UndoPreview:
+    change, server = await _with_server(console, caller, change_id)
+    return await undoing.preview(console, server, change)
 
 
 @router.post("/changes/{change_id}/undo")
@@ -54,16 +65,19 @@ async def undo_change(
     caller: Operator, console: TheConsole, change_id: str, body: LockWait | None = None
 ) -> ChangeMade:
     """Puts back the exact earlier text, or resets what was unset. Refuses if a value has changed since."""
-    undone = await console.store.read(changes.get, change_id)
-    server = await console.store.read(servers.get, undone.server_id)
-    if undone.state == "failed":
-        raise Conflict("That change failed, so there is nothing to undo.", "The server was left as it was.")
-    match undone.kind:
-        case "reloptions":
-            return made(await reloptions.undo(console, server, undone, (body or LockWait()).patience(), caller.name))
-        case "settings":
-            return made(await server_settings.undo(console, server, undone, require_role(caller, "admin").name))
-        case "throttle":
-            raise Conflict("A change of speed ends with its vacuum.", "While that runs, set its speed again.")
-        case "extension":
-            raise Conflict("pgvac does not drop its extension.", "The way back to stock binaries has the SQL.")
+    change, server = await _with_server(console, caller, change_id)
+    return made(await undoing.undo(console, server, Order(caller.name, (body or LockWait()).patience(), undoes=change)))
+
+
+@router.delete("/changes/{change_id}/expiry")
+async def keep_change(caller: Operator, console: TheConsole, change_id: str) -> Change:
+    """It then stays in force."""
+    change, server = await _with_server(console, caller, change_id)
+    summary = f"Keep change {change.id} from expiring: {change.summary}"
+    return await audit.stored(console, server.id, caller.name, summary, changes.keep, change.id)
+
+
+@router.get("/changes/{change_id}/effect")
+async def read_effect(_: Viewer, console: TheConsole, change_id: str) -> Effect:
+    """Autovacuum before and since a change to a table's or the server's settings."""
+    return await effect_of(console.store, await console.store.read(changes.get, change_id))

@@ -16,6 +16,7 @@ from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.servers import why_undiagnosed
 from pgvac.domain.verdicts import TableVerdict, verdict_of
 from pgvac.domain.wraparound import Wraparound
+from pgvac.services import audit
 from pgvac.services.console import now
 from pgvac.store import databases, diagnoses, points, subjects, watches
 
@@ -73,16 +74,36 @@ async def snooze_finding(
     """It wakes at that time, or when it becomes critical."""
     if not now() < body.until <= now() + _LONGEST_SNOOZE:
         raise Invalid("A snooze must end in the future, and within a year.", "Give another time as until.")
-    made = await console.store.write(
-        diagnoses.snooze, server.id, finding_id, body.reason, body.until, caller.name, now()
+    summary = f"Snooze finding {finding_id} until {body.until:%Y-%m-%d %H:%M %z}: {body.reason}"
+    made = await audit.stored(
+        console,
+        server.id,
+        caller.name,
+        summary,
+        diagnoses.snooze,
+        server.id,
+        finding_id,
+        body.reason,
+        body.until,
+        caller.name,
+        now(),
     )
     console.hub.announce("servers", server.id)
     return made
 
 
 @router.delete("/findings/{finding_id}/snooze", status_code=204)
-async def wake_finding(_: Operator, console: TheConsole, server: TheServer, finding_id: str) -> None:
-    await console.store.write(diagnoses.wake, server.id, finding_id, now())
+async def wake_finding(caller: Operator, console: TheConsole, server: TheServer, finding_id: str) -> None:
+    await audit.stored(
+        console,
+        server.id,
+        caller.name,
+        f"Wake finding {finding_id[:100]}",
+        diagnoses.wake,
+        server.id,
+        finding_id,
+        now(),
+    )
     console.hub.announce("servers", server.id)
 
 

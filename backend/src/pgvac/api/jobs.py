@@ -1,90 +1,94 @@
-"""Vacuum jobs."""
+"""The queue of VACUUM, ANALYZE and REINDEX CONCURRENTLY jobs."""
 
+import hashlib
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Header, Query
 from pydantic import Field
 
-from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
-from pgvac.api.shapes import Body, Limit, Offset, Page, Word
-from pgvac.domain.jobs import Job, JobState, OutputLine
-from pgvac.domain.problems import Reason
-from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.api.callers import ActionableServer, Admin, Operator, TheConsole, TheServer, Viewer
+from pgvac.api.job_options import JobOptions, LagLimitBody
+from pgvac.api.job_view import STEPS_IN_LIST, JobView, view_of
+from pgvac.api.selections import AnyName
+from pgvac.api.shapes import Body, Instant, Limit, Offset, Page, Word
+from pgvac.domain.jobs import AtDeadline, Deadline, JobState, OutputLine, Step
+from pgvac.domain.vacuum_options import JobKind
+from pgvac.services import audit, job_previews
 from pgvac.services import jobs as use_cases
-from pgvac.services.jobs import JobPreview
-from pgvac.store import jobs
+from pgvac.services.console import Console, require_actions
+from pgvac.services.job_plans import Work
+from pgvac.services.job_previews import JobPreview
+from pgvac.services.jobs import Terms
+from pgvac.store import jobs, outputs, servers, steps
+from pgvac.store.jobs import Once
 
 router = APIRouter(tags=["jobs"])
-WorkerCount = Annotated[int, Field(ge=0, le=1024)]
-
-
-class JobOptions(Body):
-    """VACUUM's options under their own names, and settings for this job's session. Null leaves it to the server."""
-
-    full: bool = False
-    freeze: bool = False
-    analyze: bool = False
-    verbose: bool = True
-    """Output is always kept, since it is the evidence that the table was vacuumed."""
-    disable_page_skipping: bool = False
-    skip_locked: bool = False
-    """Skip a locked table at once, rather than trying again for lock_wait_seconds."""
-    skip_database_stats: bool = False
-    only_database_stats: bool = False
-    """Runs once in each database of the tables named."""
-    only: bool = False
-    index_cleanup: Literal["auto", "on", "off"] | bool | None = None
-    process_main: bool | None = None
-    process_toast: bool | None = None
-    truncate: bool | None = None
-    parallel: WorkerCount | None = None
-    parallel_heap: bool | None = None
-    """Give the heap phases workers too. Null turns it on where the server has it."""
-    buffer_usage_limit_kb: Annotated[int, Field(ge=0, le=16 * 1024 * 1024)] | None = None
-    cost_delay_ms: Annotated[float, Field(ge=0, le=100)] | None = None
-    cost_limit: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    maintenance_work_mem_kb: Annotated[int, Field(ge=64, le=2**31 - 1)] | None = None
-    max_parallel_maintenance_workers: WorkerCount | None = None
-    cancel_autovacuum: bool = False
-    """Queue for the table's lock, which cancels an ordinary autovacuum that holds it."""
-    lock_wait_seconds: Annotated[float, Field(ge=0.001, le=86_400)] | None = None
-    """By default 30, or 5 for a VACUUM FULL that queues."""
-
-    def chosen(self) -> VacuumOptions:
-        values = self.model_dump(exclude={"verbose"})
-        if isinstance(self.index_cleanup, bool):
-            values["index_cleanup"] = "on" if self.index_cleanup else "off"
-        return VacuumOptions(**values)
+Priority = Annotated[int, Field(ge=-10, le=10, description="Of the queued jobs, the highest starts first.")]
+Key = Annotated[
+    str | None,
+    Header(min_length=1, max_length=200, description="A request that repeats it gets the job that it first made."),
+]
 
 
 class NewJob(Body):
-    kind: Literal["vacuum"]
+    kind: JobKind
     tables: Annotated[list[Word], Field(min_length=1, max_length=1000)]
+    indexes: Annotated[list[AnyName], Field(max_length=1000)] = []
+    """For a reindex, by name. Empty for all the valid ones."""
     options: JobOptions = JobOptions()
+    priority: Priority = 0
+    lag_limit: LagLimitBody | None = None
+    deadline: Instant | None = None
+    """No step starts that is not predicted to end by then."""
+    at_deadline: AtDeadline = "finish"
     confirm: Word | None = None
     """With `full`, the words VACUUM FULL."""
 
+    def work(self) -> Work:
+        return Work(self.kind, self.tables, self.options.chosen(), self.indexes)
+
+    def terms(self, actor: str) -> Terms:
+        deadline = Deadline(self.deadline, self.at_deadline) if self.deadline else None
+        return Terms(actor, self.priority, self.lag_limit.chosen() if self.lag_limit else None, deadline)
+
+
+class JobEdit(Body):
+    priority: Priority
+
+
+class QueueEdit(Body):
+    max_jobs: Annotated[int, Field(ge=1, le=32)] | None
+    """Null follows --max-jobs."""
+
 
 @dataclass(frozen=True)
-class JobView(Job):
-    """`reason` is that of the first table that is in the job's state."""
+class JobQueue:
+    max_jobs: int
+    running: int
+    queued: int
 
-    reason: Reason | None
 
-
-def _view(job: Job) -> JobView:
-    return JobView(reason=next((step.reason for step in job.steps if step.state == job.state), None), **vars(job))
+async def _queue(console: Console, server_id: str) -> JobQueue:
+    limit = await console.store.read(jobs.own_limit, server_id) or console.max_jobs
+    _, running = await console.store.read(jobs.page, server_id, "running", 0, 0)
+    _, queued = await console.store.read(jobs.page, server_id, "queued", 0, 0)
+    return JobQueue(limit, running, queued)
 
 
 @router.post("/servers/{server_id}/jobs/preview")
-async def preview_job(_: Operator, console: TheConsole, server: TheServer, body: NewJob) -> JobPreview:
-    return await use_cases.preview(console, server, body.tables, body.options.chosen())
+async def preview_job(caller: Operator, console: TheConsole, server: TheServer, body: NewJob) -> JobPreview:
+    return await job_previews.preview(console, server, body.work(), body.terms(caller.name).lag_limit)
 
 
 @router.post("/servers/{server_id}/jobs", status_code=202)
-async def submit_job(caller: Operator, console: TheConsole, server: TheServer, body: NewJob) -> JobView:
-    return _view(await use_cases.submit(console, server, body.tables, body.options.chosen(), body.confirm, caller.name))
+async def submit_job(
+    caller: Operator, console: TheConsole, server: ActionableServer, body: NewJob, idempotency_key: Key = None
+) -> JobView:
+    digest = hashlib.sha256(body.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+    once = Once(idempotency_key, digest) if idempotency_key else None
+    job = await use_cases.submit(console, server, body.work(), body.terms(caller.name), body.confirm, once)
+    return await view_of(console.store, job)
 
 
 @router.get("/servers/{server_id}/jobs")
@@ -93,25 +97,62 @@ async def list_jobs(
     console: TheConsole,
     server: TheServer,
     state: JobState | None = None,
-    limit: Limit = 50,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     offset: Offset = 0,
 ) -> Page[JobView]:
+    """Newest first. With `state=queued`, in the order in which they will start."""
     found, total = await console.store.read(jobs.page, server.id, state, limit, offset)
-    return Page(items=[_view(job) for job in found], total=total)
+    return Page(items=[await view_of(console.store, job, STEPS_IN_LIST) for job in found], total=total)
+
+
+@router.get("/servers/{server_id}/queue")
+async def read_queue(_: Viewer, console: TheConsole, server: TheServer) -> JobQueue:
+    return await _queue(console, server.id)
+
+
+@router.put("/servers/{server_id}/queue")
+async def limit_queue(caller: Admin, console: TheConsole, server: TheServer, body: QueueEdit) -> JobQueue:
+    """Jobs that are running go on."""
+    summary = f"Run {body.max_jobs or 'the default number of'} jobs at once"
+    await audit.stored(console, server.id, caller.name, summary, servers.edit, server.id, {"max_jobs": body.max_jobs})
+    return await _queue(console, server.id)
 
 
 @router.get("/jobs/{job_id}")
 async def read_job(_: Viewer, console: TheConsole, job_id: str) -> JobView:
-    return _view(await console.store.read(jobs.get, job_id))
+    return await view_of(console.store, await console.store.read(jobs.get, job_id))
+
+
+@router.patch("/jobs/{job_id}")
+async def prioritize_job(caller: Operator, console: TheConsole, job_id: str, body: JobEdit) -> JobView:
+    job = await console.store.read(jobs.get, job_id)
+    require_actions(await console.store.read(servers.get, job.server_id))
+    summary = f"Give job {job.id} priority {body.priority}"
+    job = await audit.stored(console, job.server_id, caller.name, summary, jobs.set_priority, job.id, body.priority)
+    return await view_of(console.store, job)
+
+
+@router.get("/jobs/{job_id}/steps")
+async def list_job_steps(
+    _: Viewer,
+    console: TheConsole,
+    job_id: str,
+    state: Annotated[list[JobState] | None, Query()] = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[Step]:
+    job = await console.store.read(jobs.get, job_id)
+    found, total = await console.store.read(steps.page, job.id, state or (), limit, offset)
+    return Page(items=found, total=total)
 
 
 @router.get("/jobs/{job_id}/output")
 async def read_job_output(_: Viewer, console: TheConsole, job_id: str) -> Page[OutputLine]:
-    lines = await console.store.read(jobs.output, job_id)
+    lines = await console.store.read(outputs.of_job, (await console.store.read(jobs.get, job_id)).id)
     return Page(items=lines, total=len(lines))
 
 
 @router.post("/jobs/{job_id}/cancel", status_code=202)
 async def cancel_job(caller: Operator, console: TheConsole, job_id: str) -> JobView:
-    """A running job ends shortly after; poll its state."""
-    return _view(await use_cases.cancel(console, job_id, caller.name))
+    """A running job ends shortly after; poll its state. This works on a server that has been made read-only too."""
+    return await view_of(console.store, await use_cases.cancel(console, job_id, caller.name))

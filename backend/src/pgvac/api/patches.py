@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from pgvac.api.callers import Admin, Operator, TheConsole, TheServer
+from pgvac.api.callers import ActionableServer, Admin, Operator, TheConsole, TheServer
 from pgvac.api.changes import ChangeMade, made
 from pgvac.domain.way_back import WayBack
 from pgvac.services import extension, way_back
@@ -17,7 +17,7 @@ async def preview_extension(_: Operator, console: TheConsole, server: TheServer)
 
 
 @router.post("/extension")
-async def create_extension(caller: Admin, console: TheConsole, server: TheServer) -> ChangeMade:
+async def create_extension(caller: Admin, console: TheConsole, server: ActionableServer) -> ChangeMade:
     """In the database of the server's connection string. The action role must be a superuser."""
     return made(await extension.create(console, server, caller.name))
 

@@ -1,5 +1,6 @@
 """Every error leaves as RFC 9457 problem details, with a hint."""
 
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
 
@@ -9,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Problem, Unauthenticated, Unavailable
+from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Problem, Reason, Unauthenticated, Unavailable
 
 MAX_BODY_BYTES = 1024 * 1024
 _STATUS = {Invalid: 422, Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, Unavailable: 503}
@@ -37,17 +38,21 @@ def _printable(text: object) -> str:
     return str(text).encode(errors="replace").decode()
 
 
-def install(app: FastAPI) -> None:
+def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None]]) -> None:
     @app.exception_handler(Problem)
-    async def known(_request: Request, error: Problem) -> JSONResponse:
+    async def known(request: Request, error: Problem) -> JSONResponse:
+        if not error.audited:
+            await on_refusal(request, error.reason)
         status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
         return problem_response(status, error.reason.detail, error.reason.hint)
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_request: Request, error: RequestValidationError) -> JSONResponse:
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         # The offending input is left out: it may be a password.
         faults = [f"{'.'.join(map(str, e['loc'][1:])) or e['loc'][0]}: {e['msg']}" for e in error.errors()[:5]]
-        return problem_response(422, _printable("; ".join(faults)), _SEE_DOCS)
+        detail = _printable("; ".join(faults)).replace("\x00", "?")
+        await on_refusal(request, Reason(detail, _SEE_DOCS))
+        return problem_response(422, detail, _SEE_DOCS)
 
     @app.exception_handler(HTTPException)
     async def refused(_request: Request, error: HTTPException) -> JSONResponse:

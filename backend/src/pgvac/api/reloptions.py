@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
-from pgvac.api.changes import ChangeMade, LockWait, made
+from pgvac.api.callers import ActionableServer, Operator, TheConsole, TheServer, Viewer
+from pgvac.api.changes import ChangeMade, Expiry, LockWait, made
 from pgvac.api.shapes import Body, Page, Word
 from pgvac.domain import reloptions
 from pgvac.domain.problems import Reason
@@ -15,7 +15,8 @@ from pgvac.domain.reloption_catalog import Group, Reloption, ValueKind
 from pgvac.domain.reloptions import TOAST, Effective
 from pgvac.domain.tables import why_no_reloptions
 from pgvac.services import reloptions as use_cases
-from pgvac.services.reloptions import ReloptionPreview
+from pgvac.services.batches import settings_of
+from pgvac.services.reloptions import Order, ReloptionPreview
 from pgvac.store import tables
 
 router = APIRouter(tags=["reloptions"])
@@ -45,13 +46,23 @@ class ReloptionEdits(Body):
     reset: Annotated[list[Word], Field(max_length=100)] = []
 
 
-class ReloptionEdit(ReloptionEdits, LockWait):
+class ReloptionEdit(ReloptionEdits, LockWait, Expiry):
     pass
 
 
 def _view(option: Reloption, name: str, stored: dict[str, str], in_force: Effective) -> ReloptionView:
     limits = option.minimum, option.maximum
     return ReloptionView(name, option.group, option.kind, option.description, *limits, stored.get(name), in_force)
+
+
+@router.get("/servers/{server_id}/reloptions")
+async def list_known_reloptions(_: Viewer, console: TheConsole, server: TheServer) -> Page[ReloptionView]:
+    """Every option that this server has, as a table with none of its own would get it."""
+    settings = await settings_of(console, server)
+    options = reloptions.available(settings)
+    named = [(o, o.name) for o in options] + [(o, TOAST + o.name) for o in options if o.toast]
+    views = [_view(o, name, {}, reloptions.effective(o.name, {}, settings)) for o, name in named]
+    return Page(items=views, total=len(views))
 
 
 @router.get(_OF_TABLE)
@@ -81,7 +92,7 @@ async def preview_reloptions(
 
 @router.patch(_OF_TABLE)
 async def change_reloptions(
-    caller: Operator, console: TheConsole, server: TheServer, table_id: str, body: ReloptionEdit
+    caller: Operator, console: TheConsole, server: ActionableServer, table_id: str, body: ReloptionEdit
 ) -> ChangeMade:
-    change = await use_cases.change(console, server, table_id, body.set, body.reset, body.patience(), caller.name)
-    return made(change)
+    order = Order(caller.name, body.patience(), body.expires_at)
+    return made(await use_cases.change(console, server, table_id, body.set, body.reset, order))

@@ -1,4 +1,4 @@
-"""The server's own settings for the speed of autovacuum."""
+"""The server's own settings for vacuum."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,11 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from pgvac.api.callers import Admin, TheConsole, TheServer, Viewer
-from pgvac.api.changes import ChangeMade, made
-from pgvac.api.shapes import Body, Page, Word
-from pgvac.domain.server_settings import ROLE_SOURCES, TUNABLES, Tunable
+from pgvac.api.callers import ActionableServer, Admin, TheConsole, TheServer, Viewer
+from pgvac.api.changes import ChangeMade, Expiry, made
+from pgvac.api.shapes import Page, Word
+from pgvac.domain.server_settings import ROLE_SOURCES
+from pgvac.domain.setting_catalog import TUNABLES, Tunable
 from pgvac.services import server_settings
+from pgvac.services.reloptions import Order
 from pgvac.services.server_settings import SettingsPreview
 from pgvac.store import databases
 
@@ -24,9 +26,12 @@ class SettingView(Tunable):
     value: bool | float | None
     source: str
     altered: str | None
+    needs_restart: bool
+    pending_restart: bool
+    """A file has another value, which a restart will bring in."""
 
 
-class SettingsEdit(Body):
+class SettingsEdit(Expiry):
     set: Annotated[dict[Word, StrictBool | StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
     reset: Annotated[list[Word], Field(max_length=100)] = []
 
@@ -46,6 +51,8 @@ async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Pa
             value=None if setting.source in ROLE_SOURCES else _value(tunable, setting.text),
             source=setting.source,
             altered=setting.altered,
+            needs_restart=setting.needs_restart,
+            pending_restart=setting.pending_restart,
         )
         for tunable in TUNABLES.values()
         if (setting := settings.get(tunable.name))
@@ -59,6 +66,12 @@ async def preview_settings(_: Admin, console: TheConsole, server: TheServer, bod
 
 
 @router.patch("")
-async def change_settings(caller: Admin, console: TheConsole, server: TheServer, body: SettingsEdit) -> ChangeMade:
+async def change_settings(
+    caller: Admin, console: TheConsole, server: ActionableServer, body: SettingsEdit
+) -> ChangeMade:
     """ALTER SYSTEM and a reload. Answers once the server has loaded the values."""
-    return made(await server_settings.change(console, server, body.set, body.reset, caller.name))
+    return made(
+        await server_settings.change(
+            console, server, body.set, body.reset, Order(caller.name, expires_at=body.expires_at)
+        )
+    )

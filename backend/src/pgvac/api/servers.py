@@ -15,8 +15,8 @@ from pgvac.domain.extension import Recording, recording_of
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers import BlindSpot, Capabilities, Server, ServerState, blind_spots, state_of, why_read_only
 from pgvac.domain.tables import Database
+from pgvac.services import audit, sweeps
 from pgvac.services import servers as use_cases
-from pgvac.services import sweeps
 from pgvac.services.console import Console, now
 from pgvac.store import databases, diagnoses, runs, servers
 
@@ -140,9 +140,11 @@ async def list_servers(_: Viewer, console: TheConsole) -> Page[ServerView]:
 
 
 @router.post("", status_code=201)
-async def add_server(_: Admin, console: TheConsole, body: NewServer) -> ServerView:
+async def add_server(caller: Admin, console: TheConsole, body: NewServer) -> ServerView:
     """The server need not be reachable yet; pgvac keeps trying."""
     server = await use_cases.add(console, body.name, body.dsn, body.action_dsn, body.allow_actions)
+    actions = "allowed" if body.allow_actions else "not allowed"
+    await audit.note(console, server.id, caller.name, f"Add server {server.name}, with actions {actions}")
     return await _read_view(console, server.id)
 
 
@@ -159,14 +161,20 @@ async def read_server(_: Viewer, console: TheConsole, server_id: str) -> ServerV
 
 
 @router.patch("/{server_id}")
-async def edit_server(_: Admin, console: TheConsole, server: TheServer, body: ServerEdit) -> ServerView:
+async def edit_server(caller: Admin, console: TheConsole, server: TheServer, body: ServerEdit) -> ServerView:
     await use_cases.edit(console, server, body.name, body.dsn, body.action_dsn, body.allow_actions)
+    edited = [
+        {"allow_actions": f"actions {'allowed' if value else 'withdrawn'}"}.get(name, f"new {name}")
+        for name, value in body.model_dump(exclude_none=True).items()
+    ]
+    await audit.note(console, server.id, caller.name, f"Edit server {server.name}: {', '.join(edited) or 'no change'}")
     return await _read_view(console, server.id)
 
 
 @router.delete("/{server_id}", status_code=204)
-async def remove_server(_: Admin, console: TheConsole, server: TheServer) -> None:
+async def remove_server(caller: Admin, console: TheConsole, server: TheServer) -> None:
     await use_cases.remove(console, server)
+    await audit.note(console, server.id, caller.name, f"Remove server {server.name}")
 
 
 @router.post("/{server_id}/refresh", status_code=204)

@@ -9,7 +9,7 @@ from pydantic import Field
 from pgvac.api.callers import Anyone, TheConsole, Viewer, cookie_name
 from pgvac.api.shapes import Body, Name, Password, Word
 from pgvac.domain.access import Caller, User
-from pgvac.services import access
+from pgvac.services import access, audit
 from pgvac.services.console import Console
 from pgvac.store import credentials, users
 
@@ -76,10 +76,12 @@ async def change_password(
     user_id = access.require_user(caller)
     await access.check_password(console.store, caller.name, body.current)
     await sign_in_as(await access.edit_user(console.store, user_id, None, body.password), console, request, response)
+    await audit.note(console, None, caller.name, "Change their own password")
 
 
 @router.post("/setup", status_code=204)
 async def set_up(body: SetUp, console: TheConsole, request: Request, response: Response) -> None:
     """Spends the one-time link on an admin, and signs them in."""
     admin = await access.redeem_setup_link(console.store, body.secret, body.name, body.password)
+    await audit.note(console, None, admin.name, "Become an admin by the set-up link")
     await sign_in_as(admin, console, request, response)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from pgvac.api.callers import Operator, TheConsole, TheServer
+from pgvac.api.callers import ActionableServer, Operator, TheConsole, TheServer
 from pgvac.api.changes import ChangeMade, made
 from pgvac.api.shapes import Body
 from pgvac.domain.throttle import Override
@@ -35,6 +35,8 @@ async def preview_cost(
 
 
 @router.put("")
-async def set_cost(caller: Operator, console: TheConsole, server: TheServer, run_id: str, body: NewCost) -> ChangeMade:
+async def set_cost(
+    caller: Operator, console: TheConsole, server: ActionableServer, run_id: str, body: NewCost
+) -> ChangeMade:
     """Applies to this run and its workers until it ends, and never to another."""
     return made(await throttle.change(console, server, run_id, body.override(), caller.name))

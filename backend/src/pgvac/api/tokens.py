@@ -9,7 +9,7 @@ from pydantic import Field
 from pgvac.api.callers import TheConsole, Viewer
 from pgvac.api.shapes import Body, Name, Page
 from pgvac.domain.access import Caller, Role, Token
-from pgvac.services import access
+from pgvac.services import access, audit
 from pgvac.store import credentials
 
 router = APIRouter(prefix="/tokens", tags=["tokens"])
@@ -40,9 +40,11 @@ async def list_tokens(caller: Viewer, console: TheConsole) -> Page[Token]:
 async def add_token(caller: Viewer, console: TheConsole, body: NewToken) -> IssuedToken:
     """The secret is shown this once."""
     token, secret = await access.add_token(console.store, caller, body.name, body.role, body.expires_in_days)
+    await audit.note(console, None, caller.name, f"Issue token {token.name} ({token.id}) as {token.role}")
     return IssuedToken(secret=secret, **vars(token))
 
 
 @router.delete("/{token_id}", status_code=204)
 async def revoke_token(caller: Viewer, console: TheConsole, token_id: str) -> None:
     await console.store.write(credentials.remove_token, token_id, _owner(caller))
+    await audit.note(console, None, caller.name, f"Revoke token {token_id}")

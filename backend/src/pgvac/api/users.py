@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from pgvac.api.callers import Admin, AdminInPerson, TheConsole
 from pgvac.api.shapes import Body, Name, Page, Password
 from pgvac.domain.access import Role, User
-from pgvac.services import access
+from pgvac.services import access, audit
 from pgvac.store import users
 
 router = APIRouter(prefix="/users", tags=["users"])
@@ -29,16 +29,23 @@ async def list_users(_: Admin, console: TheConsole) -> Page[User]:
 
 
 @router.post("", status_code=201)
-async def add_user(_: AdminInPerson, console: TheConsole, body: NewUser) -> User:
-    return await access.add_user(console.store, body.name, body.role, body.password)
+async def add_user(caller: AdminInPerson, console: TheConsole, body: NewUser) -> User:
+    user = await access.add_user(console.store, body.name, body.role, body.password)
+    await audit.note(console, None, caller.name, f"Add user {user.name} as {user.role}")
+    return user
 
 
 @router.patch("/{user_id}")
-async def edit_user(_: AdminInPerson, console: TheConsole, user_id: str, body: UserEdit) -> User:
-    return await access.edit_user(console.store, user_id, body.role, body.password)
+async def edit_user(caller: AdminInPerson, console: TheConsole, user_id: str, body: UserEdit) -> User:
+    user = await access.edit_user(console.store, user_id, body.role, body.password)
+    edited = [f"role {user.role}"] * bool(body.role) + ["a new password"] * bool(body.password)
+    await audit.note(console, None, caller.name, f"Give user {user.name} {' and '.join(edited) or 'nothing new'}")
+    return user
 
 
 @router.delete("/{user_id}", status_code=204)
-async def remove_user(_: Admin, console: TheConsole, user_id: str) -> None:
+async def remove_user(caller: Admin, console: TheConsole, user_id: str) -> None:
     """Their sessions and tokens end with them."""
+    names = {user.id: user.name for user in await console.store.read(users.every)}
     await console.store.write(users.remove, user_id)
+    await audit.note(console, None, caller.name, f"Remove user {names.get(user_id, user_id)}")

@@ -9,7 +9,7 @@ from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
 from pgvac.domain.problems import Unavailable
-from pgvac.domain.server_settings import TUNABLES
+from pgvac.domain.setting_catalog import TUNABLES
 from pgvac.monitored import dsn as dsns
 
 SERVER_SETTINGS = {"shared_buffers": "256MB", "max_worker_processes": 16}

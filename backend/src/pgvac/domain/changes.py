@@ -1,32 +1,53 @@
-"""The audit row of a change to a server. It is stored before the change is sent."""
+"""A row of the audit trail. One that changes a server is stored before the change is sent."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Literal
 
-from pgvac.domain.problems import Reason
+from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.tables import TableRef
 
-ChangeKind = Literal["reloptions", "settings", "throttle", "extension"]
-ChangeState = Literal["unconfirmed", "applied", "unchanged", "failed"]
-"""It stays `unconfirmed` if the console or the connection died before the server answered."""
+ChangeKind = Literal["reloptions", "settings", "throttle", "extension", "clearance", "job", "console", "request"]
+"""`console` changes pgvac itself. A `request` was refused before anything was sent."""
+ChangeState = Literal["pending", "unconfirmed", "applied", "unchanged", "failed", "refused"]
+"""A job is `pending` until it ends. A change is `unconfirmed` until the server has answered, or was asked again."""
+_LONGEST_EXPIRY = timedelta(days=366)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
     id: str
-    server_id: str
+    server_id: str | None
     kind: ChangeKind
-    database: str | None
-    table: TableRef | None
-    run_id: str | None
     actor: str
     created_at: datetime
     state: ChangeState
-    sql: str | None
-    before: Edits
-    after: Edits
-    error: Reason | None
-    may_cancel_autovacuum: bool
-    undoes: str | None
+    summary: str
+    database: str | None = None
+    table: TableRef | None = None
+    run_id: str | None = None
+    job_id: str | None = None
+    batch_id: str | None = None
+    """The same for all the tables that one request changed."""
+    sql: str | None = None
+    before: Edits = field(default_factory=dict)
+    after: Edits = field(default_factory=dict)
+    error: Reason | None = None
+    note: str | None = None
+    may_cancel_autovacuum: bool = False
+    undoes: str | None = None
+    undone_by: str | None = None
+    expires_at: datetime | None = None
+    """When pgvac will undo it. Null again once it has, or has found that it must not."""
+
+
+def check_expiry(expires_at: datetime | None, now: datetime) -> None:
+    if expires_at and not now < expires_at <= now + _LONGEST_EXPIRY:
+        raise Invalid("A change must expire in the future, and within a year.", "Give another time as expires_at.")
+
+
+def summary_of(edits: Edits) -> str:
+    parts = (f"reset {name}" if text is None else f"set {name} to {text}" for name, text in edits.items())
+    words = ", ".join(parts) or "change nothing"
+    return words[0].upper() + words[1:]

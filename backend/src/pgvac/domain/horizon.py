@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from pgvac.domain import clock
+from pgvac.domain.clearances import Clearance
 from pgvac.domain.locks import signal_sql
 from pgvac.domain.tables import Table
 from pgvac.domain.vitals import Backend, Slot, Vitals
@@ -48,6 +49,8 @@ class Holder:
     """A session's own transaction or statement."""
     fix: str
     sql: str | None
+    clearances: tuple[Clearance, ...] = ()
+    """The ways in which pgvac can release it."""
 
     @property
     def label(self) -> str:
@@ -130,6 +133,7 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         began_at=began_at,
         fix="End its transaction, or its session, which rolls that back." if idle else "Let it finish, or cancel it.",
         sql=signal_sql("pg_terminate_backend" if idle else "pg_cancel_backend", backend.pid, backend.started_at),
+        clearances=(Clearance("cancel", backend.pid),) * (not idle) + (Clearance("terminate", backend.pid),),
     )
 
 
@@ -154,6 +158,7 @@ def _of_slot(slot: Slot, vitals: Vitals) -> Iterator[Holder]:
                 since=vitals.at,
                 fix=fix,
                 sql=None if slot.active_pid else f"SELECT pg_drop_replication_slot({sql_text(slot.name)});",
+                clearances=() if slot.active_pid else (Clearance("drop_slot", name=slot.name),),
             )
 
 
@@ -176,6 +181,10 @@ def _found(vitals: Vitals) -> Iterator[Holder]:
             since=prepared.prepared_at,
             fix="Ask its transaction manager whether it committed elsewhere. Then commit it or roll it back.",
             sql=f"ROLLBACK PREPARED {sql_text(prepared.name)};",
+            clearances=(
+                Clearance("rollback_prepared", name=prepared.name),
+                Clearance("commit_prepared", name=prepared.name),
+            ),
         )
 
 

@@ -1,15 +1,22 @@
-"""A job vacuums tables one after another, on a connection of its own."""
+"""A job works through its steps one after another, each a statement on a connection of its own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from pgvac.domain.lag import LagLimit
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables import TableRef
-from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.vacuum_options import JobKind, VacuumOptions
 
 JobState = Literal["queued", "running", "succeeded", "skipped", "failed", "cancelled", "interrupted"]
+Outcome = tuple[JobState, Reason | None]
+AtDeadline = Literal["cancel", "finish"]
+UNFINISHED: tuple[JobState, ...] = ("queued", "running")
+EMERGENCY = 100
+"""The priority that does not wait for a free place."""
+MOST_STEPS = 10_000
 _WORST_FIRST: tuple[JobState, ...] = ("interrupted", "cancelled", "failed", "skipped")
 
 
@@ -22,35 +29,82 @@ class Workers:
 
 
 @dataclass(frozen=True)
-class Step:
-    """One table of a job."""
+class Attempt:
+    """Stored before a statement is sent: enough to find its backend, and to tell afterwards what it did."""
 
-    table: TableRef
-    database: str
-    sql: str
-    state: JobState
-    reason: Reason | None
-    """Why it ended as it did, or while it runs, what it waits for."""
-    workers: Workers | None
-    rows_not_removable: int | None
-    """Dead, but kept for an older snapshot. None unless the server said so, in English."""
-    started_at: datetime | None
-    ended_at: datetime | None
+    pid: int
+    backend_started_at: datetime
+    server_started_at: datetime
+    sent_at: datetime
+    """By the server's clock."""
+    files: tuple[int, ...] = ()
+    """Those that a VACUUM FULL replaces."""
+    index_oid: int | None = None
+    other_indexes: tuple[int, ...] = ()
+    terminated: bool = False
+    """The server ended the session, because someone asked it to or because it was shutting down."""
 
 
 @dataclass(frozen=True)
+class Building:
+    phase: str
+    share: float | None
+    """Of that phase."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One table of a job, or one index."""
+
+    position: int
+    table: TableRef
+    database: str
+    index: str | None = None
+    sql: str
+    predicted_seconds: float | None = None
+    state: JobState = "queued"
+    reason: Reason | None = None
+    """Why it ended as it did, or while it runs, what it waits for."""
+    workers: Workers | None = None
+    rows_not_removable: int | None = None
+    """Dead, but kept for an older snapshot. None unless the server said so, in English."""
+    building: Building | None = None
+    most_lag_bytes: int | None = None
+    attempt: Attempt | None = None
+    untidy: bool = False
+    """A reindex may have left an invalid index, which pgvac drops as soon as it can."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """No step starts that is not predicted to end by then."""
+
+    at: datetime
+    rule: AtDeadline
+    """For a step that is running all the same."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
     id: str
     server_id: str
-    kind: Literal["vacuum"]
-    state: JobState
+    kind: JobKind
     options: VacuumOptions
-    steps: tuple[Step, ...]
     created_by: str
     created_at: datetime
-    started_at: datetime | None
-    ended_at: datetime | None
-    cancelled_by: str | None
+    state: JobState = "queued"
+    priority: int = 0
+    lag_limit: LagLimit | None = None
+    deadline: Deadline | None = None
+    after_job_id: str | None = None
+    """It waits until that job has ended."""
+    purpose: str | None = None
+    """Of one that a window or the emergency plan made."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    cancelled_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,16 +114,16 @@ class OutputLine:
     text: str
 
 
-def overall_state(steps: Sequence[Step]) -> JobState:
-    """A job has succeeded only if every one of its tables has."""
-    states = {step.state for step in steps}
+def overall_state(states: Collection[JobState]) -> JobState:
+    """A job has succeeded only if every one of its steps has."""
     return next((state for state in _WORST_FIRST if state in states), "succeeded")
 
 
-def unfinished_as(steps: Sequence[Step], state: JobState, reason: Reason | None, now: datetime) -> tuple[Step, ...]:
-    return tuple(
-        replace(step, state=state, reason=reason, ended_at=step.started_at and now)
-        if step.state in ("queued", "running")
-        else step
-        for step in steps
-    )
+def why_too_late(job: Job, step: Step, now: datetime) -> Reason | None:
+    if job.deadline and (job.deadline.at - now).total_seconds() <= (step.predicted_seconds or 0):
+        return Reason("Carried over: it would not have ended by the deadline.", None)
+    return None
+
+
+def cancelled(actor: str) -> Reason:
+    return Reason(f"Cancelled by {actor}.", None)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from pgvac.domain.clearances import Clearance
 from pgvac.domain.vitals import Backend, VacuumKind, Vitals, Wait
 from pgvac.domain.words import plural
 
@@ -48,6 +49,7 @@ class Chain:
     cancel: tuple[int, ...]
     """The pids whose statements to cancel."""
     sql: str | None
+    clearances: tuple[Clearance, ...]
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -113,7 +115,8 @@ def signal_sql(function: str, pid: int, started_at: datetime | None) -> str:
 def _chain(root: Node, yields: bool | None, detail: str, hint: str, *cancel: Node) -> Chain:
     named = [(node.pid, node.started_at) for node in cancel if node.pid]
     sql = "\n".join(signal_sql("pg_cancel_backend", *backend) for backend in named)
-    return Chain(root, yields, detail, hint, tuple(pid for pid, _ in named), sql or None)
+    pids = tuple(pid for pid, _ in named)
+    return Chain(root, yields, detail, hint, pids, sql or None, tuple(Clearance("cancel", pid) for pid in pids))
 
 
 def _behind_session(root: Node) -> Chain:
@@ -130,7 +133,8 @@ def _behind_session(root: Node) -> Chain:
         return _chain(root, None, detail, "Find it in pg_prepared_xacts, and commit it or roll it back.")
     if (root.state or "").startswith("idle"):
         hint = "It is idle in a transaction, so only ending that, or its session, frees the lock."
-        return Chain(root, None, detail, hint, (), signal_sql("pg_terminate_backend", root.pid, root.started_at))
+        sql = signal_sql("pg_terminate_backend", root.pid, root.started_at)
+        return Chain(root, None, detail, hint, (), sql, (Clearance("terminate", root.pid),))
     return _chain(root, None, detail, "Wait for its statement, or cancel it.", root)
 
 

@@ -15,6 +15,7 @@ class Problem(Exception):
     def __init__(self, detail: str, hint: str | None = None) -> None:
         super().__init__(detail)
         self.reason = Reason(detail, hint)
+        self.audited = False
 
 
 class Invalid(Problem):
@@ -37,5 +38,17 @@ class Conflict(Problem):
     """The present state forbids it; it may succeed later."""
 
 
+class Moved(Conflict):
+    """Someone has changed what was to be undone."""
+
+
+class OtherServer(Conflict):
+    """The connection led to another instance than the one being watched."""
+
+
 class Unavailable(Problem):
     """A monitored server cannot be reached."""
+
+
+class Terminated(Unavailable):
+    """The server ended the session, on request or to shut down."""

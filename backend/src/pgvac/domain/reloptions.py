@@ -35,6 +35,8 @@ class Setting:
     """As in pg_settings.source."""
     file: str | None
     """Hidden from a role without pg_read_all_settings."""
+    needs_restart: bool = False
+    pending_restart: bool = False
 
     @property
     def altered(self) -> str | None:
@@ -160,6 +162,19 @@ def validate(values: Mapping[str, Value], reset: Collection[str], settings: Sett
 
 def only_changes(edits: Edits, current: Mapping[str, str]) -> Edits:
     return {name: text for name, text in edits.items() if current.get(name) != text}
+
+
+def only_differences(edits: Edits, current: Mapping[str, str]) -> Edits:
+    """Like only_changes(), but 0.010 is 0.01."""
+
+    def value(name: str, text: str | None) -> Value | None:
+        return None if text is None else parse(CATALOG[name.removeprefix(TOAST)], text)
+
+    return {name: text for name, text in edits.items() if value(name, current.get(name)) != value(name, text)}
+
+
+def without_toast(edits: Edits) -> Edits:
+    return {name: text for name, text in edits.items() if not name.startswith(TOAST)}
 
 
 def applied(edits: Edits, current: Mapping[str, str]) -> dict[str, str]:

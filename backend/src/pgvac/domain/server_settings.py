@@ -1,51 +1,13 @@
-"""The closed list of server settings that the console changes, through ALTER SYSTEM and a reload."""
+"""Checks a change to the server's settings, which is made through ALTER SYSTEM and a reload."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Literal
 
-from pgvac.domain.option_text import parse_bool, parse_real
+from pgvac.domain.option_text import parse_bool, parse_int, parse_real
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.reloptions import OWN_SOURCES, Edits, Setting
+from pgvac.domain.reloptions import OWN_SOURCES, Edits, Setting, Settings
+from pgvac.domain.setting_catalog import TUNABLES, Tunable
 
-
-@dataclass(frozen=True)
-class Tunable:
-    name: str
-    kind: Literal["integer", "real", "boolean"]
-    minimum: float
-    maximum: float
-    description: str
-
-
-_TUNABLES = (
-    Tunable(
-        "autovacuum_max_parallel_workers",
-        "integer",
-        0,
-        1024,
-        "Most parallel workers for each autovacuum; 0 turns parallel autovacuum off.",
-    ),
-    Tunable("pgvac.parallel_heap", "boolean", 0, 1, "Gives workers to the heap phases too, not only to indexes."),
-    Tunable(
-        "max_parallel_workers", "integer", 0, 1024, "Most parallel workers at once, for queries and vacuums alike."
-    ),
-    Tunable(
-        "autovacuum_vacuum_cost_delay",
-        "real",
-        -1,
-        100,
-        "Milliseconds that autovacuum sleeps each time it reaches the limit; -1 uses vacuum_cost_delay.",
-    ),
-    Tunable(
-        "autovacuum_vacuum_cost_limit",
-        "integer",
-        -1,
-        10_000,
-        "Work done between sleeps, divided among the running autovacuums; -1 uses vacuum_cost_limit.",
-    ),
-)
-TUNABLES = {tunable.name: tunable for tunable in _TUNABLES}
+_NEEDS = {"pgvac.parallel_heap": "the patches", "autovacuum_max_parallel_workers": "the patches, or PostgreSQL 19"}
 ROLE_SOURCES = (*OWN_SOURCES, "database")
 """A value from one of these is the console's own, and hides the server's."""
 
@@ -54,7 +16,7 @@ def _known(name: str, present: Collection[str]) -> Tunable:
     if name not in TUNABLES:
         raise Invalid(f'pgvac does not change "{name}".', f"It changes {', '.join(TUNABLES)}.")
     if name not in present:
-        needs = "the patches" if name.startswith("pgvac.") else "the patches, or PostgreSQL 19"
+        needs = _NEEDS.get(name, "a later PostgreSQL version")
         raise Invalid(f'This server has no setting "{name}".', f"It needs {needs}.")
     return TUNABLES[name]
 
@@ -63,8 +25,9 @@ def as_shown(name: str, text: str) -> str | None:
     """A value as the server shows it, so that it can be recognised there. None if it has a unit, or is no value."""
     if TUNABLES[name].kind == "boolean":
         return {True: "on", False: "off", None: None}[parse_bool(text)]
-    value = parse_real(text)
-    return None if value is None else f"{value + 0.0:g}"
+    if TUNABLES[name].kind == "integer":
+        return None if (whole := parse_int(text)) is None else str(whole)
+    return None if (value := parse_real(text)) is None else f"{value + 0.0:g}"
 
 
 def _check(tunable: Tunable, given: str) -> None:
@@ -73,9 +36,11 @@ def _check(tunable: Tunable, given: str) -> None:
         if parse_bool(given) is None:
             raise Invalid(invalid, "Give on or off.")
         return
-    value = parse_real(given)
-    if value is None or (tunable.kind == "integer" and not value.is_integer()):
-        raise Invalid(invalid, f"Give a {'whole ' if tunable.kind == 'integer' else ''}number with no unit.")
+    value, whole = parse_real(given), tunable.kind == "integer"
+    # The server would read 010 as 8.
+    if value is None or (whole and value != parse_int(given)):
+        unit = f"of {tunable.unit}, " if tunable.unit else ""
+        raise Invalid(invalid, f"Give a {'whole ' * whole}number {unit}with no unit.")
     if not tunable.minimum <= value <= tunable.maximum or -1 < value < 0:
         raise Invalid(
             f"{given} is out of range for {tunable.name}.", f"Give {tunable.minimum:,.0f} to {tunable.maximum:,.0f}."
@@ -95,6 +60,23 @@ def validate(values: Mapping[str, float | str], reset: Collection[str], present:
             raise Invalid(f"{name} is both set and reset.", "Name it once.")
         edits[name] = None
     return edits
+
+
+def snippet(edits: Edits) -> str:
+    """For postgresql.conf, a provider's parameter group or an operator's manifest."""
+    return "\n".join(f"# remove {name}" if text is None else f"{name} = {text}" for name, text in edits.items())
+
+
+def side_effects(edits: Edits, standing: Settings) -> list[str]:
+    notes = [
+        f"{name} takes effect only once the server is restarted." for name in edits if standing[name].needs_restart
+    ]
+    if edits.get("autovacuum") == "off":
+        notes.append("With autovacuum off, dead rows stay until someone vacuums by hand or wraparound forces it.")
+    workers, slots = edits.get("autovacuum_max_workers"), standing.get("autovacuum_worker_slots")
+    if workers and slots and int(workers) > int(edits.get("autovacuum_worker_slots") or slots.text):
+        notes.append(f"Only {slots.text} of the {workers} workers can run until autovacuum_worker_slots is raised.")
+    return notes
 
 
 def why_unchangeable(name: str, standing: Setting) -> Reason | None:

@@ -56,6 +56,8 @@ class Remedy:
     disk_bytes: int
     """Needed meanwhile, and about as much in WAL."""
     sql: str
+    index: str | None = None
+    """The one to rebuild, where a job can."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,16 @@ def remedies_for(
             if index.name in blocking:
                 lock = "SHARE, and all of the index: writes and most reads wait. It cannot be rebuilt concurrently."
                 sql = f"REINDEX INDEX {sql_name(schema, index.name)};"
-            remedies.append(Remedy("reindex", detail, lock, index.size_bytes - bloat, sql))
+            remedies.append(
+                Remedy(
+                    "reindex",
+                    detail,
+                    lock,
+                    index.size_bytes - bloat,
+                    sql,
+                    None if index.name in blocking else index.name,
+                )
+            )
     if waste >= max(whole / 2, _WORTH_BYTES):
         caution = _caution(*(heap for heap in heaps if heap.reusable_bytes))
         detail = f"A rewrite gives back {size(waste)} to the disk.{caution}"

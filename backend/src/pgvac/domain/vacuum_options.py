@@ -1,4 +1,4 @@
-"""The closed list of what a job may ask of VACUUM."""
+"""The closed list of what a job may ask of VACUUM. ANALYZE and REINDEX take a few of the same."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -6,6 +6,14 @@ from typing import Literal
 from pgvac.domain.problems import Invalid
 from pgvac.domain.servers import Capabilities
 
+JobKind = Literal["vacuum", "analyze", "reindex"]
+_WAITS = ("skip_locked", "cancel_autovacuum", "lock_wait_seconds")
+_TAKES = {
+    "analyze": (*_WAITS, "only", "buffer_usage_limit_kb", "cost_delay_ms", "cost_limit"),
+    "reindex": (*_WAITS, "maintenance_work_mem_kb", "max_parallel_maintenance_workers"),
+}
+REINDEX_WAIT_S = 600
+"""For each older transaction that REINDEX CONCURRENTLY has to outwait."""
 # Syntax cannot be asked for like a column or a setting, so these go by version.
 _SINCE = {
     "process_main": 160000,
@@ -62,9 +70,13 @@ def unsupported(found: Capabilities) -> list[str]:
     return too_new if found.parallel_heap else [*too_new, "parallel_heap"]
 
 
-def for_server(options: VacuumOptions, found: Capabilities) -> VacuumOptions:
+def for_server(kind: JobKind, options: VacuumOptions, found: Capabilities) -> VacuumOptions:
     """Checks them, and turns parallel heap on where it can apply and was not turned off."""
-    applies = found.parallel_heap and not (options.full or options.only_database_stats or options.parallel == 0)
+    for name, unset in vars(VacuumOptions()).items():
+        if kind in _TAKES and name not in _TAKES[kind] and getattr(options, name) != unset:
+            raise Invalid(f"{kind.upper()} has no option {name}.", f"It takes {', '.join(_TAKES[kind])}.")
+    serial = kind != "vacuum" or options.full or options.only_database_stats or options.parallel == 0
+    applies = found.parallel_heap and not serial
     if not options.parallel_heap and not applies:
         options = replace(options, parallel_heap=None)
     _validate(options, found)
@@ -98,7 +110,7 @@ def _validate(options: VacuumOptions, found: Capabilities) -> None:
 
 
 def clauses(options: VacuumOptions) -> list[str]:
-    """What goes between VACUUM's parentheses."""
+    """What goes between the parentheses of VACUUM or ANALYZE."""
     if options.only_database_stats:
         return ["VERBOSE", "ONLY_DATABASE_STATS"]
     parts = [name.upper() for name in _SWITCHES if getattr(options, name)]
@@ -116,8 +128,10 @@ def clauses(options: VacuumOptions) -> list[str]:
     return [*parts, "VERBOSE"] if options.cancel_autovacuum else [*parts, "VERBOSE", "SKIP_LOCKED"]
 
 
-def _lock_timeout_ms(options: VacuumOptions, deadlock_timeout_ms: int) -> int:
+def _lock_timeout_ms(kind: JobKind, options: VacuumOptions, deadlock_timeout_ms: int) -> int:
     """SKIP_LOCKED covers only a statement's first lock; this bounds the later ones."""
+    if kind == "reindex":
+        return round((options.lock_wait_seconds or REINDEX_WAIT_S) * 1000)
     if options.cancel_autovacuum:
         return round(options.lock_wait_s * 1000)
     if options.full:
@@ -133,7 +147,7 @@ def _literal(value: float, unit: str) -> str:
     return f"'{value:.10g}{unit}'" if unit else f"{value:.10g}"
 
 
-def session_settings(options: VacuumOptions, deadlock_timeout_ms: int) -> dict[str, str]:
+def session_settings(kind: JobKind, options: VacuumOptions, deadlock_timeout_ms: int) -> dict[str, str]:
     """Each with its unit, since people read them before they are sent."""
     settings = {
         name: _literal(value, unit)
@@ -142,4 +156,4 @@ def session_settings(options: VacuumOptions, deadlock_timeout_ms: int) -> dict[s
     }
     if options.parallel_heap is not None:
         settings["pgvac.parallel_heap"] = "on" if options.parallel_heap else "off"
-    return settings | {"lock_timeout": _literal(_lock_timeout_ms(options, deadlock_timeout_ms), "ms")}
+    return settings | {"lock_timeout": _literal(_lock_timeout_ms(kind, options, deadlock_timeout_ms), "ms")}

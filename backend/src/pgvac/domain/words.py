@@ -29,3 +29,11 @@ def sql_name(*parts: str) -> str:
 def sql_text(text: str) -> str:
     escaped = text.replace("'", "''")
     return "E'{}'".format(escaped.replace("\\", "\\\\")) if "\\" in text else f"'{escaped}'"
+
+
+def psql_connect(database: str) -> str:
+    """As a connection string, since psql would take some names for one. It reads escapes within single quotes."""
+    conninfo = "dbname='{}'".format(database.replace("\\", "\\\\").replace("'", "\\'"))
+    escaped = conninfo.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n").replace("\r", "\\r")
+    plain = database.isascii() and database.isidentifier() and database.islower()
+    return f"\\connect {database}" if plain else f"\\connect -reuse-previous=on '{escaped}'"

@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
 
 from pgvac.domain.problems import Unavailable
 from pgvac.loops.collector import Collector
 from pgvac.loops.diagnostician import diagnose_server
 from pgvac.loops.drainer import Drainer
+from pgvac.loops.enforcer import Enforcer
 from pgvac.loops.executor import Executor
+from pgvac.loops.scheduler import open_windows
+from pgvac.loops.steward import Steward
 from pgvac.loops.supervision import log, stop, supervised
 from pgvac.loops.sweeper import Sweeper
+from pgvac.loops.tidier import tidy_up
 from pgvac.services.console import Console, new_id
 from pgvac.store import leases
 from pgvac.store.leases import Lease
@@ -19,24 +22,22 @@ LEASE_S = 12.0
 _RENEW_EVERY_S = 2.0
 
 
-@dataclass(frozen=True)
-class Pace:
-    sweep_seconds: float
-    max_jobs: int
-
-
-async def _watch(console: Console, lease: Lease, pace: Pace) -> None:
+async def _watch(console: Console, lease: Lease, sweep_seconds: float) -> None:
     name = f"server {lease.server_id}"
     drainer = Drainer(console, lease)
     async with asyncio.TaskGroup() as loops:
         loops.create_task(supervised(name, drainer.visit))
         loops.create_task(supervised(name, lambda: Collector(console, lease, drainer).run()))
-        loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, pace.sweep_seconds).run()))
+        loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
-        loops.create_task(supervised(name, lambda: Executor(console, lease, pace.max_jobs).run()))
+        loops.create_task(supervised(name, lambda: Executor(console, lease).run()))
+        loops.create_task(supervised(name, lambda: tidy_up(console, lease.server_id)))
+        loops.create_task(supervised(name, lambda: Steward(console, lease.server_id).run()))
+        loops.create_task(supervised(name, lambda: Enforcer(console, lease.server_id).run()))
+        loops.create_task(supervised(name, lambda: open_windows(console, lease.server_id)))
 
 
-async def own_servers(console: Console, pace: Pace) -> None:
+async def own_servers(console: Console, sweep_seconds: float) -> None:
     me = new_id()
     clock = asyncio.get_running_loop().time
     watching: dict[Lease, asyncio.Task[None]] = {}
@@ -56,7 +57,7 @@ async def own_servers(console: Console, pace: Pace) -> None:
                 await stop([watching.pop(lease) for lease in list(watching) if lease not in held])
                 for lease in held:
                     if lease not in watching:
-                        watching[lease] = asyncio.create_task(_watch(console, lease, pace))
+                        watching[lease] = asyncio.create_task(_watch(console, lease, sweep_seconds))
                 console.owned.clear()
                 console.owned.update(lease.server_id for lease in watching)
                 await listener.wait(_RENEW_EVERY_S)

@@ -110,6 +110,18 @@ async def set_vacuum_cost(session: Session, statement: bytes, manual: bool) -> N
         raise Conflict("That vacuum has ended.", "Nothing was changed.")
 
 
+async def clear(session: Session, statement: bytes) -> None:
+    try:
+        if not statement.startswith(b"SELECT"):
+            await session.execute(statement)
+        elif not any(row["done"] for row in await session.fetch(statement.decode())):
+            raise Conflict("It had moved on, so nothing was done.", "Look at it again.")
+    except Refused as error:
+        if error.sqlstate == _INSUFFICIENT_PRIVILEGE:
+            raise Forbidden(error.reason.detail, error.reason.hint) from None
+        raise
+
+
 @contextlib.asynccontextmanager
 async def connect_to_vacuum(dsn: str, database: str) -> AsyncIterator[Session]:
     pins = _WRITABLE | {"statement_timeout": "0"}
@@ -141,10 +153,12 @@ async def run_script(session: Session, script: Iterable[bytes]) -> None:
         await session.execute(statement, timeout_s=None)
 
 
-async def end_backend(dsn: str, pid: int, started_at: datetime) -> None:
-    """The start time is checked in the statement that acts, so a reused pid is safe."""
-    async with connect(dsn, purpose="change") as session:
-        await session.fetch(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(%(pid)s) WHERE backend_start = %(started_at)s",
-            {"pid": pid, "started_at": started_at},
-        )
+async def end_backend(session: Session, pid: int, started_at: datetime) -> None:
+    """Returns once it is gone. The start time is checked in the statement that acts, so a reused pid is safe."""
+    rows = await session.fetch(
+        "SELECT pg_terminate_backend(pid, 3000) AS gone FROM pg_stat_get_activity(%(pid)s)"
+        " WHERE backend_start = %(started_at)s",
+        {"pid": pid, "started_at": started_at},
+    )
+    if not all(row["gone"] for row in rows):
+        raise Conflict(f"Pid {pid} has not ended yet.", None)

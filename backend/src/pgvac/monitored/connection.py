@@ -19,7 +19,7 @@ from psycopg.adapt import Loader
 from psycopg.pq.abc import PGresult
 from psycopg.rows import DictRow, dict_row
 
-from pgvac.domain.problems import Conflict, Reason, Unavailable
+from pgvac.domain.problems import Conflict, Reason, Terminated, Unavailable
 from pgvac.domain.verbose import Notice
 from pgvac.monitored import dsn as dsns
 from pgvac.monitored.text import codec_of
@@ -165,7 +165,8 @@ class Session:
                 raise Refused(self._notice(error.pgresult)) from None
             if timer and loop.time() >= timer.when():
                 raise Unavailable(f"The server did not answer within {timeout_s:.0f} s.", _CHECK_SERVER) from None
-            raise Unavailable(f"The connection was lost: {_describe(error, self._params)}", _CHECK_SERVER) from None
+            lost = Terminated if isinstance(error, psycopg.errors.AdminShutdown) else Unavailable
+            raise lost(f"The connection was lost: {_describe(error, self._params)}", _CHECK_SERVER) from None
         finally:
             if timer:
                 timer.cancel()

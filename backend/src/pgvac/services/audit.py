@@ -1,61 +1,58 @@
 """Every change leaves an audit row, stored before the change is sent and settled once the server has answered."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from pgvac.domain.changes import Change, ChangeKind
 from pgvac.domain.problems import Problem, Unavailable
-from pgvac.domain.reloptions import Edits
-from pgvac.domain.servers import Server
-from pgvac.domain.tables import TableRef
 from pgvac.services.console import Console, new_id, now
 from pgvac.store import changes
 
+T = TypeVar("T")
 
-async def audited(
-    console: Console,
-    server: Server,
-    send: Callable[[], Awaitable[None]],
-    *,
-    kind: ChangeKind,
-    actor: str,
-    sql: str | None,
-    before: Edits,
-    after: Edits,
-    database: str | None = None,
-    table: TableRef | None = None,
-    run_id: str | None = None,
-    may_cancel_autovacuum: bool = False,
-    undoes: Change | None = None,
-) -> Change:
-    """With no SQL, all is already as asked, and nothing is sent."""
-    change = Change(
-        id=new_id(),
-        server_id=server.id,
-        kind=kind,
-        database=database,
-        table=table,
-        run_id=run_id,
-        actor=actor,
-        created_at=now(),
-        state="unconfirmed" if sql else "unchanged",
-        sql=sql,
-        before=before,
-        after=after,
-        error=None,
-        may_cancel_autovacuum=may_cancel_autovacuum,
-        undoes=undoes.id if undoes else None,
-    )
+
+def entry(server_id: str | None, kind: ChangeKind, actor: str, summary: str, **fields: Any) -> Change:
+    own: dict[str, Any] = {"id": new_id(), "created_at": now(), "state": "applied"}
+    return Change(server_id=server_id, kind=kind, actor=actor, summary=summary, **own | fields)
+
+
+async def record(console: Console, change: Change) -> Change:
     await console.store.write(changes.add, change)
+    console.hub.announce("changes", change.server_id or "")
+    return change
+
+
+async def note(console: Console, server_id: str | None, actor: str, summary: str) -> None:
+    """Of a change to pgvac itself."""
+    await record(console, entry(server_id, "console", actor, summary))
+
+
+async def stored(console: Console, server_id: str, actor: str, summary: str, action: Callable[..., T], *args: Any) -> T:
+    """Runs a function of the store, and notes that in the same transaction."""
+    row = entry(server_id, "console", actor, summary)
+    result = await console.store.write(changes.along_with, row, lambda conn: action(conn, *args))
+    for topic in ("changes", "jobs"):
+        console.hub.announce(topic, server_id)
+    return result
+
+
+async def audited(console: Console, change: Change, send: Callable[[], Awaitable[str | None]]) -> Change:
+    """With no SQL, all is already as asked, and nothing is sent. `send` may give a note on the outcome."""
+    if not change.sql:
+        return await record(console, replace(change, state="unchanged", expires_at=None))
+    console.sending.add(change.id)
     try:
-        if not sql:
-            return change
-        await send()
-    except Problem as problem:
-        # With the connection gone, there is no telling whether the change arrived.
-        lost = isinstance(problem, Unavailable)
-        await console.store.write(changes.settle, change.id, "unconfirmed" if lost else "failed", problem.reason)
-        raise
-    else:
-        return await console.store.write(changes.settle, change.id, "applied", None)
+        await console.store.write(changes.add, replace(change, state="unconfirmed"))
+        try:
+            said = await send()
+        except Problem as problem:
+            # With the connection gone, there is no telling whether the change arrived.
+            lost = isinstance(problem, Unavailable)
+            await console.store.write(changes.settle, change.id, "unconfirmed" if lost else "failed", problem.reason)
+            problem.audited = True
+            raise
+        return await console.store.write(changes.settle, change.id, "applied", None, said)
     finally:
-        console.hub.announce("changes", server.id)
+        console.sending.discard(change.id)
+        console.hub.announce("changes", change.server_id or "")

@@ -30,11 +30,15 @@ def new_id() -> str:
 class Console:
     store: Store
     vault: Vault
+    max_jobs: int
+    """At once, on a server that has no limit of its own."""
     hub: Hub = field(default_factory=Hub)
     owned: set[str] = field(default_factory=set)
     """The servers whose leases this console holds."""
     sweep_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    sending: set[str] = field(default_factory=set)
+    """The changes whose answers this console still awaits."""
     importing: set[str] = field(default_factory=set)
     """The servers for which a log is being uploaded."""
     _request_slots: dict[str, asyncio.Semaphore] = field(

@@ -5,14 +5,15 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pgvac.domain.estimate import rough
 from pgvac.domain.estimate.forecast import Remaining, predict
 from pgvac.domain.estimate.pace import Precedent, precedent_of, with_unpriced
 from pgvac.domain.estimate.shape import shape_of
 from pgvac.domain.runs import Run, with_forecast
 from pgvac.domain.servers import Capabilities
 from pgvac.domain.tables import Database, Table, TableKey
-from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.store import jobs, runs, tables
+from pgvac.domain.vacuum_options import JobKind, VacuumOptions
+from pgvac.store import jobs, runs, steps, tables
 from pgvac.store.engine import Store
 
 _RUNS_OF_TABLE = 5
@@ -113,22 +114,30 @@ async def _reached(store: Store, server_id: str, table: Table, options: VacuumOp
     return found
 
 
-async def predict_job(
-    store: Store, server_id: str, found: Capabilities, chosen: Sequence[tuple[Table, Database]], options: VacuumOptions
-) -> Prediction | None:
-    """None for a job that does no ordinary vacuum. ANALYZE and waiting for locks are not counted."""
-    if options.full or options.only_database_stats:
-        return None
-    low = likely = high = 0.0
-    passes = earlier_runs = 0
-    for table, database in chosen:
-        assert database.reading
-        precedent = await precedent_for(store, server_id, table.key)
-        earlier_runs += precedent.runs
-        for part in await _reached(store, server_id, table, options):
-            outlook = predict(shape_of(part, database.reading, found, automatic=False, job=options), precedent)
-            low, likely = low + outlook.remaining.low, likely + outlook.remaining.likely
-            # Each estimate's least doubt would add up over many empty tables.
-            high += min(outlook.remaining.high, outlook.remaining.likely * 5)
-            passes = max(passes, outlook.passes)
-    return Prediction(Remaining(low, likely, high), passes, earlier_runs)
+def summed(parts: Sequence[Prediction]) -> Prediction:
+    seconds = (sum(getattr(part.seconds, bound) for part in parts) for bound in ("low", "likely", "high"))
+    passes = max((part.index_passes for part in parts), default=0)
+    return Prediction(Remaining(*seconds), passes, sum(part.earlier_runs for part in parts))
+
+
+async def predict_vacuum(
+    store: Store, server_id: str, found: Capabilities, table: Table, database: Database, options: VacuumOptions
+) -> Prediction:
+    """Its ANALYZE and waiting for locks are not counted."""
+    assert database.reading
+    reached = await _reached(store, server_id, table, options)
+    if options.full:
+        return summed([Prediction(rough.rewrite(part), 0, 0) for part in reached])
+    precedent, parts = await precedent_for(store, server_id, table.key), []
+    for part in reached:
+        outlook = predict(shape_of(part, database.reading, found, automatic=False, job=options), precedent)
+        # Each estimate's least doubt would add up over many empty tables.
+        high = min(outlook.remaining.high, outlook.remaining.likely * 5)
+        parts.append(Prediction(replace(outlook.remaining, high=high), outlook.passes, 0))
+    return replace(summed(parts), earlier_runs=precedent.runs)
+
+
+async def predict_other(store: Store, server_id: str, kind: JobKind, table: Table, index: str | None) -> Prediction:
+    if seconds := await store.read(steps.last_seconds, server_id, kind, str(table.key), index):
+        return Prediction(rough.as_before(seconds), 0, 1)
+    return Prediction(rough.reindex(table) if index else rough.analyze(table), 0, 0)

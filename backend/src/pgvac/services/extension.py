@@ -8,7 +8,7 @@ from pgvac.domain.changes import Change
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.servers import Server, reached
 from pgvac.monitored import commands
-from pgvac.services.audit import audited
+from pgvac.services.audit import audited, entry
 from pgvac.services.console import Console, require_actions
 from pgvac.store import databases
 
@@ -18,6 +18,7 @@ class ExtensionPreview:
     sql: str
     database: str
     obstacle: Reason | None
+    privilege: str = "Superuser"
 
 
 async def preview(console: Console, server: Server) -> ExtensionPreview:
@@ -39,16 +40,7 @@ async def create(console: Console, server: Server, actor: str) -> Change:
         console.request_slot(server),
         commands.connect_to_change(console.action_dsn(server), plan.database) as session,
     ):
-        change = await audited(
-            console,
-            server,
-            partial(commands.create_extension, session, found.started_at),
-            kind="extension",
-            actor=actor,
-            sql=plan.sql,
-            before={"extension pgvac": None},
-            after={"extension pgvac": "created"},
-            database=plan.database,
-        )
+        change = entry(server.id, "extension", actor, "Create extension pgvac", sql=plan.sql, database=plan.database)
+        change = await audited(console, change, partial(commands.create_extension, session, found.started_at))
     console.hub.announce("config", server.id)
     return change

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Topic = Literal[
-    "servers", "databases", "vacuums", "runs", "tables", "jobs", "changes", "config", "sweep_wanted", "vitals"
+    "servers", "databases", "vacuums", "runs", "tables", "jobs", "changes", "config", "sweep_wanted", "vitals", "plans"
 ]
 
 

@@ -3,25 +3,26 @@
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 from pgvac.domain import reloptions
-from pgvac.domain.changes import Change
-from pgvac.domain.problems import Conflict, Invalid, Reason
+from pgvac.domain.changes import Change, check_expiry, summary_of
+from pgvac.domain.problems import Invalid, Moved, Reason
 from pgvac.domain.reloption_catalog import Value
 from pgvac.domain.reloptions import Edits, Settings
 from pgvac.domain.servers import Server, reached
-from pgvac.domain.tables import Database, Reading, Table, why_no_reloptions
+from pgvac.domain.tables import Database, Reading, Table, TableKey, why_no_reloptions
 from pgvac.domain.triggers import thresholds
 from pgvac.domain.workers import RELOPTION, plan_workers
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.target import Target, read_target
 from pgvac.services import sweeps
-from pgvac.services.audit import audited
+from pgvac.services.audit import audited, entry
 from pgvac.services.autovacuums import Autovacuum, in_the_way
-from pgvac.services.console import Console, require_actions
-from pgvac.store import tables
+from pgvac.services.console import Console, now, require_actions
+from pgvac.store import policies, selections, tables
 
 # Once told to yield, an autovacuum needs a moment to do so.
 _YIELD_MS = 4000
@@ -31,6 +32,17 @@ _YIELD_MS = 4000
 class Patience:
     cancel_autovacuum: bool = False
     lock_timeout_ms: int | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """Who asks for a change, and on what terms."""
+
+    actor: str
+    patience: Patience = Patience()
+    expires_at: datetime | None = None
+    batch_id: str | None = None
+    undoes: Change | None = None
 
 
 @dataclass(frozen=True)
@@ -44,9 +56,10 @@ class ReloptionPreview:
     autovacuums: list[Autovacuum]
     notes: list[str]
     obstacle: Reason | None
+    privilege: str = "Owning the table"
 
 
-def _lock_timeout_ms(target: Target, patience: Patience) -> int:
+def lock_timeout_for(target: Target, patience: Patience) -> int:
     """A lock wait that reaches deadlock_timeout cancels the autovacuum that holds the lock."""
     if patience.cancel_autovacuum:
         return patience.lock_timeout_ms or target.deadlock_timeout_ms + _YIELD_MS
@@ -65,9 +78,26 @@ def _needed(target: Target, edits: Edits) -> Edits:
     return needed
 
 
-def _sql(session: Session, target: Target, edits: Edits) -> str | None:
+def sql_for(session: Session, target: Target, edits: Edits) -> str | None:
     statement = statements.alter_options(target.raw_name, target.relkind == "m", edits)
     return statements.readable([statement], session.codec) if edits else None
+
+
+def why_not_owner(target: Target) -> Reason | None:
+    if target.owned:
+        return None
+    return Reason(f'Role "{target.role}" does not own this table.', "Give pgvac an action role that does.")
+
+
+async def overruled(console: Console, server_id: str, keys: Collection[TableKey], edits: Edits) -> list[str]:
+    notes = []
+    for policy in await console.store.read(policies.of_server, server_id):
+        clashes = [name for name, text in edits.items() if policy.edits.get(name, text) != text]
+        if policy.enforce and clashes:
+            covered = await console.store.read(selections.resolve, server_id, policy.selection)
+            if any(table.key in keys for table, _ in covered):
+                notes.append(f'Policy "{policy.name}" will set {", ".join(clashes)} back, unless this change expires.')
+    return notes
 
 
 def _trigger_moves(table: Table, target: Target, edits: Edits, settings: Settings) -> list[str]:
@@ -126,76 +156,72 @@ async def preview(
     edits = reloptions.validate(values, reset, settings)
     async with _opened(console, server, table, database) as (session, target):
         edits = _needed(target, edits)
-    not_owner = Reason(f'Role "{target.role}" does not own this table.', "Give pgvac an action role that does.")
     return ReloptionPreview(
-        sql=_sql(session, target, edits),
+        sql=sql_for(session, target, edits),
         before={name: target.options.get(name) for name in edits},
         after=edits,
         lock="SHARE UPDATE EXCLUSIVE",
-        lock_timeout_ms=_lock_timeout_ms(target, patience),
+        lock_timeout_ms=lock_timeout_for(target, patience),
         autovacuums=await in_the_way(console, server.id, [target.ref.id]),
         notes=[
             *_trigger_moves(table, target, edits, settings),
             *_worker_moves(table, target, edits, reading),
             *reloptions.side_effects(edits, target.options, settings),
+            *await overruled(console, server.id, [table.key], edits),
         ],
-        obstacle=None if target.owned else not_owner,
+        obstacle=why_not_owner(target),
     )
 
 
+async def apply_to(
+    console: Console, server: Server, session: Session, database: str, target: Target, edits: Edits, order: Order
+) -> Change:
+    if order.undoes and (moved := reloptions.only_changes(order.undoes.after, target.options)):
+        raise Moved(
+            f"Someone has changed {', '.join(moved)} since. Nothing was undone.", "Set the value that you want instead."
+        )
+    edits = _needed(target, edits)
+    lock_timeout_ms = lock_timeout_for(target, order.patience)
+    change = entry(
+        server.id,
+        "reloptions",
+        order.actor,
+        summary_of(edits),
+        sql=sql_for(session, target, edits),
+        before={name: target.options.get(name) for name in edits},
+        after=edits,
+        database=database,
+        table=target.ref,
+        may_cancel_autovacuum=order.patience.cancel_autovacuum,
+        undoes=order.undoes and order.undoes.id,
+        batch_id=order.batch_id,
+        expires_at=order.expires_at,
+    )
+    send = partial(commands.change_options, session, target, edits, lock_timeout_ms, reached(server).started_at)
+    return await audited(console, change, send)
+
+
 async def _apply(
-    console: Console,
-    server: Server,
-    table: Table,
-    database: Database,
-    edits: Edits,
-    patience: Patience,
-    actor: str,
-    undone: Change | None,
+    console: Console, server: Server, table: Table, database: Database, edits: Edits, order: Order
 ) -> Change:
     async with _opened(console, server, table, database) as (session, target):
-        if undone and (moved := reloptions.only_changes(undone.after, target.options)):
-            raise Conflict(
-                f"Someone has changed {', '.join(moved)} since. Nothing was undone.",
-                "Set the value that you want instead.",
-            )
-        edits = _needed(target, edits)
-        lock_timeout_ms = _lock_timeout_ms(target, patience)
-        change = await audited(
-            console,
-            server,
-            partial(commands.change_options, session, target, edits, lock_timeout_ms, reached(server).started_at),
-            kind="reloptions",
-            actor=actor,
-            sql=_sql(session, target, edits),
-            before={name: target.options.get(name) for name in edits},
-            after=edits,
-            database=database.name,
-            table=target.ref,
-            may_cancel_autovacuum=patience.cancel_autovacuum,
-            undoes=undone,
-        )
+        change = await apply_to(console, server, session, database.name, target, edits, order)
     await sweeps.refresh(console, server, database)
     return change
 
 
 async def change(
-    console: Console,
-    server: Server,
-    table_id: str,
-    values: Mapping[str, Value],
-    reset: Collection[str],
-    patience: Patience,
-    actor: str,
+    console: Console, server: Server, table_id: str, values: Mapping[str, Value], reset: Collection[str], order: Order
 ) -> Change:
     require_actions(server)
+    check_expiry(order.expires_at, now())
     table, database, reading = await _editable(console, server, table_id)
-    edits = reloptions.validate(values, reset, reading.settings)
-    return await _apply(console, server, table, database, edits, patience, actor, None)
+    return await _apply(console, server, table, database, reloptions.validate(values, reset, reading.settings), order)
 
 
-async def undo(console: Console, server: Server, undone: Change, patience: Patience, actor: str) -> Change:
+async def undo(console: Console, server: Server, order: Order) -> Change:
     require_actions(server)
-    assert undone.table
-    table, database, _ = await _editable(console, server, undone.table.id)
-    return await _apply(console, server, table, database, undone.before, patience, actor, undone)
+    assert order.undoes
+    assert order.undoes.table
+    table, database, _ = await _editable(console, server, order.undoes.table.id)
+    return await _apply(console, server, table, database, order.undoes.before, order)

@@ -6,17 +6,19 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 
 from pgvac.domain import server_settings
-from pgvac.domain.changes import Change
-from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
+from pgvac.domain.changes import Change, check_expiry, summary_of
+from pgvac.domain.problems import Forbidden, Moved, Reason, Unavailable
 from pgvac.domain.reloptions import Edits
-from pgvac.domain.server_settings import TUNABLES, why_unchangeable
+from pgvac.domain.server_settings import why_unchangeable
 from pgvac.domain.servers import Server, reached
+from pgvac.domain.setting_catalog import TUNABLES
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.settings import read_altered, read_settings, sees_all_settings, why_no_alter_system
 from pgvac.services import sweeps
-from pgvac.services.audit import audited
-from pgvac.services.console import Console, require_actions
+from pgvac.services.audit import audited, entry
+from pgvac.services.console import Console, now, require_actions
+from pgvac.services.reloptions import Order
 from pgvac.store import databases
 
 _CONFIRM_WITHIN_S = 3.0
@@ -31,6 +33,10 @@ class SettingsPreview:
     """What ALTER SYSTEM has set so far, which a value from postgresql.conf is not."""
     after: Edits
     obstacle: Reason | None
+    snippet: str
+    """For a server whose configuration is kept elsewhere."""
+    notes: list[str]
+    privilege: str = "ALTER SYSTEM on each setting, and EXECUTE on pg_reload_conf()"
 
 
 @contextlib.asynccontextmanager
@@ -55,6 +61,11 @@ async def _plan(
     # Where the file cannot be read, it may hold a value that the server has not loaded.
     edits = {name: text for name, text in asked.items() if text != altered[name] or (written is None and text is None)}
     obstacle = next((reason for name in asked if (reason := why_unchangeable(name, standing[name]))), None)
+    if written is None and (late := [name for name in asked if standing[name].needs_restart]):
+        obstacle = Reason(
+            f"{late[0]} needs a restart, and until then only pg_file_settings shows it, which pgvac cannot read.",
+            "Grant its action role SELECT on pg_file_settings and EXECUTE on pg_show_all_file_settings().",
+        )
     if not await sees_all_settings(watching):
         obstacle = Reason(
             "pgvac's role cannot see where settings come from, so it could not undo this.", "Grant it pg_monitor."
@@ -64,6 +75,8 @@ async def _plan(
         before={name: altered[name] for name in edits},
         after=edits,
         obstacle=obstacle or await why_no_alter_system(acting, asked, reached(server).started_at),
+        snippet=server_settings.snippet(asked),
+        notes=server_settings.side_effects(edits, standing),
     )
     return plan, altered
 
@@ -75,16 +88,37 @@ async def preview(
         return (await _plan(server, watching, acting, values, reset))[0]
 
 
-async def _confirm(watching: Session, edits: Edits) -> None:
+async def _loaded(watching: Session, acting: Session, edits: Edits) -> str | None:
+    """Says what is in force, once the server has taken in all of these."""
+    standing = await read_settings(watching, edits)
+    written = await read_altered(acting, standing)
+    late = [name for name, s in standing.items() if s.pending_restart and written and written[name] == edits[name]]
+    if any(standing[name].altered != text for name, text in edits.items() if name not in late):
+        return None
+    in_force = ", ".join(f"{name} = {setting.text}" for name, setting in standing.items())
+    return f"In force: {in_force}." + (f" Restart the server for {', '.join(late)}." if late else "")
+
+
+async def _confirm(watching: Session, acting: Session, edits: Edits) -> str:
     """A reload is only a signal, and the server drops the whole of it if a file has an error."""
     give_up_at = asyncio.get_running_loop().time() + _CONFIRM_WITHIN_S
-    while {name: s.altered for name, s in (await read_settings(watching, edits)).items()} != edits:
+    while not (in_force := await _loaded(watching, acting, edits)):
         if asyncio.get_running_loop().time() > give_up_at:
             raise Unavailable(
                 "The change was written to postgresql.auto.conf, but the server has not loaded it.",
                 "A configuration file may have an error: see the server's log, or pg_file_settings.",
             )
         await asyncio.sleep(_LOOK_AGAIN_S)
+    return in_force
+
+
+async def arrived(console: Console, server: Server, change: Change) -> bool | None:
+    """Of a change whose answer was lost. None while that cannot be told."""
+    async with _opened(console, server) as (watching, acting):
+        if await _loaded(watching, acting, change.after):
+            return True
+        written = await read_altered(acting, await read_settings(watching, change.after))
+        return False if written == change.before else None
 
 
 def _moved_since(undone: Change, altered: Edits) -> list[str]:
@@ -94,43 +128,27 @@ def _moved_since(undone: Change, altered: Edits) -> list[str]:
 
 
 async def change(
-    console: Console,
-    server: Server,
-    values: Mapping[str, float | str],
-    reset: Collection[str],
-    actor: str,
-    undone: Change | None = None,
+    console: Console, server: Server, values: Mapping[str, float | str], reset: Collection[str], order: Order
 ) -> Change:
     require_actions(server)
+    check_expiry(order.expires_at, now())
     async with console.settings_locks[server.id], _opened(console, server) as (watching, acting):
         plan, altered = await _plan(server, watching, acting, values, reset)
         if plan.obstacle:
             raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)
-        if undone and (moved := _moved_since(undone, altered)):
-            raise Conflict(
+        if order.undoes and (moved := _moved_since(order.undoes, altered)):
+            raise Moved(
                 f"Someone has changed {', '.join(moved)} since. Nothing was undone.",
                 "Set the value that you want instead.",
             )
 
-        async def send() -> None:
+        async def send() -> str:
             await commands.alter_system(acting, plan.after)
-            await _confirm(watching, plan.after)
+            return await _confirm(watching, acting, plan.after)
 
-        made = await audited(
-            console,
-            server,
-            send,
-            kind="settings",
-            actor=actor,
-            sql=plan.sql,
-            before=plan.before,
-            after=plan.after,
-            undoes=undone,
-        )
+        terms = {"undoes": order.undoes and order.undoes.id, "expires_at": order.expires_at}
+        values_sent = {"sql": plan.sql, "before": plan.before, "after": plan.after}
+        row = entry(server.id, "settings", order.actor, summary_of(plan.after), **terms, **values_sent)
+        made = await audited(console, row, send)
     await sweeps.refresh(console, server, *await console.store.read(databases.of_server, server.id))
     return made
-
-
-async def undo(console: Console, server: Server, undone: Change, actor: str) -> Change:
-    values = {name: text for name, text in undone.before.items() if text is not None}
-    return await change(console, server, values, undone.before.keys() - values.keys(), actor, undone)

@@ -71,10 +71,9 @@ async def _churn(store: Store, server_id: str, subject: Subject, shown: Period) 
 
 async def _outcome(store: Store, server_id: str, setup: Setup, swept_at: datetime) -> Outcome | None:
     subject = setup.subject
-    made, _ = await store.read(changes.page, server_id, subject.ref.id, _LAST_CHANGES, 0)
-    change = next(
-        (c for c in made if c.kind == "reloptions" and c.state == "applied" and c.after.keys() & OPTIONS), None
-    )
+    wanted = changes.Filter(server_id, subject.ref.id, kinds=["reloptions"], states=["applied"])
+    made, _ = await store.read(changes.page, wanted, _LAST_CHANGES, 0)
+    change = next((c for c in made if c.after.keys() & OPTIONS), None)
     if change is None or reloptions.only_changes(change.after, subject.table.reloptions):
         return None
     replayed = min(_BY_DEFAULT, longest_replay(setup.naptime_s))

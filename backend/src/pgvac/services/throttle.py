@@ -12,7 +12,7 @@ from pgvac.domain.tables import TableRef
 from pgvac.domain.throttle import Override, alternatives, as_edits, caution, why_no_throttle
 from pgvac.monitored import commands, statements
 from pgvac.monitored.probes.capabilities import require_extension
-from pgvac.services.audit import audited
+from pgvac.services.audit import audited, entry
 from pgvac.services.console import Console, require_actions
 from pgvac.store import databases, runs, tables
 
@@ -25,6 +25,7 @@ class ThrottlePreview:
     caution: Reason | None
     obstacle: Reason | None
     alternatives: list[Reason]
+    privilege: str = "As for cancelling it"
 
 
 def _statement(run: Run, override: Override) -> bytes:
@@ -60,12 +61,11 @@ async def change(console: Console, server: Server, run_id: str, override: Overri
         commands.connect_to_change(console.action_dsn(server), plan.database) as session,
     ):
         await require_extension(session, found.started_at)
-        return await audited(
-            console,
-            server,
-            partial(commands.set_vacuum_cost, session, _statement(run, override), progress.started_by == "manual"),
-            kind="throttle",
-            actor=actor,
+        change = entry(
+            server.id,
+            "throttle",
+            actor,
+            f"Change the speed of the vacuum in pid {progress.leader.pid}",
             sql=plan.sql,
             before=as_edits(progress.cost),
             after=as_edits(override),
@@ -73,3 +73,5 @@ async def change(console: Console, server: Server, run_id: str, override: Overri
             table=TableRef(str(progress.table), relation.schema, relation.name) if relation else None,
             run_id=run.id,
         )
+        send = partial(commands.set_vacuum_cost, session, _statement(run, override), progress.started_by == "manual")
+        return await audited(console, change, send)

@@ -1,41 +1,98 @@
-"""Jobs and their output. Every change of state is a compare-and-set."""
+"""Jobs and their output. Every change of state is a compare-and-set, and settles the job's audit row with it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from sqlalchemy import Connection, insert, select, update
 
-from pgvac.domain.jobs import Job, JobState, OutputLine, Step, overall_state, unfinished_as
+from pgvac.domain.changes import Change
+from pgvac.domain.jobs import EMERGENCY, UNFINISHED, Job, JobState, Outcome, Step, cancelled, overall_state
 from pgvac.domain.problems import Conflict, NotFound, Reason
-from pgvac.store import leases
+from pgvac.store import changes, leases, steps
 from pgvac.store.engine import count, upsert
-from pgvac.store.schema import job_backends, job_output, jobs
+from pgvac.store.schema import job_backends, jobs, servers
 
 MAX_QUEUED = 1000
 _JOBS = select(*(jobs.c[field.name] for field in fields(Job)))
 
 
-def add(conn: Connection, job: Job) -> None:
-    if count(conn, _JOBS.where(jobs.c.server_id == job.server_id, jobs.c.state == "queued")) >= MAX_QUEUED:
+@dataclass(frozen=True)
+class Once:
+    """An idempotency key, with a digest of the request that it came with."""
+
+    key: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that is stored for a new job."""
+
+    job: Job
+    steps: Sequence[Step]
+    row: Change
+
+
+def submitted(conn: Connection, server_id: str, once: Once) -> Job | None:
+    query = select(*jobs.c["id", "request_digest"]).where(jobs.c.server_id == server_id)
+    if (row := conn.execute(query.where(jobs.c.idempotency_key == once.key)).first()) is None:
+        return None
+    if row.request_digest != once.digest:
+        raise Conflict(f"That Idempotency-Key made job {row.id}, from another request.", "Use a new key for a new job.")
+    return get(conn, row.id)
+
+
+def lock_queue(conn: Connection, server_id: str) -> None:
+    conn.execute(select(servers.c.id).where(servers.c.id == server_id).with_for_update(key_share=True))
+
+
+def add(conn: Connection, entry: Entry, once: Once | None = None) -> Job:
+    job = entry.job
+    lock_queue(conn, job.server_id)
+    if once and (earlier := submitted(conn, job.server_id, once)):
+        return earlier
+    queued = _JOBS.where(jobs.c.server_id == job.server_id, jobs.c.state == "queued")
+    if job.priority < EMERGENCY and not job.after_job_id and count(conn, queued) >= MAX_QUEUED:
         raise Conflict(f"This server already has {MAX_QUEUED:,} jobs queued.", "Wait for some to end, or cancel some.")
-    conn.execute(insert(jobs).values(vars(job)))
+    key = {"idempotency_key": once.key, "request_digest": once.digest} if once else {}
+    conn.execute(insert(jobs).values(vars(job) | key))
+    steps.save(conn, job.id, entry.steps)
+    changes.add(conn, entry.row)
+    return job
 
 
 def get(conn: Connection, job_id: str, lock: bool = False) -> Job:
     query = _JOBS.where(jobs.c.id == job_id)
-    row = conn.execute(query.with_for_update(key_share=True) if lock else query).first()
+    row = conn.execute(query.with_for_update(key_share=True) if lock else query).mappings().first()
     if row is None:
         raise NotFound("There is no such job.", "Take ids from the server's job list.")
-    return Job(*row)
+    return Job(**row)
+
+
+def with_steps(
+    conn: Connection, job_id: str, most: int
+) -> tuple[Job, dict[JobState, tuple[int, float]], list[Step], Step | None, Step | None]:
+    """As of one moment: the job, its tally, its first steps, the first that is in its state, and the running one."""
+    job = get(conn, job_id)
+    first, _ = steps.page(conn, job_id, (), most, 0)
+    return (
+        job,
+        steps.tally(conn, job_id),
+        first,
+        steps.first(conn, job_id, job.state),
+        steps.first(conn, job_id, "running"),
+    )
 
 
 def page(conn: Connection, server_id: str, state: JobState | None, limit: int, offset: int) -> tuple[list[Job], int]:
+    """Newest first, but the queued ones alone in the order in which they will start."""
     query = _JOBS.where(jobs.c.server_id == server_id)
     if state:
         query = query.where(jobs.c.state == state)
-    rows = conn.execute(query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset))
-    return [Job(*row) for row in rows], count(conn, query)
+    order = (jobs.c.priority.desc(), jobs.c.created_at) if state == "queued" else (jobs.c.created_at.desc(),)
+    rows = conn.execute(query.order_by(*order, jobs.c.id).limit(limit).offset(offset))
+    return [Job(**row) for row in rows.mappings()], count(conn, query)
 
 
 def any_in(conn: Connection, server_id: str, *states: JobState) -> bool:
@@ -43,50 +100,107 @@ def any_in(conn: Connection, server_id: str, *states: JobState) -> bool:
     return conn.execute(found.limit(1)).first() is not None
 
 
-def claim(conn: Connection, lease: leases.Lease, now: datetime) -> Job | None:
-    """Takes the oldest queued job, if there is one."""
-    leases.require(conn, lease)
-    queued = jobs.c.server_id == lease.server_id, jobs.c.state == "queued"
-    oldest = select(jobs.c.id).where(*queued).order_by(jobs.c.created_at).limit(1).scalar_subquery()
-    claimed = update(jobs).where(jobs.c.id == oldest, *queued)
-    job_id = conn.scalar(claimed.values(state="running", started_at=now, lease_fence=lease.fence).returning(jobs.c.id))
-    return None if job_id is None else get(conn, job_id)
+def last_emergency(conn: Connection, server_id: str) -> Job | None:
+    query = _JOBS.where(jobs.c.server_id == server_id, jobs.c.priority == EMERGENCY)
+    row = conn.execute(query.order_by(jobs.c.created_at.desc()).limit(1)).mappings().first()
+    return Job(**row) if row else None
 
 
-def _update_own(conn: Connection, lease: leases.Lease, job_id: str, **values: object) -> None:
+def follower_of(conn: Connection, job_id: str) -> Job | None:
+    row = conn.execute(_JOBS.where(jobs.c.after_job_id == job_id)).mappings().first()
+    return Job(**row) if row else None
+
+
+def add_emergency(conn: Connection, entries: Sequence[Entry]) -> None:
+    lock_queue(conn, server_id := entries[0].job.server_id)
+    if (last := last_emergency(conn, server_id)) and last.state in UNFINISHED:
+        raise Conflict(f"The emergency plan is already under way, as job {last.id}.", "Follow that job.")
+    for entry in entries:
+        add(conn, entry)
+
+
+def own_limit(conn: Connection, server_id: str) -> int | None:
+    limit: int | None = conn.scalar(select(servers.c.max_jobs).where(servers.c.id == server_id))
+    return limit
+
+
+def claim(conn: Connection, lease: leases.Lease, default_limit: int, now: datetime) -> Job | None:
+    """Takes the next job that may start, if there is one."""
     leases.require(conn, lease)
-    own = jobs.c.id == job_id, jobs.c.state == "running", jobs.c.lease_fence == lease.fence
-    if conn.execute(update(jobs).where(*own).values(values)).rowcount != 1:
+    own = jobs.c.server_id == lease.server_id
+    unfinished = select(jobs.c.id).where(own, jobs.c.state.in_(UNFINISHED)).correlate(None)
+    free = jobs.c.after_job_id.is_(None) | jobs.c.after_job_id.not_in(unfinished)
+    ready = _JOBS.where(own, jobs.c.state == "queued", free)
+    if count(conn, _JOBS.where(own, jobs.c.state == "running")) >= (own_limit(conn, lease.server_id) or default_limit):
+        ready = ready.where(jobs.c.priority == EMERGENCY)
+    first = ready.order_by(jobs.c.priority.desc(), jobs.c.created_at).limit(1).with_for_update(key_share=True)
+    if (row := conn.execute(first).first()) is None:
+        return None
+    started = {"state": "running", "started_at": row.started_at or now, "lease_fence": lease.fence}
+    conn.execute(update(jobs).where(jobs.c.id == row.id).values(started))
+    return get(conn, row.id)
+
+
+def _update_own(conn: Connection, lease: leases.Lease, job_id: str, state: JobState = "running") -> None:
+    leases.require(conn, lease)
+    own = jobs.c.id == job_id, jobs.c.state == "running", jobs.c.lease_fence <= lease.fence
+    if conn.execute(update(jobs).where(*own).values(state=state)).rowcount != 1:
         raise leases.LeaseLost
 
 
-def set_backend(conn: Connection, lease: leases.Lease, job_id: str, pid: int, started_at: datetime) -> None:
-    _update_own(conn, lease, job_id, state="running")
-    upsert(conn, job_backends, [{"job_id": job_id, "started_at": started_at, "pid": pid}])
+def set_step(conn: Connection, lease: leases.Lease, job_id: str, step: Step) -> None:
+    _update_own(conn, lease, job_id)
+    steps.save(conn, job_id, [step])
+    if attempt := step.attempt:
+        upsert(conn, job_backends, [{"job_id": job_id, "started_at": attempt.backend_started_at, "pid": attempt.pid}])
 
 
-def set_steps(conn: Connection, lease: leases.Lease, job_id: str, steps: Sequence[Step]) -> None:
-    _update_own(conn, lease, job_id, steps=tuple(steps))
+def _end(conn: Connection, job_id: str, rest: Outcome, now: datetime) -> None:
+    steps.end_rest(conn, job_id, rest, now)
+    numbers = {state: number for state, (number, _) in steps.tally(conn, job_id).items()}
+    state = overall_state(numbers)
+    conn.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, ended_at=now))
+    telling = None if state == "succeeded" else steps.first(conn, job_id, state)
+    note = "Steps: " + ", ".join(f"{number:,} {name}" for name, number in sorted(numbers.items())) + "."
+    changes.settle_job(conn, job_id, "failed" if telling else "applied", telling.reason if telling else None, note)
+    if "succeeded" not in numbers and (follower := follower_of(conn, job_id)) and follower.state == "queued":
+        _end(conn, follower.id, ("skipped", Reason("The job that it was to follow did nothing.", None)), now)
 
 
-def finish(conn: Connection, lease: leases.Lease, job_id: str, steps: Sequence[Step], now: datetime) -> None:
-    _update_own(conn, lease, job_id, steps=tuple(steps), state=overall_state(steps), ended_at=now)
+def finish(conn: Connection, lease: leases.Lease, job_id: str, rest: Outcome, now: datetime) -> None:
+    """`rest` is what becomes of the steps that have not ended."""
+    _update_own(conn, lease, job_id)
+    _end(conn, job_id, rest, now)
 
 
-def _end_early(conn: Connection, job: Job, state: JobState, reason: Reason, now: datetime) -> None:
-    steps = unfinished_as(job.steps, state, reason, now)
-    conn.execute(update(jobs).where(jobs.c.id == job.id).values(state=overall_state(steps), steps=steps, ended_at=now))
+def requeue(conn: Connection, lease: leases.Lease, job_id: str, now: datetime) -> None:
+    """It will go on with the steps that were never sent, if it has any."""
+    leases.require(conn, lease)
+    if actor := get(conn, job_id, lock=True).cancelled_by:
+        finish(conn, lease, job_id, ("cancelled", cancelled(actor)), now)
+    elif steps.first(conn, job_id, "queued"):
+        _update_own(conn, lease, job_id, "queued")
+    else:
+        finish(conn, lease, job_id, ("interrupted", None), now)
 
 
 def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> Job:
     """A queued job ends here; a running one is ended by its executor."""
     job = get(conn, job_id, lock=True)
-    if job.state not in ("queued", "running", "cancelled"):
+    if job.state not in (*UNFINISHED, "cancelled"):
         raise Conflict(f"The job has already ended ({job.state}).", "There is nothing to cancel.")
     if job.cancelled_by is None:
         conn.execute(update(jobs).where(jobs.c.id == job_id).values(cancelled_by=actor))
     if job.state == "queued":
-        _end_early(conn, job, "cancelled", Reason(f"Cancelled by {actor}.", None), now)
+        _end(conn, job_id, ("cancelled", cancelled(actor)), now)
+    return get(conn, job_id)
+
+
+def set_priority(conn: Connection, job_id: str, priority: int) -> Job:
+    job = get(conn, job_id, lock=True)
+    if job.state != "queued" or job.priority == EMERGENCY:
+        raise Conflict("Only an ordinary job that is still queued can be given another priority.", None)
+    conn.execute(update(jobs).where(jobs.c.id == job_id).values(priority=priority))
     return get(conn, job_id)
 
 
@@ -95,27 +209,17 @@ def cancelled_by(conn: Connection, job_id: str) -> str | None:
     return actor
 
 
-def orphans(
-    conn: Connection, lease: leases.Lease, alive: Sequence[str]
-) -> list[tuple[str, int | None, datetime | None]]:
-    """The running jobs other than these, with their latest backends. A later owner's jobs are not among them."""
+def orphans(conn: Connection, lease: leases.Lease, alive: Sequence[str]) -> list[Job]:
+    """The running jobs other than these. A later owner's jobs are not among them."""
     orphaned = jobs.c.state == "running", jobs.c.lease_fence <= lease.fence, jobs.c.id.not_in(alive)
-    query = select(jobs.c.id, *job_backends.c["pid", "started_at"]).outerjoin_from(jobs, job_backends)
-    rows = conn.execute(query.where(jobs.c.server_id == lease.server_id, *orphaned).order_by(job_backends.c.started_at))
-    return list({row.id: (row.id, row.pid, row.started_at) for row in rows}.values())
-
-
-def interrupt(conn: Connection, lease: leases.Lease, job_id: str, reason: Reason, now: datetime) -> None:
-    leases.require(conn, lease)
-    if (job := get(conn, job_id, lock=True)).state == "running":
-        _end_early(conn, job, "interrupted", reason, now)
+    return [Job(**row) for row in conn.execute(_JOBS.where(jobs.c.server_id == lease.server_id, *orphaned)).mappings()]
 
 
 def abandon(conn: Connection, server_id: str, reason: Reason, now: datetime) -> None:
     """So that a job does not start by surprise when its server comes back."""
-    unfinished = _JOBS.where(jobs.c.server_id == server_id, jobs.c.state.in_(("queued", "running")))
-    for row in conn.execute(unfinished.with_for_update(key_share=True)).all():
-        _end_early(conn, Job(*row), "interrupted", reason, now)
+    unfinished = select(jobs.c.id).where(jobs.c.server_id == server_id, jobs.c.state.in_(UNFINISHED))
+    for job_id in conn.scalars(unfinished.with_for_update(key_share=True)).all():
+        _end(conn, job_id, ("interrupted", reason), now)
 
 
 def of_backends(
@@ -125,14 +229,3 @@ def of_backends(
     query = select(job_backends).join(jobs).where(jobs.c.server_id == server_id)
     rows = conn.execute(query.where(job_backends.c.started_at.in_([started_at for _, started_at in backends])))
     return {(row.pid, row.started_at): row.job_id for row in rows}
-
-
-def add_output(conn: Connection, job_id: str, position: int, lines: Sequence[OutputLine]) -> None:
-    rows = [{"job_id": job_id, "position": n, **vars(line)} for n, line in enumerate(lines, start=position)]
-    upsert(conn, job_output, rows)
-
-
-def output(conn: Connection, job_id: str) -> list[OutputLine]:
-    get(conn, job_id)
-    lines = select(*job_output.c["at", "severity", "text"]).where(job_output.c.job_id == job_id)
-    return [OutputLine(*row) for row in conn.execute(lines.order_by(job_output.c.position))]

@@ -128,6 +128,13 @@ def finished(
     return [found[run_id] for run_id in ids if run_id in found], count(conn, query.with_only_columns(runs.c.kind))
 
 
+def summed(conn: Connection, server_id: str, wanted: Filter) -> tuple[int, float | None]:
+    """How many ended in that time, and the mean of their known durations."""
+    query = select(func.count(), func.avg(runs.c.seconds)).where(*wanted.conditions(server_id))
+    number, mean_s = conn.execute(query.where(runs.c.ended_at <= wanted.until)).one()
+    return number, mean_s
+
+
 def ended_before(conn: Connection, server_id: str, wanted: Filter, last: Run | None, limit: int) -> list[Run]:
     """The next part of a long list, newest first, which runs that end meanwhile do not shift."""
     query = select(runs.c.document).where(*wanted.conditions(server_id))

@@ -21,16 +21,20 @@ from pgvac.domain import tables as table_values
 from pgvac.domain.diagnosis import Diagnosis, Standing
 from pgvac.domain.estimate.accuracy import Score
 from pgvac.domain.horizon import Hold
-from pgvac.domain.jobs import Step
+from pgvac.domain.jobs import Deadline, Step
+from pgvac.domain.lag import LagLimit
 from pgvac.domain.logged import Following
+from pgvac.domain.policies import Compliance
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.ring import Cursor
 from pgvac.domain.runs import Run
+from pgvac.domain.selections import Selection
 from pgvac.domain.servers import Status
 from pgvac.domain.space import Space
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.watch import Watch
+from pgvac.domain.windows import Opening, Window
 from pgvac.store.columns import Document, Moment
 
 metadata = MetaData(
@@ -98,6 +102,7 @@ servers = Table(
     Column("sealed_action_dsn", Text),
     Column("allow_actions", Boolean, nullable=False),
     Column("allow_actions_by_flag", Boolean, nullable=False),
+    Column("max_jobs", Integer),
     Column("status", Document(Status)),
     Column("ring_cursor", Document(Cursor)),
     Column("log_following", Document(Following)),
@@ -305,7 +310,13 @@ jobs = Table(
     Column("kind", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("options", Document(VacuumOptions), nullable=False),
-    Column("steps", Document(tuple[Step, ...]), nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("lag_limit", Document(LagLimit)),
+    Column("deadline", Document(Deadline)),
+    Column("after_job_id", Text),
+    Column("purpose", Text),
+    Column("idempotency_key", Text),
+    Column("request_digest", Text),
     Column("created_by", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("started_at", Moment),
@@ -314,6 +325,23 @@ jobs = Table(
     Column("lease_fence", BigInteger),
     Index(None, "server_id", "state"),
     Index(None, "server_id", "created_at"),
+    Index(None, "server_id", "idempotency_key", unique=True),
+    _partial(column("after_job_id").is_not(None), "after_job_id"),
+)
+
+job_steps = Table(
+    "job_steps",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("table_id", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("untidy", Boolean, nullable=False),
+    Column("document", Document(Step), nullable=False),
+    Index(None, "job_id", "state", "position", "weight"),
+    Index(None, "table_id"),
+    _partial(column("untidy", Boolean) == true(), "job_id"),
 )
 
 # A job has a connection for each of its tables. Runs are matched to it by these.
@@ -340,8 +368,9 @@ changes = Table(
     "changes",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("server_id", Text, ForeignKey("servers.id")),
     Column("kind", Text, nullable=False),
+    Column("summary", Text, nullable=False),
     Column("database", Text),
     Column("table_id", Text),
     Column("table_schema", Text),
@@ -355,6 +384,47 @@ changes = Table(
     Column("after", Document(Edits), nullable=False),
     Column("error", Document(Reason)),
     Column("may_cancel_autovacuum", Boolean, nullable=False),
+    Column("note", Text),
+    Column("job_id", Text),
+    Column("batch_id", Text),
     Column("undoes", Text),
+    Column("undone_by", Text),
+    Column("expires_at", Moment),
+    Column("search_text", Text, nullable=False),
     Index(None, "server_id", "created_at"),
+    Index(None, "server_id", "state", "created_at"),
+    _partial(column("job_id").is_not(None), "job_id"),
+    _partial(column("batch_id").is_not(None), "batch_id"),
+    _partial(column("expires_at").is_not(None), "server_id", "expires_at"),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("selection", Document(Selection), nullable=False),
+    Column("edits", Document(Edits), nullable=False),
+    Column("enforce", Boolean, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("compliance", Document(Compliance)),
+)
+
+windows = Table(
+    "windows",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("document", Document(Window), nullable=False),
+)
+
+# Its key is what keeps a window from opening twice.
+openings = Table(
+    "openings",
+    metadata,
+    Column("window_id", Text, ForeignKey("windows.id", ondelete="CASCADE"), primary_key=True),
+    Column("opens_at", Moment, primary_key=True),
+    Column("document", Document(Opening), nullable=False),
 )

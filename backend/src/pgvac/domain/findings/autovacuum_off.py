@@ -10,6 +10,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     settings = facts.subjects[0].reading.settings if facts.subjects else {}
     counting = "track_counts" not in settings or settings["track_counts"].text == "on"
     if off := ["autovacuum"] * (not facts.found.autovacuum) + ["track_counts"] * (not counting):
+        remedy = alter_system(**dict.fromkeys(off, "on"))
         yield Finding(
             id="autovacuum_off",
             rule="autovacuum_off",
@@ -18,7 +19,8 @@ def find(facts: Facts) -> Iterator[Finding]:
             evidence=tuple(f"{name} is off." for name in off),
             consequence="Dead rows stay and statistics go stale, until wraparound forces every table at once.",
             fix="Turn it on.",
-            sql=alter_system(**dict.fromkeys(off, "on")),
+            sql=remedy.sql,
+            settings=remedy.values,
         )
         return
     for subject in facts.subjects:
@@ -34,6 +36,7 @@ def find(facts: Facts) -> Iterator[Finding]:
                 evidence=["autovacuum_enabled is false.", f"It would be due: {why_due(subject)}."],
                 consequence="It gets no vacuum until its age forces one.",
                 fix="Turn it on again. If it was in the way, throttle it instead.",
-                remedy=subject.alter_sql({"autovacuum_enabled": None}) if inherited else {"autovacuum_enabled": None},
+                remedy={"autovacuum_enabled": None},
+                on_table=inherited,
                 weight=rows,
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from pgvac.domain.clearances import Clearance
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.runs import Run
 from pgvac.domain.servers import Capabilities
@@ -36,6 +37,23 @@ class Facts:
         return (s for s in self.subjects if s.alterable and s.table.autovacuum_off is None)
 
 
+@dataclass(frozen=True)
+class JobFix:
+    kind: Literal["vacuum", "analyze"]
+    parallel: int | None = None
+    only: bool = False
+
+
+@dataclass(frozen=True)
+class SettingsFix:
+    values: dict[str, str]
+
+    @property
+    def sql(self) -> str:
+        lines = (f"ALTER SYSTEM SET {name} = '{value}';\n" for name, value in self.values.items())
+        return "".join(lines) + "SELECT pg_reload_conf();"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     id: str
@@ -52,8 +70,21 @@ class Finding:
     table: TableRef | None = None
     reloptions: Edits | None = None
     """The fix, where it is a change to the table's settings."""
+    settings: dict[str, str] | None = None
+    """The fix, where it is a change to the server's."""
+    job: JobFix | None = None
+    """The fix, where it is a job on the table."""
+    clearances: tuple[Clearance, ...] = ()
+    """The fix, where something is in the way."""
     weight: float = 0
     """Orders the findings of one rule."""
+
+
+def _sql(subject: Subject, remedy: SettingsFix | JobFix | str) -> str:
+    if isinstance(remedy, JobFix):
+        options = f"(PARALLEL {remedy.parallel}) " if remedy.parallel else ""
+        return f"{remedy.kind.upper()} {options}{'ONLY ' * remedy.only}{subject.sql_name};"
+    return remedy if isinstance(remedy, str) else remedy.sql
 
 
 def about(
@@ -65,12 +96,13 @@ def about(
     evidence: Sequence[str],
     consequence: str,
     fix: str,
-    remedy: Edits | str,
+    remedy: Edits | SettingsFix | JobFix | str,
+    on_table: bool = False,
     weight: float,
     part: str = "",
 ) -> Finding:
-    """The remedy is reloptions, or SQL."""
-    edits = None if isinstance(remedy, str) else subject.on_owner(remedy)
+    """A remedy that is text is SQL that pgvac does not run. `on_table` keeps a TOAST's reloptions on its table."""
+    edits = (remedy if on_table else subject.on_owner(remedy)) if isinstance(remedy, dict) else None
     return Finding(
         id=f"{rule}-{subject.table.key}{part}",
         rule=rule,
@@ -79,19 +111,18 @@ def about(
         evidence=tuple(evidence),
         consequence=consequence,
         fix=fix,
-        sql=remedy if isinstance(remedy, str) else subject.alter_sql(edits or {}),
+        sql=subject.alter_sql(edits or {}) if isinstance(remedy, dict) else _sql(subject, remedy),
         database=subject.database,
         table=subject.owner,
         reloptions=edits,
+        settings=remedy.values if isinstance(remedy, SettingsFix) else None,
+        job=remedy if isinstance(remedy, JobFix) else None,
         weight=weight,
     )
 
 
-def alter_system(**values: object) -> str:
-    return (
-        "".join(f"ALTER SYSTEM SET {name} = '{value}';\n" for name, value in values.items())
-        + "SELECT pg_reload_conf();"
-    )
+def alter_system(**values: object) -> SettingsFix:
+    return SettingsFix({name: str(value) for name, value in values.items()})
 
 
 def piles_up(subject: Subject, rows: float) -> bool:

@@ -55,6 +55,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             consequence="No row that has died since can be removed, and no newer one frozen. Tables swell and age.",
             fix=holder.fix,
             sql=holder.sql,
+            clearances=holder.clearances,
             database=holder.database if holder.kind == "prepared_transaction" else None,
             weight=holder.xid_age,
         )

@@ -32,6 +32,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             consequence="Every later query on the table queues too, until connections run out.",
             fix=chain.hint,
             sql=chain.sql,
+            clearances=chain.clearances,
             database=root.database,
             table=subject.owner if subject else None,
             weight=root.victims,

@@ -5,8 +5,9 @@ Workers share one cost budget, so they gain nothing on a vacuum that mostly slee
 
 from collections.abc import Iterator
 
-from pgvac.domain.findings.facts import Facts, Finding, about, alter_system
+from pgvac.domain.findings.facts import Facts, Finding, JobFix, SettingsFix, about, alter_system
 from pgvac.domain.parallel import seconds_on_indexes
+from pgvac.domain.reloptions import Edits
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural, span
 from pgvac.domain.workers import SETTING, plan_job_workers, plan_workers
@@ -29,13 +30,14 @@ def find(facts: Facts) -> Iterator[Finding]:
         least_s = run.seconds - on_indexes_s * (1 - max(max(sizes) / max(sum(sizes), 1), 1 / (workers + 1)))
         if least_s > 0.8 * run.seconds:
             continue
+        remedy: JobFix | SettingsFix | Edits
         if plan is None:
             fix = "This server's autovacuum cannot have workers. A manual vacuum in a quiet hour can."
-            sql = f"VACUUM (PARALLEL {workers}) {subject.sql_name};"
+            remedy = JobFix("vacuum", parallel=workers)
         elif plan.caps[0].name == SETTING:
-            fix, sql = f"Let autovacuum have {plural(workers, 'worker')}.", alter_system(**{SETTING: workers})
+            fix, remedy = f"Let autovacuum have {plural(workers, 'worker')}.", alter_system(**{SETTING: workers})
         else:
-            fix, sql = "Let this table have workers.", subject.alter_sql({"autovacuum_parallel_workers": None})
+            fix, remedy = "Let this table have workers.", {"autovacuum_parallel_workers": None}
         yield about(
             subject,
             "parallel_workers",
@@ -47,6 +49,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             ],
             consequence=f"With {plural(workers, 'worker')} on idle cores, it could take just {span(least_s)}.",
             fix=fix,
-            remedy=sql,
+            remedy=remedy,
+            on_table=True,
             weight=run.seconds - least_s,
         )

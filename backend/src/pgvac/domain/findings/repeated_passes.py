@@ -45,6 +45,6 @@ def find(facts: Facts) -> Iterator[Finding]:
             else "Give autovacuum more memory. Each of its workers may take that much.",
             remedy=advice.for_dead_rows(advice.share_for(subject))
             if enough
-            else alter_system(autovacuum_work_mem=f"{math.ceil(wanted / 2**20)}MB"),
+            else alter_system(autovacuum_work_mem=math.ceil(wanted / 2**20) * 1024),
             weight=passes * (subject.table.size_bytes or 0),
         )

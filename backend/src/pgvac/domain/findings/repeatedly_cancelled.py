@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgvac.domain.findings.facts import Facts, Finding, about
+from pgvac.domain.findings.facts import Facts, Finding, JobFix, about
 from pgvac.domain.verdicts import why_due
 from pgvac.domain.words import span
 
@@ -25,6 +25,6 @@ def find(facts: Facts) -> Iterator[Finding]:
             ],
             consequence="It is never cleaned, until its age forces a vacuum that no lock request can cancel.",
             fix="Find what keeps locking it: DDL, LOCK TABLE or ANALYZE. Or vacuum it by hand, which makes those wait.",
-            remedy=f"VACUUM {subject.sql_name};",
+            remedy=JobFix("vacuum"),
             weight=subject.table.dead_rows or 0,
         )

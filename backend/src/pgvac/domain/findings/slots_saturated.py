@@ -26,6 +26,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     limit = longest.setting("autovacuum_vacuum_cost_limit")
     limit = limit if limit > 0 else longest.setting("vacuum_cost_limit")
     restart = facts.found.version_num < 180000
+    remedy = alter_system(autovacuum_max_workers=2 * slots, autovacuum_vacuum_cost_limit=min(int(2 * limit), 10_000))
     yield Finding(
         id="slots_saturated",
         rule="slots_saturated",
@@ -38,5 +39,6 @@ def find(facts: Facts) -> Iterator[Finding]:
         consequence="Small, busy tables swell while they wait for large ones.",
         fix="Add workers, and raise the cost limit with them, since they share it."
         + (" The workers need a restart." if restart else " Above autovacuum_worker_slots, they need a restart."),
-        sql=alter_system(autovacuum_max_workers=2 * slots, autovacuum_vacuum_cost_limit=min(int(2 * limit), 10_000)),
+        sql=remedy.sql,
+        settings=remedy.values,
     )

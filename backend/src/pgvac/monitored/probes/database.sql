@@ -7,6 +7,7 @@ SELECT d.oid,
        (d.datminmxid::text::int8 + mxid_age(d.datminmxid)) %% 4294967296 AS next_multixact,
        current_setting('block_size')::int AS block_size,
        EXISTS (SELECT FROM pg_extension WHERE extname = 'pgvac') AS has_extension,
-       (SELECT jsonb_object_agg(name, ARRAY[setting, source, sourcefile]) FROM pg_settings WHERE name = ANY (%(names)s)) AS settings
+       (SELECT jsonb_object_agg(name, jsonb_build_array(setting, source, sourcefile, context = 'postmaster', pending_restart))
+        FROM pg_settings WHERE name = ANY (%(names)s)) AS settings
 FROM pg_database d
 WHERE d.datname = current_database()

@@ -8,7 +8,9 @@ WITH RECURSIVE family (oid) AS (
     JOIN pg_class child ON child.oid = i.inhrelid
     WHERE %(descend)s AND (child.relispartition OR current_setting('server_version_num')::int >= 180000)
 )
-SELECT current_database() AS database, n.nspname || '.' || c.relname AS name, tn.nspname || '.' || t.relname AS toast
+SELECT current_database() AS database, n.nspname || '.' || c.relname AS name, tn.nspname || '.' || t.relname AS toast,
+       pg_relation_filenode(c.oid) AS file, pg_stat_get_last_analyze_time(c.oid) AS analyzed_at,
+       pg_stat_get_last_vacuum_time(c.oid) AS vacuumed_at, pg_stat_get_last_vacuum_time(t.oid) AS toast_vacuumed_at
 FROM family
 JOIN pg_class c USING (oid)
 JOIN pg_namespace n ON n.oid = c.relnamespace

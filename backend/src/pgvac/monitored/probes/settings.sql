@@ -1,1 +1,3 @@
-SELECT name, setting AS text, source, sourcefile AS file FROM pg_settings WHERE name = ANY (%(names)s)
+SELECT name, setting AS text, source, sourcefile AS file, context = 'postmaster' AS needs_restart, pending_restart
+FROM pg_settings
+WHERE name = ANY (%(names)s)

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from psycopg.rows import DictRow
 
-from pgvac.domain.problems import Conflict
+from pgvac.domain.problems import Conflict, OtherServer
 from pgvac.domain.reloption_catalog import SETTING_NAMES
 from pgvac.domain.reloptions import Setting
+from pgvac.domain.setting_catalog import TUNABLES
 from pgvac.domain.sweep import CatalogRow, Sweep
 from pgvac.domain.tables import Index, Maintenance, Reading
 from pgvac.monitored.connection import Session
@@ -26,7 +27,7 @@ def options_of(reloptions: list[str] | None) -> dict[str, str]:
 def require_same_server(reached_started_at: datetime, server_started_at: datetime) -> None:
     """A pooler or a host list can lead to another server."""
     if reached_started_at != server_started_at:
-        raise Conflict(
+        raise OtherServer(
             "This connection reached a different server from the one being watched, or it has just restarted.",
             "Make sure that every connection string of this server leads to the same instance.",
         )
@@ -49,7 +50,7 @@ def _catalog_row(row: DictRow) -> CatalogRow:
 
 
 async def read_tables(session: Session, database_oid: int, server_started_at: datetime) -> Sweep:
-    [database] = await session.fetch(_DATABASE, {"names": SETTING_NAMES})
+    [database] = await session.fetch(_DATABASE, {"names": [*SETTING_NAMES, *TUNABLES]})
     require_same_database(database, database_oid, server_started_at)
     relallfrozen = "c.relallfrozen" if await session.fetch(_HAS_RELALLFROZEN) else "NULL"
     rows = await session.fetch(_TABLES.format(relallfrozen=relallfrozen))

@@ -28,6 +28,7 @@ class Target:
     may_vacuum: bool
     deadlock_timeout_ms: int
     max_workers: int
+    at: datetime
 
 
 async def read_target(session: Session, key: TableKey, server_started_at: datetime) -> Target:
@@ -51,4 +52,5 @@ async def read_target(session: Session, key: TableKey, server_started_at: dateti
         may_vacuum=row["may_vacuum"],
         deadlock_timeout_ms=row["deadlock_timeout_ms"],
         max_workers=row["max_workers"],
+        at=row["at"],
     )

@@ -1,4 +1,5 @@
 SELECT d.oid, pg_postmaster_start_time() AS server_started_at, pg_is_in_recovery() AS standby,
+       statement_timestamp() AS at,
        (SELECT setting::int FROM pg_settings WHERE name = 'deadlock_timeout') AS deadlock_timeout_ms,
        current_setting('max_parallel_maintenance_workers')::int AS max_workers,
        textsend(current_user::text) AS role,

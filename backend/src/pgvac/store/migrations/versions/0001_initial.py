@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("sealed_action_dsn", sa.Text(), nullable=True),
         sa.Column("allow_actions", sa.Boolean(), nullable=False),
         sa.Column("allow_actions_by_flag", sa.Boolean(), nullable=False),
+        sa.Column("max_jobs", sa.Integer(), nullable=True),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("ring_cursor", sa.Text(), nullable=True),
         sa.Column("log_following", sa.Text(), nullable=True),
@@ -44,10 +45,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("users_name_key")),
     )
     op.create_table(
+        "blackouts",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("blackouts_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "started_at", name=op.f("blackouts_pkey")),
+    )
+    op.create_table(
         "changes",
         sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=True),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("database", sa.Text(), nullable=True),
         sa.Column("table_id", sa.Text(), nullable=True),
         sa.Column("table_schema", sa.Text(), nullable=True),
@@ -61,11 +72,39 @@ def upgrade() -> None:
         sa.Column("after", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("may_cancel_autovacuum", sa.Boolean(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("batch_id", sa.Text(), nullable=True),
         sa.Column("undoes", sa.Text(), nullable=True),
+        sa.Column("undone_by", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("search_text", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("changes_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("changes_pkey")),
     )
+    op.create_index(
+        op.f("changes_batch_id_idx"),
+        "changes",
+        ["batch_id"],
+        sqlite_where=sa.text("batch_id IS NOT NULL"),
+        postgresql_where=sa.text("batch_id IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("changes_job_id_idx"),
+        "changes",
+        ["job_id"],
+        sqlite_where=sa.text("job_id IS NOT NULL"),
+        postgresql_where=sa.text("job_id IS NOT NULL"),
+    )
     op.create_index(op.f("changes_server_id_created_at_idx"), "changes", ["server_id", "created_at"])
+    op.create_index(
+        op.f("changes_server_id_expires_at_idx"),
+        "changes",
+        ["server_id", "expires_at"],
+        sqlite_where=sa.text("expires_at IS NOT NULL"),
+        postgresql_where=sa.text("expires_at IS NOT NULL"),
+    )
+    op.create_index(op.f("changes_server_id_state_created_at_idx"), "changes", ["server_id", "state", "created_at"])
     op.create_table(
         "databases",
         sa.Column("server_id", sa.Text(), nullable=False),
@@ -80,6 +119,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("server_id", "oid", name=op.f("databases_pkey")),
     )
     op.create_table(
+        "diagnoses",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("diagnoses_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", name=op.f("diagnoses_pkey")),
+    )
+    op.create_table(
         "gaps",
         sa.Column("server_id", sa.Text(), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
@@ -90,13 +137,33 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("server_id", "started_at", "cause", name=op.f("gaps_pkey")),
     )
     op.create_table(
+        "holds",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("holder_id", sa.Text(), nullable=False),
+        sa.Column("first_seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=True),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("holds_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "holder_id", "first_seen_at", name=op.f("holds_pkey")),
+    )
+    op.create_index(op.f("holds_server_id_seen_at_idx"), "holds", ["server_id", "seen_at"])
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("server_id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("options", sa.Text(), nullable=False),
-        sa.Column("steps", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("lag_limit", sa.Text(), nullable=True),
+        sa.Column("deadline", sa.Text(), nullable=True),
+        sa.Column("after_job_id", sa.Text(), nullable=True),
+        sa.Column("purpose", sa.Text(), nullable=True),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=True),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
@@ -106,43 +173,24 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("jobs_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("jobs_pkey")),
     )
+    op.create_index(
+        op.f("jobs_after_job_id_idx"),
+        "jobs",
+        ["after_job_id"],
+        sqlite_where=sa.text("after_job_id IS NOT NULL"),
+        postgresql_where=sa.text("after_job_id IS NOT NULL"),
+    )
     op.create_index(op.f("jobs_server_id_created_at_idx"), "jobs", ["server_id", "created_at"])
+    op.create_index(op.f("jobs_server_id_idempotency_key_idx"), "jobs", ["server_id", "idempotency_key"], unique=True)
     op.create_index(op.f("jobs_server_id_state_idx"), "jobs", ["server_id", "state"])
     op.create_table(
-        "runs",
-        sa.Column("id", sa.Text(), nullable=False),
+        "log_files",
         sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("table_id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("job_id", sa.Text(), nullable=True),
-        sa.Column("outcome", sa.Text(), nullable=True),
-        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("ended_s", sa.Double(), nullable=True),
-        sa.Column("seconds", sa.Double(), nullable=True),
-        sa.Column("automatic", sa.Boolean(), nullable=False),
-        sa.Column("search_name", sa.Text(), nullable=False),
-        sa.Column("estimated", sa.Boolean(), nullable=False),
-        sa.Column("score", sa.Text(), nullable=True),
-        sa.Column("log_key", sa.Text(), nullable=True),
-        sa.Column("kept_from", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("runs_server_id_fkey")),
-        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("bytes_read", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("log_files_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "fingerprint", name=op.f("log_files_pkey")),
     )
-    for columns, condition in (
-        (["job_id"], sa.text("job_id IS NOT NULL")),
-        (["log_key"], sa.text("log_key IS NOT NULL")),
-        (["server_id", "ended_at", "table_id"], sa.column("estimated", sa.Boolean) == sa.true()),
-    ):
-        name = op.f(f"runs_{'_'.join(columns)}_idx")
-        op.create_index(name, "runs", columns, sqlite_where=condition, postgresql_where=condition)
-    op.create_index(
-        op.f("runs_timeline_idx"),
-        "runs",
-        ["server_id", "ended_at", "kind", "outcome", "automatic", "ended_s", "seconds", "search_name"],
-    )
-    op.create_index(op.f("runs_server_id_table_id_ended_at_idx"), "runs", ["server_id", "table_id", "ended_at"])
     op.create_table(
         "points",
         sa.Column("server_id", sa.Text(), nullable=False),
@@ -171,21 +219,67 @@ def upgrade() -> None:
     )
     op.create_index(op.f("points_step_s_at_ms_idx"), "points", ["step_s", "at_ms"])
     op.create_table(
-        "blackouts",
+        "policies",
+        sa.Column("id", sa.Text(), nullable=False),
         sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("database_oid", sa.BigInteger(), nullable=False),
-        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("blackouts_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", "database_oid", "started_at", name=op.f("blackouts_pkey")),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("selection", sa.Text(), nullable=False),
+        sa.Column("edits", sa.Text(), nullable=False),
+        sa.Column("enforce", sa.Boolean(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("compliance", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("policies_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("policies_pkey")),
     )
     op.create_table(
-        "log_files",
+        "runs",
+        sa.Column("id", sa.Text(), nullable=False),
         sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("fingerprint", sa.Text(), nullable=False),
-        sa.Column("bytes_read", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("log_files_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", "fingerprint", name=op.f("log_files_pkey")),
+        sa.Column("table_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ended_s", sa.Double(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("automatic", sa.Boolean(), nullable=False),
+        sa.Column("search_name", sa.Text(), nullable=False),
+        sa.Column("estimated", sa.Boolean(), nullable=False),
+        sa.Column("score", sa.Text(), nullable=True),
+        sa.Column("log_key", sa.Text(), nullable=True),
+        sa.Column("kept_from", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("runs_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+    )
+    op.create_index(
+        op.f("runs_job_id_idx"),
+        "runs",
+        ["job_id"],
+        sqlite_where=sa.text("job_id IS NOT NULL"),
+        postgresql_where=sa.text("job_id IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("runs_log_key_idx"),
+        "runs",
+        ["log_key"],
+        sqlite_where=sa.text("log_key IS NOT NULL"),
+        postgresql_where=sa.text("log_key IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("runs_server_id_ended_at_table_id_idx"),
+        "runs",
+        ["server_id", "ended_at", "table_id"],
+        sqlite_where=sa.text("estimated = 1"),
+        postgresql_where=sa.text("estimated = true"),
+    )
+    op.create_index(op.f("runs_server_id_table_id_ended_at_idx"), "runs", ["server_id", "table_id", "ended_at"])
+    op.create_index(
+        "runs_timeline_idx",
+        "runs",
+        ["server_id", "ended_at", "kind", "outcome", "automatic", "ended_s", "seconds", "search_name"],
     )
     op.create_table(
         "sessions",
@@ -194,6 +288,17 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("sessions_user_id_fkey"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("digest", name=op.f("sessions_pkey")),
+    )
+    op.create_table(
+        "snoozes",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("finding_id", sa.Text(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("snoozes_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", "finding_id", name=op.f("snoozes_pkey")),
     )
     op.create_table(
         "tokens",
@@ -207,6 +312,21 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("tokens_user_id_fkey"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("tokens_pkey")),
         sa.UniqueConstraint("digest", name=op.f("tokens_digest_key")),
+    )
+    op.create_table(
+        "watches",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("watches_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", name=op.f("watches_pkey")),
+    )
+    op.create_table(
+        "windows",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("windows_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("windows_pkey")),
     )
     op.create_table(
         "job_backends",
@@ -226,6 +346,39 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("job_output_job_id_fkey"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "position", name=op.f("job_output_pkey")),
+    )
+    op.create_table(
+        "job_steps",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("table_id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.Column("untidy", sa.Boolean(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("job_steps_job_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "position", name=op.f("job_steps_pkey")),
+    )
+    op.create_index(
+        op.f("job_steps_job_id_idx"),
+        "job_steps",
+        ["job_id"],
+        sqlite_where=sa.text("untidy = 1"),
+        postgresql_where=sa.text("untidy = true"),
+    )
+    op.create_index(
+        op.f("job_steps_job_id_state_position_weight_idx"), "job_steps", ["job_id", "state", "position", "weight"]
+    )
+    op.create_index(op.f("job_steps_table_id_idx"), "job_steps", ["table_id"])
+    op.create_table(
+        "openings",
+        sa.Column("window_id", sa.Text(), nullable=False),
+        sa.Column("opens_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["window_id"], ["windows.id"], name=op.f("openings_window_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("window_id", "opens_at", name=op.f("openings_pkey")),
     )
     op.create_table(
         "tables",
@@ -272,44 +425,4 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", name=op.f("spaces_pkey")),
-    )
-    op.create_table(
-        "watches",
-        sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("watches_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", name=op.f("watches_pkey")),
-    )
-    op.create_table(
-        "holds",
-        sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("holder_id", sa.Text(), nullable=False),
-        sa.Column("first_seen_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("database_oid", sa.BigInteger(), nullable=True),
-        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("seconds", sa.Double(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("holds_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", "holder_id", "first_seen_at", name=op.f("holds_pkey")),
-    )
-    op.create_index(op.f("holds_server_id_seen_at_idx"), "holds", ["server_id", "seen_at"])
-    op.create_table(
-        "diagnoses",
-        sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("standing", sa.Text(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("diagnoses_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", name=op.f("diagnoses_pkey")),
-    )
-    op.create_table(
-        "snoozes",
-        sa.Column("server_id", sa.Text(), nullable=False),
-        sa.Column("finding_id", sa.Text(), nullable=False),
-        sa.Column("severity", sa.Text(), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=False),
-        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("created_by", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("snoozes_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", "finding_id", name=op.f("snoozes_pkey")),
     )

@@ -1,0 +1,56 @@
+"""The reloptions of many tables at once."""
+
+from fastapi import APIRouter
+
+from pgvac.api.callers import ActionableServer, Operator, TheConsole, TheServer
+from pgvac.api.changes import LockWait
+from pgvac.api.reloptions import ReloptionEdit
+from pgvac.api.selections import SelectionBody
+from pgvac.api.shapes import Page
+from pgvac.domain.changes import Change
+from pgvac.services import batches
+from pgvac.services.batches import BatchPreview
+from pgvac.services.reloptions import Order
+
+router = APIRouter(prefix="/servers/{server_id}/batches", tags=["reloptions"])
+
+
+class NewBatch(ReloptionEdit):
+    selection: SelectionBody
+
+
+class Batch(Page[Change]):
+    """A row for each table. Look at their states: some may have failed."""
+
+    batch_id: str
+
+
+def _view(rows: list[Change]) -> Batch:
+    return Batch(items=rows, total=len(rows), batch_id=rows[0].batch_id or "")
+
+
+@router.post("/preview")
+async def preview_batch(_: Operator, console: TheConsole, server: TheServer, body: NewBatch) -> BatchPreview:
+    return await batches.preview(console, server, body.selection.required(), body.set, body.reset, body.patience())
+
+
+@router.post("")
+async def change_many_tables(caller: Operator, console: TheConsole, server: ActionableServer, body: NewBatch) -> Batch:
+    """At most 2,000. toast.* options pass over the tables that have no TOAST."""
+    order = Order(caller.name, body.patience(), body.expires_at)
+    return _view(await batches.change(console, server, body.selection.required(), body.set, body.reset, order))
+
+
+@router.post("/{batch_id}/undo/preview")
+async def preview_batch_undo(
+    _: Operator, console: TheConsole, server: TheServer, batch_id: str, body: LockWait | None = None
+) -> BatchPreview:
+    return await batches.preview_undo(console, server, batch_id, (body or LockWait()).patience())
+
+
+@router.post("/{batch_id}/undo")
+async def undo_batch(
+    caller: Operator, console: TheConsole, server: ActionableServer, batch_id: str, body: LockWait | None = None
+) -> Batch:
+    """A table whose values have changed since is left alone, and its row says so."""
+    return _view(await batches.undo(console, server, batch_id, Order(caller.name, (body or LockWait()).patience())))

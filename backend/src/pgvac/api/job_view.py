@@ -1,0 +1,55 @@
+"""A job as the API shows it."""
+
+from dataclasses import dataclass
+
+from pgvac.domain.jobs import UNFINISHED, Job, JobState, Step
+from pgvac.domain.problems import Reason
+from pgvac.domain.runs import Run
+from pgvac.store import jobs, runs
+from pgvac.store.engine import Store
+
+STEPS_IN_ONE, STEPS_IN_LIST = 100, 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobView(Job):
+    reason: Reason | None
+    """That of the first step that is in the job's state."""
+    step_count: int
+    step_counts: dict[JobState, int]
+    steps: list[Step]
+    """The first 100, or 3 in a list."""
+    current: Step | None
+    phase: str | None
+    share: float
+    """Of the whole job, with each step weighed by its predicted duration."""
+    remaining_seconds: float | None
+
+
+def _progress(current: Step | None, run: Run | None) -> tuple[str | None, float, float | None]:
+    """The current step's phase, share and remaining seconds."""
+    if current and current.building:
+        return current.building.phase, 0, None
+    if not run:
+        return None, 0, None
+    if not run.forecast or not run.forecast.outlook or str(run.progress.table) != (current and current.table.id):
+        return run.progress.phase, 0, None
+    return run.progress.phase, run.forecast.share, run.forecast.outlook.remaining.likely
+
+
+async def view_of(store: Store, job: Job, most_steps: int = STEPS_IN_ONE) -> JobView:
+    job, tally, first, telling, current = await store.read(jobs.with_steps, job.id, most_steps)
+    running = await store.read(runs.running, job.server_id) if current else []
+    phase, share, left_s = _progress(current, next((run for run in running if run.job_id == job.id), None))
+    whole, queued, going = sum(weight for _, weight in tally.values()), *(tally.get(s, (0, 0.0))[1] for s in UNFINISHED)
+    return JobView(
+        reason=telling.reason if telling else None,
+        step_count=sum(number for number, _ in tally.values()),
+        step_counts={state: number for state, (number, _) in tally.items()},
+        steps=first,
+        current=current,
+        phase=phase,
+        share=min(max(1 - (queued + going * (1 - share)) / whole, 0), 1),
+        remaining_seconds=queued + (going if left_s is None else left_s) if job.state in UNFINISHED else None,
+        **vars(job),
+    )

@@ -1,0 +1,86 @@
+"""Checks a server's policies after its sweeps, and puts right what has drifted."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from pgvac.domain.policies import MOST_DRIFT_LISTED, Claims, Compliance, Drift, Policy, claims_of, drift_of
+from pgvac.domain.problems import Reason
+from pgvac.domain.servers import Server, state_of, why_read_only
+from pgvac.loops.supervision import Backoff
+from pgvac.services import batches
+from pgvac.services.batches import Part
+from pgvac.services.console import Console, now
+from pgvac.services.reloptions import Order
+from pgvac.store import changes, policies, selections, servers
+
+_TABLES_A_ROUND = 200
+_IDLE_S = 30
+_SHORTEST_REST_S = 1
+_REST_FOR_EACH_SECOND = 20
+
+
+class Enforcer:
+    def __init__(self, console: Console, server_id: str) -> None:
+        self._console = console
+        self._store = console.store
+        self._server_id = server_id
+        self._backoff = Backoff()
+        self._errors: dict[tuple[str, str], Reason] = {}
+        self._reading_s = 0.0
+
+    async def run(self) -> None:
+        with self._console.hub.listen("tables", "plans", server_id=self._server_id) as listener:
+            while True:
+                self._reading_s = 0
+                if found := await self._store.read(policies.of_server, self._server_id):
+                    await self._round(found)
+                await asyncio.sleep(max(_SHORTEST_REST_S, self._reading_s * _REST_FOR_EACH_SECOND))
+                await listener.wait(_IDLE_S)
+
+    async def _round(self, found: list[Policy]) -> None:
+        server = await self._store.read(servers.get, self._server_id)
+        # An unconfirmed change may prove to be one that expires.
+        passing, _ = await self._store.read(changes.page, changes.Filter(server.id, states=["unconfirmed"]), 100, 0)
+        claims: Claims = {
+            (change.table.id, name): Reason(f"{change.actor} has changed it for a while.", "That change will expire.")
+            for change in (*await self._store.read(changes.expiring, server.id), *passing)
+            if change.table and change.expires_at
+            for name in change.after
+        }
+        drifting = set()
+        for policy in found:
+            began = time.monotonic()
+            covered = await self._store.read(selections.resolve, server.id, policy.selection)
+            drift = await asyncio.to_thread(drift_of, policy, covered, claims)
+            self._reading_s += time.monotonic() - began
+            claims = claims_of(policy, [str(table.key) for table, _ in covered]) | claims
+            drift = await self._correct(server, policy, drift) if policy.enforce else drift
+            drifting |= {(policy.id, one.table.id) for one in drift}
+            drifted = len({one.table.id for one in drift})
+            compliance = Compliance(now(), len(covered), drifted, tuple(drift[:MOST_DRIFT_LISTED]))
+            await self._store.write(policies.set_compliance, policy.id, compliance)
+            if not policy.compliance or replace(policy.compliance, checked_at=compliance.checked_at) != compliance:
+                self._console.hub.announce("jobs", server.id)
+        self._backoff.keep_only(drifting)
+        self._errors = {key: error for key, error in self._errors.items() if key in drifting}
+
+    async def _correct(self, server: Server, policy: Policy, drift: list[Drift]) -> list[Drift]:
+        """Gives what is left."""
+        barred = why_read_only(server) or (server.status.error if server.status else None)
+        free = [one for one in drift if not one.why and self._backoff.ready((policy.id, one.table.id))]
+        parts = [Part(one.table, one.database, one.wanted) for one in free[:_TABLES_A_ROUND]]
+        corrected = set()
+        if parts and not barred and state_of(server.status, now()) == "up":
+            for row in await batches.carry_out(self._console, server, parts, Order(f"(policy {policy.name})")):
+                assert row.table
+                if row.error:
+                    self._errors[policy.id, row.table.id] = row.error
+                    self._backoff.failed((policy.id, row.table.id))
+                else:
+                    corrected.add(row.table.id)
+        return [
+            replace(one, why=one.why or barred or self._errors.get((policy.id, one.table.id)))
+            for one in drift
+            if one.why or one.table.id not in corrected
+        ]

@@ -1,0 +1,116 @@
+"""Holds a step back while the standbys catch up, and on a patched server steers its throttle as it runs."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import replace
+
+from pgvac.domain.jobs import why_too_late
+from pgvac.domain.lag import LagLimit, bytes_for_each_cost, throttle_for
+from pgvac.domain.problems import Conflict, Problem, Reason
+from pgvac.domain.servers import reached
+from pgvac.domain.throttle import Override
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.words import size
+from pgvac.loops.job_desk import Desk
+from pgvac.loops.supervision import patiently
+from pgvac.monitored import commands, statements
+from pgvac.monitored.connection import Session, connect
+from pgvac.monitored.probes.capabilities import require_extension
+from pgvac.monitored.probes.lag import read_lag
+from pgvac.services.console import now
+from pgvac.services.jobs import throttle_home
+from pgvac.store import databases
+
+_STEER_S, _WAIT_S, _REPORT_S = 0.1, 0.5, 5.0
+_BEHIND = Reason("Waiting for the standbys to catch up.", None)
+
+
+class LagGuard:
+    """For one step."""
+
+    def __init__(self, desk: Desk, limit: LagLimit) -> None:
+        self._desk = desk
+        self._limit = limit
+        self._home: str | None = None
+        self._own = Override(None, None)
+        self._bytes_a_cost = 0.0
+        self.most_bytes = 0
+
+    async def _watching(self, stack: contextlib.AsyncExitStack) -> Session:
+        dsn = self._desk.console.vault.open((await self._desk.server()).sealed_dsn)
+        return await stack.enter_async_context(connect(dsn))
+
+    async def _caught_up(self) -> None:
+        desk = self._desk
+        async with contextlib.AsyncExitStack() as stack:
+            session = await self._watching(stack)
+            while not (desk.stopped or why_too_late(desk.job, desk.step, now())):
+                await desk.permitted_server()
+                try:
+                    if self._limit.lets_start(await read_lag(session, self._limit)):
+                        break
+                    await desk.update(reason=_BEHIND)
+                except Conflict as absent:
+                    await desk.update(reason=absent.reason)
+                await desk.pause(_WAIT_S)
+        await desk.update(reason=None)
+
+    async def before(self) -> VacuumOptions:
+        """Gives the options to start with: a speed that is safe until the first look, for each TOAST and partition."""
+        await self._caught_up()
+        desk, options = self._desk, self._desk.job.options
+        server = await desk.server()
+        known = await patiently(lambda: desk.console.store.read(databases.of_server, server.id))
+        self._home = await throttle_home(desk.console, server, desk.job.kind, options)
+        if not self._home or not (reading := next((d.reading for d in known if d.reading), None)):
+            self._home = None
+            return options
+        delay_ms, limit = (float(reading.settings[f"vacuum_cost_{name}"].text) for name in ("delay", "limit"))
+        delay_ms = delay_ms if options.cost_delay_ms is None else options.cost_delay_ms
+        self._own, self._bytes_a_cost = (
+            Override(delay_ms, options.cost_limit or int(limit)),
+            bytes_for_each_cost(reading),
+        )
+        first = self._throttle(self._limit.max_bytes // 2)
+        return replace(options, cost_delay_ms=first.delay_ms, cost_limit=first.limit)
+
+    def _throttle(self, lag_bytes: int) -> Override:
+        return throttle_for(self._limit, lag_bytes, self._bytes_a_cost, self._own)
+
+    async def _lag(self, session: Session) -> int:
+        try:
+            lag_bytes = await read_lag(session, self._limit)
+        except Conflict:
+            return self._limit.max_bytes
+        self.most_bytes = max(self.most_bytes, lag_bytes)
+        return lag_bytes
+
+    async def _steer(self) -> None:
+        desk, reported_at = self._desk, time.monotonic()
+        async with contextlib.AsyncExitStack() as stack:
+            watching, acting, server = await self._watching(stack), None, await desk.server()
+            if self._home:
+                acting = await stack.enter_async_context(
+                    commands.connect_to_change(desk.console.action_dsn(server), self._home)
+                )
+                await require_extension(acting, reached(server).started_at)
+            while True:
+                lag_bytes = await self._lag(watching)
+                if acting and (attempt := desk.step.attempt):
+                    speed = self._throttle(lag_bytes)
+                    await acting.execute(statements.set_own_vacuum_cost(attempt.pid, attempt.backend_started_at, speed))
+                    if time.monotonic() - reported_at >= _REPORT_S:
+                        reported_at = time.monotonic()
+                        desk.print(
+                            "PGVAC", f"Lag {size(lag_bytes)}: cost limit {speed.limit}, delay {speed.delay_ms:g} ms."
+                        )
+                await asyncio.sleep(_STEER_S if acting else _WAIT_S)
+
+    async def during(self) -> None:
+        while True:
+            try:
+                await self._steer()
+            except Problem as problem:
+                self._desk.print("WARNING", f"The lag guard is not steering, and will try again: {problem}")
+            await asyncio.sleep(_REPORT_S)

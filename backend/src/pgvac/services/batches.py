@@ -1,0 +1,200 @@
+"""One change to the reloptions of many tables. Each table is a transaction, and has its own audit row and result."""
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from pgvac.domain import reloptions
+from pgvac.domain.changes import Change, check_expiry, summary_of
+from pgvac.domain.problems import Invalid, NotFound, Problem, Reason, Unavailable
+from pgvac.domain.reloption_catalog import Value
+from pgvac.domain.reloptions import Edits, Settings
+from pgvac.domain.selections import Selection
+from pgvac.domain.servers import Server, reached
+from pgvac.domain.tables import Database, Table, TableKey, TableRef
+from pgvac.monitored import commands
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes.target import Target, read_target
+from pgvac.services import audit, sweeps
+from pgvac.services.autovacuums import Autovacuum, in_the_way
+from pgvac.services.console import Console, new_id, now, require_actions
+from pgvac.services.reloptions import Order, Patience, apply_to, lock_timeout_for, overruled, sql_for, why_not_owner
+from pgvac.store import changes, databases, selections
+
+MOST_TABLES = 2000
+_MOST_FAILURES_IN_A_ROW = 20
+_MOVED = Reason("Someone has changed it since, so it is left alone.", None)
+_GAVE_UP = Reason(f"Not tried, since {_MOST_FAILURES_IN_A_ROW} tables in a row had failed.", "Send it again later.")
+
+
+@dataclass(frozen=True)
+class Part:
+    table: TableRef
+    database: str
+    edits: Edits
+    undoes: Change | None = None
+
+
+@dataclass(frozen=True)
+class PlannedTable:
+    table: TableRef
+    database: str
+    before: Edits
+    after: Edits
+    """Empty if it is already as asked."""
+    obstacle: Reason | None
+
+
+@dataclass(frozen=True)
+class BatchPreview:
+    tables: list[PlannedTable]
+    sql: str | None
+    lock: str
+    lock_timeout_ms: int
+    """For each table."""
+    autovacuums: list[Autovacuum]
+    notes: list[str]
+    privilege: str = "Owning each table"
+
+
+async def settings_of(console: Console, server: Server) -> Settings:
+    for database in await console.store.read(databases.of_server, server.id):
+        if database.reading:
+            return database.reading.settings
+    raise Unavailable("pgvac has not read any of this server's databases yet.", "Check its status on the Fleet screen.")
+
+
+def part_for(table: Table, database: Database, edits: Edits) -> Part:
+    return Part(TableRef(str(table.key), table.schema, table.name), database.name, edits)
+
+
+async def _parts(console: Console, server: Server, selection: Selection, edits: Edits) -> list[Part]:
+    chosen = await console.store.read(selections.resolve, server.id, selection)
+    if not chosen:
+        raise Invalid("No table matches.", "System tables, temporary tables and TOAST relations never do.")
+    if len(chosen) > MOST_TABLES:
+        raise Invalid(
+            f"{len(chosen):,} tables match, and one request takes {MOST_TABLES:,}.", "Narrow it down, or make a policy."
+        )
+    return [part_for(table, database, edits) for table, database in chosen]
+
+
+def _fitting(target: Target, edits: Edits) -> Edits:
+    return reloptions.only_changes(edits if target.has_toast else reloptions.without_toast(edits), target.options)
+
+
+async def _planned(console: Console, server: Server, parts: Sequence[Part], patience: Patience) -> BatchPreview:
+    settings = await settings_of(console, server)
+    planned, script, notes, timeout_ms = [], [], [], 0
+    async with console.request_slot(server):
+        for database, group in groupby(parts, key=lambda part: part.database):
+            async with commands.connect_to_change(console.action_dsn(server), database) as session:
+                own: list[str] = []
+                for part in group:
+                    with contextlib.suppress(NotFound):
+                        target = await read_target(session, TableKey.parse(part.table.id), reached(server).started_at)
+                        needed, timeout_ms = _fitting(target, part.edits), lock_timeout_for(target, patience)
+                        before = {name: target.options.get(name) for name in needed}
+                        moved = part.undoes and reloptions.only_changes(part.undoes.after, target.options)
+                        obstacle = _MOVED if moved else why_not_owner(target)
+                        planned.append(PlannedTable(target.ref, database, before, needed, obstacle))
+                        own += [] if moved else filter(None, [sql_for(session, target, needed)])
+                        notes += reloptions.side_effects(needed, target.options, settings)
+                script += [f"-- In database {database!r}", *own] if own else []
+    ids = [part.table.id for part in parts]
+    notes += await overruled(console, server.id, set(map(TableKey.parse, ids)), parts[0].edits)
+    return BatchPreview(
+        tables=planned,
+        sql="\n".join(script) or None,
+        lock="SHARE UPDATE EXCLUSIVE",
+        lock_timeout_ms=timeout_ms,
+        autovacuums=await in_the_way(console, server.id, ids),
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+async def preview(
+    console: Console,
+    server: Server,
+    selection: Selection,
+    values: Mapping[str, Value],
+    reset: Collection[str],
+    patience: Patience,
+) -> BatchPreview:
+    edits = reloptions.validate(values, reset, await settings_of(console, server))
+    return await _planned(console, server, await _parts(console, server, selection, edits), patience)
+
+
+async def _refused(console: Console, server: Server, part: Part, order: Order, reason: Reason) -> None:
+    about = {"table": part.table, "database": part.database, "undoes": part.undoes and part.undoes.id}
+    row = audit.entry(server.id, "reloptions", order.actor, summary_of(part.edits), batch_id=order.batch_id, **about)
+    await audit.record(console, replace(row, state="refused", error=reason))
+
+
+async def carry_out(console: Console, server: Server, parts: Sequence[Part], order: Order) -> list[Change]:
+    """`parts` are grouped by database. Gives a row for each."""
+    order, failures = replace(order, batch_id=new_id()), 0
+    async with console.request_slot(server):
+        for database, group in groupby(parts, key=lambda part: part.database):
+            async with contextlib.AsyncExitStack() as stack:
+                session: Session | None = None
+                for part in group:
+                    if failures >= _MOST_FAILURES_IN_A_ROW:
+                        await _refused(console, server, part, order, _GAVE_UP)
+                        continue
+                    try:
+                        session = session or await stack.enter_async_context(
+                            commands.connect_to_change(console.action_dsn(server), database)
+                        )
+                        target = await read_target(session, TableKey.parse(part.table.id), reached(server).started_at)
+                        edits = _fitting(target, part.edits)
+                        await apply_to(
+                            console, server, session, database, target, edits, replace(order, undoes=part.undoes)
+                        )
+                        failures = 0
+                    except Problem as problem:
+                        lost = isinstance(problem, Unavailable)
+                        # Only these cost time.
+                        failures += lost or problem.audited
+                        session = None if lost else session
+                        if not problem.audited:
+                            await _refused(console, server, part, order, problem.reason)
+    known, touched = await console.store.read(databases.of_server, server.id), {part.database for part in parts}
+    await sweeps.refresh(console, server, *(database for database in known if database.name in touched))
+    rows, _ = await console.store.read(changes.page, changes.Filter(batch_id=order.batch_id), len(parts), 0)
+    return rows[::-1]
+
+
+async def change(
+    console: Console,
+    server: Server,
+    selection: Selection,
+    values: Mapping[str, Value],
+    reset: Collection[str],
+    order: Order,
+) -> list[Change]:
+    require_actions(server)
+    check_expiry(order.expires_at, now())
+    edits = reloptions.validate(values, reset, await settings_of(console, server))
+    return await carry_out(console, server, await _parts(console, server, selection, edits), order)
+
+
+async def _undoing(console: Console, server: Server, batch_id: str) -> list[Part]:
+    wanted = changes.Filter(server.id, batch_id=batch_id, states=["applied", "unconfirmed"])
+    made, _ = await console.store.read(changes.page, wanted, MOST_TABLES, 0)
+    parts = [
+        Part(c.table, c.database, c.before, c) for c in reversed(made) if c.table and c.database and not c.undone_by
+    ]
+    if not parts:
+        raise NotFound("That batch has nothing left to undo.", "Take ids from the server's list of changes.")
+    return parts
+
+
+async def preview_undo(console: Console, server: Server, batch_id: str, patience: Patience) -> BatchPreview:
+    return await _planned(console, server, await _undoing(console, server, batch_id), patience)
+
+
+async def undo(console: Console, server: Server, batch_id: str, order: Order) -> list[Change]:
+    require_actions(server)
+    return await carry_out(console, server, await _undoing(console, server, batch_id), order)

@@ -1,0 +1,156 @@
+"""What a job would send, lock and disturb."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from pgvac.domain import horizon, vacuum_options
+from pgvac.domain.lag import LagLimit
+from pgvac.domain.problems import Reason
+from pgvac.domain.servers import Server, reached
+from pgvac.domain.shell_commands import command_for
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.watch import Watch
+from pgvac.domain.words import size, span
+from pgvac.domain.workers import plan_job_workers
+from pgvac.monitored import commands, statements
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes.lag import read_lag
+from pgvac.monitored.probes.target import Target, read_target
+from pgvac.services import estimates
+from pgvac.services.autovacuums import Autovacuum, in_the_way
+from pgvac.services.console import Console
+from pgvac.services.estimates import Prediction
+from pgvac.services.job_plans import Planned, Work, plan
+from pgvac.services.jobs import FULL_CONFIRMATION, throttle_home
+from pgvac.store import watches
+
+_VACUUM_PRIVILEGE = "Owning the table or its database, or from PostgreSQL 17 MAINTAIN"
+
+
+@dataclass(frozen=True)
+class JobPreview:
+    sql: str
+    command: str | None
+    """The same with vacuumdb or reindexdb. Null if they lack an option."""
+    lock: str
+    lock_wait_seconds: float
+    privilege: str
+    obstacle: Reason | None
+    """The role may work on none of the tables."""
+    autovacuums: list[Autovacuum]
+    notes: list[str]
+    confirmation: str | None
+    """Text that the request must repeat under `confirm`."""
+    prediction: Prediction | None
+    workers: int | None
+    """The most that a vacuum of any of the tables is expected to get."""
+
+
+def _worker_notes(target: Target, options: VacuumOptions) -> list[str]:
+    name = f"{target.ref.schema}.{target.ref.name}"
+    allowed = options.max_parallel_maintenance_workers
+    allowed = target.max_workers if allowed is None else allowed
+    for_indexes = max(target.indexes - 1, 0)
+    if not options.parallel or target.relkind == "p":
+        return []
+
+    def share(most: int) -> str:
+        return f"{f'at most {most}' if most else 'none'} of the {options.parallel} workers asked for"
+
+    capped = [f"{name} will get {share(allowed)}: max_parallel_maintenance_workers is {allowed}."]
+    if for_indexes > allowed or for_indexes >= options.parallel:
+        return capped if allowed < options.parallel else []
+    few = f"it has {target.indexes} {'index' if target.indexes == 1 else 'indexes'} and the leader takes one"
+    if not options.parallel_heap:
+        return [f"{name} will get {share(for_indexes)}: {few if target.indexes else 'it has no index'}."]
+    heap_only = (
+        f"The indexes of {name} will get {share(for_indexes)}: {few}. Its heap may get more, if it has the work."
+    )
+    return capped if allowed < options.parallel else [heap_only] if target.indexes else []
+
+
+def _horizon_notes(work: Work, planned: Sequence[Planned], watch: Watch) -> Iterator[str]:
+    if work.kind == "analyze" or work.options.only_database_stats:
+        return
+    lasting = horizon.lasting(horizon.holders_of(watch), watch.vitals)
+    for one in planned:
+        if not (holders := horizon.of_table(lasting, watch, one.table)):
+            continue
+        holder, vacuums = holders[0], one.table.vacuums
+        held = f"{holder.label} has held the horizon for {span((watch.vitals.at - holder.since).total_seconds())}"
+        if work.kind == "reindex":
+            yield f"It may have to outwait older transactions, and {held}."
+        elif vacuums and vacuums.last_at and vacuums.last_at > holder.since:
+            yield f"It will free nothing in {one.table.name}: {held}, and the table has been vacuumed since."
+        else:
+            yield f"Rows that died lately will stay: {held}."
+
+
+def _disk_notes(work: Work, planned: Sequence[Planned]) -> Iterator[str]:
+    if work.kind == "reindex":
+        largest = max(i.size_bytes or 0 for one in planned for i in one.table.indexes if i.name == one.step.index)
+        yield f"Reads and writes go on. Each index is built beside the old one, which takes up to {size(largest)} more."
+    elif work.options.full:
+        largest = max(
+            (one.table.size_bytes or 0) + sum(i.size_bytes or 0 for i in one.table.indexes) for one in planned
+        )
+        yield f"The copy of a table and its indexes takes up to {size(largest)} more, besides its TOAST."
+
+
+async def _lag_note(console: Console, server: Server, work: Work, limit: LagLimit) -> str:
+    async with (
+        console.request_slot(server),
+        connect(console.vault.open(server.sealed_dsn), purpose="change") as session,
+    ):
+        lag_bytes = await read_lag(session, limit)
+    live = await throttle_home(console, server, work.kind, work.options)
+    how = "It slows down and speeds up by itself, and also" if live else "It cannot slow down within a step. It only"
+    half = size(limit.max_bytes / 2)
+    return f"The standbys are {size(lag_bytes)} behind. {how} waits before each step, until that is {half} or less."
+
+
+def _workers(work: Work, planned: Sequence[Planned]) -> int | None:
+    if work.kind != "vacuum" or work.options.full or any(one.table.kind == "partitioned" for one in planned):
+        return None
+    return max(max(plan_job_workers(p.table, work.options, p.database.reading)) for p in planned if p.database.reading)
+
+
+async def preview(console: Console, server: Server, work: Work, lag_limit: LagLimit | None) -> JobPreview:
+    found = reached(server)
+    kind, options = work.kind, vacuum_options.for_server(work.kind, work.options, found)
+    work = replace(work, options=options)
+    planned = await plan(console.store, server, work)
+    scripts, notes, barred = [], [], []
+    async with console.request_slot(server):
+        for database, group in groupby(planned, key=lambda one: one.database.name):
+            async with commands.connect_to_change(console.action_dsn(server), database) as session:
+                commands.require_direct(session.pooled)
+                scripts += [f"-- In database {database!r}"] * (len({one.database.oid for one in planned}) > 1)
+                for one in group:
+                    target = await read_target(session, one.table.key, found.started_at)
+                    script = statements.work(kind, target.raw_name, options, target.deadlock_timeout_ms)
+                    scripts.append(one.step.sql if one.step.index else statements.readable(script, session.codec))
+                    if (target.owned if kind == "reindex" else target.may_vacuum) or options.only_database_stats:
+                        notes += _worker_notes(target, options)
+                    else:
+                        name = f"{target.ref.schema}.{target.ref.name}"
+                        barred.append(f'Role "{target.role}" may not {kind} {name}, so it will be skipped.')
+    if watch := await console.store.read(watches.find, server.id):
+        notes += _horizon_notes(work, planned, watch)
+    notes += [await _lag_note(console, server, work, lag_limit)] if lag_limit else []
+    predictions = [one.prediction for one in planned if one.prediction]
+    nothing = Reason("pgvac's action role may not do this.", "Run the SQL or the command as a role that may.")
+    return JobPreview(
+        sql="\n".join(scripts),
+        command=command_for(kind, options, [one.step for one in planned], found.deadlock_timeout_ms),
+        lock="ACCESS EXCLUSIVE" if options.full else "SHARE UPDATE EXCLUSIVE",
+        lock_wait_seconds=0 if options.skip_locked else options.lock_wait_s,
+        privilege="Owning the table" if kind == "reindex" else _VACUUM_PRIVILEGE,
+        obstacle=nothing if len(barred) == len(planned) else None,
+        autovacuums=await in_the_way(console, server.id, work.table_ids),
+        notes=list(dict.fromkeys([*barred, *notes, *_disk_notes(work, planned)])),
+        confirmation=FULL_CONFIRMATION if options.full else None,
+        prediction=estimates.summed(predictions) if predictions else None,
+        workers=_workers(work, planned),
+    )
