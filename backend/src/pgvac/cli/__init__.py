@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pgvac.cli import admin_link, check, demo, openapi, parse_log, serve
+from pgvac.cli import admin_link, check, demo, findings, job, openapi, parse_log, serve, vacuums
 from pgvac.domain.problems import Problem
 
 # A pretty traceback would print local variables, and with them connection strings.
@@ -14,6 +14,9 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command()(check.check)
+app.command()(vacuums.vacuums)
+app.command()(findings.findings)
+app.add_typer(job.app, name="job")
 app.command()(admin_link.admin_link)
 app.command()(parse_log.parse_log)
 app.command()(demo.demo)

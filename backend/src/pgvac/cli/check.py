@@ -13,6 +13,7 @@ import typer
 
 from pgvac.app import running_console
 from pgvac.cli import hosting
+from pgvac.cli.terminal import inert
 from pgvac.domain.findings.facts import Finding
 from pgvac.domain.problems import Invalid, Problem, Reason
 from pgvac.domain.words import plural
@@ -40,23 +41,18 @@ def _status(checked: Checked) -> str:
     return next((s for s in ("CRITICAL", "WARNING") if s in severities), "UNKNOWN" if checked.incomplete else "OK")
 
 
-def _inert(text: str) -> str:
-    """A name may hold a terminal's escapes, or a line end."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def _paragraph(finding: Finding) -> str:
     lines = [*finding.evidence, finding.consequence, f"Fix: {finding.fix}"]
     if finding.sql:
         lines += [f"In database {finding.database}:"] * bool(finding.database) + finding.sql.split("\n")
-    return f"{finding.severity}: {_inert(finding.title)}\n" + textwrap.indent("\n".join(map(_inert, lines)), "  ")
+    return f"{finding.severity}: {inert(finding.title)}\n" + textwrap.indent("\n".join(map(inert, lines)), "  ")
 
 
 def _text(status: str, checked: Checked, table: str | None) -> str:
     found, gap = checked.findings, checked.incomplete
-    unknown = [_inert(" ".join(filter(None, (gap.detail, gap.hint))))] if gap else []
+    unknown = [inert(" ".join(filter(None, (gap.detail, gap.hint))))] if gap else []
     nothing = "no forced vacuum is running or nearly due" if table else "no findings"
-    head = f"{plural(len(found), 'finding')}: {_inert(found[0].title)}" if found else unknown.pop() if gap else nothing
+    head = f"{plural(len(found), 'finding')}: {inert(found[0].title)}" if found else unknown.pop() if gap else nothing
     # After a bar, a monitoring system expects figures.
     return "\n\n".join(
         [f"{status}: {head.replace('|', '/')}", *map(_paragraph, found), *(f"incomplete: {u}" for u in unknown)]

@@ -1,0 +1,153 @@
+"""pgvac job"""
+
+import json
+import secrets
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from pgvac.cli.remote import DEFAULT_URL, AsJson, Remote, ServerName, Url, reaching
+from pgvac.cli.terminal import inert
+from pgvac.domain.jobs import UNFINISHED
+from pgvac.domain.problems import Invalid, NotFound, Unavailable
+from pgvac.domain.words import span
+from pgvac.services.checks import parse_name
+
+app = typer.Typer(help="Start, follow and cancel a running console's jobs.", no_args_is_help=True)
+_EXIT_CODES = {"failed": 1, "skipped": 4, "cancelled": 5, "interrupted": 6}
+_POLL_S, _OUTAGE_S = 0.5, 60
+JobId = Annotated[str, typer.Argument(metavar="JOB")]
+
+
+class Kind(StrEnum):
+    vacuum = "vacuum"
+    analyze = "analyze"
+    reindex = "reindex"
+
+
+def _table_id(remote: Remote, base: str, database: str | None, text: str) -> str:
+    schema, name = parse_name(text)
+    listed = remote.call(f"{base}/tables", database=database, search=f"{schema or ''}.{name}", limit=10_000)["items"]
+    found = [table for table in listed if table["name"] == name and schema in (None, table["schema"])]
+    if not found:
+        raise NotFound(f"The console knows no table {text}.", "A new table appears within seconds.")
+    if len(found) > 1:
+        names = ", ".join(f"{table['schema']}.{table['name']} in {table['database']}" for table in found[:5])
+        raise Invalid(f"{text} could be {names}.", "Give its schema, and --database.")
+    return str(found[0]["id"])
+
+
+def _option(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    try:
+        return name, json.loads(value) if equals else True
+    except ValueError:
+        return name, value
+
+
+def _outlasting(call: Callable[[], Any], seconds: float) -> Any:
+    give_up_at = time.monotonic() + seconds
+    while True:
+        try:
+            return call()
+        except Unavailable:
+            if time.monotonic() >= give_up_at:
+                raise
+        time.sleep(_POLL_S)
+
+
+def _doing(job: dict[str, Any]) -> str:
+    if not (step := job["current"]):
+        return str(job["state"])
+    left = job["remaining_seconds"] and f"about {span(job['remaining_seconds'])} left"
+    parts = f"{step['position'] + 1}/{job['step_count']} {step['index'] or step['table']['name']}", job["phase"], left
+    return ", ".join(filter(None, (parts[0], step["reason"]["detail"]) if step["reason"] else parts))
+
+
+def _followed(remote: Remote, job: dict[str, Any]) -> dict[str, Any]:
+    terminal = Console(stderr=True)
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+        while job["state"] in UNFINISHED:
+            bar.update(task, completed=job["share"], description=inert(_doing(job)))
+            time.sleep(_POLL_S)
+            job = _outlasting(partial(remote.call, f"/jobs/{job['id']}"), _OUTAGE_S)
+    return job
+
+
+def _report(job: dict[str, Any], as_json: bool) -> None:
+    counts = ", ".join(f"{number} {state}" for state, number in job["step_counts"].items())
+    reason = " ".join(filter(None, job["reason"].values())) if job["reason"] else ""
+    typer.echo(json.dumps(job) if as_json else inert(f"{job['id']} {job['state']}: {counts}. {reason}".rstrip()))
+
+
+@app.command()
+def start(
+    kind: Kind,
+    tables: Annotated[list[str], typer.Argument(help="As in SQL: orders, or shop.orders, with quotes for capitals.")],
+    database: Annotated[str | None, typer.Option(help="If several have such a table.")] = None,
+    option: Annotated[
+        list[str] | None, typer.Option("--option", "-o", help="As in the API: parallel=2, freeze.")
+    ] = None,
+    index: Annotated[list[str] | None, typer.Option(help="Reindex only this one.")] = None,
+    priority: Annotated[int, typer.Option(help="From -10 to 10.")] = 0,
+    max_lag_mb: Annotated[int | None, typer.Option(help="Keep the standbys within this much WAL.")] = None,
+    key: Annotated[str | None, typer.Option(help="An idempotency key: run again, it follows the same job.")] = None,
+    confirm: Annotated[str | None, typer.Option(help="With -o full, the words VACUUM FULL.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Print the SQL, and start nothing.")] = False,
+    wait: Annotated[bool, typer.Option(help="Follow it to its end.")] = True,
+    server: ServerName = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Start a job. Exits 0 (succeeded), 1 (failed), 3 (refused), 4 (skipped), 5 (cancelled) or 6 (interrupted)."""
+    with reaching(url) as remote:
+        if len(found := remote.servers(server)) > 1:
+            raise Invalid("The console has several servers.", "Choose one with --server.")
+        base = f"/servers/{found[0]['id']}"
+        body = {
+            "kind": kind.value,
+            "tables": [_table_id(remote, base, database, table) for table in tables],
+            "indexes": index or [],
+            "options": dict(map(_option, option or [])),
+            "priority": priority,
+            "lag_limit": None if max_lag_mb is None else {"max_bytes": max_lag_mb << 20},
+            "confirm": confirm,
+        }
+        if preview:
+            plan = remote.call(f"{base}/jobs/preview", body)
+            lines = [*(f"-- {note}" for note in plan["notes"]), *plan["sql"].split("\n")]
+            typer.echo(json.dumps(plan) if as_json else "\n".join(map(inert, lines)))
+            return
+        # The key makes it safe to send again when the answer is lost.
+        headers = {"Idempotency-Key": quote(key) if key else secrets.token_hex()}
+        job = _outlasting(lambda: remote.call(f"{base}/jobs", body, headers), 5)
+        if wait:
+            typer.echo(f"Following job {job['id']}. It goes on if this command is stopped.", err=True)
+            job = _followed(remote, job)
+    _report(job, as_json)
+    raise typer.Exit(_EXIT_CODES.get(job["state"], 0))
+
+
+@app.command()
+def follow(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
+    """Wait for a job's end. Exits as `start` does."""
+    with reaching(url) as remote:
+        job = _followed(remote, remote.call(f"/jobs/{quote(job_id, safe='')}"))
+    _report(job, as_json)
+    raise typer.Exit(_EXIT_CODES.get(job["state"], 0))
+
+
+@app.command()
+def cancel(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
+    """Cancel a job, and wait until it has stopped."""
+    with reaching(url) as remote:
+        _report(_followed(remote, remote.call(f"/jobs/{quote(job_id, safe='')}/cancel", {})), as_json)

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from pgvac.cli import app
+from tests.support.console import ADMIN_TOKEN, SLOW
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def pgvac(console):
+    def run(*arguments, **env):
+        own = {"PGVAC_URL": console.url, "PGVAC_TOKEN": ADMIN_TOKEN, "no_proxy": "*"}
+        return CliRunner().invoke(app, arguments, env=own | env, catch_exceptions=False)
+
+    return run
+
+
+def test_a_job_is_followed_and_its_end_is_the_exit_code(pg, console, name, pgvac):
+    pg.dirty_table(name, rows=1000)
+    console.table(name)
+    assert (
+        "VACUUM (FREEZE, PARALLEL 0"
+        in pgvac("job", "start", "vacuum", name, "-o", "freeze", "-o", "parallel=0", "--preview").stdout
+    )
+    done = pgvac(
+        "job", "start", "vacuum", f"public.{name.upper()}", "--json", "--key", f"cli {name}", TTY_COMPATIBLE="1"
+    )
+    assert (done.exit_code, json.loads(done.stdout)["state"], "%" in done.stderr) == (0, "succeeded", True)
+    assert pgvac("job", "start", "vacuum", name, "--key", f"cli {name}").stdout.startswith(
+        json.loads(done.stdout)["id"]
+    )
+    with pg.locked(name):
+        skipped = pgvac("job", "start", "analyze", name, "-o", "skip_locked")
+    assert (skipped.exit_code, "lock not available" in skipped.stdout) == (4, True)
+
+
+def test_vacuums_are_listed_and_a_job_is_cancelled(pg, console, name, pgvac):
+    pg.dirty_table(name)
+    job_id = console.start_job(console.table(name), **SLOW)
+    pid = console.vacuum(until(lambda: pg.vacuum_pid(name)))["pid"]
+    assert [str(pid), "app", f"public.{name}"] in [line.split()[1:4] for line in pgvac("vacuums").stdout.splitlines()]
+    assert job_id in [run["job_id"] for run in json.loads(pgvac("vacuums", "--json").stdout)["items"]]
+    assert (pgvac("job", "cancel", job_id).exit_code, pgvac("job", "follow", job_id).exit_code) == (0, 5)
+
+
+def test_findings_set_the_exit_code(pg, console, name, pgvac):
+    pg.dirty_table(name, indexes=0)
+    pg.sql(f"DELETE FROM {name}")
+    finding = console.finding("autovacuum_off", name)
+    listed = pgvac("findings")
+    assert (listed.exit_code in (1, 2), finding["title"] in listed.stdout) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "words"),
+    [
+        (["vacuums"], {"PGVAC_TOKEN": "wrong"}, "not signed in"),
+        (["findings", "--server", "other"], {}, "no server other"),
+        (["job", "start", "vacuum", "nowhere"], {}, "no table nowhere"),
+        (["job", "follow", "x"], {"PGVAC_URL": "file:///"}, "no http"),
+    ],
+)
+def test_a_refusal_exits_3(pgvac, arguments, env, words):
+    refused = pgvac(*arguments, **env)
+    assert (refused.exit_code, words in refused.stderr, refused.stdout) == (3, True, "")
