@@ -1,8 +1,6 @@
-import { expect, type Page } from "@playwright/test";
-import { enterDemo, expectAccessible, test } from "./support/browser";
+import { expect } from "@playwright/test";
+import { enterDemo, expectAccessible, go, test } from "./support/browser";
 import { demoSql } from "./support/pgvac";
-
-const go = (page: Page, screen: string) => page.getByRole("link", { name: screen, exact: true }).click();
 
 test("the demo's scenarios are diagnosed, and their fixes work", async ({ page }) => {
   await enterDemo(page);

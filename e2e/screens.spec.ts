@@ -48,7 +48,7 @@ for (const look of LOOKS) {
       await page.getByLabel("Cost delay (ms)").fill("100");
       await page.getByRole("button", { name: "Start vacuum", exact: true }).click();
       await page.getByRole("button", { name: "Cancel job" }).click();
-      await page.getByRole("button", { name: "Stop the vacuum" }).click();
+      await page.getByRole("button", { name: "Stop the job" }).click();
       await expect(page.getByText("Cancelled by demo.").first()).toBeVisible();
       await expectAccessible(page);
 

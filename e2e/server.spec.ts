@@ -39,7 +39,7 @@ test("an admin creates the extension, changes the workers, and reads the way bac
       await openTable(page, "public.orders");
       await expect(page.getByText("Autovacuum would use 3 workers on its indexes.")).toBeVisible();
       await page.getByRole("link", { name: "Jobs", exact: true }).click();
-      await page.getByRole("tab", { name: "Changes" }).click();
+      await page.getByRole("tab", { name: "Audit" }).click();
       await page.getByRole("button", { name: "Undo" }).click();
       await expect(dialog.getByLabel("SQL to run")).toContainText(`${SETTING} = '2';`);
       await dialog.getByRole("button", { name: "Undo" }).click();

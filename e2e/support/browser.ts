@@ -45,3 +45,15 @@ export async function openTable(page: Page, name: string): Promise<void> {
   await page.keyboard.press("Enter");
   await expect(page.getByRole("heading", { name, level: 1 })).toBeVisible();
 }
+
+export const go = (page: Page, screen: string) => page.getByRole("link", { name: screen, exact: true }).click();
+
+/** Types what the open dialog asks for, having seen that its button waits for that. */
+export async function confirmTyped(page: Page, button: string): Promise<void> {
+  const dialog = page.getByRole("dialog");
+  const asked = await dialog.getByText(/^Type .* to confirm$/).innerText();
+  await expect(dialog.getByRole("button", { name: button })).toBeDisabled();
+  await dialog.getByLabel(asked).fill(asked.replace(/^Type (.*) to confirm$/, "$1"));
+  await dialog.getByRole("button", { name: button }).click();
+  await expect(dialog).toBeHidden();
+}

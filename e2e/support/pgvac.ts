@@ -19,12 +19,15 @@ export function demoSql(statement: string): string {
   return execFileSync(psql, ["-XqAt", demoDsn(), "-c", statement]).toString().trim();
 }
 
-export class Pgvac {
+export class Program {
   private output = "";
   private readonly child;
 
-  constructor(...args: string[]) {
-    this.child = spawn(`${ROOT}/backend/.venv/bin/pgvac`, args, { stdio: ["ignore", "pipe", "inherit"] });
+  constructor(name: string, args: string[]) {
+    this.child = spawn(`${ROOT}/backend/.venv/bin/${name}`, args, {
+      cwd: `${ROOT}/backend`,
+      stdio: ["ignore", "pipe", "inherit"],
+    });
     this.child.stdout.on("data", (chunk) => {
       this.output += chunk;
     });
@@ -37,5 +40,11 @@ export class Pgvac {
 
   async stop(): Promise<void> {
     if (this.child.exitCode === null && this.child.kill("SIGINT")) await once(this.child, "exit");
+  }
+}
+
+export class Pgvac extends Program {
+  constructor(...args: string[]) {
+    super("pgvac", args);
   }
 }

@@ -591,6 +591,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/reloptions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Known Reloptions
+         * @description Every option that this server has, as a table with none of its own would get it.
+         */
+        get: operations["list_known_reloptions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/tables/{table_id}/reloptions": {
         parameters: {
             query?: never;
@@ -734,10 +754,84 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Changes */
+        /**
+         * List Changes
+         * @description Newest first, with jobs and refusals.
+         */
         get: operations["list_changes"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/changes/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Changes */
+        get: operations["export_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List All Changes
+         * @description Of every server, removed ones too, and of users and tokens.
+         */
+        get: operations["list_all_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/changes/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export All Changes */
+        get: operations["export_all_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/changes/{change_id}/undo/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Undo */
+        post: operations["preview_undo"];
         delete?: never;
         options?: never;
         head?: never;
@@ -758,6 +852,202 @@ export interface paths {
          * @description Puts back the exact earlier text, or resets what was unset. Refuses if a value has changed since.
          */
         post: operations["undo_change"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/changes/{change_id}/expiry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Keep Change
+         * @description It then stays in force.
+         */
+        delete: operations["keep_change"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/changes/{change_id}/effect": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Effect
+         * @description Autovacuum before and since a change to a table's or the server's settings.
+         */
+        get: operations["read_effect"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/batches/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Batch */
+        post: operations["preview_batch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/batches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Change Many Tables
+         * @description At most 2,000. toast.* options pass over the tables that have no TOAST.
+         */
+        post: operations["change_many_tables"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/batches/{batch_id}/undo/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Batch Undo */
+        post: operations["preview_batch_undo"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/batches/{batch_id}/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo Batch
+         * @description A table whose values have changed since is left alone, and its row says so.
+         */
+        post: operations["undo_batch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/policies": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Policies */
+        get: operations["list_policies"];
+        put?: never;
+        /**
+         * Add Policy
+         * @description The preview of a batch shows what it would do now.
+         */
+        post: operations["add_policy"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/policies/{policy_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Edit Policy */
+        put: operations["edit_policy"];
+        post?: never;
+        /**
+         * Remove Policy
+         * @description Its tables keep the values that they have.
+         */
+        delete: operations["remove_policy"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/clearances/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Clearance
+         * @description Looks at the target now, and says what would be lost.
+         */
+        post: operations["preview_clearance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/clearances": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Clear The Way
+         * @description Prepared transactions and slots need an admin.
+         */
+        post: operations["clear_the_way"];
         delete?: never;
         options?: never;
         head?: never;
@@ -788,11 +1078,35 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Jobs */
+        /**
+         * List Jobs
+         * @description Newest first. With `state=queued`, in the order in which they will start.
+         */
         get: operations["list_jobs"];
         put?: never;
         /** Submit Job */
         post: operations["submit_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/queue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Queue */
+        get: operations["read_queue"];
+        /**
+         * Limit Queue
+         * @description Jobs that are running go on.
+         */
+        put: operations["limit_queue"];
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -808,6 +1122,24 @@ export interface paths {
         };
         /** Read Job */
         get: operations["read_job"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Prioritize Job */
+        patch: operations["prioritize_job"];
+        trace?: never;
+    };
+    "/api/v1/jobs/{job_id}/steps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Job Steps */
+        get: operations["list_job_steps"];
         put?: never;
         post?: never;
         delete?: never;
@@ -844,9 +1176,130 @@ export interface paths {
         put?: never;
         /**
          * Cancel Job
-         * @description A running job ends shortly after; poll its state.
+         * @description A running job ends shortly after; poll its state. This works on a server that has been made read-only too.
          */
         post: operations["cancel_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/windows": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Windows */
+        get: operations["list_windows"];
+        put?: never;
+        /**
+         * Add Window
+         * @description It first opens at its next time, also if it would be open now.
+         */
+        post: operations["add_window"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/windows/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Window */
+        post: operations["preview_window"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/windows/{window_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Edit Window */
+        put: operations["edit_window"];
+        post?: never;
+        /**
+         * Remove Window
+         * @description Its reports go with it. Its jobs stay, and one that is running goes on.
+         */
+        delete: operations["remove_window"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/windows/{window_id}/openings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Openings
+         * @description Newest first.
+         */
+        get: operations["list_openings"];
+        put?: never;
+        /**
+         * Open Window Now
+         * @description For its full length, from now.
+         */
+        post: operations["open_window_now"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/emergency": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Emergency */
+        get: operations["read_emergency"];
+        put?: never;
+        /**
+         * Start Emergency
+         * @description Starts the freezing at once, whatever else runs, and queues the ordinary vacuums that must follow it.
+         */
+        post: operations["start_emergency"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/emergency/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Emergency */
+        post: operations["preview_emergency"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1060,6 +1513,73 @@ export interface components {
             /** Dead Rows Made */
             dead_rows_made: number;
         };
+        /** Aged */
+        Aged: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Shared */
+            shared: boolean;
+            /** Temporary */
+            temporary: boolean;
+            /** Xid Age */
+            xid_age: number;
+            /** Multixact Age */
+            multixact_age: number;
+            /** Size Bytes */
+            size_bytes: number;
+            /** Indexed */
+            indexed: boolean;
+            /** Allowed */
+            allowed: boolean;
+        };
+        /** Ages */
+        Ages: {
+            /** Xid Age */
+            xid_age: number;
+            /** Multixact Age */
+            multixact_age: number;
+        };
+        /**
+         * Attempt
+         * @description Stored before a statement is sent: enough to find its backend, and to tell afterwards what it did.
+         */
+        Attempt: {
+            /** Pid */
+            pid: number;
+            /**
+             * Backend Started At
+             * Format: date-time
+             */
+            backend_started_at: string;
+            /**
+             * Server Started At
+             * Format: date-time
+             */
+            server_started_at: string;
+            /**
+             * Sent At
+             * Format: date-time
+             */
+            sent_at: string;
+            /**
+             * Files
+             * @default []
+             */
+            files: number[];
+            /** Index Oid */
+            index_oid: number | null;
+            /**
+             * Other Indexes
+             * @default []
+             */
+            other_indexes: number[];
+            /**
+             * Terminated
+             * @default false
+             */
+            terminated: boolean;
+        };
         /** Autovacuum */
         Autovacuum: {
             /** Pid */
@@ -1075,6 +1595,38 @@ export interface components {
             yields: boolean;
         };
         /**
+         * Batch
+         * @description A row for each table. Look at their states: some may have failed.
+         */
+        Batch: {
+            /** Items */
+            items: components["schemas"]["Change"][];
+            /** Total */
+            total: number;
+            /** Batch Id */
+            batch_id: string;
+        };
+        /** BatchPreview */
+        BatchPreview: {
+            /** Tables */
+            tables: components["schemas"]["PlannedTable"][];
+            /** Sql */
+            sql: string | null;
+            /** Lock */
+            lock: string;
+            /** Lock Timeout Ms */
+            lock_timeout_ms: number;
+            /** Autovacuums */
+            autovacuums: components["schemas"]["Autovacuum"][];
+            /** Notes */
+            notes: string[];
+            /**
+             * Privilege
+             * @default Owning each table
+             */
+            privilege: string;
+        };
+        /**
          * BlindSpot
          * @description Something the console cannot see on a server, with the statement that fixes it.
          */
@@ -1083,6 +1635,13 @@ export interface components {
             detail: string;
             /** Sql */
             sql: string | null;
+        };
+        /** Building */
+        Building: {
+            /** Phase */
+            phase: string;
+            /** Share */
+            share: number | null;
         };
         /** Caller */
         Caller: {
@@ -1100,6 +1659,16 @@ export interface components {
              * @enum {string}
              */
             via: "session" | "token" | "admin_token";
+        };
+        /** Candidate */
+        Candidate: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Predicted Seconds */
+            predicted_seconds: number;
+            /** Why */
+            why: string | null;
         };
         /**
          * Cap
@@ -1160,6 +1729,8 @@ export interface components {
             cancel: number[];
             /** Sql */
             sql: string | null;
+            /** Clearances */
+            clearances: components["schemas"]["Clearance"][];
         };
         /** Chains */
         Chains: {
@@ -1179,17 +1750,12 @@ export interface components {
             /** Id */
             id: string;
             /** Server Id */
-            server_id: string;
+            server_id: string | null;
             /**
              * Kind
              * @enum {string}
              */
-            kind: "reloptions" | "settings" | "throttle" | "extension";
-            /** Database */
-            database: string | null;
-            table: components["schemas"]["TableRef"] | null;
-            /** Run Id */
-            run_id: string | null;
+            kind: "reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request";
             /** Actor */
             actor: string;
             /**
@@ -1201,7 +1767,18 @@ export interface components {
              * State
              * @enum {string}
              */
-            state: "unconfirmed" | "applied" | "unchanged" | "failed";
+            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused";
+            /** Summary */
+            summary: string;
+            /** Database */
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Job Id */
+            job_id: string | null;
+            /** Batch Id */
+            batch_id: string | null;
             /** Sql */
             sql: string | null;
             /** Before */
@@ -1213,27 +1790,31 @@ export interface components {
                 [key: string]: string | null;
             };
             error: components["schemas"]["Reason"] | null;
-            /** May Cancel Autovacuum */
+            /** Note */
+            note: string | null;
+            /**
+             * May Cancel Autovacuum
+             * @default false
+             */
             may_cancel_autovacuum: boolean;
             /** Undoes */
             undoes: string | null;
+            /** Undone By */
+            undone_by: string | null;
+            /** Expires At */
+            expires_at: string | null;
         };
         /** ChangeMade */
         ChangeMade: {
             /** Id */
             id: string;
             /** Server Id */
-            server_id: string;
+            server_id: string | null;
             /**
              * Kind
              * @enum {string}
              */
-            kind: "reloptions" | "settings" | "throttle" | "extension";
-            /** Database */
-            database: string | null;
-            table: components["schemas"]["TableRef"] | null;
-            /** Run Id */
-            run_id: string | null;
+            kind: "reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request";
             /** Actor */
             actor: string;
             /**
@@ -1245,7 +1826,18 @@ export interface components {
              * State
              * @enum {string}
              */
-            state: "unconfirmed" | "applied" | "unchanged" | "failed";
+            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused";
+            /** Summary */
+            summary: string;
+            /** Database */
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Job Id */
+            job_id: string | null;
+            /** Batch Id */
+            batch_id: string | null;
             /** Sql */
             sql: string | null;
             /** Before */
@@ -1257,12 +1849,69 @@ export interface components {
                 [key: string]: string | null;
             };
             error: components["schemas"]["Reason"] | null;
-            /** May Cancel Autovacuum */
+            /** Note */
+            note: string | null;
+            /**
+             * May Cancel Autovacuum
+             * @default false
+             */
             may_cancel_autovacuum: boolean;
             /** Undoes */
             undoes: string | null;
+            /** Undone By */
+            undone_by: string | null;
+            /** Expires At */
+            expires_at: string | null;
             /** Change Id */
             change_id: string;
+        };
+        /** Clearance */
+        Clearance: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            /** Pid */
+            pid: number | null;
+            /** Name */
+            name: string | null;
+        };
+        /** ClearancePreview */
+        ClearancePreview: {
+            /** Summary */
+            summary: string;
+            /** About */
+            about: string;
+            /** Query */
+            query: string | null;
+            /** Sql */
+            sql: string;
+            /** Database */
+            database: string | null;
+            /** Loses */
+            loses: string;
+            /** Confirmation */
+            confirmation: string;
+            /** Seen */
+            seen: string;
+            /** Privilege */
+            privilege: string;
+            obstacle: components["schemas"]["Reason"] | null;
+        };
+        /** Compliance */
+        Compliance: {
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Covered */
+            covered: number;
+            /** Drifted */
+            drifted: number;
+            /** Drift */
+            drift: components["schemas"]["Drift"][];
         };
         /** Connections */
         Connections: {
@@ -1370,6 +2019,42 @@ export interface components {
             /** Size Bytes */
             size_bytes: number;
         };
+        /**
+         * Deadline
+         * @description No step starts that is not predicted to end by then.
+         */
+        Deadline: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /**
+             * Rule
+             * @enum {string}
+             */
+            rule: "cancel" | "finish";
+        };
+        /** Drift */
+        Drift: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Found */
+            found: {
+                [key: string]: string | null;
+            };
+            /** Wanted */
+            wanted: {
+                [key: string]: string | null;
+            };
+            why: components["schemas"]["Reason"] | null;
+        };
+        /** Effect */
+        Effect: {
+            before: components["schemas"]["Side"] | null;
+            after: components["schemas"]["Side"];
+        };
         /** Effective */
         Effective: {
             /** Value */
@@ -1381,6 +2066,47 @@ export interface components {
             source: "table" | "main_table" | "database" | "server" | "default" | "unknown";
             /** Setting */
             setting: string | null;
+        };
+        /** Emergency */
+        Emergency: {
+            ages: components["schemas"]["Ages"];
+            forcing: components["schemas"]["Ages"];
+            /** Stop Age */
+            stop_age: number;
+            /** Holders */
+            holders: components["schemas"]["Holder"][];
+            /** Databases */
+            databases: components["schemas"]["DatabaseAge"][];
+            job: components["schemas"]["JobView"] | null;
+            follow_up: components["schemas"]["JobView"] | null;
+        };
+        /** EmergencyPreview */
+        EmergencyPreview: {
+            /** Relations */
+            relations: number;
+            /** Size Bytes */
+            size_bytes: number;
+            /** Most Seconds */
+            most_seconds: number;
+            /** Follow Ups */
+            follow_ups: number;
+            /** Oldest */
+            oldest: components["schemas"]["Aged"][];
+            /** Sql */
+            sql: string | null;
+            /** Notes */
+            notes: string[];
+            obstacle: components["schemas"]["Reason"] | null;
+            /**
+             * Lock
+             * @default SHARE UPDATE EXCLUSIVE
+             */
+            lock: string;
+            /**
+             * Privilege
+             * @default Superuser, or from PostgreSQL 17 pg_maintain. A database's owner cannot do the shared catalogs.
+             */
+            privilege: string;
         };
         /** ErrorAt */
         ErrorAt: {
@@ -1415,6 +2141,11 @@ export interface components {
             /** Database */
             database: string;
             obstacle: components["schemas"]["Reason"] | null;
+            /**
+             * Privilege
+             * @default Superuser
+             */
+            privilege: string;
         };
         /** FindingView */
         FindingView: {
@@ -1438,17 +2169,27 @@ export interface components {
             /** Sql */
             sql: string | null;
             /** Database */
-            database?: string | null;
-            table?: components["schemas"]["TableRef"] | null;
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
             /** Reloptions */
-            reloptions?: {
+            reloptions: {
                 [key: string]: string | null;
             } | null;
+            /** Settings */
+            settings: {
+                [key: string]: string;
+            } | null;
+            job: components["schemas"]["JobFix"] | null;
+            /**
+             * Clearances
+             * @default []
+             */
+            clearances: components["schemas"]["Clearance"][];
             /**
              * Weight
              * @default 0
              */
-            weight?: number;
+            weight: number;
             /**
              * First Seen At
              * Format: date-time
@@ -1628,21 +2369,21 @@ export interface components {
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
             /** Pid */
-            pid?: number | null;
+            pid: number | null;
             /** Name */
-            name?: string | null;
+            name: string | null;
             /** Database Oid */
-            database_oid?: number | null;
+            database_oid: number | null;
             /** Database */
-            database?: string | null;
+            database: string | null;
             /** Role */
-            role?: string | null;
+            role: string | null;
             /** Application */
-            application?: string | null;
+            application: string | null;
             /** State */
-            state?: string | null;
+            state: string | null;
             /** Query */
-            query?: string | null;
+            query: string | null;
             /** Xid */
             xid: string;
             /** Xid Age */
@@ -1656,15 +2397,20 @@ export interface components {
              * Since At Latest
              * @default false
              */
-            since_at_latest?: boolean;
+            since_at_latest: boolean;
             /** Behind */
-            behind?: string | null;
+            behind: string | null;
             /** Began At */
-            began_at?: string | null;
+            began_at: string | null;
             /** Fix */
             fix: string;
             /** Sql */
             sql: string | null;
+            /**
+             * Clearances
+             * @default []
+             */
+            clearances: components["schemas"]["Clearance"][];
         };
         /** HolderView */
         HolderView: {
@@ -1681,21 +2427,21 @@ export interface components {
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
             /** Pid */
-            pid?: number | null;
+            pid: number | null;
             /** Name */
-            name?: string | null;
+            name: string | null;
             /** Database Oid */
-            database_oid?: number | null;
+            database_oid: number | null;
             /** Database */
-            database?: string | null;
+            database: string | null;
             /** Role */
-            role?: string | null;
+            role: string | null;
             /** Application */
-            application?: string | null;
+            application: string | null;
             /** State */
-            state?: string | null;
+            state: string | null;
             /** Query */
-            query?: string | null;
+            query: string | null;
             /** Xid */
             xid: string;
             /** Xid Age */
@@ -1709,15 +2455,20 @@ export interface components {
              * Since At Latest
              * @default false
              */
-            since_at_latest?: boolean;
+            since_at_latest: boolean;
             /** Behind */
-            behind?: string | null;
+            behind: string | null;
             /** Began At */
-            began_at?: string | null;
+            began_at: string | null;
             /** Fix */
             fix: string;
             /** Sql */
             sql: string | null;
+            /**
+             * Clearances
+             * @default []
+             */
+            clearances: components["schemas"]["Clearance"][];
             release: components["schemas"]["Release"];
         };
         /** Horizon */
@@ -1750,27 +2501,27 @@ export interface components {
              * Added
              * @default 0
              */
-            added?: number;
+            added: number;
             /**
              * Merged
              * @default 0
              */
-            merged?: number;
+            merged: number;
             /**
              * Known
              * @default 0
              */
-            known?: number;
+            known: number;
             /**
              * In Future
              * @default 0
              */
-            in_future?: number;
+            in_future: number;
             /**
              * Without Table
              * @default 0
              */
-            without_table?: number;
+            without_table: number;
         };
         /** Index */
         Index: {
@@ -1790,12 +2541,12 @@ export interface components {
              * Required
              * @default false
              */
-            required?: boolean;
+            required: boolean;
             /**
              * Attached
              * @default false
              */
-            attached?: boolean;
+            attached: boolean;
         };
         /** IndexCost */
         IndexCost: {
@@ -1843,6 +2594,29 @@ export interface components {
             expires_at: string | null;
             /** Secret */
             secret: string;
+        };
+        /** JobEdit */
+        JobEdit: {
+            /**
+             * Priority
+             * @description Of the queued jobs, the highest starts first.
+             */
+            priority: number;
+        };
+        /** JobFix */
+        JobFix: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "vacuum" | "analyze";
+            /** Parallel */
+            parallel: number | null;
+            /**
+             * Only
+             * @default false
+             */
+            only: boolean;
         };
         /**
          * JobOptions
@@ -1938,10 +2712,15 @@ export interface components {
         JobPreview: {
             /** Sql */
             sql: string;
+            /** Command */
+            command: string | null;
             /** Lock */
             lock: string;
             /** Lock Wait Seconds */
             lock_wait_seconds: number;
+            /** Privilege */
+            privilege: string;
+            obstacle: components["schemas"]["Reason"] | null;
             /** Autovacuums */
             autovacuums: components["schemas"]["Autovacuum"][];
             /** Notes */
@@ -1949,11 +2728,19 @@ export interface components {
             /** Confirmation */
             confirmation: string | null;
             prediction: components["schemas"]["Prediction"] | null;
+            /** Workers */
+            workers: number | null;
         };
-        /**
-         * JobView
-         * @description `reason` is that of the first table that is in the job's state.
-         */
+        /** JobQueue */
+        JobQueue: {
+            /** Max Jobs */
+            max_jobs: number;
+            /** Running */
+            running: number;
+            /** Queued */
+            queued: number;
+        };
+        /** JobView */
         JobView: {
             /** Id */
             id: string;
@@ -1961,17 +2748,10 @@ export interface components {
             server_id: string;
             /**
              * Kind
-             * @constant
-             */
-            kind: "vacuum";
-            /**
-             * State
              * @enum {string}
              */
-            state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
+            kind: "vacuum" | "analyze" | "reindex";
             options: components["schemas"]["VacuumOptions"];
-            /** Steps */
-            steps: components["schemas"]["Step"][];
             /** Created By */
             created_by: string;
             /**
@@ -1979,6 +2759,23 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /**
+             * State
+             * @default queued
+             * @enum {string}
+             */
+            state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
+            /**
+             * Priority
+             * @default 0
+             */
+            priority: number;
+            lag_limit: components["schemas"]["LagLimit"] | null;
+            deadline: components["schemas"]["Deadline"] | null;
+            /** After Job Id */
+            after_job_id: string | null;
+            /** Purpose */
+            purpose: string | null;
             /** Started At */
             started_at: string | null;
             /** Ended At */
@@ -1986,6 +2783,45 @@ export interface components {
             /** Cancelled By */
             cancelled_by: string | null;
             reason: components["schemas"]["Reason"] | null;
+            /** Step Count */
+            step_count: number;
+            /** Step Counts */
+            step_counts: {
+                [key: string]: number;
+            };
+            /** Steps */
+            steps: components["schemas"]["Step"][];
+            current: components["schemas"]["Step"] | null;
+            /** Phase */
+            phase: string | null;
+            /** Share */
+            share: number;
+            /** Remaining Seconds */
+            remaining_seconds: number | null;
+        };
+        /** LagLimit */
+        LagLimit: {
+            /** Max Bytes */
+            max_bytes: number;
+            /**
+             * Standbys
+             * @default []
+             */
+            standbys: string[];
+        };
+        /** LagLimitBody */
+        LagLimitBody: {
+            /**
+             * Max Bytes
+             * @description Of WAL that a standby has not replayed.
+             */
+            max_bytes: number;
+            /**
+             * Standbys
+             * @description By application_name. The job waits for one that is not connected. Empty for all that are.
+             * @default []
+             */
+            standbys?: string[];
         };
         /**
          * LaneView
@@ -2037,19 +2873,19 @@ export interface components {
              * Bytes
              * @default 0
              */
-            bytes?: number;
+            bytes: number;
             /**
              * Lines
              * @default 0
              */
-            lines?: number;
+            lines: number;
             /**
              * Vacuums
              * @default 0
              */
-            vacuums?: number;
+            vacuums: number;
             /** Troubles */
-            troubles?: components["schemas"]["Trouble"][];
+            troubles: components["schemas"]["Trouble"][];
         };
         /** LogResult */
         LogResult: {
@@ -2092,6 +2928,64 @@ export interface components {
             /** Seconds */
             seconds: number | null;
         };
+        /** NewBatch */
+        NewBatch: {
+            /**
+             * Expires At
+             * @description pgvac undoes the change then, unless a value has changed since.
+             */
+            expires_at?: string | null;
+            /**
+             * Cancel Autovacuum
+             * @description Wait for the lock long enough that an ordinary autovacuum holding it is cancelled.
+             * @default false
+             */
+            cancel_autovacuum?: boolean;
+            /**
+             * Lock Timeout Ms
+             * @description By default, half of the server's deadlock_timeout.
+             */
+            lock_timeout_ms?: number | null;
+            /**
+             * Set
+             * @default {}
+             */
+            set?: {
+                [key: string]: boolean | number | string;
+            };
+            /**
+             * Reset
+             * @default []
+             */
+            reset?: string[];
+            selection: components["schemas"]["SelectionBody"];
+        };
+        /** NewClearance */
+        NewClearance: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            /** Pid */
+            pid?: number | null;
+            /**
+             * Name
+             * @description Of the prepared transaction or the slot.
+             */
+            name?: string | null;
+            /**
+             * Seen
+             * @description From the preview.
+             */
+            seen: string;
+            /**
+             * Confirm
+             * @description The preview's `confirmation`.
+             * @default
+             */
+            confirm?: string;
+        };
         /**
          * NewCost
          * @description Both are required. Null makes that value follow the settings again.
@@ -2109,11 +3003,17 @@ export interface components {
         NewJob: {
             /**
              * Kind
-             * @constant
+             * @enum {string}
              */
-            kind: "vacuum";
+            kind: "vacuum" | "analyze" | "reindex";
             /** Tables */
             tables: string[];
+            /**
+             * Indexes
+             * @description For a reindex, by name. Empty for all the valid ones.
+             * @default []
+             */
+            indexes?: string[];
             /**
              * @default {
              *       "full": false,
@@ -2129,6 +3029,24 @@ export interface components {
              *     }
              */
             options?: components["schemas"]["JobOptions"];
+            /**
+             * Priority
+             * @description Of the queued jobs, the highest starts first.
+             * @default 0
+             */
+            priority?: number;
+            lag_limit?: components["schemas"]["LagLimitBody"] | null;
+            /**
+             * Deadline
+             * @description No step starts that is not predicted to end by then.
+             */
+            deadline?: string | null;
+            /**
+             * At Deadline
+             * @default finish
+             * @enum {string}
+             */
+            at_deadline?: "cancel" | "finish";
             /**
              * Confirm
              * @description With `full`, the words VACUUM FULL.
@@ -2348,6 +3266,27 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Page[Policy] */
+        Page_Policy_: {
+            /** Items */
+            items: components["schemas"]["Policy"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[ReloptionView] */
+        Page_ReloptionView_: {
+            /** Items */
+            items: components["schemas"]["ReloptionView"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[Report] */
+        Page_Report_: {
+            /** Items */
+            items: components["schemas"]["Report"][];
+            /** Total */
+            total: number;
+        };
         /** Page[ServerView] */
         Page_ServerView_: {
             /** Items */
@@ -2359,6 +3298,13 @@ export interface components {
         Page_SettingView_: {
             /** Items */
             items: components["schemas"]["SettingView"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[Step] */
+        Page_Step_: {
+            /** Items */
+            items: components["schemas"]["Step"][];
             /** Total */
             total: number;
         };
@@ -2383,6 +3329,13 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Page[WindowView] */
+        Page_WindowView_: {
+            /** Items */
+            items: components["schemas"]["WindowView"][];
+            /** Total */
+            total: number;
+        };
         /** Parallelism */
         Parallelism: {
             plan: components["schemas"]["WorkerPlan"] | null;
@@ -2401,6 +3354,21 @@ export interface components {
              * Format: date-time
              */
             ended_at: string;
+        };
+        /** PlannedTable */
+        PlannedTable: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Before */
+            before: {
+                [key: string]: string | null;
+            };
+            /** After */
+            after: {
+                [key: string]: string | null;
+            };
+            obstacle: components["schemas"]["Reason"] | null;
         };
         /**
          * Point
@@ -2428,6 +3396,54 @@ export interface components {
             visible_share: number | null;
             /** Frozen Share */
             frozen_share: number | null;
+        };
+        /** Policy */
+        Policy: {
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string;
+            /** Name */
+            name: string;
+            selection: components["schemas"]["Selection"];
+            /** Edits */
+            edits: {
+                [key: string]: string | null;
+            };
+            /** Enforce */
+            enforce: boolean;
+            /** Created By */
+            created_by: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            compliance: components["schemas"]["Compliance"] | null;
+        };
+        /** PolicyBody */
+        PolicyBody: {
+            /**
+             * Set
+             * @default {}
+             */
+            set?: {
+                [key: string]: boolean | number | string;
+            };
+            /**
+             * Reset
+             * @default []
+             */
+            reset?: string[];
+            /** Name */
+            name: string;
+            selection: components["schemas"]["SelectionBody"];
+            /**
+             * Enforce
+             * @description Off, it only reports drift, which works on a read-only server too.
+             * @default true
+             */
+            enforce?: boolean;
         };
         /** Prediction */
         Prediction: {
@@ -2481,6 +3497,14 @@ export interface components {
             slots: number;
             /** Saturated Since */
             saturated_since: string | null;
+        };
+        /** QueueEdit */
+        QueueEdit: {
+            /**
+             * Max Jobs
+             * @description Null follows --max-jobs.
+             */
+            max_jobs: number | null;
         };
         /** Rate */
         Rate: {
@@ -2562,7 +3586,7 @@ export interface components {
             /** Cost Overridden */
             cost_overridden: boolean | null;
             /** Io Ms */
-            io_ms?: number | null;
+            io_ms: number | null;
         };
         /**
          * Recording
@@ -2590,6 +3614,11 @@ export interface components {
         };
         /** ReloptionEdit */
         ReloptionEdit: {
+            /**
+             * Expires At
+             * @description pgvac undoes the change then, unless a value has changed since.
+             */
+            expires_at?: string | null;
             /**
              * Cancel Autovacuum
              * @description Wait for the lock long enough that an ordinary autovacuum holding it is cancelled.
@@ -2635,6 +3664,11 @@ export interface components {
             /** Notes */
             notes: string[];
             obstacle: components["schemas"]["Reason"] | null;
+            /**
+             * Privilege
+             * @default Owning the table
+             */
+            privilege: string;
         };
         /**
          * ReloptionView
@@ -2695,6 +3729,8 @@ export interface components {
             disk_bytes: number;
             /** Sql */
             sql: string;
+            /** Index */
+            index: string | null;
         };
         /** Replay */
         Replay: {
@@ -2714,6 +3750,35 @@ export interface components {
             unfrozen_share: number | null;
             /** Steps */
             steps: components["schemas"]["Visit"][];
+        };
+        /** Report */
+        Report: {
+            /** Window Id */
+            window_id: string;
+            /**
+             * Opens At
+             * Format: date-time
+             */
+            opens_at: string;
+            /**
+             * Closes At
+             * Format: date-time
+             */
+            closes_at: string;
+            /** Job Id */
+            job_id: string | null;
+            missed: components["schemas"]["Reason"] | null;
+            /**
+             * Left Out Count
+             * @default 0
+             */
+            left_out_count: number;
+            /**
+             * Left Out
+             * @default []
+             */
+            left_out: components["schemas"]["Candidate"][];
+            job: components["schemas"]["JobView"] | null;
         };
         /** RunAnalysis */
         RunAnalysis: {
@@ -2821,6 +3886,53 @@ export interface components {
             milestones: components["schemas"]["Milestone"][];
             freezing: components["schemas"]["Freezing"] | null;
         };
+        /** Schedule */
+        Schedule: {
+            /** Cron */
+            cron: string;
+            /** Time Zone */
+            time_zone: string;
+            /** Minutes */
+            minutes: number;
+        };
+        /**
+         * Selection
+         * @description A table has to meet all that is given.
+         */
+        Selection: {
+            /**
+             * Tables
+             * @default []
+             */
+            tables: string[];
+            /** Database */
+            database: string | null;
+            /** Schema */
+            schema: string | null;
+            /** Pattern */
+            pattern: string | null;
+        };
+        /**
+         * SelectionBody
+         * @description A table has to meet all that is given.
+         */
+        SelectionBody: {
+            /**
+             * Tables
+             * @description A partitioned one stands for its partitions, at every level.
+             * @default []
+             */
+            tables?: string[];
+            /** Database */
+            database?: string | null;
+            /** Schema */
+            schema?: string | null;
+            /**
+             * Pattern
+             * @description Of the table's name, with its case: * is any text, and ? any one character.
+             */
+            pattern?: string | null;
+        };
         /** ServerCheck */
         ServerCheck: {
             capabilities: components["schemas"]["Capabilities"];
@@ -2905,6 +4017,11 @@ export interface components {
             /** Name */
             name: string;
             /**
+             * Group
+             * @enum {string}
+             */
+            group: "workers" | "speed" | "memory" | "triggers" | "freezing" | "reporting";
+            /**
              * Kind
              * @enum {string}
              */
@@ -2913,6 +4030,8 @@ export interface components {
             minimum: number;
             /** Maximum */
             maximum: number;
+            /** Unit */
+            unit: string | null;
             /** Description */
             description: string;
             /** Value */
@@ -2921,9 +4040,18 @@ export interface components {
             source: string;
             /** Altered */
             altered: string | null;
+            /** Needs Restart */
+            needs_restart: boolean;
+            /** Pending Restart */
+            pending_restart: boolean;
         };
         /** SettingsEdit */
         SettingsEdit: {
+            /**
+             * Expires At
+             * @description pgvac undoes the change then, unless a value has changed since.
+             */
+            expires_at?: string | null;
             /**
              * Set
              * @default {}
@@ -2950,6 +4078,36 @@ export interface components {
                 [key: string]: string | null;
             };
             obstacle: components["schemas"]["Reason"] | null;
+            /** Snippet */
+            snippet: string;
+            /** Notes */
+            notes: string[];
+            /**
+             * Privilege
+             * @default ALTER SYSTEM on each setting, and EXECUTE on pg_reload_conf()
+             */
+            privilege: string;
+        };
+        /** Side */
+        Side: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Autovacuums */
+            autovacuums: number;
+            /** Mean Seconds */
+            mean_seconds: number | null;
+            /** Most Dead Rows */
+            most_dead_rows: number | null;
+            /** Changed Rows */
+            changed_rows: number | null;
         };
         /** SignIn */
         SignIn: {
@@ -3077,7 +4235,7 @@ export interface components {
             /** Blocks Total */
             blocks_total: number | null;
             /** Delay Ms */
-            delay_ms?: number | null;
+            delay_ms: number | null;
         };
         /** StageView */
         StageView: {
@@ -3107,16 +4265,23 @@ export interface components {
         };
         /**
          * Step
-         * @description One table of a job.
+         * @description One table of a job, or one index.
          */
         Step: {
+            /** Position */
+            position: number;
             table: components["schemas"]["TableRef"];
             /** Database */
             database: string;
+            /** Index */
+            index: string | null;
             /** Sql */
             sql: string;
+            /** Predicted Seconds */
+            predicted_seconds: number | null;
             /**
              * State
+             * @default queued
              * @enum {string}
              */
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
@@ -3124,6 +4289,15 @@ export interface components {
             workers: components["schemas"]["Workers"] | null;
             /** Rows Not Removable */
             rows_not_removable: number | null;
+            building: components["schemas"]["Building"] | null;
+            /** Most Lag Bytes */
+            most_lag_bytes: number | null;
+            attempt: components["schemas"]["Attempt"] | null;
+            /**
+             * Untidy
+             * @default false
+             */
+            untidy: boolean;
             /** Started At */
             started_at: string | null;
             /** Ended At */
@@ -3148,9 +4322,9 @@ export interface components {
             /** Detail */
             detail: string;
             /** Hint */
-            hint?: string | null;
+            hint: string | null;
             /** Expected At */
-            expected_at?: string | null;
+            expected_at: string | null;
         };
         /** TableView */
         TableView: {
@@ -3216,6 +4390,21 @@ export interface components {
             /** Indexes */
             indexes: components["schemas"]["Index"][];
         };
+        /** Target */
+        Target: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            /** Pid */
+            pid?: number | null;
+            /**
+             * Name
+             * @description Of the prepared transaction or the slot.
+             */
+            name?: string | null;
+        };
         /** ThrottlePreview */
         ThrottlePreview: {
             /** Sql */
@@ -3226,6 +4415,11 @@ export interface components {
             obstacle: components["schemas"]["Reason"] | null;
             /** Alternatives */
             alternatives: components["schemas"]["Reason"][];
+            /**
+             * Privilege
+             * @default As for cancelling it
+             */
+            privilege: string;
         };
         /** Timeline */
         Timeline: {
@@ -3316,6 +4510,24 @@ export interface components {
             /** Example */
             example: string;
         };
+        /** UndoPreview */
+        UndoPreview: {
+            /** Sql */
+            sql: string | null;
+            /** Before */
+            before: {
+                [key: string]: string | null;
+            };
+            /** After */
+            after: {
+                [key: string]: string | null;
+            };
+            /** Autovacuums */
+            autovacuums: components["schemas"]["Autovacuum"][];
+            /** Notes */
+            notes: string[];
+            obstacle: components["schemas"]["Reason"] | null;
+        };
         /** User */
         User: {
             /** Id */
@@ -3349,71 +4561,71 @@ export interface components {
              * Full
              * @default false
              */
-            full?: boolean;
+            full: boolean;
             /**
              * Freeze
              * @default false
              */
-            freeze?: boolean;
+            freeze: boolean;
             /**
              * Analyze
              * @default false
              */
-            analyze?: boolean;
+            analyze: boolean;
             /**
              * Disable Page Skipping
              * @default false
              */
-            disable_page_skipping?: boolean;
+            disable_page_skipping: boolean;
             /**
              * Skip Locked
              * @default false
              */
-            skip_locked?: boolean;
+            skip_locked: boolean;
             /**
              * Skip Database Stats
              * @default false
              */
-            skip_database_stats?: boolean;
+            skip_database_stats: boolean;
             /**
              * Only Database Stats
              * @default false
              */
-            only_database_stats?: boolean;
+            only_database_stats: boolean;
             /**
              * Only
              * @default false
              */
-            only?: boolean;
+            only: boolean;
             /** Index Cleanup */
-            index_cleanup?: ("auto" | "on" | "off") | null;
+            index_cleanup: ("auto" | "on" | "off") | null;
             /** Process Main */
-            process_main?: boolean | null;
+            process_main: boolean | null;
             /** Process Toast */
-            process_toast?: boolean | null;
+            process_toast: boolean | null;
             /** Truncate */
-            truncate?: boolean | null;
+            truncate: boolean | null;
             /** Parallel */
-            parallel?: number | null;
+            parallel: number | null;
             /** Parallel Heap */
-            parallel_heap?: boolean | null;
+            parallel_heap: boolean | null;
             /** Buffer Usage Limit Kb */
-            buffer_usage_limit_kb?: number | null;
+            buffer_usage_limit_kb: number | null;
             /** Cost Delay Ms */
-            cost_delay_ms?: number | null;
+            cost_delay_ms: number | null;
             /** Cost Limit */
-            cost_limit?: number | null;
+            cost_limit: number | null;
             /** Maintenance Work Mem Kb */
-            maintenance_work_mem_kb?: number | null;
+            maintenance_work_mem_kb: number | null;
             /** Max Parallel Maintenance Workers */
-            max_parallel_maintenance_workers?: number | null;
+            max_parallel_maintenance_workers: number | null;
             /**
              * Cancel Autovacuum
              * @default false
              */
-            cancel_autovacuum?: boolean;
+            cancel_autovacuum: boolean;
             /** Lock Wait Seconds */
-            lock_wait_seconds?: number | null;
+            lock_wait_seconds: number | null;
         };
         /** Vacuums */
         Vacuums: {
@@ -3471,6 +4683,124 @@ export interface components {
             total: number;
             /** Unchecked */
             unchecked: components["schemas"]["Reason"][];
+        };
+        /** WindowBody */
+        WindowBody: {
+            /** Name */
+            name: string;
+            /**
+             * Cron
+             * @description Minute, hour, day, month and weekday at which it opens.
+             */
+            cron: string;
+            /**
+             * Time Zone
+             * @default UTC
+             */
+            time_zone?: string;
+            /** Minutes */
+            minutes: number;
+            /**
+             * Choose
+             * @description By age it runs VACUUM FREEZE, by dead rows VACUUM, and by stale statistics ANALYZE.
+             * @enum {string}
+             */
+            choose: "age" | "dead_rows" | "stale_statistics";
+            /**
+             * Min Share
+             * @description How far a table must be on its way to the limit at which autovacuum would take it.
+             * @default 0.5
+             */
+            min_share?: number;
+            /**
+             * @default {
+             *       "tables": []
+             *     }
+             */
+            selection?: components["schemas"]["SelectionBody"];
+            /**
+             * @default {
+             *       "full": false,
+             *       "freeze": false,
+             *       "analyze": false,
+             *       "verbose": true,
+             *       "disable_page_skipping": false,
+             *       "skip_locked": false,
+             *       "skip_database_stats": false,
+             *       "only_database_stats": false,
+             *       "only": false,
+             *       "cancel_autovacuum": false
+             *     }
+             */
+            options?: components["schemas"]["JobOptions"];
+            lag_limit?: components["schemas"]["LagLimitBody"] | null;
+            /**
+             * At Deadline
+             * @description For the table that is being worked on when it closes.
+             * @default cancel
+             * @enum {string}
+             */
+            at_deadline?: "cancel" | "finish";
+            /**
+             * Enabled
+             * @default true
+             */
+            enabled?: boolean;
+        };
+        /**
+         * WindowPreview
+         * @description What it would do if it opened now.
+         */
+        WindowPreview: {
+            /** Next At */
+            next_at: string[];
+            /** Chosen Count */
+            chosen_count: number;
+            /** Predicted Seconds */
+            predicted_seconds: number;
+            /** Left Out Count */
+            left_out_count: number;
+            /** Tables */
+            tables: components["schemas"]["Candidate"][];
+            /** Sql */
+            sql: string | null;
+        };
+        /** WindowView */
+        WindowView: {
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string;
+            /** Name */
+            name: string;
+            schedule: components["schemas"]["Schedule"];
+            /**
+             * Choose
+             * @enum {string}
+             */
+            choose: "age" | "dead_rows" | "stale_statistics";
+            /** Min Share */
+            min_share: number;
+            selection: components["schemas"]["Selection"];
+            options: components["schemas"]["VacuumOptions"];
+            lag_limit: components["schemas"]["LagLimit"] | null;
+            /**
+             * At Deadline
+             * @enum {string}
+             */
+            at_deadline: "cancel" | "finish";
+            /** Enabled */
+            enabled: boolean;
+            /** Edited By */
+            edited_by: string;
+            /**
+             * Edited At
+             * Format: date-time
+             */
+            edited_at: string;
+            /** Next At */
+            next_at: string | null;
+            last: components["schemas"]["Report"] | null;
         };
         /**
          * WorkerPlan
@@ -5040,6 +6370,46 @@ export interface operations {
             };
         };
     };
+    list_known_reloptions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ReloptionView_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     list_reloptions: {
         parameters: {
             query?: never;
@@ -5422,9 +6792,16 @@ export interface operations {
     list_changes: {
         parameters: {
             query?: {
-                table_id?: string | null;
                 limit?: number;
                 offset?: number;
+                table_id?: string | null;
+                batch_id?: string | null;
+                kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                /** @description Words of the actor, table, SQL or error. */
+                search?: string;
+                since?: string | null;
+                until?: string | null;
             };
             header?: never;
             path: {
@@ -5463,6 +6840,195 @@ export interface operations {
             };
         };
     };
+    export_changes: {
+        parameters: {
+            query?: {
+                format?: "csv" | "json";
+                table_id?: string | null;
+                batch_id?: string | null;
+                kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                /** @description Words of the actor, table, SQL or error. */
+                search?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": unknown;
+                    "application/json": unknown;
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_all_changes: {
+        parameters: {
+            query?: {
+                limit?: number;
+                offset?: number;
+                table_id?: string | null;
+                batch_id?: string | null;
+                kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                /** @description Words of the actor, table, SQL or error. */
+                search?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Change_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    export_all_changes: {
+        parameters: {
+            query?: {
+                format?: "csv" | "json";
+                table_id?: string | null;
+                batch_id?: string | null;
+                kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                /** @description Words of the actor, table, SQL or error. */
+                search?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": unknown;
+                    "application/json": unknown;
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_undo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                change_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UndoPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     undo_change: {
         parameters: {
             query?: never;
@@ -5475,6 +7041,520 @@ export interface operations {
         requestBody?: {
             content: {
                 "application/json": components["schemas"]["LockWait"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeMade"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    keep_change: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                change_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Change"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_effect: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                change_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Effect"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_batch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBatch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BatchPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    change_many_tables: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBatch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_batch_undo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                batch_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["LockWait"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BatchPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    undo_batch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                batch_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["LockWait"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_policies: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Policy_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    add_policy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PolicyBody"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Policy"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    edit_policy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                policy_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PolicyBody"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Policy"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    remove_policy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                policy_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_clearance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Target"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClearancePreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    clear_the_way: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewClearance"];
             };
         };
         responses: {
@@ -5598,7 +7678,10 @@ export interface operations {
     submit_job: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that repeats it gets the job that it first made. */
+                "idempotency-key"?: string | null;
+            };
             path: {
                 server_id: string;
             };
@@ -5639,6 +7722,90 @@ export interface operations {
             };
         };
     };
+    read_queue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobQueue"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    limit_queue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["QueueEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobQueue"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     read_job: {
         parameters: {
             query?: never;
@@ -5657,6 +7824,94 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    prioritize_job: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                job_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["JobEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_job_steps: {
+        parameters: {
+            query?: {
+                state?: ("queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted")[] | null;
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                job_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Step_"];
                 };
             };
             /** @description Client Error */
@@ -5737,6 +7992,423 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_windows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_WindowView_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    add_window: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WindowBody"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WindowView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_window: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WindowBody"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WindowPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    edit_window: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                window_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WindowBody"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WindowView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    remove_window: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                window_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_openings: {
+        parameters: {
+            query?: {
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                window_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Report_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    open_window_now: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                window_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Report"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_emergency: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Emergency"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    start_emergency: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_emergency: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EmergencyPreview"];
                 };
             };
             /** @description Client Error */

@@ -6,7 +6,8 @@ import { api, queryClient, reread } from "./client";
 const CONNECTED = ["stream"];
 const RETRY_MS = 1500;
 const PACE_MS = 1000;
-const BUSY_LISTS = ["runs", "tables"];
+const BUSY_LISTS = ["runs", "tables", "changes"];
+const JOBS_PACE_MS = 250;
 
 export const serversQuery = () => api.queryOptions("get", "/api/v1/servers");
 
@@ -25,6 +26,7 @@ function rereadList(name: string): void {
   void reread(`/${name}`);
   // The sweep that reads the tables reads the server's settings too.
   if (name === "tables") void reread("/settings");
+  if (name === "jobs") for (const part of ["/queue", "/windows", "/policies", "/emergency"]) void reread(part);
 }
 
 /** Runs and tables may change all the time, and cost most to read. A page that has just opened has read them. */
@@ -40,7 +42,8 @@ function paced(): { ask: (name: string) => void; stop: () => void } {
   return {
     ask: (name) => {
       if (timers.has(name)) return;
-      const wait = BUSY_LISTS.includes(name) ? (readAt.get(name) ?? openedAt) + PACE_MS - performance.now() : 0;
+      const pace = BUSY_LISTS.includes(name) ? PACE_MS : JOBS_PACE_MS;
+      const wait = (readAt.get(name) ?? openedAt) + pace - performance.now();
       timers.set(name, window.setTimeout(read, wait, name));
     },
     stop: () => {

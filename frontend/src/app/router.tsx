@@ -1,5 +1,6 @@
 import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
 import { flag, oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
+import { EmergencyPage } from "@/pages/emergency/EmergencyPage";
 import { FleetPage } from "@/pages/fleet/FleetPage";
 import { BlockersPage } from "@/pages/horizon/BlockersPage";
 import { JobPage } from "@/pages/job/JobPage";
@@ -100,9 +101,24 @@ const jobs = createRoute({
   getParentRoute: () => server,
   path: "/jobs",
   component: JobsPage,
-  validateSearch: searchOf({ tab: oneOf("changes"), page }),
+  validateSearch: searchOf({
+    tab: oneOf("windows", "policies", "changes"),
+    search: text,
+    show: oneOf("settings", "jobs", "clearances", "trouble"),
+    page,
+  }),
 });
-const job = createRoute({ getParentRoute: () => server, path: "/jobs/$jobId", component: JobPage });
+const job = createRoute({
+  getParentRoute: () => server,
+  path: "/jobs/$jobId",
+  component: JobPage,
+  validateSearch: searchOf({ undone: flag, page }),
+});
+const emergency = createRoute({
+  getParentRoute: () => server,
+  path: "/wraparound/emergency",
+  component: EmergencyPage,
+});
 
 export const router = createRouter({
   routeTree: root.addChildren([
@@ -115,6 +131,7 @@ export const router = createRouter({
         overview,
         blockers,
         wraparound,
+        emergency,
         live,
         tables,
         table,

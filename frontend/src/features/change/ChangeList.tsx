@@ -5,107 +5,124 @@ import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
 import { useServerId, useWhyNoActions } from "@/features/server/useServer";
-import { capitalized, qualified } from "@/lib/format";
+import { qualified } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
-import { Tag, type Tone } from "@/ui/Tag";
+import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { ChangeDialog } from "./ChangeDialog";
+import { ChangeDetails } from "./ChangeDetails";
+import { ChangeState } from "./ChangeState";
 import { Differences } from "./Differences";
-import { SettingsDialog } from "./SettingsDialog";
+import { UndoBatchDialog, UndoDialog } from "./UndoDialog";
 
 type Change = Schemas["Change"];
 
-const TONES: Record<Change["state"], Tone> = {
-  applied: "good",
-  unchanged: "plain",
-  failed: "trouble",
-  unconfirmed: "caution",
-};
+export interface ChangeFilter {
+  table_id?: string;
+  search?: string;
+  kind?: Change["kind"][];
+  state?: Change["state"][];
+}
 
-const UNSET: Record<Change["kind"], string> = {
-  reloptions: "not set",
-  settings: "not altered",
-  throttle: "its settings",
-  extension: "absent",
-};
+const UNSET: Partial<Record<Change["kind"], string>> = { settings: "not altered", throttle: "its settings" };
+
+function Described({ change, withTable }: { change: Change; withTable: boolean }): ReactNode {
+  const serverId = useServerId();
+  const { table, job_id: jobId, before, after } = change;
+  return (
+    <>
+      {change.kind === "settings" && (
+        <Text inherit fw={500}>
+          Server settings
+        </Text>
+      )}
+      {withTable && table && (
+        <TextLink
+          fw={500}
+          to="/servers/$serverId/tables/$tableId"
+          params={{ serverId, tableId: table.id }}
+          search={change.kind === "reloptions" ? { tab: "settings" } : {}}
+        >
+          {change.database} / {qualified(table.schema, table.name)}
+        </TextLink>
+      )}
+      {Object.keys(after).length > 0 ? (
+        <Differences before={before} after={after} unset={UNSET[change.kind]} />
+      ) : (
+        <Text size="sm" lineClamp={2} style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+          {jobId ? (
+            <TextLink to="/servers/$serverId/jobs/$jobId" params={{ serverId, jobId }}>
+              {change.summary}
+            </TextLink>
+          ) : (
+            change.summary
+          )}
+        </Text>
+      )}
+      <Text size="xs" c="dimmed" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+        {change.undoes ? "An undo by" : change.run_id ? "For one running vacuum, by" : "By"} {change.actor},{" "}
+        <Time at={change.created_at} />. {change.may_cancel_autovacuum && "It was allowed to cancel autovacuum. "}
+        {change.expires_at && (
+          <>
+            Expires <Time at={change.expires_at} />.{" "}
+          </>
+        )}
+        {change.error?.detail}
+      </Text>
+    </>
+  );
+}
 
 interface Props {
-  tableId?: string;
+  filter: ChangeFilter;
   page?: number;
   onPage: (page: number) => void;
 }
 
-/** The audit trail of changes, of the server or of one table. */
-export function ChangeList({ tableId, page, onPage }: Props): ReactNode {
+/** The audit trail, of the server or of one table. */
+export function ChangeList({ filter, page, onPage }: Props): ReactNode {
   const serverId = useServerId();
   const mayAct = useWhyNoActions() === null;
   const isAdmin = useHasRole("admin");
-  const mayUndo = { reloptions: mayAct, settings: mayAct && isAdmin, throttle: false, extension: false };
-  const [undoing, setUndoing] = useState<Change | null>(null);
-  const params = { path: { server_id: serverId }, query: { table_id: tableId, ...pageQuery(page) } };
+  const mayUndo = ({ kind }: Change): boolean => mayAct && (kind === "reloptions" || (kind === "settings" && isAdmin));
+  const [open, setOpen] = useState<["details" | "undo" | "batch", Change] | []>([]);
+  const params = { path: { server_id: serverId }, query: { ...filter, ...pageQuery(page) } };
   const changes = api.useQuery(
     "get",
     "/api/v1/servers/{server_id}/changes",
     { params },
     { placeholderData: keepPreviousData },
   );
-  const undone = new Set(changes.data?.items.filter(({ state }) => state === "applied").map(({ undoes }) => undoes));
+  const undoable = (change: Change): boolean =>
+    mayUndo(change) && !change.undone_by && (change.state === "applied" || change.state === "unconfirmed");
+  const leadsBatch = (change: Change): boolean =>
+    Boolean(change.batch_id) &&
+    changes.data?.items.find((other) => other.batch_id === change.batch_id && undoable(other)) === change;
+  const button = (label: string, dialog: "details" | "undo" | "batch", change: Change): ReactNode => (
+    <Button size="compact-xs" variant="default" onClick={() => setOpen([dialog, change])}>
+      {label}
+    </Button>
+  );
   const columns: Column<Change>[] = [
-    {
-      key: "change",
-      header: "Change",
-      cell: (change) => (
-        <div title={change.sql ?? undefined}>
-          {!change.table && (
-            <Text inherit fw={500}>
-              {change.kind === "settings" ? "Server settings" : `Database ${change.database}`}
-            </Text>
-          )}
-          {!tableId && change.table && (
-            <TextLink
-              fw={500}
-              to="/servers/$serverId/tables/$tableId"
-              params={{ serverId, tableId: change.table.id }}
-              search={change.kind === "reloptions" ? { tab: "settings" } : {}}
-            >
-              {change.database} / {qualified(change.table.schema, change.table.name)}
-            </TextLink>
-          )}
-          <Differences before={change.before} after={change.after} unset={UNSET[change.kind]} />
-          <Text size="xs" c="dimmed" style={{ whiteSpace: "normal" }}>
-            {change.undoes ? "An undo by" : change.run_id ? "For one running vacuum, by" : "By"} {change.actor},{" "}
-            <Time at={change.created_at} />. {change.may_cancel_autovacuum && "It was allowed to cancel autovacuum. "}
-            {change.error?.detail}
-          </Text>
-        </div>
-      ),
-    },
+    { key: "change", header: "Change", cell: (change) => <Described change={change} withTable={!filter.table_id} /> },
     {
       key: "state",
       header: <VisuallyHidden>Outcome</VisuallyHidden>,
-      width: "clamp(110px, 20vw, 180px)",
+      width: "clamp(110px, 26vw, 320px)",
       cell: (change) => (
-        <Group gap="xs" justify="flex-end">
-          {mayUndo[change.kind] &&
-            (change.state === "applied" || (change.kind === "settings" && change.state === "unconfirmed")) &&
-            !undone.has(change.id) && (
-              <Button size="compact-xs" variant="default" onClick={() => setUndoing(change)}>
-                Undo
-              </Button>
-            )}
-          {undone.has(change.id) ? (
-            <Tag>Undone</Tag>
-          ) : (
-            <Tag tone={TONES[change.state]}>{capitalized(change.state)}</Tag>
-          )}
+        <Group gap="4px 8px" justify="flex-end">
+          {leadsBatch(change) && button("Undo all", "batch", change)}
+          {undoable(change) && button("Undo", "undo", change)}
+          {button("Details", "details", change)}
+          {change.undone_by ? <Tag>Undone</Tag> : <ChangeState state={change.state} />}
         </Group>
       ),
     },
   ];
-  const close = (): void => setUndoing(null);
+  const [dialog, chosen] = open;
+  const close = (): void => setOpen([]);
   return (
     <Panel flush>
       <Loaded query={changes}>
@@ -113,27 +130,20 @@ export function ChangeList({ tableId, page, onPage }: Props): ReactNode {
           <>
             {items.length ? (
               <DataTable label="Changes" rows={items} rowKey={(change) => change.id} columns={columns} />
+            ) : filter.search || filter.kind || filter.state ? (
+              <Empty title="Nothing matches">Loosen the filters.</Empty>
             ) : (
               <Empty title="Nothing has been changed through pgvac">
-                Each change is kept here with its old value. A change of settings can be undone.
+                Each change, job and refusal is kept here. A change of settings can be undone.
               </Empty>
             )}
             <Pager page={page} total={total} onChange={onPage} />
           </>
         )}
       </Loaded>
-      {undoing?.kind === "settings" && (
-        <SettingsDialog edits={undoing.before} undoes={undoing} onClose={close} onApplied={close} />
-      )}
-      {undoing?.table && (
-        <ChangeDialog
-          tableId={undoing.table.id}
-          edits={undoing.before}
-          undoes={undoing}
-          onClose={close}
-          onApplied={close}
-        />
-      )}
+      {chosen && dialog === "details" && <ChangeDetails change={chosen} mayKeep={mayUndo(chosen)} onClose={close} />}
+      {chosen && dialog === "undo" && <UndoDialog change={chosen} onClose={close} />}
+      {chosen?.batch_id && dialog === "batch" && <UndoBatchDialog batchId={chosen.batch_id} onClose={close} />}
     </Panel>
   );
 }

@@ -1,6 +1,7 @@
 import { Text } from "@mantine/core";
-import type { ReactNode } from "react";
-import { api, reread, type Schemas } from "@/api/client";
+import { type ReactNode, useState } from "react";
+import { api, reread } from "@/api/client";
+import { ExpirySelect, expiryIn, Notes, Terms } from "@/features/action/parts";
 import { Failure, Loaded } from "@/features/Loaded";
 import { useServer } from "@/features/server/useServer";
 import { CodeBlock } from "@/ui/CodeBlock";
@@ -11,37 +12,35 @@ import { asBody, Differences, type Edits } from "./Differences";
 
 interface Props {
   edits: Edits;
-  /** The change that these edits take back. */
-  undoes?: Schemas["Change"];
   onClose: () => void;
   onApplied: () => void;
 }
 
 /** Reviews a change to the server's own settings. */
-export function SettingsDialog({ edits, undoes, onClose, onApplied }: Props): ReactNode {
+export function SettingsDialog({ edits, onClose, onApplied }: Props): ReactNode {
   const server = useServer();
-  const request = { params: { path: { server_id: server.id } }, body: asBody(edits) };
-  const preview = api.useQuery("post", "/api/v1/servers/{server_id}/settings/preview", request, { gcTime: 0 });
-  const outcome = {
-    onSuccess: async () => {
+  const [hours, setHours] = useState(0);
+  const params = { path: { server_id: server.id } };
+  const body = asBody(edits);
+  const preview = api.useQuery("post", "/api/v1/servers/{server_id}/settings/preview", { params, body }, { gcTime: 0 });
+  const apply = api.useMutation("patch", "/api/v1/servers/{server_id}/settings", {
+    onSuccess: async ({ note }) => {
       await Promise.all(["/settings", "/tables", "/changes"].map(reread));
-      confirmDone(undoes ? "The change was undone." : "The server has loaded the new settings.");
+      confirmDone(note ?? "The server already had these values.");
       onApplied();
     },
-  };
-  const apply = api.useMutation("patch", "/api/v1/servers/{server_id}/settings", outcome);
-  const undo = api.useMutation("post", "/api/v1/changes/{change_id}/undo", outcome);
+  });
   const obstacle = server.read_only ?? preview.data?.obstacle;
   return (
     <Dialog
-      title={undoes ? "Undo the change" : "Review the change"}
+      title="Review the change"
       size={640}
       onClose={onClose}
       submit={{
-        label: undoes ? "Undo" : "Apply",
-        busy: apply.isPending || undo.isPending,
+        label: "Apply",
+        busy: apply.isPending,
         disabled: !preview.data?.sql || Boolean(obstacle),
-        onSubmit: () => (undoes ? undo.mutate({ params: { path: { change_id: undoes.id } } }) : apply.mutate(request)),
+        onSubmit: () => apply.mutate({ params, body: { ...body, expires_at: expiryIn(hours) } }),
       }}
     >
       <Loaded query={preview}>
@@ -52,16 +51,24 @@ export function SettingsDialog({ edits, undoes, onClose, onApplied }: Props): Re
             <>
               <Differences before={plan.before} after={plan.after} unset="not altered" />
               <CodeBlock label="SQL to run" text={plan.sql} />
-              <Text size="sm" c="dimmed">
-                Applies to every database, with no restart and no lock on any table. The reload also loads any other
-                edit that is waiting in the server's configuration files.
-              </Text>
+              <Terms privilege={plan.privilege}>
+                Applies to every database, with no lock on any table. The reload also loads any other edit that is
+                waiting in the server's configuration files.
+              </Terms>
+              <Notes notes={plan.notes} />
+              <details open={Boolean(obstacle)}>
+                <Text component="summary" size="sm" mb={6} style={{ cursor: "pointer" }}>
+                  If a provider or an operator owns the configuration
+                </Text>
+                <CodeBlock label="Configuration snippet" text={plan.snippet} />
+              </details>
+              {!obstacle && <ExpirySelect hours={hours} onChange={setHours} />}
             </>
           )
         }
       </Loaded>
       {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={apply.error ?? undo.error} />
+      <Failure error={apply.error} />
     </Dialog>
   );
 }

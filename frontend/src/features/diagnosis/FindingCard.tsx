@@ -2,7 +2,6 @@ import { Box, Button, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mant
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { ChangeDialog } from "@/features/change/ChangeDialog";
 import { Failure } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
 import { capitalized, moment } from "@/lib/format";
@@ -10,6 +9,7 @@ import { CodeBlock } from "@/ui/CodeBlock";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
+import { Fix } from "./Fix";
 import { SnoozeDialog } from "./SnoozeDialog";
 
 export type Finding = Schemas["FindingView"];
@@ -47,10 +47,9 @@ function Details({ finding: { rule, table } }: { finding: Finding }): ReactNode 
 }
 
 export function FindingCard({ finding, linked = true }: { finding: Finding; linked?: boolean }): ReactNode {
-  const { severity, title, snooze, table, reloptions } = finding;
+  const { severity, title, snooze } = finding;
   const path = { server_id: useServerId(), finding_id: finding.id };
-  const [dialog, setDialog] = useState<"fix" | "snooze" | null>(null);
-  const close = (): void => setDialog(null);
+  const [snoozing, setSnoozing] = useState(false);
   const wake = api.useMutation("delete", "/api/v1/servers/{server_id}/findings/{finding_id}/snooze", {
     onSuccess: () => reread("/findings"),
   });
@@ -60,14 +59,10 @@ export function FindingCard({ finding, linked = true }: { finding: Finding; link
     </Button>
   ) : (
     <>
-      <Button size="xs" variant="default" onClick={() => setDialog("snooze")}>
+      <Button size="xs" variant="default" onClick={() => setSnoozing(true)}>
         Snooze
       </Button>
-      {table && reloptions && (
-        <Button size="xs" onClick={() => setDialog("fix")}>
-          Review the fix
-        </Button>
-      )}
+      <Fix finding={finding} />
     </>
   );
   return (
@@ -110,10 +105,7 @@ export function FindingCard({ finding, linked = true }: { finding: Finding; link
         </Group>
         <Failure error={wake.error} />
       </Stack>
-      {dialog === "snooze" && <SnoozeDialog findingId={finding.id} title={title} onClose={close} />}
-      {dialog === "fix" && table && reloptions && (
-        <ChangeDialog tableId={table.id} edits={reloptions} onClose={close} onApplied={close} />
-      )}
+      {snoozing && <SnoozeDialog findingId={finding.id} title={title} onClose={() => setSnoozing(false)} />}
     </Paper>
   );
 }

@@ -1,50 +1,74 @@
-import { Divider, Text, TextInput } from "@mantine/core";
+import { Divider, SegmentedControl, Text } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
-import { api, type Schemas, type Table } from "@/api/client";
+import { api, type Job, type Schemas } from "@/api/client";
 import { AutovacuumWarning } from "@/features/AutovacuumWarning";
+import { Confirmation, Notes, Terms } from "@/features/action/parts";
 import { Failure, Loaded } from "@/features/Loaded";
 import { rangeOf } from "@/features/run/slowness";
 import { useServer } from "@/features/server/useServer";
-import { plural, qualified, roughly } from "@/lib/format";
+import { capitalized, plural, qualified, roughly } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
+import { LagLimitField, PrioritySelect } from "./fields";
 import { type Options, VacuumOptionsForm } from "./VacuumOptionsForm";
 
-const MOST_NOTES = 5;
+const KINDS: Job["kind"][] = ["vacuum", "analyze", "reindex"];
 
-function waitOf({ lock_wait_seconds: seconds }: Schemas["JobPreview"], options: Options): string {
-  if (seconds === 0) return "A locked table is skipped.";
-  if (options.cancel_autovacuum) return `It queues for that lock for up to ${seconds} s.`;
-  return `SKIP_LOCKED keeps it out of the lock queue: a locked table is tried again for ${seconds} s, then skipped.`;
+export interface Draft {
+  kind: Job["kind"];
+  options: Options;
+  indexes?: string[];
+  priority?: number;
+  lag_limit?: Schemas["LagLimitBody"];
 }
 
-function Prediction({ seconds, index_passes: passes, earlier_runs: runs }: Schemas["Prediction"]): ReactNode {
+function waitOf({ lock_wait_seconds: seconds }: Schemas["JobPreview"], { kind, options }: Draft): string {
+  if (seconds === 0) return "A locked table is skipped.";
+  if (options.cancel_autovacuum)
+    return kind === "reindex" ? "It queues for that lock." : `It queues for that lock for up to ${seconds} s.`;
+  const how = kind === "reindex" ? "It stays" : "SKIP_LOCKED keeps it";
+  return `${how} out of the lock queue: a locked table is tried again for ${seconds} s, then skipped.`;
+}
+
+function Prediction({ plan: { prediction, workers } }: { plan: Schemas["JobPreview"] }): ReactNode {
+  if (!prediction) return null;
+  const { seconds, index_passes: passes, earlier_runs: runs } = prediction;
   const range = rangeOf(seconds);
   return (
     <Text size="sm">
       <strong>It should take {seconds.high < 1 ? "under a second" : `about ${roughly(seconds.likely)}`}</strong>
       {range && ` (${range})`}, judging by {runs ? plural(runs, "earlier run") : "sizes and settings alone"}.
+      {workers ? ` It should get up to ${plural(workers, "worker")}.` : ""}
       {passes > 1 && ` It needs about ${plural(passes, "index pass", "index passes")}; more memory would save some.`}
     </Text>
   );
 }
 
-export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: () => void }): ReactNode {
+interface Props {
+  tables: Schemas["TableRef"][];
+  initial?: Draft;
+  onClose: () => void;
+}
+
+export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }, onClose }: Props): ReactNode {
   const server = useServer();
   const navigate = useNavigate();
-  const [options, setOptions] = useState<Options>({});
+  const [draft, setDraft] = useState(initial);
   const [typed, setTyped] = useState("");
-  const [previewed] = useDebouncedValue(options, 250);
-  const params = { path: { server_id: server.id } };
-  const body = { kind: "vacuum", tables: tables.map(({ id }) => id), options: previewed } satisfies Schemas["NewJob"];
+  // Pressing the button again after a lost answer must not start a second job.
+  const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const [previewed] = useDebouncedValue(draft, 250);
+  const { kind, options } = draft;
+  const path = { server_id: server.id };
+  const body = { ...previewed, tables: tables.map(({ id }) => id) } satisfies Schemas["NewJob"];
   const preview = api.useQuery(
     "post",
     "/api/v1/servers/{server_id}/jobs/preview",
-    { params, body },
+    { params: { path }, body },
     { placeholderData: keepPreviousData, gcTime: 0 },
   );
   const start = api.useMutation("post", "/api/v1/servers/{server_id}/jobs", {
@@ -52,63 +76,87 @@ export function VacuumDialog({ tables, onClose }: { tables: Table[]; onClose: ()
       navigate({ to: "/servers/$serverId/jobs/$jobId", params: { serverId: server.id, jobId: job.id } }),
   });
   // What is sent is what is shown: the button waits for the preview of the options as they now stand.
-  const readable = !Object.values(options).some(Number.isNaN);
-  const shown = readable && previewed === options && !preview.isPlaceholderData ? preview.data : undefined;
+  const readable = ![...Object.values(options), draft.lag_limit?.max_bytes].some(Number.isNaN);
+  const shown = readable && previewed === draft && !preview.isPlaceholderData ? preview.data : undefined;
+  const obstacle = server.read_only ?? preview.data?.obstacle;
   const [only] = tables;
+  const what = tables.length === 1 && only ? qualified(only.schema, only.name) : plural(tables.length, "table");
   return (
     <Dialog
-      title={`Vacuum ${tables.length === 1 && only ? qualified(only.schema, only.name) : plural(tables.length, "table")}`}
+      title={`${capitalized(kind)} ${draft.indexes?.join(", ") ?? what}`}
       size={680}
       onClose={onClose}
       submit={{
-        label: options.full ? "Start VACUUM FULL" : "Start vacuum",
+        label: options.full ? "Start VACUUM FULL" : `Start ${kind}`,
         danger: options.full,
         busy: start.isPending,
-        disabled: !shown || server.read_only !== null || (shown.confirmation !== null && typed !== shown.confirmation),
-        onSubmit: () => start.mutate({ params, body: { ...body, confirm: typed || undefined } }),
+        disabled: !shown || Boolean(obstacle) || (shown.confirmation !== null && typed !== shown.confirmation),
+        onSubmit: () =>
+          start.mutate({
+            params: { path, header: { "idempotency-key": key } },
+            body: { ...body, confirm: typed || undefined },
+          }),
       }}
     >
-      <VacuumOptionsForm options={options} onChange={setOptions} />
+      {!draft.indexes && (
+        <SegmentedControl
+          size="xs"
+          aria-label="Command"
+          style={{ alignSelf: "flex-start" }}
+          data={KINDS.map((value) => ({ value, label: value.toUpperCase() }))}
+          value={kind}
+          onChange={(next) => setDraft({ kind: KINDS.find((one) => one === next) ?? kind, options: {} })}
+        />
+      )}
+      <VacuumOptionsForm
+        key={kind}
+        kind={kind}
+        options={options}
+        onChange={(next) => setDraft({ ...draft, options: next })}
+      >
+        <PrioritySelect value={draft.priority ?? 0} onChange={(priority) => setDraft({ ...draft, priority })} />
+        <LagLimitField value={draft.lag_limit} onChange={(limit) => setDraft({ ...draft, lag_limit: limit })} />
+      </VacuumOptionsForm>
       <Divider />
       <Loaded query={preview}>
         {(plan) => (
           <>
-            {plan.prediction && <Prediction {...plan.prediction} />}
+            <Prediction plan={plan} />
             <CodeBlock label="SQL to run" text={plan.sql} />
-            <Text size="sm" c="dimmed">
+            <Terms privilege={plan.privilege}>
               Takes the {plan.lock} lock{plan.confirmation === null && ": reads and writes go on, schema changes wait"}.{" "}
               {waitOf(plan, previewed)}
-            </Text>
-            {plan.notes.slice(0, MOST_NOTES).map((note) => (
-              <Notice key={note} tone="info" detail={note} />
-            ))}
-            {plan.notes.length > MOST_NOTES && (
-              <Text size="sm">And {plural(plan.notes.length - MOST_NOTES, "more such table")}.</Text>
+            </Terms>
+            {plan.command && (
+              <details open={Boolean(obstacle)}>
+                <Text component="summary" size="sm" style={{ cursor: "pointer" }}>
+                  As a shell command
+                </Text>
+                <CodeBlock label="Shell command" text={plan.command} />
+              </details>
             )}
+            <Notes notes={plan.notes} />
             <AutovacuumWarning
               autovacuums={plan.autovacuums}
               otherwise="The job will not disturb it, and skips the table if it runs on."
               cancel={options.cancel_autovacuum ?? false}
-              onChange={(cancel) => setOptions({ ...options, cancel_autovacuum: cancel, skip_locked: false })}
+              onChange={(cancel) =>
+                setDraft({ ...draft, options: { ...options, cancel_autovacuum: cancel, skip_locked: false } })
+              }
             />
             {plan.confirmation !== null && (
-              <Notice
-                tone="warning"
+              <Confirmation
                 detail="Every read and write of the table is blocked until the rewrite ends."
                 hint="It also needs disk for a second copy of the table and its indexes."
-              >
-                <TextInput
-                  label={`Type ${plan.confirmation} to confirm`}
-                  autoComplete="off"
-                  value={typed}
-                  onChange={(event) => setTyped(event.currentTarget.value)}
-                />
-              </Notice>
+                words={plan.confirmation}
+                typed={typed}
+                onChange={setTyped}
+              />
             )}
           </>
         )}
       </Loaded>
-      {server.read_only && <Notice tone="info" {...server.read_only} />}
+      {obstacle && <Notice tone="info" {...obstacle} />}
       <Failure error={start.error} />
     </Dialog>
   );

@@ -1,7 +1,7 @@
 import { Button, Checkbox, Group, NativeSelect, SimpleGrid, Stack } from "@mantine/core";
 import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import type { Schemas } from "@/api/client";
+import type { Job, Schemas } from "@/api/client";
 import { useServer } from "@/features/server/useServer";
 import { NumberField } from "@/ui/NumberField";
 
@@ -17,15 +17,23 @@ const SWITCHES: [KeysOf<boolean>, string, string][] = [
   ["full", "FULL", "Rewrite the table, blocking all use."],
 ];
 
-export function VacuumOptionsForm({
-  options,
-  onChange,
-}: {
+const TAKES: Partial<Record<Job["kind"], (keyof Options)[]>> = {
+  analyze: ["cost_delay_ms", "cost_limit", "buffer_usage_limit_kb", "only", "lock_wait_seconds"],
+  reindex: ["maintenance_work_mem_kb", "max_parallel_maintenance_workers", "lock_wait_seconds"],
+};
+
+interface Props {
+  kind: Job["kind"];
   options: Options;
   onChange: (options: Options) => void;
-}): ReactNode {
+  /** Further fields, among the rarer ones. */
+  children: ReactNode;
+}
+
+export function VacuumOptionsForm({ kind, options, onChange, children }: Props): ReactNode {
   const lacking = useServer().unsupported_vacuum_options;
-  const [expanded, setExpanded] = useState(false);
+  const has = (key: keyof Options): boolean => !lacking.includes(key) && (TAKES[kind]?.includes(key) ?? true);
+  const [expanded, setExpanded] = useState(Boolean(options.full || options.only));
   const serial = Boolean(options.full || options.only_database_stats || options.parallel === 0);
   const set = (key: keyof Options, value: Options[keyof Options]): void => onChange({ ...options, [key]: value });
 
@@ -38,7 +46,7 @@ export function VacuumOptionsForm({
   ): ReactNode => {
     const value = options[key];
     return (
-      !lacking.includes(key) && (
+      has(key) && (
         <NumberField
           label={label}
           placeholder={unset}
@@ -52,7 +60,7 @@ export function VacuumOptionsForm({
     );
   };
   const choice = (key: KeysOf<boolean>, unset: string): ReactNode =>
-    !lacking.includes(key) && (
+    has(key) && (
       <NativeSelect
         label={key.toUpperCase()}
         data={[
@@ -68,7 +76,7 @@ export function VacuumOptionsForm({
       />
     );
   const checkbox = (key: KeysOf<boolean>, label: string, description?: string): ReactNode =>
-    !lacking.includes(key) && (
+    has(key) && (
       <Checkbox
         key={key}
         label={label}
@@ -86,8 +94,8 @@ export function VacuumOptionsForm({
         {number("cost_limit", "Cost limit", 1, 10_000)}
         {number("maintenance_work_mem_kb", "Memory (MB)", 1, 2_097_151, { unit: 1024 })}
       </SimpleGrid>
-      <Group gap="lg">
-        {!lacking.includes("parallel_heap") && (
+      <Group gap="lg" display={kind === "vacuum" ? undefined : "none"}>
+        {has("parallel_heap") && (
           <Checkbox
             label="Workers on the heap too"
             disabled={serial}
@@ -131,6 +139,7 @@ export function VacuumOptionsForm({
                 onChange({ ...options, skip_locked: value === "skip", cancel_autovacuum: value === "queue" })
               }
             />
+            {children}
           </SimpleGrid>
           <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
             {SWITCHES.map((entry) => checkbox(...entry))}

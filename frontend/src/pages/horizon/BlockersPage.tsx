@@ -3,6 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
+import { nameOf } from "@/features/diagnosis/holders";
 import { FRESH } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
@@ -12,7 +13,6 @@ import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
 import { Chain } from "./Chain";
 import { HolderRow } from "./HolderRow";
-import { nameOf } from "./holders";
 import { PastHolders } from "./PastHolders";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");

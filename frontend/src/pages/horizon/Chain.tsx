@@ -1,6 +1,7 @@
 import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
+import { Clearances } from "@/features/action/Clearances";
 import { count, plural } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Tag } from "@/ui/Tag";
@@ -52,6 +53,7 @@ export function Chain({ chain }: { chain: Schemas["Chain"] }): ReactNode {
         <strong>{chain.detail}</strong> {chain.hint}
       </Text>
       {chain.sql && <CodeBlock label="SQL to clear the chain" text={chain.sql} />}
+      <Clearances clearances={chain.clearances} />
       <ul className={classes.tree} aria-label="Lock chain">
         <Branch node={chain.root} cancel={chain.cancel} />
       </ul>

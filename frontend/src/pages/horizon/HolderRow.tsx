@@ -1,11 +1,12 @@
 import { Box, Group, SimpleGrid, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
+import { Clearances } from "@/features/action/Clearances";
+import { factsOf, type Holder, nameOf } from "@/features/diagnosis/holders";
 import { compact, distant, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Figure, Unknown } from "@/ui/Figure";
 import classes from "./Blockers.module.css";
-import { factsOf, type Holder, nameOf } from "./holders";
 
 const WORTH_A_FIX_S = 10;
 
@@ -56,7 +57,10 @@ export function HolderRow({ holder, at, release, first }: Props): ReactNode {
           <Text component="summary" size="sm" mb={6} style={{ cursor: "pointer" }}>
             {holder.fix} {release?.xids ? `The horizon would then move by ${distant(release.seconds)}.` : ""}
           </Text>
-          {holder.sql && <CodeBlock label={`SQL to release ${nameOf(holder)}`} text={holder.sql} />}
+          <Stack gap="xs">
+            {holder.sql && <CodeBlock label={`SQL to release ${nameOf(holder)}`} text={holder.sql} />}
+            <Clearances clearances={holder.clearances} />
+          </Stack>
         </details>
       )}
     </Stack>

@@ -3,6 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
+import { factsOf, nameOf } from "@/features/diagnosis/holders";
 import { Loaded } from "@/features/Loaded";
 import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
 import { useServerId } from "@/features/server/useServer";
@@ -11,7 +12,6 @@ import type { Last } from "@/lib/period";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
-import { factsOf, nameOf } from "./holders";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");
 

@@ -6,8 +6,9 @@ import { api, type Job, type Run } from "@/api/client";
 import { useDisconnected, vacuumsQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
 import { RunCard } from "@/features/run/RunCard";
-import { CancelJob, JobState, titleOf } from "@/features/vacuum/jobs";
-import { duration, plural, secondsBetween } from "@/lib/format";
+import { priorityName } from "@/features/vacuum/fields";
+import { CancelJob, JobProgress, JobState, titleOf } from "@/features/vacuum/jobs";
+import { bytes, duration, moment, plural, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
@@ -21,6 +22,7 @@ const KINDS: Run["kind"][] = ["vacuum", "vacuum_full", "analyze"];
 const MOST_ENDED_RUNS = 6;
 
 function standing(job: Job): string {
+  if (job.state === "queued" && job.after_job_id) return "It starts after the job that it follows.";
   if (job.state === "queued") return "It starts when the server is reachable and has room for another job.";
   if (job.state === "running")
     return job.cancelled_by ? "It is being cancelled." : (job.reason?.detail ?? "It goes on if you close this tab.");
@@ -29,6 +31,15 @@ function standing(job: Job): string {
     ? `It finished in ${duration(secondsBetween(job.started_at, job.ended_at))}.`
     : "";
 }
+
+const termsOf = ({ priority, lag_limit: lag, deadline }: Job): string =>
+  [
+    priority && `Priority: ${priorityName(priority)}.`,
+    lag && `Replica lag limit: ${bytes(lag.max_bytes)}.`,
+    deadline && `Deadline: ${moment(deadline.at)}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 
 function KeptRows({ job }: { job: Job }): ReactNode {
   const kept = job.steps.reduce((total, step) => total + (step.rows_not_removable ?? 0), 0);
@@ -52,7 +63,7 @@ function Runs({ job }: { job: Job }): ReactNode {
   const worthACard = (run: Run): boolean =>
     run.outcome !== "skipped" && (run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1);
   const runs = [...ended.toReversed(), ...running].filter(worthACard);
-  const saidByItsCard = job.steps.length === 1 && runs.some((run) => run.slowness?.horizon);
+  const saidByItsCard = job.step_count === 1 && runs.some((run) => run.slowness?.horizon);
   return (
     <>
       {!saidByItsCard && <KeptRows job={job} />}
@@ -67,7 +78,13 @@ function Runs({ job }: { job: Job }): ReactNode {
 
 export function JobPage(): ReactNode {
   const params = { path: { job_id: route.useParams().jobId } };
-  const query = api.useQuery("get", "/api/v1/jobs/{job_id}", { params });
+  // Its progress moves with its vacuum, which is no news of the job.
+  const query = api.useQuery(
+    "get",
+    "/api/v1/jobs/{job_id}",
+    { params },
+    { refetchInterval: ({ state }) => state.data?.state === "running" && 1000 },
+  );
   const output = api.useQuery("get", "/api/v1/jobs/{job_id}/output", { params });
   return (
     <Loaded query={query}>
@@ -78,14 +95,19 @@ export function JobPage(): ReactNode {
             badges={<JobState state={job.state} />}
             answer={
               <>
-                Started by {job.created_by} <Time at={job.created_at} />. {standing(job)}
+                Started by {job.created_by} <Time at={job.created_at} />. {standing(job)} {termsOf(job)}
               </>
             }
             actions={job.ended_at === null && <CancelJob jobId={job.id} />}
           />
+          {job.state === "running" && (job.step_count > 1 || job.kind === "reindex") && (
+            <Panel>
+              <JobProgress job={job} />
+            </Panel>
+          )}
           <Runs job={job} />
           <Steps job={job} />
-          <Panel title="SQL">
+          <Panel title={job.steps.length < job.step_count ? `SQL of the first ${job.steps.length}` : "SQL"}>
             <CodeBlock label="SQL of this job" text={job.steps.map(({ sql }) => sql).join("\n")} />
           </Panel>
           <Panel title="Output">

@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useLayoutEffect, useState } from "react";
 import type { Run, Schemas } from "@/api/client";
 import { useDisconnected, vacuumsQuery } from "@/api/stream";
+import { Clearances } from "@/features/action/Clearances";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/run/EndedRuns";
 import { RunCard } from "@/features/run/RunCard";
@@ -49,6 +50,14 @@ function useSlots(running: Run[]): Slot[] {
   return slots;
 }
 
+function Cancel({ run: { job_id: jobId, pid } }: { run: Run }): ReactNode {
+  return jobId ? (
+    <CancelJob jobId={jobId} size="xs" />
+  ) : (
+    <Clearances label="Cancel" clearances={[{ action: "cancel", pid, name: null }]} />
+  );
+}
+
 function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
   const server = useServer();
   const stale = useDisconnected() || vacuums.stale;
@@ -67,7 +76,7 @@ function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
                 run={run}
                 stale={stale}
                 inPlace
-                actions={run.job_id && !run.ended_at && <CancelJob jobId={run.job_id} size="xs" />}
+                actions={!run.ended_at && !stale && <Cancel run={run} />}
               />
             </SmoothHeight>
           ))}

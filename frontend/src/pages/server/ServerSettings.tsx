@@ -1,4 +1,4 @@
-import { Box, Button, Group, NativeSelect, Text, TextInput } from "@mantine/core";
+import { Button, NativeSelect, Paper, Stack, Text, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
@@ -7,11 +7,21 @@ import rows from "@/features/change/SettingRows.module.css";
 import { SettingsDialog } from "@/features/change/SettingsDialog";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
-import { count } from "@/lib/format";
+import { count, plural } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
+import { Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 
 type Setting = Schemas["SettingView"];
+
+const GROUPS: [Setting["group"], string][] = [
+  ["speed", "Speed"],
+  ["workers", "Workers"],
+  ["memory", "Memory"],
+  ["triggers", "When autovacuum starts"],
+  ["freezing", "Freezing"],
+  ["reporting", "Reporting"],
+];
 
 function faultOf({ kind, minimum, maximum }: Setting, text: string): string | null {
   if (text === "" || kind === "boolean") return null;
@@ -37,17 +47,18 @@ function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode
           {setting.name}
         </Text>
         <Text size="xs" c="dimmed">
-          {setting.description}
+          {setting.description} {setting.needs_restart && "It needs a restart."}
         </Text>
       </div>
       <div>
         <Text size="sm" fw={600}>
           {(typeof setting.value === "boolean" ? (setting.value ? "on" : "off") : setting.value) ?? (
             <Unknown why="pgvac's role or database has a value of its own, which hides the server's." />
-          )}
+          )}{" "}
+          {setting.value !== null && setting.value !== -1 && setting.unit}
         </Text>
         <Text size="xs" c={setting.altered === null ? "dimmed" : "var(--mantine-color-anchor)"}>
-          {setting.altered === null ? setting.source : "ALTER SYSTEM"}
+          {setting.pending_restart ? "until a restart" : setting.altered === null ? setting.source : "ALTER SYSTEM"}
         </Text>
       </div>
       {setting.kind === "boolean" ? (
@@ -97,41 +108,42 @@ export function ServerSettings(): ReactNode {
     </div>
   );
   return (
-    <Panel title="The speed of autovacuum" flush aside={headings}>
+    <Stack
+      onKeyDown={({ key, target }) => key === "Enter" && target instanceof HTMLInputElement && setReviewing(ready)}
+    >
+      {!isAdmin && <Notice tone="info" detail="Only an admin can change the server's settings." />}
       <Loaded query={query}>
-        {({ items }) => (
-          <Box
-            onKeyDown={({ key, target }) =>
-              key === "Enter" && target instanceof HTMLInputElement && setReviewing(ready)
-            }
-          >
-            {items.map((setting) => (
-              <SettingRow
-                key={setting.name}
-                setting={setting}
-                draft={draftOf(setting)}
-                disabled={!isAdmin}
-                onChange={(text) => setTyped({ ...typed, [setting.name]: text })}
-              />
-            ))}
-            <Group gap="xs" p="sm" style={{ borderTop: "1px solid var(--line)" }}>
-              <Text size="xs" c="dimmed" flex="1 1 160px">
-                A table's own cost settings take precedence.{!isAdmin && " Only an admin can change these."}
-              </Text>
-              {edited.length > 0 && (
-                <Button variant="default" onClick={finish}>
-                  Discard
-                </Button>
-              )}
-              {isAdmin && (
-                <Button disabled={!ready} onClick={() => setReviewing(true)}>
-                  Review
-                </Button>
-              )}
-            </Group>
-          </Box>
-        )}
+        {({ items }) =>
+          GROUPS.map(([group, title]) => (
+            <Panel key={group} title={title} flush aside={headings}>
+              {items
+                .filter((setting) => setting.group === group)
+                .map((setting) => (
+                  <SettingRow
+                    key={setting.name}
+                    setting={setting}
+                    draft={draftOf(setting)}
+                    disabled={!isAdmin}
+                    onChange={(text) => setTyped({ ...typed, [setting.name]: text })}
+                  />
+                ))}
+            </Panel>
+          ))
+        }
       </Loaded>
+      {edited.length > 0 && (
+        <Paper withBorder shadow="md" p="sm" className={rows.bar}>
+          <Text size="sm" fw={500} mr="auto">
+            {plural(edited.length, "change")}
+          </Text>
+          <Button variant="default" onClick={finish}>
+            Discard
+          </Button>
+          <Button disabled={!ready} onClick={() => setReviewing(true)}>
+            Review
+          </Button>
+        </Paper>
+      )}
       {reviewing && (
         <SettingsDialog
           edits={Object.fromEntries(Object.entries(typed).map(([name, text]) => [name, text || null]))}
@@ -139,6 +151,6 @@ export function ServerSettings(): ReactNode {
           onApplied={finish}
         />
       )}
-    </Panel>
+    </Stack>
   );
 }

@@ -4,6 +4,7 @@ import { api, type Reason, reread, type Schemas, type Table } from "@/api/client
 import { useHasRole } from "@/api/session";
 import { Failure, Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
+import { type Draft, VacuumDialog } from "@/features/vacuum/VacuumDialog";
 import { bytes, percent } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
@@ -67,7 +68,31 @@ const INDEXES: Column<Schemas["IndexSpace"]>[] = [
   { key: "bloat", header: "Bloat", width: 100, numeric: true, cell: (index) => amount(index.bloat_bytes, index) },
 ];
 
-function Measured({ space: { heaps, indexes, remedies } }: { space: Schemas["Space"] }): ReactNode {
+function jobFor({ action, index }: Schemas["Remedy"]): Draft | null {
+  if (action === "reindex") return index ? { kind: "reindex", options: {}, indexes: [index] } : null;
+  return { kind: "vacuum", options: action === "rewrite" ? { full: true } : {} };
+}
+
+function Start({ table, draft }: { table: Table; draft: Draft | null }): ReactNode {
+  const [open, setOpen] = useState(false);
+  if (!useHasRole("operator") || !draft) return null;
+  return (
+    <>
+      <Button size="xs" variant="default" onClick={() => setOpen(true)}>
+        Review the job
+      </Button>
+      {open && <VacuumDialog tables={[table]} initial={draft} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function Measured({
+  table,
+  space: { heaps, indexes, remedies },
+}: {
+  table: Table;
+  space: Schemas["Space"];
+}): ReactNode {
   const unknown = heaps.some(({ reusable_bytes: free }) => free === null);
   return (
     <>
@@ -86,18 +111,25 @@ function Measured({ space: { heaps, indexes, remedies } }: { space: Schemas["Spa
           <DataTable label="Index space" rows={indexes} rowKey={({ name }) => name} columns={INDEXES} />
         </Panel>
       )}
-      {remedies.map(({ action, detail, lock, disk_bytes: disk, sql }) => (
-        <Panel key={sql} title={`${REMEDIES[action]} would help`}>
-          <Stack gap="xs">
-            <Text size="sm">{detail}</Text>
-            <Text size="sm" c="dimmed">
-              Its lock is {lock}{" "}
-              {disk ? `It needs ${bytes(disk)} of free disk, and writes as much WAL.` : "It needs no free disk."}
-            </Text>
-            <CodeBlock label={`SQL of ${REMEDIES[action]}`} text={sql} />
-          </Stack>
-        </Panel>
-      ))}
+      {remedies.map((remedy) => {
+        const { action, detail, lock, disk_bytes: disk, sql } = remedy;
+        return (
+          <Panel
+            key={sql}
+            title={`${REMEDIES[action]} would help`}
+            aside={<Start table={table} draft={jobFor(remedy)} />}
+          >
+            <Stack gap="xs">
+              <Text size="sm">{detail}</Text>
+              <Text size="sm" c="dimmed">
+                Its lock is {lock}{" "}
+                {disk ? `It needs ${bytes(disk)} of free disk, and writes as much WAL.` : "It needs no free disk."}
+              </Text>
+              <CodeBlock label={`SQL of ${REMEDIES[action]}`} text={sql} />
+            </Stack>
+          </Panel>
+        );
+      })}
     </>
   );
 }
@@ -135,7 +167,7 @@ export function Space({ table }: { table: Table }): ReactNode {
       <Loaded query={query}>
         {(found) =>
           found.last ? (
-            <Measured space={found.last} />
+            <Measured table={table} space={found.last} />
           ) : (
             <Panel>
               <Empty title="Not measured yet">

@@ -5,6 +5,7 @@ import type { ReactNode } from "react";
 import { api, type Run, type Table } from "@/api/client";
 import { vacuumsQuery } from "@/api/stream";
 import { ChangeList } from "@/features/change/ChangeList";
+import { TuneButton } from "@/features/change/TuneButton";
 import { FRESH } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
 import { commandOf } from "@/features/run/facts";
@@ -76,7 +77,14 @@ export function TablePage(): ReactNode {
               </>
             }
             answer={<Answer table={table} />}
-            actions={<VacuumButton tables={[table]} label="Vacuum" />}
+            actions={
+              <>
+                {table.kind === "partitioned" && (
+                  <TuneButton selection={{ tables: [table.id] }} label="Tune its partitions" />
+                )}
+                <VacuumButton tables={[table]} label="Vacuum" />
+              </>
+            }
           />
           <Tabs value={tab} onChange={(next) => navigate({ search: { tab: TABS.find((one) => one === next) } })}>
             <Tabs.List mb="md">
@@ -100,7 +108,7 @@ export function TablePage(): ReactNode {
             </Tabs.Panel>
             <Tabs.Panel value="changes">
               <ChangeList
-                tableId={tableId}
+                filter={{ table_id: tableId }}
                 page={page}
                 onPage={(next) => navigate({ search: { tab: "changes", page: next } })}
               />

@@ -6,6 +6,7 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Server, type Table } from "@/api/client";
 import { useHasRole } from "@/api/session";
+import { TuneButton } from "@/features/change/TuneButton";
 import { Failure, Loaded } from "@/features/Loaded";
 import { UnreadDatabases } from "@/features/server/UnreadDatabases";
 import { useServer } from "@/features/server/useServer";
@@ -103,6 +104,14 @@ export function TablesPage(): ReactNode {
       >
         Refresh
       </Button>
+      <TuneButton
+        selection={
+          selected.size
+            ? { tables: [...selected.keys()] }
+            : { database: filters.database, pattern: `*${filters.search?.split(".").at(-1) ?? ""}*`.replace("**", "*") }
+        }
+        label={selected.size ? `Tune ${plural(selected.size, "table")}` : "Tune many"}
+      />
       <VacuumButton
         tables={[...selected.values()]}
         label={selected.size ? `Vacuum ${plural(selected.size, "table")}` : "Vacuum"}

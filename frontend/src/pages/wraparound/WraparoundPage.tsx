@@ -5,10 +5,12 @@ import { FindingCard } from "@/features/diagnosis/FindingCard";
 import { useFindings, useWraparound } from "@/features/diagnosis/queries";
 import { verdictOf, worstOf } from "@/features/diagnosis/runways";
 import { Loaded } from "@/features/Loaded";
+import { useServerId } from "@/features/server/useServer";
 import { count } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
+import { ButtonLink } from "@/ui/TextLink";
 import { Calendar } from "./Calendar";
 import { Oldest } from "./Oldest";
 import { RunwayCard } from "./RunwayCard";
@@ -34,7 +36,19 @@ export function WraparoundPage(): ReactNode {
   const findings = useFindings().data?.items.filter(({ rule }) => rule === "wraparound");
   return (
     <>
-      <PageHeader title="Wraparound" answer={worst && verdictOf(worst)} />
+      <PageHeader
+        title="Wraparound"
+        answer={worst && verdictOf(worst)}
+        actions={
+          <ButtonLink
+            variant="default"
+            to="/servers/$serverId/wraparound/emergency"
+            params={{ serverId: useServerId() }}
+          >
+            Emergency plan
+          </ButtonLink>
+        }
+      />
       {findings?.map((finding) => (
         <FindingCard key={finding.id} finding={finding} linked={false} />
       ))}

@@ -1,0 +1,41 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { expect } from "@playwright/test";
+import { confirmTyped, expectAccessible, go, test } from "./support/browser";
+import { bindir, Pgvac, Program } from "./support/pgvac";
+
+test("a cluster that refuses new XIDs is brought back to accepting writes", async ({ page }) => {
+  const server = new Program("python", ["-m", "tests.support.stopped"]);
+  const dsn = await server.printed(/'(host=.*)'/);
+  // This stands for the application. The cure uses the browser alone.
+  const write = () =>
+    spawnSync(`${bindir("stock")}/psql`, ["-X", `${dsn} dbname=app`, "-c", "INSERT INTO t VALUES (2)"]);
+  const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
+  const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", dsn);
+  try {
+    expect(write().stderr.toString()).toContain("not accepting commands");
+    await page.goto(await app.printed(/link: (\S+)/));
+    await page.getByLabel("Name").fill("ada");
+    await page.getByLabel("Password", { exact: true }).fill("a long enough password");
+    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await go(page, "Overview");
+    await page.getByRole("link", { name: "Open the emergency plan" }).click();
+    await expect(page.getByText("The server refuses new transaction IDs.")).toBeVisible();
+    await expectAccessible(page);
+
+    await page.getByRole("button", { name: "Drop the slot" }).click();
+    await confirmTyped(page, "Drop the slot");
+    await expect(page.getByText("Nothing that old holds it.")).toBeVisible();
+    await page.getByRole("button", { name: "Review the vacuums" }).click();
+    await expect(page.getByLabel("SQL to run")).toContainText("VACUUM (INDEX_CLEANUP OFF, TRUNCATE false");
+    await page.getByRole("button", { name: "Start freezing" }).click();
+    await expect(page.getByText("There is no emergency.")).toBeVisible({ timeout: 150_000 });
+    await expect(page.getByRole("link", { name: "1 succeeded", exact: true })).toBeVisible();
+    expect(write().status).toBe(0);
+  } finally {
+    await app.stop();
+    await server.stop();
+    rmSync(dataDir, { recursive: true });
+  }
+});

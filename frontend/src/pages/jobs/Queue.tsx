@@ -1,0 +1,142 @@
+import { Button, Group, NativeSelect, Stack, Text } from "@mantine/core";
+import { keepPreviousData } from "@tanstack/react-query";
+import { getRouteApi } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import { api, type Job, reread } from "@/api/client";
+import { useHasRole } from "@/api/session";
+import { Failure, Loaded } from "@/features/Loaded";
+import { useWhyNoActions } from "@/features/server/useServer";
+import { priorityName } from "@/features/vacuum/fields";
+import { JobState, titleOf } from "@/features/vacuum/jobs";
+import { capitalized, duration, secondsBetween } from "@/lib/format";
+import { type Column, DataTable } from "@/ui/DataTable";
+import { Meter } from "@/ui/Meter";
+import { Pager, pageQuery } from "@/ui/Pager";
+import { Empty, Panel } from "@/ui/Panel";
+import { TextLink } from "@/ui/TextLink";
+import { Time } from "@/ui/Time";
+
+const route = getRouteApi("/app/servers/$serverId/jobs");
+const HIGHEST = 10;
+const LIMITS = [1, 2, 3, 4, 6, 8, 12, 16, 32];
+
+function State({ job }: { job: Job }): ReactNode {
+  const raise = api.useMutation("patch", "/api/v1/jobs/{job_id}", { onSettled: () => reread("/jobs") });
+  const mayRaise = useWhyNoActions() === null && job.state === "queued" && job.priority < HIGHEST;
+  return (
+    <Stack gap={4} align="flex-start">
+      <JobState state={job.state} />
+      {job.state === "running" && (
+        <div style={{ width: "100%" }}>
+          <Meter share={job.share} height={4} />
+        </div>
+      )}
+      {mayRaise && (
+        <Button
+          size="compact-xs"
+          variant="default"
+          loading={raise.isPending}
+          onClick={() => raise.mutate({ params: { path: { job_id: job.id } }, body: { priority: HIGHEST } })}
+        >
+          Move ahead
+        </Button>
+      )}
+    </Stack>
+  );
+}
+
+const COLUMNS: Column<Job>[] = [
+  {
+    key: "job",
+    header: "Job",
+    cell: (job) => (
+      <>
+        <TextLink fw={500} to="/servers/$serverId/jobs/$jobId" params={{ serverId: job.server_id, jobId: job.id }}>
+          {titleOf(job)}
+        </TextLink>
+        <Text size="xs" c="dimmed" truncate>
+          <Text span inherit hiddenFrom="sm">
+            <Time at={job.created_at} /> ·{" "}
+          </Text>
+          {job.priority ? `${capitalized(priorityName(job.priority))} priority · ` : ""}
+          {job.reason?.detail ?? [...new Set(job.steps.map(({ database }) => database))].join(", ")}
+        </Text>
+      </>
+    ),
+  },
+  { key: "state", header: "State", width: 112, cell: (job) => <State job={job} /> },
+  { key: "by", header: "Started by", width: 170, from: "md", cell: ({ created_by }) => created_by },
+  {
+    key: "took",
+    header: "Took",
+    width: 110,
+    numeric: true,
+    from: "sm",
+    cell: ({ started_at, ended_at }) => started_at && ended_at && duration(secondsBetween(started_at, ended_at)),
+  },
+  {
+    key: "when",
+    header: "Created",
+    width: 110,
+    numeric: true,
+    from: "sm",
+    cell: ({ created_at }) => <Time at={created_at} />,
+  },
+];
+
+export function Queue({ limit }: { limit: number | undefined }): ReactNode {
+  const { serverId } = route.useParams();
+  const { page } = route.useSearch();
+  const navigate = route.useNavigate();
+  const path = { server_id: serverId };
+  const jobs = api.useQuery(
+    "get",
+    "/api/v1/servers/{server_id}/jobs",
+    { params: { path, query: pageQuery(page) } },
+    {
+      placeholderData: keepPreviousData,
+      refetchInterval: ({ state }) => state.data?.items.some((job) => job.state === "running") && 2000,
+    },
+  );
+  const setLimit = api.useMutation("put", "/api/v1/servers/{server_id}/queue", { onSuccess: () => reread("/queue") });
+  const isAdmin = useHasRole("admin");
+  return (
+    <Stack gap="sm">
+      <Group gap="xs" justify="flex-end">
+        <Text size="sm" c="dimmed">
+          Jobs at once
+        </Text>
+        <NativeSelect
+          aria-label="Jobs at once"
+          disabled={!isAdmin}
+          data={[...new Set([...LIMITS, limit ?? 1])].toSorted((a, b) => a - b).map(String)}
+          value={limit ?? ""}
+          onChange={(event) =>
+            setLimit.mutate({ params: { path }, body: { max_jobs: Number(event.currentTarget.value) } })
+          }
+        />
+      </Group>
+      <Failure error={setLimit.error} />
+      <Panel flush>
+        <Loaded query={jobs}>
+          {({ items, total }) => (
+            <>
+              {items.length ? (
+                <DataTable label="Jobs" rows={items} rowKey={({ id }) => id} columns={COLUMNS} />
+              ) : (
+                <Empty title="No jobs yet">
+                  Start a VACUUM, ANALYZE or REINDEX from{" "}
+                  <TextLink underline="always" to="/servers/$serverId/tables" params={{ serverId }}>
+                    the table list
+                  </TextLink>
+                  . It goes on when you close the tab.
+                </Empty>
+              )}
+              <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />
+            </>
+          )}
+        </Loaded>
+      </Panel>
+    </Stack>
+  );
+}
