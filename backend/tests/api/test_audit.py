@@ -24,7 +24,10 @@ def test_changes_jobs_and_refusals_are_found_and_exported(pg, console, name):
     assert console.audit(search=f"{name} %") == []
     exported = console.http.get(f"{console.base}/changes/export", params={"search": name}).content.decode("utf-8-sig")
     assert [row["sql"] for row in csv.DictReader(io.StringIO(exported))] == [row["sql"] or "" for row in rows]
+    assert console.audit(search=f"{name} Refused") == rows[:2]
     assert console.get(f"{console.base}/changes/export", search=name, format="json")["items"] == rows
+    problem(console.submit(table, full=True), 422)
+    assert console.audit(search=name)[0]["summary"] == "VACUUM FULL 1 table"
 
 
 def test_a_refused_password_stays_out_of_the_trail(console):

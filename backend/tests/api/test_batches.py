@@ -65,6 +65,27 @@ def test_a_change_expires_unless_it_was_kept_or_changed_since(pg, console, name)
     assert [pg.reloptions(f"{name}_{n}") for n in range(3)] == [None, [f"{AGE}=5"], [f"{AGE}=7"]]
 
 
+def test_two_changes_to_one_value_unwind_whichever_expires_first(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} ()")
+    table = console.table(name)
+    first = console.alter(table, set={AGE: 1}, expires_at=in_seconds(3)).json()
+    console.alter(table, set={AGE: 2}, expires_at=in_seconds(4)).raise_for_status()
+    until(lambda: console.audit(table_id=table["id"], search="(expiry)", state="applied")[1:])
+    assert (pg.reloptions(name), console.audit(table_id=table["id"])[0]["undoes"]) == (None, first["id"])
+
+
+def test_tables_of_another_owner_hold_up_neither_a_batch_nor_a_policy(pg, console, name):
+    pg.partitioned(name, parts=22)
+    pg.admin(*(f"ALTER TABLE {name}_{n} OWNER TO postgres" for n in range(22) if n != 9), database="app")
+    console.table(f"{name}_21")
+    selection = {"pattern": f"{name}_*"}
+    assert console.post("/batches", selection=selection, set={AGE: 4})["items"][-1]["state"] == "applied"
+    policy = console.post("/policies", 201, name=name, selection=selection, set={AGE: 5})
+    until(lambda: pg.reloptions(f"{name}_9") == [f"{AGE}=5"])
+    console.http.delete(f"{console.base}/policies/{policy['id']}").raise_for_status()
+    assert len(console.audit(search=f"(policy {name})", kind="reloptions")) == 1
+
+
 def test_the_effect_of_a_change_is_set_against_the_time_before(pg, console, name):
     pg.dirty_table(name, indexes=0, rows=300)
     change = console.alter(console.table(name), reset=["autovacuum_enabled"]).json()

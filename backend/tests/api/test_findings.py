@@ -28,7 +28,7 @@ def test_lax_thresholds_are_found_snoozed_and_cured_by_their_sql(flavour, new_pg
     pg.sql(f"DELETE FROM {ODD} WHERE id <= 110000", f"INSERT INTO log {rows}")
     console = new_console(pg).ready()
     rare, late = console.finding("rare_vacuum"), console.finding("late_insert_vacuum", "log")
-    assert "110,000 dead rows" in rare["evidence"][0]
+    assert "110,000 dead rows, beside 90,000 live" in rare["evidence"][0]
     assert ("Before PostgreSQL 18" in late["fix"]) == (pg.major < 18)
 
     path = f"{console.base}/findings/{rare['id']}/snooze"

@@ -24,6 +24,9 @@ def test_a_job_waits_between_tables_on_stock(new_pg, new_console):
     job = console.job(job_id, lambda job: job["reason"] and "standbys" in job["reason"]["detail"])
     assert [step["state"] for step in job["steps"]] == ["succeeded", "running"]
     assert pg.value("SELECT pg_stat_get_vacuum_count('b'::regclass)") == 0
+    pg.admin(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'watcher' AND query ~ 'replay_lsn'"
+    )
     standby.admin("SELECT pg_wal_replay_resume()")
     assert console.job(job_id)["state"] == "succeeded"
 

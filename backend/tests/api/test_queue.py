@@ -75,12 +75,13 @@ def test_a_cancelled_reindex_leaves_no_invalid_index_and_drops_no_other(pg, cons
     assert f"{name}_n_ccnew" in console.audit(search=f"{job_id} drop")[0]["sql"]
 
 
-def test_the_deadline_stops_a_job_and_the_rest_is_carried_over(pg, console, name):
+@pytest.mark.parametrize("rule", ["cancel", "finish"])
+def test_the_deadline_stops_a_job_and_the_rest_is_carried_over(pg, console, name, rule):
     pg.sql(f"CREATE TABLE {name} ()", f"CREATE TABLE {name}_next ()")
     tables = console.table(name), console.table(f"{name}_next")
-    terms = {"deadline": (datetime.now(UTC) + timedelta(seconds=3)).isoformat(), "at_deadline": "cancel"}
+    terms = {"deadline": (datetime.now(UTC) + timedelta(seconds=3)).isoformat(), "at_deadline": rule}
     with pg.locked(name):
-        job = console.run_job(*tables, terms=terms, cancel_autovacuum=True, lock_wait_seconds=600)
+        job = console.run_job(*tables, terms=terms, cancel_autovacuum=rule == "cancel", lock_wait_seconds=600)
     assert [(step["state"], step["reason"]["detail"][:12]) for step in job["steps"]] == [
         ("skipped", "Carried over")
     ] * 2

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 from tests.support.console import problem
 from tests.support.waiting import until
 
@@ -103,3 +105,25 @@ def test_only_an_admin_changes_or_undoes_server_settings(new_pg, new_console):
         assert "admin" in problem(operator.patch(f"{console.base}/settings", json={"reset": [LIMIT]}), 403)
         assert "admin" in problem(operator.post(f"/changes/{made['id']}/undo"), 403)
         assert "admin" in problem(operator.post(f"{console.base}/extension"), 403)
+
+
+def test_a_setting_that_needs_a_restart_says_so_and_one_can_expire(new_pg, new_console, flavour):
+    pg = new_pg(flavour)
+    console, name = new_console(pg.dsn(), "--allow-actions").ready(), "autovacuum_freeze_max_age"
+    body = {"set": {name: 300_000_000}}
+    plan = console.post("/settings/preview", **body)
+    assert ("restart" in " ".join(plan["notes"]), f"{name} = " in plan["snippet"]) == (True, True)
+    change = console.http.patch(f"{console.base}/settings", json=body).json()
+    assert change["note"] == f"Restart the server for {name}. Until then: {name} = 200000000."
+    assert [s["pending"] for s in console.get(f"{console.base}/settings")["items"] if s["pending_restart"]] == [
+        "300000000"
+    ]
+    sized = console.post("/settings/preview", set={"autovacuum_work_mem": "1.5GB", "autovacuum_naptime": "2 min"})
+    assert sized["after"] == {"autovacuum_work_mem": "1572864", "autovacuum_naptime": "120"}
+    console.http.post(f"/changes/{change['id']}/undo").raise_for_status()
+    assert pg.value(f"SELECT count(*) FROM pg_file_settings WHERE name = '{name}'") == 0
+
+    soon = (datetime.now(UTC) + timedelta(seconds=3)).isoformat()
+    change = console.http.patch(f"{console.base}/settings", json={"set": {"autovacuum": False}, "expires_at": soon})
+    assert change.json()["note"] == "In force: autovacuum = off."
+    until(lambda: pg.value("SHOW autovacuum") == "on")

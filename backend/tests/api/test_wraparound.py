@@ -121,8 +121,9 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
 @pytest.mark.long
 def test_a_cluster_that_is_out_of_multixact_members(new_pg, new_console, flavour):
     pg = new_pg(flavour, max_prepared_transactions=1, autovacuum_naptime="10min")
-    pg.sql("CREATE TABLE t AS SELECT 1 AS id")
-    pg.sql("BEGIN", "SELECT FROM t FOR SHARE", "PREPARE TRANSACTION 'sharer'", "SELECT FROM t FOR SHARE")
+    # The jump leaves the last multixact with billions of members, so the loop must not touch its row.
+    pg.sql("CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE spent AS SELECT 1 AS id")
+    pg.sql("BEGIN", "SELECT FROM t, spent FOR SHARE", "PREPARE TRANSACTION 'sharer'", "SELECT FROM spent FOR SHARE")
     pg.jump_to_member(2**32 - 52_352 - 2000)
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="members"):
         pg.sql("DO $$ BEGIN FOR n IN 1..5000 LOOP PERFORM FROM t FOR SHARE; COMMIT; END LOOP; END $$")
@@ -130,4 +131,4 @@ def test_a_cluster_that_is_out_of_multixact_members(new_pg, new_console, flavour
     console = new_console(pg).ready()
     assert runway(console, "members")["state"] == "stopped"
     assert "run out of multixact member space" in console.finding("wraparound")["title"]
-    console.table("t", where=lambda table: table["due"])
+    console.table("spent", where=lambda table: table["due"])

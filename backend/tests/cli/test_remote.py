@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from pgvac.cli import app
+from pgvac.cli import app_for
 from tests.support.console import ADMIN_TOKEN, SLOW
 from tests.support.waiting import until
 
@@ -12,7 +12,7 @@ from tests.support.waiting import until
 def pgvac(console):
     def run(*arguments, **env):
         own = {"PGVAC_URL": console.url, "PGVAC_TOKEN": ADMIN_TOKEN, "no_proxy": "*"}
-        return CliRunner().invoke(app, arguments, env=own | env, catch_exceptions=False)
+        return CliRunner().invoke(app_for(arguments[0]), arguments, env=own | env, catch_exceptions=False)
 
     return run
 

@@ -44,7 +44,7 @@ def require_reconciled(console, job_id, *servers):
     job = console.job(job_id)
     assert [step["state"] for step in job["steps"]] == ["interrupted", "succeeded"]
     assert sent(*servers) == {("VACUUM", "slow"): 1, ("VACUUM", "quick"): 1}
-    assert [(row["job_id"], row["state"]) for row in console.audit(kind="job")] == [(job_id, "failed")]
+    assert [(row["job_id"], row["state"]) for row in console.audit(kind="job")] == [(job_id, "incomplete")]
 
 
 @pytest.mark.parametrize("crash", [False, pytest.param(True, marks=pytest.mark.long)])
@@ -112,6 +112,13 @@ def test_a_cut_connection_is_settled_by_what_the_server_did(new_pg, new_console,
             assert console.alter(table, set={AGE: value}).status_code == 503
             until(lambda: console.changes()[0]["state"] != "unconfirmed")
             assert (console.changes()[0]["state"], pg.reloptions("t")) == (state, [f"{AGE}=5"])
+
+        proxy.cut_after, proxy.cut_only_after = b"ALTER SYSTEM", b""
+        assert (
+            console.http.patch(f"{console.base}/settings", json={"set": {"autovacuum_naptime": 7}}).status_code == 503
+        )
+        until(lambda: console.changes()[0]["state"] == "applied")
+        assert pg.value("SHOW autovacuum_naptime") == "7s"
     assert sent(pg) == {
         ("VACUUM", "slow"): 1,
         ("VACUUM", "t"): 2,
@@ -154,7 +161,7 @@ def test_fifty_kills_at_random_moments(new_pg, new_console):
         console = new_console(pg).ready()
     send_jobs()
 
-    until(lambda: not console.audit(state=["pending", "unconfirmed"], kind=["reloptions"]))
+    until(lambda: not console.audit(state=["pending", "unconfirmed"]), timeout=240)
     jobs = [
         console.job(job_id, lambda j: j["state"] in ENDED and not j["steps"][0]["untidy"])
         for job_id in job_ids.values()

@@ -152,7 +152,7 @@ def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
         do(jobs.set_step, lease, "j", replace(STEP, state="succeeded"))
     assert (do(jobs.get, "j").state, do(outputs.of_job, "j")) == ("interrupted", lines)
     [row], _ = do(changes.page, changes.Filter(search="GONE vacuum"), 9, 0)
-    assert (row.state, row.job_id, row.note) == ("failed", "j", "Steps: 1 interrupted.")
+    assert (row.state, row.job_id, row.note) == ("incomplete", "j", "Steps: 1 interrupted.")
 
 
 def test_the_queue_has_a_limit(do, lease, monkeypatch):

@@ -7,7 +7,7 @@ import sys
 import pgvac.cli
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["pgvac.cli"])
+_context.set_forkserver_preload(["pgvac.cli.serve"])
 
 
 def _run(arguments, env, log):

@@ -1767,7 +1767,7 @@ export interface components {
              * State
              * @enum {string}
              */
-            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused";
+            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused";
             /** Summary */
             summary: string;
             /** Database */
@@ -1826,7 +1826,7 @@ export interface components {
              * State
              * @enum {string}
              */
-            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused";
+            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused";
             /** Summary */
             summary: string;
             /** Database */
@@ -4044,6 +4044,8 @@ export interface components {
             needs_restart: boolean;
             /** Pending Restart */
             pending_restart: boolean;
+            /** Pending */
+            pending: string | null;
         };
         /** SettingsEdit */
         SettingsEdit: {
@@ -4752,6 +4754,8 @@ export interface components {
          * @description What it would do if it opened now.
          */
         WindowPreview: {
+            /** Opens */
+            opens: string;
             /** Next At */
             next_at: string[];
             /** Chosen Count */
@@ -4798,6 +4802,8 @@ export interface components {
              * Format: date-time
              */
             edited_at: string;
+            /** Opens */
+            opens: string;
             /** Next At */
             next_at: string | null;
             last: components["schemas"]["Report"] | null;
@@ -6797,7 +6803,7 @@ export interface operations {
                 table_id?: string | null;
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
-                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
                 /** @description Words of the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
@@ -6847,7 +6853,7 @@ export interface operations {
                 table_id?: string | null;
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
-                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
                 /** @description Words of the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
@@ -6899,7 +6905,7 @@ export interface operations {
                 table_id?: string | null;
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
-                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
                 /** @description Words of the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
@@ -6947,7 +6953,7 @@ export interface operations {
                 table_id?: string | null;
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
-                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "failed" | "refused")[] | null;
+                state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
                 /** @description Words of the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;

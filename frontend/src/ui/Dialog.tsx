@@ -40,7 +40,16 @@ export function Dialog({
         <Stack gap="sm">
           {children}
           {submit && (
-            <Group justify="flex-end" gap="xs" mt={4}>
+            <Group
+              justify="flex-end"
+              gap="xs"
+              pos="sticky"
+              bottom={0}
+              py="sm"
+              mb="calc(-1 * var(--mantine-spacing-md))"
+              bg="var(--mantine-color-body)"
+              style={{ zIndex: 2 }}
+            >
               <Button variant="default" onClick={onClose}>
                 {dismiss}
               </Button>

@@ -4,16 +4,18 @@ import hashlib
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Query, Request
 from pydantic import Field
 
 from pgvac.api.callers import ActionableServer, Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.job_options import JobOptions, LagLimitBody
 from pgvac.api.job_view import STEPS_IN_LIST, JobView, view_of
+from pgvac.api.refusals import describe
 from pgvac.api.selections import AnyName
 from pgvac.api.shapes import Body, Instant, Limit, Offset, Page, Word
 from pgvac.domain.jobs import AtDeadline, Deadline, JobState, OutputLine, Step
 from pgvac.domain.vacuum_options import JobKind
+from pgvac.domain.words import plural
 from pgvac.services import audit, job_previews
 from pgvac.services import jobs as use_cases
 from pgvac.services.console import Console, require_actions
@@ -83,8 +85,16 @@ async def preview_job(caller: Operator, console: TheConsole, server: TheServer, 
 
 @router.post("/servers/{server_id}/jobs", status_code=202)
 async def submit_job(
-    caller: Operator, console: TheConsole, server: ActionableServer, body: NewJob, idempotency_key: Key = None
+    caller: Operator,
+    console: TheConsole,
+    server: ActionableServer,
+    request: Request,
+    body: NewJob,
+    idempotency_key: Key = None,
 ) -> JobView:
+    describe(
+        request, f"{body.kind.upper()}{' FULL' * body.options.full} {plural(len(body.tables), 'table')}", body.tables
+    )
     digest = hashlib.sha256(body.model_dump_json(exclude_defaults=True).encode()).hexdigest()
     once = Once(idempotency_key, digest) if idempotency_key else None
     job = await use_cases.submit(console, server, body.work(), body.terms(caller.name), body.confirm, once)

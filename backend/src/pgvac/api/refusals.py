@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from fastapi import Request
 
@@ -30,6 +31,11 @@ async def _server_id(console: Console, named: dict[str, str]) -> str | None:
     return None
 
 
+def describe(request: Request, summary: str, table_ids: Sequence[str]) -> None:
+    """Says what the body asks for, in case it is refused."""
+    request.state.summary, request.state.table_id = summary, table_ids[0] if len(table_ids) == 1 else None
+
+
 class Refusals:
     def __init__(self) -> None:
         self._minute = 0
@@ -55,11 +61,11 @@ class Refusals:
         # The caller must hear the refusal, also when the store is what failed.
         with contextlib.suppress(Problem):
             server_id, about = await _server_id(console, request.path_params), {}
-            if server_id and (table_id := request.path_params.get("table_id")):
+            if server_id and (table_id := getattr(request.state, "table_id", request.path_params.get("table_id"))):
                 with contextlib.suppress(NotFound):
                     table, database = await console.store.read(tables.get, server_id, table_id)
                     about = {"table": TableRef(table_id, table.schema, table.name), "database": database.name}
-            summary = route.name.replace("_", " ").capitalize()
+            summary = getattr(request.state, "summary", route.name.replace("_", " ").capitalize())
             error = Reason(reason.detail[:_LONGEST], reason.hint)
             row = audit.entry(server_id, "request", actor, summary, state="refused", error=error, note=said, **about)
             await audit.record(console, row)

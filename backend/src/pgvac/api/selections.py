@@ -26,5 +26,7 @@ class SelectionBody(Body):
 
     def required(self) -> Selection:
         if self.chosen() == Selection():
-            raise Invalid("The selection is empty.", 'For every table of the server, give the pattern "*".')
+            raise Invalid(
+                "The selection is empty.", 'Give tables, a database, a schema or a pattern; "*" is every table.'
+            )
         return self.chosen()

@@ -14,9 +14,10 @@ from pgvac.domain.setting_catalog import TUNABLES, Tunable
 from pgvac.services import server_settings
 from pgvac.services.reloptions import Order
 from pgvac.services.server_settings import SettingsPreview
-from pgvac.store import databases
+from pgvac.store import changes, databases
 
 router = APIRouter(prefix="/servers/{server_id}/settings", tags=["settings"])
+_RECENT = 200
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class SettingView(Tunable):
     needs_restart: bool
     pending_restart: bool
     """A file has another value, which a restart will bring in."""
+    pending: str | None
+    """That value, as pgvac last set it."""
 
 
 class SettingsEdit(Expiry):
@@ -45,6 +48,10 @@ async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Pa
     """As of the latest sweep."""
     readings = [d.reading for d in await console.store.read(databases.of_server, server.id) if d.reading]
     settings = max(readings, key=lambda reading: reading.at).settings if readings else {}
+    applied = changes.Filter(server.id, kinds=["settings"], states=["applied"])
+    waiting = any(setting.pending_restart for setting in settings.values())
+    made = await console.store.read(changes.older, applied, None, _RECENT) if waiting else []
+    last_set = {name: text for change in reversed(made) for name, text in change.after.items()}
     views = [
         SettingView(
             **vars(tunable),
@@ -53,6 +60,7 @@ async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Pa
             altered=setting.altered,
             needs_restart=setting.needs_restart,
             pending_restart=setting.pending_restart,
+            pending=last_set.get(tunable.name) if setting.pending_restart else None,
         )
         for tunable in TUNABLES.values()
         if (setting := settings.get(tunable.name))

@@ -71,6 +71,8 @@ class Report(Opening):
 
 @dataclass(frozen=True, kw_only=True)
 class WindowView(Window):
+    opens: str
+    """The schedule in words."""
     next_at: datetime | None
     last: Report | None
 
@@ -79,6 +81,7 @@ class WindowView(Window):
 class WindowPreview:
     """What it would do if it opened now."""
 
+    opens: str
     next_at: list[datetime]
     chosen_count: int
     predicted_seconds: float
@@ -97,7 +100,12 @@ async def _report(console: Console, opening: Opening) -> Report:
 async def _view(console: Console, window: Window) -> WindowView:
     latest, _ = await console.store.read(windows.past, window.id, 1)
     next_at = next(window.schedule.after(now()), None) if window.enabled else None
-    return WindowView(next_at=next_at, last=await _report(console, latest[0]) if latest else None, **vars(window))
+    return WindowView(
+        opens=window.schedule.words,
+        next_at=next_at,
+        last=await _report(console, latest[0]) if latest else None,
+        **vars(window),
+    )
 
 
 async def _save(console: Console, server: Server, window: Window, verb: str) -> WindowView:
@@ -122,6 +130,7 @@ async def preview_window(caller: Operator, console: TheConsole, server: TheServe
     steps, left_out = await choose(console, server, window, body.minutes * 60)
     chosen = [Candidate(step.table, step.database, step.predicted_seconds or 0) for step in steps]
     return WindowPreview(
+        opens=window.schedule.words,
         next_at=list(islice(window.schedule.after(now()), _AHEAD)),
         chosen_count=len(chosen),
         predicted_seconds=sum(one.predicted_seconds for one in chosen),

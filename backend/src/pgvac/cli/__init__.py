@@ -2,31 +2,46 @@
 
 import logging
 import sys
+from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
-from pgvac.cli import admin_link, check, demo, findings, job, openapi, parse_log, serve, vacuums
 from pgvac.domain.problems import Problem
 
-# A pretty traceback would print local variables, and with them connection strings.
-app = typer.Typer(
-    help="Watch and control vacuum on PostgreSQL servers.", no_args_is_help=True, pretty_exceptions_enable=False
-)
-app.command()(serve.serve)
-app.command()(check.check)
-app.command()(vacuums.vacuums)
-app.command()(findings.findings)
-app.add_typer(job.app, name="job")
-app.command()(admin_link.admin_link)
-app.command()(parse_log.parse_log)
-app.command()(demo.demo)
-app.command()(openapi.openapi)
+COMMANDS = ("serve", "check", "vacuums", "findings", "job", "admin_link", "parse_log", "demo", "openapi")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"pgvac {version('pgvac')}")
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Watch and control vacuum on PostgreSQL servers."""
+
+
+def app_for(command: str) -> typer.Typer:
+    """Imports only the command that was asked for, since the console's own code takes seconds to load."""
+    # A pretty traceback would print local variables, and with them connection strings.
+    app = typer.Typer(callback=_root, no_args_is_help=True, pretty_exceptions_enable=False)
+    for name in [name for name in COMMANDS if name == command.replace("-", "_")] or COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        if hasattr(module, name):
+            app.command()(getattr(module, name))
+        else:
+            app.add_typer(module.app, name=name)
+    return app
 
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     try:
-        app()
+        app_for("".join(sys.argv[1:2]))()
     except Problem as problem:
         typer.echo(f"error: {problem.reason.detail}", err=True)
         if problem.reason.hint:

@@ -16,9 +16,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from pgvac.cli.remote import DEFAULT_URL, AsJson, Remote, ServerName, Url, reaching
 from pgvac.cli.terminal import inert
 from pgvac.domain.jobs import UNFINISHED
+from pgvac.domain.names import parse_name
 from pgvac.domain.problems import Invalid, NotFound, Unavailable
 from pgvac.domain.words import span
-from pgvac.services.checks import parse_name
 
 app = typer.Typer(help="Start, follow and cancel a running console's jobs.", no_args_is_help=True)
 _EXIT_CODES = {"failed": 1, "skipped": 4, "cancelled": 5, "interrupted": 6}
@@ -37,7 +37,9 @@ def _table_id(remote: Remote, base: str, database: str | None, text: str) -> str
     listed = remote.call(f"{base}/tables", database=database, search=f"{schema or ''}.{name}", limit=10_000)["items"]
     found = [table for table in listed if table["name"] == name and schema in (None, table["schema"])]
     if not found:
-        raise NotFound(f"The console knows no table {text}.", "A new table appears within seconds.")
+        raise NotFound(
+            f"The console knows no table {text}.", "Write table or schema.table; a database goes in --database."
+        )
     if len(found) > 1:
         names = ", ".join(f"{table['schema']}.{table['name']} in {table['database']}" for table in found[:5])
         raise Invalid(f"{text} could be {names}.", "Give its schema, and --database.")
@@ -86,20 +88,22 @@ def _followed(remote: Remote, job: dict[str, Any]) -> dict[str, Any]:
 def _report(job: dict[str, Any], as_json: bool) -> None:
     counts = ", ".join(f"{number} {state}" for state, number in job["step_counts"].items())
     reason = " ".join(filter(None, job["reason"].values())) if job["reason"] else ""
+    if kept := sum(step["rows_not_removable"] or 0 for step in job["steps"]):
+        reason = f"{reason} At least {kept:,} dead rows had to stay, for an older snapshot.".lstrip()
     typer.echo(json.dumps(job) if as_json else inert(f"{job['id']} {job['state']}: {counts}. {reason}".rstrip()))
 
 
 @app.command()
 def start(
     kind: Kind,
-    tables: Annotated[list[str], typer.Argument(help="As in SQL: orders, or shop.orders, with quotes for capitals.")],
+    tables: Annotated[list[str], typer.Argument(help="As in SQL: orders, or public.orders, with quotes for capitals.")],
     database: Annotated[str | None, typer.Option(help="If several have such a table.")] = None,
     option: Annotated[
         list[str] | None, typer.Option("--option", "-o", help="As in the API: parallel=2, freeze.")
     ] = None,
     index: Annotated[list[str] | None, typer.Option(help="Reindex only this one.")] = None,
-    priority: Annotated[int, typer.Option(help="From -10 to 10.")] = 0,
-    max_lag_mb: Annotated[int | None, typer.Option(help="Keep the standbys within this much WAL.")] = None,
+    priority: Annotated[int, typer.Option(min=-10, max=10, help="The highest starts first.")] = 0,
+    max_lag_mb: Annotated[int | None, typer.Option(min=1, help="Keep the standbys within this much WAL.")] = None,
     key: Annotated[str | None, typer.Option(help="An idempotency key: run again, it follows the same job.")] = None,
     confirm: Annotated[str | None, typer.Option(help="With -o full, the words VACUUM FULL.")] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Print the SQL, and start nothing.")] = False,
@@ -113,11 +117,12 @@ def start(
         if len(found := remote.servers(server)) > 1:
             raise Invalid("The console has several servers.", "Choose one with --server.")
         base = f"/servers/{found[0]['id']}"
+        options = dict(map(_option, option or []))
         body = {
             "kind": kind.value,
             "tables": [_table_id(remote, base, database, table) for table in tables],
             "indexes": index or [],
-            "options": dict(map(_option, option or [])),
+            "options": options,
             "priority": priority,
             "lag_limit": None if max_lag_mb is None else {"max_bytes": max_lag_mb << 20},
             "confirm": confirm,
@@ -127,6 +132,8 @@ def start(
             lines = [*(f"-- {note}" for note in plan["notes"]), *plan["sql"].split("\n")]
             typer.echo(json.dumps(plan) if as_json else "\n".join(map(inert, lines)))
             return
+        if confirm is None and options.get("full"):
+            raise Invalid("VACUUM FULL blocks every read and write of a table.", "Add --confirm 'VACUUM FULL'.")
         # The key makes it safe to send again when the answer is lost.
         headers = {"Idempotency-Key": quote(key) if key else secrets.token_hex()}
         job = _outlasting(lambda: remote.call(f"{base}/jobs", body, headers), 5)

@@ -75,7 +75,10 @@ async def _configure(admin: psycopg.AsyncConnection) -> None:
         await admin.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.Identifier(name), str(_RELOADABLE[name])))
     for name in known & TUNABLES.keys():
         await admin.execute(sql.SQL("GRANT ALTER SYSTEM ON PARAMETER {} TO {}").format(sql.Identifier(name), owner))
-    await admin.execute(sql.SQL("GRANT EXECUTE ON FUNCTION pg_reload_conf() TO {}").format(owner))
+    await admin.execute(
+        sql.SQL("GRANT EXECUTE ON FUNCTION pg_reload_conf(), pg_show_all_file_settings() TO {}").format(owner)
+    )
+    await admin.execute(sql.SQL("GRANT SELECT ON pg_file_settings TO {}").format(owner))
     if "pgvac.features" in known:
         await admin.execute("CREATE EXTENSION IF NOT EXISTS pgvac")
         await admin.execute(sql.SQL("GRANT pg_signal_autovacuum_worker TO {}").format(owner))

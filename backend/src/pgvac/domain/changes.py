@@ -1,5 +1,6 @@
 """A row of the audit trail. One that changes a server is stored before the change is sent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -10,7 +11,7 @@ from pgvac.domain.tables import TableRef
 
 ChangeKind = Literal["reloptions", "settings", "throttle", "extension", "clearance", "job", "console", "request"]
 """`console` changes pgvac itself. A `request` was refused before anything was sent."""
-ChangeState = Literal["pending", "unconfirmed", "applied", "unchanged", "failed", "refused"]
+ChangeState = Literal["pending", "unconfirmed", "applied", "unchanged", "incomplete", "failed", "refused"]
 """A job is `pending` until it ends. A change is `unconfirmed` until the server has answered, or was asked again."""
 _LONGEST_EXPIRY = timedelta(days=366)
 
@@ -51,3 +52,14 @@ def summary_of(edits: Edits) -> str:
     parts = (f"reset {name}" if text is None else f"set {name} to {text}" for name, text in edits.items())
     words = ", ".join(parts) or "change nothing"
     return words[0].upper() + words[1:]
+
+
+def due_to_expire(expiring: Sequence[Change], now: datetime) -> list[Change]:
+    """Given newest first. One that a later expiring change has overwritten waits for that to be undone."""
+    due, overwritten = [], set[tuple[str | None, str]]()
+    for change in expiring:
+        values = {(change.table.id if change.table else None, name) for name in change.after}
+        if change.expires_at and change.expires_at <= now and not values & overwritten:
+            due.append(change)
+        overwritten |= values
+    return due

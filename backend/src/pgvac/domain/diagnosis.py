@@ -87,7 +87,8 @@ def diagnose(facts: Facts, before: Diagnosis | None, snoozes: Sequence[Snooze], 
     findings = findings_of(facts, frozenset(snooze.finding_id for snooze in snoozes))
     first_seen = {finding.id: before.first_seen.get(finding.id, at) if before else at for finding in findings}
     served = sum(subject.table.needs_vacuum and subject.table.key in facts.running for subject in facts.subjects)
-    count = max(needing_vacuum - served, len(overdue))
+    # The rules have judged all of a short queue.
+    count = len(overdue) if needing_vacuum <= MOST_OVERDUE else max(needing_vacuum - served, len(overdue))
     return Diagnosis(at, tuple(findings), first_seen, tuple(overdue[:MOST_OVERDUE]), count, facts.wraparound)
 
 

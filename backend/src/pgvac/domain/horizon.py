@@ -115,7 +115,7 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         return
     idle = (backend.state or "").startswith("idle")
     own = xid == backend.xid
-    began_at = backend.transaction_at if own or idle else backend.query_at
+    began_at = backend.transaction_at if own or idle or backend.command == "analyze" else backend.query_at
     yield Holder(
         id=key,
         kind="session",
@@ -125,7 +125,7 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         database=backend.database,
         role=backend.role,
         application=backend.application,
-        state=backend.state,
+        state="analyzing" if backend.command == "analyze" else backend.state,
         query=backend.query,
         xid=str(xid),
         xid_age=0,
@@ -133,7 +133,8 @@ def _of_backend(backend: Backend, vitals: Vitals) -> Iterator[Holder]:
         began_at=began_at,
         fix="End its transaction, or its session, which rolls that back." if idle else "Let it finish, or cancel it.",
         sql=signal_sql("pg_terminate_backend" if idle else "pg_cancel_backend", backend.pid, backend.started_at),
-        clearances=(Clearance("cancel", backend.pid),) * (not idle) + (Clearance("terminate", backend.pid),),
+        clearances=(Clearance("cancel", backend.pid),) * (not idle)
+        + (Clearance("terminate", backend.pid),) * (backend.type != "autovacuum worker"),
     )
 
 

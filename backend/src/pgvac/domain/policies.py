@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pgvac.domain import reloptions
+from pgvac.domain.changes import Change
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.selections import Selection
@@ -67,3 +68,15 @@ def claims_of(policy: Policy, table_ids: Collection[str]) -> Claims:
     """Of two that disagree the older wins, or they would set the value back and forth."""
     why = Reason(f'The older policy "{policy.name}" sets it too.', "Narrow one of them.")
     return {(table_id, name): why for table_id in table_ids for name in policy.edits} if policy.enforce else {}
+
+
+def passing_claims(expiring: Iterable[Change], covered: Iterable[tuple[Table, Database]]) -> Claims:
+    """Not once someone has set a third value. The old one may only mean that no sweep has seen the change yet."""
+    found = {str(table.key): table.reloptions for table, _ in covered}
+    return {
+        (change.table.id, name): Reason(f"{change.actor} has changed it for a while.", "That change will expire.")
+        for change in expiring
+        if change.table and change.table.id in found
+        for name, text in change.after.items()
+        if found[change.table.id].get(name) in (text, change.before[name])
+    }

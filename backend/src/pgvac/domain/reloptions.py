@@ -181,6 +181,10 @@ def applied(edits: Edits, current: Mapping[str, str]) -> dict[str, str]:
     return {name: text for name, text in {**current, **edits}.items() if text is not None}
 
 
+def large_share(name: str, value: float) -> str:
+    return f"{name} is a share, so {value:g} means {value:,.0%} of the table's rows."
+
+
 def side_effects(edits: Edits, current: Mapping[str, str], settings: Settings) -> list[str]:
     """What the change does that its author may not expect."""
     after = applied(edits, current)
@@ -190,6 +194,8 @@ def side_effects(edits: Edits, current: Mapping[str, str], settings: Settings) -
         value = None if text is None else parse(option, text)
         if option.name == "autovacuum_enabled" and value is False:
             notes.append(f"With {name} off, dead rows stay until someone vacuums by hand or wraparound forces it.")
+        if name.endswith("scale_factor") and isinstance(value, float) and value > 1:
+            notes.append(large_share(name, value))
         limit = _from_settings(option, settings).value
         if option.capped and isinstance(value, int) and isinstance(limit, int) and value > limit:
             notes.append(f"{name} is above the server's {limit:,}, which stays in force.")

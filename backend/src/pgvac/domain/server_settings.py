@@ -1,13 +1,19 @@
 """Checks a change to the server's settings, which is made through ALTER SYSTEM and a reload."""
 
+import re
 from collections.abc import Collection, Mapping
 
 from pgvac.domain.option_text import parse_bool, parse_int, parse_real
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.reloptions import OWN_SOURCES, Edits, Setting, Settings
+from pgvac.domain.reloptions import OWN_SOURCES, Edits, Setting, Settings, large_share
 from pgvac.domain.setting_catalog import TUNABLES, Tunable
 
 _NEEDS = {"pgvac.parallel_heap": "the patches", "autovacuum_max_parallel_workers": "the patches, or PostgreSQL 19"}
+_UNITS = (
+    {"kB": 1, "MB": 2**10, "GB": 2**20, "TB": 2**30},
+    {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000, "d": 86_400_000},
+)
+_LOW_FAILSAFE_AGE = 1_000_000_000
 ROLE_SOURCES = (*OWN_SOURCES, "database")
 """A value from one of these is the console's own, and hides the server's."""
 
@@ -30,6 +36,17 @@ def as_shown(name: str, text: str) -> str | None:
     return None if (value := parse_real(text)) is None else f"{value + 0.0:g}"
 
 
+def _sizes(tunable: Tunable) -> dict[str, int]:
+    return next((sizes for sizes in _UNITS if tunable.unit in sizes), {})
+
+
+def _in_own_unit(tunable: Tunable, given: str) -> str:
+    sizes, match = _sizes(tunable), re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?([A-Za-z]+)", given)
+    if not (tunable.unit and match and match[2] in sizes):
+        return given
+    return f"{float(match[1]) * sizes[match[2]] / sizes[tunable.unit]:.15g}"
+
+
 def _check(tunable: Tunable, given: str) -> None:
     invalid = f'"{given}" is not a valid value for {tunable.name}.'
     if tunable.kind == "boolean":
@@ -39,12 +56,11 @@ def _check(tunable: Tunable, given: str) -> None:
     value, whole = parse_real(given), tunable.kind == "integer"
     # The server would read 010 as 8.
     if value is None or (whole and value != parse_int(given)):
-        unit = f"of {tunable.unit}, " if tunable.unit else ""
-        raise Invalid(invalid, f"Give a {'whole ' * whole}number {unit}with no unit.")
+        unit = f" of {tunable.unit}, or add one of {', '.join(_sizes(tunable))}" if tunable.unit else ", with no unit"
+        raise Invalid(invalid, f"Give a {'whole ' * whole}number{unit}.")
     if not tunable.minimum <= value <= tunable.maximum or -1 < value < 0:
-        raise Invalid(
-            f"{given} is out of range for {tunable.name}.", f"Give {tunable.minimum:,.0f} to {tunable.maximum:,.0f}."
-        )
+        limits = f"{tunable.minimum:,.0f} to {tunable.maximum:,.0f} {tunable.unit or ''}".rstrip()
+        raise Invalid(f"{given} is out of range for {tunable.name}.", f"Give {limits}.")
 
 
 def validate(values: Mapping[str, float | str], reset: Collection[str], present: Collection[str]) -> Edits:
@@ -52,8 +68,9 @@ def validate(values: Mapping[str, float | str], reset: Collection[str], present:
         raise Invalid("The change is empty.", 'Name at least one setting under "set" or "reset".')
     edits: Edits = {}
     for name, given in values.items():
-        _check(_known(name, present), str(given))
-        edits[name] = as_shown(name, str(given))
+        tunable = _known(name, present)
+        _check(tunable, text := _in_own_unit(tunable, str(given)))
+        edits[name] = as_shown(name, text)
     for name in reset:
         _known(name, present)
         if name in values:
@@ -71,6 +88,15 @@ def side_effects(edits: Edits, standing: Settings) -> list[str]:
     notes = [
         f"{name} takes effect only once the server is restarted." for name in edits if standing[name].needs_restart
     ]
+    for name, text in edits.items():
+        if text and (unit := TUNABLES[name].unit) and float(text) > 0:
+            notes.append(f"{name} is in {unit}.")
+        if text and name.endswith("scale_factor") and float(text) > 1:
+            notes.append(large_share(name, float(text)))
+        if text and name.endswith("failsafe_age") and int(text) < _LOW_FAILSAFE_AGE:
+            notes.append(
+                f"With {name} this low, vacuums of merely old tables may drop their throttle and skip indexes."
+            )
     if edits.get("autovacuum") == "off":
         notes.append("With autovacuum off, dead rows stay until someone vacuums by hand or wraparound forces it.")
     workers, slots = edits.get("autovacuum_max_workers"), standing.get("autovacuum_worker_slots")

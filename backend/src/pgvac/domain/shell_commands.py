@@ -23,7 +23,7 @@ def _flags(kind: JobKind, options: VacuumOptions) -> list[str]:
         "--no-process-main": options.process_main is False,
         "--no-process-toast": options.process_toast is False,
         "--no-truncate": options.truncate is False,
-        f"--parallel={options.parallel}": options.parallel is not None,
+        f"--parallel={options.parallel}": options.parallel is not None and not options.full,
         f"--buffer-usage-limit={options.buffer_usage_limit_kb}": options.buffer_usage_limit_kb is not None,
         "--skip-locked": not options.cancel_autovacuum,
     }

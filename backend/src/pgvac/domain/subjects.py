@@ -50,10 +50,18 @@ class Subject:
         return not self.table.system and self.table.kind != "partitioned" and self.table.persistence != "temporary"
 
     @property
+    def live_rows(self) -> int:
+        """The catalog's count has not heard of deletes since the last vacuum or ANALYZE."""
+        return self.table.counts.live_rows if self.table.counts else self.table.rows or 0
+
+    @property
     def row_bytes(self) -> float:
         """With its share of the dead rows' pages left out."""
         table = self.table
-        return (table.size_bytes or 0) / max((table.rows or 0) + (table.dead_rows or 0), 1)
+        # The size is as old as the catalog's count, so later inserts are in neither.
+        return (table.size_bytes or 0) / max(
+            min(self.live_rows, table.rows or 0) + (table.dead_rows or 0), table.rows or 1
+        )
 
     def option(self, name: str) -> float | None:
         return reloptions.number(name, self.table.reloptions, self.reading.settings, self.main_table)

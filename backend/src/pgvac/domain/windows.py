@@ -38,6 +38,10 @@ class Schedule:
         local = CronSim(self.cron, moment.astimezone(ZoneInfo(self.time_zone)))
         return (at for one in local if (at := one.astimezone(UTC)) > moment)
 
+    @property
+    def words(self) -> str:
+        return f"{CronSim(self.cron, datetime(2000, 1, 1, tzinfo=UTC)).explain()}, {self.time_zone} time"
+
     def closes_at(self, opens_at: datetime) -> datetime:
         return opens_at + timedelta(minutes=self.minutes)
 

@@ -213,7 +213,8 @@ def _runway(
 
 
 def _listed(oldest: Sequence[OldRelation]) -> tuple[OldRelation, ...]:
-    """A database's catalogs age together, and would fill the list."""
+    """Those past their own forced age come first. A database's catalogs age together, and would fill the list."""
+    oldest = sorted(oldest, key=lambda one: one.age <= (one.forced_age or one.age))
     catalogs = [relation for relation in oldest if relation.system][:_MOST_CATALOGS]
     return tuple(relation for relation in oldest if not relation.system or relation in catalogs)[:_MOST_LISTED]
 

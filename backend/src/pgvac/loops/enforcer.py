@@ -3,15 +3,25 @@
 import asyncio
 import time
 from dataclasses import replace
+from itertools import groupby
 
-from pgvac.domain.policies import MOST_DRIFT_LISTED, Claims, Compliance, Drift, Policy, claims_of, drift_of
-from pgvac.domain.problems import Reason
+from pgvac.domain.policies import (
+    MOST_DRIFT_LISTED,
+    Claims,
+    Compliance,
+    Drift,
+    Policy,
+    claims_of,
+    drift_of,
+    passing_claims,
+)
+from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.servers import Server, state_of, why_read_only
 from pgvac.loops.supervision import Backoff
 from pgvac.services import batches
 from pgvac.services.batches import Part
 from pgvac.services.console import Console, now
-from pgvac.services.reloptions import Order
+from pgvac.services.reloptions import Order, Patience
 from pgvac.store import changes, policies, selections, servers
 
 _TABLES_A_ROUND = 200
@@ -40,19 +50,16 @@ class Enforcer:
 
     async def _round(self, found: list[Policy]) -> None:
         server = await self._store.read(servers.get, self._server_id)
-        # An unconfirmed change may prove to be one that expires.
-        passing, _ = await self._store.read(changes.page, changes.Filter(server.id, states=["unconfirmed"]), 100, 0)
-        claims: Claims = {
-            (change.table.id, name): Reason(f"{change.actor} has changed it for a while.", "That change will expire.")
-            for change in (*await self._store.read(changes.expiring, server.id), *passing)
-            if change.table and change.expires_at
-            for name in change.after
-        }
+        claims: Claims = {}
         drifting = set()
         for policy in found:
             began = time.monotonic()
             covered = await self._store.read(selections.resolve, server.id, policy.selection)
-            drift = await asyncio.to_thread(drift_of, policy, covered, claims)
+            # Read after the tables, so that every change which they show is among these.
+            passing = passing_claims(
+                await self._store.read(changes.expiring, server.id, ["applied", "unconfirmed"]), covered
+            )
+            drift = await asyncio.to_thread(drift_of, policy, covered, claims | passing)
             self._reading_s += time.monotonic() - began
             claims = claims_of(policy, [str(table.key) for table, _ in covered]) | claims
             drift = await self._correct(server, policy, drift) if policy.enforce else drift
@@ -65,6 +72,18 @@ class Enforcer:
         self._backoff.keep_only(drifting)
         self._errors = {key: error for key, error in self._errors.items() if key in drifting}
 
+    async def _obstacles(self, server: Server, parts: list[Part]) -> dict[str, Reason]:
+        """Looking first keeps what will never work from filling the audit trail."""
+        found: dict[str, Reason] = {}
+        for _, group in groupby(parts, key=lambda part: part.database):
+            own = list(group)
+            try:
+                plan = await batches.preview_parts(self._console, server, own, Patience())
+                found |= {one.table.id: one.obstacle for one in plan.tables if one.obstacle}
+            except Problem as problem:
+                found |= {part.table.id: problem.reason for part in own}
+        return found
+
     async def _correct(self, server: Server, policy: Policy, drift: list[Drift]) -> list[Drift]:
         """Gives what is left."""
         barred = why_read_only(server) or (server.status.error if server.status else None)
@@ -72,13 +91,18 @@ class Enforcer:
         parts = [Part(one.table, one.database, one.wanted) for one in free[:_TABLES_A_ROUND]]
         corrected = set()
         if parts and not barred and state_of(server.status, now()) == "up":
-            for row in await batches.carry_out(self._console, server, parts, Order(f"(policy {policy.name})")):
+            obstacles = await self._obstacles(server, parts)
+            allowed = [part for part in parts if part.table.id not in obstacles]
+            order = Order(f"(policy {policy.name})")
+            for row in await batches.carry_out(self._console, server, allowed, order) if allowed else []:
                 assert row.table
-                if row.error:
-                    self._errors[policy.id, row.table.id] = row.error
-                    self._backoff.failed((policy.id, row.table.id))
-                else:
+                if not row.error:
                     corrected.add(row.table.id)
+                elif row.error != batches.GAVE_UP:
+                    obstacles[row.table.id] = row.error
+            for table_id, reason in obstacles.items():
+                self._errors[policy.id, table_id] = reason
+                self._backoff.failed((policy.id, table_id))
         return [
             replace(one, why=one.why or barred or self._errors.get((policy.id, one.table.id)))
             for one in drift

@@ -6,7 +6,6 @@ asks the server, just as after a crash.
 
 import asyncio
 import contextlib
-import time
 from dataclasses import replace
 
 from pgvac.domain.jobs import Job, Outcome, cancelled, why_too_late
@@ -27,7 +26,7 @@ from pgvac.store.leases import Lease
 
 _TEND_PERIOD_S = 0.25
 # Long enough for the collector to notice a restart.
-_CONNECT_PATIENCE_S, _CONNECT_RETRY_S = 10.0, 0.5
+_CONNECT_TRIES, _CONNECT_RETRY_S = 10, 1.0
 _DEADLINE = Reason("Carried over: the deadline came.", None)
 
 
@@ -81,7 +80,7 @@ class JobRun:
         return "succeeded", None
 
     async def _run_step(self) -> Outcome | None:
-        desk, give_up_at = self._desk, time.monotonic() + _CONNECT_PATIENCE_S
+        desk, tries = self._desk, 0
         while not desk.stopped:
             try:
                 return await self._connect_and_run()
@@ -97,7 +96,8 @@ class JobRun:
                     return None
                 if state_of((await desk.server()).status, now()) != "up":
                     return None
-                if time.monotonic() >= give_up_at or desk.step.database in self._unreachable:
+                tries += 1
+                if tries > _CONNECT_TRIES or desk.step.database in self._unreachable:
                     self._unreachable.add(desk.step.database)
                     return "failed", problem.reason
                 await desk.pause(_CONNECT_RETRY_S)
@@ -109,8 +109,6 @@ class JobRun:
         desk, job = self._desk, self._job
         guard = job.lag_limit and LagGuard(desk, job.lag_limit)
         options = await guard.before() if guard else job.options
-        if late := why_too_late(job, desk.step, now()):
-            return "skipped", late
         dsn = self._console.action_dsn(await desk.permitted_server())
         async with commands.connect_to_vacuum(dsn, desk.step.database) as session:
             self._unreachable.discard(desk.step.database)

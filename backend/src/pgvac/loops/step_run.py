@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from pgvac.domain import verbose
-from pgvac.domain.jobs import Attempt, Outcome
+from pgvac.domain.jobs import Attempt, Outcome, why_too_late
 from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.servers import reached
 from pgvac.domain.tables import TableKey
@@ -65,6 +65,8 @@ class StepRun:
         self._session.on_notice(self._hear)
         try_once = self._reindex if self._kind == "reindex" else self._vacuum
         while not desk.stopped:
+            if late := why_too_late(desk.job, desk.step, now()):
+                return "skipped", late
             server_started_at = reached(await desk.permitted_server()).started_at
             if outcome := await try_once(
                 await read_target(self._session, self._key, server_started_at), server_started_at
@@ -140,6 +142,8 @@ class StepRun:
         indexes = await read_indexes(self._session, self._key)
         if not (index := next((index for index in indexes if index.name == self._desk.step.index), None)):
             return "skipped", Reason("The table no longer has an index of that name.", None)
+        if index.exclusion:
+            return "skipped", Reason("The index of an exclusion constraint cannot be rebuilt concurrently.", None)
         if not self._options.cancel_autovacuum and await is_locked(self._session, self._key):
             return None if self._patient else ("skipped", _LOCKED_OUT)
         script = statements.work(

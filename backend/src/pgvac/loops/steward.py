@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from pgvac.domain import reloptions
-from pgvac.domain.changes import Change
+from pgvac.domain.changes import Change, due_to_expire
 from pgvac.domain.problems import NotFound, Problem, Reason
 from pgvac.domain.servers import Server, reached, state_of, why_read_only
 from pgvac.domain.tables import TableKey
@@ -33,13 +33,18 @@ class Steward:
             while True:
                 at = now()
                 open_ = await self._store.read(changes.unconfirmed, self._server_id, at - _GIVEN_UP_AFTER)
-                expired = await self._store.read(changes.expiring, self._server_id, at)
+                soonest = await self._store.read(changes.next_expiry, self._server_id)
+                expiring = (
+                    await self._store.read(changes.expiring, self._server_id) if soonest and soonest <= at else []
+                )
+                expired = due_to_expire(expiring, at)
                 self._backoff.keep_only({change.id for change in (*open_, *expired)})
                 if open_ or expired:
                     await self._attend(open_, expired)
-                soonest = await self._store.read(changes.next_expiry, self._server_id, at)
-                pause_s = _BUSY_S if open_ or expired else _IDLE_S
-                await listener.wait(min(pause_s, (soonest - now()).total_seconds()) if soonest else pause_s)
+                fresh = any(at - change.created_at < _SETTLED_ELSEWHERE_AFTER for change in open_)
+                times = [soonest, *(change.expires_at for change in expiring)]
+                pauses = [(later - now()).total_seconds() for later in times if later and later > at]
+                await listener.wait(min([_BUSY_S if fresh or expired else _IDLE_S, *pauses]))
 
     async def _attend(self, open_: list[Change], expired: list[Change]) -> None:
         server = await self._store.read(servers.get, self._server_id)

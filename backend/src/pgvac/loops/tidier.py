@@ -13,9 +13,10 @@ from pgvac.monitored.probes.reindexing import is_locked, left_behind, read_index
 from pgvac.monitored.probes.target import read_target
 from pgvac.services import audit
 from pgvac.services.console import Console, now
-from pgvac.store import servers, steps
+from pgvac.store import changes, servers, steps
 
 _BUSY_S, _IDLE_S = 1.0, 30.0
+_GONE = "The server's answer was lost, but the index is gone."
 
 
 async def _tidy(console: Console, server: Server, job_id: str, step: Step) -> bool:
@@ -57,6 +58,7 @@ async def tidy_up(console: Console, server_id: str) -> None:
                 backoff.failed((job_id, step.position))
                 try:
                     if await _tidy(console, server, job_id, step):
+                        await console.store.write(changes.settle_tidying, job_id, step.table.id, _GONE)
                         await console.store.write(steps.save, job_id, [replace(step, untidy=False)])
                         console.hub.announce("jobs", server_id)
                 except Problem as problem:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from pgvac.domain import reloptions
 from pgvac.domain.changes import Change, check_expiry, summary_of
-from pgvac.domain.problems import Invalid, NotFound, Problem, Reason, Unavailable
+from pgvac.domain.problems import Forbidden, Invalid, NotFound, Problem, Reason, Unavailable
 from pgvac.domain.reloption_catalog import Value
 from pgvac.domain.reloptions import Edits, Settings
 from pgvac.domain.selections import Selection
@@ -25,7 +25,7 @@ from pgvac.store import changes, databases, selections
 MOST_TABLES = 2000
 _MOST_FAILURES_IN_A_ROW = 20
 _MOVED = Reason("Someone has changed it since, so it is left alone.", None)
-_GAVE_UP = Reason(f"Not tried, since {_MOST_FAILURES_IN_A_ROW} tables in a row had failed.", "Send it again later.")
+GAVE_UP = Reason(f"Not tried, since {_MOST_FAILURES_IN_A_ROW} tables in a row had failed.", "Send it again later.")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _fitting(target: Target, edits: Edits) -> Edits:
     return reloptions.only_changes(edits if target.has_toast else reloptions.without_toast(edits), target.options)
 
 
-async def _planned(console: Console, server: Server, parts: Sequence[Part], patience: Patience) -> BatchPreview:
+async def preview_parts(console: Console, server: Server, parts: Sequence[Part], patience: Patience) -> BatchPreview:
     settings = await settings_of(console, server)
     planned, script, notes, timeout_ms = [], [], [], 0
     async with console.request_slot(server):
@@ -123,7 +123,7 @@ async def preview(
     patience: Patience,
 ) -> BatchPreview:
     edits = reloptions.validate(values, reset, await settings_of(console, server))
-    return await _planned(console, server, await _parts(console, server, selection, edits), patience)
+    return await preview_parts(console, server, await _parts(console, server, selection, edits), patience)
 
 
 async def _refused(console: Console, server: Server, part: Part, order: Order, reason: Reason) -> None:
@@ -141,7 +141,7 @@ async def carry_out(console: Console, server: Server, parts: Sequence[Part], ord
                 session: Session | None = None
                 for part in group:
                     if failures >= _MOST_FAILURES_IN_A_ROW:
-                        await _refused(console, server, part, order, _GAVE_UP)
+                        await _refused(console, server, part, order, GAVE_UP)
                         continue
                     try:
                         session = session or await stack.enter_async_context(
@@ -149,6 +149,8 @@ async def carry_out(console: Console, server: Server, parts: Sequence[Part], ord
                         )
                         target = await read_target(session, TableKey.parse(part.table.id), reached(server).started_at)
                         edits = _fitting(target, part.edits)
+                        if edits and (barred := why_not_owner(target)):
+                            raise Forbidden(barred.detail, barred.hint)
                         await apply_to(
                             console, server, session, database, target, edits, replace(order, undoes=part.undoes)
                         )
@@ -192,7 +194,7 @@ async def _undoing(console: Console, server: Server, batch_id: str) -> list[Part
 
 
 async def preview_undo(console: Console, server: Server, batch_id: str, patience: Patience) -> BatchPreview:
-    return await _planned(console, server, await _undoing(console, server, batch_id), patience)
+    return await preview_parts(console, server, await _undoing(console, server, batch_id), patience)
 
 
 async def undo(console: Console, server: Server, batch_id: str, order: Order) -> list[Change]:

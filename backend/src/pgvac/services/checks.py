@@ -1,6 +1,5 @@
 """One diagnosis, by a console that lives for no longer than that."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +17,6 @@ from pgvac.services.diagnosis import diagnosis_of, survey
 from pgvac.store import servers, subjects, tables, watches
 from pgvac.store.engine import Store
 
-_PART = r'"(?:[^"]|"")+"|[^".\s]+'
-_NAME = re.compile(rf"(?:({_PART})\.)?({_PART})")
 _ALL = 1_000_000
 
 
@@ -50,17 +47,6 @@ async def check_server(console: Console, seconds: float) -> Checked:
     surveyed = await survey(store, server.id, capabilities, watch)
     diagnosis = await diagnosis_of(store, server.id, capabilities, watch, surveyed)
     return Checked(diagnosis.findings, why_undiagnosed(server, found, now()))
-
-
-def _identifier(part: str) -> str:
-    """As SQL reads it: only ASCII letters fold."""
-    return part[1:-1].replace('""', '"') if part.startswith('"') else part.encode().lower().decode()
-
-
-def parse_name(name: str) -> tuple[str | None, str]:
-    if not (match := _NAME.fullmatch(name)):
-        raise Invalid(f"{name} is not a table's name.", "Write table or schema.table, quoted as in SQL.")
-    return match[1] and _identifier(match[1]), _identifier(match[2])
 
 
 async def _tables(store: Store, server_id: str, wanted: tables.Filter) -> list[Table]:

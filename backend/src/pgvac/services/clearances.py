@@ -71,11 +71,15 @@ async def carry_out(console: Console, server: Server, wanted: Clearance, seen: s
         return await audited(console, row, partial(commands.clear, session, aim.statement))
 
 
-async def arrived(console: Console, server: Server, change: Change) -> bool:
-    """Of one whose answer was lost: whether its target is gone."""
+async def arrived(console: Console, server: Server, change: Change) -> bool | None:
+    """Of one whose answer was lost. A statement or a prepared transaction that is gone may have ended either way."""
     aimed = change.before
     wanted = Clearance(cast(Action, aimed["action"]), int(aimed["pid"] or 0) or None, aimed["name"])
+    removes = wanted.action in ("terminate", "drop_slot")
     try:
-        return (await preview(console, server, wanted)).seen != aimed["seen"]
-    except (NotFound, Invalid, Idle):
-        return True
+        same = (await preview(console, server, wanted)).seen == aimed["seen"]
+    except (NotFound, Invalid):
+        return removes or None
+    except Idle:
+        same = False
+    return False if same or removes else None

@@ -81,7 +81,7 @@ def _horizon_notes(work: Work, planned: Sequence[Planned], watch: Watch) -> Iter
         held = f"{holder.label} has held the horizon for {span((watch.vitals.at - holder.since).total_seconds())}"
         if work.kind == "reindex":
             yield f"It may have to outwait older transactions, and {held}."
-        elif vacuums and vacuums.last_at and vacuums.last_at > holder.since:
+        elif not work.options.full and vacuums and vacuums.last_at and vacuums.last_at > holder.since:
             yield f"It will free nothing in {one.table.name}: {held}, and the table has been vacuumed since."
         else:
             yield f"Rows that died lately will stay: {held}."

@@ -10,7 +10,7 @@ from pgvac.domain.changes import Change, check_expiry, summary_of
 from pgvac.domain.problems import Forbidden, Moved, Reason, Unavailable
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.server_settings import why_unchangeable
-from pgvac.domain.servers import Server, reached
+from pgvac.domain.servers import Server, reached, why_read_only
 from pgvac.domain.setting_catalog import TUNABLES
 from pgvac.monitored import commands, statements
 from pgvac.monitored.connection import Session, connect
@@ -23,6 +23,10 @@ from pgvac.store import databases
 
 _CONFIRM_WITHIN_S = 3.0
 _LOOK_AGAIN_S = 0.05
+
+
+class NotLoaded(Unavailable):
+    """The server answers, and still has the old values."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,8 @@ async def _loaded(watching: Session, acting: Session, edits: Edits) -> str | Non
     late = [name for name, s in standing.items() if s.pending_restart and written and written[name] == edits[name]]
     if any(standing[name].altered != text for name, text in edits.items() if name not in late):
         return None
-    in_force = ", ".join(f"{name} = {setting.text}" for name, setting in standing.items())
-    return f"In force: {in_force}." + (f" Restart the server for {', '.join(late)}." if late else "")
+    in_force = ", ".join(f"{name} = {s.text}{TUNABLES[name].unit or ''}" for name, s in standing.items())
+    return (f"Restart the server for {', '.join(late)}. Until then: " if late else "In force: ") + f"{in_force}."
 
 
 async def _confirm(watching: Session, acting: Session, edits: Edits) -> str:
@@ -104,7 +108,7 @@ async def _confirm(watching: Session, acting: Session, edits: Edits) -> str:
     give_up_at = asyncio.get_running_loop().time() + _CONFIRM_WITHIN_S
     while not (in_force := await _loaded(watching, acting, edits)):
         if asyncio.get_running_loop().time() > give_up_at:
-            raise Unavailable(
+            raise NotLoaded(
                 "The change was written to postgresql.auto.conf, but the server has not loaded it.",
                 "A configuration file may have an error: see the server's log, or pg_file_settings.",
             )
@@ -114,11 +118,17 @@ async def _confirm(watching: Session, acting: Session, edits: Edits) -> str:
 
 async def arrived(console: Console, server: Server, change: Change) -> bool | None:
     """Of a change whose answer was lost. None while that cannot be told."""
-    async with _opened(console, server) as (watching, acting):
+    async with console.settings_locks[server.id], _opened(console, server) as (watching, acting):
         if await _loaded(watching, acting, change.after):
             return True
         written = await read_altered(acting, await read_settings(watching, change.after))
-        return False if written == change.before else None
+        if written not in (None, change.after) or why_read_only(server):
+            return False if written == change.before else None
+        # It may have been cut off just before its reload.
+        await commands.alter_system(acting, {})
+        with contextlib.suppress(NotLoaded):
+            return bool(await _confirm(watching, acting, change.after))
+        return False if written is None else None
 
 
 def _moved_since(undone: Change, altered: Edits) -> list[str]:

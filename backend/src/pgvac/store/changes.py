@@ -54,6 +54,7 @@ def _all(conn: Connection, query: Select[*tuple[object, ...]]) -> list[Change]:
 def _search_text(change: Change) -> str:
     table = f"{change.table.schema}.{change.table.name}" if change.table else None
     parts = (
+        change.state,
         change.actor,
         change.summary,
         change.database,
@@ -102,6 +103,12 @@ def settle_job(conn: Connection, job_id: str, state: ChangeState, error: Reason 
         settle(conn, change_id, state, error, note)
 
 
+def settle_tidying(conn: Connection, job_id: str, table_id: str, note: str) -> None:
+    these = changes.c.job_id == job_id, changes.c.table_id == table_id, changes.c.state == "unconfirmed"
+    for change_id in conn.scalars(select(changes.c.id).where(*these)).all():
+        settle(conn, change_id, "applied", None, note)
+
+
 def keep(conn: Connection, change_id: str) -> Change:
     expiring = update(changes).where(changes.c.id == change_id, changes.c.expires_at.is_not(None))
     if not conn.execute(expiring.values(expires_at=None)).rowcount:
@@ -131,15 +138,13 @@ def unconfirmed(conn: Connection, server_id: str, since: datetime) -> list[Chang
     return _all(conn, Filter(server_id, states=["unconfirmed"], since=since).query())
 
 
-def expiring(conn: Connection, server_id: str, by: datetime | None = None) -> list[Change]:
-    """Newest first, so that two changes to one value unwind."""
-    query = Filter(server_id, states=["applied"]).query()
-    return _all(conn, query.where(changes.c.expires_at <= by if by else changes.c.expires_at.is_not(None)))
+def expiring(conn: Connection, server_id: str, states: Sequence[ChangeState] = ("applied",)) -> list[Change]:
+    return _all(conn, Filter(server_id, states=states).query().where(changes.c.expires_at.is_not(None)))
 
 
-def next_expiry(conn: Connection, server_id: str, after: datetime) -> datetime | None:
-    query = select(func.min(changes.c.expires_at)).where(changes.c.server_id == server_id, changes.c.expires_at > after)
-    soonest: datetime | None = conn.scalar(query)
+def next_expiry(conn: Connection, server_id: str) -> datetime | None:
+    query = select(func.min(changes.c.expires_at)).where(changes.c.server_id == server_id)
+    soonest: datetime | None = conn.scalar(query.where(changes.c.expires_at.is_not(None)))
     return soonest
 
 

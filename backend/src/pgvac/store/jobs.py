@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, insert, select, update
 
-from pgvac.domain.changes import Change
+from pgvac.domain.changes import Change, ChangeState
 from pgvac.domain.jobs import EMERGENCY, UNFINISHED, Job, JobState, Outcome, Step, cancelled, overall_state
 from pgvac.domain.problems import Conflict, NotFound, Reason
 from pgvac.store import changes, leases, steps
@@ -162,7 +162,8 @@ def _end(conn: Connection, job_id: str, rest: Outcome, now: datetime) -> None:
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, ended_at=now))
     telling = None if state == "succeeded" else steps.first(conn, job_id, state)
     note = "Steps: " + ", ".join(f"{number:,} {name}" for name, number in sorted(numbers.items())) + "."
-    changes.settle_job(conn, job_id, "failed" if telling else "applied", telling.reason if telling else None, note)
+    audited: ChangeState = "applied" if state == "succeeded" else "failed" if "failed" in numbers else "incomplete"
+    changes.settle_job(conn, job_id, audited, telling.reason if telling else None, note)
     if "succeeded" not in numbers and (follower := follower_of(conn, job_id)) and follower.state == "queued":
         _end(conn, follower.id, ("skipped", Reason("The job that it was to follow did nothing.", None)), now)
 

@@ -89,15 +89,27 @@ function ClearanceDialog({ clearance, onClose }: { clearance: Clearance; onClose
   );
 }
 
+interface Props {
+  clearances: Clearance[];
+  label?: string;
+  /** The first is the main button of its place. */
+  leading?: boolean;
+}
+
 /** A button for each way to get something out of vacuum's way. */
-export function Clearances({ clearances, label }: { clearances: Clearance[] | undefined; label?: string }): ReactNode {
+export function Clearances({ clearances, label, leading }: Props): ReactNode {
   const [chosen, setChosen] = useState<Clearance | null>(null);
-  if (!useHasRole("operator") || !(chosen || clearances?.length)) return null;
-  const severalPids = new Set(clearances?.map(({ pid }) => pid)).size > 1;
+  if (!useHasRole("operator") || !(chosen || clearances.length)) return null;
+  const severalPids = new Set(clearances.map(({ pid }) => pid)).size > 1;
   return (
     <Group gap="xs">
-      {clearances?.map((one) => (
-        <Button key={`${one.action} ${one.pid}`} size="xs" variant="default" onClick={() => setChosen(one)}>
+      {clearances.map((one, place) => (
+        <Button
+          key={`${one.action} ${one.pid}`}
+          size="xs"
+          variant={leading && place === 0 ? undefined : "default"}
+          onClick={() => setChosen(one)}
+        >
           {label ?? VERBS[one.action]}
           {severalPids && ` of ${one.pid}`}
         </Button>

@@ -1,4 +1,4 @@
-import { NativeSelect, Text, TextInput } from "@mantine/core";
+import { Code, NativeSelect, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import { plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
@@ -44,7 +44,11 @@ export function Confirmation({ detail, hint, words, typed, onChange }: Confirmat
   return (
     <Notice tone="warning" detail={detail} hint={hint}>
       <TextInput
-        label={`Type ${words} to confirm`}
+        label={
+          <>
+            Type <Code>{words}</Code> to confirm
+          </>
+        }
         autoComplete="off"
         autoCapitalize="none"
         value={typed}

@@ -1,4 +1,4 @@
-import { Button, Group, Text, VisuallyHidden } from "@mantine/core";
+import { Box, Button, Group, Text, VisuallyHidden } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
@@ -110,13 +110,15 @@ export function ChangeList({ filter, page, onPage }: Props): ReactNode {
     {
       key: "state",
       header: <VisuallyHidden>Outcome</VisuallyHidden>,
-      width: "clamp(110px, 26vw, 320px)",
+      width: "clamp(116px, 26vw, 340px)",
       cell: (change) => (
-        <Group gap="4px 8px" justify="flex-end">
+        <Group gap="8px" justify="flex-end">
           {leadsBatch(change) && button("Undo all", "batch", change)}
           {undoable(change) && button("Undo", "undo", change)}
           {button("Details", "details", change)}
-          {change.undone_by ? <Tag>Undone</Tag> : <ChangeState state={change.state} />}
+          <Box w={92} ta="right">
+            {change.undone_by ? <Tag>Undone</Tag> : <ChangeState state={change.state} />}
+          </Box>
         </Group>
       ),
     },

@@ -9,6 +9,7 @@ const TONES: Record<State, Tone> = {
   pending: "active",
   applied: "good",
   unchanged: "plain",
+  incomplete: "caution",
   failed: "trouble",
   refused: "caution",
   unconfirmed: "caution",

@@ -14,8 +14,8 @@ export function EditsForm({ edits, onChange }: { edits: Edits; onChange: (edits:
       {Object.entries(edits).map(([name, text]) => {
         const option = known.find((one) => one.name === name);
         return (
-          <Group key={name} gap="xs" wrap="nowrap">
-            <div style={{ flex: 1, minWidth: 0, overflowWrap: "anywhere" }}>
+          <Group key={name} gap="xs">
+            <div style={{ flex: "1 1 260px", minWidth: 0, overflowWrap: "anywhere" }}>
               <Text ff="monospace" size="xs" fw={600}>
                 {name}
               </Text>
@@ -50,7 +50,9 @@ export function EditsForm({ edits, onChange }: { edits: Edits; onChange: (edits:
           ...known.map(({ name }) => name).filter((name) => !(name in edits)),
         ]}
         value=""
-        onChange={(event) => onChange({ ...edits, [event.currentTarget.value]: null })}
+        onChange={({ currentTarget: { value: name } }) =>
+          onChange({ ...edits, [name]: String(known.find((one) => one.name === name)?.effective.value ?? 0) })
+        }
       />
     </Stack>
   );

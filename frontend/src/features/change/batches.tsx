@@ -67,11 +67,13 @@ interface PlanProps {
 
 export function BatchPlan({ plan, cancel, onCancel }: PlanProps): ReactNode {
   const changing = plan.tables.filter(({ after }) => Object.keys(after).length > 0);
+  const barred = changing.filter(({ obstacle }) => obstacle).length;
   const same = plan.tables.length - changing.length;
   return (
     <>
       <Text size="sm" fw={600}>
-        {plural(changing.length, "table")} to change{same > 0 && `, and ${count(same)} already as asked`}.
+        {plural(changing.length - barred, "table")} to change{barred > 0 && `, ${count(barred)} that cannot be`}
+        {same > 0 && `, and ${count(same)} already as asked`}.
       </Text>
       {changing.length > 0 && (
         <EditedTables label="Tables to change" rows={changing.map((row) => ({ ...row, why: row.obstacle }))} />
@@ -85,7 +87,7 @@ export function BatchPlan({ plan, cancel, onCancel }: PlanProps): ReactNode {
       {onCancel && (
         <AutovacuumWarning
           autovacuums={plan.autovacuums}
-          otherwise="That table will be left as it is."
+          otherwise="A table that is locked will be left as it is."
           cancel={cancel}
           onChange={onCancel}
         />

@@ -99,7 +99,7 @@ export function FindingCard({ finding, linked = true }: { finding: Finding; link
             </Stack>
           </SimpleGrid>
         )}
-        <Group gap="xs">
+        <Group gap="xs" justify="flex-end">
           <Box mr="auto">{(linked || SIMULATED.includes(finding.rule)) && <Details finding={finding} />}</Box>
           {useHasRole("operator") && actions}
         </Group>

@@ -30,7 +30,7 @@ export function Fix({ finding }: { finding: Schemas["FindingView"] }): ReactNode
   else if (table && job) {
     const options = { parallel: job.parallel ?? undefined, only: job.only || undefined };
     dialog = <VacuumDialog tables={[table]} initial={{ kind: job.kind, options }} onClose={close} />;
-  } else return <Clearances clearances={finding.clearances} />;
+  } else return <Clearances leading clearances={finding.clearances} />;
   return (
     <>
       <Button size="xs" onClick={() => setOpen(true)}>

@@ -35,7 +35,7 @@ export function HolderRow({ holder, at, release, first }: Props): ReactNode {
           <Figure label="For">{`${holder.since_at_latest ? "≥ " : ""}${distant(heldS)}`}</Figure>
           <Figure label="Transactions">{compact(holder.xid_age)}</Figure>
           {release && (
-            <Figure label="Freed if it goes">
+            <Figure label="XIDs freed by it">
               {release.xids ? (
                 <span title={`The horizon would move by ${distant(release.seconds)}.`}>{compact(release.xids)}</span>
               ) : (

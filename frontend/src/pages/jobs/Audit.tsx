@@ -10,7 +10,11 @@ const SHOWN: { value: "settings" | "jobs" | "clearances" | "trouble"; label: str
   { value: "settings", label: "Settings", filter: { kind: ["reloptions", "settings", "throttle"] } },
   { value: "jobs", label: "Jobs", filter: { kind: ["job"] } },
   { value: "clearances", label: "Clearing the way", filter: { kind: ["clearance"] } },
-  { value: "trouble", label: "Refused or failed", filter: { state: ["refused", "failed", "unconfirmed"] } },
+  {
+    value: "trouble",
+    label: "Refused or failed",
+    filter: { state: ["refused", "failed", "incomplete", "unconfirmed"] },
+  },
 ];
 
 export function Audit(): ReactNode {

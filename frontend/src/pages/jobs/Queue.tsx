@@ -8,7 +8,7 @@ import { Failure, Loaded } from "@/features/Loaded";
 import { useWhyNoActions } from "@/features/server/useServer";
 import { priorityName } from "@/features/vacuum/fields";
 import { JobState, titleOf } from "@/features/vacuum/jobs";
-import { capitalized, duration, secondsBetween } from "@/lib/format";
+import { duration, roughly, secondsBetween } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Meter } from "@/ui/Meter";
 import { Pager, pageQuery } from "@/ui/Pager";
@@ -58,21 +58,23 @@ const COLUMNS: Column<Job>[] = [
           <Text span inherit hiddenFrom="sm">
             <Time at={job.created_at} /> ·{" "}
           </Text>
-          {job.priority ? `${capitalized(priorityName(job.priority))} priority · ` : ""}
+          {job.priority ? `Priority: ${priorityName(job.priority)} · ` : ""}
           {job.reason?.detail ?? [...new Set(job.steps.map(({ database }) => database))].join(", ")}
         </Text>
       </>
     ),
   },
   { key: "state", header: "State", width: 112, cell: (job) => <State job={job} /> },
-  { key: "by", header: "Started by", width: 170, from: "md", cell: ({ created_by }) => created_by },
+  { key: "by", header: "Started by", width: 200, from: "md", cell: ({ created_by }) => created_by },
   {
     key: "took",
     header: "Took",
     width: 110,
     numeric: true,
     from: "sm",
-    cell: ({ started_at, ended_at }) => started_at && ended_at && duration(secondsBetween(started_at, ended_at)),
+    cell: ({ started_at, ended_at, remaining_seconds: left }) =>
+      started_at &&
+      (ended_at ? duration(secondsBetween(started_at, ended_at)) : <small>{roughly(left ?? 0)} left</small>),
   },
   {
     key: "when",

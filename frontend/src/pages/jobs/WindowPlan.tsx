@@ -43,10 +43,22 @@ export function useWindowPlan(body: Schemas["WindowBody"]) {
 export function WindowPlan({ body, now }: { body: Schemas["WindowBody"]; now?: boolean }): ReactNode {
   return (
     <Loaded query={useWindowPlan(body)}>
-      {({ next_at: [next], chosen_count: chosen, predicted_seconds: seconds, left_out_count: left, tables, sql }) => (
+      {({
+        opens,
+        next_at: [next],
+        chosen_count: chosen,
+        predicted_seconds: seconds,
+        left_out_count: left,
+        tables,
+        sql,
+      }) => (
         <>
           <Text size="sm">
-            {!now && next && <strong>It next opens {momentWithZone(next)}. </strong>}
+            {!now && next && (
+              <>
+                <strong>{opens}.</strong> It next opens {momentWithZone(next)}.{" "}
+              </>
+            )}
             {chosen
               ? `Opened now, it would take ${plural(chosen, "table")}, for about ${roughly(seconds)}`
               : "Opened now, it would take no table"}

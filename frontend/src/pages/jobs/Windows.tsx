@@ -6,7 +6,7 @@ import { describeSelection } from "@/features/action/SelectionForm";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
 import { tallyOf } from "@/features/vacuum/jobs";
-import { count, moment, roughly } from "@/lib/format";
+import { count, momentWithZone, roughly } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
@@ -25,7 +25,7 @@ function Report({ report }: { report: Schemas["Report"] }): ReactNode {
     <li>
       <Text size="sm">
         <Text span inherit c="dimmed">
-          {moment(report.opens_at)}:
+          {momentWithZone(report.opens_at)}:
         </Text>{" "}
         {missed ? (
           <>
@@ -101,8 +101,8 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
           )}
         </Group>
         <Text size="sm" c="dimmed">
-          {CRITERIA[window.choose]}, at <code>{schedule.cron}</code> in {schedule.time_zone}, for{" "}
-          {roughly(schedule.minutes * 60)}. {describeSelection(window.selection)}. When it closes, the running table{" "}
+          {window.opens}, for {roughly(schedule.minutes * 60)}: {CRITERIA[window.choose]}.{" "}
+          {describeSelection(window.selection)}. When it closes, the running table{" "}
           {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
         </Text>
         {reports && reports.length > 0 && (

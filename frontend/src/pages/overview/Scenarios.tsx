@@ -31,7 +31,9 @@ function Choice({ scenario, onChange }: { scenario: Scenario; onChange: () => Pr
     <Stack gap={6}>
       <Button
         size="xs"
-        variant={idle ? "default" : "filled"}
+        variant="default"
+        bd={idle ? undefined : "1px solid var(--mantine-color-anchor)"}
+        c={idle ? undefined : "var(--mantine-color-anchor)"}
         disabled={!useHasRole("operator")}
         loading={toggle.isPending}
         onClick={() => toggle.mutate()}

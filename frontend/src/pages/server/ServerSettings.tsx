@@ -23,12 +23,22 @@ const GROUPS: [Setting["group"], string][] = [
   ["reporting", "Reporting"],
 ];
 
-function faultOf({ kind, minimum, maximum }: Setting, text: string): string | null {
-  if (text === "" || kind === "boolean") return null;
+/** What ALTER SYSTEM has set, loaded or not. */
+const writtenOf = ({ pending, altered }: Setting): string => pending ?? altered ?? "";
+
+function inForce({ value, unit }: Setting): string | null {
+  if (typeof value !== "number") return value === null ? null : value ? "on" : "off";
+  if (unit === "kB" && value > 0 && value % 1024 === 0) return `${count(value / 1024)} MB`;
+  return `${value.toLocaleString("en-US", { maximumSignificantDigits: 15 })} ${value === -1 ? "" : (unit ?? "")}`;
+}
+
+/** The preview checks a value with a unit. */
+function faultOf({ kind, minimum, maximum, unit }: Setting, text: string): string | null {
+  if (text === "" || kind === "boolean" || (unit && /^[\d.]+[A-Za-z]+$/.test(text))) return null;
   const readable = (kind === "integer" ? /^-?\d+$/ : /^-?\d*\.?\d+$/).test(text);
   return readable && Number(text) >= minimum && Number(text) <= maximum
     ? null
-    : `Give ${count(minimum)} to ${count(maximum)}, in digits only.`;
+    : `Give ${count(minimum)} to ${count(maximum)}${unit ? ` ${unit}, or add a unit` : ", in digits only"}.`;
 }
 
 interface RowProps {
@@ -39,7 +49,7 @@ interface RowProps {
 }
 
 function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode {
-  const text = draft ?? setting.altered ?? "";
+  const text = draft ?? writtenOf(setting);
   return (
     <div className={rows.row} data-edited={draft !== undefined || undefined}>
       <div>
@@ -52,10 +62,9 @@ function SettingRow({ setting, draft, disabled, onChange }: RowProps): ReactNode
       </div>
       <div>
         <Text size="sm" fw={600}>
-          {(typeof setting.value === "boolean" ? (setting.value ? "on" : "off") : setting.value) ?? (
+          {inForce(setting) ?? (
             <Unknown why="pgvac's role or database has a value of its own, which hides the server's." />
-          )}{" "}
-          {setting.value !== null && setting.value !== -1 && setting.unit}
+          )}
         </Text>
         <Text size="xs" c={setting.altered === null ? "dimmed" : "var(--mantine-color-anchor)"}>
           {setting.pending_restart ? "until a restart" : setting.altered === null ? setting.source : "ALTER SYSTEM"}
@@ -93,9 +102,10 @@ export function ServerSettings(): ReactNode {
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/settings", { params });
   const [typed, setTyped] = useState<Record<string, string>>({});
   const [reviewing, setReviewing] = useState(false);
-  const draftOf = ({ name, altered }: Setting): string | undefined =>
-    typed[name] === (altered ?? "") ? undefined : typed[name];
+  const draftOf = (setting: Setting): string | undefined =>
+    typed[setting.name] === writtenOf(setting) ? undefined : typed[setting.name];
   const edited = query.data?.items.filter((setting) => draftOf(setting) !== undefined) ?? [];
+  const waiting = query.data?.items.filter((setting) => setting.pending_restart) ?? [];
   const ready = edited.length > 0 && !edited.some((setting) => faultOf(setting, draftOf(setting) ?? ""));
   const finish = (): void => {
     setTyped({});
@@ -112,6 +122,13 @@ export function ServerSettings(): ReactNode {
       onKeyDown={({ key, target }) => key === "Enter" && target instanceof HTMLInputElement && setReviewing(ready)}
     >
       {!isAdmin && <Notice tone="info" detail="Only an admin can change the server's settings." />}
+      {waiting.length > 0 && (
+        <Notice
+          tone="warning"
+          detail="A restart of the server will change:"
+          hint={waiting.map(({ name, pending }) => (pending ? `${name} to ${pending}` : name)).join(", ")}
+        />
+      )}
       <Loaded query={query}>
         {({ items }) =>
           GROUPS.map(([group, title]) => (
@@ -146,7 +163,7 @@ export function ServerSettings(): ReactNode {
       )}
       {reviewing && (
         <SettingsDialog
-          edits={Object.fromEntries(Object.entries(typed).map(([name, text]) => [name, text || null]))}
+          edits={Object.fromEntries(edited.map(({ name }) => [name, typed[name] || null]))}
           onClose={() => setReviewing(false)}
           onApplied={finish}
         />

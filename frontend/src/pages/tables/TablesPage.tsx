@@ -108,7 +108,7 @@ export function TablesPage(): ReactNode {
         selection={
           selected.size
             ? { tables: [...selected.keys()] }
-            : { database: filters.database, pattern: `*${filters.search?.split(".").at(-1) ?? ""}*`.replace("**", "*") }
+            : { database: filters.database, pattern: filters.search && `*${filters.search.split(".").at(-1)}*` }
         }
         label={selected.size ? `Tune ${plural(selected.size, "table")}` : "Tune many"}
       />

@@ -24,7 +24,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             "warning",
             title=f"Vacuum is too rare for the churn of {subject.label}",
             evidence=[
-                f"{found} {dead:,} dead rows, beside {table.rows or 0:,} live ones.",
+                f"{found} {dead:,} dead rows, beside {subject.live_rows:,} live ones.",
                 f"Autovacuum waits for {int(threshold) + 1:,}.",
             ],
             consequence=f"About {size(dead * subject.row_bytes)} cannot be reused meanwhile, and scans read it.",

@@ -23,7 +23,7 @@ def _evidence(facts: Facts, subject: Subject) -> str | None:
     if table.statistics == "reset" and rows >= MANY_ROWS:
         return f"The counters of its {rows:,} rows were lost in a crash, a reset or a restore."
     overdue = subject.due_since and facts.since(subject.due_since) >= facts.watch.vitals.patience_s
-    neglected = table.autovacuum_off or (overdue and table.key not in facts.running)
+    neglected = table.autovacuum_off or overdue
     if neglected and (trigger.share or 0) >= 2 and (trigger.value or 0) >= MANY_ROWS:
         return f"{trigger.value:,} rows have changed since its last ANALYZE: {trigger.share:,.0f} times its threshold."
     return None
@@ -32,7 +32,7 @@ def _evidence(facts: Facts, subject: Subject) -> str | None:
 def find(facts: Facts) -> Iterator[Finding]:
     for subject in facts.subjects:
         table = subject.table
-        if table.system or table.kind == "toast" or table.persistence == "temporary":
+        if table.system or table.kind == "toast" or table.persistence == "temporary" or table.key in facts.running:
             continue
         if evidence := _evidence(facts, subject):
             lost, parent = table.statistics == "reset", table.kind == "partitioned"

@@ -46,7 +46,7 @@ def _remedy(facts: Facts, runway: Runway) -> tuple[str, str | None, str | None]:
     if by_xid and holders and (first := holders[0]).xid_age > max((runway.used or 0) / 2, runway.milestones[0].at):
         return f"First release {first.label}: nothing newer can be frozen. {first.fix}", first.sql, first.database
     listed = facts.wraparound.oldest_by_xid if by_xid else facts.wraparound.oldest_by_multixact
-    least_age = 0.9 * (listed[0].age if runway.counter == "members" and listed else runway.used or 0)
+    least_age = 0.9 * (max(one.age for one in listed) if runway.counter == "members" and listed else runway.used or 0)
     # Of those that are about as old as the server, the slowest decide.
     oldest = sorted(
         (one for one in listed if one.age >= least_age), key=lambda one: (not one.temporary, -(one.freeze_seconds or 0))

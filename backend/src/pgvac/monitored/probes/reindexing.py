@@ -8,8 +8,9 @@ from pgvac.domain.tables import TableKey
 from pgvac.monitored.connection import Session
 
 _INDEXES = (
-    "SELECT c.oid, c.relname AS name, textsend(c.relname::text) AS raw_name, i.indisvalid AS valid"
-    " FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = %(oid)s::int8::oid"
+    "SELECT c.oid, c.relname AS name, textsend(c.relname::text) AS raw_name, i.indisvalid AS valid,"
+    " i.indisexclusion AS exclusion FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
+    " WHERE i.indrelid = %(oid)s::int8::oid"
 )
 _CONFLICTS = (
     "SELECT FROM pg_locks WHERE locktype = 'relation' AND database = %(database)s::int8::oid"
@@ -28,6 +29,7 @@ class LiveIndex:
     name: str
     raw_name: bytes
     valid: bool
+    exclusion: bool
 
 
 async def read_indexes(session: Session, key: TableKey) -> list[LiveIndex]:
