@@ -41,12 +41,13 @@ beside_console_suites = $(call with,build test pooler python node browser $(2)) 
 	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
 test: export PYTEST_ADDOPTS := -m "not long"
+test: export PLAYWRIGHT := --grep-invert @long
 test:
 	@$(call beside_console_suites,patches/check)
 
 test-full: export PGVAC_TEST_VERSIONS := 14 15 16 17
 test-full:
-	@$(call beside_console_suites,patches/check --full,abi)
+	@$(call beside_console_suites,patches/check --full,abi metrics)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -77,7 +77,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
   await expect(page.getByRole("list", { name: "Reports of nightly" })).toContainText("No table needed it.");
 });
 
-test("a held horizon is cleared, and the rows go", async ({ page }) => {
+test("a held horizon is cleared, and the rows go", { tag: "@long" }, async ({ page }) => {
   await enterDemo(page);
   await startScenario(page, "Hold the horizon");
   await openTable(page, "public.queue");

@@ -5,7 +5,7 @@ import { expect } from "@playwright/test";
 import { confirmTyped, expectAccessible, go, test } from "./support/browser";
 import { bindir, Pgvac, Program } from "./support/pgvac";
 
-test("a cluster that refuses new XIDs is brought back to accepting writes", async ({ page }) => {
+test("a cluster that refuses new XIDs is brought back to accepting writes", { tag: "@long" }, async ({ page }) => {
   const server = new Program("python", ["-m", "tests.support.stopped"]);
   const dsn = await server.printed(/'(host=.*)'/);
   // This stands for the application. The cure uses the browser alone.

@@ -53,7 +53,9 @@ for (const look of LOOKS) {
       await expectAccessible(page);
 
       for (const path of [
-        ...["overview", "tables", "runs", "jobs", "settings"].map((screen) => `${server}/${screen}`),
+        ...["overview", "tables", "runs", "jobs", "jobs?tab=changes", "wraparound/emergency", "settings"].map(
+          (screen) => `${server}/${screen}`,
+        ),
         "/",
         "/settings",
       ]) {

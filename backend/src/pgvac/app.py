@@ -20,6 +20,7 @@ from pgvac.api import (
     horizon,
     jobs,
     logs,
+    metrics,
     parallel,
     patches,
     policies,
@@ -64,6 +65,10 @@ def open_store(settings: Settings) -> Store:
     return Store(settings.store_url)
 
 
+def open_vault(settings: Settings) -> Vault:
+    return Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")])
+
+
 def _log_folders(settings: Settings) -> list[Path | None]:
     given = settings.log_dir or ["-"] * len(settings.dsn)
     if len(given) != len(settings.dsn):
@@ -79,8 +84,7 @@ async def running_console(settings: Settings) -> AsyncIterator[Console]:
         store.claim_file()
         if store.file:
             await store.write(leases.release, None)  # Whoever held them has let go of the file.
-        vault = Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")])
-        console = Console(store, vault, settings.max_jobs)
+        console = Console(store, open_vault(settings), settings.max_jobs)
         folders = _log_folders(settings)
         named = await adopt_command_line(
             console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions
@@ -136,5 +140,6 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")
+    app.include_router(metrics.router)
     site.install(app)
     return app

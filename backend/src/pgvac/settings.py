@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(default=10, ge=0.1, le=600)
     max_jobs: int = Field(default=3, ge=1, le=32)
     retention_days: int = Field(default=90, ge=1, le=36_500)
+    log_json: bool = False
     admin_token: SecretStr | None = None
     secret_key: Commas = Field(default=[], repr=False)
 

@@ -1,3 +1,4 @@
+import contextlib
 import re
 import subprocess
 
@@ -109,6 +110,26 @@ def test_every_route_that_changes_a_server_refuses_a_read_only_one(new_pg, new_c
     assert console.http.post(f"/jobs/{running}/cancel").status_code == 202
 
 
+def test_no_route_gives_a_viewer_another_sessions_query(new_pg, new_console):
+    pg = new_pg(autovacuum_freeze_max_age=100_000)
+    pg.dirty_table("t")
+    console = new_console(pg).ready()
+    _, viewer = signed_in(console, "vera", "viewer")
+    ids = {"server_id": console.server["id"], "table_id": console.table("t")["id"]}
+    with contextlib.closing(pg.connect()) as holder, pg.running("VACUUM (DISABLE_PAGE_SKIPPING) t", delay_ms=100):
+        holder.execute("BEGIN; SELECT pg_current_xact_id(), 'hunter2'")
+        until(lambda: pg.vacuum_pid("t"))
+        with pg.sending("ALTER TABLE t ADD pin text DEFAULT 'hunter2'") as pid:
+            pg.use_xids(101_000)
+            for path in ("horizon", "horizon/history", "locks", "emergency"):
+                console.seen(path, lambda page: "hunter2" in str(page))
+            paths = [path for method, path in operations(console) if method == "get" and path != "/stream"]
+            known = [path.format(**ids) for path in paths if set(re.findall(r"{(\w+)}", path)) <= ids.keys()]
+            assert [path for path in known if "hunter2" in viewer.get(path).text] == []
+            console.clear("cancel", pid=pid)
+    assert "hunter2" not in viewer.get(f"{console.base}/changes").text
+
+
 def test_an_operator_manages_neither_servers_nor_users(bare):
     _, operator = signed_in(bare, "otto", "operator")
     for method, path in operations(bare):
@@ -148,6 +169,19 @@ def test_signing_out_and_changing_the_password_end_sessions(bare):
     stolen.cookies = dict(client.cookies)
     client.delete("/session").raise_for_status()
     problem(stolen.get("/servers"), 401)
+
+
+def test_wrong_passwords_are_limited_for_one_name_at_one_address(bare):
+    signed_in(bare, "lena", "viewer")
+
+    def attempt(password, address):
+        body = {"name": "lena", "password": password}
+        return bare.client().post("/session", json=body, headers={"X-Forwarded-For": address})
+
+    assert [attempt("wrong", "192.0.2.1").status_code for _ in range(11)] == [401] * 10 + [429]
+    refused = attempt(PASSWORD, "192.0.2.1")
+    assert ("too many" in problem(refused, 429), 800 < int(refused.headers["Retry-After"]) <= 901) == (True, True)
+    assert attempt(PASSWORD, "192.0.2.2").status_code == 204
 
 
 def test_a_token_never_outranks_or_outlives_its_owner(bare):

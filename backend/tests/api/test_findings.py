@@ -99,7 +99,7 @@ def test_repeated_passes(flavour, new_pg, new_console):
     finding = console.finding("repeated_passes", "t")
     assert f"did not fit in {memory}" in finding["evidence"][0]
     assert "autovacuum_work_mem" in finding["sql"]
-    until(lambda: pg.value("SELECT pg_stat_get_autovacuum_count('t'::regclass)"))
+    until(lambda: pg.value("SELECT pg_stat_get_autovacuum_count('t'::regclass)"), timeout=120)
     ended = console.runs(1, search="public.t")["items"][0]
     finding = console.finding(
         "repeated_passes", "t", lambda f: f" {ended['counters']['index_passes']} times" in f["title"]

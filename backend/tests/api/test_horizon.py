@@ -98,10 +98,19 @@ def test_a_writer_with_an_older_snapshot_is_blamed_for_the_rows_that_stay_in_ano
         writer.execute("SELECT pg_current_xact_id()")
         pid = writer.info.backend_pid
         console.seen("horizon/history", lambda page: pid in [hold["holder"]["pid"] for hold in page["items"]])
-        with in_transaction(pg, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"):
+        with contextlib.closing(pg.connect()) as one, contextlib.closing(pg.connect()) as other:
+            snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"
+
+            def blamed():
+                # Short readers that overlap. One that lasted would rightly get the blame itself.
+                for reader in (one, other):
+                    reader.execute(f"COMMIT; {snapshot}")
+                console.table("t")
+                return next((f for f in console.findings() if f"Pid {pid} " in f["title"]), None)
+
+            one.execute(snapshot)
             pg.sql("DELETE FROM t WHERE id <= 20000")
-            finding = console.finding("held_horizon", where=lambda finding: f"Pid {pid} " in finding["title"])
-            assert "public.t in database app still has 20,000 dead rows" in finding["evidence"][1]
+            assert "public.t in database app still has 20,000 dead rows" in until(blamed)["evidence"][1]
 
 
 @pytest.mark.long

@@ -207,7 +207,12 @@ def test_the_console_offers_the_extension_and_reads_what_came_before(new_pg, new
 
     strong = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions").ready()
     plan = strong.http.post(f"{strong.base}/extension/preview").json()
-    assert plan == {"sql": "CREATE EXTENSION pgvac;", "database": "postgres", "obstacle": None}
+    assert plan == {
+        "sql": "CREATE EXTENSION pgvac;",
+        "database": "postgres",
+        "obstacle": None,
+        "privilege": "Superuser",
+    }
     change = strong.http.post(f"{strong.base}/extension").json()
     assert (change["kind"], change["state"], change["sql"]) == ("extension", "applied", plan["sql"])
     for console in (strong, weak):

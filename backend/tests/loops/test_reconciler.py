@@ -113,7 +113,7 @@ def test_a_cut_connection_is_settled_by_what_the_server_did(new_pg, new_console,
             until(lambda: console.changes()[0]["state"] != "unconfirmed")
             assert (console.changes()[0]["state"], pg.reloptions("t")) == (state, [f"{AGE}=5"])
 
-        proxy.cut_after, proxy.cut_only_after = b"ALTER SYSTEM", b""
+        proxy.cut_after, proxy.cut_only_after = b"ALTER SYSTEM SET", b""
         assert (
             console.http.patch(f"{console.base}/settings", json={"set": {"autovacuum_naptime": 7}}).status_code == 503
         )
@@ -156,7 +156,7 @@ def test_fifty_kills_at_random_moments(new_pg, new_console):
         with contextlib.suppress(httpx2.TransportError):
             send_jobs()
             change_ids.append(console.alter(e, set={AGE: 5}).json()["id"])
-        killer.join()
+        console.process.join()
         console.stop()
         console = new_console(pg).ready()
     send_jobs()
@@ -190,4 +190,4 @@ def test_fifty_kills_at_random_moments(new_pg, new_console):
         set(),
     )
     assert pg.value("SELECT count(*) FROM pg_index WHERE NOT indisvalid") == 0
-    print(Counter((kind, step["state"], bool(step["reason"])) for kind, step in steps), len(applied), len(change_ids))
+    assert any(step["reason"] for _, step in steps if step["state"] == "succeeded"), "no kill fell on a finishing step"

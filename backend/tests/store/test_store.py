@@ -10,7 +10,7 @@ from sqlalchemy import text
 from pgvac.domain.access import Token, User
 from pgvac.domain.jobs import EMERGENCY, Attempt, Deadline, Job, OutputLine, Step
 from pgvac.domain.lag import LagLimit
-from pgvac.domain.problems import Conflict, Forbidden, Reason
+from pgvac.domain.problems import Conflict, Forbidden, Reason, TooMany
 from pgvac.domain.progress import Sample
 from pgvac.domain.ring import Cursor, Gap
 from pgvac.domain.runs import advance, id_from_server
@@ -26,6 +26,7 @@ from pgvac.store import (
     jobs,
     leases,
     outputs,
+    password_tries,
     records,
     runs,
     servers,
@@ -220,6 +221,17 @@ def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
     assert do(gaps.between, "s", at(2), None) == do(gaps.between, "s", None, at(1)) == []
     do(gaps.expire, at(5))
     assert do(gaps.between, "s", None, None) == []
+
+
+def test_wrong_passwords_count_by_address_and_by_name_until_they_age(do, monkeypatch):
+    for limit in ("FOR_AN_ADDRESS", "FOR_A_NAME"):
+        monkeypatch.setattr(password_tries, limit, 2)
+    for name, address in ("a1", "b1", "a2"):
+        do(password_tries.add, name + address, name, address, START)
+    for name, address in ("c1", "a3"):
+        with pytest.raises(TooMany):
+            do(password_tries.add, "late", name, address, at(899))
+    do(password_tries.add, "later", "a", "1", at(900))
 
 
 def test_two_admins_cannot_remove_each_other(store, do):

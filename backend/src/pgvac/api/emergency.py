@@ -8,6 +8,7 @@ from pgvac.api.callers import ActionableServer, Operator, TheConsole, TheServer,
 from pgvac.api.job_view import JobView, view_of
 from pgvac.domain.emergency import Ages, ages_of, forcing, holders_in_the_way
 from pgvac.domain.horizon import Holder
+from pgvac.domain.secrecy import holder_for
 from pgvac.domain.vitals import DatabaseAge
 from pgvac.domain.wraparound import STOP_AGE
 from pgvac.services import emergency
@@ -34,7 +35,7 @@ class Emergency:
 
 
 @router.get("")
-async def read_emergency(_: Viewer, console: TheConsole, server: TheServer) -> Emergency:
+async def read_emergency(caller: Viewer, console: TheConsole, server: TheServer) -> Emergency:
     store = console.store
     watch, job = await store.read(watches.get, server.id), await store.read(jobs.last_emergency, server.id)
     follower = await store.read(jobs.follower_of, job.id) if job else None
@@ -42,7 +43,7 @@ async def read_emergency(_: Viewer, console: TheConsole, server: TheServer) -> E
         ages=ages_of(watch.vitals),
         forcing=forcing(watch.vitals),
         stop_age=STOP_AGE,
-        holders=holders_in_the_way(watch),
+        holders=[holder_for(caller.role, holder) for holder in holders_in_the_way(watch)],
         databases=sorted(watch.vitals.databases, key=lambda d: -max(d.xid_age, d.multixact_age))[:_LISTED],
         job=await view_of(store, job, 0) if job else None,
         follow_up=await view_of(store, follower, 0) if follower else None,

@@ -1,6 +1,6 @@
 """What stops vacuum from cleaning: the holders of the horizon, now and in the past, and lock chains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from pgvac.domain.history import Period
 from pgvac.domain.horizon import Hold, Holder, Release
 from pgvac.domain.locks import Chain, chains_of
 from pgvac.domain.problems import NotFound, Reason
+from pgvac.domain.secrecy import holder_for, node_for
 from pgvac.domain.servers import why_no_vitals
 from pgvac.domain.vitals import DatabaseAge
 from pgvac.domain.watch import Watch
@@ -62,14 +63,14 @@ def _database(watch: Watch, name: str) -> DatabaseAge:
 
 @router.get("/horizon")
 async def read_horizon(
-    _: Viewer,
+    caller: Viewer,
     console: TheConsole,
     server: TheServer,
     database: Annotated[str | None, Query(description="By default the one that is held back most.")] = None,
 ) -> Horizon:
     """What holds back that database's ordinary tables, oldest first."""
     watch = await console.store.read(watches.get, server.id)
-    vitals, everyone = watch.vitals, horizon.holders_of(watch)
+    vitals, everyone = watch.vitals, [holder_for(caller.role, holder) for holder in horizon.holders_of(watch)]
     held = {d.name: horizon.of_database(everyone, watch, d.oid) for d in vitals.databases if d.connectable}
     ranked = [
         DatabaseHorizon(name, vitals.next_xid - horizon.cutoff_of(own, vitals), own[0].since if own else None)
@@ -94,7 +95,7 @@ async def read_horizon(
 
 @router.get("/horizon/history")
 async def list_past_holders(
-    _: Viewer,
+    caller: Viewer,
     console: TheConsole,
     server: TheServer,
     database: str | None = None,
@@ -107,12 +108,12 @@ async def list_past_holders(
     oid = _database(await console.store.read(watches.get, server.id), database).oid if database else None
     shown = Period(since or _ALL_TIME.started_at, until or _ALL_TIME.ended_at)
     found, total = await console.store.read(watches.past_holds, server.id, oid, shown, limit, offset)
-    return Page(items=found, total=total)
+    return Page(items=[replace(hold, holder=holder_for(caller.role, hold.holder)) for hold in found], total=total)
 
 
 @router.get("/locks")
-async def list_lock_chains(_: Viewer, console: TheConsole, server: TheServer) -> Chains:
+async def list_lock_chains(caller: Viewer, console: TheConsole, server: TheServer) -> Chains:
     """Those that involve a vacuum, most victims first."""
     vitals = (await console.store.read(watches.get, server.id)).vitals
-    chains = chains_of(vitals)
+    chains = [replace(chain, root=node_for(caller.role, chain.root)) for chain in chains_of(vitals)]
     return Chains(items=chains, total=len(chains), observed_at=vitals.at, incomplete=why_no_vitals(server, now()))

@@ -10,10 +10,28 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Problem, Reason, Unauthenticated, Unavailable
+from pgvac.domain.problems import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Problem,
+    Reason,
+    TooMany,
+    Unauthenticated,
+    Unavailable,
+)
 
 MAX_BODY_BYTES = 1024 * 1024
-_STATUS = {Invalid: 422, Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, Unavailable: 503}
+_STATUS = {
+    Invalid: 422,
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooMany: 429,
+    Unavailable: 503,
+}
 _SEE_DOCS = "The API is described at /docs."
 
 
@@ -44,7 +62,10 @@ def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None
         if not error.audited:
             await on_refusal(request, error.reason)
         status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-        return problem_response(status, error.reason.detail, error.reason.hint)
+        response = problem_response(status, error.reason.detail, error.reason.hint)
+        if isinstance(error, TooMany):
+            response.headers["Retry-After"] = str(error.wait_s)
+        return response
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:

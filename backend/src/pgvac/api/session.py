@@ -40,6 +40,10 @@ class NewPassword(Body):
     password: Password
 
 
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
 async def sign_in_as(user: User, console: Console, request: Request, response: Response) -> None:
     response.set_cookie(
         cookie_name(request),
@@ -59,7 +63,12 @@ async def read_session(caller: Anyone, console: TheConsole, request: Request) ->
 
 @router.post("/session", status_code=204)
 async def sign_in(body: SignIn, console: TheConsole, request: Request, response: Response) -> None:
-    await sign_in_as(await access.check_password(console.store, body.name, body.password), console, request, response)
+    await sign_in_as(
+        await access.check_password(console.store, body.name, body.password, _address(request)),
+        console,
+        request,
+        response,
+    )
 
 
 @router.delete("/session", status_code=204)
@@ -74,7 +83,7 @@ async def change_password(
 ) -> None:
     """Ends the user's other sessions."""
     user_id = access.require_user(caller)
-    await access.check_password(console.store, caller.name, body.current)
+    await access.check_password(console.store, caller.name, body.current, _address(request))
     await sign_in_as(await access.edit_user(console.store, user_id, None, body.password), console, request, response)
     await audit.note(console, None, caller.name, "Change their own password")
 

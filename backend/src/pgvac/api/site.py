@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse
 
 from pgvac.api.callers import TheConsole
 from pgvac.domain.problems import NotFound
+from pgvac.store import leases
 from pgvac.store.engine import ping
 
 UI = Path(__file__).parent.parent / "ui"
@@ -17,6 +18,12 @@ def install(app: FastAPI) -> None:
     async def health(console: TheConsole) -> dict[str, str]:
         """Healthy while the store answers, whatever state the monitored servers are in."""
         await console.store.read(ping)
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["health"])
+    async def readiness(console: TheConsole) -> dict[str, str]:
+        """Ready while the store takes writes. One that is read-only, or locked, still answers /healthz."""
+        await console.store.write(leases.touch)
         return {"status": "ok"}
 
     # Without this, the UI's page would answer for a mistyped API path.

@@ -10,7 +10,7 @@ import typer
 
 from pgvac.domain.problems import Problem
 
-COMMANDS = ("serve", "check", "vacuums", "findings", "job", "admin_link", "parse_log", "demo", "openapi")
+COMMANDS = ("serve", "check", "vacuums", "findings", "job", "store", "admin_link", "parse_log", "demo", "openapi")
 
 
 def _version(asked: bool) -> None:

@@ -7,6 +7,7 @@ import typer
 from pgvac.app import create_app, running_console
 from pgvac.cli import hosting
 from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
+from pgvac.cli.log_format import log_as_json
 from pgvac.services.access import new_setup_secret
 from pgvac.settings import Settings
 from pgvac.store import users
@@ -50,6 +51,7 @@ def serve(
     retention_days: Annotated[
         int | None, typer.Option(help="How long runs and the tables' history are kept.", show_default="90")
     ] = None,
+    log_json: Annotated[bool | None, typer.Option("--log-json", help="Write pgvac's own log as JSON lines.")] = None,
 ) -> None:
     """Run the console, watching every database of each server. Every flag has a PGVAC_* variable."""
     settings = settings_from(
@@ -66,5 +68,8 @@ def serve(
         sweep_seconds=sweep_seconds,
         max_jobs=max_jobs,
         retention_days=retention_days,
+        log_json=log_json,
     )
+    if settings.log_json:
+        log_as_json()
     hosting.run_until_signalled(_serve(settings))

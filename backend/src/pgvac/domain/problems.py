@@ -30,6 +30,14 @@ class Forbidden(Problem):
     """The caller, or the database role, may not do this."""
 
 
+class TooMany(Problem):
+    """The caller has to wait."""
+
+    def __init__(self, detail: str, hint: str, wait_s: int) -> None:
+        super().__init__(detail, hint)
+        self.wait_s = wait_s
+
+
 class NotFound(Problem):
     """The thing named does not exist, or no longer does."""
 

@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 
 from pgvac.services.console import now
-from pgvac.store import credentials, diagnoses, gaps, points, runs, watches
+from pgvac.store import credentials, diagnoses, gaps, password_tries, points, runs, watches
 from pgvac.store.engine import Store
 
 _PERIOD_S = 600
@@ -22,4 +22,5 @@ async def expire_old(store: Store, retention_days: int) -> None:
         await store.write(watches.expire, oldest)
         await store.write(diagnoses.expire, now())
         await store.write(credentials.expire, now())
+        await store.write(password_tries.expire, now())
         await asyncio.sleep(_PERIOD_S)

@@ -8,7 +8,7 @@ from pgvac.domain.access import Caller, Role, Token, User, covers
 from pgvac.domain.problems import Forbidden, Unauthenticated
 from pgvac.integrations.passwords import hash_password, verify_password
 from pgvac.services.console import new_id, now
-from pgvac.store import credentials, users
+from pgvac.store import credentials, password_tries, users
 from pgvac.store.engine import Store
 
 SESSION_LIFETIME = timedelta(days=14)
@@ -31,10 +31,12 @@ async def redeem_setup_link(store: Store, secret: str, name: str, password: str)
     return await store.write(credentials.redeem_setup_link, digest(secret), admin, await hash_password(password))
 
 
-async def check_password(store: Store, name: str, password: str) -> User:
+async def check_password(store: Store, name: str, password: str, address: str) -> User:
+    await store.write(password_tries.add, new_id(), digest(name), address, now())
     user, password_hash = await store.read(users.with_password, name)
     if not await verify_password(password, password_hash) or user is None:
         raise Unauthenticated("The name or password is wrong.", "An admin can set a new password for you.")
+    await store.write(password_tries.forgive, digest(name), address)
     return user
 
 

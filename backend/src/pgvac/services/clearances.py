@@ -66,7 +66,7 @@ async def carry_out(console: Console, server: Server, wanted: Clearance, seen: s
         if confirm != aim.confirmation:
             raise Invalid(f"This cannot be undone. {aim.loses}", f'To go ahead, send "confirm": "{aim.confirmation}".')
         target = {"action": wanted.action, "pid": wanted.pid and str(wanted.pid), "name": wanted.name, "seen": seen}
-        summary = " ".join(filter(None, (f"{wanted.summary}.", aim.about, aim.query and f"Its query: {aim.query}")))
+        summary = f"{wanted.summary}. {aim.about}"
         row = entry(server.id, "clearance", actor, summary, sql=plan.sql, database=aim.database, before=target)
         return await audited(console, row, partial(commands.clear, session, aim.statement))
 

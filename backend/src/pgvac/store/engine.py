@@ -37,6 +37,7 @@ T = TypeVar("T")
 
 _MIGRATION_LOCK = 0x70677661
 _THREADS = 4
+_READ_ONLY = "25006"
 
 
 def _url(text: str) -> URL:
@@ -85,8 +86,8 @@ def _postgresql_engine(url: URL) -> Engine:
 
 
 class Store:
-    def __init__(self, url_text: str) -> None:
-        url = _url(url_text)
+    def __init__(self, given: str | URL) -> None:
+        url = _url(given) if isinstance(given, str) else given
         self.file = Path(str(url.database)) if url.drivername == "sqlite" else None
         self._readers = ThreadPoolExecutor(_THREADS, "store-read")
         self._writers = ThreadPoolExecutor(1 if self.file else _THREADS, "store-write")
@@ -99,6 +100,10 @@ class Store:
             self._run(True, _migrate)
         except DatabaseError as error:
             raise Unavailable(f"The store cannot be opened: {error.orig}", "Check --store and --data-dir.") from None
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Store":
+        return cls(URL.create("sqlite", database=str(path)))
 
     def claim_file(self) -> None:
         """A SQLite file has one console. The lock ends with the process, however that ends."""
@@ -116,7 +121,8 @@ class Store:
             with (self._writing if writes else self._reading).begin() as conn:
                 return action(conn)
         except DBAPIError as error:
-            if not (error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)):
+            read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY
+            if not (error.connection_invalidated or read_only or isinstance(error, OperationalError | InterfaceError)):
                 raise
             cause = str(error.orig).strip().partition("\n")[0]
             raise Unavailable(f"The console's store failed: {cause}", "Check its disk or its server.") from None
@@ -126,6 +132,17 @@ class Store:
 
     async def write(self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._writers.submit(self._run, True, lambda c: action(c, *args, **kwargs)))
+
+    def write_from(self, source: "Store", action: Callable[[Connection, Connection], T]) -> T:
+        """Gives `action` a transaction here and a snapshot there. It blocks, and either may sit idle for long."""
+
+        def unhurried(target: Connection, snapshot: Connection) -> T:
+            for conn in (target, snapshot):
+                if conn.dialect.name == "postgresql":
+                    conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            return action(target, snapshot)
+
+        return source._run(False, lambda snapshot: self._run(True, lambda target: unhurried(target, snapshot)))
 
     def close(self) -> None:
         self._readers.shutdown()

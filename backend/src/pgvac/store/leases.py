@@ -6,7 +6,7 @@ console that was paused or cut off cannot overwrite its successor.
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Double, cast, extract, func, select, update
+from sqlalchemy import ColumnElement, Connection, Double, cast, extract, false, func, select, update
 
 from pgvac.store.schema import servers
 
@@ -44,6 +44,15 @@ def renew(conn: Connection, owner: str, seconds: float) -> list[Lease]:
         .returning(servers.c.id, servers.c.lease_fence)
     )
     return [Lease(*row) for row in held]
+
+
+def any_held(conn: Connection) -> bool:
+    return conn.execute(select(servers.c.id).where(servers.c.lease_expires_s > _now_s(conn))).first() is not None
+
+
+def touch(conn: Connection) -> None:
+    """A write that changes nothing."""
+    conn.execute(update(servers).where(false()).values(lease_owner=None))
 
 
 def release(conn: Connection, owner: str | None) -> None:

@@ -82,6 +82,18 @@ tokens = Table(
     Column("expires_at", Moment),
 )
 
+# A name is kept as a digest, since people type passwords into that field.
+password_tries = Table(
+    "password_tries",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name_digest", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("at", Moment, nullable=False),
+    Index(None, "name_digest", "at"),
+    Index(None, "address", "at"),
+)
+
 setup_links = Table(
     "setup_links",
     metadata,

@@ -1,7 +1,7 @@
 """The servers being watched."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -74,6 +74,16 @@ def remove(conn: Connection, server_id: str, now: datetime) -> None:
     jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
     for present_state in (databases, watches, diagnoses):
         conn.execute(delete(present_state).where(present_state.c.server_id == server_id))
+
+
+def reseal(conn: Connection, again: Callable[[str], str]) -> int:
+    """Gives the number of connection strings."""
+    columns, number = servers.c["sealed_dsn", "sealed_action_dsn"], 0
+    for server_id, *sealed in conn.execute(select(servers.c.id, *columns).with_for_update(key_share=True)).all():
+        if values := {column.name: again(text) for column, text in zip(columns, sealed, strict=True) if text}:
+            conn.execute(update(servers).where(servers.c.id == server_id).values(values))
+            number += len(values)
+    return number
 
 
 def set_status(conn: Connection, lease: leases.Lease, status: Status) -> None:

@@ -48,7 +48,7 @@ export function Steps({ job }: { job: Job }): ReactNode {
   const columns: Column<Step>[] = [
     {
       key: "table",
-      header: "Table",
+      header: job.kind === "reindex" ? "Index" : "Table",
       cell: (step) => (
         <>
           <TextLink
@@ -56,10 +56,10 @@ export function Steps({ job }: { job: Job }): ReactNode {
             to="/servers/$serverId/tables/$tableId"
             params={{ serverId: job.server_id, tableId: step.table.id }}
           >
-            {step.database} / {qualified(step.table.schema, step.table.name)}
-            {step.index && `, index ${step.index}`}
+            {step.index ?? `${step.database} / ${qualified(step.table.schema, step.table.name)}`}
           </TextLink>
           <Text size="xs" c="dimmed" style={{ whiteSpace: "normal" }}>
+            {step.index && `On ${qualified(step.table.schema, step.table.name)} in ${step.database}. `}
             {remarks(step)}
           </Text>
         </>
@@ -78,7 +78,7 @@ export function Steps({ job }: { job: Job }): ReactNode {
   return (
     <Panel
       flush
-      title={job.step_count > 1 ? capitalized(tallyOf(job)) : undefined}
+      title={job.step_count === 1 ? undefined : job.state === "running" ? "Steps" : capitalized(tallyOf(job))}
       aside={
         mixed && (
           <Checkbox

@@ -9,6 +9,16 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "password_tries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name_digest", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("password_tries_pkey")),
+    )
+    op.create_index(op.f("password_tries_address_at_idx"), "password_tries", ["address", "at"])
+    op.create_index(op.f("password_tries_name_digest_at_idx"), "password_tries", ["name_digest", "at"])
+    op.create_table(
         "servers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),

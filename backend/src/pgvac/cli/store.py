@@ -1,0 +1,101 @@
+"""pgvac store"""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pgvac.app import open_store, open_vault
+from pgvac.cli.flags import DataDir, StoreUrl, settings_from
+from pgvac.domain.problems import Conflict, Invalid, NotFound
+from pgvac.domain.words import plural
+from pgvac.services.console import now
+from pgvac.settings import Settings
+from pgvac.store import leases, servers
+from pgvac.store.copying import any_rows, copy_all, restore_all
+from pgvac.store.engine import Store
+
+app = typer.Typer(help="Back up, restore or move the console's store, or change its key.", no_args_is_help=True)
+_KEY = "The secret key is not in it: keep secret.key or PGVAC_SECRET_KEY too."
+
+
+@contextlib.contextmanager
+def _existing(settings: Settings) -> Iterator[Store]:
+    """Opening a store makes one, and a copy of that would pass for a backup."""
+    if not settings.store and not (settings.data_dir / "pgvac.db").exists():
+        raise NotFound(f"There is no store in {settings.data_dir}.", "Give the console's --data-dir or --store.")
+    with contextlib.closing(open_store(settings)) as store:
+        if not asyncio.run(store.read(any_rows)):
+            raise NotFound("That store is empty.", "Give the console's --data-dir or --store.")
+        yield store
+
+
+@app.command()
+def backup(file: Path, data_dir: DataDir = None, store: StoreUrl = None) -> None:
+    """Write the store to a new SQLite file. The console may be running."""
+    if file.exists():
+        raise Conflict(f"{file} exists.", "Give a new name.")
+    try:
+        with (
+            _existing(settings_from(data_dir=data_dir, store=store)) as source,
+            tempfile.TemporaryDirectory(dir=file.parent) as folder,
+        ):
+            (draft := Path(folder) / "backup.db").touch(0o600)
+            with contextlib.closing(Store.of_file(draft)) as target:
+                rows = target.write_from(source, copy_all)
+            os.rename(draft, file)
+    except OSError as error:
+        raise Invalid(f"Cannot write {file}: {error.strerror}.", "Choose another place.") from None
+    typer.echo(f"Wrote {plural(rows, 'row')} to {file}. {_KEY}")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None, store: StoreUrl = None
+) -> None:
+    """Fill an empty store from a backup. Jobs that were queued or running then are marked interrupted."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        # Opening it may migrate it, and the backup is to stay as it is.
+        contextlib.closing(Store.of_file(Path(shutil.copyfile(file, Path(folder) / "backup.db")))) as source,
+        contextlib.closing(open_store(settings_from(data_dir=data_dir, store=store))) as target,
+    ):
+        if not asyncio.run(source.read(any_rows)):
+            raise Invalid(f"{file} is no backup of pgvac.", "Nothing was restored.")
+        target.claim_file()
+        rows = target.write_from(source, lambda to, backed_up: restore_all(to, backed_up, now()))
+    typer.echo(f"Restored {plural(rows, 'row')}.")
+
+
+@app.command()
+def move(
+    to: Annotated[str, typer.Argument(envvar="PGVAC_NEW_STORE", help="The postgresql:// URL of an empty database.")],
+    data_dir: DataDir = None,
+    store: StoreUrl = None,
+) -> None:
+    """Copy the store into another, with the console stopped. The old one is left as it is."""
+    with _existing(settings_from(data_dir=data_dir, store=store)) as source:
+        source.claim_file()
+        if not source.file and asyncio.run(source.read(leases.any_held)):
+            raise Conflict("A console is using the store.", "Stop it first.")
+        with contextlib.closing(Store(to)) as target:
+            rows = target.write_from(source, copy_all)
+    typer.echo(f"Copied {plural(rows, 'row')}. Start pgvac with that --store, and the same secret key.")
+
+
+@app.command()
+def rotate_key(data_dir: DataDir = None, store: StoreUrl = None) -> None:
+    """Encrypt every connection string anew with the first key in PGVAC_SECRET_KEY, so that the others can go."""
+    settings = settings_from(data_dir=data_dir, store=store)
+    if len(settings.secret_key) < 2:
+        raise Invalid("PGVAC_SECRET_KEY does not hold two keys.", "Give the new one, a comma, and the old one.")
+    vault = open_vault(settings)
+    with _existing(settings) as opened:
+        number = asyncio.run(opened.write(servers.reseal, lambda sealed: vault.seal(vault.open(sealed))))
+    typer.echo(f"Encrypted {plural(number, 'connection string')} with the first key.")

@@ -1,0 +1,40 @@
+"""Copies a whole store into an empty one, of either kind."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, Text, column, insert, select, table
+
+from pgvac.domain.problems import Conflict, Reason
+from pgvac.store import jobs, leases
+from pgvac.store.columns import Document
+from pgvac.store.engine import count
+from pgvac.store.schema import metadata, servers
+
+_ROWS_A_BATCH = 500
+
+
+def any_rows(conn: Connection) -> bool:
+    return any(count(conn, select(one).limit(1)) for one in metadata.sorted_tables)
+
+
+def copy_all(target: Connection, source: Connection) -> int:
+    """One snapshot goes into one transaction, so the copy is whole or absent. Gives the number of rows."""
+    if any_rows(target):
+        raise Conflict("The store to copy into is not empty.", "Give an empty one. Nothing was copied.")
+    copied = 0
+    for one in metadata.sorted_tables:
+        # Documents travel as their text.
+        raw = table(one.name, *(column(c.name, Text if isinstance(c.type, Document) else c.type) for c in one.columns))
+        for rows in source.execute(select(raw).execution_options(yield_per=_ROWS_A_BATCH)).mappings().partitions():
+            target.execute(insert(raw), [dict(row) for row in rows])
+            copied += len(rows)
+    leases.release(target, None)
+    return copied
+
+
+def restore_all(target: Connection, source: Connection, now: datetime) -> int:
+    """A job that the backup has as unfinished may have run since, and must not run again."""
+    copied = copy_all(target, source)
+    for server_id in target.scalars(select(servers.c.id)).all():
+        jobs.abandon(target, server_id, Reason("The store was restored from a backup.", "It may have run since."), now)
+    return copied

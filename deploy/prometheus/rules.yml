@@ -1,0 +1,54 @@
+# Consoles that share a store report the same servers, so each rule takes the worst figure over them.
+groups:
+  - name: pgvac
+    rules:
+      - alert: PgvacConsoleDown
+        expr: max(up{job="pgvac"}) == 0 or absent(up{job="pgvac"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No pgvac console answers.
+
+      - alert: PgvacServerNotWatched
+        expr: max by (server, server_id) (pgvac_server_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: pgvac cannot reach {{ $labels.server }}.
+
+      # The share covers a counter whose rate is not known yet.
+      - alert: PgvacWraparoundNear
+        expr: >-
+          min by (server, server_id, counter) (pgvac_wraparound_left_seconds) < 86400
+          and max by (server, server_id, counter) (pgvac_wraparound_used / pgvac_wraparound_limit) > 0.25
+          or max by (server, server_id, counter) (pgvac_wraparound_used / pgvac_wraparound_limit) > 0.8
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.server }} is close to running out of {{ $labels.counter }}."
+
+      - alert: PgvacFreezingTooSlow
+        expr: max by (server, server_id, counter) (pgvac_wraparound_freezing_seconds / pgvac_wraparound_left_seconds) > 0.5
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: Freezing on {{ $labels.server }} needs over half of the time that is left.
+
+      - alert: PgvacHorizonHeld
+        expr: max by (server, server_id) (pgvac_horizon_held_seconds) > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: Something has held back vacuum on {{ $labels.server }} for over an hour.
+
+      - alert: PgvacLockPileUp
+        expr: max by (server, server_id) (pgvac_lock_victims) >= 3
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Sessions are queued behind a vacuum on {{ $labels.server }}.
+
+      - alert: PgvacJobFailed
+        expr: max by (server, server_id) (delta(pgvac_jobs{state=~"failed|interrupted"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A job on {{ $labels.server }} failed or was interrupted.
