@@ -9,6 +9,8 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 
 from pgvac.api import (
+    alert_routes,
+    alerts,
     audit,
     batches,
     changes,
@@ -46,6 +48,7 @@ from pgvac.api.guard import Guard
 from pgvac.api.refusals import Refusals
 from pgvac.domain.problems import Invalid
 from pgvac.integrations.secrets import Vault, key_from_file
+from pgvac.loops.courier import deliver_alerts
 from pgvac.loops.follower import Follower
 from pgvac.loops.owner import own_servers
 from pgvac.loops.retention import expire_old
@@ -79,18 +82,22 @@ def _log_folders(settings: Settings) -> list[Path | None]:
 
 
 @contextlib.asynccontextmanager
-async def running_console(settings: Settings) -> AsyncIterator[Console]:
+async def running_console(settings: Settings, own_url: str | None = None) -> AsyncIterator[Console]:
+    public_url = str(settings.public_url) if settings.public_url else own_url
     with contextlib.closing(open_store(settings)) as store:
         store.claim_file()
         if store.file:
             await store.write(leases.release, None)  # Whoever held them has let go of the file.
-        console = Console(store, open_vault(settings), settings.max_jobs)
+        console = Console(store, open_vault(settings), settings.max_jobs, public_url)
         folders = _log_folders(settings)
         named = await adopt_command_line(
             console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions
         )
         loops = [
-            asyncio.create_task(supervised("leases", lambda: own_servers(console, settings.sweep_seconds))),
+            asyncio.create_task(
+                supervised("leases", lambda: own_servers(console, settings.sweep_seconds, settings.alert_seconds))
+            ),
+            asyncio.create_task(supervised("alerts", lambda: deliver_alerts(console))),
             asyncio.create_task(supervised("retention", lambda: expire_old(store, settings.retention_days))),
         ]
         for server, folder in zip(named, folders, strict=True):
@@ -116,7 +123,8 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app.state.console = console
     app.state.admin_token = settings.admin_token and settings.admin_token.get_secret_value()
     app.state.demo = demo is not None
-    app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host])
+    public_host = [settings.public_url.host or ""] if settings.public_url else []
+    app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host, *public_host])
     problems.install(app, Refusals().record)
     of_servers = (
         servers,
@@ -136,7 +144,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
         server_settings,
     )
     of_control = patches, audit, changes, batches, policies, clearances, jobs, windows, emergency
-    for resource in (*of_servers, *of_control, stream, session, users, tokens):
+    for resource in (*of_servers, *of_control, alerts, alert_routes, stream, session, users, tokens):
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(default=10, ge=0.1, le=600)
     max_jobs: int = Field(default=3, ge=1, le=32)
     retention_days: int = Field(default=90, ge=1, le=36_500)
+    alert_seconds: float = Field(default=30, ge=0.5, le=3600)
+    public_url: HttpUrl | None = None
     log_json: bool = False
     admin_token: SecretStr | None = None
     secret_key: Commas = Field(default=[], repr=False)

@@ -100,7 +100,12 @@ def test_every_route_that_changes_a_server_refuses_a_read_only_one(new_pg, new_c
     console.http.patch(console.base, json={"allow_actions": False}).raise_for_status()
     logged, refused = len(pg.log.read_text()), 0
     for method, path in operations(console) - OPEN - OWN_ACCOUNT:
-        if method == "get" or path.endswith(ONLY_LOOK) or path.startswith("/users") or (method, path) in ONLY_PGVAC:
+        if (
+            method == "get"
+            or path.endswith(ONLY_LOOK)
+            or path.startswith(("/users", "/alerts"))
+            or (method, path) in ONLY_PGVAC
+        ):
             continue
         response = console.http.request(method, path.format(**ids), json=bodies.get(path.rpartition("/")[2], {}))
         assert "read-only" in problem(response, 403), path

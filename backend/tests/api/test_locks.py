@@ -10,20 +10,10 @@ def chain(console, victims):
     return console.seen("locks", lambda page: [c["root"]["victims"] for c in page["items"]] == [victims])["items"][0]
 
 
-def forced_vacuum(pg, name="t"):
-    slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
-    pg.sql(
-        f"CREATE TABLE {name} WITH (autovacuum_freeze_max_age = 100000, fillfactor = 10, {slow})"
-        " AS SELECT generate_series(1, 30000) AS id"
-    )
-    pg.use_xids(100_100)
-    return until(lambda: pg.vacuum_pid(name))
-
-
 def test_ddl_behind_a_forced_vacuum_is_the_statement_to_cancel(flavour, new_pg, new_console):
     pg = new_pg(flavour)
     console = new_console(pg).ready()
-    vacuum = forced_vacuum(pg)
+    vacuum = pg.forced_vacuum()
     with pg.sending("ALTER TABLE t ADD note text") as ddl, pg.sending("SELECT 1 FROM t"), pg.sending("SELECT 2 FROM t"):
         found = chain(console, 3)
         root, [waiter] = found["root"], found["root"]["waiters"]

@@ -9,6 +9,7 @@ from pgvac.cli import app_for
 from pgvac.domain.problems import Problem
 from tests.support.console import SLOW, problem
 from tests.support.postgres import PASSWORD
+from tests.support.receivers import Web
 from tests.support.waiting import until
 
 OLD, NEW = "A" * 43 + "=", "B" * 42 + "A="
@@ -76,12 +77,16 @@ def test_after_a_rotation_the_old_key_can_go(new_pg, new_console):
     pg, console = new_pg(), new_console(env={"PGVAC_SECRET_KEY": OLD})
     dsn = f"host=127.0.0.1 port={pg.port} user=watcher password={PASSWORD} dbname=postgres"
     console.http.post("/servers", json={"dsn": dsn, "action_dsn": pg.dsn(user="owner"), "allow_actions": True})
+    web = Web()
+    route = console.http.post("/alerts/routes", json={"name": "r", "receiver": web.webhook()}).json()
     with pytest.raises(Problem, match="different key"):
         store("rotate-key", "--data-dir", console.data_dir, PGVAC_SECRET_KEY=f"{NEW},{NEW}")
-    assert "2 connection strings" in store(
+    assert "2 connection strings and 1 alert route" in store(
         "rotate-key", "--data-dir", console.data_dir, PGVAC_SECRET_KEY=f"{NEW},{OLD}"
     )
     console.stop()
     pg.sql("CREATE TABLE t ()")
-    console = new_console(env={"PGVAC_SECRET_KEY": NEW}).ready()
+    console = new_console(env={"PGVAC_SECRET_KEY": NEW, "no_proxy": "127.0.0.1"}).ready()
+    with contextlib.closing(web):
+        assert console.http.post(f"/alerts/routes/{route['id']}/test").status_code == 204
     assert console.run_job(console.table("t"))["state"] == "succeeded"

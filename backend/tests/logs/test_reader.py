@@ -5,6 +5,7 @@ import tracemalloc
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from json import loads
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -18,6 +19,7 @@ from pgvac.logs.reader import LogReader
 from pgvac.logs.times import time_in
 from tests.support.console import PGVAC
 
+PICTURE = (Path(__file__).parents[3] / "docs" / "live.png").read_bytes()
 BERLIN = ZoneInfo("Europe/Berlin")
 
 
@@ -139,10 +141,23 @@ def test_a_prefix_that_looks_like_syslog_and_a_log_in_windows_1252(logs):
     assert keys(data.decode().encode("cp1252")) == keys(data)
 
 
-@pytest.mark.parametrize(("data", "words"), [(b"PK\x03\x04 zipped", "type zip"), (b"\x1f\x8b broken", "damaged")])
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"PK\x03\x04 zipped", "type zip"),
+        (b"\x1f\x8b broken", "damaged"),
+        (PICTURE, "not a text file"),
+        (gzip.compress(PICTURE), "not a text file"),
+    ],
+    ids=["zip", "gzip", "picture", "packed picture"],
+)
 def test_other_files_are_refused(data, words):
     with pytest.raises(Invalid, match=words):
         read(data)
+
+
+def test_a_log_may_begin_with_zeros(logs):
+    assert keys(bytes(100_000) + b"\n" + logs.files["stderr"]) == keys(logs.files["stderr"])
 
 
 def test_memory_does_not_grow_with_a_line_or_with_the_packing():

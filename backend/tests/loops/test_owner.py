@@ -5,16 +5,9 @@ import signal
 
 import pytest
 
-from tests.support.console import SLOW
+from tests.support.console import SLOW, shared_store
 from tests.support.postgres import PASSWORD
 from tests.support.waiting import until
-
-
-def shared_store(new_pg):
-    store = new_pg("stock")
-    store.admin(f"ALTER ROLE owner PASSWORD '{PASSWORD}'")
-    url = f"postgresql://owner:{PASSWORD}@127.0.0.1:{store.port}/app"
-    return store, {"PGVAC_STORE": url, "PGVAC_SECRET_KEY": "A" * 43 + "="}
 
 
 @pytest.mark.long

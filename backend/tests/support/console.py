@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support.forked import start_pgvac
+from tests.support.postgres import PASSWORD
 from tests.support.waiting import until
 
 PGVAC = Path(sys.executable).with_name("pgvac")
@@ -180,6 +181,13 @@ class Console:
 
     def job_output(self, job_id):
         return "\n".join(line["text"] for line in self.get(f"/jobs/{job_id}/output")["items"])
+
+
+def shared_store(new_pg):
+    store = new_pg("stock")
+    store.admin(f"ALTER ROLE owner PASSWORD '{PASSWORD}'")
+    url = f"postgresql://owner:{PASSWORD}@127.0.0.1:{store.port}/app"
+    return store, {"PGVAC_STORE": url, "PGVAC_SECRET_KEY": "A" * 43 + "="}
 
 
 def problem(response, status):

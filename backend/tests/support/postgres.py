@@ -194,6 +194,15 @@ class Postgres(Cluster):
         )
         return until(lambda: self.vacuum_pid(name))
 
+    def forced_vacuum(self, name="t"):
+        slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
+        self.sql(
+            f"CREATE TABLE {name} WITH (autovacuum_freeze_max_age = 100000, fillfactor = 10, {slow})"
+            " AS SELECT generate_series(1, 30000) AS id"
+        )
+        self.use_xids(100_100)
+        return until(lambda: self.vacuum_pid(name))
+
     def vacuum_pid(self, name):
         return self.value(f"SELECT max(pid) FROM pg_stat_progress_vacuum WHERE relid = '{name}'::regclass")
 

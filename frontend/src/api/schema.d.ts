@@ -1306,6 +1306,129 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/alerts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Alerts
+         * @description Newest first.
+         */
+        get: operations["list_alerts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/silences": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Silences */
+        get: operations["list_silences"];
+        put?: never;
+        /**
+         * Add Silence
+         * @description An alert that still fires when the silence ends is sent then.
+         */
+        post: operations["add_silence"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/silences/{silence_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End Silence */
+        delete: operations["end_silence"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/routes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Alert Routes */
+        get: operations["list_alert_routes"];
+        put?: never;
+        /**
+         * Add Alert Route
+         * @description It also gets the alerts that are firing now.
+         */
+        post: operations["add_alert_route"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/routes/{route_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Edit Alert Route
+         * @description Its messages that wait for another attempt get one now.
+         */
+        put: operations["edit_alert_route"];
+        post?: never;
+        /**
+         * Remove Alert Route
+         * @description Its messages go with it, sent or not.
+         */
+        delete: operations["remove_alert_route"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/routes/{route_id}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Test Alert Route
+         * @description Sends a message now, once. 503 says why the receiver did not take it.
+         */
+        post: operations["test_alert_route"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/stream": {
         parameters: {
             query?: never;
@@ -1318,7 +1441,8 @@ export interface paths {
          * @description Starts with a snapshot.
          *
          *     `servers` carries the server list, and `vacuums` the named server's running vacuums, whenever they differ.
-         *     `changed` carries `tables`, `runs`, `jobs` or `changes` when that list of the named server is worth reading again.
+         *     `changed` carries `tables`, `runs`, `jobs` or `changes` when that list of the named server is worth reading again,
+         *     and `alerts` every few seconds where no server is named.
          */
         get: operations["stream"];
         put?: never;
@@ -1579,6 +1703,81 @@ export interface components {
             xid_age: number;
             /** Multixact Age */
             multixact_age: number;
+        };
+        /** AlertRoute */
+        AlertRoute: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "slack" | "pagerduty" | "webhook" | "mail";
+            /** To */
+            to: string;
+            /** Rules */
+            rules: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring")[];
+            /**
+             * Least Severity
+             * @enum {string}
+             */
+            least_severity: "warning" | "critical";
+            /** Server Ids */
+            server_ids: string[];
+        };
+        /** AlertView */
+        AlertView: {
+            /** Key */
+            key: string;
+            /**
+             * Rule
+             * @enum {string}
+             */
+            rule: "wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring";
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "warning" | "critical";
+            /** Title */
+            title: string;
+            /** Details */
+            details: string[];
+            /** Path */
+            path: string;
+            /**
+             * Snoozed
+             * @default false
+             */
+            snoozed: boolean;
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string;
+            /** Server Name */
+            server_name: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Ended At */
+            ended_at: string | null;
+            /** Silenced */
+            silenced: boolean;
+            /** Deliveries */
+            deliveries: components["schemas"]["Delivery"][];
+        };
+        /** Alerts */
+        Alerts: {
+            /** Items */
+            items: components["schemas"]["AlertView"][];
+            /** Total */
+            total: number;
+            /** Route Count */
+            route_count: number;
         };
         /**
          * Attempt
@@ -2075,6 +2274,26 @@ export interface components {
              */
             rule: "cancel" | "finish";
         };
+        /** Delivery */
+        Delivery: {
+            /** Route Id */
+            route_id: string;
+            /** Route Name */
+            route_name: string;
+            /**
+             * Event
+             * @enum {string}
+             */
+            event: "warning" | "critical" | "resolved";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "pending" | "sent" | "failed";
+            /** Attempts */
+            attempts: number;
+            error: components["schemas"]["Reason"] | null;
+        };
         /** Drift */
         Drift: {
             table: components["schemas"]["TableRef"];
@@ -2089,6 +2308,39 @@ export interface components {
                 [key: string]: string | null;
             };
             why: components["schemas"]["Reason"] | null;
+        };
+        /** EditedAlertRoute */
+        EditedAlertRoute: {
+            /** Name */
+            name: string;
+            /**
+             * Rules
+             * @default [
+             *       "wraparound",
+             *       "held_horizon",
+             *       "lock_chain",
+             *       "failed_job",
+             *       "lost_monitoring"
+             *     ]
+             */
+            rules?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring")[];
+            /**
+             * Least Severity
+             * @default warning
+             * @enum {string}
+             */
+            least_severity?: "warning" | "critical";
+            /**
+             * Server Ids
+             * @description Empty for every server.
+             * @default []
+             */
+            server_ids?: string[];
+            /**
+             * Receiver
+             * @description Null keeps the one that it has.
+             */
+            receiver?: (components["schemas"]["SlackBody"] | components["schemas"]["PagerDutyBody"] | components["schemas"]["WebhookBody"] | components["schemas"]["MailBody"]) | null;
         };
         /** Effect */
         Effect: {
@@ -2936,6 +3188,35 @@ export interface components {
         LogState: {
             following: components["schemas"]["Following"] | null;
         };
+        /** MailBody */
+        MailBody: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "mail";
+            /** Host */
+            host: string;
+            /**
+             * Port
+             * @default 587
+             */
+            port?: number;
+            /**
+             * Security
+             * @default starttls
+             * @enum {string}
+             */
+            security?: "starttls" | "tls" | "none";
+            /** User */
+            user?: string | null;
+            /** Password */
+            password?: string | null;
+            /** Sender */
+            sender: string;
+            /** Recipients */
+            recipients: string[];
+        };
         /** Maintenance */
         Maintenance: {
             /** Last Manual At */
@@ -2967,6 +3248,36 @@ export interface components {
             at: number;
             /** Seconds */
             seconds: number | null;
+        };
+        /** NewAlertRoute */
+        NewAlertRoute: {
+            /** Name */
+            name: string;
+            /**
+             * Rules
+             * @default [
+             *       "wraparound",
+             *       "held_horizon",
+             *       "lock_chain",
+             *       "failed_job",
+             *       "lost_monitoring"
+             *     ]
+             */
+            rules?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring")[];
+            /**
+             * Least Severity
+             * @default warning
+             * @enum {string}
+             */
+            least_severity?: "warning" | "critical";
+            /**
+             * Server Ids
+             * @description Empty for every server.
+             * @default []
+             */
+            server_ids?: string[];
+            /** Receiver */
+            receiver: components["schemas"]["SlackBody"] | components["schemas"]["PagerDutyBody"] | components["schemas"]["WebhookBody"] | components["schemas"]["MailBody"];
         };
         /** NewBatch */
         NewBatch: {
@@ -3116,6 +3427,26 @@ export interface components {
              * @default false
              */
             allow_actions?: boolean;
+        };
+        /** NewSilence */
+        NewSilence: {
+            /**
+             * Server Id
+             * @description Null for every server.
+             */
+            server_id?: string | null;
+            /**
+             * Rule
+             * @description Null for every rule.
+             */
+            rule?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring") | null;
+            /** Reason */
+            reason: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
         };
         /** NewSnooze */
         NewSnooze: {
@@ -3271,6 +3602,13 @@ export interface components {
             due_since: string | null;
             verdict: components["schemas"]["TableVerdict"];
         };
+        /** Page[AlertRoute] */
+        Page_AlertRoute_: {
+            /** Items */
+            items: components["schemas"]["AlertRoute"][];
+            /** Total */
+            total: number;
+        };
         /** Page[Change] */
         Page_Change_: {
             /** Items */
@@ -3341,6 +3679,13 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Page[Silence] */
+        Page_Silence_: {
+            /** Items */
+            items: components["schemas"]["Silence"][];
+            /** Total */
+            total: number;
+        };
         /** Page[Step] */
         Page_Step_: {
             /** Items */
@@ -3375,6 +3720,25 @@ export interface components {
             items: components["schemas"]["WindowView"][];
             /** Total */
             total: number;
+        };
+        /** PagerDutyBody */
+        PagerDutyBody: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "pagerduty";
+            /**
+             * Routing Key
+             * @description Of an Events API v2 integration.
+             */
+            routing_key: string;
+            /**
+             * Url
+             * Format: uri
+             * @default https://events.pagerduty.com/v2/enqueue
+             */
+            url?: string;
         };
         /** Parallelism */
         Parallelism: {
@@ -4158,6 +4522,24 @@ export interface components {
             /** Password */
             password: string;
         };
+        /** Silence */
+        Silence: {
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string | null;
+            /** Rule */
+            rule: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring") | null;
+            /** Reason */
+            reason: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Created By */
+            created_by: string;
+        };
         /** Simulation */
         Simulation: {
             /**
@@ -4181,6 +4563,20 @@ export interface components {
                 [key: string]: string | null;
             };
             outcome: components["schemas"]["Outcome"] | null;
+        };
+        /** SlackBody */
+        SlackBody: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "slack";
+            /**
+             * Url
+             * Format: uri
+             * @description Of an incoming webhook.
+             */
+            url: string;
         };
         /** Sleep */
         Sleep: {
@@ -4725,6 +5121,24 @@ export interface components {
             total: number;
             /** Unchecked */
             unchecked: components["schemas"]["Reason"][];
+        };
+        /** WebhookBody */
+        WebhookBody: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "webhook";
+            /**
+             * Url
+             * Format: uri
+             */
+            url: string;
+            /**
+             * Secret
+             * @description Signs each request.
+             */
+            secret: string;
         };
         /** WindowBody */
         WindowBody: {
@@ -8456,6 +8870,367 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["EmergencyPreview"];
                 };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_alerts: {
+        parameters: {
+            query?: {
+                server_id?: string | null;
+                firing?: boolean | null;
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alerts"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_silences: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Silence_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    add_silence: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSilence"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Silence"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    end_silence: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                silence_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_alert_routes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AlertRoute_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    add_alert_route: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAlertRoute"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertRoute"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    edit_alert_route: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                route_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EditedAlertRoute"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertRoute"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    remove_alert_route: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                route_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    test_alert_route: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                route_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Client Error */
             "4XX": {

@@ -6,7 +6,7 @@ import { api, queryClient, reread } from "./client";
 const CONNECTED = ["stream"];
 const RETRY_MS = 1500;
 const PACE_MS = 1000;
-const BUSY_LISTS = ["runs", "tables", "changes"];
+const BUSY_LISTS = ["runs", "tables", "changes", "alerts"];
 const JOBS_PACE_MS = 250;
 
 export const serversQuery = () => api.queryOptions("get", "/api/v1/servers");
@@ -67,7 +67,7 @@ export function useStream(serverId: string | undefined): void {
       source.addEventListener("changed", ({ data }) => lists.ask(JSON.parse(data)));
       source.onopen = () => {
         queryClient.setQueryData(CONNECTED, true);
-        for (const missed of ["tables", "runs", "jobs", "changes"]) lists.ask(missed);
+        for (const missed of ["tables", "runs", "jobs", "changes", "alerts"]) lists.ask(missed);
       };
       source.onerror = () => {
         source.close();

@@ -3,6 +3,7 @@ import {
   IconActivity,
   IconAdjustments,
   IconBarrierBlock,
+  IconBell,
   IconBook2,
   IconDatabase,
   IconHistory,
@@ -36,6 +37,9 @@ export function Navigation({ serverId }: { serverId: string | undefined }): Reac
     <div className={classes.links}>
       <Link to="/" activeOptions={{ exact: true }}>
         <IconLayoutGrid size={17} /> Fleet
+      </Link>
+      <Link to="/alerts">
+        <IconBell size={17} /> Alerts
       </Link>
       {servers.length > 0 && (
         <Text size="xs" c="dimmed" px={10} mt="sm" mb={2}>

@@ -1,5 +1,6 @@
 import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
 import { flag, oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
+import { AlertsPage } from "@/pages/alerts/AlertsPage";
 import { EmergencyPage } from "@/pages/emergency/EmergencyPage";
 import { FleetPage } from "@/pages/fleet/FleetPage";
 import { BlockersPage } from "@/pages/horizon/BlockersPage";
@@ -24,6 +25,12 @@ const root = createRootRoute();
 const setup = createRoute({ getParentRoute: () => root, path: "/setup", component: SetupPage });
 const app = createRoute({ getParentRoute: () => root, id: "app", component: Shell });
 const fleet = createRoute({ getParentRoute: () => app, path: "/", component: FleetPage });
+const alerts = createRoute({
+  getParentRoute: () => app,
+  path: "/alerts",
+  component: AlertsPage,
+  validateSearch: searchOf({ page }),
+});
 const settings = createRoute({ getParentRoute: () => app, path: "/settings", component: SettingsPage });
 const server = createRoute({
   getParentRoute: () => app,
@@ -125,6 +132,7 @@ export const router = createRouter({
     setup,
     app.addChildren([
       fleet,
+      alerts,
       settings,
       server.addChildren([
         serverHome,

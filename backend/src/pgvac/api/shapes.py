@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 T = TypeVar("T")
 
@@ -22,6 +22,15 @@ class Body(BaseModel):
     """A misspelt field is an error, never silently ignored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_fields(cls, given: object) -> object:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        if isinstance(given, dict) and (unknown := next((key for key in given if key not in known), None)):
+            named = unknown[:100].encode(errors="replace").decode()
+            raise ValueError(f"there is no field {named}; there are {', '.join(known)}")
+        return given
 
 
 class Page(BaseModel, Generic[T]):

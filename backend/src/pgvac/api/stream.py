@@ -18,6 +18,8 @@ router = APIRouter(tags=["stream"])
 # Also catches what no announcement does: time passing, and another console's writes.
 _LOOK_AGAIN_S = 1.0
 _RECHECK_CALLER_S = 10.0
+# Any console may raise or deliver one, and silences end by themselves.
+_ALERTS_EVERY_S = 2.0
 _LISTS: tuple[Topic, ...] = ("tables", "runs", "jobs", "changes")
 
 
@@ -40,16 +42,17 @@ async def stream(
     """Starts with a snapshot.
 
     `servers` carries the server list, and `vacuums` the named server's running vacuums, whenever they differ.
-    `changed` carries `tables`, `runs`, `jobs` or `changes` when that list of the named server is worth reading again.
+    `changed` carries `tables`, `runs`, `jobs` or `changes` when that list of the named server is worth reading again,
+    and `alerts` every few seconds where no server is named.
     """
     sent: dict[str, str] = {}
     stale = {"servers", "vacuums"}
-    looked_at = checked_at = time.monotonic()
+    looked_at = checked_at = alerted_at = time.monotonic()
     with console.hub.listen("servers", "vacuums", *_LISTS) as listener:
         try:
             while not console.hub.closed:
                 for event in sorted(stale, reverse=True):
-                    if event in _LISTS:
+                    if event in (*_LISTS, "alerts"):
                         yield ServerSentEvent(event="changed", data=event)
                     elif (data := await _snapshot(console, event, server_id)) and data != sent.get(event):
                         sent[event] = data
@@ -61,6 +64,9 @@ async def stream(
                     stale |= {"servers", "vacuums"}
                     if server_id and server_id not in console.owned:
                         stale |= set(_LISTS)
+                if not server_id and time.monotonic() - alerted_at >= _ALERTS_EVERY_S:
+                    alerted_at = time.monotonic()
+                    stale.add("alerts")
                 if time.monotonic() - checked_at >= _RECHECK_CALLER_S:
                     checked_at = time.monotonic()
                     if await identify(request, console, bearer) is None:

@@ -40,7 +40,8 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         stack.push_async_callback(stop, [asyncio.create_task(run_workload(roles.owner_dsn))])
         settings.dsn, settings.action_dsn, settings.name = [roles.watcher_dsn], [roles.owner_dsn], ["demo"]
         settings.allow_actions = True
-        console = await stack.enter_async_context(running_console(settings))
+        url = hosting.base_url(settings.host, listener.getsockname()[1])
+        console = await stack.enter_async_context(running_console(settings, url))
         app = create_app(settings, console, router)
         [(server, _, _)] = [
             entry for entry in await console.store.read(servers.fleet) if entry[0].source == "command_line"
@@ -48,7 +49,7 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         # A change of configuration has every database swept at once.
         app.state.scenarios = Scenarios(roles.owner_dsn, postgres, lambda: console.hub.announce("config", server.id))
         stack.push_async_callback(app.state.scenarios.stop)
-        typer.echo(f"The demo is at {hosting.base_url(settings.host, listener.getsockname()[1])} (Ctrl-C stops it)")
+        typer.echo(f"The demo is at {url} (Ctrl-C stops it)")
         await hosting.host(app, console.hub, listener)
 
 

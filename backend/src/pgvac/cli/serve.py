@@ -15,8 +15,8 @@ from pgvac.store import users
 
 async def _serve(settings: Settings) -> None:
     with hosting.listen(settings) as listener:
-        async with running_console(settings) as console:
-            url = hosting.base_url(settings.host, listener.getsockname()[1])
+        url = hosting.base_url(settings.host, listener.getsockname()[1])
+        async with running_console(settings, url) as console:
             greeting = f"pgvac is at {url}"
             if not await console.store.read(users.any_exist):
                 secret = await new_setup_secret(console.store)
@@ -51,6 +51,10 @@ def serve(
     retention_days: Annotated[
         int | None, typer.Option(help="How long runs and the tables' history are kept.", show_default="90")
     ] = None,
+    alert_seconds: Annotated[
+        float | None, typer.Option(help="How long a trouble must last, or be gone, for an alert.", show_default="30")
+    ] = None,
+    public_url: Annotated[str | None, typer.Option(help="Where browsers find pgvac, for links in alerts.")] = None,
     log_json: Annotated[bool | None, typer.Option("--log-json", help="Write pgvac's own log as JSON lines.")] = None,
 ) -> None:
     """Run the console, watching every database of each server. Every flag has a PGVAC_* variable."""
@@ -68,6 +72,8 @@ def serve(
         sweep_seconds=sweep_seconds,
         max_jobs=max_jobs,
         retention_days=retention_days,
+        alert_seconds=alert_seconds,
+        public_url=public_url,
         log_json=log_json,
     )
     if settings.log_json:

@@ -17,7 +17,7 @@ from pgvac.domain.problems import Conflict, Invalid, NotFound
 from pgvac.domain.words import plural
 from pgvac.services.console import now
 from pgvac.settings import Settings
-from pgvac.store import leases, servers
+from pgvac.store import alert_routes, leases, servers
 from pgvac.store.copying import any_rows, copy_all, restore_all
 from pgvac.store.engine import Store
 
@@ -91,11 +91,15 @@ def move(
 
 @app.command()
 def rotate_key(data_dir: DataDir = None, store: StoreUrl = None) -> None:
-    """Encrypt every connection string anew with the first key in PGVAC_SECRET_KEY, so that the others can go."""
+    """Encrypt every stored secret anew with the first key in PGVAC_SECRET_KEY, so that the others can go."""
     settings = settings_from(data_dir=data_dir, store=store)
     if len(settings.secret_key) < 2:
         raise Invalid("PGVAC_SECRET_KEY does not hold two keys.", "Give the new one, a comma, and the old one.")
     vault = open_vault(settings)
+
+    def again(sealed: str) -> str:
+        return vault.seal(vault.open(sealed))
+
     with _existing(settings) as opened:
-        number = asyncio.run(opened.write(servers.reseal, lambda sealed: vault.seal(vault.open(sealed))))
-    typer.echo(f"Encrypted {plural(number, 'connection string')} with the first key.")
+        dsns, routes = asyncio.run(opened.write(lambda c: (servers.reseal(c, again), alert_routes.reseal(c, again))))
+    typer.echo(f"Encrypted {plural(dsns, 'connection string')} and {plural(routes, 'alert route')} with the first key.")

@@ -1,4 +1,4 @@
-"""Encrypts connection strings at rest. The key is kept apart from the store."""
+"""Encrypts connection strings and alert receivers at rest. The key is kept apart from the store."""
 
 import os
 import tempfile
@@ -28,8 +28,8 @@ class Vault:
             return self._fernet.decrypt(sealed).decode()
         except InvalidToken:
             raise Unavailable(
-                "The stored connection string was encrypted with a different key.",
-                "Restore secret.key or PGVAC_SECRET_KEY, or enter the connection string again.",
+                "The stored secret was encrypted with a different key.",
+                "Restore secret.key or PGVAC_SECRET_KEY, or enter the connection string or receiver again.",
             ) from None
 
 

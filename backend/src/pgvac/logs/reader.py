@@ -18,6 +18,8 @@ from pgvac.logs.unpacking import PIECE_BYTES, Unpacker
 MAX_TEXT_BYTES = 256 << 30
 RUNS_A_BATCH = 500
 _EXAMPLE_CHARACTERS = 300
+_HEAD_BYTES = 1 << 16
+_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _IN_VACUUM = re.compile(rb"while (?:scanning|vacuuming|cleaning up|truncating)[^\n]*\Z")
 _TRANSLATIONS = tuple(
     words.encode()
@@ -39,6 +41,12 @@ NO_ZONE = Reason(
 )
 TRANSLATED = Reason("The messages are translated, and pgvac reads only English ones.", "Set lc_messages to C.")
 CUT_SHORT = Reason("The gzip file ends too soon.", "It was read as far as it goes.")
+
+
+def _require_text(head: bytes) -> None:
+    """Zeros do not count: a log that was truncated while open begins with them."""
+    if len(_CONTROLS.findall(head)) > max(len(head.replace(b"\0", b"")) / 25, 4):
+        raise Invalid("This is not a text file.", "Give a log as PostgreSQL or syslog wrote it, plain or gzipped.")
 
 
 class LogReader:
@@ -110,6 +118,8 @@ class LogReader:
         self._lines_before += self._text.count(b"\n", 0, done_with)
         self._text = b"".join([self._text[done_with:], *self._pieces])
         self._pieces, self._waiting_bytes = [], 0
+        if not self._searched:
+            _require_text(self._text[:_HEAD_BYTES])
         self._searched -= done_with
         self._last_start -= done_with
         until = len(self._text) if last else max(len(self._text) - REACH_BYTES, self._searched)

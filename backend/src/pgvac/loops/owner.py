@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 from pgvac.domain.problems import Unavailable
+from pgvac.loops.alerter import raise_alerts
 from pgvac.loops.collector import Collector
 from pgvac.loops.diagnostician import diagnose_server
 from pgvac.loops.drainer import Drainer
@@ -22,7 +23,7 @@ LEASE_S = 12.0
 _RENEW_EVERY_S = 2.0
 
 
-async def _watch(console: Console, lease: Lease, sweep_seconds: float) -> None:
+async def _watch(console: Console, lease: Lease, sweep_seconds: float, alert_seconds: float) -> None:
     name = f"server {lease.server_id}"
     drainer = Drainer(console, lease)
     async with asyncio.TaskGroup() as loops:
@@ -30,6 +31,7 @@ async def _watch(console: Console, lease: Lease, sweep_seconds: float) -> None:
         loops.create_task(supervised(name, lambda: Collector(console, lease, drainer).run()))
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
+        loops.create_task(supervised(name, lambda: raise_alerts(console, lease, alert_seconds)))
         loops.create_task(supervised(name, lambda: Executor(console, lease).run()))
         loops.create_task(supervised(name, lambda: tidy_up(console, lease.server_id)))
         loops.create_task(supervised(name, lambda: Steward(console, lease.server_id).run()))
@@ -37,7 +39,7 @@ async def _watch(console: Console, lease: Lease, sweep_seconds: float) -> None:
         loops.create_task(supervised(name, lambda: open_windows(console, lease.server_id)))
 
 
-async def own_servers(console: Console, sweep_seconds: float) -> None:
+async def own_servers(console: Console, sweep_seconds: float, alert_seconds: float) -> None:
     me = new_id()
     clock = asyncio.get_running_loop().time
     watching: dict[Lease, asyncio.Task[None]] = {}
@@ -57,7 +59,7 @@ async def own_servers(console: Console, sweep_seconds: float) -> None:
                 await stop([watching.pop(lease) for lease in list(watching) if lease not in held])
                 for lease in held:
                     if lease not in watching:
-                        watching[lease] = asyncio.create_task(_watch(console, lease, sweep_seconds))
+                        watching[lease] = asyncio.create_task(_watch(console, lease, sweep_seconds, alert_seconds))
                 console.owned.clear()
                 console.owned.update(lease.server_id for lease in watching)
                 await listener.wait(_RENEW_EVERY_S)

@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 
 from pgvac.services.console import now
-from pgvac.store import credentials, diagnoses, gaps, password_tries, points, runs, watches
+from pgvac.store import alerts, credentials, diagnoses, gaps, password_tries, points, runs, silences, watches
 from pgvac.store.engine import Store
 
 _PERIOD_S = 600
@@ -20,6 +20,8 @@ async def expire_old(store: Store, retention_days: int) -> None:
         await store.write(points.expire, oldest)
         await store.write(gaps.expire, oldest)
         await store.write(watches.expire, oldest)
+        await store.write(alerts.expire, oldest)
+        await store.write(silences.expire, now())
         await store.write(diagnoses.expire, now())
         await store.write(credentials.expire, now())
         await store.write(password_tries.expire, now())

@@ -28,12 +28,14 @@ async def note(console: Console, server_id: str | None, actor: str, summary: str
     await record(console, entry(server_id, "console", actor, summary))
 
 
-async def stored(console: Console, server_id: str, actor: str, summary: str, action: Callable[..., T], *args: Any) -> T:
+async def stored(
+    console: Console, server_id: str | None, actor: str, summary: str, action: Callable[..., T], *args: Any
+) -> T:
     """Runs a function of the store, and notes that in the same transaction."""
     row = entry(server_id, "console", actor, summary)
     result = await console.store.write(changes.along_with, row, lambda conn: action(conn, *args))
     for topic in ("changes", "jobs"):
-        console.hub.announce(topic, server_id)
+        console.hub.announce(topic, server_id or "")
     return result
 
 

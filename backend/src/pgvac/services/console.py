@@ -32,6 +32,8 @@ class Console:
     vault: Vault
     max_jobs: int
     """At once, on a server that has no limit of its own."""
+    public_url: str | None
+    """For links in alerts."""
     hub: Hub = field(default_factory=Hub)
     owned: set[str] = field(default_factory=set)
     """The servers whose leases this console holds."""

@@ -10,7 +10,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 Topic = Literal[
-    "servers", "databases", "vacuums", "runs", "tables", "jobs", "changes", "config", "sweep_wanted", "vitals", "plans"
+    "servers",
+    "databases",
+    "vacuums",
+    "runs",
+    "tables",
+    "jobs",
+    "changes",
+    "config",
+    "sweep_wanted",
+    "vitals",
+    "plans",
+    "alerts",
 ]
 
 

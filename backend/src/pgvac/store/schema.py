@@ -18,6 +18,8 @@ from sqlalchemy import (
 )
 
 from pgvac.domain import tables as table_values
+from pgvac.domain.alert_routes import AlertRoute, Message
+from pgvac.domain.alerts import Alert
 from pgvac.domain.diagnosis import Diagnosis, Standing
 from pgvac.domain.estimate.accuracy import Score
 from pgvac.domain.horizon import Hold
@@ -439,4 +441,56 @@ openings = Table(
     Column("window_id", Text, ForeignKey("windows.id", ondelete="CASCADE"), primary_key=True),
     Column("opens_at", Moment, primary_key=True),
     Column("document", Document(Opening), nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("key", Text, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+    Column("document", Document(Alert), nullable=False),
+    Index(None, "server_id", "key"),
+    Index(None, "ended_at", "server_id"),
+    Index(None, "started_at"),
+)
+
+alert_routes = Table(
+    "alert_routes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("document", Document(AlertRoute), nullable=False),
+    Column("sealed_receiver", Text, nullable=False),
+)
+
+# Its key is made of the alert, the route and the event, which keeps a message from being queued twice.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("alert_id", Text, ForeignKey("alerts.id", ondelete="CASCADE"), nullable=False),
+    Column("route_id", Text, ForeignKey("alert_routes.id", ondelete="CASCADE"), nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("due_at", Moment, nullable=False),
+    Column("claimed_until", Moment),
+    Column("error", Document(Reason)),
+    Column("message", Document(Message), nullable=False),
+    Index(None, "alert_id"),
+    Index(None, "state", "due_at"),
+)
+
+silences = Table(
+    "silences",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id")),
+    Column("rule", Text),
+    Column("reason", Text, nullable=False),
+    Column("until", Moment, nullable=False),
+    Column("created_by", Text, nullable=False),
 )

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.servers import Server, Status
 from pgvac.domain.tables import Database
-from pgvac.store import jobs, leases
+from pgvac.store import alerts, jobs, leases
 from pgvac.store.databases import DATABASE
 from pgvac.store.engine import upsert
 from pgvac.store.schema import databases, diagnoses, runs, servers, watches
@@ -72,6 +72,7 @@ def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:
 def remove(conn: Connection, server_id: str, now: datetime) -> None:
     conn.execute(update(servers).where(servers.c.id == server_id).values(_REMOVED))
     jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
+    alerts.end_all(conn, server_id, "Its server was removed from pgvac.", now)
     for present_state in (databases, watches, diagnoses):
         conn.execute(delete(present_state).where(present_state.c.server_id == server_id))
 

@@ -2,6 +2,7 @@ import { Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
+import { Asking } from "@/features/Asking";
 import { describeSelection } from "@/features/action/SelectionForm";
 import { EditedTables } from "@/features/change/batches";
 import { TuneDialog } from "@/features/change/TuneDialog";
@@ -10,7 +11,6 @@ import { useServerId } from "@/features/server/useServer";
 import { count, plural } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
-import { Asking } from "./Asking";
 
 type Policy = Schemas["Policy"];
 

@@ -2,6 +2,7 @@ import { Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
+import { Asking } from "@/features/Asking";
 import { describeSelection } from "@/features/action/SelectionForm";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
@@ -11,7 +12,6 @@ import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { Asking } from "./Asking";
 import { bodyOf, CRITERIA, WindowDialog } from "./WindowDialog";
 import { Candidates, WindowPlan } from "./WindowPlan";
 

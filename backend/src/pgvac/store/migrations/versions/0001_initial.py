@@ -436,3 +436,56 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", name=op.f("spaces_pkey")),
     )
+    op.create_table(
+        "alert_routes",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("sealed_receiver", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("alert_routes_pkey")),
+    )
+    op.create_table(
+        "alerts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("alerts_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("alerts_pkey")),
+    )
+    op.create_index(op.f("alerts_ended_at_server_id_idx"), "alerts", ["ended_at", "server_id"])
+    op.create_index(op.f("alerts_server_id_key_idx"), "alerts", ["server_id", "key"])
+    op.create_index(op.f("alerts_started_at_idx"), "alerts", ["started_at"])
+    op.create_table(
+        "silences",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=True),
+        sa.Column("rule", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("silences_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("silences_pkey")),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("alert_id", sa.Text(), nullable=False),
+        sa.Column("route_id", sa.Text(), nullable=False),
+        sa.Column("step", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("claimed_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["alert_id"], ["alerts.id"], name=op.f("outbox_alert_id_fkey"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["route_id"], ["alert_routes.id"], name=op.f("outbox_route_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("outbox_pkey")),
+    )
+    op.create_index(op.f("outbox_alert_id_idx"), "outbox", ["alert_id"])
+    op.create_index(op.f("outbox_state_due_at_idx"), "outbox", ["state", "due_at"])

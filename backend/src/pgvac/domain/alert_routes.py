@@ -1,0 +1,102 @@
+"""Where alerts go, and the messages on their way there."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pgvac.domain.alerts import Alert, AlertRule, AlertSeverity
+from pgvac.domain.problems import Reason
+
+Event = Literal["warning", "critical", "resolved"]
+"""A route hears of an alert at most once for each, in this order."""
+DeliveryState = Literal["pending", "sent", "failed"]
+MOST_ROUTES = 100
+GIVEN_UP_AFTER = timedelta(hours=24)
+_LONGEST_PAUSE_S = 300
+
+
+@dataclass(frozen=True)
+class Slack:
+    kind: Literal["slack"]
+    url: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class PagerDuty:
+    kind: Literal["pagerduty"]
+    url: str
+    routing_key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Webhook:
+    kind: Literal["webhook"]
+    url: str = field(repr=False)
+    secret: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Mail:
+    kind: Literal["mail"]
+    host: str
+    port: int
+    security: Literal["starttls", "tls", "none"]
+    user: str | None
+    password: str | None = field(repr=False)
+    sender: str
+    recipients: tuple[str, ...]
+
+
+Receiver = Slack | PagerDuty | Webhook | Mail
+
+
+def shown(receiver: Receiver) -> str:
+    """The rest of a URL is often its secret."""
+    return ", ".join(receiver.recipients) if isinstance(receiver, Mail) else urlsplit(receiver.url).hostname or ""
+
+
+@dataclass(frozen=True)
+class AlertRoute:
+    id: str
+    name: str
+    kind: Literal["slack", "pagerduty", "webhook", "mail"]
+    to: str
+    """The receiver's host, or the mail's recipients."""
+    rules: tuple[AlertRule, ...]
+    least_severity: AlertSeverity
+    server_ids: tuple[str, ...]
+    """Empty for every server."""
+
+    def wants(self, alert: Alert) -> bool:
+        return (
+            alert.rule in self.rules
+            and self.least_severity in ("warning", alert.severity)
+            and (not self.server_ids or alert.server_id in self.server_ids)
+        )
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    """The same at every attempt, so that a receiver can drop a repeat."""
+    event: Event
+    alert: Alert
+    """As it was then."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    route_id: str
+    route_name: str
+    event: Event
+    state: DeliveryState
+    attempts: int
+    error: Reason | None
+    """Of the last attempt."""
+
+
+def next_attempt(attempts: int, created_at: datetime, now: datetime) -> datetime | None:
+    if now - created_at >= GIVEN_UP_AFTER:
+        return None
+    return now + timedelta(seconds=min(2 ** min(attempts, 16), _LONGEST_PAUSE_S))

@@ -1,0 +1,131 @@
+"""Which troubles are worth waking someone for, and when each begins and ends."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal, get_args
+
+from pgvac.domain.diagnosis import Diagnosis, Snooze, snooze_of
+from pgvac.domain.jobs import Job, Step
+from pgvac.domain.problems import Reason
+from pgvac.domain.servers import Server, state_of, why_incomplete
+
+AlertRule = Literal["wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring"]
+AlertSeverity = Literal["warning", "critical"]
+RULES: tuple[AlertRule, ...] = get_args(AlertRule)
+_SCREEN_OF_FINDING: dict[AlertRule, str] = {
+    "wraparound": "wraparound",
+    "held_horizon": "blockers",
+    "lock_chain": "blockers",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Condition:
+    key: str
+    """The same for as long as the trouble is."""
+    rule: AlertRule
+    severity: AlertSeverity
+    title: str
+    details: tuple[str, ...]
+    path: str
+    """Of the console's screen that shows it."""
+    snoozed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert(Condition):
+    id: str
+    server_id: str
+    server_name: str
+    started_at: datetime
+    ended_at: datetime | None
+    """A failed job is news and no state, so its alert ends as it starts."""
+    silenced: bool
+
+
+@dataclass(frozen=True)
+class Silence:
+    id: str
+    server_id: str | None
+    """Null for every server."""
+    rule: AlertRule | None
+    """Null for every rule."""
+    reason: str
+    until: datetime
+    created_by: str
+
+    def covers(self, server_id: str, rule: AlertRule) -> bool:
+        return self.server_id in (None, server_id) and self.rule in (None, rule)
+
+
+def _sentences(reason: Reason | None) -> tuple[str, ...]:
+    return tuple(filter(None, (reason.detail, reason.hint))) if reason else ()
+
+
+def lost_monitoring(server: Server, now: datetime) -> Condition | None:
+    down = state_of(server.status, now) != "up"
+    reason = why_incomplete(server, now) if down else server.status.vitals_error if server.status else None
+    if reason is None:
+        return None
+    return Condition(
+        key="lost_monitoring",
+        rule="lost_monitoring",
+        severity="critical" if down else "warning",
+        title="pgvac cannot watch the server" if down else "pgvac cannot read the server's horizon and locks",
+        details=_sentences(reason),
+        path=f"/servers/{server.id}/overview",
+    )
+
+
+def of_findings(server_id: str, diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> Iterator[Condition]:
+    for rule, screen in _SCREEN_OF_FINDING.items():
+        for finding in diagnosis.findings:
+            # One statement behind a vacuum is no pile-up.
+            if finding.rule == rule and (rule != "lock_chain" or finding.severity == "critical"):
+                yield Condition(
+                    key=finding.id,
+                    rule=rule,
+                    severity="critical" if finding.severity == "critical" else "warning",
+                    title=finding.title,
+                    details=(*finding.evidence, finding.fix),
+                    path=f"/servers/{server_id}/{screen}",
+                    snoozed=snooze_of(finding, snoozes) is not None,
+                )
+
+
+def failed_job(job: Job, step: Step | None) -> Condition:
+    where = f" on {step.table.schema}.{step.table.name} in database {step.database}" if step else ""
+    return Condition(
+        key=job.id,
+        rule="failed_job",
+        severity="warning",
+        title=f"{job.kind.upper()} {'failed' if job.state == 'failed' else 'was interrupted'}{where}",
+        details=(*_sentences(step.reason if step else None), f"The job was started by {job.created_by}."),
+        path=f"/servers/{job.server_id}/jobs/{job.id}",
+    )
+
+
+@dataclass(frozen=True)
+class Review:
+    firing: list[Condition]
+    ended: set[str]
+    doubts: dict[str, datetime]
+    """Since when each key has been seen with no alert, or has had an alert and not been seen."""
+
+
+def review(
+    seen: Sequence[Condition], open_: Sequence[Alert], doubts: Mapping[str, datetime], now: datetime, wait: timedelta
+) -> Review:
+    """A trouble must last for `wait` to raise an alert, and be gone as long to end it."""
+    keys, alerted = {condition.key for condition in seen}, {alert.key for alert in open_}
+    if "lost_monitoring" in keys:
+        # What cannot be seen has not gone away.
+        keys |= alerted
+    since = {key: doubts.get(key, now) for key in keys ^ alerted}
+    settled = {key for key, at in since.items() if now - at >= wait}
+    return Review(
+        [condition for condition in seen if condition.key in alerted | settled],
+        settled & alerted,
+        {key: at for key, at in since.items() if key not in settled},
+    )

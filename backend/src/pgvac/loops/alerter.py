@@ -1,0 +1,41 @@
+"""Raises and ends a server's alerts, from what the store has."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from pgvac.domain.alerts import Condition, failed_job, lost_monitoring, of_findings, review
+from pgvac.domain.servers import Server
+from pgvac.services.console import Console, now
+from pgvac.store import alerts, diagnoses, jobs, servers, steps
+from pgvac.store.engine import Store
+from pgvac.store.leases import Lease
+
+_LONGEST_REST_S = 5.0
+
+
+async def _seen(store: Store, server: Server) -> list[Condition]:
+    if lost := lost_monitoring(server, now()):
+        return [lost]
+    if (diagnosis := await store.read(diagnoses.find, server.id)) is None:
+        return []
+    return list(of_findings(server.id, diagnosis, await store.read(diagnoses.snoozed, server.id, now())))
+
+
+async def _failures(store: Store, server_id: str) -> list[Condition]:
+    failed = [
+        await store.read(jobs.get, job_id) for job_id in await store.read(alerts.unreported_jobs, server_id, now())
+    ]
+    return [failed_job(job, await store.read(steps.first, job.id, job.state)) for job in failed]
+
+
+async def raise_alerts(console: Console, lease: Lease, wait_s: float) -> None:
+    store, wait = console.store, timedelta(seconds=wait_s)
+    doubts: dict[str, datetime] = {}
+    while True:
+        await asyncio.sleep(min(wait_s / 2, _LONGEST_REST_S))
+        server = await store.read(servers.get, lease.server_id)
+        found = review(await _seen(store, server), await store.read(alerts.open_on, server.id), doubts, now(), wait)
+        doubts, firing = found.doubts, found.firing + await _failures(store, server.id)
+        if firing or found.ended:
+            await store.write(alerts.apply, lease, server, firing, found.ended, now())
+            console.hub.announce("alerts", server.id)

@@ -1,0 +1,42 @@
+"""Empties the outbox. Each route has a task of its own, so a receiver that hangs delays no other."""
+
+import asyncio
+from functools import partial
+
+from pgvac.domain.problems import Problem, Reason
+from pgvac.loops.supervision import log, patiently, stop
+from pgvac.services import alert_routes
+from pgvac.services.console import Console, now
+from pgvac.store import outbox
+
+_LOOK_AGAIN_S = 2.0
+
+
+async def _serve(console: Console, route_id: str) -> None:
+    while claimed := await patiently(lambda: console.store.write(outbox.claim, route_id, now())):
+        error = None
+        try:
+            await alert_routes.send(console, route_id, claimed.message)
+        except Problem as problem:
+            log.warning("alert message %s was not delivered: %s", claimed.message.id, problem)
+            error = problem.reason
+        except Exception:
+            log.exception("alert message %s was not delivered", claimed.message.id)
+            error = Reason("pgvac hit a fault of its own.", "The console's log has the details.")
+        await patiently(partial(console.store.write, outbox.settle, claimed, error, now()))
+
+
+async def deliver_alerts(console: Console) -> None:
+    serving: dict[str, asyncio.Task[None]] = {}
+    try:
+        with console.hub.listen("alerts") as listener:
+            while True:
+                for route_id in [route_id for route_id, task in serving.items() if task.done()]:
+                    serving.pop(route_id).result()
+                # A failure here must not cancel an attempt, which would then be made twice.
+                for route_id in await patiently(lambda: console.store.read(outbox.waiting_routes, now())):
+                    if route_id not in serving:
+                        serving[route_id] = asyncio.create_task(_serve(console, route_id))
+                await listener.wait(_LOOK_AGAIN_S)
+    finally:
+        await stop(serving.values())

@@ -1,0 +1,110 @@
+"""Receivers of alerts, on loopback."""
+
+import datetime
+import email
+import email.policy
+import ipaddress
+import json
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from pgvac.demo.cluster import free_port
+from tests.support.waiting import until
+
+SECRET = "a-secret-of-the-receiver"
+
+
+class Web:
+    """Answers each path with the status that it is told, and keeps every request. None hangs."""
+
+    def __init__(self):
+        self.requests, self.status, self._closed = [], {}, threading.Event()
+        web = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                raw, status = self.rfile.read(int(self.headers["Content-Length"])), web.status.get(self.path, 200)
+                seen = SimpleNamespace(
+                    path=self.path, headers=self.headers, raw=raw, body=json.loads(raw), status=status
+                )
+                web.requests.append(seen)
+                if status is None:
+                    web._closed.wait()
+                    return
+                self.send_response(status)
+                self.send_header("Location", "/elsewhere")
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def webhook(self, path="/hook"):
+        return {"kind": "webhook", "url": self.url + path, "secret": SECRET}
+
+    def taken(self, path="/hook", at_least=0):
+        def look():
+            return [request for request in self.requests if (request.path, request.status) == (path, 200)]
+
+        until(lambda: len(look()) >= at_least, timeout=60)
+        return look()
+
+    def events(self, path="/hook", at_least=0):
+        return [(request.body["alert"]["rule"], request.body["event"]) for request in self.taken(path, at_least)]
+
+    def close(self):
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def _self_signed(file):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name, day = x509.Name.from_rfc4514_string("CN=receiver"), datetime.timedelta(days=1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), now - day, now + day)
+    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    file.write_bytes(certificate.public_bytes(pem) + private)
+
+
+class Mailbox:
+    """Takes mail only after STARTTLS and a login."""
+
+    def __init__(self, folder):
+        self.letters, self.certificate = [], folder / "mail.pem"
+        _self_signed(self.certificate)
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.load_cert_chain(self.certificate)
+        self._controller = Controller(
+            self,
+            hostname="127.0.0.1",
+            port=free_port(),
+            ready_timeout=60,
+            tls_context=context,
+            require_starttls=True,
+            auth_required=True,
+            authenticator=lambda *given: AuthResult(success=given[-1].password == SECRET.encode(), handled=False),
+        )
+        self._controller.start()
+        self.receiver = {"kind": "mail", "host": "127.0.0.1", "port": self._controller.port}
+        self.receiver |= {"user": "u", "password": SECRET, "sender": "pgvac@a.test", "recipients": ["dba@a.test"]}
+
+    async def handle_DATA(self, _server, _session, envelope):
+        self.letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    def close(self):
+        self._controller.stop()

@@ -1,0 +1,48 @@
+import { Text } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { api, reread } from "@/api/client";
+import { useHasRole } from "@/api/session";
+import { serversQuery } from "@/api/stream";
+import { Asking } from "@/features/Asking";
+import { Failure } from "@/features/Loaded";
+import { momentWithZone } from "@/lib/format";
+import { Panel } from "@/ui/Panel";
+import { Row } from "./Row";
+import { RULES, serverName } from "./words";
+
+export function Silences(): ReactNode {
+  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const { data, error } = api.useQuery("get", "/api/v1/alerts/silences");
+  const end = api.useMutation("delete", "/api/v1/alerts/silences/{silence_id}", { onSuccess: () => reread("/alerts") });
+  const mayEnd = useHasRole("operator");
+  if (!data?.total) return <Failure error={error} />;
+  return (
+    <Panel title="Silences" flush>
+      {data.items.map(({ id, rule, server_id, reason, until, created_by }) => (
+        <Row
+          key={id}
+          label={reason}
+          actions={
+            mayEnd && (
+              <Asking
+                label="End"
+                title="End the silence?"
+                act={() => end.mutateAsync({ params: { path: { silence_id: id } } })}
+              >
+                The alerts that it holds back and that still fire are sent now.
+              </Asking>
+            )
+          }
+        >
+          <Text fw={600}>
+            {rule ? RULES[rule] : "Every rule"} on {server_id ? serverName(servers, server_id) : "every server"}
+          </Text>
+          <Text size="sm" c="dimmed">
+            Until {momentWithZone(until)}, by {created_by}: {reason}
+          </Text>
+        </Row>
+      ))}
+    </Panel>
+  );
+}

@@ -1,0 +1,24 @@
+import type { Schemas, Server } from "@/api/client";
+
+export type Rule = Schemas["AlertView"]["rule"];
+
+export const RULES: Record<Rule, string> = {
+  wraparound: "Wraparound",
+  held_horizon: "Held horizon",
+  lock_chain: "Lock pile-up",
+  failed_job: "Failed job",
+  lost_monitoring: "Lost monitoring",
+};
+
+export const KINDS: Record<Schemas["AlertRoute"]["kind"], string> = {
+  slack: "Slack",
+  pagerduty: "PagerDuty",
+  mail: "Mail",
+  webhook: "Webhook",
+};
+
+export const choices = (labels: Record<string, string>): { value: string; label: string }[] =>
+  Object.entries(labels).map(([value, label]) => ({ value, label }));
+
+export const serverName = (servers: Server[], id: string): string =>
+  servers.find((server) => server.id === id)?.name ?? "a removed server";
