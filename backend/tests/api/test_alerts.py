@@ -135,7 +135,7 @@ def test_real_troubles_raise_alerts_that_end_with_them(new_pg, new_console, web)
 
 @pytest.mark.long
 def test_what_cannot_be_seen_is_not_called_resolved(new_pg, new_console, web):
-    pg = new_pg(max_prepared_transactions=1)
+    pg = new_pg(wal_level="logical")
     pg.run_out_of_xids()
     console = new_console(pg, *QUICK, env=DIRECT).ready()
     route(console, web.webhook(), rules=["wraparound", "lost_monitoring"])

@@ -25,6 +25,7 @@ SETTINGS = {
     "listen_addresses": "127.0.0.1",
 }
 XID_STOP = 2**31 - 1 - 3_000_000
+COUNTED = re.compile(r"\b(INSERT|UPDATE|DELETE|TRUNCATE|VACUUM|ANALYZE|AS SELECT|pg_stat_reset)")
 PASSWORD = "s3cret-Passw0rd"
 
 
@@ -64,12 +65,21 @@ class Postgres(Cluster):
     def sql(self, *statements, database="app", user="owner", **options):
         """Gives the rows of the last statement, once the session's counters have reached the server."""
         with self.connect(database, user, **options) as conn:
-            for statement in statements:
-                cursor = conn.execute(statement)
-            rows = cursor.fetchall() if cursor.description else None
+            cursors, pid = [conn.execute(statement) for statement in statements], conn.info.backend_pid
+            rows = cursors[-1].fetchall() if cursors[-1].description else None
             if self.major >= 15:
                 conn.execute("SELECT pg_stat_force_next_flush()")
+        if self.major < 15 and any(COUNTED.search(statement) for statement in statements):
+            self._await_collector(pid, database)
         return rows
+
+    def _await_collector(self, pid, database):
+        """Before 15, counters leave a session as it exits, and readers accept a file that is half a second old."""
+        with self.connect(database, "postgres") as conn:
+            until(lambda: not conn.execute("SELECT FROM pg_stat_activity WHERE pid = %s", [pid]).rowcount)
+            [sent_at] = conn.execute("SELECT clock_timestamp()").fetchone()
+            fresh = "SELECT pg_stat_get_db_xact_commit(0), pg_stat_get_snapshot_timestamp() > %s"
+            until(lambda: conn.execute(fresh, [sent_at]).fetchone()[1])
 
     def admin(self, *statements, database="postgres"):
         return self.sql(*statements, database=database, user="postgres")
