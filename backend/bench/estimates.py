@@ -31,7 +31,7 @@ from pgvac.loops.collector import BUSY_PERIOD_S
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.capabilities import read_capabilities
 from pgvac.monitored.probes.progress import read_progress
-from pgvac.monitored.probes.tables import read_tables
+from pgvac.monitored.probes.tables import begin_sweep, read_rows
 
 SETTINGS = {"max_wal_size": "30GB", "autovacuum_naptime": "1s", "wal_level": "minimal", "max_wal_senders": 0}
 # At a quarter and at half of the run.
@@ -74,8 +74,9 @@ async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions
     async with connect(cluster.dsn("copy")) as session:
         found = await read_capabilities(session)
         [database] = await session.fetch("SELECT oid FROM pg_database WHERE datname = 'copy'")
-        sweep = await read_tables(session, database["oid"], found.started_at)
-        [table] = (table for table in tables_of(sweep) if table.name == "t")
+        sweep = await begin_sweep(session, database["oid"], found.started_at)
+        [own] = await session.fetch("SELECT 'public.t'::regclass::oid AS oid")
+        [(table, _)] = tables_of(sweep, await read_rows(session, sweep, [own["oid"]]))
         start = ["ALTER TABLE t RESET (autovacuum_enabled)"] if automatic else script
         running = asyncio.create_task(asyncio.to_thread(sql, cluster, "copy", *start))
         samples: list[Sample] = []

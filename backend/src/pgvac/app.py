@@ -44,6 +44,7 @@ from pgvac.api import (
     windows,
 )
 from pgvac.api.description import DescribedApp
+from pgvac.api.feeds import Feeds
 from pgvac.api.guard import Guard
 from pgvac.api.refusals import Refusals
 from pgvac.domain.problems import Invalid
@@ -51,6 +52,7 @@ from pgvac.integrations.secrets import Vault, key_from_file
 from pgvac.loops.courier import deliver_alerts
 from pgvac.loops.follower import Follower
 from pgvac.loops.owner import own_servers
+from pgvac.loops.relay import relay
 from pgvac.loops.retention import expire_old
 from pgvac.loops.supervision import stop, supervised
 from pgvac.services.console import Console
@@ -103,10 +105,12 @@ async def running_console(settings: Settings, own_url: str | None = None) -> Asy
         for server, folder in zip(named, folders, strict=True):
             if folder:
                 loops.append(asyncio.create_task(supervised(str(folder), Follower(console, server.id, folder).run)))
+        relaying = [] if store.file else [asyncio.create_task(supervised("relay", lambda: relay(console)))]
         try:
             yield console
         finally:
             await stop(loops)
+            await stop(relaying)  # Last, so that the others hear of the leases that this one has let go.
 
 
 def create_app(settings: Settings, console: Console | None, demo: APIRouter | None = None) -> FastAPI:
@@ -122,6 +126,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     )
     app.state.console = console
     app.state.admin_token = settings.admin_token and settings.admin_token.get_secret_value()
+    app.state.feeds = Feeds()
     app.state.demo = demo is not None
     public_host = [settings.public_url.host or ""] if settings.public_url else []
     app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host, *public_host])

@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 from datetime import timedelta
 from itertools import permutations
@@ -9,16 +10,18 @@ from pgvac.domain.history import Figures, Period, outside_changes, series
 from pgvac.domain.logged import Imported, LoggedRun
 from pgvac.domain.progress import Sample
 from pgvac.domain.runs import advance
-from pgvac.domain.tables import Maintenance, Reading, TableKey
+from pgvac.domain.tables import Maintenance, TableKey
 from pgvac.domain.unsampled_runs import MOST_COUNTED, from_log, log_key
-from pgvac.store import databases, gaps, points, runs, schema, sightings, sweeps, tables, timeline
-from tests.support.values import KEY, START, at, progress, recorded, table
+from pgvac.store import databases, gaps, points, runs, schema, sightings, sweeps, swept_tables, timeline
+from tests.support.values import KEY, START, at, progress, recorded, sweep_at, table
 
 DAY = 86_400
 
 
 def sweep(do, seconds, *found):
-    do(sweeps.save, "s", KEY.database_oid, Reading(at(seconds), 100, 1, {}, 8192, False), tables.digested(found))
+    begun = sweep_at(seconds, KEY.database_oid)
+    gone = do(swept_tables.fingerprints, "s", begun).keys() - {one.key.oid for one in found}
+    do(sweeps.save_last, "s", begun, [(one, 0) for one in found], gone)
 
 
 def logged(of, ended_s, seconds, started_by="manual"):
@@ -104,6 +107,16 @@ def test_more_counted_runs_than_a_sweep_lists_are_one_gap_with_their_number(do, 
     assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] == MOST_COUNTED + 3 == sum(keys.values()) - gap.lost_runs
 
 
+def test_the_runs_that_each_batch_of_a_sweep_loses_add_up(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    sweep(do, 0)
+    for oid in (7, 8):
+        busy = table(oid, f"t{oid}", key=TableKey(KEY.database_oid, oid), vacuums=Maintenance(at(9), None, 10**6, 0))
+        do(sweeps.save_batch, "s", sweep_at(99, KEY.database_oid), [(busy, 0)])
+    [gap] = do(gaps.between, "s", None, None)
+    assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] + gap.lost_runs == 2 * 10**6
+
+
 def test_counters_that_were_reset_count_on(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     for seconds, last_s, count in [(10, 5, 40), (20, 15, 43), (30, None, 0), (40, 35, 2), (50, 45, 1)]:
@@ -131,6 +144,25 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
     sweep(do, 201 * DAY)
     do(points.expire, at(200 * DAY))
     assert stored_points(do) == 0
+
+
+def test_rolling_up_in_small_batches_keeps_each_days_last_point_and_its_peak(do, lease, monkeypatch):
+    monkeypatch.setattr(points, "_POINTS_A_BATCH", 2)
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    chance, days, seconds = random.Random(1), {}, 0
+    for number in range(60):
+        seconds += chance.choice([7, 50, 900, 20_000])
+        dead = {oid: chance.randrange(100) * 100 + number for oid in (7, 8, 9)}
+        sweep(do, seconds, *(table(o, "t", key=TableKey(KEY.database_oid, o), dead_rows=n) for o, n in dead.items()))
+        for oid, rows in dead.items():
+            days[oid, seconds // DAY] = at(seconds), rows, max(rows, days.get((oid, seconds // DAY), [0] * 3)[2])
+        for _ in range(chance.randrange(4)):
+            do(points.roll_up, at(seconds))
+    while do(points.roll_up, at(99 * DAY)):
+        pass
+    for oid in (7, 8, 9):
+        own, _ = do(points.of_table, "s", TableKey(KEY.database_oid, oid), Period(START, at(99 * DAY)))
+        assert [(when, f.dead_rows, f.most_dead_rows) for when, f in own] == [v for k, v in days.items() if k[0] == oid]
 
 
 def test_a_change_is_pgvacs_own_only_if_made_about_then():

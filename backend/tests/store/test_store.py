@@ -8,20 +8,16 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from pgvac.domain.access import Token, User
-from pgvac.domain.jobs import EMERGENCY, Attempt, Deadline, Job, OutputLine, Step
+from pgvac.domain.jobs import EMERGENCY, Attempt, Deadline, OutputLine
 from pgvac.domain.lag import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Reason, TooMany
 from pgvac.domain.progress import Sample
 from pgvac.domain.ring import Cursor, Gap
 from pgvac.domain.runs import advance, id_from_server
-from pgvac.domain.servers import Server, Status
-from pgvac.domain.tables import Reading, TableRef
-from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.services.job_plans import entry_for
+from pgvac.domain.servers import Server
 from pgvac.store import (
     changes,
     credentials,
-    databases,
     gaps,
     jobs,
     leases,
@@ -31,12 +27,11 @@ from pgvac.store import (
     runs,
     servers,
     sightings,
-    tables,
     users,
 )
 from pgvac.store.engine import Store
 from pgvac.store.schema import metadata
-from tests.support.values import BIG_OID, START, at, progress, recorded, table
+from tests.support.values import START, STEP, at, job, progress, recorded
 
 
 def at_once(store, *calls):
@@ -44,17 +39,6 @@ def at_once(store, *calls):
         return await asyncio.gather(*(store.write(*call) for call in calls), return_exceptions=True)
 
     return asyncio.run(race())
-
-
-STEP = Step(position=0, table=TableRef("1-2", "s", "t"), database="d", sql="VACUUM")
-
-
-def job(job_id, seconds=0, **terms):
-    options = VacuumOptions(parallel=2)
-    made = Job(
-        id=job_id, server_id="s", kind="vacuum", options=options, created_by="me", created_at=at(seconds), **terms
-    )
-    return entry_for(made, [STEP])
 
 
 def test_a_read_does_not_see_what_is_written_while_it_lasts(store, do, lease):
@@ -76,25 +60,6 @@ def test_a_store_from_a_newer_release_is_left_alone(url, do):
     do(lambda conn: conn.execute(text("UPDATE alembic_version SET version_num = 'future'")))
     with pytest.raises(Conflict, match="newer pgvac"):
         Store(url)
-
-
-def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lease):
-    do(jobs.add, job("j"))
-    assert do(leases.renew, "second", 60) == []
-    assert do(leases.renew, "first", -1) == [lease]
-    [taken] = do(leases.renew, "second", 60)
-    assert taken.fence > lease.fence
-    assert do(leases.renew, "first", 60) == []
-    for write in (
-        (servers.set_status, lease, Status(START, None, None)),
-        (runs.save, lease, []),
-        (records.save, lease, [], [], Cursor(START, 0, 0, START)),
-        (jobs.claim, lease, 9, START),
-    ):
-        with pytest.raises(leases.LeaseLost):
-            do(*write)
-    assert do(jobs.claim, taken, 9, START).id == "j"
-    assert do(jobs.orphans, lease, []) == []
 
 
 def test_a_server_that_leaves_the_command_line_takes_its_queue_along(do):
@@ -161,34 +126,6 @@ def test_the_queue_has_a_limit(do, lease, monkeypatch):
     do(jobs.add, job("one"))
     with pytest.raises(Conflict, match="queued"):
         do(jobs.add, job("two"))
-
-
-def test_a_sweep_writes_only_what_changed_and_an_older_one_nothing(do, lease):
-    do(databases.replace, lease, {BIG_OID: "d"})
-    found = [table(BIG_OID + n, f"t{n}", frozen_xid=2**33 + n, size_bytes=2**40 * n or None) for n in range(3)]
-
-    def sweep(seconds, swept):
-        difference = do(
-            tables.save_sweep,
-            "s",
-            BIG_OID,
-            Reading(at(seconds), 2**33 + 10 + seconds, 1, {}, 8192, False),
-            tables.digested(swept),
-        )
-        return difference and len(difference.changed)
-
-    def names(sort, descending, **wanted):
-        return [t.name for t, _ in do(tables.page, "s", tables.Filter(**wanted), sort, descending, 10, 0)[0]]
-
-    assert (sweep(1, found), sweep(2, found)) == (3, 0)
-    assert do(tables.get, "s", str(found[1].key))[0] == found[1]
-    assert do(databases.of_server, "s")[0].oldest_xid_age == 12
-    assert (names("size", True), names("size", False)) == (["t2", "t1", "t0"], ["t1", "t2", "t0"])
-    assert (names("xid_age", True), names("name", True, search="T_")) == (["t0", "t1", "t2"], [])
-    assert (sweep(4, [replace(found[0], rows=3 * 10**9), found[1]]), sweep(3, found)) == (1, None)
-    assert names("name", False) == ["t0", "t1"]
-    do(databases.replace, lease, {})
-    assert names("name", False) == []
 
 
 def test_runs_move_from_running_to_finished_and_expire(do, lease):

@@ -3,14 +3,21 @@
 from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 
+from pgvac.domain.jobs import Job, Step
 from pgvac.domain.progress import Counters, Process, Progress
 from pgvac.domain.records import Record, RecordedRun
-from pgvac.domain.tables import Table, TableKey
+from pgvac.domain.sweep import Sweep
+from pgvac.domain.tables import Reading, Table, TableKey, TableRef
 from pgvac.domain.triggers import Trigger, Triggers
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.services.job_plans import entry_for
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 KEY = TableKey(1, 2)
 BIG_OID = 4_000_000_000
+
+
+STEP = Step(position=0, table=TableRef("1-2", "s", "t"), database="d", sql="VACUUM")
 
 
 def at(seconds):
@@ -45,6 +52,19 @@ def table(oid, name, **changes):
         (),
     )
     return replace(plain, **changes)
+
+
+def sweep_at(seconds, database_oid, next_xid=100, next_multixact=1, **changes):
+    reading = Reading(at(seconds), next_xid, next_multixact, {}, 8192, False)
+    return replace(Sweep(database_oid, reading, False, True), **changes)
+
+
+def job(job_id, seconds=0, **terms):
+    options = VacuumOptions(parallel=2)
+    made = Job(
+        id=job_id, server_id="s", kind="vacuum", options=options, created_by="me", created_at=at(seconds), **terms
+    )
+    return entry_for(made, [STEP])
 
 
 def recorded(seq, **changes):

@@ -82,7 +82,7 @@ def move(
     """Copy the store into another, with the console stopped. The old one is left as it is."""
     with _existing(settings_from(data_dir=data_dir, store=store)) as source:
         source.claim_file()
-        if not source.file and asyncio.run(source.read(leases.any_held)):
+        if not source.file and asyncio.run(source.read(leases.any_console)):
             raise Conflict("A console is using the store.", "Stop it first.")
         with contextlib.closing(Store(to)) as target:
             rows = target.write_from(source, copy_all)

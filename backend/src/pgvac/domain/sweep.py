@@ -1,12 +1,14 @@
-"""Turns one database's catalog rows into tables: links TOAST, computes triggers, rolls partitions up."""
+"""Turns one database's catalog rows into tables, with their triggers."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from pgvac.domain import reloptions
 from pgvac.domain.option_text import parse_bool
 from pgvac.domain.problems import Reason
+from pgvac.domain.reloption_catalog import SETTING_NAMES
 from pgvac.domain.tables import (
     Counts,
     Index,
@@ -25,6 +27,8 @@ _PG_STATISTIC = 2619
 _FIRST_USER_OID = 16384
 _KINDS: dict[str, TableKind] = {"r": "table", "m": "materialized_view", "p": "partitioned", "t": "toast"}
 _NO_TRIGGER = Trigger(None, None)
+# Raise it when a row comes to mean a different table, so that stored ones are made anew.
+_EDITION = 1
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,13 @@ class CatalogRow:
     name: str
     relkind: str
     relpersistence: str
-    partition_of: int | None
+    parent_oid: int | None
+    """Of the partitioned table of a partition, or the table of a TOAST relation."""
+    parent_schema: str
+    parent_name: str
+    owner_options: dict[str, str]
     toast_oid: int | None
+    toast_options: dict[str, str]
     pages: int
     reltuples: float
     visible_pages: int
@@ -52,7 +61,9 @@ class CatalogRow:
     hot_updates: int
     vacuums: Maintenance
     analyzes: Maintenance
-    shared: bool = False
+    shared: bool
+    indexes: Sequence[Index]
+    fingerprint: int
 
 
 @dataclass(frozen=True)
@@ -60,9 +71,20 @@ class Sweep:
     database_oid: int
     reading: Reading
     standby: bool
-    rows: Sequence[CatalogRow]
-    indexes: Mapping[int, Sequence[Index]]
+    counts_frozen_pages: bool
     multixact_ceiling: int | None = None
+
+    @property
+    def salt(self) -> int:
+        """Part of every fingerprint: what all tables depend on, but for the ages that force a vacuum."""
+        reading = self.reading
+        settings = [(name, s.text, s.source) for name in SETTING_NAMES if (s := reading.settings.get(name))]
+        facts = _EDITION, settings, self.standby, reading.block_size, reading.next_xid >> 31
+        return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest(), signed=True)
+
+
+Swept = tuple[Table, int]
+"""With its fingerprint."""
 
 
 def _is_on(sweep: Sweep, setting: str) -> bool:
@@ -94,13 +116,8 @@ def _autovacuum_off(sweep: Sweep, row: CatalogRow, enabled: bool) -> Reason | No
     return None if enabled else Reason("Autovacuum is turned off for this table.", "Reset autovacuum_enabled.")
 
 
-def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: CatalogRow | None) -> Table:
+def _table(sweep: Sweep, row: CatalogRow, option: Callable[[str], float | None]) -> Table:
     is_toast = row.relkind == "t"
-    inherited = parent.options if is_toast and parent else None
-
-    def option(name: str) -> float | None:
-        return reloptions.number(name, row.options, sweep.reading.settings, inherited)
-
     statistics = _statistics(sweep, row)
     counting = statistics in ("counted", "reset")
     limits = thresholds(option, row.reltuples, row.pages, row.frozen_pages)
@@ -110,18 +127,20 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         analyze = _NO_TRIGGER
     if row.relkind == "p":
         vacuum = insert = analyze = _NO_TRIGGER
-    parent_ref = TableRef(str(TableKey(sweep.database_oid, parent.oid)), parent.schema, parent.name) if parent else None
+    parent = None
+    if row.parent_oid:
+        parent = TableRef(str(TableKey(sweep.database_oid, row.parent_oid)), row.parent_schema, row.parent_name)
     measured = row.reltuples >= 0
     next_xid = sweep.reading.next_xid
     freeze_max_age = option("autovacuum_freeze_max_age")
+    multixact_max_age = option("autovacuum_multixact_freeze_max_age")
     xid_age = distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= 3 else None
     multixact_age = distance(sweep.reading.next_multixact, row.relminmxid) if row.relminmxid else None
     ages: tuple[tuple[int | None, float | None], ...]
-    ages = (xid_age, freeze_max_age), (multixact_age, option("autovacuum_multixact_freeze_max_age"))
-    ages += ((multixact_age, sweep.multixact_ceiling),)
+    ages = (xid_age, freeze_max_age), (multixact_age, multixact_max_age), (multixact_age, sweep.multixact_ceiling)
     reachable = not sweep.standby and row.relpersistence != "t"
     live = row.live if statistics == "counted" else round(max(row.reltuples, 0))
-    toast_options = {reloptions.TOAST + name: text for name, text in toast.options.items()} if toast else {}
+    toast_options = {reloptions.TOAST + name: text for name, text in row.toast_options.items()}
     return Table(
         key=TableKey(sweep.database_oid, row.oid),
         schema=row.schema,
@@ -132,8 +151,8 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         else "unlogged"
         if row.relpersistence == "u"
         else "permanent",
-        system=(parent if is_toast and parent else row).oid < _FIRST_USER_OID,
-        parent=parent_ref,
+        system=(row.parent_oid if is_toast and row.parent_oid else row.oid) < _FIRST_USER_OID,
+        parent=parent,
         toast_oid=row.toast_oid,
         size_bytes=row.pages * sweep.reading.block_size if measured else None,
         rows=round(row.reltuples) if measured else None,
@@ -149,11 +168,12 @@ def _table(sweep: Sweep, row: CatalogRow, parent: CatalogRow | None, toast: Cata
         reloptions=row.options | toast_options,
         autovacuum_off=_autovacuum_off(sweep, row, enabled=bool(option("autovacuum_enabled"))),
         triggers=Triggers(vacuum, insert, analyze),
-        indexes=tuple(i if counting else replace(i, scans=None) for i in sweep.indexes.get(row.oid, ())),
+        indexes=tuple(i if counting else replace(i, scans=None) for i in row.indexes),
         shared=row.shared,
         forced=reachable and any(age is not None and limit is not None and age > limit for age, limit in ages),
         counts=Counts(live, row.inserted, row.dead_made, row.hot_updates) if counting else None,
         analyzed_rows=round(row.reltuples) if row.relkind == "p" and measured else None,
+        multixact_freeze_max_age=None if multixact_max_age is None else int(multixact_max_age),
     )
 
 
@@ -161,51 +181,15 @@ def _share(part: int | None, pages: int) -> float | None:
     return None if part is None or pages <= 0 else min(part / pages, 1.0)
 
 
-def _total(parts: Iterable[int | None]) -> int | None:
-    total = 0
-    for part in parts:
-        if part is None:
-            return None
-        total += part
-    return total
-
-
-def _by_size(shares: Sequence[tuple[float | None, int | None]]) -> float | None:
-    known = [(share, size) for share, size in shares if share is not None and size]
-    return sum(share * size for share, size in known) / sum(size for _, size in known) if known else None
-
-
-def _rolled_up(table: Table, parts: Sequence[Table], reading: Reading) -> Table:
-    # A partition that was never measured and never written to is simply empty.
-    used = [p for p in parts if p.rows is not None or p.kind == "partitioned" or p.triggers.insert.value != 0]
-    multixacts = [p.min_multixact for p in parts if p.min_multixact is not None]
-    return replace(
-        table,
-        size_bytes=_total(p.size_bytes for p in used),
-        rows=_total(p.rows for p in used),
-        dead_rows=_total(p.dead_rows for p in parts),
-        visible_share=_by_size([(p.visible_share, p.size_bytes) for p in parts]),
-        frozen_share=_by_size([(p.frozen_share, p.size_bytes) for p in parts]),
-        frozen_xid=min((p.frozen_xid for p in parts if p.frozen_xid is not None), default=None),
-        min_multixact=max(multixacts, key=lambda m: distance(reading.next_multixact, m), default=None),
-        statistics=next((p.statistics for p in parts if p.statistics != "counted"), "counted"),
-    )
-
-
-def tables_of(sweep: Sweep) -> list[Table]:
-    by_oid = {row.oid: row for row in sweep.rows}
-    toast_owners = {row.toast_oid: row for row in sweep.rows if row.toast_oid}
-    partitions: dict[int, list[int]] = defaultdict(list)
-    tables = {}
-    for row in sweep.rows:
-        parent = by_oid.get(row.partition_of) if row.partition_of else toast_owners.get(row.oid)
-        tables[row.oid] = _table(sweep, row, parent, by_oid.get(row.toast_oid or 0))
-        if row.partition_of:
-            partitions[row.partition_of].append(row.oid)
-
-    def whole(oid: int) -> Table:
-        if tables[oid].kind != "partitioned":
-            return tables[oid]
-        return _rolled_up(tables[oid], [whole(part) for part in partitions[oid]], sweep.reading)
-
-    return [whole(oid) for oid in tables]
+def tables_of(sweep: Sweep, rows: Iterable[CatalogRow]) -> list[Swept]:
+    """A partitioned one has only its own figures yet."""
+    readers: dict[object, Callable[[str], float | None]] = {}
+    swept = []
+    for row in rows:
+        # Most tables have the same options.
+        if (key := (*row.options.items(), None, *row.owner_options.items())) not in readers:
+            readers[key] = cache(
+                partial(reloptions.number, own=row.options, settings=sweep.reading.settings, main_table=row.owner_options)
+            )
+        swept.append((_table(sweep, row, readers[key]), row.fingerprint))
+    return swept

@@ -108,6 +108,7 @@ class Table:
     counts: Counts | None = None
     analyzed_rows: int | None = None
     """Of a partitioned table, at its own last ANALYZE."""
+    multixact_freeze_max_age: int | None = None
 
     @property
     def due(self) -> bool:
@@ -164,7 +165,7 @@ class Database:
 
 @dataclass(frozen=True)
 class Difference:
-    """What a sweep found that the one before it had not."""
+    """Some of what a sweep found that the one before it had not."""
 
     database: Database
     """As it was before."""

@@ -93,7 +93,8 @@ class Drainer:
         while True:
             if (route := self._due(visiting=True)) and route.dsn:
                 try:
-                    async with connect(route.dsn, database=route.database) as session, self._draining:
+                    visit = self._console.visits[self._lease.server_id]
+                    async with visit, connect(route.dsn, database=route.database) as session, self._draining:
                         await require_extension(session, route.server_started_at)
                         await self._drain(session)
                         while self._behind:

@@ -45,18 +45,20 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
     watching: dict[Lease, asyncio.Task[None]] = {}
     safe_until = clock()
     try:
-        with console.hub.listen("config") as listener:
+        with console.hub.listen("config", "leases") as listener:
             while True:
                 asked_at = clock()
                 try:
                     # Give up a little before the store would let another console in.
                     async with asyncio.timeout_at(safe_until if watching else asked_at + LEASE_S / 2):
-                        held = await console.store.write(leases.renew, me, LEASE_S)
+                        held = await console.store.write(leases.renew, me, LEASE_S, {*console.sending.values()})
                     safe_until = asked_at + LEASE_S - 2 * _RENEW_EVERY_S
                 except (Unavailable, TimeoutError) as error:
                     log.warning("cannot renew the leases: %s", str(error) or "the store did not answer")
                     held = list(watching) if clock() < safe_until else []
-                await stop([watching.pop(lease) for lease in list(watching) if lease not in held])
+                if lost := [watching.pop(lease) for lease in list(watching) if lease not in held]:
+                    await stop(lost)
+                    console.hub.announce("leases", "")
                 for lease in held:
                     if lease not in watching:
                         watching[lease] = asyncio.create_task(_watch(console, lease, sweep_seconds, alert_seconds))
@@ -67,3 +69,4 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
         await stop(watching.values())
         with contextlib.suppress(Unavailable):
             await console.store.write(leases.release, me)
+        console.hub.announce("leases", "")

@@ -1,12 +1,15 @@
-"""Sweeps a server's databases one at a time, at a pace that their cost allows."""
+"""Sweeps a server's databases in turn, at a pace that their cost allows. One that hangs is passed by."""
 
+import asyncio
 import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from pgvac.domain.servers import state_of
-from pgvac.services.console import Console, now
+from pgvac.domain.servers import Server, state_of
+from pgvac.domain.tables import Database
+from pgvac.loops.supervision import stop
+from pgvac.services.console import VISITS, Console, now
 from pgvac.services.sweeps import sweep
 from pgvac.store import databases, servers
 
@@ -18,6 +21,7 @@ _REST_PER_COST = 500
 # A sweep that is wanted early, for a name, waits this many times its cost.
 _EARLY_REST_PER_COST = 25
 _LONGEST_REST_S = 600.0
+_PATIENCE_S = 1.0
 
 
 @dataclass
@@ -34,8 +38,15 @@ class Sweeper:
         self._server_id = server_id
         self._period_s = period_s
         self._schedules: dict[int, _Schedule] = defaultdict(_Schedule)
+        self._sweeping: dict[int, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
+        try:
+            await self._run()
+        finally:
+            await stop(self._sweeping.values())
+
+    async def _run(self) -> None:
         with self._console.hub.listen("databases", "sweep_wanted", "config", server_id=self._server_id) as listener:
             while True:
                 for news in await listener.wait(await self._sweep_one()):
@@ -47,17 +58,26 @@ class Sweeper:
 
     async def _sweep_one(self) -> float:
         """Sweeps the database that is most overdue, if any is. Gives the seconds until it should be called again."""
+        for oid in [oid for oid, task in self._sweeping.items() if task.done()]:
+            self._sweeping.pop(oid).result()
         server = await self._console.store.read(servers.get, self._server_id)
         found = await self._console.store.read(databases.of_server, self._server_id)
         if not found or state_of(server.status, now()) != "up":
             self._schedules.clear()
             return 1.0
         self._schedules = defaultdict(_Schedule, {database.oid: self._schedules[database.oid] for database in found})
-        database = min(found, key=lambda database: self._schedules[database.oid].due_at)
-        schedule = self._schedules[database.oid]
-        if (wait_s := schedule.due_at - time.monotonic()) > 0:
-            return wait_s
+        waiting = [database for database in found if database.oid not in self._sweeping]
+        database = min(waiting, key=lambda database: self._schedules[database.oid].due_at, default=None)
+        wait_s = self._schedules[database.oid].due_at - time.monotonic() if database else math.inf
+        if database is None or wait_s > 0:
+            return min(wait_s, _PATIENCE_S) if self._sweeping else wait_s
+        self._sweeping[database.oid] = asyncio.create_task(self._sweep(server, database, self._schedules[database.oid]))
+        patience_s = _PATIENCE_S if len(self._sweeping) < VISITS else None
+        await asyncio.wait(self._sweeping.values(), timeout=patience_s, return_when=asyncio.FIRST_COMPLETED)
+        return 0.0
 
+    async def _sweep(self, server: Server, database: Database, schedule: _Schedule) -> None:
+        schedule.due_at = math.inf
         relations = await sweep(self._console, server, database)
         if relations is None:
             rest_s = early_rest_s = min(self._period_s, 2.0) * 2 ** min(schedule.failures, 16)
@@ -67,6 +87,6 @@ class Sweeper:
             schedule.cost_s = _COST_PER_DATABASE_S + _COST_PER_RELATION_S * relations
             rest_s = max(self._period_s, _REST_PER_COST * sum(s.cost_s for s in self._schedules.values()))
             early_rest_s = _EARLY_REST_PER_COST * schedule.cost_s
-        schedule.due_at = time.monotonic() + min(rest_s, _LONGEST_REST_S)
         schedule.not_before = time.monotonic() + min(early_rest_s, _LONGEST_REST_S)
-        return 0.0
+        wanted_meanwhile = schedule.due_at != math.inf
+        schedule.due_at = schedule.not_before if wanted_meanwhile else time.monotonic() + min(rest_s, _LONGEST_REST_S)

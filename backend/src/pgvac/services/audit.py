@@ -43,7 +43,7 @@ async def audited(console: Console, change: Change, send: Callable[[], Awaitable
     """With no SQL, all is already as asked, and nothing is sent. `send` may give a note on the outcome."""
     if not change.sql:
         return await record(console, replace(change, state="unchanged", expires_at=None))
-    console.sending.add(change.id)
+    console.sending[change.id] = change.server_id or ""
     try:
         await console.store.write(changes.add, replace(change, state="unconfirmed"))
         try:
@@ -56,5 +56,5 @@ async def audited(console: Console, change: Change, send: Callable[[], Awaitable
             raise
         return await console.store.write(changes.settle, change.id, "applied", None, said)
     finally:
-        console.sending.discard(change.id)
+        console.sending.pop(change.id, None)
         console.hub.announce("changes", change.server_id or "")

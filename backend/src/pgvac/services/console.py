@@ -14,6 +14,8 @@ from pgvac.integrations.secrets import Vault
 from pgvac.services.hub import Hub
 from pgvac.store.engine import Store
 
+VISITS = 2
+"""Connections that observe a server at once, beside the standing one."""
 _REQUESTS_PER_SERVER = 3
 _REQUEST_WAIT_S = 5
 
@@ -37,10 +39,11 @@ class Console:
     hub: Hub = field(default_factory=Hub)
     owned: set[str] = field(default_factory=set)
     """The servers whose leases this console holds."""
-    sweep_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    sweep_locks: dict[tuple[str, int], asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
-    sending: set[str] = field(default_factory=set)
-    """The changes whose answers this console still awaits."""
+    sending: dict[str, str] = field(default_factory=dict)
+    """The changes whose answers this console still awaits, each with its server."""
     importing: set[str] = field(default_factory=set)
     """The servers for which a log is being uploaded."""
     _request_slots: dict[str, asyncio.Semaphore] = field(

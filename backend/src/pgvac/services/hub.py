@@ -5,6 +5,7 @@ Announcements that a listener has not collected merge, so a slow one costs no me
 
 import asyncio
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -22,6 +23,7 @@ Topic = Literal[
     "vitals",
     "plans",
     "alerts",
+    "leases",
 ]
 
 
@@ -33,47 +35,60 @@ class Announcement:
 
 
 class Listener:
-    def __init__(self, topics: tuple[Topic, ...], server_id: str | None) -> None:
-        self._topics = topics
-        self._server_id = server_id
+    def __init__(self) -> None:
         self._pending: set[Announcement] = set()
         self.woken = asyncio.Event()
 
     def offer(self, news: Announcement) -> None:
-        if news.topic in self._topics and self._server_id in (None, news.server_id):
-            self._pending.add(news)
-            self.woken.set()
+        self._pending.add(news)
+        self.woken.set()
+
+    def take(self) -> set[Announcement]:
+        self.woken.clear()
+        pending, self._pending = self._pending, set()
+        return pending
 
     async def wait(self, timeout_s: float) -> set[Announcement]:
         """Everything announced since the last call; empty if the time passes first."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(max(timeout_s, 0)):
                 await self.woken.wait()
-        self.woken.clear()
-        pending, self._pending = self._pending, set()
-        return pending
+        return self.take()
 
 
 class Hub:
     def __init__(self) -> None:
-        self._listeners: set[Listener] = set()
+        self._listeners: dict[tuple[Topic, str | None], set[Listener]] = defaultdict(set)
+        self.outgoing: Listener | None = None
+        """Gets all that is announced here, for other consoles."""
         self.closed = False
 
     def announce(self, topic: Topic, server_id: str, database_oid: int | None = None) -> None:
-        for listener in self._listeners:
-            listener.offer(Announcement(topic, server_id, database_oid))
+        self.deliver(news := Announcement(topic, server_id, database_oid))
+        if self.outgoing:
+            self.outgoing.offer(news)
+
+    def deliver(self, news: Announcement) -> None:
+        for server_id in (None, news.server_id):
+            for listener in self._listeners.get((news.topic, server_id), ()):
+                listener.offer(news)
 
     @contextlib.contextmanager
     def listen(self, *topics: Topic, server_id: str | None = None) -> Iterator[Listener]:
-        listener = Listener(topics, server_id)
-        self._listeners.add(listener)
+        listener, keys = Listener(), {(topic, server_id) for topic in topics}
+        for key in keys:
+            self._listeners[key].add(listener)
         try:
             yield listener
         finally:
-            self._listeners.discard(listener)
+            for key in keys:
+                self._listeners[key].discard(listener)
+                if not self._listeners[key]:
+                    del self._listeners[key]
 
     def close(self) -> None:
         """Tells event streams to end, since an open one would hold up the shutdown."""
         self.closed = True
-        for listener in self._listeners:
-            listener.woken.set()
+        for listeners in self._listeners.values():
+            for listener in listeners:
+                listener.woken.set()

@@ -4,38 +4,57 @@ import asyncio
 from dataclasses import replace
 
 from pgvac.domain.problems import Problem
-from pgvac.domain.servers import Server
-from pgvac.domain.sweep import tables_of
+from pgvac.domain.servers import Server, reached
+from pgvac.domain.sweep import Swept, tables_of
 from pgvac.domain.tables import Database
 from pgvac.monitored.connection import connect
-from pgvac.monitored.probes.tables import read_tables
+from pgvac.monitored.probes.tables import begin_sweep, read_fingerprints, read_rows
 from pgvac.services.console import Console
-from pgvac.store import databases, sweeps, tables, watches
+from pgvac.store import databases, sweeps, swept_tables, watches
+from pgvac.store.engine import StoreFailed, batches
 
 _REFRESH_PATIENCE_S = 3
+TABLES_A_BATCH = 2000
+
+
+async def _sweep(console: Console, server: Server, database: Database) -> int:
+    store, watch = console.store, await console.store.read(watches.find, server.id)
+    last: list[Swept] = []
+    async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
+        begun = await begin_sweep(session, database.oid, reached(server).started_at)
+        begun = replace(begun, multixact_ceiling=watch.vitals.multixact_ceiling if watch else None)
+        stored = await store.read(swept_tables.fingerprints, server.id, begun)
+        found = await read_fingerprints(session, begun)
+        gone = stored.keys() - found.keys()
+        for oids in batches(sorted(oid for oid, mark in found.items() if stored.get(oid) != mark), TABLES_A_BATCH):
+            if batch := [one for one in last if one[0].kind != "partitioned"]:
+                last = [one for one in last if one[0].kind == "partitioned"]
+                if await store.write(sweeps.save_batch, server.id, begun, batch):
+                    console.hub.announce("runs", server.id)
+            rows = await read_rows(session, begun, oids)
+            gone |= {*oids} - {row.oid for row in rows}
+            last += await asyncio.to_thread(tables_of, begun, rows)
+    if await store.write(sweeps.save_last, server.id, begun, last, gone):
+        console.hub.announce("runs", server.id)
+    return len(found)
 
 
 async def sweep(console: Console, server: Server, database: Database) -> int | None:
-    """Gives the number of relations read, or None if this database failed; the others carry on."""
+    """Gives the number of relations, or None if this database failed; the others carry on."""
     if server.capabilities is None:
         return None
-    async with console.sweep_locks[server.id]:
+    async with console.sweep_locks[server.id, database.oid], console.visits[server.id]:
         try:
-            async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
-                found = await read_tables(session, database.oid, server.capabilities.started_at)
+            relations = await _sweep(console, server, database)
+        except StoreFailed:
+            raise
         except Problem as problem:
             await console.store.write(databases.set_error, server.id, database.oid, problem.reason)
             console.hub.announce("servers", server.id)
             return None
-        if watch := await console.store.read(watches.find, server.id):
-            found = replace(found, multixact_ceiling=watch.vitals.multixact_ceiling)
-        swept = await asyncio.to_thread(lambda: tables.digested(tables_of(found)))
-        counted_runs = await console.store.write(sweeps.save, server.id, database.oid, found.reading, swept)
-    if counted_runs:
-        console.hub.announce("runs", server.id)
     console.hub.announce("tables", server.id)
     console.hub.announce("servers", server.id)
-    return len(found.rows)
+    return relations
 
 
 async def refresh(console: Console, server: Server, *wanted: Database) -> None:

@@ -1,11 +1,12 @@
 """The databases of each server, with the outcome of their last sweep."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables import Database
+from pgvac.domain.tables import Database, Reading
 from pgvac.store import leases
 from pgvac.store.engine import upsert
 from pgvac.store.schema import databases
@@ -25,7 +26,26 @@ def replace(conn: Connection, lease: leases.Lease, names: Mapping[int, str]) -> 
     upsert(conn, databases, [fresh | {"oid": oid, "name": name} for oid, name in names.items()], keep=list(fresh))
 
 
+def _this(server_id: str, oid: int) -> ColumnElement[bool]:
+    return (databases.c.server_id == server_id) & (databases.c.oid == oid)
+
+
+def claim(conn: Connection, server_id: str, oid: int, swept_at: datetime) -> Database | None:
+    """Any console may sweep, so the later sweep wins, and an earlier one gets None."""
+    query = select(databases.c.claimed_at, *DATABASE).where(_this(server_id, oid))
+    row = conn.execute(query.with_for_update(key_share=True)).first()
+    # A sweep far older than the stored one means that the server's clock was set back.
+    if row is None or (row.claimed_at and 0 < (row.claimed_at - swept_at).total_seconds() < 60):
+        return None
+    conn.execute(update(databases).where(_this(server_id, oid)).values(claimed_at=swept_at))
+    return Database(*row[1:])
+
+
+def set_reading(
+    conn: Connection, server_id: str, oid: int, reading: Reading, summary: Mapping[str, int | None]
+) -> None:
+    conn.execute(update(databases).where(_this(server_id, oid)).values(reading=reading, error=None, **summary))
+
+
 def set_error(conn: Connection, server_id: str, oid: int, error: Reason) -> None:
-    conn.execute(
-        update(databases).where(databases.c.server_id == server_id, databases.c.oid == oid).values(error=error)
-    )
+    conn.execute(update(databases).where(_this(server_id, oid)).values(error=error))

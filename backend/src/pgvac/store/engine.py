@@ -38,6 +38,13 @@ T = TypeVar("T")
 _MIGRATION_LOCK = 0x70677661
 _THREADS = 4
 _READ_ONLY = "25006"
+_LIMITS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+
+
+class StoreFailed(Unavailable):
+    def __init__(self, error: BaseException | None) -> None:
+        cause = str(error).strip().partition("\n")[0]
+        super().__init__(f"The console's store failed: {cause}", "Check its disk or its server.")
 
 
 def _url(text: str) -> URL:
@@ -73,8 +80,7 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    limits = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
-    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=_THREADS * 2, connect_args=limits)
+    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=_THREADS * 2, connect_args=_LIMITS)
 
     @event.listens_for(engine, "connect")
     def configure(driver: Any, _record: object) -> None:
@@ -105,6 +111,12 @@ class Store:
     def of_file(cls, path: Path) -> "Store":
         return cls(URL.create("sqlite", database=str(path)))
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Of a connection to a PostgreSQL store."""
+        _, given = self._engine.dialect.create_connect_args(self._engine.url)
+        return {**given, **_LIMITS}
+
     def claim_file(self) -> None:
         """A SQLite file has one console. The lock ends with the process, however that ends."""
         if self.file:
@@ -124,8 +136,7 @@ class Store:
             read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY
             if not (error.connection_invalidated or read_only or isinstance(error, OperationalError | InterfaceError)):
                 raise
-            cause = str(error.orig).strip().partition("\n")[0]
-            raise Unavailable(f"The console's store failed: {cause}", "Check its disk or its server.") from None
+            raise StoreFailed(error.orig) from None
 
     async def read(self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._readers.submit(self._run, False, lambda c: action(c, *args, **kwargs)))
@@ -188,6 +199,13 @@ def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 
 def count(conn: Connection, query: Select[*tuple[Any, ...]]) -> int:
     return conn.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
+
+
+def take_turn(conn: Connection, name: str) -> bool:
+    """False if another console's transaction is doing that now. SQLite has only one writer."""
+    return conn.dialect.name == "sqlite" or bool(
+        conn.scalar(select(func.pg_try_advisory_xact_lock(func.hashtext(name))))
+    )
 
 
 def ping(conn: Connection) -> None:

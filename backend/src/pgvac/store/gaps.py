@@ -1,7 +1,7 @@
 """Stretches of time whose runs the server's record lost before they were read."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, select
@@ -15,6 +15,17 @@ _MOST = 1000
 
 def add(conn: Connection, server_id: str, found: Sequence[Gap]) -> None:
     upsert(conn, gaps, [{"server_id": server_id, **asdict(gap)} for gap in found])
+
+
+def add_up(conn: Connection, server_id: str, found: Sequence[Gap]) -> None:
+    """Each batch of a sweep may lose runs of the same stretch."""
+    for gap in found:
+        same = gaps.c.server_id == server_id, gaps.c.started_at == gap.started_at, gaps.c.cause == gap.cause
+        ended_at, lost = conn.execute(select(*gaps.c["ended_at", "lost_runs"]).where(*same)).first() or (
+            gap.ended_at,
+            0,
+        )
+        add(conn, server_id, [replace(gap, ended_at=max(ended_at, gap.ended_at), lost_runs=lost + (gap.lost_runs or 0))])
 
 
 def between(conn: Connection, server_id: str, since: datetime | None, before: datetime | None) -> list[Gap]:

@@ -30,5 +30,5 @@ def of_fleet(conn: Connection, now: datetime) -> list[Present]:
     for server, databases, running in servers.fleet(conn):
         counted = select(jobs.c.state, func.count()).where(jobs.c.server_id == server.id).group_by(jobs.c.state)
         known = watches.find(conn, server.id), diagnoses.find(conn, server.id), diagnoses.snoozed(conn, server.id, now)
-        found.append(Present(server, databases, running, *known, dict(conn.execute(counted).tuples().all())))
+        found.append(Present(server, databases, running, *known, dict(conn.execute(counted).all())))
     return found

@@ -1,14 +1,17 @@
 """Each server has one owning console, by a lease that expires on the store's clock.
 
 Every new owner raises the fencing number, and every write that an owner makes checks it, so a
-console that was paused or cut off cannot overwrite its successor.
+console that was paused or cut off cannot overwrite its successor. No console keeps more than its share.
 """
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Double, cast, extract, false, func, select, update
+from sqlalchemy import ColumnElement, Connection, Double, cast, delete, extract, false, func, insert, select, update
 
-from pgvac.store.schema import servers
+from pgvac.store.engine import count
+from pgvac.store.schema import consoles, jobs, servers
 
 
 @dataclass(frozen=True)
@@ -27,27 +30,45 @@ def _now_s(conn: Connection) -> ColumnElement[float]:
     return cast(extract("epoch", func.clock_timestamp()), Double)
 
 
-def renew(conn: Connection, owner: str, seconds: float) -> list[Lease]:
-    """Extends the owner's leases, takes any that have expired, and gives all that it now holds."""
+def _share(conn: Connection, owner: str, seconds: float) -> int:
     now = _now_s(conn)
+    if not conn.execute(update(consoles).where(consoles.c.id == owner).values(expires_s=now + seconds)).rowcount:
+        conn.execute(insert(consoles).values(id=owner, expires_s=now + seconds))
+        dead = select(consoles.c.id).where(consoles.c.expires_s < now).with_for_update(skip_locked=True)
+        conn.execute(delete(consoles).where(consoles.c.id.in_(dead)))
+    others = count(conn, select(consoles.c.id).where(consoles.c.id != owner, consoles.c.expires_s >= now))
+    return math.ceil(count(conn, select(servers.c.id).where(servers.c.active)) / (others + 1))
+
+
+def _shed(conn: Connection, held: list[Lease], share: int, busy: Collection[str]) -> list[Lease]:
+    """Their rows are locked, so no job can start on them now. Gives those that are kept."""
+    busy = {*busy, *conn.scalars(select(jobs.c.server_id).where(jobs.c.state == "running"))}
+    spare = [lease.server_id for lease in held if lease.server_id not in busy][: len(held) - share]
+    freed = {"lease_owner": None, "lease_expires_s": 0, "lease_fence": servers.c.lease_fence + 1}
+    conn.execute(update(servers).where(servers.c.id.in_(spare)).values(freed))
+    return [lease for lease in held if lease.server_id not in spare]
+
+
+def renew(conn: Connection, owner: str, seconds: float, busy: Collection[str] = ()) -> list[Lease]:
+    """Extends the owner's leases, takes or gives up others to reach its share, and gives all that it now holds.
+
+    It gives up no server that is `busy`, or has a running job.
+    """
+    now, share = _now_s(conn), _share(conn, owner, seconds)
+    active = update(servers).where(servers.c.active).returning(servers.c.id, servers.c.lease_fence)
+    own = active.where(servers.c.lease_owner == owner).values(lease_expires_s=now + seconds)
+    held = [Lease(*row) for row in conn.execute(own)]
+    if len(held) >= share:
+        return _shed(conn, held, share, busy) if len(held) > share else held
     # A frozen owner may hold its server's row until the store drops its session. That must not hold up the rest.
-    expired = select(servers.c.id).where(servers.c.active, servers.c.lease_expires_s < now)
-    conn.execute(
-        update(servers)
-        .where(servers.c.id.in_(expired.with_for_update(key_share=True, skip_locked=True)))
-        .values(lease_owner=owner, lease_fence=servers.c.lease_fence + 1, lease_expires_s=now + seconds)
-    )
-    held = conn.execute(
-        update(servers)
-        .where(servers.c.active, servers.c.lease_owner == owner)
-        .values(lease_expires_s=now + seconds)
-        .returning(servers.c.id, servers.c.lease_fence)
-    )
-    return [Lease(*row) for row in held]
+    expired = select(servers.c.id).where(servers.c.active, servers.c.lease_expires_s < now).limit(share - len(held))
+    free = conn.scalars(expired.with_for_update(key_share=True, skip_locked=True)).all()
+    taken = {"lease_owner": owner, "lease_fence": servers.c.lease_fence + 1, "lease_expires_s": now + seconds}
+    return held + [Lease(*row) for row in conn.execute(active.where(servers.c.id.in_(free)).values(taken))]
 
 
-def any_held(conn: Connection) -> bool:
-    return conn.execute(select(servers.c.id).where(servers.c.lease_expires_s > _now_s(conn))).first() is not None
+def any_console(conn: Connection) -> bool:
+    return conn.execute(select(consoles.c.id).where(consoles.c.expires_s > _now_s(conn))).first() is not None
 
 
 def touch(conn: Connection) -> None:
@@ -59,6 +80,7 @@ def release(conn: Connection, owner: str | None) -> None:
     """With no owner named, releases every lease."""
     freed = update(servers).values(lease_owner=None, lease_expires_s=0)
     conn.execute(freed if owner is None else freed.where(servers.c.lease_owner == owner))
+    conn.execute(delete(consoles) if owner is None else delete(consoles).where(consoles.c.id == owner))
 
 
 def require(conn: Connection, lease: Lease) -> None:

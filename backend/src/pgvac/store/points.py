@@ -1,18 +1,21 @@
 """The history of each table's figures: changes only, rolled up as they age."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, literal, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, tuple_, update
 
 from pgvac.domain.history import Figures, Period, figures_of
-from pgvac.domain.tables import Difference, TableKey
-from pgvac.store.engine import upsert
+from pgvac.domain.tables import Database, Difference, Reading, TableKey
+from pgvac.store.engine import take_turn, upsert
 from pgvac.store.schema import blackouts, points, tables
 
 # From which step, to which, at what age.
 TIERS = ((0, 60, timedelta(hours=1)), (60, 3600, timedelta(days=1)), (3600, 86_400, timedelta(days=7)))
-_LEAST_BATCH_S = 600
+_POINTS_A_BATCH = 5000
+_ROLLING = -1
+"""The step of a batch's points, within its transaction."""
 _DATABASE = 0
 _FIGURES = [points.c[field.name] for field in fields(Figures)]
 _KEY = points.c.server_id, points.c.database_oid, points.c.oid
@@ -31,21 +34,28 @@ def as_stored(at: datetime) -> datetime:
     return _time(_ms(at))
 
 
-def add(conn: Connection, server_id: str, difference: Difference, watched_since: datetime | None) -> None:
-    database, reading = difference.database, difference.reading
+def _add(conn: Connection, server_id: str, database_oid: int, at: datetime, changed: Mapping[int, Figures]) -> None:
+    where = {"server_id": server_id, "database_oid": database_oid, "at_ms": _ms(at), "step_s": 0}
+    upsert(conn, points, [where | {"oid": oid} | vars(figures) for oid, figures in changed.items()])
+
+
+def add(conn: Connection, server_id: str, difference: Difference) -> None:
     changed = {
         table.key.oid: figures
         for before, table in difference.changed
         if (figures := figures_of(table)) != (before and figures_of(before))
     }
-    if not database.reading or database.reading.next_xid != reading.next_xid:
-        changed[_DATABASE] = Figures(xid=reading.next_xid)
-    where = {"server_id": server_id, "database_oid": database.oid}
-    when = {"at_ms": _ms(reading.at), "step_s": 0}
-    upsert(conn, points, [where | when | {"oid": oid} | vars(figures) for oid, figures in changed.items()])
-    if database.reading and (database.error or not watched_since or database.reading.at < watched_since):
-        period = Period(as_stored(database.reading.at), as_stored(reading.at))
-        upsert(conn, blackouts, [where | vars(period)])
+    _add(conn, server_id, difference.database.oid, difference.reading.at, changed)
+
+
+def add_reading(
+    conn: Connection, server_id: str, before: Database, reading: Reading, watched_since: datetime | None
+) -> None:
+    if not before.reading or before.reading.next_xid != reading.next_xid:
+        _add(conn, server_id, before.oid, reading.at, {_DATABASE: Figures(xid=reading.next_xid)})
+    if before.reading and (before.error or not watched_since or before.reading.at < watched_since):
+        period = Period(as_stored(before.reading.at), as_stored(reading.at))
+        upsert(conn, blackouts, [{"server_id": server_id, "database_oid": before.oid} | vars(period)])
 
 
 def _of(server_id: str, key: TableKey) -> tuple[ColumnElement[bool], ...]:
@@ -81,33 +91,40 @@ def blackouts_in(conn: Connection, server_id: str, database_oid: int, shown: Per
     return [Period(*row) for row in conn.execute(query)]
 
 
+def _roll_up(conn: Connection, fine_s: int, coarse_s: int, oldest_ms: int) -> None:
+    """Each point takes the place of its table's earlier ones in that minute, hour or day, and keeps their peaks."""
+    start_ms = oldest_ms // (coarse_s * 1000) * coarse_s * 1000
+    fine = points.c.step_s == fine_s, points.c.at_ms.between(start_ms, start_ms + coarse_s * 1000 - 1)
+    nth = select(points.c.at_ms).where(*fine).order_by(points.c.at_ms).offset(_POINTS_A_BATCH).limit(1)
+    batch = *fine, points.c.at_ms <= (conn.scalar(nth) or start_ms + coarse_s * 1000)
+    other = points.alias()
+    same_table = [other.c[column.name] == column for column in _KEY]
+    peaks = {
+        name: select(func.max(other.c[name]))
+        .where(*same_table, other.c.at_ms.between(start_ms, points.c.at_ms))
+        .scalar_subquery()
+        for name in ("most_dead_rows", "most_inserted_rows")
+    }
+    conn.execute(update(points).where(*batch).values(step_s=_ROLLING, **peaks))
+    replaced = select(*other.c["server_id", "database_oid", "oid", "at_ms"]).where(
+        points.c.step_s == _ROLLING, *same_table, other.c.at_ms >= start_ms, other.c.at_ms < points.c.at_ms
+    )
+    conn.execute(delete(points).where(tuple_(*_KEY, points.c.at_ms).in_(replaced.correlate(None))))
+    conn.execute(update(points).where(points.c.step_s == _ROLLING).values(step_s=coarse_s))
+
+
 def roll_up(conn: Connection, now: datetime) -> bool:
-    """Makes one database's oldest stretch of fine points into coarser ones. True if there may be more."""
-    for fine_s, coarse_s, age in TIERS:
-        batch_ms = max(coarse_s, _LEAST_BATCH_S) * 1000
-        ripe = points.c.step_s == fine_s, points.c.at_ms < _ms(now - age) // batch_ms * batch_ms
-        oldest = conn.execute(select(*_KEY, points.c.at_ms).where(*ripe).order_by(points.c.at_ms).limit(1)).first()
-        if oldest is None:
+    """Makes some of the oldest fine points into coarser ones. True if there may be more."""
+    if not take_turn(conn, "rolling up"):
+        return False
+    for tier in reversed(range(len(TIERS))):
+        fine_s = TIERS[tier][0]
+        if (oldest_ms := conn.scalar(select(func.min(points.c.at_ms)).where(points.c.step_s == fine_s))) is None:
             continue
-        start_ms = oldest.at_ms // batch_ms * batch_ms
-        # The sums keep SQLite on the index by time: it would take the key's, and read the database's whole history.
-        batch = (
-            points.c.step_s == fine_s,
-            points.c.at_ms.between(start_ms, start_ms + batch_ms - 1),
-            points.c.server_id + "" == oldest.server_id,
-            points.c.database_oid + 0 == oldest.database_oid,
-        )
-        step = points.c.oid, points.c.at_ms // (coarse_s * 1000)
-        values = [
-            func.max(c).over(partition_by=step).label(c.name) if c.name.startswith("most_") else c for c in _FIGURES
-        ]
-        place = func.row_number().over(partition_by=step, order_by=points.c.at_ms.desc()).label("place")
-        ranked = select(*_KEY, points.c.at_ms, *values, place).where(*batch).subquery()
-        kept = [column for column in ranked.c if column.name != "place"]
-        last_of_each = select(*kept, literal(coarse_s)).where(ranked.c.place == 1)
-        conn.execute(insert(points).from_select([*(column.name for column in kept), "step_s"], last_of_each))
-        conn.execute(delete(points).where(*batch))
-        return True
+        for _, coarse_s, age in reversed(TIERS[tier:]):
+            if oldest_ms // (coarse_s * 1000) < _ms(now - age) // (coarse_s * 1000):
+                _roll_up(conn, fine_s, coarse_s, oldest_ms)
+                return True
     return False
 
 

@@ -60,6 +60,7 @@ users = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("role", Text, nullable=False),
     Column("password_hash", Text),
+    Column("subject", Text, unique=True),
     Column("created_at", Moment, nullable=False),
 )
 
@@ -125,6 +126,14 @@ servers = Table(
     Column("lease_fence", BigInteger, nullable=False),
 )
 
+# The consoles that are running, among which the servers are divided.
+consoles = Table(
+    "consoles",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires_s", Double, nullable=False),
+)
+
 databases = Table(
     "databases",
     metadata,
@@ -136,6 +145,7 @@ databases = Table(
     Column("table_count", Integer, nullable=False),
     Column("due_count", Integer, nullable=False),
     Column("oldest_xid_age", BigInteger),
+    Column("claimed_at", Moment),
 )
 
 tables = Table(
@@ -161,7 +171,12 @@ tables = Table(
     Column("neglected", Boolean, nullable=False),
     Column("forced_xid", BigInteger),
     Column("min_multixact", BigInteger),
-    Column("digest", Text, nullable=False),
+    Column("multixact_freeze_max_age", BigInteger),
+    Column("visible_share", Double),
+    Column("frozen_share", Double),
+    Column("statistics", Text, nullable=False),
+    Column("unused", Boolean, nullable=False),
+    Column("fingerprint", BigInteger, nullable=False),
     Column("document", Document(table_values.Table), nullable=False),
     ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
 )
@@ -213,7 +228,7 @@ points = Table(
     Column("database_oid", BigInteger, primary_key=True),
     Column("oid", BigInteger, primary_key=True),
     Column("at_ms", BigInteger, primary_key=True),
-    Column("step_s", Integer, primary_key=True),
+    Column("step_s", Integer, nullable=False),
     Column("dead_rows", BigInteger),
     Column("most_dead_rows", BigInteger),
     Column("inserted_rows", BigInteger),

@@ -31,7 +31,9 @@ def resolve(
     kinds: Collection[TableKind] = ("table", "materialized_view"),
 ) -> list[tuple[Table, Database]]:
     """By database and name, without system and temporary tables."""
-    known = {d.oid: d for d in databases.of_server(conn, server_id) if selection.database in (None, d.name)}
+    known = {
+        d.oid: d for d in databases.of_server(conn, server_id) if d.reading and selection.database in (None, d.name)
+    }
     if selection.tables:
         found = {table.key: table for table in with_partitions(conn, server_id, selection.tables)}
     else:

@@ -65,7 +65,8 @@ def load(
     subjects = []
     for table, due_since in rows:
         database, main = found[table.key.database_oid], main_tables.get(owners.get(table.key, TableKey(0, 0)))
-        assert database.reading
+        if not database.reading:
+            continue
         last = tuple(conn.scalars(_last_runs(server_id, table.key))) if table.key in with_runs else ()
         subjects.append(
             Subject(table, database.name, database.reading, due_since, main.reloptions if main else None, last)

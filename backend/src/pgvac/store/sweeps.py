@@ -1,30 +1,55 @@
-"""Takes in a sweep: the tables as they are now, their history, and the vacuums that they have counted."""
+"""Takes in a sweep: the tables as they are now, their history, and the vacuums that they have counted.
 
-from collections.abc import Sequence
+It comes in batches, each whole in itself, so that none keeps SQLite's one writer for long. The last moves the
+database's reading on. After a crash, the next sweep finds the tables that are left by their fingerprints.
+"""
+
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
 from pgvac.domain.extension import recording_of
-from pgvac.domain.tables import Reading, Table
+from pgvac.domain.partitions import rolled_up
+from pgvac.domain.sweep import Sweep, Swept
+from pgvac.domain.tables import Database, Difference
 from pgvac.domain.unsampled_runs import from_counters
-from pgvac.store import databases, gaps, points, servers, sightings, tables
+from pgvac.store import databases, gaps, points, servers, sightings, swept_tables
 
 
-def save(
-    conn: Connection, server_id: str, database_oid: int, reading: Reading, swept: Sequence[tuple[Table, str]]
-) -> bool:
-    """True if it found runs."""
-    if (difference := tables.save_sweep(conn, server_id, database_oid, reading, swept)) is None:
+def _take_in(conn: Connection, server_id: str, database: Database, sweep: Sweep, swept: Sequence[Swept]) -> bool:
+    if not (changed := swept_tables.save(conn, server_id, sweep, swept)):
         return False
-    server = servers.get(conn, server_id)
-    points.add(conn, server_id, difference, server.status.watched_since if server.status else None)
+    difference = Difference(database, sweep.reading, changed)
+    points.add(conn, server_id, difference)
     found = databases.of_server(conn, server_id)
-    recording = recording_of(server, found)
+    recording = recording_of(servers.get(conn, server_id), found)
     if recording and recording.state == "on":
         return False
     # Every database shows the counters of the shared catalogs, so one speaks for all.
-    first = min(database.oid for database in found if database.reading and not database.error)
-    counted, lost = from_counters(server_id, difference, with_shared=database_oid == first)
+    first = not any(other.oid < database.oid and other.reading and not other.error for other in found)
+    counted, lost = from_counters(server_id, difference, with_shared=first)
     sightings.add(conn, server_id, counted)
-    gaps.add(conn, server_id, lost)
+    gaps.add_up(conn, server_id, lost)
     return bool(counted)
+
+
+def save_batch(conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[Swept]) -> bool:
+    """True if it found runs."""
+    database = databases.claim(conn, server_id, sweep.database_oid, sweep.reading.at)
+    return database is not None and _take_in(conn, server_id, database, sweep, swept)
+
+
+def save_last(conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[Swept], gone: Collection[int]) -> bool:
+    """This batch has every partitioned table. True if it found runs."""
+    if (database := databases.claim(conn, server_id, sweep.database_oid, sweep.reading.at)) is None:
+        return False
+    swept_tables.remove(conn, server_id, sweep, gone)
+    counted = _take_in(conn, server_id, database, sweep, [one for one in swept if one[0].kind != "partitioned"])
+    if partitioned := [one for one in swept if one[0].kind == "partitioned"]:
+        own, fingerprints = zip(*partitioned, strict=True)
+        whole = rolled_up(own, swept_tables.leaves(conn, server_id, sweep), sweep.reading)
+        counted |= _take_in(conn, server_id, database, sweep, list(zip(whole, fingerprints, strict=True)))
+    status = servers.get(conn, server_id).status
+    points.add_reading(conn, server_id, database, sweep.reading, status.watched_since if status else None)
+    databases.set_reading(conn, server_id, database.oid, sweep.reading, swept_tables.summary(conn, server_id, sweep))
+    return counted

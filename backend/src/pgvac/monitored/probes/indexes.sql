@@ -5,4 +5,3 @@ SELECT i.indrelid AS table_oid, c.oid, c.relname AS name, am.amname AS method,
 FROM pg_index i
 JOIN pg_class c ON c.oid = i.indexrelid
 JOIN pg_am am ON am.oid = c.relam
-ORDER BY c.oid

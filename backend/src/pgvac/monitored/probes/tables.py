@@ -1,6 +1,10 @@
-"""Every table of one database, with the counters and settings that decide its next vacuum."""
+"""The tables of one database, with the counters and settings that decide their next vacuum.
+
+The server hashes each table's row and its indexes' rows into a fingerprint. Only tables with a new one are fetched.
+"""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 
 from psycopg.rows import DictRow
@@ -18,6 +22,14 @@ _DATABASE = query("database")
 _TABLES = query("tables")
 _INDEXES = query("indexes")
 _HAS_RELALLFROZEN = "SELECT FROM pg_attribute WHERE attrelid = 'pg_class'::regclass AND attname = 'relallfrozen'"
+_FINGERPRINTS = (
+    "SELECT array_agg(r.{key}::int8) AS oids, array_agg(hash_record_extended(r, 0)) AS hashes FROM ({rows}) r"
+)
+# OFFSET keeps the counters from being read once for the row and again for its hash.
+_ROWS = (
+    "SELECT r.*, hash_record_extended(r, 0) AS hash"
+    " FROM (SELECT * FROM ({rows}) a WHERE {key} = ANY (%(oids)s::oid[]) OFFSET 0) r"
+)
 
 
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
@@ -43,33 +55,52 @@ def _maintenance(row: DictRow, kind: str) -> Maintenance:
     return Maintenance(*(row.pop(f"{kind}_{part}") for part in ("manual_at", "auto_at", "manual_count", "auto_count")))
 
 
-def _catalog_row(row: DictRow) -> CatalogRow:
+def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> CatalogRow:
     vacuums, analyzes = _maintenance(row, "vacuum"), _maintenance(row, "analyze")
-    row["options"] = options_of(row["options"])
-    return CatalogRow(vacuums=vacuums, analyzes=analyzes, **row)
+    for name in ("options", "owner_options", "toast_options"):
+        row[name] = options_of(row[name])
+    return CatalogRow(vacuums=vacuums, analyzes=analyzes, indexes=indexes, fingerprint=fingerprint, **row)
 
 
-async def read_tables(session: Session, database_oid: int, server_started_at: datetime) -> Sweep:
+async def begin_sweep(session: Session, database_oid: int, server_started_at: datetime) -> Sweep:
     [database] = await session.fetch(_DATABASE, {"names": [*SETTING_NAMES, *TUNABLES]})
     require_same_database(database, database_oid, server_started_at)
-    relallfrozen = "c.relallfrozen" if await session.fetch(_HAS_RELALLFROZEN) else "NULL"
-    rows = await session.fetch(_TABLES.format(relallfrozen=relallfrozen))
-    indexes = defaultdict(list)
-    for row in await session.fetch(_INDEXES):
-        table_oid = row.pop("table_oid")
-        indexes[table_oid].append(Index(**row))
     settings = {name: Setting(*parts) for name, parts in database["settings"].items()}
-    return Sweep(
-        database_oid=database_oid,
-        reading=Reading(
-            database["at"],
-            database["next_xid"],
-            database["next_multixact"],
-            settings,
-            database["block_size"],
-            database["has_extension"],
-        ),
-        standby=database["standby"],
-        rows=[_catalog_row(row) for row in rows],
-        indexes=indexes,
+    reading = Reading(
+        database["at"],
+        database["next_xid"],
+        database["next_multixact"],
+        settings,
+        database["block_size"],
+        database["has_extension"],
     )
+    return Sweep(database_oid, reading, database["standby"], bool(await session.fetch(_HAS_RELALLFROZEN)))
+
+
+def _tables(sweep: Sweep) -> str:
+    return _TABLES.format(relallfrozen="c.relallfrozen" if sweep.counts_frozen_pages else "NULL")
+
+
+async def read_fingerprints(session: Session, sweep: Sweep) -> dict[int, int]:
+    """Of every table, by OID."""
+    [tables] = await session.fetch(_FINGERPRINTS.format(key="oid", rows=_tables(sweep)))
+    [indexes] = await session.fetch(_FINGERPRINTS.format(key="table_oid", rows=_INDEXES))
+    salt = sweep.salt
+    found = {oid: hashed ^ salt for oid, hashed in zip(tables["oids"], tables["hashes"], strict=True)}
+    for oid, hashed in zip(indexes["oids"], indexes["hashes"], strict=True):
+        if oid in found:
+            found[oid] ^= hashed
+    return found
+
+
+async def read_rows(session: Session, sweep: Sweep, oids: Sequence[int]) -> list[CatalogRow]:
+    """Of those that still exist."""
+    wanted, salt = {"oids": "{" + ",".join(map(str, oids)) + "}"}, sweep.salt
+    rows = await session.fetch(_ROWS.format(key="oid", rows=_tables(sweep)), wanted)
+    indexes: dict[int, list[Index]] = defaultdict(list)
+    hashes: dict[int, int] = defaultdict(lambda: salt)
+    for row in await session.fetch(_ROWS.format(key="table_oid", rows=_INDEXES) + " ORDER BY oid", wanted):
+        oid = row.pop("table_oid")
+        hashes[oid] ^= row.pop("hash")
+        indexes[oid].append(Index(**row))
+    return [_catalog_row(row, indexes[row["oid"]], hashes[row["oid"]] ^ row.pop("hash")) for row in rows]

@@ -1,8 +1,10 @@
 -- No size function and no lock on any table: sizes come from relpages. The counters are called
 -- directly, since pg_stat_all_tables joins and sums much that is not needed.
+-- A row holds all that its table's figures depend on, so that its hash tells when to read it again.
 SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistence, c.relisshared AS shared,
-       i.inhparent AS partition_of,
-       nullif(c.reltoastrelid, 0) AS toast_oid,
+       coalesce(p.oid, o.oid) AS parent_oid, pn.nspname AS parent_schema, coalesce(p.relname, o.relname) AS parent_name,
+       o.reloptions AS owner_options,
+       nullif(c.reltoastrelid, 0) AS toast_oid, t.reloptions AS toast_options,
        c.relpages::int8 & 4294967295 AS pages,
        c.reltuples::float8,
        c.relallvisible::int8 & 4294967295 AS visible_pages,
@@ -26,4 +28,8 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistenc
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition
+LEFT JOIN pg_class p ON p.oid = i.inhparent AND p.relkind = 'p'
+LEFT JOIN pg_class o ON o.reltoastrelid = c.oid AND o.reltoastrelid <> 0
+LEFT JOIN pg_class t ON t.oid = c.reltoastrelid AND t.reloptions IS NOT NULL
+LEFT JOIN pg_namespace pn ON pn.oid = coalesce(p.relnamespace, o.relnamespace)
 WHERE c.relkind IN ('r', 'm', 'p', 't')

@@ -39,6 +39,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("servers_pkey")),
     )
     op.create_table(
+        "consoles",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("expires_s", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("consoles_pkey")),
+    )
+    op.create_table(
         "setup_links",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
@@ -50,9 +56,11 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("users_pkey")),
         sa.UniqueConstraint("name", name=op.f("users_name_key")),
+        sa.UniqueConstraint("subject", name=op.f("users_subject_key")),
     )
     op.create_table(
         "blackouts",
@@ -125,6 +133,7 @@ def upgrade() -> None:
         sa.Column("table_count", sa.Integer(), nullable=False),
         sa.Column("due_count", sa.Integer(), nullable=False),
         sa.Column("oldest_xid_age", sa.BigInteger(), nullable=True),
+        sa.Column("claimed_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("databases_server_id_fkey")),
         sa.PrimaryKeyConstraint("server_id", "oid", name=op.f("databases_pkey")),
     )
@@ -225,7 +234,7 @@ def upgrade() -> None:
         sa.Column("hot_updates", sa.BigInteger(), nullable=True),
         sa.Column("vacuums", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("points_server_id_fkey")),
-        sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", "at_ms", "step_s", name=op.f("points_pkey")),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", "at_ms", name=op.f("points_pkey")),
     )
     op.create_index(op.f("points_step_s_at_ms_idx"), "points", ["step_s", "at_ms"])
     op.create_table(
@@ -412,7 +421,12 @@ def upgrade() -> None:
         sa.Column("neglected", sa.Boolean(), nullable=False),
         sa.Column("forced_xid", sa.BigInteger(), nullable=True),
         sa.Column("min_multixact", sa.BigInteger(), nullable=True),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("multixact_freeze_max_age", sa.BigInteger(), nullable=True),
+        sa.Column("visible_share", sa.Double(), nullable=True),
+        sa.Column("frozen_share", sa.Double(), nullable=True),
+        sa.Column("statistics", sa.Text(), nullable=False),
+        sa.Column("unused", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", sa.BigInteger(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["server_id", "database_oid"],

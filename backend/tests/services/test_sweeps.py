@@ -1,0 +1,77 @@
+"""A sweep fetches only what changed, and must end where a reading of everything would."""
+
+import asyncio
+import contextlib
+
+from pgvac.domain.servers import Server, Status
+from pgvac.integrations.secrets import Vault
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes.capabilities import read_capabilities
+from pgvac.services import sweeps
+from pgvac.services.console import Console, now
+from pgvac.store import databases, leases, servers, tables
+from pgvac.store.engine import Store
+from tests.support.waiting import until
+
+SET_UP = (
+    "CREATE TABLE quiet (id int PRIMARY KEY, body text)",
+    "CREATE TABLE t (id int PRIMARY KEY, body text)",
+    "CREATE TABLE p (n int) PARTITION BY LIST (n)",
+    "CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)",
+    "CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2, 3) PARTITION BY LIST (n)",
+    "CREATE TABLE p3 PARTITION OF p2 FOR VALUES IN (3)",
+)
+CHANGES = (
+    "INSERT INTO t VALUES (1, 'a'); INSERT INTO p VALUES (1), (3), (3)",
+    "VACUUM ANALYZE t, p",
+    "DELETE FROM p WHERE n = 3",
+    "ALTER TABLE t SET (autovacuum_vacuum_threshold = 7); CREATE INDEX ON t (body)",
+    "ALTER TABLE t SET (toast.autovacuum_enabled = false)",
+    "ALTER INDEX t_pkey RENAME TO t_key; ALTER TABLE p2 RENAME TO middle",
+    "CREATE SCHEMA s; ALTER TABLE t SET SCHEMA s; ALTER TABLE p SET SCHEMA s",
+    "VACUUM FULL s.t",
+    "ALTER SCHEMA s RENAME TO r; DROP INDEX r.t_body_idx",
+    "ALTER TABLE middle DETACH PARTITION p3; DROP TABLE p1",
+)
+
+
+class Sweeper:
+    def __init__(self, pg, database, path):
+        self.pg, self.database = pg, database
+        self.console = Console(Store.of_file(path), Vault(["A" * 43 + "="]), 1, None)
+
+    async def tables(self):
+        """Sweeps, and gives the user's tables."""
+        store, dsn = self.console.store, self.pg.dsn(user="watcher")
+        async with connect(dsn) as session:
+            status = Status(now(), None, await read_capabilities(session))
+        server = Server("s", "s", "here", "added", self.console.vault.seal(dsn), None, False, status)
+        await store.write(servers.add, server)
+        [lease] = await store.write(leases.renew, "me", 60)
+        oid = self.pg.value(f"SELECT oid FROM pg_database WHERE datname = '{self.database}'")
+        await store.write(databases.replace, lease, {oid: self.database})
+        assert await sweeps.sweep(self.console, server, *await store.read(databases.of_server, "s"))
+        found, _ = await store.read(tables.page, "s", tables.Filter(system=False), "name", False, 100, 0)
+        return [table for table, _ in found]
+
+
+def test_after_any_change_it_agrees_with_a_first_sweep(new_pg, flavour, tmp_path, monkeypatch):
+    pg = new_pg(flavour, autovacuum="off")
+    pg.sql(*SET_UP)
+    fetched, read_rows = [], sweeps.read_rows
+    monkeypatch.setattr(sweeps, "read_rows", lambda *given: fetched.extend(given[-1]) or read_rows(*given))
+    monkeypatch.setattr(sweeps, "TABLES_A_BATCH", 40)
+    standing, before = Sweeper(pg, "app", tmp_path / "standing.db"), None
+    quiet = pg.value("SELECT 'quiet'::regclass::oid")
+    setting = "ALTER SYSTEM SET autovacuum_vacuum_threshold = 9", "SELECT pg_reload_conf()"
+    with contextlib.closing(standing.console.store):
+        for number, change in enumerate([("SELECT",), *((change,) for change in CHANGES), setting]):
+            pg.admin(*change, database="app")
+            until(lambda change=change: change != setting or pg.value("SHOW autovacuum_vacuum_threshold") == "9")
+            fetched.clear()
+            found = asyncio.run(standing.tables())
+            assert (quiet in fetched) == (number == 0 or change == setting), change
+            fresh = Sweeper(pg, "app", tmp_path / f"{number}.db")
+            with contextlib.closing(fresh.console.store):
+                assert before != found == asyncio.run(fresh.tables()), change
+            before = found

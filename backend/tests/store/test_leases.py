@@ -1,0 +1,56 @@
+import pytest
+
+from pgvac.domain.ring import Cursor
+from pgvac.domain.servers import Server, Status
+from pgvac.store import jobs, leases, records, runs, servers
+from tests.support.values import START, job
+
+
+def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lease):
+    do(jobs.add, job("j"))
+    assert do(leases.renew, "second", 60) == []
+    assert do(leases.renew, "first", -1) == [lease]
+    [taken] = do(leases.renew, "second", 60)
+    assert taken.fence > lease.fence
+    assert do(leases.renew, "first", 60) == []
+    for write in (
+        (servers.set_status, lease, Status(START, None, None)),
+        (runs.save, lease, []),
+        (records.save, lease, [], [], Cursor(START, 0, 0, START)),
+        (jobs.claim, lease, 9, START),
+    ):
+        with pytest.raises(leases.LeaseLost):
+            do(*write)
+    assert do(jobs.claim, taken, 9, START).id == "j"
+    assert do(jobs.orphans, lease, []) == []
+
+
+def add_servers(do, count):
+    for n in range(count):
+        do(servers.add, Server(f"s{n}", "s", "here", "added", "sealed", None, False, None))
+
+
+def held(do, *owners):
+    return [len(do(leases.renew, owner, 60)) for owner in owners]
+
+
+def test_consoles_divide_the_servers_and_take_over_those_of_one_that_is_gone(do):
+    add_servers(do, 9)
+    assert held(do, "a", "b", "c") == [9, 0, 0]
+    assert held(do, "a", "b", "c") == [3, 3, 3]
+    do(leases.renew, "c", -1)
+    assert held(do, "a", "b") == [5, 4]
+    do(leases.release, "b")
+    assert held(do, "a") == [9]
+
+
+def test_a_server_is_not_given_up_during_a_job_or_a_change_and_is_fenced_once_it_is(do, lease):
+    add_servers(do, 1)
+    do(jobs.add, job("j"))
+    do(jobs.claim, lease, 1, START)
+    [other] = set(do(leases.renew, "first", 60)) - {lease}
+    assert held(do, "second") == [0]
+    assert set(do(leases.renew, "first", 60, ["s0"])) == {lease, other}
+    assert do(leases.renew, "first", 60) == [lease]
+    with pytest.raises(leases.LeaseLost):
+        do(jobs.claim, other, 1, START)
