@@ -14,7 +14,7 @@ UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
 generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
 
-.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag bench-scale bench-fleet bench-scrolling soak
 
 demo: setup
 	@$(call with,build) bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
@@ -37,7 +37,7 @@ $(UI): node_modules/.package-lock.json $(UI_SOURCES)
 	@$(call with,node) cd frontend && npx vite build --logLevel warn
 
 # The console's suites wait on real servers a good deal, so the given command runs beside them and fills the idle time.
-beside_console_suites = $(call with,build test pooler python node browser $(2)) $(1) & \
+beside_console_suites = $(call with,build test pooler proxy python node browser $(2)) $(1) & \
 	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
 test: export PYTEST_ADDOPTS := -m "not long"
@@ -78,13 +78,13 @@ test-backend: setup
 
 test-e2e: setup
 	@patches/bindir patched >/dev/null; patches/bindir stock >/dev/null
-	@$(call with,node browser) cd e2e && npx playwright test $(PLAYWRIGHT)
+	@$(call with,node browser proxy) cd e2e && npx playwright test $(PLAYWRIGHT)
 
 # The same story against a running `docker compose up`.
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test /story.spec
 
-bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag
+bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag bench-scale bench-fleet bench-scrolling
 
 bench-heap:
 	patches/bench/parallel-heap $(BENCH)
@@ -112,6 +112,10 @@ bench-timeline: setup
 	@patches/bindir patched >/dev/null
 	@$(call with,node browser) cd e2e && npx playwright test --config bench timeline
 
+bench-scrolling: setup
+	@patches/bindir patched >/dev/null
+	@$(call with,node browser) cd e2e && npx playwright test --config bench scrolling
+
 # Runs a module of backend/bench with these builds of the server.
 backend_bench = cd backend && .venv/bin/python -m bench.$(1) $(foreach build,$(2),--$(build) "$$(../patches/bindir $(build))") $(BENCH)
 
@@ -129,3 +133,12 @@ bench-simulator: setup
 
 bench-lag: setup
 	$(call backend_bench,lag_guard,patched)
+
+bench-scale: setup
+	@$(call with,exporter) $(call backend_bench,scale,stock)
+
+bench-fleet: setup
+	$(call backend_bench,fleet,stock)
+
+soak: setup
+	$(call backend_bench,soak,patched)

@@ -3,11 +3,14 @@
 import contextlib
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import httpx2
 
@@ -16,14 +19,31 @@ from pgvac.demo.cluster import free_port
 PGVAC = str(Path(sys.executable).with_name("pgvac"))
 
 
+T = TypeVar("T")
+
+
+def until(condition: Callable[[], T | None], timeout_s: float = 600, pause_s: float = 0.05) -> T:
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(pause_s)
+    return found
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextlib.contextmanager
-def console(dsn: str, *flags: str) -> Iterator[tuple[int, httpx2.Client]]:
+def console(*arguments: str, folder: Path | None = None, command: str = "serve") -> Iterator[tuple[int, httpx2.Client]]:
     """Gives its pid, and an admin's client."""
     port, token = free_port(), secrets.token_hex()
     with (
-        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as scratch,
         subprocess.Popen(
-            [PGVAC, "serve", "--port", str(port), "--data-dir", folder, *flags, dsn],
+            [PGVAC, command, "--port", str(port), "--data-dir", folder or scratch, *arguments],
             stdout=subprocess.DEVNULL,
             env=os.environ | {"PGVAC_ADMIN_TOKEN": token},
         ) as process,
@@ -35,6 +55,7 @@ def console(dsn: str, *flags: str) -> Iterator[tuple[int, httpx2.Client]]:
         ) as client,
     ):
         try:
+            until(lambda: _listens(port))
             yield process.pid, client
         finally:
             process.terminate()

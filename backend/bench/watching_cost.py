@@ -6,7 +6,6 @@ that came and went. With autovacuum off and a vacuum that outlasts the window, t
 
 import argparse
 import contextlib
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,13 +13,8 @@ from pathlib import Path
 import psycopg
 
 from bench.console import console
+from bench.measures import cpu_seconds
 from pgvac.demo.cluster import Cluster
-
-
-def cpu_seconds(pid: int) -> float:
-    """The process's own, and that of its children which have exited."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def wait_for(conn: psycopg.Connection, query: bytes) -> int:

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.support.console import Console
 from tests.support.postgres import FLAVOURS, Postgres, bindir
+from tests.support.receivers import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,6 +62,12 @@ def new_pg():
             return server.launch(**settings) if launch else server
 
         yield make
+
+
+@pytest.fixture
+def web():
+    with contextlib.closing(Web()) as receiver:
+        yield receiver
 
 
 @pytest.fixture

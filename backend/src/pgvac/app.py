@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import APIRouter, FastAPI
 
@@ -33,6 +32,7 @@ from pgvac.api import (
     servers,
     session,
     simulations,
+    single_sign_on,
     site,
     space,
     stream,
@@ -47,7 +47,11 @@ from pgvac.api.description import DescribedApp
 from pgvac.api.feeds import Feeds
 from pgvac.api.guard import Guard
 from pgvac.api.refusals import Refusals
+from pgvac.api.sub_path import SubPath
+from pgvac.configuration import read_configuration
+from pgvac.domain.access import Groups
 from pgvac.domain.problems import Invalid
+from pgvac.integrations.oidc import Provider
 from pgvac.integrations.secrets import Vault, key_from_file
 from pgvac.loops.courier import deliver_alerts
 from pgvac.loops.follower import Follower
@@ -55,8 +59,8 @@ from pgvac.loops.owner import own_servers
 from pgvac.loops.relay import relay
 from pgvac.loops.retention import expire_old
 from pgvac.loops.supervision import stop, supervised
+from pgvac.services.configuration import adopt
 from pgvac.services.console import Console
-from pgvac.services.servers import adopt_command_line
 from pgvac.settings import Settings
 from pgvac.store import leases
 from pgvac.store.engine import Store
@@ -74,27 +78,32 @@ def open_vault(settings: Settings) -> Vault:
     return Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")])
 
 
-def _log_folders(settings: Settings) -> list[Path | None]:
-    given = settings.log_dir or ["-"] * len(settings.dsn)
-    if len(given) != len(settings.dsn):
+def _provider(settings: Settings) -> Provider | None:
+    groups = Groups(settings.oidc_admin_group, settings.oidc_operator_group, settings.oidc_viewer_group)
+    given = settings.oidc_issuer, settings.oidc_client_id, any(vars(groups).values())
+    if not any(given):
+        return None
+    if not (settings.oidc_issuer and settings.oidc_client_id and all(given)):
         raise Invalid(
-            f"--log-dir is given {len(given)} times, for {len(settings.dsn)} servers.", "Give it once for each."
+            "Single sign-on is only partly set up.",
+            "Give --oidc-issuer, --oidc-client-id, and at least one of --oidc-admin-group and its like.",
         )
-    return [None if folder == "-" else Path(folder).absolute() for folder in given]
+    secret = settings.oidc_client_secret.get_secret_value() if settings.oidc_client_secret else None
+    return Provider(
+        settings.oidc_issuer, settings.oidc_client_id, secret, settings.oidc_scopes, settings.oidc_groups_claim, groups
+    )
 
 
 @contextlib.asynccontextmanager
 async def running_console(settings: Settings, own_url: str | None = None) -> AsyncIterator[Console]:
-    public_url = str(settings.public_url) if settings.public_url else own_url
+    public_url = str(settings.public_url).rstrip("/") if settings.public_url else own_url
+    told, provider = read_configuration(settings), _provider(settings)
     with contextlib.closing(open_store(settings)) as store:
         store.claim_file()
         if store.file:
             await store.write(leases.release, None)  # Whoever held them has let go of the file.
-        console = Console(store, open_vault(settings), settings.max_jobs, public_url)
-        folders = _log_folders(settings)
-        named = await adopt_command_line(
-            console, settings.dsn, settings.action_dsn, settings.name, settings.allow_actions
-        )
+        console = Console(store, open_vault(settings), settings.max_jobs, public_url, provider)
+        named = await adopt(console, told)
         loops = [
             asyncio.create_task(
                 supervised("leases", lambda: own_servers(console, settings.sweep_seconds, settings.alert_seconds))
@@ -102,8 +111,8 @@ async def running_console(settings: Settings, own_url: str | None = None) -> Asy
             asyncio.create_task(supervised("alerts", lambda: deliver_alerts(console))),
             asyncio.create_task(supervised("retention", lambda: expire_old(store, settings.retention_days))),
         ]
-        for server, folder in zip(named, folders, strict=True):
-            if folder:
+        for server, given in zip(named, told.servers, strict=True):
+            if folder := given.log_folder:
                 loops.append(asyncio.create_task(supervised(str(folder), Follower(console, server.id, folder).run)))
         relaying = [] if store.file else [asyncio.create_task(supervised("relay", lambda: relay(console)))]
         try:
@@ -130,6 +139,8 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app.state.demo = demo is not None
     public_host = [settings.public_url.host or ""] if settings.public_url else []
     app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host, *public_host])
+    if settings.public_url:
+        app.add_middleware(SubPath, public_url=str(settings.public_url))
     problems.install(app, Refusals().record)
     of_servers = (
         servers,
@@ -149,7 +160,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
         server_settings,
     )
     of_control = patches, audit, changes, batches, policies, clearances, jobs, windows, emergency
-    for resource in (*of_servers, *of_control, alerts, alert_routes, stream, session, users, tokens):
+    for resource in (*of_servers, *of_control, alerts, alert_routes, stream, session, single_sign_on, users, tokens):
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")

@@ -43,6 +43,15 @@ class Settings(BaseSettings):
     retention_days: int = Field(default=90, ge=1, le=36_500)
     alert_seconds: float = Field(default=30, ge=0.5, le=3600)
     public_url: HttpUrl | None = None
+    config: Path | None = None
+    oidc_issuer: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_scopes: str = "openid profile email"
+    oidc_groups_claim: str = "groups"
+    oidc_admin_group: Lines = []
+    oidc_operator_group: Lines = []
+    oidc_viewer_group: Lines = []
     log_json: bool = False
     admin_token: SecretStr | None = None
     secret_key: Commas = Field(default=[], repr=False)

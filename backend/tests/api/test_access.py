@@ -1,5 +1,6 @@
 import contextlib
 import re
+import socket
 import subprocess
 
 import httpx2
@@ -9,7 +10,13 @@ from tests.support.console import ADMIN_TOKEN, PGVAC, SLOW, Console, clean_env, 
 from tests.support.waiting import until
 
 PASSWORD = "correct horse battery"
-OPEN = {("get", "/session"), ("post", "/session"), ("post", "/setup")}
+OPEN = {
+    ("get", "/session"),
+    ("post", "/session"),
+    ("post", "/setup"),
+    ("get", "/session/oidc"),
+    ("get", "/session/oidc/callback"),
+}
 OWN_ACCOUNT = {
     ("delete", "/session"),
     ("put", "/session/password"),
@@ -146,7 +153,7 @@ def test_the_set_up_link_works_once_and_a_new_one_recovers_an_admin(new_console)
     console = new_console()
     client = console.client()
     body = {"secret": re.search(r"/setup#(\S+)", console.output)[1], "name": "ada", "password": PASSWORD}
-    assert client.get("/session").json() == {"caller": None, "needs_setup": True, "demo": False}
+    assert client.get("/session").json().items() >= {"caller": None, "needs_setup": True, "demo": False}.items()
     problem(client.post("/setup", json=body | {"secret": "guess"}), 403)
     assert "at least 10" in problem(client.post("/setup", json=body | {"password": "short"}), 422)
     cookie = client.post("/setup", json=body).headers["set-cookie"]
@@ -241,3 +248,11 @@ def test_malformed_requests_get_problem_details(bare):
     )
     for content in (b" " * 2**21, iter([b" " * 2**19] * 4)):
         assert "1,048,576" in problem(bare.http.post("/users", content=content, headers=as_json), 413)
+
+
+@pytest.mark.parametrize(("path", "status"), [("/users", 413), ("{base}/logs", 422)])
+def test_an_oversized_body_is_refused_before_any_of_it_is_sent(bare, path, status):
+    head = f"POST /api/v1{path.format(base=bare.base)} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2**40}\r\n"
+    with socket.create_connection(("127.0.0.1", httpx2.URL(bare.url).port), timeout=30) as link:
+        link.sendall(f"{head}Authorization: Bearer {ADMIN_TOKEN}\r\n\r\n".encode())
+        assert link.recv(12) == b"HTTP/1.1 %d" % status

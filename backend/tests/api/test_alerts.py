@@ -7,18 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.console import problem, shared_store
-from tests.support.receivers import SECRET, Mailbox, Web
+from tests.support.receivers import SECRET, Mailbox
 from tests.support.waiting import until
 
 QUICK = ("--alert-seconds", "1")
 DIRECT = {"no_proxy": "127.0.0.1"}
 LOST, BACK = ("lost_monitoring", "critical"), ("lost_monitoring", "resolved")
-
-
-@pytest.fixture
-def web():
-    with contextlib.closing(Web()) as receiver:
-        yield receiver
 
 
 @pytest.fixture

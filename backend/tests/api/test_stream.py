@@ -52,4 +52,4 @@ def test_a_stream_ends_when_its_user_is_removed(new_console):
     client.post("/session", json=body)
     with client.stream("GET", "/stream") as response:
         console.http.delete(f"/users/{user['id']}").raise_for_status()
-        assert [event for event, _ in events(response)] == ["servers"]
+        assert [event for event, _ in events(response) if event != "changed"] == ["servers"]

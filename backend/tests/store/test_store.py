@@ -63,11 +63,11 @@ def test_a_store_from_a_newer_release_is_left_alone(url, do):
 
 
 def test_a_server_that_leaves_the_command_line_takes_its_queue_along(do):
-    server = Server("s", "s", "here", "command_line", "sealed", None, True, None)
-    do(servers.replace_command_line, [server], START)
+    server = Server("s", "s", "here", "configured", "sealed", None, True, None)
+    do(servers.replace_configured, [server], START)
     do(jobs.add, job("j"))
     for named in ([], [server]):
-        do(servers.replace_command_line, named, START)
+        do(servers.replace_configured, named, START)
     assert (do(servers.get, "s"), do(jobs.get, "j").state) == (server, "interrupted")
 
 

@@ -26,12 +26,12 @@ def clean_env(**extra):
 
 
 class Console:
-    def __init__(self, data_dir, *arguments, env=None):
+    def __init__(self, data_dir, *arguments, env=None, program=None):
         self.data_dir = data_dir
         data_dir.mkdir(exist_ok=True)
         self._log = data_dir / "output.log"
         command = ["serve", "--port", "0", "--data-dir", data_dir, *arguments]
-        self.process = start_pgvac(command, clean_env(PGVAC_ADMIN_TOKEN=ADMIN_TOKEN, **env or {}), self._log)
+        self.process = start_pgvac(command, clean_env(PGVAC_ADMIN_TOKEN=ADMIN_TOKEN, **env or {}), self._log, program)
         until(lambda: " is at http" in self.output or not self.process.is_alive(), timeout=120)
         assert self.process.is_alive(), self.output
         self.url = re.search(r"is at (\S+)", self.output)[1]

@@ -1,9 +1,7 @@
 """Receivers of alerts, on loopback."""
 
-import datetime
 import email
 import email.policy
-import ipaddress
 import json
 import ssl
 import threading
@@ -12,11 +10,9 @@ from types import SimpleNamespace
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from pgvac.demo.cluster import free_port
+from tests.support.certificates import self_signed
 from tests.support.waiting import until
 
 SECRET = "a-secret-of-the-receiver"
@@ -69,23 +65,12 @@ class Web:
         self._server.server_close()
 
 
-def _self_signed(file):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=receiver"), datetime.timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), now - day, now + day)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    file.write_bytes(certificate.public_bytes(pem) + private)
-
-
 class Mailbox:
     """Takes mail only after STARTTLS and a login."""
 
     def __init__(self, folder):
         self.letters, self.certificate = [], folder / "mail.pem"
-        _self_signed(self.certificate)
+        self_signed(self.certificate, "receiver")
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         context.load_cert_chain(self.certificate)
         self._controller = Controller(

@@ -1,6 +1,7 @@
 import { QueryClient } from "@tanstack/react-query";
 import createFetchClient from "openapi-fetch";
 import createClient from "openapi-react-query";
+import { BASE } from "@/lib/address";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -18,7 +19,7 @@ export const queryClient = new QueryClient({
   },
 });
 
-export const http = createFetchClient<paths>({ headers: { "X-Requested-With": "pgvac" } });
+export const http = createFetchClient<paths>({ baseUrl: BASE, headers: { "X-Requested-With": "pgvac" } });
 export const api = createClient(http);
 
 /** Reads again every query whose path has this part, such as "/jobs". */

@@ -1512,6 +1512,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/session/oidc": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Begin Single Sign On
+         * @description `then` is the page of the console to return to.
+         */
+        get: operations["begin_single_sign_on"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/session/oidc/callback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** End Single Sign On */
+        get: operations["end_single_sign_on"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/users": {
         parameters: {
             query?: never;
@@ -1638,7 +1675,7 @@ export interface paths {
         };
         /**
          * Readiness
-         * @description Ready while the store takes writes. One that is read-only, or locked, still answers /healthz.
+         * @description Ready while the store takes writes. One that is read-only, full or locked still answers /healthz.
          */
         get: operations["readiness"];
         put?: never;
@@ -1726,6 +1763,11 @@ export interface components {
             least_severity: "warning" | "critical";
             /** Server Ids */
             server_ids: string[];
+            /**
+             * Configured
+             * @default false
+             */
+            configured: boolean;
         };
         /** AlertView */
         AlertView: {
@@ -1898,6 +1940,11 @@ export interface components {
              * @enum {string}
              */
             via: "session" | "token" | "admin_token";
+            /**
+             * Single Sign On
+             * @default false
+             */
+            single_sign_on: boolean;
         };
         /** Candidate */
         Candidate: {
@@ -3824,6 +3871,11 @@ export interface components {
              */
             created_at: string;
             compliance: components["schemas"]["Compliance"] | null;
+            /**
+             * Configured
+             * @default false
+             */
+            configured: boolean;
         };
         /** PolicyBody */
         PolicyBody: {
@@ -4370,7 +4422,7 @@ export interface components {
              * Source
              * @enum {string}
              */
-            source: "command_line" | "added";
+            source: "configured" | "added";
             /**
              * State
              * @enum {string}
@@ -4403,6 +4455,9 @@ export interface components {
             needs_setup: boolean;
             /** Demo */
             demo: boolean;
+            /** Single Sign On */
+            single_sign_on: boolean;
+            refusal: components["schemas"]["Reason"] | null;
         };
         /** SetUp */
         SetUp: {
@@ -4982,6 +5037,11 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /**
+             * Single Sign On
+             * @default false
+             */
+            single_sign_on: boolean;
         };
         /** UserEdit */
         UserEdit: {
@@ -9461,6 +9521,84 @@ export interface operations {
         responses: {
             /** @description Successful Response */
             204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    begin_single_sign_on: {
+        parameters: {
+            query?: {
+                then?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    end_single_sign_on: {
+        parameters: {
+            query?: {
+                state?: string;
+                code?: string;
+                error?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            303: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -1,6 +1,7 @@
 import { useDocumentVisibility } from "@mantine/hooks";
 import { type QueryKey, skipToken, useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
+import { BASE } from "@/lib/address";
 import { api, queryClient, reread } from "./client";
 
 const CONNECTED = ["stream"];
@@ -61,7 +62,7 @@ export function useStream(serverId: string | undefined): void {
     let source: EventSource;
     let retry: number | undefined;
     const open = (): void => {
-      source = new EventSource(`/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
+      source = new EventSource(`${BASE}/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
       follow(source, "servers", serversQuery().queryKey);
       if (serverId) follow(source, "vacuums", vacuumsQuery(serverId).queryKey);
       source.addEventListener("changed", ({ data }) => lists.ask(JSON.parse(data)));

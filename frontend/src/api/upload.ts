@@ -1,3 +1,4 @@
+import { BASE } from "@/lib/address";
 import type { Schemas } from "./client";
 
 /** Through XMLHttpRequest, since fetch does not tell how much has been sent. The console reads as fast as it imports. */
@@ -11,7 +12,7 @@ export function uploadLog(
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     const query = timezone ? `?${new URLSearchParams({ timezone })}` : "";
-    request.open("POST", `/api/v1/servers/${encodeURIComponent(serverId)}/logs${query}`);
+    request.open("POST", `${BASE}/api/v1/servers/${encodeURIComponent(serverId)}/logs${query}`);
     request.setRequestHeader("X-Requested-With", "pgvac");
     request.setRequestHeader("Content-Type", "application/octet-stream");
     request.responseType = "json";

@@ -18,6 +18,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { Fragment, type ReactNode } from "react";
 import { serversQuery } from "@/api/stream";
+import { BASE } from "@/lib/address";
 import classes from "./Navigation.module.css";
 
 const SCREENS = [
@@ -71,7 +72,7 @@ export function Navigation({ serverId }: { serverId: string | undefined }): Reac
       <Link to="/settings">
         <IconSettings size={17} /> Settings
       </Link>
-      <a href="/docs">
+      <a href={`${BASE}/docs`}>
         <IconBook2 size={17} /> API
       </a>
     </div>

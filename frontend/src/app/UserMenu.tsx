@@ -3,13 +3,14 @@ import { IconLogout, IconMoon, IconSun, IconUserCircle } from "@tabler/icons-rea
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
 import { useSession } from "@/api/session";
+import { BASE } from "@/lib/address";
 
 export function UserMenu(): ReactNode {
   const caller = useSession().data?.caller;
   const { setColorScheme } = useMantineColorScheme();
   const other = useComputedColorScheme() === "dark" ? "light" : "dark";
   // A fresh page, so that nothing of this user's stays in memory.
-  const signOut = api.useMutation("delete", "/api/v1/session", { onSettled: () => window.location.assign("/") });
+  const signOut = api.useMutation("delete", "/api/v1/session", { onSettled: () => window.location.assign(`${BASE}/`) });
   return (
     <>
       <ActionIcon

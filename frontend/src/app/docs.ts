@@ -1,8 +1,9 @@
 import SwaggerUI from "swagger-ui-dist/swagger-ui-es-bundle.js";
+import { BASE } from "@/lib/address";
 import "swagger-ui-dist/swagger-ui.css";
 
 SwaggerUI({
-  url: "/openapi.json",
+  url: `${BASE}/openapi.json`,
   dom_id: "#root",
   validatorUrl: null,
   // Lets "Try it out" use the session of whoever is signed in to the console.

@@ -8,6 +8,7 @@ import { MantineProvider } from "@mantine/core";
 import { Notifications } from "@mantine/notifications";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { RouterProvider } from "@tanstack/react-router";
+import { setNonce } from "get-nonce";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "@/api/client";
@@ -16,13 +17,22 @@ import { serversQuery } from "@/api/stream";
 import { router } from "./router";
 import { theme, variables } from "./theme";
 
+// The content security policy allows only the styles that carry it: Mantine's, and those that lock scrolling.
+const nonce = document.querySelector<HTMLMetaElement>("meta[name=style-nonce]")?.nonce ?? "";
+setNonce(nonce);
+
 // Every screen waits for these, so they are asked for before anything is rendered.
 void queryClient.prefetchQuery(sessionQuery());
 void queryClient.prefetchQuery(serversQuery());
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
-    <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
+    <MantineProvider
+      theme={theme}
+      cssVariablesResolver={variables}
+      defaultColorScheme="auto"
+      getStyleNonce={() => nonce}
+    >
       <QueryClientProvider client={queryClient}>
         <Notifications position="top-center" containerWidth={280} />
         <RouterProvider router={router} />

@@ -1,4 +1,5 @@
 import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
+import { BASE } from "@/lib/address";
 import { flag, oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
 import { AlertsPage } from "@/pages/alerts/AlertsPage";
 import { EmergencyPage } from "@/pages/emergency/EmergencyPage";
@@ -151,6 +152,7 @@ export const router = createRouter({
       ]),
     ]),
   ]),
+  basepath: BASE,
   defaultNotFoundComponent: NotFound,
   defaultErrorComponent: Crashed,
   scrollRestoration: true,

@@ -9,6 +9,7 @@ from pgvac.api.callers import Admin, TheConsole
 from pgvac.api.shapes import Body, Name, Page, Word
 from pgvac.domain.alert_routes import AlertRoute, Mail, PagerDuty, Receiver, Slack, Webhook, shown
 from pgvac.domain.alerts import RULES, AlertRule, AlertSeverity
+from pgvac.domain.configuration import require_editable
 from pgvac.services import audit
 from pgvac.services.alert_routes import seal, send_test
 from pgvac.services.console import Console, new_id, now
@@ -73,10 +74,13 @@ class MailBody(Body):
 ReceiverBody = Annotated[SlackBody | PagerDutyBody | WebhookBody | MailBody, Field(discriminator="kind")]
 
 
-class _Choice(Body):
+class RouteChoice(Body):
     name: Name
     rules: Annotated[tuple[AlertRule, ...], Field(min_length=1, max_length=len(RULES))] = RULES
     least_severity: AlertSeverity = "warning"
+
+
+class _Choice(RouteChoice):
     server_ids: Annotated[tuple[Word, ...], Field(max_length=1000)] = ()
     """Empty for every server."""
 
@@ -95,10 +99,6 @@ async def _check_servers(console: Console, server_ids: set[str]) -> None:
         await console.store.read(servers.get, server_id)
 
 
-def _named(route: AlertRoute) -> str:
-    return f"alert route {route.name} ({route.kind} to {route.to})"
-
-
 @router.get("")
 async def list_alert_routes(_: Admin, console: TheConsole) -> Page[AlertRoute]:
     found = await console.store.read(alert_routes.listed)
@@ -111,7 +111,7 @@ async def add_alert_route(caller: Admin, console: TheConsole, body: NewAlertRout
     await _check_servers(console, set(body.server_ids))
     to = body.receiver.chosen()
     route = AlertRoute(new_id(), body.name, to.kind, shown(to), body.rules, body.least_severity, body.server_ids)
-    await audit.stored(console, None, caller.name, f"Add {_named(route)}", alert_routes.add, route, seal(console, to))
+    await audit.stored(console, None, caller.name, f"Add {route.label}", alert_routes.add, route, seal(console, to))
     return route
 
 
@@ -119,12 +119,13 @@ async def add_alert_route(caller: Admin, console: TheConsole, body: NewAlertRout
 async def edit_alert_route(caller: Admin, console: TheConsole, route_id: Word, body: EditedAlertRoute) -> AlertRoute:
     """Its messages that wait for another attempt get one now."""
     before, _ = await console.store.read(alert_routes.get, route_id)
+    require_editable(before.configured, "route")
     await _check_servers(console, {*body.server_ids} - {*before.server_ids})
     to = body.receiver.chosen() if body.receiver else None
     where = (to.kind, shown(to)) if to else (before.kind, before.to)
     route = AlertRoute(route_id, body.name, *where, body.rules, body.least_severity, body.server_ids)
     sealed = seal(console, to) if to else None
-    await audit.stored(console, None, caller.name, f"Edit {_named(route)}", alert_routes.edit, route, sealed, now())
+    await audit.stored(console, None, caller.name, f"Edit {route.label}", alert_routes.edit, route, sealed, now())
     return route
 
 
@@ -132,7 +133,8 @@ async def edit_alert_route(caller: Admin, console: TheConsole, route_id: Word, b
 async def remove_alert_route(caller: Admin, console: TheConsole, route_id: Word) -> None:
     """Its messages go with it, sent or not."""
     route, _ = await console.store.read(alert_routes.get, route_id)
-    await audit.stored(console, None, caller.name, f"Remove {_named(route)}", alert_routes.remove, route_id)
+    require_editable(route.configured, "route")
+    await audit.stored(console, None, caller.name, f"Remove {route.label}", alert_routes.remove, route_id)
 
 
 @router.post("/{route_id}/test", status_code=204)
@@ -140,4 +142,4 @@ async def test_alert_route(caller: Admin, console: TheConsole, route_id: Word) -
     """Sends a message now, once. 503 says why the receiver did not take it."""
     route, _ = await console.store.read(alert_routes.get, route_id)
     await send_test(console, route_id, caller.name)
-    await audit.note(console, None, caller.name, f"Test {_named(route)}")
+    await audit.note(console, None, caller.name, f"Test {route.label}")

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from pgvac.api.cookies import session_cookie
 from pgvac.api.guard import SAFE_METHODS
 from pgvac.domain.access import Caller, Role, covers
 from pgvac.domain.problems import Forbidden, Unauthenticated
@@ -25,18 +26,13 @@ TheConsole = Annotated[Console, Depends(_console)]
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def cookie_name(request: Request) -> str:
-    # Browsers share cookies between ports, so two consoles on one host would sign each other out.
-    return f"pgvac_session_{request.url.port}" if request.url.port else "pgvac_session"
-
-
 async def identify(request: Request, console: TheConsole, bearer: Bearer) -> Caller | None:
     if bearer:
         admin_token: str | None = request.app.state.admin_token
         if admin_token and hmac.compare_digest(digest(bearer.credentials), digest(admin_token)):
             return Caller("PGVAC_ADMIN_TOKEN", "admin", None, "admin_token")
         return await console.store.read(credentials.token_caller, digest(bearer.credentials), now())
-    if not (secret := request.cookies.get(cookie_name(request))):
+    if not (secret := request.cookies.get(session_cookie(request))):
         return None
     # A form or an image on another site can send the cookie, but not a header.
     if request.method not in SAFE_METHODS and "x-requested-with" not in request.headers:

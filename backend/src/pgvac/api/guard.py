@@ -19,14 +19,11 @@ from pgvac.api.problems import MAX_BODY_BYTES, problem_response
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _LOG_UPLOAD = re.compile(r"/api/v1/servers/[^/]+/logs")
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
-        "base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
+POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'self'; form-action 'self'; "
+    "frame-ancestors 'none'; style-src 'self'"
+)
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 
 
 def _is_address(host: str) -> bool:
@@ -74,13 +71,15 @@ class Guard:
             await self._app(scope, receive, send)
             return
 
-        received = 0
+        path, received = scope["path"].removeprefix(scope.get("root_path", "")), 0
         # A log is read as it arrives, and has a limit of its own.
-        limit = math.inf if _LOG_UPLOAD.fullmatch(scope["path"]) else MAX_BODY_BYTES
+        limit = math.inf if _LOG_UPLOAD.fullmatch(path) else MAX_BODY_BYTES
 
         # FastAPI's own limit answers in plain text.
         async def receive_up_to_limit() -> Message:
             nonlocal received
+            if int(Headers(scope=scope).get("content-length", 0)) > limit:
+                raise HTTPException(413, "The request is too large.")
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit:
@@ -91,7 +90,8 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                hashed = scope["path"].startswith("/assets/") and message["status"] == 200
+                headers.setdefault("Content-Security-Policy", POLICY)
+                hashed = path.startswith("/assets/") and message["status"] == 200
                 headers.setdefault("Cache-Control", "max-age=31536000, immutable" if hashed else "no-store")
             await send(message)
 

@@ -13,6 +13,7 @@ from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.domain.logged import Following, Imported, LogReport
 from pgvac.domain.problems import Conflict, Invalid
 from pgvac.logs import reading
+from pgvac.logs.reader import MAX_TEXT_BYTES
 from pgvac.logs.times import zone_named
 from pgvac.logs.unpacking import PIECE_BYTES
 from pgvac.services.console import now
@@ -58,6 +59,8 @@ async def import_log(
     """The body is the file, plain or gzipped. It is read as it arrives, and not kept. Importing twice adds nothing."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Invalid("The body is a form.", "Send the file itself, as curl -X POST -T FILE does.")
+    if int(request.headers.get("content-length", 0)) > MAX_TEXT_BYTES:
+        raise Invalid(f"The file is larger than {MAX_TEXT_BYTES >> 30} GB.", "Split it.")
     catalog = await read_catalog(console, server.id)
     zone = zone_named(timezone) if timezone else catalog.zone
     if server.id in console.importing:

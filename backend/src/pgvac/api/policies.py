@@ -10,6 +10,7 @@ from pgvac.api.selections import SelectionBody
 from pgvac.api.shapes import Name, Page
 from pgvac.domain import reloptions
 from pgvac.domain.changes import summary_of
+from pgvac.domain.configuration import require_editable
 from pgvac.domain.policies import Policy
 from pgvac.domain.servers import Server
 from pgvac.services import audit
@@ -28,6 +29,7 @@ class PolicyBody(ReloptionEdits):
 
 
 async def _save(console: Console, server: Server, body: PolicyBody, actor: str, old: Policy | None) -> Policy:
+    require_editable(bool(old and old.configured), "policy")
     if body.enforce:
         require_actions(server)
     edits = reloptions.validate(body.set, body.reset, await settings_of(console, server))
@@ -66,4 +68,5 @@ async def edit_policy(
 async def remove_policy(caller: Operator, console: TheConsole, server: TheServer, policy_id: str) -> None:
     """Its tables keep the values that they have."""
     policy = await console.store.read(policies.get, server.id, policy_id)
+    require_editable(policy.configured, "policy")
     await audit.stored(console, server.id, caller.name, f"Remove policy {policy.name}", policies.remove, policy.id)

@@ -40,7 +40,7 @@ class ServerView:
     id: str
     name: str
     address: str
-    source: Literal["command_line", "added"]
+    source: Literal["configured", "added"]
     state: ServerState
     error: Reason | None
     checked_at: datetime | None

@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
-from pgvac.api.callers import Anyone, TheConsole, Viewer, cookie_name
+from pgvac.api.callers import Anyone, TheConsole, Viewer
+from pgvac.api.cookies import REFUSAL, drop_cookie, session_cookie, set_cookie
 from pgvac.api.shapes import Body, Name, Password, Word
 from pgvac.domain.access import Caller, User
+from pgvac.domain.problems import Reason
 from pgvac.services import access, audit
 from pgvac.services.console import Console
 from pgvac.store import credentials, users
 
 router = APIRouter(tags=["session"])
 Attempt = Annotated[str, Field(max_length=1000)]
+_REASON = TypeAdapter(Reason)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class SessionView:
     caller: Caller | None
     needs_setup: bool
     demo: bool
+    single_sign_on: bool
+    refusal: Reason | None
+    """Why this browser's single sign-on has just failed."""
 
 
 class SignIn(Body):
@@ -45,20 +52,22 @@ def _address(request: Request) -> str:
 
 
 async def sign_in_as(user: User, console: Console, request: Request, response: Response) -> None:
-    response.set_cookie(
-        cookie_name(request),
-        await access.start_session(console.store, user),
-        max_age=int(access.SESSION_LIFETIME.total_seconds()),
-        httponly=True,
-        samesite="lax",
-        secure=request.url.scheme == "https",
-    )
+    secret, lifetime = await access.start_session(console.store, user)
+    set_cookie(request, response, session_cookie(request), secret, int(lifetime.total_seconds()))
+
+
+def _refusal(request: Request) -> Reason | None:
+    try:
+        return _REASON.validate_json(unquote(request.cookies.get(REFUSAL, "null")))
+    except ValidationError:
+        return None
 
 
 @router.get("/session")
 async def read_session(caller: Anyone, console: TheConsole, request: Request) -> SessionView:
     demo: bool = request.app.state.demo
-    return SessionView(caller, not demo and not await console.store.read(users.any_exist), demo)
+    needs_setup = not (demo or console.provider or await console.store.read(users.any_exist))
+    return SessionView(caller, needs_setup, demo, console.provider is not None, _refusal(request))
 
 
 @router.post("/session", status_code=204)
@@ -73,8 +82,10 @@ async def sign_in(body: SignIn, console: TheConsole, request: Request, response:
 
 @router.delete("/session", status_code=204)
 async def sign_out(_: Viewer, console: TheConsole, request: Request, response: Response) -> None:
-    await console.store.write(credentials.remove_session, access.digest(request.cookies.get(cookie_name(request), "")))
-    response.delete_cookie(cookie_name(request))
+    await console.store.write(
+        credentials.remove_session, access.digest(request.cookies.get(session_cookie(request), ""))
+    )
+    drop_cookie(request, response, session_cookie(request))
 
 
 @router.put("/session/password", status_code=204)

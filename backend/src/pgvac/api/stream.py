@@ -77,5 +77,5 @@ async def stream(
                 if await identify(request, console, bearer) is None:
                     return
                 # The owner's notices do not pass a pooler, and are lost while the store restarts.
-                if server_id and server_id not in console.owned:
+                if server_id and server_id not in console.owned.servers:
                     stale.update(_LISTS)

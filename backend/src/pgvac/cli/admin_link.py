@@ -16,4 +16,5 @@ def admin_link(host: Host = None, port: Port = None, data_dir: DataDir = None, s
     settings = settings_from(host=host, port=port, data_dir=data_dir, store=store)
     with contextlib.closing(open_store(settings)) as opened:
         secret = asyncio.run(new_setup_secret(opened))
-    typer.echo(f"{base_url(settings.host, settings.port)}/setup#{secret}")
+    url = str(settings.public_url or base_url(settings.host, settings.port)).rstrip("/")
+    typer.echo(f"{url}/setup#{secret}")

@@ -44,7 +44,7 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         console = await stack.enter_async_context(running_console(settings, url))
         app = create_app(settings, console, router)
         [(server, _, _)] = [
-            entry for entry in await console.store.read(servers.fleet) if entry[0].source == "command_line"
+            entry for entry in await console.store.read(servers.fleet) if entry[0].source == "configured"
         ]
         # A change of configuration has every database swept at once.
         app.state.scenarios = Scenarios(roles.owner_dsn, postgres, lambda: console.hub.announce("config", server.id))

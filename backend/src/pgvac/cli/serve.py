@@ -1,6 +1,7 @@
 """pgvac serve"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -18,17 +19,22 @@ async def _serve(settings: Settings) -> None:
         url = hosting.base_url(settings.host, listener.getsockname()[1])
         async with running_console(settings, url) as console:
             greeting = f"pgvac is at {url}"
-            if not await console.store.read(users.any_exist):
+            if not console.provider and not await console.store.read(users.any_exist):
                 secret = await new_setup_secret(console.store)
-                greeting += f"\nCreate the first admin with this one-time link: {url}/setup#{secret}"
+                greeting += f"\nCreate the first admin with this one-time link: {console.public_url}/setup#{secret}"
             typer.echo(greeting)
             await hosting.host(create_app(settings, console), console.hub, listener)
+
+
+def _sso(text: str, default: str | bool = False) -> Any:
+    return typer.Option(help=text, show_default=default, rich_help_panel="Single sign-on")
 
 
 def serve(
     dsn: Annotated[
         list[str] | None, typer.Argument(help="A libpq connection string for each server to watch.", show_default=False)
     ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of servers, policies and alert routes.")] = None,
     host: Host = None,
     port: Port = None,
     data_dir: DataDir = None,
@@ -54,28 +60,18 @@ def serve(
     alert_seconds: Annotated[
         float | None, typer.Option(help="How long a trouble must last, or be gone, for an alert.", show_default="30")
     ] = None,
-    public_url: Annotated[str | None, typer.Option(help="Where browsers find pgvac, for links in alerts.")] = None,
+    public_url: Annotated[str | None, typer.Option(help="Where browsers find pgvac, with any sub-path.")] = None,
     log_json: Annotated[bool | None, typer.Option("--log-json", help="Write pgvac's own log as JSON lines.")] = None,
+    oidc_issuer: Annotated[str | None, _sso("The provider's issuer URL.")] = None,
+    oidc_client_id: Annotated[str | None, _sso("Its secret is PGVAC_OIDC_CLIENT_SECRET.")] = None,
+    oidc_scopes: Annotated[str | None, _sso("What to ask the provider for.", "openid profile email")] = None,
+    oidc_groups_claim: Annotated[str | None, _sso("The claim that lists a user's groups.", "groups")] = None,
+    oidc_admin_group: Annotated[list[str] | None, _sso("A group whose members are admins.")] = None,
+    oidc_operator_group: Annotated[list[str] | None, _sso("A group whose members are operators.")] = None,
+    oidc_viewer_group: Annotated[list[str] | None, _sso("A group whose members are viewers; * is everyone.")] = None,
 ) -> None:
     """Run the console, watching every database of each server. Every flag has a PGVAC_* variable."""
-    settings = settings_from(
-        dsn=dsn or None,
-        host=host,
-        port=port,
-        data_dir=data_dir,
-        store=store,
-        allow_actions=allow_actions,
-        action_dsn=action_dsn or None,
-        name=name or None,
-        log_dir=log_dir or None,
-        allowed_host=allowed_host or None,
-        sweep_seconds=sweep_seconds,
-        max_jobs=max_jobs,
-        retention_days=retention_days,
-        alert_seconds=alert_seconds,
-        public_url=public_url,
-        log_json=log_json,
-    )
+    settings = settings_from(**{name: value for name, value in locals().items() if value != []})
     if settings.log_json:
         log_as_json()
     hosting.run_until_signalled(_serve(settings))

@@ -67,6 +67,12 @@ class AlertRoute:
     least_severity: AlertSeverity
     server_ids: tuple[str, ...]
     """Empty for every server."""
+    configured: bool = False
+    """It comes from the configuration file."""
+
+    @property
+    def label(self) -> str:
+        return f"alert route {self.name} ({self.kind} to {self.to})"
 
     def wants(self, alert: Alert) -> bool:
         return (

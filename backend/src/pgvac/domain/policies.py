@@ -48,6 +48,8 @@ class Policy:
     created_by: str
     created_at: datetime
     compliance: Compliance | None = None
+    configured: bool = False
+    """It comes from the configuration file."""
 
 
 def drift_of(policy: Policy, covered: Iterable[tuple[Table, Database]], claims: Claims) -> list[Drift]:

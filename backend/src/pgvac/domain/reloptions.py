@@ -3,7 +3,7 @@
 A table's options include those of its TOAST relation, under `toast.`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -66,7 +66,7 @@ def parse(option: Reloption, text: str) -> Value | None:
             return CHOICES.get(text.lower())
 
 
-def available(settings: Settings) -> list[Reloption]:
+def available(settings: Container[str]) -> list[Reloption]:
     return [option for option in CATALOG.values() if option.default is not None or option.settings[0] in settings]
 
 
@@ -112,7 +112,7 @@ def number(
     return None if isinstance(value, str) else value
 
 
-def _require_known(name: str, settings: Settings) -> Reloption:
+def _require_known(name: str, settings: Container[str]) -> Reloption:
     option = CATALOG.get(name.removeprefix(TOAST))
     if option is None:
         raise Invalid(f'"{name}" is not a vacuum-related reloption.', "The table's settings list the valid names.")
@@ -145,7 +145,7 @@ def as_text(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def validate(values: Mapping[str, Value], reset: Collection[str], settings: Settings) -> Edits:
+def validate(values: Mapping[str, Value], reset: Collection[str], settings: Container[str]) -> Edits:
     if not values and not reset:
         raise Invalid("The change is empty.", 'Name at least one option under "set" or "reset".')
     edits: Edits = {}

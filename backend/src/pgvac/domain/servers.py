@@ -68,7 +68,7 @@ class Server:
     id: str
     name: str
     address: str
-    source: Literal["command_line", "added"]
+    source: Literal["configured", "added"]
     sealed_dsn: str
     sealed_action_dsn: str | None
     allow_actions: bool

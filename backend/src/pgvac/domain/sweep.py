@@ -189,7 +189,9 @@ def tables_of(sweep: Sweep, rows: Iterable[CatalogRow]) -> list[Swept]:
         # Most tables have the same options.
         if (key := (*row.options.items(), None, *row.owner_options.items())) not in readers:
             readers[key] = cache(
-                partial(reloptions.number, own=row.options, settings=sweep.reading.settings, main_table=row.owner_options)
+                partial(
+                    reloptions.number, own=row.options, settings=sweep.reading.settings, main_table=row.owner_options
+                )
             )
         swept.append((_table(sweep, row, readers[key]), row.fingerprint))
     return swept

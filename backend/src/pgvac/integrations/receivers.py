@@ -1,11 +1,9 @@
 """Hands one message to one receiver. No error repeats a URL's path, a secret or a web server's answer."""
 
 import asyncio
-import functools
 import hashlib
 import hmac
 import json
-import ssl
 from datetime import datetime
 from typing import Any
 
@@ -15,11 +13,10 @@ import httpx2
 from pgvac.domain.alert_routes import Mail, Message, PagerDuty, Receiver, Slack, shown
 from pgvac.domain.problems import Unavailable
 from pgvac.integrations import messages
+from pgvac.integrations.trust import system_trust
 
 _ATTEMPT_S = 10
 _CHECK = "Check the route's receiver, and that the console can reach it."
-# Loading the system's certificates takes a while.
-_trust = functools.cache(ssl.create_default_context)
 
 
 async def _post(url: str, body: dict[str, Any], now: datetime, secret: str | None = None) -> None:
@@ -30,7 +27,7 @@ async def _post(url: str, body: dict[str, Any], now: datetime, secret: str | Non
         signature = hmac.new(secret.encode(), f"{stamp}.".encode() + content, hashlib.sha256).hexdigest()
         headers |= {"X-Pgvac-Timestamp": stamp, "X-Pgvac-Signature": f"sha256={signature}"}
     async with (
-        httpx2.AsyncClient(verify=await asyncio.to_thread(_trust), timeout=None) as client,
+        httpx2.AsyncClient(verify=await system_trust(), timeout=None) as client,
         client.stream("POST", url, content=content, headers=headers) as response,
     ):
         if not response.is_success:
@@ -50,12 +47,12 @@ async def _mail(mail: Mail, message: Message, link: str | None, now: datetime) -
         password=mail.password,
         use_tls=mail.security == "tls",
         start_tls=mail.security == "starttls",
-        tls_context=await asyncio.to_thread(_trust),
+        tls_context=await system_trust(),
     )
 
 
 async def send(receiver: Receiver, message: Message, public_url: str | None, now: datetime) -> None:
-    link = public_url and public_url.rstrip("/") + message.alert.path
+    link = public_url and public_url + message.alert.path
     host = receiver.host if isinstance(receiver, Mail) else shown(receiver)
     try:
         async with asyncio.timeout(_ATTEMPT_S):

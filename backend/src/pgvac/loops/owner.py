@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from pgvac.domain.problems import Unavailable
+from pgvac.domain.problems import Reason, Unavailable
 from pgvac.loops.alerter import raise_alerts
 from pgvac.loops.collector import Collector
 from pgvac.loops.diagnostician import diagnose_server
@@ -21,6 +21,7 @@ from pgvac.store.leases import Lease
 
 LEASE_S = 12.0
 _RENEW_EVERY_S = 2.0
+_SILENT = Reason("The console's store did not answer.", "Check its disk or its server.")
 
 
 async def _watch(console: Console, lease: Lease, sweep_seconds: float, alert_seconds: float) -> None:
@@ -52,9 +53,10 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                     # Give up a little before the store would let another console in.
                     async with asyncio.timeout_at(safe_until if watching else asked_at + LEASE_S / 2):
                         held = await console.store.write(leases.renew, me, LEASE_S, {*console.sending.values()})
-                    safe_until = asked_at + LEASE_S - 2 * _RENEW_EVERY_S
+                    safe_until, console.owned.trouble = asked_at + LEASE_S - 2 * _RENEW_EVERY_S, None
                 except (Unavailable, TimeoutError) as error:
-                    log.warning("cannot renew the leases: %s", str(error) or "the store did not answer")
+                    console.owned.trouble = error.reason if isinstance(error, Unavailable) else _SILENT
+                    log.warning("cannot renew the leases: %s", console.owned.trouble.detail)
                     held = list(watching) if clock() < safe_until else []
                 if lost := [watching.pop(lease) for lease in list(watching) if lease not in held]:
                     await stop(lost)
@@ -62,8 +64,7 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                 for lease in held:
                     if lease not in watching:
                         watching[lease] = asyncio.create_task(_watch(console, lease, sweep_seconds, alert_seconds))
-                console.owned.clear()
-                console.owned.update(lease.server_id for lease in watching)
+                console.owned.servers = frozenset(lease.server_id for lease in watching)
                 await listener.wait(_RENEW_EVERY_S)
     finally:
         await stop(watching.values())

@@ -183,6 +183,8 @@ def _describe(error: psycopg.Error, params: dict[str, str]) -> str:
 def _why_no_connection(error: psycopg.Error, params: dict[str, str]) -> Reason:
     detail = _describe(error, params)
     # libpq gives no SQLSTATE for a failed connection, so the wording picks the hint and nothing else.
+    if "certificate" in detail or "SSL error" in detail or "private key" in detail:
+        return Reason(detail, "Check sslrootcert, sslcert and sslkey. They name files on the console's machine.")
     if "password" in detail or "pg_hba" in detail or "role" in detail:
         return Reason(detail, "Check the user name and password, and the server's pg_hba.conf.")
     if "FATAL" in detail:

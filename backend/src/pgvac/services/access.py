@@ -4,14 +4,17 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from pgvac.domain.access import Caller, Role, Token, User, covers
+from pgvac.domain.access import Caller, Identity, Role, Token, User, covers
 from pgvac.domain.problems import Forbidden, Unauthenticated
 from pgvac.integrations.passwords import hash_password, verify_password
-from pgvac.services.console import new_id, now
+from pgvac.services import audit
+from pgvac.services.console import Console, new_id, now
 from pgvac.store import credentials, password_tries, users
 from pgvac.store.engine import Store
 
-SESSION_LIFETIME = timedelta(days=14)
+_SESSION_LIFETIME = timedelta(days=14)
+# pgvac hears of a change of groups only at a sign-in.
+_SINGLE_SIGN_ON_LIFETIME = timedelta(hours=12)
 _SETUP_LINK_LIFETIME = timedelta(hours=24)
 
 
@@ -40,10 +43,24 @@ async def check_password(store: Store, name: str, password: str, address: str) -
     return user
 
 
-async def start_session(store: Store, user: User) -> str:
+async def admit(console: Console, identity: Identity) -> User:
+    user, was = await console.store.write(users.admit, identity, new_id(), now())
+    if (user and user.role) != was:
+        said = f"Give user {identity.name} role {user.role}" if user else f"Remove user {identity.name}"
+        await audit.note(console, None, "(single sign-on)", said)
+    if user is None:
+        raise Forbidden(
+            f"{identity.name} is in no group that has a role in pgvac.",
+            "Ask to be added to one. If you are, the provider may not be sending its groups claim.",
+        )
+    return user
+
+
+async def start_session(store: Store, user: User) -> tuple[str, timedelta]:
     secret = secrets.token_urlsafe(32)
-    await store.write(credentials.add_session, digest(secret), user.id, now() + SESSION_LIFETIME)
-    return secret
+    lifetime = _SINGLE_SIGN_ON_LIFETIME if user.single_sign_on else _SESSION_LIFETIME
+    await store.write(credentials.add_session, digest(secret), user.id, now() + lifetime)
+    return secret, lifetime
 
 
 async def add_user(store: Store, name: str, role: Role, password: str | None) -> User:

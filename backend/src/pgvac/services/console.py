@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from pgvac.domain.problems import Conflict, Forbidden, Unavailable
+from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
 from pgvac.domain.servers import Capabilities, Server, reached, why_read_only
+from pgvac.integrations.oidc import Provider
 from pgvac.integrations.secrets import Vault
 from pgvac.services.hub import Hub
 from pgvac.store.engine import Store
@@ -28,6 +29,13 @@ def new_id() -> str:
     return secrets.token_hex(8)
 
 
+@dataclass
+class Owned:
+    servers: frozenset[str] = frozenset()
+    trouble: Reason | None = None
+    """Why their leases were not renewed at the last attempt."""
+
+
 @dataclass(frozen=True)
 class Console:
     store: Store
@@ -35,10 +43,11 @@ class Console:
     max_jobs: int
     """At once, on a server that has no limit of its own."""
     public_url: str | None
-    """For links in alerts."""
+    """Where browsers find it, with no slash at the end."""
+    provider: Provider | None = None
+    """Of single sign-on."""
     hub: Hub = field(default_factory=Hub)
-    owned: set[str] = field(default_factory=set)
-    """The servers whose leases this console holds."""
+    owned: Owned = field(default_factory=Owned)
     sweep_locks: dict[tuple[str, int], asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))

@@ -1,10 +1,8 @@
 """Adding, checking, editing and removing servers."""
 
-import hashlib
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any, Literal
 
+from pgvac.domain.configuration import require_editable
 from pgvac.domain.problems import Conflict, Invalid, Problem
 from pgvac.domain.servers import Capabilities, Server
 from pgvac.monitored import dsn as dsns
@@ -14,9 +12,9 @@ from pgvac.services.console import Console, new_id, now
 from pgvac.store import jobs, servers
 
 
-def _server(
+def described(
     console: Console,
-    source: Literal["command_line", "added"],
+    source: Literal["configured", "added"],
     server_id: str,
     name: str | None,
     dsn: str,
@@ -33,21 +31,6 @@ def _server(
 def _sealed(console: Console, dsn: str) -> str:
     dsns.parse(dsn)
     return console.vault.seal(dsn)
-
-
-async def adopt_command_line(
-    console: Console, given: Sequence[str], action_dsns: Sequence[str], names: Sequence[str], allow_actions: bool
-) -> list[Server]:
-    for flag, values in (("--action-dsn", action_dsns), ("--name", names)):
-        if values and len(values) != len(given):
-            raise Invalid(f"{flag} is given {len(values)} times, for {len(given)} servers.", "Give it once for each.")
-    named = []
-    for dsn, action_dsn, name in zip_longest(given, action_dsns, names):
-        # The same destination gives the same id at every start, whatever the password or the timeouts now are.
-        server_id = hashlib.sha256(repr(dsns.destination(dsn)).encode()).hexdigest()[:16]
-        named.append(_server(console, "command_line", server_id, name, dsn, action_dsn, allow_actions))
-    await console.store.write(servers.replace_command_line, named, now())
-    return named
 
 
 async def _capabilities(dsn: str) -> Capabilities:
@@ -75,7 +58,7 @@ def _announce(console: Console, server_id: str) -> None:
 
 
 async def add(console: Console, name: str | None, dsn: str, action_dsn: str | None, allow_actions: bool) -> Server:
-    server = _server(console, "added", new_id(), name, dsn, action_dsn, allow_actions)
+    server = described(console, "added", new_id(), name, dsn, action_dsn, allow_actions)
     await console.store.write(servers.add, server)
     _announce(console, server.id)
     return server
@@ -98,7 +81,7 @@ async def edit(
     if action_dsn is not None:
         values["sealed_action_dsn"] = _sealed(console, action_dsn) if action_dsn else None
     if values:
-        _require_added(server)
+        require_editable(server.source == "configured", "server")
     if allow_actions is not None:
         values["allow_actions"] = allow_actions
     await console.store.write(servers.edit, server.id, values)
@@ -106,13 +89,8 @@ async def edit(
 
 
 async def remove(console: Console, server: Server) -> None:
-    _require_added(server)
+    require_editable(server.source == "configured", "server")
     if await console.store.read(jobs.any_in, server.id, "queued", "running"):
         raise Conflict("The server has jobs that have not ended.", "Cancel them first.")
     await console.store.write(servers.remove, server.id, now())
     _announce(console, server.id)
-
-
-def _require_added(server: Server) -> None:
-    if server.source == "command_line":
-        raise Conflict("This server comes from pgvac's command line.", "Change it there and restart pgvac.")

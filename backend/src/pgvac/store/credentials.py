@@ -23,9 +23,9 @@ def remove_session(conn: Connection, digest: str) -> None:
 
 
 def session_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
-    query = select(*users.c["name", "role", "id"]).join_from(sessions, users)
+    query = select(*users.c["name", "role", "id", "subject"]).join_from(sessions, users)
     row = conn.execute(query.where(sessions.c.digest == digest, sessions.c.expires_at > now)).first()
-    return None if row is None else Caller(row.name, row.role, row.id, "session")
+    return None if row is None else Caller(row.name, row.role, row.id, "session", row.subject is not None)
 
 
 def add_token(conn: Connection, token: Token, digest: str) -> None:

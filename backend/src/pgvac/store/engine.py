@@ -208,5 +208,10 @@ def take_turn(conn: Connection, name: str) -> bool:
     )
 
 
+def await_turn(conn: Connection, name: str) -> None:
+    if conn.dialect.name == "postgresql":
+        conn.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
+
+
 def ping(conn: Connection) -> None:
     conn.execute(select(1))

@@ -25,7 +25,9 @@ def add_up(conn: Connection, server_id: str, found: Sequence[Gap]) -> None:
             gap.ended_at,
             0,
         )
-        add(conn, server_id, [replace(gap, ended_at=max(ended_at, gap.ended_at), lost_runs=lost + (gap.lost_runs or 0))])
+        add(
+            conn, server_id, [replace(gap, ended_at=max(ended_at, gap.ended_at), lost_runs=lost + (gap.lost_runs or 0))]
+        )
 
 
 def between(conn: Connection, server_id: str, since: datetime | None, before: datetime | None) -> list[Gap]:

@@ -56,8 +56,9 @@ def renew(conn: Connection, owner: str, seconds: float, busy: Collection[str] = 
     """
     now, share = _now_s(conn), _share(conn, owner, seconds)
     active = update(servers).where(servers.c.active).returning(servers.c.id, servers.c.lease_fence)
-    own = active.where(servers.c.lease_owner == owner).values(lease_expires_s=now + seconds)
-    held = [Lease(*row) for row in conn.execute(own)]
+    own = select(servers.c.id).where(servers.c.lease_owner == owner).order_by(servers.c.id)
+    renewed = active.where(servers.c.id.in_(conn.scalars(own.with_for_update(key_share=True)).all()))
+    held = [Lease(*row) for row in conn.execute(renewed.values(lease_expires_s=now + seconds))]
     if len(held) >= share:
         return _shed(conn, held, share, busy) if len(held) > share else held
     # A frozen owner may hold its server's row until the store drops its session. That must not hold up the rest.

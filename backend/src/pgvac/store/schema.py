@@ -439,6 +439,7 @@ policies = Table(
     Column("created_by", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("compliance", Document(Compliance)),
+    Column("configured", Boolean, nullable=False),
 )
 
 windows = Table(

@@ -41,8 +41,8 @@ def get(conn: Connection, server_id: str) -> Server:
 
 
 def add(conn: Connection, server: Server) -> None:
-    """A server that the command line names again keeps its history, and what an admin allowed."""
-    by_flag = server.source == "command_line"
+    """A server that is configured again keeps its history, and what an admin allowed."""
+    by_flag = server.source == "configured"
     row = vars(server) | {
         "active": True,
         "allow_actions": server.allow_actions and not by_flag,
@@ -53,8 +53,10 @@ def add(conn: Connection, server: Server) -> None:
     upsert(conn, servers, [row], keep=("allow_actions", "lease_expires_s", "lease_fence"))
 
 
-def replace_command_line(conn: Connection, named: Sequence[Server], now: datetime) -> None:
-    dropped = servers.c.source == "command_line", servers.c.id.not_in([server.id for server in named])
+def replace_configured(conn: Connection, named: Sequence[Server], now: datetime) -> None:
+    # In the order in which an owner renews its leases, or the two could deadlock.
+    conn.execute(select(servers.c.id).order_by(servers.c.id).with_for_update(key_share=True))
+    dropped = servers.c.source == "configured", servers.c.id.not_in([server.id for server in named])
     for server_id in conn.scalars(select(servers.c.id).where(servers.c.active, *dropped)).all():
         remove(conn, server_id, now)
     for server in named:

@@ -13,7 +13,7 @@ from pgvac.domain.sightings import NO_TABLE, SLACK, end_of, merged, pairs, same_
 from pgvac.domain.tables import TableKey, searchable
 from pgvac.store import databases, leases
 from pgvac.store import runs as run_rows
-from pgvac.store.engine import batches, upsert
+from pgvac.store.engine import await_turn, batches, upsert
 from pgvac.store.schema import runs
 
 # A run is filed under one end of the time in which it ended: a sampled one under the first, a counted one the last.
@@ -23,9 +23,8 @@ _WORD_ENDS = re.compile("[. ]")
 
 
 def _take_turns(conn: Connection, server_id: str) -> None:
-    """Two writers that missed each other's runs would store one run twice. SQLite has only one."""
-    if conn.dialect.name == "postgresql":
-        conn.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"runs of {server_id}"))))
+    """Two writers that missed each other's runs would store one run twice."""
+    await_turn(conn, f"runs of {server_id}")
 
 
 def _about_then(ended: Sequence[Run]) -> tuple[datetime, datetime]:

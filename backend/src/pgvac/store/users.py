@@ -1,13 +1,18 @@
-"""The people who may sign in. There is always an admin left."""
+"""The people who may sign in. No admin can remove the last one."""
 
-from sqlalchemy import Connection, delete, insert, select, update
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from pgvac.domain.access import Role, User
+from pgvac.domain.access import Identity, Role, User
 from pgvac.domain.problems import Conflict, NotFound
 from pgvac.store.schema import sessions, users
 
-USERS = select(*users.c["id", "name", "role", "created_at"])
+USERS: Select[*tuple[Any, ...]] = select(
+    *users.c["id", "name", "role", "created_at"], users.c.subject.is_not(None).label("single_sign_on")
+)
 
 
 def every(conn: Connection) -> list[User]:
@@ -30,11 +35,38 @@ def any_exist(conn: Connection) -> bool:
     return conn.execute(USERS.limit(1)).first() is not None
 
 
-def add(conn: Connection, user: User, password_hash: str | None) -> None:
+def add(conn: Connection, user: User, password_hash: str | None, subject: str | None = None) -> None:
     try:
-        conn.execute(insert(users).values(password_hash=password_hash, **vars(user)))
+        conn.execute(
+            insert(users).values(
+                id=user.id,
+                name=user.name,
+                role=user.role,
+                created_at=user.created_at,
+                password_hash=password_hash,
+                subject=subject,
+            )
+        )
     except IntegrityError:
         raise Conflict(f'There is already a user named "{user.name}".', "Choose another name.") from None
+
+
+def admit(conn: Connection, identity: Identity, new_id: str, now: datetime) -> tuple[User | None, Role | None]:
+    """Gives the user and the role that they had. One who has no role now is removed, with their sessions and tokens."""
+    this = users.c.subject == identity.subject
+    known = conn.execute(select(*users.c["id", "role"]).where(this).with_for_update()).first()
+    if identity.role is None:
+        conn.execute(delete(users).where(this))
+        return None, known.role if known else None
+    # People can often choose their own name at the provider, so a name never leads into an account.
+    namesake, _ = with_password(conn, identity.name)
+    if namesake and not (known and namesake.id == known.id):
+        raise Conflict(f'pgvac has another user named "{identity.name}".', "An admin can remove that one.")
+    if known is None:
+        add(conn, user := User(new_id, identity.name, identity.role, now, True), None, identity.subject)
+        return user, None
+    conn.execute(update(users).where(this).values(name=identity.name, role=identity.role))
+    return get(conn, known.id), known.role
 
 
 def _keep_an_admin(conn: Connection, user_id: str) -> None:
@@ -45,6 +77,10 @@ def _keep_an_admin(conn: Connection, user_id: str) -> None:
 
 def edit(conn: Connection, user_id: str, role: Role | None, password_hash: str | None) -> User:
     """A new password signs the user out everywhere."""
+    if get(conn, user_id).single_sign_on:
+        raise Conflict(
+            "This user signs in through the provider, which decides their role.", "Change their groups there."
+        )
     this = update(users).where(users.c.id == user_id)
     if role:
         if role != "admin":

@@ -24,25 +24,30 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
     route.rules.length < Object.keys(RULES).length ? route.rules.map((rule) => RULES[rule]).join(", ") : "every rule",
     route.least_severity === "critical" && "critical only",
     route.server_ids.map((id) => serverName(servers, id)).join(", ") || "every server",
+    route.configured && "from the configuration file",
   ];
   const actions = (
     <>
       <Button size="xs" variant="default" loading={test.isPending} onClick={() => test.mutate({ params })}>
         Send a test
       </Button>
-      <Button
-        size="xs"
-        variant="default"
-        onClick={() => {
-          test.reset();
-          onEdit();
-        }}
-      >
-        Edit
-      </Button>
-      <Asking label="Remove" title={`Remove ${route.name}?`} danger act={() => remove.mutateAsync({ params })}>
-        Its waiting messages are dropped, and it will not hear when its alerts end.
-      </Asking>
+      {!route.configured && (
+        <>
+          <Button
+            size="xs"
+            variant="default"
+            onClick={() => {
+              test.reset();
+              onEdit();
+            }}
+          >
+            Edit
+          </Button>
+          <Asking label="Remove" title={`Remove ${route.name}?`} danger act={() => remove.mutateAsync({ params })}>
+            Its waiting messages are dropped, and it will not hear when its alerts end.
+          </Asking>
+        </>
+      )}
     </>
   );
   return (

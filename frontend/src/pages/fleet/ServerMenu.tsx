@@ -13,7 +13,7 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
   const outcome = { onSuccess: () => reread("/servers").then(close) };
   const edit = api.useMutation("patch", "/api/v1/servers/{server_id}", outcome);
   const remove = api.useMutation("delete", "/api/v1/servers/{server_id}", outcome);
-  const fixed = server.source === "command_line";
+  const fixed = server.source === "configured";
   const toggle = server.allow_actions ? "Make read-only" : "Allow actions";
   return (
     <>
@@ -31,7 +31,7 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
           <Menu.Item disabled={fixed} onClick={() => setOpen("remove")}>
             Remove
           </Menu.Item>
-          {fixed && <Menu.Label>Set on pgvac's command line</Menu.Label>}
+          {fixed && <Menu.Label>Set where pgvac is started</Menu.Label>}
         </Menu.Dropdown>
       </Menu>
       {open === "edit" && <ServerDialog server={server} onClose={close} />}

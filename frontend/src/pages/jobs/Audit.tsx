@@ -3,6 +3,7 @@ import { IconDownload } from "@tabler/icons-react";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { type ChangeFilter, ChangeList } from "@/features/change/ChangeList";
+import { BASE } from "@/lib/address";
 import { SearchField } from "@/ui/SearchField";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
@@ -50,7 +51,7 @@ export function Audit(): ReactNode {
               component="a"
               variant="default"
               leftSection={<IconDownload size={15} />}
-              href={`/api/v1/servers/${serverId}/changes/export?${new URLSearchParams([...pairs, ["format", format]])}`}
+              href={`${BASE}/api/v1/servers/${serverId}/changes/export?${new URLSearchParams([...pairs, ["format", format]])}`}
             >
               {format.toUpperCase()}
             </Button>

@@ -36,7 +36,8 @@ function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }):
             <Tag tone={compliance.covered ? "good" : "plain"}>In force on {plural(compliance.covered, "table")}</Tag>
           )}
           {!policy.enforce && <Tag>Only reports</Tag>}
-          {useHasRole("operator") && (
+          {policy.configured && <Tag>From the configuration file</Tag>}
+          {useHasRole("operator") && !policy.configured && (
             <Group gap="xs" ml="auto">
               <Button size="xs" variant="default" onClick={onEdit}>
                 Edit

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import type { Reason } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Failure, Loaded } from "@/features/Loaded";
+import { BASE } from "@/lib/address";
 import { Panel } from "@/ui/Panel";
 
 interface Scenario {
@@ -16,7 +17,10 @@ interface Scenario {
 
 // Only the demo has these routes, so they are not in the generated client.
 async function send(method: string, path = ""): Promise<Response> {
-  const response = await fetch(`/api/v1/demo/scenarios${path}`, { method, headers: { "X-Requested-With": "pgvac" } });
+  const response = await fetch(`${BASE}/api/v1/demo/scenarios${path}`, {
+    method,
+    headers: { "X-Requested-With": "pgvac" },
+  });
   if (!response.ok) throw await response.json();
   return response;
 }

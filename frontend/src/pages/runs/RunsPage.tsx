@@ -6,6 +6,7 @@ import type { Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/server/useServer";
+import { BASE } from "@/lib/address";
 import { count, plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
@@ -32,7 +33,7 @@ function Export({ query }: { query: RunQuery }): ReactNode {
     const given = Object.entries({ ...query, format }).flatMap(([name, value]) =>
       value ? [[name, String(value)]] : [],
     );
-    return `/api/v1/servers/${serverId}/runs/export?${new URLSearchParams(given)}`;
+    return `${BASE}/api/v1/servers/${serverId}/runs/export?${new URLSearchParams(given)}`;
   };
   return (
     <Menu position="bottom-end">

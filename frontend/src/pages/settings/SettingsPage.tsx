@@ -16,9 +16,11 @@ export function SettingsPage(): ReactNode {
         title="Settings"
         answer={`You are ${caller.name}, with the ${caller.role} role.`}
         actions={
-          <Button variant="default" onClick={() => setChanging(true)}>
-            Change password
-          </Button>
+          !caller.single_sign_on && (
+            <Button variant="default" onClick={() => setChanging(true)}>
+              Change password
+            </Button>
+          )
         }
       />
       {caller.role === "admin" && <Users />}

@@ -8,6 +8,7 @@ import { NewPasswordInput } from "@/features/NewPasswordInput";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Dialog } from "@/ui/Dialog";
 import { Panel } from "@/ui/Panel";
+import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
 import { RoleSelect } from "./RoleSelect";
 
@@ -75,7 +76,15 @@ export function Users(): ReactNode {
   const [open, setOpen] = useState<{ user?: User; removing?: boolean } | null>(null);
   const close = (): void => setOpen(null);
   const columns: Column<User>[] = [
-    { key: "name", header: "Name", cell: ({ name }) => name },
+    {
+      key: "name",
+      header: "Name",
+      cell: ({ name, single_sign_on }) => (
+        <>
+          {name} {single_sign_on && <Tag>Single sign-on</Tag>}
+        </>
+      ),
+    },
     { key: "role", header: "Role", width: 90, cell: ({ role }) => role },
     { key: "added", header: "Added", width: 130, from: "sm", cell: ({ created_at }) => <Time at={created_at} /> },
     {
@@ -84,9 +93,11 @@ export function Users(): ReactNode {
       width: 140,
       cell: (user) => (
         <Group gap={6} justify="flex-end" wrap="nowrap">
-          <Button size="compact-xs" variant="default" onClick={() => setOpen({ user })}>
-            Edit
-          </Button>
+          {!user.single_sign_on && (
+            <Button size="compact-xs" variant="default" onClick={() => setOpen({ user })}>
+              Edit
+            </Button>
+          )}
           <Button size="compact-xs" variant="default" onClick={() => setOpen({ user, removing: true })}>
             Remove
           </Button>

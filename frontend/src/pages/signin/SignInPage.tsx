@@ -3,9 +3,10 @@ import { useInputState } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
 import { useLocation, useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
-import { api, queryClient, type Schemas } from "@/api/client";
+import { api, queryClient, type Reason, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
 import { Failure } from "@/features/Loaded";
+import { BASE } from "@/lib/address";
 import { Doorway } from "./Doorway";
 
 function DemoEntrance({ onPassword }: { onPassword: () => void }): ReactNode {
@@ -14,7 +15,7 @@ function DemoEntrance({ onPassword }: { onPassword: () => void }): ReactNode {
   const enter = useMutation({
     mutationFn: async () => {
       // Only the demo has this route, so it is not in the generated client.
-      const response = await fetch("/api/v1/demo/session", { method: "POST" });
+      const response = await fetch(`${BASE}/api/v1/demo/session`, { method: "POST" });
       if (!response.ok) throw await response.json();
       const [server] = (await queryClient.fetchQuery(serversQuery())).items;
       if (atHome && server) await navigate({ to: "/servers/$serverId/live", params: { serverId: server.id } });
@@ -37,12 +38,30 @@ function DemoEntrance({ onPassword }: { onPassword: () => void }): ReactNode {
   );
 }
 
+function SingleSignOn({ refusal, onPassword }: { refusal: Reason | null; onPassword: () => void }): ReactNode {
+  const then = useLocation().href;
+  const leave = (): void => window.location.assign(`${BASE}/api/v1/session/oidc?${new URLSearchParams({ then })}`);
+  return (
+    <Doorway title="Sign in" onSubmit={leave}>
+      <Failure error={refusal} />
+      <Button type="submit" size="md" autoFocus>
+        Use single sign-on
+      </Button>
+      <Anchor component="button" type="button" size="sm" onClick={onPassword}>
+        Sign in with a password
+      </Anchor>
+    </Doorway>
+  );
+}
+
 export function SignInPage({ session }: { session: Schemas["SessionView"] }): ReactNode {
-  const [withPassword, setWithPassword] = useState(!session.demo);
+  const [withPassword, setWithPassword] = useState(!session.demo && !session.single_sign_on);
   const [name, setName] = useInputState("");
   const [password, setPassword] = useInputState("");
   const signIn = api.useMutation("post", "/api/v1/session", { onSuccess: () => queryClient.invalidateQueries() });
-  if (!withPassword) return <DemoEntrance onPassword={() => setWithPassword(true)} />;
+  const onPassword = (): void => setWithPassword(true);
+  if (!withPassword && session.demo) return <DemoEntrance onPassword={onPassword} />;
+  if (!withPassword) return <SingleSignOn refusal={session.refusal} onPassword={onPassword} />;
   return (
     <Doorway
       title={session.needs_setup ? "No admin yet" : "Sign in"}

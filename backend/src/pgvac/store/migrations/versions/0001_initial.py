@@ -248,6 +248,7 @@ def upgrade() -> None:
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("compliance", sa.Text(), nullable=True),
+        sa.Column("configured", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("policies_server_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("policies_pkey")),
     )

@@ -1,0 +1,139 @@
+"""Many servers, many databases, and the takeover from a console that dies."""
+
+import argparse
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import psycopg
+from cryptography.fernet import Fernet
+
+from bench import many_tables
+from bench.console import console, until
+from bench.measures import cpu_seconds, memory_mb, say
+from pgvac.demo.cluster import Cluster
+
+
+def _age_s(at: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
+
+
+def _servers(api: httpx2.Client) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = api.get("/servers").json()["items"]
+    return found
+
+
+def _register(api: httpx2.Client, cluster: Cluster, times: int) -> None:
+    for _ in range(times):
+        api.post("/servers", json={"dsn": many_tables.watcher_dsn(cluster)}).raise_for_status()
+
+
+@contextlib.contextmanager
+def _frozen(cluster: Cluster) -> Iterator[None]:
+    """The kernel still accepts its connections."""
+    postmaster = int((cluster.data / "postmaster.pid").read_text().split()[0])
+    os.kill(postmaster, signal.SIGSTOP)
+    pids = [postmaster]
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == postmaster:
+                pids.append(int(stat.parent.name))
+                os.kill(pids[-1], signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
+def many_servers(clusters: list[Cluster], seconds: int) -> None:
+    print(
+        f"{len(clusters) * 10} servers: {len(clusters)} clusters of 100 tables, each registered ten times", flush=True
+    )
+    with console() as (pid, api):
+        began = time.monotonic()
+        for cluster in clusters:
+            _register(api, cluster, 10)
+        until(
+            lambda: all(s["findings"] and all(d["swept_at"] for d in s["databases"]) for s in _servers(api)), pause_s=1
+        )
+        say("all read and diagnosed after", f"{time.monotonic() - began:.0f} s")
+        for hung in (None, clusters[0]):
+            with _frozen(hung) if hung else contextlib.nullcontext():
+                began, used_s, stale, heard_s, swept_s = time.monotonic(), cpu_seconds(pid), set(), 0.0, 0.0
+                while time.monotonic() - began < seconds:
+                    others = [s for s in _servers(api) if not (hung and s["address"].endswith(f":{hung.port}"))]
+                    stale |= {s["id"] for s in others if s["state"] != "up"}
+                    heard_s = max(heard_s, *(_age_s(s["checked_at"]) for s in others))
+                    swept_s = max(swept_s, *(_age_s(d["swept_at"]) for s in others for d in s["databases"]))
+                    time.sleep(1)
+                used = (
+                    f"{(cpu_seconds(pid) - used_s) / (time.monotonic() - began):.0%} of a core, {memory_mb(pid):.0f} MB"
+                )
+                ages = f"oldest status {heard_s:.1f} s, oldest sweep {swept_s:.0f} s"
+                say("with ten hung" if hung else "all well", f"{len(stale)} ever stale, {ages}; console {used}")
+
+
+def many_databases(cluster: Cluster, count: int) -> None:
+    print(f"{count} databases of 100 tables on one server, and the first of them locked", flush=True)
+    with psycopg.connect(cluster.dsn(), autocommit=True) as admin:
+        for n in range(count - 2):
+            admin.execute(f"CREATE DATABASE d{n} TEMPLATE app STRATEGY file_copy".encode())
+    for locked in (False, True):
+        with psycopg.connect(cluster.dsn("app")) as holder, console() as (pid, api):
+            if locked:
+                holder.execute("LOCK pg_class")
+            api.get("/servers")
+            began = time.monotonic()
+            _register(api, cluster, 1)
+            wanted = count - locked
+            while sum(bool(d["swept_at"]) for d in _servers(api)[0]["databases"]) < wanted:
+                time.sleep(0.5)
+            figures = f"{wanted} read after {time.monotonic() - began:.1f} s, {memory_mb(pid):.0f} MB"
+            say("one locked" if locked else "all well", f"{figures}, the server is {_servers(api)[0]['state']}")
+
+
+def takeover(store: Cluster, cluster: Cluster, rounds: int) -> None:
+    print("3 consoles with a PostgreSQL store and 9 servers", flush=True)
+    os.environ["PGVAC_SECRET_KEY"] = Fernet.generate_key().decode()
+    url = f"postgresql://postgres@/postgres?host={store.folder}&port={store.port}"
+    shares = b"SELECT count(*) FROM servers WHERE lease_owner IS NOT NULL GROUP BY lease_owner"
+    times = []
+    with (
+        console("--store", url) as (_, api),
+        console("--store", url),
+        psycopg.connect(store.dsn(), autocommit=True) as conn,
+    ):
+        _register(api, cluster, 9)
+        for number in range(rounds):
+            with console("--store", url) as (pid, _):
+                until(lambda: conn.execute(shares).fetchall() == [(3,)] * 3)
+                time.sleep(2 + 2 * number / rounds)  # Each kill falls elsewhere between two renewals.
+                os.kill(pid, signal.SIGKILL)
+                killed_at = datetime.now(UTC)
+                while any(datetime.fromisoformat(s["checked_at"]) < killed_at for s in _servers(api)):
+                    time.sleep(0.05)
+                times.append(_age_s(killed_at.isoformat()))
+    say("all watched again after a kill", f"{min(times):.1f} to {max(times):.1f} s, of {rounds}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stock", type=Path, required=True)
+    parser.add_argument("--seconds", type=int, default=60)
+    given = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        clusters = [stack.enter_context(many_tables.server(given.stock, 100, shared_buffers="32MB")) for _ in range(10)]
+        many_servers(clusters, given.seconds)
+        many_databases(clusters[1], 200)
+        takeover(clusters[2], clusters[3], 5)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""Lets the console live under the path of its public URL, whether or not the proxy passes that path on."""
+
+from urllib.parse import unquote, urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+
+class SubPath:
+    def __init__(self, app: ASGIApp, public_url: str) -> None:
+        self._app = app
+        url = urlsplit(public_url)
+        self._host, self._prefix = url.netloc, unquote(url.path).rstrip("/")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            passed_on = f"{scope['path']}/".startswith(f"{self._prefix}/")
+            # Any other request came to the console's own address, as a health check does.
+            if passed_on or Headers(scope=scope).get("host", "").lower() == self._host:
+                path = scope["path"].removeprefix(self._prefix) if passed_on else scope["path"]
+                scope.update(root_path=self._prefix, path=self._prefix + (path or "/"))
+        await self._app(scope, receive, send)

@@ -1,0 +1,161 @@
+"""OpenID Connect's authorization code flow, with PKCE. It keeps no state, so any console can end what another began."""
+
+import asyncio
+import base64
+import contextlib
+import hashlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+from joserfc import jwt
+from joserfc.errors import JoseError
+from joserfc.jwk import KeySet
+from joserfc.jws import JWSRegistry
+
+from pgvac.domain.access import Groups, Identity
+from pgvac.domain.problems import Unauthenticated, Unavailable
+from pgvac.integrations.trust import system_trust
+
+_ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+_WITHIN_S = 15
+_CLOCK_SKEW_S = 60
+_CHECK = "Check the --oidc-* settings, and that the console can reach the provider."
+Json = dict[str, Any]
+
+
+def _hashed(text: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """All that ties a sign-in to one browser comes of a secret in that browser's cookie."""
+
+    secret: str
+    redirect_uri: str
+
+    def derived(self, purpose: str) -> str:
+        return _hashed(f"{purpose} {self.secret}")
+
+
+@contextlib.asynccontextmanager
+async def _client() -> AsyncIterator[httpx2.AsyncClient]:
+    try:
+        async with asyncio.timeout(_WITHIN_S), httpx2.AsyncClient(verify=await system_trust(), timeout=None) as client:
+            yield client
+    except TimeoutError:
+        raise Unavailable(f"The provider did not answer within {_WITHIN_S} s.", _CHECK) from None
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise Unavailable(f"The provider cannot be reached: {error}", _CHECK) from None
+
+
+def _answer(response: httpx2.Response, *texts: str) -> Json:
+    try:
+        found = response.json()
+    except ValueError:
+        found = None
+    if not response.is_success or not isinstance(found, dict):
+        code = f" ({str(found['error'])[:100]})" if isinstance(found, dict) and "error" in found else ""
+        said = f"status {response.status_code}{code}" if not response.is_success else "no JSON object"
+        raise Unavailable(f"The provider answered {response.url.path} with {said}.", _CHECK)
+    if missing := [name for name in texts if not isinstance(found.get(name), str)]:
+        raise Unavailable(f"The provider's answer to {response.url.path} has no {missing[0]}.", _CHECK)
+    return found
+
+
+def _claim(claims: Json, name: str) -> Any:
+    """A name with dots that is no claim itself is a path, as in realm_access.roles."""
+    first, _, rest = name.partition(".")
+    inner = claims.get(first)
+    return claims[name] if name in claims else _claim(inner, rest) if rest and isinstance(inner, dict) else None
+
+
+@dataclass(frozen=True)
+class Provider:
+    issuer: str
+    client_id: str
+    client_secret: str | None = field(repr=False)
+    scopes: str
+    groups_claim: str
+    groups: Groups
+
+    async def _metadata(self, client: httpx2.AsyncClient) -> Json:
+        response = await client.get(self.issuer.rstrip("/") + "/.well-known/openid-configuration")
+        found = _answer(response, "issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
+        if found["issuer"].rstrip("/") != self.issuer.rstrip("/"):
+            raise Unavailable(f"The provider calls itself {found['issuer'][:200]}.", "Give that as --oidc-issuer.")
+        return found
+
+    async def entrance(self, attempt: Attempt) -> str:
+        """Where to send the browser."""
+        asked = {
+            "response_type": "code",
+            "client_id": self.client_id,
+            "redirect_uri": attempt.redirect_uri,
+            "scope": " ".join(dict.fromkeys(["openid", *self.scopes.split()])),
+            "state": attempt.derived("state"),
+            "nonce": attempt.derived("nonce"),
+            "code_challenge": _hashed(attempt.derived("verifier")),
+            "code_challenge_method": "S256",
+        }
+        async with _client() as client:
+            return str(httpx2.URL((await self._metadata(client))["authorization_endpoint"]).copy_merge_params(asked))
+
+    async def _redeem(self, client: httpx2.AsyncClient, metadata: Json, attempt: Attempt, code: str) -> Json:
+        form = {
+            "grant_type": "authorization_code",
+            "code": code,
+            "redirect_uri": attempt.redirect_uri,
+            "code_verifier": attempt.derived("verifier"),
+        }
+        methods, login = metadata.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"], None
+        if self.client_secret and "client_secret_basic" in methods:
+            login = httpx2.BasicAuth(quote(self.client_id, safe=""), quote(self.client_secret, safe=""))
+        else:
+            form |= {"client_id": self.client_id} | (
+                {"client_secret": self.client_secret} if self.client_secret else {}
+            )
+        response = await client.post(metadata["token_endpoint"], data=form, auth=login or httpx2.Auth())
+        return _answer(response, "id_token", "access_token")
+
+    def _verified(self, id_token: str, keys: Any, issuer: str, attempt: Attempt) -> Json:
+        expected = jwt.JWTClaimsRegistry(
+            leeway=_CLOCK_SKEW_S,
+            iss={"essential": True, "value": issuer},
+            aud={"essential": True, "value": self.client_id},
+            azp={"value": self.client_id},
+            nonce={"essential": True, "value": attempt.derived("nonce")},
+            sub={"essential": True},
+            exp={"essential": True},
+        )
+        # Providers add headers of their own.
+        registry = JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
+        try:
+            claims = jwt.decode(id_token, KeySet.import_key_set(keys), registry=registry).claims
+            expected.validate(claims)
+        except (JoseError, ValueError, KeyError, TypeError) as error:
+            raise Unauthenticated(f"The provider's ID token is not valid: {str(error)[:200]}", _CHECK) from None
+        return claims
+
+    async def identify(self, attempt: Attempt, code: str) -> Identity:
+        async with _client() as client:
+            metadata = await self._metadata(client)
+            tokens = await self._redeem(client, metadata, attempt, code)
+            keys = _answer(await client.get(metadata["jwks_uri"]))
+            claims = self._verified(tokens["id_token"], keys, metadata["issuer"], attempt)
+            lacking = _claim(claims, self.groups_claim) is None or not claims.keys() & {"preferred_username", "email"}
+            if lacking and isinstance(endpoint := metadata.get("userinfo_endpoint"), str):
+                more = _answer(
+                    await client.get(endpoint, headers={"Authorization": f"Bearer {tokens['access_token']}"})
+                )
+                claims = more | claims if more.get("sub") == claims["sub"] else claims
+        groups = _claim(claims, self.groups_claim)
+        name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
+        return Identity(
+            _hashed(repr((metadata["issuer"], claims["sub"]))),
+            "".join(filter(str.isprintable, name)).strip()[:100] or "unnamed",
+            self.groups.role_of([g for g in (groups if isinstance(groups, list) else [groups]) if isinstance(g, str)]),
+        )

@@ -1,0 +1,94 @@
+import pytest
+
+from pgvac.configuration import read_configuration
+from pgvac.domain.problems import Invalid
+from pgvac.settings import Settings
+from tests.support.console import problem
+from tests.support.receivers import SECRET
+from tests.support.waiting import until
+
+SERVER = '[[servers]]\nname = "a"\ndsn = "host=/nowhere"\nallow_actions = true\n'
+POLICY = '[[servers.policies]]\nname = "p"\nselection.pattern = "t*"\nset.autovacuum_vacuum_threshold = 7\n'
+ROUTE = '[[alert_routes]]\nname = "r"\nreceiver = { kind = "slack", url = "http://127.0.0.1:1/hunter2" }\n'
+
+
+def read(tmp_path, content):
+    file = tmp_path / "pgvac.toml"
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_configuration(Settings(config=file))
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (SERVER + "port 5\n", "line 5"),
+        (SERVER.encode() + b"# \xe9\n", "Line 5 is not UTF-8"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("server = []", "there is no field server; there are servers, alert_routes"),
+        (SERVER + SERVER + "dns = 'hunter2'", "servers[2]: there is no field dns"),
+        (SERVER + SERVER, 'servers[2].name: "a" is used twice'),
+        (SERVER.replace("true", '"hunter2"'), "servers[1].allow_actions: "),
+        (SERVER.replace("host=/nowhere", "hunter2"), "servers[1].dsn: The connection string cannot be parsed"),
+        (SERVER.replace("nowhere", "${NOT_SET}"), "servers[1].dsn: the variable NOT_SET is not set"),
+        (SERVER + POLICY.replace("7", "-7"), "servers[1].policies[1]: -7 is out of range for autovacuum_vacuum_thr"),
+        (SERVER + POLICY.replace("vacuum_thr", "vacum_thr"), '"autovacuum_vacum_threshold" is not'),
+        (SERVER + POLICY + POLICY, 'servers[1].policies[2].name: "p" is used twice'),
+        (SERVER.replace("true", "false") + POLICY, "servers[1].policies[1]: It cannot be enforced"),
+        (SERVER + ROUTE + 'servers = ["b"]', 'alert_routes[1].servers: this file has no server "b"'),
+        (ROUTE.replace("http://", ""), "alert_routes[1].receiver.slack.url: "),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_fault_is_named_by_its_line_or_key_and_no_secret_is_repeated(tmp_path, content, words):
+    with pytest.raises(Invalid) as refusal:
+        read(tmp_path, content)
+    assert str(refusal.value).startswith(f"{tmp_path}/pgvac.toml: ")
+    assert words in str(refusal.value)
+    assert "hunter2" not in str(refusal.value.reason)
+
+
+def test_it_takes_variables_a_windows_editors_file_and_a_folder_beside_itself(tmp_path, monkeypatch):
+    monkeypatch.setenv("PLACE", "${x}")
+    text = (
+        SERVER.replace("nowhere", "${PLACE}$${PLACE}")
+        + 'log_dir = "logs"\n'
+        + POLICY
+        + "set.toast.vacuum_truncate = false"
+    )
+    [server] = read(tmp_path, text.replace("\n", "\r\n").encode("utf-8-sig")).servers
+    assert (server.dsn, server.log_folder) == ("host=/${x}${PLACE}", tmp_path / "logs")
+    assert server.policies[0].edits == {"autovacuum_vacuum_threshold": "7", "toast.vacuum_truncate": "false"}
+
+
+def test_the_file_decides_at_every_start_and_the_api_cannot_change_it(new_pg, new_console, web, tmp_path):
+    pg, file = new_pg(), tmp_path / "pgvac.toml"
+    pg.sql("CREATE TABLE t ()")
+    server = SERVER.replace("host=/nowhere", pg.dsn())
+    receiver = f'receiver = {{ kind = "webhook", url = "{web.url}/hook", secret = "${{HOOK}}" }}'
+    file.write_text(f'{server}{POLICY}[[alert_routes]]\nname = "r"\nservers = ["a"]\n{receiver}')
+
+    def start():
+        return new_console("--config", file, env={"HOOK": SECRET, "no_proxy": "127.0.0.1"}).ready()
+
+    console = start()
+    until(lambda: pg.reloptions("t") == ["autovacuum_vacuum_threshold=7"])
+    [policy], [route] = console.get(f"{console.base}/policies")["items"], console.get("/alerts/routes")["items"]
+    assert route["server_ids"] == [console.server["id"]]
+    console.http.post(f"/alerts/routes/{route['id']}/test").raise_for_status()
+    assert len(web.taken()) == 1
+    body = {"name": "mine", "selection": {"pattern": "x"}, "reset": ["fillfactor"]}
+    paths = {f"{console.base}/policies/{policy['id']}": body, f"/alerts/routes/{route['id']}": {"name": "x"}}
+    for path, edit in paths.items():
+        assert "configuration file" in problem(console.http.put(path, json=edit), 409)
+    for path in (console.base, *paths):
+        assert "configuration file" in problem(console.http.delete(path), 409)
+    console.post("/policies", 201, **body)
+
+    console.stop()
+    start().stop()
+    file.write_text(server)
+    console = start()
+    assert [one["name"] for one in console.get(f"{console.base}/policies")["items"]] == ["mine"]
+    assert console.get("/alerts/routes")["total"] == 0
+    noted = [row["summary"].split(":")[0] for row in console.audit(kind="console") if "file" in row["actor"]]
+    assert noted == ["Remove policy p", "Add policy p"]
