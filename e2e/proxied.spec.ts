@@ -58,7 +58,6 @@ test("under a sub-path behind nginx, with single sign-on", async ({ page, contex
   });
 
   await test.step("the live stream passes, and a deep link loads", async () => {
-    await go(page, "Fleet");
     await go(page, "shop");
     await go(page, "Live");
     await page.reload();

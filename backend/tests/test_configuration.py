@@ -86,9 +86,17 @@ def test_the_file_decides_at_every_start_and_the_api_cannot_change_it(new_pg, ne
 
     console.stop()
     start().stop()
+    first = POLICY.replace('"p"', '"first"').replace("7", "8")
+    file.write_text(file.read_text().replace(POLICY, first + POLICY).replace("/hook", "/other"))
+    console = start()
+    until(lambda: pg.reloptions("t") == ["autovacuum_vacuum_threshold=8"])
+    assert console.get("/changes", search="Edit alert route")["total"] == 1
+    console.stop()
     file.write_text(server)
     console = start()
     assert [one["name"] for one in console.get(f"{console.base}/policies")["items"]] == ["mine"]
     assert console.get("/alerts/routes")["total"] == 0
     noted = [row["summary"].split(":")[0] for row in console.audit(kind="console") if "file" in row["actor"]]
-    assert noted == ["Remove policy p", "Add policy p"]
+    assert sorted(said for said in noted if said.endswith(" p")) == [
+        f"{verb} policy p" for verb in ("Add", "Edit", "Remove")
+    ]

@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, HttpUrl, SecretStr
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+_OWN_PATHS = ("alerts", "api", "assets", "docs", "healthz", "metrics", "readyz", "servers", "settings", "setup")
 
 
 def _split_on(separator: str) -> BeforeValidator:
@@ -55,6 +57,13 @@ class Settings(BaseSettings):
     log_json: bool = False
     admin_token: SecretStr | None = None
     secret_key: Commas = Field(default=[], repr=False)
+
+    @field_validator("public_url")
+    @classmethod
+    def _apart_from_own_paths(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (first := (url.path or "/").split("/")[1]) in _OWN_PATHS:
+            raise ValueError(f"its path cannot begin with /{first}, which is one of pgvac's own")
+        return url
 
     @property
     def store_url(self) -> str:

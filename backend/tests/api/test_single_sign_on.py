@@ -113,3 +113,6 @@ def test_a_name_leads_into_nobodys_account(console, sign_in):
     console.http.post("/users", json={"name": "root", "role": "admin", "password": "a long password"})
     _, session = sign_in("root", groups=["dev"])
     assert (session["caller"], "another user" in session["refusal"]["detail"]) == (None, True)
+    sign_in("eve")
+    _, session = sign_in("eve", preferred_username="root", groups=["dev"])
+    assert (session["caller"]["name"], session["caller"]["role"]) == ("eve", "viewer")

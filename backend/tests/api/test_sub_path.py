@@ -8,7 +8,7 @@ def test_it_follows_its_public_path_whether_or_not_the_proxy_passes_that_on(new_
     assert "link: https://tools.test/db/pgvac/setup#" in console.output
     for host, prefix, base in (
         ("tools.test", "/db/pgvac", "/db/pgvac/"),
-        ("tools.test", "", "/db/pgvac/"),
+        ("tools.test:443", "", "/db/pgvac/"),
         ("localhost", "", "/"),
     ):
         with httpx2.Client(base_url=console.url + prefix, headers={"Host": host}, trust_env=False) as client:

@@ -92,15 +92,26 @@ def test_of_three_consoles_each_takes_its_share_and_two_take_over_from_the_third
     assert pg.log.read_text().count("statement: VACUUM (") == 2
 
 
+def test_a_console_that_starts_leaves_the_servers_of_another_alone(new_pg, new_console):
+    pg, (store, env) = new_pg(), shared_store(new_pg)
+    new_console(pg, env=env, folder="owner").ready()
+    store.sql(
+        "CREATE TABLE spoilt ()",
+        "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql"
+        " AS 'BEGIN INSERT INTO spoilt DEFAULT VALUES; RETURN NULL; END'",
+        "CREATE TRIGGER note AFTER UPDATE ON servers FOR EACH ROW"
+        " WHEN (NEW.status IS NULL OR NEW.sealed_dsn <> OLD.sealed_dsn) EXECUTE FUNCTION note()",
+    )
+    new_console(pg, env=env, folder="other")
+    assert store.value("SELECT count(*) FROM spoilt") == 0
+
+
 def test_one_console_wakes_another(new_pg, new_console):
     pg, (store, env) = new_pg(), shared_store(new_pg)
-    pg.sql("CREATE TABLE t ()")
-    owner = new_console(pg, env=env, folder="owner").ready()
+    owner = new_console(pg, "--sweep-seconds", "600", env=env, folder="owner").ready()
     other = new_console(pg, env=env, folder="other")
     until(lambda: store.value("SELECT count(*) FROM pg_stat_activity WHERE query = 'LISTEN pgvac'") == 2)
-    # Only an announcement makes the owner's streams speak of changes.
-    with owner.http.stream("GET", "/stream", params={"server_id": owner.server["id"]}) as response:
-        lines = response.iter_lines()
-        next(lines)
-        other.alter(other.table("t"), set={"fillfactor": 50}).raise_for_status()
-        assert 'data: "changes"' in lines
+    pg.sql("CREATE TABLE fresh ()")
+    # An edit has the server's owner sweep at once.
+    other.http.patch(other.base, json={"allow_actions": True}).raise_for_status()
+    until(lambda: owner.get(f"{owner.base}/tables", search="public.fresh")["total"])

@@ -1,5 +1,7 @@
 """The console's cookies. No script can read them, and they stay within its sub-path."""
 
+from urllib.parse import quote
+
 from fastapi import Request, Response
 
 SIGNING_IN = "pgvac_signing_in"
@@ -7,8 +9,9 @@ REFUSAL = "pgvac_refusal"
 
 
 def session_cookie(request: Request) -> str:
-    # Browsers share cookies between ports, so two consoles on one host would sign each other out.
-    return f"pgvac_session_{request.url.port}" if request.url.port else "pgvac_session"
+    # Browsers share cookies between ports and send them to longer paths, so two consoles would sign each other out.
+    parts = "pgvac_session", request.url.port, quote(request.scope.get("root_path", ""), safe="")
+    return "_".join(str(part) for part in parts if part)
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int) -> None:

@@ -76,6 +76,6 @@ async def stream(
                 checked_at = time.monotonic()
                 if await identify(request, console, bearer) is None:
                     return
-                # The owner's notices do not pass a pooler, and are lost while the store restarts.
-                if server_id and server_id not in console.owned.servers:
+                # Other consoles' notices do not pass a pooler, and are lost while the store restarts.
+                if server_id and not console.store.file:
                     stale.update(_LISTS)

@@ -10,13 +10,14 @@ class SubPath:
     def __init__(self, app: ASGIApp, public_url: str) -> None:
         self._app = app
         url = urlsplit(public_url)
-        self._host, self._prefix = url.netloc, unquote(url.path).rstrip("/")
+        self._hosts = {url.netloc, url.hostname, f"{url.hostname}:{443 if url.scheme == 'https' else 80}"}
+        self._prefix = unquote(url.path).rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             passed_on = f"{scope['path']}/".startswith(f"{self._prefix}/")
             # Any other request came to the console's own address, as a health check does.
-            if passed_on or Headers(scope=scope).get("host", "").lower() == self._host:
+            if passed_on or Headers(scope=scope).get("host", "").lower() in self._hosts:
                 path = scope["path"].removeprefix(self._prefix) if passed_on else scope["path"]
                 scope.update(root_path=self._prefix, path=self._prefix + (path or "/"))
         await self._app(scope, receive, send)

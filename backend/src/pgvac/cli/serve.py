@@ -19,7 +19,7 @@ async def _serve(settings: Settings) -> None:
         url = hosting.base_url(settings.host, listener.getsockname()[1])
         async with running_console(settings, url) as console:
             greeting = f"pgvac is at {url}"
-            if not console.provider and not await console.store.read(users.any_exist):
+            if not settings.oidc_admin_group and not await console.store.read(users.any_exist):
                 secret = await new_setup_secret(console.store)
                 greeting += f"\nCreate the first admin with this one-time link: {console.public_url}/setup#{secret}"
             typer.echo(greeting)

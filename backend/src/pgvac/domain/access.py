@@ -25,6 +25,10 @@ class Groups:
     operator: Collection[str]
     viewer: Collection[str]
 
+    @property
+    def named(self) -> bool:
+        return bool({*self.admin, *self.operator, *self.viewer} - {"*"})
+
     def role_of(self, groups: Collection[str]) -> Role | None:
         return next((role for role in reversed(_RANKED) if {"*", *groups} & {*getattr(self, role)}), None)
 

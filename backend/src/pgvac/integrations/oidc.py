@@ -148,10 +148,15 @@ class Provider:
             claims = self._verified(tokens["id_token"], keys, metadata["issuer"], attempt)
             lacking = _claim(claims, self.groups_claim) is None or not claims.keys() & {"preferred_username", "email"}
             if lacking and isinstance(endpoint := metadata.get("userinfo_endpoint"), str):
-                more = _answer(
-                    await client.get(endpoint, headers={"Authorization": f"Bearer {tokens['access_token']}"})
-                )
-                claims = more | claims if more.get("sub") == claims["sub"] else claims
+                try:
+                    more = _answer(
+                        await client.get(endpoint, headers={"Authorization": f"Bearer {tokens['access_token']}"})
+                    )
+                    claims = more | claims if more.get("sub") == claims["sub"] else claims
+                except Unavailable:
+                    # Unknown groups are not no groups, which would cost the user their role.
+                    if _claim(claims, self.groups_claim) is None and self.groups.named:
+                        raise
         groups = _claim(claims, self.groups_claim)
         name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
         return Identity(

@@ -23,6 +23,13 @@ class Vault:
     def seal(self, text: str) -> str:
         return self._fernet.encrypt(text.encode()).decode()
 
+    def same(self, sealed: str | None, other: str | None) -> bool:
+        """Sealing one text twice gives two results."""
+        try:
+            return (sealed and self.open(sealed)) == (other and self.open(other))
+        except Unavailable:
+            return False
+
     def open(self, sealed: str) -> str:
         try:
             return self._fernet.decrypt(sealed).decode()

@@ -35,6 +35,10 @@ class Follower:
     async def run(self) -> None:
         with self._console.hub.listen("tables", server_id=self._server_id) as sweeps:
             while True:
+                # Two consoles would each forget the files that only the other has.
+                if self._server_id not in self._console.owned.servers:
+                    await asyncio.sleep(_PERIOD_S)
+                    continue
                 files: list[LogFile] = []
                 try:
                     files, failure = await asyncio.to_thread(list_files, self._folder)

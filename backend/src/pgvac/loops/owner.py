@@ -44,6 +44,7 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
     me = new_id()
     clock = asyncio.get_running_loop().time
     watching: dict[Lease, asyncio.Task[None]] = {}
+    stopping: set[asyncio.Task[None]] = set()
     safe_until = clock()
     try:
         with console.hub.listen("config", "leases") as listener:
@@ -58,8 +59,11 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                     console.owned.trouble = error.reason if isinstance(error, Unavailable) else _SILENT
                     log.warning("cannot renew the leases: %s", console.owned.trouble.detail)
                     held = list(watching) if clock() < safe_until else []
-                if lost := [watching.pop(lease) for lease in list(watching) if lease not in held]:
-                    await stop(lost)
+                # Cancelling the queries of a server that hangs takes long, and must not delay the next renewal.
+                for lease in watching.keys() - held:
+                    stopping.add(task := watching.pop(lease))
+                    task.add_done_callback(stopping.discard)
+                    task.cancel()
                     console.hub.announce("leases", "")
                 for lease in held:
                     if lease not in watching:
@@ -68,6 +72,7 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                 await listener.wait(_RENEW_EVERY_S)
     finally:
         await stop(watching.values())
+        await asyncio.gather(*stopping, return_exceptions=True)
         with contextlib.suppress(Unavailable):
             await console.store.write(leases.release, me)
         console.hub.announce("leases", "")

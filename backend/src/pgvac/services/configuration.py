@@ -48,6 +48,7 @@ async def adopt(console: Console, told: Configuration) -> list[Server]:
         list(named.values()),
         kept,
         routes,
+        console.vault.same,
         lambda server_id, summary: audit.entry(server_id, "console", _ACTOR, summary),
         at,
     )

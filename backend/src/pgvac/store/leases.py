@@ -30,6 +30,10 @@ def _now_s(conn: Connection) -> ColumnElement[float]:
     return cast(extract("epoch", func.clock_timestamp()), Double)
 
 
+def expired(conn: Connection) -> ColumnElement[bool]:
+    return servers.c.lease_expires_s < _now_s(conn)
+
+
 def _share(conn: Connection, owner: str, seconds: float) -> int:
     now = _now_s(conn)
     if not conn.execute(update(consoles).where(consoles.c.id == owner).values(expires_s=now + seconds)).rowcount:
@@ -62,8 +66,8 @@ def renew(conn: Connection, owner: str, seconds: float, busy: Collection[str] = 
     if len(held) >= share:
         return _shed(conn, held, share, busy) if len(held) > share else held
     # A frozen owner may hold its server's row until the store drops its session. That must not hold up the rest.
-    expired = select(servers.c.id).where(servers.c.active, servers.c.lease_expires_s < now).limit(share - len(held))
-    free = conn.scalars(expired.with_for_update(key_share=True, skip_locked=True)).all()
+    wanted = select(servers.c.id).where(servers.c.active, expired(conn)).limit(share - len(held))
+    free = conn.scalars(wanted.with_for_update(key_share=True, skip_locked=True)).all()
     taken = {"lease_owner": owner, "lease_fence": servers.c.lease_fence + 1, "lease_expires_s": now + seconds}
     return held + [Lease(*row) for row in conn.execute(active.where(servers.c.id.in_(free)).values(taken))]
 

@@ -95,8 +95,8 @@ def _roll_up(conn: Connection, fine_s: int, coarse_s: int, oldest_ms: int) -> No
     """Each point takes the place of its table's earlier ones in that minute, hour or day, and keeps their peaks."""
     start_ms = oldest_ms // (coarse_s * 1000) * coarse_s * 1000
     fine = points.c.step_s == fine_s, points.c.at_ms.between(start_ms, start_ms + coarse_s * 1000 - 1)
-    nth = select(points.c.at_ms).where(*fine).order_by(points.c.at_ms).offset(_POINTS_A_BATCH).limit(1)
-    batch = *fine, points.c.at_ms <= (conn.scalar(nth) or start_ms + coarse_s * 1000)
+    key = *_KEY, points.c.at_ms
+    batch = select(*key).where(*fine).order_by(points.c.at_ms).limit(_POINTS_A_BATCH).correlate(None)
     other = points.alias()
     same_table = [other.c[column.name] == column for column in _KEY]
     peaks = {
@@ -105,11 +105,11 @@ def _roll_up(conn: Connection, fine_s: int, coarse_s: int, oldest_ms: int) -> No
         .scalar_subquery()
         for name in ("most_dead_rows", "most_inserted_rows")
     }
-    conn.execute(update(points).where(*batch).values(step_s=_ROLLING, **peaks))
+    conn.execute(update(points).where(tuple_(*key).in_(batch)).values(step_s=_ROLLING, **peaks))
     replaced = select(*other.c["server_id", "database_oid", "oid", "at_ms"]).where(
         points.c.step_s == _ROLLING, *same_table, other.c.at_ms >= start_ms, other.c.at_ms < points.c.at_ms
     )
-    conn.execute(delete(points).where(tuple_(*_KEY, points.c.at_ms).in_(replaced.correlate(None))))
+    conn.execute(delete(points).where(tuple_(*key).in_(replaced.correlate(None))))
     conn.execute(update(points).where(points.c.step_s == _ROLLING).values(step_s=coarse_s))
 
 

@@ -50,7 +50,7 @@ def add(conn: Connection, server: Server) -> None:
         "lease_expires_s": 0,
         "lease_fence": 0,
     }
-    upsert(conn, servers, [row], keep=("allow_actions", "lease_expires_s", "lease_fence"))
+    upsert(conn, servers, [row], keep=("allow_actions", "status", "lease_expires_s", "lease_fence"))
 
 
 def replace_configured(conn: Connection, named: Sequence[Server], now: datetime) -> None:
@@ -61,6 +61,8 @@ def replace_configured(conn: Connection, named: Sequence[Server], now: datetime)
         remove(conn, server_id, now)
     for server in named:
         add(conn, server)
+    # Another console's jobs depend on the status of the servers that it is watching.
+    conn.execute(update(servers).where(servers.c.source == "configured", leases.expired(conn)).values(status=None))
 
 
 def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:

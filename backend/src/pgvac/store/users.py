@@ -60,12 +60,12 @@ def admit(conn: Connection, identity: Identity, new_id: str, now: datetime) -> t
         return None, known.role if known else None
     # People can often choose their own name at the provider, so a name never leads into an account.
     namesake, _ = with_password(conn, identity.name)
-    if namesake and not (known and namesake.id == known.id):
-        raise Conflict(f'pgvac has another user named "{identity.name}".', "An admin can remove that one.")
     if known is None:
+        if namesake:
+            raise Conflict(f'pgvac has another user named "{identity.name}".', "An admin can remove that one.")
         add(conn, user := User(new_id, identity.name, identity.role, now, True), None, identity.subject)
         return user, None
-    conn.execute(update(users).where(this).values(name=identity.name, role=identity.role))
+    conn.execute(update(users).where(this).values(name=users.c.name if namesake else identity.name, role=identity.role))
     return get(conn, known.id), known.role
 
 
