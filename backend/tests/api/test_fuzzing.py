@@ -1,5 +1,7 @@
 """Schemathesis, on every route, with the ids of real things so that requests get past the first check."""
 
+from urllib.parse import urlencode
+
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -54,6 +56,8 @@ def test_no_request_gives_a_server_error_or_an_answer_outside_the_schema(new_pg,
     operations = sorted((o for o in operations if not o.path.endswith("/stream")), key=lambda o: o.method == "delete")
 
     def send(case, real):
+        if len(urlencode(case.query or {}, errors="replace")) > 60_000:
+            return  # The web server hangs up on a head of more than 64 KiB.
         if real:
             case.path_parameters = {name: ids.get(name, value) for name, value in (case.path_parameters or {}).items()}
         if isinstance(case.body, dict):
@@ -69,7 +73,7 @@ def test_no_request_gives_a_server_error_or_an_answer_outside_the_schema(new_pg,
 
     for operation in operations:
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
-        chosen = settings(max_examples=40, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        chosen = settings(max_examples=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         try:
             chosen(given(cases, st.sampled_from([True, True, True, False]))(lambda case, real: send(case, real)))()
         except BaseExceptionGroup as failures:

@@ -93,7 +93,7 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
         pg.admin(runway(console, "members")["unknown"]["hint"])
         pg.use_xids(160_000)
         finding = console.finding("wraparound", where=lambda finding: "temporary" in finding["fix"])
-        page = console.seen("wraparound", lambda page: page["oldest_by_xid"][2]["age"] < 100_000)
+        page = console.seen("wraparound", lambda page: all(one["age"] < 100_000 for one in page["oldest_by_xid"][2:]))
         assert [(r["temporary"], r["kind"]) for r in page["oldest_by_xid"][:2]] in (
             [(True, "table"), (True, "toast")],
             [(True, "toast"), (True, "table")],

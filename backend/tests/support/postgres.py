@@ -69,7 +69,7 @@ class Postgres(Cluster):
             rows = cursors[-1].fetchall() if cursors[-1].description else None
             if self.major >= 15:
                 conn.execute("SELECT pg_stat_force_next_flush()")
-        if self.major < 15 and any(COUNTED.search(statement) for statement in statements):
+        if self.major < 15 and any(COUNTED.search(str(statement)) for statement in statements):
             self._await_collector(pid, database)
         return rows
 

@@ -48,6 +48,8 @@ async def host(app: FastAPI, hub: Hub, listener: socket.socket) -> None:
     )
     # What is loaded by now stays for good, and every full collection would stop the console to walk through it.
     gc.freeze()
+    # A sweep's batch makes many objects that it frees itself. By default they would be walked through again and again.
+    gc.set_threshold(50_000)
     serving = asyncio.create_task(server.serve([listener]))
     try:
         await asyncio.shield(serving)

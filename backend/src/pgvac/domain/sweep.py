@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import NamedTuple
 
 from pgvac.domain import reloptions
-from pgvac.domain.option_text import parse_bool
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloption_catalog import SETTING_NAMES
 from pgvac.domain.tables import (
@@ -31,8 +31,7 @@ _NO_TRIGGER = Trigger(None, None)
 _EDITION = 1
 
 
-@dataclass(frozen=True)
-class CatalogRow:
+class CatalogRow(NamedTuple):
     oid: int
     schema: str
     name: str
@@ -88,7 +87,7 @@ Swept = tuple[Table, int]
 
 
 def _is_on(sweep: Sweep, setting: str) -> bool:
-    return parse_bool(sweep.reading.settings[setting].text) is True
+    return sweep.reading.settings[setting].text == "on"
 
 
 def _statistics(sweep: Sweep, row: CatalogRow) -> Statistics:
@@ -121,8 +120,8 @@ def _table(sweep: Sweep, row: CatalogRow, option: Callable[[str], float | None])
     statistics = _statistics(sweep, row)
     counting = statistics in ("counted", "reset")
     limits = thresholds(option, row.reltuples, row.pages, row.frozen_pages)
-    values = (row.dead, row.inserted_since_vacuum, row.modified_since_analyze)
-    vacuum, insert, analyze = (Trigger(v if counting else None, t) for v, t in zip(values, limits, strict=True))
+    values = (row.dead, row.inserted_since_vacuum, row.modified_since_analyze) if counting else (None,) * 3
+    vacuum, insert, analyze = map(Trigger, values, limits)
     if is_toast or row.oid == _PG_STATISTIC:
         analyze = _NO_TRIGGER
     if row.relkind == "p":
@@ -168,7 +167,7 @@ def _table(sweep: Sweep, row: CatalogRow, option: Callable[[str], float | None])
         reloptions=row.options | toast_options,
         autovacuum_off=_autovacuum_off(sweep, row, enabled=bool(option("autovacuum_enabled"))),
         triggers=Triggers(vacuum, insert, analyze),
-        indexes=tuple(i if counting else replace(i, scans=None) for i in row.indexes),
+        indexes=tuple(row.indexes if counting else (replace(index, scans=None) for index in row.indexes)),
         shared=row.shared,
         forced=reachable and any(age is not None and limit is not None and age > limit for age, limit in ages),
         counts=Counts(live, row.inserted, row.dead_made, row.hot_updates) if counting else None,

@@ -4,8 +4,8 @@ The server works in single precision, which decides near a threshold on tables o
 16 million rows, so every step here rounds the same way.
 """
 
-import struct
 from collections.abc import Callable
+from ctypes import c_float
 from dataclasses import dataclass
 
 
@@ -39,12 +39,13 @@ class Triggers:
 
     @property
     def nearest_share(self) -> float | None:
-        return max((t.share for t in (self.vacuum, self.insert, self.analyze) if t.share is not None), default=None)
+        return max(
+            [s for s in (self.vacuum.share, self.insert.share, self.analyze.share) if s is not None], default=None
+        )
 
 
 def _single(number: float) -> float:
-    rounded: float = struct.unpack("f", struct.pack("f", number))[0]
-    return rounded
+    return c_float(number).value
 
 
 def thresholds(

@@ -18,7 +18,7 @@ _SURVEY_LASTS_S = 60.0
 async def diagnose_server(console: Console, lease: Lease) -> None:
     store, server_id = console.store, lease.server_id
     surveyed: Survey | None = None
-    surveyed_at, survey_rest_s, swept = -math.inf, 0.0, False
+    surveyed_at, survey_rest_s, swept, whole = -math.inf, 0.0, False, False
     with console.hub.listen("vitals", "tables", server_id=server_id) as listener:
         while True:
             swept |= any(news.topic == "tables" for news in await listener.wait(_SURVEY_LASTS_S))
@@ -26,9 +26,15 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
                 (await store.read(servers.get, server_id)).capabilities,
                 await store.read(watches.find, server_id),
             )
-            tried = surveyed or any(d.reading or d.error for d in await store.read(databases.of_server, server_id))
-            if not (found and watch and tried):
+            tried = (
+                [True]
+                if whole
+                else [bool(d.reading or d.error) for d in await store.read(databases.of_server, server_id)]
+            )
+            if not (found and watch and any(tried)):
                 continue
+            if all(tried) and not whole:
+                surveyed, whole = None, True  # The first survey of all databases does not wait for its turn.
             began = time.monotonic()
             if surveyed is None or began - surveyed_at >= (survey_rest_s if swept else _SURVEY_LASTS_S):
                 surveyed, swept = await survey(store, server_id, found, watch), False

@@ -23,8 +23,11 @@ async def _sweep(console: Console, server: Server, database: Database) -> int:
     async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
         begun = await begin_sweep(session, database.oid, reached(server).started_at)
         begun = replace(begun, multixact_ceiling=watch.vitals.multixact_ceiling if watch else None)
-        stored = await store.read(swept_tables.fingerprints, server.id, begun)
-        found = await read_fingerprints(session, begun)
+        reading = asyncio.create_task(store.read(swept_tables.fingerprints, server.id, begun))
+        try:
+            found, stored = await read_fingerprints(session, begun), await reading
+        finally:
+            reading.cancel()
         gone = stored.keys() - found.keys()
         for oids in batches(sorted(oid for oid, mark in found.items() if stored.get(oid) != mark), TABLES_A_BATCH):
             if batch := [one for one in last if one[0].kind != "partitioned"]:

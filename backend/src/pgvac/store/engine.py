@@ -8,6 +8,7 @@ import fcntl
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
 
@@ -21,6 +22,7 @@ from sqlalchemy import (
     Engine,
     Select,
     Table,
+    TypeDecorator,
     create_engine,
     event,
     func,
@@ -37,6 +39,7 @@ T = TypeVar("T")
 
 _MIGRATION_LOCK = 0x70677661
 _THREADS = 4
+_MANY_ROWS = 100
 _READ_ONLY = "25006"
 _LIMITS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
 
@@ -187,7 +190,19 @@ def upsert(
     insert = sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
     key = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*key, *keep)}
-    conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changed, where=only), rows)
+    statement = insert.on_conflict_do_update(index_elements=key, set_=changed, where=only)
+    if conn.dialect.name != "sqlite" or only is not None or len(rows) < _MANY_ROWS:
+        conn.execute(statement, rows)
+        return
+    # SQLAlchemy's work on each parameter would take longer than SQLite's.
+    compiled = statement.compile(dialect=conn.dialect, column_keys=list(rows[0]))
+    columns = []
+    for name in compiled.positiontup or ():
+        kind = table.c[name].type
+        convert = isinstance(kind, TypeDecorator) and kind.dialect_impl(conn.dialect).bind_processor(conn.dialect)
+        values = map(itemgetter(name), rows)
+        columns.append(map(convert, values) if convert else values)
+    conn.exec_driver_sql(str(compiled), list(zip(*columns, strict=True)))
 
 
 def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:

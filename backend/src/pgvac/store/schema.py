@@ -148,6 +148,11 @@ databases = Table(
     Column("claimed_at", Moment),
 )
 
+_FIGURES_OF_TABLES = """
+    server_id database_oid oid system kind due search_name parent_id trigger_share size_bytes row_count dead_rows
+    frozen_xid last_vacuum_at needs_vacuum forced neglected forced_xid min_multixact multixact_freeze_max_age
+    visible_share frozen_share statistics unused fingerprint
+"""
 tables = Table(
     "tables",
     metadata,
@@ -179,6 +184,8 @@ tables = Table(
     Column("fingerprint", BigInteger, nullable=False),
     Column("document", Document(table_values.Table), nullable=False),
     ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
+    # Lists, sweeps and diagnoses go through all of a server's tables in this, and leave the documents alone.
+    Index("tables_figures_idx", *_FIGURES_OF_TABLES.split()),
 )
 
 runs = Table(

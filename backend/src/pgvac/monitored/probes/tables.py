@@ -32,8 +32,14 @@ _ROWS = (
 )
 
 
+_VACUUMS, _ANALYZES = (
+    [f"{kind}_{part}" for part in ("manual_at", "auto_at", "manual_count", "auto_count")]
+    for kind in ("vacuum", "analyze")
+)
+
+
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
-    return {name: text for name, _, text in (option.partition("=") for option in reloptions or ())}
+    return dict(option.partition("=")[::2] for option in reloptions) if reloptions else {}
 
 
 def require_same_server(reached_started_at: datetime, server_started_at: datetime) -> None:
@@ -51,12 +57,8 @@ def require_same_database(row: DictRow, database_oid: int, server_started_at: da
         raise Conflict("The database was dropped or renamed, and another has its name.", "Reload the table list.")
 
 
-def _maintenance(row: DictRow, kind: str) -> Maintenance:
-    return Maintenance(*(row.pop(f"{kind}_{part}") for part in ("manual_at", "auto_at", "manual_count", "auto_count")))
-
-
 def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> CatalogRow:
-    vacuums, analyzes = _maintenance(row, "vacuum"), _maintenance(row, "analyze")
+    vacuums, analyzes = Maintenance(*map(row.pop, _VACUUMS)), Maintenance(*map(row.pop, _ANALYZES))
     for name in ("options", "owner_options", "toast_options"):
         row[name] = options_of(row[name])
     return CatalogRow(vacuums=vacuums, analyzes=analyzes, indexes=indexes, fingerprint=fingerprint, **row)
