@@ -61,7 +61,9 @@ def many_servers(clusters: list[Cluster], seconds: int) -> None:
         for cluster in clusters:
             _register(api, cluster, 10)
         until(
-            lambda: all(s["findings"] and all(d["swept_at"] for d in s["databases"]) for s in _servers(api)), pause_s=1
+            lambda: all(s["findings"] and all(d["swept_at"] for d in s["databases"]) for s in _servers(api)),
+            timeout_s=150,
+            pause_s=1,
         )
         say("all read and diagnosed after", f"{time.monotonic() - began:.0f} s")
         for hung in (None, clusters[0]):

@@ -65,11 +65,11 @@ def list_tables(api: httpx2.Client, base: str, tables: int) -> None:
 
 
 def server_load(api: httpx2.Client, base: str, cluster: Cluster, conn: psycopg.Connection, tables: int) -> None:
-    """From the end of one sweep to the end of the second after it. Only the console's backends come and go."""
+    """From the end of one sweep to the end of the next. Only the console's backends come and go."""
     postmaster, chance = int((cluster.data / "postmaster.pid").read_text().split()[0]), random.Random(1)
     marks: list[tuple[float, float]] = []
     most, swept_at, changed_at = 0, None, time.monotonic()
-    while len(marks) < 4:
+    while len(marks) < 3:
         most = max(most, len(watchers := conn.execute(_WATCHERS).fetchall()))
         if time.monotonic() - changed_at >= 1:
             changed_at += 1
@@ -77,10 +77,8 @@ def server_load(api: httpx2.Client, base: str, cluster: Cluster, conn: psycopg.C
         if len(watchers) == 1 and swept_at != (swept_at := api.get(base).json()["databases"][0]["swept_at"]):
             marks.append((time.monotonic(), cpu_seconds(postmaster) + cpu_seconds(watchers[0][0])))
         time.sleep(0.02)
-    seconds, used_s = (end - start for start, end in zip(marks[1], marks[3], strict=True))
-    say(
-        "load on the server", f"{used_s / seconds:.2%} of a core, {most} connections, a sweep every {seconds / 2:.0f} s"
-    )
+    seconds, used_s = (end - start for start, end in zip(marks[1], marks[2], strict=True))
+    say("load on the server", f"{used_s / seconds:.2%} of a core, {most} connections, a sweep every {seconds:.0f} s")
 
 
 def measure(bindir: Path, tables: int, partitions: int, parts: list[str], folder: Path) -> None:

@@ -10,7 +10,7 @@ from pgvac.store import alerts, diagnoses, jobs, servers, steps
 from pgvac.store.engine import Store
 from pgvac.store.leases import Lease
 
-_LONGEST_REST_S = 5.0
+_REST_S, _TURN_S = 5.0, 0.15
 
 
 async def _seen(store: Store, server: Server) -> list[Condition]:
@@ -32,7 +32,7 @@ async def raise_alerts(console: Console, lease: Lease, wait_s: float) -> None:
     store, wait = console.store, timedelta(seconds=wait_s)
     doubts: dict[str, datetime] = {}
     while True:
-        await asyncio.sleep(min(wait_s / 2, _LONGEST_REST_S))
+        await asyncio.sleep(min(wait_s / 2, max(_REST_S, console.owned.in_turn(_TURN_S))))
         server = await store.read(servers.get, lease.server_id)
         found = review(await _seen(store, server), await store.read(alerts.open_on, server.id), doubts, now(), wait)
         doubts, firing = found.doubts, found.firing + await _failures(store, server.id)

@@ -23,6 +23,7 @@ from pgvac.store.leases import Lease
 
 BUSY_PERIOD_S = 0.25
 IDLE_PERIOD_S = 0.5
+_TURN_S, _LONGEST_IDLE_S = 0.01, 2.0
 _SURVEY_PERIOD_S = 4.0
 _LONGEST_RETRY_S = 8.0
 
@@ -70,7 +71,7 @@ class Collector:
             found = await read_capabilities(session)
             names = await read_databases(session)
             await self._drainer.survey(found, self._console.vault.open(sealed_dsn))
-            reported = None
+            reported, idle_s = None, min(max(IDLE_PERIOD_S, self._console.owned.in_turn(_TURN_S)), _LONGEST_IDLE_S)
             survey_at = time.monotonic() + _SURVEY_PERIOD_S
             while (began := time.monotonic()) < survey_at:
                 sample = await read_progress(session, found)
@@ -82,7 +83,7 @@ class Collector:
                 if reported != (reported := (sample.hidden, self._drainer.error, self._lookout.error)):
                     await self._report(None, found, sample.hidden)
                     await self._note_databases(names)
-                period_s = 0 if behind else BUSY_PERIOD_S if self._running else IDLE_PERIOD_S
+                period_s = 0 if behind else BUSY_PERIOD_S if self._running else idle_s
                 if await edits.wait(began + period_s - time.monotonic()):
                     break
 

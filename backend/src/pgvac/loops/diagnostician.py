@@ -13,6 +13,7 @@ _REST_PER_COST = 20
 _LEAST_REST_S = 0.25
 _LONGEST_REST_S = 15.0
 _SURVEY_LASTS_S = 60.0
+_SURVEY_TURN_S, _DIAGNOSIS_TURN_S = 1.2, 0.2
 
 
 async def diagnose_server(console: Console, lease: Lease) -> None:
@@ -35,13 +36,13 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
                 continue
             if all(tried) and not whole:
                 surveyed, whole = None, True  # The first survey of all databases does not wait for its turn.
-            began = time.monotonic()
-            if surveyed is None or began - surveyed_at >= (survey_rest_s if swept else _SURVEY_LASTS_S):
-                surveyed, swept = await survey(store, server_id, found, watch), False
-                surveyed_at = time.monotonic()
-                survey_rest_s = min(_REST_PER_COST * (surveyed_at - began), _LONGEST_REST_S)
-            await store.write(
-                diagnoses.save, lease, await diagnosis_of(store, server_id, found, watch, surveyed), now()
-            )
+            async with console.diagnosing:
+                began, least_s = time.monotonic(), console.owned.in_turn(_SURVEY_TURN_S)
+                if surveyed is None or began - surveyed_at >= max(survey_rest_s if swept else _SURVEY_LASTS_S, least_s):
+                    surveyed, swept = await survey(store, server_id, found, watch), False
+                    surveyed_at = time.monotonic()
+                    survey_rest_s = min(_REST_PER_COST * (surveyed_at - began), _LONGEST_REST_S)
+                diagnosis = await diagnosis_of(store, server_id, found, watch, surveyed)
+            await store.write(diagnoses.save, lease, diagnosis, now())
             console.hub.announce("servers", server_id)
-            await asyncio.sleep(_LEAST_REST_S)
+            await asyncio.sleep(max(_LEAST_REST_S, console.owned.in_turn(_DIAGNOSIS_TURN_S)))

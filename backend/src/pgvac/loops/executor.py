@@ -13,7 +13,7 @@ from pgvac.services.hub import Listener
 from pgvac.store import jobs, servers
 from pgvac.store.leases import Lease, LeaseLost
 
-_POLL_S = 1.0
+_POLL_S, _TURN_S = 1.0, 0.1
 
 
 class Executor:
@@ -33,7 +33,7 @@ class Executor:
                     with contextlib.suppress(Unavailable):
                         await self._settle_orphans()
                         await self._start_queued(listener)
-                    await listener.wait(_POLL_S)
+                    await listener.wait(max(_POLL_S, self._console.owned.in_turn(_TURN_S)))
         finally:
             await stop(self._running.values())
 

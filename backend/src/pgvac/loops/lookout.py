@@ -15,7 +15,9 @@ from pgvac.services.console import Console
 from pgvac.store import watches
 from pgvac.store.leases import Lease
 
-_PERIOD_S = 3.0
+_PERIOD_S, _TURN_S = 3.0, 0.1
+# After a much longer pause, a holder would count as a new one.
+_LONGEST_S = 20.0
 # A vacuum holds its exclusive lock for moments only.
 _PERIOD_IN_TRUNCATION_S = 0.2
 _MEMBERS_PERIOD_S = 30.0
@@ -32,7 +34,9 @@ class Lookout:
 
     async def step(self, session: Session, found: Capabilities, running: Collection[Run]) -> None:
         truncating = any(run.progress.phase == "truncating heap" for run in running)
-        if (began := time.monotonic()) - self._looked_at < (_PERIOD_IN_TRUNCATION_S if truncating else _PERIOD_S):
+        turn_s = self._console.owned.in_turn(_TURN_S)
+        period_s = _PERIOD_IN_TRUNCATION_S if truncating else min(max(_PERIOD_S, turn_s), _LONGEST_S)
+        if (began := time.monotonic()) - self._looked_at < period_s:
             return
         self._looked_at = began
         before = self._watch or await self._console.store.read(watches.find, self._lease.server_id)

@@ -14,14 +14,15 @@ from pgvac.services.sweeps import sweep
 from pgvac.store import databases, servers
 
 # The server's CPU time for a sweep. Timing one would mostly measure the network and the console's own load.
-_COST_PER_DATABASE_S = 0.015
-_COST_PER_RELATION_S = 0.000015
+_COST_PER_DATABASE_S = 0.025
+_COST_PER_RELATION_S = 0.00001
 # A round of all databases is followed by this many times its cost in rest.
-_REST_PER_COST = 500
+_REST_PER_COST = 300
 # A sweep that is wanted early, for a name, waits this many times its cost.
-_EARLY_REST_PER_COST = 25
+_EARLY_REST_PER_COST = 15
 _LONGEST_REST_S = 600.0
 _PATIENCE_S = 1.0
+_TURN_S = 0.3
 
 
 @dataclass
@@ -85,7 +86,11 @@ class Sweeper:
         else:
             schedule.failures = 0
             schedule.cost_s = _COST_PER_DATABASE_S + _COST_PER_RELATION_S * relations
-            rest_s = max(self._period_s, _REST_PER_COST * sum(s.cost_s for s in self._schedules.values()))
+            rest_s = max(
+                self._period_s,
+                _REST_PER_COST * sum(s.cost_s for s in self._schedules.values()),
+                self._console.owned.in_turn(_TURN_S * len(self._schedules)),
+            )
             early_rest_s = _EARLY_REST_PER_COST * schedule.cost_s
         schedule.not_before = time.monotonic() + min(early_rest_s, _LONGEST_REST_S)
         wanted_meanwhile = schedule.due_at != math.inf

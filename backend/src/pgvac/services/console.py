@@ -35,6 +35,10 @@ class Owned:
     trouble: Reason | None = None
     """Why their leases were not renewed at the last attempt."""
 
+    def in_turn(self, each_s: float) -> float:
+        """The period of work that all servers need, and that one core has time for only every `each_s` seconds."""
+        return each_s * (len(self.servers) - 1)
+
 
 @dataclass(frozen=True)
 class Console:
@@ -50,6 +54,9 @@ class Console:
     owned: Owned = field(default_factory=Owned)
     sweep_locks: dict[tuple[str, int], asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
+    storing_sweep: asyncio.Lock = field(default_factory=asyncio.Lock)
+    diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """With these two, samples and leases never queue for the store behind a whole fleet's heavy work."""
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     sending: dict[str, str] = field(default_factory=dict)
     """The changes whose answers this console still awaits, each with its server."""

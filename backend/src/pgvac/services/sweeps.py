@@ -1,6 +1,7 @@
 """Reads a database's tables into the store, on a connection that lasts no longer than the reading."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
 from pgvac.domain.problems import Problem
@@ -20,6 +21,12 @@ TABLES_A_BATCH = 2000
 async def _sweep(console: Console, server: Server, database: Database) -> int:
     store, watch = console.store, await console.store.read(watches.find, server.id)
     last: list[Swept] = []
+
+    async def save(action: Callable[..., bool], *found: object) -> None:
+        async with console.storing_sweep:
+            if await store.write(action, server.id, begun, *found):
+                console.hub.announce("runs", server.id)
+
     async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
         begun = await begin_sweep(session, database.oid, reached(server).started_at)
         begun = replace(begun, multixact_ceiling=watch.vitals.multixact_ceiling if watch else None)
@@ -32,13 +39,11 @@ async def _sweep(console: Console, server: Server, database: Database) -> int:
         for oids in batches(sorted(oid for oid, mark in found.items() if stored.get(oid) != mark), TABLES_A_BATCH):
             if batch := [one for one in last if one[0].kind != "partitioned"]:
                 last = [one for one in last if one[0].kind == "partitioned"]
-                if await store.write(sweeps.save_batch, server.id, begun, batch):
-                    console.hub.announce("runs", server.id)
+                await save(sweeps.save_batch, batch)
             rows = await read_rows(session, begun, oids)
             gone |= {*oids} - {row.oid for row in rows}
             last += await asyncio.to_thread(tables_of, begun, rows)
-    if await store.write(sweeps.save_last, server.id, begun, last, gone):
-        console.hub.announce("runs", server.id)
+    await save(sweeps.save_last, last, gone)
     return len(found)
 
 
