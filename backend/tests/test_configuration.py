@@ -90,7 +90,7 @@ def test_the_file_decides_at_every_start_and_the_api_cannot_change_it(new_pg, ne
     file.write_text(file.read_text().replace(POLICY, first + POLICY).replace("/hook", "/other"))
     console = start()
     until(lambda: pg.reloptions("t") == ["autovacuum_vacuum_threshold=8"])
-    assert console.get("/changes", search="Edit alert route")["total"] == 1
+    assert console.get("/changes", kind="console", search="Edit alert route")["total"] == 1
     console.stop()
     file.write_text(server)
     console = start()

@@ -27,8 +27,8 @@ def _policies(conn: Connection, wanted: Sequence[Policy]) -> Said:
         yield stored[gone].server_id, f"Remove policy {stored[gone].name}"
     # The older policy wins, so a server's times are dealt out again in the order of the file.
     times = defaultdict(list)
-    for given in sorted(wanted, key=lambda given: stored.get(given.id, given).created_at):
-        times[given.server_id].append(stored.get(given.id, given).created_at)
+    for at, server_id in sorted((stored.get(given.id, given).created_at, given.server_id) for given in wanted):
+        times[server_id].append(at)
     for given in wanted:
         old, policy = stored.get(given.id), replace(given, created_at=times[given.server_id].pop(0))
         if not old or replace(old, compliance=None) != policy:
