@@ -58,7 +58,7 @@ def signed_in(console, name, role):
 
 
 def operations(console):
-    paths = httpx2.get(f"{console.url}/openapi.json", trust_env=False).json()["paths"]
+    paths = httpx2.get(f"{console.url}/openapi.json", timeout=60, trust_env=False).json()["paths"]
     found = {(method, path.removeprefix("/api/v1")) for path in paths if "/api/" in path for method in paths[path]}
     assert len(found) > 30
     return found

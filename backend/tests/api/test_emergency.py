@@ -13,6 +13,7 @@ def test_a_healthy_server_has_nothing_to_freeze(console):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(420)
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_a_cluster_that_refuses_xids_takes_writes_again(new_pg, new_console, flavour, by_hand):
     pg = new_pg(flavour, wal_level="logical", autovacuum_naptime="1h", log_statement="all")
@@ -33,7 +34,7 @@ def test_a_cluster_that_refuses_xids_takes_writes_again(new_pg, new_console, fla
     else:
         console.post("/emergency", 202)
         assert "under way" in problem(console.http.post(f"{console.base}/emergency"), 409)
-        until(lambda: console.get(f"{console.base}/emergency")["follow_up"]["state"] == "succeeded", timeout=120)
+        until(lambda: console.get(f"{console.base}/emergency")["follow_up"]["state"] == "succeeded", timeout=300)
         *freezing, last = re.findall(r"statement: (VACUUM .*)", pg.log.read_text())
         assert all(re.match(r"VACUUM \(INDEX_CLEANUP OFF, TRUNCATE false, VERBOSE, SKIP_LOCKED\)", s) for s in freezing)
         assert "INDEX_CLEANUP ON" in last

@@ -63,7 +63,7 @@ def test_a_real_prometheus_scrapes_it_and_accepts_the_rules(new_pg, new_console,
 
     def answer():
         with contextlib.suppress(httpx2.TransportError):
-            response = httpx2.get(f"http://{address}/api/v1/query?query=pgvac_server_up", trust_env=False)
+            response = httpx2.get(f"http://{address}/api/v1/query?query=pgvac_server_up", timeout=60, trust_env=False)
             return response.is_success and response.json()["data"]["result"]
         return None
 

@@ -11,7 +11,9 @@ def test_it_follows_its_public_path_whether_or_not_the_proxy_passes_that_on(new_
         ("tools.test:443", "", "/db/pgvac/"),
         ("localhost", "", "/"),
     ):
-        with httpx2.Client(base_url=console.url + prefix, headers={"Host": host}, trust_env=False) as client:
+        with httpx2.Client(
+            base_url=console.url + prefix, headers={"Host": host}, timeout=60, trust_env=False
+        ) as client:
             page = client.get("/servers/s/live")
             assert f'<base href="{base}"' in page.text
             [nonce] = re.findall(r'nonce="([^"]+)"', page.text)

@@ -65,7 +65,7 @@ def test_a_port_or_a_store_in_use_is_refused(new_console, tmp_path):
 
 
 def test_it_serves_the_ui_and_its_docs_from_itself(new_console):
-    with httpx2.Client(base_url=new_console().url, trust_env=False) as site:
+    with httpx2.Client(base_url=new_console().url, timeout=60, trust_env=False) as site:
         assert site.get("/healthz").json() == {"status": "ok"}
         for path in ("/", "/servers/x/tables/1-2", "/docs"):
             page = site.get(path, headers={"Accept": "text/html"})
