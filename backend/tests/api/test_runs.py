@@ -73,7 +73,8 @@ def test_autovacuum_and_analyze_are_told_apart(pg, console, name):
         run = console.vacuum(pid, lambda r: r["phase"] == "acquiring sample rows")
     assert (run["kind"], run["started_by"]) == ("analyze", "manual")
     assert run["leader"]["blocks_total"] == pg.value(f"SELECT pg_relation_size('{name}') / 8192")
-    run = console.vacuum(pg.slow_autovacuum(name))
+    # The worker may have come from another table, which the last sample still shows.
+    run = console.vacuum(pg.slow_autovacuum(name), lambda r: r["table"] == name)
     assert (run["kind"], run["started_by"]) == ("vacuum", "autovacuum")
 
 

@@ -45,7 +45,7 @@ def test_a_vacuum_is_slowed_restored_and_sped_up_or_the_console_says_what_to_do(
 
 def test_an_autovacuum_needs_a_grant_or_the_settings_instead(pg, console, name):
     pg.dirty_table(name)
-    run = console.vacuum(pg.slow_autovacuum(name), lambda r: r["table"])
+    run = console.vacuum(pg.slow_autovacuum(name), lambda r: r["table"] == name)
     if pg.patched:
         assert "pg_signal_autovacuum_worker" in problem(console.set_cost(run, 0, None), 403)
         assert console.changes()[0]["state"] == "failed"
