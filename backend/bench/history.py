@@ -1,6 +1,6 @@
 """The size of 90 days of history, and the time for a chart of it.
 
-Made-up points go into a real console's store, and the real rollup runs on an injected clock. The last two days come
+Made-up points go into a real console's store, and the real rollup runs on an injected clock. The last 26 hours come
 minute by minute. An older hour or day comes as one sweep of all the tables that it would have changed, which leaves
 the rows that its minutes would have left.
 """
@@ -23,6 +23,7 @@ from pgvac.store import points, schema
 from pgvac.store.engine import Store
 
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)
+_BY_MINUTE = timedelta(hours=26)
 _COLUMNS = [column.name for column in schema.points.c]
 _INSERT = f"INSERT INTO points ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 
@@ -31,7 +32,7 @@ def _sweeps(end: datetime) -> Iterator[tuple[datetime, int]]:
     """Each with the minutes that it stands for."""
     at = end - 90 * _DAY
     while at < end:
-        minutes = 1440 if end - at > 8 * _DAY else 60 if end - at > 2 * _DAY else 1
+        minutes = 1440 if end - at > 8 * _DAY else 60 if end - at > _BY_MINUTE else 1
         yield at, minutes
         at += minutes * _MINUTE
 
@@ -54,7 +55,7 @@ async def _fill(store: Store, server_id: str) -> list[TableKey]:
         more = minutes > 1 or number % 10 == 0
         while more:
             began = time.monotonic()
-            more = await store.write(points.roll_up, max(at, end - 2 * _DAY))
+            more = await store.write(points.roll_up, max(at, end - _BY_MINUTE))
             longest_s = max(longest_s, time.monotonic() - began)
     rows = await store.read(lambda conn: conn.scalar(select(func.count()).select_from(schema.points)))
     say("history", f"{rows:,} points; the longest step of the rollup took {longest_s:.2f} s")

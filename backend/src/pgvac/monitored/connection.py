@@ -177,7 +177,8 @@ _CHECK_SERVER = "Check that the server is running and can be reached from the co
 
 def _describe(error: psycopg.Error, params: dict[str, str]) -> str:
     first_line = dsns.scrub(str(error), params).strip().partition("\n")[0]
-    return " ".join(first_line.removeprefix("connection failed: ").removeprefix("connection is bad: ").split())
+    said = " ".join(first_line.removeprefix("connection failed: ").removeprefix("connection is bad: ").split())
+    return said if said.endswith((".", "?")) else f"{said}."  # A hint follows it.
 
 
 def _why_no_connection(error: psycopg.Error, params: dict[str, str]) -> Reason:
