@@ -44,10 +44,15 @@ def test_a_page_view_never_queries_the_server(new_pg, new_console):
     pg.sql("CREATE TABLE t ()")
     console = new_console(pg, "--sweep-seconds", "600").ready("app", "postgres")
     table = console.table("t")
-    connections = pg.log.read_text().count("pg_backend_pid")
-    for path in ("", "/vacuums", "/runs", "/jobs", "/changes", "/tables", f"/tables/{table['id']}/reloptions"):
-        console.get(console.base + path)
-    assert pg.log.read_text().count("pg_backend_pid") == connections > 0
+
+    def without_a_connection():
+        connections = pg.log.read_text().count("pg_backend_pid")
+        for path in ("", "/vacuums", "/runs", "/jobs", "/changes", "/tables", f"/tables/{table['id']}/reloptions"):
+            console.get(console.base + path)
+        return pg.log.read_text().count("pg_backend_pid") == connections > 0
+
+    # A sweep that an autovacuum has asked for may fall into one round, but a page that connects would be in all.
+    until(without_a_connection)
 
 
 def test_a_watched_database_can_be_copied_and_dropped(pg, console):
