@@ -138,6 +138,8 @@ check_world() {
   sed -i "s|$source|$PWD/source|" "$global"
   touch -r "$source/src/Makefile.global" "$global"
   give_to_tester source
-  as_tester env TEMP_CONFIG="$PWD/settings.conf" make --silent --jobs="$(nproc)" --output-sync --directory=source check-world \
+  # On a busy machine, the shutdown checkpoint after billions of XIDs outlasts pg_ctl's 60 seconds.
+  as_tester env TEMP_CONFIG="$PWD/settings.conf" PGCTLTIMEOUT=600 \
+    make --silent --jobs="$(nproc)" --output-sync --directory=source check-world \
     PG_TEST_EXTRA='xid_wraparound wal_consistency_checking'
 }
