@@ -74,11 +74,12 @@ class Guard:
         path, received = scope["path"].removeprefix(scope.get("root_path", "")), 0
         # A log is read as it arrives, and has a limit of its own.
         limit = math.inf if _LOG_UPLOAD.fullmatch(path) else MAX_BODY_BYTES
+        declared = int(Headers(scope=scope).get("content-length", 0))
 
         # FastAPI's own limit answers in plain text.
         async def receive_up_to_limit() -> Message:
             nonlocal received
-            if int(Headers(scope=scope).get("content-length", 0)) > limit:
+            if declared > limit:
                 raise HTTPException(413, "The request is too large.")
             message = await receive()
             received += len(message.get("body", b""))
