@@ -14,7 +14,7 @@ UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
 generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
 
-.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag bench-scale bench-fleet bench-scrolling soak
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose bench bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-apply bench-apply-overhead bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag bench-scale bench-fleet bench-scrolling soak
 
 demo: setup
 	@$(call with,build) bindir=$$(patches/bindir patched); exec $(BIN)/pgvac demo --bindir "$$bindir"
@@ -38,7 +38,7 @@ $(UI): node_modules/.package-lock.json $(UI_SOURCES)
 
 # The console's suites wait on real servers a good deal, so the given command runs beside them and fills the idle time.
 beside_console_suites = $(call with,build test pooler proxy python node browser $(2)) $(1) & \
-	$(MAKE) lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
+	$(MAKE) --keep-going lint test-frontend test-backend test-e2e || failed=1; wait $$! && exit $${failed:-0}
 
 test: export PYTEST_ADDOPTS := -m "not long"
 test: export PLAYWRIGHT := --grep-invert @long
@@ -84,7 +84,7 @@ test-e2e: setup
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test /story.spec
 
-bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag bench-scale bench-fleet bench-scrolling
+bench: bench-heap bench-light bench-overhead bench-autovacuum bench-throttled bench-throttle-latency bench-apply bench-apply-overhead bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-simulator bench-lag bench-scale bench-fleet bench-scrolling
 
 bench-heap:
 	patches/bench/parallel-heap $(BENCH)
@@ -103,6 +103,12 @@ bench-throttled:
 
 bench-throttle-latency:
 	patches/bench/throttle-latency $(BENCH)
+
+bench-apply:
+	patches/bench/parallel-apply $(BENCH)
+
+bench-apply-overhead:
+	patches/bench/apply-overhead $(BENCH)
 
 bench-latency: setup
 	@patches/bindir patched >/dev/null

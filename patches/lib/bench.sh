@@ -73,6 +73,9 @@ END
   workload=$3
 }
 
+# A command under which on_copy runs the server.
+server_wrapper=()
+
 # on_copy BINDIR SETTINGS COMMAND...
 # Runs a command against a new server, whose database "copy" is fresh from that of $workload. SETTINGS has a line for each.
 on_copy() {
@@ -85,7 +88,7 @@ on_copy() {
     sql --command='DROP DATABASE copy WITH (FORCE)'
   }
   : >server.log
-  with_server data "$bin" -- copy_and_run "$@"
+  with_server data "$bin" "${server_wrapper[@]}" -- copy_and_run "$@"
 }
 
 # timed_vacuum auto|WORKERS
@@ -130,6 +133,7 @@ column() { cut -d ' ' -f "$2" "$1"; }
 speedups() { paste <(column "$1" 1) <(column "$2" 1) | awk '{ print $1 / $2 }' | summarize; }
 
 holds() { awk "BEGIN { exit !($1) }"; }
+percent_over() { awk -v base="$1" -v other="$2" 'BEGIN { printf "%+.3f%%", (other / base - 1) * 100 }'; }
 median() { summarize | cut -d ' ' -f 1; }
 
 # Fails unless all the runs in these files removed the same rows.

@@ -47,7 +47,7 @@ run_tap() {
   ! grep -E '^[^#]*(# (skip|SKIP)|skipped:)' tap.log
 }
 
-# series_tests BINDIR all|plain
+# series_tests BINDIR STOCK_BINDIR all|plain
 # Runs the TAP tests that the series adds or changes. "plain" leaves out those that need a test module, and the one
 # that the suite "outcome" runs.
 series_tests() {
@@ -55,10 +55,26 @@ series_tests() {
   read_series
   while read -r name; do
     file=$(build_of "$1")/source/$name
-    if [[ $2 == all ]] || ! grep -qE 'enable_injection_points|test_deaditems|REFERENCE_INSTALL' "$file"; then files+=("$file"); fi
+    if [[ $3 == all ]] || ! grep -qE 'enable_injection_points|test_deaditems|REFERENCE_INSTALL' "$file"; then files+=("$file"); fi
   done < <(sed -n 's|^+++ b/\(.*/t/[0-9].*\.pl\)$|\1|p' "${series[@]:?}" | sort -u)
   ((${#files[@]} > 0)) || die "the series has no TAP tests"
-  run_tap "$1" "${files[@]}"
+  REFERENCE_INSTALL=$(dirname "$2") run_tap "$1" "${files[@]}"
+}
+
+# apply_kills BINDIR STOCK_BINDIR
+apply_kills() {
+  APPLY_POOL_SEED=2 APPLY_POOL_KILLS=100 APPLY_POOL_XACTS=10000 REFERENCE_INSTALL=$(dirname "$2") \
+    run_tap "$1" "$(build_of "$1")"/source/src/test/modules/apply_pool/t/*_{random,kills}.pl
+}
+
+# pooled_subscriptions BINDIR
+# PostgreSQL's own subscription suite, with a pool of apply workers. check-world runs it without.
+pooled_subscriptions() {
+  printf '%s\n' pgvac.max_apply_workers=2 max_logical_replication_workers=12 max_worker_processes=20 >settings.conf
+  TEMP_CONFIG=$PWD/settings.conf with_icu=yes run_tap "$1" "$(build_of "$1")"/source/src/test/subscription/t/*.pl
+  # A leader logs its pool's counters as it exits.
+  awk '/apply pool .* has applied/ { split(FILENAME, name, /[\/_]/); tests[name[2]] }
+       END { for (test in tests) count++; print "note: workers committed in " count + 0 " tests"; exit count < 20 }' log/*.log
 }
 
 # swap PATCHED_BINDIR STOCK_BINDIR
