@@ -18,7 +18,11 @@ services:
       context: .
       dockerfile: patches/Dockerfile
     pull_policy: build
-    command: [-c, shared_buffers=256MB, -c, max_worker_processes=16]
+    command:
+      - --shared_buffers=256MB
+      - --max_worker_processes=24
+      - --wal_level=logical
+      - --max_logical_replication_workers=8
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-pgvac-demo}
     # A parallel vacuum keeps its dead rows in /dev/shm, and Docker's default is 64 MB.

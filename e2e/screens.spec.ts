@@ -53,9 +53,16 @@ for (const look of LOOKS) {
       await expectAccessible(page);
 
       for (const path of [
-        ...["overview", "tables", "runs", "jobs", "jobs?tab=changes", "wraparound/emergency", "settings"].map(
-          (screen) => `${server}/${screen}`,
-        ),
+        ...[
+          "overview",
+          "tables",
+          "runs",
+          "replication",
+          "jobs",
+          "jobs?tab=changes",
+          "wraparound/emergency",
+          "settings",
+        ].map((screen) => `${server}/${screen}`),
         "/",
         "/settings",
       ]) {

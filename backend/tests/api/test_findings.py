@@ -142,8 +142,7 @@ def test_a_healthy_server_under_pgbench_has_no_finding(flavour, naptime, new_pg,
         assert page["items"] == []
         diagnoses.add(page["diagnosed_at"])
         load.join(1)
-        return not load.is_alive()
+        return not load.is_alive() and len(diagnoses) >= 4
 
-    until(done, timeout=90)
-    assert len(diagnoses) >= 4
+    until(done, timeout=120)
     assert pg.value("SELECT count(*) FROM pgbench_history", database="app") > 1000

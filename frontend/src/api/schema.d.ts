@@ -533,6 +533,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/slots": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Slots
+         * @description By name. Of more than 200, those that keep the most WAL.
+         */
+        get: operations["list_slots"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/subscriptions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Subscriptions
+         * @description By name, at most 200. Their lag is that of their slot, so it is known where pgvac watches the publisher too.
+         */
+        get: operations["list_subscriptions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/tables/{table_id}/space": {
         parameters: {
             query?: never;
@@ -1821,6 +1861,26 @@ export interface components {
             /** Route Count */
             route_count: number;
         };
+        /** ApplyProcess */
+        ApplyProcess: {
+            /** Pid */
+            pid: number;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "leader" | "pool" | "streaming" | "sync";
+            /** State */
+            state: ("idle" | "applying" | "dispatching" | "dependency wait" | "commit wait" | "lock wait" | "waiting for workers") | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Waiting For Pid */
+            waiting_for_pid: number | null;
+            transaction: components["schemas"]["Transaction"] | null;
+            /** Measured */
+            measured: boolean;
+            /** Slices */
+            slices: components["schemas"]["Slice"][];
+        };
         /**
          * Attempt
          * @description Stored before a statement is sent: enough to find its backend, and to tell afterwards what it did.
@@ -2486,6 +2546,22 @@ export interface components {
              */
             privilege: string;
         };
+        /** FallbackView */
+        FallbackView: {
+            /** Reason */
+            reason: string;
+            explanation: components["schemas"]["Reason"];
+            table: components["schemas"]["TableRef"] | null;
+            /** Serial */
+            serial: boolean;
+            /** Transactions */
+            transactions: number;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
+        };
         /** FindingView */
         FindingView: {
             /** Id */
@@ -3138,6 +3214,26 @@ export interface components {
             /** Remaining Seconds */
             remaining_seconds: number | null;
         };
+        /** Lag */
+        Lag: {
+            /** Bytes */
+            bytes: number;
+            /** Seconds */
+            seconds: number;
+            /** Seconds At Least */
+            seconds_at_least: boolean;
+            /**
+             * Trend
+             * @enum {string}
+             */
+            trend: "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            /** Read Bytes Per Second */
+            read_bytes_per_second: number | null;
+            /** Written Bytes Per Second */
+            written_bytes_per_second: number | null;
+            /** Catch Up Seconds */
+            catch_up_seconds: number | null;
+        };
         /** LagLimit */
         LagLimit: {
             /** Max Bytes */
@@ -3161,6 +3257,16 @@ export interface components {
              * @default []
              */
             standbys?: string[];
+        };
+        /** LagPoint */
+        LagPoint: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Bytes */
+            bytes: number;
         };
         /**
          * LaneView
@@ -3901,6 +4007,30 @@ export interface components {
              */
             enforce?: boolean;
         };
+        /** Pool */
+        Pool: {
+            /** Workers */
+            workers: number;
+            /** Queued Transactions */
+            queued_transactions: number;
+            /** Queued Bytes */
+            queued_bytes: number;
+            /** Oldest Committed At */
+            oldest_committed_at: string | null;
+            /** Parallel Transactions */
+            parallel_transactions: number;
+            /** Dependent Transactions */
+            dependent_transactions: number;
+            /** Serial Transactions */
+            serial_transactions: number;
+            /** Retries */
+            retries: number;
+            /**
+             * Counted Since
+             * Format: date-time
+             */
+            counted_since: string;
+        };
         /** Prediction */
         Prediction: {
             seconds: components["schemas"]["Remaining"];
@@ -3940,6 +4070,14 @@ export interface components {
             delay_ms: number | null;
             /** Wait Event */
             wait_event: string | null;
+        };
+        /** Publisher */
+        Publisher: {
+            /** Server Id */
+            server_id: string;
+            /** Server Name */
+            server_name: string;
+            slot: components["schemas"]["SlotView"];
         };
         /** Queue */
         Queue: {
@@ -4479,7 +4617,7 @@ export interface components {
              * Group
              * @enum {string}
              */
-            group: "workers" | "speed" | "memory" | "triggers" | "freezing" | "reporting";
+            group: "workers" | "speed" | "memory" | "triggers" | "freezing" | "replication" | "reporting";
             /**
              * Kind
              * @enum {string}
@@ -4640,6 +4778,23 @@ export interface components {
             /** Measured */
             measured: boolean;
         };
+        /** Slice */
+        Slice: {
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Ended At
+             * Format: date-time
+             */
+            ended_at: string;
+            /** Shares */
+            shares: {
+                [key: string]: number;
+            };
+        };
         /**
          * Slices
          * @description Each list has a value for each slice. A run counts where it ended.
@@ -4657,6 +4812,52 @@ export interface components {
             mean_slots: number[];
             /** Most Slots */
             most_slots: number[];
+        };
+        /** SlotView */
+        SlotView: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "logical" | "physical";
+            /** Database */
+            database: string | null;
+            /** Pid */
+            pid: number | null;
+            /** Consumer */
+            consumer: string | null;
+            /** Inactive Since */
+            inactive_since: string | null;
+            /** Invalidated */
+            invalidated: string | null;
+            /** Confirmed Lsn */
+            confirmed_lsn: string | null;
+            lag: components["schemas"]["Lag"] | null;
+            /** Recent */
+            recent: components["schemas"]["LagPoint"][];
+            /** Retained Bytes */
+            retained_bytes: number | null;
+            /** Safe Wal Bytes */
+            safe_wal_bytes: number | null;
+            /** Xmin Age */
+            xmin_age: number | null;
+            /** Catalog Xmin Age */
+            catalog_xmin_age: number | null;
+        };
+        /** Slots */
+        Slots: {
+            /** Items */
+            items: components["schemas"]["SlotView"][];
+            /** Total */
+            total: number;
+            /**
+             * Observed At
+             * Format: date-time
+             */
+            observed_at: string;
+            incomplete: components["schemas"]["Reason"] | null;
         };
         /** Slowness */
         Slowness: {
@@ -4795,6 +4996,59 @@ export interface components {
             started_at: string | null;
             /** Ended At */
             ended_at: string | null;
+        };
+        /** SubscriptionView */
+        SubscriptionView: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Database */
+            database: string;
+            /** Enabled */
+            enabled: boolean;
+            /** Slot Name */
+            slot_name: string | null;
+            publisher: components["schemas"]["Publisher"] | null;
+            publisher_unknown: components["schemas"]["Reason"] | null;
+            /** Received Lsn */
+            received_lsn: string | null;
+            /** Applied Lsn */
+            applied_lsn: string | null;
+            /** Last Message At */
+            last_message_at: string | null;
+            /** Apply Errors */
+            apply_errors: number | null;
+            /** Sync Errors */
+            sync_errors: number | null;
+            /** Conflicts */
+            conflicts: number | null;
+            /** Table Count */
+            table_count: number | null;
+            /** Unready Table Count */
+            unready_table_count: number | null;
+            /** Processes */
+            processes: components["schemas"]["ApplyProcess"][];
+            pool: components["schemas"]["Pool"] | null;
+            /** Fallbacks */
+            fallbacks: components["schemas"]["FallbackView"][];
+        };
+        /** Subscriptions */
+        Subscriptions: {
+            /** Items */
+            items: components["schemas"]["SubscriptionView"][];
+            /** Total */
+            total: number;
+            /** Max Apply Workers */
+            max_apply_workers: number | null;
+            pools_unknown: components["schemas"]["Reason"] | null;
+            applied_unknown: components["schemas"]["Reason"] | null;
+            /**
+             * Observed At
+             * Format: date-time
+             */
+            observed_at: string;
+            incomplete: components["schemas"]["Reason"] | null;
         };
         /** TableRef */
         TableRef: {
@@ -4954,6 +5208,20 @@ export interface components {
             created_at: string;
             /** Expires At */
             expires_at: string | null;
+        };
+        /** Transaction */
+        Transaction: {
+            /** Remote Xid */
+            remote_xid: string;
+            /**
+             * Committed At
+             * Format: date-time
+             */
+            committed_at: string;
+            /** Changes Done */
+            changes_done: number;
+            /** Changes Total */
+            changes_total: number;
         };
         /** Trial */
         Trial: {
@@ -6696,6 +6964,86 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Chains"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_slots: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Slots"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_subscriptions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Subscriptions"];
                 };
             };
             /** @description Client Error */

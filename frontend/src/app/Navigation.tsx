@@ -2,6 +2,7 @@ import { Box, Text } from "@mantine/core";
 import {
   IconActivity,
   IconAdjustments,
+  IconArrowsTransferDown,
   IconBarrierBlock,
   IconBell,
   IconBook2,
@@ -28,6 +29,7 @@ const SCREENS = [
   ["/servers/$serverId/runs", "Runs", IconHistory],
   ["/servers/$serverId/blockers", "Blockers", IconBarrierBlock],
   ["/servers/$serverId/wraparound", "Wraparound", IconHourglassLow],
+  ["/servers/$serverId/replication", "Replication", IconArrowsTransferDown],
   ["/servers/$serverId/jobs", "Jobs", IconListCheck],
   ["/servers/$serverId/settings", "Server", IconAdjustments],
 ] as const;

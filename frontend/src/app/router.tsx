@@ -9,6 +9,7 @@ import { JobPage } from "@/pages/job/JobPage";
 import { JobsPage } from "@/pages/jobs/JobsPage";
 import { LivePage } from "@/pages/live/LivePage";
 import { OverviewPage } from "@/pages/overview/OverviewPage";
+import { ReplicationPage } from "@/pages/replication/ReplicationPage";
 import { RunPage } from "@/pages/run/RunPage";
 import { RunsPage } from "@/pages/runs/RunsPage";
 import { prefetchRuns, readView } from "@/pages/runs/view";
@@ -64,6 +65,7 @@ const wraparound = createRoute({
   component: WraparoundPage,
   validateSearch: searchOf({ by: oneOf("multixact") }),
 });
+const replication = createRoute({ getParentRoute: () => server, path: "/replication", component: ReplicationPage });
 const live = createRoute({ getParentRoute: () => server, path: "/live", component: LivePage });
 const tables = createRoute({
   getParentRoute: () => server,
@@ -141,6 +143,7 @@ export const router = createRouter({
         blockers,
         wraparound,
         emergency,
+        replication,
         live,
         tables,
         table,

@@ -61,10 +61,12 @@ interface Props {
   now?: number;
   /** Bars follow at once, and do not glide. */
   still?: boolean;
+  /** Names a point of the axis, if not by the time since its start. */
+  tick?: (seconds: number) => string;
 }
 
 /** Lanes of bars on one time axis, each lane with its name before it and its present state after it. */
-export function Swimlanes({ lanes, end, now, still }: Props): ReactNode {
+export function Swimlanes({ lanes, end, now, still, tick }: Props): ReactNode {
   const { ref, width } = useElementSize();
   const hatch = useId();
   const x = scaleLinear([0, end], [0, width]).clamp(true);
@@ -125,7 +127,7 @@ export function Swimlanes({ lanes, end, now, still }: Props): ReactNode {
                 y={14}
                 textAnchor={mark === 0 ? "start" : x(mark) > width - 24 ? "end" : "middle"}
               >
-                {tickLabel(mark, end)}
+                {tick ? tick(mark) : tickLabel(mark, end)}
               </text>
             ))}
           </svg>

@@ -5,17 +5,23 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import psycopg
 from psycopg import AsyncConnection
 
+from pgvac.demo.subscriber import READINGS, READINGS_INDEX, SUBSCRIBER
 from pgvac.domain.problems import Reason
 from pgvac.loops.supervision import stop
 
-Name = Literal["held_horizon", "ddl_behind_vacuum", "bulk_delete", "insert_flood"]
+Name = Literal["held_horizon", "ddl_behind_vacuum", "bulk_delete", "insert_flood", "replication_backlog"]
 State = Literal["idle", "starting", "running"]
-Connect = Callable[[str], AbstractAsyncContextManager[AsyncConnection]]
+
+
+class Connect(Protocol):
+    def __call__(self, application: str, *, database: str = ...) -> AbstractAsyncContextManager[AsyncConnection]: ...
+
+
 # The shop's vacuums go on undisturbed.
 DATABASE = "telemetry"
 _LASTS_S = 600
@@ -107,11 +113,30 @@ async def _insert_flood(conn: AsyncConnection, _connect: Connect) -> AsyncIterat
         await stop([flooding])
 
 
+@contextlib.asynccontextmanager
+async def _replication_backlog(conn: AsyncConnection, connect: Connect) -> AsyncIterator[None]:
+    # Each transaction has its rows from all over the table, so that the subscriber scans far for every one.
+    update = f"""
+    DO $$ BEGIN FOR n IN 0..799 LOOP
+        UPDATE readings SET kilowatt_hours = kilowatt_hours + 1
+        WHERE meter = ANY (ARRAY(SELECT generate_series(1 + n % 400, {READINGS}, 400)));
+        COMMIT;
+    END LOOP; END $$"""
+    async with connect("demo scenario", database=SUBSCRIBER) as subscriber:
+        await _run(subscriber, "DROP INDEX IF EXISTS readings_meter")
+        try:
+            await _run(conn, update)
+            yield
+        finally:
+            await _run(subscriber, READINGS_INDEX)
+
+
 @dataclass(frozen=True)
 class _Script:
     title: str
     description: str
-    table: str
+    table: str | None
+    """Made for it, and dropped afterwards."""
     play: Callable[[AsyncConnection, Connect], AbstractAsyncContextManager[None]]
 
 
@@ -130,6 +155,12 @@ _SCRIPTS: dict[Name, _Script] = {
     ),
     "insert_flood": _Script(
         "Insert flood", "Rows pour into a table whose insert threshold is set too high.", "clicks", _insert_flood
+    ),
+    "replication_backlog": _Script(
+        "Replication backlog",
+        "The subscriber loses an index, and the publisher updates every row twice.",
+        None,
+        _replication_backlog,
     ),
 }
 
@@ -158,8 +189,10 @@ class Scenarios:
         ]
 
     @contextlib.asynccontextmanager
-    async def _connect(self, application: str, dsn: str | None = None) -> AsyncIterator[AsyncConnection]:
-        options = {"dbname": DATABASE, "application_name": application, "options": "-c vacuum_cost_delay=0"}
+    async def _connect(
+        self, application: str, dsn: str | None = None, *, database: str = DATABASE
+    ) -> AsyncIterator[AsyncConnection]:
+        options = {"dbname": database, "application_name": application, "options": "-c vacuum_cost_delay=0"}
         conninfo = psycopg.conninfo.make_conninfo(dsn or self._owner_dsn, **options)
         conn = await AsyncConnection.connect(conninfo, autocommit=True)
         try:
@@ -167,8 +200,10 @@ class Scenarios:
         finally:
             await conn.close()
 
-    async def _drop(self, table: str) -> None:
+    async def _drop(self, table: str | None) -> None:
         """A forced vacuum does not yield, and may start again at any moment."""
+        if table is None:
+            return None
         holders = f"SELECT pg_cancel_backend(pid) FROM pg_locks WHERE relation = to_regclass('{table}')"
         async with self._connect("demo scenario", self._admin_dsn) as admin:
             await admin.execute("SET lock_timeout = 500")

@@ -8,11 +8,17 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
+from pgvac.demo.subscriber import SUBSCRIBER, subscribe
 from pgvac.domain.problems import Unavailable
 from pgvac.domain.setting_catalog import TUNABLES
 from pgvac.monitored import dsn as dsns
 
-SERVER_SETTINGS = {"shared_buffers": "256MB", "max_worker_processes": 16}
+SERVER_SETTINGS = {
+    "shared_buffers": "256MB",
+    "max_worker_processes": 24,
+    "wal_level": "logical",
+    "max_logical_replication_workers": 8,
+}
 # Small tables under a heavy throttle behave like large ones, for a fraction of the disk and CPU.
 _RELOADABLE = {
     "vacuum_cost_delay": "20ms",
@@ -26,6 +32,7 @@ _RELOADABLE = {
     "autovacuum_max_parallel_workers": 2,
     "max_parallel_maintenance_workers": 4,
     "pgvac.parallel_heap": "on",
+    "pgvac.max_apply_workers": 2,
     "min_parallel_table_scan_size": "2MB",
     "max_wal_size": "512MB",
     "synchronous_commit": "off",
@@ -50,11 +57,14 @@ async def _role(admin: psycopg.AsyncConnection, admin_dsn: str, name: str) -> st
     return make_conninfo(admin_dsn, user=name, password=password, dbname="postgres")
 
 
-async def _load(admin: psycopg.AsyncConnection, owner_dsn: str, database: str) -> None:
+async def _create(admin: psycopg.AsyncConnection, database: str) -> None:
     if not await (await admin.execute("SELECT FROM pg_database WHERE datname = %s", [database])).fetchall():
         await admin.execute(
             sql.SQL("CREATE DATABASE {} OWNER {}").format(sql.Identifier(database), sql.Identifier(_OWNER))
         )
+
+
+async def _load(owner_dsn: str, database: str) -> None:
     async with await psycopg.AsyncConnection.connect(owner_dsn, dbname=database, autocommit=True) as conn:
         if not await (await conn.execute("SELECT FROM pg_tables WHERE schemaname = 'public'")).fetchall():
             await conn.execute("SET vacuum_cost_delay = 0")
@@ -90,15 +100,17 @@ async def prepare(admin_dsn: str) -> Roles:
         async with await psycopg.AsyncConnection.connect(admin_dsn, dbname="postgres", autocommit=True) as admin:
             roles = Roles(await _role(admin, admin_dsn, _WATCHER), await _role(admin, admin_dsn, _OWNER))
             await admin.execute(sql.SQL("GRANT pg_monitor TO {}").format(sql.Identifier(_WATCHER)))
-            await admin.execute(
-                sql.SQL("GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO {}").format(sql.Identifier(_WATCHER))
-            )
+            grant = sql.SQL("GRANT EXECUTE ON FUNCTION pg_ls_dir(text), pg_show_replication_origin_status() TO {}")
+            await admin.execute(grant.format(sql.Identifier(_WATCHER)))
             await _configure(admin)
             for database in ("shop", "telemetry"):
-                await _load(admin, roles.owner_dsn, database)
+                await _create(admin, database)
+                await _load(roles.owner_dsn, database)
                 async with await psycopg.AsyncConnection.connect(admin_dsn, dbname=database, autocommit=True) as there:
                     await there.execute("CREATE EXTENSION IF NOT EXISTS pgstattuple")
             await admin.execute("SELECT pg_reload_conf()")
+            await _create(admin, SUBSCRIBER)
+            await subscribe(admin, admin_dsn, roles.owner_dsn)
     except psycopg.Error as error:
         raise Unavailable(f"Cannot prepare the demo's server: {dsns.scrub(str(error), params)}") from None
     return roles

@@ -38,6 +38,8 @@ _CHURN = {
     "telemetry": (
         b"INSERT INTO events (device, reading) SELECT n % 500, random() FROM generate_series(1, 1500) n",
         b"DO $$ BEGIN IF pg_relation_size('events') > 50e6 THEN TRUNCATE events; END IF; END $$",
+        *[_rewrite("meters", "watts = (random() * 5000)::int", 50, 20_000)] * 3,
+        b"UPDATE alarms SET level = level + 1 WHERE meter = (SELECT (random() * 200)::int)",
     ),
 }
 _CHURN_PERIOD_S = 2

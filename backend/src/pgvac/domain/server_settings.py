@@ -8,7 +8,11 @@ from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.reloptions import OWN_SOURCES, Edits, Setting, Settings, large_share
 from pgvac.domain.setting_catalog import TUNABLES, Tunable
 
-_NEEDS = {"pgvac.parallel_heap": "the patches", "autovacuum_max_parallel_workers": "the patches, or PostgreSQL 19"}
+_NEEDS = {
+    "pgvac.max_apply_workers": "the patches",
+    "pgvac.parallel_heap": "the patches",
+    "autovacuum_max_parallel_workers": "the patches, or PostgreSQL 19",
+}
 _UNITS = (
     {"kB": 1, "MB": 2**10, "GB": 2**20, "TB": 2**30},
     {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000, "d": 86_400_000},
@@ -102,6 +106,12 @@ def side_effects(edits: Edits, standing: Settings) -> list[str]:
     workers, slots = edits.get("autovacuum_max_workers"), standing.get("autovacuum_worker_slots")
     if workers and slots and int(workers) > int(edits.get("autovacuum_worker_slots") or slots.text):
         notes.append(f"Only {slots.text} of the {workers} workers can run until autovacuum_worker_slots is raised.")
+    workers, slots = edits.get("pgvac.max_apply_workers"), standing.get("max_logical_replication_workers")
+    if workers and slots and int(workers) > (room := max(int(slots.text) - 2, 0)):
+        notes.append(
+            f"At most {room} of the {workers} apply workers can run until max_logical_replication_workers is raised: "
+            "each subscription's leader takes a place, and one is left free."
+        )
     return notes
 
 

@@ -48,6 +48,10 @@ class Capabilities:
     def parallel_heap(self) -> bool:
         return "parallel_heap" in self.features
 
+    @property
+    def parallel_apply(self) -> bool:
+        return "parallel_apply" in self.features
+
 
 @dataclass(frozen=True)
 class Status:
@@ -112,14 +116,21 @@ def why_read_only(server: Server) -> Reason | None:
     return None
 
 
-def why_incomplete(server: Server, now: datetime) -> Reason | None:
-    """Why the list of running vacuums may not be the whole truth."""
+def why_unheard(server: Server, now: datetime) -> Reason | None:
+    """Why what was last read from it may be out of date."""
     if server.status is None:
         return _NOT_REACHED
     if server.status.error:
         return server.status.error
     if state_of(server.status, now) == "stale":
         return Reason("Nothing has been heard from this server lately.", "It may be hung; pgvac keeps trying.")
+    return None
+
+
+def why_incomplete(server: Server, now: datetime) -> Reason | None:
+    """Why the list of running vacuums may not be the whole truth."""
+    if reason := why_unheard(server, now):
+        return reason
     spot = next(iter(blind_spots(reached(server))), None)
     return Reason(spot.detail, spot.sql) if spot else None
 

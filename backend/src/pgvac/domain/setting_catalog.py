@@ -5,7 +5,7 @@ from typing import Literal
 
 from pgvac.domain.reloption_catalog import INT_MAX
 
-Group = Literal["workers", "speed", "memory", "triggers", "freezing", "reporting"]
+Group = Literal["workers", "speed", "memory", "triggers", "freezing", "replication", "reporting"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ _TUNABLES = (
     _number("vacuum_freeze_min_age", "freezing", 0, 10**9, "Age from which a row is frozen."),
     _number("vacuum_freeze_table_age", "freezing", 0, 2 * 10**9, "Age from which a vacuum reads all unfrozen pages."),
     _number("vacuum_failsafe_age", "freezing", 0, 21 * 10**8, "Age from which a vacuum drops throttle and indexes."),
+    _number("pgvac.max_apply_workers", "replication", 0, 64, "Apply workers for each subscription; 0 is off."),
+    _number("max_logical_replication_workers", "replication", 0, 1024, "Leaders and workers of all subscriptions."),
     _number("log_autovacuum_min_duration", "reporting", -1, INT_MAX, "Logs autovacuums this long; -1 is none.", "ms"),
     _switch("track_counts", "reporting", "Counts dead rows. Autovacuum needs it."),
     _switch("track_cost_delay_timing", "reporting", "Times the sleeps of vacuums."),

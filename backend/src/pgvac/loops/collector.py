@@ -10,6 +10,7 @@ from pgvac.domain.runs import Run, advance, id_from_server, with_names
 from pgvac.domain.servers import Capabilities, Status
 from pgvac.loops.drainer import Drainer
 from pgvac.loops.lookout import Lookout
+from pgvac.loops.replication import ReplicationWatcher
 from pgvac.loops.supervision import log
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.capabilities import read_capabilities
@@ -29,13 +30,14 @@ _LONGEST_RETRY_S = 8.0
 
 
 class Collector:
-    def __init__(self, console: Console, lease: Lease, drainer: Drainer) -> None:
+    def __init__(self, console: Console, lease: Lease, drainer: Drainer, replication: ReplicationWatcher) -> None:
         self._console = console
         self._store = console.store
         self._lease = lease
         self._server_id = lease.server_id
         self._running: list[Run] = []
         self._drainer = drainer
+        self._replication = replication
         self._lookout = Lookout(console, lease)
         self._estimator = Estimator(console.store, lease.server_id)
         self._watched_since: datetime | None = None
@@ -78,6 +80,7 @@ class Collector:
                 await self._record(found, *advance(self._running, sample, previous_at, self._new_id))
                 behind = await self._drainer.step(session, self._running)
                 await self._lookout.step(session, found, self._running)
+                await self._replication.step(session, found)
                 self._watched_since = self._watched_since if previous_at else sample.at
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
                 if reported != (reported := (sample.hidden, self._drainer.error, self._lookout.error)):

@@ -10,6 +10,7 @@ from pgvac.loops.diagnostician import diagnose_server
 from pgvac.loops.drainer import Drainer
 from pgvac.loops.enforcer import Enforcer
 from pgvac.loops.executor import Executor
+from pgvac.loops.replication import ReplicationWatcher
 from pgvac.loops.scheduler import open_windows
 from pgvac.loops.steward import Steward
 from pgvac.loops.supervision import log, stop, supervised
@@ -26,10 +27,11 @@ _SILENT = Reason("The console's store did not answer.", "Check its disk or its s
 
 async def _watch(console: Console, lease: Lease, sweep_seconds: float, alert_seconds: float) -> None:
     name = f"server {lease.server_id}"
-    drainer = Drainer(console, lease)
+    drainer, replication = Drainer(console, lease), ReplicationWatcher(console, lease)
     async with asyncio.TaskGroup() as loops:
         loops.create_task(supervised(name, drainer.visit))
-        loops.create_task(supervised(name, lambda: Collector(console, lease, drainer).run()))
+        loops.create_task(supervised(name, replication.visit))
+        loops.create_task(supervised(name, lambda: Collector(console, lease, drainer, replication).run()))
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
         loops.create_task(supervised(name, lambda: raise_alerts(console, lease, alert_seconds)))

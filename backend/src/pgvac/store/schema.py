@@ -29,6 +29,7 @@ from pgvac.domain.logged import Following
 from pgvac.domain.policies import Compliance
 from pgvac.domain.problems import Reason
 from pgvac.domain.reloptions import Edits
+from pgvac.domain.replication_watch import Replication
 from pgvac.domain.ring import Cursor
 from pgvac.domain.runs import Run
 from pgvac.domain.selections import Selection
@@ -293,6 +294,15 @@ watches = Table(
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
     Column("document", Document(Watch), nullable=False),
+)
+
+replications = Table(
+    "replications",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    # Each between spaces, so that a subscription's publisher is found without reading every document.
+    Column("slot_names", Text, nullable=False),
+    Column("document", Document(Replication), nullable=False),
 )
 
 holds = Table(

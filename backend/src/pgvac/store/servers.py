@@ -13,7 +13,7 @@ from pgvac.domain.tables import Database
 from pgvac.store import alerts, jobs, leases
 from pgvac.store.databases import DATABASE
 from pgvac.store.engine import upsert
-from pgvac.store.schema import databases, diagnoses, runs, servers, watches
+from pgvac.store.schema import databases, diagnoses, replications, runs, servers, watches
 
 _ACTIVE = select(
     *servers.c["id", "name", "address", "source", "sealed_dsn", "sealed_action_dsn"],
@@ -77,7 +77,7 @@ def remove(conn: Connection, server_id: str, now: datetime) -> None:
     conn.execute(update(servers).where(servers.c.id == server_id).values(_REMOVED))
     jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
     alerts.end_all(conn, server_id, "Its server was removed from pgvac.", now)
-    for present_state in (databases, watches, diagnoses):
+    for present_state in (databases, watches, replications, diagnoses):
         conn.execute(delete(present_state).where(present_state.c.server_id == server_id))
 
 

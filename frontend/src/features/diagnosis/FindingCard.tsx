@@ -31,6 +31,13 @@ function Details({ finding: { rule, table } }: { finding: Finding }): ReactNode 
       </TextLink>
     );
   }
+  if (rule.endsWith("_slot") || rule === "unindexed_replica") {
+    return (
+      <TextLink fz="sm" to="/servers/$serverId/replication" params={{ serverId }}>
+        See the replication
+      </TextLink>
+    );
+  }
   const tab = SIMULATED.includes(rule) ? "simulator" : undefined;
   return (
     table && (

@@ -68,7 +68,7 @@ export function Scenarios(): ReactNode {
     <Panel title="Cause some trouble" aside={aside}>
       <Loaded query={query}>
         {({ items }) => (
-          <SimpleGrid cols={{ base: 1, xs: 2, md: 4 }} verticalSpacing="xs">
+          <SimpleGrid cols={{ base: 1, xs: 2, md: 5 }} verticalSpacing="xs">
             {items.map((scenario) => (
               <Choice key={scenario.name} scenario={scenario} onChange={query.refetch} />
             ))}

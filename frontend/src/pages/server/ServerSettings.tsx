@@ -20,6 +20,7 @@ const GROUPS: [Setting["group"], string][] = [
   ["memory", "Memory"],
   ["triggers", "When autovacuum starts"],
   ["freezing", "Freezing"],
+  ["replication", "Logical replication"],
   ["reporting", "Reporting"],
 ];
 

@@ -3,10 +3,12 @@
 from typing import get_args
 
 from pgvac.domain.findings import (
+    abandoned_slot,
     autovacuum_off,
     blocked_by_truncation,
     cost_limit,
     held_horizon,
+    lagging_slot,
     late_insert_vacuum,
     lock_chain,
     parallel_workers,
@@ -15,6 +17,7 @@ from pgvac.domain.findings import (
     repeatedly_cancelled,
     slots_saturated,
     stale_statistics,
+    unindexed_replica,
     unused_index,
     wraparound,
 )
@@ -26,6 +29,9 @@ _RULES = (
     wraparound,
     lock_chain,
     held_horizon,
+    abandoned_slot,
+    lagging_slot,
+    unindexed_replica,
     autovacuum_off,
     repeatedly_cancelled,
     slots_saturated,

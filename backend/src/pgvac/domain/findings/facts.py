@@ -7,6 +7,7 @@ from typing import Literal
 
 from pgvac.domain.clearances import Clearance
 from pgvac.domain.reloptions import Edits
+from pgvac.domain.replication_watch import Replication
 from pgvac.domain.runs import Run
 from pgvac.domain.servers import Capabilities
 from pgvac.domain.subjects import Subject
@@ -27,6 +28,7 @@ class Facts:
     """The tables that stand out in some way."""
     running: Mapping[TableKey, Run]
     wraparound: Wraparound
+    replication: Replication | None
 
     def since(self, at: datetime) -> float:
         return (self.watch.vitals.at - at).total_seconds()

@@ -334,6 +334,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("tokens_digest_key")),
     )
     op.create_table(
+        "replications",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("slot_names", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("replications_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", name=op.f("replications_pkey")),
+    )
+    op.create_table(
         "watches",
         sa.Column("server_id", sa.Text(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),

@@ -1,0 +1,156 @@
+import pytest
+
+from tests.support.waiting import until
+
+ODD = 'it\'s "odd" %s <b>'
+SQL_ODD = '"it\'s ""odd"" %s <b>"'
+KEYED = "CREATE TABLE t (id int PRIMARY KEY, v text)"
+
+
+def subscribe(publisher, subscriber, name="sub", slot="feed"):
+    publisher.admin("CREATE PUBLICATION pub FOR ALL TABLES", database="app")
+    subscriber.admin(
+        f"CREATE SUBSCRIPTION {name} CONNECTION '{publisher.dsn('app')}' PUBLICATION pub WITH (slot_name = '{slot}')",
+        database="app",
+    )
+    until(lambda: subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
+
+
+def write_wal(pg, megabytes=20):
+    pg.admin(f"SELECT pg_logical_emit_message(true, '', repeat('x', {megabytes} << 20))")
+
+
+def subscription(console, where):
+    return console.seen("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
+
+
+def watch_too(console, pg, name):
+    """Gives the added server's id. The console's own `base` stays that of the first."""
+    assert console.base
+    response = console.http.post("/servers", json={"name": name, "dsn": pg.dsn(user="watcher")})
+    assert response.status_code == 201, response.text
+    return response.json()["id"]
+
+
+def test_a_subscription_gets_its_lag_from_its_watched_publisher(flavour, new_pg, new_console):
+    publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
+    for pg in (publisher, subscriber):
+        pg.sql(KEYED)
+    subscribe(publisher, subscriber, name=SQL_ODD)
+    console = new_console(subscriber).ready()
+    seen = subscription(console, lambda one: one["table_count"] and len(one["processes"]) == 1)
+    assert (seen["name"], seen["database"], seen["table_count"], seen["unready_table_count"]) == (ODD, "app", 1, 0)
+    assert (seen["publisher"], seen["applied_lsn"], seen["pool"]) == (None, None, None)
+    assert "Add it to pgvac" in seen["publisher_unknown"]["hint"]
+    assert seen["apply_errors"] == (0 if subscriber.major >= 15 else None)
+    page = console.get(f"{console.base}/subscriptions")
+    assert page["max_apply_workers"] == (0 if subscriber.patched else None)
+
+    subscriber.admin(page["applied_unknown"]["hint"])
+    publisher_id = watch_too(console, publisher, "source")
+    publisher.sql("INSERT INTO t VALUES (1)")
+    seen = subscription(console, lambda one: one["publisher"] and one["applied_lsn"])
+    assert seen["publisher"]["server_id"] == publisher_id
+    assert seen["applied_lsn"] == subscriber.value("SELECT remote_lsn::text FROM pg_replication_origin_status")
+
+    with subscriber.locked("t"):
+        publisher.sql("INSERT INTO t VALUES (2)")
+        write_wal(publisher)
+        seen = subscription(console, lambda one: one["publisher"]["slot"]["lag"]["trend"] == "stalled")
+        lag = seen["publisher"]["slot"]["lag"]
+        truth = publisher.value("SELECT pg_current_wal_lsn() - confirmed_flush_lsn FROM pg_replication_slots")
+        assert lag["bytes"] == pytest.approx(float(truth), rel=0.05)
+        assert (lag["catch_up_seconds"], lag["read_bytes_per_second"]) == (None, 0)
+        [leader] = seen["processes"]
+        assert (leader["role"], leader["state"]) == ("leader", "lock wait")
+        assert leader["slices"][-1]["shares"] == {"lock wait": 1}
+        [finding] = until(
+            lambda: [f for f in console.get(f"/servers/{publisher_id}/findings")["items"] if "_slot" in f["rule"]]
+        )
+        assert (finding["rule"], finding["evidence"][1]) == ("lagging_slot", "It is confirming nothing.")
+        assert "holds back vacuum of the catalogs" in finding["consequence"]
+    subscription(console, lambda one: one["publisher"]["slot"]["lag"]["trend"] == "caught_up")
+
+    # With two candidates, a guess could show another server's lag.
+    watch_too(console, publisher, "twin")
+    assert "source, twin" in subscription(console, lambda one: not one["publisher"])["publisher_unknown"]["detail"]
+
+
+def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
+    pg = new_pg(flavour, wal_level="logical", max_slot_wal_keep_size="64MB")
+    pg.admin("SELECT pg_create_logical_replication_slot('left_over', 'pgoutput')", database="app")
+    pg.admin("SELECT pg_create_physical_replication_slot('never_used')")
+    console = new_console(pg).ready()
+    write_wal(pg)
+    finding = console.finding("abandoned_slot")
+    assert (finding["title"], finding["severity"]) == ("Nothing reads slot left_over", "warning")
+    left, never = console.get(f"{console.base}/slots")["items"]
+    assert (left["kind"], left["database"], left["pid"], left["xmin_age"]) == ("logical", "app", None, None)
+    assert left["catalog_xmin_age"] >= 1
+    assert left["retained_bytes"] >= left["lag"]["bytes"] >= 20 << 20
+    assert (never["kind"], never["lag"], never["retained_bytes"]) == ("physical", None, None)
+
+    write_wal(pg, 100)
+    pg.admin("CHECKPOINT")
+    finding = console.finding("abandoned_slot", where=lambda finding: "invalidated" in finding["title"])
+    lost, _ = console.get(f"{console.base}/slots")["items"]
+    assert (lost["invalidated"], lost["lag"], lost["catalog_xmin_age"]) == ("wal_removed", None, None)
+    pg.admin(finding["sql"])
+    console.seen("findings", lambda page: not [one for one in page["items"] if one["rule"] == "abandoned_slot"])
+
+
+def test_a_full_table_without_an_index_is_found(flavour, new_pg, new_console):
+    publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
+    for pg in (publisher, subscriber):
+        pg.sql(*(f"CREATE TABLE {t} (id int, v int); ALTER TABLE {t} REPLICA IDENTITY FULL" for t in ("bare", "own")))
+    publisher.sql(*(f"INSERT INTO {t} SELECT generate_series(1, 5000)" for t in ("bare", "own")))
+    subscribe(publisher, subscriber)
+    subscriber.sql(*["SELECT count(*) FROM own"] * 40, "UPDATE own SET v = 1 WHERE id <= 150")
+    publisher.sql("UPDATE bare SET v = 1 WHERE id > 4800")
+    console = new_console(subscriber).ready()
+    finding = console.finding("unindexed_replica", "bare")
+    assert "for each of its 200 updates and deletes" in finding["evidence"][1]
+    assert [one["id"] for one in console.findings() if one["rule"] == "unindexed_replica"] == [finding["id"]]
+
+    by_index = "B-tree" in finding["fix"]
+    assert by_index == (subscriber.major >= 16)
+    subscriber.sql("CREATE INDEX ON bare (id)" if by_index else "ALTER TABLE bare ADD PRIMARY KEY (id)")
+    until(lambda: finding["id"] not in [one["id"] for one in console.findings()], timeout=90)
+
+
+@pytest.mark.parametrize("home", ["postgres", "app"])
+def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home, new_pg, new_console):
+    publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg("patched", extension=False)
+    for pg in (publisher, subscriber):
+        pg.sql(KEYED, "CREATE TABLE stamped (id int)")
+    subscriber.sql("ALTER TABLE stamped ADD at timestamptz DEFAULT now()")
+    subscriber.admin("ALTER ROLE owner SUPERUSER")
+    subscribe(publisher, subscriber)
+    console = new_console(subscriber).ready()
+    console.seen("subscriptions", lambda page: page["pools_unknown"])
+    subscriber.admin("CREATE EXTENSION pgvac", database=home)
+    console.table("t")
+
+    body = {"set": {"pgvac.max_apply_workers": 3}}
+    assert "At most 2 of the 3 apply workers" in console.post("/settings/preview", **body)["notes"][0]
+    console.http.patch(f"{console.base}/settings", json=body).raise_for_status()
+    assert console.changes()[0]["after"] == {"pgvac.max_apply_workers": "3"}
+    subscription(console, lambda one: one["pool"] and one["pool"]["workers"] == 2)
+
+    publisher.sql("INSERT INTO t VALUES (1), (2)", "INSERT INTO stamped VALUES (1)")
+    until(lambda: subscriber.value("SELECT count(*) FROM stamped"))
+    with subscriber.connect() as holder, holder.transaction():
+        holder.execute("SELECT FROM t WHERE id = 1 FOR UPDATE")
+        publisher.sql("UPDATE t SET v = 'a' WHERE id = 1", "UPDATE t SET v = 'b' WHERE id = 2")
+
+        def waiting(process):
+            return process["slices"] and process["slices"][-1]["shares"] == {"commit wait": 1}
+
+        seen = subscription(console, lambda one: any(map(waiting, one["processes"])))
+    first, second = sorted(seen["processes"][1:], key=waiting)
+    assert (first["role"], first["state"], first["table"]["name"]) == ("pool", "lock wait", "t")
+    assert (second["waiting_for_pid"], second["transaction"]["changes_done"]) == (first["pid"], 1)
+    assert seen["pool"]["queued_transactions"] == 2
+    [fallback] = seen["fallbacks"]
+    assert (fallback["reason"], fallback["table"]["name"], fallback["transactions"]) == ("default", "stamped", 1)
+    assert "now()" in fallback["explanation"]["detail"]

@@ -1,0 +1,44 @@
+import { Text } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { Schemas } from "@/api/client";
+import { TableLink } from "@/features/table/TableLink";
+import { count } from "@/lib/format";
+import { type Column, DataTable } from "@/ui/DataTable";
+import { Time } from "@/ui/Time";
+
+type Fallback = Schemas["FallbackView"];
+
+const COLUMNS: Column<Fallback>[] = [
+  {
+    key: "why",
+    header: "Why not in parallel",
+    cell: ({ explanation, serial, table }) => (
+      <Text size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+        {table && (
+          <>
+            <TableLink table={table} toastOf={null} />:{" "}
+          </>
+        )}
+        {explanation.detail}{" "}
+        <Text span inherit c="dimmed">
+          {!serial && "Its updates and deletes go one transaction at a time. "}
+          {explanation.hint}
+        </Text>
+      </Text>
+    ),
+  },
+  { key: "count", header: "Transactions", numeric: true, width: 110, cell: (row) => count(row.transactions) },
+  { key: "last", header: "Last", numeric: true, width: 110, from: "sm", cell: (row) => <Time at={row.last_at} /> },
+];
+
+export function Fallbacks({ name, fallbacks }: { name: string; fallbacks: Fallback[] }): ReactNode {
+  const rows = fallbacks.map((fallback, place) => ({ ...fallback, place }));
+  return (
+    <DataTable
+      label={`Transactions of ${name} that were not applied in parallel`}
+      rows={rows}
+      rowKey={({ place }) => String(place)}
+      columns={COLUMNS}
+    />
+  );
+}

@@ -1,0 +1,28 @@
+import { NativeSelect } from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import { useHasRole } from "@/api/session";
+import { SettingsDialog } from "@/features/change/SettingsDialog";
+import { plural } from "@/lib/format";
+
+const USUAL = [0, 1, 2, 3, 4, 6, 8, 12, 16];
+
+/** Choosing a number opens the review of that change to the server's settings. */
+export function WorkerCount({ current }: { current: number }): ReactNode {
+  const [chosen, setChosen] = useState<string | null>(null);
+  const close = (): void => setChosen(null);
+  const choices = [...new Set([...USUAL, current])].toSorted((a, b) => a - b);
+  return (
+    <>
+      <NativeSelect
+        aria-label="Apply workers for each subscription"
+        disabled={!useHasRole("admin")}
+        data={choices.map((n) => ({ value: String(n), label: n ? plural(n, "apply worker") : "No apply workers" }))}
+        value={chosen ?? String(current)}
+        onChange={({ currentTarget: { value } }) => setChosen(value)}
+      />
+      {chosen !== null && (
+        <SettingsDialog edits={{ "pgvac.max_apply_workers": chosen }} onClose={close} onApplied={close} />
+      )}
+    </>
+  );
+}
