@@ -64,10 +64,13 @@ def test_a_subscription_gets_its_lag_from_its_watched_publisher(flavour, new_pg,
         [leader] = seen["processes"]
         assert (leader["role"], leader["state"]) == ("leader", "lock wait")
         assert leader["slices"][-1]["shares"] == {"lock wait": 1}
-        [finding] = until(
-            lambda: [f for f in console.get(f"/servers/{publisher_id}/findings")["items"] if "_slot" in f["rule"]]
-        )
-        assert (finding["rule"], finding["evidence"][1]) == ("lagging_slot", "It is confirming nothing.")
+
+        def stalled():
+            found = console.get(f"/servers/{publisher_id}/findings")["items"]
+            return [one for one in found if "It is confirming nothing." in one["evidence"]]
+
+        [finding] = until(stalled)
+        assert finding["rule"] == "lagging_slot"
         assert "holds back vacuum of the catalogs" in finding["consequence"]
     subscription(console, lambda one: one["publisher"]["slot"]["lag"]["trend"] == "caught_up")
 
@@ -76,6 +79,7 @@ def test_a_subscription_gets_its_lag_from_its_watched_publisher(flavour, new_pg,
     assert "source, twin" in subscription(console, lambda one: not one["publisher"])["publisher_unknown"]["detail"]
 
 
+@pytest.mark.long
 def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
     pg = new_pg(flavour, wal_level="logical", max_slot_wal_keep_size="64MB")
     pg.admin("SELECT pg_create_logical_replication_slot('left_over', 'pgoutput')", database="app")
@@ -99,6 +103,7 @@ def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
     console.seen("findings", lambda page: not [one for one in page["items"] if one["rule"] == "abandoned_slot"])
 
 
+@pytest.mark.long
 def test_a_full_table_without_an_index_is_found(flavour, new_pg, new_console):
     publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
     for pg in (publisher, subscriber):
@@ -107,6 +112,13 @@ def test_a_full_table_without_an_index_is_found(flavour, new_pg, new_console):
     subscribe(publisher, subscriber)
     subscriber.sql(*["SELECT count(*) FROM own"] * 40, "UPDATE own SET v = 1 WHERE id <= 150")
     publisher.sql("UPDATE bare SET v = 1 WHERE id > 4800")
+
+    def counted():
+        """Before 15, an apply worker reports its counters only along with a later commit."""
+        publisher.sql("INSERT INTO bare SELECT max(id) + 1 FROM bare")
+        return subscriber.value("SELECT pg_stat_get_tuples_updated('bare'::regclass)")
+
+    until(counted)
     console = new_console(subscriber).ready()
     finding = console.finding("unindexed_replica", "bare")
     assert "for each of its 200 updates and deletes" in finding["evidence"][1]
@@ -118,7 +130,7 @@ def test_a_full_table_without_an_index_is_found(flavour, new_pg, new_console):
     until(lambda: finding["id"] not in [one["id"] for one in console.findings()], timeout=90)
 
 
-@pytest.mark.parametrize("home", ["postgres", "app"])
+@pytest.mark.parametrize("home", ["postgres", pytest.param("app", marks=pytest.mark.long)])
 def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home, new_pg, new_console):
     publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg("patched", extension=False)
     for pg in (publisher, subscriber):

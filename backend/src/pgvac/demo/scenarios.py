@@ -117,9 +117,9 @@ async def _insert_flood(conn: AsyncConnection, _connect: Connect) -> AsyncIterat
 async def _replication_backlog(conn: AsyncConnection, connect: Connect) -> AsyncIterator[None]:
     # Each transaction has its rows from all over the table, so that the subscriber scans far for every one.
     update = f"""
-    DO $$ BEGIN FOR n IN 0..799 LOOP
+    DO $$ BEGIN FOR n IN 0..399 LOOP
         UPDATE readings SET kilowatt_hours = kilowatt_hours + 1
-        WHERE meter = ANY (ARRAY(SELECT generate_series(1 + n % 400, {READINGS}, 400)));
+        WHERE meter = ANY (ARRAY(SELECT generate_series(1 + n, {READINGS}, 400)));
         COMMIT;
     END LOOP; END $$"""
     async with connect("demo scenario", database=SUBSCRIBER) as subscriber:
@@ -158,7 +158,7 @@ _SCRIPTS: dict[Name, _Script] = {
     ),
     "replication_backlog": _Script(
         "Replication backlog",
-        "The subscriber loses an index, and the publisher updates every row twice.",
+        "The subscriber loses an index, and the publisher updates every row.",
         None,
         _replication_backlog,
     ),

@@ -23,7 +23,8 @@ from pgvac.store.leases import Lease
 _LIVELY_PERIOD_S, _QUIET_PERIOD_S, _EMPTY_PERIOD_S = 1.0, 3.0, 8.0
 _TURN_S, _LONGEST_S = 0.05, 12.0
 _VISIT_PERIOD_S = 4.0
-_TABLES_PERIOD_S, _TABLES_REST_PER_COST = 10.0, 300
+# Each keeps the server's CPU time for reading the tables to about 0.3%.
+_REST_PER_DATABASE_S, _REST_PER_TABLE_S = 8.0, 0.005
 _NO_EXTENSION = Reason("The pool's workers are seen through extension pgvac.", "Create it from the Runs screen.")
 
 
@@ -104,12 +105,11 @@ class ReplicationWatcher:
 
     async def _visit_tables(self, names: set[str]) -> None:
         tables: dict[int, SubscribedTables] = {}
-        began = time.monotonic()
         for name in names:
             # The sweep of that database reports why it cannot be read.
             with contextlib.suppress(Problem):
                 async with self._visiting(name) as session:
                     tables |= await read_subscribed_tables(session)
         self._tables = tables
-        rest_s = min(_TABLES_REST_PER_COST * (time.monotonic() - began), 60.0 * len(names))
-        self._tables_due_at = time.monotonic() + max(_TABLES_PERIOD_S, rest_s)
+        rest_s = _REST_PER_DATABASE_S * len(names) + _REST_PER_TABLE_S * sum(one.count for one in tables.values())
+        self._tables_due_at = time.monotonic() + rest_s

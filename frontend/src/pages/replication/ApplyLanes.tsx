@@ -37,7 +37,7 @@ function barsOf({ slices }: Process, at: string): Bar[] {
           from,
           to,
           color,
-          labels: [],
+          labels: [state, ""],
           description: state,
           look: "active",
         });

@@ -23,7 +23,7 @@ export function LagFigures({ lag, unknown }: { lag: Slot["lag"] | undefined; unk
   return (
     <>
       <Figure label="Behind by">{lag ? bytes(lag.bytes) : missing}</Figure>
-      <Figure label="Oldest unconfirmed">{lag ? lagTime(lag) : missing}</Figure>
+      <Figure label="In time">{lag ? lagTime(lag) : missing}</Figure>
       <Figure label="Caught up">{lag ? <CatchUp lag={lag} /> : missing}</Figure>
     </>
   );

@@ -15,9 +15,9 @@ import type { Slot } from "./queries";
 function Holds({ slot: { xmin_age: all, catalog_xmin_age: catalogs } }: { slot: Slot }): ReactNode {
   const serverId = useServerId();
   const age = all ?? catalogs;
-  if (age === null) return <Figure label="Holds back vacuum">no</Figure>;
+  if (age === null) return <Figure label="Holds back">nothing</Figure>;
   return (
-    <Figure label={all === null ? "Holds the catalogs by" : "Holds every table by"}>
+    <Figure label={all === null ? "Holds catalogs" : "Holds all tables"}>
       <TextLink to="/servers/$serverId/blockers" params={{ serverId }} title="See the blockers">
         {compact(age)} XIDs
       </TextLink>

@@ -33,10 +33,10 @@ function PoolFigures({ pool, wanted }: { pool: NonNullable<Subscription["pool"]>
   return (
     <>
       <Figure label="Workers">{pool.workers === wanted ? wanted : `${pool.workers} of ${wanted}`}</Figure>
-      <Figure label="Queued transactions">
-        <span title={bytes(pool.queued_bytes)}>{count(pool.queued_transactions)}</span>
+      <Figure label="Queued">
+        <span title={`${plural(pool.queued_transactions, "transaction")}, ${bytes(pool.queued_bytes)}`}>{count(pool.queued_transactions)}</span>
       </Figure>
-      <Figure label="Applied by workers">
+      <Figure label="By workers">
         <span title={counted}>{parallel + serial ? percent(parallel / (parallel + serial)) : "none yet"}</span>
       </Figure>
     </>
