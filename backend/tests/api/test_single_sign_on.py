@@ -116,3 +116,9 @@ def test_a_name_leads_into_nobodys_account(console, sign_in):
     sign_in("eve")
     _, session = sign_in("eve", preferred_username="root", groups=["dev"])
     assert (session["caller"]["name"], session["caller"]["role"]) == ("eve", "viewer")
+
+
+@pytest.mark.parametrize(("role", "needed"), [("admin", False), ("viewer", True)])
+def test_a_set_up_link_is_offered_unless_a_group_makes_admins(provider, new_console, role, needed):
+    console = new_console("--oidc-issuer", provider.url, "--oidc-client-id", "pgvac", f"--oidc-{role}-group", "dba")
+    assert (console.client().get("/session").json()["needs_setup"], "/setup#" in console.output) == (needed, needed)

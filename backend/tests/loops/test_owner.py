@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -39,6 +40,26 @@ def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
     finally:
         first.stop(signal.SIGKILL)
     assert second.ready().run_job(table)["state"] == "succeeded"
+
+
+def test_two_consoles_change_a_setting_in_turn(new_pg, new_console):
+    pg, (store, env) = new_pg(), shared_store(new_pg)
+    given = pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions"
+    consoles = [new_console(*given, env=env, folder=folder).ready() for folder in ("first", "second")]
+    name = "autovacuum_vacuum_cost_limit"
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+
+    def change(console, value):
+        return console.http.patch(f"{console.base}/settings", json={"set": {name: value}}).raise_for_status().json()
+
+    # A change is held between reading the old value and writing the new one.
+    with ThreadPoolExecutor() as pool, store.connect() as conn, conn.transaction():
+        conn.execute("LOCK changes IN EXCLUSIVE MODE")
+        made = []
+        for console, value in zip(consoles, (700, 900), strict=True):
+            made.append(pool.submit(change, console, value))
+            until(lambda: store.value(waiting) == len(made))
+    assert [future.result()["before"] for future in made] == [{name: None}, {name: "700"}]
 
 
 def test_a_job_outlasts_a_restart_of_the_store(new_pg, new_console):

@@ -14,7 +14,7 @@ from pgvac.domain.access import Caller, User
 from pgvac.domain.problems import Reason
 from pgvac.services import access, audit
 from pgvac.services.console import Console
-from pgvac.store import credentials, users
+from pgvac.store import credentials
 
 router = APIRouter(tags=["session"])
 Attempt = Annotated[str, Field(max_length=1000)]
@@ -66,7 +66,7 @@ def _refusal(request: Request) -> Reason | None:
 @router.get("/session")
 async def read_session(caller: Anyone, console: TheConsole, request: Request) -> SessionView:
     demo: bool = request.app.state.demo
-    needs_setup = not (demo or console.provider or await console.store.read(users.any_exist))
+    needs_setup = not demo and await access.needs_setup(console)
     return SessionView(caller, needs_setup, demo, console.provider is not None, _refusal(request))
 
 

@@ -9,9 +9,8 @@ from pgvac.app import create_app, running_console
 from pgvac.cli import hosting
 from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
 from pgvac.cli.log_format import log_as_json
-from pgvac.services.access import new_setup_secret
+from pgvac.services.access import needs_setup, new_setup_secret
 from pgvac.settings import Settings
-from pgvac.store import users
 
 
 async def _serve(settings: Settings) -> None:
@@ -19,7 +18,7 @@ async def _serve(settings: Settings) -> None:
         url = hosting.base_url(settings.host, listener.getsockname()[1])
         async with running_console(settings, url) as console:
             greeting = f"pgvac is at {url}"
-            if not settings.oidc_admin_group and not await console.store.read(users.any_exist):
+            if await needs_setup(console):
                 secret = await new_setup_secret(console.store)
                 greeting += f"\nCreate the first admin with this one-time link: {console.public_url}/setup#{secret}"
             typer.echo(greeting)

@@ -22,6 +22,13 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+async def needs_setup(console: Console) -> bool:
+    """Whether only a set-up link can make the first admin."""
+    if console.provider and console.provider.groups.admin:
+        return False
+    return not await console.store.read(users.any_exist)
+
+
 async def new_setup_secret(store: Store) -> str:
     """Any earlier link stops working."""
     secret = secrets.token_urlsafe(32)

@@ -19,7 +19,7 @@ from pgvac.services import sweeps
 from pgvac.services.audit import audited, entry
 from pgvac.services.console import Console, now, require_actions
 from pgvac.services.reloptions import Order
-from pgvac.store import databases
+from pgvac.store import databases, turns
 
 _CONFIRM_WITHIN_S = 3.0
 _LOOK_AGAIN_S = 0.05
@@ -52,6 +52,17 @@ async def _opened(console: Console, server: Server) -> AsyncIterator[tuple[Sessi
         commands.connect_to_change(console.action_dsn(server), reached(server).database) as acting,
     ):
         yield watching, acting
+
+
+@contextlib.asynccontextmanager
+async def _opened_alone(console: Console, server: Server) -> AsyncIterator[tuple[Session, Session]]:
+    """ALTER SYSTEM has no transaction: a change made between our reading and our writing would spoil the undo."""
+    async with (
+        console.settings_locks[server.id],
+        turns.alone(console.store, "changing this server's settings", server.id),
+        _opened(console, server) as sessions,
+    ):
+        yield sessions
 
 
 async def _plan(
@@ -118,7 +129,7 @@ async def _confirm(watching: Session, acting: Session, edits: Edits) -> str:
 
 async def arrived(console: Console, server: Server, change: Change) -> bool | None:
     """Of a change whose answer was lost. None while that cannot be told."""
-    async with console.settings_locks[server.id], _opened(console, server) as (watching, acting):
+    async with _opened_alone(console, server) as (watching, acting):
         if await _loaded(watching, acting, change.after):
             return True
         written = await read_altered(acting, await read_settings(watching, change.after))
@@ -142,7 +153,7 @@ async def change(
 ) -> Change:
     require_actions(server)
     check_expiry(order.expires_at, now())
-    async with console.settings_locks[server.id], _opened(console, server) as (watching, acting):
+    async with _opened_alone(console, server) as (watching, acting):
         plan, altered = await _plan(server, watching, acting, values, reset)
         if plan.obstacle:
             raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)

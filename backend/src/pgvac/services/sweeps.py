@@ -1,8 +1,9 @@
 """Reads a database's tables into the store, on a connection that lasts no longer than the reading."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers import Server, reached
@@ -14,8 +15,18 @@ from pgvac.services.console import Console
 from pgvac.store import databases, sweeps, swept_tables, watches
 from pgvac.store.engine import StoreFailed, batches
 
+A = TypeVar("A")
+B = TypeVar("B")
+
 _REFRESH_PATIENCE_S = 3
 TABLES_A_BATCH = 2000
+
+
+async def _both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
+    """Lets the server and the store work at once. Neither is left running when the other fails."""
+    one, other = asyncio.ensure_future(first), asyncio.ensure_future(second)
+    await asyncio.gather(one, other, return_exceptions=True)
+    return one.result(), other.result()
 
 
 async def _sweep(console: Console, server: Server, database: Database) -> int:
@@ -30,17 +41,16 @@ async def _sweep(console: Console, server: Server, database: Database) -> int:
     async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
         begun = await begin_sweep(session, database.oid, reached(server).started_at)
         begun = replace(begun, multixact_ceiling=watch.vitals.multixact_ceiling if watch else None)
-        reading = asyncio.create_task(store.read(swept_tables.fingerprints, server.id, begun))
-        try:
-            found, stored = await read_fingerprints(session, begun), await reading
-        finally:
-            reading.cancel()
+        stored, found = await _both(
+            store.read(swept_tables.fingerprints, server.id, begun), read_fingerprints(session, begun)
+        )
         gone = stored.keys() - found.keys()
         for oids in batches(sorted(oid for oid, mark in found.items() if stored.get(oid) != mark), TABLES_A_BATCH):
             if batch := [one for one in last if one[0].kind != "partitioned"]:
                 last = [one for one in last if one[0].kind == "partitioned"]
-                await save(sweeps.save_batch, batch)
-            rows = await read_rows(session, begun, oids)
+                _, rows = await _both(save(sweeps.save_batch, batch), read_rows(session, begun, oids))
+            else:
+                rows = await read_rows(session, begun, oids)
             gone |= {*oids} - {row.oid for row in rows}
             last += await asyncio.to_thread(tables_of, begun, rows)
     await save(sweeps.save_last, last, gone)
