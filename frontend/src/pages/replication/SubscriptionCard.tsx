@@ -34,7 +34,9 @@ function PoolFigures({ pool, wanted }: { pool: NonNullable<Subscription["pool"]>
     <>
       <Figure label="Workers">{pool.workers === wanted ? wanted : `${pool.workers} of ${wanted}`}</Figure>
       <Figure label="Queued">
-        <span title={`${plural(pool.queued_transactions, "transaction")}, ${bytes(pool.queued_bytes)}`}>{count(pool.queued_transactions)}</span>
+        <span title={`${plural(pool.queued_transactions, "transaction")}, ${bytes(pool.queued_bytes)}`}>
+          {count(pool.queued_transactions)}
+        </span>
       </Figure>
       <Figure label="By workers">
         <span title={counted}>{parallel + serial ? percent(parallel / (parallel + serial)) : "none yet"}</span>
