@@ -33,6 +33,13 @@ def test_tables_come_back_whole_and_in_order_and_an_older_sweep_changes_nothing(
     assert names(do) == []
 
 
+def test_a_sweep_of_more_rows_than_one_statement_takes_loses_none(do, sweep):
+    for seconds in (1, 2):
+        found = [table(n, f"t{n}", rows=n + seconds) for n in range(1, 1104)]
+        sweep(seconds, found)
+        assert [t for t, _ in do(tables.page, "s", tables.Filter(), "rows", False, 2000, 0)[0]] == found
+
+
 def test_a_first_sweep_that_breaks_off_shows_no_table_and_counts_no_past_vacuum(do, sweep):
     first, second = (table(n, f"t{n}", vacuums=Maintenance(at(0), None, 9, 0)) for n in (1, 2))
     do(sweeps.save_batch, "s", sweep_at(1, BIG_OID), [(first, 7)])

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers import Server, reached
-from pgvac.domain.sweep import Swept, tables_of
+from pgvac.domain.sweep import Sweep, Swept, tables_of
 from pgvac.domain.tables import Database
-from pgvac.monitored.connection import connect
+from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.tables import begin_sweep, read_fingerprints, read_rows
 from pgvac.services.console import Console
 from pgvac.store import databases, sweeps, swept_tables, watches
@@ -27,6 +27,10 @@ async def _both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
     one, other = asyncio.ensure_future(first), asyncio.ensure_future(second)
     await asyncio.gather(one, other, return_exceptions=True)
     return one.result(), other.result()
+
+
+async def _read(session: Session, begun: Sweep, oids: list[int]) -> list[Swept]:
+    return await asyncio.to_thread(tables_of, begun, await read_rows(session, begun, oids))
 
 
 async def _sweep(console: Console, server: Server, database: Database) -> int:
@@ -48,11 +52,11 @@ async def _sweep(console: Console, server: Server, database: Database) -> int:
         for oids in batches(sorted(oid for oid, mark in found.items() if stored.get(oid) != mark), TABLES_A_BATCH):
             if batch := [one for one in last if one[0].kind != "partitioned"]:
                 last = [one for one in last if one[0].kind == "partitioned"]
-                _, rows = await _both(save(sweeps.save_batch, batch), read_rows(session, begun, oids))
+                _, swept = await _both(save(sweeps.save_batch, batch), _read(session, begun, oids))
             else:
-                rows = await read_rows(session, begun, oids)
-            gone |= {*oids} - {row.oid for row in rows}
-            last += await asyncio.to_thread(tables_of, begun, rows)
+                swept = await _read(session, begun, oids)
+            gone |= {*oids} - {table.key.oid for table, _ in swept}
+            last += swept
     await save(sweeps.save_last, last, gone)
     return len(found)
 

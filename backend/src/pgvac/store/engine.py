@@ -7,7 +7,7 @@ import asyncio
 import fcntl
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
@@ -40,8 +40,18 @@ T = TypeVar("T")
 _MIGRATION_LOCK = 0x70677661
 _THREADS = 4
 _MANY_ROWS = 100
+_ROWS_A_STATEMENT = 500
 _READ_ONLY = "25006"
 _LIMITS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+
+_PRAGMAS = (
+    "page_size = 16384",  # A run takes 2 to 4 kB, and would waste much of a smaller page.
+    "journal_mode = WAL",
+    "foreign_keys = ON",
+    # A large sweep changes over 1,000 pages, many of them often. These keep each from being written again and again.
+    "cache_spill = 2000",
+    "wal_autocheckpoint = 4000",
+)
 
 
 class StoreFailed(Unavailable):
@@ -71,8 +81,7 @@ def _sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(driver: Any, _record: object) -> None:
         driver.isolation_level = None  # The driver would begin transactions late, and not at all for DDL.
-        # A run takes 2 to 4 kB, and would waste much of a smaller page.
-        for pragma in ("page_size = 16384", "journal_mode = WAL", "foreign_keys = ON"):
+        for pragma in _PRAGMAS:
             driver.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")
@@ -202,7 +211,14 @@ def upsert(
         convert = isinstance(kind, TypeDecorator) and kind.dialect_impl(conn.dialect).bind_processor(conn.dialect)
         values = map(itemgetter(name), rows)
         columns.append(map(convert, values) if convert else values)
-    conn.exec_driver_sql(str(compiled), list(zip(*columns, strict=True)))
+    # The driver gives up the GIL for each statement, and may wait 5 ms to have it back.
+    one, marks = str(compiled), f"({', '.join('?' * len(columns))})"
+    many = one.replace(marks, ", ".join([marks] * _ROWS_A_STATEMENT))
+    for batch in batches(zip(*columns, strict=True), _ROWS_A_STATEMENT):
+        if len(batch) == _ROWS_A_STATEMENT:
+            conn.exec_driver_sql(many, tuple(chain.from_iterable(batch)))
+        else:
+            conn.exec_driver_sql(one, batch)
 
 
 def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
