@@ -168,6 +168,11 @@ def replay(setup: Setup, options: dict[str, str], scale_by_unfrozen: bool) -> Re
         if seconds or by_changes:
             counted_rows, limits = now.live_rows, None
         at_s += visit_s * (1 + seconds // visit_s)
+    # Rows go on dying between the last visit and the end.
+    if steps[-1].at < churn.period.ended_at:
+        end = churn.totals[-1]
+        left = round(end.dead - no_dead), round(end.inserts - no_inserts)
+        steps.append(Visit(churn.period.ended_at, *left, steps[-1].unfrozen_share))
     # What was there at the start is not these settings' doing.
     own = steps[2:] if fired[:1] == [churn.period.started_at] else steps
     return Replay(

@@ -50,6 +50,11 @@ class Subject:
         return not self.table.system and self.table.kind != "partitioned" and self.table.persistence != "temporary"
 
     @property
+    def due_for_s(self) -> float:
+        """Up to the last sweep: it may have been served since."""
+        return max((self.reading.at - self.due_since).total_seconds(), 0) if self.due_since else 0
+
+    @property
     def live_rows(self) -> int:
         """The catalog's count has not heard of deletes since the last vacuum or ANALYZE."""
         return self.table.counts.live_rows if self.table.counts else self.table.rows or 0

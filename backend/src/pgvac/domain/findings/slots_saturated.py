@@ -12,7 +12,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         return
     served = {worker.table for worker in vitals.autovacuums} | facts.running.keys()
     waiting = [
-        (facts.since(subject.due_since), subject)
+        (subject.due_for_s, subject)
         for subject in facts.subjects
         if subject.due_since and subject.table.key not in served
     ]

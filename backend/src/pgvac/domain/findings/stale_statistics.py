@@ -22,8 +22,7 @@ def _evidence(facts: Facts, subject: Subject) -> str | None:
         return f"It had {table.analyzed_rows:,} rows at its last ANALYZE, and has {rows:,} now." if drifted else None
     if table.statistics == "reset" and rows >= MANY_ROWS:
         return f"The counters of its {rows:,} rows were lost in a crash, a reset or a restore."
-    overdue = subject.due_since and facts.since(subject.due_since) >= facts.watch.vitals.patience_s
-    neglected = table.autovacuum_off or overdue
+    neglected = table.autovacuum_off or subject.due_for_s >= facts.watch.vitals.patience_s
     if neglected and (trigger.share or 0) >= 2 and (trigger.value or 0) >= MANY_ROWS:
         return f"{trigger.value:,} rows have changed since its last ANALYZE: {trigger.share:,.0f} times its threshold."
     return None
