@@ -1,5 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from tests.support.postgres import FLAVOURS
 from tests.support.waiting import until
 
 ODD = 'it\'s "odd" %s <b>'
@@ -101,6 +104,22 @@ def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
     assert (lost["invalidated"], lost["lag"], lost["catalog_xmin_age"]) == ("wal_removed", None, None)
     pg.admin(finding["sql"])
     console.seen("findings", lambda page: not [one for one in page["items"] if one["rule"] == "abandoned_slot"])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("flavour", [flavour for flavour in FLAVOURS if flavour not in ("14", "15")])
+def test_a_slot_that_conflicts_with_recovery_is_told_from_one_that_lost_its_wal(flavour, new_pg, new_console):
+    primary = new_pg(flavour, wal_level="logical")
+    standby = new_pg(flavour, launch=False).follow(primary)
+    with ThreadPoolExecutor() as threads:
+        create = "SELECT pg_create_logical_replication_slot('decoder', 'pgoutput')"
+        created = threads.submit(standby.admin, create, database="app")
+        until(lambda: primary.admin("SELECT pg_log_standby_snapshot()") and created.done())
+    primary.sql("CREATE TABLE t ()", "DROP TABLE t")
+    primary.outlive_snapshots()
+    primary.admin("VACUUM pg_class", "CREATE TABLE flushes_the_wal ()", database="app")
+    page = new_console(standby).ready().seen("slots", lambda page: any(slot["invalidated"] for slot in page["items"]))
+    assert page["items"][0]["invalidated"] == ("conflict" if primary.major == 16 else "rows_removed")
 
 
 @pytest.mark.long

@@ -85,6 +85,11 @@ def test_freezing_that_needs_longer_than_is_left(new_pg, new_console, flavour):
 
 @pytest.mark.long
 def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, flavour):
+    def frozen_and_due_again_today(page):
+        # The tables may be read before the counters that give the new rate.
+        frozen = all(one["age"] < 100_000 for one in page["oldest_by_xid"][2:])
+        return frozen and page["calendar"] and page["calendar"][0]["relations"] > 100
+
     pg = new_pg(flavour, autovacuum_freeze_max_age=100_000)
     with contextlib.closing(pg.connect()) as session, contextlib.closing(pg.connect()) as other:
         session.execute("CREATE TEMP TABLE scratch (body text); INSERT INTO scratch VALUES ('x')")
@@ -93,14 +98,13 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
         pg.admin(runway(console, "members")["unknown"]["hint"])
         pg.use_xids(160_000)
         finding = console.finding("wraparound", where=lambda finding: "temporary" in finding["fix"])
-        page = console.seen("wraparound", lambda page: all(one["age"] < 100_000 for one in page["oldest_by_xid"][2:]))
+        page = console.seen("wraparound", frozen_and_due_again_today)
         assert [(r["temporary"], r["kind"]) for r in page["oldest_by_xid"][:2]] in (
             [(True, "table"), (True, "toast")],
             [(True, "toast"), (True, "table")],
         )
         assert "parent" not in [r["table"]["name"] for r in page["oldest_by_xid"]]
         assert "template0" in [database["name"] for database in page["databases"]]
-        assert page["calendar"][0]["relations"] > 100
         [(schema,)] = session.execute("SELECT pg_my_temp_schema()::regnamespace::text").fetchall()
         console.verdict("scratch", "temporary", schema=schema)
         pg.admin(finding["sql"], database="app")

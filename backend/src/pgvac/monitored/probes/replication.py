@@ -49,10 +49,17 @@ def _oid(text: str | None) -> int | None:
     return None if text is None else int(text)
 
 
+def _invalidation(row: Row) -> str | None:
+    if reason := row.get("invalidation_reason"):
+        return str(reason)
+    # PostgreSQL 16 calls every invalidated logical slot conflicting. Only one that lost its WAL has no restart_lsn.
+    if row.get("conflicting") and row["restart_lsn"]:
+        return "conflict"
+    return "wal_removed" if row["wal_status"] == "lost" else None
+
+
 def _slot(session: Session, row: Row) -> Slot:
-    logical = row["slot_type"] == "logical"
-    lost = "wal_removed" if row["wal_status"] == "lost" else None
-    invalidated = row.get("invalidation_reason") or ("conflict" if row.get("conflicting") else lost)
+    logical, invalidated = row["slot_type"] == "logical", _invalidation(row)
     return Slot(
         name=row["slot_name"],
         logical=logical,
