@@ -31,4 +31,5 @@ test("a backlog is seen, explained, given more workers, and applied", async ({ p
   await go(page, "Replication");
   await expect(page.getByText("Replication keeps up.")).toBeVisible();
   await expect(subscription.getByRole("table")).toContainText(/public.alarms: A column that exists only here/);
+  await expectAccessible(page);
 });

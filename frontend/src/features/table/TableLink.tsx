@@ -6,12 +6,15 @@ import { TextLink } from "@/ui/TextLink";
 
 type Ref = Schemas["TableRef"];
 
-export function TableLink({ table, toastOf }: { table: Ref; toastOf: Ref | null }): ReactNode {
+type Props = { table: Ref; toastOf: Ref | null; inText?: boolean };
+
+export function TableLink({ table, toastOf, inText }: Props): ReactNode {
   const { schema, name } = toastOf ?? table;
   const label = `${qualified(schema, name)}${toastOf ? " (TOAST)" : ""}`;
   return (
     <TextLink
       title={label}
+      underline={inText ? "always" : "hover"}
       to="/servers/$serverId/tables/$tableId"
       params={{ serverId: useServerId(), tableId: table.id }}
     >

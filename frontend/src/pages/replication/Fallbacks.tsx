@@ -16,7 +16,7 @@ const COLUMNS: Column<Fallback>[] = [
       <Text size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
         {table && (
           <>
-            <TableLink table={table} toastOf={null} />:{" "}
+            <TableLink table={table} toastOf={null} inText />:{" "}
           </>
         )}
         {explanation.detail}{" "}
