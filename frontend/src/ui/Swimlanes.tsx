@@ -87,10 +87,12 @@ export function Swimlanes({ lanes, end, now, still, tick }: Props): ReactNode {
               className={classes.track}
               height={HEIGHT}
               role="img"
-              aria-label={lane.bars
-                .map((bar) => bar.description)
-                .slice(-20)
-                .join("; ")}
+              aria-label={
+                lane.bars
+                  .slice(-20)
+                  .map((bar) => bar.description)
+                  .join("; ") || "Nothing in this time"
+              }
             >
               {width > 0 && (
                 <>
