@@ -9,12 +9,15 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from pgvac.domain.problems import Invalid, Unavailable
 
+# Fernet takes only the URL-safe alphabet of base64, and openssl writes the other.
+_URL_SAFE = str.maketrans("+/", "-_")
+
 
 class Vault:
     def __init__(self, keys: Sequence[str]) -> None:
         """The first key encrypts; any of them decrypts."""
         try:
-            self._fernet = MultiFernet([Fernet(key.strip()) for key in keys])
+            self._fernet = MultiFernet([Fernet(key.strip().translate(_URL_SAFE)) for key in keys])
         except ValueError:
             raise Invalid(
                 "The secret key is not valid.", "It is 32 random bytes in base64: openssl rand -base64 32."
