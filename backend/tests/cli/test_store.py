@@ -35,7 +35,7 @@ def test_a_store_moves_to_postgresql_whole_and_a_backup_restores_without_running
     table, folder = console.table("t"), console.data_dir
     console.alter(table, set={"autovacuum_freeze_min_age": 5}).raise_for_status()
     running, queued = console.start_job(table, **SLOW), console.start_job(table)
-    store("backup", tmp_path / "live?.db", "--data-dir", folder)
+    _, written, *_ = store("backup", tmp_path / "live?.db", "--data-dir", folder).split()
     with pytest.raises(Problem, match="Another pgvac"):
         store("move", url, "--data-dir", folder)
     console.http.post(f"/jobs/{running}/cancel").raise_for_status()
@@ -51,7 +51,7 @@ def test_a_store_moves_to_postgresql_whole_and_a_backup_restores_without_running
     moved = new_console(pg, "--log-json", env=env | {"PGVAC_STORE": url}, folder="moved").ready()
     assert moved.audit() == trail
 
-    store("restore", tmp_path / "live?.db", "--data-dir", tmp_path / "restored")
+    assert f"Restored {written} rows" in store("restore", tmp_path / "live?.db", "--data-dir", tmp_path / "restored")
     assert new_console(pg, env=env, folder="restored").ready().job(queued)["state"] == "interrupted"
 
     assert moved.http.get(f"{moved.url}/readyz").status_code == 200

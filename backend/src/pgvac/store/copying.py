@@ -8,7 +8,7 @@ from pgvac.domain.problems import Conflict, Reason
 from pgvac.store import jobs, leases
 from pgvac.store.columns import Document
 from pgvac.store.engine import count
-from pgvac.store.schema import metadata, servers
+from pgvac.store.schema import consoles, metadata, servers
 
 _ROWS_A_BATCH = 500
 
@@ -23,6 +23,8 @@ def copy_all(target: Connection, source: Connection) -> int:
         raise Conflict("The store to copy into is not empty.", "Give an empty one. Nothing was copied.")
     copied = 0
     for one in metadata.sorted_tables:
+        if one is consoles:  # Those that run now do not run on the copy.
+            continue
         # Documents travel as their text.
         raw = table(one.name, *(column(c.name, Text if isinstance(c.type, Document) else c.type) for c in one.columns))
         for rows in source.execute(select(raw).execution_options(yield_per=_ROWS_A_BATCH)).mappings().partitions():
