@@ -39,7 +39,7 @@ def _sweeps(end: datetime) -> Iterator[tuple[datetime, int]]:
 
 def _add(conn: Connection, server_id: str, at: datetime, keys: list[TableKey], n: int) -> None:
     """As of a table of some millions of rows: larger numbers take more bytes."""
-    figures = n, n, n, n, 4 * n, 4 * n, 2000 * n, 900 * n, 0.97, 0.61, None, 20 * n, 30 * n, 90 * n, 70 * n, n // 500
+    figures = n, n, n, n, 4 * n, 4 * n, 2000 * n, 900 * n, 9712, 6134, None, 20 * n, 30 * n, 90 * n, 70 * n, n // 500
     at_ms = int(at.timestamp() * 1000)
     conn.exec_driver_sql(_INSERT, [(server_id, key.database_oid, key.oid, at_ms, 0, *figures) for key in keys])
 

@@ -38,7 +38,7 @@ from pgvac.domain.space import Space
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.watch import Watch
 from pgvac.domain.windows import Opening, Window
-from pgvac.store.columns import Document, Moment
+from pgvac.store.columns import Document, Moment, Share
 
 metadata = MetaData(
     naming_convention={
@@ -245,8 +245,8 @@ points = Table(
     Column("insert_threshold", BigInteger),
     Column("size_bytes", BigInteger),
     Column("xid", BigInteger),
-    Column("visible_share", Double),
-    Column("frozen_share", Double),
+    Column("visible_share", Share),
+    Column("frozen_share", Share),
     Column("reloptions", Document(dict[str, str])),
     Column("live_rows", BigInteger),
     Column("inserts", BigInteger),
@@ -254,6 +254,7 @@ points = Table(
     Column("hot_updates", BigInteger),
     Column("vacuums", BigInteger),
     Index(None, "step_s", "at_ms"),
+    sqlite_with_rowid=False,  # A table's points lie together, and need no index to find them.
 )
 
 # Times between two sweeps of a database when nobody watched it.

@@ -225,8 +225,8 @@ def upgrade() -> None:
         sa.Column("insert_threshold", sa.BigInteger(), nullable=True),
         sa.Column("size_bytes", sa.BigInteger(), nullable=True),
         sa.Column("xid", sa.BigInteger(), nullable=True),
-        sa.Column("visible_share", sa.Double(), nullable=True),
-        sa.Column("frozen_share", sa.Double(), nullable=True),
+        sa.Column("visible_share", sa.SmallInteger(), nullable=True),
+        sa.Column("frozen_share", sa.SmallInteger(), nullable=True),
         sa.Column("reloptions", sa.Text(), nullable=True),
         sa.Column("live_rows", sa.BigInteger(), nullable=True),
         sa.Column("inserts", sa.BigInteger(), nullable=True),
@@ -235,6 +235,7 @@ def upgrade() -> None:
         sa.Column("vacuums", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("points_server_id_fkey")),
         sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", "at_ms", name=op.f("points_pkey")),
+        sqlite_with_rowid=False,
     )
     op.create_index(op.f("points_step_s_at_ms_idx"), "points", ["step_s", "at_ms"])
     op.create_table(
