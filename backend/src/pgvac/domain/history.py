@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 from pgvac.domain.changes import Change
 from pgvac.domain.reloptions import Edits
@@ -14,8 +15,7 @@ SKEW = timedelta(minutes=1)
 """A change has the console's time, and a point the server's."""
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(NamedTuple):
     dead_rows: int | None = None
     most_dead_rows: int | None = None
     """Since the point before, where several were rolled into this one."""

@@ -23,7 +23,7 @@ TABLES_A_BATCH = 2000
 
 
 async def _both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
-    """Lets the server and the store work at once. Neither is left running when the other fails."""
+    """Runs them at once. Neither is left running when the other fails."""
     one, other = asyncio.ensure_future(first), asyncio.ensure_future(second)
     await asyncio.gather(one, other, return_exceptions=True)
     return one.result(), other.result()
@@ -81,10 +81,15 @@ async def sweep(console: Console, server: Server, database: Database) -> int | N
 
 async def refresh(console: Console, server: Server, *wanted: Database) -> None:
     """Sweeps now, so that the caller's next read is current, or leaves it to the sweeper if that takes long."""
+    rest = iter(wanted)
+
+    async def in_turn() -> None:
+        for database in rest:
+            await sweep(console, server, database)
+
     try:
         async with asyncio.timeout(_REFRESH_PATIENCE_S):
-            for database in wanted:
-                await sweep(console, server, database)
+            await _both(in_turn(), in_turn())  # A large or hung database does not hold up the others.
     except TimeoutError:
         for database in wanted:
             console.hub.announce("sweep_wanted", server.id, database.oid)

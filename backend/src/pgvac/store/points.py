@@ -1,7 +1,6 @@
 """The history of each table's figures: changes only, rolled up as they age."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, tuple_, update
@@ -17,7 +16,7 @@ _POINTS_A_BATCH = 5000
 _ROLLING = -1
 """The step of a batch's points, within its transaction."""
 _DATABASE = 0
-_FIGURES = [points.c[field.name] for field in fields(Figures)]
+_FIGURES = [points.c[name] for name in Figures._fields]
 _KEY = points.c.server_id, points.c.database_oid, points.c.oid
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -36,7 +35,8 @@ def as_stored(at: datetime) -> datetime:
 
 def _add(conn: Connection, server_id: str, database_oid: int, at: datetime, changed: Mapping[int, Figures]) -> None:
     where = {"server_id": server_id, "database_oid": database_oid, "at_ms": _ms(at), "step_s": 0}
-    upsert(conn, points, [where | {"oid": oid} | vars(figures) for oid, figures in changed.items()])
+    names, same = (*where, "oid", *Figures._fields), tuple(where.values())
+    upsert(conn, points, [dict(zip(names, (*same, oid, *own), strict=True)) for oid, own in changed.items()])
 
 
 def add(conn: Connection, server_id: str, difference: Difference) -> None:

@@ -5,7 +5,9 @@ The server hashes each table's row and its indexes' rows into a fingerprint. Onl
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import fields
 from datetime import datetime
+from operator import itemgetter
 
 from psycopg.rows import DictRow
 
@@ -33,9 +35,12 @@ _ROWS = (
 
 
 _VACUUMS, _ANALYZES = (
-    [f"{kind}_{part}" for part in ("manual_at", "auto_at", "manual_count", "auto_count")]
+    itemgetter(*(f"{kind}_{part}" for part in ("manual_at", "auto_at", "manual_count", "auto_count")))
     for kind in ("vacuum", "analyze")
 )
+# Passing a row as keyword arguments takes several times as long.
+_TABLE_FIELDS = itemgetter(*CatalogRow._fields)
+_INDEX_FIELDS = itemgetter(*(field.name for field in fields(Index)))
 
 
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
@@ -58,10 +63,11 @@ def require_same_database(row: DictRow, database_oid: int, server_started_at: da
 
 
 def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> CatalogRow:
-    vacuums, analyzes = Maintenance(*map(row.pop, _VACUUMS)), Maintenance(*map(row.pop, _ANALYZES))
+    row["vacuums"], row["analyzes"] = Maintenance(*_VACUUMS(row)), Maintenance(*_ANALYZES(row))
+    row["indexes"], row["fingerprint"] = indexes, fingerprint
     for name in ("options", "owner_options", "toast_options"):
         row[name] = options_of(row[name])
-    return CatalogRow(vacuums=vacuums, analyzes=analyzes, indexes=indexes, fingerprint=fingerprint, **row)
+    return CatalogRow._make(_TABLE_FIELDS(row))
 
 
 async def begin_sweep(session: Session, database_oid: int, server_started_at: datetime) -> Sweep:
@@ -102,7 +108,7 @@ async def read_rows(session: Session, sweep: Sweep, oids: Sequence[int]) -> list
     indexes: dict[int, list[Index]] = defaultdict(list)
     hashes: dict[int, int] = defaultdict(lambda: salt)
     for row in await session.fetch(_ROWS.format(key="table_oid", rows=_INDEXES) + " ORDER BY oid", wanted):
-        oid = row.pop("table_oid")
-        hashes[oid] ^= row.pop("hash")
-        indexes[oid].append(Index(**row))
-    return [_catalog_row(row, indexes[row["oid"]], hashes[row["oid"]] ^ row.pop("hash")) for row in rows]
+        oid = row["table_oid"]
+        hashes[oid] ^= row["hash"]
+        indexes[oid].append(Index(*_INDEX_FIELDS(row)))
+    return [_catalog_row(row, indexes[row["oid"]], hashes[row["oid"]] ^ row["hash"]) for row in rows]
