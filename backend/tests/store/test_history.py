@@ -146,6 +146,13 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
     assert stored_points(do) == 0
 
 
+def test_a_points_shares_are_kept_to_a_ten_thousandth(do, lease):
+    do(databases.replace, lease, {KEY.database_oid: "d"})
+    sweep(do, 0, table(KEY.oid, "t", key=KEY, visible_share=1.0, frozen_share=2 / 3))
+    [(_, figures)], _ = do(points.of_table, "s", KEY, Period(START, at(DAY)))
+    assert (figures.visible_share, figures.frozen_share) == (1, 0.6667)
+
+
 def test_rolling_up_in_small_batches_keeps_each_days_last_point_and_its_peak(do, lease, monkeypatch):
     monkeypatch.setattr(points, "_POINTS_A_BATCH", 2)
     do(databases.replace, lease, {KEY.database_oid: "d"})

@@ -112,6 +112,11 @@ def side_effects(edits: Edits, standing: Settings) -> list[str]:
             f"At most {room} of the {workers} apply workers can run until max_logical_replication_workers is raised: "
             "each subscription's leader takes a place, and one is left free."
         )
+    if workers and int(workers) and standing["pgvac.max_apply_workers"].text == "0":
+        notes.append(
+            "Apply workers gain on transactions of many rows. With one row in each, a subscription can fall behind "
+            "faster than without them: watch its lag, and undo this if it grows."
+        )
     return notes
 
 
