@@ -114,6 +114,8 @@ export function optionsOf(
     grid: { stroke: () => resolve("var(--line)"), width: 1 },
     ticks: { show: false },
   };
+  // Where no step falls in the span, uPlot gives the next one.
+  const inSpan = (at: number): boolean => at <= now().span[1];
   const band = layers.findIndex(({ look }) => look === "band");
   return {
     padding: [8, 22, 0, 0],
@@ -135,10 +137,12 @@ export function optionsOf(
       {
         ...axis,
         size: 24,
-        space: 80,
+        // Steps of time lie up to five times apart, so a narrow chart would often have no label.
+        space: (_chart, _axis, _from, _to, width) => Math.min(Math.max(width / 5, 54), 80),
+        grid: { ...axis.grid, filter: (_chart, splits) => splits.filter(inSpan) },
         ...(elapsed && { splits: (chart) => ticks(now().span[1], chart.width / 90) }),
         values: (_chart, splits, _axis, _space, stepS) =>
-          elapsed ? splits.map((at) => tickLabel(at, now().span[1])) : timeLabels(splits, stepS),
+          elapsed ? splits.map((at) => tickLabel(at, now().span[1])) : timeLabels(splits.filter(inSpan), stepS),
       },
       {
         ...axis,
