@@ -47,7 +47,11 @@ def test_two_consoles_change_a_setting_in_turn(new_pg, new_console):
     given = pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions"
     consoles = [new_console(*given, env=env, folder=folder).ready() for folder in ("first", "second")]
     name = "autovacuum_vacuum_cost_limit"
-    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    # The consoles' own loops may wait for that table too.
+    waiting = (
+        "SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid)"
+        " WHERE NOT granted AND (query ~ '^INSERT INTO changes' OR objsubid = 2)"
+    )
 
     def change(console, value):
         return console.http.patch(f"{console.base}/settings", json={"set": {name: value}}).raise_for_status().json()
