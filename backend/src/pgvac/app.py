@@ -48,6 +48,7 @@ from pgvac.api import (
 from pgvac.api.description import DescribedApp
 from pgvac.api.feeds import Feeds
 from pgvac.api.guard import Guard
+from pgvac.api.hang_ups import HangUps
 from pgvac.api.refusals import Refusals
 from pgvac.api.sub_path import SubPath
 from pgvac.configuration import read_configuration
@@ -140,6 +141,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app.state.feeds = Feeds()
     app.state.demo = demo is not None
     public_host = [settings.public_url.host or ""] if settings.public_url else []
+    app.add_middleware(HangUps)
     app.add_middleware(Guard, hosts=[settings.host, *settings.allowed_host, *public_host])
     if settings.public_url:
         app.add_middleware(SubPath, public_url=str(settings.public_url))
