@@ -72,6 +72,7 @@ def main() -> None:
                 f"{minute:6} {memory:10.1f} {files:6.0f} {threads:8.0f} {connections:12.0f} {most:4} {dict(tally)}",
                 flush=True,
             )
+        threading.excepthook = lambda _: None  # The clients are about to lose their console.
 
 
 if __name__ == "__main__":
