@@ -35,8 +35,7 @@ def as_stored(at: datetime) -> datetime:
 
 def _add(conn: Connection, server_id: str, database_oid: int, at: datetime, changed: Mapping[int, Figures]) -> None:
     where = {"server_id": server_id, "database_oid": database_oid, "at_ms": _ms(at), "step_s": 0}
-    names, same = (*where, "oid", *Figures._fields), tuple(where.values())
-    upsert(conn, points, [dict(zip(names, (*same, oid, *own), strict=True)) for oid, own in changed.items()])
+    upsert(conn, points, [{**where, "oid": oid, **figures._asdict()} for oid, figures in changed.items()])
 
 
 def add(conn: Connection, server_id: str, difference: Difference) -> None:
