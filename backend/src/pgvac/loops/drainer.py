@@ -53,7 +53,7 @@ class Drainer:
         self._running: set[int | None] = set()
         self._route: _Route | None = None
         self._not_before = -math.inf
-        self._asked_for_names_at: dict[int, float] = defaultdict(lambda: -math.inf)
+        self._asked_for_names_at: dict[int, float] = {}
         self._draining = asyncio.Lock()
         self._behind = False
         self.error: Reason | None = None
@@ -157,7 +157,9 @@ class Drainer:
 
     def _ask_for_names(self, ended: Collection[Run]) -> None:
         """Seldom, since a table that has come and gone will never be found."""
+        since = time.monotonic() - _NAMES_PERIOD_S
+        self._asked_for_names_at = {oid: at for oid, at in self._asked_for_names_at.items() if at >= since}
         for oid in {run.progress.table.database_oid for run in ended if run.needs_names and run.progress.table.oid}:
-            if time.monotonic() - self._asked_for_names_at[oid] > _NAMES_PERIOD_S:
+            if oid not in self._asked_for_names_at:
                 self._asked_for_names_at[oid] = time.monotonic()
                 self._console.hub.announce("sweep_wanted", self._lease.server_id, oid)

@@ -14,15 +14,13 @@ from typing import Any
 
 import psycopg
 from psycopg import pq
-from psycopg.abc import Buffer
-from psycopg.adapt import Loader
 from psycopg.pq.abc import PGresult
 from psycopg.rows import DictRow, dict_row
 
 from pgvac.domain.problems import Conflict, Reason, Terminated, Unavailable
 from pgvac.domain.verbose import Notice
 from pgvac.monitored import dsn as dsns
-from pgvac.monitored.text import codec_of
+from pgvac.monitored.text import codec_of, loader_for
 
 OLDEST_VERSION = 140000
 _ANSWER_TIMEOUT_S = 15.0
@@ -76,14 +74,9 @@ class Session:
         self.pooled = False
         self.pid = 0
         self.version_num = conn.info.server_version
-        self.codec = codec = codec_of(conn.info.parameter_status("server_encoding") or "UTF8")
-
-        class TextLoader(Loader):
-            def load(self, data: Buffer) -> str:
-                return bytes(data).decode(codec, "replace")
-
+        self.codec = codec_of(conn.info.parameter_status("server_encoding") or "UTF8")
         for type_name in ("text", "name", '"char"'):
-            conn.adapters.register_loader(type_name, TextLoader)
+            conn.adapters.register_loader(type_name, loader_for(self.codec))
 
     async def start(self, overrides: Mapping[str, str]) -> None:
         if self.version_num < OLDEST_VERSION:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from weakref import WeakValueDictionary
 
 from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
 from pgvac.domain.servers import Capabilities, Server, reached, why_read_only
@@ -52,7 +53,8 @@ class Console:
     """Of single sign-on."""
     hub: Hub = field(default_factory=Hub)
     owned: Owned = field(default_factory=Owned)
-    sweep_locks: dict[tuple[str, int], asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    sweep_locks: WeakValueDictionary[tuple[str, int], asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    """Weak, since some servers make and drop databases all day."""
     visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
     storing_sweep: asyncio.Lock = field(default_factory=asyncio.Lock)
     diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -65,7 +65,7 @@ async def sweep(console: Console, server: Server, database: Database) -> int | N
     """Gives the number of relations, or None if this database failed; the others carry on."""
     if server.capabilities is None:
         return None
-    async with console.sweep_locks[server.id, database.oid], console.visits[server.id]:
+    async with console.sweep_locks.setdefault((server.id, database.oid), asyncio.Lock()), console.visits[server.id]:
         try:
             relations = await _sweep(console, server, database)
         except StoreFailed:

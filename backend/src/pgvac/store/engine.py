@@ -7,6 +7,7 @@ import asyncio
 import fcntl
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
@@ -51,6 +52,7 @@ _PRAGMAS = (
     # A large sweep changes over 1,000 pages, many of them often. These keep each from being written again and again.
     "cache_spill = 2000",
     "wal_autocheckpoint = 4000",
+    "journal_size_limit = 134217728",  # Twice that, so the log shrinks only after an unusual transaction.
 )
 
 
@@ -186,6 +188,11 @@ def _migrate(conn: Connection) -> None:
         raise Conflict("The store was written by a newer pgvac.", "Upgrade this one; a store cannot go back.") from None
 
 
+@cache  # Its `excluded` is a copy of the table, full of cycles that only the collector could free.
+def _insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
 def upsert(
     conn: Connection,
     table: Table,
@@ -196,7 +203,7 @@ def upsert(
     """Inserts the rows, or overwrites all their columns but those named in `keep`, in stored rows that meet `only`."""
     if not rows:
         return
-    insert = sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
+    insert = _insert(conn.dialect.name, table)
     key = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*key, *keep)}
     statement = insert.on_conflict_do_update(index_elements=key, set_=changed, where=only)
