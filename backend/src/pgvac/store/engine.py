@@ -13,9 +13,6 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TextIO, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import (
     URL,
     ColumnElement,
@@ -34,11 +31,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
 
 from pgvac.domain.problems import Conflict, Invalid, Unavailable
+from pgvac.store.migrating import migrate
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_MIGRATION_LOCK = 0x70677661
 _THREADS = 4
 _MANY_ROWS = 100
 _ROWS_A_STATEMENT = 500
@@ -88,7 +85,11 @@ def _sqlite_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(conn: Connection) -> None:
-        conn.exec_driver_sql("BEGIN IMMEDIATE" if conn.get_execution_options().get("writes") else "BEGIN")
+        options = conn.get_execution_options()
+        if options.get("migrates"):
+            # SQLite alters a table by copying it and dropping the old one, which would cascade to its children.
+            conn.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        conn.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
 
     return engine
 
@@ -117,9 +118,11 @@ class Store:
         # A read sees one state in all its statements, as on SQLite: a page agrees with its total.
         self._reading = self._engine if self.file else self._engine.execution_options(isolation_level="REPEATABLE READ")
         try:
-            self._run(True, _migrate)
+            self._run(self._writing.execution_options(migrates=True), migrate)
         except DatabaseError as error:
             raise Unavailable(f"The store cannot be opened: {error.orig}", "Check --store and --data-dir.") from None
+        finally:
+            self._engine.dispose()  # That connection checks no foreign keys.
 
     @classmethod
     def of_file(cls, path: Path) -> "Store":
@@ -142,9 +145,9 @@ class Store:
                     f"Another pgvac is using {self.file}.", "Stop it, or give this one its own --data-dir."
                 ) from None
 
-    def _run(self, writes: bool, action: Callable[[Connection], T]) -> T:
+    def _run(self, engine: Engine, action: Callable[[Connection], T]) -> T:
         try:
-            with (self._writing if writes else self._reading).begin() as conn:
+            with engine.begin() as conn:
                 return action(conn)
         except DBAPIError as error:
             read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY
@@ -153,10 +156,12 @@ class Store:
             raise StoreFailed(error.orig) from None
 
     async def read(self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.wrap_future(self._readers.submit(self._run, False, lambda c: action(c, *args, **kwargs)))
+        future = self._readers.submit(self._run, self._reading, lambda conn: action(conn, *args, **kwargs))
+        return await asyncio.wrap_future(future)
 
     async def write(self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.wrap_future(self._writers.submit(self._run, True, lambda c: action(c, *args, **kwargs)))
+        future = self._writers.submit(self._run, self._writing, lambda conn: action(conn, *args, **kwargs))
+        return await asyncio.wrap_future(future)
 
     def write_from(self, source: "Store", action: Callable[[Connection, Connection], T]) -> T:
         """Gives `action` a transaction here and a snapshot there. It blocks, and either may sit idle for long."""
@@ -167,7 +172,9 @@ class Store:
                     conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             return action(target, snapshot)
 
-        return source._run(False, lambda snapshot: self._run(True, lambda target: unhurried(target, snapshot)))
+        return source._run(
+            source._reading, lambda snapshot: self._run(self._writing, lambda target: unhurried(target, snapshot))
+        )
 
     def close(self) -> None:
         self._readers.shutdown()
@@ -175,17 +182,6 @@ class Store:
         self._engine.dispose()
         if self._lock:
             self._lock.close()
-
-
-def _migrate(conn: Connection) -> None:
-    if conn.dialect.name == "postgresql":
-        conn.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    config = Config(attributes={"connection": conn})
-    config.set_main_option("script_location", "pgvac.store:migrations")
-    try:
-        command.upgrade(config, "head")
-    except CommandError:
-        raise Conflict("The store was written by a newer pgvac.", "Upgrade this one; a store cannot go back.") from None
 
 
 @cache  # Its `excluded` is a copy of the table, full of cycles that only the collector could free.

@@ -1,0 +1,31 @@
+"""Brings a store's schema up to date, whole or not at all."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.util import CommandError
+from sqlalchemy import Connection, func, select
+
+from pgvac.domain.problems import Conflict
+
+_LOCK = 0x70677661
+
+
+def migrate(conn: Connection) -> None:
+    """On SQLite, give it a connection with foreign keys off. They are checked at the end."""
+    if conn.dialect.name == "postgresql":
+        conn.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+    config = Config(attributes={"connection": conn})
+    config.set_main_option("script_location", "pgvac.store:migrations")
+    revision = MigrationContext.configure(conn).get_current_revision
+    before = revision()
+    try:
+        command.upgrade(config, "head")
+    except CommandError:
+        raise Conflict("The store was written by a newer pgvac.", "Upgrade this one; a store cannot go back.") from None
+    unchecked = conn.dialect.name == "sqlite" and revision() != before
+    if unchecked and (orphan := conn.exec_driver_sql("PRAGMA foreign_key_check").first()):
+        raise Conflict(
+            f"An upgrade would leave rows of {orphan.table} without their row of {orphan.parent}.",
+            "The store is unchanged. Go back to the earlier pgvac.",
+        )
