@@ -48,7 +48,7 @@ groups:
           summary: Sessions are queued behind a vacuum on {{ $labels.server }}.
 
       - alert: PgvacJobFailed
-        expr: max by (server, server_id) (delta(pgvac_jobs{state=~"failed|interrupted"}[15m])) > 0
+        expr: max by (server, server_id) (increase(pgvac_jobs_ended_total{state=~"failed|interrupted"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: A job on {{ $labels.server }} failed or was interrupted.

@@ -22,8 +22,8 @@ tests:
       - {series: 'pgvac_horizon_held_seconds{server="b"}', values: 0+60x20}
       - {series: 'pgvac_lock_victims{server="a"}', values: 5x20}
       - {series: 'pgvac_lock_victims{server="b"}', values: 1x20}
-      - {series: 'pgvac_jobs{server="a", state="failed"}', values: 0x15 1x5}
-      - {series: 'pgvac_jobs{server="b", state="failed"}', values: 7x20}
+      - {series: 'pgvac_jobs_ended_total{server="a", state="failed"}', values: 0x15 1x5}
+      - {series: 'pgvac_jobs_ended_total{server="b", state="failed"}', values: 7x20}
     promql_expr_test:
       - expr: count by (alertname, server) (ALERTS{alertstate="firing"})
         eval_time: 20m

@@ -132,5 +132,5 @@ def test_an_estimate_follows_the_throttle_and_is_kept(pg, console, name):
 
     console.job(job)
     kept = console.get(f"{console.base}/runs/{run['id']}/analysis")["estimates"]
-    assert kept[0]["elapsed_s"] < kept[-1]["elapsed_s"]
+    assert kept[0]["elapsed_seconds"] < kept[-1]["elapsed_seconds"]
     until(lambda: console.submit(table, path="/jobs/preview").json()["prediction"]["earlier_runs"] == 1)

@@ -72,11 +72,11 @@ def test_a_measured_run_says_when_the_cost_limit_leaves_little_to_win(new_pg, ne
     run = autovacuum(pg, console, "throttled", ", autovacuum_vacuum_cost_delay = 50, autovacuum_vacuum_cost_limit = 10")
     gain = parallelism(console, "throttled")["gain"]
     assert (gain["run_id"], gain["bound_by"], gain["workers"]) == (run["id"], "cost_limit", 3)
-    assert gain["at_most"] <= 1 / gain["asleep_share"]
+    assert gain["most_speedup"] <= 1 / gain["asleep_share"]
 
     autovacuum(pg, console, "free", ", autovacuum_vacuum_cost_delay = 0")
     gain = parallelism(console, "free")["gain"]
-    assert (gain["bound_by"] != "cost_limit", gain["asleep_share"], 1 < gain["at_most"] <= 4) == (True, 0, True)
+    assert (gain["bound_by"] != "cost_limit", gain["asleep_share"], 1 < gain["most_speedup"] <= 4) == (True, 0, True)
 
 
 def test_a_stock_server_says_that_it_has_none(pg, console, name):

@@ -31,7 +31,7 @@ def test_a_cluster_that_refuses_new_xids(new_pg, new_console, flavour):
         "stopped",
         pg.value("SELECT max(age(datfrozenxid)) FROM pg_database"),
     )
-    assert stopped["milestones"][-1] == {"name": "stop", "at": STOP, "seconds": 0}
+    assert stopped["milestones"][-1] == {"name": "stop", "limit": STOP, "seconds": 0}
     # The server stopped at the very age that pgvac gives, unless a vacuum has moved the oldest since.
     assert 0 <= stopped["used"] - STOP < 5
     finding = console.finding("wraparound")

@@ -53,8 +53,8 @@ def test_a_run_whose_throttle_is_unknown_teaches_the_next_how_its_stages_compare
     true, longer = (
         next(run for run in trace.replay(one) if run.seconds > 2).forecast.kept[-1] for one in (taught, slow_indexes)
     )
-    assert true.elapsed_s + true.remaining.likely == pytest.approx(trace.seconds, rel=0.15)
-    assert longer.remaining.likely > 1.3 * true.remaining.likely
+    assert true.elapsed_seconds + true.remaining_seconds.likely == pytest.approx(trace.seconds, rel=0.15)
+    assert longer.remaining_seconds.likely > 1.3 * true.remaining_seconds.likely
 
 
 def test_a_first_sample_taken_at_the_very_start_does_not_make_the_scan_look_skipped():

@@ -24,7 +24,7 @@ def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
 
 
 @pytest.mark.parametrize(
-    ("run", "workers", "at_most", "bound_by"),
+    ("run", "workers", "most_speedup", "bound_by"),
     [
         (autovacuum(4, [8, 8, 8, 8]), 1, 36 / 20, "workers"),
         (autovacuum(4, [20, 4, 4, 4]), 3, 36 / 24, "largest_index"),
@@ -32,14 +32,14 @@ def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
         (autovacuum(20, [20, 20, 20, 20], asleep=0.9), 3, 100 / 92, "cost_limit"),
     ],
 )
-def test_the_gain_is_bounded_by_what_workers_cannot_share(run, workers, at_most, bound_by):
+def test_the_gain_is_bounded_by_what_workers_cannot_share(run, workers, most_speedup, bound_by):
     gain = gain_of([run], workers, 0)
-    assert (gain.at_most, gain.bound_by) == (pytest.approx(at_most), bound_by)
+    assert (gain.most_speedup, gain.bound_by) == (pytest.approx(most_speedup), bound_by)
 
 
 def test_workers_on_the_heap_add_to_the_gain_as_far_as_the_cost_limit_allows():
-    assert gain_of([autovacuum(90, [5, 5])], 1, 1).at_most == pytest.approx(2)
-    assert gain_of([autovacuum(90, [5, 5], asleep=0.8)], 1, 1).at_most == pytest.approx(1.25)
+    assert gain_of([autovacuum(90, [5, 5])], 1, 1).most_speedup == pytest.approx(2)
+    assert gain_of([autovacuum(90, [5, 5], asleep=0.8)], 1, 1).most_speedup == pytest.approx(1.25)
 
 
 def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
@@ -47,7 +47,7 @@ def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
     scan, *rest = run.lanes[0].spans
     halves = replace(scan, ended_at=at(45)), replace(scan, phase="waiting for workers", started_at=at(45))
     worker = Lane(None, (replace(scan, started_at=at(45)),))
-    assert gain_of([replace(run, lanes=(Lane(None, (*halves, *rest)), worker))], 1, 0).at_most == pytest.approx(
+    assert gain_of([replace(run, lanes=(Lane(None, (*halves, *rest)), worker))], 1, 0).most_speedup == pytest.approx(
         100 / 95
     )
 

@@ -192,7 +192,7 @@ def test_the_command_prints_a_line_for_each_vacuum(logs, tmp_path):
     def parse(*arguments, **options):
         return subprocess.run([PGVAC, "parse-log", *arguments], capture_output=True, check=False, **options)
 
-    done = parse("-", "--timezone", "Europe/Berlin", input=gzip.compress(logs.files["csvlog"]))
+    done = parse("-", "--time-zone", "Europe/Berlin", input=gzip.compress(logs.files["csvlog"]))
     assert (done.returncode, done.stderr) == (0, b"")
     assert [(run["relation"], run["tuples_removed"]) for run in map(loads, done.stdout.splitlines())] == [
         (run.relation, run.record.tuples_removed) for run in read(logs.files["csvlog"])[0]

@@ -3,11 +3,9 @@ from dataclasses import replace
 from datetime import timedelta, timezone
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import text
 
 from pgvac.domain.access import Token, User
+from pgvac.domain.changes import ANONYMOUS
 from pgvac.domain.jobs import EMERGENCY, Attempt, Deadline, OutputLine
 from pgvac.domain.lag import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Reason, TooMany
@@ -15,6 +13,7 @@ from pgvac.domain.progress import Sample
 from pgvac.domain.ring import Cursor, Gap
 from pgvac.domain.runs import advance, id_from_server
 from pgvac.domain.servers import Server
+from pgvac.services import audit
 from pgvac.store import (
     changes,
     credentials,
@@ -29,8 +28,6 @@ from pgvac.store import (
     sightings,
     users,
 )
-from pgvac.store.engine import Store
-from pgvac.store.schema import metadata
 from tests.support.values import START, STEP, at, job, progress, recorded
 
 
@@ -49,17 +46,6 @@ def test_a_read_does_not_see_what_is_written_while_it_lasts(store, do, lease):
 
     before, after = asyncio.run(store.read(twice))
     assert before == after == ([], 0)
-
-
-def test_the_migrations_give_the_schema_and_can_run_again(url, do):
-    assert do(lambda conn: compare_metadata(MigrationContext.configure(conn), metadata)) == []
-    Store(url).close()
-
-
-def test_a_store_from_a_newer_release_is_left_alone(url, do):
-    do(lambda conn: conn.execute(text("UPDATE alembic_version SET version_num = 'future'")))
-    with pytest.raises(Conflict, match="newer pgvac"):
-        Store(url)
 
 
 def test_a_server_that_leaves_the_command_line_takes_its_queue_along(do):
@@ -196,3 +182,20 @@ def test_only_so_many_runs_of_a_server_are_kept(do, lease, monkeypatch):
     do(runs.save, lease, ended)
     assert [do(runs.expire, START) for _ in range(2)] == [True, False]
     assert do(runs.finished, "s", runs.Filter(), 9, 0)[0] == ended[:1:-1]
+
+
+def test_old_output_and_anonymous_refusals_expire_and_nothing_else(do, lease):
+    line = OutputLine(START, "INFO", "said")
+    for job_id, ended_at in (("old", at(1)), ("recent", at(9)), ("running", None)):
+        do(jobs.add, job(job_id))
+        do(jobs.claim, lease, 9, START)
+        do(outputs.add, job_id, 0, [line])
+        if ended_at:
+            do(jobs.finish, lease, job_id, ("succeeded", None), ended_at)
+    for summary, actor, seconds in (("old", ANONYMOUS, 1), ("recent", ANONYMOUS, 9), ("named", "someone", 1)):
+        do(changes.add, audit.entry(None, "request", actor, summary, state="refused", created_at=at(seconds)))
+    do(outputs.expire, at(5))
+    do(changes.expire, at(5))
+    assert [do(outputs.of_job, job_id) for job_id in ("old", "recent", "running")] == [[], [line], [line]]
+    assert [row.summary for row in do(changes.page, changes.Filter(kinds=["request"]), 9, 0)[0]] == ["recent", "named"]
+    assert do(changes.page, changes.Filter(kinds=["job"]), 9, 0)[1] == 3

@@ -1,9 +1,10 @@
 """Documents that an earlier release stored must open whole. `stored_shapes.txt` lists what they can hold.
 
-A field may be added with a default, and a type may be widened. Anything else needs a migration. After either, run this
-file with Python to write the list anew.
+A field may be added with a default, and a type may be widened. Then run this file with Python to write the list anew.
+Anything else needs a migration, and `--migrated`.
 """
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,8 @@ def forms(schema):
         return {f"{place}:{form}" for place, item in enumerate(schema["prefixItems"]) for form in forms(item)}
     for key, brackets in (("items", "[]"), ("additionalProperties", "{}")):
         if isinstance(schema.get(key), dict):
-            return {form.join(brackets) for form in forms(schema[key])}
+            names = {f"key {form}" for form in forms(schema.get("propertyNames", {"type": "string"}))} - {"key string"}
+            return {form.join(brackets) for form in forms(schema[key]) | names}
     return {schema.get("format") or schema.get("type", "any")}
 
 
@@ -73,4 +75,6 @@ def test_what_needs_a_migration(new, broken):
 
 
 if __name__ == "__main__":
+    if "--migrated" not in sys.argv and (broken := breaks(listed(), shapes())):
+        sys.exit(f"These need a migration: {', '.join(broken)}")
     LIST.write_text("".join(f"{name} = {' | '.join(sorted(found))}\n" for name, found in sorted(shapes().items())))

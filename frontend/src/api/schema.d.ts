@@ -1736,18 +1736,30 @@ export interface components {
             runs: number;
             /** Errors */
             errors: components["schemas"]["ErrorAt"][];
-            /** Inside Share */
+            /**
+             * Inside Share
+             * @description How often the true time lay inside the range, with each run counting equally.
+             */
             inside_share: number | null;
-            /** Median Width */
+            /**
+             * Median Width
+             * @description Of the range, as a share of the true time.
+             */
             median_width: number | null;
         };
         /** Actual */
         Actual: {
             /** Seconds */
             seconds: number;
-            /** Vacuums */
+            /**
+             * Vacuums
+             * @description Manual ones too.
+             */
             vacuums: number;
-            /** Most Dead Rows */
+            /**
+             * Most Dead Rows
+             * @description That a sweep saw.
+             */
             most_dead_rows: number;
             /** Inserts */
             inserts: number;
@@ -1771,7 +1783,10 @@ export interface components {
             size_bytes: number;
             /** Indexed */
             indexed: boolean;
-            /** Allowed */
+            /**
+             * Allowed
+             * @description The action role may vacuum it.
+             */
             allowed: boolean;
         };
         /** Ages */
@@ -1792,7 +1807,10 @@ export interface components {
              * @enum {string}
              */
             kind: "slack" | "pagerduty" | "webhook" | "mail";
-            /** To */
+            /**
+             * To
+             * @description The receiver's host, or the mail's recipients.
+             */
             to: string;
             /** Rules */
             rules: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring")[];
@@ -1801,17 +1819,24 @@ export interface components {
              * @enum {string}
              */
             least_severity: "warning" | "critical";
-            /** Server Ids */
+            /**
+             * Server Ids
+             * @description Empty for every server.
+             */
             server_ids: string[];
             /**
              * Configured
+             * @description It comes from the configuration file.
              * @default false
              */
             configured: boolean;
         };
         /** AlertView */
         AlertView: {
-            /** Key */
+            /**
+             * Key
+             * @description The same for as long as the trouble is.
+             */
             key: string;
             /**
              * Rule
@@ -1827,7 +1852,10 @@ export interface components {
             title: string;
             /** Details */
             details: string[];
-            /** Path */
+            /**
+             * Path
+             * @description Of the console's screen that shows it.
+             */
             path: string;
             /**
              * Snoozed
@@ -1845,7 +1873,10 @@ export interface components {
              * Format: date-time
              */
             started_at: string;
-            /** Ended At */
+            /**
+             * Ended At
+             * @description A failed job is news and no state, so its alert ends as it starts.
+             */
             ended_at: string | null;
             /** Silenced */
             silenced: boolean;
@@ -1876,50 +1907,13 @@ export interface components {
             /** Waiting For Pid */
             waiting_for_pid: number | null;
             transaction: components["schemas"]["Transaction"] | null;
-            /** Measured */
+            /**
+             * Measured
+             * @description Its slices give the time that it spent in each state, and not just the state that it was found in.
+             */
             measured: boolean;
             /** Slices */
             slices: components["schemas"]["Slice"][];
-        };
-        /**
-         * Attempt
-         * @description Stored before a statement is sent: enough to find its backend, and to tell afterwards what it did.
-         */
-        Attempt: {
-            /** Pid */
-            pid: number;
-            /**
-             * Backend Started At
-             * Format: date-time
-             */
-            backend_started_at: string;
-            /**
-             * Server Started At
-             * Format: date-time
-             */
-            server_started_at: string;
-            /**
-             * Sent At
-             * Format: date-time
-             */
-            sent_at: string;
-            /**
-             * Files
-             * @default []
-             */
-            files: number[];
-            /** Index Oid */
-            index_oid: number | null;
-            /**
-             * Other Indexes
-             * @default []
-             */
-            other_indexes: number[];
-            /**
-             * Terminated
-             * @default false
-             */
-            terminated: boolean;
         };
         /** Autovacuum */
         Autovacuum: {
@@ -1932,7 +1926,10 @@ export interface components {
              * Format: date-time
              */
             started_at: string;
-            /** Yields */
+            /**
+             * Yields
+             * @description A waiting lock cancels an ordinary autovacuum, and never one that prevents wraparound.
+             */
             yields: boolean;
         };
         /**
@@ -1955,7 +1952,10 @@ export interface components {
             sql: string | null;
             /** Lock */
             lock: string;
-            /** Lock Timeout Ms */
+            /**
+             * Lock Timeout Ms
+             * @description For each table.
+             */
             lock_timeout_ms: number;
             /** Autovacuums */
             autovacuums: components["schemas"]["Autovacuum"][];
@@ -1981,7 +1981,10 @@ export interface components {
         Building: {
             /** Phase */
             phase: string;
-            /** Share */
+            /**
+             * Share
+             * @description Of that phase.
+             */
             share: number | null;
         };
         /** Caller */
@@ -2013,7 +2016,10 @@ export interface components {
             database: string;
             /** Predicted Seconds */
             predicted_seconds: number;
-            /** Why */
+            /**
+             * Why
+             * @description It was left out.
+             */
             why: string | null;
         };
         /**
@@ -2021,7 +2027,10 @@ export interface components {
          * @description One of the things that bound the number of workers.
          */
         Cap: {
-            /** Name */
+            /**
+             * Name
+             * @description `indexes`, or the name of a setting or reloption.
+             */
             name: string;
             /** Workers */
             workers: number;
@@ -2032,16 +2041,23 @@ export interface components {
             version: string;
             /** Version Num */
             version_num: number;
-            /** Features */
+            /**
+             * Features
+             * @description The patches that the binary has; empty on a stock server.
+             */
             features: string[];
             /**
              * Started At
              * Format: date-time
+             * @description Tells this running server from every other, so two connections can be compared.
              */
             started_at: string;
             /** Role */
             role: string;
-            /** Database */
+            /**
+             * Database
+             * @description The one that pgvac stays connected to.
+             */
             database: string;
             /** Has Extension */
             has_extension: boolean;
@@ -2065,13 +2081,19 @@ export interface components {
         /** Chain */
         Chain: {
             root: components["schemas"]["Node"];
-            /** Yields */
+            /**
+             * Yields
+             * @description Whether the vacuum gives way by itself. Null where it only waits.
+             */
             yields: boolean | null;
             /** Detail */
             detail: string;
             /** Hint */
             hint: string;
-            /** Cancel */
+            /**
+             * Cancel
+             * @description The pids whose statements to cancel.
+             */
             cancel: number[];
             /** Sql */
             sql: string | null;
@@ -2123,7 +2145,10 @@ export interface components {
             run_id: string | null;
             /** Job Id */
             job_id: string | null;
-            /** Batch Id */
+            /**
+             * Batch Id
+             * @description The same for all the tables that one request changed.
+             */
             batch_id: string | null;
             /** Sql */
             sql: string | null;
@@ -2147,7 +2172,10 @@ export interface components {
             undoes: string | null;
             /** Undone By */
             undone_by: string | null;
-            /** Expires At */
+            /**
+             * Expires At
+             * @description When pgvac will undo it. Null again once it has, or has found that it must not.
+             */
             expires_at: string | null;
         };
         /** ChangeMade */
@@ -2182,7 +2210,10 @@ export interface components {
             run_id: string | null;
             /** Job Id */
             job_id: string | null;
-            /** Batch Id */
+            /**
+             * Batch Id
+             * @description The same for all the tables that one request changed.
+             */
             batch_id: string | null;
             /** Sql */
             sql: string | null;
@@ -2206,7 +2237,10 @@ export interface components {
             undoes: string | null;
             /** Undone By */
             undone_by: string | null;
-            /** Expires At */
+            /**
+             * Expires At
+             * @description When pgvac will undo it. Null again once it has, or has found that it must not.
+             */
             expires_at: string | null;
             /** Change Id */
             change_id: string;
@@ -2220,7 +2254,10 @@ export interface components {
             action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
             /** Pid */
             pid: number | null;
-            /** Name */
+            /**
+             * Name
+             * @description Of the prepared transaction or the slot.
+             */
             name: string | null;
         };
         /** ClearancePreview */
@@ -2233,13 +2270,22 @@ export interface components {
             query: string | null;
             /** Sql */
             sql: string;
-            /** Database */
+            /**
+             * Database
+             * @description Where the SQL has to run, if that matters.
+             */
             database: string | null;
             /** Loses */
             loses: string;
-            /** Confirmation */
+            /**
+             * Confirmation
+             * @description Text that the request must repeat under `confirm`.
+             */
             confirmation: string;
-            /** Seen */
+            /**
+             * Seen
+             * @description The request must repeat this too. It no longer fits once the target has moved on.
+             */
             seen: string;
             /** Privilege */
             privilege: string;
@@ -2256,7 +2302,10 @@ export interface components {
             covered: number;
             /** Drifted */
             drifted: number;
-            /** Drift */
+            /**
+             * Drift
+             * @description The first 100.
+             */
             drift: components["schemas"]["Drift"][];
         };
         /** Connections */
@@ -2303,7 +2352,10 @@ export interface components {
             indexes_processed: number | null;
             /** Dead Items */
             dead_items: number | null;
-            /** Memory Share */
+            /**
+             * Memory Share
+             * @description How full the store of dead rows is; a full one costs another pass over the indexes.
+             */
             memory_share: number | null;
             /** Delay Ms */
             delay_ms: number | null;
@@ -2331,7 +2383,10 @@ export interface components {
             name: string;
             /** Xid Age */
             xid_age: number;
-            /** Since */
+            /**
+             * Since
+             * @description Null if nothing holds it.
+             */
             since: string | null;
         };
         /** DatabaseView */
@@ -2377,6 +2432,7 @@ export interface components {
             at: string;
             /**
              * Rule
+             * @description For a step that is running all the same.
              * @enum {string}
              */
             rule: "cancel" | "finish";
@@ -2399,6 +2455,7 @@ export interface components {
             state: "pending" | "sent" | "failed";
             /** Attempts */
             attempts: number;
+            /** @description Of the last attempt. */
             error: components["schemas"]["Reason"] | null;
         };
         /** Drift */
@@ -2414,6 +2471,7 @@ export interface components {
             wanted: {
                 [key: string]: string | null;
             };
+            /** @description Why it is left so. Null where the policy only reports, or has yet to get to it. */
             why: components["schemas"]["Reason"] | null;
         };
         /** EditedAlertRoute */
@@ -2451,7 +2509,9 @@ export interface components {
         };
         /** Effect */
         Effect: {
+            /** @description Null if pgvac was not watching yet. */
             before: components["schemas"]["Side"] | null;
+            /** @description Until it was undone, and at most a week. */
             after: components["schemas"]["Side"];
         };
         /** Effective */
@@ -2469,13 +2529,21 @@ export interface components {
         /** Emergency */
         Emergency: {
             ages: components["schemas"]["Ages"];
+            /** @description The plan takes every relation that is older. */
             forcing: components["schemas"]["Ages"];
             /** Stop Age */
             stop_age: number;
-            /** Holders */
+            /**
+             * Holders
+             * @description To be released first.
+             */
             holders: components["schemas"]["Holder"][];
-            /** Databases */
+            /**
+             * Databases
+             * @description Oldest first.
+             */
             databases: components["schemas"]["DatabaseAge"][];
+            /** @description The last time that the plan was started. */
             job: components["schemas"]["JobView"] | null;
             follow_up: components["schemas"]["JobView"] | null;
         };
@@ -2485,13 +2553,22 @@ export interface components {
             relations: number;
             /** Size Bytes */
             size_bytes: number;
-            /** Most Seconds */
+            /**
+             * Most Seconds
+             * @description A guess, for the case that no page can be skipped.
+             */
             most_seconds: number;
             /** Follow Ups */
             follow_ups: number;
-            /** Oldest */
+            /**
+             * Oldest
+             * @description The first 20.
+             */
             oldest: components["schemas"]["Aged"][];
-            /** Sql */
+            /**
+             * Sql
+             * @description All of it, as a script for psql.
+             */
             sql: string | null;
             /** Notes */
             notes: string[];
@@ -2509,28 +2586,43 @@ export interface components {
         };
         /** ErrorAt */
         ErrorAt: {
-            /** Share */
+            /**
+             * Share
+             * @description Of the run's true time.
+             */
             share: number;
-            /** Median Error */
+            /**
+             * Median Error
+             * @description Of the predicted total time, without its sign, as a share of the true one.
+             */
             median_error: number | null;
         };
         /** Estimate */
         Estimate: {
-            /** Elapsed S */
-            elapsed_s: number;
-            remaining: components["schemas"]["Remaining"];
+            /** Elapsed Seconds */
+            elapsed_seconds: number;
+            remaining_seconds: components["schemas"]["Remaining"];
             /** Share */
             share: number;
         };
         /** EstimateView */
         EstimateView: {
-            /** Share */
+            /**
+             * Share
+             * @description Of the whole run. It never falls.
+             */
             share: number;
-            /** Index Passes */
+            /**
+             * Index Passes
+             * @description Expected in all.
+             */
             index_passes: number;
             /** Stages */
             stages: components["schemas"]["StageView"][];
-            /** Earlier Runs */
+            /**
+             * Earlier Runs
+             * @description Of this table, that it draws on.
+             */
             earlier_runs: number;
         };
         /** ExtensionPreview */
@@ -2552,7 +2644,10 @@ export interface components {
             reason: string;
             explanation: components["schemas"]["Reason"];
             table: components["schemas"]["TableRef"] | null;
-            /** Serial */
+            /**
+             * Serial
+             * @description The leader applied them. Otherwise workers did, in the order of the table.
+             */
             serial: boolean;
             /** Transactions */
             transactions: number;
@@ -2564,7 +2659,10 @@ export interface components {
         };
         /** FindingView */
         FindingView: {
-            /** Id */
+            /**
+             * Id
+             * @description The same for as long as the rule finds the same thing.
+             */
             id: string;
             /** Rule */
             rule: string;
@@ -2581,30 +2679,36 @@ export interface components {
             consequence: string;
             /** Fix */
             fix: string;
-            /** Sql */
+            /**
+             * Sql
+             * @description To be run in `database`, or in any if that is null.
+             */
             sql: string | null;
             /** Database */
             database: string | null;
             table: components["schemas"]["TableRef"] | null;
-            /** Reloptions */
+            /**
+             * Reloptions
+             * @description The fix, where it is a change to the table's settings.
+             */
             reloptions: {
                 [key: string]: string | null;
             } | null;
-            /** Settings */
+            /**
+             * Settings
+             * @description The fix, where it is a change to the server's.
+             */
             settings: {
                 [key: string]: string;
             } | null;
+            /** @description The fix, where it is a job on the table. */
             job: components["schemas"]["JobFix"] | null;
             /**
              * Clearances
+             * @description The fix, where something is in the way.
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
-            /**
-             * Weight
-             * @default 0
-             */
-            weight: number;
             /**
              * First Seen At
              * Format: date-time
@@ -2640,7 +2744,10 @@ export interface components {
             /** Files */
             files: number;
             error: components["schemas"]["Reason"] | null;
-            /** Troubles */
+            /**
+             * Troubles
+             * @description The latest of each kind since the console started.
+             */
             troubles: components["schemas"]["Trouble"][];
         };
         /**
@@ -2652,9 +2759,15 @@ export interface components {
             relations: number;
             /** Seconds */
             seconds: number;
-            /** Bare Seconds */
+            /**
+             * Bare Seconds
+             * @description With no throttle and no index cleanup.
+             */
             bare_seconds: number;
-            /** Left Seconds */
+            /**
+             * Left Seconds
+             * @description Until the write stop, if the youngest of those relations were never frozen.
+             */
             left_seconds: number | null;
         };
         /**
@@ -2673,10 +2786,16 @@ export interface components {
             workers_launched: number;
             /** Workers */
             workers: number;
-            /** Asleep Share */
+            /**
+             * Asleep Share
+             * @description Of the time spent on indexes.
+             */
             asleep_share: number;
-            /** At Most */
-            at_most: number;
+            /**
+             * Most Speedup
+             * @description Its time, divided by the least time with `workers`.
+             */
+            most_speedup: number;
             /**
              * Bound By
              * @enum {string}
@@ -2703,7 +2822,10 @@ export interface components {
              * Format: date-time
              */
             ended_at: string;
-            /** Lost Runs */
+            /**
+             * Lost Runs
+             * @description Unknown after a restart, and perhaps none.
+             */
             lost_runs: number | null;
         };
         /**
@@ -2717,7 +2839,10 @@ export interface components {
             size_bytes: number;
             /** Dead Bytes */
             dead_bytes: number | null;
-            /** Reusable Bytes */
+            /**
+             * Reusable Bytes
+             * @description Free within its pages, beyond what fillfactor keeps.
+             */
             reusable_bytes: number | null;
             /** Exact */
             exact: boolean;
@@ -2730,9 +2855,15 @@ export interface components {
         HeapPlan: {
             /** Enabled */
             enabled: boolean;
-            /** Launched */
+            /**
+             * Launched
+             * @description Once enabled.
+             */
             launched: number;
-            /** Limit */
+            /**
+             * Limit
+             * @description `size`, or the name of a setting or reloption.
+             */
             limit: string;
         };
         /** History */
@@ -2745,14 +2876,21 @@ export interface components {
             /**
              * Until
              * Format: date-time
+             * @description No later than the last sweep.
              */
             until: string;
-            /** Points */
+            /**
+             * Points
+             * @description Each value holds until the next point, except across a blackout.
+             */
             points: components["schemas"]["Point"][];
             /** Blackouts */
             blackouts: components["schemas"]["Period"][];
             runs: components["schemas"]["Slices"];
-            /** Changes */
+            /**
+             * Changes
+             * @description To its reloptions and the server's settings, made through pgvac.
+             */
             changes: components["schemas"]["Change"][];
             /** Outside Changes */
             outside_changes: components["schemas"]["OutsideChange"][];
@@ -2780,14 +2918,21 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
+             * @description Its own XID, a snapshot, or one of a slot's two columns.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
             /** Pid */
             pid: number | null;
-            /** Name */
+            /**
+             * Name
+             * @description Of the prepared transaction, slot, standby or setting.
+             */
             name: string | null;
-            /** Database Oid */
+            /**
+             * Database Oid
+             * @description The one that it holds back. Null for all.
+             */
             database_oid: number | null;
             /** Database */
             database: string | null;
@@ -2806,16 +2951,24 @@ export interface components {
             /**
              * Since
              * Format: date-time
+             * @description What has died since then is kept for it.
              */
             since: string;
             /**
              * Since At Latest
+             * @description It held before pgvac began to watch.
              * @default false
              */
             since_at_latest: boolean;
-            /** Behind */
+            /**
+             * Behind
+             * @description The id of the open transaction that makes this snapshot so old.
+             */
             behind: string | null;
-            /** Began At */
+            /**
+             * Began At
+             * @description A session's own transaction or statement.
+             */
             began_at: string | null;
             /** Fix */
             fix: string;
@@ -2823,6 +2976,7 @@ export interface components {
             sql: string | null;
             /**
              * Clearances
+             * @description The ways in which pgvac can release it.
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
@@ -2838,14 +2992,21 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
+             * @description Its own XID, a snapshot, or one of a slot's two columns.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
             /** Pid */
             pid: number | null;
-            /** Name */
+            /**
+             * Name
+             * @description Of the prepared transaction, slot, standby or setting.
+             */
             name: string | null;
-            /** Database Oid */
+            /**
+             * Database Oid
+             * @description The one that it holds back. Null for all.
+             */
             database_oid: number | null;
             /** Database */
             database: string | null;
@@ -2864,16 +3025,24 @@ export interface components {
             /**
              * Since
              * Format: date-time
+             * @description What has died since then is kept for it.
              */
             since: string;
             /**
              * Since At Latest
+             * @description It held before pgvac began to watch.
              * @default false
              */
             since_at_latest: boolean;
-            /** Behind */
+            /**
+             * Behind
+             * @description The id of the open transaction that makes this snapshot so old.
+             */
             behind: string | null;
-            /** Began At */
+            /**
+             * Began At
+             * @description A session's own transaction or statement.
+             */
             began_at: string | null;
             /** Fix */
             fix: string;
@@ -2881,9 +3050,11 @@ export interface components {
             sql: string | null;
             /**
              * Clearances
+             * @description The ways in which pgvac can release it.
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
+            /** @description How far the horizon moves if it goes. */
             release: components["schemas"]["Release"];
         };
         /** Horizon */
@@ -2919,21 +3090,25 @@ export interface components {
             added: number;
             /**
              * Merged
+             * @description Known from samples, the counters or the server's record, and now with the log's details.
              * @default 0
              */
             merged: number;
             /**
              * Known
+             * @description Imported before.
              * @default 0
              */
             known: number;
             /**
              * In Future
+             * @description Left out: they are dated more than a day ahead, and would head every list until then.
              * @default 0
              */
             in_future: number;
             /**
              * Without Table
+             * @description Of those added: no table has that name now, or several could.
              * @default 0
              */
             without_table: number;
@@ -2946,7 +3121,10 @@ export interface components {
             name: string;
             /** Method */
             method: string;
-            /** Size Bytes */
+            /**
+             * Size Bytes
+             * @description As of the last vacuum, analyze or build.
+             */
             size_bytes: number | null;
             /** Scans */
             scans: number | null;
@@ -2954,11 +3132,13 @@ export interface components {
             valid: boolean;
             /**
              * Required
+             * @description It enforces uniqueness or an exclusion, so it is needed whether or not it is scanned.
              * @default false
              */
             required: boolean;
             /**
              * Attached
+             * @description It is part of a partitioned index, and cannot be dropped alone.
              * @default false
              */
             attached: boolean;
@@ -2966,9 +3146,15 @@ export interface components {
         /** IndexCost */
         IndexCost: {
             index: components["schemas"]["Index"];
-            /** Seconds */
+            /**
+             * Seconds
+             * @description None where the server does not say which index a process is on.
+             */
             seconds: number | null;
-            /** Share */
+            /**
+             * Share
+             * @description Of the time that all processes worked.
+             */
             share: number | null;
         };
         /** IndexSpace */
@@ -2979,7 +3165,10 @@ export interface components {
             method: string;
             /** Size Bytes */
             size_bytes: number;
-            /** Bloat Bytes */
+            /**
+             * Bloat Bytes
+             * @description What a rebuild would save.
+             */
             bloat_bytes: number | null;
             /** Exact */
             exact: boolean;
@@ -3127,7 +3316,10 @@ export interface components {
         JobPreview: {
             /** Sql */
             sql: string;
-            /** Command */
+            /**
+             * Command
+             * @description The same with vacuumdb or reindexdb. Null if they lack an option.
+             */
             command: string | null;
             /** Lock */
             lock: string;
@@ -3135,15 +3327,22 @@ export interface components {
             lock_wait_seconds: number;
             /** Privilege */
             privilege: string;
+            /** @description The role may work on none of the tables. */
             obstacle: components["schemas"]["Reason"] | null;
             /** Autovacuums */
             autovacuums: components["schemas"]["Autovacuum"][];
             /** Notes */
             notes: string[];
-            /** Confirmation */
+            /**
+             * Confirmation
+             * @description Text that the request must repeat under `confirm`.
+             */
             confirmation: string | null;
             prediction: components["schemas"]["Prediction"] | null;
-            /** Workers */
+            /**
+             * Workers
+             * @description The most that a vacuum of any of the tables is expected to get.
+             */
             workers: number | null;
         };
         /** JobQueue */
@@ -3187,9 +3386,15 @@ export interface components {
             priority: number;
             lag_limit: components["schemas"]["LagLimit"] | null;
             deadline: components["schemas"]["Deadline"] | null;
-            /** After Job Id */
+            /**
+             * After Job Id
+             * @description It waits until that job has ended.
+             */
             after_job_id: string | null;
-            /** Purpose */
+            /**
+             * Purpose
+             * @description Of one that a window or the emergency plan made.
+             */
             purpose: string | null;
             /** Started At */
             started_at: string | null;
@@ -3197,6 +3402,7 @@ export interface components {
             ended_at: string | null;
             /** Cancelled By */
             cancelled_by: string | null;
+            /** @description That of the first step that is in the job's state. */
             reason: components["schemas"]["Reason"] | null;
             /** Step Count */
             step_count: number;
@@ -3204,12 +3410,18 @@ export interface components {
             step_counts: {
                 [key: string]: number;
             };
-            /** Steps */
-            steps: components["schemas"]["Step"][];
-            current: components["schemas"]["Step"] | null;
+            /**
+             * Steps
+             * @description The first 100, or 3 in a list.
+             */
+            steps: components["schemas"]["StepView"][];
+            current: components["schemas"]["StepView"] | null;
             /** Phase */
             phase: string | null;
-            /** Share */
+            /**
+             * Share
+             * @description Of the whole job, with each step weighed by its predicted duration.
+             */
             share: number;
             /** Remaining Seconds */
             remaining_seconds: number | null;
@@ -3218,9 +3430,15 @@ export interface components {
         Lag: {
             /** Bytes */
             bytes: number;
-            /** Seconds */
+            /**
+             * Seconds
+             * @description The age of the oldest WAL that it has not confirmed.
+             */
             seconds: number;
-            /** Seconds At Least */
+            /**
+             * Seconds At Least
+             * @description That WAL was written before pgvac began to watch.
+             */
             seconds_at_least: boolean;
             /**
              * Trend
@@ -3231,15 +3449,22 @@ export interface components {
             read_bytes_per_second: number | null;
             /** Written Bytes Per Second */
             written_bytes_per_second: number | null;
-            /** Catch Up Seconds */
+            /**
+             * Catch Up Seconds
+             * @description If both rates hold.
+             */
             catch_up_seconds: number | null;
         };
         /** LagLimit */
         LagLimit: {
-            /** Max Bytes */
+            /**
+             * Max Bytes
+             * @description Of WAL that a standby has not replayed.
+             */
             max_bytes: number;
             /**
              * Standbys
+             * @description By application_name. Empty for all.
              * @default []
              */
             standbys: string[];
@@ -3289,13 +3514,19 @@ export interface components {
              * @enum {string}
              */
             kind: "setting" | "grant" | "reloption" | "extension";
-            /** Database */
+            /**
+             * Database
+             * @description Where to run the SQL; None for any database.
+             */
             database: string | null;
             /** Detail */
             detail: string;
             /** Consequence */
             consequence: string;
-            /** Sql */
+            /**
+             * Sql
+             * @description None where a file or a command must be edited by hand.
+             */
             sql: string | null;
         };
         /** LockWait */
@@ -3316,6 +3547,7 @@ export interface components {
         LogReport: {
             /**
              * Bytes
+             * @description Of text, after decompression.
              * @default 0
              */
             bytes: number;
@@ -3397,9 +3629,12 @@ export interface components {
              * @enum {string}
              */
             name: "forced" | "failsafe" | "stop";
-            /** At */
-            at: number;
-            /** Seconds */
+            /** Limit */
+            limit: number;
+            /**
+             * Seconds
+             * @description 0 once passed. Null while the counter stands still, or its rate is unknown.
+             */
             seconds: number | null;
         };
         /** NewAlertRoute */
@@ -3637,7 +3872,10 @@ export interface components {
         };
         /** Node */
         Node: {
-            /** Pid */
+            /**
+             * Pid
+             * @description Null for a prepared transaction.
+             */
             pid: number | null;
             /** Role */
             role: string | null;
@@ -3655,17 +3893,29 @@ export interface components {
             vacuum: ("autovacuum" | "forced" | "manual" | "full") | null;
             /** Truncating */
             truncating: boolean;
-            /** Table Id */
+            /**
+             * Table Id
+             * @description The one that it waits for, or vacuums.
+             */
             table_id: string | null;
-            /** Wants */
+            /**
+             * Wants
+             * @description The lock mode that it waits for.
+             */
             wants: string | null;
             /** Waiting Since */
             waiting_since: string | null;
             /** Blocked By */
             blocked_by: number[];
-            /** Victims */
+            /**
+             * Victims
+             * @description All who wait behind it, at any depth.
+             */
             victims: number;
-            /** Waiters */
+            /**
+             * Waiters
+             * @description At most 20: vacuums first, then those with the most victims.
+             */
             waiters: components["schemas"]["Node"][];
         };
         /** OldRelation */
@@ -3689,7 +3939,10 @@ export interface components {
             forced_age: number | null;
             /** Size Bytes */
             size_bytes: number | null;
-            /** Freeze Seconds */
+            /**
+             * Freeze Seconds
+             * @description Null for a temporary table, which autovacuum cannot reach.
+             */
             freeze_seconds: number | null;
             /** Running */
             running: boolean;
@@ -3700,12 +3953,18 @@ export interface components {
          */
         Outcome: {
             change: components["schemas"]["Change"];
-            /** Predicted Vacuums */
+            /**
+             * Predicted Vacuums
+             * @description In the time since, by a replay of the churn before the change.
+             */
             predicted_vacuums: number;
             /** Predicted Most Dead Rows */
             predicted_most_dead_rows: number;
             actual: components["schemas"]["Actual"];
-            /** Churn Ratio */
+            /**
+             * Churn Ratio
+             * @description The pace of changes since, over the pace before.
+             */
             churn_ratio: number | null;
         };
         /** OutputLine */
@@ -3749,7 +4008,10 @@ export interface components {
             forced: boolean;
             /** Reason */
             reason: string;
-            /** Share */
+            /**
+             * Share
+             * @description Of its nearest vacuum threshold.
+             */
             share: number | null;
             /** Due Since */
             due_since: string | null;
@@ -3839,10 +4101,10 @@ export interface components {
             /** Total */
             total: number;
         };
-        /** Page[Step] */
-        Page_Step_: {
+        /** Page[StepView] */
+        Page_StepView_: {
             /** Items */
-            items: components["schemas"]["Step"][];
+            items: components["schemas"]["StepView"][];
             /** Total */
             total: number;
         };
@@ -3897,6 +4159,7 @@ export interface components {
         Parallelism: {
             plan: components["schemas"]["WorkerPlan"] | null;
             why_no_plan: components["schemas"]["Reason"] | null;
+            /** @description With as many workers as its indexes could use. Null until an autovacuum of its indexes has been recorded. */
             gain: components["schemas"]["Gain"] | null;
         };
         /** Period */
@@ -3921,7 +4184,10 @@ export interface components {
             before: {
                 [key: string]: string | null;
             };
-            /** After */
+            /**
+             * After
+             * @description Empty if it is already as asked.
+             */
             after: {
                 [key: string]: string | null;
             };
@@ -3939,7 +4205,10 @@ export interface components {
             at: string;
             /** Dead Rows */
             dead_rows: number | null;
-            /** Inserted Rows */
+            /**
+             * Inserted Rows
+             * @description Since the last vacuum.
+             */
             inserted_rows: number | null;
             /** Vacuum Threshold */
             vacuum_threshold: number | null;
@@ -3963,11 +4232,17 @@ export interface components {
             /** Name */
             name: string;
             selection: components["schemas"]["Selection"];
-            /** Edits */
+            /**
+             * Edits
+             * @description Null keeps an option unset.
+             */
             edits: {
                 [key: string]: string | null;
             };
-            /** Enforce */
+            /**
+             * Enforce
+             * @description Otherwise it only reports.
+             */
             enforce: boolean;
             /** Created By */
             created_by: string;
@@ -3979,6 +4254,7 @@ export interface components {
             compliance: components["schemas"]["Compliance"] | null;
             /**
              * Configured
+             * @description It comes from the configuration file.
              * @default false
              */
             configured: boolean;
@@ -4015,11 +4291,17 @@ export interface components {
             queued_transactions: number;
             /** Queued Bytes */
             queued_bytes: number;
-            /** Oldest Committed At */
+            /**
+             * Oldest Committed At
+             * @description When the oldest queued transaction committed on the publisher.
+             */
             oldest_committed_at: string | null;
             /** Parallel Transactions */
             parallel_transactions: number;
-            /** Dependent Transactions */
+            /**
+             * Dependent Transactions
+             * @description Those of the parallel ones that had changed a row, or a table, after one that was still queued.
+             */
             dependent_transactions: number;
             /** Serial Transactions */
             serial_transactions: number;
@@ -4034,9 +4316,15 @@ export interface components {
         /** Prediction */
         Prediction: {
             seconds: components["schemas"]["Remaining"];
-            /** Index Passes */
+            /**
+             * Index Passes
+             * @description The most for any one table.
+             */
             index_passes: number;
-            /** Earlier Runs */
+            /**
+             * Earlier Runs
+             * @description Of these tables, that it draws on.
+             */
             earlier_runs: number;
         };
         /** ProblemDetails */
@@ -4131,7 +4419,10 @@ export interface components {
             sqlstate: string | null;
             /** Reason */
             reason: string | null;
-            /** Triggers */
+            /**
+             * Triggers
+             * @description The thresholds that an autovacuum found exceeded.
+             */
             triggers: string[] | null;
             /** Pages Total */
             pages_total: number | null;
@@ -4147,9 +4438,15 @@ export interface components {
             tuples_remaining: number | null;
             /** Tuples Frozen */
             tuples_frozen: number | null;
-            /** Tuples Recently Dead */
+            /**
+             * Tuples Recently Dead
+             * @description Dead, but not removable before the cutoff moves.
+             */
             tuples_recently_dead: number | null;
-            /** Tuples Missed Dead */
+            /**
+             * Tuples Missed Dead
+             * @description Dead, but on pages that another session had pinned.
+             */
             tuples_missed_dead: number | null;
             /** Oldest Xmin */
             oldest_xmin: string | null;
@@ -4179,7 +4476,10 @@ export interface components {
             cost_limit: number | null;
             /** Cost Overridden */
             cost_overridden: boolean | null;
-            /** Io Ms */
+            /**
+             * Io Ms
+             * @description Time spent reading and writing. Only a log has this, with track_io_timing on.
+             */
             io_ms: number | null;
         };
         /**
@@ -4239,7 +4539,10 @@ export interface components {
         };
         /** ReloptionPreview */
         ReloptionPreview: {
-            /** Sql */
+            /**
+             * Sql
+             * @description None if every value is already as asked.
+             */
             sql: string | null;
             /** Before */
             before: {
@@ -4319,18 +4622,27 @@ export interface components {
             detail: string;
             /** Lock */
             lock: string;
-            /** Disk Bytes */
+            /**
+             * Disk Bytes
+             * @description Needed meanwhile, and about as much in WAL.
+             */
             disk_bytes: number;
             /** Sql */
             sql: string;
-            /** Index */
+            /**
+             * Index
+             * @description The one to rebuild, where a job can.
+             */
             index: string | null;
         };
         /** Replay */
         Replay: {
             /** Vacuums */
             vacuums: number;
-            /** Fired At */
+            /**
+             * Fired At
+             * @description The first 400.
+             */
             fired_at: string[];
             /** Mean Seconds */
             mean_seconds: number | null;
@@ -4340,7 +4652,10 @@ export interface components {
             most_dead_rows: number;
             /** Most Inserted Rows */
             most_inserted_rows: number;
-            /** Unfrozen Share */
+            /**
+             * Unfrozen Share
+             * @description At the end. Null before PostgreSQL 18, which does not count frozen pages.
+             */
             unfrozen_share: number | null;
             /** Steps */
             steps: components["schemas"]["Visit"][];
@@ -4359,7 +4674,10 @@ export interface components {
              * Format: date-time
              */
             closes_at: string;
-            /** Job Id */
+            /**
+             * Job Id
+             * @description Null if it was missed, or had nothing to do.
+             */
             job_id: string | null;
             missed: components["schemas"]["Reason"] | null;
             /**
@@ -4369,14 +4687,19 @@ export interface components {
             left_out_count: number;
             /**
              * Left Out
+             * @description The first 100 that did not fit.
              * @default []
              */
             left_out: components["schemas"]["Candidate"][];
+            /** @description Its skipped steps were carried over too. */
             job: components["schemas"]["JobView"] | null;
         };
         /** RunAnalysis */
         RunAnalysis: {
-            /** Estimates */
+            /**
+             * Estimates
+             * @description As they were made, evenly spaced over the run.
+             */
             estimates: components["schemas"]["Estimate"][];
             /** Indexes */
             indexes: components["schemas"]["IndexCost"][];
@@ -4395,7 +4718,10 @@ export interface components {
             kind: "vacuum" | "vacuum_full" | "analyze";
             /** Sources */
             sources: ("record" | "samples" | "log" | "counter")[];
-            /** Pid */
+            /**
+             * Pid
+             * @description Null only for an ended run that was counted, or logged without it.
+             */
             pid: number | null;
             /** Database */
             database: string;
@@ -4430,10 +4756,17 @@ export interface components {
             observed_at: string;
             /** Ended At */
             ended_at: string | null;
+            /** @description Where `ended_at` is not exact. */
             ended_between: components["schemas"]["Period"] | null;
-            /** Seconds */
+            /**
+             * Seconds
+             * @description So far, or in all. Null where only its end is known; `started_at` then repeats that.
+             */
             seconds: number | null;
-            /** Outcome */
+            /**
+             * Outcome
+             * @description Null while it runs, and for a run that only samples saw.
+             */
             outcome: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
             record: components["schemas"]["Record"] | null;
             /** Per Process */
@@ -4471,7 +4804,10 @@ export interface components {
             /** Used */
             used: number | null;
             unknown: components["schemas"]["Reason"] | null;
-            /** Database */
+            /**
+             * Database
+             * @description The oldest.
+             */
             database: string | null;
             /** State */
             state: ("routine" | "behind" | "failsafe" | "stopped") | null;
@@ -4486,7 +4822,10 @@ export interface components {
             cron: string;
             /** Time Zone */
             time_zone: string;
-            /** Minutes */
+            /**
+             * Minutes
+             * @description Elapsed time, whatever the clocks do meanwhile.
+             */
             minutes: number;
         };
         /**
@@ -4496,6 +4835,7 @@ export interface components {
         Selection: {
             /**
              * Tables
+             * @description A partitioned one stands for its partitions, at every level.
              * @default []
              */
             tables: string[];
@@ -4503,7 +4843,10 @@ export interface components {
             database: string | null;
             /** Schema */
             schema: string | null;
-            /** Pattern */
+            /**
+             * Pattern
+             * @description Of the table's name: * is any text, and ? any one character.
+             */
             pattern: string | null;
         };
         /**
@@ -4595,6 +4938,7 @@ export interface components {
             demo: boolean;
             /** Single Sign On */
             single_sign_on: boolean;
+            /** @description Why this browser's single sign-on has just failed. */
             refusal: components["schemas"]["Reason"] | null;
         };
         /** SetUp */
@@ -4639,9 +4983,15 @@ export interface components {
             altered: string | null;
             /** Needs Restart */
             needs_restart: boolean;
-            /** Pending Restart */
+            /**
+             * Pending Restart
+             * @description A file has another value, which a restart will bring in.
+             */
             pending_restart: boolean;
-            /** Pending */
+            /**
+             * Pending
+             * @description That value, as pgvac last set it.
+             */
             pending: string | null;
         };
         /** SettingsEdit */
@@ -4666,9 +5016,15 @@ export interface components {
         };
         /** SettingsPreview */
         SettingsPreview: {
-            /** Sql */
+            /**
+             * Sql
+             * @description None if every value is already as asked.
+             */
             sql: string | null;
-            /** Before */
+            /**
+             * Before
+             * @description What ALTER SYSTEM has set so far, which a value from postgresql.conf is not.
+             */
             before: {
                 [key: string]: string | null;
             };
@@ -4677,7 +5033,10 @@ export interface components {
                 [key: string]: string | null;
             };
             obstacle: components["schemas"]["Reason"] | null;
-            /** Snippet */
+            /**
+             * Snippet
+             * @description For a server whose configuration is kept elsewhere.
+             */
             snippet: string;
             /** Notes */
             notes: string[];
@@ -4701,9 +5060,15 @@ export interface components {
             until: string;
             /** Autovacuums */
             autovacuums: number;
-            /** Mean Seconds */
+            /**
+             * Mean Seconds
+             * @description Of those whose duration is known.
+             */
             mean_seconds: number | null;
-            /** Most Dead Rows */
+            /**
+             * Most Dead Rows
+             * @description Null for a whole server, like the next.
+             */
             most_dead_rows: number | null;
             /** Changed Rows */
             changed_rows: number | null;
@@ -4719,9 +5084,15 @@ export interface components {
         Silence: {
             /** Id */
             id: string;
-            /** Server Id */
+            /**
+             * Server Id
+             * @description Null for every server.
+             */
             server_id: string | null;
-            /** Rule */
+            /**
+             * Rule
+             * @description Null for every rule.
+             */
             rule: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring") | null;
             /** Reason */
             reason: string;
@@ -4748,8 +5119,12 @@ export interface components {
             actual: components["schemas"]["Actual"];
             current: components["schemas"]["Replay"];
             tried: components["schemas"]["Replay"] | null;
+            /** @description `tried`, or else `current`, by the insert threshold of the versions that this server is not. */
             other_formula: components["schemas"]["Replay"] | null;
-            /** Scales By Unfrozen */
+            /**
+             * Scales By Unfrozen
+             * @description This server's insert threshold does, as from PostgreSQL 18.
+             */
             scales_by_unfrozen: boolean;
             /** Suggestion */
             suggestion: {
@@ -4790,7 +5165,10 @@ export interface components {
              * Format: date-time
              */
             ended_at: string;
-            /** Shares */
+            /**
+             * Shares
+             * @description Measured for a pool's worker. For any other process, the state that it was found in at the end.
+             */
             shares: {
                 [key: string]: number;
             };
@@ -4806,9 +5184,15 @@ export interface components {
             automatic: number[];
             /** Manual */
             manual: number[];
-            /** Unfinished */
+            /**
+             * Unfinished
+             * @description Cancelled, failed or skipped, and in neither of the others.
+             */
             unfinished: number[];
-            /** Mean Slots */
+            /**
+             * Mean Slots
+             * @description Autovacuum workers busy with a run whose duration is known, whatever the filter.
+             */
             mean_slots: number[];
             /** Most Slots */
             most_slots: number[];
@@ -4824,26 +5208,45 @@ export interface components {
             kind: "logical" | "physical";
             /** Database */
             database: string | null;
-            /** Pid */
+            /**
+             * Pid
+             * @description Null while nothing reads it.
+             */
             pid: number | null;
             /** Consumer */
             consumer: string | null;
-            /** Inactive Since */
+            /**
+             * Inactive Since
+             * @description At the latest.
+             */
             inactive_since: string | null;
-            /** Invalidated */
+            /**
+             * Invalidated
+             * @description Why the server gave it up.
+             */
             invalidated: string | null;
             /** Confirmed Lsn */
             confirmed_lsn: string | null;
+            /** @description Null if it is invalidated, or has never been used. */
             lag: components["schemas"]["Lag"] | null;
             /** Recent */
             recent: components["schemas"]["LagPoint"][];
             /** Retained Bytes */
             retained_bytes: number | null;
-            /** Safe Wal Bytes */
+            /**
+             * Safe Wal Bytes
+             * @description How much more WAL can be written before it is invalidated. Null if there is no limit.
+             */
             safe_wal_bytes: number | null;
-            /** Xmin Age */
+            /**
+             * Xmin Age
+             * @description How far it holds back vacuum of every table.
+             */
             xmin_age: number | null;
-            /** Catalog Xmin Age */
+            /**
+             * Catalog Xmin Age
+             * @description How far it holds back vacuum of the catalogs.
+             */
             catalog_xmin_age: number | null;
         };
         /** Slots */
@@ -4861,14 +5264,23 @@ export interface components {
         };
         /** Slowness */
         Slowness: {
-            /** Seconds */
+            /**
+             * Seconds
+             * @description They add up to the elapsed time.
+             */
             seconds: {
                 [key: string]: number;
             };
             verdict: components["schemas"]["Verdict"] | null;
-            /** Last Index */
+            /**
+             * Last Index
+             * @description The one that sets the end of the index passes.
+             */
             last_index: string | null;
-            /** Workers Note */
+            /**
+             * Workers Note
+             * @description Why more workers would not help, where that is so.
+             */
             workers_note: string | null;
             horizon: components["schemas"]["Reason"] | null;
         };
@@ -4878,6 +5290,7 @@ export interface components {
             finding_id: string;
             /**
              * Severity
+             * @description It ends if the finding becomes more severe than this.
              * @enum {string}
              */
             severity: "critical" | "warning" | "advice";
@@ -4922,13 +5335,17 @@ export interface components {
             /**
              * Ended At
              * Format: date-time
+             * @description For the span in progress, when it was last seen.
              */
             ended_at: string;
             /** Blocks Done */
             blocks_done: number | null;
             /** Blocks Total */
             blocks_total: number | null;
-            /** Delay Ms */
+            /**
+             * Delay Ms
+             * @description Time asleep within it. Only the server's record has this.
+             */
             delay_ms: number | null;
         };
         /** StageView */
@@ -4938,7 +5355,10 @@ export interface components {
              * @enum {string}
              */
             stage: "scan" | "indexes" | "heap" | "cleanup";
-            /** Spent Seconds */
+            /**
+             * Spent Seconds
+             * @description As far as it was watched.
+             */
             spent_seconds: number;
             /** Remaining Seconds */
             remaining_seconds: number;
@@ -4958,10 +5378,10 @@ export interface components {
             worst: string | null;
         };
         /**
-         * Step
+         * StepView
          * @description One table of a job, or one index.
          */
-        Step: {
+        StepView: {
             /** Position */
             position: number;
             table: components["schemas"]["TableRef"];
@@ -4979,16 +5399,20 @@ export interface components {
              * @enum {string}
              */
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
+            /** @description Why it ended as it did, or while it runs, what it waits for. */
             reason: components["schemas"]["Reason"] | null;
             workers: components["schemas"]["Workers"] | null;
-            /** Rows Not Removable */
+            /**
+             * Rows Not Removable
+             * @description Dead, but kept for an older snapshot. None unless the server said so, in English.
+             */
             rows_not_removable: number | null;
             building: components["schemas"]["Building"] | null;
             /** Most Lag Bytes */
             most_lag_bytes: number | null;
-            attempt: components["schemas"]["Attempt"] | null;
             /**
              * Untidy
+             * @description A reindex may have left an invalid index, which pgvac drops as soon as it can.
              * @default false
              */
             untidy: boolean;
@@ -5017,11 +5441,17 @@ export interface components {
             applied_lsn: string | null;
             /** Last Message At */
             last_message_at: string | null;
-            /** Apply Errors */
+            /**
+             * Apply Errors
+             * @description From PostgreSQL 15 on, like the next.
+             */
             apply_errors: number | null;
             /** Sync Errors */
             sync_errors: number | null;
-            /** Conflicts */
+            /**
+             * Conflicts
+             * @description From 18 on.
+             */
             conflicts: number | null;
             /** Table Count */
             table_count: number | null;
@@ -5070,7 +5500,10 @@ export interface components {
             detail: string;
             /** Hint */
             hint: string | null;
-            /** Expected At */
+            /**
+             * Expected At
+             * @description When it will be due, or its turn should come.
+             */
             expected_at: string | null;
         };
         /** TableView */
@@ -5156,7 +5589,10 @@ export interface components {
         ThrottlePreview: {
             /** Sql */
             sql: string | null;
-            /** Database */
+            /**
+             * Database
+             * @description Where the SQL runs: the database that has the extension.
+             */
             database: string | null;
             caution: components["schemas"]["Reason"] | null;
             obstacle: components["schemas"]["Reason"] | null;
@@ -5181,9 +5617,15 @@ export interface components {
              */
             until: string;
             slices: components["schemas"]["Slices"];
-            /** Max Slots */
+            /**
+             * Max Slots
+             * @description autovacuum_max_workers, as it is now.
+             */
             max_slots: number | null;
-            /** Blackouts */
+            /**
+             * Blackouts
+             * @description When pgvac did not watch. Runs from then are known only from the counters, a log or the server's record.
+             */
             blackouts: components["schemas"]["Period"][];
         };
         /** Token */
@@ -5216,6 +5658,7 @@ export interface components {
             /**
              * Committed At
              * Format: date-time
+             * @description On the publisher, by its clock.
              */
             committed_at: string;
             /** Changes Done */
@@ -5247,9 +5690,15 @@ export interface components {
         };
         /** Trigger */
         Trigger: {
-            /** Value */
+            /**
+             * Value
+             * @description What autovacuum counts; None where the server does not count.
+             */
             value: number | null;
-            /** Threshold */
+            /**
+             * Threshold
+             * @description It fires once the value exceeds this; None where it never fires.
+             */
             threshold: number | null;
         };
         /** Triggers */
@@ -5307,6 +5756,7 @@ export interface components {
             created_at: string;
             /**
              * Single Sign On
+             * @description The provider decides their name and role, and they have no password.
              * @default false
              */
             single_sign_on: boolean;
@@ -5416,7 +5866,10 @@ export interface components {
             detail: string;
             /** Hint */
             hint: string;
-            /** Speedup */
+            /**
+             * Speedup
+             * @description With that part gone, and at most 20. None where there is nothing to take away.
+             */
             speedup: number | null;
         };
         /**
@@ -5447,7 +5900,10 @@ export interface components {
             items: components["schemas"]["Leftover"][];
             /** Total */
             total: number;
-            /** Unchecked */
+            /**
+             * Unchecked
+             * @description What pgvac could not look into. The list is whole only if this is empty.
+             */
             unchecked: components["schemas"]["Reason"][];
         };
         /** WebhookBody */
@@ -5546,9 +6002,15 @@ export interface components {
             predicted_seconds: number;
             /** Left Out Count */
             left_out_count: number;
-            /** Tables */
+            /**
+             * Tables
+             * @description The first 100 chosen, and the first 100 left out.
+             */
             tables: components["schemas"]["Candidate"][];
-            /** Sql */
+            /**
+             * Sql
+             * @description For the first.
+             */
             sql: string | null;
         };
         /** WindowView */
@@ -5559,13 +6021,15 @@ export interface components {
             server_id: string;
             /** Name */
             name: string;
-            schedule: components["schemas"]["Schedule"];
             /**
              * Choose
              * @enum {string}
              */
             choose: "age" | "dead_rows" | "stale_statistics";
-            /** Min Share */
+            /**
+             * Min Share
+             * @description How far a table must be on its way to the limit at which autovacuum would take it.
+             */
             min_share: number;
             selection: components["schemas"]["Selection"];
             options: components["schemas"]["VacuumOptions"];
@@ -5584,7 +6048,16 @@ export interface components {
              * Format: date-time
              */
             edited_at: string;
-            /** Opens */
+            /** Cron */
+            cron: string;
+            /** Time Zone */
+            time_zone: string;
+            /** Minutes */
+            minutes: number;
+            /**
+             * Opens
+             * @description The schedule in words.
+             */
             opens: string;
             /** Next At */
             next_at: string | null;
@@ -5599,14 +6072,21 @@ export interface components {
             planned: number;
             /** Launched */
             launched: number;
-            /** Caps */
+            /**
+             * Caps
+             * @description Tightest first.
+             */
             caps: components["schemas"]["Cap"][];
             /** Large Indexes */
             large_indexes: number;
             /** Min Index Bytes */
             min_index_bytes: number;
-            /** Other Methods */
+            /**
+             * Other Methods
+             * @description Index types from extensions, which are not counted and may add workers.
+             */
             other_methods: string[];
+            /** @description None where the server cannot share the heap phases, or the console's role hides a setting that decides it. */
             heap: components["schemas"]["HeapPlan"] | null;
         };
         /** Workers */
@@ -5623,7 +6103,10 @@ export interface components {
         Wraparound: {
             /** Runways */
             runways: components["schemas"]["Runway"][];
-            /** Databases */
+            /**
+             * Databases
+             * @description Oldest first, with those that take no connections.
+             */
             databases: components["schemas"]["DatabaseAge"][];
             /** Oldest By Xid */
             oldest_by_xid: components["schemas"]["OldRelation"][];
@@ -6257,7 +6740,7 @@ export interface operations {
         parameters: {
             query?: {
                 /** @description By default the server's log_timezone. */
-                timezone?: string | null;
+                time_zone?: string | null;
             };
             header?: never;
             path: {
@@ -8779,7 +9262,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Step_"];
+                    "application/json": components["schemas"]["Page_StepView_"];
                 };
             };
             /** @description Client Error */

@@ -11,7 +11,7 @@ export function uploadLog(
 ): Promise<Schemas["LogResult"]> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    const query = timezone ? `?${new URLSearchParams({ timezone })}` : "";
+    const query = timezone ? `?${new URLSearchParams({ time_zone: timezone })}` : "";
     request.open("POST", `${BASE}/api/v1/servers/${encodeURIComponent(serverId)}/logs${query}`);
     request.setRequestHeader("X-Requested-With", "pgvac");
     request.setRequestHeader("Content-Type", "application/octet-stream");

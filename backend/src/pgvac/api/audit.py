@@ -19,6 +19,7 @@ router = APIRouter(tags=["changes"])
 _ROWS_A_BATCH = 200
 _PLAIN = "id", "created_at", "actor", "kind", "state", "summary", "sql", "note", "server_id", "database"
 _LINKS = "job_id", "batch_id", "undoes", "undone_by", "expires_at"
+COLUMNS = *_PLAIN, *_LINKS, "schema", "table", "before", "error"
 _JSON = TypeAdapter(Change)
 
 
@@ -50,7 +51,7 @@ def _export(console: Console, wanted: changes.Filter, format: Format) -> Streami
             yield found
             last = found[-1]
 
-    return download("audit", format, batches(), _JSON, (*_PLAIN, *_LINKS, "schema", "table", "before", "error"), _row)
+    return download("audit", format, batches(), _JSON, COLUMNS, _row)
 
 
 @router.get("/servers/{server_id}/changes")

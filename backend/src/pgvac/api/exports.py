@@ -19,6 +19,7 @@ _RUNS_A_BATCH = 200
 _OWN = "id", "kind", "database", "schema", "table", "table_id", "started_by", "mode", "outcome", "sources", "pid"
 _TIMES = "started_at", "start_uncertain", "ended_at", "ended_at_earliest", "ended_at_latest", "seconds"
 _RECORDED = [field.name for field in fields(Record) if field.name != "outcome"]
+COLUMNS = *_OWN, *_TIMES, *_RECORDED
 _JSON = TypeAdapter(RunView)
 
 
@@ -43,4 +44,4 @@ async def export_runs(
             yield [view_of(run) for run in await with_known_names(console, server, found)]
             last = found[-1]
 
-    return download("runs", format, batches(), _JSON, (*_OWN, *_TIMES, *_RECORDED), _row)
+    return download("runs", format, batches(), _JSON, COLUMNS, _row)

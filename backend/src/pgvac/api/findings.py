@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from fastapi import APIRouter
 
 from pgvac.api.callers import Operator, TheConsole, TheServer, Viewer
-from pgvac.api.shapes import Body, Instant, Page, Sentence
+from pgvac.api.shapes import Body, Instant, Page, Private, Sentence
 from pgvac.domain.churn import churn_of
 from pgvac.domain.clock import rate_of
 from pgvac.domain.diagnosis import Overdue, Snooze, snooze_of
@@ -27,6 +27,7 @@ _PACE_OVER = timedelta(hours=6)
 
 @dataclass(frozen=True, kw_only=True)
 class FindingView(Finding):
+    weight: Private[float]
     first_seen_at: datetime
     snooze: Snooze | None
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from pgvac.domain.jobs import UNFINISHED, Job, JobState, Step
+from pgvac.api.shapes import Private
+from pgvac.domain.jobs import UNFINISHED, Attempt, Job, JobState, Step
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs import Run
 from pgvac.store import jobs, runs
@@ -12,14 +13,21 @@ STEPS_IN_ONE, STEPS_IN_LIST = 100, 3
 
 
 @dataclass(frozen=True, kw_only=True)
+class StepView(Step):
+    """One table of a job, or one index."""
+
+    attempt: Private[Attempt | None]
+
+
+@dataclass(frozen=True, kw_only=True)
 class JobView(Job):
     reason: Reason | None
     """That of the first step that is in the job's state."""
     step_count: int
     step_counts: dict[JobState, int]
-    steps: list[Step]
+    steps: list[StepView]
     """The first 100, or 3 in a list."""
-    current: Step | None
+    current: StepView | None
     phase: str | None
     share: float
     """Of the whole job, with each step weighed by its predicted duration."""
@@ -46,8 +54,8 @@ async def view_of(store: Store, job: Job, most_steps: int = STEPS_IN_ONE) -> Job
         reason=telling.reason if telling else None,
         step_count=sum(number for number, _ in tally.values()),
         step_counts={state: number for state, (number, _) in tally.items()},
-        steps=first,
-        current=current,
+        steps=[StepView(**vars(step)) for step in first],
+        current=StepView(**vars(current)) if current else None,
         phase=phase,
         share=min(max(1 - (queued + going * (1 - share)) / whole, 0), 1),
         remaining_seconds=queued + (going if left_s is None else left_s) if job.state in UNFINISHED else None,

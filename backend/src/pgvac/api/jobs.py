@@ -1,6 +1,7 @@
 """The queue of VACUUM, ANALYZE and REINDEX CONCURRENTLY jobs."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,11 +10,11 @@ from pydantic import Field
 
 from pgvac.api.callers import ActionableServer, Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.job_options import JobOptions, LagLimitBody
-from pgvac.api.job_view import STEPS_IN_LIST, JobView, view_of
+from pgvac.api.job_view import STEPS_IN_LIST, JobView, StepView, view_of
 from pgvac.api.refusals import describe
 from pgvac.api.selections import AnyName
 from pgvac.api.shapes import Body, Instant, Limit, Offset, Page, Word
-from pgvac.domain.jobs import AtDeadline, Deadline, JobState, OutputLine, Step
+from pgvac.domain.jobs import AtDeadline, Deadline, JobState, OutputLine
 from pgvac.domain.vacuum_options import JobKind
 from pgvac.domain.words import plural
 from pgvac.services import audit, job_previews
@@ -49,6 +50,11 @@ class NewJob(Body):
 
     def work(self) -> Work:
         return Work(self.kind, self.tables, self.options.chosen(), self.indexes)
+
+    def digest(self) -> str:
+        """Stored, so it must not follow the fields' order, or change when one is added."""
+        given = json.dumps(self.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
+        return hashlib.sha256(given.encode()).hexdigest()
 
     def terms(self, actor: str) -> Terms:
         deadline = Deadline(self.deadline, self.at_deadline) if self.deadline else None
@@ -95,8 +101,7 @@ async def submit_job(
     describe(
         request, f"{body.kind.upper()}{' FULL' * body.options.full} {plural(len(body.tables), 'table')}", body.tables
     )
-    digest = hashlib.sha256(body.model_dump_json(exclude_defaults=True).encode()).hexdigest()
-    once = Once(idempotency_key, digest) if idempotency_key else None
+    once = Once(idempotency_key, body.digest()) if idempotency_key else None
     job = await use_cases.submit(console, server, body.work(), body.terms(caller.name), body.confirm, once)
     return await view_of(console.store, job)
 
@@ -150,10 +155,10 @@ async def list_job_steps(
     state: Annotated[list[JobState] | None, Query()] = None,
     limit: Limit = 100,
     offset: Offset = 0,
-) -> Page[Step]:
+) -> Page[StepView]:
     job = await console.store.read(jobs.get, job_id)
     found, total = await console.store.read(steps.page, job.id, state or (), limit, offset)
-    return Page(items=found, total=total)
+    return Page(items=[StepView(**vars(step)) for step in found], total=total)
 
 
 @router.get("/jobs/{job_id}/output")

@@ -54,7 +54,7 @@ async def import_log(
     console: TheConsole,
     server: TheServer,
     request: Request,
-    timezone: Annotated[str | None, Query(max_length=100, description="By default the server's log_timezone.")] = None,
+    time_zone: Annotated[str | None, Query(max_length=100, description="By default the server's log_timezone.")] = None,
 ) -> LogResult:
     """The body is the file, plain or gzipped. It is read as it arrives, and not kept. Importing twice adds nothing."""
     if request.headers.get("content-type", "").startswith("multipart/"):
@@ -62,7 +62,7 @@ async def import_log(
     if int(request.headers.get("content-length", 0)) > MAX_TEXT_BYTES:
         raise Invalid(f"The file is larger than {MAX_TEXT_BYTES >> 30} GB.", "Split it.")
     catalog = await read_catalog(console, server.id)
-    zone = zone_named(timezone) if timezone else catalog.zone
+    zone = zone_named(time_zone) if time_zone else catalog.zone
     if server.id in console.importing:
         raise Conflict("Another log is being imported for this server.", "Wait for it to end.")
     console.importing.add(server.id)

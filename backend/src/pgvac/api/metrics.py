@@ -10,14 +10,14 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 from prometheus_client import generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from pgvac.api.callers import TheConsole, Viewer
 from pgvac.domain import horizon
 from pgvac.domain.diagnosis import Diagnosis, snooze_of
 from pgvac.domain.findings.facts import Severity
-from pgvac.domain.jobs import JobState
+from pgvac.domain.jobs import UNFINISHED, JobState
 from pgvac.domain.locks import chains_of
 from pgvac.domain.servers import state_of, why_incomplete, why_no_vitals
 from pgvac.domain.watch import Watch
@@ -26,15 +26,16 @@ from pgvac.store import gauges
 from pgvac.store.gauges import Present
 
 router = APIRouter(tags=["health"])
-_GAUGES = {
+METRICS = {
     "server_up": "Whether pgvac has heard from the server in the last 12 seconds.",
     "server_complete": "Whether it sees all the server's activity and can read every database.",
-    "jobs": "Jobs in each state. An ended job stays in its state for good.",
+    "jobs": "Jobs that are queued or running.",
+    "jobs_ended_total": "Jobs that have ended, in each state.",
     "vacuums_running": "Running vacuums and ANALYZEs.",
-    "autovacuum_slots": "autovacuum_max_workers.",
-    "autovacuum_slots_busy": "Autovacuum workers at work.",
+    "autovacuum_max_workers": "Autovacuum workers that may run at once.",
+    "autovacuum_workers_busy": "Autovacuum workers at work.",
     "horizon_held_seconds": "How long the oldest holder has held the horizon. 0 under 10 seconds.",
-    "horizon_held_transactions": "The XID age of that holder.",
+    "horizon_held_xid_age": "The XID age of that holder.",
     "lock_victims": "Sessions that wait in the longest lock chain with a vacuum in it.",
     "tables_overdue": "Relations that need a vacuum and have none.",
     "findings": "Findings that are not snoozed, of each severity.",
@@ -49,10 +50,10 @@ Sample = tuple[str, dict[str, str], float | None]
 def _of_watch(watch: Watch) -> Iterator[Sample]:
     vitals = watch.vitals
     oldest = next(iter(horizon.lasting(horizon.holders_of(watch), vitals)), None)
-    yield "autovacuum_slots", {}, vitals.limits.max_workers
-    yield "autovacuum_slots_busy", {}, len(vitals.autovacuums)
+    yield "autovacuum_max_workers", {}, vitals.limits.max_workers
+    yield "autovacuum_workers_busy", {}, len(vitals.autovacuums)
     yield "horizon_held_seconds", {}, (vitals.at - oldest.since).total_seconds() if oldest else 0
-    yield "horizon_held_transactions", {}, oldest.xid_age if oldest else 0
+    yield "horizon_held_xid_age", {}, oldest.xid_age if oldest else 0
     yield "lock_victims", {}, max((chain.root.victims for chain in chains_of(vitals)), default=0)
 
 
@@ -63,7 +64,7 @@ def _of_diagnosis(diagnosis: Diagnosis, present: Present) -> Iterator[Sample]:
     for runway in diagnosis.wraparound.runways:
         counter: dict[str, str] = {"counter": runway.counter}
         yield "wraparound_used", counter, runway.used
-        yield "wraparound_limit", counter, runway.milestones[-1].at
+        yield "wraparound_limit", counter, runway.milestones[-1].limit
         yield "wraparound_left_seconds", counter, runway.left_seconds
         yield "wraparound_freezing_seconds", counter, runway.freezing.seconds if runway.freezing else None
 
@@ -72,7 +73,8 @@ def _of_server(present: Present) -> Iterator[Sample]:
     server, at = present.server, now()
     up, sees_vitals = state_of(server.status, at) == "up", why_no_vitals(server, at) is None
     yield "server_up", {}, up
-    yield from (("jobs", {"state": state}, present.jobs.get(state, 0)) for state in get_args(JobState))
+    for state in get_args(JobState):
+        yield "jobs" if state in UNFINISHED else "jobs_ended_total", {"state": state}, present.jobs.get(state, 0)
     if not up or not server.status or not server.capabilities or server.capabilities.standby:
         return
     yield "server_complete", {}, sees_vitals and not any(database.error for database in present.databases)
@@ -88,7 +90,10 @@ class _Fleet(Collector):
     servers: list[Present]
 
     def collect(self) -> Iterator[Metric]:
-        families = {name: GaugeMetricFamily(f"pgvac_{name}", words) for name, words in _GAUGES.items()}
+        families = {
+            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"pgvac_{name}", words)
+            for name, words in METRICS.items()
+        }
         for present in self.servers:
             own = {"server": present.server.name, "server_id": present.server.id}
             for name, labels, value in _of_server(present):

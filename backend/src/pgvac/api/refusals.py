@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from fastapi import Request
 
 from pgvac.api.guard import SAFE_METHODS
+from pgvac.domain.changes import ANONYMOUS
 from pgvac.domain.problems import NotFound, Problem, Reason
 from pgvac.domain.tables import TableRef
 from pgvac.services import audit
@@ -52,7 +53,7 @@ class Refusals:
         if request.method in SAFE_METHODS or route is None or path.endswith(_CHANGE_NOTHING):
             return
         caller = getattr(request.state, "caller", None)
-        actor = caller.name if caller else "(anonymous)"
+        actor = caller.name if caller else ANONYMOUS
         if (number := self._count(actor)) > MOST_A_MINUTE:
             return
         console: Console = request.app.state.console

@@ -12,7 +12,7 @@ from pgvac.api.callers import ActionableServer, Operator, TheConsole, TheServer,
 from pgvac.api.job_options import JobOptions, LagLimitBody
 from pgvac.api.job_view import JobView, view_of
 from pgvac.api.selections import SelectionBody
-from pgvac.api.shapes import Body, Name, Offset, Page
+from pgvac.api.shapes import Body, Name, Offset, Page, Private
 from pgvac.domain.jobs import AtDeadline
 from pgvac.domain.problems import Invalid
 from pgvac.domain.servers import Server
@@ -71,6 +71,10 @@ class Report(Opening):
 
 @dataclass(frozen=True, kw_only=True)
 class WindowView(Window):
+    schedule: Private[Schedule]
+    cron: str
+    time_zone: str
+    minutes: int
     opens: str
     """The schedule in words."""
     next_at: datetime | None
@@ -104,6 +108,7 @@ async def _view(console: Console, window: Window) -> WindowView:
         opens=window.schedule.words,
         next_at=next_at,
         last=await _report(console, latest[0]) if latest else None,
+        **vars(window.schedule),
         **vars(window),
     )
 

@@ -34,12 +34,12 @@ def _print(runs: Iterable[LoggedRun]) -> None:
 
 def parse_log(
     file: Annotated[Path, typer.Argument(help="stderr, csvlog, jsonlog or syslog, plain or gzipped; - is stdin.")],
-    timezone: Annotated[
+    time_zone: Annotated[
         str | None, typer.Option(help="The server's log_timezone, for times in a zone other than UTC.")
     ] = None,
 ) -> None:
     """Print a JSON object for each vacuum in a server log. What was not understood goes to standard error."""
-    reader = LogReader(zone_named(timezone) if timezone else None)
+    reader = LogReader(zone_named(time_zone) if time_zone else None)
     with contextlib.ExitStack() as stack:
         try:
             source = sys.stdin.buffer if str(file) == "-" else stack.enter_context(file.open("rb"))

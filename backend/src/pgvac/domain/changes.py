@@ -9,6 +9,7 @@ from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.reloptions import Edits
 from pgvac.domain.tables import TableRef
 
+ANONYMOUS = "(anonymous)"
 ChangeKind = Literal["reloptions", "settings", "throttle", "extension", "clearance", "job", "console", "request"]
 """`console` changes pgvac itself. A `request` was refused before anything was sent."""
 ChangeState = Literal["pending", "unconfirmed", "applied", "unchanged", "incomplete", "failed", "refused"]

@@ -24,7 +24,7 @@ class Gain:
     workers: int
     asleep_share: float
     """Of the time spent on indexes."""
-    at_most: float
+    most_speedup: float
     """Its time, divided by the least time with `workers`."""
     bound_by: Literal["cost_limit", "heap", "largest_index", "workers"]
 
@@ -86,6 +86,6 @@ def gain_of(newest_first: Sequence[Run], workers: int, heap_workers: int) -> Gai
         workers_launched=run.record.workers_launched or 0,
         workers=workers,
         asleep_share=asleep_share,
-        at_most=max(elapsed_s / (rest_s + least_s), 1.0),
+        most_speedup=max(elapsed_s / (rest_s + least_s), 1.0),
         bound_by="cost_limit" if throttled else "heap" if rest_s > least_s else bound_by,
     )

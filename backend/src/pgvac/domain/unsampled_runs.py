@@ -1,6 +1,7 @@
 """Runs that are known only after the fact: from a log entry, or from a table's vacuum counters."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
@@ -23,7 +24,7 @@ _COUNTERS_LAG = timedelta(seconds=1)
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(json.dumps(parts, default=str).encode(), digest_size=12).hexdigest()
 
 
 def _progress(

@@ -47,7 +47,7 @@ class Unlisted:
 @dataclass(frozen=True)
 class Milestone:
     name: Literal["forced", "failsafe", "stop"]
-    at: int
+    limit: int
     seconds: float | None
     """0 once passed. Null while the counter stands still, or its rate is unknown."""
 

@@ -1,10 +1,22 @@
-"""Rolls up the tables' history, and deletes what is past its age. Jobs and changes are kept."""
+"""Rolls up the tables' history, and deletes what is past its age. Jobs and users' changes are kept."""
 
 import asyncio
 from datetime import timedelta
 
 from pgvac.services.console import now
-from pgvac.store import alerts, credentials, diagnoses, gaps, password_tries, points, runs, silences, watches
+from pgvac.store import (
+    alerts,
+    changes,
+    credentials,
+    diagnoses,
+    gaps,
+    outputs,
+    password_tries,
+    points,
+    runs,
+    silences,
+    watches,
+)
 from pgvac.store.engine import Store
 
 _PERIOD_S = 600
@@ -21,6 +33,8 @@ async def expire_old(store: Store, retention_days: int) -> None:
         await store.write(gaps.expire, oldest)
         await store.write(watches.expire, oldest)
         await store.write(alerts.expire, oldest)
+        await store.write(outputs.expire, oldest)
+        await store.write(changes.expire, oldest)
         await store.write(silences.expire, now())
         await store.write(diagnoses.expire, now())
         await store.write(credentials.expire, now())

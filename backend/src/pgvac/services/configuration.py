@@ -1,6 +1,7 @@
 """Makes the store agree with what pgvac was told at its start."""
 
 import hashlib
+import json
 from datetime import timedelta
 
 from pgvac.domain.alert_routes import AlertRoute, shown
@@ -19,7 +20,8 @@ _ACTOR = "(configuration file)"
 
 
 def _id(of: object) -> str:
-    return hashlib.sha256(repr(of).encode()).hexdigest()[:16]
+    """What is stored about a server hangs on its id, so no release may change one."""
+    return hashlib.sha256(json.dumps(of, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _route(given: ConfiguredRoute, server_ids: dict[str, str]) -> AlertRoute:
@@ -33,7 +35,7 @@ async def adopt(console: Console, told: Configuration) -> list[Server]:
     kept, at = [], now()
     for given in told.servers:
         # The same destination gives the same id at every start, whatever the password or the timeouts now are.
-        own_id = _id(dsns.destination(given.dsn))
+        own_id = _id({name: value for name, value in dsns.destination(given.dsn).items() if value})
         server = described(console, "configured", own_id, given.name, given.dsn, given.action_dsn, given.allow_actions)
         if own_id in named:
             raise Invalid(f"Servers {named[own_id].name} and {server.name} have the same destination.", "Name it once.")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, delete, func, insert, select, tuple_, update
 
-from pgvac.domain.changes import Change, ChangeKind, ChangeState
+from pgvac.domain.changes import ANONYMOUS, Change, ChangeKind, ChangeState
 from pgvac.domain.history import Period
 from pgvac.domain.problems import Conflict, NotFound, Reason
 from pgvac.domain.tables import TableRef, searchable
@@ -153,3 +153,9 @@ def affecting(conn: Connection, server_id: str, table_id: str, shown: Period) ->
     its = ((changes.c.kind == "reloptions") & (changes.c.table_id == table_id)) | (changes.c.kind == "settings")
     wanted = Filter(server_id, states=["applied", "unconfirmed"], since=shown.started_at, until=shown.ended_at)
     return _all(conn, wanted.query().where(its).limit(_MOST_MARKED))
+
+
+def expire(conn: Connection, oldest: datetime) -> None:
+    """Only the refusals of callers who were not signed in, since anyone can cause those."""
+    these = changes.c.kind == "request", changes.c.actor == ANONYMOUS, changes.c.created_at < oldest
+    conn.execute(delete(changes).where(*these))

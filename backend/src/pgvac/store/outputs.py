@@ -1,12 +1,13 @@
 """What the server said while a job ran."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from pgvac.domain.jobs import OutputLine
 from pgvac.store.engine import count, upsert
-from pgvac.store.schema import job_output
+from pgvac.store.schema import job_output, jobs
 
 
 def add(conn: Connection, job_id: str, position: int, lines: Sequence[OutputLine]) -> None:
@@ -21,3 +22,7 @@ def length(conn: Connection, job_id: str) -> int:
 def of_job(conn: Connection, job_id: str) -> list[OutputLine]:
     lines = select(*job_output.c["at", "severity", "text"]).where(job_output.c.job_id == job_id)
     return [OutputLine(*row) for row in conn.execute(lines.order_by(job_output.c.position))]
+
+
+def expire(conn: Connection, oldest: datetime) -> None:
+    conn.execute(delete(job_output).where(job_output.c.job_id.in_(select(jobs.c.id).where(jobs.c.ended_at < oldest))))

@@ -440,6 +440,7 @@ changes = Table(
     Column("search_text", Text, nullable=False),
     Index(None, "server_id", "created_at"),
     Index(None, "server_id", "state", "created_at"),
+    Index(None, "actor", "created_at"),
     _partial(column("job_id").is_not(None), "job_id"),
     _partial(column("batch_id").is_not(None), "batch_id"),
     _partial(column("expires_at").is_not(None), "server_id", "expires_at"),

@@ -13,7 +13,7 @@ import { TextLink } from "@/ui/TextLink";
 const route = getRouteApi("/app/servers/$serverId/jobs/$jobId");
 const UNDONE: Job["state"][] = ["skipped", "failed", "cancelled", "interrupted"];
 
-type Step = Schemas["Step"];
+type Step = Schemas["StepView"];
 
 function remarks({ reason, workers, untidy, most_lag_bytes: lag, ended_at: ended }: Step): string {
   const asked = workers?.asked === null ? "" : `${workers?.asked} asked for, `;

@@ -23,7 +23,9 @@ const ZONES = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
 
 export const bodyOf = ({
   name,
-  schedule,
+  cron,
+  time_zone,
+  minutes,
   choose,
   min_share,
   selection,
@@ -33,7 +35,9 @@ export const bodyOf = ({
   enabled,
 }: Window): Body => ({
   name,
-  ...schedule,
+  cron,
+  time_zone,
+  minutes,
   choose,
   min_share,
   selection,

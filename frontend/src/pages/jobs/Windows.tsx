@@ -58,7 +58,7 @@ function Report({ report }: { report: Schemas["Report"] }): ReactNode {
 }
 
 function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }): ReactNode {
-  const { name, schedule, next_at: next } = window;
+  const { name, minutes, next_at: next } = window;
   const path = { server_id: window.server_id, window_id: window.id };
   const reports = api.useQuery("get", "/api/v1/servers/{server_id}/windows/{window_id}/openings", {
     params: { path, query: { limit: REPORTS } },
@@ -101,9 +101,8 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
           )}
         </Group>
         <Text size="sm" c="dimmed">
-          {window.opens}, for {roughly(schedule.minutes * 60)}: {CRITERIA[window.choose]}.{" "}
-          {describeSelection(window.selection)}. When it closes, the running table{" "}
-          {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
+          {window.opens}, for {roughly(minutes * 60)}: {CRITERIA[window.choose]}. {describeSelection(window.selection)}.
+          When it closes, the running table {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
         </Text>
         {reports && reports.length > 0 && (
           <Stack component="ul" gap={4} m={0} p={0} style={{ listStyle: "none" }} aria-label={`Reports of ${name}`}>

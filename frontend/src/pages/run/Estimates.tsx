@@ -5,9 +5,9 @@ import { TimeSeries } from "@/ui/TimeSeries";
 
 /** Each estimate as a total time, against the true one. */
 export function Estimates({ estimates, seconds }: { estimates: Schemas["Estimate"][]; seconds: number }): ReactNode {
-  const times = useMemo(() => estimates.map(({ elapsed_s }) => elapsed_s), [estimates]);
+  const times = useMemo(() => estimates.map(({ elapsed_seconds }) => elapsed_seconds), [estimates]);
   const totals = (which: keyof Schemas["Remaining"]): number[] =>
-    estimates.map(({ elapsed_s, remaining }) => elapsed_s + remaining[which]);
+    estimates.map(({ elapsed_seconds, remaining_seconds }) => elapsed_seconds + remaining_seconds[which]);
   const likely = totals("likely");
   return (
     <TimeSeries

@@ -13,11 +13,11 @@ const STEPS = 200;
 const STEP_MS = 60;
 
 function Said({ estimates, at, total }: { estimates: Schemas["Estimate"][]; at: number; total: number }): ReactNode {
-  const made = estimates.findLast(({ elapsed_s }) => elapsed_s <= at);
+  const made = estimates.findLast(({ elapsed_seconds }) => elapsed_seconds <= at);
   if (at >= total) return "Drag the handle, or play, to see the run as it was at any moment.";
   if (!made) return "There was no estimate at this point.";
-  const range = rangeOf(made.remaining);
-  return `At ${duration(made.elapsed_s)}, pgvac said ${percent(made.share)} done and about ${roughly(made.remaining.likely)} left${range && ` (${range})`}. ${duration(total - made.elapsed_s)} were left.`;
+  const range = rangeOf(made.remaining_seconds);
+  return `At ${duration(made.elapsed_seconds)}, pgvac said ${percent(made.share)} done and about ${roughly(made.remaining_seconds.likely)} left${range && ` (${range})`}. ${duration(total - made.elapsed_seconds)} were left.`;
 }
 
 export function Replay({ run, estimates }: { run: Run; estimates: Schemas["Estimate"][] }): ReactNode {

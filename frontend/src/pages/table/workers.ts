@@ -43,9 +43,9 @@ export function describeHeap({ enabled, launched, limit }: Schemas["HeapPlan"]):
 
 export function describeGain(gain: Schemas["Gain"]): { what: string; why: string } {
   const had = gain.workers_launched ? `with ${plural(gain.workers_launched, "worker")}` : "with no workers";
-  const factor = `${gain.at_most.toFixed(gain.at_most < 2 ? 2 : 1)}×`;
+  const factor = `${gain.most_speedup.toFixed(gain.most_speedup < 2 ? 2 : 1)}×`;
   const bound = `With ${plural(gain.workers, "worker")} it could have been ${factor === "1.00×" ? "no faster" : `at most ${factor} as fast`}.`;
-  const little = gain.at_most < LITTLE_GAIN;
+  const little = gain.most_speedup < LITTLE_GAIN;
   if (gain.bound_by === "cost_limit") {
     return {
       what: little

@@ -38,7 +38,7 @@ export function RunwayCard({ runway }: { runway: Runway }): ReactNode {
     );
   }
   const look = isTight(runway) && state !== "stopped" ? { ...STATES.failsafe, label: "Short of time" } : STATES[state];
-  const share = used / (milestones.at(-1)?.at ?? 1);
+  const share = used / (milestones.at(-1)?.limit ?? 1);
   const pace = rate && `${rate.per_second < 10 ? rate.per_second.toFixed(1) : count(rate.per_second)} a second`;
   return (
     <Panel title={COUNTERS[runway.counter]} aside={<Tag tone={look.tone}>{look.label}</Tag>}>
@@ -50,8 +50,8 @@ export function RunwayCard({ runway }: { runway: Runway }): ReactNode {
         <Text size="xs" c="dimmed" mb={4}>
           {rate ? `${pace}, measured over ${distant(rate.measured_seconds)}` : "The rate is being measured"}
         </Text>
-        {milestones.map(({ name, at, seconds }) => (
-          <Line key={name} label={MILESTONES[name]} note={`at ${compact(at)}`}>
+        {milestones.map(({ name, limit, seconds }) => (
+          <Line key={name} label={MILESTONES[name]} note={`at ${compact(limit)}`}>
             {seconds === 0
               ? "passed"
               : seconds === null

@@ -31,8 +31,8 @@ class Accuracy:
 
 
 def error_at(estimates: Sequence[Estimate], true_s: float, share: float) -> float | None:
-    made = [e for e in estimates if share - _NEAR_MARK <= e.elapsed_s / true_s <= share]
-    return (made[-1].elapsed_s + made[-1].remaining.likely) / true_s - 1 if made else None
+    made = [e for e in estimates if share - _NEAR_MARK <= e.elapsed_seconds / true_s <= share]
+    return (made[-1].elapsed_seconds + made[-1].remaining_seconds.likely) / true_s - 1 if made else None
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ def score_of(estimates: Sequence[Estimate], true_s: float) -> Score | None:
         return None
     return Score(
         tuple(error_at(estimates, true_s, share) for share in MARKS),
-        sum(e.remaining.low <= true_s - e.elapsed_s <= e.remaining.high for e in estimates) / len(estimates),
-        tuple(round((e.remaining.high - e.remaining.low) / true_s, 4) for e in estimates),
+        sum(e.remaining_seconds.low <= true_s - e.elapsed_seconds <= e.remaining_seconds.high for e in estimates)
+        / len(estimates),
+        tuple(round((e.remaining_seconds.high - e.remaining_seconds.low) / true_s, 4) for e in estimates),
     )
 
 

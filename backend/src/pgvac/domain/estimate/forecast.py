@@ -37,8 +37,8 @@ class Remaining:
 
 @dataclass(frozen=True)
 class Estimate:
-    elapsed_s: float
-    remaining: Remaining
+    elapsed_seconds: float
+    remaining_seconds: Remaining
     share: float
 
 
@@ -211,8 +211,8 @@ def _learn(
 
 
 def _keep(kept: tuple[Estimate, ...], latest: Estimate) -> tuple[Estimate, ...]:
-    spacing_s = 2 ** math.ceil(math.log2(max(latest.elapsed_s / MOST_KEPT, 0.5)))
-    slots = {estimate.elapsed_s // spacing_s: estimate for estimate in reversed((*kept, latest))}
+    spacing_s = 2 ** math.ceil(math.log2(max(latest.elapsed_seconds / MOST_KEPT, 0.5)))
+    slots = {estimate.elapsed_seconds // spacing_s: estimate for estimate in reversed((*kept, latest))}
     return tuple(reversed(slots.values()))
 
 

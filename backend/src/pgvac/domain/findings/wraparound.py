@@ -43,7 +43,7 @@ def _remedy(facts: Facts, runway: Runway) -> tuple[str, str | None, str | None]:
     """The fix, its SQL and its database. No vacuum helps while something holds the horizon."""
     by_xid = runway.counter == "xid"
     holders = horizon.holders_of(facts.watch)
-    if by_xid and holders and (first := holders[0]).xid_age > max((runway.used or 0) / 2, runway.milestones[0].at):
+    if by_xid and holders and (first := holders[0]).xid_age > max((runway.used or 0) / 2, runway.milestones[0].limit):
         return f"First release {first.label}: nothing newer can be frozen. {first.fix}", first.sql, first.database
     listed = facts.wraparound.oldest_by_xid if by_xid else facts.wraparound.oldest_by_multixact
     least_age = 0.9 * (max(one.age for one in listed) if runway.counter == "members" and listed else runway.used or 0)
@@ -76,7 +76,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     for runway in facts.wraparound.runways:
         if runway.used is None or (runway.state == "routine" and not _race(runway)):
             continue
-        stop = runway.milestones[-1].at
+        stop = runway.milestones[-1].limit
         evidence = [
             f"{runway.used:,} of {stop:,} are in use"
             + (f", in database {runway.database}." if runway.database else ".")

@@ -114,6 +114,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("job_id IS NOT NULL"),
         postgresql_where=sa.text("job_id IS NOT NULL"),
     )
+    op.create_index(op.f("changes_actor_created_at_idx"), "changes", ["actor", "created_at"])
     op.create_index(op.f("changes_server_id_created_at_idx"), "changes", ["server_id", "created_at"])
     op.create_index(
         op.f("changes_server_id_expires_at_idx"),
