@@ -2,7 +2,10 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
+import os
+import platform
 import signal
 import socket
 from collections.abc import Coroutine, Generator
@@ -14,6 +17,8 @@ from fastapi import FastAPI
 from pgvac.domain.problems import Conflict
 from pgvac.services.hub import Hub
 from pgvac.settings import Settings
+
+_M_ARENA_MAX = -8
 
 
 class _WebServer(uvicorn.Server):
@@ -59,6 +64,12 @@ async def host(app: FastAPI, hub: Hub, listener: socket.socket) -> None:
         await serving
 
 
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that stays as large as it has ever been, so memory would creep up for hours."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
     async def supervise() -> None:
         task = asyncio.create_task(main)
@@ -73,4 +84,5 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
         with contextlib.suppress(asyncio.CancelledError):
             await task
 
+    _share_one_heap()
     asyncio.run(supervise())
