@@ -30,6 +30,7 @@ test("an admin routes an alert, follows its link, and silences it", { tag: "@lon
     await page.getByRole("button", { name: "Create and sign in" }).click();
     await go(page, "Alerts");
     await expect(alert).toContainText("sent to nobody");
+    await expect(page.getByRole("link", { name: "Alerts", exact: true })).toHaveAccessibleDescription("1 firing");
     await expect(page.getByText("Alerts reach nobody.")).toBeVisible();
 
     await page.getByRole("button", { name: "Add a route" }).click();

@@ -35,7 +35,10 @@ def read(tmp_path, content):
         (SERVER + POLICY + POLICY, 'servers[1].policies[2].name: "p" is used twice'),
         (SERVER.replace("true", "false") + POLICY, "servers[1].policies[1]: It cannot be enforced"),
         (SERVER + ROUTE + 'servers = ["b"]', 'alert_routes[1].servers: this file has no server "b"'),
-        (ROUTE.replace("http://", ""), "alert_routes[1].receiver.slack.url: "),
+        (ROUTE.replace("http://", ""), "alert_routes[1].receiver.url: "),
+        (ROUTE.replace("slack", "hunter2"), "alert_routes[1].receiver: its kind must be slack, pagerduty"),
+        (ROUTE + 'rules = ["failed_job"]\nleast_severity = "critical"', "this route would get nothing"),
+        (SERVER.replace("[[servers]]", "[servers]"), "servers: it must be a list"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) and "\n" not in value else "",
 )

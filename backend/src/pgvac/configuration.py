@@ -5,11 +5,12 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, field_validator
+from pydantic_core import ErrorDetails
 
 from pgvac.api.alert_routes import ReceiverBody, RouteChoice
 from pgvac.api.policies import PolicyBody
@@ -86,6 +87,18 @@ def _expanded(value: Any, *path: str | int) -> Any:
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
+def _explained(fault: ErrorDetails) -> Invalid:
+    """The value is left out: it may be a secret."""
+    # Pydantic puts a receiver's kind into the path, where the file has no such key.
+    path = [part for before, part in pairwise(("", *fault["loc"])) if before != "receiver"]
+    said, hint = fault["msg"].removeprefix("Value error, "), None
+    if fault["type"] in ("list_type", "tuple_type"):
+        said, hint = "it must be a list", 'Write ["a", "b"], or for a list of tables, [[double brackets]].'
+    elif fault["type"] in ("union_tag_invalid", "union_tag_not_found"):
+        said = "its kind must be slack, pagerduty, webhook or mail"
+    return Invalid(": ".join(filter(None, (_key(path), said))) + ".", hint)
+
+
 def _parsed(path: Path) -> _File:
     try:
         with path.open("rb") as file:
@@ -103,10 +116,7 @@ def _parsed(path: Path) -> _File:
     except RecursionError:
         raise Invalid("It is nested too deeply.", "Check --config.") from None
     except ValidationError as error:
-        # The value is left out: it may be a secret.
-        fault = error.errors()[0]
-        said = [_key(fault["loc"]), fault["msg"].removeprefix("Value error, ")]
-        raise Invalid(": ".join(filter(None, said)) + ".", None) from None
+        raise _explained(error.errors()[0]) from None
 
 
 def _require_unique(key: str, names: Sequence[str]) -> None:

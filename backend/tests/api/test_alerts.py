@@ -143,6 +143,23 @@ def test_what_cannot_be_seen_is_not_called_resolved(new_pg, new_console, web):
 
 
 @pytest.mark.long
+def test_a_role_that_loses_its_sight_raises_an_alert_and_ends_none(new_pg, new_console, web):
+    pg = new_pg()
+    console = new_console(pg, "--alert-seconds", "8", env=DIRECT).ready()
+    route(console, web.webhook(), rules=["lock_chain", "lost_monitoring"])
+    pg.forced_vacuum()
+    with pg.sending("ALTER TABLE t ADD note text") as ddl, pg.sending("SELECT FROM t"):
+        raised = alert(console, "lock_chain")
+        assert "The table is in database app." in raised["details"]
+        pg.admin("REVOKE pg_monitor FROM watcher")
+        assert 'GRANT pg_monitor TO "watcher";' in alert(console, "lost_monitoring")["details"]
+        pg.admin("GRANT pg_monitor TO watcher")
+        events = web.events(at_least=3)
+        pg.admin(f"SELECT pg_cancel_backend({ddl})")
+    assert events == [("lock_chain", "critical"), ("lost_monitoring", "warning"), BACK]
+
+
+@pytest.mark.long
 def test_a_held_horizon_waits_out_a_silence_and_its_end_is_told_despite_one(new_pg, new_console, web):
     pg = new_pg()
     pg.dirty_table("t")

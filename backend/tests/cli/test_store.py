@@ -65,7 +65,7 @@ def test_a_store_moves_to_postgresql_whole_and_a_backup_restores_without_running
 def test_nothing_passes_for_a_backup_that_is_none(tmp_path):
     with pytest.raises(Problem, match="no store"):
         store("backup", tmp_path / "b.db", "--data-dir", tmp_path / "mistyped")
-    for content, words in ((b"", "no backup"), (b"\x89PNG" * 100, "cannot be opened")):
+    for content, words in ((b"", "no backup"), (b"\x89PNG" * 100, "cannot be read as a backup")):
         (tmp_path / "file").write_bytes(content)
         with pytest.raises(Problem, match=words):
             store("restore", tmp_path / "file", "--data-dir", tmp_path / "new")

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pgvac.domain.alert_routes import AlertRoute
-from pgvac.domain.alerts import RULES, Condition, review
+from pgvac.domain.alerts import RULES, Condition, Silence, review
 from pgvac.domain.problems import Reason
-from pgvac.store import alert_routes, alerts, leases, outbox, servers
+from pgvac.store import alert_routes, alerts, leases, outbox, servers, silences
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 HELD = Condition(key="k", rule="held_horizon", severity="warning", title="t", details=(), path="/")
@@ -45,6 +45,17 @@ def test_a_route_hears_each_event_once_and_in_order(do, see):
     assert do(alerts.page, None, None, 10, 0) == ([], 0)
 
 
+def test_a_silence_holds_back_retries_and_loses_none(do, see, lease):
+    see(HELD)
+    do(outbox.settle, do(outbox.claim, "r", NOW), REFUSED, NOW)
+    do(silences.add, Silence("q", None, None, "why", after(300), "someone"), NOW)
+    due = []
+    for second in range(1, 400, 30):
+        do(alerts.apply, lease, do(servers.get, "s"), [HELD], (), after(second))
+        due += [second] * len(do(outbox.waiting_routes, after(second)))
+    assert due == [331, 361, 391]
+
+
 def test_one_console_gets_a_message_until_its_claim_lapses(store, do, see):
     async def race():
         return await asyncio.gather(*(store.write(outbox.claim, "r", NOW) for _ in range(8)))
@@ -74,7 +85,7 @@ def test_a_flicker_neither_raises_nor_ends_an_alert(do, see):
     doubts, open_at = {}, []
     for second, present in enumerate("xx.xxx..x...."):
         seen = [HELD] * (present == "x")
-        found = review(seen, do(alerts.open_on, "s"), doubts, after(second), timedelta(seconds=2))
+        found = review(seen, (), do(alerts.open_on, "s"), doubts, after(second), timedelta(seconds=2))
         see(*found.firing, ended=found.ended)
         doubts = found.doubts
         open_at.append(str(len(do(alerts.open_on, "s"))))

@@ -18,8 +18,10 @@ import {
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { Fragment, type ReactNode } from "react";
+import { api } from "@/api/client";
 import { serversQuery } from "@/api/stream";
 import { BASE } from "@/lib/address";
+import { Tag } from "@/ui/Tag";
 import classes from "./Navigation.module.css";
 
 const SCREENS = [
@@ -34,6 +36,28 @@ const SCREENS = [
   ["/servers/$serverId/settings", "Server", IconAdjustments],
 ] as const;
 
+const ALERTS_EVERY_MS = 10_000;
+
+function AlertsLink(): ReactNode {
+  // A server's stream says nothing of alerts.
+  const firing = api.useQuery(
+    "get",
+    "/api/v1/alerts",
+    { params: { query: { firing: true, limit: 1 } } },
+    { refetchInterval: ALERTS_EVERY_MS },
+  ).data?.total;
+  return (
+    <Link to="/alerts" title={firing ? `${firing} firing` : undefined}>
+      <IconBell size={17} /> Alerts
+      {!!firing && (
+        <Box ml="auto" display="flex" aria-hidden>
+          <Tag tone="trouble">{firing}</Tag>
+        </Box>
+      )}
+    </Link>
+  );
+}
+
 export function Navigation({ serverId }: { serverId: string | undefined }): ReactNode {
   const servers = useQuery(serversQuery()).data?.items ?? [];
   return (
@@ -41,9 +65,7 @@ export function Navigation({ serverId }: { serverId: string | undefined }): Reac
       <Link to="/" activeOptions={{ exact: true }}>
         <IconLayoutGrid size={17} /> Fleet
       </Link>
-      <Link to="/alerts">
-        <IconBell size={17} /> Alerts
-      </Link>
+      <AlertsLink />
       {servers.length > 0 && (
         <Text size="xs" c="dimmed" px={10} mt="sm" mb={2}>
           Servers

@@ -15,7 +15,7 @@ export function ServerFrame(): ReactNode {
       {({ items }) => {
         const server = items.find(({ id }) => id === serverId);
         if (!server) return <NotFound what="server" />;
-        const retrying = "What follows is as it was last seen; pgvac keeps trying.";
+        const retrying = `${server.capabilities ? "What follows is as it was last seen; " : ""}pgvac keeps trying.`;
         return (
           <Stack>
             {server.error && (

@@ -79,6 +79,12 @@ class RouteChoice(Body):
     rules: Annotated[tuple[AlertRule, ...], Field(min_length=1, max_length=len(RULES))] = RULES
     least_severity: AlertSeverity = "warning"
 
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        if {*self.rules} == {"failed_job"} and self.least_severity == "critical":
+            raise ValueError("a failed job is only a warning, so this route would get nothing")
+        return self
+
 
 class _Choice(RouteChoice):
     server_ids: Annotated[tuple[Word, ...], Field(max_length=1000)] = ()

@@ -13,7 +13,7 @@ import typer
 
 from pgvac.app import open_store, open_vault
 from pgvac.cli.flags import DataDir, StoreUrl, settings_from
-from pgvac.domain.problems import Conflict, Invalid, NotFound
+from pgvac.domain.problems import Conflict, Invalid, NotFound, Unavailable
 from pgvac.domain.words import plural
 from pgvac.services.console import now
 from pgvac.settings import Settings
@@ -55,6 +55,14 @@ def backup(file: Path, data_dir: DataDir = None, store: StoreUrl = None) -> None
     typer.echo(f"Wrote {plural(rows, 'row')} to {file}. {_KEY}")
 
 
+def _open_copy(file: Path, folder: Path) -> Store:
+    """Opening a backup may migrate it, and it is to stay as it is."""
+    try:
+        return Store.of_file(Path(shutil.copyfile(file, folder / "backup.db")))
+    except Unavailable as error:
+        raise Invalid(f"{file} cannot be read as a backup. {error.reason.detail}", "Nothing was restored.") from None
+
+
 @app.command()
 def restore(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None, store: StoreUrl = None
@@ -62,8 +70,7 @@ def restore(
     """Fill an empty store from a backup. Jobs that were queued or running then are marked interrupted."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        # Opening it may migrate it, and the backup is to stay as it is.
-        contextlib.closing(Store.of_file(Path(shutil.copyfile(file, Path(folder) / "backup.db")))) as source,
+        contextlib.closing(_open_copy(file, Path(folder))) as source,
         contextlib.closing(open_store(settings_from(data_dir=data_dir, store=store))) as target,
     ):
         if not asyncio.run(source.read(any_rows)):

@@ -1,6 +1,6 @@
 """Which troubles are worth waking someone for, and when each begins and ends."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, get_args
@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from pgvac.domain.diagnosis import Diagnosis, Snooze, snooze_of
 from pgvac.domain.jobs import Job, Step
 from pgvac.domain.problems import Reason
-from pgvac.domain.servers import Server, state_of, why_incomplete
+from pgvac.domain.servers import Server, reached, state_of, why_incomplete, why_no_vitals
 
 AlertRule = Literal["wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring"]
 AlertSeverity = Literal["warning", "critical"]
@@ -63,17 +63,24 @@ def _sentences(reason: Reason | None) -> tuple[str, ...]:
     return tuple(filter(None, (reason.detail, reason.hint))) if reason else ()
 
 
+def hidden_rules(server: Server, now: datetime) -> tuple[AlertRule, ...]:
+    """Those whose troubles pgvac cannot see now. A standby has none of them."""
+    if state_of(server.status, now) != "up" or (server.status and server.status.vitals_error):
+        return tuple(_SCREEN_OF_FINDING)
+    blind = why_incomplete(server, now) and not reached(server).standby
+    return ("held_horizon", "lock_chain") if blind else ()
+
+
 def lost_monitoring(server: Server, now: datetime) -> Condition | None:
-    down = state_of(server.status, now) != "up"
-    reason = why_incomplete(server, now) if down else server.status.vitals_error if server.status else None
-    if reason is None:
+    if not hidden_rules(server, now):
         return None
+    down = state_of(server.status, now) != "up"
     return Condition(
         key="lost_monitoring",
         rule="lost_monitoring",
         severity="critical" if down else "warning",
         title="pgvac cannot watch the server" if down else "pgvac cannot read the server's horizon and locks",
-        details=_sentences(reason),
+        details=_sentences(why_incomplete(server, now) if down else why_no_vitals(server, now)),
         path=f"/servers/{server.id}/overview",
     )
 
@@ -83,12 +90,13 @@ def of_findings(server_id: str, diagnosis: Diagnosis, snoozes: Sequence[Snooze])
         for finding in diagnosis.findings:
             # One statement behind a vacuum is no pile-up.
             if finding.rule == rule and (rule != "lock_chain" or finding.severity == "critical"):
+                where = [f"The table is in database {finding.database}."] if finding.table and finding.database else []
                 yield Condition(
                     key=finding.id,
                     rule=rule,
                     severity="critical" if finding.severity == "critical" else "warning",
                     title=finding.title,
-                    details=(*finding.evidence, finding.fix),
+                    details=(*finding.evidence, *where, finding.fix),
                     path=f"/servers/{server_id}/{screen}",
                     snoozed=snooze_of(finding, snoozes) is not None,
                 )
@@ -115,13 +123,17 @@ class Review:
 
 
 def review(
-    seen: Sequence[Condition], open_: Sequence[Alert], doubts: Mapping[str, datetime], now: datetime, wait: timedelta
+    seen: Sequence[Condition],
+    hidden: Collection[AlertRule],
+    open_: Sequence[Alert],
+    doubts: Mapping[str, datetime],
+    now: datetime,
+    wait: timedelta,
 ) -> Review:
     """A trouble must last for `wait` to raise an alert, and be gone as long to end it."""
     keys, alerted = {condition.key for condition in seen}, {alert.key for alert in open_}
-    if "lost_monitoring" in keys:
-        # What cannot be seen has not gone away.
-        keys |= alerted
+    # What cannot be seen has not gone away.
+    keys |= {alert.key for alert in open_ if alert.rule in hidden}
     since = {key: doubts.get(key, now) for key in keys ^ alerted}
     settled = {key for key, at in since.items() if now - at >= wait}
     return Review(

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import datetime, timedelta
 
-from pgvac.domain.alerts import Condition, failed_job, lost_monitoring, of_findings, review
+from pgvac.domain.alerts import Condition, failed_job, hidden_rules, lost_monitoring, of_findings, review
 from pgvac.domain.servers import Server
 from pgvac.services.console import Console, now
 from pgvac.store import alerts, diagnoses, jobs, servers, steps
@@ -13,12 +13,12 @@ from pgvac.store.leases import Lease
 _REST_S, _TURN_S = 5.0, 0.15
 
 
-async def _seen(store: Store, server: Server) -> list[Condition]:
-    if lost := lost_monitoring(server, now()):
-        return [lost]
-    if (diagnosis := await store.read(diagnoses.find, server.id)) is None:
-        return []
-    return list(of_findings(server.id, diagnosis, await store.read(diagnoses.snoozed, server.id, now())))
+async def _seen(store: Store, server: Server, at: datetime) -> list[Condition]:
+    seen = [lost] if (lost := lost_monitoring(server, at)) else []
+    if diagnosis := await store.read(diagnoses.find, server.id):
+        found = of_findings(server.id, diagnosis, await store.read(diagnoses.snoozed, server.id, at))
+        seen += (condition for condition in found if condition.rule not in hidden_rules(server, at))
+    return seen
 
 
 async def _failures(store: Store, server_id: str) -> list[Condition]:
@@ -33,8 +33,9 @@ async def raise_alerts(console: Console, lease: Lease, wait_s: float) -> None:
     doubts: dict[str, datetime] = {}
     while True:
         await asyncio.sleep(min(wait_s / 2, max(_REST_S, console.owned.in_turn(_TURN_S))))
-        server = await store.read(servers.get, lease.server_id)
-        found = review(await _seen(store, server), await store.read(alerts.open_on, server.id), doubts, now(), wait)
+        server, at = await store.read(servers.get, lease.server_id), now()
+        seen, open_ = await _seen(store, server, at), await store.read(alerts.open_on, server.id)
+        found = review(seen, hidden_rules(server, at), open_, doubts, at, wait)
         doubts, firing = found.doubts, found.firing + await _failures(store, server.id)
         if firing or found.ended:
             await store.write(alerts.apply, lease, server, firing, found.ended, now())

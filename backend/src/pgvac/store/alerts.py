@@ -77,8 +77,11 @@ def apply(
         )
         if alert != before:
             _save(conn, alert)
+        if alert.silenced or alert.snoozed:
+            outbox.hold(conn, alert.id, now)
+            continue
         told = outbox.told(conn, alert.id)
-        for route in () if alert.silenced or alert.snoozed else routes:
+        for route in routes:
             if route.wants(alert) and told.get(route.id) not in (alert.severity, "critical"):
                 outbox.add(conn, alert, route.id, alert.severity, now)
 

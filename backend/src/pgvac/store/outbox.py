@@ -16,6 +16,7 @@ from pgvac.store.schema import alert_routes, outbox
 
 CLAIM = timedelta(seconds=60)
 """Well beyond an attempt. A message whose console died is free again after this."""
+_HOLD = timedelta(seconds=60)
 _EVENTS: tuple[Event, ...] = get_args(Event)
 
 
@@ -78,6 +79,12 @@ def settle(conn: Connection, claimed: Claim, error: Reason | None, now: datetime
 
 def hurry(conn: Connection, route_id: str, now: datetime) -> None:
     conn.execute(update(outbox).where(outbox.c.route_id == route_id, outbox.c.state == "pending").values(due_at=now))
+
+
+def hold(conn: Connection, alert_id: str, now: datetime) -> None:
+    """Puts off retries for a while. They are not dropped: one may have arrived, and its end must then be told."""
+    soon = outbox.c.alert_id == alert_id, outbox.c.state == "pending", outbox.c.due_at < now + _HOLD
+    conn.execute(update(outbox).where(*soon).values(due_at=now + _HOLD))
 
 
 def of_alerts(conn: Connection, alert_ids: Sequence[str]) -> dict[str, list[Delivery]]:

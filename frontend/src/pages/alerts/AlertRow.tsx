@@ -9,26 +9,34 @@ import { Row } from "./Row";
 
 type Delivery = Schemas["Delivery"];
 
-function Sending({ deliveries }: { deliveries: Delivery[] }): ReactNode {
-  const stuck = deliveries.findLast(({ state, error }) => error && state !== "sent");
-  const name = deliveries[0]?.route_name;
-  if (!stuck) {
-    const sent = deliveries.every(({ state }) => state === "sent");
-    return <Text span inherit>{` · ${sent ? "sent" : "being sent"} to ${name}`}</Text>;
-  }
+function Sending({ deliveries, quiet }: { deliveries: Delivery[]; quiet: boolean }): ReactNode {
+  // A route's messages go in order, so the first that was not sent tells how it stands.
+  const routes = [...new Set(deliveries.map(({ route_id }) => route_id))].flatMap((id) => {
+    const own = deliveries.filter(({ route_id }) => route_id === id);
+    return own.find(({ state }) => state !== "sent") ?? own.slice(-1);
+  });
+  const stuck = routes.filter(({ state, error }) => error && state !== "sent");
+  const listed = (words: string, some: Delivery[]): ReactNode =>
+    some.length > 0 && ` · ${words} ${some.map(({ route_name }) => route_name).join(", ")}`;
+  const sent = routes.filter(({ state }) => state === "sent");
+  const going = routes.filter(({ state, error }) => !error && state !== "sent");
   return (
-    <Text span inherit display="block" c="var(--trouble)">
-      {stuck.state === "failed" ? "Gave up on" : "Still trying"} {name} after {plural(stuck.attempts, "attempt")}.{" "}
-      {stuck.error?.detail}
-    </Text>
+    <>
+      {!routes.length && " · sent to nobody"}
+      {listed("sent to", sent)}
+      {listed("being sent to", going)}
+      {stuck.map(({ route_id, route_name, state, attempts, error }) => (
+        <Text key={route_id} span inherit display="block" c="var(--trouble)">
+          {state === "failed" ? "Gave up on" : quiet ? "Paused trying" : "Still trying"} {route_name} after{" "}
+          {plural(attempts, "attempt")}. {error?.detail}
+        </Text>
+      ))}
+    </>
   );
 }
 
 export function AlertRow({ alert, actions }: { alert: Schemas["AlertView"]; actions?: ReactNode }): ReactNode {
   const { severity, started_at, ended_at, deliveries } = alert;
-  const byRoute = [...new Set(deliveries.map(({ route_id }) => route_id))]
-    .map((id) => ({ id, own: deliveries.filter(({ route_id }) => route_id === id) }))
-    .sort((a, b) => Number(a.own.some(({ error }) => error)) - Number(b.own.some(({ error }) => error)));
   return (
     <Row label={alert.title} actions={actions}>
       <Group gap="xs">
@@ -43,8 +51,8 @@ export function AlertRow({ alert, actions }: { alert: Schemas["AlertView"]; acti
         {alert.silenced && <Tag>Silenced</Tag>}
         {alert.snoozed && <Tag>Snoozed</Tag>}
       </Group>
-      <Text size="sm" mt={4}>
-        {alert.details.join(" ")}
+      <Text size="sm" mt={4} style={{ whiteSpace: "pre-line" }}>
+        {alert.details.join("\n")}
       </Text>
       <Text size="xs" c="dimmed" mt={4}>
         Raised <Time at={started_at} />
@@ -54,10 +62,7 @@ export function AlertRow({ alert, actions }: { alert: Schemas["AlertView"]; acti
             <Time at={ended_at} />
           </>
         )}
-        {!deliveries.length && " · sent to nobody"}
-        {byRoute.map(({ id, own }) => (
-          <Sending key={id} deliveries={own} />
-        ))}
+        <Sending deliveries={deliveries} quiet={!ended_at && (alert.silenced || alert.snoozed)} />
       </Text>
     </Row>
   );

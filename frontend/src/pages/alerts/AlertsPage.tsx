@@ -2,7 +2,7 @@ import { Button, Stack } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { useNavigate, useSearch } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
-import { api } from "@/api/client";
+import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
 import { plural } from "@/lib/format";
@@ -14,6 +14,9 @@ import { AlertRow } from "./AlertRow";
 import { Routes } from "./Routes";
 import { type Scope, SilenceDialog } from "./SilenceDialog";
 import { Silences } from "./Silences";
+
+const rank = ({ silenced, snoozed, severity }: Schemas["AlertView"]): number =>
+  (silenced || snoozed ? 2 : 0) + (severity === "critical" ? 0 : 1);
 
 export function AlertsPage(): ReactNode {
   const { page } = useSearch({ from: "/app/alerts" });
@@ -54,7 +57,7 @@ export function AlertsPage(): ReactNode {
         {({ items }) =>
           items.length > 0 && (
             <Panel title="Firing" flush>
-              {items.map((alert) => (
+              {[...items].sort((a, b) => rank(a) - rank(b)).map((alert) => (
                 <AlertRow key={alert.id} alert={alert} actions={!alert.silenced && silence(alert, "Silence", "xs")} />
               ))}
             </Panel>
