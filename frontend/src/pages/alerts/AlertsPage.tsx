@@ -57,9 +57,11 @@ export function AlertsPage(): ReactNode {
         {({ items }) =>
           items.length > 0 && (
             <Panel title="Firing" flush>
-              {[...items].sort((a, b) => rank(a) - rank(b)).map((alert) => (
-                <AlertRow key={alert.id} alert={alert} actions={!alert.silenced && silence(alert, "Silence", "xs")} />
-              ))}
+              {[...items]
+                .sort((a, b) => rank(a) - rank(b))
+                .map((alert) => (
+                  <AlertRow key={alert.id} alert={alert} actions={!alert.silenced && silence(alert, "Silence", "xs")} />
+                ))}
             </Panel>
           )
         }
