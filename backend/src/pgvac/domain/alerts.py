@@ -71,9 +71,8 @@ def hidden_rules(server: Server, now: datetime) -> tuple[AlertRule, ...]:
     return ("held_horizon", "lock_chain") if blind else ()
 
 
-def lost_monitoring(server: Server, now: datetime) -> Condition | None:
-    if not hidden_rules(server, now):
-        return None
+def lost_monitoring(server: Server, now: datetime) -> Condition:
+    """Of a server that has hidden rules."""
     down = state_of(server.status, now) != "up"
     return Condition(
         key="lost_monitoring",

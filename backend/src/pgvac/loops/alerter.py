@@ -1,9 +1,10 @@
 """Raises and ends a server's alerts, from what the store has."""
 
 import asyncio
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from pgvac.domain.alerts import Condition, failed_job, hidden_rules, lost_monitoring, of_findings, review
+from pgvac.domain.alerts import AlertRule, Condition, failed_job, hidden_rules, lost_monitoring, of_findings, review
 from pgvac.domain.servers import Server
 from pgvac.services.console import Console, now
 from pgvac.store import alerts, diagnoses, jobs, servers, steps
@@ -13,11 +14,11 @@ from pgvac.store.leases import Lease
 _REST_S, _TURN_S = 5.0, 0.15
 
 
-async def _seen(store: Store, server: Server, at: datetime) -> list[Condition]:
-    seen = [lost] if (lost := lost_monitoring(server, at)) else []
+async def _seen(store: Store, server: Server, hidden: Collection[AlertRule], at: datetime) -> list[Condition]:
+    seen = [lost_monitoring(server, at)] if hidden else []
     if diagnosis := await store.read(diagnoses.find, server.id):
         found = of_findings(server.id, diagnosis, await store.read(diagnoses.snoozed, server.id, at))
-        seen += (condition for condition in found if condition.rule not in hidden_rules(server, at))
+        seen += (condition for condition in found if condition.rule not in hidden)
     return seen
 
 
@@ -34,8 +35,9 @@ async def raise_alerts(console: Console, lease: Lease, wait_s: float) -> None:
     while True:
         await asyncio.sleep(min(wait_s / 2, max(_REST_S, console.owned.in_turn(_TURN_S))))
         server, at = await store.read(servers.get, lease.server_id), now()
-        seen, open_ = await _seen(store, server, at), await store.read(alerts.open_on, server.id)
-        found = review(seen, hidden_rules(server, at), open_, doubts, at, wait)
+        hidden = hidden_rules(server, at)
+        seen, open_ = await _seen(store, server, hidden, at), await store.read(alerts.open_on, server.id)
+        found = review(seen, hidden, open_, doubts, at, wait)
         doubts, firing = found.doubts, found.firing + await _failures(store, server.id)
         if firing or found.ended:
             await store.write(alerts.apply, lease, server, firing, found.ended, now())
