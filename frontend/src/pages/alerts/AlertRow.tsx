@@ -10,10 +10,11 @@ import { Row } from "./Row";
 type Delivery = Schemas["Delivery"];
 
 function Sending({ deliveries, quiet }: { deliveries: Delivery[]; quiet: boolean }): ReactNode {
-  // A route's messages go in order, so the first that was not sent tells how it stands.
+  // One message tells how a route stands: its latest trouble, or else what it has yet to send.
   const routes = [...new Set(deliveries.map(({ route_id }) => route_id))].flatMap((id) => {
     const own = deliveries.filter(({ route_id }) => route_id === id);
-    return own.find(({ state }) => state !== "sent") ?? own.slice(-1);
+    const unsent = own.filter(({ state }) => state !== "sent");
+    return unsent.findLast(({ error }) => error) ?? unsent[0] ?? own.slice(-1);
   });
   const stuck = routes.filter(({ state, error }) => error && state !== "sent");
   const listed = (words: string, some: Delivery[]): ReactNode =>
