@@ -190,7 +190,7 @@ def test_a_copy_that_takes_a_databases_name_takes_its_policies_and_expiries(new_
         pg.admin("DROP DATABASE app_old WITH (FORCE)")
         until(lambda: console.http.get(f"{console.base}/tables/{chosen['id']}").json().get("id") == copy["id"])
     console.http.post(f"{console.base}/temporary-changes/end").raise_for_status()
-    until(lambda: console.get(f"{console.base}/temporary-changes")["total"] == 0)
+    until(lambda: console.get(f"{console.base}/changes", expiring=True)["total"] == 0)
     for database in ("app",) if drop_first else ("app", "app_old"):
         assert pg.value("SELECT reloptions FROM pg_class WHERE relname = 'paused'", database) is None
 

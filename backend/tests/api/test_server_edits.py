@@ -52,7 +52,7 @@ def test_letting_go_of_a_server_names_its_temporary_changes_first(new_pg, new_co
     pause()
     assert "1 temporary change: Set autovacuum_enabled to false on public.t" in problem(let_go(), 409)
     assert console.http.post(f"{console.base}/temporary-changes/end").status_code == 202
-    until(lambda: console.get(f"{console.base}/temporary-changes")["total"] == 0)
+    until(lambda: console.get(f"{console.base}/changes", expiring=True)["total"] == 0)
     assert pg.reloptions("t") is None
 
     change_id = pause()["change_id"]

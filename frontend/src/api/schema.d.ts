@@ -87,26 +87,6 @@ export interface paths {
         patch: operations["edit_server"];
         trace?: never;
     };
-    "/api/v1/servers/{server_id}/temporary-changes": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /**
-         * List Temporary Changes
-         * @description Those that pgvac has yet to undo, newest first.
-         */
-        get: operations["list_temporary_changes"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/servers/{server_id}/temporary-changes/end": {
         parameters: {
             query?: never;
@@ -118,7 +98,7 @@ export interface paths {
         put?: never;
         /**
          * End Temporary Changes
-         * @description Has them all expire now. Each leaves the list once it is undone.
+         * @description Has them all expire now. Each leaves `changes?expiring=true` once it is undone.
          */
         post: operations["end_temporary_changes"];
         delete?: never;
@@ -6654,49 +6634,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ServerView"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    list_temporary_changes: {
-        parameters: {
-            query?: {
-                limit?: number;
-                offset?: number;
-            };
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Page_Change_"];
                 };
             };
             /** @description Client Error */

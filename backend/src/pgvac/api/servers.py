@@ -8,9 +8,8 @@ from fastapi import APIRouter
 from pydantic import StringConstraints
 
 from pgvac.api.callers import Admin, Operator, TheConsole, TheServer, Viewer
-from pgvac.api.shapes import Body, Limit, Name, Offset, Page
+from pgvac.api.shapes import Body, Name, Page
 from pgvac.domain import vacuum_options
-from pgvac.domain.changes import Change
 from pgvac.domain.diagnosis import Standing
 from pgvac.domain.extension import Recording, recording_of
 from pgvac.domain.problems import Reason
@@ -20,7 +19,7 @@ from pgvac.services import audit, sweeps
 from pgvac.services import servers as use_cases
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.store import changes, databases, diagnoses, runs, servers
+from pgvac.store import databases, diagnoses, runs, servers
 
 router = APIRouter(prefix="/servers", tags=["servers"])
 Dsn = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
@@ -198,18 +197,9 @@ async def remove_server(caller: Admin, console: TheConsole, server: TheServer, l
     await audit.note(console, server.id, caller.name, f"Remove server {server.name}")
 
 
-@router.get("/{server_id}/temporary-changes")
-async def list_temporary_changes(
-    _: Viewer, console: TheConsole, server: TheServer, limit: Limit = 100, offset: Offset = 0
-) -> Page[Change]:
-    """Those that pgvac has yet to undo, newest first."""
-    pending = await console.store.read(changes.expiring, server.id)
-    return Page(items=pending[offset : offset + limit], total=len(pending))
-
-
 @router.post("/{server_id}/temporary-changes/end", status_code=202)
 async def end_temporary_changes(caller: Operator, console: TheConsole, server: TheServer) -> None:
-    """Has them all expire now. Each leaves the list once it is undone."""
+    """Has them all expire now. Each leaves `changes?expiring=true` once it is undone."""
     await use_cases.end_temporary_changes(console, server, caller.name)
 
 

@@ -25,12 +25,12 @@ export function LetGoDialog({ server, title, submit, error, onClose, children }:
   const path = { server_id: server.id };
   const pending = api.useQuery(
     "get",
-    "/api/v1/servers/{server_id}/temporary-changes",
-    { params: { path, query: { limit: LISTED } } },
+    "/api/v1/servers/{server_id}/changes",
+    { params: { path, query: { expiring: true, limit: LISTED } } },
     { refetchInterval: POLL_MS, gcTime: 0 },
   );
   const end = api.useMutation("post", "/api/v1/servers/{server_id}/temporary-changes/end", {
-    onSuccess: () => reread("/temporary-changes"),
+    onSuccess: () => reread("/changes"),
   });
   const total = pending.data?.total;
   return (
