@@ -89,8 +89,10 @@ class Console:
         return until(find)
 
     def findings(self, **params):
-        response = self.http.get(f"{self.base}/findings", params=params)
-        return response.json()["items"] if response.status_code == 200 else []
+        """Waits for the first diagnosis. Any other error fails the test, so that it cannot pass for "no findings"."""
+        path = f"{self.base}/findings"
+        until(lambda: "has not diagnosed this server yet" not in self.http.get(path).text)
+        return self.get(path, **params)["items"]
 
     def finding(self, rule, table=None, where=lambda finding: True):
         def find():
