@@ -21,17 +21,17 @@ from bench import traces
 from bench.traces import Trace
 from bench.vacuum_cases import Case, cases
 from pgvac.demo.cluster import Cluster
-from pgvac.domain.estimate.accuracy import SHORTEST_S, accuracy_of, error_at, score_of
-from pgvac.domain.estimate.forecast import Estimate, predict
-from pgvac.domain.estimate.pace import Precedent
-from pgvac.domain.progress import Sample
-from pgvac.domain.sweep import tables_of
-from pgvac.domain.vacuum_options import VacuumOptions, clauses, session_settings
-from pgvac.loops.collector import BUSY_PERIOD_S
+from pgvac.domain.runs.estimate.accuracy import SHORTEST_S, accuracy_of, error_at, score_of
+from pgvac.domain.runs.estimate.forecast import Estimate, predict
+from pgvac.domain.runs.estimate.pace import Precedent
+from pgvac.domain.runs.progress import ProgressSample
+from pgvac.domain.runs.vacuum_options import VacuumOptions, clauses, session_settings
+from pgvac.domain.tables.sweep import tables_of
+from pgvac.loops.runs.collector import BUSY_PERIOD_S
 from pgvac.monitored.connection import connect
-from pgvac.monitored.probes.capabilities import read_capabilities
-from pgvac.monitored.probes.progress import read_progress
-from pgvac.monitored.probes.tables import begin_sweep, read_rows
+from pgvac.monitored.probes.runs.progress import read_progress
+from pgvac.monitored.probes.servers.capabilities import read_capabilities
+from pgvac.monitored.probes.tables.tables import begin_sweep, read_rows
 
 SETTINGS = {"max_wal_size": "30GB", "autovacuum_naptime": "1s", "wal_level": "minimal", "max_wal_senders": 0}
 # At a quarter and at half of the run.
@@ -79,7 +79,7 @@ async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions
         [(table, _)] = tables_of(sweep, await read_rows(session, sweep, [own["oid"]]))
         start = ["ALTER TABLE t RESET (autovacuum_enabled)"] if automatic else script
         running = asyncio.create_task(asyncio.to_thread(sql, cluster, "copy", *start))
-        samples: list[Sample] = []
+        samples: list[ProgressSample] = []
         while True:
             began = time.monotonic()
             sample = await read_progress(session, found)

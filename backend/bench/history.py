@@ -18,9 +18,10 @@ from sqlalchemy import Connection, func, select
 from bench.console import console
 from bench.many_tables import CHANGING
 from bench.measures import p95, say
-from pgvac.domain.tables import TableKey
-from pgvac.store import points, schema
-from pgvac.store.engine import Store
+from pgvac.domain.tables.tables import TableKey
+from pgvac.store.db import schema
+from pgvac.store.db.engine import Store
+from pgvac.store.tables import history
 
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)
 _BY_MINUTE = timedelta(hours=26)
@@ -55,7 +56,7 @@ async def _fill(store: Store, server_id: str) -> list[TableKey]:
         more = minutes > 1 or number % 10 == 0
         while more:
             began = time.monotonic()
-            more = await store.write(points.roll_up, max(at, end - _BY_MINUTE))
+            more = await store.write(history.roll_up, max(at, end - _BY_MINUTE))
             longest_s = max(longest_s, time.monotonic() - began)
     rows = await store.read(lambda conn: conn.scalar(select(func.count()).select_from(schema.points)))
     say("history", f"{rows:,} points; the longest step of the rollup took {longest_s:.2f} s")

@@ -7,24 +7,24 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from pgvac.domain.estimate.pace import Precedent
-from pgvac.domain.estimate.shape import Shape, shape_of
-from pgvac.domain.progress import Sample
-from pgvac.domain.runs import Run, advance, with_forecast
-from pgvac.domain.servers import Capabilities
-from pgvac.domain.tables import Reading, Table
-from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.runs.estimate.pace import Precedent
+from pgvac.domain.runs.estimate.shape import Shape, shape_of
+from pgvac.domain.runs.progress import ProgressSample
+from pgvac.domain.runs.runs import Run, advance, with_forecast
+from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.servers.servers import Capabilities
+from pgvac.domain.tables.tables import DatabaseReading, Table
 
 
 @dataclass(frozen=True)
 class Trace:
     name: str
     table: Table
-    reading: Reading
+    reading: DatabaseReading
     found: Capabilities
     automatic: bool
     job: VacuumOptions | None
-    samples: list[Sample]
+    samples: list[ProgressSample]
     seconds: float
 
     def shape(self, run: Run | None = None) -> Shape:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.runs.vacuum_options import VacuumOptions
 
 _KEYS = ["id", "a", "b", "c", "note", "at", "d", "a, b"]
 

@@ -7,67 +7,43 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from pgvac.api import (
-    alert_routes,
-    alerts,
-    audit,
-    batches,
-    changes,
-    clearances,
-    emergency,
-    exports,
-    findings,
-    history,
-    horizon,
-    jobs,
-    logs,
-    metrics,
-    parallel,
-    patches,
-    policies,
-    problems,
-    reloptions,
-    runs,
-    server_settings,
-    servers,
-    session,
-    simulations,
-    single_sign_on,
-    site,
-    slots,
-    space,
-    stream,
-    subscriptions,
-    tables,
-    throttle,
-    timeline,
-    tokens,
-    users,
-    windows,
-)
-from pgvac.api.description import DescribedApp
-from pgvac.api.feeds import Feeds
-from pgvac.api.guard import Guard
-from pgvac.api.hang_ups import HangUps
-from pgvac.api.refusals import Refusals
-from pgvac.api.sub_path import SubPath
+from pgvac.api import metrics, stream
+from pgvac.api.access import session, single_sign_on, tokens, users
+from pgvac.api.alerts import alert_routes, alerts
+from pgvac.api.changes import audit, batches, changes, policies, reloptions, server_settings, throttle
+from pgvac.api.diagnosis import emergency, findings, simulations
+from pgvac.api.horizon import clearances, xmin_horizon
+from pgvac.api.http import problems, site
+from pgvac.api.http.description import DescribedApp
+from pgvac.api.http.feeds import Feeds
+from pgvac.api.http.guard import Guard
+from pgvac.api.http.hang_ups import HangUps
+from pgvac.api.http.refusals import Refusals
+from pgvac.api.http.sub_path import SubPath
+from pgvac.api.jobs import jobs, windows
+from pgvac.api.replication import slots, subscriptions
+from pgvac.api.runs import exports, logs, parallel_gain, runs, timeline
+from pgvac.api.servers import patches, servers
+from pgvac.api.space import space
+from pgvac.api.tables import history, tables
 from pgvac.configuration import read_configuration
-from pgvac.domain.access import Groups
+from pgvac.domain.access.access import Groups
 from pgvac.domain.problems import Invalid
 from pgvac.integrations.oidc import Provider
 from pgvac.integrations.secrets import Vault, key_from_file
-from pgvac.loops.courier import deliver_alerts
-from pgvac.loops.follower import Follower
-from pgvac.loops.owner import own_servers
+from pgvac.loops.alerts.delivery import deliver_alerts
+from pgvac.loops.leases import own_servers
 from pgvac.loops.relay import relay
 from pgvac.loops.retention import expire_old
+from pgvac.loops.runs.log_tailer import LogTailer
 from pgvac.loops.supervision import stop, supervised
 from pgvac.services import clock
 from pgvac.services.configuration import adopt
 from pgvac.services.console import Console
 from pgvac.settings import Settings
-from pgvac.store import leases, query_text, remembered_flags
-from pgvac.store.engine import Store
+from pgvac.store import query_text
+from pgvac.store.db import leases, remembered_flags
+from pgvac.store.db.engine import Store
 
 
 def open_store(settings: Settings) -> Store:
@@ -137,7 +113,7 @@ async def running_console(settings: Settings, own_url: str | None = None) -> Asy
         ]
         for server, given in zip(named, told.servers, strict=True):
             if folder := given.log_folder:
-                loops.append(asyncio.create_task(supervised(str(folder), Follower(console, server.id, folder).run)))
+                loops.append(asyncio.create_task(supervised(str(folder), LogTailer(console, server.id, folder).run)))
         relaying = [] if store.file else [asyncio.create_task(supervised("relay", lambda: relay(console)))]
         try:
             yield console
@@ -177,12 +153,12 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
         tables,
         history,
         findings,
-        horizon,
+        xmin_horizon,
         slots,
         subscriptions,
         space,
         simulations,
-        parallel,
+        parallel_gain,
         reloptions,
         server_settings,
     )

@@ -12,18 +12,18 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
-from pgvac.api.alert_routes import ReceiverBody, RouteChoice
-from pgvac.api.policies import PolicyBody
-from pgvac.api.servers import Connections
-from pgvac.api.shapes import Body, Name
-from pgvac.domain import reloptions
-from pgvac.domain.alert_routes import MOST_ROUTES
+from pgvac.api.alerts.alert_routes import ReceiverBody, RouteChoice
+from pgvac.api.changes.policies import PolicyBody
+from pgvac.api.http.shapes import Body, Name
+from pgvac.api.servers.servers import Connections
+from pgvac.domain.alerts.alert_routes import MOST_ROUTES
 from pgvac.domain.configuration import Configuration, ConfiguredPolicy, ConfiguredRoute, ConfiguredServer
 from pgvac.domain.problems import Invalid
-from pgvac.domain.reloption_catalog import SETTING_NAMES
+from pgvac.domain.settings import reloptions
+from pgvac.domain.settings.reloption_catalog import SETTING_NAMES
 from pgvac.monitored import dsn as dsns
 from pgvac.settings import Settings
-from pgvac.store.policies import MOST as MOST_POLICIES
+from pgvac.store.changes.policies import MOST as MOST_POLICIES
 
 _MOST_BYTES = 10 << 20
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from pgvac.domain.problems import Problem
-from pgvac.store.engine import Store
+from pgvac.store.db.engine import Store
 from tests.support.postgres import Postgres
 from tests.support.stores import pgvac, write_released
 

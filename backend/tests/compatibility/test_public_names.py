@@ -9,10 +9,12 @@ from pathlib import Path
 from typer.main import get_command
 
 from pgvac import configuration
-from pgvac.api import audit, exports, metrics
+from pgvac.api import metrics
+from pgvac.api.changes import audit
+from pgvac.api.runs import exports
 from pgvac.app import create_app
 from pgvac.cli import app_for
-from pgvac.domain.records import Record
+from pgvac.domain.runs.records import RunRecord
 from pgvac.settings import Settings
 from tests.support.json_paths import REQUIRED, incompatibilities, json_paths
 
@@ -57,7 +59,7 @@ def public_names():
         *(f"metric pgvac_{name}" for name in metrics.METRICS),
         *(f"runs.csv {place} {name}" for place, name in enumerate(exports.COLUMNS)),
         *(f"audit.csv {place} {name}" for place, name in enumerate(audit.COLUMNS)),
-        *(f"parse-log {field.name}" for field in fields(Record)),
+        *(f"parse-log {field.name}" for field in fields(RunRecord)),
     }
 
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgvac.domain.problems import Invalid
-from pgvac.domain.unsampled_runs import from_log, log_key
+from pgvac.domain.runs.unsampled_runs import from_log, log_key
 from pgvac.logs import reader as reading
 from pgvac.logs.reader import LogReader
 from pgvac.logs.times import time_in

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
-from pgvac.monitored.probes.progress import sample_of
+from pgvac.monitored.probes.runs.progress import sample_of
 
 AT = datetime(2026, 1, 1, tzinfo=UTC)
 STOCK = SimpleNamespace(worker_progress=False, tracks_delay=False, cluster=0)

@@ -3,15 +3,17 @@
 import asyncio
 import contextlib
 
-from pgvac.domain.servers import Server, Status
+from pgvac.domain.servers.servers import Server, Status
 from pgvac.integrations.secrets import Vault
 from pgvac.monitored.connection import connect
-from pgvac.monitored.probes.capabilities import read_capabilities
-from pgvac.services import sweeps
+from pgvac.monitored.probes.servers.capabilities import read_capabilities
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.store import databases, leases, servers, tables
-from pgvac.store.engine import Store
+from pgvac.services.tables import sweeps
+from pgvac.store.db import leases
+from pgvac.store.db.engine import Store
+from pgvac.store.servers import servers
+from pgvac.store.tables import databases, tables
 from tests.support.waiting import until
 
 SET_UP = (

@@ -6,9 +6,10 @@ from itertools import count
 
 import pytest
 
-from pgvac.domain.servers import Server
-from pgvac.store import leases, servers
-from pgvac.store.engine import Store
+from pgvac.domain.servers.servers import Server
+from pgvac.store.db import leases
+from pgvac.store.db.engine import Store
+from pgvac.store.servers import servers
 from tests.support.postgres import Postgres
 
 _numbers = count()

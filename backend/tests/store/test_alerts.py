@@ -4,14 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pgvac.domain.alert_routes import AlertRoute, Attempt
-from pgvac.domain.alerts import RULES, Condition, Silence, review
+from pgvac.domain.alerts.alert_routes import AlertRoute, DeliveryAttempt
+from pgvac.domain.alerts.alerts import RULES, AlertCondition, Silence, review
 from pgvac.domain.problems import NotFound, Reason
-from pgvac.store import alert_routes, alerts, leases, outbox, servers, silences
+from pgvac.store.alerts import alert_routes, alerts, outbox, silences
+from pgvac.store.db import leases
+from pgvac.store.servers import servers
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
-HELD = Condition(key="k", rule="held_horizon", severity="warning", title="t", details=(), path="/")
-REFUSED = Attempt(Reason("refused", None))
+HELD = AlertCondition(key="k", rule="held_horizon", severity="warning", title="t", details=(), path="/")
+REFUSED = DeliveryAttempt(Reason("refused", None))
 
 
 def after(seconds):
@@ -39,7 +41,7 @@ def test_a_route_hears_each_event_once_and_in_order(do, see):
     heard = []
     while claimed := do(outbox.claim, "r", after(2)):
         heard.append(claimed.message.event)
-        do(outbox.settle, claimed, Attempt(), after(2))
+        do(outbox.settle, claimed, DeliveryAttempt(), after(2))
     assert heard == ["warning", "critical", "resolved"]
     do(alerts.expire, after(1))
     assert do(alerts.page, None, None, 10, 0) == ([], 0)
@@ -95,7 +97,7 @@ def test_a_receiver_that_asks_for_a_rest_gets_no_other_message_either(do, see):
 @pytest.mark.parametrize("ended_before", [False, True])
 def test_a_removed_route_is_kept_until_it_has_heard_the_end(do, see, ended_before):
     see(HELD)
-    do(outbox.settle, do(outbox.claim, "r", NOW), Attempt(), NOW)
+    do(outbox.settle, do(outbox.claim, "r", NOW), DeliveryAttempt(), NOW)
     see(ended={"k"} if ended_before else ())
     do(alert_routes.remove, "r")
     do(alerts.expire, NOW)
@@ -103,7 +105,7 @@ def test_a_removed_route_is_kept_until_it_has_heard_the_end(do, see, ended_befor
     assert states(do) == [("r (removed)", "warning", "sent"), ("r (removed)", "resolved", "pending")]
     [heir] = do(outbox.waiting_routes, NOW)
     assert (do(alert_routes.sealed_receiver, heir), [r.id for r in do(alert_routes.listed)]) == ("sealed", ["other"])
-    do(outbox.settle, do(outbox.claim, heir, NOW), Attempt(), NOW)
+    do(outbox.settle, do(outbox.claim, heir, NOW), DeliveryAttempt(), NOW)
     do(alerts.expire, NOW)
     with pytest.raises(NotFound):
         do(alert_routes.sealed_receiver, heir)

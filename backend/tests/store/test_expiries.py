@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pgvac.domain import expiry
-from pgvac.domain.changes import Change
+from pgvac.domain.changes import expiry
+from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Conflict, Reason
-from pgvac.domain.tables import TableRef
-from pgvac.store import changes
+from pgvac.domain.tables.tables import TableRef
+from pgvac.store.changes import changes
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 END = START + timedelta(hours=1)

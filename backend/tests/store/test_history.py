@@ -6,13 +6,17 @@ from types import SimpleNamespace
 
 from sqlalchemy import func, select
 
-from pgvac.domain.history import Figures, Period, outside_changes, series
-from pgvac.domain.logged import Imported, LoggedRun
-from pgvac.domain.progress import Sample
-from pgvac.domain.runs import advance
-from pgvac.domain.tables import Maintenance, TableKey
-from pgvac.domain.unsampled_runs import MOST_COUNTED, from_log, log_key
-from pgvac.store import databases, gaps, points, runs, schema, sightings, sweeps, swept_tables, timeline
+from pgvac.domain.changes.outside_changes import outside_changes
+from pgvac.domain.runs.logged_runs import Imported, LoggedRun
+from pgvac.domain.runs.progress import ProgressSample
+from pgvac.domain.runs.runs import advance
+from pgvac.domain.runs.unsampled_runs import MOST_COUNTED, from_log, log_key
+from pgvac.domain.tables.history import Figures, Period, series
+from pgvac.domain.tables.tables import Maintenance, TableKey
+from pgvac.store import sweeps
+from pgvac.store.db import schema
+from pgvac.store.runs import gaps, merging, runs, timeline
+from pgvac.store.tables import databases, history, swept_tables
 from tests.support.values import KEY, START, at, progress, recorded, sweep_at, table
 
 DAY = 86_400
@@ -40,12 +44,12 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
     for number, order in enumerate(permutations(["samples", "log", "counter"]), 1):
         end = number * 100
         seen = progress(statement_started_at=at(end - 5))
-        running, _ = advance([], Sample(at(end - 0.2), (seen,), 0), None, lambda _, number=number: str(number))
+        running, _ = advance([], ProgressSample(at(end - 0.2), (seen,), 0), None, lambda _, number=number: str(number))
         for source in order:
             if source == "samples":
-                do(sightings.save_sample, lease, *advance(running, Sample(at(end + 0.05), (), 0), None, str))
+                do(merging.save_sample, lease, *advance(running, ProgressSample(at(end + 0.05), (), 0), None, str))
             elif source == "log":
-                do(sightings.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), Imported())
+                do(merging.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), Imported())
             else:
                 sweep(do, end + 20, replace(plain, vacuums=Maintenance(at(end), None, number, 0)))
         [run, *_], total = do(runs.finished, "s", runs.Filter(), 9, 0)
@@ -56,12 +60,12 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
 def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
-    do(sightings.add_logged, "s", [logged(None, 10, 5)], START, Imported())
+    do(merging.add_logged, "s", [logged(None, 10, 5)], START, Imported())
     for count in (1, 2):
         sweep(do, count * 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(count * 20 - 10), None, count, 0)))
     sweep(do, 60)
     imported = Imported()
-    do(sightings.add_logged, "s", [logged(None, 30, 5)], START, imported)
+    do(merging.add_logged, "s", [logged(None, 30, 5)], START, imported)
     assert imported == Imported(merged=1)
     found, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
     assert [(run.sources, run.progress.table) for run in found] == [(("log", "counter"), KEY)] * 2
@@ -71,14 +75,16 @@ def test_a_run_that_outlasts_the_watching_keeps_what_was_seen_until_a_log_tells_
     do(databases.replace, lease, {KEY.database_oid: "d"})
     plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
     sweep(do, 0, plain)
-    running, _ = advance([], Sample(at(20), (progress(statement_started_at=at(10)),), 0), None, lambda _: "seen")
-    do(sightings.save_sample, lease, *advance(running, Sample(at(1000), (), 0), None, str))
+    running, _ = advance(
+        [], ProgressSample(at(20), (progress(statement_started_at=at(10)),), 0), None, lambda _: "seen"
+    )
+    do(merging.save_sample, lease, *advance(running, ProgressSample(at(1000), (), 0), None, str))
     sweep(do, 1000, replace(plain, vacuums=Maintenance(at(900), None, 3, 0)))
     found, total = do(runs.finished, "s", runs.Filter(), 9, 0)
     assert (total, [run.seconds for run in found if run.timed]) == (3, [10])
 
     entries = [logged(plain, *entry) for entry in [(60, 50), (500, 7), (900, 8)]]
-    do(sightings.add_logged, "s", entries, START, Imported())
+    do(merging.add_logged, "s", entries, START, Imported())
     found, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
     assert [(run.sources, run.seconds, run.ended_between) for run in found] == [
         (("log", "counter"), 8, None),
@@ -93,7 +99,7 @@ def test_a_logged_run_stays_with_the_table_that_had_the_name_then(do, lease):
     sweep(do, 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(10), None, 1, 0)))
     anew = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=Maintenance(None, None, 0, 0))
     sweep(do, 40, anew)
-    do(sightings.add_logged, "s", [logged(anew, 10, 5)], START, Imported())
+    do(merging.add_logged, "s", [logged(anew, 10, 5)], START, Imported())
     [run], _ = do(runs.finished, "s", runs.Filter(), 9, 0)
     assert (run.sources, run.progress.table) == (("log", "counter"), KEY)
 
@@ -130,31 +136,31 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
         sweep(do, seconds, table(KEY.oid, "t", key=KEY, dead_rows=dead_rows))
 
     def aged(seconds):
-        while do(points.roll_up, at(seconds)):
+        while do(history.roll_up, at(seconds)):
             pass
         shown = Period(START, at(2 * DAY))
-        return stored_points(do), [p.dead_rows for p in series(*do(points.of_table, "s", KEY, shown), [], shown)]
+        return stored_points(do), [p.dead_rows for p in series(*do(history.of_table, "s", KEY, shown), [], shown)]
 
     assert aged(100) == (6, [1, 900, 6, 7, 8, 8])
     assert aged(DAY / 2) == (4, [900, 5, 6, 7, 8, 8])
     assert aged(3 * DAY) == (3, [900, 6, 7, 8, 8])
     assert aged(30 * DAY) == (2, [900, 7, 8, 8])
-    do(points.expire, at(200 * DAY))
+    do(history.expire, at(200 * DAY))
     assert aged(200 * DAY) == (1, [8, 8])
     sweep(do, 201 * DAY)
-    do(points.expire, at(200 * DAY))
+    do(history.expire, at(200 * DAY))
     assert stored_points(do) == 0
 
 
 def test_a_points_shares_are_kept_to_a_ten_thousandth(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0, table(KEY.oid, "t", key=KEY, visible_share=1.0, frozen_share=2 / 3))
-    [(_, figures)], _ = do(points.of_table, "s", KEY, Period(START, at(DAY)))
+    [(_, figures)], _ = do(history.of_table, "s", KEY, Period(START, at(DAY)))
     assert (figures.visible_share, figures.frozen_share) == (1, 0.6667)
 
 
 def test_rolling_up_in_small_batches_keeps_each_days_last_point_and_its_peak(do, lease, monkeypatch):
-    monkeypatch.setattr(points, "_POINTS_A_BATCH", 2)
+    monkeypatch.setattr(history, "_POINTS_A_BATCH", 2)
     do(databases.replace, lease, {KEY.database_oid: "d"})
     chance, days, seconds = random.Random(1), {}, 0
     for number in range(60):
@@ -164,11 +170,11 @@ def test_rolling_up_in_small_batches_keeps_each_days_last_point_and_its_peak(do,
         for oid, rows in dead.items():
             days[oid, seconds // DAY] = at(seconds), rows, max(rows, days.get((oid, seconds // DAY), [0] * 3)[2])
         for _ in range(chance.randrange(4)):
-            do(points.roll_up, at(seconds))
-    while do(points.roll_up, at(99 * DAY)):
+            do(history.roll_up, at(seconds))
+    while do(history.roll_up, at(99 * DAY)):
         pass
     for oid in (7, 8, 9):
-        own, _ = do(points.of_table, "s", TableKey(KEY.database_oid, oid), Period(START, at(99 * DAY)))
+        own, _ = do(history.of_table, "s", TableKey(KEY.database_oid, oid), Period(START, at(99 * DAY)))
         assert [(when, f.dead_rows, f.most_dead_rows) for when, f in own] == [v for k, v in days.items() if k[0] == oid]
 
 
@@ -181,7 +187,7 @@ def test_a_change_is_pgvacs_own_only_if_made_about_then():
 
 def test_the_timeline_counts_runs_where_they_end_and_slots_while_they_last(do, lease):
     ended = [logged(None, *run) for run in [(15, 10, "autovacuum"), (18, 6, "autovacuum"), (35, 30, "manual")]]
-    do(sightings.add_logged, "s", ended, START, Imported())
+    do(merging.add_logged, "s", ended, START, Imported())
     slices = do(timeline.read, "s", runs.Filter(), Period(START, at(40)), 4)
     assert (slices.automatic, slices.manual) == ([0, 2, 0, 0], [0, 0, 0, 1])
     assert (slices.mean_slots, slices.most_slots) == ([0.5, 1.1, 0, 0], [1, 2, 0, 0])
@@ -189,5 +195,5 @@ def test_the_timeline_counts_runs_where_they_end_and_slots_while_they_last(do, l
 
 
 def test_an_old_log_is_kept_from_the_time_of_its_import(do, lease):
-    do(sightings.add_logged, "s", [logged(None, 10, 1)], START + timedelta(days=400), Imported())
+    do(merging.add_logged, "s", [logged(None, 10, 1)], START + timedelta(days=400), Imported())
     assert [do(runs.expire, START + timedelta(days=days)) for days in (399, 401)] == [False, True]

@@ -1,8 +1,11 @@
 import pytest
 
-from pgvac.domain.ring import Cursor
-from pgvac.domain.servers import Server, Status
-from pgvac.store import jobs, leases, records, runs, servers
+from pgvac.domain.runs.history_buffer import HistoryCursor
+from pgvac.domain.servers.servers import Server, Status
+from pgvac.store.db import leases
+from pgvac.store.jobs import jobs
+from pgvac.store.runs import records, runs
+from pgvac.store.servers import servers
 from tests.support.values import START, job
 
 
@@ -16,7 +19,7 @@ def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lea
     for write in (
         (servers.set_status, lease, Status(START, None, None)),
         (runs.save, lease, []),
-        (records.save, lease, [], [], Cursor(START, 0, 0, START)),
+        (records.save, lease, [], [], HistoryCursor(START, 0, 0, START)),
         (jobs.claim, lease, 9, START),
     ):
         with pytest.raises(leases.LeaseLost):

@@ -8,11 +8,11 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import select, text
 
-from pgvac.domain.access import Token, User
+from pgvac.domain.access.access import Token, User
 from pgvac.domain.problems import Conflict
-from pgvac.store import credentials, users
-from pgvac.store.engine import Store
-from pgvac.store.schema import metadata
+from pgvac.store.access import credentials, users
+from pgvac.store.db.engine import Store
+from pgvac.store.db.schema import metadata
 from tests.support.values import START
 
 

@@ -10,9 +10,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, select
 
-from pgvac.store import alert_routes
-from pgvac.store.engine import Store
-from pgvac.store.schema import metadata
+from pgvac.store.alerts import alert_routes
+from pgvac.store.db.engine import Store
+from pgvac.store.db.schema import metadata
 from tests.support.stores import copy_released, pgvac, write_released
 
 RELEASED_TABLES = 32

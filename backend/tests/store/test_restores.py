@@ -2,16 +2,21 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.changes import Change
-from pgvac.domain.clusters import Identity
-from pgvac.domain.history import Period
+from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import NotFound
-from pgvac.domain.recorded_runs import as_run
-from pgvac.domain.tables import TableKey
-from pgvac.store import changes, clusters, databases, former_tables, leases, points, restores, runs, sweeps, tables
-from pgvac.store.engine import upsert
-from pgvac.store.schema import runs as run_rows
-from pgvac.store.schema import snoozes
+from pgvac.domain.restores.clusters import ClusterIdentity
+from pgvac.domain.runs.recorded_runs import as_run
+from pgvac.domain.tables.history import Period
+from pgvac.domain.tables.tables import TableKey
+from pgvac.store import sweeps
+from pgvac.store.changes import changes
+from pgvac.store.db import leases
+from pgvac.store.db.engine import upsert
+from pgvac.store.db.schema import runs as run_rows
+from pgvac.store.db.schema import snoozes
+from pgvac.store.restores import clusters, restores
+from pgvac.store.runs import runs
+from pgvac.store.tables import databases, former_tables, history, tables
 from tests.support.values import BIG_OID, START, at, recorded, sweep_at, table
 
 ALL_TIME = Period(at(0), at(1000))
@@ -28,7 +33,7 @@ def cluster(do, lease):
     """Starts a cluster behind the server's address, and gives a function that sweeps these tables in it."""
 
     def start(identifier):
-        found = Identity(identifier, 100, 20_000)
+        found = ClusterIdentity(identifier, 100, 20_000)
         do(clusters.recognise, do(leases.renew, "first", 60)[0], found, row(identifier))
         do(databases.replace, do(leases.renew, "first", 60)[0], {BIG_OID: "d"})
         [database] = do(databases.of_server, "s")
@@ -71,9 +76,9 @@ def test_two_tables_that_swap_oids_twice_keep_their_own_past(do, cluster, monkey
         found, total = do(runs.finished, "s", runs.Filter(table_id=former_id), 100, 0)
         assert (total, {run.progress.table for run in found}) == (50, {a})
     assert do(runs.finished, "s", runs.Filter(table_id=str(b)), 100, 0)[1] == 0
-    assert [figures.size_bytes for _, figures in do(points.of_table, "s", a, ALL_TIME)[0]] == [10, 20, 30]
+    assert [figures.size_bytes for _, figures in do(history.of_table, "s", a, ALL_TIME)[0]] == [10, 20, 30]
     [database] = do(databases.of_server, "s")
-    assert do(points.blackouts_in, "s", database, ALL_TIME) == [Period(at(10), at(20)), Period(at(20), at(30))]
+    assert do(history.blackouts_in, "s", database, ALL_TIME) == [Period(at(10), at(20)), Period(at(20), at(30))]
     assert do(changes.get, "of a").table.id == str(a)
     assert do(lambda conn: conn.execute(snoozes.select()).one().finding_id) == f"rare_vacuum-{a}"
 

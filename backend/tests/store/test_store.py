@@ -4,30 +4,22 @@ from datetime import timedelta, timezone
 
 import pytest
 
-from pgvac.domain.access import Token, User
-from pgvac.domain.changes import ANONYMOUS
-from pgvac.domain.jobs import EMERGENCY, Attempt, Deadline, OutputLine
-from pgvac.domain.lag import LagLimit
+from pgvac.domain.access.access import Token, User
+from pgvac.domain.changes.changes import ANONYMOUS
+from pgvac.domain.jobs.jobs import EMERGENCY, Deadline, OutputLine, StepAttempt
+from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Reason, TooMany, Unauthenticated
-from pgvac.domain.progress import Sample
-from pgvac.domain.ring import Cursor, Gap
-from pgvac.domain.runs import advance, id_from_server
-from pgvac.domain.servers import Server
+from pgvac.domain.runs.history_buffer import Gap, HistoryCursor
+from pgvac.domain.runs.progress import ProgressSample
+from pgvac.domain.runs.runs import advance, id_from_server
+from pgvac.domain.servers.servers import Server
 from pgvac.services import audit
-from pgvac.store import (
-    changes,
-    credentials,
-    gaps,
-    jobs,
-    leases,
-    outputs,
-    password_tries,
-    records,
-    runs,
-    servers,
-    sightings,
-    users,
-)
+from pgvac.store.access import credentials, password_tries, users
+from pgvac.store.changes import changes
+from pgvac.store.db import leases
+from pgvac.store.jobs import jobs, outputs
+from pgvac.store.runs import gaps, merging, records, runs
+from pgvac.store.servers import servers
 from tests.support.values import START, STEP, at, job, progress, recorded
 
 
@@ -80,7 +72,7 @@ def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
 
 
 def test_one_key_makes_one_job_also_in_a_race(store, do, lease):
-    made = at_once(store, *[(jobs.add, job(f"j{n}"), jobs.Once("key", "digest")) for n in range(6)])
+    made = at_once(store, *[(jobs.add, job(f"j{n}"), jobs.IdempotencyKey("key", "digest")) for n in range(6)])
     assert len({one.id for one in made}) == do(changes.page, changes.Filter(), 9, 0)[1] == 1
 
 
@@ -91,7 +83,12 @@ def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
     assert do(jobs.get, "j") == stored
     running = do(jobs.claim, lease, 1, START)
     for pid, started_at in ((41, START), (42, at(0.000001))):
-        do(jobs.set_step, lease, "j", replace(STEP, state="running", attempt=Attempt(pid, started_at, START, START)))
+        do(
+            jobs.set_step,
+            lease,
+            "j",
+            replace(STEP, state="running", attempt=StepAttempt(pid, started_at, START, START)),
+        )
     assert do(jobs.of_backends, "s", [(42, at(0.000001)), (41, START), (42, at(9))]) == {
         (42, at(0.000001)): "j",
         (41, START): "j",
@@ -115,12 +112,12 @@ def test_the_queue_has_a_limit(do, lease, monkeypatch):
 
 
 def test_runs_move_from_running_to_finished_and_expire(do, lease):
-    [run], _ = advance([], Sample(at(5), (progress(),), 0), None, lambda _: "r")
+    [run], _ = advance([], ProgressSample(at(5), (progress(),), 0), None, lambda _: "r")
     do(runs.save, lease, [run])
     do(runs.expire, at(99))
     assert do(runs.running, "s") == [run]
-    _, ended = advance([run], Sample(at(6), (), 0), None, str)
-    do(sightings.save_sample, lease, [], ended)
+    _, ended = advance([run], ProgressSample(at(6), (), 0), None, str)
+    do(merging.save_sample, lease, [], ended)
     do(runs.expire, at(4))
     assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], (ended, 1))
     do(runs.expire, at(6))
@@ -129,10 +126,10 @@ def test_runs_move_from_running_to_finished_and_expire(do, lease):
 
 def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
     seen = progress(server_run_id=7)
-    [sampled], _ = advance([], Sample(at(5), (seen,), 0), None, lambda _: id_from_server("s", 7))
+    [sampled], _ = advance([], ProgressSample(at(5), (seen,), 0), None, lambda _: id_from_server("s", 7))
     do(runs.save, lease, [sampled])
     ended = do(records.joined, "s", [recorded(1, server_run_id=7), recorded(4)], {})
-    cursor, gap = Cursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)
+    cursor, gap = HistoryCursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)
     for _ in range(2):
         do(records.save, lease, ended, [gap], cursor)
     do(runs.save, lease, [sampled])

@@ -1,8 +1,8 @@
 """These are worked out anew and compared with what was stored. A change would orphan servers or duplicate runs."""
 
-from pgvac.api.jobs import NewJob
-from pgvac.domain.runs import id_from_server
-from pgvac.domain.unsampled_runs import log_key
+from pgvac.api.jobs.jobs import NewJob
+from pgvac.domain.runs.runs import id_from_server
+from pgvac.domain.runs.unsampled_runs import log_key
 from pgvac.integrations.secrets import Vault
 from pgvac.logs.reader import LogReader
 

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.tables import Maintenance
-from pgvac.store import databases, runs, sweeps, swept_tables, tables
+from pgvac.domain.tables.tables import Maintenance
+from pgvac.store import sweeps
+from pgvac.store.runs import runs
+from pgvac.store.tables import databases, swept_tables, tables
 from tests.support.values import BIG_OID, at, sweep_at, table
 
 

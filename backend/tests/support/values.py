@@ -3,14 +3,14 @@
 from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 
-from pgvac.domain.jobs import Job, Step
-from pgvac.domain.progress import Counters, Process, Progress
-from pgvac.domain.records import Record, RecordedRun
-from pgvac.domain.sweep import Sweep
-from pgvac.domain.tables import Reading, Table, TableKey, TableRef
-from pgvac.domain.triggers import Trigger, Triggers
-from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.services.job_plans import entry_for
+from pgvac.domain.jobs.jobs import Job, Step
+from pgvac.domain.runs.progress import Counters, Progress, VacuumProcess
+from pgvac.domain.runs.records import RecordedRun, RunRecord
+from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.tables.sweep import Sweep
+from pgvac.domain.tables.tables import DatabaseReading, Table, TableKey, TableRef
+from pgvac.domain.tables.triggers import Trigger, Triggers
+from pgvac.services.jobs.job_plans import entry_for
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 KEY = TableKey(1, 2)
@@ -25,7 +25,7 @@ def at(seconds):
 
 
 def progress(leader=None, *workers, scanned=0, **changes):
-    leader = leader or Process(1, "scanning heap")
+    leader = leader or VacuumProcess(1, "scanning heap")
     counters = replace(Counters(*[None] * len(fields(Counters))), heap_blocks_scanned=scanned)
     origin = "vacuum", KEY, "d", START, START, None, None, "manual", None
     plain = Progress(*origin, leader.phase, counters, leader, workers, None)
@@ -55,7 +55,7 @@ def table(oid, name, **changes):
 
 
 def sweep_at(seconds, database_oid, next_xid=100, next_multixact=1, **changes):
-    reading = Reading(at(seconds), next_xid, next_multixact, {}, 8192, False)
+    reading = DatabaseReading(at(seconds), next_xid, next_multixact, {}, 8192, False)
     return replace(Sweep(database_oid, reading, False, True), **changes)
 
 
@@ -69,7 +69,7 @@ def job(job_id, seconds=0, **terms):
 
 def recorded(seq, **changes):
     """Began at START, and ended `seq` seconds later."""
-    record = Record("succeeded", *[None] * (len(fields(Record)) - 1))
+    record = RunRecord("succeeded", *[None] * (len(fields(RunRecord)) - 1))
     plain = RecordedRun(
         seq,
         100 + seq,

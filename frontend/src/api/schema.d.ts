@@ -1834,8 +1834,8 @@ export interface components {
             /** Dead Rows Made */
             dead_rows_made: number;
         };
-        /** Aged */
-        Aged: {
+        /** AgedRelation */
+        AgedRelation: {
             table: components["schemas"]["TableRef"];
             /** Database */
             database: string;
@@ -1981,7 +1981,27 @@ export interface components {
              */
             measured: boolean;
             /** Slices */
-            slices: components["schemas"]["Slice"][];
+            slices: components["schemas"]["ApplySlice"][];
+        };
+        /** ApplySlice */
+        ApplySlice: {
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Ended At
+             * Format: date-time
+             */
+            ended_at: string;
+            /**
+             * Shares
+             * @description Measured for a pool's worker. For any other process, the state that it was found in at the end.
+             */
+            shares: {
+                [key: string]: number;
+            };
         };
         /** Autovacuum */
         Autovacuum: {
@@ -2045,15 +2065,20 @@ export interface components {
             /** Sql */
             sql: string | null;
         };
-        /** Building */
-        Building: {
-            /** Phase */
-            phase: string;
+        /**
+         * CalendarDay
+         * @description Vacuums that XID age will force, unless others freeze those tables first.
+         */
+        CalendarDay: {
             /**
-             * Share
-             * @description Of that phase.
+             * Started At
+             * Format: date-time
              */
-            share: number | null;
+            started_at: string;
+            /** Relations */
+            relations: number;
+            /** Size Bytes */
+            size_bytes: number;
         };
         /** Caller */
         Caller: {
@@ -2152,32 +2177,58 @@ export interface components {
              */
             cluster: number;
         };
-        /** Chain */
-        Chain: {
-            root: components["schemas"]["Node"];
+        /** ChainSession */
+        ChainSession: {
             /**
-             * Yields
-             * @description Whether the vacuum gives way by itself. Null where it only waits.
+             * Pid
+             * @description Null for a prepared transaction.
              */
-            yields: boolean | null;
-            /** Detail */
-            detail: string;
-            /** Hint */
-            hint: string;
+            pid: number | null;
+            /** Role */
+            role: string | null;
+            /** Application */
+            application: string | null;
+            /** Database */
+            database: string | null;
+            /** State */
+            state: string | null;
+            /** Query */
+            query: string | null;
+            /** Started At */
+            started_at: string | null;
+            /** Vacuum */
+            vacuum: ("autovacuum" | "forced" | "manual" | "full") | null;
+            /** Truncating */
+            truncating: boolean;
             /**
-             * Cancel
-             * @description The pids whose statements to cancel.
+             * Table Id
+             * @description The one that it waits for, or vacuums.
              */
-            cancel: number[];
-            /** Sql */
-            sql: string | null;
-            /** Clearances */
-            clearances: components["schemas"]["Clearance"][];
+            table_id: string | null;
+            /**
+             * Wants
+             * @description The lock mode that it waits for.
+             */
+            wants: string | null;
+            /** Waiting Since */
+            waiting_since: string | null;
+            /** Blocked By */
+            blocked_by: number[];
+            /**
+             * Victims
+             * @description All who wait behind it, at any depth.
+             */
+            victims: number;
+            /**
+             * Waiters
+             * @description At most 20: vacuums first, then those with the most victims.
+             */
+            waiters: components["schemas"]["ChainSession"][];
         };
         /** Chains */
         Chains: {
             /** Items */
-            items: components["schemas"]["Chain"][];
+            items: components["schemas"]["LockChain"][];
             /** Total */
             total: number;
             /**
@@ -2358,6 +2409,26 @@ export interface components {
             change_id: string;
         };
         /**
+         * ChangeOutcome
+         * @description Of the last change to the table's settings that was made through pgvac.
+         */
+        ChangeOutcome: {
+            change: components["schemas"]["Change"];
+            /**
+             * Predicted Vacuums
+             * @description In the time since, by a replay of the churn before the change.
+             */
+            predicted_vacuums: number;
+            /** Predicted Most Dead Rows */
+            predicted_most_dead_rows: number;
+            actual: components["schemas"]["Actual"];
+            /**
+             * Churn Ratio
+             * @description The pace of changes since, over the pace before.
+             */
+            churn_ratio: number | null;
+        };
+        /**
          * ChunkChange
          * @description A chunk of a TimescaleDB hypertable that had, or was left with, other values than the hypertable.
          */
@@ -2418,6 +2489,21 @@ export interface components {
             privilege: string;
             obstacle: components["schemas"]["Reason"] | null;
         };
+        /** ClearanceTargetBody */
+        ClearanceTargetBody: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            /** Pid */
+            pid?: number | null;
+            /**
+             * Name
+             * @description Of the prepared transaction or the slot.
+             */
+            name?: string | null;
+        };
         /** Compliance */
         Compliance: {
             /**
@@ -2459,6 +2545,13 @@ export interface components {
              * @enum {string}
              */
             source: "settings" | "override" | "failsafe";
+        };
+        /** CounterRate */
+        CounterRate: {
+            /** Per Second */
+            per_second: number;
+            /** Measured Seconds */
+            measured_seconds: number;
         };
         /**
          * Counters
@@ -2531,21 +2624,6 @@ export interface components {
             oldest_xid_age: number | null;
             /** Freeze Max Age */
             freeze_max_age: number | null;
-        };
-        /**
-         * Day
-         * @description Vacuums that XID age will force, unless others freeze those tables first.
-         */
-        Day: {
-            /**
-             * Started At
-             * Format: date-time
-             */
-            started_at: string;
-            /** Relations */
-            relations: number;
-            /** Size Bytes */
-            size_bytes: number;
         };
         /**
          * Deadline
@@ -2692,7 +2770,7 @@ export interface components {
              * Oldest
              * @description The first 20.
              */
-            oldest: components["schemas"]["Aged"][];
+            oldest: components["schemas"]["AgedRelation"][];
             /**
              * Sql
              * @description All of it, as a script for psql.
@@ -2810,6 +2888,20 @@ export interface components {
              * Format: date-time
              */
             last_at: string;
+        };
+        /**
+         * FindingCounts
+         * @description The findings that are not snoozed.
+         */
+        FindingCounts: {
+            /** Critical */
+            critical: number;
+            /** Warning */
+            warning: number;
+            /** Advice */
+            advice: number;
+            /** Worst */
+            worst: string | null;
         };
         /** FindingView */
         FindingView: {
@@ -3056,18 +3148,6 @@ export interface components {
             /** Outside Changes */
             outside_changes: components["schemas"]["OutsideChange"][];
         };
-        /**
-         * Hold
-         * @description A holder as it was last seen, or when it was oldest.
-         */
-        Hold: {
-            holder: components["schemas"]["Holder"];
-            /**
-             * Seen At
-             * Format: date-time
-             */
-            seen_at: string;
-        };
         /** Holder */
         Holder: {
             /** Id */
@@ -3303,6 +3383,16 @@ export interface components {
              * @default false
              */
             attached: boolean;
+        };
+        /** IndexBuildProgress */
+        IndexBuildProgress: {
+            /** Phase */
+            phase: string;
+            /**
+             * Share
+             * @description Of that phase.
+             */
+            share: number | null;
         };
         /** IndexCost */
         IndexCost: {
@@ -3693,28 +3783,6 @@ export interface components {
         LastSpace: {
             last: components["schemas"]["Space"] | null;
         };
-        /** Leftover */
-        Leftover: {
-            /**
-             * Kind
-             * @enum {string}
-             */
-            kind: "setting" | "grant" | "reloption" | "extension" | "view_grant" | "dependent";
-            /**
-             * Database
-             * @description Where to run the SQL; None for any database.
-             */
-            database: string | null;
-            /** Detail */
-            detail: string;
-            /** Consequence */
-            consequence: string;
-            /**
-             * Sql
-             * @description None where a file, a command or a definition must be edited by hand.
-             */
-            sql: string | null;
-        };
         /** Lifetime */
         Lifetime: {
             /**
@@ -3724,8 +3792,30 @@ export interface components {
              */
             expires_in_days?: number | null;
         };
-        /** LockWait */
-        LockWait: {
+        /** LockChain */
+        LockChain: {
+            root: components["schemas"]["ChainSession"];
+            /**
+             * Yields
+             * @description Whether the vacuum gives way by itself. Null where it only waits.
+             */
+            yields: boolean | null;
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /**
+             * Cancel
+             * @description The pids whose statements to cancel.
+             */
+            cancel: number[];
+            /** Sql */
+            sql: string | null;
+            /** Clearances */
+            clearances: components["schemas"]["Clearance"][];
+        };
+        /** LockWaitBody */
+        LockWaitBody: {
             /**
              * Cancel Autovacuum
              * @description Wait for the lock long enough that an ordinary autovacuum holding it is cancelled.
@@ -4085,54 +4175,6 @@ export interface components {
             /** Password */
             password: string;
         };
-        /** Node */
-        Node: {
-            /**
-             * Pid
-             * @description Null for a prepared transaction.
-             */
-            pid: number | null;
-            /** Role */
-            role: string | null;
-            /** Application */
-            application: string | null;
-            /** Database */
-            database: string | null;
-            /** State */
-            state: string | null;
-            /** Query */
-            query: string | null;
-            /** Started At */
-            started_at: string | null;
-            /** Vacuum */
-            vacuum: ("autovacuum" | "forced" | "manual" | "full") | null;
-            /** Truncating */
-            truncating: boolean;
-            /**
-             * Table Id
-             * @description The one that it waits for, or vacuums.
-             */
-            table_id: string | null;
-            /**
-             * Wants
-             * @description The lock mode that it waits for.
-             */
-            wants: string | null;
-            /** Waiting Since */
-            waiting_since: string | null;
-            /** Blocked By */
-            blocked_by: number[];
-            /**
-             * Victims
-             * @description All who wait behind it, at any depth.
-             */
-            victims: number;
-            /**
-             * Waiters
-             * @description At most 20: vacuums first, then those with the most victims.
-             */
-            waiters: components["schemas"]["Node"][];
-        };
         /** OldRelation */
         OldRelation: {
             table: components["schemas"]["TableRef"];
@@ -4161,26 +4203,6 @@ export interface components {
             freeze_seconds: number | null;
             /** Running */
             running: boolean;
-        };
-        /**
-         * Outcome
-         * @description Of the last change to the table's settings that was made through pgvac.
-         */
-        Outcome: {
-            change: components["schemas"]["Change"];
-            /**
-             * Predicted Vacuums
-             * @description In the time since, by a replay of the churn before the change.
-             */
-            predicted_vacuums: number;
-            /** Predicted Most Dead Rows */
-            predicted_most_dead_rows: number;
-            actual: components["schemas"]["Actual"];
-            /**
-             * Churn Ratio
-             * @description The pace of changes since, over the pace before.
-             */
-            churn_ratio: number | null;
         };
         /** OutputLine */
         OutputLine: {
@@ -4213,8 +4235,8 @@ export interface components {
                 [key: string]: string | null;
             };
         };
-        /** Overdue */
-        Overdue: {
+        /** OverdueTable */
+        OverdueTable: {
             table: components["schemas"]["TableRef"];
             toast_of: components["schemas"]["TableRef"] | null;
             /** Database */
@@ -4246,13 +4268,6 @@ export interface components {
             /** Total */
             total: number;
         };
-        /** Page[Hold] */
-        Page_Hold_: {
-            /** Items */
-            items: components["schemas"]["Hold"][];
-            /** Total */
-            total: number;
-        };
         /** Page[IndexCost] */
         Page_IndexCost_: {
             /** Items */
@@ -4271,6 +4286,13 @@ export interface components {
         Page_OutputLine_: {
             /** Items */
             items: components["schemas"]["OutputLine"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[PastHolder] */
+        Page_PastHolder_: {
+            /** Items */
+            items: components["schemas"]["PastHolder"][];
             /** Total */
             total: number;
         };
@@ -4376,6 +4398,18 @@ export interface components {
             why_no_plan: components["schemas"]["Reason"] | null;
             /** @description With as many workers as its indexes could use. Null until an autovacuum of its indexes has been recorded. */
             gain: components["schemas"]["Gain"] | null;
+        };
+        /**
+         * PastHolder
+         * @description A holder as it was last seen, or when it was oldest.
+         */
+        PastHolder: {
+            holder: components["schemas"]["Holder"];
+            /**
+             * Seen At
+             * Format: date-time
+             */
+            seen_at: string;
         };
         /** Period */
         Period: {
@@ -4585,7 +4619,7 @@ export interface components {
         /** Queue */
         Queue: {
             /** Items */
-            items: components["schemas"]["Overdue"][];
+            items: components["schemas"]["OverdueTable"][];
             /** Total */
             total: number;
             /** Busy Slots */
@@ -4603,13 +4637,6 @@ export interface components {
              */
             max_jobs: number | null;
         };
-        /** Rate */
-        Rate: {
-            /** Per Second */
-            per_second: number;
-            /** Measured Seconds */
-            measured_seconds: number;
-        };
         /**
          * Reason
          * @description Why something is unknown or did not happen, and what to do about it.
@@ -4619,83 +4646,6 @@ export interface components {
             detail: string;
             /** Hint */
             hint: string | null;
-        };
-        /**
-         * Record
-         * @description A run that did not finish has the counts that it had reached. Buffers, WAL and sleep include its workers'.
-         */
-        Record: {
-            /**
-             * Outcome
-             * @enum {string}
-             */
-            outcome: "succeeded" | "cancelled" | "failed" | "skipped";
-            /** Sqlstate */
-            sqlstate: string | null;
-            /** Reason */
-            reason: string | null;
-            /**
-             * Triggers
-             * @description The thresholds that an autovacuum found exceeded.
-             */
-            triggers: string[] | null;
-            /** Pages Total */
-            pages_total: number | null;
-            /** Pages Removed */
-            pages_removed: number | null;
-            /** Pages Scanned */
-            pages_scanned: number | null;
-            /** Pages Frozen */
-            pages_frozen: number | null;
-            /** Tuples Removed */
-            tuples_removed: number | null;
-            /** Tuples Remaining */
-            tuples_remaining: number | null;
-            /** Tuples Frozen */
-            tuples_frozen: number | null;
-            /**
-             * Tuples Recently Dead
-             * @description Dead, but not removable before the cutoff moves.
-             */
-            tuples_recently_dead: number | null;
-            /**
-             * Tuples Missed Dead
-             * @description Dead, but on pages that another session had pinned.
-             */
-            tuples_missed_dead: number | null;
-            /** Oldest Xmin */
-            oldest_xmin: string | null;
-            /** Index Passes */
-            index_passes: number | null;
-            /** Buffer Hits */
-            buffer_hits: number | null;
-            /** Buffer Reads */
-            buffer_reads: number | null;
-            /** Buffer Dirtied */
-            buffer_dirtied: number | null;
-            /** Wal Records */
-            wal_records: number | null;
-            /** Wal Fpi */
-            wal_fpi: number | null;
-            /** Wal Bytes */
-            wal_bytes: number | null;
-            /** Delay Ms */
-            delay_ms: number | null;
-            /** Workers Planned */
-            workers_planned: number | null;
-            /** Workers Launched */
-            workers_launched: number | null;
-            /** Cost Delay Ms */
-            cost_delay_ms: number | null;
-            /** Cost Limit */
-            cost_limit: number | null;
-            /** Cost Overridden */
-            cost_overridden: boolean | null;
-            /**
-             * Io Ms
-             * @description Time spent reading and writing. Only a log has this, with track_io_timing on.
-             */
-            io_ms: number | null;
         };
         /**
          * Recording
@@ -4915,6 +4865,45 @@ export interface components {
             /** @description Its skipped steps were carried over too. */
             job: components["schemas"]["JobView"] | null;
         };
+        /** RevertChecklist */
+        RevertChecklist: {
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Items */
+            items: components["schemas"]["RevertItem"][];
+            /** Total */
+            total: number;
+            /**
+             * Unchecked
+             * @description What pgvac could not look into. The list is whole only if this is empty.
+             */
+            unchecked: components["schemas"]["Reason"][];
+        };
+        /** RevertItem */
+        RevertItem: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "setting" | "grant" | "reloption" | "extension" | "view_grant" | "dependent";
+            /**
+             * Database
+             * @description Where to run the SQL; None for any database.
+             */
+            database: string | null;
+            /** Detail */
+            detail: string;
+            /** Consequence */
+            consequence: string;
+            /**
+             * Sql
+             * @description None where a file, a command or a definition must be edited by hand.
+             */
+            sql: string | null;
+        };
         /** RunAnalysis */
         RunAnalysis: {
             /**
@@ -4924,6 +4913,83 @@ export interface components {
             estimates: components["schemas"]["Estimate"][];
             /** Indexes */
             indexes: components["schemas"]["IndexCost"][];
+        };
+        /**
+         * RunRecord
+         * @description A run that did not finish has the counts that it had reached. Buffers, WAL and sleep include its workers'.
+         */
+        RunRecord: {
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "succeeded" | "cancelled" | "failed" | "skipped";
+            /** Sqlstate */
+            sqlstate: string | null;
+            /** Reason */
+            reason: string | null;
+            /**
+             * Triggers
+             * @description The thresholds that an autovacuum found exceeded.
+             */
+            triggers: string[] | null;
+            /** Pages Total */
+            pages_total: number | null;
+            /** Pages Removed */
+            pages_removed: number | null;
+            /** Pages Scanned */
+            pages_scanned: number | null;
+            /** Pages Frozen */
+            pages_frozen: number | null;
+            /** Tuples Removed */
+            tuples_removed: number | null;
+            /** Tuples Remaining */
+            tuples_remaining: number | null;
+            /** Tuples Frozen */
+            tuples_frozen: number | null;
+            /**
+             * Tuples Recently Dead
+             * @description Dead, but not removable before the cutoff moves.
+             */
+            tuples_recently_dead: number | null;
+            /**
+             * Tuples Missed Dead
+             * @description Dead, but on pages that another session had pinned.
+             */
+            tuples_missed_dead: number | null;
+            /** Oldest Xmin */
+            oldest_xmin: string | null;
+            /** Index Passes */
+            index_passes: number | null;
+            /** Buffer Hits */
+            buffer_hits: number | null;
+            /** Buffer Reads */
+            buffer_reads: number | null;
+            /** Buffer Dirtied */
+            buffer_dirtied: number | null;
+            /** Wal Records */
+            wal_records: number | null;
+            /** Wal Fpi */
+            wal_fpi: number | null;
+            /** Wal Bytes */
+            wal_bytes: number | null;
+            /** Delay Ms */
+            delay_ms: number | null;
+            /** Workers Planned */
+            workers_planned: number | null;
+            /** Workers Launched */
+            workers_launched: number | null;
+            /** Cost Delay Ms */
+            cost_delay_ms: number | null;
+            /** Cost Limit */
+            cost_limit: number | null;
+            /** Cost Overridden */
+            cost_overridden: boolean | null;
+            /**
+             * Io Ms
+             * @description Time spent reading and writing. Only a log has this, with track_io_timing on.
+             */
+            io_ms: number | null;
         };
         /**
          * RunView
@@ -4989,7 +5055,7 @@ export interface components {
              * @description Null while it runs, and for a run that only samples saw.
              */
             outcome: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
-            record: components["schemas"]["Record"] | null;
+            record: components["schemas"]["RunRecord"] | null;
             /** Per Process */
             per_process: boolean;
             /** Lanes Exact */
@@ -5014,28 +5080,6 @@ export interface components {
             total: number;
             /** Gaps */
             gaps: components["schemas"]["Gap"][];
-        };
-        /** Runway */
-        Runway: {
-            /**
-             * Counter
-             * @enum {string}
-             */
-            counter: "xid" | "multixact" | "members";
-            /** Used */
-            used: number | null;
-            unknown: components["schemas"]["Reason"] | null;
-            /**
-             * Database
-             * @description The oldest.
-             */
-            database: string | null;
-            /** State */
-            state: ("routine" | "behind" | "failsafe" | "stopped") | null;
-            rate: components["schemas"]["Rate"] | null;
-            /** Milestones */
-            milestones: components["schemas"]["Milestone"][];
-            freezing: components["schemas"]["Freezing"] | null;
         };
         /** Schedule */
         Schedule: {
@@ -5160,7 +5204,7 @@ export interface components {
             unsupported_vacuum_options: string[];
             /** Running Count */
             running_count: number | null;
-            findings: components["schemas"]["Standing"] | null;
+            findings: components["schemas"]["FindingCounts"] | null;
             /** Databases */
             databases: components["schemas"]["DatabaseView"][];
         };
@@ -5365,7 +5409,7 @@ export interface components {
             suggestion: {
                 [key: string]: string | null;
             };
-            outcome: components["schemas"]["Outcome"] | null;
+            outcome: components["schemas"]["ChangeOutcome"] | null;
         };
         /** SlackBody */
         SlackBody: {
@@ -5387,26 +5431,6 @@ export interface components {
             share: number;
             /** Measured */
             measured: boolean;
-        };
-        /** Slice */
-        Slice: {
-            /**
-             * Started At
-             * Format: date-time
-             */
-            started_at: string;
-            /**
-             * Ended At
-             * Format: date-time
-             */
-            ended_at: string;
-            /**
-             * Shares
-             * @description Measured for a pool's worker. For any other process, the state that it was found in at the end.
-             */
-            shares: {
-                [key: string]: number;
-            };
         };
         /**
          * Slices
@@ -5508,7 +5532,7 @@ export interface components {
             seconds: {
                 [key: string]: number;
             };
-            verdict: components["schemas"]["Verdict"] | null;
+            verdict: components["schemas"]["SlownessVerdict"] | null;
             /**
              * Last Index
              * @description The one that sets the end of the index passes.
@@ -5520,6 +5544,23 @@ export interface components {
              */
             workers_note: string | null;
             horizon: components["schemas"]["Reason"] | null;
+        };
+        /** SlownessVerdict */
+        SlownessVerdict: {
+            /**
+             * Cause
+             * @enum {string}
+             */
+            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /**
+             * Speedup
+             * @description With that part gone, and at most 20. None where there is nothing to take away.
+             */
+            speedup: number | null;
         };
         /** Snooze */
         Snooze: {
@@ -5601,20 +5642,6 @@ export interface components {
             remaining_seconds: number;
         };
         /**
-         * Standing
-         * @description The findings that are not snoozed.
-         */
-        Standing: {
-            /** Critical */
-            critical: number;
-            /** Warning */
-            warning: number;
-            /** Advice */
-            advice: number;
-            /** Worst */
-            worst: string | null;
-        };
-        /**
          * StepView
          * @description One table of a job, or one index.
          */
@@ -5638,13 +5665,13 @@ export interface components {
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
             /** @description Why it ended as it did, or while it runs, what it waits for. */
             reason: components["schemas"]["Reason"] | null;
-            workers: components["schemas"]["Workers"] | null;
+            workers: components["schemas"]["WorkerCounts"] | null;
             /**
              * Rows Not Removable
              * @description Dead, but kept for an older snapshot. None unless the server said so, in English.
              */
             rows_not_removable: number | null;
-            building: components["schemas"]["Building"] | null;
+            building: components["schemas"]["IndexBuildProgress"] | null;
             /** Most Lag Bytes */
             most_lag_bytes: number | null;
             /**
@@ -5807,21 +5834,6 @@ export interface components {
             /** Indexes */
             indexes: components["schemas"]["Index"][];
         };
-        /** Target */
-        Target: {
-            /**
-             * Action
-             * @enum {string}
-             */
-            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
-            /** Pid */
-            pid?: number | null;
-            /**
-             * Name
-             * @description Of the prepared transaction or the slot.
-             */
-            name?: string | null;
-        };
         /** ThrottlePreview */
         ThrottlePreview: {
             /** Sql */
@@ -5840,6 +5852,28 @@ export interface components {
              * @default As for cancelling it
              */
             privilege: string;
+        };
+        /** TimeToWraparound */
+        TimeToWraparound: {
+            /**
+             * Counter
+             * @enum {string}
+             */
+            counter: "xid" | "multixact" | "members";
+            /** Used */
+            used: number | null;
+            unknown: components["schemas"]["Reason"] | null;
+            /**
+             * Database
+             * @description The oldest.
+             */
+            database: string | null;
+            /** State */
+            state: ("routine" | "behind" | "failsafe" | "stopped") | null;
+            rate: components["schemas"]["CounterRate"] | null;
+            /** Milestones */
+            milestones: components["schemas"]["Milestone"][];
+            freezing: components["schemas"]["Freezing"] | null;
         };
         /** Timeline */
         Timeline: {
@@ -6097,23 +6131,6 @@ export interface components {
             hidden: number;
             incomplete: components["schemas"]["Reason"] | null;
         };
-        /** Verdict */
-        Verdict: {
-            /**
-             * Cause
-             * @enum {string}
-             */
-            cause: "work" | "throttle" | "io" | "wal" | "lock" | "pin" | "passes";
-            /** Detail */
-            detail: string;
-            /** Hint */
-            hint: string;
-            /**
-             * Speedup
-             * @description With that part gone, and at most 20. None where there is nothing to take away.
-             */
-            speedup: number | null;
-        };
         /**
          * Visit
          * @description What autovacuum would find then.
@@ -6130,23 +6147,6 @@ export interface components {
             inserted_rows: number;
             /** Unfrozen Share */
             unfrozen_share: number | null;
-        };
-        /** WayBack */
-        WayBack: {
-            /**
-             * Checked At
-             * Format: date-time
-             */
-            checked_at: string;
-            /** Items */
-            items: components["schemas"]["Leftover"][];
-            /** Total */
-            total: number;
-            /**
-             * Unchecked
-             * @description What pgvac could not look into. The list is whole only if this is empty.
-             */
-            unchecked: components["schemas"]["Reason"][];
         };
         /** WebhookBody */
         WebhookBody: {
@@ -6305,6 +6305,16 @@ export interface components {
             next_at: string | null;
             last: components["schemas"]["Report"] | null;
         };
+        /** WorkerCounts */
+        WorkerCounts: {
+            /** Asked */
+            asked: number | null;
+            /** Planned */
+            planned: number;
+            /** Launched */
+            launched: number;
+            shortfall: components["schemas"]["Reason"] | null;
+        };
         /**
          * WorkerPlan
          * @description For vacuuming the indexes, by their sizes as of the last vacuum or ANALYZE, on a server with no other workers.
@@ -6331,20 +6341,10 @@ export interface components {
             /** @description None where the server cannot share the heap phases, or the console's role hides a setting that decides it. */
             heap: components["schemas"]["HeapPlan"] | null;
         };
-        /** Workers */
-        Workers: {
-            /** Asked */
-            asked: number | null;
-            /** Planned */
-            planned: number;
-            /** Launched */
-            launched: number;
-            shortfall: components["schemas"]["Reason"] | null;
-        };
         /** Wraparound */
         Wraparound: {
             /** Runways */
-            runways: components["schemas"]["Runway"][];
+            runways: components["schemas"]["TimeToWraparound"][];
             /**
              * Databases
              * @description Oldest first, with those that take no connections.
@@ -6355,7 +6355,7 @@ export interface components {
             /** Oldest By Multixact */
             oldest_by_multixact: components["schemas"]["OldRelation"][];
             /** Calendar */
-            calendar: components["schemas"]["Day"][];
+            calendar: components["schemas"]["CalendarDay"][];
         };
     };
     responses: never;
@@ -7734,7 +7734,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Hold_"];
+                    "application/json": components["schemas"]["Page_PastHolder_"];
                 };
             };
             /** @description Client Error */
@@ -8445,7 +8445,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["WayBack"];
+                    "application/json": components["schemas"]["RevertChecklist"];
                 };
             };
             /** @description Client Error */
@@ -8727,7 +8727,7 @@ export interface operations {
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["LockWait"] | null;
+                "application/json": components["schemas"]["LockWaitBody"] | null;
             };
         };
         responses: {
@@ -8940,7 +8940,7 @@ export interface operations {
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["LockWait"] | null;
+                "application/json": components["schemas"]["LockWaitBody"] | null;
             };
         };
         responses: {
@@ -8985,7 +8985,7 @@ export interface operations {
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["LockWait"] | null;
+                "application/json": components["schemas"]["LockWaitBody"] | null;
             };
         };
         responses: {
@@ -9238,7 +9238,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Target"];
+                "application/json": components["schemas"]["ClearanceTargetBody"];
             };
         };
         responses: {

@@ -13,14 +13,14 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from pgvac.api.callers import TheConsole, Viewer
-from pgvac.domain import horizon
-from pgvac.domain.diagnosis import Diagnosis, snooze_of
-from pgvac.domain.findings.facts import Severity
-from pgvac.domain.jobs import UNFINISHED, JobState
-from pgvac.domain.locks import chains_of
-from pgvac.domain.servers import state_of, why_incomplete, why_no_vitals
-from pgvac.domain.watch import Watch
+from pgvac.api.http.callers import TheConsole, Viewer
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, snooze_of
+from pgvac.domain.diagnosis.findings.facts import Severity
+from pgvac.domain.horizon import xmin_horizon
+from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.lock_chains import chains_of
+from pgvac.domain.jobs.jobs import UNFINISHED, JobState
+from pgvac.domain.servers.servers import state_of, why_incomplete, why_no_vitals
 from pgvac.services.clock import now
 from pgvac.store import gauges
 from pgvac.store.gauges import Present
@@ -45,12 +45,12 @@ METRICS = {
     "wraparound_left_seconds": "Until that limit, at the measured rate.",
     "wraparound_freezing_seconds": "What the forced vacuums that are due need.",
 }
-Sample = tuple[str, dict[str, str], float | None]
+MetricSample = tuple[str, dict[str, str], float | None]
 
 
-def _of_watch(watch: Watch) -> Iterator[Sample]:
+def _of_watch(watch: ActivityState) -> Iterator[MetricSample]:
     vitals = watch.vitals
-    oldest = next(iter(horizon.lasting(horizon.holders_of(watch), vitals)), None)
+    oldest = next(iter(xmin_horizon.lasting(xmin_horizon.holders_of(watch), vitals)), None)
     yield "autovacuum_max_workers", {}, vitals.limits.max_workers
     yield "autovacuum_workers_busy", {}, len(vitals.autovacuums)
     yield "horizon_held_seconds", {}, (vitals.at - oldest.since).total_seconds() if oldest else 0
@@ -58,7 +58,7 @@ def _of_watch(watch: Watch) -> Iterator[Sample]:
     yield "lock_victims", {}, max((chain.root.victims for chain in chains_of(vitals)), default=0)
 
 
-def _of_diagnosis(diagnosis: Diagnosis, present: Present) -> Iterator[Sample]:
+def _of_diagnosis(diagnosis: Diagnosis, present: Present) -> Iterator[MetricSample]:
     awake = Counter(finding.severity for finding in diagnosis.findings if not snooze_of(finding, present.snoozes))
     yield from (("findings", {"severity": severity}, awake[severity]) for severity in get_args(Severity))
     yield "tables_overdue", {}, diagnosis.overdue_count
@@ -70,7 +70,7 @@ def _of_diagnosis(diagnosis: Diagnosis, present: Present) -> Iterator[Sample]:
         yield "wraparound_freezing_seconds", counter, runway.freezing.seconds if runway.freezing else None
 
 
-def _of_server(present: Present) -> Iterator[Sample]:
+def _of_server(present: Present) -> Iterator[MetricSample]:
     server, at = present.server, now()
     up, sees_vitals = state_of(server.status, at) == "up", why_no_vitals(server, at) is None
     yield "server_up", {}, up

@@ -8,14 +8,14 @@ from functools import partial
 from fastapi import APIRouter, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from pgvac.api.callers import Bearer, TheConsole, Viewer, identify
-from pgvac.api.feeds import Feed
-from pgvac.api.runs import running_on
-from pgvac.api.servers import fleet
+from pgvac.api.http.callers import Bearer, TheConsole, Viewer, identify
+from pgvac.api.http.feeds import Feed
+from pgvac.api.runs.runs import running_on
+from pgvac.api.servers.servers import fleet
 from pgvac.domain.problems import NotFound, Unauthenticated, Unavailable
 from pgvac.services.console import Console
 from pgvac.services.hub import Topic
-from pgvac.store import servers
+from pgvac.store.servers import servers
 
 router = APIRouter(tags=["stream"])
 _LOOK_AGAIN_S = 1.0

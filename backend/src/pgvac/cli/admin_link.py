@@ -8,7 +8,7 @@ import typer
 from pgvac.app import open_existing_store
 from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
 from pgvac.cli.hosting import base_url
-from pgvac.services.access import new_setup_secret
+from pgvac.services.access.access import new_setup_secret
 
 
 def admin_link(host: Host = None, port: Port = None, data_dir: DataDir = None, store: StoreUrl = None) -> None:

@@ -14,11 +14,11 @@ import typer
 from pgvac.app import running_console
 from pgvac.cli import hosting
 from pgvac.cli.terminal import inert
-from pgvac.domain.findings.facts import Finding
-from pgvac.domain.names import parse_name
+from pgvac.domain.diagnosis.findings.facts import Finding
 from pgvac.domain.problems import Invalid, Problem, Reason
+from pgvac.domain.quoting import parse_name
 from pgvac.domain.words import plural
-from pgvac.services.checks import Checked, check_before_ddl, check_server
+from pgvac.services.diagnosis.checks import Checked, check_before_ddl, check_server
 from pgvac.settings import Settings
 
 # The exit codes of monitoring plugins, in their order.

@@ -20,7 +20,8 @@ from pgvac.demo.workload import run_workload
 from pgvac.domain.problems import Conflict, Invalid
 from pgvac.loops.supervision import stop
 from pgvac.settings import Settings
-from pgvac.store import servers, users
+from pgvac.store.access import users
+from pgvac.store.servers import servers
 
 
 async def _require_own_store(settings: Settings) -> None:

@@ -15,9 +15,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from pgvac.cli.remote import DEFAULT_URL, AsJson, Remote, ServerName, Url, reaching
 from pgvac.cli.terminal import inert
-from pgvac.domain.jobs import UNFINISHED
-from pgvac.domain.names import parse_name
+from pgvac.domain.jobs.jobs import UNFINISHED
 from pgvac.domain.problems import Invalid, NotFound, Unavailable
+from pgvac.domain.quoting import parse_name
 from pgvac.domain.words import span
 
 app = typer.Typer(help="Start, follow and cancel a running console's jobs.", no_args_is_help=True)

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from pgvac.domain.logged import LoggedRun
 from pgvac.domain.problems import Invalid
+from pgvac.domain.runs.logged_runs import LoggedRun
 from pgvac.logs.reader import LogReader
 from pgvac.logs.times import zone_named
 from pgvac.logs.unpacking import PIECE_BYTES

@@ -9,7 +9,7 @@ from pgvac.app import create_app, running_console
 from pgvac.cli import hosting
 from pgvac.cli.flags import DataDir, Host, Port, StoreUrl, settings_from
 from pgvac.cli.log_format import log_as_json
-from pgvac.services.access import needs_setup, new_setup_secret
+from pgvac.services.access.access import needs_setup, new_setup_secret
 from pgvac.settings import Settings
 
 

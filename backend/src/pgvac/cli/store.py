@@ -17,9 +17,13 @@ from pgvac.domain.problems import Conflict, Invalid, NotFound, Unavailable
 from pgvac.domain.words import plural
 from pgvac.services.clock import now
 from pgvac.settings import Settings
-from pgvac.store import alert_routes, leases, query_text, servers, users
+from pgvac.store import query_text
+from pgvac.store.access import users
+from pgvac.store.alerts import alert_routes
 from pgvac.store.copying import any_rows, copy_all, restore_all
-from pgvac.store.engine import Store
+from pgvac.store.db import leases
+from pgvac.store.db.engine import Store
+from pgvac.store.servers import servers
 
 app = typer.Typer(help="Back up, restore or move the console's store, or change its key.", no_args_is_help=True)
 _KEY = "The secret key is not in it: keep secret.key or PGVAC_SECRET_KEY too."

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Request, Response
 
-from pgvac.api.callers import Operator, TheConsole, Viewer
-from pgvac.api.session import sign_in_as
-from pgvac.api.shapes import Page
-from pgvac.demo.scenarios import Name, Scenario, Scenarios
-from pgvac.services.access import add_user
-from pgvac.store import users
+from pgvac.api.access.session import sign_in_as
+from pgvac.api.http.callers import Operator, TheConsole, Viewer
+from pgvac.api.http.shapes import Page
+from pgvac.demo.scenarios import Scenario, ScenarioName, Scenarios
+from pgvac.services.access.access import add_user
+from pgvac.store.access import users
 
 router = APIRouter(tags=["demo"])
 
@@ -30,10 +30,10 @@ async def list_scenarios(_: Viewer, request: Request) -> Page[Scenario]:
 
 
 @router.put("/demo/scenarios/{name}", status_code=204)
-async def start_scenario(_: Operator, request: Request, name: Name) -> None:
+async def start_scenario(_: Operator, request: Request, name: ScenarioName) -> None:
     await _scenarios(request).start(name)
 
 
 @router.delete("/demo/scenarios/{name}", status_code=204)
-async def stop_scenario(_: Operator, request: Request, name: Name) -> None:
+async def stop_scenario(_: Operator, request: Request, name: ScenarioName) -> None:
     await _scenarios(request).stop(name)

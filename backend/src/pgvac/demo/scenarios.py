@@ -14,8 +14,8 @@ from pgvac.demo.subscriber import READINGS, READINGS_INDEX, SUBSCRIBER
 from pgvac.domain.problems import Reason
 from pgvac.loops.supervision import stop
 
-Name = Literal["held_horizon", "ddl_behind_vacuum", "bulk_delete", "insert_flood", "replication_backlog"]
-State = Literal["idle", "starting", "running"]
+ScenarioName = Literal["held_horizon", "ddl_behind_vacuum", "bulk_delete", "insert_flood", "replication_backlog"]
+ScenarioState = Literal["idle", "starting", "running"]
 
 
 class Connect(Protocol):
@@ -140,7 +140,7 @@ class _Script:
     play: Callable[[AsyncConnection, Connect], AbstractAsyncContextManager[None]]
 
 
-_SCRIPTS: dict[Name, _Script] = {
+_SCRIPTS: dict[ScenarioName, _Script] = {
     "held_horizon": _Script(
         "Hold the horizon", "A report stays idle in its transaction while a queue is updated.", "queue", _held_horizon
     ),
@@ -167,10 +167,10 @@ _SCRIPTS: dict[Name, _Script] = {
 
 @dataclass(frozen=True)
 class Scenario:
-    name: Name
+    name: ScenarioName
     title: str
     description: str
-    state: State
+    state: ScenarioState
     error: Reason | None
 
 
@@ -178,9 +178,9 @@ class Scenarios:
     def __init__(self, owner_dsn: str, admin_dsn: str, changed: Callable[[], None]) -> None:
         self._owner_dsn, self._admin_dsn = owner_dsn, admin_dsn
         self._changed = changed
-        self._tasks: dict[Name, asyncio.Task[None]] = {}
-        self._states: dict[Name, State] = dict.fromkeys(_SCRIPTS, "idle")
-        self._errors: dict[Name, Reason] = {}
+        self._tasks: dict[ScenarioName, asyncio.Task[None]] = {}
+        self._states: dict[ScenarioName, ScenarioState] = dict.fromkeys(_SCRIPTS, "idle")
+        self._errors: dict[ScenarioName, Reason] = {}
 
     def listed(self) -> list[Scenario]:
         return [
@@ -211,7 +211,7 @@ class Scenarios:
                 with contextlib.suppress(psycopg.errors.LockNotAvailable):
                     return await _run(admin, holders, f"DROP TABLE IF EXISTS {table}")
 
-    async def _play(self, name: Name) -> None:
+    async def _play(self, name: ScenarioName) -> None:
         script = _SCRIPTS[name]
         try:
             await self._drop(script.table)
@@ -227,12 +227,12 @@ class Scenarios:
             self._states[name] = "idle"
             self._changed()
 
-    async def start(self, name: Name) -> None:
+    async def start(self, name: ScenarioName) -> None:
         if self._states[name] == "idle":
             self._states[name] = "starting"
             self._errors.pop(name, None)
             self._tasks[name] = asyncio.create_task(self._play(name))
             await asyncio.sleep(0)  # A task that is cancelled before it has begun would not clean up.
 
-    async def stop(self, *names: Name) -> None:
+    async def stop(self, *names: ScenarioName) -> None:
         await stop([task for name in names or _SCRIPTS if (task := self._tasks.pop(name, None))])

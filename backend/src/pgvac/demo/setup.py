@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 
 from pgvac.demo.subscriber import SUBSCRIBER, subscribe
 from pgvac.domain.problems import Unavailable
-from pgvac.domain.setting_catalog import TUNABLES
+from pgvac.domain.settings.setting_catalog import TUNABLES
 from pgvac.monitored import dsn as dsns
 
 SERVER_SETTINGS = {

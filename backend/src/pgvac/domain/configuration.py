@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from pgvac.domain.alert_routes import Receiver
-from pgvac.domain.alerts import AlertRule, AlertSeverity
+from pgvac.domain.alerts.alert_routes import Receiver
+from pgvac.domain.alerts.alerts import AlertRule, AlertSeverity
 from pgvac.domain.problems import Conflict
-from pgvac.domain.reloptions import Edits
-from pgvac.domain.selections import Selection
-from pgvac.domain.servers import Server
+from pgvac.domain.servers.servers import Server
+from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.tables.selections import Selection
 
 
 @dataclass(frozen=True)

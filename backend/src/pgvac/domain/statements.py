@@ -6,9 +6,7 @@ A `relation` is a name that has been quoted already.
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from pgvac.domain import vacuum_options
-from pgvac.domain.vacuum_options import JobKind, VacuumOptions
-from pgvac.domain.words import sql_text
+from pgvac.domain.quoting import sql_text
 
 
 def script(statements: Iterable[str]) -> str:
@@ -28,15 +26,6 @@ def alter_system(edits: Mapping[str, str | None]) -> list[str]:
         for name, text in edits.items()
     )
     return [*changes, "SELECT pg_reload_conf()"]
-
-
-def work(kind: JobKind, options: VacuumOptions, *relations: str) -> str:
-    """A reindex takes one index."""
-    if kind == "reindex":
-        return f"REINDEX (VERBOSE) INDEX CONCURRENTLY {', '.join(relations)}"
-    command = f"{kind.upper()} ({', '.join(vacuum_options.clauses(options))})"
-    named = ", ".join("ONLY " * options.only + relation for relation in relations)
-    return command if options.only_database_stats else f"{command} {named}"
 
 
 def signal(pid: int, cancel: bool, started_at: datetime, began_at: datetime) -> str:

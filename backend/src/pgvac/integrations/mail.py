@@ -8,7 +8,7 @@ from email.policy import SMTP as ON_THE_WIRE
 
 import aiosmtplib
 
-from pgvac.domain.alert_routes import Mail
+from pgvac.domain.alerts.alert_routes import Mail
 from pgvac.integrations.trust import system_trust
 
 # From RFC 5321, section 4.5.3.2. Giving up on the answer to a letter's end would only send the letter twice.

@@ -6,7 +6,7 @@ from email.message import EmailMessage
 from email.utils import format_datetime
 from typing import Any
 
-from pgvac.domain.alert_routes import Mail, Message
+from pgvac.domain.alerts.alert_routes import Mail, Message
 
 _SLACK_CHARACTERS = 3000
 _SUMMARY_BYTES = 1024

@@ -15,7 +15,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from joserfc.jws import JWSRegistry
 
-from pgvac.domain.access import Groups, Identity
+from pgvac.domain.access.access import Groups, ProviderIdentity
 from pgvac.domain.problems import Unauthenticated, Unavailable
 from pgvac.integrations.trust import system_trust
 
@@ -31,7 +31,7 @@ def _hashed(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class SignInAttempt:
     """All that ties a sign-in to one browser comes of a secret in that browser's cookie."""
 
     secret: str
@@ -96,7 +96,7 @@ class Provider:
             raise Unavailable(f"The provider calls itself {found['issuer'][:200]}.", "Give that as --oidc-issuer.")
         return found
 
-    async def entrance(self, attempt: Attempt) -> str:
+    async def entrance(self, attempt: SignInAttempt) -> str:
         """Where to send the browser."""
         asked = {
             "response_type": "code",
@@ -111,7 +111,7 @@ class Provider:
         async with _client() as client:
             return str(httpx2.URL((await self._metadata(client))["authorization_endpoint"]).copy_merge_params(asked))
 
-    async def _redeem(self, client: httpx2.AsyncClient, metadata: Json, attempt: Attempt, code: str) -> Json:
+    async def _redeem(self, client: httpx2.AsyncClient, metadata: Json, attempt: SignInAttempt, code: str) -> Json:
         form = {
             "grant_type": "authorization_code",
             "code": code,
@@ -128,7 +128,7 @@ class Provider:
         response = await client.post(metadata["token_endpoint"], data=form, auth=login or httpx2.Auth())
         return _answer(response, "id_token", "access_token")
 
-    def _verified(self, id_token: str, keys: Any, issuer: str, attempt: Attempt) -> Json:
+    def _verified(self, id_token: str, keys: Any, issuer: str, attempt: SignInAttempt) -> Json:
         expected = jwt.JWTClaimsRegistry(
             leeway=_CLOCK_SKEW_S,
             iss={"essential": True, "value": issuer},
@@ -147,7 +147,7 @@ class Provider:
             raise Unauthenticated(f"The provider's ID token is not valid: {str(error)[:200]}", _CHECK) from None
         return claims
 
-    async def identify(self, attempt: Attempt, code: str) -> Identity:
+    async def identify(self, attempt: SignInAttempt, code: str) -> ProviderIdentity:
         async with _client() as client:
             metadata = await self._metadata(client)
             tokens = await self._redeem(client, metadata, attempt, code)
@@ -172,7 +172,7 @@ class Provider:
             )
         groups = _claim(claims, self.groups_claim)
         name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
-        return Identity(
+        return ProviderIdentity(
             _hashed(repr((metadata["issuer"], claims["sub"]))),
             "".join(filter(str.isprintable, name)).strip()[:100] or "unnamed",
             self.groups.role_of([g for g in (groups if isinstance(groups, list) else [groups]) if isinstance(g, str)]),

@@ -12,7 +12,7 @@ from typing import Any
 import aiosmtplib
 import httpx2
 
-from pgvac.domain.alert_routes import Attempt, Mail, Message, PagerDuty, Receiver, Slack, shown
+from pgvac.domain.alerts.alert_routes import DeliveryAttempt, Mail, Message, PagerDuty, Receiver, Slack, shown
 from pgvac.domain.problems import Reason
 from pgvac.integrations import mail as smtp
 from pgvac.integrations import messages
@@ -46,7 +46,7 @@ def asked_wait_s(headers: httpx2.Headers, now: datetime) -> float:
     return max((at - (_date(headers.get("date", "")) or now)).total_seconds(), 0) if at else 0
 
 
-async def _post(url: str, body: dict[str, Any], now: datetime, secret: str | None = None) -> Attempt:
+async def _post(url: str, body: dict[str, Any], now: datetime, secret: str | None = None) -> DeliveryAttempt:
     content = json.dumps(body).encode()
     headers = {"Content-Type": "application/json", "User-Agent": "pgvac"}
     if secret:
@@ -59,13 +59,13 @@ async def _post(url: str, body: dict[str, Any], now: datetime, secret: str | Non
         client.stream("POST", url, content=content, headers=headers) as response,
     ):
         if response.is_success:
-            return Attempt()
+            return DeliveryAttempt()
         said = f"{response.url.host} answered with status {response.status_code}."
         wait_s = asked_wait_s(response.headers, now)
         if response.is_client_error and response.status_code not in _PASSING and not wait_s:
-            return Attempt(Reason(said, _EDIT), final=True)
+            return DeliveryAttempt(Reason(said, _EDIT), final=True)
         hint = "Give the final address: pgvac follows no redirect." if response.is_redirect else _CHECK
-        return Attempt(Reason(said, hint), wait_s=wait_s)
+        return DeliveryAttempt(Reason(said, hint), wait_s=wait_s)
 
 
 def _answered(host: str, answers: dict[str, str]) -> str:
@@ -74,7 +74,9 @@ def _answered(host: str, answers: dict[str, str]) -> str:
     return f'{host} answered "{answer}" for {recipient}.{more}'
 
 
-async def _mail(mail: Mail, message: Message, earlier: Sequence[Message], link: str | None, now: datetime) -> Attempt:
+async def _mail(
+    mail: Mail, message: Message, earlier: Sequence[Message], link: str | None, now: datetime
+) -> DeliveryAttempt:
     left = [one for one in dict.fromkeys(mail.recipients) if not message.is_settled_for(one)]
     to = [one for one in left if all(before.is_settled_for(one) for before in earlier)]
     refusals = await smtp.hand_over(mail, to, messages.for_mail(message, link, mail, now)) if to else {}
@@ -82,17 +84,19 @@ async def _mail(mail: Mail, message: Message, earlier: Sequence[Message], link: 
     reached = tuple(one for one in to if one not in refusals)
     refused = {one: answers.pop(one) for one, refusal in refusals.items() if refusal.code >= 500}
     if answers:
-        return Attempt(Reason(_answered(mail.host, answers), _CHECK), reached=reached, refused=refused)
+        return DeliveryAttempt(Reason(_answered(mail.host, answers), _CHECK), reached=reached, refused=refused)
     if waiting := [one for one in left if one not in to]:
         why = Reason(f"{waiting[0]} has yet to get an earlier message about this alert.", None)
-        return Attempt(why, reached=reached, refused=refused)
+        return DeliveryAttempt(why, reached=reached, refused=refused)
     ever = message.refused | refused
-    return Attempt(Reason(_answered(mail.host, ever), _EDIT) if ever else None, True, reached=reached, refused=refused)
+    return DeliveryAttempt(
+        Reason(_answered(mail.host, ever), _EDIT) if ever else None, True, reached=reached, refused=refused
+    )
 
 
 async def send(
     receiver: Receiver, message: Message, earlier: Sequence[Message], public_url: str | None, now: datetime
-) -> Attempt:
+) -> DeliveryAttempt:
     """`earlier` has the alert's messages that some of a mail's recipients have yet to get."""
     link = public_url and public_url + message.alert.path
     host = receiver.host if isinstance(receiver, Mail) else shown(receiver)
@@ -110,4 +114,4 @@ async def send(
         said = f"{host} gave no valid HTTP answer."
     except (httpx2.HTTPError, httpx2.InvalidURL, aiosmtplib.SMTPException, OSError, UnicodeError) as error:
         said = f"Cannot deliver to {host}: {_printable(error) or type(error).__name__}"
-    return Attempt(Reason(said, _CHECK))
+    return DeliveryAttempt(Reason(said, _CHECK))

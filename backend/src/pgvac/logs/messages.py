@@ -5,8 +5,8 @@ from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
-from pgvac.domain.logged import LoggedIndex, LoggedRun
-from pgvac.domain.records import Outcome, Record
+from pgvac.domain.runs.logged_runs import LoggedIndex, LoggedRun
+from pgvac.domain.runs.records import RunOutcome, RunRecord
 from pgvac.logs.entries import Entry
 
 ANCHORS = (b"vacuum", b" relation ")
@@ -62,7 +62,7 @@ _NOT_KEPT = (
     "heap pages of",
     "memory usage",
 )
-_EMPTY: dict[str, Any] = dict.fromkeys(field.name for field in fields(Record))
+_EMPTY: dict[str, Any] = dict.fromkeys(field.name for field in fields(RunRecord))
 
 
 class Incomplete(Exception):
@@ -105,7 +105,7 @@ def _summary(entry: Entry, head: re.Match[str], at: datetime | None, resolution_
         pid=entry.pid,
         started_by="autovacuum_wraparound" if head[3] else "autovacuum" if head[1] else "manual",
         mode="failsafe" if failsafe else "aggressive" if head[2] else "normal" if head[1] else None,
-        record=Record(**_EMPTY | found),
+        record=RunRecord(**_EMPTY | found),
         indexes=tuple(indexes),
         unknown_lines=tuple(unknown),
     )
@@ -114,9 +114,9 @@ def _summary(entry: Entry, head: re.Match[str], at: datetime | None, resolution_
 def run_in(entry: Entry, at: datetime | None, resolution_s: float) -> LoggedRun | None:
     """None for an entry about something else, such as a statement that quotes one of these messages."""
 
-    def unfinished(relation: str, parts: int, started_by: str | None, outcome: Outcome, reason: str) -> LoggedRun:
+    def unfinished(relation: str, parts: int, started_by: str | None, outcome: RunOutcome, reason: str) -> LoggedRun:
         sqlstate = entry.sqlstate if entry.sqlstate and len(entry.sqlstate) == 5 else None
-        record = replace(Record(**_EMPTY), outcome=outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
+        record = replace(RunRecord(**_EMPTY), outcome=outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
         return LoggedRun(relation, parts, at, resolution_s, None, entry.pid, started_by, None, record)
 
     if entry.severity in ("LOG", "INFO") and _SUMMARY_START.match(entry.message):
@@ -127,7 +127,7 @@ def run_in(entry: Entry, at: datetime | None, resolution_s: float) -> LoggedRun 
         return unfinished(match[1], 1, "autovacuum" if entry.severity == "LOG" else "manual", "skipped", match[2])
     if entry.severity not in ("ERROR", "FATAL") or "parallel worker" in entry.context:
         return None
-    outcome: Outcome = "cancelled" if entry.message.startswith(_CANCELS) else "failed"
+    outcome: RunOutcome = "cancelled" if entry.message.startswith(_CANCELS) else "failed"
     if match := _IN_AUTOVACUUM.search(entry.context):
         return unfinished(match[1], 3, "autovacuum", outcome, entry.message)
     # A worker of a parallel vacuum logs its own end too, beside its leader.

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from pgvac.domain.logged import LoggedRun, LogReport, Trouble
 from pgvac.domain.problems import Invalid, Reason
+from pgvac.domain.runs.logged_runs import LoggedRun, LogReport, Trouble
 from pgvac.logs.entries import REACH_BYTES, entry_at
 from pgvac.logs.messages import ANCHORS, AT_ANCHOR, Incomplete, run_in
 from pgvac.logs.times import names_a_zone, time_in

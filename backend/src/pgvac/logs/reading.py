@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
 from zoneinfo import ZoneInfo
 
-from pgvac.domain.logged import LoggedRun, LogReport
 from pgvac.domain.problems import Invalid, Reason, Unavailable
+from pgvac.domain.runs.logged_runs import LoggedRun, LogReport
 from pgvac.logs.reader import LogReader
 from pgvac.logs.unpacking import PIECE_BYTES
 

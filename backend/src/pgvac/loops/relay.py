@@ -9,8 +9,8 @@ from pgvac.domain.problems import Unavailable
 from pgvac.loops.supervision import stop, supervised
 from pgvac.services.console import Console, new_id
 from pgvac.services.hub import Announcement, Listener
-from pgvac.store import notices
-from pgvac.store.engine import batches
+from pgvac.store.db import notices
+from pgvac.store.db.engine import batches
 
 _NOTICE = TypeAdapter(tuple[str, list[Announcement]])
 _A_NOTICE = 50

@@ -4,21 +4,15 @@ import asyncio
 from datetime import timedelta
 
 from pgvac.services.clock import now
-from pgvac.store import (
-    alerts,
-    changes,
-    credentials,
-    diagnoses,
-    former_tables,
-    gaps,
-    outputs,
-    password_tries,
-    points,
-    runs,
-    silences,
-    watches,
-)
-from pgvac.store.engine import Store
+from pgvac.store.access import credentials, password_tries
+from pgvac.store.alerts import alerts, silences
+from pgvac.store.changes import changes
+from pgvac.store.db.engine import Store
+from pgvac.store.diagnosis import diagnoses
+from pgvac.store.horizon import activity
+from pgvac.store.jobs import outputs
+from pgvac.store.runs import gaps, runs
+from pgvac.store.tables import former_tables, history
 
 _PERIOD_S = 600
 
@@ -28,12 +22,12 @@ async def expire_old(store: Store, retention_days: int) -> None:
         oldest = now() - timedelta(days=retention_days)
         while await store.write(runs.expire, oldest):
             pass
-        while await store.write(points.roll_up, now()):
+        while await store.write(history.roll_up, now()):
             pass
-        await store.write(points.expire, oldest)
+        await store.write(history.expire, oldest)
         await store.write(former_tables.expire, oldest, now())
         await store.write(gaps.expire, oldest)
-        await store.write(watches.expire, oldest)
+        await store.write(activity.expire, oldest)
         await store.write(alerts.expire, oldest)
         await store.write(outputs.expire, oldest)
         await store.write(changes.expire, oldest)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Hashable
 from typing import TypeVar
 
 from pgvac.domain.problems import Problem, Unavailable
-from pgvac.store.leases import LeaseLost
+from pgvac.store.db.leases import LeaseLost
 
 log = logging.getLogger("pgvac")
 _RESTART_PAUSE_S = 2

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 
-from pgvac.domain import extension
 from pgvac.domain.problems import Conflict, Forbidden
+from pgvac.domain.servers import extension
 from pgvac.monitored.connection import Refused, Session, connect
-from pgvac.monitored.probes.capabilities import read_capabilities
-from pgvac.monitored.probes.privileges import is_superuser, may_signal, read_settable
-from pgvac.monitored.probes.tables import require_same_server
+from pgvac.monitored.probes.servers.capabilities import read_capabilities
+from pgvac.monitored.probes.servers.privileges import is_superuser, may_signal, read_settable
+from pgvac.monitored.same_server import require_same_server
 
 INSUFFICIENT_PRIVILEGE = "42501"
 _WRITABLE = {"default_transaction_read_only": "off"}

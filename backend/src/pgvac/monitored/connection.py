@@ -18,9 +18,9 @@ from psycopg import pq
 from psycopg.pq.abc import PGresult
 from psycopg.rows import DictRow, dict_row
 
-from pgvac.domain.connecting import CHECK_SERVER, sentence, why_no_connection
+from pgvac.domain.jobs.verbose_output import Notice
 from pgvac.domain.problems import Conflict, Terminated, Unavailable
-from pgvac.domain.verbose import Notice
+from pgvac.domain.servers.connection_errors import CHECK_SERVER, sentence, why_no_connection
 from pgvac.monitored import dsn as dsns
 from pgvac.monitored.text import codec_of, loader_for
 

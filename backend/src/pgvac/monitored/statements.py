@@ -9,10 +9,11 @@ from datetime import datetime
 from psycopg import sql
 
 from pgvac.domain import statements as texts
-from pgvac.domain import vacuum_options
-from pgvac.domain.reloptions import Edits
-from pgvac.domain.throttle import Override
-from pgvac.domain.vacuum_options import JobKind, VacuumOptions
+from pgvac.domain.changes.throttle import Override
+from pgvac.domain.jobs import job_statements
+from pgvac.domain.runs import vacuum_options
+from pgvac.domain.runs.vacuum_options import JobKind, VacuumOptions
+from pgvac.domain.settings.reloptions import Edits
 
 RawName = tuple[bytes, bytes]
 # Latin-1 maps bytes to characters one to one, and no server encoding hides a quote inside a character.
@@ -34,7 +35,7 @@ def alter_options(name: RawName, materialized: bool, edits: Edits) -> bytes:
 def work(kind: JobKind, name: RawName, options: VacuumOptions, deadlock_timeout_ms: int) -> list[bytes]:
     """All that a job sends for one table, or one index."""
     settings = vacuum_options.session_settings(kind, options, deadlock_timeout_ms)
-    statement = texts.work(kind, options, _quoted(name)).encode(_RAW)
+    statement = job_statements.work(kind, options, _quoted(name)).encode(_RAW)
     return [*(f"SET {setting} = {value}".encode() for setting, value in settings.items()), statement]
 
 

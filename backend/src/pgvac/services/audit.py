@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pgvac.domain.changes import Change, ChangeKind
+from pgvac.domain.changes.changes import Change, ChangeKind
 from pgvac.domain.problems import Problem, Unavailable
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
-from pgvac.store import changes
+from pgvac.store.changes import changes
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ import asyncio
 import time
 from datetime import UTC, datetime, timedelta
 
-from pgvac.store import clock
-from pgvac.store.engine import Store
+from pgvac.store.db import clock
+from pgvac.store.db.engine import Store
 
 _PERIOD_S = 2.0
 # On Linux only this one goes on while the machine is suspended.

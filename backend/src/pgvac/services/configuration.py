@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
-from pgvac.domain.alert_routes import AlertRoute, shown
+from pgvac.domain.alerts.alert_routes import AlertRoute, shown
+from pgvac.domain.changes.policies import Policy
 from pgvac.domain.configuration import Configuration, ConfiguredRoute, ConfiguredServer, Named, NamedBefore, Seen
-from pgvac.domain.policies import Policy
 from pgvac.domain.problems import Invalid, Problem
-from pgvac.domain.servers import Server
+from pgvac.domain.servers.servers import Server
 from pgvac.monitored import dsn as dsns
 from pgvac.services import audit
-from pgvac.services.alert_routes import is_elsewhere, seal
+from pgvac.services.alerts.alert_routes import is_elsewhere, seal
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
-from pgvac.services.servers import described, look_at
+from pgvac.services.servers.servers import described, look_at
 from pgvac.store import configuration
 
 _ACTOR = "(configuration file)"

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
-from pgvac.domain.servers import Capabilities, Server, reached, why_read_only
+from pgvac.domain.servers.servers import Capabilities, Server, reached, why_read_only
 from pgvac.integrations.oidc import Provider
 from pgvac.integrations.secrets import Vault
 from pgvac.services.hub import Hub
-from pgvac.store.engine import Store
+from pgvac.store.db.engine import Store
 
 VISITS = 2
 """Connections that observe a server at once, beside the standing one."""

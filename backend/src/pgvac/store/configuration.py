@@ -7,13 +7,17 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select, update
 
-from pgvac.domain.alert_routes import AlertRoute
-from pgvac.domain.changes import Change, summary_of
+from pgvac.domain.alerts.alert_routes import AlertRoute
+from pgvac.domain.changes.changes import Change, summary_of
+from pgvac.domain.changes.policies import Policy
 from pgvac.domain.configuration import Named, NamedBefore
-from pgvac.domain.jobs import UNFINISHED
-from pgvac.domain.policies import Policy
-from pgvac.store import alert_routes, changes, jobs, leases, policies, schema, servers
-from pgvac.store.engine import await_turn
+from pgvac.domain.jobs.jobs import UNFINISHED
+from pgvac.store.alerts import alert_routes
+from pgvac.store.changes import changes, policies
+from pgvac.store.db import leases, schema
+from pgvac.store.db.engine import await_turn
+from pgvac.store.jobs import jobs
+from pgvac.store.servers import servers
 
 Said = Iterator[tuple[str | None, str]]
 Same = Callable[[str | None, str | None], bool]

@@ -5,10 +5,12 @@ from datetime import datetime
 from sqlalchemy import Connection, Text, column, insert, select, table
 
 from pgvac.domain.problems import Conflict, Reason
-from pgvac.store import credentials, jobs, leases
-from pgvac.store.columns import Document
-from pgvac.store.engine import count
-from pgvac.store.schema import consoles, metadata, servers
+from pgvac.store.access import credentials
+from pgvac.store.db import leases
+from pgvac.store.db.columns import Document
+from pgvac.store.db.engine import count
+from pgvac.store.db.schema import consoles, metadata, servers
+from pgvac.store.jobs import jobs
 
 _ROWS_A_BATCH = 500
 

@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Connection, Row, delete, insert, select, tuple_, update
 
 from pgvac.domain.problems import Unavailable
-from pgvac.store.engine import Store
-from pgvac.store.schema import alert_routes, holds, servers, upgrade_steps, watches
-from pgvac.store.sealing import seal, unseal
-from pgvac.store.watches import hold_columns, watch_columns
+from pgvac.store.db.engine import Store
+from pgvac.store.db.schema import alert_routes, holds, servers, upgrade_steps, watches
+from pgvac.store.db.sealing import seal, unseal
+from pgvac.store.horizon.activity import hold_columns, watch_columns
 
 log = logging.getLogger(__name__)
 _TO_SEAL, _TO_ERASE = "seal query text", "erase old pages"

@@ -8,19 +8,22 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from pgvac.domain.extension import recording_of
-from pgvac.domain.partitions import rolled_up
-from pgvac.domain.sweep import Sweep, Swept
-from pgvac.domain.tables import Database, Difference
-from pgvac.domain.unsampled_runs import from_counters
-from pgvac.store import databases, gaps, points, restores, servers, sightings, swept_tables
+from pgvac.domain.runs.unsampled_runs import from_counters
+from pgvac.domain.servers.extension import recording_of
+from pgvac.domain.tables.partitions import rolled_up
+from pgvac.domain.tables.sweep import Sweep, Swept
+from pgvac.domain.tables.tables import Database, Difference
+from pgvac.store.restores import restores
+from pgvac.store.runs import gaps, merging
+from pgvac.store.servers import servers
+from pgvac.store.tables import databases, history, swept_tables
 
 
 def _take_in(conn: Connection, server_id: str, database: Database, sweep: Sweep, swept: Sequence[Swept]) -> bool:
     if not (changed := swept_tables.save(conn, server_id, sweep, swept)):
         return False
     difference = Difference(database, sweep.reading, changed)
-    points.add(conn, server_id, difference)
+    history.add(conn, server_id, difference)
     found = databases.of_server(conn, server_id)
     recording = recording_of(servers.get(conn, server_id), found)
     if recording and recording.state == "on":
@@ -28,7 +31,7 @@ def _take_in(conn: Connection, server_id: str, database: Database, sweep: Sweep,
     # Every database shows the counters of the shared catalogs, so one speaks for all.
     first = not any(other.oid < database.oid and other.reading and not other.error for other in found)
     counted, lost = from_counters(server_id, difference, with_shared=first)
-    sightings.add(conn, server_id, counted)
+    merging.add(conn, server_id, counted)
     gaps.add_up(conn, server_id, lost)
     return bool(counted)
 
@@ -51,7 +54,7 @@ def save_last(conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[Sw
         whole = rolled_up(own, swept_tables.leaves(conn, server_id, sweep), sweep.reading)
         counted |= _take_in(conn, server_id, database, sweep, list(zip(whole, fingerprints, strict=True)))
     status = servers.get(conn, server_id).status
-    points.add_reading(conn, server_id, database, sweep.reading, status.watched_since if status else None)
+    history.add_reading(conn, server_id, database, sweep.reading, status.watched_since if status else None)
     databases.set_reading(conn, server_id, database.oid, sweep.reading, swept_tables.summary(conn, server_id, sweep))
     if database.reading is None:
         restores.note_reopened(conn, server_id, database)

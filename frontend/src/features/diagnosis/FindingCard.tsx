@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Failure } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { capitalized, moment } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Tag } from "@/ui/Tag";

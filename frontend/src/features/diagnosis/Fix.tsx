@@ -2,12 +2,12 @@ import { Button } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { Clearances } from "@/features/action/Clearances";
-import { ChangeDialog } from "@/features/change/ChangeDialog";
-import { SettingsDialog } from "@/features/change/SettingsDialog";
-import { KeepOrUndo, KeepOrUndoBatch } from "@/features/change/Temporary";
-import { useServerId } from "@/features/server/useServer";
-import { VacuumDialog } from "@/features/vacuum/VacuumDialog";
+import { ChangeDialog } from "@/features/changes/ChangeDialog";
+import { SettingsDialog } from "@/features/changes/SettingsDialog";
+import { KeepOrUndo, KeepOrUndoBatch } from "@/features/changes/Temporary";
+import { Clearances } from "@/features/horizon/Clearances";
+import { VacuumDialog } from "@/features/jobs/VacuumDialog";
+import { useServerId } from "@/features/servers/useServer";
 import { ButtonLink } from "@/ui/TextLink";
 
 /** The one step that carries out a finding's fix. */

@@ -2,7 +2,7 @@ import { NativeSelect, Text, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread } from "@/api/client";
 import { Failure } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { Dialog } from "@/ui/Dialog";
 
 const HOURS = { "1 hour": 1, "1 day": 24, "1 week": 168, "30 days": 720, "1 year": 8760 };

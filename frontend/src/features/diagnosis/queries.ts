@@ -1,5 +1,5 @@
 import { api } from "@/api/client";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 
 /** The console looks at a server's vitals this often. */
 export const FRESH = { refetchInterval: 3000 };

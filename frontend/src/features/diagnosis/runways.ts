@@ -1,7 +1,7 @@
 import type { Schemas } from "@/api/client";
 import { distant } from "@/lib/format";
 
-export type Runway = Schemas["Runway"];
+export type Runway = Schemas["TimeToWraparound"];
 
 export const COUNTERS: Record<Runway["counter"], string> = {
   xid: "Transaction IDs",

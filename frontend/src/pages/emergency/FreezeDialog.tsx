@@ -1,9 +1,9 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, reread } from "@/api/client";
-import { Notes, Terms } from "@/features/action/parts";
 import { Failure, Loaded } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
+import { Notes, Terms } from "@/features/preview/parts";
+import { useServer } from "@/features/servers/useServer";
 import { bytes, plural, roughly } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/Dialog";

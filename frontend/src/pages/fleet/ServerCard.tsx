@@ -2,8 +2,8 @@ import { Box, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core
 import type { ReactNode } from "react";
 import type { Server } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { BlindSpots, flavour, ServerState } from "@/features/server/ServerState";
-import { UnreadDatabases } from "@/features/server/UnreadDatabases";
+import { BlindSpots, flavour, ServerState } from "@/features/servers/ServerState";
+import { UnreadDatabases } from "@/features/servers/UnreadDatabases";
 import { compact, count, percent, plural } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";

@@ -3,7 +3,7 @@ import { useInputState } from "@mantine/hooks";
 import type { ReactNode } from "react";
 import { api, reread, type Schemas, type Server } from "@/api/client";
 import { Failure } from "@/features/Loaded";
-import { BlindSpots, flavour } from "@/features/server/ServerState";
+import { BlindSpots, flavour } from "@/features/servers/ServerState";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 

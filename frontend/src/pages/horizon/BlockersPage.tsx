@@ -3,10 +3,10 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
-import { nameOf } from "@/features/diagnosis/holders";
 import { FRESH } from "@/features/diagnosis/queries";
+import { nameOf } from "@/features/horizon/holders";
 import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { distant, plural, secondsBetween } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
@@ -18,7 +18,10 @@ import { PastHolders } from "./PastHolders";
 const route = getRouteApi("/app/servers/$serverId/blockers");
 const IN_PASSING_S = 10;
 
-function answer({ items: [first], database, observed_at: at }: Schemas["Horizon"], chain?: Schemas["Chain"]): string {
+function answer(
+  { items: [first], database, observed_at: at }: Schemas["Horizon"],
+  chain?: Schemas["LockChain"],
+): string {
   const heldS = first?.xid_age ? secondsBetween(first.since, at) : 0;
   const horizon =
     first && heldS >= IN_PASSING_S

@@ -1,7 +1,7 @@
 import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { Clearances } from "@/features/action/Clearances";
+import { Clearances } from "@/features/horizon/Clearances";
 import { count, plural } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Tag } from "@/ui/Tag";
@@ -10,7 +10,7 @@ import classes from "./Blockers.module.css";
 
 const VACUUMS = { autovacuum: "Autovacuum", forced: "Forced vacuum", manual: "VACUUM", full: "VACUUM FULL" };
 
-function Branch({ node, cancel }: { node: Schemas["Node"]; cancel: number[] }): ReactNode {
+function Branch({ node, cancel }: { node: Schemas["ChainSession"]; cancel: number[] }): ReactNode {
   const unlisted = node.victims - node.waiters.reduce((sum, { victims }) => sum + 1 + victims, 0);
   const who = [node.application, node.role, node.database].filter(Boolean).join(" · ");
   return (
@@ -46,7 +46,7 @@ function Branch({ node, cancel }: { node: Schemas["Node"]; cancel: number[] }): 
   );
 }
 
-export function Chain({ chain }: { chain: Schemas["Chain"] }): ReactNode {
+export function Chain({ chain }: { chain: Schemas["LockChain"] }): ReactNode {
   return (
     <Stack className={classes.row} gap="xs">
       <Text size="sm">

@@ -1,8 +1,8 @@
 import { Box, Group, SimpleGrid, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { Clearances } from "@/features/action/Clearances";
-import { factsOf, type Holder, nameOf } from "@/features/diagnosis/holders";
+import { Clearances } from "@/features/horizon/Clearances";
+import { factsOf, type Holder, nameOf } from "@/features/horizon/holders";
 import { compact, distant, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Figure, Unknown } from "@/ui/Figure";

@@ -3,10 +3,10 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
-import { factsOf, nameOf } from "@/features/diagnosis/holders";
+import { factsOf, nameOf } from "@/features/horizon/holders";
 import { Loaded } from "@/features/Loaded";
 import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { compact, distant, moment, secondsBetween } from "@/lib/format";
 import type { Last } from "@/lib/period";
 import { type Column, DataTable } from "@/ui/DataTable";
@@ -15,7 +15,7 @@ import { Empty, Panel } from "@/ui/Panel";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");
 
-const COLUMNS: Column<Schemas["Hold"]>[] = [
+const COLUMNS: Column<Schemas["PastHolder"]>[] = [
   {
     key: "who",
     header: "Holder",

@@ -3,7 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Job, type Schemas } from "@/api/client";
-import { JobState, tallyOf } from "@/features/vacuum/jobs";
+import { JobState, tallyOf } from "@/features/jobs/jobs";
 import { bytes, capitalized, duration, qualified, secondsBetween } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Pager, pageQuery } from "@/ui/Pager";

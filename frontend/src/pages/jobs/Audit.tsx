@@ -2,7 +2,7 @@ import { Button, Group, NativeSelect, Stack } from "@mantine/core";
 import { IconDownload } from "@tabler/icons-react";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
-import { type ChangeFilter, ChangeList } from "@/features/change/ChangeList";
+import { type ChangeFilter, ChangeList } from "@/features/changes/ChangeList";
 import { BASE } from "@/lib/address";
 import { SearchField } from "@/ui/SearchField";
 

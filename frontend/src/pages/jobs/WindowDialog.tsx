@@ -2,10 +2,10 @@ import { Autocomplete, Checkbox, Divider, NativeSelect, SimpleGrid, TextInput } 
 import { useDebouncedValue } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
-import { SelectionForm } from "@/features/action/SelectionForm";
+import { LagLimitField } from "@/features/jobs/fields";
 import { Failure } from "@/features/Loaded";
-import { useServer } from "@/features/server/useServer";
-import { LagLimitField } from "@/features/vacuum/fields";
+import { useServer } from "@/features/servers/useServer";
+import { SelectionForm } from "@/features/tables/SelectionForm";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 import { NumberField } from "@/ui/NumberField";

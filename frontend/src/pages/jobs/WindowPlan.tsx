@@ -3,7 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { count, momentWithZone, plural, qualified, roughly } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";

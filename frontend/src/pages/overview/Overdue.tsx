@@ -1,7 +1,7 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { TableLink } from "@/features/table/TableLink";
+import { TableLink } from "@/features/tables/TableLink";
 import { capitalized, count, percent } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
@@ -9,7 +9,7 @@ import { Empty, Panel } from "@/ui/Panel";
 import { Tag, type Tone } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
 
-type Row = Schemas["Overdue"];
+type Row = Schemas["OverdueTable"];
 
 const WAITS: Partial<Record<Row["verdict"]["kind"], [string, Tone]>> = {
   disabled: ["Autovacuum off", "caution"],

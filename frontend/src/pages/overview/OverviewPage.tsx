@@ -7,7 +7,7 @@ import { FindingCard } from "@/features/diagnosis/FindingCard";
 import { FRESH, useFindings, useWraparound } from "@/features/diagnosis/queries";
 import { leftOf, worstOf } from "@/features/diagnosis/runways";
 import { Loaded } from "@/features/Loaded";
-import { useServer, useServerId } from "@/features/server/useServer";
+import { useServer, useServerId } from "@/features/servers/useServer";
 import { count, distant, plural } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";

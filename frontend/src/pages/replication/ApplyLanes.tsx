@@ -2,8 +2,8 @@ import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { capitalized, count, percent, qualified, secondsBetween } from "@/lib/format";
-import { Key } from "@/ui/Key";
-import { type Bar, Swimlanes } from "@/ui/Swimlanes";
+import { Key } from "@/ui/charts/Key";
+import { type Bar, Swimlanes } from "@/ui/charts/Swimlanes";
 
 type Process = Schemas["ApplyProcess"];
 type State = NonNullable<Process["state"]>;

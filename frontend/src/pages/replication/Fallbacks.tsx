@@ -1,7 +1,7 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { TableLink } from "@/features/table/TableLink";
+import { TableLink } from "@/features/tables/TableLink";
 import { count } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Time } from "@/ui/Time";

@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo } from "react";
 import { bytes } from "@/lib/format";
-import { TimeSeries } from "@/ui/TimeSeries";
+import { TimeSeries } from "@/ui/charts/TimeSeries";
 import type { Slot } from "./queries";
 
 const LEAST_SPAN_S = 60;

@@ -1,7 +1,7 @@
 import { Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
-import { Clearances } from "@/features/action/Clearances";
-import { useServerId } from "@/features/server/useServer";
+import { Clearances } from "@/features/horizon/Clearances";
+import { useServerId } from "@/features/servers/useServer";
 import { bytes, compact } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";

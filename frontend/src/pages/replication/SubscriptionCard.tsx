@@ -1,6 +1,6 @@
 import { Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { bytes, count, percent, plural } from "@/lib/format";
 import { Figure } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";

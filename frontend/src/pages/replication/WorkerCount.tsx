@@ -1,7 +1,7 @@
 import { NativeSelect } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { useHasRole } from "@/api/session";
-import { SettingsDialog } from "@/features/change/SettingsDialog";
+import { SettingsDialog } from "@/features/changes/SettingsDialog";
 import { plural } from "@/lib/format";
 
 const USUAL = [0, 1, 2, 3, 4, 6, 8, 12, 16];

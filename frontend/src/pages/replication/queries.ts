@@ -1,5 +1,5 @@
 import { api, type Schemas } from "@/api/client";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 
 export type Subscription = Schemas["SubscriptionView"];
 export type Slot = Schemas["SlotView"];

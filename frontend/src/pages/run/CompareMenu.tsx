@@ -4,8 +4,8 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Run } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { commandOf, workersOf } from "@/features/run/facts";
-import { tookOf } from "@/features/run/RunRows";
+import { commandOf, workersOf } from "@/features/runs/facts";
+import { tookOf } from "@/features/runs/RunRows";
 import { moment, plural } from "@/lib/format";
 
 const route = getRouteApi("/app/servers/$serverId/runs/$runId");

@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "@/api/client";
 import { duration, roughly } from "@/lib/format";
-import { TimeSeries } from "@/ui/TimeSeries";
+import { TimeSeries } from "@/ui/charts/TimeSeries";
 
 /** Each estimate as a total time, against the true one. */
 export function Estimates({ estimates, seconds }: { estimates: Schemas["Estimate"][]; seconds: number }): ReactNode {

@@ -4,8 +4,8 @@ import { IconPlayerPause, IconPlayerPlay } from "@tabler/icons-react";
 import { getRouteApi } from "@tanstack/react-router";
 import { type ReactNode, useEffect, useState } from "react";
 import type { Run, Schemas } from "@/api/client";
-import { RunLanes } from "@/features/run/RunLanes";
-import { rangeOf } from "@/features/run/slowness";
+import { RunLanes } from "@/features/runs/RunLanes";
+import { rangeOf } from "@/features/runs/slowness";
 import { duration, percent, roughly } from "@/lib/format";
 
 const route = getRouteApi("/app/servers/$serverId/runs/$runId");

@@ -1,7 +1,7 @@
 import type { Run } from "@/api/client";
-import { workersOf } from "@/features/run/facts";
-import { WAITING } from "@/features/run/phases";
-import { PARTS, type Part } from "@/features/run/slowness";
+import { workersOf } from "@/features/runs/facts";
+import { WAITING } from "@/features/runs/phases";
+import { PARTS, type Part } from "@/features/runs/slowness";
 import { bytes, count, duration, factor, secondsBetween } from "@/lib/format";
 
 export interface Row {

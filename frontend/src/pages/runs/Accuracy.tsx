@@ -2,7 +2,7 @@ import { SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { percent, plural } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";

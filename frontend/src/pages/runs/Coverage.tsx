@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
-import { RecordingNotice } from "@/features/server/RecordingNotice";
-import { useServer } from "@/features/server/useServer";
+import { RecordingNotice } from "@/features/servers/RecordingNotice";
+import { useServer } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { Troubles } from "./Troubles";

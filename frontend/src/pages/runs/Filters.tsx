@@ -2,7 +2,7 @@ import { Button, Group, NativeSelect } from "@mantine/core";
 import { IconX } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { capitalized, qualified, roughly } from "@/lib/format";
 import { SearchField } from "@/ui/SearchField";
 import { route, useChangeView } from "./view";

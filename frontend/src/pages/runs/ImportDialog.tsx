@@ -4,7 +4,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { type Reason, reasonOf, reread, type Schemas } from "@/api/client";
 import { uploadLog } from "@/api/upload";
-import { useServer } from "@/features/server/useServer";
+import { useServer } from "@/features/servers/useServer";
 import { bytes, count, plural } from "@/lib/format";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";

@@ -5,7 +5,7 @@ import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { BASE } from "@/lib/address";
 import { count, plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";

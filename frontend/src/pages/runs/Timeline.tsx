@@ -4,7 +4,7 @@ import type { Schemas } from "@/api/client";
 import { PeriodPicker } from "@/features/period/PeriodPicker";
 import { count, plural, roughly } from "@/lib/format";
 import { choiceOf, type Span, secondsOf, spanOf } from "@/lib/period";
-import { TimeSeries } from "@/ui/TimeSeries";
+import { TimeSeries } from "@/ui/charts/TimeSeries";
 import { route, useChangeView } from "./view";
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);

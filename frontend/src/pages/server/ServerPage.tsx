@@ -1,12 +1,12 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { RecordingNotice } from "@/features/server/RecordingNotice";
-import { flavour } from "@/features/server/ServerState";
-import { useServer } from "@/features/server/useServer";
+import { RecordingNotice } from "@/features/servers/RecordingNotice";
+import { flavour } from "@/features/servers/ServerState";
+import { useServer } from "@/features/servers/useServer";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
+import { WayBack } from "./RevertToStock";
 import { ServerSettings } from "./ServerSettings";
-import { WayBack } from "./WayBack";
 
 export function ServerPage(): ReactNode {
   const { capabilities, recording, address } = useServer();

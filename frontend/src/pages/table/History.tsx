@@ -3,15 +3,15 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import { type ReactNode, useMemo } from "react";
 import { api, type Schemas, type Table } from "@/api/client";
-import { Differences, type Edits } from "@/features/change/Differences";
+import { Differences, type Edits } from "@/features/changes/Differences";
 import { Loaded } from "@/features/Loaded";
 import { PeriodPicker, usePeriodQuery } from "@/features/period/PeriodPicker";
 import { bytes, count, moment, percent } from "@/lib/format";
 import { brokenAt, choiceOf, type PeriodChoice, type Span, secondsOf, spanOf } from "@/lib/period";
+import type { Marks, Plot, Series } from "@/ui/charts/plotting";
+import { TimeSeries } from "@/ui/charts/TimeSeries";
 import { Empty, Panel } from "@/ui/Panel";
-import type { Marks, Plot, Series } from "@/ui/plotting";
 import { TextLink } from "@/ui/TextLink";
-import { TimeSeries } from "@/ui/TimeSeries";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
 type Figure = Exclude<keyof Schemas["Point"], "at">;

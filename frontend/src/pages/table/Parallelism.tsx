@@ -2,7 +2,7 @@ import { SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { describeGain, describeHeap, describePlan } from "./workers";

@@ -1,9 +1,9 @@
 import { NativeSelect, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { ResetButton } from "@/features/change/ResetButton";
-import classes from "@/features/change/SettingRows.module.css";
-import { TemporaryValue } from "@/features/change/Temporary";
+import { ResetButton } from "@/features/changes/ResetButton";
+import classes from "@/features/changes/SettingRows.module.css";
+import { TemporaryValue } from "@/features/changes/Temporary";
 import { count } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
 

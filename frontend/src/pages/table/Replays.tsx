@@ -1,13 +1,13 @@
 import { SimpleGrid, Stack, Text } from "@mantine/core";
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "@/api/client";
-import { Differences } from "@/features/change/Differences";
+import { Differences } from "@/features/changes/Differences";
 import { compact, count, distant, duration, factor, moment, percent, plural } from "@/lib/format";
 import { type Span, secondsOf } from "@/lib/period";
+import { TimeSeries } from "@/ui/charts/TimeSeries";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Figure, known } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";
-import { TimeSeries } from "@/ui/TimeSeries";
 
 type Simulation = Schemas["Simulation"];
 type Row = Schemas["Replay"] & { label: string; color: string };
@@ -113,7 +113,7 @@ export function Replays({ simulation }: { simulation: Simulation }): ReactNode {
   );
 }
 
-export function Outcome({ outcome }: { outcome: Schemas["Outcome"] }): ReactNode {
+export function Outcome({ outcome }: { outcome: Schemas["ChangeOutcome"] }): ReactNode {
   const { change, actual, churn_ratio: ratio } = outcome;
   const aside = (
     <Text size="xs" c="dimmed">

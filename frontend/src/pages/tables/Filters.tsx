@@ -1,7 +1,7 @@
 import { Checkbox, Group, NativeSelect } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
-import { useServer } from "@/features/server/useServer";
+import { useServer } from "@/features/servers/useServer";
 import { SearchField } from "@/ui/SearchField";
 
 const route = getRouteApi("/app/servers/$serverId/tables");

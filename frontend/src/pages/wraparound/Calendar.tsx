@@ -7,7 +7,7 @@ import classes from "./Calendar.module.css";
 
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
-export function Calendar({ days }: { days: Schemas["Day"][] }): ReactNode {
+export function Calendar({ days }: { days: Schemas["CalendarDay"][] }): ReactNode {
   const most = Math.max(...days.map(({ size_bytes: size }) => size), 1);
   const aside = (
     <Text size="xs" c="dimmed">

@@ -2,7 +2,7 @@ import { SegmentedControl } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { TableLink } from "@/features/table/TableLink";
+import { TableLink } from "@/features/tables/TableLink";
 import { bytes, count, distant, percent } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { known, Unknown } from "@/ui/Figure";

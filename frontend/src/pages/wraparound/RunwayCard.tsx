@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { COUNTERS, isTight, type Runway, STATES } from "@/features/diagnosis/runways";
 import { compact, count, distant, percent, plural } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
-import { Meter } from "@/ui/Meter";
+import { Meter } from "@/ui/charts/Meter";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 

@@ -5,7 +5,7 @@ import { FindingCard } from "@/features/diagnosis/FindingCard";
 import { useFindings, useWraparound } from "@/features/diagnosis/queries";
 import { verdictOf, worstOf } from "@/features/diagnosis/runways";
 import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/server/useServer";
+import { useServerId } from "@/features/servers/useServer";
 import { count } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { PageHeader } from "@/ui/PageHeader";

@@ -1,0 +1,107 @@
+"""Signing in and out."""
+
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, TypeAdapter, ValidationError
+
+from pgvac.api.http.callers import Anyone, TheConsole, Viewer
+from pgvac.api.http.cookies import REFUSAL, drop_cookie, session_cookie, set_cookie
+from pgvac.api.http.shapes import Body, Name, Password, Word
+from pgvac.domain.access.access import Caller, User
+from pgvac.domain.problems import Reason
+from pgvac.services import audit
+from pgvac.services.access import access
+from pgvac.services.console import Console
+
+router = APIRouter(tags=["session"])
+SignInAttemptBody = Annotated[str, Field(max_length=1000)]
+_REASON = TypeAdapter(Reason)
+
+
+@dataclass(frozen=True)
+class SessionView:
+    caller: Caller | None
+    needs_setup: bool
+    demo: bool
+    single_sign_on: bool
+    refusal: Reason | None
+    """Why this browser's single sign-on has just failed."""
+
+
+class SignIn(Body):
+    name: Name
+    password: SignInAttemptBody
+
+
+class SetUp(Body):
+    secret: Word
+    name: Name
+    password: Password
+
+
+class NewPassword(Body):
+    current: SignInAttemptBody
+    password: Password
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+async def sign_in_as(user: User, console: Console, request: Request, response: Response) -> None:
+    """The browser's earlier session ends, or its other tabs would go on as the earlier user."""
+    await access.end_session(console, request.cookies.get(session_cookie(request)))
+    secret, lifetime = await access.start_session(console.store, user)
+    set_cookie(request, response, session_cookie(request), secret, int(lifetime.total_seconds()))
+
+
+def _refusal(request: Request) -> Reason | None:
+    try:
+        return _REASON.validate_json(unquote(request.cookies.get(REFUSAL, "null")))
+    except ValidationError:
+        return None
+
+
+@router.get("/session")
+async def read_session(caller: Anyone, console: TheConsole, request: Request) -> SessionView:
+    demo: bool = request.app.state.demo
+    needs_setup = not demo and await access.needs_setup(console)
+    return SessionView(caller, needs_setup, demo, console.provider is not None, _refusal(request))
+
+
+@router.post("/session", status_code=204)
+async def sign_in(body: SignIn, console: TheConsole, request: Request, response: Response) -> None:
+    await sign_in_as(
+        await access.check_password(console.store, body.name, body.password, _address(request)),
+        console,
+        request,
+        response,
+    )
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(_: Viewer, console: TheConsole, request: Request, response: Response) -> None:
+    await access.end_session(console, request.cookies.get(session_cookie(request)))
+    drop_cookie(request, response, session_cookie(request))
+
+
+@router.put("/session/password", status_code=204)
+async def change_password(
+    caller: Viewer, body: NewPassword, console: TheConsole, request: Request, response: Response
+) -> None:
+    """Ends the user's other sessions."""
+    user_id = access.require_user(caller)
+    await access.check_password(console.store, caller.name, body.current, _address(request))
+    await sign_in_as(await access.edit_user(console.store, user_id, None, body.password), console, request, response)
+    await audit.note(console, None, caller.name, "Change their own password")
+
+
+@router.post("/setup", status_code=204)
+async def set_up(body: SetUp, console: TheConsole, request: Request, response: Response) -> None:
+    """Spends the one-time link on an admin, and signs them in."""
+    admin = await access.redeem_setup_link(console.store, body.secret, body.name, body.password)
+    await audit.note(console, None, admin.name, "Become an admin by the set-up link")
+    await sign_in_as(admin, console, request, response)

@@ -1,0 +1,42 @@
+"""The speed of a running vacuum."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from pgvac.api.changes.changes import ChangeMade, made
+from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer
+from pgvac.api.http.shapes import Body
+from pgvac.domain.changes.throttle import Override
+from pgvac.services.changes import throttle
+from pgvac.services.changes.throttle import ThrottlePreview
+
+router = APIRouter(prefix="/servers/{server_id}/vacuums/{run_id}/cost", tags=["vacuums"])
+
+
+class NewCost(Body):
+    """Both are required. Null makes that value follow the settings again."""
+
+    delay_ms: Annotated[float, Field(ge=0, le=100, strict=True)] | None
+    """0 turns the throttle off."""
+    limit: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None
+
+    def override(self) -> Override:
+        return Override(self.delay_ms, self.limit)
+
+
+@router.post("/preview")
+async def preview_cost(
+    _: Operator, console: TheConsole, server: TheServer, run_id: str, body: NewCost
+) -> ThrottlePreview:
+    """Where this vacuum's speed cannot be changed, says why and what can be done instead."""
+    return await throttle.preview(console, server, run_id, body.override())
+
+
+@router.put("")
+async def set_cost(
+    caller: Operator, console: TheConsole, server: ActionableServer, run_id: str, body: NewCost
+) -> ChangeMade:
+    """Applies to this run and its workers until it ends, and never to another."""
+    return made(await throttle.change(console, server, run_id, body.override(), caller.name))

@@ -1,0 +1,1 @@
+"""Findings, verdicts on tables, the simulator, and wraparound with its emergency plan."""

@@ -1,0 +1,75 @@
+"""Puts a refused request for a change into the audit trail. Its body is left out, since it may hold a password."""
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from fastapi import Request
+
+from pgvac.api.http.guard import SAFE_METHODS
+from pgvac.domain.changes.changes import ANONYMOUS
+from pgvac.domain.problems import NotFound, Problem, Reason
+from pgvac.domain.tables.tables import TableRef
+from pgvac.services import audit
+from pgvac.services.console import Console
+from pgvac.store.changes import changes
+from pgvac.store.jobs import jobs
+from pgvac.store.servers import servers
+from pgvac.store.tables import tables
+
+MOST_A_MINUTE = 120
+"""For each caller. All who are not signed in count as one."""
+_CHANGE_NOTHING = ("/preview", "/check", "/refresh", "/simulation", "/way-back", "/space")
+_LONGEST = 1000
+
+
+async def _server_id(console: Console, named: dict[str, str]) -> str | None:
+    with contextlib.suppress(NotFound):
+        if "server_id" in named:
+            return (await console.store.read(servers.get, named["server_id"])).id
+        if "job_id" in named:
+            return (await console.store.read(jobs.get, named["job_id"])).server_id
+        if "change_id" in named:
+            return (await console.store.read(changes.get, named["change_id"])).server_id
+    return None
+
+
+def describe(request: Request, summary: str, table_ids: Sequence[str]) -> None:
+    """Says what the body asks for, in case it is refused."""
+    request.state.summary, request.state.table_id = summary, table_ids[0] if len(table_ids) == 1 else None
+
+
+class Refusals:
+    def __init__(self) -> None:
+        self._minute = 0
+        self._counts = Counter[str]()
+
+    def _count(self, actor: str) -> int:
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._counts = minute, Counter()
+        self._counts[actor] += 1
+        return self._counts[actor]
+
+    async def record(self, request: Request, reason: Reason) -> None:
+        route, path = request.scope.get("route"), request.url.path
+        if request.method in SAFE_METHODS or route is None or path.endswith(_CHANGE_NOTHING):
+            return
+        caller = getattr(request.state, "caller", None)
+        actor = caller.name if caller else ANONYMOUS
+        if (number := self._count(actor)) > MOST_A_MINUTE:
+            return
+        console: Console = request.app.state.console
+        said = f"{request.method} {path[:_LONGEST]} from {request.client.host if request.client else 'a socket'}."
+        said += " This caller's further refusals in this minute are not recorded." * (number == MOST_A_MINUTE)
+        # The caller must hear the refusal, also when the store is what failed.
+        with contextlib.suppress(Problem):
+            server_id, about = await _server_id(console, request.path_params), {}
+            if server_id and (table_id := getattr(request.state, "table_id", request.path_params.get("table_id"))):
+                with contextlib.suppress(NotFound):
+                    table, database = await console.store.read(tables.get, server_id, table_id)
+                    about = {"table": TableRef(table_id, table.schema, table.name), "database": database.name}
+            summary = getattr(request.state, "summary", route.name.replace("_", " ").capitalize())
+            error = Reason(reason.detail[:_LONGEST], reason.hint)
+            row = audit.entry(server_id, "request", actor, summary, state="refused", error=error, note=said, **about)
+            await audit.record(console, row)

@@ -1,0 +1,57 @@
+"""What is served outside /api: the health check, the UI and the API's documentation."""
+
+import html
+import secrets
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from pgvac.api.http.callers import TheConsole
+from pgvac.api.http.guard import POLICY
+from pgvac.domain.problems import NotFound, Unavailable
+from pgvac.store.db import leases
+from pgvac.store.db.engine import ping
+
+UI = Path(__file__).parent.parent / "ui"
+
+
+def _page(request: Request, name: str) -> HTMLResponse:
+    """The UI learns its sub-path from <base>, and marks the styles that it makes with this response's nonce."""
+    nonce, root = secrets.token_urlsafe(16), html.escape(request.scope.get("root_path", ""))
+    page = (UI / name).read_text().replace('<base href="/"', f'<base href="{root}/"').replace("STYLE_NONCE", nonce)
+    return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY} 'nonce-{nonce}'"})
+
+
+def install(app: FastAPI) -> None:
+    @app.get("/healthz", tags=["health"])
+    async def health(console: TheConsole) -> dict[str, str]:
+        """Healthy while the store answers, whatever state the monitored servers are in."""
+        await console.store.read(ping)
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["health"])
+    async def readiness(console: TheConsole) -> dict[str, str]:
+        """Ready while the store takes writes. One that is read-only, full or locked still answers /healthz."""
+        if trouble := console.owned.trouble:
+            raise Unavailable(trouble.detail, trouble.hint)
+        await console.store.write(leases.touch)
+        return {"status": "ok"}
+
+    # Without this, the UI's page would answer for a mistyped API path.
+    @app.api_route("/api/{path:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
+    async def unknown(request: Request) -> None:
+        raise NotFound(f"There is no {request.method} {request.url.path}.", "The API is described at /docs.")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs(request: Request) -> HTMLResponse:
+        return _page(request, "docs.html")
+
+    app.mount("/assets", StaticFiles(directory=UI / "assets", check_dir=False))
+
+    @app.api_route("/{path:path}", methods=["GET", "HEAD"], include_in_schema=False)
+    async def console_page(request: Request, path: str) -> HTMLResponse:
+        if "." in path:
+            raise NotFound(f"There is no file {request.url.path}.", None)
+        return _page(request, "index.html")

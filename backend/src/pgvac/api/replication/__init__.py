@@ -1,0 +1,1 @@
+"""Replication slots and subscriptions."""

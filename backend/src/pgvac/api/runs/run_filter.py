@@ -1,0 +1,33 @@
+"""The query parameters that choose runs, alike for the list, the timeline and the export."""
+
+from typing import Annotated, Literal
+
+from fastapi import Depends, Query
+
+from pgvac.api.http.shapes import Instant
+from pgvac.domain.problems import Invalid
+from pgvac.domain.runs.progress import RunKind
+from pgvac.domain.runs.records import RunOutcome
+from pgvac.store.runs.runs import Filter
+
+
+async def _filter(
+    kind: Annotated[list[RunKind] | None, Query(description="By default, both kinds of vacuum.")] = None,
+    table_id: str | None = None,
+    job_id: str | None = None,
+    outcome: RunOutcome | None = None,
+    started_by: Literal["autovacuum", "manual"] | None = None,
+    search: Annotated[str, Query(max_length=200, description="Part of database.schema.table, in any case.")] = "",
+    min_seconds: Annotated[float | None, Query(ge=0, le=1e9)] = None,
+    since: Annotated[Instant | None, Query(description="Runs that ended then or later.")] = None,
+    until: Annotated[Instant | None, Query(description="Runs that started then or earlier.")] = None,
+) -> Filter:
+    if since and until and until <= since:
+        raise Invalid("until must be later than since.", "Swap them.")
+    automatic = None if started_by is None else started_by == "autovacuum"
+    return Filter(
+        kind or ("vacuum", "vacuum_full"), table_id, job_id, outcome, automatic, search, min_seconds, since, until
+    )
+
+
+RunFilter = Annotated[Filter, Depends(_filter)]

@@ -1,0 +1,90 @@
+"""Who is calling, and what their role allows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, get_args
+
+from pgvac.domain.problems import Reason
+
+Role = Literal["viewer", "operator", "admin"]
+_RANKED: tuple[Role, ...] = get_args(Role)
+
+
+def covers(role: Role, needed: Role) -> bool:
+    return _RANKED.index(role) >= _RANKED.index(needed)
+
+
+def weaker(a: Role, b: Role) -> Role:
+    return b if covers(a, b) else a
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The provider's groups that give each role; * is everyone."""
+
+    admin: Collection[str]
+    operator: Collection[str]
+    viewer: Collection[str]
+
+    @property
+    def named(self) -> bool:
+        return bool({*self.admin, *self.operator, *self.viewer} - {"*"})
+
+    def role_of(self, groups: Collection[str]) -> Role | None:
+        return next((role for role in reversed(_RANKED) if {"*", *groups} & {*getattr(self, role)}), None)
+
+
+@dataclass(frozen=True)
+class ProviderIdentity:
+    """Someone for whom the provider vouches."""
+
+    subject: str
+    name: str
+    role: Role | None
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+    user_id: str | None
+    via: Literal["session", "token", "admin_token"]
+    single_sign_on: bool = False
+
+
+@dataclass(frozen=True)
+class User:
+    id: str
+    name: str
+    role: Role
+    created_at: datetime
+    single_sign_on: bool = False
+    """The provider decides their name and role, and they have no password."""
+
+
+@dataclass(frozen=True)
+class Token:
+    id: str
+    name: str
+    role: Role
+    user_id: str
+    user_name: str
+    created_at: datetime
+    expires_at: datetime | None
+    pauses_at: datetime | None = None
+    """If its owner uses single sign-on: from then it does not work until they sign in again."""
+
+
+def why_unusable(token: Token, now: datetime) -> Reason | None:
+    if token.expires_at and token.expires_at <= now:
+        return Reason(
+            f"This token expired on {token.expires_at:%Y-%m-%d at %H:%M %Z}.",
+            "Its owner or an admin can renew it on the Settings screen.",
+        )
+    if token.pauses_at and token.pauses_at <= now:
+        return Reason(
+            "This token is paused until its owner signs in through single sign-on again.",
+            "A program that runs unattended needs the token of a user who has a password.",
+        )
+    return None

@@ -1,0 +1,188 @@
+"""A monitored server, and what it and the role that watches it can do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pgvac.domain.problems import Reason, Unavailable
+from pgvac.domain.quoting import quoted
+from pgvac.domain.tables.tables import Database
+
+STALE_AFTER = timedelta(seconds=12)
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    version: str
+    version_num: int
+    features: tuple[str, ...]
+    """The patches that the binary has; empty on a stock server."""
+    started_at: datetime
+    """Tells this running server from every other, so two connections can be compared."""
+    role: str
+    database: str
+    """The one that pgvac stays connected to."""
+    has_extension: bool
+    standby: bool
+    pooled: bool
+    sees_all_activity: bool
+    tracks_activities: bool
+    tracks_delay: bool
+    autovacuum: bool
+    autovacuum_max_workers: int
+    deadlock_timeout_ms: int
+    cluster: int = 0
+    """How often pgvac has found this server restored, upgraded or replaced. It is part of each table's id."""
+
+    @property
+    def worker_progress(self) -> bool:
+        return "worker_progress" in self.features
+
+    @property
+    def run_history(self) -> bool:
+        return "run_history" in self.features
+
+    @property
+    def live_throttle(self) -> bool:
+        return "live_throttle" in self.features
+
+    @property
+    def parallel_heap(self) -> bool:
+        return "parallel_heap" in self.features
+
+    @property
+    def parallel_apply(self) -> bool:
+        return "parallel_apply" in self.features
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the owning console last saw. The capabilities outlive a lost connection."""
+
+    checked_at: datetime
+    error: Reason | None
+    capabilities: Capabilities | None
+    hidden_vacuums: int = 0
+    record_error: Reason | None = None
+    vitals_error: Reason | None = None
+    watched_since: datetime | None = None
+    """By the server's clock: the first sample on the connection that has stood since."""
+    clock_ahead_s: float = 0.0
+    """How far the server's clock is ahead of the console's."""
+
+
+@dataclass(frozen=True)
+class Server:
+    id: str
+    name: str
+    address: str
+    source: Literal["configured", "added"]
+    sealed_dsn: str
+    sealed_action_dsn: str | None
+    allow_actions: bool
+    status: Status | None
+
+    @property
+    def capabilities(self) -> Capabilities | None:
+        return self.status.capabilities if self.status else None
+
+
+ServerState = Literal["connecting", "up", "down", "stale"]
+
+
+def state_of(status: Status | None, now: datetime) -> ServerState:
+    if status is None:
+        return "connecting"
+    if status.error:
+        return "down"
+    # A time in the future was given before the clock was set back.
+    return "stale" if abs(now - status.checked_at) > STALE_AFTER else "up"
+
+
+_NOT_REACHED = Reason("pgvac has not reached this server yet.", "Check its status on the Fleet screen.")
+
+
+def reached(server: Server) -> Capabilities:
+    if server.capabilities is None:
+        raise Unavailable(_NOT_REACHED.detail, _NOT_REACHED.hint)
+    return server.capabilities
+
+
+def why_read_only(server: Server) -> Reason | None:
+    if not server.allow_actions:
+        return Reason(
+            "This server is read-only in pgvac.",
+            "An admin can allow actions on the Fleet screen, or start pgvac with --allow-actions.",
+        )
+    if server.capabilities is None:
+        return _NOT_REACHED
+    if server.capabilities.standby:
+        return Reason("This server is a standby.", "Act on its primary; the standby replays the result.")
+    return None
+
+
+def why_unheard(server: Server, now: datetime) -> Reason | None:
+    """Why what was last read from it may be out of date."""
+    if server.status is None:
+        return _NOT_REACHED
+    if server.status.error:
+        return server.status.error
+    if state_of(server.status, now) == "stale":
+        return Reason("Nothing has been heard from this server lately.", "It may be hung; pgvac keeps trying.")
+    return None
+
+
+def why_incomplete(server: Server, now: datetime) -> Reason | None:
+    """Why the list of running vacuums may not be the whole truth."""
+    if reason := why_unheard(server, now):
+        return reason
+    spot = next(iter(blind_spots(reached(server))), None)
+    return Reason(spot.detail, spot.sql) if spot else None
+
+
+def why_no_vitals(server: Server, now: datetime) -> Reason | None:
+    """Why the holders of the horizon and the lock chains may not be the whole truth."""
+    if server.status and server.status.vitals_error and not server.status.error:
+        return server.status.vitals_error
+    return why_incomplete(server, now)
+
+
+def why_undiagnosed(server: Server, databases: Sequence[Database], now: datetime) -> Reason | None:
+    """Why there may be more findings."""
+    if reason := why_no_vitals(server, now):
+        return reason
+    if failed := next((database for database in databases if database.error), None):
+        assert failed.error
+        return Reason(f'Database "{failed.name}" cannot be read: {failed.error.detail}', failed.error.hint)
+    unread = not databases or any(database.reading is None for database in databases)
+    return Reason("Not every database has been read yet.", None) if unread else None
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    """Something the console cannot see on a server, with the statement that fixes it."""
+
+    detail: str
+    sql: str | None
+
+
+def blind_spots(found: Capabilities) -> list[BlindSpot]:
+    spots = []
+    if not found.sees_all_activity:
+        spots.append(
+            BlindSpot(
+                "Autovacuum and other roles' vacuums are hidden from this role.",
+                f"GRANT pg_monitor TO {quoted(found.role)};",
+            )
+        )
+    if not found.tracks_activities:
+        spots.append(
+            BlindSpot(
+                "The server reports no progress, because track_activities is off.",
+                "ALTER SYSTEM SET track_activities = on; SELECT pg_reload_conf();",
+            )
+        )
+    if found.standby:
+        spots.append(BlindSpot("A standby runs no vacuums and counts no dead rows. Watch its primary.", None))
+    return spots

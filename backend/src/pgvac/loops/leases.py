@@ -1,0 +1,121 @@
+"""Holds leases on servers, and runs each held server's loops. An owner that cannot renew in time stops them.
+
+A job's running statement outlasts that, since the lease may yet be renewed. It is safe to leave: a job checks the
+lease's fencing number before it sends another, and a console that takes over first ends the job's backend.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Collection, Coroutine
+
+from pgvac.domain.problems import Reason, Unavailable
+from pgvac.loops.alerts.evaluation import raise_alerts
+from pgvac.loops.changes.expiry import ChangeExpiry
+from pgvac.loops.changes.policies import PolicyEnforcer
+from pgvac.loops.diagnosis.diagnosis import diagnose_server
+from pgvac.loops.jobs.executor import Executor
+from pgvac.loops.jobs.index_cleanup import tidy_up
+from pgvac.loops.jobs.windows import open_windows
+from pgvac.loops.replication.replication_poller import ReplicationPoller
+from pgvac.loops.restores.restores import RestoreFollower
+from pgvac.loops.runs.collector import Collector
+from pgvac.loops.runs.history_reader import HistoryReader
+from pgvac.loops.supervision import log, supervised
+from pgvac.loops.tables.sweeper import Sweeper
+from pgvac.services.console import Console, new_id
+from pgvac.store.db import leases
+from pgvac.store.db.leases import Lease
+
+LEASE_S = 12.0
+_RENEW_EVERY_S, _JOBS_OUTLAST_S = 2.0, 20.0
+_SILENT = Reason("The console's store did not answer.", "Check its disk or its server.")
+
+
+async def _watch(console: Console, lease: Lease, sweep_seconds: float, alert_seconds: float) -> None:
+    name = f"server {lease.server_id}"
+    drainer, replication = HistoryReader(console, lease), ReplicationPoller(console, lease)
+    async with asyncio.TaskGroup() as loops:
+        loops.create_task(supervised(name, drainer.visit))
+        loops.create_task(supervised(name, replication.visit))
+        loops.create_task(supervised(name, lambda: Collector(console, lease, drainer, replication).run()))
+        loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
+        loops.create_task(supervised(name, lambda: RestoreFollower(console, lease.server_id).run()))
+        loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
+        loops.create_task(supervised(name, lambda: raise_alerts(console, lease, alert_seconds)))
+        loops.create_task(supervised(name, lambda: tidy_up(console, lease.server_id)))
+        loops.create_task(supervised(name, lambda: ChangeExpiry(console, lease.server_id).run()))
+        loops.create_task(supervised(name, lambda: PolicyEnforcer(console, lease.server_id).run()))
+        loops.create_task(supervised(name, lambda: open_windows(console, lease.server_id)))
+
+
+async def _run_jobs(console: Console, lease: Lease) -> None:
+    await supervised(f"server {lease.server_id}", lambda: Executor(console, lease).run())
+
+
+class _Tasks:
+    """One for each lease."""
+
+    def __init__(self, console: Console, run: Callable[[Lease], Coroutine[None, None, None]]) -> None:
+        self._console = console
+        self._run = run
+        self._stopping: set[asyncio.Task[None]] = set()
+        self.running: dict[Lease, asyncio.Task[None]] = {}
+
+    def keep(self, held: Collection[Lease]) -> None:
+        # Cancelling the queries of a server that hangs takes long, and must not delay the next renewal.
+        for lease in self.running.keys() - held:
+            self._stopping.add(task := self.running.pop(lease))
+            task.add_done_callback(self._stopping.discard)
+            task.cancel()
+            self._console.hub.announce("leases", "")
+        for lease in held:
+            if lease not in self.running:
+                self.running[lease] = asyncio.create_task(self._run(lease))
+
+    async def stopped(self) -> None:
+        await asyncio.gather(*self._stopping, return_exceptions=True)
+
+
+async def own_servers(console: Console, sweep_seconds: float, alert_seconds: float) -> None:
+    me = new_id()
+    clock = asyncio.get_running_loop().time
+    jobs = _Tasks(console, lambda lease: _run_jobs(console, lease))
+    loops = _Tasks(console, lambda lease: _watch(console, lease, sweep_seconds, alert_seconds))
+    safe_until, failing_s = clock(), 0.0
+
+    def stop_if_late() -> None:
+        if clock() >= safe_until:
+            loops.keep(())
+        console.owned.servers = frozenset(lease.server_id for lease in loops.running)
+
+    try:
+        with console.hub.listen("config", "leases") as listener:
+            while True:
+                stop_if_late()
+                asked_at = clock()
+                # The loops stop a little before the store would let another console in.
+                give_up_at = safe_until if loops.running else asked_at + LEASE_S / 2
+                try:
+                    async with asyncio.timeout_at(give_up_at):
+                        held = await console.store.write(leases.renew, me, LEASE_S, {*console.sending.values()})
+                    safe_until, failing_s, console.owned.trouble = asked_at + LEASE_S - 2 * _RENEW_EVERY_S, 0.0, None
+                    jobs.keep(held)
+                    loops.keep(held)
+                except (Unavailable, TimeoutError) as error:
+                    if clock() > give_up_at + _RENEW_EVERY_S or give_up_at < asked_at + _RENEW_EVERY_S / 2:
+                        continue  # It was this process that stood still, and not the store.
+                    console.owned.trouble = error.reason if isinstance(error, Unavailable) else _SILENT
+                    log.warning("cannot renew the leases: %s", console.owned.trouble.detail)
+                    failing_s += clock() - asked_at + _RENEW_EVERY_S
+                    # No other console can open a SQLite store.
+                    if failing_s > _JOBS_OUTLAST_S and not console.store.file:
+                        jobs.keep(())
+                stop_if_late()
+                await listener.wait(_RENEW_EVERY_S)
+    finally:
+        jobs.keep(())
+        loops.keep(())
+        await asyncio.gather(jobs.stopped(), loops.stopped())
+        with contextlib.suppress(Unavailable):
+            await console.store.write(leases.release, me)
+        console.hub.announce("leases", "")

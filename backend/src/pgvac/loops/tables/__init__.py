@@ -1,0 +1,1 @@
+"""Tables, their autovacuum triggers and their history."""

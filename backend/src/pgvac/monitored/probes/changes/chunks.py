@@ -1,0 +1,30 @@
+"""Which chunks does a change to this table's reloptions reach?"""
+
+from pgvac.domain.changes.chunks import Chunk
+from pgvac.domain.settings.reloptions import TOAST
+from pgvac.domain.tables.tables import TableKey, TableRef
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes import query
+from pgvac.monitored.probes.tables.hypertables import hypertable_oids
+from pgvac.monitored.probes.tables.tables import options_of
+
+_QUERY = query("changes/chunks").format(hypertables=hypertable_oids(installed=True))
+# It does not ask whether the role may read that catalog: a change whose reach is unknown has to fail.
+_MAY_BE_HYPERTABLE = (
+    "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE (n.nspname, c.relname) = ('_timescaledb_catalog', 'hypertable')"
+    " AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = %(oid)s::int8::oid)"
+)
+
+
+async def read_chunks(session: Session, key: TableKey) -> list[Chunk]:
+    """Empty unless it is a TimescaleDB hypertable. PostgreSQL itself passes no reloption on to a child."""
+    if not await session.fetch(_MAY_BE_HYPERTABLE, {"oid": key.oid}):
+        return []
+    chunks = []
+    for row in await session.fetch(_QUERY, {"oid": key.oid}):
+        raw_name = row["schema"], row["name"]
+        ref = TableRef(str(key.beside(row["oid"])), *(part.decode(session.codec, "replace") for part in raw_name))
+        toast_options = {TOAST + option: text for option, text in options_of(row["toast_options"]).items()}
+        chunks.append(Chunk(ref, raw_name, options_of(row["options"]) | toast_options, row["toast_oid"] is not None))
+    return chunks

@@ -1,0 +1,1 @@
+"""VACUUM, ANALYZE and REINDEX jobs, and the maintenance windows that start them."""

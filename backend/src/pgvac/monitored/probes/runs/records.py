@@ -1,0 +1,61 @@
+"""What has the patched server recorded since we last asked? The session's database must have extension pgvac."""
+
+from dataclasses import fields
+from typing import Any
+
+from psycopg.rows import DictRow
+
+from pgvac.domain.runs.history_buffer import HistoryBuffer
+from pgvac.domain.runs.lanes import Span
+from pgvac.domain.runs.records import RecordedRun, RecordedSpan, RunRecord
+from pgvac.domain.tables.tables import TableKey
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes import query
+
+_RING = query("runs/history_buffer")
+_RECORDS = query("runs/records")
+_SPANS = query("runs/spans")
+_COLUMNS = {field.name: field.name for field in fields(RunRecord)} | {
+    "oldest_xmin": "cutoff",
+    "delay_ms": "delay_time",
+    "cost_delay_ms": "cost_delay",
+}
+
+
+async def read_ring(session: Session) -> HistoryBuffer:
+    [row] = await session.fetch(_RING)
+    return HistoryBuffer(**row)
+
+
+def _recorded_run(row: DictRow, cluster: int) -> RecordedRun:
+    row["triggers"] = None if row["triggers"] is None else tuple(row["triggers"])
+    counted: dict[str, Any] = {name: row.get(column) for name, column in _COLUMNS.items()}
+    return RecordedRun(
+        seq=row["seq"],
+        server_run_id=row["run_id"],
+        pid=row["pid"],
+        backend_started_at=row["backend_start"],
+        table=TableKey(row["datid"], row["relid"] or 0, cluster),
+        database=row["datname"] or "",
+        schema=row["schemaname"],
+        name=row["relname"],
+        main_table_oid=row["main_relid"],
+        started_by=row["started_by"],
+        mode=row["mode"],
+        started_at=row["started_at"],
+        ended_at=row["ended_at"],
+        span_count=row["span_count"],
+        record=RunRecord(**counted),
+    )
+
+
+async def read_records(session: Session, cluster: int, after: int, most: int) -> list[RecordedRun]:
+    return [_recorded_run(row, cluster) for row in await session.fetch(_RECORDS, {"after": after, "most": most})]
+
+
+async def read_spans(session: Session, after: int, most: int) -> list[RecordedSpan]:
+    parts = ("pid", "phase", "index_relid", "started_at", "ended_at", "blks_done", "blks_total", "delay_time")
+    return [
+        RecordedSpan(row["seq"], row["run_id"], row["worker"], Span(*(row[part] for part in parts)))
+        for row in await session.fetch(_SPANS, {"after": after, "most": most})
+    ]

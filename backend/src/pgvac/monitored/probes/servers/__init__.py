@@ -1,0 +1,1 @@
+"""The monitored servers, and what pgvac can see and do on each."""

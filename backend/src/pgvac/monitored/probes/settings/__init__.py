@@ -1,0 +1,1 @@
+"""Reloptions and server settings: their catalog, their values and which one is in force."""

@@ -1,0 +1,77 @@
+"""Finds a table again just before acting on it. Its cluster, OID and name must be as they were confirmed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pgvac.domain.problems import Conflict, NotFound, Reason, Renamed, Replaced
+from pgvac.domain.quoting import quoted
+from pgvac.domain.servers.servers import Capabilities
+from pgvac.domain.settings.reloptions import TOAST
+from pgvac.domain.tables.tables import TableKey, TableRef
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes import query
+from pgvac.monitored.probes.tables.tables import options_of
+from pgvac.monitored.same_server import require_same_database
+from pgvac.monitored.text import decode_shared
+
+_QUERY = query("tables/target")
+
+
+@dataclass(frozen=True)
+class Target:
+    ref: TableRef
+    raw_name: tuple[bytes, bytes]
+    """Schema and name exactly as the catalog has them, valid text or not."""
+    relkind: str
+    options: dict[str, str]
+    has_toast: bool
+    indexes: int
+    role: str
+    owned: bool
+    may_vacuum: bool
+    may_use_schema: bool
+    deadlock_timeout_ms: int
+    max_workers: int
+    at: datetime
+
+    @property
+    def schema_obstacle(self) -> Reason | None:
+        if self.may_use_schema:
+            return None
+        grant = f"GRANT USAGE ON SCHEMA {quoted(self.ref.schema)} TO {quoted(self.role)};"
+        return Reason(f'Role "{self.role}" may not use schema "{self.ref.schema}".', grant)
+
+
+async def read_target(session: Session, table: TableRef, server: Capabilities, renamed_too: bool = False) -> Target:
+    """`renamed_too` is for a request that names the table by its id alone, and is carried out at once."""
+    key = TableKey.parse(table.id)
+    if key.cluster != server.cluster:
+        raise Replaced("The server has been restored, upgraded or replaced since.", "Reload the table list.")
+    [row] = await session.fetch(_QUERY, {"oid": key.oid})
+    require_same_database(row, key.database_oid, server.started_at)
+    if row["standby"]:
+        raise Conflict("This server is a standby.", "Act on its primary.")
+    if row["name"] is None:
+        raise NotFound("The table no longer exists.", "If it was created again, choose it again from the table list.")
+    schema, name = (row[part].decode(session.codec, "replace") for part in ("schema", "name"))
+    if (schema, name) != (table.schema, table.name) and not renamed_too:
+        raise Renamed(
+            f"{table.schema}.{table.name} is now called {schema}.{name}. Nothing was changed.",
+            "Choose it again from the table list.",
+        )
+    toast_options = {TOAST + option: text for option, text in options_of(row["toast_options"]).items()}
+    return Target(
+        ref=TableRef(table.id, schema, name),
+        raw_name=(row["schema"], row["name"]),
+        relkind=row["relkind"],
+        options=options_of(row["options"]) | toast_options,
+        has_toast=row["toast_oid"] is not None,
+        indexes=row["indexes"],
+        role=decode_shared(row["role"], session.codec),
+        owned=row["owned"],
+        may_vacuum=row["may_vacuum"] and row["may_use_schema"],
+        may_use_schema=row["may_use_schema"],
+        deadlock_timeout_ms=row["deadlock_timeout_ms"],
+        max_workers=row["max_workers"],
+        at=row["at"],
+    )

@@ -1,0 +1,46 @@
+"""Creating extension pgvac in the database that the console stays connected to."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from pgvac.domain.changes.changes import Change
+from pgvac.domain.problems import Conflict, Reason
+from pgvac.domain.servers import extension
+from pgvac.domain.servers.servers import Server, reached
+from pgvac.monitored import commands
+from pgvac.services.audit import audited, entry
+from pgvac.services.console import Console, require_actions
+from pgvac.store.tables import databases
+
+
+@dataclass(frozen=True)
+class ExtensionPreview:
+    sql: str
+    database: str
+    obstacle: Reason | None
+    privilege: str = "Superuser"
+
+
+async def preview(console: Console, server: Server) -> ExtensionPreview:
+    found = reached(server)
+    obstacle = None
+    if not found.run_history:
+        obstacle = Reason("A stock server cannot load extension pgvac.", "It needs the patched binaries.")
+    elif home := extension.home_of(found, await console.store.read(databases.of_server, server.id)):
+        obstacle = Reason(f'Database "{home}" already has the extension.', "One database serves the whole server.")
+    return ExtensionPreview(f"{extension.SQL};", found.database, obstacle)
+
+
+async def create(console: Console, server: Server, actor: str) -> Change:
+    found = require_actions(server)
+    plan = await preview(console, server)
+    if plan.obstacle:
+        raise Conflict(plan.obstacle.detail, plan.obstacle.hint)
+    async with (
+        console.request_slot(server),
+        commands.connect_to_change(console.action_dsn(server), plan.database) as session,
+    ):
+        change = entry(server.id, "extension", actor, "Create extension pgvac", sql=plan.sql, database=plan.database)
+        change = await audited(console, change, partial(commands.create_extension, session, found.started_at))
+    console.hub.announce("config", server.id)
+    return change

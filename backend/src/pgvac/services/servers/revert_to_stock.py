@@ -1,0 +1,46 @@
+"""Looks through a whole cluster for what must go before it returns to stock binaries. It changes nothing."""
+
+from pgvac.domain.problems import Conflict, Problem, Reason
+from pgvac.domain.runs.worker_plan import SETTING
+from pgvac.domain.servers.revert_to_stock import RevertChecklist
+from pgvac.domain.servers.servers import Server, reached
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes.servers import privileges, revert_to_stock, view_uses
+from pgvac.services.clock import now
+from pgvac.services.console import Console
+
+_FILES_HIDDEN = Reason(
+    f"The configuration files cannot be read, so only the entry of {SETTING} that is in force is known.",
+    "Check again after each edit and reload, or give pgvac a superuser for actions.",
+)
+
+
+async def _files(console: Console, server: Server) -> list[str] | None:
+    try:
+        async with connect(console.action_dsn(server), database=reached(server).database, purpose="change") as session:
+            return await revert_to_stock.read_files(session, reached(server).started_at)
+    except Problem:
+        return None
+
+
+async def check(console: Console, server: Server) -> RevertChecklist:
+    found = reached(server)
+    if not found.features:
+        raise Conflict("This server already runs stock binaries.", "The check is for a patched server.")
+    dsn = console.vault.open(server.sealed_dsn)
+    async with console.request_slot(server):
+        files = await _files(console, server)
+        async with connect(dsn, purpose="change") as session:
+            items = await revert_to_stock.read_cluster_leftovers(session, files)
+            names = await privileges.read_all_databases(session)
+        unchecked = [_FILES_HIDDEN] if files is None else []
+        for name, barred in names.items():
+            try:
+                if barred:
+                    raise Conflict(barred.detail, barred.hint)
+                async with connect(dsn, database=name, purpose="change") as session:
+                    items += await revert_to_stock.read_database_leftovers(session, name, found.started_at)
+                    items += await view_uses.read_view_uses(session, name)
+            except Problem as problem:
+                unchecked.append(Reason(f'Database "{name}" was not checked: {problem}', problem.reason.hint))
+    return RevertChecklist(now(), items, len(items), unchecked)

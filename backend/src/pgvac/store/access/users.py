@@ -1,0 +1,108 @@
+"""The people who may sign in. No admin can remove the last one."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from pgvac.domain.access.access import ProviderIdentity, Role, User
+from pgvac.domain.problems import Conflict, NotFound
+from pgvac.store.db.schema import sessions, users
+
+USERS: Select[*tuple[Any, ...]] = select(
+    *users.c["id", "name", "role", "created_at"], users.c.subject.is_not(None).label("single_sign_on")
+)
+
+
+def every(conn: Connection) -> list[User]:
+    return [User(*row) for row in conn.execute(USERS.order_by(users.c.name))]
+
+
+def get(conn: Connection, user_id: str) -> User:
+    row = conn.execute(USERS.where(users.c.id == user_id)).first()
+    if row is None:
+        raise NotFound("There is no such user.", "Take ids from the user list.")
+    return User(*row)
+
+
+def with_password(conn: Connection, name: str) -> tuple[User | None, str | None]:
+    row = conn.execute(USERS.add_columns(users.c.password_hash).where(users.c.name == name)).first()
+    return (None, None) if row is None else (User(*row[:-1]), row[-1])
+
+
+def any_exist(conn: Connection) -> bool:
+    return conn.execute(USERS.limit(1)).first() is not None
+
+
+def add(conn: Connection, user: User, password_hash: str | None, subject: str | None = None) -> None:
+    try:
+        conn.execute(
+            insert(users).values(
+                id=user.id,
+                name=user.name,
+                role=user.role,
+                created_at=user.created_at,
+                password_hash=password_hash,
+                subject=subject,
+            )
+        )
+    except IntegrityError:
+        raise Conflict(f'There is already a user named "{user.name}".', "Choose another name.") from None
+
+
+def admit(
+    conn: Connection, identity: ProviderIdentity, new_id: str, now: datetime, until: datetime
+) -> tuple[User | None, Role | None]:
+    """Gives the user and the role that they had. Their tokens work `until` then.
+
+    One who has no role now is shut out but kept, since the cause may be a mistake in the provider or in the flags.
+    """
+    this = users.c.subject == identity.subject
+    known = conn.execute(select(*users.c["id", "role", "confirmed_until"]).where(this).with_for_update()).first()
+    if identity.role is None:
+        if known:
+            conn.execute(delete(sessions).where(sessions.c.user_id == known.id))
+            conn.execute(update(users).where(this).values(confirmed_until=now))
+        return None, known.role if known else None
+    # People can often choose their own name at the provider, so a name never leads into an account.
+    namesake, _ = with_password(conn, identity.name)
+    if known is None:
+        if namesake:
+            raise Conflict(f'pgvac has another user named "{identity.name}".', "An admin can remove that one.")
+        add(conn, user := User(new_id, identity.name, identity.role, now, True), None, identity.subject)
+        conn.execute(update(users).where(this).values(confirmed_until=until))
+        return user, None
+    name = users.c.name if namesake else identity.name
+    until = max(until, known.confirmed_until)  # The upgrade from 0.1.0 gave them longer.
+    conn.execute(update(users).where(this).values(name=name, role=identity.role, confirmed_until=until))
+    return get(conn, known.id), known.role
+
+
+def _keep_an_admin(conn: Connection, user_id: str) -> None:
+    admins = conn.scalars(select(users.c.id).where(users.c.role == "admin").with_for_update()).all()
+    if list(admins) == [user_id]:
+        raise Conflict("This is the only admin.", "Make another user an admin first.")
+
+
+def edit(conn: Connection, user_id: str, role: Role | None, password_hash: str | None) -> User:
+    """A new password signs the user out everywhere."""
+    if get(conn, user_id).single_sign_on:
+        raise Conflict(
+            "This user signs in through the provider, which decides their role.", "Change their groups there."
+        )
+    this = update(users).where(users.c.id == user_id)
+    if role:
+        if role != "admin":
+            _keep_an_admin(conn, user_id)
+        conn.execute(this.values(role=role))
+    if password_hash:
+        conn.execute(this.values(password_hash=password_hash))
+        conn.execute(delete(sessions).where(sessions.c.user_id == user_id))
+    return get(conn, user_id)
+
+
+def remove(conn: Connection, user_id: str) -> None:
+    get(conn, user_id)
+    _keep_an_admin(conn, user_id)
+    conn.execute(delete(users).where(users.c.id == user_id))

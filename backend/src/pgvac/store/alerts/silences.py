@@ -1,0 +1,37 @@
+"""Times during which some alerts are recorded but not sent."""
+
+from dataclasses import fields
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, insert, select
+
+from pgvac.domain.alerts.alerts import Silence
+from pgvac.domain.problems import Conflict, NotFound
+from pgvac.store.db.schema import silences
+
+MOST_SILENCES = 1000
+_SILENCES = select(*(silences.c[field.name] for field in fields(Silence)))
+
+
+def in_force(conn: Connection, now: datetime) -> list[Silence]:
+    return [Silence(*row) for row in conn.execute(_SILENCES.where(silences.c.until > now).order_by(silences.c.until))]
+
+
+def get(conn: Connection, silence_id: str) -> Silence:
+    if (row := conn.execute(_SILENCES.where(silences.c.id == silence_id)).first()) is None:
+        raise NotFound("There is no such silence.", "It may have ended.")
+    return Silence(*row)
+
+
+def add(conn: Connection, silence: Silence, now: datetime) -> None:
+    if len(in_force(conn, now)) >= MOST_SILENCES:
+        raise Conflict(f"{MOST_SILENCES:,} silences are in force already.", "End one first.")
+    conn.execute(insert(silences).values(vars(silence)))
+
+
+def remove(conn: Connection, silence_id: str) -> None:
+    conn.execute(delete(silences).where(silences.c.id == silence_id))
+
+
+def expire(conn: Connection, now: datetime) -> None:
+    conn.execute(delete(silences).where(silences.c.until <= now))

@@ -1,0 +1,41 @@
+"""Keeps runs and history in order after a server's clock was set back, by filing them before its new present.
+
+A run keeps the times that the server gave it, which its log has too. Only its place in lists and timelines moves.
+"""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, bindparam, exists, select, update
+
+from pgvac.domain.servers.clock_steps import moved_before
+from pgvac.domain.tables.history import Period
+from pgvac.domain.tables.tables import Database
+from pgvac.store.db.schema import runs
+from pgvac.store.runs import merging
+from pgvac.store.tables import databases, history
+
+# A step is noticed up to this late, and runs end meanwhile.
+_SLACK = timedelta(seconds=2)
+_MOST_RUNS = 50_000
+
+
+def has_future_runs(conn: Connection, server_id: str, present: datetime) -> bool:
+    return bool(conn.scalar(select(exists().where(runs.c.server_id == server_id, runs.c.ended_at > present + _SLACK))))
+
+
+def refile_runs(conn: Connection, server_id: str, present: datetime) -> None:
+    merging.take_turns(conn, server_id)
+    if not has_future_runs(conn, server_id, present):
+        return
+    ended = select(*runs.c["id", "ended_at"]).where(runs.c.server_id == server_id, runs.c.ended_at.is_not(None))
+    rows = conn.execute(ended.order_by(runs.c.ended_at.desc(), runs.c.id).limit(_MOST_RUNS)).all()
+    places = zip(rows, moved_before((row.ended_at for row in rows), present - _SLACK), strict=False)
+    moved = [{"run_id": row.id, "ended_at": at, "ended_s": at.timestamp()} for row, at in places]
+    conn.execute(update(runs).where(runs.c.id == bindparam("run_id")), moved)
+
+
+def refile_sweeps(conn: Connection, server_id: str, database: Database, swept_at: datetime, present: datetime) -> None:
+    """For a database that was last swept at a time which its server's clock has since gone back before."""
+    if databases.unclaim(conn, server_id, database.oid, swept_at):
+        refile_runs(conn, server_id, present)
+        history.move_before(conn, server_id, database, Period(present, swept_at))

@@ -1,0 +1,1 @@
+"""The store's engine, schema and locks."""

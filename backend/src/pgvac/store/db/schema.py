@@ -1,0 +1,584 @@
+"""The store's tables. A change here, or to a value kept as a Document, needs a migration."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    column,
+    false,
+    true,
+)
+
+from pgvac.domain.alerts.alert_routes import AlertRoute, Message
+from pgvac.domain.alerts.alerts import Alert
+from pgvac.domain.changes.changes import ChunkChange, ExpiryProgress
+from pgvac.domain.changes.policies import Compliance
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, FindingCounts
+from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.xmin_horizon import PastHolder
+from pgvac.domain.jobs.jobs import Deadline, Step
+from pgvac.domain.jobs.lag_limit import LagLimit
+from pgvac.domain.jobs.windows import Opening, Window
+from pgvac.domain.problems import Reason
+from pgvac.domain.replication.replication_state import ReplicationState
+from pgvac.domain.runs.estimate.accuracy import Score
+from pgvac.domain.runs.history_buffer import HistoryCursor
+from pgvac.domain.runs.logged_runs import Following
+from pgvac.domain.runs.runs import Run
+from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.servers.servers import Status
+from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.space.space import Space
+from pgvac.domain.tables import tables as table_values
+from pgvac.domain.tables.selections import Selection
+from pgvac.store.db.columns import Document, Moment, Share
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+
+def _partial(condition: ColumnElement[bool], *columns: str) -> Index:
+    return Index(None, *columns, sqlite_where=condition, postgresql_where=condition)
+
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("subject", Text, unique=True),
+    Column("created_at", Moment, nullable=False),
+    # A single sign-on user's tokens work until then. Each sign-in moves it on.
+    Column("confirmed_until", Moment),
+)
+
+# Sessions, API tokens and set-up links are kept as digests: reading the store does not sign anyone in.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    Column("expires_at", Moment, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("expires_at", Moment),
+)
+
+# A name is kept as a digest, since people type passwords into that field.
+password_tries = Table(
+    "password_tries",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name_digest", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("at", Moment, nullable=False),
+    Index(None, "name_digest", "at"),
+    Index(None, "address", "at"),
+)
+
+setup_links = Table(
+    "setup_links",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("expires_at", Moment, nullable=False),
+)
+
+# A removed server keeps its row, without secrets, because its audit trail refers to it.
+servers = Table(
+    "servers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("active", Boolean, nullable=False),
+    Column("sealed_dsn", Text),
+    Column("sealed_action_dsn", Text),
+    Column("allow_actions", Boolean, nullable=False),
+    Column("allow_actions_by_flag", Boolean, nullable=False),
+    Column("max_jobs", Integer),
+    Column("status", Document(Status)),
+    Column("ring_cursor", Document(HistoryCursor)),
+    Column("log_following", Document(Following)),
+    Column("lease_owner", Text),
+    Column("lease_expires_s", Double, nullable=False),
+    Column("lease_fence", BigInteger, nullable=False),
+    Column("cluster", Integer, nullable=False, server_default="0"),
+    Column("system_identifier", Text),
+    Column("timeline", BigInteger),
+    # A digest of where the command line or the file last said that it is.
+    Column("destination", Text),
+    Column("in_file", Boolean, nullable=False, server_default=false()),
+)
+
+# The consoles that are running, among which the servers are divided.
+consoles = Table(
+    "consoles",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires_s", Double, nullable=False),
+)
+
+databases = Table(
+    "databases",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("reading", Document(table_values.DatabaseReading)),
+    Column("error", Document(Reason)),
+    Column("table_count", Integer, nullable=False),
+    Column("due_count", Integer, nullable=False),
+    Column("oldest_xid_age", BigInteger),
+    Column("claimed_at", Moment),
+    # No sweep has read it since the server came to be on another timeline.
+    Column("new_timeline", Boolean, nullable=False, server_default=false()),
+    Column("cluster", Integer, nullable=False, server_default="0"),
+)
+
+_FIGURES_OF_TABLES = """
+    server_id database_oid oid system kind due search_name parent_id trigger_share size_bytes row_count dead_rows
+    frozen_xid last_vacuum_at needs_vacuum forced neglected forced_xid min_multixact multixact_freeze_max_age
+    visible_share frozen_share statistics unused fingerprint
+"""
+tables = Table(
+    "tables",
+    metadata,
+    Column("server_id", Text, primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("parent_id", Text),
+    Column("search_name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("system", Boolean, nullable=False),
+    Column("due", Boolean, nullable=False),
+    Column("trigger_share", Double),
+    Column("size_bytes", BigInteger),
+    Column("row_count", BigInteger),
+    Column("dead_rows", BigInteger),
+    Column("frozen_xid", BigInteger),
+    Column("last_vacuum_at", Moment),
+    Column("due_since", Moment),
+    Column("needs_vacuum", Boolean, nullable=False),
+    Column("forced", Boolean, nullable=False),
+    Column("neglected", Boolean, nullable=False),
+    Column("forced_xid", BigInteger),
+    Column("min_multixact", BigInteger),
+    Column("multixact_freeze_max_age", BigInteger),
+    Column("visible_share", Double),
+    Column("frozen_share", Double),
+    Column("statistics", Text, nullable=False),
+    Column("unused", Boolean, nullable=False),
+    Column("fingerprint", BigInteger, nullable=False),
+    Column("document", Document(table_values.Table), nullable=False),
+    ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
+    # Lists, sweeps and diagnoses go through all of a server's tables in this, and leave the documents alone.
+    Index("tables_figures_idx", *_FIGURES_OF_TABLES.split()),
+)
+
+former_tables = Table(
+    "former_tables",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("database", Text, nullable=False),
+    Column("schema", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("search_name", Text, nullable=False),
+    Column("toast", Boolean, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("successor_id", Text),
+    Column("history_moved", Boolean, nullable=False),
+    # It still exists, and its database has only given up this name.
+    Column("renamed", Boolean, nullable=False),
+    # Its policies and temporary changes went to a copy while it still existed.
+    Column("handed_over", Boolean, nullable=False),
+    Index("former_tables_names_idx", "server_id", "successor_id", "database"),
+    Index("former_tables_moves_idx", "server_id", "history_moved", "successor_id"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("table_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("job_id", Text),
+    Column("outcome", Text),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+    Column("ended_s", Double),
+    Column("seconds", Double),
+    Column("automatic", Boolean, nullable=False),
+    Column("search_name", Text, nullable=False),
+    Column("estimated", Boolean, nullable=False),
+    Column("score", Document(Score)),
+    Column("log_key", Text),
+    Column("kept_from", Moment),
+    Column("document", Document(Run), nullable=False),
+    # Lists and the timeline are filtered, counted and drawn from this alone.
+    Index(
+        "runs_timeline_idx",
+        "server_id",
+        "ended_at",
+        "kind",
+        "outcome",
+        "automatic",
+        "ended_s",
+        "seconds",
+        "search_name",
+    ),
+    _partial(column("estimated", Boolean) == true(), "server_id", "ended_at", "table_id"),
+    _partial(column("log_key").is_not(None), "log_key"),
+    Index(None, "server_id", "table_id", "ended_at"),
+    _partial(column("job_id").is_not(None), "job_id"),
+)
+
+# A row for each sweep that found a table's figures changed, and later for each minute, hour or day that had one.
+# The row with OID 0 holds the database's next XID.
+# Here and in blackouts, database_oid has the cluster's number above the OID's 32 bits.
+points = Table(
+    "points",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("at_ms", BigInteger, primary_key=True),
+    Column("step_s", Integer, nullable=False),
+    Column("dead_rows", BigInteger),
+    Column("most_dead_rows", BigInteger),
+    Column("inserted_rows", BigInteger),
+    Column("most_inserted_rows", BigInteger),
+    Column("vacuum_threshold", BigInteger),
+    Column("insert_threshold", BigInteger),
+    Column("size_bytes", BigInteger),
+    Column("xid", BigInteger),
+    Column("visible_share", Share),
+    Column("frozen_share", Share),
+    Column("reloptions", Document(dict[str, str])),
+    Column("live_rows", BigInteger),
+    Column("inserts", BigInteger),
+    Column("dead_made", BigInteger),
+    Column("hot_updates", BigInteger),
+    Column("vacuums", BigInteger),
+    Index(None, "step_s", "at_ms"),
+    sqlite_with_rowid=False,  # A table's points lie together, and need no index to find them.
+)
+
+# Times between two sweeps of a database when nobody watched it.
+blackouts = Table(
+    "blackouts",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("started_at", Moment, primary_key=True),
+    Column("ended_at", Moment, nullable=False),
+)
+
+# How far each followed log has been read. A file is known by its first line, since rotation changes its name.
+log_files = Table(
+    "log_files",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("bytes_read", BigInteger, nullable=False),
+)
+
+spaces = Table(
+    "spaces",
+    metadata,
+    Column("server_id", Text, primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    Column("document", Document(Space), nullable=False),
+    ForeignKeyConstraint(
+        ["server_id", "database_oid", "oid"],
+        ["tables.server_id", "tables.database_oid", "tables.oid"],
+        ondelete="CASCADE",
+    ),
+)
+
+watches = Table(
+    "watches",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("document", Document(ActivityState), nullable=False),
+    # Here and in holds, query text is kept out of the document, and encrypted.
+    Column("sealed_queries", Text),
+)
+
+replications = Table(
+    "replications",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    # Each between spaces, so that a subscription's publisher is found without reading every document.
+    Column("slot_names", Text, nullable=False),
+    Column("document", Document(ReplicationState), nullable=False),
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("holder_id", Text, primary_key=True),
+    Column("first_seen_at", Moment, primary_key=True),
+    Column("database_oid", BigInteger),
+    Column("since", Moment, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("document", Document(PastHolder), nullable=False),
+    Column("sealed_query", Text),
+    Index(None, "server_id", "seen_at"),
+)
+
+diagnoses = Table(
+    "diagnoses",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("standing", Document(FindingCounts), nullable=False),
+    Column("document", Document(Diagnosis), nullable=False),
+)
+
+snoozes = Table(
+    "snoozes",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("finding_id", Text, primary_key=True),
+    Column("severity", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("until", Moment, nullable=False),
+    Column("created_by", Text, nullable=False),
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("started_at", Moment, primary_key=True),
+    Column("cause", Text, primary_key=True),
+    Column("ended_at", Moment, nullable=False),
+    Column("lost_runs", BigInteger),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("options", Document(VacuumOptions), nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("lag_limit", Document(LagLimit)),
+    Column("deadline", Document(Deadline)),
+    Column("after_job_id", Text),
+    Column("purpose", Text),
+    Column("idempotency_key", Text),
+    Column("request_digest", Text),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("started_at", Moment),
+    Column("ended_at", Moment),
+    Column("cancelled_by", Text),
+    Column("lease_fence", BigInteger),
+    Index(None, "server_id", "state"),
+    Index(None, "server_id", "created_at"),
+    Index(None, "server_id", "idempotency_key", unique=True),
+    _partial(column("after_job_id").is_not(None), "after_job_id"),
+)
+
+job_steps = Table(
+    "job_steps",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("table_id", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("untidy", Boolean, nullable=False),
+    Column("document", Document(Step), nullable=False),
+    Index(None, "job_id", "state", "position", "weight"),
+    Index(None, "table_id"),
+    _partial(column("untidy", Boolean) == true(), "job_id"),
+)
+
+# A job has a connection for each of its tables. Runs are matched to it by these.
+job_backends = Table(
+    "job_backends",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("started_at", Moment, primary_key=True),
+    Column("pid", Integer, nullable=False),
+    Index(None, "started_at"),
+)
+
+job_output = Table(
+    "job_output",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("severity", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id")),
+    Column("kind", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("database", Text),
+    Column("table_id", Text),
+    Column("table_schema", Text),
+    Column("table_name", Text),
+    Column("run_id", Text),
+    Column("actor", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("sql", Text),
+    Column("before", Document(Edits), nullable=False),
+    Column("after", Document(Edits), nullable=False),
+    Column("error", Document(Reason)),
+    Column("may_cancel_autovacuum", Boolean, nullable=False),
+    Column("note", Text),
+    Column("job_id", Text),
+    Column("batch_id", Text),
+    Column("undoes", Text),
+    Column("undone_by", Text),
+    Column("expires_at", Moment),
+    Column("search_text", Text, nullable=False),
+    Column("cluster", Integer, nullable=False, server_default="0"),
+    Column("chunks", Document(tuple[ChunkChange, ...])),
+    Column("expiry_progress", Document(ExpiryProgress)),
+    Index(None, "server_id", "created_at"),
+    Index(None, "server_id", "state", "created_at"),
+    Index(None, "actor", "created_at"),
+    _partial(column("job_id").is_not(None), "job_id"),
+    _partial(column("batch_id").is_not(None), "batch_id"),
+    _partial(column("expires_at").is_not(None), "server_id", "expires_at"),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("selection", Document(Selection), nullable=False),
+    Column("edits", Document(Edits), nullable=False),
+    Column("enforce", Boolean, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("compliance", Document(Compliance)),
+    Column("configured", Boolean, nullable=False),
+)
+
+windows = Table(
+    "windows",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("document", Document(Window), nullable=False),
+)
+
+# Its key is what keeps a window from opening twice.
+openings = Table(
+    "openings",
+    metadata,
+    Column("window_id", Text, ForeignKey("windows.id", ondelete="CASCADE"), primary_key=True),
+    Column("opens_at", Moment, primary_key=True),
+    Column("document", Document(Opening), nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("key", Text, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+    Column("document", Document(Alert), nullable=False),
+    Index(None, "server_id", "key"),
+    Index(None, "ended_at", "server_id"),
+    Index(None, "started_at"),
+)
+
+alert_routes = Table(
+    "alert_routes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("document", Document(AlertRoute), nullable=False),
+    Column("sealed_receiver", Text, nullable=False),
+    # A removed route stays until it has heard that its alerts have ended.
+    Column("removed_at", Moment),
+    # From the receiver's Retry-After.
+    Column("not_before", Moment),
+)
+
+# Its key is made of the alert, the route and the event, which keeps a message from being queued twice.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("alert_id", Text, ForeignKey("alerts.id", ondelete="CASCADE"), nullable=False),
+    Column("route_id", Text, ForeignKey("alert_routes.id", ondelete="CASCADE"), nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("due_at", Moment, nullable=False),
+    Column("claimed_until", Moment),
+    Column("error", Document(Reason)),
+    Column("message", Document(Message), nullable=False),
+    Index(None, "alert_id"),
+    Index(None, "state", "due_at"),
+)
+
+silences = Table(
+    "silences",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id")),
+    Column("rule", Text),
+    Column("reason", Text, nullable=False),
+    Column("until", Moment, nullable=False),
+    Column("created_by", Text, nullable=False),
+)
+
+# What a migration has left for the console to do, because it needs the secret key.
+upgrade_steps = Table("upgrade_steps", metadata, Column("name", Text, primary_key=True))
+
+# Flags that hold until another value is given, because falling back to the default would delete something.
+remembered_flags = Table(
+    "remembered_flags", metadata, Column("name", Text, primary_key=True), Column("value", Integer, nullable=False)
+)

@@ -1,0 +1,1 @@
+"""Vacuums and ANALYZEs, running and ended, with their estimates."""

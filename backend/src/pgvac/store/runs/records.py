@@ -1,0 +1,67 @@
+"""Takes in what was read from a server's ring. The runs and the reader's place are written together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import Connection, select, update
+
+from pgvac.domain.runs.history_buffer import Gap, HistoryCursor
+from pgvac.domain.runs.recorded_runs import as_run, is_sample_of
+from pgvac.domain.runs.records import RecordedRun, RecordedSpan
+from pgvac.domain.runs.runs import Run, id_from_server
+from pgvac.domain.tables.tables import TableKey
+from pgvac.store.db import leases
+from pgvac.store.db.schema import servers
+from pgvac.store.jobs import jobs
+from pgvac.store.runs import gaps, merging, runs
+from pgvac.store.tables import databases, tables
+
+# The start is no guide if the server's clock was set back since.
+_LAST_SAMPLED_WITHIN = timedelta(minutes=1)
+
+
+def cursor(conn: Connection, server_id: str) -> HistoryCursor | None:
+    found: HistoryCursor | None = conn.scalar(select(servers.c.ring_cursor).where(servers.c.id == server_id))
+    return found
+
+
+def _main_key(recorded: RecordedRun) -> TableKey:
+    return recorded.table.beside(recorded.main_table_oid or 0)
+
+
+def joined(
+    conn: Connection, server_id: str, found: Sequence[RecordedRun], spans: Mapping[int, Sequence[RecordedSpan]]
+) -> list[Run]:
+    """The records as runs, with what the store knows of each: its samples, its table and its job."""
+    ids = [id_from_server(server_id, recorded.server_run_id) for recorded in found]
+    sampled = runs.by_id(conn, ids)
+    known = tables.by_key(conn, server_id, {key for r in found for key in (r.table, _main_key(r))})
+    backends = {(r.pid, r.backend_started_at) for r in found if r.started_by == "manual"}
+    job_ids = jobs.of_backends(conn, server_id, backends)
+    names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
+    made = []
+    for run_id, recorded in zip(ids, found, strict=True):
+        seen = sampled.get(run_id)
+        if recorded.mode == "full":
+            since = min(recorded.started_at, recorded.ended_at - _LAST_SAMPLED_WITHIN)
+            rewrites = runs.rewrites_since(conn, server_id, str(recorded.table), since)
+            again = (r for r in rewrites if r.progress.server_run_id == recorded.server_run_id)
+            seen = next(again, None) or next((r for r in rewrites if is_sample_of(r, recorded)), None)
+        if seen and "record" in seen.sources:
+            continue
+        named = replace(recorded, database=names.get(recorded.table.database_oid, recorded.database))
+        own_spans = spans.get(recorded.server_run_id, ())
+        table, main = known.get(recorded.table), known.get(_main_key(recorded))
+        run = as_run(seen.id if seen else run_id, named, own_spans, seen, table, main)
+        made.append(replace(run, job_id=run.job_id or job_ids.get((recorded.pid, recorded.backend_started_at))))
+    return made
+
+
+def save(
+    conn: Connection, lease: leases.Lease, ended: Sequence[Run], lost: Sequence[Gap], reached: HistoryCursor
+) -> None:
+    leases.require(conn, lease)
+    merging.add(conn, lease.server_id, ended)
+    gaps.add(conn, lease.server_id, lost)
+    conn.execute(update(servers).where(servers.c.id == lease.server_id).values(ring_cursor=reached))

@@ -1,0 +1,192 @@
+"""Runs, in progress and finished. Live state is kept here so that any console can serve it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
+
+from pgvac.domain.problems import NotFound
+from pgvac.domain.runs.estimate.accuracy import Score, score_of
+from pgvac.domain.runs.merging import lost_from_sight
+from pgvac.domain.runs.progress import RunKind
+from pgvac.domain.runs.records import RunOutcome
+from pgvac.domain.runs.runs import Run
+from pgvac.domain.tables.tables import TableKey, searchable
+from pgvac.store.db import leases
+from pgvac.store.db.engine import batches, count, upsert
+from pgvac.store.db.schema import runs, servers
+from pgvac.store.tables import former_tables
+
+MAX_KEPT = 500_000
+"""Of one server's ended runs, whatever their age: about 2 GB."""
+_EXPIRED_A_BATCH = 2000
+_LONG_ENOUGH_TO_LEARN_S = 2.0
+
+
+@dataclass(frozen=True)
+class Filter:
+    kinds: Sequence[RunKind] = ("vacuum", "vacuum_full")
+    table_id: str | None = None
+    job_id: str | None = None
+    outcome: RunOutcome | None = None
+    automatic: bool | None = None
+    search: str = ""
+    min_seconds: float | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def conditions(self, server_id: str) -> list[ColumnElement[bool]]:
+        met = [runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(self.kinds)]
+        if self.table_id:
+            met.append(runs.c.table_id == former_tables.present_id(server_id, self.table_id))
+        for name in ("job_id", "outcome", "automatic"):
+            if (value := getattr(self, name)) not in (None, ""):
+                met.append(runs.c[name] == value)
+        if self.search:
+            met.append(runs.c.search_name.contains(searchable(self.search), autoescape=True))
+        if self.min_seconds:
+            met.append(runs.c.seconds >= self.min_seconds)
+        if self.since:
+            met.append(runs.c.ended_at >= self.since)
+        if self.until:
+            met.append(runs.c.ended_s - func.coalesce(runs.c.seconds, 0) <= self.until.timestamp())
+        return met
+
+
+def search_name(run: Run) -> str:
+    named = (run.relation, run.relation.toast_of) if run.relation else ()
+    return searchable(" ".join(f"{run.progress.database}.{part.schema}.{part.name}" for part in named if part))
+
+
+def _score(run: Run) -> Score | None:
+    if run.forecast and run.ended_at and run.outcome == "succeeded" and not lost_from_sight(run):
+        return score_of(run.forecast.kept, run.seconds)
+    return None
+
+
+def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "server_id": server_id,
+        "table_id": str(run.progress.table),
+        "kind": run.progress.kind,
+        "job_id": run.job_id,
+        "outcome": run.outcome,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "ended_s": run.ended_at and run.ended_at.timestamp(),
+        "seconds": run.seconds if run.timed else None,
+        "automatic": run.automatic,
+        "search_name": search_name(run),
+        "estimated": bool(run.forecast and run.seconds >= _LONG_ENOUGH_TO_LEARN_S),
+        "score": _score(run),
+        "log_key": run.log_key,
+        "kept_from": kept_from or run.ended_at,
+        "document": run,
+    }
+
+
+def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
+    """For those still running."""
+    leases.require(conn, lease)
+    # The server's record is final: a sample taken just before it was written must not replace it.
+    upsert(conn, runs, [row_of(lease.server_id, run) for run in changed], only=runs.c.outcome.is_(None))
+
+
+def move(conn: Connection, server_id: str, old: TableKey, new: TableKey, most: int) -> int:
+    """Files some of a table's runs under its restored successor, and gives their number."""
+    query = select(*runs.c["document", "kept_from"]).where(runs.c.server_id == server_id, runs.c.table_id == str(old))
+    moved = [
+        row_of(server_id, replace(run, progress=replace(run.progress, table=new)), kept_from)
+        for run, kept_from in conn.execute(query.limit(most))
+    ]
+    upsert(conn, runs, moved)
+    return len(moved)
+
+
+def running(conn: Connection, server_id: str) -> list[Run]:
+    query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.ended_at.is_(None))
+    return list(conn.scalars(query.order_by(runs.c.started_at, runs.c.id)))
+
+
+def get(conn: Connection, server_id: str, run_id: str) -> Run:
+    run: Run | None = conn.scalar(select(runs.c.document).where(runs.c.server_id == server_id, runs.c.id == run_id))
+    if run is None:
+        raise NotFound("There is no such run.", "Finished runs are deleted after the retention period.")
+    return run
+
+
+def by_id(conn: Connection, run_ids: Sequence[str]) -> dict[str, Run]:
+    queries = (select(runs.c.document).where(runs.c.id.in_(batch)) for batch in batches(run_ids))
+    return {run.id: run for query in queries for run in conn.scalars(query)}
+
+
+def filed_at(conn: Connection, run_ids: Collection[str]) -> dict[str, datetime]:
+    """Their ends, unless they were refiled because the server's clock was set back."""
+    queries = (select(*runs.c["id", "ended_at"]).where(runs.c.id.in_(batch)) for batch in batches(run_ids))
+    return {row.id: row.ended_at for query in queries for row in conn.execute(query)}
+
+
+def rewrites_since(conn: Connection, server_id: str, table_id: str, since: datetime) -> list[Run]:
+    these = runs.c.server_id == server_id, runs.c.table_id == table_id, runs.c.kind == "vacuum_full"
+    return list(
+        conn.scalars(select(runs.c.document).where(*these, or_(runs.c.ended_at.is_(None), runs.c.ended_at >= since)))
+    )
+
+
+def finished(
+    conn: Connection, server_id: str, wanted: Filter, limit: int, offset: int, longest_first: bool = False
+) -> tuple[list[Run], int]:
+    query = select(runs.c.document).where(*wanted.conditions(server_id))
+    order = [runs.c.seconds.desc().nulls_last()] * longest_first
+    # Sorting the ids first keeps the documents out of the sort.
+    chosen = query.with_only_columns(runs.c.id).order_by(*order, runs.c.ended_at.desc(), runs.c.id)
+    ids = conn.scalars(chosen.limit(limit).offset(offset)).all()
+    found = by_id(conn, ids)
+    return [found[run_id] for run_id in ids if run_id in found], count(conn, query.with_only_columns(runs.c.kind))
+
+
+def summed(conn: Connection, server_id: str, wanted: Filter) -> tuple[int, float | None]:
+    """How many ended in that time, and the mean of their known durations."""
+    query = select(func.count(), func.avg(runs.c.seconds)).where(*wanted.conditions(server_id))
+    number, mean_s = conn.execute(query.where(runs.c.ended_at <= wanted.until)).one()
+    return number, mean_s
+
+
+def ended_before(conn: Connection, server_id: str, wanted: Filter, last: Run | None, limit: int) -> list[Run]:
+    """The next part of a long list, newest first, which runs that end meanwhile do not shift."""
+    query = select(runs.c.document).where(*wanted.conditions(server_id))
+    if last:
+        at = filed_at(conn, [last.id]).get(last.id, last.ended_at)
+        query = query.where(runs.c.ended_at <= at, or_(runs.c.ended_at < at, runs.c.id > last.id))
+    return list(conn.scalars(query.order_by(runs.c.ended_at.desc(), runs.c.id).limit(limit)))
+
+
+def estimated(conn: Connection, server_id: str, table_id: str | None, limit: int) -> list[Run]:
+    """The latest that were sampled for long enough to show a pace."""
+    query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_at.is_not(None))
+    if table_id:
+        query = query.where(runs.c.table_id == table_id)
+    return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
+
+
+def scores(conn: Connection, server_id: str, limit: int) -> list[Score]:
+    """Of the latest that can be judged."""
+    query = select(runs.c.score).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.score.is_not(None))
+    return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
+
+
+def expire(conn: Connection, before: datetime) -> bool:
+    """Deletes a batch, so that SQLite's one writer is soon free. True if there may be more."""
+    for server_id in conn.scalars(select(servers.c.id)).all():
+        ended = runs.c.server_id == server_id, runs.c.ended_at.is_not(None)
+        newest = select(runs.c.ended_at).where(*ended).order_by(runs.c.ended_at.desc())
+        last_kept = conn.scalar(newest.offset(MAX_KEPT - 1).limit(1))
+        too_old = (runs.c.ended_at < before) & (runs.c.kept_from < before)
+        for unwanted in (too_old, *([runs.c.ended_at < last_kept] if last_kept else [])):
+            old = select(runs.c.id).where(*ended, unwanted).limit(_EXPIRED_A_BATCH)
+            if conn.execute(delete(runs).where(runs.c.id.in_(old))).rowcount:
+                return True
+    return False

@@ -1,0 +1,108 @@
+"""The servers being watched."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Update, delete, func, select, update
+
+from pgvac.domain.problems import NotFound, Reason
+from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.tables.tables import Database
+from pgvac.store.alerts import alerts
+from pgvac.store.db import leases
+from pgvac.store.db.engine import upsert
+from pgvac.store.db.schema import changes, databases, diagnoses, replications, runs, servers, watches
+from pgvac.store.jobs import jobs
+from pgvac.store.tables import databases as database_rows
+from pgvac.store.tables.databases import DATABASE
+
+_ACTIVE = select(
+    *servers.c["id", "name", "address", "source", "sealed_dsn", "sealed_action_dsn"],
+    (servers.c.allow_actions | servers.c.allow_actions_by_flag).label("allow_actions"),
+    servers.c.status,
+).where(servers.c.active)
+_NEVER_UNDONE = "It was to expire, but stayed in force when its server was removed from pgvac."
+_REMOVED = {"active": False, "sealed_dsn": None, "sealed_action_dsn": None, "status": None, "lease_expires_s": 0}
+
+
+def fleet(conn: Connection) -> list[tuple[Server, list[Database], int]]:
+    """Every server, with its databases and the number of runs in progress."""
+    found = defaultdict(list)
+    for server_id, *row in conn.execute(select(databases.c.server_id, *DATABASE).order_by(databases.c.name)):
+        found[server_id].append(Database(*row))
+    running = select(func.count()).where(runs.c.server_id == servers.c.id, runs.c.ended_at.is_(None))
+    rows = conn.execute(_ACTIVE.add_columns(running.scalar_subquery()).order_by(servers.c.name, servers.c.id))
+    return [(Server(*row[:-1]), found[row.id], row[-1]) for row in rows]
+
+
+def get(conn: Connection, server_id: str) -> Server:
+    row = conn.execute(_ACTIVE.where(servers.c.id == server_id)).mappings().first()
+    if row is None:
+        raise NotFound("There is no such server.", "It may have been removed. Take ids from the server list.")
+    return Server(**row)
+
+
+def cluster(conn: Connection, server_id: str) -> int:
+    number: int = conn.execute(select(servers.c.cluster).where(servers.c.id == server_id)).scalar_one()
+    return number
+
+
+def add(conn: Connection, server: Server) -> None:
+    """A server that is configured again keeps its history, and what an admin allowed."""
+    by_flag = server.source == "configured"
+    row = vars(server) | {
+        "active": True,
+        "allow_actions": server.allow_actions and not by_flag,
+        "allow_actions_by_flag": server.allow_actions and by_flag,
+        "lease_expires_s": 0,
+        "lease_fence": 0,
+    }
+    upsert(conn, servers, [row], keep=("allow_actions", "status", "lease_expires_s", "lease_fence"))
+
+
+def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:
+    if values.get("allow_actions") is False:
+        values = values | {"allow_actions_by_flag": False}
+    if values:
+        conn.execute(update(servers).where(servers.c.id == server_id, servers.c.active).values(values))
+    return get(conn, server_id)
+
+
+def _expiring(server_id: str) -> Update:
+    return update(changes).where(changes.c.server_id == server_id, changes.c.expires_at.is_not(None))
+
+
+def expire_changes_now(conn: Connection, server_id: str, now: datetime) -> None:
+    conn.execute(_expiring(server_id).where(changes.c.expires_at > now).values(expires_at=now))
+
+
+def remove(conn: Connection, server_id: str, now: datetime) -> None:
+    conn.execute(update(servers).where(servers.c.id == server_id).values(_REMOVED))
+    jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
+    alerts.end_all(conn, server_id, "Its server was removed from pgvac.", now)
+    conn.execute(_expiring(server_id).values(expires_at=None, note=_NEVER_UNDONE))
+    forget_present(conn, server_id)
+
+
+def forget_present(conn: Connection, server_id: str) -> None:
+    """What it looks like now, as against its history."""
+    database_rows.keep_only(conn, server_id, {})
+    for present_state in (watches, replications, diagnoses):
+        conn.execute(delete(present_state).where(present_state.c.server_id == server_id))
+
+
+def reseal(conn: Connection, again: Callable[[str], str]) -> int:
+    """Gives the number of connection strings."""
+    columns, number = servers.c["sealed_dsn", "sealed_action_dsn"], 0
+    for server_id, *sealed in conn.execute(select(servers.c.id, *columns).with_for_update(key_share=True)).all():
+        if values := {column.name: again(text) for column, text in zip(columns, sealed, strict=True) if text}:
+            conn.execute(update(servers).where(servers.c.id == server_id).values(values))
+            number += len(values)
+    return number
+
+
+def set_status(conn: Connection, lease: leases.Lease, status: Status) -> None:
+    leases.require(conn, lease)
+    conn.execute(update(servers).where(servers.c.id == lease.server_id, servers.c.active).values(status=status))

@@ -1,0 +1,24 @@
+"""The last measurement of each table's space."""
+
+from sqlalchemy import Connection, select
+
+from pgvac.domain.space.space import Space
+from pgvac.domain.tables.tables import TableKey
+from pgvac.store.db.engine import upsert
+from pgvac.store.db.schema import spaces
+from pgvac.store.tables import tables
+
+
+def save(conn: Connection, server_id: str, key: TableKey, space: Space) -> None:
+    if tables.find(conn, server_id, key):
+        upsert(
+            conn,
+            spaces,
+            [{"server_id": server_id, "database_oid": key.database_oid, "oid": key.oid, "document": space}],
+        )
+
+
+def find(conn: Connection, server_id: str, key: TableKey) -> Space | None:
+    this = spaces.c.server_id == server_id, spaces.c.database_oid == key.database_oid, spaces.c.oid == key.oid
+    space: Space | None = conn.scalar(select(spaces.c.document).where(*this))
+    return space

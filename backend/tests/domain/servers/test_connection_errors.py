@@ -1,0 +1,33 @@
+import pytest
+
+from pgvac.domain.servers.connection_errors import LASTING_S, PASSING_S, UNKNOWN_S, why_no_connection
+
+FAILED = 'connection failed: connection to server at "10.0.0.1", port 5432 failed:'
+
+
+@pytest.mark.parametrize(
+    ("said", "patience_s", "scope", "hint"),
+    [
+        ("remaining connection slots are reserved for roles with the SUPERUSER", PASSING_S, "server", "max_conn"),
+        ('too many connections for role "password"', PASSING_S, "server", "ALTER ROLE"),
+        ("the database system is in recovery mode", PASSING_S, "server", "recovering"),
+        ('database "too many clients" does not exist', LASTING_S, "database", "dropped"),
+        ('role "certificate" does not exist', LASTING_S, "server", "user name"),
+        ("tut mir leid, schon zu viele Verbindungen", UNKNOWN_S, "database", "log"),
+    ],
+)
+def test_the_servers_words_decide_and_not_the_names_among_them(said, patience_s, scope, hint):
+    cause = why_no_connection(f"{FAILED} FATAL:  {said}").cause
+    assert (cause.patience_s, cause.scope, hint in cause.hint) == (patience_s, scope, True)
+
+
+def test_of_several_hosts_the_primary_is_heard():
+    lines = (
+        f"{FAILED} server is in hot standby mode",
+        "Multiple connection attempts failed. All failures were:",
+        f"- host: 'a', port: '5432', hostaddr: '10.0.0.1': {FAILED} FATAL:  sorry, too many clients already",
+        f"- host: 'b', port: '5432', hostaddr: '10.0.0.2': {FAILED} server is in hot standby mode",
+    )
+    assert why_no_connection("\n".join(lines)).reason.detail == (
+        'connection to server at "10.0.0.1", port 5432 failed: FATAL: sorry, too many clients already.'
+    )
