@@ -1,8 +1,13 @@
-"""Every change leaves an audit row, stored before the change is sent and settled once the server has answered."""
+"""Writes the audit trail. Which function to use depends on what is changed.
+
+- pgvac's own store: `stored`, which makes the change and adds its row in one transaction.
+- A monitored server: `audited`, which stores the row before the SQL is sent, and the outcome afterwards.
+- Nothing, as with a refused request or a test message: `record`.
+"""
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from pgvac.domain.changes.changes import Change, ChangeKind
 from pgvac.domain.problems import Problem, Unavailable
@@ -10,12 +15,14 @@ from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.store.changes import changes
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
 def entry(server_id: str | None, kind: ChangeKind, actor: str, summary: str, **fields: Any) -> Change:
-    own: dict[str, Any] = {"id": new_id(), "created_at": now(), "state": "applied"}
-    return Change(server_id=server_id, kind=kind, actor=actor, summary=summary, **own | fields)
+    """Builds an audit row without storing it. `fields` are any other fields of Change."""
+    defaults: dict[str, Any] = {"id": new_id(), "created_at": now(), "state": "applied"}
+    return Change(server_id=server_id, kind=kind, actor=actor, summary=summary, **defaults | fields)
 
 
 async def record(console: Console, change: Change) -> Change:
@@ -25,16 +32,31 @@ async def record(console: Console, change: Change) -> Change:
 
 
 async def note(console: Console, server_id: str | None, actor: str, summary: str) -> None:
-    """Of a change to pgvac itself."""
     await record(console, entry(server_id, "console", actor, summary))
 
 
 async def stored(
-    console: Console, server_id: str | None, actor: str, summary: str, action: Callable[..., T], *args: Any
+    console: Console,
+    server_id: str | None,
+    actor: str,
+    summary: str | Callable[[T], str | None],
+    action: changes.StoreFunction[P, T],
+    *args: P.args,
+    **kwargs: P.kwargs,
 ) -> T:
-    """Runs a function of the store, and notes that in the same transaction."""
-    row = entry(server_id, "console", actor, summary)
-    result = await console.store.write(changes.along_with, row, lambda conn: action(conn, *args))
+    """Does what `console.store.write(action, *args)` does, and adds an audit row in the same transaction.
+
+    `summary` may be a function of the action's result. If that returns None, no row is added.
+    """
+
+    def row_for(result: T) -> Change | None:
+        text = summary if isinstance(summary, str) else summary(result)
+        return entry(server_id, "console", actor, text) if text else None
+
+    result = await console.store.write(
+        lambda conn: changes.along_with(conn, row_for, lambda conn: action(conn, *args, **kwargs))
+    )
+    # The Jobs screen also lists the policies and maintenance windows, which are changed through here.
     for topic in ("changes", "jobs"):
         console.hub.announce(topic, server_id or "")
     return result
@@ -44,28 +66,30 @@ async def audited(
     console: Console,
     change: Change,
     send: Callable[[], Awaitable[str | None]],
-    asked: Collection[str] | None = None,
+    requested_names: Collection[str] | None = None,
     undone: Change | None = None,
 ) -> Change:
-    """With no SQL, all is already as asked, and nothing is sent. `send` may give a note on the outcome.
+    """Stores `change` as unconfirmed, calls `send`, and stores the outcome with any note that `send` returns.
 
-    `asked` names the settings that the request covers, changed or not. `undone` is the change that it undoes.
+    A change without SQL is stored as unchanged, and nothing is sent. `requested_names` are the settings that the
+    request named, including those that already had the value. `undone` is the change that this one undoes.
     """
+    store = console.store
     console.sending[change.id] = change.server_id or ""
     try:
         if not change.sql:
-            return await console.store.write(changes.add, replace(change, state="unchanged"), asked, undone)
-        await console.store.write(changes.add, replace(change, state="unconfirmed"), asked, undone)
+            return await store.write(changes.add, replace(change, state="unchanged"), requested_names, undone)
+        await store.write(changes.add, replace(change, state="unconfirmed"), requested_names, undone)
         try:
-            said = await send()
+            outcome_note = await send()
         except Problem as problem:
-            # With the connection gone, there is no telling whether the change arrived.
-            lost = isinstance(problem, Unavailable)
-            await console.store.write(changes.settle, change.id, "unconfirmed" if lost else "failed", problem.reason)
+            # Once the connection is gone, pgvac cannot tell whether the change took effect.
+            disconnected = isinstance(problem, Unavailable)
+            await store.write(changes.settle, change.id, "unconfirmed" if disconnected else "failed", problem.reason)
             problem.audited = True
             raise
-        note = " ".join(filter(None, (said, change.note))) or None
-        return await console.store.write(changes.settle, change.id, "applied", None, note, asked)
+        notes = " ".join(filter(None, (outcome_note, change.note))) or None
+        return await store.write(changes.settle, change.id, "applied", None, notes, requested_names)
     finally:
         console.sending.pop(change.id, None)
         console.hub.announce("changes", change.server_id or "")

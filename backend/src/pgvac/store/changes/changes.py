@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, Select, delete, func, insert, select, tuple_, update
 
@@ -17,7 +17,9 @@ from pgvac.store.db.engine import batches, count
 from pgvac.store.db.schema import changes
 from pgvac.store.tables import former_tables
 
+P = ParamSpec("P")
 T = TypeVar("T")
+StoreFunction = Callable[Concatenate[Connection, P], T]
 _MOST_MARKED = 200
 _PLAIN = [field.name for field in fields(Change) if field.name != "table"]
 _NEWEST_FIRST = changes.c.created_at.desc(), changes.c.id.desc()
@@ -161,10 +163,11 @@ def add(conn: Connection, change: Change, asked: Collection[str] | None = None, 
     return stored
 
 
-def along_with(conn: Connection, change: Change, action: Callable[[Connection], T]) -> T:
-    """A change to the store itself and its row stand or fall together."""
+def along_with(conn: Connection, row: Change | Callable[[T], Change | None], action: Callable[[Connection], T]) -> T:
+    """Runs `action` and adds its audit row, which may be a function of the action's result."""
     result = action(conn)
-    add(conn, change)
+    if change := row(result) if callable(row) else row:
+        add(conn, change)
     return result
 
 
