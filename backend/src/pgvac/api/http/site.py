@@ -14,7 +14,7 @@ from pgvac.domain.problems import NotFound, Unavailable
 from pgvac.store.db import leases
 from pgvac.store.db.engine import ping
 
-UI = Path(__file__).parent.parent / "ui"
+UI = Path(__file__).parents[2] / "ui"
 
 
 def _page(request: Request, name: str) -> HTMLResponse:
