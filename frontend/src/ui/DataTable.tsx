@@ -4,6 +4,7 @@ import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import classes from "./DataTable.module.css";
 
+/** Rows start to move again when the pointer has rested for this long. */
 const HOLD_MS = 3000;
 
 export interface Column<Row, SortKey extends string = never> {
@@ -11,9 +12,11 @@ export interface Column<Row, SortKey extends string = never> {
   header: ReactNode;
   cell: (row: Row) => ReactNode;
   sort?: SortKey;
+  /** The usual width, which grows to fit a number or a button. Columns without one share the rest. */
   width?: number | string;
+  /** The cells align to the right and never wrap. Text in other cells wraps. */
   numeric?: boolean;
-  /** The column is left out on narrower screens. */
+  /** The column is hidden on screens that are narrower than this breakpoint. */
   from?: "sm" | "md" | "lg";
 }
 
@@ -23,40 +26,45 @@ interface Props<Row, SortKey extends string> {
   rowKey: (row: Row) => string;
   columns: Column<Row, SortKey>[];
   sort?: { key: SortKey; descending: boolean; onChange: (key: SortKey) => void };
-  /** Where this gives something, it takes the place of the row's cells. */
+  /** When this returns content, that content replaces the row's cells. */
   wholeRow?: (row: Row) => ReactNode;
-  /** For rows that come and go by themselves. A sorted table always does this. */
+  /** Rows keep their places under the pointer, so that a click lands where it was aimed. A sorted table always does this. */
   holdUnderPointer?: boolean;
 }
 
-// The cells are plain elements: Mantine's take longer to render than all that is in them.
-const visibleFrom = (size: string | undefined): string | undefined => size && `mantine-visible-from-${size}`;
+// Body cells are plain elements, because Mantine's take longer to render than their contents do.
+const visibleFromClass = (breakpoint: string | undefined): string | undefined =>
+  breakpoint && `mantine-visible-from-${breakpoint}`;
 
 export function DataTable<Row, SortKey extends string = never>(props: Props<Row, SortKey>): ReactNode {
   const { label, rows, rowKey, columns, sort, wholeRow, holdUnderPointer } = props;
-  // Under the pointer, rows keep their places while their values change, so that a click lands where it was aimed.
-  const [held, setHeld] = useState<Row[] | null>(null);
-  // A pointer that only rests there must not freeze the list.
-  const letGo = useDebouncedCallback(() => setHeld(null), HOLD_MS);
-  const latest = new Map(rows.map((row) => [rowKey(row), row]));
-  const shown = held ? held.map((row) => latest.get(rowKey(row)) ?? row) : rows;
+  const [heldRows, setHeldRows] = useState<Row[] | null>(null);
+  const releaseLater = useDebouncedCallback(() => setHeldRows(null), HOLD_MS);
+  const rowsByKey = new Map(rows.map((row) => [rowKey(row), row]));
+  const visibleRows = heldRows ? heldRows.map((row) => rowsByKey.get(rowKey(row)) ?? row) : rows;
 
-  const heading = (column: Column<Row, SortKey>): ReactNode => {
-    const key = column.sort;
-    const active = sort !== undefined && key === sort.key;
+  const layoutAttributes = ({ numeric, width }: Column<Row, SortKey>) => ({
+    "data-numeric": numeric || undefined,
+    "data-flexible": (width === undefined && !numeric) || undefined,
+  });
+
+  const renderHeader = (column: Column<Row, SortKey>): ReactNode => {
+    const sortKey = column.sort;
+    const isSorted = sort !== undefined && sortKey === sort.key;
+    const direction = sort?.descending ? "descending" : "ascending";
     const Arrow = sort?.descending ? IconArrowDown : IconArrowUp;
     return (
       <Table.Th
         key={column.key}
         w={column.width}
         visibleFrom={column.from}
-        data-numeric={column.numeric}
-        aria-sort={active ? (sort.descending ? "descending" : "ascending") : undefined}
+        aria-sort={isSorted ? direction : undefined}
+        {...layoutAttributes(column)}
       >
-        {sort && key ? (
-          <UnstyledButton className={classes.sort} onClick={() => sort.onChange(key)}>
+        {sort && sortKey ? (
+          <UnstyledButton className={classes.sort} onClick={() => sort.onChange(sortKey)}>
             {column.header}
-            {active && <Arrow size={13} />}
+            {isSorted && <Arrow size={13} />}
           </UnstyledButton>
         ) : (
           column.header
@@ -65,51 +73,45 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
     );
   };
 
-  const cells = (row: Row): ReactNode => {
-    const whole = wholeRow?.(row);
-    // Spanning a column that a narrow screen leaves out would bring it back.
-    const spanned = columns.filter((column) => !column.from).length;
-    if (whole) {
+  const renderCells = (row: Row): ReactNode => {
+    const content = wholeRow?.(row);
+    if (content) {
+      // The content spans only columns that are always visible, since spanning a hidden one would bring it back.
       return (
         <>
-          <td colSpan={spanned} data-whole>
-            {whole}
+          <td colSpan={columns.filter((column) => !column.from).length} data-whole-row data-flexible>
+            {content}
           </td>
-          {columns.map(({ key, from }) => from && <td key={key} className={visibleFrom(from)} data-whole />)}
+          {columns.map(({ key, from }) => from && <td key={key} className={visibleFromClass(from)} data-whole-row />)}
         </>
       );
     }
     return columns.map((column) => (
-      <td key={column.key} className={visibleFrom(column.from)} data-numeric={column.numeric}>
+      <td key={column.key} className={visibleFromClass(column.from)} {...layoutAttributes(column)}>
         {column.cell(row)}
       </td>
     ));
   };
 
   return (
-    <Table
-      className={classes.table}
-      aria-label={label}
-      layout="fixed"
-      highlightOnHover
-      verticalSpacing={7}
-      horizontalSpacing="sm"
-    >
-      <Table.Thead>
-        <Table.Tr>{columns.map(heading)}</Table.Tr>
-      </Table.Thead>
-      <Table.Tbody
-        onPointerMove={({ pointerType }) => {
-          if (!(sort || holdUnderPointer) || pointerType !== "mouse") return;
-          setHeld(held ?? rows);
-          letGo();
-        }}
-        onPointerLeave={() => setHeld(null)}
-      >
-        {shown.map((row) => (
-          <Table.Tr key={rowKey(row)}>{cells(row)}</Table.Tr>
-        ))}
-      </Table.Tbody>
-    </Table>
+    <div className={classes.scroller}>
+      <Table className={classes.table} aria-label={label} highlightOnHover verticalSpacing={7} horizontalSpacing="sm">
+        <Table.Thead>
+          <Table.Tr>{columns.map(renderHeader)}</Table.Tr>
+        </Table.Thead>
+        <Table.Tbody
+          onPointerMove={({ pointerType }) => {
+            if (!(sort || holdUnderPointer) || pointerType !== "mouse") return;
+            setHeldRows(heldRows ?? rows);
+            releaseLater();
+          }}
+          onPointerLeave={() => setHeldRows(null)}
+        >
+          {visibleRows.map((row) => (
+            <Table.Tr key={rowKey(row)}>{renderCells(row)}</Table.Tr>
+          ))}
+        </Table.Tbody>
+      </Table>
+    </div>
   );
 }
