@@ -14,7 +14,7 @@ import typer
 from pgvac.app import running_console
 from pgvac.cli import hosting
 from pgvac.cli.terminal import inert
-from pgvac.domain.diagnosis.findings.facts import Finding
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.problems import Invalid, Problem, Reason
 from pgvac.domain.quoting import parse_name
 from pgvac.domain.words import plural

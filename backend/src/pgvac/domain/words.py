@@ -1,19 +1,35 @@
-"""Quantities as they stand in a sentence."""
+"""Formats quantities for the sentences that pgvac shows to people."""
+
+_MINUTE_S, _HOUR_S, _DAY_S, _YEAR_S = 60, 3600, 86_400, 365 * 86_400
+# Each unit is used from the given duration on, so that rounding to a whole number loses little.
+_UNITS = (
+    (2 * _YEAR_S, _YEAR_S, "years"),
+    (3 * _DAY_S, _DAY_S, "days"),
+    (2 * _HOUR_S, _HOUR_S, "h"),
+    (2 * _MINUTE_S, _MINUTE_S, "min"),
+)
 
 
-def span(seconds: float) -> str:
-    for least, size, unit in ((2 * 365 * 86_400, 365 * 86_400, "years"), (259_200, 86_400, "days"), (7200, 3600, "h")):
-        if seconds >= least:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{max(seconds, 1):.0f} s"
+def duration(seconds: float) -> str:
+    """Returns a duration in one unit, such as "90 s" or "5 min". It is never under "1 s"."""
+    for min_s, unit_s, unit in _UNITS:
+        if seconds >= min_s:
+            return f"{seconds / unit_s:,.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+span = duration
 
 
 def size(size_bytes: float) -> str:
+    """Returns a size in PostgreSQL's binary units, such as "64 kB" or "1.5 GB"."""
     for power, unit in ((4, "TB"), (3, "GB"), (2, "MB")):
         if (scaled := size_bytes / 1024**power) >= 1:
-            return f"{scaled:,.{int(scaled < 10)}f} {unit}"
+            return f"{scaled:.1f} {unit}" if scaled < 10 else f"{scaled:,.0f} {unit}"
     return f"{size_bytes / 1024:.0f} kB"
 
 
-def plural(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+def plural(number: int, singular: str, irregular_plural: str | None = None) -> str:
+    """Returns the number with its noun, such as "1 table" or "1,200 tables"."""
+    noun = singular if number == 1 else irregular_plural or f"{singular}s"
+    return f"{number:,} {noun}"

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Instant, Page, Private, Sentence
 from pgvac.domain.diagnosis.diagnosis import OverdueTable, Snooze, snooze_of
-from pgvac.domain.diagnosis.findings.facts import Finding
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.horizon.counter_rates import rate_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pgvac.domain.diagnosis.findings.facts import Finding, about
+from pgvac.domain.diagnosis.finding import Finding, about
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.counter_rates import Counter, rate_of

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, Severity
 from pgvac.domain.diagnosis.findings import findings_of
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, Severity
 from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of, why_due
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.tables.tables import TableRef

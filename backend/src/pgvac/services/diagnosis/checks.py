@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgvac.domain.diagnosis.before_ddl import obstacles
-from pgvac.domain.diagnosis.findings.facts import Finding
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.problems import Invalid, NotFound, Reason, Unavailable
 from pgvac.domain.servers.servers import Server, reached, why_no_vitals, why_undiagnosed

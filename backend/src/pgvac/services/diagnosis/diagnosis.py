@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, diagnose
-from pgvac.domain.diagnosis.findings.facts import ServerFacts
+from pgvac.domain.diagnosis.finding import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.wraparound import Backlog, CalendarDay, FreezeEstimate, Unlisted, price_of, wraparound_of
 from pgvac.domain.horizon.activity_state import ActivityState

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, Severity
 from pgvac.domain.diagnosis.findings import (
     abandoned_slot,
     autovacuum_off,
@@ -22,7 +23,6 @@ from pgvac.domain.diagnosis.findings import (
     unused_index,
     wraparound,
 )
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, Severity
 
 MOST_OF_A_RULE = 20
 # Within a severity, this is the order of the findings.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pgvac.domain import statements
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts
 from pgvac.domain.diagnosis.findings.slots import MUCH_WAL_BYTES, harm_of, severity_of
 from pgvac.domain.horizon.clearances import Clearance
 from pgvac.domain.replication.slot_lag import lag_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import MANY_ROWS, Finding, ServerFacts, about, alter_system
+from pgvac.domain.diagnosis.finding import MANY_ROWS, Finding, ServerFacts, about, alter_system
 from pgvac.domain.diagnosis.verdicts import why_due
 
 

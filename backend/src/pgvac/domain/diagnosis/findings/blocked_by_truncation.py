@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, about
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about
 from pgvac.domain.words import plural, span
 
 

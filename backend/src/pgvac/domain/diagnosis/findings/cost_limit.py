@@ -5,7 +5,7 @@ It is cured once the table's budget has been raised by half, though only its nex
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, about
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about
 from pgvac.domain.words import span
 
 _LONG_S, _ASLEEP = 600, 0.7

@@ -7,7 +7,7 @@ Only the oldest in each database is named.
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import MANY_ROWS, Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import MANY_ROWS, Finding, ServerFacts
 from pgvac.domain.diagnosis.verdicts import holder_in_the_way
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.words import plural, span

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts
 from pgvac.domain.diagnosis.findings.slots import MUCH_WAL_BYTES, harm_of, severity_of
 from pgvac.domain.replication.slot_lag import Lag, lag_of
 from pgvac.domain.words import size, span

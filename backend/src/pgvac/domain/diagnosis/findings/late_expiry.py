@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 from pgvac.domain.changes.expiry import Due
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts
 from pgvac.domain.problems import Reason
 from pgvac.domain.words import plural
 

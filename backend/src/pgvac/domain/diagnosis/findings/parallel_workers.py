@@ -5,7 +5,7 @@ Workers share one cost budget, so they gain nothing on a vacuum that mostly slee
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, JobFix, ServerFacts, SettingsFix, about, alter_system
+from pgvac.domain.diagnosis.finding import Finding, JobFix, ServerFacts, SettingsFix, about, alter_system
 from pgvac.domain.runs.parallel_gain import seconds_on_indexes
 from pgvac.domain.runs.vacuum_options import VacuumOptions
 from pgvac.domain.runs.worker_plan import SETTING, plan_job_workers, plan_workers

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pgvac.domain.diagnosis import advice
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, about, piles_up
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about, piles_up
 from pgvac.domain.words import size
 
 

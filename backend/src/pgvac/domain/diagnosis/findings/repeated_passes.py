@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 from pgvac.domain.diagnosis import advice
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, about, alter_system
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about, alter_system
 from pgvac.domain.words import size
 
 _GB = 1 << 30

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, JobFix, ServerFacts, about
+from pgvac.domain.diagnosis.finding import Finding, JobFix, ServerFacts, about
 from pgvac.domain.diagnosis.verdicts import why_due
 from pgvac.domain.tables.affected_tables import needs_only
 from pgvac.domain.words import span

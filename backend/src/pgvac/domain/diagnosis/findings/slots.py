@@ -1,6 +1,6 @@
 """What the rules about slots have in common."""
 
-from pgvac.domain.diagnosis.findings.facts import Severity
+from pgvac.domain.diagnosis.finding import Severity
 from pgvac.domain.replication.replication import ReplicationSample, ReplicationSlot
 from pgvac.domain.replication.slot_lag import retained_bytes
 from pgvac.domain.words import size

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts, alter_system
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts, alter_system
 from pgvac.domain.words import plural, span
 
 

@@ -6,7 +6,7 @@ autovacuum never analyzes, and has grown or shrunk by a fifth since its last ANA
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import MANY_ROWS, Finding, JobFix, ServerFacts, about
+from pgvac.domain.diagnosis.finding import MANY_ROWS, Finding, JobFix, ServerFacts, about
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.tables.affected_tables import needs_only
 

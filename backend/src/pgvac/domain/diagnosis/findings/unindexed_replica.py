@@ -5,7 +5,7 @@ A publisher sends updates and deletes for a table without a key only under REPLI
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.words import plural
 

@@ -5,7 +5,7 @@ A stock server does not time indexes, so there the share is of the pages. An ind
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.findings.facts import MANY_ROWS, Finding, ServerFacts, about
+from pgvac.domain.diagnosis.finding import MANY_ROWS, Finding, ServerFacts, about
 from pgvac.domain.quoting import sql_name
 from pgvac.domain.runs.slowness import index_costs
 from pgvac.domain.words import plural, size

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from pgvac.domain import statements
 from pgvac.domain.diagnosis.emergency import FREEZING
-from pgvac.domain.diagnosis.findings.facts import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding, ServerFacts
 from pgvac.domain.diagnosis.wraparound import TimeToWraparound
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity import MEMBERS_DANGER
