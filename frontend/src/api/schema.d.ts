@@ -2889,6 +2889,19 @@ export interface components {
              */
             last_at: string;
         };
+        /** FieldError */
+        FieldError: {
+            /**
+             * Path
+             * @description The keys and list positions that lead to the field in the request's body. Empty for the body as a whole.
+             */
+            path: (string | number)[];
+            /**
+             * Message
+             * @description A sentence to show under that field.
+             */
+            message: string;
+        };
         /**
          * FindingCounts
          * @description The findings that are not snoozed.
@@ -4584,10 +4597,21 @@ export interface components {
             title: string;
             /** Status */
             status: number;
-            /** Detail */
+            /**
+             * Detail
+             * @description What went wrong.
+             */
             detail: string;
-            /** Hint */
+            /**
+             * Hint
+             * @description What to do about it.
+             */
             hint: string | null;
+            /**
+             * Errors
+             * @description The same problem, field by field. Empty unless the request's body is at fault.
+             */
+            errors: components["schemas"]["FieldError"][];
         };
         /** ProcessView */
         ProcessView: {

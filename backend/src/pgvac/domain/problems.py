@@ -1,6 +1,11 @@
-"""Errors that a user can act on: a fact, and a hint at the remedy."""
+"""Errors that a user can act on. Each states a fact, and hints at the remedy."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+FieldPath = tuple[str | int, ...]
+"""The keys and list positions that lead from the top of a request's body to one field."""
 
 
 @dataclass(frozen=True)
@@ -12,10 +17,24 @@ class Reason:
 
 
 class Problem(Exception):
-    def __init__(self, detail: str, hint: str | None = None) -> None:
+    """`field` names the field of the request that is at fault, so that a form can show the message there."""
+
+    def __init__(self, detail: str, hint: str | None = None, *, field: str | FieldPath = ()) -> None:
         super().__init__(detail)
         self.reason = Reason(detail, hint)
+        self.field: FieldPath = (field,) if isinstance(field, str) else field
         self.audited = False
+        """Whether the audit trail already has this failure."""
+
+
+@contextlib.contextmanager
+def in_field(*path: str | int) -> Iterator[None]:
+    """Blames any `Invalid` raised inside on this field, or on the part of it that the error names."""
+    try:
+        yield
+    except Invalid as problem:
+        problem.field = (*path, *problem.field)
+        raise
 
 
 class Invalid(Problem):
@@ -23,7 +42,7 @@ class Invalid(Problem):
 
 
 class Unauthenticated(Problem):
-    """The caller is unknown."""
+    """The caller is not signed in."""
 
 
 class Forbidden(Problem):
@@ -31,7 +50,7 @@ class Forbidden(Problem):
 
 
 class TooMany(Problem):
-    """The caller has to wait."""
+    """The caller has made too many attempts, and has to wait."""
 
     def __init__(self, detail: str, hint: str, wait_s: int) -> None:
         super().__init__(detail, hint)
@@ -39,32 +58,32 @@ class TooMany(Problem):
 
 
 class NotFound(Problem):
-    """The thing named does not exist, or no longer does."""
+    """What the request names does not exist, or no longer does."""
 
 
 class Replaced(NotFound):
-    """The table was in a cluster or a database that another has replaced. A restore may bring it back."""
+    """The table's cluster or database has been replaced by another. A restore may bring the table back."""
 
 
 class Conflict(Problem):
-    """The present state forbids it; it may succeed later."""
+    """The present state forbids the request, which may succeed later."""
 
 
 class Moved(Conflict):
-    """Someone has changed what was to be undone."""
+    """Someone has since changed the value that was to be undone."""
 
 
 class Renamed(Conflict):
-    """The table with that OID no longer has the name that was confirmed."""
+    """The table with that OID no longer has the name that the user confirmed."""
 
 
 class OtherServer(Conflict):
-    """The connection led to another instance than the one being watched."""
+    """The connection led to another PostgreSQL instance than the one that pgvac monitors."""
 
 
 class Unavailable(Problem):
-    """A monitored server cannot be reached."""
+    """A monitored server, an alert receiver or the store cannot be reached."""
 
 
 class Terminated(Unavailable):
-    """The server ended the session, on request or to shut down."""
+    """The server ended the session, because of pg_terminate_backend or a shutdown."""

@@ -22,7 +22,7 @@ from pgvac.domain.jobs.verbose_output import Notice
 from pgvac.domain.problems import Conflict, Terminated, Unavailable
 from pgvac.domain.servers.connection_errors import CHECK_SERVER, sentence, why_no_connection
 from pgvac.monitored import dsn as dsns
-from pgvac.monitored.text import codec_of, loader_for
+from pgvac.monitored.text import codec_of, loaders_for
 
 OLDEST_VERSION = 140000
 T = TypeVar("T")
@@ -81,8 +81,8 @@ class Session:
         self.pid = 0
         self.version_num = conn.info.server_version
         self.codec = codec_of(conn.info.parameter_status("server_encoding") or "UTF8")
-        for type_name in ("text", "name", '"char"'):
-            conn.adapters.register_loader(type_name, loader_for(self.codec))
+        for type_name, loader in loaders_for(self.codec).items():
+            conn.adapters.register_loader(type_name, loader)
 
     async def start(self, overrides: Mapping[str, str]) -> None:
         if self.version_num < OLDEST_VERSION:

@@ -1,16 +1,18 @@
-"""Every error leaves as RFC 9457 problem details, with a hint."""
+"""Answers every error as RFC 9457 problem details, with a hint and the fields that are at fault."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
 from pgvac.api.http.bounds import OverLimit
+from pgvac.api.http.validation import FieldError, field_errors, message_of, printable
 from pgvac.domain.problems import (
     Conflict,
     Forbidden,
@@ -33,55 +35,75 @@ _STATUS = {
     Unavailable: 503,
 }
 _SEE_DOCS = "The API is described at /docs."
+_MAX_FIELD_ERRORS, _MAX_ERRORS_IN_DETAIL = 20, 5
 
 
 class ProblemDetails(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     type: str
     title: str
     status: int
     detail: str
+    """What went wrong."""
     hint: str | None
+    """What to do about it."""
+    errors: list[FieldError]
+    """The same problem, field by field. Empty unless the request's body is at fault."""
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {"4XX": {"model": ProblemDetails}, "5XX": {"model": ProblemDetails}}
 
 
-def problem_response(status: int, detail: str, hint: str | None) -> JSONResponse:
-    body = ProblemDetails(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail, hint=hint)
+def problem_response(status: int, detail: str, hint: str | None, errors: Sequence[FieldError] = ()) -> JSONResponse:
+    title = HTTPStatus(status).phrase
+    body = ProblemDetails(type="about:blank", title=title, status=status, detail=detail, hint=hint, errors=[*errors])
     headers = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else None
     return JSONResponse(body.model_dump(), status, headers, media_type="application/problem+json")
 
 
-def _printable(text: object) -> str:
-    return str(text).encode(errors="replace").decode()
+def _explain(invalid: RequestValidationError) -> tuple[str, list[FieldError]]:
+    """Returns one line that names the wrong parameters and fields, and the errors of the body's fields."""
+    parameter_errors, body_errors = [], []
+    for error in islice(invalid.errors(), _MAX_FIELD_ERRORS):
+        source, *location = error["loc"]
+        if source == "body":
+            body_errors.append(error | {"loc": location})
+        else:
+            parameter_errors.append(FieldError(tuple(location), message_of(error)))
+    errors = field_errors(body_errors, invalid.body)
+    sentences = [
+        f"{'.'.join(map(str, error.path)) or 'body'}: {error.message}" for error in (*parameter_errors, *errors)
+    ]
+    return printable(" ".join(sentences[:_MAX_ERRORS_IN_DETAIL])), errors
 
 
 def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None]]) -> None:
     @app.exception_handler(Problem)
-    async def known(request: Request, error: Problem) -> JSONResponse:
-        if not error.audited:
-            await on_refusal(request, error.reason)
-        status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-        response = problem_response(status, error.reason.detail, error.reason.hint)
-        if isinstance(error, TooMany):
-            response.headers["Retry-After"] = str(error.wait_s)
+    async def on_problem(request: Request, problem: Problem) -> JSONResponse:
+        if not problem.audited:
+            await on_refusal(request, problem.reason)
+        status = next(status for kind, status in _STATUS.items() if isinstance(problem, kind))
+        detail, hint = problem.reason.detail, problem.reason.hint
+        errors = [FieldError(problem.field, f"{detail} {hint}" if hint else detail)] if problem.field else []
+        response = problem_response(status, detail, hint, errors)
+        if isinstance(problem, TooMany):
+            response.headers["Retry-After"] = str(problem.wait_s)
         return response
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
-        # The offending input is left out: it may be a password.
-        faults = [f"{'.'.join(map(str, e['loc'][1:])) or e['loc'][0]}: {e['msg']}" for e in error.errors()[:5]]
-        detail = _printable("; ".join(faults)).replace("\x00", "?")
+    async def on_invalid_request(request: Request, invalid: RequestValidationError) -> JSONResponse:
+        detail, errors = _explain(invalid)
         await on_refusal(request, Reason(detail, _SEE_DOCS))
-        return problem_response(422, detail, _SEE_DOCS)
+        return problem_response(422, detail, _SEE_DOCS, errors)
 
     @app.exception_handler(HTTPException)
-    async def refused(_request: Request, error: HTTPException) -> JSONResponse:
+    async def on_http_error(_request: Request, error: HTTPException) -> JSONResponse:
         hint = error.hint if isinstance(error, OverLimit) else _SEE_DOCS
         response = problem_response(error.status_code, error.detail, hint)
         response.headers.update(error.headers or {})
         return response
 
     @app.exception_handler(Exception)
-    async def unexpected(_request: Request, _error: Exception) -> JSONResponse:
-        return problem_response(500, "pgvac hit a fault of its own.", "The console's log has the details.")
+    async def on_bug(_request: Request, _error: Exception) -> JSONResponse:
+        return problem_response(500, "pgvac hit an internal error.", "The console's log has the details.")

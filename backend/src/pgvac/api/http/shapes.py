@@ -1,4 +1,4 @@
-"""What all requests and responses have in common."""
+"""The types that requests and responses of every resource share."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
@@ -7,12 +7,14 @@ from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from pgvac.api.http.validation import NO_CONTROL_CHARACTERS, InvalidField, printable
+
 T = TypeVar("T")
 
-_NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_NO_CONTROLS)]
-Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=_NO_CONTROLS)]
-Word = Annotated[str, StringConstraints(max_length=100, pattern=_NO_CONTROLS)]
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=NO_CONTROL_CHARACTERS)]
+Name = Annotated[_Line, StringConstraints(max_length=100)]
+Sentence = Annotated[_Line, StringConstraints(max_length=500)]
+Word = Annotated[str, StringConstraints(max_length=100, pattern=NO_CONTROL_CHARACTERS)]
 Password = Annotated[str, StringConstraints(min_length=10, max_length=1000)]
 Instant = Annotated[AwareDatetime, Field(ge=datetime(1990, 1, 1, tzinfo=UTC), le=datetime(2200, 1, 1, tzinfo=UTC))]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
@@ -26,25 +28,25 @@ class Body(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_the_fields(cls, given: object) -> object:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        if isinstance(given, dict) and (unknown := next((key for key in given if key not in known), None)):
-            named = unknown[:100].encode(errors="replace").decode()
-            raise ValueError(f"there is no field {named}; there are {', '.join(known)}")
-        return given
+    def _refuse_unknown_field(cls, body: object) -> object:
+        """Unlike pydantic's own error, this one lists the fields that exist."""
+        names = [field.alias or name for name, field in cls.model_fields.items()]
+        if isinstance(body, dict) and (unknown := next((key for key in body if key not in names), None)):
+            raise ValueError(f"There is no field {printable(unknown[:100])}. The fields are {', '.join(names)}.")
+        return body
 
     @model_validator(mode="before")
     @classmethod
-    def _count_first(cls, given: object) -> object:
+    def _refuse_large_mapping(cls, body: object) -> object:
         """Pydantic would validate all of a mapping's values, and keep an error for each, before it counted them."""
-        if not isinstance(given, dict):
-            return given
+        if not isinstance(body, dict):
+            return body
         for name, field in cls.model_fields.items():
-            value = given.get(field.alias or name)
-            most = next((rule.max_length for rule in field.metadata if hasattr(rule, "max_length")), None)
-            if most is not None and isinstance(value, dict) and len(value) > most:
-                raise ValueError(f"{field.alias or name} may have at most {most:,} items, not {len(value):,}")
-        return given
+            value = body.get(key := field.alias or name)
+            max_items = next((rule.max_length for rule in field.metadata if hasattr(rule, "max_length")), None)
+            if max_items is not None and isinstance(value, dict) and len(value) > max_items:
+                raise InvalidField(key, f"Give at most {max_items:,} items, not {len(value):,}.")
+        return body
 
 
 class Page(BaseModel, Generic[T]):
@@ -53,4 +55,4 @@ class Page(BaseModel, Generic[T]):
 
 
 Private = Annotated[T, Field(exclude=True), SkipJsonSchema()]
-"""A field that a view inherits, and that the API does not promise."""
+"""A field that a response inherits from a domain type, and that the API leaves out."""
