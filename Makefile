@@ -8,7 +8,7 @@ VENV := backend/.venv
 BIN := $(VENV)/bin
 UI := backend/src/pgvac/ui/index.html
 SCHEMA := frontend/src/api/schema.d.ts
-UI_SOURCES := $(shell find frontend -name node_modules -prune -o -print)
+UI_SOURCES := $(shell find frontend docs -name node_modules -prune -o -print)
 
 # Runs the rest of the line with these groups of system packages in place.
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";

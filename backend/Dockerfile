@@ -8,6 +8,7 @@ COPY frontend/package.json frontend/
 COPY e2e/package.json e2e/
 RUN npm ci --workspace frontend --loglevel=error
 COPY frontend frontend
+COPY docs docs
 RUN cd frontend && npx vite build --logLevel warn
 
 

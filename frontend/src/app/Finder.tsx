@@ -9,18 +9,14 @@ import { api } from "@/api/client";
 import { serversQuery } from "@/api/stream";
 import { qualified } from "@/lib/format";
 
-// Tables are looked up a server at a time, the open one first.
-const MOST_SERVERS_SEARCHED = 10;
-
 export function Finder({ serverId }: { serverId: string | undefined }): ReactNode {
   const navigate = useNavigate();
   const [typed, setTyped] = useState("");
   const [search] = useDebouncedValue(typed.trim(), 120);
   const servers = useQuery(serversQuery()).data?.items ?? [];
-  const searched = search
-    ? servers.toSorted((a, b) => Number(b.id === serverId) - Number(a.id === serverId)).slice(0, MOST_SERVERS_SEARCHED)
-    : [];
-  const found = useQueries({
+  // Every server is asked for its tables, the open one first. The next keystroke aborts the requests that are left.
+  const searched = search ? servers.toSorted((a, b) => Number(b.id === serverId) - Number(a.id === serverId)) : [];
+  const results = useQueries({
     queries: searched.map(({ id }) =>
       api.queryOptions("get", "/api/v1/servers/{server_id}/tables", {
         params: { path: { server_id: id }, query: { search, sort: "size", limit: 8 } },
@@ -38,7 +34,7 @@ export function Finder({ serverId }: { serverId: string | undefined }): ReactNod
         onClick: () => navigate({ to: "/servers/$serverId/live", params: { serverId: id } }),
       })),
     ...searched.flatMap((server, position) =>
-      (found[position]?.data?.items ?? []).map((table) => ({
+      (results[position]?.data?.items ?? []).map((table) => ({
         id: `${server.id} ${table.id}`,
         label: qualified(table.schema, table.name),
         description: `${server.name} / ${table.database}`,
@@ -48,7 +44,10 @@ export function Finder({ serverId }: { serverId: string | undefined }): ReactNod
       })),
     ),
   ];
-  const searching = typed.trim() !== search || found.some(({ isPending }) => isPending);
+  const searching = typed.trim() !== search || results.some(({ isPending }) => isPending);
+  const noMatch = results.some(({ isError }) => isError)
+    ? "Some servers' tables could not be searched. Try again."
+    : "No server or table has that name.";
   return (
     <>
       <Button variant="default" h={32} px={9} fw={400} aria-label="Find a server or table" onClick={spotlight.open}>
@@ -67,13 +66,13 @@ export function Finder({ serverId }: { serverId: string | undefined }): ReactNod
         onQueryChange={setTyped}
         tagsToIgnore={[]}
         scrollable={actions.length > 7}
-        nothingFound={searching ? "Searching…" : "No server or table has that name."}
+        nothingFound={searching ? "Searching…" : noMatch}
         searchProps={{
           placeholder: "Server or table name",
           "aria-label": "Server or table name",
           leftSection: <IconSearch size={18} />,
           maxLength: 200,
-          // Results come after the keystroke, too late for the list to select its first.
+          // Results arrive after the keystroke, too late for Spotlight to select the first one by itself.
           onKeyDown: ({ key }) => {
             if (key === "Enter" && !searching && !document.querySelector("[data-action][data-selected]")) {
               document.querySelector<HTMLElement>("[data-action]")?.click();

@@ -6,6 +6,7 @@ import {
   IconBarrierBlock,
   IconBell,
   IconBook2,
+  IconCode,
   IconDatabase,
   IconHistory,
   IconHourglassLow,
@@ -21,6 +22,7 @@ import { Fragment, type ReactNode } from "react";
 import { api } from "@/api/client";
 import { serversQuery } from "@/api/stream";
 import { BASE } from "@/lib/address";
+import { manualAddress } from "@/ui/ManualLink";
 import { Tag } from "@/ui/Tag";
 import classes from "./Navigation.module.css";
 
@@ -39,7 +41,7 @@ const SCREENS = [
 const ALERTS_EVERY_MS = 10_000;
 
 function AlertsLink(): ReactNode {
-  // A server's stream says nothing of alerts.
+  // The event stream does not carry alerts, so they are polled.
   const firing = api.useQuery(
     "get",
     "/api/v1/alerts",
@@ -73,9 +75,9 @@ export function Navigation({ serverId }: { serverId: string | undefined }): Reac
       )}
       {servers.map(({ id, name, state }) => (
         <Fragment key={id}>
-          <Link to="/servers/$serverId" params={{ serverId: id }} activeOptions={{ exact: true }} title={name}>
+          <Link to="/servers/$serverId" params={{ serverId: id }} activeOptions={{ exact: true }}>
             <IconDatabase size={17} />
-            <Text span inherit truncate fw={600}>
+            <Text span inherit fw={600} style={{ overflowWrap: "anywhere" }}>
               {name}
             </Text>
             {state === "down" && (
@@ -96,8 +98,11 @@ export function Navigation({ serverId }: { serverId: string | undefined }): Reac
       <Link to="/settings">
         <IconSettings size={17} /> Settings
       </Link>
+      <a href={manualAddress("")} target="_blank" rel="noopener">
+        <IconBook2 size={17} /> Manual
+      </a>
       <a href={`${BASE}/docs`}>
-        <IconBook2 size={17} /> API
+        <IconCode size={17} /> API
       </a>
     </div>
   );

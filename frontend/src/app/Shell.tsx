@@ -9,6 +9,7 @@ import { Logo } from "@/ui/Logo";
 import { Notice } from "@/ui/Notice";
 import { TextLink } from "@/ui/TextLink";
 import { Finder } from "./Finder";
+import { HelpButton } from "./HelpButton";
 import { Navigation } from "./Navigation";
 import { UserMenu } from "./UserMenu";
 
@@ -35,6 +36,7 @@ function Frame(): ReactNode {
             <Logo />
           </TextLink>
           <Finder serverId={serverId} />
+          <HelpButton />
           <UserMenu />
         </Group>
       </AppShell.Header>
@@ -47,7 +49,7 @@ function Frame(): ReactNode {
             <Notice
               tone="error"
               detail="The console is not answering."
-              hint="Nothing on this page is live until it reconnects, which it does by itself."
+              hint="This page is out of date until the browser reconnects, which it does by itself."
             />
           )}
           <Box>

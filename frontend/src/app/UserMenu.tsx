@@ -1,8 +1,9 @@
 import { ActionIcon, Menu, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
+import { notifications } from "@mantine/notifications";
 import { IconLogout, IconMoon, IconSun, IconUserCircle } from "@tabler/icons-react";
 import { useNavigate } from "@tanstack/react-router";
 import type { ReactNode } from "react";
-import { api, reread } from "@/api/client";
+import { api, reasonOf, reread } from "@/api/client";
 import { useSession } from "@/api/session";
 
 export function UserMenu(): ReactNode {
@@ -11,7 +12,15 @@ export function UserMenu(): ReactNode {
   const other = useComputedColorScheme() === "dark" ? "light" : "dark";
   const navigate = useNavigate();
   const signOut = api.useMutation("delete", "/api/v1/session", {
-    onSettled: () => navigate({ to: "/" }).then(() => reread("/session")),
+    onSettled: async (_, error) => {
+      // 401 means that the session had already ended.
+      if (error && error.status !== 401) {
+        notifications.show({ color: "red", title: "You are still signed in.", message: reasonOf(error).detail });
+      } else {
+        await navigate({ to: "/" });
+        await reread("/session");
+      }
+    },
   });
   return (
     <>

@@ -1,4 +1,4 @@
-import { createRootRoute, createRoute, createRouter, redirect } from "@tanstack/react-router";
+import { createRootRoute, createRoute, createRouter, lazyRouteComponent, redirect } from "@tanstack/react-router";
 import { BASE } from "@/lib/address";
 import { flag, oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
 import { AlertsPage } from "@/pages/alerts/AlertsPage";
@@ -25,6 +25,11 @@ import { Shell } from "./Shell";
 
 const root = createRootRoute();
 const setup = createRoute({ getParentRoute: () => root, path: "/setup", component: SetupPage });
+const manual = createRoute({
+  getParentRoute: () => root,
+  path: "/manual/$",
+  component: lazyRouteComponent(() => import("@/pages/manual/ManualPage"), "ManualPage"),
+});
 const app = createRoute({ getParentRoute: () => root, id: "app", component: Shell });
 const fleet = createRoute({ getParentRoute: () => app, path: "/", component: FleetPage });
 const alerts = createRoute({
@@ -133,6 +138,7 @@ const emergency = createRoute({
 export const router = createRouter({
   routeTree: root.addChildren([
     setup,
+    manual,
     app.addChildren([
       fleet,
       alerts,
