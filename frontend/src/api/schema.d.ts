@@ -6070,7 +6070,7 @@ export interface components {
         };
         /**
          * VacuumOptions
-         * @description None leaves the choice to the server.
+         * @description VACUUM's options, and settings for the job's session. An option that is null is left to the server.
          */
         VacuumOptions: {
             /**

@@ -1,44 +1,56 @@
-"""Quotes names and text for SQL and psql, and reads a quoted table name."""
+"""Quotes names and text for SQL and psql, and parses a quoted table name."""
 
 import re
 
 from pgvac.domain.problems import Invalid
 
-_PART = r'"(?:[^"]|"")+"|[^".\s]+'
-_NAME = re.compile(rf"(?:({_PART})\.)?({_PART})")
+RAW_CODEC = "latin-1"
+"""It maps bytes to characters one to one. No server encoding hides a quote inside a multibyte character."""
+_IDENTIFIER = r'"(?:[^"]|"")+"|[^".\s]+'
+_TABLE_NAME = re.compile(rf"(?:({_IDENTIFIER})\.)?({_IDENTIFIER})")
 
 
-def _identifier(part: str) -> str:
-    """As SQL reads it: only ASCII letters fold."""
-    return part[1:-1].replace('""', '"') if part.startswith('"') else part.encode().lower().decode()
+def _unquoted(identifier: str) -> str:
+    """PostgreSQL folds only the ASCII letters of an unquoted identifier."""
+    return identifier[1:-1].replace('""', '"') if identifier.startswith('"') else identifier.encode().lower().decode()
 
 
 def parse_name(name: str) -> tuple[str | None, str]:
-    if not (match := _NAME.fullmatch(name)):
+    """Returns the schema, if one is given, and the table."""
+    if not (match := _TABLE_NAME.fullmatch(name)):
         raise Invalid(f"{name} is not a table's name.", "Write table or schema.table, quoted as in SQL.")
-    return match[1] and _identifier(match[1]), _identifier(match[2])
+    return match[1] and _unquoted(match[1]), _unquoted(match[2])
 
 
 def quoted(name: str) -> str:
-    """For SQL that is only shown."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def sql_name(*parts: str) -> str:
-    """For SQL that is only shown."""
+    """Quotes a decoded name for display. Decoding may have replaced bytes, so use `raw_sql_name` for SQL to send."""
     return ".".join(map(quoted, parts))
 
 
+def raw_sql_name(*parts: bytes) -> str:
+    """Quotes a name exactly as the catalog has it, valid text or not. `statements.encoded` restores its bytes."""
+    return sql_name(*(part.decode(RAW_CODEC) for part in parts))
+
+
 def sql_text(text: str) -> str:
-    """On one line, so that it is safe in a comment too, and the same whatever standard_conforming_strings is."""
+    """Returns a one-line literal, which is safe in a comment and does not depend on standard_conforming_strings."""
     plain = text.replace("'", "''")
     escaped = plain.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
     return f"'{plain}'" if escaped == plain else f"E'{escaped}'"
 
 
+def conninfo_for(database: str) -> str:
+    """PostgreSQL's client programs take some database names for connection strings, unless they are inside one."""
+    return "dbname='{}'".format(database.replace("\\", "\\\\").replace("'", "\\'"))
+
+
 def psql_connect(database: str) -> str:
-    """As a connection string, since psql would take some names for one. It reads escapes within single quotes."""
-    conninfo = "dbname='{}'".format(database.replace("\\", "\\\\").replace("'", "\\'"))
-    escaped = conninfo.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n").replace("\r", "\\r")
-    plain = database.isascii() and database.isidentifier() and database.islower()
-    return f"\\connect {database}" if plain else f"\\connect -reuse-previous=on '{escaped}'"
+    if database.isascii() and database.isidentifier() and database.islower():
+        return f"\\connect {database}"
+    # psql reads backslash escapes within single quotes.
+    escaped = conninfo_for(database).replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n").replace("\r", "\\r")
+    return f"\\connect -reuse-previous=on '{escaped}'"

@@ -1,19 +1,96 @@
-"""The text of each statement that pgvac both offers for copying and sends, so that the two cannot differ.
+"""Generates the SQL of every action, so that what pgvac offers for copying cannot differ from what it sends.
 
-A `relation` is a name that has been quoted already.
+A `relation`, `index` or `role` argument is already quoted. Names of options and settings come from closed lists.
+
+- To show SQL, quote with `sql_name` and join with `script`.
+- To send SQL, quote with `raw_sql_name` and pass it through `encoded`. `readable` shows those same bytes.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from pgvac.domain.quoting import sql_text
+from pgvac.domain.quoting import RAW_CODEC, sql_text
+from pgvac.domain.vacuum_options import VacuumOptions
+
+_SWITCHES = ("full", "freeze", "analyze", "disable_page_skipping", "skip_database_stats")
 
 
 def script(statements: Iterable[str]) -> str:
     return "\n".join(f"{statement};" for statement in statements)
 
 
+def encoded(*statements: str) -> list[bytes]:
+    return [statement.encode(RAW_CODEC) for statement in statements]
+
+
+def readable(statements: Iterable[bytes], codec: str) -> str:
+    return script(statement.decode(codec, "replace") for statement in statements)
+
+
+def _timestamp(moment: datetime) -> str:
+    return sql_text(moment.isoformat(sep=" "))
+
+
+def _option_list(options: VacuumOptions) -> str:
+    clauses = [name.upper() for name in _SWITCHES if getattr(options, name)]
+    if options.parallel is not None:
+        clauses.append(f"PARALLEL {options.parallel:d}")
+    if options.index_cleanup:
+        clauses.append(f"INDEX_CLEANUP {options.index_cleanup.upper()}")
+    for name in ("process_main", "process_toast", "truncate"):
+        if (value := getattr(options, name)) is not None:
+            clauses.append(f"{name.upper()} {'true' if value else 'false'}")
+    if options.buffer_usage_limit_kb is not None:
+        clauses.append(f"BUFFER_USAGE_LIMIT {options.buffer_usage_limit_kb:d}")
+    clauses.append("VERBOSE")
+    # A statement that waits for its lock cancels the autovacuum that holds it. So by default the statement skips a
+    # locked table, and the job tries again.
+    if not options.cancel_autovacuum:
+        clauses.append("SKIP_LOCKED")
+    return ", ".join(clauses)
+
+
+def _relation_list(options: VacuumOptions, relations: Sequence[str]) -> str:
+    return ", ".join(f"ONLY {relation}" if options.only else relation for relation in relations)
+
+
+def vacuum(options: VacuumOptions, *relations: str) -> str:
+    if options.only_database_stats:
+        return "VACUUM (VERBOSE, ONLY_DATABASE_STATS)"
+    return f"VACUUM ({_option_list(options)}) {_relation_list(options, relations)}"
+
+
+def analyze(options: VacuumOptions, *relations: str) -> str:
+    return f"ANALYZE ({_option_list(options)}) {_relation_list(options, relations)}"
+
+
+def reindex(index: str, concurrently: bool = True) -> str:
+    return f"REINDEX (VERBOSE) INDEX CONCURRENTLY {index}" if concurrently else f"REINDEX INDEX {index}"
+
+
+def drop_index(index: str, if_exists: bool = False) -> str:
+    return f"DROP INDEX CONCURRENTLY IF EXISTS {index}" if if_exists else f"DROP INDEX CONCURRENTLY {index}"
+
+
+def drop_table(relation: str) -> str:
+    return f"DROP TABLE {relation}"
+
+
+def set_session(settings: Mapping[str, str]) -> list[str]:
+    """Each value is an SQL literal, such as 200, on or '8MB'."""
+    return [f"SET {name} = {literal}" for name, literal in settings.items()]
+
+
+def set_role(role: str) -> str:
+    return f"SET ROLE {role}"
+
+
+def lock_for_options(relation: str) -> str:
+    return f"LOCK TABLE ONLY {relation} IN SHARE UPDATE EXCLUSIVE MODE"
+
+
 def alter_options(relation: str, materialized: bool, edits: Mapping[str, str | None]) -> str:
+    """Sets storage parameters, and resets those whose value is None."""
     values = [f"{option} = {sql_text(text)}" for option, text in edits.items() if text is not None]
     resets = [option for option, text in edits.items() if text is None]
     clauses = [f"{verb} ({', '.join(items)})" for verb, items in (("SET", values), ("RESET", resets)) if items]
@@ -21,6 +98,7 @@ def alter_options(relation: str, materialized: bool, edits: Mapping[str, str | N
 
 
 def alter_system(edits: Mapping[str, str | None]) -> list[str]:
+    """Sets server settings, resets those whose value is None, and reloads the configuration."""
     changes = (
         f"ALTER SYSTEM RESET {name}" if text is None else f"ALTER SYSTEM SET {name} = {sql_text(text)}"
         for name, text in edits.items()
@@ -28,14 +106,37 @@ def alter_system(edits: Mapping[str, str | None]) -> list[str]:
     return [*changes, "SELECT pg_reload_conf()"]
 
 
+def _cost_arguments(delay_ms: float | None, cost_limit: int | None, run_id: int | None) -> str:
+    """The casts ensure that the call resolves to the extension's own function."""
+    typed_values = (delay_ms, "float8"), (cost_limit, "int"), (run_id, "bigint")
+    return ", ".join(f"{'NULL' if value is None else repr(value)}::{sql_type}" for value, sql_type in typed_values)
+
+
+def set_vacuum_cost(pid: int, server_run_id: int, delay_ms: float | None, cost_limit: int | None) -> str:
+    """Changes the cost-based delay of one run."""
+    return f"SELECT pgvac.set_vacuum_cost({pid:d}, {_cost_arguments(delay_ms, cost_limit, server_run_id)})"
+
+
+def set_backend_vacuum_cost(pid: int, started_at: datetime, delay_ms: float | None, cost_limit: int | None) -> str:
+    """Changes the cost-based delay of whichever relation the backend is vacuuming now."""
+    return (
+        f"SELECT pgvac.set_vacuum_cost(pid, {_cost_arguments(delay_ms, cost_limit, None)})"
+        f" FROM pg_stat_get_activity({pid:d}) WHERE backend_start = {_timestamp(started_at)}"
+    )
+
+
 def signal(pid: int, cancel: bool, started_at: datetime, began_at: datetime) -> str:
-    """Hits only the statement, or the transaction, that began then: a pooled session moves on to other work."""
-    function, since = ("pg_cancel_backend", "query_start") if cancel else ("pg_terminate_backend", "xact_start")
+    """Cancels the statement, or terminates the session in the transaction, that began at `began_at`.
+
+    It does nothing once the session has moved on to other work, as a pooled session does.
+    """
+    if cancel:
+        function, same_work = "pg_cancel_backend", f"query_start = {_timestamp(began_at)} AND state = 'active'"
+    else:
+        function, same_work = "pg_terminate_backend", f"xact_start = {_timestamp(began_at)}"
     return (
         f"SELECT {function}(pid) AS done FROM pg_stat_get_activity({pid:d})\n"
-        f"WHERE backend_start = '{started_at.isoformat(sep=' ')}' AND {since} = '{began_at.isoformat(sep=' ')}'"
-        + " AND state = 'active'"
-        * cancel
+        f"WHERE backend_start = {_timestamp(started_at)} AND {same_work}"
     )
 
 
@@ -44,7 +145,7 @@ def finish_prepared(gid: str, commit: bool) -> str:
 
 
 def drop_slot(name: str, restart_lsn: str | None) -> str:
-    """Not if its consumer has come back meanwhile."""
+    """Drops the replication slot, unless its consumer has come back since `restart_lsn` was read."""
     position = "NULL" if restart_lsn is None else sql_text(restart_lsn)
     return (
         "SELECT pg_drop_replication_slot(slot_name) IS NOT NULL AS done FROM pg_replication_slots\n"

@@ -1,10 +1,11 @@
 """The closed list of what a job may ask of VACUUM. ANALYZE and REINDEX take a few of the same."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from pgvac.domain.problems import Invalid
 from pgvac.domain.servers.servers import Capabilities
+from pgvac.domain.vacuum_options import VacuumOptions as VacuumOptions
 
 JobKind = Literal["vacuum", "analyze", "reindex"]
 _WAITS = ("skip_locked", "cancel_autovacuum", "lock_wait_seconds")
@@ -31,38 +32,10 @@ _SESSION_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class VacuumOptions:
-    """None leaves the choice to the server."""
-
-    full: bool = False
-    freeze: bool = False
-    analyze: bool = False
-    disable_page_skipping: bool = False
-    skip_locked: bool = False
-    skip_database_stats: bool = False
-    only_database_stats: bool = False
-    only: bool = False
-    index_cleanup: Literal["auto", "on", "off"] | None = None
-    process_main: bool | None = None
-    process_toast: bool | None = None
-    truncate: bool | None = None
-    parallel: int | None = None
-    parallel_heap: bool | None = None
-    buffer_usage_limit_kb: int | None = None
-    cost_delay_ms: float | None = None
-    cost_limit: int | None = None
-    maintenance_work_mem_kb: int | None = None
-    max_parallel_maintenance_workers: int | None = None
-    cancel_autovacuum: bool = False
-    lock_wait_seconds: float | None = None
-
-    @property
-    def lock_wait_s(self) -> float:
-        if self.lock_wait_seconds is not None:
-            return self.lock_wait_seconds
-        # While VACUUM FULL stands in the lock queue, every query on the table stands behind it.
-        return 5.0 if self.full and self.cancel_autovacuum else 30.0
+def lock_wait_s(options: VacuumOptions) -> float:
+    if options.lock_wait_seconds is not None:
+        return options.lock_wait_seconds
+    return 5.0 if options.full and options.cancel_autovacuum else 30.0
 
 
 def unsupported(found: Capabilities) -> list[str]:
@@ -138,12 +111,12 @@ def _lock_timeout_ms(kind: JobKind, options: VacuumOptions, deadlock_timeout_ms:
     if kind == "reindex":
         return round((options.lock_wait_seconds or REINDEX_WAIT_S) * 1000)
     if options.cancel_autovacuum:
-        return round(options.lock_wait_s * 1000)
+        return round(lock_wait_s(options) * 1000)
     if options.full:
         # Holding the table, it goes on to lock the TOAST relation, which an autovacuum may have.
         return max(deadlock_timeout_ms // 2, 1)
     # Brief waits, such as to extend a file, must not end a long vacuum.
-    return round(max(options.lock_wait_s, 5) * 1000)
+    return round(max(lock_wait_s(options), 5) * 1000)
 
 
 def _literal(value: float, unit: str) -> str:

@@ -11,7 +11,7 @@ from pgvac.domain.jobs import verbose_output
 from pgvac.domain.jobs.jobs import StepAttempt, StepOutcome, require_confirmed, why_too_late
 from pgvac.domain.jobs.verbose_output import Notice, VerboseEvidence
 from pgvac.domain.problems import Problem, Reason
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.runs.vacuum_options import VacuumOptions, lock_wait_s
 from pgvac.domain.servers.servers import reached
 from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.jobs.job_context import JobContext
@@ -58,7 +58,7 @@ class StepRun:
         self._begun: set[str] = set()
         self._retrying = False
         self._working = asyncio.Event()
-        self._give_up_at = time.monotonic() + (0 if options.skip_locked else options.lock_wait_s)
+        self._give_up_at = time.monotonic() + (0 if options.skip_locked else lock_wait_s(options))
 
     async def run(self) -> StepOutcome:
         desk, began = self._desk, time.monotonic()
@@ -69,7 +69,7 @@ class StepRun:
                 return "skipped", late
             if self._options.cancel_autovacuum:
                 # A statement that queued behind DDL would look up its table and the children only afterwards.
-                await outwait_ddl(self._session, self._key, self._options.lock_wait_s)
+                await outwait_ddl(self._session, self._key, lock_wait_s(self._options))
             server = reached(await desk.permitted_server())
             target = await read_target(self._session, desk.step.table, server)
             if target.schema_obstacle and not self._options.only_database_stats:

@@ -10,7 +10,7 @@ from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.jobs.shell_commands import command_for
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.runs import vacuum_options
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.runs.vacuum_options import VacuumOptions, lock_wait_s
 from pgvac.domain.runs.worker_plan import plan_job_workers
 from pgvac.domain.servers.servers import Server, reached
 from pgvac.domain.tables import affected_tables
@@ -172,7 +172,7 @@ async def preview(console: Console, server: Server, work: JobRequest, lag_limit:
         sql="\n".join(scripts),
         command=command_for(kind, options, [one.step for one in planned], found.deadlock_timeout_ms),
         lock="ACCESS EXCLUSIVE" if options.full else "SHARE UPDATE EXCLUSIVE",
-        lock_wait_seconds=0 if options.skip_locked else options.lock_wait_s,
+        lock_wait_seconds=0 if options.skip_locked else lock_wait_s(options),
         privilege="Owning the table" if kind == "reindex" else _VACUUM_PRIVILEGE,
         obstacle=nothing if len(barred) == len(planned) else None,
         autovacuums=await in_the_way(console, server.id, {*(one.table.ref.id for one in planned), *map(str, children)}),
