@@ -3,11 +3,11 @@ import type { ReactNode } from "react";
 
 export function Figure({ label, children }: { label: string; children: ReactNode }): ReactNode {
   return (
-    <Box miw={0}>
-      <Text size="xs" c="dimmed" truncate>
+    <Box miw={0} style={{ overflowWrap: "break-word" }}>
+      <Text size="xs" c="dimmed">
         {label}
       </Text>
-      <Text component="div" fw={600} size="lg" truncate>
+      <Text component="div" fw={600} size="lg">
         {children}
       </Text>
     </Box>
