@@ -65,6 +65,8 @@ for (const look of LOOKS) {
         ].map((screen) => `${server}/${screen}`),
         "/",
         "/settings",
+        "/manual/tour",
+        "/manual/measurements",
       ]) {
         await page.goto(path);
         await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
@@ -91,6 +93,19 @@ test("a link restores the view", async ({ page }) => {
   await page.getByRole("checkbox", { name: "Select this page" }).check();
   await page.getByRole("button", { name: "Vacuum 3 tables" }).click();
   await expect(page.getByLabel("SQL to run")).toContainText(/americas.*asia.*europe/s);
+});
+
+test("a screen opens its place in the manual, which needs no sign-in", async ({ page, context }) => {
+  await enterDemo(page);
+  await page.getByRole("link", { name: "Jobs", exact: true }).click();
+  await page.getByRole("tab", { name: "Policies" }).click();
+  const address = await page.getByRole("link", { name: "This screen in the manual" }).getAttribute("href");
+  await context.clearCookies();
+  await page.goto(address ?? "");
+  await expect(page.getByRole("heading", { name: "Policies" })).toBeInViewport();
+  await page.getByRole("link", { name: "Contents" }).click();
+  await page.getByRole("link", { name: "the ten-minute tour" }).click();
+  await expect(page.getByRole("article").getByRole("img").first()).toHaveJSProperty("naturalWidth", 1280);
 });
 
 test("the API's documentation works with no network", async ({ page }) => {

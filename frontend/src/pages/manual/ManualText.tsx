@@ -6,19 +6,15 @@ import { manualAddress } from "@/ui/ManualLink";
 import classes from "./Manual.module.css";
 import { imageAddress, linkTarget } from "./pages";
 
-function linkAddress(page: string, link: string): string {
-  if (URL.canParse(link)) return link;
-  const target = linkTarget(page, link);
-  return manualAddress(target.hash ? `${target.page}#${target.hash}` : target.page);
-}
-
 export function ManualText({ page, text }: { page: string; text: string }): ReactNode {
   return (
     <article className={classes.text}>
       <Markdown
         remarkPlugins={[remarkGfm]}
         rehypePlugins={[rehypeSlug]}
-        urlTransform={(link, attribute) => (attribute === "src" ? imageAddress(page, link) : linkAddress(page, link))}
+        urlTransform={(link, attribute) =>
+          attribute === "src" ? imageAddress(page, link) : manualAddress(linkTarget(page, link))
+        }
         components={{
           // Wide tables scroll by themselves, and the keyboard must be able to reach that.
           table: ({ children }) => (

@@ -14,15 +14,13 @@ const pageOf = (file: string): string => file.replace(/(^README)?\.md$/, "");
 /** Each page's Markdown, by its address within the manual. The contents page has the empty address. */
 export const PAGES = new Map([...TEXTS].map(([file, text]) => [pageOf(file), text]));
 
-function follow(page: string, link: string): { file: string; hash: string } {
-  const { pathname, hash } = new URL(link, `file:///${page}`);
-  return { file: pathname.slice(1), hash: hash.slice(1) };
-}
+const follow = (page: string, link: string): URL => new URL(link, `file:///${page}`);
 
 /** Where a relative link on a page leads. */
-export function linkTarget(page: string, link: string): { page: string; hash: string } {
-  const { file, hash } = follow(page, link);
-  return { page: pageOf(file), hash };
+export function linkTarget(page: string, link: string): string {
+  const { pathname, hash } = follow(page, link);
+  return pageOf(pathname.slice(1)) + hash;
 }
 
-export const imageAddress = (page: string, link: string): string | undefined => IMAGES.get(follow(page, link).file);
+export const imageAddress = (page: string, link: string): string | undefined =>
+  IMAGES.get(follow(page, link).pathname.slice(1));
