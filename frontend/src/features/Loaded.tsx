@@ -1,10 +1,34 @@
 import { Box, Button, Skeleton, Stack } from "@mantine/core";
 import type { ReactNode } from "react";
-import { reasonOf } from "@/api/client";
-import { Notice } from "@/ui/Notice";
+import { problemOf } from "@/lib/problem";
+import { ErrorNotice } from "@/ui/Notice";
 
+/** Shows a failed request on a page. In a dialog, pass the error to the Dialog, which also marks the fields. */
 export function Failure({ error }: { error: unknown }): ReactNode {
-  return error ? <Notice tone="error" {...reasonOf(error)} /> : null;
+  return <ErrorNotice error={error} />;
+}
+
+/** Offers another try, unless the same request would fail in the same way. */
+export function RetryButton({ error, onRetry }: { error: unknown; onRetry: () => unknown }): ReactNode {
+  const { status } = problemOf(error);
+  if (status === 404 || status === 422) return null;
+  return (
+    <Box>
+      <Button size="xs" variant="default" onClick={() => onRetry()}>
+        Try again
+      </Button>
+    </Box>
+  );
+}
+
+export function Loading(): ReactNode {
+  return (
+    <Stack gap="sm" p="md" role="status" aria-label="Loading">
+      <Skeleton h={18} w="35%" animate={false} />
+      <Skeleton h={18} animate={false} />
+      <Skeleton h={18} w="80%" animate={false} />
+    </Stack>
+  );
 }
 
 interface Props<Data> {
@@ -12,29 +36,13 @@ interface Props<Data> {
   children: (data: Data) => ReactNode;
 }
 
-/** Loading and failure look the same everywhere. Data outlasts a failed re-read, unless the thing itself is gone. */
+/** Shows a query's data, its error or a placeholder. Data stays after a failed refetch, unless that answered 404. */
 export function Loaded<Data>({ query, children }: Props<Data>): ReactNode {
-  const status = (query.error as { status?: number } | null)?.status;
-  const gone = status === 404;
-  if (query.data !== undefined && !gone) return children(query.data);
-  if (query.error) {
-    return (
-      <Notice tone="error" {...reasonOf(query.error)}>
-        {!gone && status !== 422 && (
-          <Box>
-            <Button size="xs" variant="default" onClick={() => query.refetch()}>
-              Try again
-            </Button>
-          </Box>
-        )}
-      </Notice>
-    );
-  }
+  if (query.data !== undefined && problemOf(query.error).status !== 404) return children(query.data);
+  if (!query.error) return <Loading />;
   return (
-    <Stack gap="sm" p="md" role="status" aria-label="Loading">
-      <Skeleton h={18} w="35%" animate={false} />
-      <Skeleton h={18} animate={false} />
-      <Skeleton h={18} w="80%" animate={false} />
-    </Stack>
+    <ErrorNotice error={query.error}>
+      <RetryButton error={query.error} onRetry={query.refetch} />
+    </ErrorNotice>
   );
 }

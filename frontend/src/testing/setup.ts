@@ -1,6 +1,6 @@
 /** Runs before each `*.test.tsx` file. It supplies the parts of a browser that jsdom lacks. */
 import { notifications } from "@mantine/notifications";
-import { cleanup, configure } from "@testing-library/react";
+import { act, cleanup, configure } from "@testing-library/react";
 import { afterEach, beforeEach, vi } from "vitest";
 
 class RequestRelativeToPage extends Request {
@@ -31,8 +31,9 @@ beforeEach(() => {
   vi.stubGlobal("fetch", fakeApi.fetch);
 });
 
-afterEach(() => {
-  cleanup();
+afterEach(async () => {
+  // A dialog that is removed while open shows a notification, which is cleared below.
+  await act(async () => cleanup());
   queryClient.clear();
   notifications.clean();
 });

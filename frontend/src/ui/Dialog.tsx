@@ -1,44 +1,100 @@
-import { Button, Group, Modal, Stack } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Button, Group, Modal, Stack, Text } from "@mantine/core";
+import { notifications } from "@mantine/notifications";
+import { type ReactNode, useEffect, useEffectEvent, useId, useRef } from "react";
+import { problemOf } from "@/lib/problem";
+import { ActionButton, IGNORE_REPEATS, useActOnce } from "./forms/ActionButton";
+import { FormContext, useForm } from "./forms/formState";
+import { ErrorNotice } from "./Notice";
+
+export interface Submit {
+  label: string;
+  onSubmit: () => unknown;
+  busy?: boolean;
+  danger?: boolean;
+  /** A sentence that disables the button and is shown beside it. Empty and invalid fields supply their own. */
+  whyDisabled?: string | false | null;
+  disabled?: boolean;
+}
 
 interface Props {
   title: string;
   size?: string | number;
   onClose: () => void;
+  /** The label of the button that closes the dialog without acting. */
   dismiss?: string;
-  submit?: { label: string; onSubmit: () => void; disabled?: boolean; busy?: boolean; danger?: boolean };
-  /** Further buttons, placed before the main one. */
+  submit?: Submit;
+  /** A second way to act, placed before the submit button. */
+  alternative?: { label: string; onClick: () => unknown };
   buttons?: ReactNode;
+  /** A failed request. Its errors appear under their fields, and otherwise above the buttons. */
+  error?: unknown;
+  /** Links or buttons to show with the error. */
+  errorActions?: ReactNode;
   children: ReactNode;
 }
 
-/** Open for as long as it is rendered. */
-export function Dialog({
-  title,
-  size = "md",
-  onClose,
-  dismiss = "Cancel",
-  submit,
-  buttons,
-  children,
-}: Props): ReactNode {
+/** Calls `onRemoved` when the component is removed while the user stays on the page. */
+function useOnRemoved(onRemoved: () => void): void {
+  const isMounted = useRef(false);
+  const notify = useEffectEvent(onRemoved);
+  useEffect(() => {
+    const page = window.location.href;
+    isMounted.current = true;
+    return () => {
+      isMounted.current = false;
+      // React's strict mode unmounts each component once, and mounts it again at once.
+      queueMicrotask(() => !isMounted.current && window.location.href === page && notify());
+    };
+  }, []);
+}
+
+/** A dialog is open for as long as it is rendered. A click outside does not close it, since that is easily an accident. */
+export function Dialog(props: Props): ReactNode {
+  const { title, size = "md", dismiss = "Cancel", submit, alternative, error } = props;
+  const form = useForm(error);
+  const actOnce = useActOnce(submit?.busy);
+  const noteId = useId();
+  const whyDisabled = form.whyIncomplete ?? submit?.whyDisabled;
+  const lastAction = useRef<"close" | "submit">(null);
+  const close = (): void => {
+    lastAction.current = "close";
+    props.onClose();
+  };
+  const act = (action: () => unknown): void => {
+    lastAction.current = "submit";
+    actOnce(action);
+  };
+
+  // A dialog belongs to a row, such as a session or a running vacuum, and goes when live data removes that row.
+  useOnRemoved(() => {
+    const hasFailed = Boolean(error) && !submit?.busy;
+    if (!submit || lastAction.current === "close" || (lastAction.current === "submit" && !hasFailed)) return;
+    const outcome = hasFailed ? problemOf(error).detail : "Nothing was done.";
+    const message = `This dialog closed because what it was about has ended or changed. ${outcome}`;
+    notifications.show({ title, message, color: "yellow", withBorder: true, autoClose: 20_000 });
+  });
+
   return (
     <Modal
       opened
       title={title}
       size={size}
-      onClose={onClose}
-      closeOnClickOutside={!submit}
+      onClose={close}
+      closeOnClickOutside={false}
       closeButtonProps={{ "aria-label": "Close" }}
     >
       <form
+        {...IGNORE_REPEATS}
         onSubmit={(event) => {
           event.preventDefault();
-          if (!submit?.disabled && !submit?.busy) submit?.onSubmit();
+          if (submit && !whyDisabled && !submit.disabled) act(submit.onSubmit);
         }}
       >
         <Stack gap="sm">
-          {children}
+          <FormContext value={form.context}>{props.children}</FormContext>
+          <ErrorNotice error={error} fieldErrors={form.errorsWithoutField} scrollTo>
+            {props.errorActions}
+          </ErrorNotice>
           {submit && (
             <Group
               justify="flex-end"
@@ -50,18 +106,30 @@ export function Dialog({
               bg="var(--mantine-color-body)"
               style={{ zIndex: 2 }}
             >
-              <Button variant="default" onClick={onClose}>
-                {dismiss}
-              </Button>
-              {buttons}
-              <Button
-                type="submit"
-                color={submit.danger ? "red.9" : undefined}
-                disabled={submit.disabled}
-                loading={submit.busy}
-              >
-                {submit.label}
-              </Button>
+              <Text id={noteId} size="xs" c="dimmed" flex="1 1 150px" aria-live="polite">
+                {form.whyIncomplete ?? form.refusalNote ?? submit.whyDisabled}
+              </Text>
+              <Group gap="xs" justify="flex-end">
+                <Button variant="default" onClick={close}>
+                  {dismiss}
+                </Button>
+                {props.buttons}
+                {alternative && (
+                  <ActionButton variant="default" disabled={submit.busy} onClick={() => act(alternative.onClick)}>
+                    {alternative.label}
+                  </ActionButton>
+                )}
+                <Button
+                  type="submit"
+                  data-acts
+                  color={submit.danger ? "red.9" : undefined}
+                  disabled={Boolean(whyDisabled) || submit.disabled}
+                  loading={submit.busy}
+                  aria-describedby={noteId}
+                >
+                  {submit.label}
+                </Button>
+              </Group>
             </Group>
           )}
         </Stack>
