@@ -1,4 +1,4 @@
-"""Clearing the way: cancelling a statement, ending a session, resolving a prepared transaction, dropping a slot."""
+"""Clearances: cancel a statement, end a session, finish a prepared transaction or drop a replication slot."""
 
 from typing import Annotated
 
@@ -8,7 +8,8 @@ from pydantic import Field
 from pgvac.api.changes.changes import ChangeMade, made
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer, require_role
 from pgvac.api.http.shapes import Body, Word
-from pgvac.domain.horizon.clearances import OF_BACKENDS, Action, Clearance
+from pgvac.api.http.validation import NO_NUL
+from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
 from pgvac.domain.problems import Invalid
 from pgvac.services.horizon import clearances
 from pgvac.services.horizon.clearances import ClearancePreview
@@ -17,21 +18,26 @@ router = APIRouter(prefix="/servers/{server_id}/clearances", tags=["clearances"]
 
 
 class ClearanceTargetBody(Body):
-    action: Action
+    action: ClearanceAction
     pid: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
-    name: Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")] | None = None
-    """Of the prepared transaction or the slot."""
+    """The backend to `cancel` or `terminate`."""
+    name: Annotated[str, Field(max_length=200, pattern=NO_NUL)] | None = None
+    """The name of the prepared transaction or replication slot."""
 
-    def chosen(self) -> Clearance:
-        needed = "pid" if self.action in OF_BACKENDS else "name"
-        if (self.pid is None, self.name is None) != (needed != "pid", needed != "name"):
-            raise Invalid(f"{self.action} takes a {needed}, and nothing else.", "The horizon and the locks give them.")
-        return Clearance(self.action, self.pid, self.name)
+    def to_clearance(self) -> Clearance:
+        clearance = Clearance(self.action, self.pid, self.name)
+        required, forbidden = ("pid", "name") if clearance.signals_backend else ("name", "pid")
+        if getattr(self, required) is None or getattr(self, forbidden) is not None:
+            raise Invalid(
+                f"The action {self.action} takes a {required}, and no {forbidden}.",
+                "Take it from the `clearances` of a holder or a lock chain.",
+            )
+        return clearance
 
 
 class NewClearance(ClearanceTargetBody):
     seen: Word
-    """From the preview."""
+    """The preview's `seen`."""
     confirm: Word = ""
     """The preview's `confirmation`."""
 
@@ -40,14 +46,15 @@ class NewClearance(ClearanceTargetBody):
 async def preview_clearance(
     _: Operator, console: TheConsole, server: TheServer, body: ClearanceTargetBody
 ) -> ClearancePreview:
-    """Looks at the target now, and says what would be lost."""
-    return await clearances.preview(console, server, body.chosen())
+    """Reads the target from the server now, and says what would be lost."""
+    return await clearances.preview(console, server, body.to_clearance())
 
 
 @router.post("")
 async def clear_the_way(
     caller: Operator, console: TheConsole, server: ActionableServer, body: NewClearance
 ) -> ChangeMade:
-    """Prepared transactions and slots need an admin."""
-    require_role(caller, "operator" if body.action in OF_BACKENDS else "admin")
-    return made(await clearances.carry_out(console, server, body.chosen(), body.seen, body.confirm, caller.name))
+    """Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot."""
+    clearance = body.to_clearance()
+    require_role(caller, "operator" if clearance.signals_backend else "admin")
+    return made(await clearances.apply(console, server, clearance, body.seen, body.confirm, caller.name))

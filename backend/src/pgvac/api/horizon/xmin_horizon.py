@@ -1,4 +1,4 @@
-"""What stops vacuum from cleaning: the holders of the horizon, now and in the past, and lock chains."""
+"""What blocks vacuum: the present and past holders of the xmin horizon, and lock chains."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,11 +9,11 @@ from fastapi import APIRouter, Query
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Instant, Limit, Offset, Page
 from pgvac.domain.horizon import xmin_horizon
-from pgvac.domain.horizon.activity import DatabaseAge
+from pgvac.domain.horizon.activity import ActivitySnapshot, DatabaseAge
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.lock_chains import LockChain, chains_of
-from pgvac.domain.horizon.query_text import holder_for, node_for
-from pgvac.domain.horizon.xmin_horizon import Holder, PastHolder, Release
+from pgvac.domain.horizon.query_text import holder_for, session_visible_to
+from pgvac.domain.horizon.xmin_horizon import Holder, HorizonAdvance, PastHolder
 from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.servers.servers import why_no_vitals
 from pgvac.domain.tables.history import Period
@@ -25,9 +25,15 @@ _ALL_TIME = Period(datetime(1990, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo
 
 
 @dataclass(frozen=True, kw_only=True)
-class HolderView(Holder):
-    release: Release
-    """How far the horizon moves if it goes."""
+class CurrentHolder(Holder):
+    lasting: bool
+    """False if the hold is too short to matter, keeps no dead rows yet, or is caused by the transaction in `behind`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HolderView(CurrentHolder):
+    release: HorizonAdvance
+    """How far the xmin horizon would advance without this holder."""
 
 
 @dataclass(frozen=True)
@@ -35,30 +41,45 @@ class DatabaseHorizon:
     name: str
     xid_age: int
     since: datetime | None
-    """Null if nothing holds it."""
+    """Null if nothing holds this database's xmin horizon back."""
 
 
 class Horizon(Page[HolderView]):
     database: str
     cutoff: str
-    """The oldest XID whose deletions must stay, with its epoch."""
-    catalog_items: list[Holder]
-    """Slots that hold back the catalogs alone."""
+    """The xmin horizon, with its epoch. Vacuum can remove only the rows that an older transaction deleted."""
+    catalog_items: list[CurrentHolder]
+    """The replication slots whose catalog_xmin holds back the system catalogs."""
     databases: list[DatabaseHorizon]
-    """Most held first."""
+    """The database that has been held back longest comes first."""
     observed_at: datetime
     incomplete: Reason | None
 
 
-class Chains(Page[LockChain]):
+class LockChains(Page[LockChain]):
     observed_at: datetime
     incomplete: Reason | None
 
 
-def _database(watch: ActivityState, name: str) -> DatabaseAge:
-    if found := next((database for database in watch.vitals.databases if database.name == name), None):
-        return found
-    raise NotFound(f'This server has no database "{name}".', "Take names from the server's list of databases.")
+def _database_named(snapshot: ActivitySnapshot, name: str) -> DatabaseAge:
+    for database in snapshot.databases:
+        if database.name == name:
+            return database
+    raise NotFound(f'This server has no database "{name}".', "Choose one of the server's databases.")
+
+
+def _database_horizons(holders: list[Holder], state: ActivityState) -> list[DatabaseHorizon]:
+    snapshot = state.vitals
+    horizons = []
+    for database in snapshot.databases:
+        if database.connectable:
+            holding = xmin_horizon.of_database(holders, state, database.oid)
+            xid_age = snapshot.next_xid - xmin_horizon.removable_cutoff(holding, snapshot)
+            horizons.append(DatabaseHorizon(database.name, xid_age, holding[0].since if holding else None))
+    # Among equals, an application's database is a better default than postgres or a template.
+    return sorted(
+        horizons, key=lambda h: (h.since or snapshot.at, h.name.startswith("template"), h.name == "postgres", h.name)
+    )
 
 
 @router.get("/horizon")
@@ -66,29 +87,34 @@ async def read_horizon(
     caller: Viewer,
     console: TheConsole,
     server: TheServer,
-    database: Annotated[str | None, Query(description="By default the one that is held back most.")] = None,
+    database: Annotated[str | None, Query(description="The default is the database held back longest.")] = None,
 ) -> Horizon:
-    """What holds back that database's ordinary tables, oldest first."""
-    watch = await console.store.read(activity.get, server.id)
-    vitals, everyone = watch.vitals, [holder_for(caller.role, holder) for holder in xmin_horizon.holders_of(watch)]
-    held = {d.name: xmin_horizon.of_database(everyone, watch, d.oid) for d in vitals.databases if d.connectable}
-    ranked = [
-        DatabaseHorizon(name, vitals.next_xid - xmin_horizon.cutoff_of(own, vitals), own[0].since if own else None)
-        for name, own in held.items()
-    ]
-    ranked.sort(
-        key=lambda one: (one.since or vitals.at, one.name.startswith("template"), one.name == "postgres", one.name)
-    )
-    chosen = _database(watch, database or ranked[0].name)
-    own = xmin_horizon.of_database(everyone, watch, chosen.oid)
+    """Lists what holds back the xmin horizon of a database's ordinary tables, oldest first."""
+    state = await console.store.read(activity.get, server.id)
+    snapshot = state.vitals
+    all_holders = [holder_for(caller.role, holder) for holder in xmin_horizon.holders_of(state)]
+    horizons = _database_horizons(all_holders, state)
+    chosen = _database_named(snapshot, database or horizons[0].name)
+    holders = xmin_horizon.of_database(all_holders, state, chosen.oid)
     return Horizon(
-        items=[HolderView(**vars(holder), release=xmin_horizon.release_of(holder, own, vitals)) for holder in own],
-        total=len(own),
+        items=[
+            HolderView(
+                **vars(holder),
+                lasting=xmin_horizon.is_lasting(holder, snapshot),
+                release=xmin_horizon.advance_without(holder, holders, snapshot),
+            )
+            for holder in holders
+        ],
+        total=len(holders),
         database=chosen.name,
-        cutoff=str(xmin_horizon.cutoff_of(own, vitals)),
-        catalog_items=[holder for holder in everyone if holder.via == "catalog_xmin"],
-        databases=ranked,
-        observed_at=vitals.at,
+        cutoff=str(xmin_horizon.removable_cutoff(holders, snapshot)),
+        catalog_items=[
+            CurrentHolder(**vars(holder), lasting=xmin_horizon.is_lasting(holder, snapshot))
+            for holder in all_holders
+            if holder.via == "catalog_xmin"
+        ],
+        databases=horizons,
+        observed_at=snapshot.at,
         incomplete=why_no_vitals(server, now()),
     )
 
@@ -104,16 +130,19 @@ async def list_past_holders(
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> Page[PastHolder]:
-    """Who held it for 10 seconds or more within that time, longest first."""
-    oid = _database(await console.store.read(activity.get, server.id), database).oid if database else None
-    shown = Period(since or _ALL_TIME.started_at, until or _ALL_TIME.ended_at)
-    found, total = await console.store.read(activity.past_holds, server.id, oid, shown, limit, offset)
-    return Page(items=[replace(hold, holder=holder_for(caller.role, hold.holder)) for hold in found], total=total)
+    """Lists what held the xmin horizon back for 10 seconds or more during the period, longest hold first."""
+    database_oid = None
+    if database:
+        state = await console.store.read(activity.get, server.id)
+        database_oid = _database_named(state.vitals, database).oid
+    period = Period(since or _ALL_TIME.started_at, until or _ALL_TIME.ended_at)
+    page, total = await console.store.read(activity.past_holders, server.id, database_oid, period, limit, offset)
+    return Page(items=[replace(past, holder=holder_for(caller.role, past.holder)) for past in page], total=total)
 
 
 @router.get("/locks")
-async def list_lock_chains(caller: Viewer, console: TheConsole, server: TheServer) -> Chains:
-    """Those that involve a vacuum, most victims first."""
-    vitals = (await console.store.read(activity.get, server.id)).vitals
-    chains = [replace(chain, root=node_for(caller.role, chain.root)) for chain in chains_of(vitals)]
-    return Chains(items=chains, total=len(chains), observed_at=vitals.at, incomplete=why_no_vitals(server, now()))
+async def list_lock_chains(caller: Viewer, console: TheConsole, server: TheServer) -> LockChains:
+    """Lists the lock chains that include a vacuum. The one with the most blocked sessions comes first."""
+    snapshot = (await console.store.read(activity.get, server.id)).vitals
+    chains = [replace(chain, root=session_visible_to(caller.role, chain.root)) for chain in chains_of(snapshot)]
+    return LockChains(items=chains, total=len(chains), observed_at=snapshot.at, incomplete=why_no_vitals(server, now()))

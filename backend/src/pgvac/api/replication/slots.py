@@ -9,17 +9,18 @@ from fastapi import APIRouter
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Page
 from pgvac.domain.problems import Reason
-from pgvac.domain.replication.consumers import Consumer
+from pgvac.domain.replication.consumers import SlotConsumer
+from pgvac.domain.replication.health import SlotHealth, slot_health
 from pgvac.domain.replication.replication import ReplicationSlot, lsn_of
 from pgvac.domain.replication.replication_state import ReplicationState
 from pgvac.domain.replication.slot_lag import Lag, lag_of, retained_bytes
 from pgvac.domain.servers.servers import why_unheard
 from pgvac.services.clock import now
-from pgvac.services.replication import consumers
+from pgvac.services.replication.consumers import find_slot_consumers
 from pgvac.store.replication import replication
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["replication"])
-_CHARTED = timedelta(minutes=15)
+_CHART_PERIOD = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,30 @@ class SlotView:
     name: str
     kind: Literal["logical", "physical"]
     database: str | None
+    health: SlotHealth
+    """For a slot that is being read, this is the trend of its lag."""
     pid: int | None
-    """Null while nothing reads it."""
+    """The process that is reading the slot. Null while the slot is inactive."""
     consumer: str | None
+    """The application_name of that process."""
     awaits: Reason | None
-    """The subscription or standby that should be reading it, where pgvac watches that too."""
+    """Names the subscription or standby that should be reading an inactive slot, if pgvac monitors its server."""
     inactive_since: datetime | None
-    """At the latest."""
+    """The slot has been inactive since this time, and possibly longer."""
     invalidated: str | None
-    """Why the server gave it up."""
+    """Why the server invalidated the slot."""
     confirmed_lsn: str | None
     lag: Lag | None
-    """Null if it is invalidated, or has never been used."""
+    """Null if the slot is invalidated, or has never been used."""
     recent: list[LagPoint]
+    """The lag over the last 15 minutes."""
     retained_bytes: int | None
     safe_wal_bytes: int | None
-    """How much more WAL can be written before it is invalidated. Null if there is no limit."""
+    """How much more WAL can be written before the slot is invalidated. Null if there is no limit."""
     xmin_age: int | None
-    """How far it holds back vacuum of every table."""
+    """By how many XIDs the slot holds back vacuum of every table."""
     catalog_xmin_age: int | None
-    """How far it holds back vacuum of the catalogs."""
+    """By how many XIDs the slot holds back vacuum of the system catalogs."""
 
 
 class Slots(Page[SlotView]):
@@ -60,21 +65,26 @@ class Slots(Page[SlotView]):
     incomplete: Reason | None
 
 
-def slot_view(slot: ReplicationSlot, watch: ReplicationState, awaited: Consumer | None = None) -> SlotView:
-    recent = (mark for mark in watch.trail if slot.name in mark.positions and watch.sample.at - mark.at <= _CHARTED)
+def slot_view(slot: ReplicationSlot, state: ReplicationState, consumer: SlotConsumer | None = None) -> SlotView:
+    lag = lag_of(slot, state.trail)
     return SlotView(
         name=slot.name,
         kind="logical" if slot.logical else "physical",
         database=slot.database,
+        health=slot_health(slot, lag, has_known_consumer=consumer is not None),
         pid=slot.active_pid,
         consumer=slot.consumer,
-        awaits=Reason(awaited.sentence, awaited.fix) if awaited and not slot.active_pid else None,
-        inactive_since=watch.inactive_since(slot),
+        awaits=Reason(consumer.sentence, consumer.fix) if consumer and not slot.active_pid else None,
+        inactive_since=state.inactive_since(slot),
         invalidated=slot.invalidated,
         confirmed_lsn=lsn_of(slot.position),
-        lag=lag_of(slot, watch.trail),
-        recent=[LagPoint(mark.at, max(mark.wal_position - mark.positions[slot.name], 0)) for mark in recent],
-        retained_bytes=retained_bytes(slot, watch.sample),
+        lag=lag,
+        recent=[
+            LagPoint(reading.at, max(reading.wal_position - reading.positions[slot.name], 0))
+            for reading in state.trail
+            if slot.name in reading.positions and state.sample.at - reading.at <= _CHART_PERIOD
+        ],
+        retained_bytes=retained_bytes(slot, state.sample),
         safe_wal_bytes=slot.safe_wal_bytes,
         xmin_age=slot.xmin_age,
         catalog_xmin_age=slot.catalog_xmin_age,
@@ -83,9 +93,9 @@ def slot_view(slot: ReplicationSlot, watch: ReplicationState, awaited: Consumer 
 
 @router.get("/slots")
 async def list_slots(_: Viewer, console: TheConsole, server: TheServer) -> Slots:
-    """By name. Of more than 200, those that keep the most WAL."""
-    watch = await console.store.read(replication.get, server.id)
-    awaited = await consumers.of_slots(console.store, server.id)
-    items = [slot_view(slot, watch, awaited.get(slot.name)) for slot in watch.sample.slots]
-    incomplete = why_unheard(server, now()) or watch.error
-    return Slots(items=items, total=len(items), observed_at=watch.sample.at, incomplete=incomplete)
+    """Lists the replication slots by name. If there are more than 200, it lists those that retain the most WAL."""
+    state = await console.store.read(replication.get, server.id)
+    consumers = await find_slot_consumers(console.store, server.id)
+    items = [slot_view(slot, state, consumers.get(slot.name)) for slot in state.sample.slots]
+    incomplete = why_unheard(server, now()) or state.error
+    return Slots(items=items, total=len(items), observed_at=state.sample.at, incomplete=incomplete)

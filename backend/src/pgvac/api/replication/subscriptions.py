@@ -1,4 +1,4 @@
-"""Subscriptions: how far behind they are, and what their apply workers do."""
+"""Subscriptions: how far behind they are, and what their apply workers are doing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ from pgvac.api.http.shapes import Page
 from pgvac.api.replication.slots import SlotView, slot_view
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.apply_lanes import ApplyLane, ApplySlice
-from pgvac.domain.replication.fallbacks import explain
+from pgvac.domain.replication.fallbacks import explain_fallback
+from pgvac.domain.replication.health import SubscriptionHealth, subscription_health
 from pgvac.domain.replication.replication import (
+    ApplyPool,
     ApplyRole,
     ApplyState,
     Fallback,
-    Pool,
+    RemoteTransaction,
     Subscription,
-    Transaction,
     lsn_of,
 )
 from pgvac.domain.replication.replication_state import ReplicationState
@@ -32,7 +33,10 @@ from pgvac.store.servers import servers
 from pgvac.store.tables import tables
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["replication"])
-_UNWATCHED = Reason("Only the publisher knows how much is left to send.", "Add it to pgvac to see the lag.")
+_PUBLISHER_NOT_MONITORED = Reason(
+    "Only the publisher knows how much is left to send.", "Add it to pgvac to see the lag."
+)
+_TablesByOid = Mapping[int | None, TableRef]
 
 
 @dataclass(frozen=True)
@@ -46,22 +50,28 @@ class Publisher:
 class ApplyProcess:
     pid: int
     role: ApplyRole
+    """`pool` is a worker of the apply pool, `streaming` applies streamed transactions, and `sync` copies a table."""
     state: ApplyState | None
+    """Null if the monitoring role may not see it."""
     table: TableRef | None
     waiting_for_pid: int | None
-    transaction: Transaction | None
+    transaction: RemoteTransaction | None
     measured: bool
-    """Its slices give the time that it spent in each state, and not just the state that it was found in."""
+    """True if the slices give the time spent in each state. Otherwise they give the state at each sample."""
+    busy_fraction: float | None
+    """The fraction of the last minute spent applying. Null unless it was measured."""
     slices: tuple[ApplySlice, ...]
 
 
 @dataclass(frozen=True)
 class FallbackView:
+    """Counts the transactions that were not applied in parallel, for one reason and table."""
+
     reason: str
     explanation: Reason
     table: TableRef | None
     serial: bool
-    """The leader applied them. Otherwise workers did, in the order of the table."""
+    """True if the leader applied the transactions. Otherwise pool workers did, one at a time for this table."""
     transactions: int
     last_at: datetime
 
@@ -72,6 +82,8 @@ class SubscriptionView:
     name: str
     database: str
     enabled: bool
+    health: SubscriptionHealth
+    """A subscription that is running has the health of its slot, or `running` if that is unknown."""
     slot_name: str | None
     publisher: Publisher | None
     publisher_unknown: Reason | None
@@ -79,80 +91,97 @@ class SubscriptionView:
     applied_lsn: str | None
     last_message_at: datetime | None
     apply_errors: int | None
-    """From PostgreSQL 15 on, like the next."""
+    """Null before PostgreSQL 15."""
     sync_errors: int | None
+    """Null before PostgreSQL 15."""
     conflicts: int | None
-    """From 18 on."""
+    """Null before PostgreSQL 18."""
     table_count: int | None
     unready_table_count: int | None
+    """How many tables have not finished their initial copy."""
     processes: list[ApplyProcess]
-    pool: Pool | None
+    pool: ApplyPool | None
     fallbacks: list[FallbackView]
 
 
 class Subscriptions(Page[SubscriptionView]):
     max_apply_workers: int | None
-    """Null without the patch."""
+    """The value of pgvac.max_apply_workers. Null on a stock server."""
     pools_unknown: Reason | None
     applied_unknown: Reason | None
     observed_at: datetime
     incomplete: Reason | None
 
 
-async def _publisher(store: Store, subscription: Subscription) -> Publisher | Reason:
-    named = await store.read(replication.with_slot, subscription.slot_name) if subscription.slot_name else []
-    found = [
-        Publisher(server_id, name, slot_view(slot, watch))
-        for server_id, name, watch in named
-        for slot in watch.sample.slots
-        if could_feed(slot, watch.trail, subscription)
+async def _find_publisher(store: Store, subscription: Subscription) -> Publisher | Reason:
+    if not subscription.slot_name:
+        return _PUBLISHER_NOT_MONITORED
+    candidates = [
+        Publisher(server_id, server_name, slot_view(slot, state))
+        for server_id, server_name, state in await store.read(replication.servers_with_slot, subscription.slot_name)
+        for slot in state.sample.slots
+        if could_feed(slot, state.trail, subscription)
     ]
-    if len(found) > 1:
-        names = ", ".join(sorted(one.server_name for one in found))
+    if not candidates:
+        return _PUBLISHER_NOT_MONITORED
+    if len(candidates) > 1:
+        names = ", ".join(sorted(candidate.server_name for candidate in candidates))
         return Reason(f"Slot {subscription.slot_name} could be on any of {names}.", "See their Replication screens.")
-    if found and why_unheard(await store.read(servers.get, found[0].server_id), now()):
-        return Reason(f"Its publisher, {found[0].server_name}, does not answer.", None)
-    return found[0] if found else _UNWATCHED
+    [publisher] = candidates
+    if why_unheard(await store.read(servers.get, publisher.server_id), now()):
+        return Reason(f"The publisher, {publisher.server_name}, does not answer.", None)
+    return publisher
 
 
-def _process(lane: ApplyLane, names: Mapping[int | None, TableRef]) -> ApplyProcess:
+def _process_view(lane: ApplyLane, tables_by_oid: _TablesByOid) -> ApplyProcess:
     process = lane.process
     return ApplyProcess(
         pid=process.pid,
         role=process.role,
         state=process.state,
-        table=names.get(process.relid),
+        table=tables_by_oid.get(process.relid),
         waiting_for_pid=process.waiting_for_pid,
         transaction=process.transaction,
         measured=process.spent_s is not None,
+        busy_fraction=lane.busy_fraction,
         slices=lane.slices,
     )
 
 
-def _fallback(one: Fallback, names: Mapping[int | None, TableRef]) -> FallbackView:
+def _fallback_view(fallback: Fallback, tables_by_oid: _TablesByOid) -> FallbackView:
     return FallbackView(
-        one.reason, explain(one.reason), names.get(one.relid), one.serial, one.transactions, one.last_at
+        reason=fallback.reason,
+        explanation=explain_fallback(fallback.reason),
+        table=tables_by_oid.get(fallback.relid),
+        serial=fallback.serial,
+        transactions=fallback.transactions,
+        last_at=fallback.last_at,
     )
 
 
-async def _view(store: Store, server_id: str, subscription: Subscription, watch: ReplicationState) -> SubscriptionView:
-    lanes, pool = watch.lanes[subscription.oid], watch.details.pools.get(subscription.oid)
-    fallbacks, subscribed = pool.fallbacks if pool else (), watch.details.tables.get(subscription.oid)
-    oids = {*(lane.process.relid for lane in lanes), *(one.relid for one in fallbacks)}
+async def _subscription_view(
+    store: Store, server_id: str, subscription: Subscription, state: ReplicationState
+) -> SubscriptionView:
+    lanes = state.lanes[subscription.oid]
+    pool_sample, subscribed = state.details.pools.get(subscription.oid), state.details.tables.get(subscription.oid)
+    fallbacks = pool_sample.fallbacks if pool_sample else ()
+    oids = {lane.process.relid for lane in lanes} | {fallback.relid for fallback in fallbacks}
     cluster = await store.read(servers.cluster, server_id)
     keys = [TableKey(subscription.database_oid, oid, cluster) for oid in oids if oid]
-    names: dict[int | None, TableRef] = {
+    tables_by_oid: _TablesByOid = {
         key.oid: table.ref for key, table in (await store.read(tables.by_key, server_id, keys)).items()
     }
-    publisher = await _publisher(store, subscription)
+    publisher_or_reason = await _find_publisher(store, subscription)
+    publisher = publisher_or_reason if isinstance(publisher_or_reason, Publisher) else None
     return SubscriptionView(
         id=str(subscription.oid),
         name=subscription.name,
         database=subscription.database,
         enabled=subscription.enabled,
+        health=subscription_health(subscription, publisher.slot.health if publisher else None),
         slot_name=subscription.slot_name,
-        publisher=publisher if isinstance(publisher, Publisher) else None,
-        publisher_unknown=publisher if isinstance(publisher, Reason) else None,
+        publisher=publisher,
+        publisher_unknown=publisher_or_reason if isinstance(publisher_or_reason, Reason) else None,
         received_lsn=lsn_of(subscription.received),
         applied_lsn=lsn_of(subscription.applied),
         last_message_at=subscription.last_message_at,
@@ -161,23 +190,26 @@ async def _view(store: Store, server_id: str, subscription: Subscription, watch:
         conflicts=subscription.conflicts,
         table_count=subscribed.count if subscribed else None,
         unready_table_count=subscribed.unready if subscribed else None,
-        processes=[_process(lane, names) for lane in lanes],
-        pool=pool.pool if pool else None,
-        fallbacks=[_fallback(one, names) for one in fallbacks],
+        processes=[_process_view(lane, tables_by_oid) for lane in lanes],
+        pool=pool_sample.pool if pool_sample else None,
+        fallbacks=[_fallback_view(fallback, tables_by_oid) for fallback in fallbacks],
     )
 
 
 @router.get("/subscriptions")
 async def list_subscriptions(_: Viewer, console: TheConsole, server: TheServer) -> Subscriptions:
-    """By name, at most 200. Their lag is that of their slot, so it is known where pgvac watches the publisher too."""
-    watch = await console.store.read(replication.get, server.id)
-    items = [await _view(console.store, server.id, one, watch) for one in watch.sample.subscriptions]
+    """Lists up to 200 subscriptions by name. The lag of each is known only if pgvac also monitors its publisher."""
+    state = await console.store.read(replication.get, server.id)
+    items = [
+        await _subscription_view(console.store, server.id, subscription, state)
+        for subscription in state.sample.subscriptions
+    ]
     return Subscriptions(
         items=items,
         total=len(items),
-        max_apply_workers=watch.sample.max_apply_workers,
-        pools_unknown=watch.details.pools_unknown,
-        applied_unknown=watch.sample.applied_unknown,
-        observed_at=watch.sample.at,
-        incomplete=why_unheard(server, now()) or watch.error,
+        max_apply_workers=state.sample.max_apply_workers,
+        pools_unknown=state.details.pools_unknown,
+        applied_unknown=state.sample.applied_unknown,
+        observed_at=state.sample.at,
+        incomplete=why_unheard(server, now()) or state.error,
     )

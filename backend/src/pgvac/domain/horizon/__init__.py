@@ -1,1 +1,1 @@
-"""The xmin horizon and lock chains: what stands in vacuum's way, and clearing it."""
+"""What blocks vacuum: holders of the xmin horizon and lock chains, and the actions that clear them."""

@@ -1,24 +1,30 @@
-"""One look at what a whole server holds, waits for and has used up. XIDs have their epoch."""
+"""The activity snapshot: one reading of a whole server's backends, lock waits, replication slots and counters.
+
+Every XID here includes its epoch, so XIDs compare as plain numbers.
+"""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.problems import Reason
-from pgvac.domain.replication.consumers import Consumer
+from pgvac.domain.replication.consumers import SlotConsumer
+from pgvac.domain.replication.replication import ReplicationSlot
 from pgvac.domain.tables.tables import TableKey
 
+# These are MULTIXACT_MEMBER_SAFE_THRESHOLD and MULTIXACT_MEMBER_DANGER_THRESHOLD in the server's multixact.c.
 MEMBERS_SAFE, MEMBERS_DANGER = 2**31, 3 * 2**30
 VacuumKind = Literal["autovacuum", "forced", "manual", "full"]
-_VACUUM = re.compile(
-    r"(?:\s|--[^\n]*\n|/\*[^*]*\*/)*vacuum\b(\s+full\b|\s*\([^)]*\bfull\s*(?:true|on|1)?\s*[,)])?", re.I
+"""`forced` is an anti-wraparound autovacuum."""
+_VACUUM_STATEMENT = re.compile(
+    r"(?:\s|--[^\n]*\n|/\*[^*]*\*/)*vacuum\b(?P<full>\s+full\b|\s*\([^)]*\bfull\s*(?:true|on|1)?\s*[,)])?", re.I
 )
 
 
 @dataclass(frozen=True)
 class Backend:
-    """Without pg_read_all_stats, another role's has only its names and XIDs."""
+    """A row of pg_stat_activity. Without pg_read_all_stats, another role's row has only its names and XIDs."""
 
     pid: int
     leader_pid: int | None
@@ -35,18 +41,25 @@ class Backend:
     xid: int | None
     xmin: int | None
     command: Literal["vacuum", "analyze", "rewrite"] | None
-    """The progress view that shows it."""
+    """Which progress view shows the backend. `table` and `phase` come from that view."""
     table: TableKey | None
     phase: str | None
 
     @property
+    def is_idle(self) -> bool:
+        return (self.state or "").startswith("idle")
+
+    @property
     def vacuum(self) -> VacuumKind | None:
-        """An automatic ANALYZE counts too: it takes the same lock. It gives way even after a forced vacuum."""
+        """An automatic ANALYZE counts as an autovacuum, since it takes the same lock.
+
+        It yields that lock even when it follows an anti-wraparound vacuum, whose query text it keeps.
+        """
         if self.type == "autovacuum worker":
-            forced = (self.query or "").endswith(" (to prevent wraparound)") and self.command != "analyze"
-            return "forced" if forced else "autovacuum"
-        if self.state == "active" and (statement := _VACUUM.match(self.query or "")):
-            return "full" if statement[1] or self.command == "rewrite" else "manual"
+            anti_wraparound = (self.query or "").endswith(" (to prevent wraparound)") and self.command != "analyze"
+            return "forced" if anti_wraparound else "autovacuum"
+        if self.state == "active" and (statement := _VACUUM_STATEMENT.match(self.query or "")):
+            return "full" if statement["full"] or self.command == "rewrite" else "manual"
         return "manual" if self.command == "vacuum" else None
 
 
@@ -58,19 +71,6 @@ class PreparedTransaction:
     role: str | None
     database_oid: int | None
     database: str | None
-
-
-@dataclass(frozen=True)
-class Slot:
-    name: str
-    logical: bool
-    database: str | None
-    active_pid: int | None
-    xmin: int | None
-    catalog_xmin: int | None
-    restart_lsn: str | None = None
-    consumer: Consumer | None = None
-    """Where pgvac watches its server too."""
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,13 @@ class WaitingLock:
     table: TableKey | None
     since: datetime | None
     blockers: tuple[int, ...]
-    """0 stands for a prepared transaction."""
+    """The result of pg_blocking_pids(), where 0 stands for a prepared transaction."""
 
 
 @dataclass(frozen=True)
-class Limits:
+class VacuumLimits:
+    """The server's settings that bound XID age and autovacuum's pace."""
+
     freeze_max_age: int
     failsafe_age: int
     multixact_freeze_max_age: int
@@ -104,8 +106,8 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Members:
-    """The space that multixacts' members take."""
+class MultixactMembers:
+    """How many multixact members are in use, or why pgvac cannot tell."""
 
     used: int | None
     unknown: Reason | None
@@ -117,17 +119,19 @@ class ActivitySnapshot:
     standby: bool
     next_xid: int
     completed_xid: int
-    """The one after the last that ended: the horizon when nothing holds it."""
+    """The XID after the latest completed one. It is the xmin horizon when nothing holds that back."""
     next_multixact: int
-    members: Members
-    limits: Limits
+    members: MultixactMembers
+    limits: VacuumLimits
     databases: tuple[DatabaseAge, ...]
     backends: tuple[Backend, ...]
-    """Each database's oldest, the vacuums, and those in a lock chain."""
+    """Only each database's oldest backends are listed, with the vacuums and the backends in a lock chain."""
     prepared: tuple[PreparedTransaction, ...]
-    slots: tuple[Slot, ...]
+    slots: tuple[ReplicationSlot, ...]
     waits: tuple[WaitingLock, ...]
-    """Read only while a vacuum could be among them."""
+    """Lock waits are read only while a vacuum is running or waiting."""
+    slot_consumers: dict[str, SlotConsumer] = field(default_factory=dict)
+    """By slot name. A consumer is known only if pgvac monitors its server too."""
 
     @property
     def autovacuums(self) -> list[Backend]:
@@ -135,7 +139,10 @@ class ActivitySnapshot:
 
     @property
     def multixact_ceiling(self) -> int | None:
-        """The multixact age that forces a vacuum while members run short. See MultiXactMemberFreezeThreshold()."""
+        """The lower multixact age at which anti-wraparound vacuums start while member space is short.
+
+        This follows MultiXactMemberFreezeThreshold() in the server's multixact.c.
+        """
         if (used := self.members.used) is None or used <= MEMBERS_SAFE:
             return None
         pressure = min((used - MEMBERS_SAFE) / (MEMBERS_DANGER - MEMBERS_SAFE), 1)
@@ -143,5 +150,5 @@ class ActivitySnapshot:
 
     @property
     def patience_s(self) -> float:
-        """What has outlasted five rounds of autovacuum is no passing state."""
+        """A condition counts as persistent after five autovacuum_naptime intervals (five minutes by default)."""
         return 5 * self.limits.naptime_s

@@ -1,25 +1,27 @@
-"""The latest vitals of a server, with what has to be remembered from earlier ones."""
+"""The activity state: a server's latest activity snapshot, and what pgvac remembers from earlier ones."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from pgvac.domain.horizon.activity import ActivitySnapshot
-from pgvac.domain.horizon.counter_rates import CounterReading, with_mark
+from pgvac.domain.horizon.counter_rates import CounterReading, append_counter_reading
 from pgvac.domain.horizon.lock_chains import chains_of, walk
 from pgvac.domain.tables.tables import TableKey
 
-_REMEMBERED = timedelta(days=1)
-_MOST_TRUNCATIONS = 50
-_UNBROKEN = timedelta(seconds=30)
+_TRUNCATION_RETENTION = timedelta(days=1)
+_MAX_TRUNCATIONS = 50
+# After a longer gap between two snapshots, an autovacuum worker may have been free in between.
+_MAX_SNAPSHOT_GAP = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
 class Truncation:
-    """A vacuum was seen to hold up other sessions while it cut off a table's empty end."""
+    """A vacuum blocked other sessions while it truncated the empty pages at the end of this table."""
 
     table: TableKey
     at: datetime
     victims: int
+    """The highest number of sessions that it blocked at once."""
 
 
 @dataclass(frozen=True)
@@ -27,42 +29,55 @@ class ActivityState:
     vitals: ActivitySnapshot
     marks: tuple[CounterReading, ...]
     saturated_since: datetime | None
-    """Every autovacuum slot has been taken since then."""
+    """Every autovacuum worker has been busy since this time."""
     truncations: tuple[Truncation, ...]
 
 
-def _saturated_since(before: ActivityState | None, vitals: ActivitySnapshot) -> datetime | None:
-    if len(workers := vitals.autovacuums) < vitals.limits.max_workers:
+def _saturated_since(previous: ActivityState | None, snapshot: ActivitySnapshot) -> datetime | None:
+    if len(workers := snapshot.autovacuums) < snapshot.limits.max_workers:
         return None
-    if before and before.saturated_since and vitals.at - before.vitals.at < _UNBROKEN:
-        return before.saturated_since
-    return max((worker.started_at or vitals.at for worker in workers), default=None)
+    if previous and previous.saturated_since and snapshot.at - previous.vitals.at < _MAX_SNAPSHOT_GAP:
+        return previous.saturated_since
+    return max((worker.started_at or snapshot.at for worker in workers), default=None)
 
 
-def _truncations(before: ActivityState | None, vitals: ActivitySnapshot) -> tuple[Truncation, ...]:
-    seen = {one.table: one for one in (before.truncations if before else ()) if vitals.at - one.at < _REMEMBERED}
-    for node in (node for chain in chains_of(vitals) for node in walk(chain.root)):
-        if node.truncating and node.victims and node.table_id:
-            key = TableKey.parse(node.table_id)
-            earlier = seen.pop(key, None)
-            seen[key] = Truncation(key, vitals.at, max(node.victims, earlier.victims if earlier else 0))
-    return tuple(seen.values())[-_MOST_TRUNCATIONS:]
+def _truncations(previous: ActivityState | None, snapshot: ActivitySnapshot) -> tuple[Truncation, ...]:
+    by_table = {
+        truncation.table: truncation
+        for truncation in (previous.truncations if previous else ())
+        if snapshot.at - truncation.at < _TRUNCATION_RETENTION
+    }
+    for chain in chains_of(snapshot):
+        for session in walk(chain.root):
+            if session.truncating and session.victims and session.table_id:
+                table = TableKey.parse(session.table_id)
+                earlier = by_table.pop(table, None)
+                blocked_sessions = max(session.victims, earlier.victims if earlier else 0)
+                by_table[table] = Truncation(table, snapshot.at, blocked_sessions)
+    return tuple(by_table.values())[-_MAX_TRUNCATIONS:]
 
 
-def shifted(watch: ActivityState, step: timedelta) -> ActivityState:
-    """As if the server's clock had always been as it was just set."""
+def next_activity_state(
+    previous: ActivityState | None, snapshot: ActivitySnapshot, checkpoint: CounterReading | None = None
+) -> ActivityState:
+    """With the counters of the last `checkpoint`, even a server's first snapshot has a rate."""
+    readings = previous.marks if previous else ()
+    if checkpoint and not readings:
+        readings = (checkpoint,)
+    latest = CounterReading(snapshot.at, snapshot.next_xid, snapshot.next_multixact, snapshot.members.used)
     return ActivityState(
-        replace(watch.vitals, at=watch.vitals.at + step),
-        tuple(replace(mark, at=mark.at + step) for mark in watch.marks),
-        watch.saturated_since and watch.saturated_since + step,
-        tuple(replace(one, at=one.at + step) for one in watch.truncations),
+        snapshot,
+        append_counter_reading(readings, latest),
+        _saturated_since(previous, snapshot),
+        _truncations(previous, snapshot),
     )
 
 
-def advance(
-    before: ActivityState | None, vitals: ActivitySnapshot, checkpoint: CounterReading | None = None
-) -> ActivityState:
-    """The last checkpoint gives a first look a rate."""
-    marks = before.marks if before else (checkpoint,) if checkpoint else ()
-    now = CounterReading(vitals.at, vitals.next_xid, vitals.next_multixact, vitals.members.used)
-    return ActivityState(vitals, with_mark(marks, now), _saturated_since(before, vitals), _truncations(before, vitals))
+def shifted(activity: ActivityState, step: timedelta) -> ActivityState:
+    """Moves every remembered time along with a step of the server's clock, so that durations and rates stay true."""
+    return ActivityState(
+        replace(activity.vitals, at=activity.vitals.at + step),
+        tuple(replace(reading, at=reading.at + step) for reading in activity.marks),
+        activity.saturated_since and activity.saturated_since + step,
+        tuple(replace(truncation, at=truncation.at + step) for truncation in activity.truncations),
+    )

@@ -1,18 +1,27 @@
-"""Getting something out of vacuum's way. None of it can be undone."""
+"""A clearance removes something that blocks vacuum: a statement, session, prepared transaction or replication slot.
+
+No clearance can be undone.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
 
-Action = Literal["cancel", "terminate", "commit_prepared", "rollback_prepared", "drop_slot"]
-OF_BACKENDS = ("cancel", "terminate")
+from pgvac.domain import statements
+from pgvac.domain.horizon.activity import Backend
+
+ClearanceAction = Literal["cancel", "terminate", "commit_prepared", "rollback_prepared", "drop_slot"]
 
 
 @dataclass(frozen=True)
 class Clearance:
-    action: Action
+    action: ClearanceAction
     pid: int | None = None
     name: str | None = None
-    """Of the prepared transaction or the slot."""
+    """The name of the prepared transaction or replication slot."""
+
+    @property
+    def signals_backend(self) -> bool:
+        return self.action in ("cancel", "terminate")
 
     @property
     def summary(self) -> str:
@@ -23,3 +32,10 @@ class Clearance:
             "rollback_prepared": f"Roll back prepared transaction {self.name}",
             "drop_slot": f"Drop replication slot {self.name}",
         }[self.action]
+
+
+def signal_sql(backend: Backend | None, cancel: bool) -> str | None:
+    """Returns None if the backend's start times are hidden, since the SQL could then hit later work under its pid."""
+    if backend and backend.started_at and (began_at := backend.query_at if cancel else backend.transaction_at):
+        return statements.script([statements.signal(backend.pid, cancel, backend.started_at, began_at)])
+    return None

@@ -1,4 +1,4 @@
-"""When the server's counters stood where. It gives their rates, and turns an XID into a time."""
+"""Readings of the server's XID and multixact counters. They give each counter's rate, and the time of an XID."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from itertools import pairwise
 from typing import Literal
 
 from pgvac.domain.tables.tables import distance
+from pgvac.domain.thinning import append_and_thin
 
 Counter = Literal["xid", "multixact", "members"]
-_KEPT = timedelta(days=30)
-_COARSENESS = 0.2
-_WINDOWS = timedelta(hours=1), timedelta(days=1)
-_SHORTEST_S = 1.0
+# With this, a month takes about a hundred readings.
+_GAP_FRACTION = 0.2
+_RATE_WINDOWS = timedelta(hours=1), timedelta(days=1)
+_MIN_MEASURED_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class CounterReading:
     xid: int
     multixact: int
     members: int | None
-    """In use, so this falls when old ones are removed."""
+    """The multixact members in use. Unlike the counters, this falls when vacuum removes old ones."""
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,13 @@ class CounterRate:
     measured_seconds: float
 
 
-def with_mark(marks: Sequence[CounterReading], new: CounterReading) -> tuple[CounterReading, ...]:
-    """Older marks lie further apart, so a month takes about a hundred."""
-    if marks and (new.at <= marks[-1].at or new.xid < marks[-1].xid):
-        return (new,)  # The clock was set back, or the cluster was restored.
-    kept = list(marks[:1])
-    for mark, following in pairwise([*marks[1:], new]):
-        if new.at - mark.at > _KEPT:
-            kept = [mark]
-        elif following.at - kept[-1].at > (new.at - following.at) * _COARSENESS:
-            kept.append(mark)
-    return (*kept, new)
+def append_counter_reading(readings: Sequence[CounterReading], latest: CounterReading) -> tuple[CounterReading, ...]:
+    if readings and (latest.at <= readings[-1].at or latest.xid < readings[-1].xid):
+        return (latest,)  # The clock was set back, or the cluster was restored.
+    return append_and_thin(readings, latest, _GAP_FRACTION)
 
 
-def _used(counter: Counter, before: CounterReading, after: CounterReading) -> int | None:
+def _consumed(counter: Counter, before: CounterReading, after: CounterReading) -> int | None:
     if counter == "xid":
         return after.xid - before.xid
     if counter == "multixact":
@@ -51,25 +45,25 @@ def _used(counter: Counter, before: CounterReading, after: CounterReading) -> in
     return None if after.members is None or before.members is None else max(after.members - before.members, 0)
 
 
-def rate_of(marks: Sequence[CounterReading], counter: Counter) -> CounterRate | None:
-    """The higher of the last hour's and the last day's, so that neither a quiet night nor a new load misleads."""
+def rate_of(readings: Sequence[CounterReading], counter: Counter) -> CounterRate | None:
+    """Returns the higher of the last hour's and the last day's rates, so a quiet night or a new load cannot mislead."""
     rates = []
-    for window in _WINDOWS:
-        steps = [
-            (used, (after.at - before.at).total_seconds())
-            for before, after in pairwise(marks)
-            if marks[-1].at - after.at < window and (used := _used(counter, before, after)) is not None
-        ]
-        if (seconds := sum(seconds for _, seconds in steps)) >= _SHORTEST_S:
-            rates.append(CounterRate(sum(used for used, _ in steps) / seconds, seconds))
+    for window in _RATE_WINDOWS:
+        total, seconds = 0, 0.0
+        for before, after in pairwise(readings):
+            if readings[-1].at - after.at < window and (consumed := _consumed(counter, before, after)) is not None:
+                total += consumed
+                seconds += (after.at - before.at).total_seconds()
+        if seconds >= _MIN_MEASURED_S:
+            rates.append(CounterRate(total / seconds, seconds))
     return max(rates, key=lambda rate: rate.per_second, default=None)
 
 
-def passed(marks: Sequence[CounterReading], xid: int) -> tuple[datetime | None, datetime]:
-    """The counter passed this XID between these times. The first is None if that was before the first mark."""
-    before = None
-    for mark in marks:
-        if mark.xid > xid:
-            return before, mark.at
-        before = mark.at
-    return before, marks[-1].at
+def assigned_between(readings: Sequence[CounterReading], xid: int) -> tuple[datetime | None, datetime]:
+    """Returns the times between which the server assigned this XID. The first is None if no reading is that old."""
+    earliest = None
+    for reading in readings:
+        if reading.xid > xid:
+            return earliest, reading.at
+        earliest = reading.at
+    return earliest, readings[-1].at

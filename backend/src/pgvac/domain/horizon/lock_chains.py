@@ -1,19 +1,19 @@
-"""Lock chains that involve a vacuum, and what would undo each."""
+"""Lock chains that include a vacuum. Each is a tree of who waits for whom, with the action that would clear it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
-from pgvac.domain import statements
 from pgvac.domain.horizon.activity import ActivitySnapshot, Backend, VacuumKind, WaitingLock
-from pgvac.domain.horizon.clearances import Clearance
+from pgvac.domain.horizon.clearances import Clearance, signal_sql
 from pgvac.domain.words import plural
 
-_PREPARED = 0
-_MOST_SHOWN = 20
-_DEEPEST = 20
-_HOLDS_UP_WRITES = ("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock")
+_PREPARED_TRANSACTION_PID = 0
+_MAX_LISTED_WAITERS = 20
+_MAX_DEPTH = 20
+_MODES_THAT_BLOCK_WRITES = ("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock")
 
 
 @dataclass(frozen=True)
@@ -27,69 +27,57 @@ class ChainSession:
     query: str | None
     started_at: datetime | None
     vacuum: VacuumKind | None
+    """Null unless the session is a vacuum. `forced` is an anti-wraparound autovacuum."""
     truncating: bool
     table_id: str | None
-    """The one that it waits for, or vacuums."""
+    """The table that the session waits for, or else the one that it vacuums."""
     wants: str | None
-    """The lock mode that it waits for."""
+    """The lock mode that the session waits for."""
     waiting_since: datetime | None
     blocked_by: tuple[int, ...]
     victims: int
-    """All who wait behind it, at any depth."""
+    """How many sessions this one blocks, directly or through others."""
     waiters: tuple["ChainSession", ...]
-    """At most 20: vacuums first, then those with the most victims."""
+    """Up to 20 of the sessions that it blocks directly: vacuums first, then those that block the most."""
 
 
 @dataclass(frozen=True)
 class LockChain:
     root: ChainSession
     yields: bool | None
-    """Whether the vacuum gives way by itself. Null where it only waits."""
+    """Whether the vacuum gives up its lock by itself. Null if the vacuum only waits."""
     detail: str
     hint: str
     cancel: tuple[int, ...]
-    """The pids whose statements to cancel."""
+    """The pids whose statements should be cancelled."""
     sql: str | None
     clearances: tuple[Clearance, ...]
 
 
-def walk(node: ChainSession) -> Iterator[ChainSession]:
-    yield node
-    for waiter in node.waiters:
+class _Advice(NamedTuple):
+    yields: bool | None
+    detail: str
+    hint: str
+    clearances: tuple[Clearance, ...] = ()
+
+
+def walk(session: ChainSession) -> Iterator[ChainSession]:
+    """Yields the session, and then every listed session that waits behind it."""
+    yield session
+    for waiter in session.waiters:
         yield from walk(waiter)
 
 
-def _has_vacuum(node: ChainSession) -> bool:
-    return any(one.vacuum for one in walk(node))
+def _includes_vacuum(root: ChainSession) -> bool:
+    return any(session.vacuum for session in walk(root))
 
 
-def _roots(vitals: ActivitySnapshot) -> list[ChainSession]:
-    backends = {backend.pid: backend for backend in vitals.backends}
-    waits: dict[int, WaitingLock] = {}
-    for wait in vitals.waits:
-        # The server names a parallel worker's leader as the blocker, so the leader stands for its waiting too.
-        waits.setdefault((backends[wait.pid].leader_pid if wait.pid in backends else None) or wait.pid, wait)
-    behind = defaultdict(list)
-    for pid, wait in waits.items():
-        # One with several blockers hangs under a vacuum, or else under whoever has the lock.
-        ranked = [(not (b in backends and backends[b].vacuum), b in waits, b) for b in wait.blockers if b != pid]
-        if ranked:
-            behind[min(ranked)[2]].append(pid)
-
-    def node(pid: int, depth: int) -> ChainSession:
-        below = [node(waiter, depth + 1) for waiter in behind.get(pid, ())] if depth < _DEEPEST else []
-        below.sort(key=lambda one: (not _has_vacuum(one), -one.victims, one.waiting_since or vitals.at))
-        return _node(pid, backends.get(pid), waits.get(pid), below)
-
-    # A deadlock has no root, and the server ends it within deadlock_timeout.
-    waiting = {pid for waiters in behind.values() for pid in waiters}
-    return [node(pid, 0) for pid in list(behind) if pid not in waiting]
-
-
-def _node(pid: int, backend: Backend | None, wait: WaitingLock | None, below: list[ChainSession]) -> ChainSession:
-    table = wait.table if wait else backend.table if backend else None
+def _chain_session(
+    pid: int, backend: Backend | None, wait: WaitingLock | None, waiters: list[ChainSession]
+) -> ChainSession:
+    table = source.table if (source := wait or backend) else None
     return ChainSession(
-        pid=None if pid == _PREPARED else pid,
+        pid=None if pid == _PREPARED_TRANSACTION_PID else pid,
         role=backend.role if backend else None,
         application=backend.application if backend else None,
         database=backend.database if backend else None,
@@ -102,70 +90,103 @@ def _node(pid: int, backend: Backend | None, wait: WaitingLock | None, below: li
         wants=wait.mode if wait else None,
         waiting_since=wait.since if wait else None,
         blocked_by=wait.blockers if wait else (),
-        victims=sum(1 + one.victims for one in below),
-        waiters=tuple(below[:_MOST_SHOWN]),
+        victims=sum(1 + waiter.victims for waiter in waiters),
+        waiters=tuple(waiters[:_MAX_LISTED_WAITERS]),
     )
 
 
-def signal_sql(backend: Backend | None, cancel: bool) -> str | None:
-    """None where the role cannot see what tells this backend's work from later work under the same pid."""
-    if backend and backend.started_at and (began_at := backend.query_at if cancel else backend.transaction_at):
-        return statements.script([statements.signal(backend.pid, cancel, backend.started_at, began_at)])
-    return None
+def _roots(snapshot: ActivitySnapshot, backends: Mapping[int, Backend]) -> list[ChainSession]:
+    waits: dict[int, WaitingLock] = {}
+    for wait in snapshot.waits:
+        # pg_blocking_pids() names a parallel worker's leader, so the worker's own wait counts as the leader's too.
+        leader_pid = backends[wait.pid].leader_pid if wait.pid in backends else None
+        waits.setdefault(leader_pid or wait.pid, wait)
+
+    def blocker_rank(pid: int) -> tuple[bool, bool, int]:
+        """A session with several blockers is listed under a vacuum, or else under one that is not itself waiting."""
+        is_vacuum = pid in backends and backends[pid].vacuum is not None
+        return not is_vacuum, pid in waits, pid
+
+    waiters_of = defaultdict(list)
+    for pid, wait in waits.items():
+        if blockers := set(wait.blockers) - {pid}:
+            waiters_of[min(blockers, key=blocker_rank)].append(pid)
+
+    def tree(pid: int, depth: int) -> ChainSession:
+        waiters = [tree(waiter, depth + 1) for waiter in waiters_of.get(pid, ())] if depth < _MAX_DEPTH else []
+        waiters.sort(key=lambda w: (not _includes_vacuum(w), -w.victims, w.waiting_since or snapshot.at))
+        return _chain_session(pid, backends.get(pid), waits.get(pid), waiters)
+
+    # A deadlock has no root, so it is left out. The server ends it within deadlock_timeout.
+    waiting = {pid for waiters in waiters_of.values() for pid in waiters}
+    return [tree(pid, 0) for pid in waiters_of if pid not in waiting]
 
 
-def _chain(root: ChainSession, yields: bool | None, detail: str, hint: str, *cancel: ChainSession) -> LockChain:
-    pids = tuple(node.pid for node in cancel if node.pid)
-    return LockChain(root, yields, detail, hint, pids, None, tuple(Clearance("cancel", pid) for pid in pids))
+def _cancel(*sessions: ChainSession) -> tuple[Clearance, ...]:
+    return tuple(Clearance("cancel", session.pid) for session in sessions if session.pid)
 
 
-def _with_sql(chain: LockChain, vitals: ActivitySnapshot) -> LockChain:
-    backends: dict[int | None, Backend] = {backend.pid: backend for backend in vitals.backends}
-    signals = (signal_sql(backends.get(one.pid), one.action == "cancel") for one in chain.clearances)
-    return replace(chain, sql="\n".join(filter(None, signals)) or None)
+def _sessions_wait(count: int) -> str:
+    return plural(count, "session waits", "sessions wait")
 
 
-def _behind_session(root: ChainSession) -> LockChain:
-    who = f"pid {root.pid}" if root.pid else "a prepared transaction"
-    others = (
-        f", as do {plural(root.victims - 1, 'other')}" if root.victims > 2 else ", as does another" * (root.victims - 1)
-    )
-    detail = f"A vacuum waits behind {who}{others}."
-    if rewrites := [node for node in walk(root) if node.vacuum == "full" and node.victims]:
-        victims = plural(sum(node.victims for node in rewrites), "session waits", "sessions wait")
-        detail = f"VACUUM FULL waits behind {who}, and {victims} behind it."
-        return _chain(root, False, detail, "Cancel it: its place in the queue is what holds them up.", *rewrites)
+def _advice_for_waiting_vacuum(root: ChainSession) -> _Advice:
+    blocker = f"pid {root.pid}" if root.pid else "a prepared transaction"
+    if rewrites := [session for session in walk(root) if session.vacuum == "full" and session.victims]:
+        blocked = _sessions_wait(sum(session.victims for session in rewrites))
+        detail = f"VACUUM FULL waits behind {blocker}, and {blocked} behind VACUUM FULL."
+        hint = "Cancel VACUUM FULL: its place in the lock queue is what blocks the other sessions."
+        return _Advice(False, detail, hint, _cancel(*rewrites))
+    others = f" and {plural(root.victims - 1, 'other session')} wait" if root.victims > 1 else " waits"
+    detail = f"A vacuum{others} behind {blocker}."
     if root.pid is None:
-        return _chain(root, None, detail, "Find it in pg_prepared_xacts, and commit it or roll it back.")
+        return _Advice(None, detail, "Find the transaction in pg_prepared_xacts, and commit it or roll it back.")
     if (root.state or "").startswith("idle"):
-        hint = "It is idle in a transaction, so only ending that, or its session, frees the lock."
-        return LockChain(root, None, detail, hint, (), None, (Clearance("terminate", root.pid),))
-    return _chain(root, None, detail, "Wait for its statement, or cancel it.", root)
+        hint = "That session is idle in a transaction. It keeps the lock until the transaction or the session ends."
+        return _Advice(None, detail, hint, (Clearance("terminate", root.pid),))
+    return _Advice(None, detail, f"Wait for the statement of pid {root.pid} to finish, or cancel it.", _cancel(root))
 
 
-def _behind_vacuum(root: ChainSession) -> LockChain:
-    victims = f"{plural(root.victims, 'session waits', 'sessions wait')} behind"
+def _advice_for_blocking_vacuum(root: ChainSession) -> _Advice:
+    blocked = f"{_sessions_wait(root.victims)} behind"
     if root.truncating:
-        hint = "It lets go when it has done so. With vacuum_truncate off, it would not take this lock."
-        return _chain(root, True, f"{victims} a vacuum that is giving back the table's empty end.", hint)
+        hint = "The vacuum releases the lock by itself. With vacuum_truncate off, it would not take this lock."
+        return _Advice(True, f"{blocked} a vacuum that is truncating the empty pages at the table's end.", hint)
     if root.vacuum == "autovacuum":
-        hint = "The server cancels it after deadlock_timeout, and its work is lost."
-        return _chain(root, True, f"{victims} an autovacuum, which will yield.", hint)
+        hint = "The server cancels the autovacuum after deadlock_timeout, and the table has to be vacuumed again."
+        return _Advice(True, f"{blocked} an autovacuum, which will yield.", hint)
     if root.vacuum == "full":
-        hint = "Cancel it, unless they can wait for the whole rewrite."
-        return _chain(root, False, f"{victims} VACUUM FULL, which will not yield.", hint, root)
-    which = "a vacuum to prevent wraparound" if root.vacuum == "forced" else "a manual vacuum"
-    detail = f"{victims} {which}, which will not yield."
-    plugs = [node for node in root.waiters if node.victims or node.wants in _HOLDS_UP_WRITES]
-    if not plugs:
-        return _chain(root, False, detail, "Reads and writes go on: only other maintenance waits.")
+        hint = "Cancel VACUUM FULL, unless the blocked sessions can wait until it has rewritten the whole table."
+        return _Advice(False, f"{blocked} VACUUM FULL, which will not yield.", hint, _cancel(root))
+    vacuum = "an anti-wraparound vacuum" if root.vacuum == "forced" else "a manual vacuum"
+    detail = f"{blocked} {vacuum}, which will not yield."
+    # The vacuum's own lock lets queries through. They queue behind a statement that waits for a stronger one.
+    obstructing = [waiter for waiter in root.waiters if waiter.victims or waiter.wants in _MODES_THAT_BLOCK_WRITES]
+    if not obstructing:
+        return _Advice(False, detail, "Reads and writes continue. Only other maintenance commands wait.")
     hint = "Cancel the waiting statement: the vacuum itself blocks no reads or writes."
     if root.vacuum == "forced":
-        hint += " If you cancel the vacuum, it starts again."
-    return _chain(root, False, detail, hint, *plugs)
+        hint += " If you cancel the vacuum instead, autovacuum starts it again."
+    return _Advice(False, detail, hint, _cancel(*obstructing))
 
 
-def chains_of(vitals: ActivitySnapshot) -> list[LockChain]:
-    """Those with the most victims first."""
-    roots = sorted(filter(_has_vacuum, _roots(vitals)), key=lambda root: -root.victims)
-    return [_with_sql(_behind_vacuum(root) if root.vacuum else _behind_session(root), vitals) for root in roots]
+def _chain(root: ChainSession, backends: Mapping[int, Backend]) -> LockChain:
+    advice = _advice_for_blocking_vacuum(root) if root.vacuum else _advice_for_waiting_vacuum(root)
+    cancels = {clearance.pid: clearance.action == "cancel" for clearance in advice.clearances if clearance.pid}
+    signals = (signal_sql(backends.get(pid), cancel) for pid, cancel in cancels.items())
+    return LockChain(
+        root=root,
+        yields=advice.yields,
+        detail=advice.detail,
+        hint=advice.hint,
+        cancel=tuple(pid for pid, cancel in cancels.items() if cancel),
+        sql="\n".join(filter(None, signals)) or None,
+        clearances=advice.clearances,
+    )
+
+
+def chains_of(snapshot: ActivitySnapshot) -> list[LockChain]:
+    """The chain with the most blocked sessions comes first."""
+    backends = {backend.pid: backend for backend in snapshot.backends}
+    roots = filter(_includes_vacuum, _roots(snapshot, backends))
+    return [_chain(root, backends) for root in sorted(roots, key=lambda root: -root.victims)]

@@ -1,4 +1,4 @@
-"""Other sessions' query text may hold anything, so viewers do not get it."""
+"""Other sessions' query text can contain secrets, so only operators and admins may see it."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ def holder_for(role: Role, holder: Holder) -> Holder:
     return holder if covers(role, "operator") else replace(holder, query=None)
 
 
-def node_for(role: Role, node: ChainSession) -> ChainSession:
+def session_visible_to(role: Role, session: ChainSession) -> ChainSession:
     if covers(role, "operator"):
-        return node
-    return replace(node, query=None, waiters=tuple(node_for(role, waiter) for waiter in node.waiters))
+        return session
+    return replace(session, query=None, waiters=tuple(session_visible_to(role, waiter) for waiter in session.waiters))

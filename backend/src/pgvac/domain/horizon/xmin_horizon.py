@@ -1,4 +1,8 @@
-"""Who keeps vacuum from removing dead rows. This follows ComputeXidHorizons() in the server's procarray.c."""
+"""The xmin horizon is the oldest XID that something may still need. Vacuum cannot remove rows that died after it.
+
+A holder is whatever holds the horizon back: a session, a prepared transaction, a replication slot, a standby's
+feedback or a setting. The rules follow ComputeXidHorizons() in the server's procarray.c.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -7,31 +11,31 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from pgvac.domain import statements
-from pgvac.domain.horizon import counter_rates
-from pgvac.domain.horizon.activity import ActivitySnapshot, Backend, Slot
+from pgvac.domain.horizon.activity import ActivitySnapshot, Backend, PreparedTransaction
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.clearances import Clearance
-from pgvac.domain.horizon.lock_chains import signal_sql
+from pgvac.domain.horizon.clearances import Clearance, signal_sql
+from pgvac.domain.horizon.counter_rates import assigned_between
+from pgvac.domain.replication.replication import ReplicationSlot
 from pgvac.domain.tables.tables import Table
 
 HolderKind = Literal["session", "prepared_transaction", "replication_slot", "standby_feedback", "setting"]
-Via = Literal["xid", "snapshot", "xmin", "catalog_xmin"]
-_FLEETING = timedelta(seconds=10)
-_WORTH_KEEPING = timedelta(seconds=10)
-_OWN_SESSIONS = "pgvac observe"
+HeldVia = Literal["xid", "snapshot", "xmin", "catalog_xmin"]
+_SHORT_HOLD = timedelta(seconds=10)
+_PGVAC_MONITORING_APPLICATION = "pgvac observe"
+_FIRST_NORMAL_XID = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Holder:
     id: str
     kind: HolderKind
-    via: Via
-    """Its own XID, a snapshot, or one of a slot's two columns."""
+    via: HeldVia
+    """What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin."""
     pid: int | None = None
     name: str | None = None
-    """Of the prepared transaction, slot, standby or setting."""
+    """The name of the prepared transaction, replication slot, standby or setting."""
     database_oid: int | None = None
-    """The one that it holds back. Null for all."""
+    """The database whose horizon it holds back. Null means every database."""
     database: str | None = None
     role: str | None = None
     application: str | None = None
@@ -40,17 +44,17 @@ class Holder:
     xid: str
     xid_age: int
     since: datetime
-    """What has died since then is kept for it."""
+    """Vacuum has to keep the rows that have died since this time."""
     since_at_latest: bool = False
-    """It held before pgvac began to watch."""
+    """True if the hold began before pgvac's first reading, so that it may be older than `since`."""
     behind: str | None = None
-    """The id of the open transaction that makes this snapshot so old."""
+    """The id of the open transaction that makes this snapshot so old. That transaction is the one to end."""
     began_at: datetime | None = None
-    """A session's own transaction or statement."""
+    """When a session began the transaction or statement that holds the horizon back."""
     fix: str
     sql: str | None
     clearances: tuple[Clearance, ...] = ()
-    """The ways in which pgvac can release it."""
+    """The actions with which pgvac can release the hold."""
 
     @property
     def label(self) -> str:
@@ -60,8 +64,8 @@ class Holder:
 
 
 @dataclass(frozen=True)
-class Release:
-    """How far the horizon would move without one holder."""
+class HorizonAdvance:
+    """How far the xmin horizon would advance if one holder were released."""
 
     xids: int
     seconds: float
@@ -69,217 +73,251 @@ class Release:
 
 @dataclass(frozen=True)
 class PastHolder:
-    """A holder as it was last seen, or when it was oldest."""
+    """A holder as it was when its hold was longest, and the time at which pgvac last saw it."""
 
     holder: Holder
     seen_at: datetime
 
 
-def _id(*parts: object) -> str:
+def _holder_id(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
-def _ignored(backend: Backend, vitals: ActivitySnapshot) -> bool:
-    """Plain vacuums are, with their workers, from just before they ask for their lock."""
-    if backend.command == "vacuum" or backend.application == _OWN_SESSIONS:
+def _backend_holder_id(backend: Backend) -> str:
+    return _holder_id(backend.pid, backend.started_at, backend.transaction_at)
+
+
+def _dated(holder: Holder, activity: ActivityState) -> Holder:
+    """Sets the XID's age, and moves `since` into the interval in which the server assigned the XID."""
+    earliest, latest = assigned_between(activity.marks, int(holder.xid))
+    since = min(holder.since, latest)
+    if earliest:
+        since = max(since, earliest)
+    xid_age = max(activity.vitals.next_xid - int(holder.xid), 0)
+    return replace(holder, xid_age=xid_age, since=since, since_at_latest=earliest is None and since == latest)
+
+
+def _is_ignored(backend: Backend, snapshot: ActivitySnapshot) -> bool:
+    if backend.application == _PGVAC_MONITORING_APPLICATION:
         return True
     if backend.leader_pid not in (None, backend.pid):
-        return True  # Its leader holds the same, or is a vacuum.
-    locking = any(w.pid == backend.pid and w.mode == "ShareUpdateExclusiveLock" for w in vitals.waits)
-    return locking and backend.vacuum not in (None, "full") and not (backend.query or "").startswith("autovacuum: AN")
+        return True  # A parallel worker's leader either holds the same xmin or is a vacuum.
+    # The server ignores a plain vacuum from just before it asks for its lock, when no progress view shows it yet.
+    is_analyze = (backend.query or "").startswith("autovacuum: AN")
+    is_plain_vacuum = backend.vacuum not in (None, "full") and not is_analyze
+    waits_for_lock = any(wait.pid == backend.pid and wait.mode == "ShareUpdateExclusiveLock" for wait in snapshot.waits)
+    return backend.command == "vacuum" or (is_plain_vacuum and waits_for_lock)
 
 
-def _id_of_backend(backend: Backend) -> str:
-    return _id(backend.pid, backend.started_at, backend.transaction_at)
-
-
-def _of_backend(backend: Backend, vitals: ActivitySnapshot) -> Iterator[Holder]:
-    xid = min(filter(None, (backend.xid, backend.xmin)), default=None)
-    if xid is None or _ignored(backend, vitals):
-        return
-    key = _id_of_backend(backend)
-    if backend.database_oid is None:
-        yield Holder(
-            id=key,
-            kind="standby_feedback",
-            via="xmin",
-            pid=backend.pid,
-            name=backend.application,
-            role=backend.role,
-            xid=str(xid),
-            xid_age=0,
-            since=vitals.at,
-            fix="End the oldest query on that standby. Or turn hot_standby_feedback off there, and let it cancel them.",
-            sql=None,
-        )
-        return
-    idle = (backend.state or "").startswith("idle")
-    own = xid == backend.xid
-    began_at = backend.transaction_at if own or idle or backend.command == "analyze" else backend.query_at
-    yield Holder(
-        id=key,
-        kind="session",
-        via="xid" if own else "snapshot",
-        pid=backend.pid,
-        database_oid=None if vitals.standby else backend.database_oid,
-        database=backend.database,
-        role=backend.role,
-        application=backend.application,
-        state="analyzing" if backend.command == "analyze" else backend.state,
-        query=backend.query,
+def _standby_holder(walsender: Backend, xid: int, snapshot: ActivitySnapshot) -> Holder:
+    return Holder(
+        id=_backend_holder_id(walsender),
+        kind="standby_feedback",
+        via="xmin",
+        pid=walsender.pid,
+        name=walsender.application,
+        role=walsender.role,
         xid=str(xid),
         xid_age=0,
-        since=began_at or vitals.at,
-        began_at=began_at,
-        fix="End its transaction, or its session, which rolls that back." if idle else "Let it finish, or cancel it.",
-        sql=signal_sql(backend, cancel=not idle),
-        clearances=(Clearance("cancel", backend.pid),) * (not idle)
-        + (Clearance("terminate", backend.pid),) * (backend.type != "autovacuum worker"),
+        since=snapshot.at,
+        fix="End the oldest query on the standby. Or turn hot_standby_feedback off there, "
+        "and the standby will cancel queries that conflict with vacuum.",
+        sql=None,
     )
 
 
-def _of_slot(slot: Slot, vitals: ActivitySnapshot) -> Iterator[Holder]:
-    sql = None
-    if slot.consumer and not slot.active_pid:
-        fix = f"{slot.consumer.sentence} {slot.consumer.fix}"
-    elif not slot.active_pid:
-        fix = "Nothing reads it. Restart its consumer, or drop it: that consumer must then be set up anew."
-        sql = statements.script([statements.drop_slot(slot.name, slot.restart_lsn)])
-    elif slot.logical:
-        fix = "Find out why its consumer lags."
+def _session_holder(backend: Backend, xid: int, snapshot: ActivitySnapshot) -> Holder:
+    holds_own_xid, is_analyzing = xid == backend.xid, backend.command == "analyze"
+    began_at = backend.transaction_at if holds_own_xid or backend.is_idle or is_analyzing else backend.query_at
+    clearances = []
+    if backend.is_idle:
+        fix = "End the session's transaction. Or end the session, which rolls the transaction back."
     else:
-        fix = "End the oldest query on its standby, or turn hot_standby_feedback off there."
-    columns: tuple[tuple[Via, int | None], ...] = (("xmin", slot.xmin), ("catalog_xmin", slot.catalog_xmin))
-    for via, xid in columns:
+        fix = "Let the statement finish, or cancel it."
+        clearances.append(Clearance("cancel", backend.pid))
+    if backend.type != "autovacuum worker":
+        clearances.append(Clearance("terminate", backend.pid))
+    return Holder(
+        id=_backend_holder_id(backend),
+        kind="session",
+        via="xid" if holds_own_xid else "snapshot",
+        pid=backend.pid,
+        # During recovery, the server has one horizon for all its databases.
+        database_oid=None if snapshot.standby else backend.database_oid,
+        database=backend.database,
+        role=backend.role,
+        application=backend.application,
+        state="analyzing" if is_analyzing else backend.state,
+        query=backend.query,
+        xid=str(xid),
+        xid_age=0,
+        since=began_at or snapshot.at,
+        began_at=began_at,
+        fix=fix,
+        sql=signal_sql(backend, cancel=not backend.is_idle),
+        clearances=tuple(clearances),
+    )
+
+
+def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator[Holder]:
+    sql = None
+    if slot.active_pid and slot.logical:
+        fix = "Find out why the slot's consumer is lagging."
+    elif slot.active_pid:
+        fix = "End the oldest query on the slot's standby, or turn hot_standby_feedback off there."
+    elif consumer := snapshot.slot_consumers.get(slot.name):
+        fix = f"{consumer.sentence} {consumer.fix}"
+    else:
+        fix = "Nothing reads this slot. Restart its consumer, or drop the slot and set the consumer up again."
+        sql = statements.script([statements.drop_slot(slot.name, slot.restart_lsn)])
+    xids: dict[HeldVia, int | None] = {"xmin": slot.xmin, "catalog_xmin": slot.catalog_xmin}
+    for via, xid in xids.items():
         if xid:
             yield Holder(
-                id=_id("slot", slot.name, via),
+                id=_holder_id("slot", slot.name, via),
                 kind="replication_slot",
                 via=via,
                 name=slot.name,
                 state="active" if slot.active_pid else "inactive",
                 xid=str(xid),
                 xid_age=0,
-                since=vitals.at,
+                since=snapshot.at,
                 fix=fix,
                 sql=sql,
                 clearances=() if slot.active_pid else (Clearance("drop_slot", name=slot.name),),
             )
 
 
-def _either_outcome(gid: str) -> str:
-    """As comments, so that pasting all of it does not choose."""
-    outcomes = (f"-- {statements.finish_prepared(gid, commit)};" for commit in (True, False))
-    return "\n".join(["-- Run one of these, as the role that prepared it:", *outcomes])
+def _prepared_holder(prepared: PreparedTransaction) -> Holder:
+    # Both statements are commented out, so that pasting the whole text does not choose an outcome.
+    choices = (f"-- {statements.finish_prepared(prepared.name, commit)};" for commit in (True, False))
+    return Holder(
+        id=_holder_id("prepared", prepared.xid),
+        kind="prepared_transaction",
+        via="xid",
+        name=prepared.name,
+        database_oid=prepared.database_oid,
+        database=prepared.database,
+        role=prepared.role,
+        xid=str(prepared.xid),
+        xid_age=0,
+        since=prepared.prepared_at,
+        fix="Ask the transaction manager whether this transaction committed elsewhere. Then commit it or roll it back.",
+        sql="\n".join(["-- Run one of these, as the role that prepared the transaction:", *choices]),
+        clearances=(
+            Clearance("commit_prepared", name=prepared.name),
+            Clearance("rollback_prepared", name=prepared.name),
+        ),
+    )
 
 
-def _found(vitals: ActivitySnapshot) -> Iterator[Holder]:
-    for backend in vitals.backends:
-        yield from _of_backend(backend, vitals)
-    for slot in vitals.slots:
-        yield from _of_slot(slot, vitals)
-    for prepared in vitals.prepared:
-        yield Holder(
-            id=_id("prepared", prepared.xid),
-            kind="prepared_transaction",
-            via="xid",
-            name=prepared.name,
-            database_oid=prepared.database_oid,
-            database=prepared.database,
-            role=prepared.role,
-            xid=str(prepared.xid),
-            xid_age=0,
-            since=prepared.prepared_at,
-            fix="Ask its transaction manager whether it committed elsewhere. Then commit it or roll it back.",
-            sql=_either_outcome(prepared.name),
-            clearances=(
-                Clearance("commit_prepared", name=prepared.name),
-                Clearance("rollback_prepared", name=prepared.name),
-            ),
-        )
+def _undated_holders(snapshot: ActivitySnapshot) -> Iterator[Holder]:
+    for backend in snapshot.backends:
+        xid = min(filter(None, (backend.xid, backend.xmin)), default=None)
+        if xid is None or _is_ignored(backend, snapshot):
+            continue
+        # A backend that has an xmin but no database is a physical walsender without a slot.
+        to_holder = _standby_holder if backend.database_oid is None else _session_holder
+        yield to_holder(backend, xid, snapshot)
+    for slot in snapshot.slots:
+        yield from _slot_holders(slot, snapshot)
+    yield from map(_prepared_holder, snapshot.prepared)
 
 
-def _dated(holder: Holder, watch: ActivityState) -> Holder:
-    """Its own start narrows down when the counter passed its XID."""
-    earliest, latest = counter_rates.passed(watch.marks, int(holder.xid))
-    since = max(min(holder.since, latest), earliest or min(holder.since, latest))
-    age = max(watch.vitals.next_xid - int(holder.xid), 0)
-    return replace(holder, xid_age=age, since=since, since_at_latest=earliest is None and since == latest)
+def _running_time(holder: Holder, snapshot: ActivitySnapshot) -> timedelta:
+    """How long a session's own transaction or statement has run, which can be far less than its xmin is old."""
+    began_at = holder.began_at or snapshot.at
+    # A start in the future was recorded before the server's clock was set back.
+    return snapshot.at - (began_at if began_at <= snapshot.at else holder.since)
 
 
-def _lasted(holder: Holder, vitals: ActivitySnapshot) -> timedelta:
-    """A start in the future is from before the server's clock was set back."""
-    began_at = holder.began_at or vitals.at
-    return vitals.at - (began_at if began_at <= vitals.at else holder.since)
+def _short_hold(snapshot: ActivitySnapshot) -> timedelta:
+    return min(_SHORT_HOLD, timedelta(seconds=snapshot.patience_s))
 
 
-def holders_of(watch: ActivityState) -> list[Holder]:
-    """In all databases, oldest first. Of two that are as old, a transaction comes before a snapshot that sees it."""
-    vitals = watch.vitals
-    found = [_dated(holder, watch) for holder in _found(vitals)]
-    # A writer's snapshot may be older than its XID, and it is the XID that other snapshots see.
-    writers = {str(b.xid): _id_of_backend(b) for b in vitals.backends if b.xid and not _ignored(b, vitals)}
-    writers |= {holder.xid: holder.id for holder in found if holder.kind == "prepared_transaction"}
-    holders = []
-    for holder in found:
-        writer = writers.get(holder.xid) if holder.via in ("snapshot", "xmin") else None
-        # One that has been there for most of the hold has its own share of the blame.
-        innocent = _lasted(holder, vitals) < max(min(_FLEETING, _patience(vitals)), (vitals.at - holder.since) / 2)
-        holders.append(replace(holder, behind=writer if innocent else None))
-    return sorted(holders, key=lambda holder: (int(holder.xid), holder.via != "xid", holder.since, holder.id))
+def holders_of(activity: ActivityState) -> list[Holder]:
+    """Lists the holders of all databases, oldest first. A transaction comes before a snapshot with the same XID."""
+    snapshot = activity.vitals
+    holders = [_dated(holder, activity) for holder in _undated_holders(snapshot)]
+    # A writer is listed by its snapshot if that is older, but its XID is what other snapshots see as running.
+    writer_ids = {
+        str(backend.xid): _backend_holder_id(backend)
+        for backend in snapshot.backends
+        if backend.xid and not _is_ignored(backend, snapshot)
+    }
+    writer_ids |= {holder.xid: holder.id for holder in holders if holder.kind == "prepared_transaction"}
+
+    def with_cause(holder: Holder) -> Holder:
+        # A snapshot that has itself lasted for half of the hold is a cause in its own right.
+        is_recent = _running_time(holder, snapshot) < max(_short_hold(snapshot), (snapshot.at - holder.since) / 2)
+        if is_recent and holder.via in ("snapshot", "xmin"):
+            return replace(holder, behind=writer_ids.get(holder.xid))
+        return holder
+
+    return sorted(
+        map(with_cause, holders), key=lambda holder: (int(holder.xid), holder.via != "xid", holder.since, holder.id)
+    )
 
 
-def of_database(holders: Sequence[Holder], watch: ActivityState, database_oid: int) -> list[Holder]:
-    """Those that hold back its ordinary tables."""
-    own = [h for h in holders if h.database_oid in (None, database_oid) and h.via != "catalog_xmin"]
-    return sorted([*own, *deferral(own, watch)], key=lambda holder: int(holder.xid))
+def of_database(holders: Sequence[Holder], activity: ActivityState, database_oid: int) -> list[Holder]:
+    """Selects the holders that hold back a database's ordinary tables."""
+    selected = [h for h in holders if h.database_oid in (None, database_oid) and h.via != "catalog_xmin"]
+    return sorted([*selected, *deferral(selected, activity)], key=lambda holder: int(holder.xid))
 
 
-def of_table(holders: Sequence[Holder], watch: ActivityState, table: Table) -> list[Holder]:
-    """Logical slots hold back the catalogs too, and every database a shared one."""
-    own = of_database(holders, watch, table.key.database_oid)
-    more = [h for h in holders if h not in own and (table.shared or (table.system and h.via == "catalog_xmin"))]
-    return sorted([*own, *more], key=lambda holder: int(holder.xid))
+def of_table(holders: Sequence[Holder], activity: ActivityState, table: Table) -> list[Holder]:
+    """A slot's catalog_xmin also holds back system catalogs, and every holder holds back a shared catalog."""
+    selected = of_database(holders, activity, table.key.database_oid)
+    selected += [
+        h for h in holders if h not in selected and (table.shared or (table.system and h.via == "catalog_xmin"))
+    ]
+    return sorted(selected, key=lambda holder: int(holder.xid))
 
 
-def deferral(own: Sequence[Holder], watch: ActivityState) -> list[Holder]:
-    """vacuum_defer_cleanup_age, which keeps the horizon that far behind these holders."""
-    if not (deferred := watch.vitals.limits.defer_cleanup_age):
+def deferral(holders: Sequence[Holder], activity: ActivityState) -> list[Holder]:
+    """Lists vacuum_defer_cleanup_age, if it is set. The server subtracts it before it takes slots into account."""
+    snapshot = activity.vitals
+    if not snapshot.limits.defer_cleanup_age:
         return []
-    newest = min([watch.vitals.completed_xid, *(int(h.xid) for h in own if h.kind != "replication_slot")])
+    cutoff = removable_cutoff([holder for holder in holders if holder.kind != "replication_slot"], snapshot)
     setting = Holder(
-        id=_id("defer"),
+        id=_holder_id("defer"),
         kind="setting",
         via="xmin",
         name="vacuum_defer_cleanup_age",
-        xid=str(max(newest - deferred, 3)),
+        xid=str(max(cutoff - snapshot.limits.defer_cleanup_age, _FIRST_NORMAL_XID)),
         xid_age=0,
-        since=watch.vitals.at,
-        fix="Use hot_standby_feedback instead.",
+        since=snapshot.at,
+        fix="Set vacuum_defer_cleanup_age to 0, and protect standby queries with hot_standby_feedback instead.",
         sql=statements.script(statements.alter_system({"vacuum_defer_cleanup_age": "0"})),
     )
-    return [_dated(setting, watch)]
+    return [_dated(setting, activity)]
 
 
-def cutoff_of(own: Sequence[Holder], vitals: ActivitySnapshot) -> int:
-    """What VACUUM VERBOSE calls the removable cutoff."""
-    return min([vitals.completed_xid, *(int(holder.xid) for holder in own)])
+def removable_cutoff(holders: Sequence[Holder], snapshot: ActivitySnapshot) -> int:
+    """Returns the xmin horizon that these holders leave. VACUUM VERBOSE prints it under this name."""
+    return min([snapshot.completed_xid, *(int(holder.xid) for holder in holders)])
 
 
-def release_of(holder: Holder, own: Sequence[Holder], vitals: ActivitySnapshot) -> Release:
-    # A snapshot that lasts stays as old as it is when its writer has gone.
-    gone = {holder.id} | {h.id for h in own if h.behind == holder.id and _lasted(h, vitals) < _FLEETING}
-    rest = [other for other in own if other.id not in gone]
-    if not (xids := cutoff_of(rest, vitals) - cutoff_of(own, vitals)):
-        return Release(0, 0)
-    return Release(xids, max(((rest[0].since if rest else vitals.at) - own[0].since).total_seconds(), 0))
+def advance_without(released: Holder, holders: Sequence[Holder], snapshot: ActivitySnapshot) -> HorizonAdvance:
+    """`holders` are those of one database, oldest first."""
+
+    def ends_too(holder: Holder) -> bool:
+        # A short snapshot will soon be replaced by a newer one. A long one keeps its xmin after the writer has ended.
+        return holder.behind == released.id and _running_time(holder, snapshot) < _SHORT_HOLD
+
+    remaining = [holder for holder in holders if holder.id != released.id and not ends_too(holder)]
+    if not (xids := removable_cutoff(remaining, snapshot) - removable_cutoff(holders, snapshot)):
+        return HorizonAdvance(0, 0)
+    new_since = remaining[0].since if remaining else snapshot.at
+    return HorizonAdvance(xids, max((new_since - holders[0].since).total_seconds(), 0))
 
 
-def lasting(holders: Sequence[Holder], vitals: ActivitySnapshot) -> list[Holder]:
-    """Those that have kept something for a while, by their own doing."""
-    held = (h for h in holders if int(h.xid) < vitals.completed_xid and not h.behind)
-    return [holder for holder in held if vitals.at - holder.since >= min(_WORTH_KEEPING, _patience(vitals))]
+def is_lasting(holder: Holder, snapshot: ActivitySnapshot) -> bool:
+    """A hold is lasting if it is the holder's own doing, is older than a completed XID, and is no longer short."""
+    keeps_rows = int(holder.xid) < snapshot.completed_xid
+    return keeps_rows and not holder.behind and snapshot.at - holder.since >= _short_hold(snapshot)
 
 
-def _patience(vitals: ActivitySnapshot) -> timedelta:
-    return timedelta(seconds=vitals.patience_s)
+def lasting(holders: Sequence[Holder], snapshot: ActivitySnapshot) -> list[Holder]:
+    return [holder for holder in holders if is_lasting(holder, snapshot)]

@@ -1,51 +1,50 @@
-"""Who a replication slot belongs to, where pgvac watches that server too."""
+"""The subscription or standby that a replication slot belongs to, and why it might not be reading the slot."""
 
 from dataclasses import dataclass
 
 from pgvac.domain.replication.replication import Subscription
-from pgvac.domain.replication.replication_state import ReplicationState
+from pgvac.domain.replication.replication_state import SubscriptionFailure
 from pgvac.domain.words import plural
+
+_UNREACHABLE_FIX = "Bring that server back. If it is gone for good, remove it from pgvac and drop the slot."
 
 
 @dataclass(frozen=True)
-class Consumer:
+class SlotConsumer:
     server_id: str
     label: str
-    """Such as "subscription orders on reports"."""
-    trouble: str
-    """What to say of it while it does not read the slot."""
+    """For example, "subscription orders on reports"."""
+    problem: str
+    """Completes `sentence`. It applies only while the slot is inactive."""
     fix: str
 
     @property
     def sentence(self) -> str:
-        return f"It belongs to {self.label}, which {self.trouble}."
+        return f"The slot belongs to {self.label}, which {self.problem}."
 
 
-_AWAY = "Bring that server back. If it is gone for good, remove it from pgvac, and drop the slot."
-
-
-def of_subscription(
-    server_id: str, server_name: str, answers: bool, subscription: Subscription, watch: ReplicationState
-) -> Consumer:
-    failure, errors = watch.failures.get(subscription.oid), subscription.errors
+def subscription_consumer(
+    server_id: str, server_name: str, reachable: bool, subscription: Subscription, failure: SubscriptionFailure | None
+) -> SlotConsumer:
     cause = f" on a key conflict ({', '.join(failure.conflicts)})" if failure and failure.conflicts else ""
-    counted = f", and has had {plural(errors, 'error')}" if errors else ""
-    fix = f"The log of {server_name} has the error's message. Mend what it names, and the subscription goes on."
-    if not answers:
-        trouble, fix = "is on a server that does not answer", _AWAY
+    errors = f", and has had {plural(subscription.errors, 'error')}" if subscription.errors else ""
+    if not reachable:
+        problem, fix = "is on a server that does not answer", _UNREACHABLE_FIX
     elif not subscription.enabled:
-        trouble = f"is disabled{f' after failing{cause}' if failure else ''}{counted}"
-        fix = "Enable the subscription. If it is no longer wanted, drop it, which drops the slot too."
+        problem = f"is disabled after failing{cause}{errors}" if failure else f"is disabled{errors}"
+        fix = "Enable the subscription. If you no longer need it, drop the subscription, which also drops the slot."
     elif failure:
-        trouble = f"keeps failing{cause}{counted}"
+        problem = f"keeps failing{cause}{errors}"
+        fix = f"Find the error in the log of {server_name}. Once you fix its cause, the subscription resumes by itself."
     else:
-        trouble = f"is enabled but not connected{counted}"
-        fix = f"The log of {server_name} says why its apply worker stops or cannot connect."
-    return Consumer(server_id, f"subscription {subscription.name} on {server_name}", trouble, fix)
+        problem = f"is enabled but not connected{errors}"
+        fix = f"Look in the log of {server_name} for why the apply worker stops or cannot connect."
+    return SlotConsumer(server_id, f"subscription {subscription.name} on {server_name}", problem, fix)
 
 
-def of_standby(server_id: str, server_name: str, answers: bool) -> Consumer:
+def standby_consumer(server_id: str, server_name: str, reachable: bool) -> SlotConsumer:
     label = f"standby {server_name}"
-    if not answers:
-        return Consumer(server_id, label, "does not answer", _AWAY)
-    return Consumer(server_id, label, "is running but not connected", f"The log of {server_name} says why.")
+    if not reachable:
+        return SlotConsumer(server_id, label, "does not answer", _UNREACHABLE_FIX)
+    fix = f"Look in the log of {server_name} for why it cannot connect."
+    return SlotConsumer(server_id, label, "is running but not connected", fix)

@@ -1,4 +1,4 @@
-"""One look at a server's replication slots and subscriptions. Positions in the WAL are plain numbers."""
+"""One sample of a server's replication slots and subscriptions. A position is an LSN as a plain number."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,38 +7,48 @@ from typing import Literal
 from pgvac.domain.problems import Reason
 
 ApplyRole = Literal["leader", "pool", "streaming", "sync"]
+"""`pool` is a worker of the patched server's apply pool, `streaming` a parallel apply worker, `sync` a table copy."""
 ApplyState = Literal[
     "idle", "applying", "dispatching", "dependency wait", "commit wait", "lock wait", "waiting for workers"
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReplicationSlot:
+    """A row of pg_replication_slots. Both the activity snapshot and the replication sample list these."""
+
     name: str
     logical: bool
     database: str | None
     active_pid: int | None
-    consumer: str | None
-    position: int | None
-    """What its consumer has confirmed."""
-    restart_position: int | None
-    """WAL is kept from here on."""
-    safe_wal_bytes: int | None
-    """How much more can be written before it is invalidated. Null if there is no limit."""
-    invalidated: str | None
-    inactive_since: datetime | None
-    reported_lag_s: float | None
-    xmin_age: int | None
-    catalog_xmin_age: int | None
+    consumer: str | None = None
+    """The application_name of the connection that is reading the slot."""
+    position: int | None = None
+    """The consumer has confirmed the WAL up to here."""
+    restart_position: int | None = None
+    """The slot retains the WAL from here on. None once the slot is invalidated."""
     restart_lsn: str | None = None
-    """As the server shows it, of an invalidated slot too."""
+    """The column as the server shows it, even for an invalidated slot."""
+    safe_wal_bytes: int | None = None
+    """How much more WAL can be written before the slot is invalidated. None if there is no limit."""
+    invalidated: str | None = None
+    inactive_since: datetime | None = None
+    reported_lag_s: float | None = None
+    """The walsender's flush_lag."""
+    xmin: int | None = None
+    """Like catalog_xmin, this includes its epoch."""
+    catalog_xmin: int | None = None
+    xmin_age: int | None = None
+    catalog_xmin_age: int | None = None
 
 
 @dataclass(frozen=True)
-class Transaction:
+class RemoteTransaction:
+    """A transaction of the publisher that a pool worker is applying."""
+
     remote_xid: str
     committed_at: datetime
-    """On the publisher, by its clock."""
+    """When it committed on the publisher, by the publisher's clock."""
     changes_done: int
     changes_total: int
 
@@ -48,16 +58,18 @@ class SubscriptionWorker:
     pid: int
     role: ApplyRole
     state: ApplyState | None
-    """Null where it is hidden from the role."""
+    """None if the monitoring role may not see the worker's wait event."""
     relid: int | None = None
     waiting_for_pid: int | None = None
-    transaction: Transaction | None = None
+    transaction: RemoteTransaction | None = None
     spent_s: dict[ApplyState, float] | None = None
-    """Since it started. Only the workers of a pool measure this."""
+    """The time in each state since the worker started. Only pool workers measure this."""
 
 
 @dataclass(frozen=True)
 class Fallback:
+    """Counts the transactions that an apply pool could not apply in parallel, for one reason and table."""
+
     reason: str
     relid: int | None
     serial: bool
@@ -66,7 +78,7 @@ class Fallback:
 
 
 @dataclass(frozen=True)
-class Pool:
+class ApplyPool:
     workers: int
     queued_transactions: int
     queued_bytes: int
@@ -74,7 +86,7 @@ class Pool:
     """When the oldest queued transaction committed on the publisher."""
     parallel_transactions: int
     dependent_transactions: int
-    """Those of the parallel ones that had changed a row, or a table, after one that was still queued."""
+    """How many of the parallel transactions had to wait for an earlier one that changed the same row or table."""
     serial_transactions: int
     retries: int
     counted_since: datetime
@@ -82,10 +94,10 @@ class Pool:
 
 @dataclass(frozen=True)
 class PoolSample:
-    """What extension pgvac shows of one subscription."""
+    """What the pgvac extension shows of one subscription's apply pool."""
 
     at: datetime
-    pool: Pool
+    pool: ApplyPool
     processes: tuple[SubscriptionWorker, ...]
     fallbacks: tuple[Fallback, ...]
 
@@ -106,7 +118,7 @@ class Subscription:
     conflicts: int | None
     processes: tuple[SubscriptionWorker, ...]
     key_conflicts: dict[str, int] = field(default_factory=dict)
-    """The conflicts that stop it, by the server's names for them."""
+    """Counts of the conflicts that stop replication, by the server's name for each kind."""
 
     @property
     def errors(self) -> int:
@@ -119,13 +131,13 @@ class Subscription:
 
 @dataclass(frozen=True)
 class ScannedTable:
-    """A subscribed table with no index that apply could find its rows by."""
+    """A subscribed table that apply has to scan for each update or delete, because no index can find the row."""
 
     oid: int
     schema: str
     name: str
     changes: int
-    """Updates and deletes since its counters began."""
+    """The updates and deletes since the table's statistics were reset."""
     scans: int
     rows_read: int
 
@@ -134,6 +146,7 @@ class ScannedTable:
 class SubscribedTables:
     count: int
     unready: int
+    """How many tables have not finished their initial copy."""
     scanned: tuple[ScannedTable, ...]
 
 
@@ -145,16 +158,21 @@ class ReplicationSample:
     subscriptions: tuple[Subscription, ...]
     applied_unknown: Reason | None
     max_apply_workers: int | None
-    """Null without the patch."""
+    """None on a stock server."""
     primary_slot_name: str | None = None
-    """The slot that a standby reads."""
+    """On a standby, the slot that it reads on its primary."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.slots or self.subscriptions)
 
 
 def position_of(lsn: str | None) -> int | None:
+    """The server shows an unset LSN as 0/0, which becomes None."""
     if lsn is None:
         return None
     high, low = lsn.split("/")
-    return int(high, 16) << 32 | int(low, 16) or None
+    return (int(high, 16) << 32 | int(low, 16)) or None
 
 
 def lsn_of(position: int | None) -> str | None:

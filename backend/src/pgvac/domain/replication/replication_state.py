@@ -1,20 +1,19 @@
-"""The latest look at a server's replication, with what has to be remembered from earlier ones."""
+"""The replication state: a server's latest replication sample, and what pgvac remembers from earlier ones."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from pgvac.domain.problems import Reason
-from pgvac.domain.replication.apply_lanes import ApplyLane, advance_lanes
+from pgvac.domain.replication.apply_lanes import ApplyLane, next_lanes
 from pgvac.domain.replication.replication import PoolSample, ReplicationSample, ReplicationSlot, SubscribedTables
-from pgvac.domain.replication.slot_lag import WalReading, lag_of, with_mark
+from pgvac.domain.replication.slot_lag import WalReading, append_wal_reading, lag_of
 
-_LATELY = timedelta(minutes=5)
+_RECENT_DISCONNECT = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Details:
-    """What the views that every server has do not show, by subscription."""
+class SubscriptionDetails:
+    """What needs the pgvac extension, or a connection to the subscription's database. Keys are subscription OIDs."""
 
     pools: dict[int, PoolSample]
     pools_unknown: Reason | None
@@ -22,90 +21,106 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Failure:
-    """A subscription's errors have grown, and no apply worker has lasted since."""
+class SubscriptionFailure:
+    """A subscription's error count has risen, and no apply worker has survived two samples since."""
 
     conflicts: tuple[str, ...]
-    """The kinds that grew with them."""
+    """The kinds of key conflict whose counts rose too."""
 
 
 @dataclass(frozen=True)
 class ReplicationState:
     sample: ReplicationSample
-    details: Details
+    details: SubscriptionDetails
     trail: tuple[WalReading, ...]
     first_seen_inactive: dict[str, datetime]
+    """By slot name: when pgvac first found the slot inactive at its present position."""
     lanes: dict[int, tuple[ApplyLane, ...]]
+    """By subscription OID, like `failures`."""
     error: Reason | None = None
-    failures: dict[int, Failure] = field(default_factory=dict)
-    """By subscription."""
-    fruitless_visits: dict[str, int] = field(default_factory=dict)
-    """How often each slot has been let go since it last moved. The server tells from 17 on."""
+    failures: dict[int, SubscriptionFailure] = field(default_factory=dict)
+    disconnects_without_progress: dict[str, int] = field(default_factory=dict)
+    """By slot name: how often a consumer has released the slot since it last moved. Needs PostgreSQL 17 or later."""
 
     def inactive_since(self, slot: ReplicationSlot) -> datetime | None:
-        """The server says so only from 17 on, and forgets it in a restart."""
+        """The server reports this only from PostgreSQL 17 on, and forgets it in a restart."""
         first_seen_at = None if slot.active_pid else self.first_seen_inactive.get(slot.name)
         return min(filter(None, (slot.inactive_since, first_seen_at)), default=None)
 
     def is_retried(self, slot: ReplicationSlot) -> bool:
-        """Something keeps connecting to it and leaving again. One restart of the server looks like one such visit."""
-        lately = slot.inactive_since is not None and self.sample.at - slot.inactive_since < _LATELY
-        return lately and self.fruitless_visits.get(slot.name, 0) > 1
+        """Whether a consumer keeps connecting and confirms nothing. A server restart looks like one disconnect."""
+        is_recent = slot.inactive_since is not None and self.sample.at - slot.inactive_since < _RECENT_DISCONNECT
+        return is_recent and self.disconnects_without_progress.get(slot.name, 0) > 1
 
     @property
-    def lively(self) -> bool:
-        """Worth a look every second."""
+    def is_busy(self) -> bool:
+        """Whether a connected consumer is behind, or an apply process has done any work in the last minute."""
         lags = (lag_of(slot, self.trail) for slot in self.sample.slots if slot.active_pid)
-        slices = (one for lanes in self.lanes.values() for lane in lanes for one in lane.slices)
-        return any(lag and lag.trend != "caught_up" for lag in lags) or any(
-            set(one.shares) - {"idle"} for one in slices
-        )
+        slices = (time_slice for lanes in self.lanes.values() for lane in lanes for time_slice in lane.slices)
+        is_behind = any(lag and lag.trend != "caught_up" for lag in lags)
+        return is_behind or any(state != "idle" for time_slice in slices for state in time_slice.shares)
 
 
-def _inactive(before: ReplicationState | None, sample: ReplicationSample) -> Mapping[str, datetime]:
-    known = before.first_seen_inactive if before else {}
-    positions = {slot.name: slot.position for slot in before.sample.slots} if before else {}
-    # A consumer that polls is seldom found connected, but moves its slot. One that fails may be found, but does not.
-    unmoved = {s.name: known[s.name] for s in sample.slots if s.name in known and positions.get(s.name) == s.position}
-    return {slot.name: sample.at for slot in sample.slots if not slot.active_pid} | unmoved
+def _unmoved_slots(
+    previous: ReplicationState, sample: ReplicationSample
+) -> list[tuple[ReplicationSlot, ReplicationSlot]]:
+    """Pairs each slot whose position has not changed with its previous row."""
+    earlier = {slot.name: slot for slot in previous.sample.slots}
+    pairs = ((earlier[slot.name], slot) for slot in sample.slots if slot.name in earlier)
+    return [(before, after) for before, after in pairs if before.position == after.position]
 
 
-def _fruitless_visits(before: ReplicationState, sample: ReplicationSample) -> Iterator[tuple[str, int]]:
-    earlier = {slot.name: slot for slot in before.sample.slots}
-    for slot in sample.slots:
-        if (was := earlier.get(slot.name)) and was.position == slot.position:
-            left = slot.inactive_since not in (None, was.inactive_since)
-            yield slot.name, before.fruitless_visits.get(slot.name, 0) + left
+def _first_seen_inactive(previous: ReplicationState, sample: ReplicationSample) -> dict[str, datetime]:
+    # Only progress resets the time. A polling consumer is seldom found connected, and a failing one sometimes is.
+    times = {slot.name: sample.at for slot in sample.slots if not slot.active_pid}
+    for _, slot in _unmoved_slots(previous, sample):
+        if slot.name in previous.first_seen_inactive:
+            times[slot.name] = previous.first_seen_inactive[slot.name]
+    return times
 
 
-def _failures(before: ReplicationState, sample: ReplicationSample) -> Iterator[tuple[int, Failure]]:
-    earlier = {one.oid: one for one in before.sample.subscriptions}
-    for one in sample.subscriptions:
-        if (was := earlier.get(one.oid)) is None:
+def _disconnects_without_progress(previous: ReplicationState, sample: ReplicationSample) -> dict[str, int]:
+    counts = {}
+    for before, slot in _unmoved_slots(previous, sample):
+        counts[slot.name] = previous.disconnects_without_progress.get(slot.name, 0)
+        if slot.inactive_since not in (None, before.inactive_since):
+            counts[slot.name] += 1
+    return counts
+
+
+def _failures(previous: ReplicationState, sample: ReplicationSample) -> dict[int, SubscriptionFailure]:
+    earlier = {subscription.oid: subscription for subscription in previous.sample.subscriptions}
+    failures = {}
+    for after in sample.subscriptions:
+        if (before := earlier.get(after.oid)) is None:
             continue
-        known = before.failures.get(one.oid)
-        grown = tuple(kind for kind, count in one.key_conflicts.items() if count > was.key_conflicts.get(kind, count))
-        lasted = one.leader_pid is not None and one.leader_pid == was.leader_pid
-        if grown:
-            yield one.oid, Failure(grown)
-        elif one.errors > was.errors or (known and not lasted):
-            yield one.oid, known or Failure(())
+        failure = previous.failures.get(after.oid)
+        risen = [kind for kind, count in after.key_conflicts.items() if count > before.key_conflicts.get(kind, count)]
+        worker_survived = after.leader_pid is not None and after.leader_pid == before.leader_pid
+        if risen:
+            failures[after.oid] = SubscriptionFailure(tuple(risen))
+        elif after.errors > before.errors or (failure and not worker_survived):
+            failures[after.oid] = failure or SubscriptionFailure(())
+    return failures
 
 
-def advance(before: ReplicationState | None, sample: ReplicationSample, details: Details) -> ReplicationState:
+def next_replication_state(
+    previous: ReplicationState | None, sample: ReplicationSample, details: SubscriptionDetails
+) -> ReplicationState:
+    # A first sample is compared with itself, so nothing counts as having changed.
+    previous = previous or ReplicationState(sample, details, (), {}, {})
     lanes = {
-        one.oid: advance_lanes(
-            before.lanes.get(one.oid, ()) if before else (), one, sample.at, details.pools.get(one.oid)
+        subscription.oid: next_lanes(
+            previous.lanes.get(subscription.oid, ()), subscription, sample.at, details.pools.get(subscription.oid)
         )
-        for one in sample.subscriptions
+        for subscription in sample.subscriptions
     }
-    trail = with_mark(before.trail if before else (), sample)
     return ReplicationState(
         sample,
         details,
-        trail,
-        dict(_inactive(before, sample)),
+        append_wal_reading(previous.trail, sample),
+        _first_seen_inactive(previous, sample),
         lanes,
-        failures=dict(_failures(before, sample)) if before else {},
-        fruitless_visits=dict(_fruitless_visits(before, sample)) if before else {},
+        failures=_failures(previous, sample),
+        disconnects_without_progress=_disconnects_without_progress(previous, sample),
     )

@@ -1,22 +1,21 @@
-"""How far a slot's consumer is behind, in bytes and in time, and when it will have caught up."""
+"""How far a replication slot's consumer is behind, in bytes and in time, and when it will have caught up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import pairwise
+from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.replication.replication import ReplicationSample, ReplicationSlot, Subscription
+from pgvac.domain.thinning import append_and_thin
 
-Trend = Literal["caught_up", "catching_up", "steady", "falling_behind", "stalled", "measuring"]
-# Marks are thinned until the gaps between them are about this share of their age.
-_RESOLUTION = 0.1
-_KEPT = timedelta(days=30)
-# A consumer confirms only every few seconds, and while its server is idle, every ten.
+LagTrend = Literal["caught_up", "catching_up", "steady", "falling_behind", "stalled", "measuring"]
+_GAP_FRACTION = 0.1
+# A consumer confirms only every few seconds, or every ten while the server is idle, so this much lag is normal.
 _CAUGHT_UP_S, _CAUGHT_UP_BYTES = 15.0, 1 << 20
-_LEAST_WINDOW_S, _MOST_WINDOW_S = 10.0, 600.0
-_NOTICEABLE_SHARE = 0.02
-_SEGMENT_BYTES = 16 << 20
+_MIN_RATE_WINDOW_S, _MAX_RATE_WINDOW_S = 10.0, 600.0
+# Two rates that differ by less than this fraction count as equal.
+_STEADY_FRACTION = 0.02
+_WAL_SEGMENT_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -24,77 +23,80 @@ class WalReading:
     at: datetime
     wal_position: int
     positions: dict[str, int]
+    """The confirmed position of each slot, by name."""
 
 
 @dataclass(frozen=True)
 class Lag:
     bytes: int
     seconds: float
-    """The age of the oldest WAL that it has not confirmed."""
+    """The age of the oldest WAL that the consumer has not confirmed."""
     seconds_at_least: bool
-    """That WAL was written before pgvac began to watch."""
-    trend: Trend
+    """True if that WAL was written before pgvac's first reading, so that it may be older."""
+    trend: LagTrend
     read_bytes_per_second: float | None
     written_bytes_per_second: float | None
     catch_up_seconds: float | None
-    """If both rates hold."""
+    """The time until the lag is gone if both rates stay as they are. Null unless the trend is `catching_up`."""
 
 
-def with_mark(trail: Sequence[WalReading], sample: ReplicationSample) -> tuple[WalReading, ...]:
+def append_wal_reading(readings: Sequence[WalReading], sample: ReplicationSample) -> tuple[WalReading, ...]:
     if sample.wal_position is None or not sample.slots:
         return ()
-    now = WalReading(
-        sample.at, sample.wal_position, {s.name: s.position for s in sample.slots if s.position is not None}
-    )
-    # After a failover or a restore, it is another history.
-    if not trail or trail[-1].wal_position > now.wal_position or trail[-1].at >= now.at:
-        return (now,)
-    marks = [*(mark for mark in trail if now.at - mark.at < _KEPT), now]
-    kept = marks[:1]
-    for mark, following in pairwise(marks[1:]):
-        if following.at - kept[-1].at > (now.at - mark.at) * _RESOLUTION:
-            kept.append(mark)
-    return (*kept, now) if len(marks) > 1 else (now,)
+    positions = {slot.name: slot.position for slot in sample.slots if slot.position is not None}
+    latest = WalReading(sample.at, sample.wal_position, positions)
+    if readings and (latest.at <= readings[-1].at or latest.wal_position < readings[-1].wal_position):
+        return (latest,)  # The clock was set back, or the server failed over or was restored.
+    return append_and_thin(readings, latest, _GAP_FRACTION)
 
 
-def _back_from(trail: Sequence[WalReading], name: str, seconds: float) -> WalReading | None:
-    """The slot's latest mark that is at least so old."""
-    old_enough = (m for m in reversed(trail) if (trail[-1].at - m.at).total_seconds() >= seconds)
-    return next((mark for mark in old_enough if name in mark.positions), None)
+def _reading_before(readings: Sequence[WalReading], slot_name: str, seconds: float) -> WalReading | None:
+    """Returns the slot's newest reading that is at least `seconds` old."""
+    for reading in reversed(readings):
+        if (readings[-1].at - reading.at).total_seconds() >= seconds and slot_name in reading.positions:
+            return reading
+    return None
 
 
-def lag_of(slot: ReplicationSlot, trail: Sequence[WalReading]) -> Lag | None:
-    if slot.position is None or slot.invalidated or not trail:
+def _trend(active: bool, lag_bytes: int, lag_s: float, read_rate: float | None, write_rate: float | None) -> LagTrend:
+    if not active:
+        return "stalled"
+    two_seconds_of_wal = 2 * min(read_rate or 0, write_rate or 0)
+    if lag_s < _CAUGHT_UP_S and lag_bytes <= max(_CAUGHT_UP_BYTES, two_seconds_of_wal):
+        return "caught_up"
+    if read_rate is None or write_rate is None:
+        return "measuring"
+    if read_rate == 0 and lag_s >= _MIN_RATE_WINDOW_S:
+        return "stalled"
+    if abs(read_rate - write_rate) <= _STEADY_FRACTION * max(read_rate, write_rate):
+        return "steady"
+    return "catching_up" if read_rate > write_rate else "falling_behind"
+
+
+def lag_of(slot: ReplicationSlot, readings: Sequence[WalReading]) -> Lag | None:
+    if slot.position is None or slot.invalidated or not readings:
         return None
-    now = trail[-1]
-    behind = max(now.wal_position - slot.position, 0)
-    beyond = next((mark for mark in trail if mark.wal_position > slot.position), now)
-    seconds, at_least = (now.at - beyond.at).total_seconds(), behind > 0 and beyond is trail[0]
-    if at_least and slot.active_pid:
-        seconds = max(seconds, slot.reported_lag_s or 0)
+    latest = readings[-1]
+    lag_bytes = max(latest.wal_position - slot.position, 0)
+    first_unconfirmed = next((reading for reading in readings if reading.wal_position > slot.position), latest)
+    lag_s = (latest.at - first_unconfirmed.at).total_seconds()
+    predates_readings = lag_bytes > 0 and first_unconfirmed is readings[0]
+    if predates_readings and slot.active_pid:
+        lag_s = max(lag_s, slot.reported_lag_s or 0)
 
-    window_s = min(max(seconds / 4, _LEAST_WINDOW_S), _MOST_WINDOW_S)
-    then = _back_from(trail, slot.name, window_s) or _back_from(trail, slot.name, _LEAST_WINDOW_S)
-    read = written = catch_up_s = None
-    if then:
-        elapsed_s = (now.at - then.at).total_seconds()
-        read = max(slot.position - then.positions[slot.name], 0) / elapsed_s
-        written = (now.wal_position - then.wal_position) / elapsed_s
+    window_s = min(max(lag_s / 4, _MIN_RATE_WINDOW_S), _MAX_RATE_WINDOW_S)
+    start = _reading_before(readings, slot.name, window_s) or _reading_before(readings, slot.name, _MIN_RATE_WINDOW_S)
+    read_rate = write_rate = None
+    net_rate = 0.0
+    if start:
+        elapsed_s = (latest.at - start.at).total_seconds()
+        read_rate = max(slot.position - start.positions[slot.name], 0) / elapsed_s
+        write_rate = (latest.wal_position - start.wal_position) / elapsed_s
+        net_rate = read_rate - write_rate
 
-    trend: Trend
-    if slot.active_pid and seconds < _CAUGHT_UP_S and behind <= max(_CAUGHT_UP_BYTES, min(read or 0, written or 0) * 2):
-        trend = "caught_up"
-    elif not slot.active_pid or (read == 0 and seconds >= _LEAST_WINDOW_S):
-        trend = "stalled"
-    elif read is None or written is None:
-        trend = "measuring"
-    elif abs(read - written) <= _NOTICEABLE_SHARE * max(read, written):
-        trend = "steady"
-    elif read > written:
-        trend, catch_up_s = "catching_up", behind / (read - written)
-    else:
-        trend = "falling_behind"
-    return Lag(behind, seconds, at_least, trend, read, written, catch_up_s)
+    trend = _trend(bool(slot.active_pid), lag_bytes, lag_s, read_rate, write_rate)
+    catch_up_s = lag_bytes / net_rate if trend == "catching_up" else None
+    return Lag(lag_bytes, lag_s, predates_readings, trend, read_rate, write_rate, catch_up_s)
 
 
 def retained_bytes(slot: ReplicationSlot, sample: ReplicationSample) -> int | None:
@@ -103,13 +105,14 @@ def retained_bytes(slot: ReplicationSlot, sample: ReplicationSample) -> int | No
     return max(sample.wal_position - slot.restart_position, 0)
 
 
-def could_feed(slot: ReplicationSlot, trail: Sequence[WalReading], subscription: Subscription) -> bool:
-    """A subscription's connection string is secret, so its publisher is known by the slot's name and position."""
-    if not (slot.logical and slot.name == subscription.slot_name and trail):
+def could_feed(slot: ReplicationSlot, readings: Sequence[WalReading], subscription: Subscription) -> bool:
+    """pgvac cannot read a subscription's connection string, so it matches the slot by name and WAL position."""
+    if not (slot.logical and slot.name == subscription.slot_name and readings):
         return False
     if subscription.received is None:
         return not slot.active_pid
-    # The two servers are not read at the same moment.
-    then, now = _back_from(trail, slot.name, 60) or trail[0], trail[-1]
-    least = then.positions.get(slot.name, 0) - _SEGMENT_BYTES
-    return least <= subscription.received <= 2 * now.wal_position - then.wal_position + _SEGMENT_BYTES
+    # The two servers are not read at the same moment, so allow for a minute of WAL on either side.
+    minute_ago, latest = _reading_before(readings, slot.name, 60) or readings[0], readings[-1]
+    lowest = minute_ago.positions.get(slot.name, 0)
+    highest = latest.wal_position + (latest.wal_position - minute_ago.wal_position)
+    return lowest - _WAL_SEGMENT_BYTES <= subscription.received <= highest + _WAL_SEGMENT_BYTES

@@ -1,27 +1,28 @@
-"""Reads a server's vitals on the collector's connection."""
+"""Reads a server's activity snapshot on the collector's connection, and stores the activity state."""
 
 import math
 import time
 from collections.abc import Collection
 from dataclasses import replace
 
-from pgvac.domain.horizon.activity import ActivitySnapshot, Members
-from pgvac.domain.horizon.activity_state import ActivityState, advance
+from pgvac.domain.horizon.activity import MultixactMembers
+from pgvac.domain.horizon.activity_state import ActivityState, next_activity_state
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
+from pgvac.loops.pacing import fleet_period
 from pgvac.monitored.connection import Refused, Session
-from pgvac.monitored.probes.horizon.activity import read_activity, read_checkpoint, read_members
+from pgvac.monitored.probes.horizon.activity import read_activity, read_checkpoint, read_multixact_members
 from pgvac.services.console import Console
-from pgvac.services.replication import consumers
+from pgvac.services.replication.consumers import find_slot_consumers
 from pgvac.store.db.leases import Lease
 from pgvac.store.horizon import activity
 
-_PERIOD_S, _TURN_S = 3.0, 0.1
-# After a much longer pause, a holder would count as a new one.
-_LONGEST_S = 20.0
-# A vacuum holds its exclusive lock for moments only.
-_PERIOD_IN_TRUNCATION_S = 0.2
+_MIN_PERIOD_S, _PERIOD_PER_SERVER_S = 3.0, 0.1
+# After a much longer pause, the history would count a holder as a new one.
+_MAX_PERIOD_S = 20.0
+# A truncating vacuum holds its exclusive lock only briefly, so the usual period would miss it.
+_TRUNCATION_PERIOD_S = 0.2
 _MEMBERS_PERIOD_S = 30.0
 
 
@@ -29,34 +30,32 @@ class ActivityPoller:
     def __init__(self, console: Console, lease: Lease) -> None:
         self._console = console
         self._lease = lease
-        self._watch: ActivityState | None = None
-        self._members = Members(None, None)
-        self._looked_at = self._members_at = -math.inf
+        self._state: ActivityState | None = None
+        self._members = MultixactMembers(None, None)
+        self._polled_at = self._members_read_at = -math.inf
         self.error: Reason | None = None
 
-    async def _with_consumers(self, vitals: ActivitySnapshot) -> ActivitySnapshot:
-        if not vitals.slots:
-            return vitals
-        known = await consumers.of_slots(self._console.store, self._lease.server_id)
-        slots = (replace(slot, consumer=known.get(slot.name)) for slot in vitals.slots)
-        return replace(vitals, slots=tuple(slots))
+    def _period_s(self, running: Collection[Run]) -> float:
+        if any(run.progress.phase == "truncating heap" for run in running):
+            return _TRUNCATION_PERIOD_S
+        return fleet_period(self._console, per_server_s=_PERIOD_PER_SERVER_S, min_s=_MIN_PERIOD_S, max_s=_MAX_PERIOD_S)
 
-    async def step(self, session: Session, found: Capabilities, running: Collection[Run]) -> None:
-        truncating = any(run.progress.phase == "truncating heap" for run in running)
-        turn_s = self._console.owned.in_turn(_TURN_S)
-        period_s = _PERIOD_IN_TRUNCATION_S if truncating else min(max(_PERIOD_S, turn_s), _LONGEST_S)
-        if (began := time.monotonic()) - self._looked_at < period_s:
+    async def step(self, session: Session, capabilities: Capabilities, running: Collection[Run]) -> None:
+        if (started := time.monotonic()) - self._polled_at < self._period_s(running):
             return
-        self._looked_at = began
-        before = self._watch or await self._console.store.read(activity.find, self._lease.server_id)
+        self._polled_at = started
+        store, server_id = self._console.store, self._lease.server_id
+        previous = self._state or await store.read(activity.find, server_id)
         try:
-            if began - self._members_at >= _MEMBERS_PERIOD_S:
-                self._members, self._members_at = await read_members(session, found), began
-            checkpoint = None if before else await read_checkpoint(session)
-            vitals = await read_activity(session, found.cluster, self._members)
-            self._watch, self.error = advance(before, await self._with_consumers(vitals), checkpoint), None
+            if started - self._members_read_at >= _MEMBERS_PERIOD_S:
+                self._members, self._members_read_at = await read_multixact_members(session, capabilities), started
+            checkpoint = None if previous else await read_checkpoint(session)
+            snapshot = await read_activity(session, capabilities.cluster, self._members)
         except Refused as refusal:
-            self.error = Reason(f"The horizon and the locks cannot be read: {refusal}", refusal.reason.hint)
+            self.error = Reason(f"pgvac cannot read the xmin horizon and the locks: {refusal}", refusal.reason.hint)
             return
-        await self._console.store.write(activity.save, self._lease, self._watch)
-        self._console.hub.announce("vitals", self._lease.server_id)
+        if snapshot.slots:
+            snapshot = replace(snapshot, slot_consumers=await find_slot_consumers(store, server_id))
+        self._state, self.error = next_activity_state(previous, snapshot, checkpoint), None
+        await store.write(activity.save, self._lease, self._state)
+        self._console.hub.announce("vitals", server_id)

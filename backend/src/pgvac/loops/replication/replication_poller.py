@@ -1,4 +1,7 @@
-"""Follows a server's slots and subscriptions: on the collector's connection, and by visits to other databases."""
+"""Samples a server's replication slots and subscriptions, and stores the replication state.
+
+The sample is read on the collector's connection. A separate loop reads what only another database can show.
+"""
 
 import asyncio
 import contextlib
@@ -9,9 +12,10 @@ from dataclasses import replace
 
 from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.replication.replication import PoolSample, SubscribedTables
-from pgvac.domain.replication.replication_state import Details, ReplicationState, advance
+from pgvac.domain.replication.replication_state import ReplicationState, SubscriptionDetails, next_replication_state
 from pgvac.domain.servers.extension import home_of
 from pgvac.domain.servers.servers import Capabilities
+from pgvac.loops.pacing import fleet_period
 from pgvac.loops.supervision import log
 from pgvac.monitored.connection import Refused, Session, connect
 from pgvac.monitored.probes.replication.replication import read_pools, read_replication, read_subscribed_tables
@@ -22,97 +26,107 @@ from pgvac.store.replication import replication
 from pgvac.store.servers import servers
 from pgvac.store.tables import databases
 
-_LIVELY_PERIOD_S, _QUIET_PERIOD_S, _EMPTY_PERIOD_S = 1.0, 3.0, 8.0
-_TURN_S, _LONGEST_S = 0.05, 12.0
-_VISIT_PERIOD_S = 4.0
-# Each keeps the server's CPU time for reading the tables to about 0.3%.
-_REST_PER_DATABASE_S, _REST_PER_TABLE_S = 8.0, 0.005
-_NO_EXTENSION = Reason("The pool's workers are seen through extension pgvac.", "Create it from the Runs screen.")
+_BUSY_PERIOD_S, _QUIET_PERIOD_S, _NO_REPLICATION_PERIOD_S = 1.0, 3.0, 8.0
+_PERIOD_PER_SERVER_S, _MAX_PERIOD_S = 0.05, 12.0
+# A poll is due this much early, or it would just miss the collector's turn and wait for the next.
+_EARLY_S = 0.1
+_DATABASES_PERIOD_S = 4.0
+# These pauses keep the reading of subscribed tables to about 0.3% of one of the server's cores.
+_PAUSE_PER_DATABASE_S, _PAUSE_PER_TABLE_S = 8.0, 0.005
+_NO_EXTENSION = Reason("pgvac needs its extension to show the apply pool.", "Create it from the Runs screen.")
 
 
 class ReplicationPoller:
     def __init__(self, console: Console, lease: Lease) -> None:
         self._console = console
         self._lease = lease
-        self._latest: ReplicationState | None = None
-        self._found: Capabilities | None = None
+        self._state: ReplicationState | None = None
+        self._capabilities: Capabilities | None = None
         self._due_at = self._tables_due_at = -math.inf
         self._pools: dict[int, PoolSample] = {}
         self._pools_unknown: Reason | None = None
         self._tables: dict[int, SubscribedTables] = {}
 
-    async def step(self, session: Session, found: Capabilities) -> None:
-        if (began := time.monotonic()) < self._due_at:
+    def _period_s(self, state: ReplicationState) -> float:
+        if state.sample.is_empty:
+            min_s = _NO_REPLICATION_PERIOD_S
+        else:
+            min_s = _BUSY_PERIOD_S if state.is_busy else _QUIET_PERIOD_S
+        return fleet_period(self._console, per_server_s=_PERIOD_PER_SERVER_S, min_s=min_s, max_s=_MAX_PERIOD_S)
+
+    async def step(self, session: Session, capabilities: Capabilities) -> None:
+        if (started := time.monotonic()) < self._due_at:
             return
-        store, self._found = self._console.store, found
-        if self._latest is None and (stored := await store.read(replication.find, self._lease.server_id)):
-            self._latest, self._tables = stored, stored.details.tables
+        store, self._capabilities = self._console.store, capabilities
+        if self._state is None and (stored := await store.read(replication.find, self._lease.server_id)):
+            self._state, self._tables = stored, stored.details.tables
+        previous = self._state
         try:
-            sample = await read_replication(session, found)
+            sample = await read_replication(session, capabilities)
         except Refused as refusal:
-            self._due_at = began + _LONGEST_S
-            error = Reason(f"Replication cannot be read: {refusal}", refusal.reason.hint)
+            self._due_at = started + _MAX_PERIOD_S
+            error = Reason(f"pgvac cannot read the slots and subscriptions: {refusal}", refusal.reason.hint)
             log.warning("server %s: %s", self._lease.server_id, error.detail)
-            if self._latest:
-                await store.write(replication.save, self._lease, replace(self._latest, error=error))
+            if previous:
+                self._state = replace(previous, error=error)
+                await store.write(replication.save, self._lease, self._state)
             return
-        if not (sample.subscriptions and found.parallel_apply):
+        if not (sample.subscriptions and capabilities.parallel_apply):
             self._pools, self._pools_unknown = {}, None
-        elif found.has_extension:
-            async with self._reading_pools():
+        elif capabilities.has_extension:
+            async with self._recording_pool_errors():
                 self._pools = await read_pools(session)
-        before = self._latest
-        self._latest = advance(before, sample, Details(self._pools, self._pools_unknown, self._tables))
-        empty = not (sample.slots or sample.subscriptions)
-        if not (empty and before and not (before.sample.slots or before.sample.subscriptions or before.error)):
-            await store.write(replication.save, self._lease, self._latest)
-        period_s = _EMPTY_PERIOD_S if empty else _LIVELY_PERIOD_S if self._latest.lively else _QUIET_PERIOD_S
-        # A little early, or it would miss the collector's turn.
-        self._due_at = began + min(max(period_s, self._console.owned.in_turn(_TURN_S)), _LONGEST_S) - 0.1
+        details = SubscriptionDetails(self._pools, self._pools_unknown, self._tables)
+        self._state = next_replication_state(previous, sample, details)
+        still_empty = sample.is_empty and previous and previous.sample.is_empty and not previous.error
+        if not still_empty:
+            await store.write(replication.save, self._lease, self._state)
+        self._due_at = started + self._period_s(self._state) - _EARLY_S
+
+    async def visit(self) -> None:
+        """Runs as a loop of its own, so that a slow connection to another database delays no sample."""
+        while True:
+            if self._state and self._capabilities and (subscriptions := self._state.sample.subscriptions):
+                if self._capabilities.parallel_apply and not self._capabilities.has_extension:
+                    await self._read_pools_in_extension_database(self._capabilities)
+                if time.monotonic() >= self._tables_due_at:
+                    await self._read_subscribed_tables({subscription.database for subscription in subscriptions})
+            await asyncio.sleep(_DATABASES_PERIOD_S)
 
     @contextlib.asynccontextmanager
-    async def _reading_pools(self) -> AsyncIterator[None]:
+    async def _recording_pool_errors(self) -> AsyncIterator[None]:
         try:
             yield
             self._pools_unknown = None
         except Problem as problem:
             self._pools = {}
-            self._pools_unknown = Reason(f"The pool's workers cannot be read: {problem}", problem.reason.hint)
+            self._pools_unknown = Reason(f"pgvac cannot read the apply pool: {problem}", problem.reason.hint)
 
     @contextlib.asynccontextmanager
-    async def _visiting(self, database: str) -> AsyncIterator[Session]:
+    async def _connect(self, database: str) -> AsyncIterator[Session]:
         server = await self._console.store.read(servers.get, self._lease.server_id)
         dsn = self._console.vault.open(server.sealed_dsn)
         async with self._console.visits[server.id], connect(dsn, database=database) as session:
             yield session
 
-    async def visit(self) -> None:
-        """A loop of its own, so that a slow connection holds up no sample."""
-        while True:
-            if self._latest and self._found and self._latest.sample.subscriptions:
-                if self._found.parallel_apply and not self._found.has_extension:
-                    await self._visit_extension(self._found)
-                if time.monotonic() >= self._tables_due_at:
-                    await self._visit_tables({one.database for one in self._latest.sample.subscriptions})
-            await asyncio.sleep(_VISIT_PERIOD_S)
-
-    async def _visit_extension(self, found: Capabilities) -> None:
-        home = home_of(found, await self._console.store.read(databases.of_server, self._lease.server_id))
-        if home is None:
+    async def _read_pools_in_extension_database(self, capabilities: Capabilities) -> None:
+        database = home_of(capabilities, await self._console.store.read(databases.of_server, self._lease.server_id))
+        if database is None:
             self._pools, self._pools_unknown = {}, _NO_EXTENSION
             return
-        async with self._reading_pools(), self._visiting(home) as session:
-            await require_extension(session, found.started_at)
+        async with self._recording_pool_errors(), self._connect(database) as session:
+            await require_extension(session, capabilities.started_at)
             self._pools = await read_pools(session)
 
-    async def _visit_tables(self, names: set[str]) -> None:
+    async def _read_subscribed_tables(self, database_names: set[str]) -> None:
         tables: dict[int, SubscribedTables] = {}
-        known = await self._console.store.read(databases.of_server, self._lease.server_id)
-        # A database's sweep reports why it cannot be read, and finds out when it can again.
-        for name in names & {database.name for database in known if database.reading and not database.error}:
-            with contextlib.suppress(Problem):
-                async with self._visiting(name) as session:
-                    tables |= await read_subscribed_tables(session)
+        # Errors are dropped here, because a database's sweep reports why it cannot be read, and keeps retrying.
+        for database in await self._console.store.read(databases.of_server, self._lease.server_id):
+            if database.name in database_names and database.reading and not database.error:
+                with contextlib.suppress(Problem):
+                    async with self._connect(database.name) as session:
+                        tables |= await read_subscribed_tables(session)
         self._tables = tables
-        rest_s = _REST_PER_DATABASE_S * len(names) + _REST_PER_TABLE_S * sum(one.count for one in tables.values())
-        self._tables_due_at = time.monotonic() + rest_s
+        table_count = sum(subscribed.count for subscribed in tables.values())
+        pause_s = _PAUSE_PER_DATABASE_S * len(database_names) + _PAUSE_PER_TABLE_S * table_count
+        self._tables_due_at = time.monotonic() + pause_s

@@ -1,90 +1,115 @@
-"""Previewing and carrying out a clearance. It acts only on what its preview showed."""
+"""Previews and applies a clearance. A clearance acts only on the target that its preview showed."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
 from pgvac.domain.changes.changes import Change
-from pgvac.domain.horizon.clearances import Action, Clearance
+from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.monitored import clearances, commands, statements
+from pgvac.monitored import commands, statements
+from pgvac.monitored.clearances import run_clearance
 from pgvac.monitored.connection import connect
-from pgvac.monitored.probes.horizon.clearances import ClearanceTarget, Idle, read_aim
-from pgvac.services.audit import audited, entry
+from pgvac.monitored.probes.horizon.clearances import ClearanceTarget, SessionIdle, read_clearance_target
+from pgvac.services import audit
 from pgvac.services.console import Console, require_actions
-from pgvac.services.replication import consumers
+from pgvac.services.replication.consumers import find_slot_consumers
 
 
 @dataclass(frozen=True)
 class ClearancePreview:
     summary: str
     about: str
+    """Describes the target as it is now."""
     query: str | None
     sql: str
     database: str | None
-    """Where the SQL has to run, if that matters."""
+    """The database in which the SQL has to run. Null if any will do."""
     loses: str
+    """Says what would be lost."""
     confirmation: str
-    """Text that the request must repeat under `confirm`."""
+    """The text that the request must repeat as `confirm`."""
     seen: str
-    """The request must repeat this too. It no longer fits once the target has moved on."""
+    """A fingerprint of the target, which the request must repeat. It stops matching when the target changes."""
     privilege: str
     obstacle: Reason | None
+    """Why pgvac's action role cannot run the SQL."""
 
 
-async def _aim(console: Console, server: Server, wanted: Clearance) -> tuple[ClearanceTarget, str]:
-    started_at = reached(server).started_at
+async def _read_target(console: Console, server: Server, clearance: Clearance) -> tuple[ClearanceTarget, str]:
+    """Also returns the codec of the target's script."""
+    capabilities = reached(server)
     try:
-        async with commands.connect_to_change(console.action_dsn(server), reached(server).database) as session:
-            return await read_aim(session, wanted, started_at), session.codec
-    except Forbidden as blind:
-        # The watching role can still say what it is, and give the SQL.
+        async with commands.connect_to_change(console.action_dsn(server), capabilities.database) as session:
+            return await read_clearance_target(session, clearance, capabilities.started_at), session.codec
+    except Forbidden as denied:
+        # The action role cannot see the target, but the monitoring role can still describe it and give the SQL.
         async with connect(console.vault.open(server.sealed_dsn), purpose="change") as session:
-            return replace(await read_aim(session, wanted, started_at), obstacle=blind.reason), session.codec
+            target = await read_clearance_target(session, clearance, capabilities.started_at)
+            return replace(target, obstacle=denied.reason), session.codec
 
 
-async def preview(console: Console, server: Server, wanted: Clearance) -> ClearancePreview:
+async def preview(console: Console, server: Server, clearance: Clearance) -> ClearancePreview:
     async with console.request_slot(server):
-        aim, codec = await _aim(console, server, wanted)
-    sql = statements.readable(aim.script, codec)
-    about = aim.about
-    if wanted.action == "drop_slot":
-        consumer = (await consumers.of_slots(console.store, server.id)).get(wanted.name or "")
-        about += f" {consumer.sentence}" if consumer else ""
-    facts = aim.database, aim.loses, aim.confirmation, aim.seen, aim.privilege, aim.obstacle
-    return ClearancePreview(wanted.summary, about, aim.query, sql, *facts)
+        target, codec = await _read_target(console, server, clearance)
+    description = target.description
+    if clearance.action == "drop_slot":
+        consumers = await find_slot_consumers(console.store, server.id)
+        if consumer := consumers.get(clearance.name or ""):
+            description += f" {consumer.sentence}"
+    return ClearancePreview(
+        summary=clearance.summary,
+        about=description,
+        query=target.query,
+        sql=statements.readable(target.script, codec),
+        database=target.database,
+        loses=target.consequence,
+        confirmation=target.confirmation,
+        seen=target.fingerprint,
+        privilege=target.privilege,
+        obstacle=target.obstacle,
+    )
 
 
-async def carry_out(console: Console, server: Server, wanted: Clearance, seen: str, confirm: str, actor: str) -> Change:
-    found = require_actions(server)
-    plan = await preview(console, server, wanted)
+async def apply(
+    console: Console, server: Server, clearance: Clearance, fingerprint: str, confirmation: str, actor: str
+) -> Change:
+    capabilities = require_actions(server)
+    plan = await preview(console, server, clearance)
     if plan.obstacle:
         raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)
     async with (
         console.request_slot(server),
-        commands.connect_to_change(console.action_dsn(server), plan.database or found.database) as session,
+        commands.connect_to_change(console.action_dsn(server), plan.database or capabilities.database) as session,
     ):
-        aim = await read_aim(session, wanted, found.started_at)
-        if aim.seen != seen:
-            raise Conflict("It is no longer what the preview showed. Nothing was done.", "Look at it again.")
-        if confirm != aim.confirmation:
-            raise Invalid(f"This cannot be undone. {aim.loses}", f'To go ahead, send "confirm": "{aim.confirmation}".')
-        target = {"action": wanted.action, "pid": wanted.pid and str(wanted.pid), "name": wanted.name, "seen": seen}
-        summary = f"{wanted.summary}. {plan.about}"
-        row = entry(server.id, "clearance", actor, summary, sql=plan.sql, database=aim.database, before=target)
-        return await audited(console, row, partial(clearances.clear, session, aim.script))
+        target = await read_clearance_target(session, clearance, capabilities.started_at)
+        if target.fingerprint != fingerprint:
+            raise Conflict("The target is no longer what the preview showed. Nothing was done.", "Preview it again.")
+        if confirmation != target.confirmation:
+            hint = f'To go ahead, send "confirm": "{target.confirmation}".'
+            raise Invalid(f"This cannot be undone. {target.consequence}", hint)
+        pid = str(clearance.pid) if clearance.pid else None
+        request = {"action": clearance.action, "pid": pid, "name": clearance.name, "seen": fingerprint}
+        summary = f"{clearance.summary}. {plan.about}"
+        change = audit.entry(
+            server.id, "clearance", actor, summary, sql=plan.sql, database=target.database, before=request
+        )
+        return await audit.audited(console, change, partial(run_clearance, session, target.script))
 
 
 async def arrived(console: Console, server: Server, change: Change) -> bool | None:
-    """Of one whose answer was lost. A statement or a prepared transaction that is gone may have ended either way."""
-    aimed = change.before
-    wanted = Clearance(cast(Action, aimed["action"]), int(aimed["pid"] or 0) or None, aimed["name"])
-    removes = wanted.action in ("terminate", "drop_slot")
+    """Tells whether a clearance took effect, after its connection was lost. Returns None if that cannot be known.
+
+    A statement or a prepared transaction that is gone may have ended in some other way.
+    """
+    request = change.before
+    clearance = Clearance(cast(ClearanceAction, request["action"]), int(request["pid"] or 0) or None, request["name"])
+    removes_target = clearance.action in ("terminate", "drop_slot")
     try:
-        same = (await preview(console, server, wanted)).seen == aimed["seen"]
+        unchanged = (await preview(console, server, clearance)).seen == request["seen"]
     except (NotFound, Invalid):
-        return removes or None
-    except Idle:
-        same = False
-    return False if same or removes else None
+        return True if removes_target else None
+    except SessionIdle:
+        unchanged = False
+    return False if unchanged or removes_target else None

@@ -1,6 +1,11 @@
-"""The latest look at each server's replication."""
+"""Stores each server's latest replication state.
+
+The column `slot_names` lets one server find another by slot name. It lists " NAME " for each slot that the server
+has, and " reads:NAME " for each slot that it reads on another server.
+"""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from sqlalchemy import Connection, or_, select
 
@@ -11,50 +16,58 @@ from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import replications, servers
 
 
-def _consumed(slot_name: str) -> str:
-    """How `slot_names` lists a slot that the server reads elsewhere, beside those that it has."""
+class ServerReplication(NamedTuple):
+    server_id: str
+    server_name: str
+    state: ReplicationState
+
+
+def _has_entry(slot_name: str) -> str:
+    return f" {slot_name} "
+
+
+def _reads_entry(slot_name: str) -> str:
     return f" reads:{slot_name} "
 
 
-def save(conn: Connection, lease: leases.Lease, replication: ReplicationState) -> None:
+def save(conn: Connection, lease: leases.Lease, state: ReplicationState) -> None:
     leases.require(conn, lease)
-    sample = replication.sample
-    consumed = filter(None, (sample.primary_slot_name, *(one.slot_name for one in sample.subscriptions)))
-    names = "".join([*(f" {slot.name} " for slot in sample.slots), *map(_consumed, consumed)])
-    upsert(conn, replications, [{"server_id": lease.server_id, "slot_names": names, "document": replication}])
+    sample = state.sample
+    read_names = [sample.primary_slot_name, *(subscription.slot_name for subscription in sample.subscriptions)]
+    entries = [_has_entry(slot.name) for slot in sample.slots] + [_reads_entry(name) for name in read_names if name]
+    upsert(conn, replications, [{"server_id": lease.server_id, "slot_names": "".join(entries), "document": state}])
 
 
 def find(conn: Connection, server_id: str) -> ReplicationState | None:
-    found: ReplicationState | None = conn.scalar(
+    state: ReplicationState | None = conn.scalar(
         select(replications.c.document).where(replications.c.server_id == server_id)
     )
-    return found
+    return state
 
 
 def get(conn: Connection, server_id: str) -> ReplicationState:
-    if (found := find(conn, server_id)) is None:
-        raise Unavailable("pgvac has not looked at this server yet.", "Check its status on the Fleet screen.")
-    return found
+    if (state := find(conn, server_id)) is None:
+        raise Unavailable("pgvac has not read this server yet.", "Check its status on the Fleet screen.")
+    return state
 
 
-def _listing(conn: Connection, entries: Iterable[str]) -> list[tuple[str, str, ReplicationState]]:
+def _servers_listing(conn: Connection, entries: Iterable[str]) -> list[ServerReplication]:
     query = select(servers.c.id, servers.c.name, replications.c.document).join_from(replications, servers)
-    listed = or_(*(replications.c.slot_names.contains(entry, autoescape=True) for entry in entries))
-    rows = conn.execute(query.where(servers.c.active, listed).order_by(servers.c.name))
-    return [(server_id, server_name, document) for server_id, server_name, document in rows]
+    is_listed = or_(*(replications.c.slot_names.contains(entry, autoescape=True) for entry in entries))
+    rows = conn.execute(query.where(servers.c.active, is_listed).order_by(servers.c.name))
+    return [ServerReplication(*row) for row in rows]
 
 
-def with_slot(conn: Connection, name: str) -> list[tuple[str, str, ReplicationState]]:
-    """The id, name and replication of every server that has a slot of this name."""
-    return _listing(conn, [f" {name} "])
+def servers_with_slot(conn: Connection, slot_name: str) -> list[ServerReplication]:
+    return _servers_listing(conn, [_has_entry(slot_name)])
 
 
-def consuming(conn: Connection, slot_names: Iterable[str]) -> list[tuple[str, str, ReplicationState]]:
-    """The same, of every server that is set up to read a slot with one of these names."""
-    return _listing(conn, map(_consumed, slot_names))
+def servers_reading(conn: Connection, slot_names: Iterable[str]) -> list[ServerReplication]:
+    """Lists the servers whose subscriptions or primary_slot_name use a slot with one of these names."""
+    return _servers_listing(conn, map(_reads_entry, slot_names))
 
 
-def same_cluster(conn: Connection, server_id: str, other_id: str) -> bool:
-    """True too where a role may not read the system identifier."""
+def may_be_same_cluster(conn: Connection, server_id: str, other_id: str) -> bool:
+    """False only if both system identifiers are known, and differ."""
     query = select(servers.c.system_identifier).where(servers.c.id.in_((server_id, other_id)))
     return len(set(filter(None, conn.scalars(query)))) <= 1

@@ -1,17 +1,15 @@
-"""What does the server hold, wait for, and have left of its counters?"""
+"""Reads the activity snapshot: what holds back the xmin horizon, who waits for locks, and where the counters stand."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from pgvac.domain.horizon.activity import (
     ActivitySnapshot,
     Backend,
     DatabaseAge,
-    Limits,
-    Members,
+    MultixactMembers,
     PreparedTransaction,
-    Slot,
+    VacuumLimits,
     WaitingLock,
 )
 from pgvac.domain.horizon.counter_rates import CounterReading
@@ -21,124 +19,106 @@ from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.tables.tables import TableKey, distance
 from pgvac.monitored.connection import Refused, Session
 from pgvac.monitored.probes import query
+from pgvac.monitored.probes.replication.slots import parse_slot, query_with_slots
 from pgvac.monitored.text import decode_shared
 
-_VITALS, _BACKENDS, _WAITS = query("horizon/activity"), query("horizon/backends"), query("horizon/lock_waits")
-_MAY_RUN = "SELECT 1 WHERE has_function_privilege(%(function)s, 'EXECUTE')"
+_ACTIVITY = query_with_slots("horizon/activity")
+_BACKENDS = query("horizon/backends")
+_LOCK_WAITS = query("horizon/lock_waits")
+_MAY_EXECUTE = "SELECT 1 WHERE has_function_privilege(%(function)s, 'EXECUTE')"
 _CHECKPOINT = (
     "SELECT checkpoint_time, next_xid, next_multixact_id::text::int8 AS multixact FROM pg_control_checkpoint()"
 )
-_SEGMENTS = "SELECT count(*), current_setting('block_size')::int AS block_size FROM pg_ls_dir('pg_multixact/members')"
-_WIDE_OFFSETS_FROM = 190000
-_MOST_NAMED = 300
+_MEMBER_FILES = (
+    "SELECT count(*), current_setting('block_size')::int AS block_size FROM pg_ls_dir('pg_multixact/members')"
+)
+# From this version on, multixact member offsets have 64 bits.
+_WIDE_OFFSETS_VERSION = 190000
+_MAX_LOCK_CHAIN_BACKENDS = 300
 
 
-class _Reader:
-    def __init__(self, session: Session, cluster: int, next_xid: int) -> None:
-        self._cluster = cluster
-        self._session = session
-        self._next_xid = next_xid
-
-    def text(self, raw: bytes | str | None) -> str | None:
-        """In JSON, bytes are written as hex."""
-        raw = bytes.fromhex(raw[2:]) if isinstance(raw, str) else raw
-        return None if raw is None else decode_shared(raw, self._session.codec)
-
-    def xid(self, short: int | str | None) -> int | None:
-        return None if short is None else self._next_xid - distance(self._next_xid, int(short))
-
-    async def backends(self, pids: Sequence[int]) -> tuple[Backend, ...]:
-        found = []
-        for row in await self._session.fetch(_BACKENDS, {"pids": list(pids)}):
-            relid = row.pop("relid")
-            row |= {name: self.text(row[name]) for name in ("database", "role", "query")}
-            row |= {"xid": self.xid(row["xid"]), "xmin": self.xid(row["xmin"]), "application": row["application"] or ""}
-            table = TableKey(row["database_oid"], relid, self._cluster) if relid else None
-            found.append(Backend(table=table, **row))
-        return tuple(found)
-
-    def prepared(self, row: Sequence[Any]) -> PreparedTransaction:
-        name, xid, at, role, database_oid, database = row
-        texts = self.text(role), database_oid, self.text(database)
-        return PreparedTransaction(self.text(name) or "", self.xid(xid) or 0, datetime.fromisoformat(at), *texts)
-
-    def slot(self, row: dict[str, Any]) -> Slot:
-        # An invalidated slot may go on showing XIDs that it no longer holds.
-        lost = row["wal_status"] == "lost" or row.get("conflicting") or row.get("invalidation_reason")
-        xmin, catalog_xmin = (None if lost else self.xid(row[name]) for name in ("xmin", "catalog_xmin"))
-        logical = row["slot_type"] == "logical"
-        return Slot(
-            row["slot_name"],
-            logical,
-            self.text(row["database"]),
-            row["active_pid"],
-            xmin,
-            catalog_xmin,
-            row["restart_lsn"],
-        )
+def _with_epoch(xid: int, next_xid: int) -> int:
+    return next_xid - distance(next_xid, xid)
 
 
-async def _read_waits(session: Session, cluster: int) -> tuple[WaitingLock, ...]:
+async def _read_backends(
+    session: Session, cluster: int, next_xid: int, extra_pids: Sequence[int] = ()
+) -> tuple[Backend, ...]:
+    backends = []
+    for row in await session.fetch(_BACKENDS, {"pids": list(extra_pids)}):
+        row |= {column: _with_epoch(row[column], next_xid) for column in ("xid", "xmin") if row[column] is not None}
+        if row["query"] is not None:
+            row["query"] = decode_shared(row["query"], session.codec)
+        relid = row.pop("relid")
+        backends.append(Backend(table=TableKey(row["database_oid"], relid, cluster) if relid else None, **row))
+    return tuple(backends)
+
+
+async def _read_lock_waits(session: Session, cluster: int) -> tuple[WaitingLock, ...]:
     waits = []
-    like: dict[tuple[TableKey | None, str], WaitingLock] = {}
-    ahead: dict[TableKey | None, WaitingLock] = {}
-    for row in await session.fetch(_WAITS):
+    last_by_mode: dict[tuple[TableKey | None, str], WaitingLock] = {}
+    last_by_table: dict[TableKey | None, WaitingLock] = {}
+    for row in await session.fetch(_LOCK_WAITS):
         table = TableKey(row["database"], row["relation"], cluster) if row["relation"] else None
         blockers = row["blockers"]
         if blockers is None:
-            # One far down a table's queue waits for what the last one like it does.
-            known = (like.get((table, row["mode"])) or ahead.get(table)) if table else None
-            blockers = known.blockers if known else ()
-        like[table, row["mode"]] = ahead[table] = WaitingLock(
-            row["pid"], row["mode"], table, row["since"], tuple(dict.fromkeys(blockers))
-        )
-        waits.append(ahead[table])
+            # The query did not ask about this wait, so assume that it has the blockers of a similar, earlier one.
+            similar = (last_by_mode.get((table, row["mode"])) or last_by_table.get(table)) if table else None
+            blockers = similar.blockers if similar else ()
+        wait = WaitingLock(row["pid"], row["mode"], table, row["since"], tuple(dict.fromkeys(blockers)))
+        last_by_mode[table, wait.mode] = last_by_table[table] = wait
+        waits.append(wait)
     return tuple(waits)
 
 
-async def read_activity(session: Session, cluster: int, members: Members) -> ActivitySnapshot:
-    [row] = await session.fetch(_VITALS)
-    read = _Reader(session, cluster, row["next_xid"])
-    backends = await read.backends([])
-    waits = (
-        await _read_waits(session, cluster) if row["waiting"] and any(backend.vacuum for backend in backends) else ()
-    )
+async def read_activity(session: Session, cluster: int, members: MultixactMembers) -> ActivitySnapshot:
+    [row] = await session.fetch(_ACTIVITY)
+    next_xid = row["next_xid"]
+    backends = await _read_backends(session, cluster, next_xid)
+    waits: tuple[WaitingLock, ...] = ()
+    if row["has_lock_waits"] and any(backend.vacuum for backend in backends):
+        waits = await _read_lock_waits(session, cluster)
     if waits:
-        involved = dict.fromkeys(pid for wait in waits for pid in (*wait.blockers, wait.pid))
-        backends = await read.backends(list(involved)[:_MOST_NAMED])
+        pids = dict.fromkeys(pid for wait in waits for pid in (*wait.blockers, wait.pid))
+        backends = await _read_backends(session, cluster, next_xid, list(pids)[:_MAX_LOCK_CHAIN_BACKENDS])
     return ActivitySnapshot(
         at=row["at"],
         standby=row["standby"],
-        next_xid=row["next_xid"],
+        next_xid=next_xid,
         completed_xid=row["completed_xid"],
         next_multixact=row["next_multixact"],
         members=members,
-        limits=Limits(*row["limits"]),
-        databases=tuple(DatabaseAge(oid, read.text(name) or "", *rest) for oid, name, *rest in row["databases"]),
+        limits=VacuumLimits(*row["limits"]),
+        databases=tuple(DatabaseAge(*database) for database in row["databases"]),
         backends=backends,
-        prepared=tuple(map(read.prepared, row["prepared"] or ())),
-        slots=tuple(map(read.slot, row["slots"] or ())),
+        prepared=tuple(
+            PreparedTransaction(gid, _with_epoch(xid, next_xid), datetime.fromisoformat(prepared_at), *origin)
+            for gid, xid, prepared_at, *origin in row["prepared"] or ()
+        ),
+        slots=tuple(map(parse_slot, row["slots"] or ())),
         waits=waits,
     )
 
 
-async def read_members(session: Session, found: Capabilities) -> Members:
-    """No view has this figure, so it is the number of files that hold them."""
-    if found.version_num >= _WIDE_OFFSETS_FROM:
-        return Members(None, Reason("pgvac reads this on PostgreSQL 14 to 18 only.", None))
-    if not await session.fetch(_MAY_RUN, {"function": "pg_ls_dir(text)"}):
-        grant = f"GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO {quoted(found.role)};"
-        return Members(None, Reason("This role may not list the files that hold multixact members.", grant))
+async def read_multixact_members(session: Session, capabilities: Capabilities) -> MultixactMembers:
+    """No view shows how many members are in use, so this estimates it from the number of files that hold them."""
+    if capabilities.version_num >= _WIDE_OFFSETS_VERSION:
+        return MultixactMembers(None, Reason("pgvac counts multixact members on PostgreSQL 14 to 18 only.", None))
+    if not await session.fetch(_MAY_EXECUTE, {"function": "pg_ls_dir(text)"}):
+        detail = "The monitoring role may not list the files that hold multixact members."
+        grant = f"GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO {quoted(capabilities.role)};"
+        return MultixactMembers(None, Reason(detail, grant))
     try:
-        [row] = await session.fetch(_SEGMENTS)
+        [row] = await session.fetch(_MEMBER_FILES)
     except Refused as refusal:
-        return Members(None, refusal.reason)
-    # A file has 32 pages, and four members take 20 bytes.
-    return Members(row["count"] * 32 * (row["block_size"] // 20) * 4, None)
+        return MultixactMembers(None, refusal.reason)
+    # A file has 32 pages, and a group of four members takes 20 bytes.
+    return MultixactMembers(row["count"] * 32 * (row["block_size"] // 20) * 4, None)
 
 
 async def read_checkpoint(session: Session) -> CounterReading | None:
-    if not await session.fetch(_MAY_RUN, {"function": "pg_control_checkpoint()"}):
+    """Returns the counters as of the last checkpoint, or None if the role may not read them."""
+    if not await session.fetch(_MAY_EXECUTE, {"function": "pg_control_checkpoint()"}):
         return None
     try:
         [row] = await session.fetch(_CHECKPOINT)

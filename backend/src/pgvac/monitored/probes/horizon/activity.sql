@@ -1,4 +1,4 @@
--- Names that any database may have made come as bytes. A slot's row travels as JSON, since its columns vary by version.
+-- One statement reads the counters, prepared transactions and slots, so that their XIDs and ages agree.
 SELECT statement_timestamp() AS at,
        pg_is_in_recovery() AS standby,
        xmax::text::int8 AS completed_xid,
@@ -14,15 +14,13 @@ SELECT statement_timestamp() AS at,
            extract(epoch FROM current_setting('autovacuum_naptime')::interval)::int,
            least(current_setting('autovacuum_max_workers')::int, current_setting('autovacuum_worker_slots', true)::int)
        ) AS limits,
-       (SELECT json_agg(json_build_array(oid::int8, textsend(datname::text), datallowconn, age(datfrozenxid), mxid_age(datminmxid)))
+       (SELECT json_agg(json_build_array(oid::int8, datname, datallowconn, age(datfrozenxid), mxid_age(datminmxid)))
         FROM pg_database
-        -- One whose DROP failed halfway is left out of the server's own limits too.
+        -- A failed DROP DATABASE leaves an invalid database, which the server's own limits also leave out.
         WHERE datconnlimit <> -2) AS databases,
-       (SELECT json_agg(json_build_array(
-                   textsend(gid), transaction::text::int8, prepared, textsend(owner::text), d.oid::int8, textsend(database::text)))
+       (SELECT json_agg(json_build_array(gid, transaction::text::int8, prepared, owner, d.oid::int8, database))
         FROM (SELECT * FROM pg_prepared_xacts ORDER BY age(transaction) DESC LIMIT 200) p
         LEFT JOIN pg_database d ON d.datname = p.database) AS prepared,
-       (SELECT json_agg(to_jsonb(s) - 'database' - 'plugin' || jsonb_build_object('database', textsend(s.database::text)))
-        FROM pg_replication_slots s) AS slots,
-       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock' AND wait_event = 'relation') AS waiting
+       (SELECT json_agg(slot) FROM ({slots}) slots) AS slots,
+       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock' AND wait_event = 'relation') AS has_lock_waits
 FROM pg_snapshot_xmax(pg_current_snapshot()) AS snapshot (xmax)

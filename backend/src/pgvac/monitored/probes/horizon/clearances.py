@@ -1,14 +1,15 @@
-"""What exactly would a clearance hit, what would be lost, and may this role do it?"""
+"""Reads the target of a clearance: what it is, what would be lost with it, and whether this role may clear it."""
 
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from pgvac.domain import statements as texts
-from pgvac.domain.horizon.clearances import OF_BACKENDS, Clearance
+from pgvac.domain.horizon.clearances import Clearance
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
 from pgvac.domain.quoting import quoted
-from pgvac.domain.words import size, span
+from pgvac.domain.statements import drop_slot, signal
+from pgvac.domain.words import duration, size
 from pgvac.monitored import statements
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
@@ -16,143 +17,167 @@ from pgvac.monitored.same_server import require_same_server
 from pgvac.monitored.text import decode_shared
 
 _BACKEND = query("servers/backend")
-_SERVER = "SELECT pg_postmaster_start_time() AS started_at, textsend(current_user::text) AS role"
+_SERVER = "SELECT pg_postmaster_start_time() AS started_at, current_user::varchar AS role"
 _PREPARED = (
-    "SELECT textsend(gid) AS gid, transaction::text AS xid, prepared, statement_timestamp() AS at,"
-    " textsend(owner::text) AS role, textsend(database::text) AS database,"
-    " owner = current_user OR current_setting('is_superuser')::bool AS own,"
-    " pg_has_role(session_user, owner, %(needed)s) AS member FROM pg_prepared_xacts"
+    "SELECT gid::varchar, textsend(gid) AS raw_gid, transaction::text AS xid, prepared, statement_timestamp() AS at,"
+    " owner::varchar, textsend(owner::text) AS raw_owner, database::varchar,"
+    " owner = current_user OR current_setting('is_superuser')::bool AS may_finish,"
+    " pg_has_role(session_user, owner, %(membership)s) AS may_set_role FROM pg_prepared_xacts"
 )
-# From 16 a membership may forbid SET ROLE.
-_SET_OPTION_FROM = 160000
 _SLOT = (
-    "SELECT slot_type, active_pid, restart_lsn::text, textsend(database::text) AS database,"
-    " (pg_current_wal_lsn() - restart_lsn)::int8 AS wal_bytes,"
+    "SELECT slot_type, active_pid, restart_lsn::text, (pg_current_wal_lsn() - restart_lsn)::int8 AS wal_bytes,"
     " (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user) AS allowed"
     " FROM pg_replication_slots WHERE slot_name = %(name)s"
 )
-_GONE = "It has ended by itself, or someone else was quicker."
+# From this version on, a role membership can forbid SET ROLE.
+_SET_OPTION_VERSION = 160000
+_SIGNAL_AUTOVACUUM_ROLE_VERSION = 180000
+_GONE_HINT = "It has ended by itself, or someone else has already removed it."
 
 
-class Idle(Conflict):
-    """The session is there, but what was in the way has ended."""
+class SessionIdle(Conflict):
+    """The session still exists, but the statement or transaction to be cleared has ended."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClearanceTarget:
     script: list[bytes]
     database: str | None
-    about: str
+    description: str
     query: str | None = None
-    loses: str
+    consequence: str
     confirmation: str
     privilege: str
     obstacle: Reason | None
-    identity: object = None
-    """What tells it from a namesake, where the statement cannot."""
+    prepared_xid: str | None = None
+    """Tells a prepared transaction from a later one with the same name, which its SQL cannot do."""
 
     @property
-    def seen(self) -> str:
-        return hashlib.blake2b(repr((self.script[-1], self.identity)).encode(), digest_size=12).hexdigest()
+    def fingerprint(self) -> str:
+        """Changes when the target is replaced, or moves on to other work."""
+        return hashlib.blake2b(repr((self.script[-1], self.prepared_xid)).encode(), digest_size=12).hexdigest()
 
 
-def _text(session: Session, raw: bytes | None) -> str | None:
-    return None if raw is None else decode_shared(raw, session.codec)
-
-
-async def _of_backend(session: Session, wanted: Clearance, me: str) -> ClearanceTarget:
-    if not (rows := await session.fetch(_BACKEND, {"pid": wanted.pid})) or wanted.pid == session.pid:
-        raise NotFound(f"No process has pid {wanted.pid}.", _GONE)
-    row, cancel = rows[0], wanted.action == "cancel"
-    if row["started_at"] is None:
-        raise Forbidden(
-            f"Role {me} cannot see when pid {wanted.pid} started, so it could hit another process.",
-            f"GRANT pg_read_all_stats, pg_signal_backend TO {me};",
-        )
-    if row["type"] not in ("client backend", "autovacuum worker"):
-        hint = f"Name its leader, pid {row['leader_pid']}." if row["leader_pid"] else "Use the server's own tools."
-        raise Invalid(f"Pid {wanted.pid} is a {row['type']}, and no session or autovacuum.", hint)
-    automatic, began_at = row["type"] == "autovacuum worker", row["query_at" if cancel else "transaction_at"]
-    if cancel and row["state"] != "active":
-        raise Idle(f"Pid {wanted.pid} runs no statement now.", "If it is idle in a transaction, end its session.")
-    if began_at is None:
-        raise Idle(f"Pid {wanted.pid} is in no transaction now.", "It holds nothing back.")
-    sql_text, lasted = _text(session, row["query"]) or "", span((row["at"] - began_at).total_seconds())
-    if automatic:
-        loses = f"It keeps what it has removed and frozen in {lasted}, but must scan again."
-        loses += " It prevents wraparound, so it starts again at once." * sql_text.endswith("wraparound)")
-        privilege = "pg_signal_autovacuum_worker" if session.version_num >= 180000 else "Superuser"
+def _signal_consequence(backend: dict[str, Any], query_text: str, cancel: bool, elapsed: str) -> str:
+    if backend["type"] == "autovacuum worker":
+        text = f"The vacuum keeps what it has removed and frozen in {elapsed}, but has to scan the table again."
+        if query_text.endswith("wraparound)"):
+            text += " It is an anti-wraparound vacuum, so autovacuum starts it again at once."
+        return text
+    if cancel:
+        text = f"The statement fails after running for {elapsed}."
     else:
-        loses = (
-            f"Its statement, of {lasted}, fails"
-            if cancel
-            else f"Its connection closes. Its transaction, of {lasted}, ends"
+        text = f"The connection closes, and its transaction ends after {elapsed}."
+    if backend["wrote"]:
+        return f"{text} Everything that the transaction wrote is rolled back."
+    return f"{text} The transaction has written nothing."
+
+
+def _signal_privilege(backend: dict[str, Any], version_num: int) -> str:
+    if backend["type"] == "autovacuum worker":
+        return "pg_signal_autovacuum_worker" if version_num >= _SIGNAL_AUTOVACUUM_ROLE_VERSION else "Superuser"
+    return "Superuser" if backend["superuser"] else "pg_signal_backend"
+
+
+async def _read_backend(session: Session, pid: int, cancel: bool, role: str) -> ClearanceTarget:
+    if not (rows := await session.fetch(_BACKEND, {"pid": pid})) or pid == session.pid:
+        raise NotFound(f"No process has pid {pid}.", _GONE_HINT)
+    [backend] = rows
+    if backend["started_at"] is None:
+        raise Forbidden(
+            f"Role {role} cannot see when pid {pid} started, so a signal could hit another process.",
+            f"GRANT pg_read_all_stats, pg_signal_backend TO {role};",
         )
-        loses += ", and all that its transaction wrote is rolled back." if row["wrote"] else ". It has written nothing."
-        privilege = "Superuser" if row["superuser"] else "pg_signal_backend"
-    who = "Autovacuum" if automatic else f"Role {_text(session, row['role'])}"
-    grant = "Only a superuser may." if privilege == "Superuser" else f"GRANT {privilege} TO {me};"
+    if backend["type"] not in ("client backend", "autovacuum worker"):
+        leader_pid = backend["leader_pid"]
+        hint = f"Choose its leader, pid {leader_pid}." if leader_pid else "Use the server's own tools."
+        raise Invalid(f"Pid {pid} is a {backend['type']} process, not a session or an autovacuum worker.", hint)
+    if cancel and backend["state"] != "active":
+        raise SessionIdle(f"Pid {pid} is not running a statement.", "If it is idle in a transaction, end its session.")
+    if (began_at := backend["query_at" if cancel else "transaction_at"]) is None:
+        raise SessionIdle(f"Pid {pid} is not in a transaction.", "It no longer holds anything back.")
+
+    query_text = decode_shared(backend["query"] or b"", session.codec)
+    process = "An autovacuum worker" if backend["type"] == "autovacuum worker" else f"A session of {backend['role']}"
+    application = f" ({backend['application']})" if backend["application"] else ""
+    elapsed = duration((backend["at"] - began_at).total_seconds())
+    privilege = _signal_privilege(backend, session.version_num)
+    grant = "Only a superuser may do this." if privilege == "Superuser" else f"GRANT {privilege} TO {role};"
     return ClearanceTarget(
-        script=[texts.signal(wanted.pid or 0, cancel, row["started_at"], began_at).encode()],
+        script=[signal(pid, cancel, backend["started_at"], began_at).encode()],
         database=None,
-        about=f"{who}{f' ({name})' if (name := row['application']) else ''} in database"
-        f" {_text(session, row['database'])}, {row['state']}.",
-        query=sql_text,
-        loses=loses,
-        confirmation=f"{'cancel' if cancel else 'end'} {wanted.pid}",
+        description=f"{process}{application} is {backend['state']} in database {backend['database']}.",
+        query=query_text,
+        consequence=_signal_consequence(backend, query_text, cancel, elapsed),
+        confirmation=f"{'cancel' if cancel else 'end'} {pid}",
         privilege=privilege,
-        obstacle=None if row["allowed"] else Reason(f"Role {me} may not signal pid {wanted.pid}.", grant),
+        obstacle=None if backend["allowed"] else Reason(f"Role {role} may not signal pid {pid}.", grant),
     )
 
 
-async def _of_prepared(session: Session, wanted: Clearance, me: str) -> ClearanceTarget:
-    needed = {"needed": "SET" if session.version_num >= _SET_OPTION_FROM else "MEMBER"}
-    rows = [row for row in await session.fetch(_PREPARED, needed) if _text(session, row["gid"]) == wanted.name]
-    if not rows:
-        raise NotFound(f'There is no prepared transaction "{wanted.name}".', _GONE)
-    row, commit = rows[0], wanted.action == "commit_prepared"
-    owner, database = _text(session, row["role"]), _text(session, row["database"])
+async def _read_prepared(session: Session, gid: str, commit: bool, role: str) -> ClearanceTarget:
+    membership = "SET" if session.version_num >= _SET_OPTION_VERSION else "MEMBER"
+    rows = await session.fetch(_PREPARED, {"membership": membership})
+    if (prepared := next((row for row in rows if row["gid"] == gid), None)) is None:
+        raise NotFound(f'There is no prepared transaction "{gid}".', _GONE_HINT)
+    owner, database = prepared["owner"], prepared["database"]
     obstacle = None
-    if not row["own"] and (session.pooled or not row["member"]):
-        why = "a connection pooler would hand SET ROLE on" if row["member"] else "may not become the role that did"
-        obstacle = Reason(f"Role {me} did not prepare it, and {why}.", f"Run it as {owner}.")
+    if not prepared["may_finish"] and (session.pooled or not prepared["may_set_role"]):
+        if prepared["may_set_role"]:
+            cause = "SET ROLE is not safe through a connection pooler"
+        else:
+            cause = f"may not SET ROLE to {owner}"
+        obstacle = Reason(f"Role {role} did not prepare the transaction, and {cause}.", f"Run the SQL as {owner}.")
+    if commit:
+        consequence = (
+            "The transaction's writes become final. If it was rolled back elsewhere, the systems will disagree."
+        )
+    else:
+        consequence = "The transaction's writes are lost. If it was committed elsewhere, the systems will disagree."
+    elapsed = duration((prepared["at"] - prepared["prepared"]).total_seconds())
+    as_role = None if prepared["may_finish"] else prepared["raw_owner"]
     return ClearanceTarget(
-        script=statements.finish_prepared(row["gid"], commit, None if row["own"] else row["role"]),
+        script=statements.finish_prepared(prepared["raw_gid"], commit, as_role),
         database=database,
-        about=f"Role {owner} prepared it {span((row['at'] - row['prepared']).total_seconds())} ago, in {database}.",
-        loses="Its writes become final. If it was rolled back elsewhere, the systems then disagree."
-        if commit
-        else "Its writes are lost. If it was committed elsewhere, the systems then disagree.",
-        confirmation=f"{'commit' if commit else 'roll back'} {row['xid']}",
+        description=f"Role {owner} prepared the transaction {elapsed} ago, in database {database}.",
+        consequence=consequence,
+        confirmation=f"{'commit' if commit else 'roll back'} {prepared['xid']}",
         privilege=f"Being role {owner}, a member of it, or a superuser",
         obstacle=obstacle,
-        identity=row["xid"],
+        prepared_xid=prepared["xid"],
     )
 
 
-async def _of_slot(session: Session, wanted: Clearance, me: str) -> ClearanceTarget:
-    name = wanted.name or ""
+async def _read_slot(session: Session, name: str, role: str) -> ClearanceTarget:
+    # A slot's name is always ASCII, and the server's encoding might reject anything else.
     if not name.isascii() or not (rows := await session.fetch(_SLOT, {"name": name})):
-        raise NotFound(f'There is no replication slot "{name}".', _GONE)
-    [row] = rows
-    if row["active_pid"]:
-        raise Conflict(f"The slot is in use, by pid {row['active_pid']}.", "Stop its consumer first.")
-    kept = f" It keeps {size(row['wal_bytes'])} of WAL." if row["wal_bytes"] else ""
+        raise NotFound(f'There is no replication slot "{name}".', _GONE_HINT)
+    [slot] = rows
+    if slot["active_pid"]:
+        raise Conflict(f"The slot is in use by pid {slot['active_pid']}.", "Stop its consumer first.")
+    retained = f" It retains {size(slot['wal_bytes'])} of WAL." if slot["wal_bytes"] else ""
+    if slot["slot_type"] == "logical":
+        consequence = "The slot's consumer loses the changes that it has not read, and has to be set up again."
+    else:
+        consequence = "The slot's standby may be unable to catch up, and would then need a new base backup."
+    denied = Reason(f"Role {role} may not drop replication slots.", f"ALTER ROLE {role} REPLICATION;")
     return ClearanceTarget(
-        script=[texts.drop_slot(name, row["restart_lsn"]).encode()],
+        script=[drop_slot(name, slot["restart_lsn"]).encode()],
         database=None,
-        about=f"A {row['slot_type']} slot that nothing is reading.{kept}",
-        loses="The changes that its consumer has not read are lost to it, and it must be set up anew."
-        if row["slot_type"] == "logical"
-        else "Its standby may never catch up, and then needs a new base backup.",
+        description=f"Nothing is reading this {slot['slot_type']} slot.{retained}",
+        consequence=consequence,
         confirmation=f"drop {name}",
         privilege="REPLICATION",
-        obstacle=None if row["allowed"] else Reason(f"Role {me} may not drop slots.", f"ALTER ROLE {me} REPLICATION;"),
+        obstacle=None if slot["allowed"] else denied,
     )
 
 
-async def read_aim(session: Session, wanted: Clearance, server_started_at: datetime) -> ClearanceTarget:
+async def read_clearance_target(session: Session, clearance: Clearance, server_started_at: datetime) -> ClearanceTarget:
     [server] = await session.fetch(_SERVER)
     require_same_server(server["started_at"], server_started_at)
-    read = _of_backend if wanted.action in OF_BACKENDS else _of_slot if wanted.action == "drop_slot" else _of_prepared
-    return await read(session, wanted, quoted(_text(session, server["role"]) or ""))
+    role = quoted(server["role"])
+    if clearance.signals_backend:
+        return await _read_backend(session, clearance.pid or 0, clearance.action == "cancel", role)
+    if clearance.action == "drop_slot":
+        return await _read_slot(session, clearance.name or "", role)
+    return await _read_prepared(session, clearance.name or "", clearance.action == "commit_prepared", role)

@@ -1,4 +1,4 @@
-"""How far are the server's slots and subscriptions, and what are its apply workers doing?"""
+"""Reads a server's replication slots, its subscriptions, and what their apply workers are doing."""
 
 from datetime import datetime
 from typing import Any
@@ -6,36 +6,33 @@ from typing import Any
 from pgvac.domain.problems import Reason
 from pgvac.domain.quoting import quoted
 from pgvac.domain.replication.replication import (
+    ApplyPool,
     ApplyRole,
     ApplyState,
     Fallback,
-    Pool,
     PoolSample,
+    RemoteTransaction,
     ReplicationSample,
-    ReplicationSlot,
     ScannedTable,
     SubscribedTables,
     Subscription,
     SubscriptionWorker,
-    Transaction,
     position_of,
 )
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
-from pgvac.monitored.text import decode_shared
+from pgvac.monitored.probes.replication.slots import parse_slot, parse_timestamp, query_with_slots
 
-Row = dict[str, Any]
-_REPLICATION, _POOLS, _SUBSCRIBED = (
-    query("replication/replication"),
-    query("replication/pools"),
-    query("replication/subscribed"),
-)
+_Row = dict[str, Any]
+_REPLICATION = query_with_slots("replication/replication")
+_POOLS = query("replication/pools")
+_SUBSCRIBED_TABLES = query("replication/subscribed")
 _ORIGINS = "SELECT external_id, remote_lsn::text FROM pg_show_replication_origin_status() WHERE external_id ~ '^pg_'"
-_COUNTERS = "SELECT subid, to_jsonb(s) - 'subname' AS counters FROM pg_stat_subscription_stats s"
-_COUNTERS_FROM = 150000
+_STATISTICS = "SELECT subid, to_jsonb(s) AS counters FROM pg_stat_subscription_stats s"
+_STATISTICS_MIN_VERSION = 150000
 _KEY_CONFLICTS = ("insert_exists", "update_exists", "multiple_unique_conflicts")
-_TIMES: dict[ApplyState, str] = {
+_TIME_COLUMNS: dict[ApplyState, str] = {
     "applying": "apply_time",
     "dependency wait": "dependency_wait_time",
     "commit wait": "commit_wait_time",
@@ -43,166 +40,133 @@ _TIMES: dict[ApplyState, str] = {
 }
 
 
-def _name(session: Session, in_hex: str | None) -> str | None:
-    return None if in_hex is None else decode_shared(bytes.fromhex(in_hex[2:]), session.codec)
-
-
-def _moment(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text and text[0].isdigit() else None
-
-
 def _oid(text: str | None) -> int | None:
     return None if text is None else int(text)
 
 
-def _invalidation(row: Row) -> str | None:
-    if reason := row.get("invalidation_reason"):
-        return str(reason)
-    # PostgreSQL 16 calls every invalidated logical slot conflicting. Only one that lost its WAL has no restart_lsn.
-    if row.get("conflicting") and row["restart_lsn"]:
-        return "conflict"
-    return "wal_removed" if row["wal_status"] == "lost" else None
+def _role(process: _Row) -> ApplyRole:
+    if process["relid"]:
+        return "sync"
+    return "streaming" if process.get("leader_pid") else "leader"
 
 
-def _slot(session: Session, row: Row) -> ReplicationSlot:
-    logical, invalidated = row["slot_type"] == "logical", _invalidation(row)
-    return ReplicationSlot(
-        name=row["slot_name"],
-        logical=logical,
-        database=_name(session, row["database"]),
-        active_pid=row["active_pid"],
-        consumer=row["consumer"] or None,
-        position=position_of(row["confirmed_flush_lsn" if logical else "restart_lsn"]),
-        restart_position=None if invalidated else position_of(row["restart_lsn"]),
-        safe_wal_bytes=row["safe_wal_size"],
-        invalidated=invalidated,
-        inactive_since=_moment(row.get("inactive_since")),
-        reported_lag_s=row["lag_s"],
-        xmin_age=None if invalidated else row["xmin_age"],
-        catalog_xmin_age=None if invalidated else row["catalog_xmin_age"],
-        restart_lsn=row["restart_lsn"],
-    )
-
-
-def _process(row: Row, found: Capabilities) -> SubscriptionWorker:
-    role: ApplyRole = "sync" if row["relid"] else "streaming" if row.get("leader_pid") else "leader"
-    state: ApplyState | None
-    if not found.sees_all_activity:
-        state = None
-    elif row["wait_event"] == "applytransaction":
-        state = "waiting for workers" if role == "leader" else "idle"
-    elif row["wait_event_type"] == "Lock":
-        state = "lock wait"
-    elif row["wait_event"] == "LogicalApplyPoolWorkers":
-        state = "waiting for workers"
-    else:
-        state = "idle" if row["wait_event_type"] == "Activity" else "applying"
-    return SubscriptionWorker(row["pid"], role, state, _oid(row["relid"]))
+def _state(process: _Row) -> ApplyState:
+    # A leader and its streaming workers wait for each other on this heavyweight lock.
+    if process["wait_event"] == "applytransaction":
+        return "waiting for workers" if _role(process) == "leader" else "idle"
+    if process["wait_event_type"] == "Lock":
+        return "lock wait"
+    if process["wait_event"] == "LogicalApplyPoolWorkers":
+        return "waiting for workers"
+    return "idle" if process["wait_event_type"] == "Activity" else "applying"
 
 
 def _subscription(
-    session: Session, found: Capabilities, row: Row, processes: list[Row], applied: str | None, counters: Row
+    row: _Row, all_processes: list[_Row], applied_lsn: str | None, counters: _Row, sees_activity: bool
 ) -> Subscription:
-    own = [process for process in processes if int(process["subid"]) == row["oid"]]
-    leader = next((process for process in own if not (process["relid"] or process.get("leader_pid"))), {})
-    conflicts = [number for name, number in counters.items() if name.startswith("confl_")]
-    row |= {name: _name(session, row[name]) or "" for name in ("name", "database")}
+    processes = [process for process in all_processes if int(process["subid"]) == row["oid"]]
+    leader = next((process for process in processes if _role(process) == "leader"), {})
+    conflict_counts = [count for column, count in counters.items() if column.startswith("confl_")]
     return Subscription(
         **row,
         received=position_of(leader.get("received_lsn")),
-        last_message_at=_moment(leader.get("last_msg_receipt_time")) if leader.get("received_lsn") else None,
-        applied=position_of(applied),
+        last_message_at=parse_timestamp(leader.get("last_msg_receipt_time")) if leader.get("received_lsn") else None,
+        applied=position_of(applied_lsn),
         apply_errors=counters.get("apply_error_count"),
         sync_errors=counters.get("sync_error_count"),
-        conflicts=sum(conflicts) if conflicts else None,
-        processes=tuple(_process(process, found) for process in own),
+        conflicts=sum(conflict_counts) if conflict_counts else None,
+        processes=tuple(
+            SubscriptionWorker(
+                process["pid"], _role(process), _state(process) if sees_activity else None, _oid(process["relid"])
+            )
+            for process in processes
+        ),
         key_conflicts={kind: counters[f"confl_{kind}"] for kind in _KEY_CONFLICTS if f"confl_{kind}" in counters},
     )
 
 
-async def read_replication(session: Session, found: Capabilities) -> ReplicationSample:
+async def read_replication(session: Session, capabilities: Capabilities) -> ReplicationSample:
     [row] = await session.fetch(_REPLICATION)
-    # A standby has its primary's subscriptions, and runs none.
-    subscriptions = [] if found.standby else row["subscriptions"] or []
-    origins: dict[str, str] = {}
-    counters: dict[int, Row] = {}
-    if subscriptions and row["sees_origins"]:
-        origins = {one["external_id"]: one["remote_lsn"] for one in await session.fetch(_ORIGINS)}
-    if subscriptions and found.version_num >= _COUNTERS_FROM:
-        counters = {one["subid"]: one["counters"] for one in await session.fetch(_COUNTERS)}
-    grant = f"GRANT EXECUTE ON FUNCTION pg_show_replication_origin_status() TO {quoted(found.role)};"
+    # A standby has copies of its primary's subscriptions, but runs none of them.
+    subscriptions = [] if capabilities.standby else row["subscriptions"] or []
+    applied_lsns: dict[str, str] = {}
+    counters: dict[int, _Row] = {}
+    if subscriptions and row["may_read_origins"]:
+        applied_lsns = {origin["external_id"]: origin["remote_lsn"] for origin in await session.fetch(_ORIGINS)}
+    if subscriptions and capabilities.version_num >= _STATISTICS_MIN_VERSION:
+        counters = {statistics["subid"]: statistics["counters"] for statistics in await session.fetch(_STATISTICS)}
+    origins_denied = Reason(
+        "The monitoring role may not read replication origins.",
+        f"GRANT EXECUTE ON FUNCTION pg_show_replication_origin_status() TO {quoted(capabilities.role)};",
+    )
     return ReplicationSample(
         at=row["at"],
         wal_position=position_of(row["wal_lsn"]),
-        slots=tuple(_slot(session, slot) for slot in row["slots"] or ()),
+        slots=tuple(map(parse_slot, row["slots"] or ())),
         subscriptions=tuple(
             _subscription(
-                session,
-                found,
-                one,
+                subscription,
                 row["processes"] or [],
-                origins.get(f"pg_{one['oid']}"),
-                counters.get(one["oid"], {}),
+                applied_lsns.get(f"pg_{subscription['oid']}"),
+                counters.get(subscription["oid"], {}),
+                capabilities.sees_all_activity,
             )
-            for one in subscriptions
+            for subscription in subscriptions
         ),
-        applied_unknown=None if row["sees_origins"] else Reason("This role may not read replication origins.", grant),
-        max_apply_workers=int(row["max_apply_workers"]) if found.parallel_apply else None,
+        applied_unknown=None if row["may_read_origins"] else origins_denied,
+        max_apply_workers=int(row["max_apply_workers"]) if capabilities.parallel_apply else None,
         primary_slot_name=row["primary_slot_name"],
     )
 
 
-def _worker(row: Row) -> SubscriptionWorker:
-    committed_at = _moment(row["remote_commit_time"])
+def _pool_worker(row: _Row) -> SubscriptionWorker:
+    transaction = None
+    if committed_at := parse_timestamp(row["remote_commit_time"]):
+        transaction = RemoteTransaction(row["remote_xid"], committed_at, row["changes_done"], row["changes_total"])
     return SubscriptionWorker(
         pid=row["pid"],
         role="pool",
         state=row["state"],
         relid=_oid(row["relid"]),
         waiting_for_pid=row["waiting_for_pid"],
-        transaction=Transaction(row["remote_xid"], committed_at, row["changes_done"], row["changes_total"])
-        if committed_at
-        else None,
-        spent_s={state: row[column] / 1000 for state, column in _TIMES.items()},
+        transaction=transaction,
+        spent_s={state: row[column] / 1000 for state, column in _TIME_COLUMNS.items()},
     )
 
 
-def _pool(row: Row, in_use: bool) -> PoolSample:
-    leader = (
-        [SubscriptionWorker(row["leader_pid"], "leader", row["leader_state"])] if row["leader_pid"] and in_use else []
+def _fallback(row: _Row) -> Fallback:
+    last_at = datetime.fromisoformat(row["last_time"])
+    return Fallback(row["reason"], _oid(row["relid"]), row["serial"], row["xacts"], last_at)
+
+
+def _pool_sample(row: _Row) -> PoolSample:
+    processes = [_pool_worker(member) for member in row["members"] or ()]
+    # A leader without workers does not keep its state up to date.
+    if row["leader_pid"] and row["workers"]:
+        processes.insert(0, SubscriptionWorker(row["leader_pid"], "leader", row["leader_state"]))
+    pool = ApplyPool(
+        workers=row["workers"],
+        queued_transactions=row["queued_xacts"],
+        queued_bytes=row["queued_bytes"],
+        oldest_committed_at=row["oldest_commit_time"],
+        parallel_transactions=row["parallel_xacts"],
+        dependent_transactions=row["dependent_xacts"],
+        serial_transactions=row["serial_xacts"],
+        retries=row["retries"],
+        counted_since=row["counted_since"],
     )
-    return PoolSample(
-        at=row["at"],
-        pool=Pool(
-            workers=row["workers"],
-            queued_transactions=row["queued_xacts"],
-            queued_bytes=row["queued_bytes"],
-            oldest_committed_at=row["oldest_commit_time"],
-            parallel_transactions=row["parallel_xacts"],
-            dependent_transactions=row["dependent_xacts"],
-            serial_transactions=row["serial_xacts"],
-            retries=row["retries"],
-            counted_since=row["counted_since"],
-        ),
-        processes=(*leader, *map(_worker, row["members"] or ())),
-        fallbacks=tuple(
-            Fallback(
-                one["reason"], _oid(one["relid"]), one["serial"], one["xacts"], datetime.fromisoformat(one["last_time"])
-            )
-            for one in row["fallbacks"] or ()
-        ),
-    )
+    return PoolSample(row["at"], pool, tuple(processes), tuple(map(_fallback, row["fallbacks"] or ())))
 
 
 async def read_pools(session: Session) -> dict[int, PoolSample]:
-    """A leader without workers does not keep its state up to date."""
-    return {row["subid"]: _pool(row, in_use=row["workers"] > 0) for row in await session.fetch(_POOLS)}
+    return {row["subid"]: _pool_sample(row) for row in await session.fetch(_POOLS)}
 
 
 async def read_subscribed_tables(session: Session) -> dict[int, SubscribedTables]:
+    """Covers the subscriptions of the session's own database."""
     return {
         row["subid"]: SubscribedTables(
-            row["count"], row["unready"], tuple(ScannedTable(**one) for one in row["scanned"] or ())
+            row["count"], row["unready"], tuple(ScannedTable(**table) for table in row["scanned"] or ())
         )
-        for row in await session.fetch(_SUBSCRIBED)
+        for row in await session.fetch(_SUBSCRIBED_TABLES)
     }

@@ -1,4 +1,5 @@
--- Follows FindLogicalRepLocalIndex() in the server: before 16, only a key serves. pg_partition_tree() would take locks.
+-- Which indexes can find a row follows FindLogicalRepLocalIndex() in the server. Before PostgreSQL 16, only a key can.
+-- The partitions are found through pg_inherits, because pg_partition_tree() would lock them.
 WITH RECURSIVE target AS (
     SELECT srsubid AS subid, srrelid AS relid FROM pg_subscription_rel
     UNION

@@ -2,7 +2,7 @@
 SELECT a.backend_type AS type, a.state, a.leader_pid, a.backend_xid IS NOT NULL AS wrote, a.application_name AS application,
        a.backend_start AS started_at, a.xact_start AS transaction_at, a.query_start AS query_at, statement_timestamp() AS at,
        CASE WHEN a.backend_type IS NOT NULL THEN substr(textsend(a.query), 1, 1000) END AS query,
-       textsend(r.rolname::text) AS role, textsend(d.datname::text) AS database, r.rolsuper AS superuser,
+       r.rolname::varchar AS role, d.datname::varchar AS database, r.rolsuper AS superuser,
        CASE WHEN current_setting('is_superuser')::bool THEN true
             WHEN r.oid IS NULL THEN coalesce(pg_has_role(to_regrole('pg_signal_autovacuum_worker'), 'USAGE'), false)
             ELSE NOT r.rolsuper AND (pg_has_role(r.oid, 'USAGE') OR pg_has_role('pg_signal_backend', 'USAGE')) END AS allowed

@@ -1,0 +1,28 @@
+"""Sums up a replication slot or a subscription in one word."""
+
+from typing import Literal
+
+from pgvac.domain.replication.replication import ReplicationSlot, Subscription
+from pgvac.domain.replication.slot_lag import Lag, LagTrend
+
+SlotHealth = Literal["invalidated", "consumer_disconnected", "inactive", "starting", LagTrend]
+SubscriptionHealth = Literal["disabled", "not_running", "running", SlotHealth]
+
+
+def slot_health(slot: ReplicationSlot, lag: Lag | None, has_known_consumer: bool) -> SlotHealth:
+    if slot.invalidated:
+        return "invalidated"
+    if not slot.active_pid:
+        return "consumer_disconnected" if has_known_consumer else "inactive"
+    return lag.trend if lag else "starting"
+
+
+def subscription_health(subscription: Subscription, publisher_slot: SlotHealth | None) -> SubscriptionHealth:
+    """A subscription is merely `running` while its lag is unknown, or the publisher has not yet shown it connected."""
+    if not subscription.enabled:
+        return "disabled"
+    if subscription.leader_pid is None:
+        return "not_running"
+    if publisher_slot is None or publisher_slot in ("inactive", "consumer_disconnected"):
+        return "running"
+    return publisher_slot
