@@ -525,7 +525,7 @@ export interface paths {
         };
         /**
          * Read Horizon
-         * @description What holds back that database's ordinary tables, oldest first.
+         * @description Lists what holds back the xmin horizon of a database's ordinary tables, oldest first.
          */
         get: operations["read_horizon"];
         put?: never;
@@ -545,7 +545,7 @@ export interface paths {
         };
         /**
          * List Past Holders
-         * @description Who held it for 10 seconds or more within that time, longest first.
+         * @description Lists what held the xmin horizon back for 10 seconds or more during the period, longest hold first.
          */
         get: operations["list_past_holders"];
         put?: never;
@@ -565,7 +565,7 @@ export interface paths {
         };
         /**
          * List Lock Chains
-         * @description Those that involve a vacuum, most victims first.
+         * @description Lists the lock chains that include a vacuum. The one with the most blocked sessions comes first.
          */
         get: operations["list_lock_chains"];
         put?: never;
@@ -585,7 +585,7 @@ export interface paths {
         };
         /**
          * List Slots
-         * @description By name. Of more than 200, those that keep the most WAL.
+         * @description Lists the replication slots by name. If there are more than 200, it lists those that retain the most WAL.
          */
         get: operations["list_slots"];
         put?: never;
@@ -605,7 +605,7 @@ export interface paths {
         };
         /**
          * List Subscriptions
-         * @description By name, at most 200. Their lag is that of their slot, so it is known where pgvac watches the publisher too.
+         * @description Lists up to 200 subscriptions by name. The lag of each is known only if pgvac also monitors its publisher.
          */
         get: operations["list_subscriptions"];
         put?: never;
@@ -1128,7 +1128,7 @@ export interface paths {
         put?: never;
         /**
          * Preview Clearance
-         * @description Looks at the target now, and says what would be lost.
+         * @description Reads the target from the server now, and says what would be lost.
          */
         post: operations["preview_clearance"];
         delete?: never;
@@ -1148,7 +1148,7 @@ export interface paths {
         put?: never;
         /**
          * Clear The Way
-         * @description Prepared transactions and slots need an admin.
+         * @description Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot.
          */
         post: operations["clear_the_way"];
         delete?: never;
@@ -1960,30 +1960,72 @@ export interface components {
             /** Route Count */
             route_count: number;
         };
+        /** ApplyPool */
+        ApplyPool: {
+            /** Workers */
+            workers: number;
+            /** Queued Transactions */
+            queued_transactions: number;
+            /** Queued Bytes */
+            queued_bytes: number;
+            /**
+             * Oldest Committed At
+             * @description When the oldest queued transaction committed on the publisher.
+             */
+            oldest_committed_at: string | null;
+            /** Parallel Transactions */
+            parallel_transactions: number;
+            /**
+             * Dependent Transactions
+             * @description How many of the parallel transactions had to wait for an earlier one that changed the same row or table.
+             */
+            dependent_transactions: number;
+            /** Serial Transactions */
+            serial_transactions: number;
+            /** Retries */
+            retries: number;
+            /**
+             * Counted Since
+             * Format: date-time
+             */
+            counted_since: string;
+        };
         /** ApplyProcess */
         ApplyProcess: {
             /** Pid */
             pid: number;
             /**
              * Role
+             * @description `pool` is a worker of the apply pool, `streaming` applies streamed transactions, and `sync` copies a table.
              * @enum {string}
              */
             role: "leader" | "pool" | "streaming" | "sync";
-            /** State */
+            /**
+             * State
+             * @description Null if the monitoring role may not see it.
+             */
             state: ("idle" | "applying" | "dispatching" | "dependency wait" | "commit wait" | "lock wait" | "waiting for workers") | null;
             table: components["schemas"]["TableRef"] | null;
             /** Waiting For Pid */
             waiting_for_pid: number | null;
-            transaction: components["schemas"]["Transaction"] | null;
+            transaction: components["schemas"]["RemoteTransaction"] | null;
             /**
              * Measured
-             * @description Its slices give the time that it spent in each state, and not just the state that it was found in.
+             * @description True if the slices give the time spent in each state. Otherwise they give the state at each sample.
              */
             measured: boolean;
+            /**
+             * Busy Fraction
+             * @description The fraction of the last minute spent applying. Null unless it was measured.
+             */
+            busy_fraction: number | null;
             /** Slices */
             slices: components["schemas"]["ApplySlice"][];
         };
-        /** ApplySlice */
+        /**
+         * ApplySlice
+         * @description The time between two samples.
+         */
         ApplySlice: {
             /**
              * Started At
@@ -1997,7 +2039,7 @@ export interface components {
             ended_at: string;
             /**
              * Shares
-             * @description Measured for a pool's worker. For any other process, the state that it was found in at the end.
+             * @description The fraction of the time in each state. Only pool workers measure it: others get 1 for the state at the end.
              */
             shares: {
                 [key: string]: number;
@@ -2196,18 +2238,21 @@ export interface components {
             query: string | null;
             /** Started At */
             started_at: string | null;
-            /** Vacuum */
+            /**
+             * Vacuum
+             * @description Null unless the session is a vacuum. `forced` is an anti-wraparound autovacuum.
+             */
             vacuum: ("autovacuum" | "forced" | "manual" | "full") | null;
             /** Truncating */
             truncating: boolean;
             /**
              * Table Id
-             * @description The one that it waits for, or vacuums.
+             * @description The table that the session waits for, or else the one that it vacuums.
              */
             table_id: string | null;
             /**
              * Wants
-             * @description The lock mode that it waits for.
+             * @description The lock mode that the session waits for.
              */
             wants: string | null;
             /** Waiting Since */
@@ -2216,27 +2261,14 @@ export interface components {
             blocked_by: number[];
             /**
              * Victims
-             * @description All who wait behind it, at any depth.
+             * @description How many sessions this one blocks, directly or through others.
              */
             victims: number;
             /**
              * Waiters
-             * @description At most 20: vacuums first, then those with the most victims.
+             * @description Up to 20 of the sessions that it blocks directly: vacuums first, then those that block the most.
              */
             waiters: components["schemas"]["ChainSession"][];
-        };
-        /** Chains */
-        Chains: {
-            /** Items */
-            items: components["schemas"]["LockChain"][];
-            /** Total */
-            total: number;
-            /**
-             * Observed At
-             * Format: date-time
-             */
-            observed_at: string;
-            incomplete: components["schemas"]["Reason"] | null;
         };
         /** Change */
         Change: {
@@ -2454,7 +2486,7 @@ export interface components {
             pid: number | null;
             /**
              * Name
-             * @description Of the prepared transaction or the slot.
+             * @description The name of the prepared transaction or replication slot.
              */
             name: string | null;
         };
@@ -2462,7 +2494,10 @@ export interface components {
         ClearancePreview: {
             /** Summary */
             summary: string;
-            /** About */
+            /**
+             * About
+             * @description Describes the target as it is now.
+             */
             about: string;
             /** Query */
             query: string | null;
@@ -2470,23 +2505,27 @@ export interface components {
             sql: string;
             /**
              * Database
-             * @description Where the SQL has to run, if that matters.
+             * @description The database in which the SQL has to run. Null if any will do.
              */
             database: string | null;
-            /** Loses */
+            /**
+             * Loses
+             * @description Says what would be lost.
+             */
             loses: string;
             /**
              * Confirmation
-             * @description Text that the request must repeat under `confirm`.
+             * @description The text that the request must repeat as `confirm`.
              */
             confirmation: string;
             /**
              * Seen
-             * @description The request must repeat this too. It no longer fits once the target has moved on.
+             * @description A fingerprint of the target, which the request must repeat. It stops matching when the target changes.
              */
             seen: string;
             /** Privilege */
             privilege: string;
+            /** @description Why pgvac's action role cannot run the SQL. */
             obstacle: components["schemas"]["Reason"] | null;
         };
         /** ClearanceTargetBody */
@@ -2496,11 +2535,14 @@ export interface components {
              * @enum {string}
              */
             action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
-            /** Pid */
+            /**
+             * Pid
+             * @description The backend to `cancel` or `terminate`.
+             */
             pid?: number | null;
             /**
              * Name
-             * @description Of the prepared transaction or the slot.
+             * @description The name of the prepared transaction or replication slot.
              */
             name?: string | null;
         };
@@ -2584,6 +2626,85 @@ export interface components {
             /** Workers Launched */
             workers_launched: number | null;
         };
+        /** CurrentHolder */
+        CurrentHolder: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
+            /**
+             * Via
+             * @description What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
+             * @enum {string}
+             */
+            via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
+            /** Pid */
+            pid: number | null;
+            /**
+             * Name
+             * @description The name of the prepared transaction, replication slot, standby or setting.
+             */
+            name: string | null;
+            /**
+             * Database Oid
+             * @description The database whose horizon it holds back. Null means every database.
+             */
+            database_oid: number | null;
+            /** Database */
+            database: string | null;
+            /** Role */
+            role: string | null;
+            /** Application */
+            application: string | null;
+            /** State */
+            state: string | null;
+            /** Query */
+            query: string | null;
+            /** Xid */
+            xid: string;
+            /** Xid Age */
+            xid_age: number;
+            /**
+             * Since
+             * Format: date-time
+             * @description Vacuum has to keep the rows that have died since this time.
+             */
+            since: string;
+            /**
+             * Since At Latest
+             * @description True if the hold began before pgvac's first reading, so that it may be older than `since`.
+             * @default false
+             */
+            since_at_latest: boolean;
+            /**
+             * Behind
+             * @description The id of the open transaction that makes this snapshot so old. That transaction is the one to end.
+             */
+            behind: string | null;
+            /**
+             * Began At
+             * @description When a session began the transaction or statement that holds the horizon back.
+             */
+            began_at: string | null;
+            /** Fix */
+            fix: string;
+            /** Sql */
+            sql: string | null;
+            /**
+             * Clearances
+             * @description The actions with which pgvac can release the hold.
+             * @default []
+             */
+            clearances: components["schemas"]["Clearance"][];
+            /**
+             * Lasting
+             * @description False if the hold is too short to matter, keeps no dead rows yet, or is caused by the transaction in `behind`.
+             */
+            lasting: boolean;
+        };
         /** DatabaseAge */
         DatabaseAge: {
             /** Oid */
@@ -2605,7 +2726,7 @@ export interface components {
             xid_age: number;
             /**
              * Since
-             * @description Null if nothing holds it.
+             * @description Null if nothing holds this database's xmin horizon back.
              */
             since: string | null;
         };
@@ -2870,7 +2991,10 @@ export interface components {
              */
             privilege: string;
         };
-        /** FallbackView */
+        /**
+         * FallbackView
+         * @description Counts the transactions that were not applied in parallel, for one reason and table.
+         */
         FallbackView: {
             /** Reason */
             reason: string;
@@ -2878,7 +3002,7 @@ export interface components {
             table: components["schemas"]["TableRef"] | null;
             /**
              * Serial
-             * @description The leader applied them. Otherwise workers did, in the order of the table.
+             * @description True if the leader applied the transactions. Otherwise pool workers did, one at a time for this table.
              */
             serial: boolean;
             /** Transactions */
@@ -3172,7 +3296,7 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
-             * @description Its own XID, a snapshot, or one of a slot's two columns.
+             * @description What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
@@ -3180,12 +3304,12 @@ export interface components {
             pid: number | null;
             /**
              * Name
-             * @description Of the prepared transaction, slot, standby or setting.
+             * @description The name of the prepared transaction, replication slot, standby or setting.
              */
             name: string | null;
             /**
              * Database Oid
-             * @description The one that it holds back. Null for all.
+             * @description The database whose horizon it holds back. Null means every database.
              */
             database_oid: number | null;
             /** Database */
@@ -3205,23 +3329,23 @@ export interface components {
             /**
              * Since
              * Format: date-time
-             * @description What has died since then is kept for it.
+             * @description Vacuum has to keep the rows that have died since this time.
              */
             since: string;
             /**
              * Since At Latest
-             * @description It held before pgvac began to watch.
+             * @description True if the hold began before pgvac's first reading, so that it may be older than `since`.
              * @default false
              */
             since_at_latest: boolean;
             /**
              * Behind
-             * @description The id of the open transaction that makes this snapshot so old.
+             * @description The id of the open transaction that makes this snapshot so old. That transaction is the one to end.
              */
             behind: string | null;
             /**
              * Began At
-             * @description A session's own transaction or statement.
+             * @description When a session began the transaction or statement that holds the horizon back.
              */
             began_at: string | null;
             /** Fix */
@@ -3230,7 +3354,7 @@ export interface components {
             sql: string | null;
             /**
              * Clearances
-             * @description The ways in which pgvac can release it.
+             * @description The actions with which pgvac can release the hold.
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
@@ -3246,7 +3370,7 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
-             * @description Its own XID, a snapshot, or one of a slot's two columns.
+             * @description What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
@@ -3254,12 +3378,12 @@ export interface components {
             pid: number | null;
             /**
              * Name
-             * @description Of the prepared transaction, slot, standby or setting.
+             * @description The name of the prepared transaction, replication slot, standby or setting.
              */
             name: string | null;
             /**
              * Database Oid
-             * @description The one that it holds back. Null for all.
+             * @description The database whose horizon it holds back. Null means every database.
              */
             database_oid: number | null;
             /** Database */
@@ -3279,23 +3403,23 @@ export interface components {
             /**
              * Since
              * Format: date-time
-             * @description What has died since then is kept for it.
+             * @description Vacuum has to keep the rows that have died since this time.
              */
             since: string;
             /**
              * Since At Latest
-             * @description It held before pgvac began to watch.
+             * @description True if the hold began before pgvac's first reading, so that it may be older than `since`.
              * @default false
              */
             since_at_latest: boolean;
             /**
              * Behind
-             * @description The id of the open transaction that makes this snapshot so old.
+             * @description The id of the open transaction that makes this snapshot so old. That transaction is the one to end.
              */
             behind: string | null;
             /**
              * Began At
-             * @description A session's own transaction or statement.
+             * @description When a session began the transaction or statement that holds the horizon back.
              */
             began_at: string | null;
             /** Fix */
@@ -3304,12 +3428,17 @@ export interface components {
             sql: string | null;
             /**
              * Clearances
-             * @description The ways in which pgvac can release it.
+             * @description The actions with which pgvac can release the hold.
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
-            /** @description How far the horizon moves if it goes. */
-            release: components["schemas"]["Release"];
+            /**
+             * Lasting
+             * @description False if the hold is too short to matter, keeps no dead rows yet, or is caused by the transaction in `behind`.
+             */
+            lasting: boolean;
+            /** @description How far the xmin horizon would advance without this holder. */
+            release: components["schemas"]["HorizonAdvance"];
         };
         /** Horizon */
         Horizon: {
@@ -3322,7 +3451,7 @@ export interface components {
             /** Cutoff */
             cutoff: string;
             /** Catalog Items */
-            catalog_items: components["schemas"]["Holder"][];
+            catalog_items: components["schemas"]["CurrentHolder"][];
             /** Databases */
             databases: components["schemas"]["DatabaseHorizon"][];
             /**
@@ -3331,6 +3460,16 @@ export interface components {
              */
             observed_at: string;
             incomplete: components["schemas"]["Reason"] | null;
+        };
+        /**
+         * HorizonAdvance
+         * @description How far the xmin horizon would advance if one holder were released.
+         */
+        HorizonAdvance: {
+            /** Xids */
+            xids: number;
+            /** Seconds */
+            seconds: number;
         };
         /**
          * Imported
@@ -3716,12 +3855,12 @@ export interface components {
             bytes: number;
             /**
              * Seconds
-             * @description The age of the oldest WAL that it has not confirmed.
+             * @description The age of the oldest WAL that the consumer has not confirmed.
              */
             seconds: number;
             /**
              * Seconds At Least
-             * @description That WAL was written before pgvac began to watch.
+             * @description True if that WAL was written before pgvac's first reading, so that it may be older.
              */
             seconds_at_least: boolean;
             /**
@@ -3735,7 +3874,7 @@ export interface components {
             written_bytes_per_second: number | null;
             /**
              * Catch Up Seconds
-             * @description If both rates hold.
+             * @description The time until the lag is gone if both rates stay as they are. Null unless the trend is `catching_up`.
              */
             catch_up_seconds: number | null;
         };
@@ -3810,7 +3949,7 @@ export interface components {
             root: components["schemas"]["ChainSession"];
             /**
              * Yields
-             * @description Whether the vacuum gives way by itself. Null where it only waits.
+             * @description Whether the vacuum gives up its lock by itself. Null if the vacuum only waits.
              */
             yields: boolean | null;
             /** Detail */
@@ -3819,13 +3958,26 @@ export interface components {
             hint: string;
             /**
              * Cancel
-             * @description The pids whose statements to cancel.
+             * @description The pids whose statements should be cancelled.
              */
             cancel: number[];
             /** Sql */
             sql: string | null;
             /** Clearances */
             clearances: components["schemas"]["Clearance"][];
+        };
+        /** LockChains */
+        LockChains: {
+            /** Items */
+            items: components["schemas"]["LockChain"][];
+            /** Total */
+            total: number;
+            /**
+             * Observed At
+             * Format: date-time
+             */
+            observed_at: string;
+            incomplete: components["schemas"]["Reason"] | null;
         };
         /** LockWaitBody */
         LockWaitBody: {
@@ -4005,16 +4157,19 @@ export interface components {
              * @enum {string}
              */
             action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
-            /** Pid */
+            /**
+             * Pid
+             * @description The backend to `cancel` or `terminate`.
+             */
             pid?: number | null;
             /**
              * Name
-             * @description Of the prepared transaction or the slot.
+             * @description The name of the prepared transaction or replication slot.
              */
             name?: string | null;
             /**
              * Seen
-             * @description From the preview.
+             * @description The preview's `seen`.
              */
             seen: string;
             /**
@@ -4414,7 +4569,7 @@ export interface components {
         };
         /**
          * PastHolder
-         * @description A holder as it was last seen, or when it was oldest.
+         * @description A holder as it was when its hold was longest, and the time at which pgvac last saw it.
          */
         PastHolder: {
             holder: components["schemas"]["Holder"];
@@ -4545,36 +4700,6 @@ export interface components {
              */
             enforce?: boolean;
         };
-        /** Pool */
-        Pool: {
-            /** Workers */
-            workers: number;
-            /** Queued Transactions */
-            queued_transactions: number;
-            /** Queued Bytes */
-            queued_bytes: number;
-            /**
-             * Oldest Committed At
-             * @description When the oldest queued transaction committed on the publisher.
-             */
-            oldest_committed_at: string | null;
-            /** Parallel Transactions */
-            parallel_transactions: number;
-            /**
-             * Dependent Transactions
-             * @description Those of the parallel ones that had changed a row, or a table, after one that was still queued.
-             */
-            dependent_transactions: number;
-            /** Serial Transactions */
-            serial_transactions: number;
-            /** Retries */
-            retries: number;
-            /**
-             * Counted Since
-             * Format: date-time
-             */
-            counted_since: string;
-        };
         /** Prediction */
         Prediction: {
             seconds: components["schemas"]["Remaining"];
@@ -4684,16 +4809,6 @@ export interface components {
             /** Database */
             database: string | null;
             reason: components["schemas"]["Reason"] | null;
-        };
-        /**
-         * Release
-         * @description How far the horizon would move without one holder.
-         */
-        Release: {
-            /** Xids */
-            xids: number;
-            /** Seconds */
-            seconds: number;
         };
         /** ReloptionEdit */
         ReloptionEdit: {
@@ -4829,6 +4944,24 @@ export interface components {
              * @default false
              */
             only: boolean;
+        };
+        /**
+         * RemoteTransaction
+         * @description A transaction of the publisher that a pool worker is applying.
+         */
+        RemoteTransaction: {
+            /** Remote Xid */
+            remote_xid: string;
+            /**
+             * Committed At
+             * Format: date-time
+             * @description When it committed on the publisher, by the publisher's clock.
+             */
+            committed_at: string;
+            /** Changes Done */
+            changes_done: number;
+            /** Changes Total */
+            changes_total: number;
         };
         /** Replay */
         Replay: {
@@ -5492,45 +5625,57 @@ export interface components {
             /** Database */
             database: string | null;
             /**
+             * Health
+             * @description For a slot that is being read, this is the trend of its lag.
+             * @enum {string}
+             */
+            health: "invalidated" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            /**
              * Pid
-             * @description Null while nothing reads it.
+             * @description The process that is reading the slot. Null while the slot is inactive.
              */
             pid: number | null;
-            /** Consumer */
+            /**
+             * Consumer
+             * @description The application_name of that process.
+             */
             consumer: string | null;
-            /** @description The subscription or standby that should be reading it, where pgvac watches that too. */
+            /** @description Names the subscription or standby that should be reading an inactive slot, if pgvac monitors its server. */
             awaits: components["schemas"]["Reason"] | null;
             /**
              * Inactive Since
-             * @description At the latest.
+             * @description The slot has been inactive since this time, and possibly longer.
              */
             inactive_since: string | null;
             /**
              * Invalidated
-             * @description Why the server gave it up.
+             * @description Why the server invalidated the slot.
              */
             invalidated: string | null;
             /** Confirmed Lsn */
             confirmed_lsn: string | null;
-            /** @description Null if it is invalidated, or has never been used. */
+            /** @description Null if the slot is invalidated, or has never been used. */
             lag: components["schemas"]["Lag"] | null;
-            /** Recent */
+            /**
+             * Recent
+             * @description The lag over the last 15 minutes.
+             */
             recent: components["schemas"]["LagPoint"][];
             /** Retained Bytes */
             retained_bytes: number | null;
             /**
              * Safe Wal Bytes
-             * @description How much more WAL can be written before it is invalidated. Null if there is no limit.
+             * @description How much more WAL can be written before the slot is invalidated. Null if there is no limit.
              */
             safe_wal_bytes: number | null;
             /**
              * Xmin Age
-             * @description How far it holds back vacuum of every table.
+             * @description By how many XIDs the slot holds back vacuum of every table.
              */
             xmin_age: number | null;
             /**
              * Catalog Xmin Age
-             * @description How far it holds back vacuum of the catalogs.
+             * @description By how many XIDs the slot holds back vacuum of the system catalogs.
              */
             catalog_xmin_age: number | null;
         };
@@ -5719,6 +5864,12 @@ export interface components {
             database: string;
             /** Enabled */
             enabled: boolean;
+            /**
+             * Health
+             * @description A subscription that is running has the health of its slot, or `running` if that is unknown.
+             * @enum {string}
+             */
+            health: "disabled" | "not_running" | "running" | "invalidated" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
             /** Slot Name */
             slot_name: string | null;
             publisher: components["schemas"]["Publisher"] | null;
@@ -5731,23 +5882,29 @@ export interface components {
             last_message_at: string | null;
             /**
              * Apply Errors
-             * @description From PostgreSQL 15 on, like the next.
+             * @description Null before PostgreSQL 15.
              */
             apply_errors: number | null;
-            /** Sync Errors */
+            /**
+             * Sync Errors
+             * @description Null before PostgreSQL 15.
+             */
             sync_errors: number | null;
             /**
              * Conflicts
-             * @description From 18 on.
+             * @description Null before PostgreSQL 18.
              */
             conflicts: number | null;
             /** Table Count */
             table_count: number | null;
-            /** Unready Table Count */
+            /**
+             * Unready Table Count
+             * @description How many tables have not finished their initial copy.
+             */
             unready_table_count: number | null;
             /** Processes */
             processes: components["schemas"]["ApplyProcess"][];
-            pool: components["schemas"]["Pool"] | null;
+            pool: components["schemas"]["ApplyPool"] | null;
             /** Fallbacks */
             fallbacks: components["schemas"]["FallbackView"][];
         };
@@ -5950,21 +6107,6 @@ export interface components {
              * @description If its owner uses single sign-on: from then it does not work until they sign in again.
              */
             pauses_at: string | null;
-        };
-        /** Transaction */
-        Transaction: {
-            /** Remote Xid */
-            remote_xid: string;
-            /**
-             * Committed At
-             * Format: date-time
-             * @description On the publisher, by its clock.
-             */
-            committed_at: string;
-            /** Changes Done */
-            changes_done: number;
-            /** Changes Total */
-            changes_total: number;
         };
         /** Trial */
         Trial: {
@@ -7695,7 +7837,7 @@ export interface operations {
     read_horizon: {
         parameters: {
             query?: {
-                /** @description By default the one that is held back most. */
+                /** @description The default is the database held back longest. */
                 database?: string | null;
             };
             header?: never;
@@ -7798,7 +7940,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Chains"];
+                    "application/json": components["schemas"]["LockChains"];
                 };
             };
             /** @description Client Error */

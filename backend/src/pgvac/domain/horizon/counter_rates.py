@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from pgvac.domain.tables.tables import distance
-from pgvac.domain.thinning import append_and_thin
+from pgvac.domain.thinning import thin_by_age
 
 Counter = Literal["xid", "multixact", "members"]
 # With this, a month takes about a hundred readings.
@@ -34,7 +34,7 @@ class CounterRate:
 def append_counter_reading(readings: Sequence[CounterReading], latest: CounterReading) -> tuple[CounterReading, ...]:
     if readings and (latest.at <= readings[-1].at or latest.xid < readings[-1].xid):
         return (latest,)  # The clock was set back, or the cluster was restored.
-    return append_and_thin(readings, latest, _GAP_FRACTION)
+    return thin_by_age([*readings, latest], _GAP_FRACTION)
 
 
 def _consumed(counter: Counter, before: CounterReading, after: CounterReading) -> int | None:

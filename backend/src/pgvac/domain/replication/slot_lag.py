@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.replication.replication import ReplicationSample, ReplicationSlot, Subscription
-from pgvac.domain.thinning import append_and_thin
+from pgvac.domain.thinning import thin_by_age
 
 LagTrend = Literal["caught_up", "catching_up", "steady", "falling_behind", "stalled", "measuring"]
 _GAP_FRACTION = 0.1
@@ -47,7 +47,7 @@ def append_wal_reading(readings: Sequence[WalReading], sample: ReplicationSample
     latest = WalReading(sample.at, sample.wal_position, positions)
     if readings and (latest.at <= readings[-1].at or latest.wal_position < readings[-1].wal_position):
         return (latest,)  # The clock was set back, or the server failed over or was restored.
-    return append_and_thin(readings, latest, _GAP_FRACTION)
+    return thin_by_age([*readings, latest], _GAP_FRACTION)
 
 
 def _reading_before(readings: Sequence[WalReading], slot_name: str, seconds: float) -> WalReading | None:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
+from pgvac.domain import statements
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.monitored import commands, statements
+from pgvac.monitored import commands
 from pgvac.monitored.clearances import run_clearance
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.horizon.clearances import ClearanceTarget, SessionIdle, read_clearance_target

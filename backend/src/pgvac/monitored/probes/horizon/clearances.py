@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from pgvac.domain import statements
 from pgvac.domain.horizon.clearances import Clearance
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
-from pgvac.domain.quoting import quoted
-from pgvac.domain.statements import drop_slot, signal
+from pgvac.domain.quoting import RAW_CODEC, quoted, raw_sql_name
 from pgvac.domain.words import duration, size
-from pgvac.monitored import statements
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.same_server import require_same_server
@@ -104,7 +103,7 @@ async def _read_backend(session: Session, pid: int, cancel: bool, role: str) -> 
     privilege = _signal_privilege(backend, session.version_num)
     grant = "Only a superuser may do this." if privilege == "Superuser" else f"GRANT {privilege} TO {role};"
     return ClearanceTarget(
-        script=[signal(pid, cancel, backend["started_at"], began_at).encode()],
+        script=statements.encoded(statements.signal(pid, cancel, backend["started_at"], began_at)),
         database=None,
         description=f"{process}{application} is {backend['state']} in database {backend['database']}.",
         query=query_text,
@@ -135,9 +134,11 @@ async def _read_prepared(session: Session, gid: str, commit: bool, role: str) ->
     else:
         consequence = "The transaction's writes are lost. If it was committed elsewhere, the systems will disagree."
     elapsed = duration((prepared["at"] - prepared["prepared"]).total_seconds())
-    as_role = None if prepared["may_finish"] else prepared["raw_owner"]
+    # Only the role that prepared a transaction may finish it, so a member of that role first becomes it.
+    become_owner = [] if prepared["may_finish"] else [statements.set_role(raw_sql_name(prepared["raw_owner"]))]
+    finish = statements.finish_prepared(prepared["raw_gid"].decode(RAW_CODEC), commit)
     return ClearanceTarget(
-        script=statements.finish_prepared(prepared["raw_gid"], commit, as_role),
+        script=statements.encoded(*become_owner, finish),
         database=database,
         description=f"Role {owner} prepared the transaction {elapsed} ago, in database {database}.",
         consequence=consequence,
@@ -162,7 +163,7 @@ async def _read_slot(session: Session, name: str, role: str) -> ClearanceTarget:
         consequence = "The slot's standby may be unable to catch up, and would then need a new base backup."
     denied = Reason(f"Role {role} may not drop replication slots.", f"ALTER ROLE {role} REPLICATION;")
     return ClearanceTarget(
-        script=[drop_slot(name, slot["restart_lsn"]).encode()],
+        script=statements.encoded(statements.drop_slot(name, slot["restart_lsn"])),
         database=None,
         description=f"Nothing is reading this {slot['slot_type']} slot.{retained}",
         consequence=consequence,
