@@ -1,7 +1,7 @@
-"""How good are the finish estimates?
+"""Measures how accurate the estimates of a vacuum's end are.
 
-Runs real vacuums on stock and patched binaries, samples them as the console does, and scores the
-estimator on those traces with no history. Without --stock and --patched it scores the traces in --traces.
+It runs real vacuums on stock and patched binaries, samples them as the console does, and scores the estimator on those
+traces with no earlier runs. Without --stock and --patched, it scores the traces in --traces.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from bench import traces
 from bench.traces import Trace
 from bench.vacuum_cases import Case, cases
 from pgvac.demo.cluster import Cluster
-from pgvac.domain.runs.estimate.accuracy import SHORTEST_S, accuracy_of, error_at, score_of
+from pgvac.domain.runs.estimate.accuracy import MIN_SCORED_S, accuracy_of, error_at, score_of
 from pgvac.domain.runs.estimate.forecast import Estimate, predict
 from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.runs.progress import ProgressSample
@@ -34,7 +34,7 @@ from pgvac.monitored.probes.servers.capabilities import read_capabilities
 from pgvac.monitored.probes.tables.tables import begin_sweep, read_rows
 
 SETTINGS = {"max_wal_size": "30GB", "autovacuum_naptime": "1s", "wal_level": "minimal", "max_wal_senders": 0}
-# At a quarter and at half of the run.
+# These are the highest median errors allowed at a quarter and at half of a run.
 TARGETS = {"patched": (0.2, 0.1), "stock": (0.3, 0.2)}
 
 
@@ -72,42 +72,44 @@ async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions
     script = [f"SET {setting} = {value}" for setting, value in session_settings("vacuum", options, 1000).items()]
     script.append(f"VACUUM ({', '.join(clauses(replace(options, process_toast=False, skip_database_stats=True)))}) t")
     async with connect(cluster.dsn("copy")) as session:
-        found = await read_capabilities(session)
+        capabilities = await read_capabilities(session)
         [database] = await session.fetch("SELECT oid FROM pg_database WHERE datname = 'copy'")
-        sweep = await begin_sweep(session, database["oid"], found.started_at)
-        [own] = await session.fetch("SELECT 'public.t'::regclass::oid AS oid")
-        [(table, _)] = tables_of(sweep, await read_rows(session, sweep, [own["oid"]]))
+        sweep = await begin_sweep(session, database["oid"], capabilities.started_at)
+        [relation] = await session.fetch("SELECT 'public.t'::regclass::oid AS oid")
+        [(table, _)] = tables_of(sweep, await read_rows(session, sweep, [relation["oid"]]))
         start = ["ALTER TABLE t RESET (autovacuum_enabled)"] if automatic else script
         running = asyncio.create_task(asyncio.to_thread(sql, cluster, "copy", *start))
         samples: list[ProgressSample] = []
         while True:
             began = time.monotonic()
-            sample = await read_progress(session, found)
-            if mine := tuple(p for p in sample.running if p.table == table.key and p.kind == "vacuum"):
-                samples.append(replace(sample, running=mine))
+            sample = await read_progress(session, capabilities)
+            if of_table := tuple(p for p in sample.running if p.table == table.key and p.kind == "vacuum"):
+                samples.append(replace(sample, running=of_table))
             elif samples or (running.done() and not automatic):
                 break
             await asyncio.sleep(began + BUSY_PERIOD_S - time.monotonic())
         await running
-        last = f"pg_stat_get_last_{'auto' * automatic}vacuum_time({table.key.oid})"
+        last = f"pg_stat_get_last_{'auto' if automatic else ''}vacuum_time({table.key.oid})"
         [end] = await session.fetch(f"SELECT {last} AS at")
     first = samples[0].running[0] if samples else None
     started_at: datetime = (first.started_at or first.statement_started_at) if first else datetime.now(UTC)
     job = options if case.started_by == "job" else None
-    return Trace(name, table, sweep.reading, found, automatic, job, samples, (end["at"] - started_at).total_seconds())
+    return Trace(
+        name, table, sweep.reading, capabilities, automatic, job, samples, (end["at"] - started_at).total_seconds()
+    )
 
 
 def record_all(bindirs: dict[str, Path], seed: int, each: int, folder: Path) -> None:
     with contextlib.closing(Cluster(bindirs["stock"])) as cluster:
         cluster.create(SETTINGS)
-        for workload, its_cases in cases(seed, each):
+        for workload, workload_cases in cases(seed, each):
             for flavour, bindir in bindirs.items():
                 cluster.bindir = bindir
                 cluster.start()
                 if flavour == "stock":
                     sql(cluster, "postgres", "DROP DATABASE IF EXISTS source", "CREATE DATABASE source")
                     sql(cluster, "source", "SET maintenance_work_mem = '1GB'", *workload.statements)
-                for number, case in enumerate(its_cases):
+                for number, case in enumerate(workload_cases):
                     options = prepare(cluster, case, flavour == "patched")
                     trace = asyncio.run(record(cluster, f"{flavour}-{seed}-{number}-{case.name}", case, options))
                     print(f"{trace.name}: {trace.seconds:.1f} s", file=sys.stderr)
@@ -117,39 +119,43 @@ def record_all(bindirs: dict[str, Path], seed: int, each: int, folder: Path) -> 
 
 
 def estimates_of(trace: Trace) -> list[Estimate]:
-    made = ((run.seconds, run.forecast) for run in trace.replay())
-    return [Estimate(seconds, f.outlook.remaining, f.share) for seconds, f in made if f and f.outlook]
+    forecasts = ((run.seconds, run.forecast) for run in trace.replay())
+    return [Estimate(seconds, f.outlook.remaining, f.share) for seconds, f in forecasts if f and f.outlook]
 
 
-def naive_error(trace: Trace, share: float) -> float:
-    """Elapsed time, divided by the share of the heap that is scanned."""
-    *_, run = (run for run in trace.replay() if run.seconds <= trace.seconds * share)
+def naive_error(trace: Trace, fraction: float) -> float:
+    """The naive estimate divides the elapsed time by the fraction of the heap that has been scanned."""
+    *_, run = (run for run in trace.replay() if run.seconds <= trace.seconds * fraction)
     counters = run.progress.counters
     return run.seconds * (counters.heap_blocks_total or 1) / (counters.heap_blocks_scanned or 1) / trace.seconds - 1
 
 
-def report(flavour: str, found: list[Trace]) -> bool:
-    long = [trace for trace in found if trace.seconds >= SHORTEST_S]
+def report(flavour: str, all_traces: list[Trace]) -> bool:
+    long = [trace for trace in all_traces if trace.seconds >= MIN_SCORED_S]
     runs = [(estimates_of(trace), trace.seconds) for trace in long]
     for trace, run in zip(long, runs, strict=True):
-        errors = " ".join(f"{error_at(*run, share) or 0:+5.0%}" for share in (0.25, 0.5, 0.75))
+        errors = " ".join(f"{error_at(*run, fraction) or 0:+5.0%}" for fraction in (0.25, 0.5, 0.75))
         inside = accuracy_of([score_of(*run)]).inside_share
         print(f"  {trace.name:52} {trace.seconds:5.1f} s  {errors}  inside {inside:4.0%}")
     accuracy = accuracy_of(score_of(*run) for run in runs)
-    print(f"{flavour}: {len(long)} runs; {len(found) - len(long)} more took under {SHORTEST_S:.0f} s")
-    last = [trace.samples[-1].running[0].counters.index_passes or 0 for trace in long]
+    print(f"{flavour}: {len(long)} runs; {len(all_traces) - len(long)} more took under {MIN_SCORED_S:.0f} s")
+    passes = [trace.samples[-1].running[0].counters.index_passes or 0 for trace in long]
     parallel = sum(any(sample.running[0].workers for sample in trace.samples) for trace in long)
     throttled = sum(trace.name.endswith("throttled") for trace in long)
-    print(f"  {throttled} throttled, {parallel} with workers, {sum(n > 1 for n in last)} with 2 to {max(last)} passes")
+    print(
+        f"  {throttled} throttled, {parallel} with workers, {sum(n > 1 for n in passes)} with 2 to {max(passes)} passes"
+    )
     for error in accuracy.errors:
         naive = median(naive_error(trace, error.share) for trace in long)
         print(f"  median error at {error.share:.0%} of the run: {error.median_error:.1%}; naive: {naive:+.0%}")
     print(f"  inside the range: {accuracy.inside_share:.1%}; its median width: {accuracy.median_width:.1%}")
     known = [trace for trace in long if trace.job or trace.automatic]
-    before = median(abs(predict(trace.shape(), Precedent()).remaining.likely / trace.seconds - 1) for trace in known)
-    print(f"  median error before the start, over {len(known)} jobs and autovacuums: {before:.1%}")
-    near = all((e.median_error or 0) <= most for e, most in zip(accuracy.errors, TARGETS[flavour], strict=False))
-    return near and (accuracy.inside_share or 0) >= 0.8 and (accuracy.median_width or 1) < 0.5
+    error_before_start = median(
+        abs(predict(trace.inputs(), Precedent()).remaining.likely / trace.seconds - 1) for trace in known
+    )
+    print(f"  median error before the start, over {len(known)} jobs and autovacuums: {error_before_start:.1%}")
+    on_target = all((e.median_error or 0) <= limit for e, limit in zip(accuracy.errors, TARGETS[flavour], strict=False))
+    return on_target and (accuracy.inside_share or 0) >= 0.8 and (accuracy.median_width or 1) < 0.5
 
 
 def main() -> None:
@@ -158,15 +164,15 @@ def main() -> None:
     parser.add_argument("--patched", type=Path)
     parser.add_argument("--seed", type=int, default=2, help="the estimator was tuned on seed 1")
     parser.add_argument("--each", type=int, default=4, help="runs of each of eight tables, on each server")
-    parser.add_argument("--traces", type=Path, help="a folder that keeps them")
-    given = parser.parse_args()
+    parser.add_argument("--traces", type=Path, help="the folder in which the traces are kept")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = given.traces or Path(scratch)
+        folder = arguments.traces or Path(scratch)
         folder.mkdir(exist_ok=True)
-        if given.stock and given.patched:
-            record_all({"stock": given.stock, "patched": given.patched}, given.seed, given.each, folder)
-        found = traces.load(folder)
-    met = [report(flavour, [trace for trace in found if trace.name.startswith(flavour)]) for flavour in TARGETS]
+        if arguments.stock and arguments.patched:
+            record_all({"stock": arguments.stock, "patched": arguments.patched}, arguments.seed, arguments.each, folder)
+        all_traces = traces.load(folder)
+    met = [report(flavour, [trace for trace in all_traces if trace.name.startswith(flavour)]) for flavour in TARGETS]
     sys.exit(None if all(met) else "A target was missed.")
 
 

@@ -1,7 +1,7 @@
-"""How fast is a large log imported, and in how much memory?
+"""Measures how fast a large log is imported, and in how much memory.
 
-A real server logs pgbench's statements and its autovacuums. Those entries are repeated with later
-and later times, one vacuum to 99 others, and the result is uploaded to a console.
+A real server logs pgbench's statements and its autovacuums. Those entries are repeated with later and later times, one
+vacuum to 99 others, and the result is uploaded to a console.
 """
 
 import argparse
@@ -31,11 +31,11 @@ SETTINGS = {
     "autovacuum_naptime": "1s",
     "autovacuum_vacuum_scale_factor": 0,
 }
-LEAST_MB_S, MOST_MB = 50, 200
+MIN_MB_PER_S, MAX_MB = 50, 200
 
 
 def write_log(cluster: Cluster, path: Path, size: float) -> int:
-    """Gives the number of vacuums in it."""
+    """Returns the number of vacuums in the log."""
     cluster.run("pgbench", "--initialize", cluster.dsn())
     cluster.run("pgbench", "--time=10", "--rate=500", cluster.dsn())
     entries = re.split(rb"(?m)^\d{4}-\d\d-\d\d [\d:.]{12}", cluster.log.read_bytes())[1:-1]
@@ -77,27 +77,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stock", type=Path, required=True)
     parser.add_argument("--gigabytes", type=float, default=1)
-    given = parser.parse_args()
+    arguments = parser.parse_args()
     met = []
-    with contextlib.closing(Cluster(given.stock)) as cluster, tempfile.TemporaryDirectory() as folder:
+    with contextlib.closing(Cluster(arguments.stock)) as cluster, tempfile.TemporaryDirectory() as folder:
         cluster.create(SETTINGS)
         cluster.start()
         plain, packed = Path(folder, "plain.log"), Path(folder, "packed.log.gz")
-        vacuums = write_log(cluster, plain, given.gigabytes * 1e9)
+        vacuums = write_log(cluster, plain, arguments.gigabytes * 1e9)
         with plain.open("rb") as source, gzip.open(packed, "wb", compresslevel=6) as target:
             shutil.copyfileobj(source, target)
         print(f"{plain.stat().st_size / 1e6:,.0f} MB with {vacuums:,} vacuums")
         for path in (plain, packed):
             with console(cluster.dsn()) as (pid, client):
-                for turn, counted in (("first", "added"), ("again", "known")):
+                for attempt, counted in (("first", "added"), ("again", "known")):
                     with ThreadPoolExecutor(1) as thread:
-                        uploading, readers = thread.submit(upload, client, path), 0.0
+                        uploading, children_mb = thread.submit(upload, client, path), 0.0
                         while wait([uploading], timeout=0.5).not_done:
-                            readers = max(readers, sum(map(peak_mb, children_of(pid))))
+                            children_mb = max(children_mb, sum(map(peak_mb, children_of(pid))))
                     result, seconds = uploading.result()
-                    speed, peak = result["log"]["bytes"] / 1e6 / seconds, peak_mb(pid) + readers
-                    print(f"{path.name:14} {turn}: {speed:4.0f} MB/s, peak {peak:.0f} MB, {result['runs']}")
-                    met.append(result["runs"][counted] == vacuums and speed >= LEAST_MB_S and peak < MOST_MB)
+                    speed, peak = result["log"]["bytes"] / 1e6 / seconds, peak_mb(pid) + children_mb
+                    print(f"{path.name:14} {attempt}: {speed:4.0f} MB/s, peak {peak:.0f} MB, {result['runs']}")
+                    met.append(result["runs"][counted] == vacuums and speed >= MIN_MB_PER_S and peak < MAX_MB)
     sys.exit(None if all(met) else "A target was missed.")
 
 

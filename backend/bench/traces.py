@@ -1,4 +1,4 @@
-"""A trace is all that the console saw of one real vacuum. The estimator can be run over it again."""
+"""A trace is everything that the console read of one real vacuum, so that the estimator can be run on it again."""
 
 import gzip
 from collections.abc import Iterator
@@ -7,13 +7,14 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from pgvac.domain.runs.estimate.inputs import VacuumInputs, inputs_for
 from pgvac.domain.runs.estimate.pace import Precedent
-from pgvac.domain.runs.estimate.shape import Shape, shape_of
 from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.runs import Run, advance, with_forecast
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.runs.runs import Run
+from pgvac.domain.runs.sampling import apply_sample, with_forecast
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.tables.tables import DatabaseReading, Table
+from pgvac.domain.vacuum_options import VacuumOptions
 
 
 @dataclass(frozen=True)
@@ -21,22 +22,24 @@ class Trace:
     name: str
     table: Table
     reading: DatabaseReading
-    found: Capabilities
+    capabilities: Capabilities
     automatic: bool
     job: VacuumOptions | None
     samples: list[ProgressSample]
     seconds: float
 
-    def shape(self, run: Run | None = None) -> Shape:
+    def inputs(self, run: Run | None = None) -> VacuumInputs:
         pages = run.progress.counters.heap_blocks_total if run else None
-        return shape_of(self.table, self.reading, self.found, automatic=self.automatic, job=self.job, pages=pages)
+        return inputs_for(
+            self.table, self.reading, self.capabilities, automatic=self.automatic, job=self.job, pages=pages
+        )
 
     def replay(self, precedent: Precedent | None = None) -> Iterator[Run]:
-        before: Run | None = None
+        previous: Run | None = None
         for sample in self.samples:
-            [run], _ = advance([before] if before else [], sample, None, lambda _: self.name)
-            before = with_forecast(run, before, self.shape(run), precedent or Precedent(), 1)
-            yield before
+            [run], _ = apply_sample([previous] if previous else [], sample, None, lambda _: self.name)
+            previous = with_forecast(run, previous, self.inputs(run), precedent or Precedent(), 1)
+            yield previous
 
 
 _JSON = TypeAdapter(Trace)

@@ -1,11 +1,11 @@
-"""Tables, and ways to vacuum them, drawn from a seed."""
+"""Generates tables, and ways to vacuum them, from a random seed."""
 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.vacuum_options import VacuumOptions
 
 _KEYS = ["id", "a", "b", "c", "note", "at", "d", "a, b"]
 
@@ -14,7 +14,7 @@ _KEYS = ["id", "a", "b", "c", "note", "at", "d", "a, b"]
 class Workload:
     name: str
     large: bool
-    """Long enough without a throttle."""
+    """Its vacuum lasts long enough even without a cost-based delay."""
     indexes: int
     statements: list[str]
 
@@ -34,13 +34,13 @@ class Case:
         return f"{self.workload.name}-{self.started_by}-{self.workers}w-{self.passes}p-{speed}"
 
     def options(self, pages: int, index_pages: int, dead_pages: int, patched: bool) -> VacuumOptions:
-        """Rough, since they need only make the run long enough and its memory run out."""
+        """The options are rough, since they only have to make the run long enough and its memory run out."""
         index_work = index_pages * self.passes * 0.8 * (dead_pages / pages) ** 0.3
         units = 22 * (dead_pages * (2 if self.workload.indexes else 1) + index_work)
         limit = min(max(round(units * 0.004 / (self.throttled_seconds or 1)), 20), 10_000)
-        # With less, stock's store is full while it is nearly empty, and every few pages take a pass.
-        least_kb = 64 if patched else 1100 if self.workers else 200
-        memory_kb = max(dead_pages * (11 if patched else 40) // 1024 // self.passes, least_kb)
+        # With less, a stock server's dead-row memory is full while nearly empty, and every few pages take a pass.
+        min_kb = 64 if patched else 1100 if self.workers else 200
+        memory_kb = max(dead_pages * (11 if patched else 40) // 1024 // self.passes, min_kb)
         return VacuumOptions(
             parallel=self.workers,
             parallel_heap=patched and self.workers > 0,
@@ -50,16 +50,16 @@ class Case:
         )
 
 
-def _workload(draw: random.Random, indexes: int, large: bool) -> Workload:
-    padding, every = draw.choice([10, 50, 120, 250]), draw.choice([3, 5, 10, 20])
-    megabytes = draw.uniform(0.9, 1.1) * (7000 if large else 260)
+def _workload(rng: random.Random, indexes: int, large: bool) -> Workload:
+    padding, every = rng.choice([10, 50, 120, 250]), rng.choice([3, 5, 10, 20])
+    megabytes = rng.uniform(0.9, 1.1) * (7000 if large else 260)
     rows = round(megabytes * 1e6 / ((padding + 85) * (1.8 if indexes else 1) + 28 * indexes))
     # Dead rows lie all over the table, in one half, or in a few clusters.
     places = [f"a % {every} = 0"] * 3 + [f"id <= {rows // 2} AND a % 2 = 0", f"id > {rows // 2} AND a % 3 = 0"]
-    where = draw.choice(places if large else [*places, *[f"id % {rows // 3} < {rows // 20} AND a % 10 > 0"] * 2])
+    where = rng.choice(places if large else [*places, *[f"id % {rows // 3} < {rows // 20} AND a % 10 > 0"] * 2])
     methods = ["btree"] * indexes
     if indexes >= 3 and not large:
-        methods[2] = draw.choice(["btree", "hash", "brin"])
+        methods[2] = rng.choice(["btree", "hash", "brin"])
     column = "(random() * 1e9)::int"
     statements = [
         "CREATE TABLE t WITH (autovacuum_enabled = false) AS"
@@ -74,22 +74,22 @@ def _workload(draw: random.Random, indexes: int, large: bool) -> Workload:
 
 
 def cases(seed: int, each: int) -> Iterator[tuple[Workload, list[Case]]]:
-    draw = random.Random(seed)
-    sizes = [(0, False), (1, False), (draw.choice([2, 3]), False), (draw.choice([4, 5, 6]), False), (8, False)]
-    sizes += [(draw.choice([0, 1]), True), (draw.choice([2, 3, 4]), True), (draw.choice([6, 8]), True)]
+    rng = random.Random(seed)
+    sizes = [(0, False), (1, False), (rng.choice([2, 3]), False), (rng.choice([4, 5, 6]), False), (8, False)]
+    sizes += [(rng.choice([0, 1]), True), (rng.choice([2, 3, 4]), True), (rng.choice([6, 8]), True)]
     for indexes, large in sizes:
-        workload = _workload(draw, indexes, large)
+        workload = _workload(rng, indexes, large)
         starters: list[Literal["job", "session", "autovacuum"]] = ["job", "session", "autovacuum"]
-        draw.shuffle(starters)
+        rng.shuffle(starters)
         yield (
             workload,
             [
                 Case(
                     workload,
                     starters[n % 3],
-                    workers=draw.choice([1, 2]) if n % 2 else 0,
-                    passes=draw.choice([2, 3, 5]) if indexes and (n + 1) % 4 >= 2 else 1,
-                    throttled_seconds=None if large else draw.uniform(15, 19) * (1.3 if n % 2 else 1),
+                    workers=rng.choice([1, 2]) if n % 2 else 0,
+                    passes=rng.choice([2, 3, 5]) if indexes and (n + 1) % 4 >= 2 else 1,
+                    throttled_seconds=None if large else rng.uniform(15, 19) * (1.3 if n % 2 else 1),
                 )
                 for n in range(each)
             ],

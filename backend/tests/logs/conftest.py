@@ -18,12 +18,12 @@ PREFIXES = [
 class Logs:
     major: int
     files: dict[str, bytes]
-    """By format."""
+    """The same entries in each log format."""
 
 
 @pytest.fixture(scope="session")
 def logs(flavour):
-    """What a real server logged of one autovacuum under each prefix, a cancelled one and a skipped one."""
+    """A real server's log of one autovacuum under each prefix, a cancelled autovacuum and a skipped one."""
     with contextlib.closing(Postgres(flavour)) as pg:
         formats = {"stderr": "log", "csvlog": "csv"} | ({"jsonlog": "json"} if pg.major >= 15 else {})
         pg.launch(

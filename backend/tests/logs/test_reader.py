@@ -14,19 +14,19 @@ from hypothesis import strategies as st
 
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.unsampled_runs import from_log, log_key
-from pgvac.logs import reader as reading
+from pgvac.logs import reader
 from pgvac.logs.reader import LogReader
-from pgvac.logs.times import time_in
+from pgvac.logs.times import parse_time
 from tests.support.console import PGVAC
 
-PICTURE = (Path(__file__).parents[3] / "docs" / "live.png").read_bytes()
+PICTURE = (Path(__file__).parents[3] / "docs" / "images" / "live.png").read_bytes()
 BERLIN = ZoneInfo("Europe/Berlin")
 
 
 def read(data, piece=1 << 20, zone=BERLIN):
-    reader = LogReader(zone)
-    runs = [run for at in range(0, len(data), piece) for run in reader.feed(data[at : at + piece])]
-    return [*runs, *reader.finish()], reader.report
+    log_reader = LogReader(zone)
+    runs = [run for at in range(0, len(data), piece) for run in log_reader.feed(data[at : at + piece])]
+    return [*runs, *log_reader.finish()], log_reader.report
 
 
 def keys(data):
@@ -55,12 +55,12 @@ def test_every_format_and_prefix_gives_what_the_server_did(logs):
 
 
 def test_a_vacuum_has_one_key_in_all_formats(logs):
-    for one, *others in zip(*(read(data)[0] for data in logs.files.values()), strict=True):
+    for first, *others in zip(*(read(data)[0] for data in logs.files.values()), strict=True):
         for other in others:
             # The server reads the clock anew for %t, which may by then be in another second.
-            straddles = abs(int(one.ended_at.timestamp()) - int(other.ended_at.timestamp())) == 1
-            assert abs(one.ended_at - other.ended_at) < timedelta(seconds=1.5)
-            assert log_key("server", one) == log_key("server", other) or straddles
+            straddles = abs(int(first.ended_at.timestamp()) - int(other.ended_at.timestamp())) == 1
+            assert abs(first.ended_at - other.ended_at) < timedelta(seconds=1.5)
+            assert log_key("server", first) == log_key("server", other) or straddles
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_vacuum_has_one_key_in_all_formats(logs):
         "<134>1 2026-01-05T10:00:00.123456+01:00 db postgres {pid} - - ",
     ],
 )
-def test_syslog_with_the_lines_of_other_processes_in_between(logs, header):
+def test_a_syslog_entry_is_read_despite_other_processes_lines_within_it(logs, header):
     lines = []
     for number, line in enumerate(logs.files["stderr"].decode().splitlines(), 1):
         lines.append(header.format(pid=71) + f"[9-{number}] " + re.sub("^\t", "#011", line))
@@ -91,13 +91,13 @@ def test_syslog_with_the_lines_of_other_processes_in_between(logs, header):
         lambda text: gzip.compress(text.encode("utf-16")),
     ],
 )
-def test_as_windows_and_gzip_save_it(logs, saved):
+def test_line_endings_encodings_and_gzip_change_nothing(logs, saved):
     for data in logs.files.values():
         assert keys(saved(data.decode())) == keys(data)
 
 
 def test_the_size_of_the_pieces_does_not_matter(logs, monkeypatch):
-    monkeypatch.setattr(reading, "PIECE_BYTES", 50_000)
+    monkeypatch.setattr(reader, "PIECE_BYTES", 50_000)
     for data in logs.files.values():
         times = 400_000 // len(data) + 2
         for packed in (data * times, gzip.compress(data * times)):
@@ -112,30 +112,30 @@ def test_what_is_not_understood_is_reported_with_its_line(logs):
     def troubles(changed, **options):
         return {trouble.reason: trouble for trouble in read(changed, **options)[1].troubles}
 
-    place = data.index(b"\ttuples: ")
-    newer = data[:place] + b"\tnovelty: 1\n" + data[place:]
+    offset = data.index(b"\ttuples: ")
+    newer = data[:offset] + b"\tnovelty: 1\n" + data[offset:]
     assert [replace(run, unknown_lines=()) for run in read(newer)[0]] == runs
-    assert troubles(newer)[reading.UNKNOWN_LINE].example == "novelty: 1"
-    first_line = data.count(b"\n", 0, data.rindex(b"automatic ", 0, place)) + 1
-    assert troubles(data[:place])[reading.INCOMPLETE].first_line == first_line
-    assert troubles(data, zone=None).keys() == {reading.NO_ZONE}
-    assert troubles(re.sub(rb"(?m)^\S.*?(?=(LOG|ERROR|CONTEXT|STATEMENT):  )", b"", data)).keys() == {reading.NO_TIME}
-    assert troubles(gzip.compress(data)[:-20]).keys() >= {reading.CUT_SHORT}
-    assert troubles(b"LOG:  automatisches Vacuum der Tabelle x").keys() == {reading.TRANSLATED}
+    assert troubles(newer)[reader.UNKNOWN_LINE].example == "novelty: 1"
+    first_line = data.count(b"\n", 0, data.rindex(b"automatic ", 0, offset)) + 1
+    assert troubles(data[:offset])[reader.INCOMPLETE].first_line == first_line
+    assert troubles(data, zone=None).keys() == {reader.NO_ZONE}
+    assert troubles(re.sub(rb"(?m)^\S.*?(?=(LOG|ERROR|CONTEXT|STATEMENT):  )", b"", data)).keys() == {reader.NO_TIME}
+    assert troubles(gzip.compress(data)[:-20]).keys() >= {reader.TRUNCATED}
+    assert troubles(b"LOG:  automatisches Vacuum der Tabelle x").keys() == {reader.TRANSLATED}
 
 
-def test_the_hour_that_comes_twice():
-    hours = [time_in(f"2026-10-25 02:30:00 {name}", BERLIN)[0].hour for name in ("CEST", "CET", "+05:30", "UTC")]
+def test_the_zone_abbreviation_tells_a_repeated_hour_apart():
+    hours = [parse_time(f"2026-10-25 02:30:00 {name}", BERLIN)[0].hour for name in ("CEST", "CET", "+05:30", "UTC")]
     assert hours == [0, 1, 21, 2]
-    assert time_in("2026-10-25 02:30:00 IST", BERLIN) is None
+    assert parse_time("2026-10-25 02:30:00 IST", BERLIN) is None
 
 
 @pytest.mark.parametrize("rest", ["-03:45123:", "-03:10.0.0.5(4321):", "-03:00 ", "-03[7]: "])
 def test_what_follows_a_zone_is_not_its_minutes(rest):
-    assert time_in(f"2026-01-05 10:00:00 {rest}", None)[0] == datetime(2026, 1, 5, 13, tzinfo=UTC)
+    assert parse_time(f"2026-01-05 10:00:00 {rest}", None)[0] == datetime(2026, 1, 5, 13, tzinfo=UTC)
 
 
-def test_a_prefix_that_looks_like_syslog_and_a_log_in_windows_1252(logs):
+def test_a_prefix_that_looks_like_syslog_and_a_log_in_windows_1252_are_read(logs):
     data = logs.files["stderr"]
     assert keys(re.sub(rb"(?m)^(\S+ \S+ \w+) (\[\d+\]) ", rb"\1\2: ", data)) == keys(data)
     assert keys(data.decode().encode("cp1252")) == keys(data)
@@ -174,12 +174,12 @@ def test_memory_does_not_grow_with_a_line_or_with_the_packing():
 @given(st.data())
 def test_a_damaged_log_gives_runs_or_troubles_and_never_a_crash(logs, draws):
     data = logs.files[draws.draw(st.sampled_from(sorted(logs.files)))]
-    start = draws.draw(st.sampled_from([found.start() for found in re.finditer(b"vacuum of ", data)]))
+    start = draws.draw(st.sampled_from([match.start() for match in re.finditer(b"vacuum of ", data)]))
     damaged = bytearray(data[max(start - 300, 0) : start + 1200])
     odd = st.sampled_from([b'"', b"\n", b"\0", b"\\ud800", b"9" * 30, b"-", b"\xff", b"{", b",", b"1e999", b""])
     edits = st.tuples(st.integers(0, len(damaged)), st.integers(0, 12), odd | st.binary(max_size=4))
-    for place, length, new in draws.draw(st.lists(edits, max_size=5)):
-        damaged[place : place + length] = new
+    for offset, length, new in draws.draw(st.lists(edits, max_size=5)):
+        damaged[offset : offset + length] = new
     runs, report = read(b"\n" + damaged)
     assert report.vacuums == len(runs)
     for run in runs:

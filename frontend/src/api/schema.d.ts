@@ -136,7 +136,7 @@ export interface paths {
         };
         /**
          * Export Runs
-         * @description Every run that matches, newest first. JSON has the list's shape; CSV leaves out the lanes.
+         * @description Exports every run that matches, newest first. JSON has the same shape as the list, and CSV has no lanes.
          */
         get: operations["export_runs"];
         put?: never;
@@ -156,7 +156,7 @@ export interface paths {
         };
         /**
          * List Vacuums
-         * @description Running now, oldest first. An empty list means none only when `incomplete` is null.
+         * @description Lists what is running now, oldest first. An empty list proves that nothing is only if `incomplete` is null.
          */
         get: operations["list_vacuums"];
         put?: never;
@@ -176,7 +176,7 @@ export interface paths {
         };
         /**
          * List Runs
-         * @description Ended, newest or longest first. `sources` tells how much is known of each.
+         * @description Lists ended runs, newest or longest first. `sources` tells how much is known of each.
          */
         get: operations["list_runs"];
         put?: never;
@@ -230,7 +230,7 @@ export interface paths {
         };
         /**
          * Read Accuracy
-         * @description How near the estimates came, over the last 200 vacuums that took 10 seconds or more and succeeded.
+         * @description Scores the estimates of the last 200 vacuums that took 10 seconds or more and succeeded.
          */
         get: operations["read_accuracy"];
         put?: never;
@@ -250,7 +250,7 @@ export interface paths {
         };
         /**
          * Read Timeline
-         * @description By default from the first run that is kept until now.
+         * @description The default period is from the first run that is kept until now.
          */
         get: operations["read_timeline"];
         put?: never;
@@ -272,7 +272,7 @@ export interface paths {
         put?: never;
         /**
          * Import Log
-         * @description The body is the file, plain or gzipped. It is read as it arrives, and not kept. Importing twice adds nothing.
+         * @description Imports the log in the request's body, plain or gzipped. The file is not kept, and a repeat adds nothing.
          */
         post: operations["import_log"];
         delete?: never;
@@ -1803,15 +1803,15 @@ export interface components {
             /** Runs */
             runs: number;
             /** Errors */
-            errors: components["schemas"]["ErrorAt"][];
+            errors: components["schemas"]["EstimateError"][];
             /**
              * Inside Share
-             * @description How often the true time lay inside the range, with each run counting equally.
+             * @description The fraction of the estimates whose range held the true time left. Each run counts equally.
              */
             inside_share: number | null;
             /**
              * Median Width
-             * @description Of the range, as a share of the true time.
+             * @description The width of the range, as a fraction of the true duration.
              */
             median_width: number | null;
         };
@@ -2156,19 +2156,6 @@ export interface components {
              * @description It was left out.
              */
             why: string | null;
-        };
-        /**
-         * Cap
-         * @description One of the things that bound the number of workers.
-         */
-        Cap: {
-            /**
-             * Name
-             * @description `indexes`, or the name of a setting or reloption.
-             */
-            name: string;
-            /** Workers */
-            workers: number;
         };
         /** Capabilities */
         Capabilities: {
@@ -2575,7 +2562,7 @@ export interface components {
         };
         /**
          * Cost
-         * @description The throttle in force: a sleep of `delay_ms` after each `limit` units of work.
+         * @description The cost-based delay in force: the vacuum sleeps for `delay_ms` each time that it has spent `limit` units.
          */
         Cost: {
             /** Delay Ms */
@@ -2584,6 +2571,7 @@ export interface components {
             limit: number;
             /**
              * Source
+             * @description `override` means that it was set for this run alone, with pgvac.set_vacuum_cost().
              * @enum {string}
              */
             source: "settings" | "override" | "failsafe";
@@ -2597,7 +2585,7 @@ export interface components {
         };
         /**
          * Counters
-         * @description The leader's totals. For ANALYZE the heap blocks are those of its sample.
+         * @description The totals of the whole run, from its progress view. For ANALYZE, the heap blocks are those of its sample.
          */
         Counters: {
             /** Heap Blocks Total */
@@ -2606,7 +2594,10 @@ export interface components {
             heap_blocks_scanned: number | null;
             /** Heap Blocks Vacuumed */
             heap_blocks_vacuumed: number | null;
-            /** Index Passes */
+            /**
+             * Index Passes
+             * @description This many passes over the indexes are complete.
+             */
             index_passes: number | null;
             /** Indexes Total */
             indexes_total: number | null;
@@ -2616,10 +2607,13 @@ export interface components {
             dead_items: number | null;
             /**
              * Memory Share
-             * @description How full the store of dead rows is; a full one costs another pass over the indexes.
+             * @description The fraction of the dead-row memory in use. Each time that it fills up, the indexes need another pass.
              */
             memory_share: number | null;
-            /** Delay Ms */
+            /**
+             * Delay Ms
+             * @description The time spent asleep for the cost-based delay.
+             */
             delay_ms: number | null;
             /** Workers Planned */
             workers_planned: number | null;
@@ -2911,44 +2905,50 @@ export interface components {
              */
             privilege: string;
         };
-        /** ErrorAt */
-        ErrorAt: {
-            /**
-             * Share
-             * @description Of the run's true time.
-             */
-            share: number;
-            /**
-             * Median Error
-             * @description Of the predicted total time, without its sign, as a share of the true one.
-             */
-            median_error: number | null;
-        };
-        /** Estimate */
+        /**
+         * Estimate
+         * @description What pgvac estimated at one moment of a run.
+         */
         Estimate: {
             /** Elapsed Seconds */
             elapsed_seconds: number;
             remaining_seconds: components["schemas"]["Remaining"];
-            /** Share */
+            /**
+             * Share
+             * @description The fraction of the whole run that was done.
+             */
             share: number;
+        };
+        /** EstimateError */
+        EstimateError: {
+            /**
+             * Share
+             * @description The estimates were made after this fraction of the run's true duration.
+             */
+            share: number;
+            /**
+             * Median Error
+             * @description The absolute error of the predicted total time, as a fraction of the true duration.
+             */
+            median_error: number | null;
         };
         /** EstimateView */
         EstimateView: {
             /**
              * Share
-             * @description Of the whole run. It never falls.
+             * @description The fraction of the whole run that is done. It never falls.
              */
             share: number;
             /**
              * Index Passes
-             * @description Expected in all.
+             * @description The whole run is expected to make this many index passes.
              */
             index_passes: number;
             /** Stages */
-            stages: components["schemas"]["StageView"][];
+            stages: components["schemas"]["StageEstimate"][];
             /**
              * Earlier Runs
-             * @description Of this table, that it draws on.
+             * @description The estimate draws on this many earlier runs of the table.
              */
             earlier_runs: number;
         };
@@ -3121,7 +3121,7 @@ export interface components {
         };
         /**
          * Following
-         * @description The state of a followed log folder.
+         * @description The state of a log folder that pgvac follows.
          */
         Following: {
             /** Folder */
@@ -3136,7 +3136,7 @@ export interface components {
             error: components["schemas"]["Reason"] | null;
             /**
              * Troubles
-             * @description The latest of each kind since the console started.
+             * @description The latest problem of each kind since the console started.
              */
             troubles: components["schemas"]["Trouble"][];
         };
@@ -3162,7 +3162,7 @@ export interface components {
         };
         /**
          * Gain
-         * @description The most that workers could have saved one measured run.
+         * @description An upper bound on what parallel workers could have saved one measured run.
          */
         Gain: {
             /** Run Id */
@@ -3172,33 +3172,41 @@ export interface components {
              * Format: date-time
              */
             ended_at: string;
-            /** Workers Launched */
+            /**
+             * Workers Launched
+             * @description The measured run had this many workers.
+             */
             workers_launched: number;
-            /** Workers */
+            /**
+             * Workers
+             * @description The bound is for this many workers.
+             */
             workers: number;
             /**
              * Asleep Share
-             * @description Of the time spent on indexes.
+             * @description The fraction of its time on indexes that it slept for the cost-based delay.
              */
             asleep_share: number;
             /**
              * Most Speedup
-             * @description Its time, divided by the least time with `workers`.
+             * @description Its duration, divided by the shortest possible duration with `workers`.
              */
             most_speedup: number;
             /**
              * Bound By
+             * @description This is what would keep it from being faster still.
              * @enum {string}
              */
             bound_by: "cost_limit" | "heap" | "largest_index" | "workers";
         };
         /**
          * Gap
-         * @description Runs that ended between these times may be missing.
+         * @description Runs that ended between these times may be missing from the run history.
          */
         Gap: {
             /**
              * Cause
+             * @description `too_many` means that the tables' counters showed more vacuums than pgvac lists at once.
              * @enum {string}
              */
             cause: "overwritten" | "restart" | "too_many";
@@ -3214,7 +3222,7 @@ export interface components {
             ended_at: string;
             /**
              * Lost Runs
-             * @description Unknown after a restart, and perhaps none.
+             * @description This is null after a restart, which may have lost none.
              */
             lost_runs: number | null;
         };
@@ -3240,19 +3248,19 @@ export interface components {
         };
         /**
          * HeapPlan
-         * @description For a phase that has to process every page. One that can skip most of them gets fewer.
+         * @description The workers for a heap phase that must process every page. A phase that can skip most pages gets fewer.
          */
         HeapPlan: {
             /** Enabled */
             enabled: boolean;
             /**
              * Launched
-             * @description Once enabled.
+             * @description This many would be launched if pgvac.parallel_heap were on.
              */
             launched: number;
             /**
              * Limit
-             * @description `size`, or the name of a setting or reloption.
+             * @description The tightest limit: `size`, or the name of a setting or storage parameter.
              */
             limit: string;
         };
@@ -3473,7 +3481,7 @@ export interface components {
         };
         /**
          * Imported
-         * @description What became of a log's vacuums. Those with no usable time are in none of these.
+         * @description What became of the vacuums in a log. Those without a usable time are in none of these counts.
          */
         Imported: {
             /**
@@ -3483,25 +3491,25 @@ export interface components {
             added: number;
             /**
              * Merged
-             * @description Known from samples, the counters or the server's record, and now with the log's details.
+             * @description These runs were already known from another source, and now have the log's details too.
              * @default 0
              */
             merged: number;
             /**
              * Known
-             * @description Imported before.
+             * @description These had been imported before.
              * @default 0
              */
             known: number;
             /**
              * In Future
-             * @description Left out: they are dated more than a day ahead, and would head every list until then.
+             * @description These were left out: they are dated more than a day ahead, and would head every list until then.
              * @default 0
              */
             in_future: number;
             /**
              * Without Table
-             * @description Of those added: no table has that name now, or several could.
+             * @description This many of the added runs have a name that fits no table now, or fits several.
              * @default 0
              */
             without_table: number;
@@ -3551,12 +3559,12 @@ export interface components {
             index: components["schemas"]["Index"];
             /**
              * Seconds
-             * @description None where the server does not say which index a process is on.
+             * @description This is null where the server does not report which index a process is on.
              */
             seconds: number | null;
             /**
              * Share
-             * @description Of the time that all processes worked.
+             * @description The index's fraction of the time that all processes worked.
              */
             share: number | null;
         };
@@ -3923,10 +3931,13 @@ export interface components {
         };
         /**
          * LaneView
-         * @description A seat that successive workers take. The first is the leader's; `pid` is null while it is empty.
+         * @description What one process did over time. The first lane is the leader's, and successive workers reuse the others.
          */
         LaneView: {
-            /** Pid */
+            /**
+             * Pid
+             * @description This is null while no process occupies the lane.
+             */
             pid: number | null;
             /** Spans */
             spans: components["schemas"]["Span"][];
@@ -3993,11 +4004,15 @@ export interface components {
              */
             lock_timeout_ms?: number | null;
         };
+        /** LogFolder */
+        LogFolder: {
+            following: components["schemas"]["Following"] | null;
+        };
         /** LogReport */
         LogReport: {
             /**
              * Bytes
-             * @description Of text, after decompression.
+             * @description The size of the text, after decompression.
              * @default 0
              */
             bytes: number;
@@ -4018,10 +4033,6 @@ export interface components {
         LogResult: {
             log: components["schemas"]["LogReport"];
             runs: components["schemas"]["Imported"];
-        };
-        /** LogState */
-        LogState: {
-            following: components["schemas"]["Following"] | null;
         };
         /** MailBody */
         MailBody: {
@@ -4564,7 +4575,7 @@ export interface components {
         Parallelism: {
             plan: components["schemas"]["WorkerPlan"] | null;
             why_no_plan: components["schemas"]["Reason"] | null;
-            /** @description With as many workers as its indexes could use. Null until an autovacuum of its indexes has been recorded. */
+            /** @description The gain with as many workers as the indexes could use. It is null until an index pass has been recorded. */
             gain: components["schemas"]["Gain"] | null;
         };
         /**
@@ -4700,17 +4711,20 @@ export interface components {
              */
             enforce?: boolean;
         };
-        /** Prediction */
+        /**
+         * Prediction
+         * @description How long a job is expected to take, before it starts.
+         */
         Prediction: {
             seconds: components["schemas"]["Remaining"];
             /**
              * Index Passes
-             * @description The most for any one table.
+             * @description The highest number that any one of its tables is expected to need.
              */
             index_passes: number;
             /**
              * Earlier Runs
-             * @description Of these tables, that it draws on.
+             * @description The prediction draws on this many earlier runs of these tables.
              */
             earlier_runs: number;
         };
@@ -4738,7 +4752,10 @@ export interface components {
              */
             errors: components["schemas"]["FieldError"][];
         };
-        /** ProcessView */
+        /**
+         * ProcessView
+         * @description The leader, or one parallel worker.
+         */
         ProcessView: {
             /** Pid */
             pid: number;
@@ -4756,6 +4773,11 @@ export interface components {
             delay_ms: number | null;
             /** Wait Event */
             wait_event: string | null;
+            /**
+             * Blocked By
+             * @description The process is waiting for a lock or a buffer pin that another session holds.
+             */
+            blocked_by: ("lock" | "pin") | null;
         };
         /** Publisher */
         Publisher: {
@@ -4906,7 +4928,10 @@ export interface components {
             total: number;
             unchangeable: components["schemas"]["Reason"] | null;
         };
-        /** Remaining */
+        /**
+         * Remaining
+         * @description The most likely number of seconds, and the range that the true number is expected to lie in.
+         */
         Remaining: {
             /** Low */
             low: number;
@@ -5065,7 +5090,7 @@ export interface components {
         RunAnalysis: {
             /**
              * Estimates
-             * @description As they were made, evenly spaced over the run.
+             * @description The estimates as they were made, evenly spaced over the run.
              */
             estimates: components["schemas"]["Estimate"][];
             /** Indexes */
@@ -5073,7 +5098,7 @@ export interface components {
         };
         /**
          * RunRecord
-         * @description A run that did not finish has the counts that it had reached. Buffers, WAL and sleep include its workers'.
+         * @description An unfinished run has the counts that it had reached. Buffers, WAL and sleep include those of its workers.
          */
         RunRecord: {
             /**
@@ -5087,7 +5112,7 @@ export interface components {
             reason: string | null;
             /**
              * Triggers
-             * @description The thresholds that an autovacuum found exceeded.
+             * @description The thresholds whose excess started an autovacuum.
              */
             triggers: string[] | null;
             /** Pages Total */
@@ -5106,12 +5131,12 @@ export interface components {
             tuples_frozen: number | null;
             /**
              * Tuples Recently Dead
-             * @description Dead, but not removable before the cutoff moves.
+             * @description These rows were dead, but the xmin horizon kept them from being removed.
              */
             tuples_recently_dead: number | null;
             /**
              * Tuples Missed Dead
-             * @description Dead, but on pages that another session had pinned.
+             * @description These rows were dead, but lay on pages that another session had pinned.
              */
             tuples_missed_dead: number | null;
             /** Oldest Xmin */
@@ -5140,17 +5165,20 @@ export interface components {
             cost_delay_ms: number | null;
             /** Cost Limit */
             cost_limit: number | null;
-            /** Cost Overridden */
+            /**
+             * Cost Overridden
+             * @description The cost-based delay was changed while it ran, with pgvac.set_vacuum_cost().
+             */
             cost_overridden: boolean | null;
             /**
              * Io Ms
-             * @description Time spent reading and writing. Only a log has this, with track_io_timing on.
+             * @description The time spent reading and writing. Only a log has it, and only with track_io_timing on.
              */
             io_ms: number | null;
         };
         /**
          * RunView
-         * @description Times are by the server's clock. Names are null while the table cannot be resolved.
+         * @description A vacuum or ANALYZE of one relation. Times are by the server's clock. Names are null until they are known.
          */
         RunView: {
             /** Id */
@@ -5160,11 +5188,14 @@ export interface components {
              * @enum {string}
              */
             kind: "vacuum" | "vacuum_full" | "analyze";
-            /** Sources */
+            /**
+             * Sources
+             * @description `record` is the patched server's history buffer, and `counter` is the table's count of vacuums.
+             */
             sources: ("record" | "samples" | "log" | "counter")[];
             /**
              * Pid
-             * @description Null only for an ended run that was counted, or logged without it.
+             * @description This is null only for a run that is known from a table's counters, or from a log without pids.
              */
             pid: number | null;
             /** Database */
@@ -5175,6 +5206,11 @@ export interface components {
             table: string | null;
             /** Table Id */
             table_id: string;
+            /**
+             * Table Identified
+             * @description `table_id` refers to a real table. It does not if a statement or a log entry named an unknown one.
+             */
+            table_identified: boolean;
             toast_of: components["schemas"]["TableRef"] | null;
             /** Indexes */
             indexes: components["schemas"]["Index"][];
@@ -5191,43 +5227,89 @@ export interface components {
              * Format: date-time
              */
             started_at: string;
-            /** Start Uncertain */
+            /**
+             * Start Uncertain
+             * @description The start is that of the statement, which may have worked on other tables first.
+             */
             start_uncertain: boolean;
             /**
              * Observed At
              * Format: date-time
+             * @description The time of the latest sample, or of the end.
              */
             observed_at: string;
             /** Ended At */
             ended_at: string | null;
-            /** @description Where `ended_at` is not exact. */
+            /** @description These times bound the end, where `ended_at` is not exact. */
             ended_between: components["schemas"]["Period"] | null;
             /**
              * Seconds
-             * @description So far, or in all. Null where only its end is known; `started_at` then repeats that.
+             * @description The duration so far, or in all. It is null if only the end is known, and `started_at` then equals the end.
              */
             seconds: number | null;
             /**
+             * Seconds At Least
+             * @description The run ended between two samples, so it may have taken longer than `seconds`.
+             */
+            seconds_at_least: boolean;
+            /**
              * Outcome
-             * @description Null while it runs, and for a run that only samples saw.
+             * @description This is null while it runs, and for a run that is known only from samples.
              */
             outcome: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
+            /** @description The exact figures from the history buffer or the server log. */
             record: components["schemas"]["RunRecord"] | null;
-            /** Per Process */
+            /**
+             * Per Process
+             * @description The server reports each process's index and progress, which only a patched server does.
+             */
             per_process: boolean;
-            /** Lanes Exact */
+            /**
+             * Lanes Exact
+             * @description The lanes come from the history buffer, and no span is missing.
+             */
             lanes_exact: boolean;
             cost: components["schemas"]["Cost"] | null;
             counters: components["schemas"]["Counters"];
-            sleep: components["schemas"]["Sleep"] | null;
+            sleep: components["schemas"]["SleepView"] | null;
             remaining_seconds: components["schemas"]["Remaining"] | null;
             estimate: components["schemas"]["EstimateView"] | null;
             slowness: components["schemas"]["Slowness"] | null;
             leader: components["schemas"]["ProcessView"] | null;
-            /** Workers */
+            /**
+             * Workers
+             * @description The parallel workers that are running now.
+             */
             workers: components["schemas"]["ProcessView"][];
+            /**
+             * Workers Launched
+             * @description The highest number of parallel workers that it has had.
+             */
+            workers_launched: number | null;
             /** Lanes */
             lanes: components["schemas"]["LaneView"][];
+            /**
+             * Stages
+             * @description How far each stage has come. The list is empty once the run has ended.
+             */
+            stages: components["schemas"]["StageProgress"][];
+            /**
+             * Index Pass
+             * @description The number, from 1, of the index pass that it is preparing, making or finishing.
+             */
+            index_pass: number;
+            /**
+             * Phase Seconds
+             * @description The time in each phase, including the leader's wait for its workers. It is null if no phase was observed.
+             */
+            phase_seconds: {
+                [key: string]: number;
+            } | null;
+            /**
+             * Unsampled Indexes
+             * @description This many indexes were vacuumed between two samples, and so have no span.
+             */
+            unsampled_indexes: number;
         };
         /** Runs */
         Runs: {
@@ -5582,19 +5664,31 @@ export interface components {
              */
             url: string;
         };
-        /** Sleep */
-        Sleep: {
-            /** Share */
+        /**
+         * SleepView
+         * @description The run's sleep for the cost-based delay.
+         */
+        SleepView: {
+            /**
+             * Share
+             * @description The fraction of its time spent asleep.
+             */
             share: number;
-            /** Measured */
+            /**
+             * Measured
+             * @description The server timed the sleep. Otherwise it is inferred from samples.
+             */
             measured: boolean;
         };
         /**
          * Slices
-         * @description Each list has a value for each slice. A run counts where it ended.
+         * @description Each list has one value for each slice. A run is counted in the slice in which it ended.
          */
         Slices: {
-            /** Seconds */
+            /**
+             * Seconds
+             * @description The width of a slice.
+             */
             seconds: number;
             /** Automatic */
             automatic: number[];
@@ -5602,15 +5696,18 @@ export interface components {
             manual: number[];
             /**
              * Unfinished
-             * @description Cancelled, failed or skipped, and in neither of the others.
+             * @description These runs were cancelled, failed or skipped. They are not counted as automatic or manual.
              */
             unfinished: number[];
             /**
              * Mean Slots
-             * @description Autovacuum workers busy with a run whose duration is known, whatever the filter.
+             * @description The mean number of busy autovacuum workers, from runs of known duration. The filters do not apply.
              */
             mean_slots: number[];
-            /** Most Slots */
+            /**
+             * Most Slots
+             * @description The highest number of autovacuum workers that were busy at once.
+             */
             most_slots: number[];
         };
         /** SlotView */
@@ -5696,7 +5793,10 @@ export interface components {
         Slowness: {
             /**
              * Seconds
-             * @description They add up to the elapsed time.
+             * @description The parts add up to the elapsed time.
+             *
+             *     `throttle` is sleep for the cost-based delay, `pin` is buffer pin waits, `passes` is the time awake in index passes
+             *     after the first, and `unsplit` is time that no source explains.
              */
             seconds: {
                 [key: string]: number;
@@ -5704,17 +5804,21 @@ export interface components {
             verdict: components["schemas"]["SlownessVerdict"] | null;
             /**
              * Last Index
-             * @description The one that sets the end of the index passes.
+             * @description This index outlasts the others, and so decides when a parallel index pass ends.
              */
             last_index: string | null;
             /**
              * Workers Note
-             * @description Why more workers would not help, where that is so.
+             * @description If more parallel workers would not help, this says why.
              */
             workers_note: string | null;
+            /** @description This is set if the run removed nothing because the xmin horizon was held back. */
             horizon: components["schemas"]["Reason"] | null;
         };
-        /** SlownessVerdict */
+        /**
+         * SlownessVerdict
+         * @description The largest part of a run's time, and what would shorten it.
+         */
         SlownessVerdict: {
             /**
              * Cause
@@ -5727,7 +5831,7 @@ export interface components {
             hint: string;
             /**
              * Speedup
-             * @description With that part gone, and at most 20. None where there is nothing to take away.
+             * @description Without that part the run would be this many times as fast, at most 20. It is null if the part is needed.
              */
             speedup: number | null;
         };
@@ -5766,7 +5870,10 @@ export interface components {
             remedies: components["schemas"]["Remedy"][];
             why_no_exact: components["schemas"]["Reason"] | null;
         };
-        /** Span */
+        /**
+         * Span
+         * @description The time that one process spent in one phase, or on one index.
+         */
         Span: {
             /** Pid */
             pid: number;
@@ -5782,7 +5889,7 @@ export interface components {
             /**
              * Ended At
              * Format: date-time
-             * @description For the span in progress, when it was last seen.
+             * @description For a span in progress, this is the time of the latest sample.
              */
             ended_at: string;
             /** Blocks Done */
@@ -5791,12 +5898,12 @@ export interface components {
             blocks_total: number | null;
             /**
              * Delay Ms
-             * @description Time asleep within it. Only the server's record has this.
+             * @description The time spent asleep for the cost-based delay. Only the patched server's history buffer has it.
              */
             delay_ms: number | null;
         };
-        /** StageView */
-        StageView: {
+        /** StageEstimate */
+        StageEstimate: {
             /**
              * Stage
              * @enum {string}
@@ -5804,11 +5911,30 @@ export interface components {
             stage: "scan" | "indexes" | "heap" | "cleanup";
             /**
              * Spent Seconds
-             * @description As far as it was watched.
+             * @description This counts only the time in which pgvac was sampling.
              */
             spent_seconds: number;
             /** Remaining Seconds */
             remaining_seconds: number;
+        };
+        /** StageProgress */
+        StageProgress: {
+            /**
+             * Stage
+             * @enum {string}
+             */
+            stage: "scan" | "indexes" | "heap" | "cleanup" | "rewrite" | "rebuild" | "sample" | "statistics";
+            /**
+             * State
+             * @description The scan is `paused` when the dead-row memory is full, until the indexes and the heap have been vacuumed.
+             * @enum {string}
+             */
+            state: "ahead" | "active" | "paused" | "done" | "skipped";
+            /**
+             * Fraction
+             * @description The fraction done of this stage alone. It is null where the server does not report it.
+             */
+            fraction: number | null;
         };
         /**
          * StepView
@@ -6071,12 +6197,12 @@ export interface components {
             slices: components["schemas"]["Slices"];
             /**
              * Max Slots
-             * @description autovacuum_max_workers, as it is now.
+             * @description The current value of autovacuum_max_workers.
              */
             max_slots: number | null;
             /**
              * Blackouts
-             * @description When pgvac did not watch. Runs from then are known only from the counters, a log or the server's record.
+             * @description pgvac was not sampling in these periods, so their runs are known only from the other sources.
              */
             blackouts: components["schemas"]["Period"][];
         };
@@ -6151,7 +6277,7 @@ export interface components {
         };
         /**
          * Trouble
-         * @description One kind of thing that was not understood.
+         * @description One kind of problem in a log, with how often it occurred and where it first did.
          */
         Trouble: {
             reason: components["schemas"]["Reason"];
@@ -6482,8 +6608,23 @@ export interface components {
             shortfall: components["schemas"]["Reason"] | null;
         };
         /**
+         * WorkerLimit
+         * @description One limit on the number of parallel workers.
+         */
+        WorkerLimit: {
+            /**
+             * Name
+             * @description This is `indexes`, or the name of a setting or storage parameter.
+             */
+            name: string;
+            /** Workers */
+            workers: number;
+        };
+        /**
          * WorkerPlan
-         * @description For vacuuming the indexes, by their sizes as of the last vacuum or ANALYZE, on a server with no other workers.
+         * @description The workers for an autovacuum's index passes, if no other workers are running on the server.
+         *
+         *     Index sizes are those of the last vacuum or ANALYZE.
          */
         WorkerPlan: {
             /** Planned */
@@ -6492,19 +6633,22 @@ export interface components {
             launched: number;
             /**
              * Caps
-             * @description Tightest first.
+             * @description The tightest limit comes first.
              */
-            caps: components["schemas"]["Cap"][];
-            /** Large Indexes */
+            caps: components["schemas"]["WorkerLimit"][];
+            /**
+             * Large Indexes
+             * @description This many indexes are large enough for a worker, and of a method that can use one.
+             */
             large_indexes: number;
             /** Min Index Bytes */
             min_index_bytes: number;
             /**
              * Other Methods
-             * @description Index types from extensions, which are not counted and may add workers.
+             * @description These index methods come from extensions. They are not counted, and may add workers.
              */
             other_methods: string[];
-            /** @description None where the server cannot share the heap phases, or the console's role hides a setting that decides it. */
+            /** @description This is null on a stock server, or if the monitoring role's own value hides a setting that decides it. */
             heap: components["schemas"]["HeapPlan"] | null;
         };
         /** Wraparound */
@@ -6904,18 +7048,18 @@ export interface operations {
         parameters: {
             query?: {
                 format?: "csv" | "json";
-                /** @description By default, both kinds of vacuum. */
+                /** @description The default is vacuum and vacuum_full. */
                 kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
                 table_id?: string | null;
                 job_id?: string | null;
                 outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
                 started_by?: ("autovacuum" | "manual") | null;
-                /** @description Part of database.schema.table, in any case. */
+                /** @description Any part of database.schema.table, in any case. */
                 search?: string;
                 min_seconds?: number | null;
-                /** @description Runs that ended then or later. */
+                /** @description Only runs that ended then or later. */
                 since?: string | null;
-                /** @description Runs that started then or earlier. */
+                /** @description Only runs that started then or earlier. */
                 until?: string | null;
             };
             header?: never;
@@ -7002,18 +7146,18 @@ export interface operations {
                 sort?: "ended" | "duration";
                 limit?: number;
                 offset?: number;
-                /** @description By default, both kinds of vacuum. */
+                /** @description The default is vacuum and vacuum_full. */
                 kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
                 table_id?: string | null;
                 job_id?: string | null;
                 outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
                 started_by?: ("autovacuum" | "manual") | null;
-                /** @description Part of database.schema.table, in any case. */
+                /** @description Any part of database.schema.table, in any case. */
                 search?: string;
                 min_seconds?: number | null;
-                /** @description Runs that ended then or later. */
+                /** @description Only runs that ended then or later. */
                 since?: string | null;
-                /** @description Runs that started then or earlier. */
+                /** @description Only runs that started then or earlier. */
                 until?: string | null;
             };
             header?: never;
@@ -7179,18 +7323,18 @@ export interface operations {
         parameters: {
             query?: {
                 slices?: number;
-                /** @description By default, both kinds of vacuum. */
+                /** @description The default is vacuum and vacuum_full. */
                 kind?: ("vacuum" | "vacuum_full" | "analyze")[] | null;
                 table_id?: string | null;
                 job_id?: string | null;
                 outcome?: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
                 started_by?: ("autovacuum" | "manual") | null;
-                /** @description Part of database.schema.table, in any case. */
+                /** @description Any part of database.schema.table, in any case. */
                 search?: string;
                 min_seconds?: number | null;
-                /** @description Runs that ended then or later. */
+                /** @description Only runs that ended then or later. */
                 since?: string | null;
-                /** @description Runs that started then or earlier. */
+                /** @description Only runs that started then or earlier. */
                 until?: string | null;
             };
             header?: never;
@@ -7233,7 +7377,7 @@ export interface operations {
     import_log: {
         parameters: {
             query?: {
-                /** @description By default the server's log_timezone. */
+                /** @description The default is the server's log_timezone. */
                 time_zone?: string | null;
             };
             header?: never;
@@ -7294,7 +7438,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["LogState"];
+                    "application/json": components["schemas"]["LogFolder"];
                 };
             };
             /** @description Client Error */

@@ -16,7 +16,7 @@ from pgvac.logs.times import zone_named
 from pgvac.logs.unpacking import PIECE_BYTES
 
 
-def _print(runs: Iterable[LoggedRun]) -> None:
+def _print_runs(runs: Iterable[LoggedRun]) -> None:
     for run in runs:
         fields = {
             "relation": run.relation,
@@ -33,7 +33,9 @@ def _print(runs: Iterable[LoggedRun]) -> None:
 
 
 def parse_log(
-    file: Annotated[Path, typer.Argument(help="stderr, csvlog, jsonlog or syslog, plain or gzipped; - is stdin.")],
+    file: Annotated[
+        Path, typer.Argument(help="A stderr, csvlog, jsonlog or syslog file, plain or gzipped; - is stdin.")
+    ],
     time_zone: Annotated[
         str | None, typer.Option(help="The server's log_timezone, for times in a zone other than UTC.")
     ] = None,
@@ -46,8 +48,8 @@ def parse_log(
         except OSError as error:
             raise Invalid(f"Cannot read {file}: {error.strerror}.", "Name a log file.") from None
         while data := source.read(PIECE_BYTES):
-            _print(reader.feed(data))
-    _print(reader.finish())
+            _print_runs(reader.feed(data))
+    _print_runs(reader.finish())
     report = reader.report
     for trouble in report.troubles:
         times = f" ({trouble.count:,} times)" if trouble.count > 1 else ""
@@ -57,4 +59,7 @@ def parse_log(
     if report.troubles and not report.vacuums:
         raise Invalid("No vacuum in this log could be read.")
     if not report.vacuums:
-        typer.echo(f"No vacuum in {report.lines:,} lines. log_autovacuum_min_duration = 0 logs every one.", err=True)
+        typer.echo(
+            f"The log's {report.lines:,} lines have no vacuum. Set log_autovacuum_min_duration = 0 to log all.",
+            err=True,
+        )

@@ -7,26 +7,28 @@ import typer
 
 from pgvac.cli.remote import DEFAULT_URL, NO_ANSWER, AsJson, ServerName, Url, reaching
 from pgvac.cli.terminal import inert, print_table
-from pgvac.domain.words import span
+from pgvac.domain.words import duration
 
 
 def _row(run: dict[str, Any]) -> list[object]:
     table = f"{run['schema']}.{run['table']}" if run["table"] else run["table_id"]
     done = run["estimate"] and f"{run['estimate']['share']:.0%}"
-    left = run["remaining_seconds"] and span(run["remaining_seconds"]["likely"])
+    left = run["remaining_seconds"] and duration(run["remaining_seconds"]["likely"])
     return [run["server"], run["pid"], run["database"], table, len(run["workers"]), done, left, run["phase"]]
 
 
 def vacuums(server: ServerName = None, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the running vacuums that a console sees. Exits 3 if it cannot tell for some server."""
     with reaching(url) as remote:
-        pages = [(one["name"], remote.call(f"/servers/{one['id']}/vacuums")) for one in remote.servers(server)]
-    found = [{"server": name} | run for name, page in pages for run in page["items"]]
-    gaps = [f"{name}: {page['incomplete']['detail']}" for name, page in pages if page["incomplete"]]
+        pages = [(listed["name"], remote.call(f"/servers/{listed['id']}/vacuums")) for listed in remote.servers(server)]
+    running = [{"server": name} | run for name, page in pages for run in page["items"]]
+    warnings = [f"{name}: {page['incomplete']['detail']}" for name, page in pages if page["incomplete"]]
     if as_json:
-        typer.echo(json.dumps({"items": found, "total": len(found), "incomplete": gaps}))
+        typer.echo(json.dumps({"items": running, "total": len(running), "incomplete": warnings}))
     else:
-        print_table(["SERVER", "PID", "DATABASE", "TABLE", "WORKERS", "DONE", "LEFT", "PHASE"], list(map(_row, found)))
-        for gap in gaps:
-            typer.echo(f"incomplete: {inert(gap)}", err=True)
-    raise typer.Exit(NO_ANSWER if gaps else 0)
+        print_table(
+            ["SERVER", "PID", "DATABASE", "TABLE", "WORKERS", "DONE", "LEFT", "PHASE"], list(map(_row, running))
+        )
+        for warning in warnings:
+            typer.echo(f"incomplete: {inert(warning)}", err=True)
+    raise typer.Exit(NO_ANSWER if warnings else 0)

@@ -1,4 +1,4 @@
-"""The process that reads a large log for the console: its bytes come in, and pickled batches go out."""
+"""The process that parses a large log for the console. It reads bytes, and writes pickled batches of runs."""
 
 import pickle
 import signal
@@ -17,7 +17,7 @@ _BATCHES_AHEAD = 32
 
 
 def _receive(inbox: Queue[bytes]) -> None:
-    # Not sys.stdin, whose lock this thread might hold at exit.
+    # This avoids sys.stdin, whose lock this thread might still hold when the process exits.
     with open(0, "rb", closefd=False) as source:
         while data := source.read(PIECE_BYTES):
             inbox.put(data)
@@ -34,7 +34,7 @@ def _send(outbox: Queue[bytes]) -> None:
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     reader = LogReader(zone_named(sys.argv[1]) if sys.argv[1:] else None)
-    # A pipe holds little, and reading should go on while the console stores.
+    # A pipe holds little, so queues let the parsing go on while the console stores a batch.
     inbox: Queue[bytes] = Queue(_PIECES_AHEAD)
     Thread(target=_receive, args=[inbox], daemon=True).start()
     outbox: Queue[bytes] = Queue(_BATCHES_AHEAD)

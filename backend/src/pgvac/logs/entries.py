@@ -1,6 +1,6 @@
-"""Cuts the entry around a place in a log out of stderr, syslog, csvlog or jsonlog text.
+"""Cuts the entry that surrounds a byte offset out of stderr, syslog, csvlog or jsonlog text.
 
-Nothing needs to be known of log_line_prefix: it is whatever stands before the severity.
+Nothing needs to be known of log_line_prefix: the prefix is whatever stands before the severity.
 """
 
 import csv
@@ -9,14 +9,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-REACH_BYTES = 1 << 17
-"""How far before and after that place an entry may extend."""
+MAX_ENTRY_BYTES = 1 << 17
+"""An entry may extend this far before and after the offset."""
 
 _SEVERITY = re.compile(
     r"(LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC|DEBUG[1-5]?|CONTEXT|DETAIL|HINT|QUERY|STATEMENT|LOCATION):[ \t]+"
     r"(?:([0-9A-Z]{5}): )?"
 )
-_ATTACHED = ("CONTEXT", "DETAIL", "HINT", "QUERY", "STATEMENT", "LOCATION")
+_SECONDARY_LABELS = ("CONTEXT", "DETAIL", "HINT", "QUERY", "STATEMENT", "LOCATION")
 _SYSLOG = re.compile(
     r"(?:<\d+>1 (\S+) \S+ \S+ (\d+) \S+ (?:-|\[.*?\]) "
     r"|(?:<\d+>)?((?:\w{3} +\d+ |[\d-]{10}T)?\d\d:\d\d:\d\d[\d:.+Z-]*) (?:\S+ )?[^\s\[]+\[(\d+)\]: )"
@@ -29,13 +29,13 @@ _CSV_FIELDS = 23
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     severity: str
     sqlstate: str | None
     message: str
     context: str
-    stamp: str
-    """Text that holds the entry's time, if it has one."""
+    time_text: str
+    """The entry's time is somewhere in this text, if it has one."""
     pid: int | None
     start: int
     end: int
@@ -45,14 +45,14 @@ def _decoded(line: bytes) -> str:
     try:
         text = line.decode()
     except UnicodeDecodeError:
-        # A log is in its databases' encodings, and does not name them. This is the commonest of the others.
+        # A log is in its databases' encodings and does not name them. After UTF-8, this one is the most common.
         text = line.decode("cp1252", errors="replace")
     return text.rstrip("\r").replace("\0", "")
 
 
 def _lines_from(text: bytes, start: int) -> Iterator[tuple[int, str]]:
-    """Each with the place where it ends."""
-    limit = min(start + REACH_BYTES, len(text))
+    """Yields each line with the offset at which it ends."""
+    limit = min(start + MAX_ENTRY_BYTES, len(text))
     while start < limit:
         end = text.find(b"\n", start, limit)
         end = limit if end < 0 else end
@@ -61,37 +61,39 @@ def _lines_from(text: bytes, start: int) -> Iterator[tuple[int, str]]:
 
 
 def _blocks_from(text: bytes, start: int) -> Iterator[tuple[int, str]]:
-    """Like its lines, but those that begin with a tab come together, which takes a third of the time."""
-    limit = min(start + REACH_BYTES, len(text))
+    """Like `_lines_from`, but yields consecutive lines that begin with a tab together, in a third of the time."""
+    limit = min(start + MAX_ENTRY_BYTES, len(text))
     while start < limit and (block := _BLOCK.match(text, start, limit)):
         yield block.end(), _decoded(block[0]).replace("\r\n", "\n").replace("\n\t", "\n")
         start = block.end() + 1
 
 
-def _lines_back(text: bytes, place: int) -> Iterator[tuple[int, str]]:
-    """The line around the place and those before it, each with the place where it starts."""
-    limit = max(place - REACH_BYTES, 0)
-    end = text.find(b"\n", place, place + REACH_BYTES)
-    end = min(place + REACH_BYTES, len(text)) if end < 0 else end
+def _lines_backwards(text: bytes, offset: int) -> Iterator[tuple[int, str]]:
+    """Yields the line at the offset and those before it, each with the offset at which it starts."""
+    limit = max(offset - MAX_ENTRY_BYTES, 0)
+    end = text.find(b"\n", offset, offset + MAX_ENTRY_BYTES)
+    end = min(offset + MAX_ENTRY_BYTES, len(text)) if end < 0 else end
     while end >= limit:
         start = max(text.rfind(b"\n", limit, end) + 1, limit)
         yield start, _decoded(text[start:end])
         end = start - 1
 
 
-def _json(line: str, start: int, end: int) -> Entry | None:
+def _json_entry(line: str, start: int, end: int) -> LogEntry | None:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):
         return None
     names = "error_severity", "state_code", "message", "context", "timestamp"
     values = (str(fields.get(name) or "").encode(errors="replace").decode().replace("\0", "") for name in names)
-    severity, sqlstate, message, context, stamp = values
+    severity, sqlstate, message, context, time_text = values
     pid = fields.get("pid")
-    return Entry(severity, sqlstate or None, message, context, stamp, pid if type(pid) is int else None, start, end)
+    return LogEntry(
+        severity, sqlstate or None, message, context, time_text, pid if type(pid) is int else None, start, end
+    )
 
 
-def _csv(text: bytes, start: int) -> Entry | None:
+def _csv_entry(text: bytes, start: int) -> LogEntry | None:
     end = start
 
     def lines() -> Iterator[str]:
@@ -106,61 +108,64 @@ def _csv(text: bytes, start: int) -> Entry | None:
     if len(row) < _CSV_FIELDS:
         return None
     pid = int(row[3]) if re.fullmatch(r"[0-9]{1,9}", row[3]) else None
-    return Entry(row[11], row[12], row[13], row[18], row[0], pid, start, end)
+    return LogEntry(row[11], row[12], row[13], row[18], row[0], pid, start, end)
 
 
-def _continues(line: str) -> bool:
-    """An editor may have turned the tab into spaces; a padded prefix starts with them too."""
+def _is_continuation(line: str) -> bool:
+    """An editor may have turned the leading tab into spaces, but a padded prefix also starts with spaces."""
     return line.startswith(("\t", "#011")) or (line.startswith(" ") and not _SEVERITY.search(line)) or not line
 
 
-def _assemble(lines: Iterator[tuple[int, str]], start: int, stamp: str, pid: int | None) -> Entry | None:
+def _text_entry(lines: Iterator[tuple[int, str]], start: int, time_text: str, pid: int | None) -> LogEntry | None:
     end, line = next(lines)
     if not (first := _SEVERITY.search(line)):
         return None
     prefix = line[: first.start()]
     parts = {first[1]: (current := [line[first.end() :]])}
     for line_end, line in lines:
-        if _continues(line):
+        if _is_continuation(line):
             current.append(line.removeprefix("#011").lstrip(" \t"))
-        elif (label := _SEVERITY.search(line)) and label[1] in _ATTACHED and label[1] not in parts:
+        elif (label := _SEVERITY.search(line)) and label[1] in _SECONDARY_LABELS and label[1] not in parts:
             parts[label[1]] = current = [line[label.end() :]]
         else:
             break
         end = line_end
     message, context = ("\n".join(parts.get(name, ())).replace("#012#011", "\n") for name in (first[1], "CONTEXT"))
-    pid = pid or (int(found[1]) if (found := _PID.search(prefix)) else None)
-    return Entry(first[1], first[2], message, context, f"{prefix}\n{stamp}", pid, start, end)
+    pid = pid or (int(match[1]) if (match := _PID.search(prefix)) else None)
+    return LogEntry(first[1], first[2], message, context, f"{prefix}\n{time_text}", pid, start, end)
 
 
-def _of_process(lines: Iterator[tuple[int, str]], pid: str) -> Iterator[tuple[int, str]]:
-    """Other processes' lines come between those of one syslog entry."""
-    for place, line in lines:
+def _lines_of_process(lines: Iterator[tuple[int, str]], pid: str) -> Iterator[tuple[int, str]]:
+    """In syslog, other processes' lines can come between the lines of one entry."""
+    for offset, line in lines:
         if pid in line and (header := _SYSLOG.match(line)) and pid == (header[2] or header[4]):
-            yield place, line[header.end() :]
+            yield offset, line[header.end() :]
         elif line.startswith("\t"):
-            yield place, line
+            yield offset, line
 
 
-def _opens(line: str) -> bool:
-    return not _continues(line) and bool(label := _SEVERITY.search(line)) and bool(label and label[1] not in _ATTACHED)
+def _starts_entry(line: str) -> bool:
+    label = _SEVERITY.search(line)
+    return label is not None and label[1] not in _SECONDARY_LABELS and not _is_continuation(line)
 
 
-def entry_at(text: bytes, place: int) -> Entry | None:
-    start, line = next(_lines_back(text, place))
+def entry_at(text: bytes, offset: int) -> LogEntry | None:
+    start, line = next(_lines_backwards(text, offset))
     if line.startswith("{"):
-        return _json(line, start, next(_lines_from(text, start))[0])
+        return _json_entry(line, start, next(_lines_from(text, start))[0])
     if header := _SYSLOG.match(line):
         pid = header[2] or header[4]
-        for start, line in _of_process(_lines_back(text, place), pid):
-            if _opens(line):
-                return _assemble(_of_process(_lines_from(text, start), pid), start, header[1] or header[3], int(pid))
+        for start, line in _lines_of_process(_lines_backwards(text, offset), pid):
+            if _starts_entry(line):
+                return _text_entry(
+                    _lines_of_process(_lines_from(text, start), pid), start, header[1] or header[3], int(pid)
+                )
         return None
     # A quote is doubled within a CSV field, so no field can hold a line that starts like a row.
-    in_csv = b'""' in text[place : place + 80]
-    for start, line in _lines_back(text, place):
-        if _CSV_START.match(line) and ((row := _csv(text, start)) or in_csv):
+    in_csv = b'""' in text[offset : offset + 80]
+    for start, line in _lines_backwards(text, offset):
+        if _CSV_START.match(line) and ((row := _csv_entry(text, start)) or in_csv):
             return row
-        if _opens(line) and not (in_csv and b'""' in text[start:place]):
-            return _assemble(_blocks_from(text, start), start, "", None)
+        if _starts_entry(line) and not (in_csv and b'""' in text[start:offset]):
+            return _text_entry(_blocks_from(text, start), start, "", None)
     return None

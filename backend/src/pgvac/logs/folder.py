@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgvac.domain.problems import Unavailable
-from pgvac.logs.entries import REACH_BYTES
+from pgvac.logs.entries import MAX_ENTRY_BYTES
 from pgvac.logs.unpacking import PIECE_BYTES
 
 _HEAD_BYTES = 1024
@@ -16,14 +16,15 @@ _HEAD_BYTES = 1024
 class LogFile:
     path: Path
     fingerprint: str
+    """A hash of its first line, which identifies the file whatever it is renamed to."""
     size: int
     plain: bool
-    """It can be read from the middle."""
+    """It is neither gzipped nor UTF-16, so it can be read from the middle."""
 
 
 def unreadable(path: Path, error: OSError) -> Unavailable:
     return Unavailable(
-        f"Cannot read {path}: {error.strerror}.", "Give pgvac's user access; log_file_mode = 0640 helps."
+        f"Cannot read {path}: {error.strerror}.", "Let pgvac's user read it, for example with log_file_mode = 0640."
     )
 
 
@@ -38,30 +39,30 @@ def _identify(path: Path, size: int) -> LogFile | None:
 
 
 def list_files(folder: Path) -> tuple[list[LogFile], Unavailable | None]:
-    """Oldest first, and why one was left out."""
+    """Returns the files, oldest first, and the reason if one could not be read."""
     try:
         paths = list(folder.iterdir())
     except OSError as error:
         raise unreadable(folder, error) from None
-    found, failure = [], None
+    by_mtime, failure = [], None
     for path in paths:
         try:
             if path.is_file() and (file := _identify(path, (stat := path.stat()).st_size)):
-                found.append((stat.st_mtime, file))
+                by_mtime.append((stat.st_mtime, file))
         except FileNotFoundError:
             continue
         except OSError as error:
             failure = unreadable(path, error)
-    return [file for _, file in sorted(found, key=lambda pair: pair[0])], failure
+    return [file for _, file in sorted(by_mtime, key=lambda pair: pair[0])], failure
 
 
-def pieces(file: LogFile, bytes_read: int) -> Iterator[bytes]:
-    """From a little before that place, since the last entry may have been half written then."""
+def read_pieces(file: LogFile, bytes_read: int) -> Iterator[bytes]:
+    """Starts a little before `bytes_read`, since the last entry may have been only half written then."""
     with file.path.open("rb") as source:
-        if file.plain and REACH_BYTES < bytes_read < file.size:
-            source.seek(bytes_read - REACH_BYTES)
-            # The rest of an entry would be reported as not understood.
-            while (line := source.readline(REACH_BYTES)) and source.tell() < bytes_read - REACH_BYTES // 2:
+        if file.plain and MAX_ENTRY_BYTES < bytes_read < file.size:
+            source.seek(bytes_read - MAX_ENTRY_BYTES)
+            # Skip to the start of an entry, since a partial one would be reported as a problem.
+            while (line := source.readline(MAX_ENTRY_BYTES)) and source.tell() < bytes_read - MAX_ENTRY_BYTES // 2:
                 if line[:1].isdigit() or line.startswith(b"{"):
                     source.seek(-len(line), 1)
                     break

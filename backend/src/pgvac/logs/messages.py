@@ -1,5 +1,6 @@
-"""Reads the server's messages about vacuums. Each line is read alone, since every version has added some."""
+"""Parses the server's messages about vacuums. Each line is parsed alone, since every version has added some."""
 
+import math
 import re
 from dataclasses import fields, replace
 from datetime import datetime
@@ -7,19 +8,19 @@ from typing import Any
 
 from pgvac.domain.runs.logged_runs import LoggedIndex, LoggedRun
 from pgvac.domain.runs.records import RunOutcome, RunRecord
-from pgvac.logs.entries import Entry
+from pgvac.logs.entries import LogEntry
 
 ANCHORS = (b"vacuum", b" relation ")
-"""Every entry of interest has one of these. Each costs a pass over the whole log."""
+"""Every entry about a vacuum contains one of these. Each costs a pass over the whole log."""
 AT_ANCHOR = re.compile(
     rb"vacuum (?:to prevent wraparound )?of table |(?<=finished )vacuuming |(?<=skipping )vacuum of | relation "
 )
 
-_N = r"-?[0-9]{1,18}"
+_INTEGER = r"-?[0-9]{1,18}"
 _REAL = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"
 _SUMMARY = re.compile(
     r"(?:(automatic) (aggressive )?vacuum (to prevent wraparound )?of table|finished vacuuming)"
-    rf' "(.{{1,200}}?)": index scans: ({_N})',
+    rf' "(.{{1,200}}?)": index scans: ({_INTEGER})',
     re.DOTALL,
 )
 _SUMMARY_START = re.compile(r"automatic (aggressive )?vacuum |finished vacuuming ")
@@ -30,10 +31,11 @@ _IN_RELATION = re.compile(
     re.MULTILINE,
 )
 _CANCELS = ("canceling ", "terminating ")
-_INDEX = re.compile(rf'index "(.*)": pages: ({_N}) in total')
-_WORKERS = re.compile(rf"({_N}) planned, ({_N}) launched")
-_FIELDS = {
-    label: re.compile(pattern.replace("#", _N).replace("%", _REAL))
+_INDEX = re.compile(rf'index "(.*)": pages: ({_INTEGER}) in total')
+_WORKERS = re.compile(rf"({_INTEGER}) planned, ({_INTEGER}) launched")
+# In these patterns, # stands for an integer and % for a real number.
+_PATTERN_BY_LABEL = {
+    label: re.compile(pattern.replace("#", _INTEGER).replace("%", _REAL))
     for label, pattern in {
         "pages": r"(?P<pages_removed>#) removed, (?P<pages_total>#) remain(?:, (?P<pages_scanned>#) scanned)?",
         "tuples": r"(?P<tuples_removed>#) removed, (?P<tuples_remaining>#) remain, (?P<tuples_recently_dead>#) are dead"
@@ -50,10 +52,10 @@ _FIELDS = {
 }
 _TYPES = {
     name: str if name == "oldest_xmin" else float if name.endswith(("_ms", "_s")) else int
-    for pattern in _FIELDS.values()
+    for pattern in _PATTERN_BY_LABEL.values()
     for name in pattern.groupindex
 }
-_NOT_KEPT = (
+_IGNORED_LABELS = (
     "new relfrozenxid",
     "new relminmxid",
     "visibility map",
@@ -62,67 +64,74 @@ _NOT_KEPT = (
     "heap pages of",
     "memory usage",
 )
-_EMPTY: dict[str, Any] = dict.fromkeys(field.name for field in fields(RunRecord))
+_EMPTY_RECORD: dict[str, Any] = dict.fromkeys(field.name for field in fields(RunRecord))
 
 
-class Incomplete(Exception):
-    """It begins as a vacuum's summary does, but is none."""
+class IncompleteSummary(Exception):
+    """The entry begins like a vacuum's summary, but lacks its essential lines."""
 
 
-def _summary(entry: Entry, head: re.Match[str], at: datetime | None, resolution_s: float) -> LoggedRun:
-    found: dict[str, Any] = {"outcome": "succeeded", "index_passes": int(head[5])}
+def _parse_summary(entry: LogEntry, head: re.Match[str], at: datetime | None, resolution_s: float) -> LoggedRun:
+    figures: dict[str, Any] = {"outcome": "succeeded", "index_passes": int(head[5])}
     indexes, workers, unknown, failsafe = [], [], [], False
     for line in entry.message[head.end() :].split("\n"):
         label, _, rest = line.partition(": ")
-        if (pattern := _FIELDS.get(label)) and (match := pattern.match(rest)):
+        if (pattern := _PATTERN_BY_LABEL.get(label)) and (match := pattern.match(rest)):
             for name, text in match.groupdict().items():
                 if text:
-                    found[name] = _TYPES[name](text)
+                    figures[name] = _TYPES[name](text)
         elif match := _INDEX.match(line):
             indexes.append(LoggedIndex(match[1], int(match[2])))
         elif label == "parallel workers" and (match := _WORKERS.search(rest)):
-            # All but the cleanup's are sums over the passes.
-            passes = 1 if "cleanup" in rest else max(found["index_passes"], 1)
-            workers.append([-(-int(total) // passes) for total in match.groups()])
-        elif label.startswith(_NOT_KEPT):
+            # The server adds up the workers over all passes, except for the cleanup.
+            passes = 1 if "cleanup" in rest else max(figures["index_passes"], 1)
+            workers.append([math.ceil(int(total) / passes) for total in match.groups()])
+        elif label.startswith(_IGNORED_LABELS):
             failsafe |= label.endswith("by failsafe")
         elif line.strip():
             unknown.append(line)
-    if "elapsed_s" not in found or "tuples_removed" not in found:
-        raise Incomplete
-    if "pages_total" in found:
-        found["pages_total"] += found["pages_removed"]
-    if "read_ms" in found:
-        found["io_ms"] = found.pop("read_ms") + found.pop("write_ms")
+    if "elapsed_s" not in figures or "tuples_removed" not in figures:
+        raise IncompleteSummary
+    if "pages_total" in figures:
+        figures["pages_total"] += figures["pages_removed"]
+    if "read_ms" in figures:
+        figures["io_ms"] = figures.pop("read_ms") + figures.pop("write_ms")
     if workers:
-        found["workers_planned"], found["workers_launched"] = map(max, zip(*workers, strict=True))
+        figures["workers_planned"], figures["workers_launched"] = map(max, zip(*workers, strict=True))
+    automatic, aggressive, anti_wraparound, relation = head.group(1, 2, 3, 4)
+    started_by, mode = "manual", None
+    if automatic:
+        started_by = "autovacuum_wraparound" if anti_wraparound else "autovacuum"
+        mode = "aggressive" if aggressive else "normal"
     return LoggedRun(
-        relation=head[4],
-        parts=3,
+        relation=relation,
+        name_parts=3,
         ended_at=at,
         resolution_s=resolution_s,
-        elapsed_seconds=found.pop("elapsed_s"),
+        elapsed_seconds=figures.pop("elapsed_s"),
         pid=entry.pid,
-        started_by="autovacuum_wraparound" if head[3] else "autovacuum" if head[1] else "manual",
-        mode="failsafe" if failsafe else "aggressive" if head[2] else "normal" if head[1] else None,
-        record=RunRecord(**_EMPTY | found),
+        started_by=started_by,
+        mode="failsafe" if failsafe else mode,
+        record=RunRecord(**_EMPTY_RECORD | figures),
         indexes=tuple(indexes),
         unknown_lines=tuple(unknown),
     )
 
 
-def run_in(entry: Entry, at: datetime | None, resolution_s: float) -> LoggedRun | None:
-    """None for an entry about something else, such as a statement that quotes one of these messages."""
+def parse_run(entry: LogEntry, at: datetime | None, resolution_s: float) -> LoggedRun | None:
+    """Returns None for an entry about something else, such as a statement that quotes one of these messages."""
 
-    def unfinished(relation: str, parts: int, started_by: str | None, outcome: RunOutcome, reason: str) -> LoggedRun:
+    def unfinished(
+        relation: str, name_parts: int, started_by: str | None, outcome: RunOutcome, reason: str
+    ) -> LoggedRun:
         sqlstate = entry.sqlstate if entry.sqlstate and len(entry.sqlstate) == 5 else None
-        record = replace(RunRecord(**_EMPTY), outcome=outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
-        return LoggedRun(relation, parts, at, resolution_s, None, entry.pid, started_by, None, record)
+        record = replace(RunRecord(**_EMPTY_RECORD), outcome=outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
+        return LoggedRun(relation, name_parts, at, resolution_s, None, entry.pid, started_by, None, record)
 
     if entry.severity in ("LOG", "INFO") and _SUMMARY_START.match(entry.message):
         if head := _SUMMARY.match(entry.message):
-            return _summary(entry, head, at, resolution_s)
-        raise Incomplete
+            return _parse_summary(entry, head, at, resolution_s)
+        raise IncompleteSummary
     if entry.severity in ("LOG", "WARNING") and (match := _SKIPPED.match(entry.message)):
         return unfinished(match[1], 1, "autovacuum" if entry.severity == "LOG" else "manual", "skipped", match[2])
     if entry.severity not in ("ERROR", "FATAL") or "parallel worker" in entry.context:
@@ -130,9 +139,8 @@ def run_in(entry: Entry, at: datetime | None, resolution_s: float) -> LoggedRun 
     outcome: RunOutcome = "cancelled" if entry.message.startswith(_CANCELS) else "failed"
     if match := _IN_AUTOVACUUM.search(entry.context):
         return unfinished(match[1], 3, "autovacuum", outcome, entry.message)
-    # A worker of a parallel vacuum logs its own end too, beside its leader.
+    # A parallel worker logs its own end too, but only the leader's entry is a run.
     if (match := _IN_RELATION.search(entry.context)) and "background worker" not in entry.message:
-        return unfinished(
-            match[1], 2, "autovacuum" if "autovacuum" in entry.message else "manual", outcome, entry.message
-        )
+        started_by = "autovacuum" if "autovacuum" in entry.message else "manual"
+        return unfinished(match[1], 2, started_by, outcome, entry.message)
     return None

@@ -1,4 +1,4 @@
-"""Reads a log off the event loop. Both ways give batches of runs, and then the report."""
+"""Reads a log off the event loop, in a thread or in a child process."""
 
 import asyncio
 import contextlib
@@ -16,11 +16,12 @@ from pgvac.domain.runs.logged_runs import LoggedRun, LogReport
 from pgvac.logs.reader import LogReader
 from pgvac.logs.unpacking import PIECE_BYTES
 
-Found = AsyncGenerator[list[LoggedRun] | LogReport]
+LogBatches = AsyncGenerator[list[LoggedRun] | LogReport]
+"""It yields batches of runs, and the report last."""
 
 
-async def in_thread(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> Found:
-    """For so little that starting a process would cost more."""
+async def in_thread(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> LogBatches:
+    """This suits an amount so small that starting a process would cost more."""
     reader = LogReader(zone)
     while True:
         data = await anext(pieces, b"")
@@ -32,22 +33,22 @@ async def in_thread(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> Foun
     yield reader.report
 
 
-def _start(zone: ZoneInfo | None) -> subprocess.Popen[bytes]:
+def _start_child(zone: ZoneInfo | None) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-P", "-m", "pgvac.logs.child", *([zone.key] if zone else [])]
     child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, start_new_session=True)
-    # Each pipeful costs the child a wait for its interpreter. Only Linux has larger pipes, and it may refuse.
+    # A larger pipe saves the child many waits for its interpreter lock. Only Linux offers one, and may refuse.
     with contextlib.suppress(AttributeError, OSError):
         fcntl.fcntl(child.stdin or -1, fcntl.F_SETPIPE_SZ, PIECE_BYTES)
     return child
 
 
-async def in_process(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> Found:
-    """Reading then has a core of its own, beside the storing, and does not hold up the console's interpreter."""
-    child = _start(zone)
+async def in_process(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> LogBatches:
+    """The parsing gets a core of its own, and does not hold up the console's interpreter."""
+    child = _start_child(zone)
     assert child.stdin
     assert child.stdout
     source, results = child.stdin, child.stdout
-    # Threads move a whole piece at once; the event loop would wake for every pipeful.
+    # A thread moves a whole piece at once, whereas the event loop would wake each time that the pipe fills.
     threads = ThreadPoolExecutor(2, "log-pipe")
 
     async def feed() -> None:
@@ -57,21 +58,23 @@ async def in_process(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> Fou
                     await asyncio.wrap_future(threads.submit(source.write, piece))
                 await asyncio.wrap_future(threads.submit(source.close))
         except Exception:
-            # Given an end of file, it would take an entry that was cut off for a whole one.
+            # If the child saw an end of file, it would take an entry that was cut off for a whole one.
             child.kill()
             raise
 
     feeding = asyncio.create_task(feed())
     try:
-        while isinstance(found := await asyncio.wrap_future(threads.submit(pickle.load, results)), list):
-            yield found
-        if isinstance(found, Reason):
-            raise Invalid(found.detail, found.hint)
-        yield found
+        while isinstance(result := await asyncio.wrap_future(threads.submit(pickle.load, results)), list):
+            yield result
+        if isinstance(result, Reason):
+            raise Invalid(result.detail, result.hint)
+        yield result
     except (EOFError, pickle.UnpicklingError):
         if feeding.done():
             feeding.result()
-        raise Unavailable("The process that read the log has died.", "See whether memory ran out.") from None
+        raise Unavailable(
+            "The process that read the log has died.", "Check whether the console's machine ran out of memory."
+        ) from None
     finally:
         feeding.cancel()
         child.kill()

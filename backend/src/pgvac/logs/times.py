@@ -8,7 +8,7 @@ from pgvac.domain.problems import Invalid
 
 # In a prefix, a colon and a pid or an address may follow a zone such as -03.
 _ZONE = r"[+-]\d\d(?:\d\d|:(?:00|30|45)(?![\d.]))?|[A-Za-z]{1,6}"
-_STAMP = re.compile(rf"(\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?) ?({_ZONE})?", re.ASCII)
+_TIMESTAMP = re.compile(rf"(\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?) ?({_ZONE})?", re.ASCII)
 _EPOCH = re.compile(r"(?<![\d.])\d{10}\.\d{3}(?!\d)", re.ASCII)
 _YEARS = range(1990, 2200)
 
@@ -20,7 +20,7 @@ def zone_named(name: str) -> ZoneInfo:
         raise Invalid(f'"{name}" is not a time zone.', "Give one such as Europe/Berlin or UTC.") from None
 
 
-def _placed(local: datetime, name: str, zone: tzinfo | None) -> datetime | None:
+def _with_zone(local: datetime, name: str, zone: tzinfo | None) -> datetime | None:
     if name in ("UTC", "GMT", "Z"):
         return local.replace(tzinfo=UTC)
     if name.startswith(("+", "-")):
@@ -28,28 +28,28 @@ def _placed(local: datetime, name: str, zone: tzinfo | None) -> datetime | None:
         offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))
         return local.replace(tzinfo=timezone(offset if name[0] == "+" else -offset))
     # When the clocks go back, only the abbreviation tells the two hours apart.
-    both = [local.replace(tzinfo=zone, fold=fold) for fold in (0, 1)] if zone else []
-    return next((at for at in both if name and name.startswith(at.tzname() or "?")), None)
+    candidates = [local.replace(tzinfo=zone, fold=fold) for fold in (0, 1)] if zone else []
+    return next((at for at in candidates if name and name.startswith(at.tzname() or "?")), None)
 
 
-def _read(match: re.Match[str], zone: tzinfo | None) -> tuple[datetime, float] | None:
+def _parse_match(match: re.Match[str], zone: tzinfo | None) -> tuple[datetime, float] | None:
     try:
-        at = _placed(datetime.fromisoformat(match[1]), match[3] or "", zone)
+        at = _with_zone(datetime.fromisoformat(match[1]), match[3] or "", zone)
     except ValueError:
         return None
     return (at.astimezone(UTC), 0.001 if match[2] else 1.0) if at and at.year in _YEARS else None
 
 
-def time_in(stamp: str, zone: tzinfo | None) -> tuple[datetime, float] | None:
-    """The time and its resolution. A prefix counts before the syslog header, which is on the next line."""
-    for part in stamp.split("\n"):
-        found = [time for match in _STAMP.finditer(part) if (time := _read(match, zone))]
-        found += [(datetime.fromtimestamp(float(seconds), UTC), 0.001) for seconds in _EPOCH.findall(part)]
-        if found:
-            # The prefix may have the session's start as well.
-            return max(found)
+def parse_time(text: str, zone: tzinfo | None) -> tuple[datetime, float] | None:
+    """Returns the time and its resolution in seconds. The first line is the prefix, which beats the syslog header."""
+    for part in text.split("\n"):
+        times = [time for match in _TIMESTAMP.finditer(part) if (time := _parse_match(match, zone))]
+        times += [(datetime.fromtimestamp(float(seconds), UTC), 0.001) for seconds in _EPOCH.findall(part)]
+        if times:
+            # The prefix may also hold the session's start, which is earlier.
+            return max(times)
     return None
 
 
-def names_a_zone(stamp: str) -> bool:
-    return any(match[3] for match in _STAMP.finditer(stamp))
+def names_a_zone(text: str) -> bool:
+    return any(match[3] for match in _TIMESTAMP.finditer(text))

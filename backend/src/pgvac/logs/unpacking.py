@@ -20,7 +20,7 @@ class Unpacker:
         self._utf16: codecs.IncrementalDecoder | None = None
 
     @property
-    def cut_short(self) -> bool:
+    def truncated(self) -> bool:
         return self._gzip is not None and not self._gzip.eof
 
     def feed(self, data: bytes, last: bool = False) -> Iterator[bytes]:
@@ -30,17 +30,20 @@ class Unpacker:
                 return
             self._head = None
             if kind := next((kind for magic, kind in _OTHER_ARCHIVES.items() if data.startswith(magic)), None):
-                raise Invalid(f"This is an archive of type {kind}.", "Unpack it, or compress the log with gzip.")
+                raise Invalid(
+                    f"This is an archive of type {kind}, which pgvac cannot read.",
+                    "Unpack it, or compress the log with gzip.",
+                )
             self._gzip = zlib.decompressobj(31) if data.startswith(_GZIP) else None
         pieces = (data[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES))
-        for piece in self._inflated(data) if self._gzip else pieces:
+        for piece in self._decompressed(data) if self._gzip else pieces:
             yield self._as_utf8(piece)
 
-    def _inflated(self, data: bytes) -> Iterator[bytes]:
+    def _decompressed(self, data: bytes) -> Iterator[bytes]:
         assert self._gzip
         while True:
             if self._gzip.eof:
-                # Another file may have been appended, or a tape's padding.
+                # Another gzip file may follow, or the zeros with which an archive is padded.
                 if not (data := data.lstrip(b"\0")):
                     return
                 self._gzip = zlib.decompressobj(31)

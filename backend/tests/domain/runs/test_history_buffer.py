@@ -3,20 +3,20 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgvac.domain.runs.history_buffer import Gap, HistoryBuffer, HistoryCursor, read_past, resume
+from pgvac.domain.runs.history_buffer import Gap, HistoryBuffer, HistoryCursor, move_cursor, resume_cursor
 from pgvac.domain.runs.lanes import Lane, Span
 from pgvac.domain.runs.progress import ProgressSample
 from pgvac.domain.runs.recorded_runs import as_run
 from pgvac.domain.runs.records import RecordedSpan
-from pgvac.domain.runs.runs import advance
+from pgvac.domain.runs.sampling import apply_sample
 from tests.support.values import START, at, progress, recorded
 
 
 @given(st.sets(st.integers(1, 60), min_size=1), st.integers(1, 9))
 def test_every_run_is_read_or_lies_in_a_gap(survivors, batch):
-    cursor, gaps, found = HistoryCursor(START, 0, 0, START), [], [recorded(seq) for seq in sorted(survivors)]
-    for first in range(0, len(found), batch):
-        cursor, more = read_past(cursor, found[first : first + batch])
+    cursor, gaps, runs = HistoryCursor(START, 0, 0, START), [], [recorded(seq) for seq in sorted(survivors)]
+    for first in range(0, len(runs), batch):
+        cursor, more = move_cursor(cursor, runs[first : first + batch])
         gaps += more
     lost = set(range(1, cursor.seq + 1)) - survivors
     assert (cursor.seq, sum(gap.lost_runs for gap in gaps)) == (max(survivors), len(lost))
@@ -25,13 +25,13 @@ def test_every_run_is_read_or_lies_in_a_gap(survivors, batch):
 
 def test_a_new_epoch_is_read_from_its_start():
     cursor = HistoryCursor(START, 50, 900, at(10))
-    ring = HistoryBuffer(at(40), START, 60, 950, 4096)
-    assert resume(cursor, ring) == (cursor, [])
-    assert resume(None, ring) == (HistoryCursor(START, 0, 0, START), [])
+    buffer = HistoryBuffer(at(40), START, 60, 950, 4096)
+    assert resume_cursor(cursor, buffer) == (cursor, [])
+    assert resume_cursor(None, buffer) == (HistoryCursor(START, 0, 0, START), [])
     restarted = HistoryCursor(at(30), 0, 0, at(30)), [Gap("restart", at(10), at(30), None)]
-    assert resume(cursor, replace(ring, epoch=at(30))) == restarted
+    assert resume_cursor(cursor, replace(buffer, epoch=at(30))) == restarted
     # A promoted standby has been up all along.
-    assert resume(cursor, replace(ring, epoch=at(-99)))[1] == [Gap("restart", at(10), at(40), None)]
+    assert resume_cursor(cursor, replace(buffer, epoch=at(-99)))[1] == [Gap("restart", at(10), at(40), None)]
 
 
 def test_samples_fill_in_spans_that_were_overwritten():
@@ -39,7 +39,7 @@ def test_samples_fill_in_spans_that_were_overwritten():
         Span(1, phase, None, at(n), at(n + 1), None, None)
         for n, phase in enumerate(("scanning heap", "vacuuming indexes", "vacuuming heap"))
     )
-    [sampled], _ = advance([], ProgressSample(at(2), (progress(),), 0), None, lambda _: "r")
+    [sampled], _ = apply_sample([], ProgressSample(at(2), (progress(),), 0), None, lambda _: "r")
     sampled = replace(sampled, lanes=(Lane(None, (scan, replace(index, ended_at=at(1)))),))
     spans = [RecordedSpan(n, 103, 0, span) for n, span in enumerate((scan, index, heap))]
     for kept, exact in ((spans, True), (spans[1:], False)):

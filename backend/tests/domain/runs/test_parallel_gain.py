@@ -4,7 +4,7 @@ import pytest
 
 from pgvac.domain.changes.throttle import Override, caution
 from pgvac.domain.runs.lanes import Lane, Span
-from pgvac.domain.runs.parallel_gain import gain_of
+from pgvac.domain.runs.parallel_gain import parallel_gain
 from pgvac.domain.runs.progress import Cost
 from pgvac.domain.runs.recorded_runs import as_run
 from pgvac.domain.runs.records import RecordedSpan
@@ -18,9 +18,9 @@ def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
         span = Span(1, phase, oid or None, at(now), at(now + seconds), None, None, seconds * asleep * 1000)
         spans.append(RecordedSpan(oid, 1, 0, span))
         now += seconds
-    found = recorded(now, started_by="autovacuum", span_count=len(spans))
-    found = replace(found, record=replace(found.record, **{"index_passes": 1} | record))
-    return as_run("r", found, spans, None, None, None)
+    entry = recorded(now, started_by="autovacuum", span_count=len(spans))
+    entry = replace(entry, record=replace(entry.record, **{"index_passes": 1} | record))
+    return as_run("r", entry, spans, None, None, None)
 
 
 @pytest.mark.parametrize(
@@ -33,13 +33,13 @@ def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
     ],
 )
 def test_the_gain_is_bounded_by_what_workers_cannot_share(run, workers, most_speedup, bound_by):
-    gain = gain_of([run], workers, 0)
+    gain = parallel_gain([run], workers, 0)
     assert (gain.most_speedup, gain.bound_by) == (pytest.approx(most_speedup), bound_by)
 
 
 def test_workers_on_the_heap_add_to_the_gain_as_far_as_the_cost_limit_allows():
-    assert gain_of([autovacuum(90, [5, 5])], 1, 1).most_speedup == pytest.approx(2)
-    assert gain_of([autovacuum(90, [5, 5], asleep=0.8)], 1, 1).most_speedup == pytest.approx(1.25)
+    assert parallel_gain([autovacuum(90, [5, 5])], 1, 1).most_speedup == pytest.approx(2)
+    assert parallel_gain([autovacuum(90, [5, 5], asleep=0.8)], 1, 1).most_speedup == pytest.approx(1.25)
 
 
 def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
@@ -47,25 +47,25 @@ def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
     scan, *rest = run.lanes[0].spans
     halves = replace(scan, ended_at=at(45)), replace(scan, phase="waiting for workers", started_at=at(45))
     worker = Lane(None, (replace(scan, started_at=at(45)),))
-    assert gain_of([replace(run, lanes=(Lane(None, (*halves, *rest)), worker))], 1, 0).most_speedup == pytest.approx(
-        100 / 95
-    )
+    assert parallel_gain(
+        [replace(run, lanes=(Lane(None, (*halves, *rest)), worker))], 1, 0
+    ).most_speedup == pytest.approx(100 / 95)
 
 
 def test_a_run_that_is_not_typical_is_no_basis():
-    odd = {"cost_overridden": True}, {"index_passes": 0}, {"outcome": "cancelled"}
-    assert gain_of([autovacuum(1, [1, 1], **record) for record in odd], 1, 0) is None
+    untypical = {"cost_overridden": True}, {"index_passes": 0}, {"outcome": "cancelled"}
+    assert parallel_gain([autovacuum(1, [1, 1], **record) for record in untypical], 1, 0) is None
 
 
 def test_slowing_a_vacuum_that_prevents_wraparound_is_cautioned():
     run = autovacuum(1, [1])
-    forced = replace(run.progress, started_by="autovacuum_wraparound", cost=Cost(2, 200, "settings"))
+    anti_wraparound = replace(run.progress, started_by="autovacuum_wraparound", cost=Cost(2, 200, "settings"))
     speeds = Override(4, None), Override(2, 100), Override(1, None), Override(0, 1), Override(None, None)
-    assert [bool(caution(replace(run, progress=forced), speed)) for speed in speeds] == [
+    assert [bool(caution(replace(run, progress=anti_wraparound), speed)) for speed in speeds] == [
         True,
         True,
         False,
         False,
         False,
     ]
-    assert caution(replace(run, progress=replace(forced, started_by="autovacuum")), speeds[0]) is None
+    assert caution(replace(run, progress=replace(anti_wraparound, started_by="autovacuum")), speeds[0]) is None

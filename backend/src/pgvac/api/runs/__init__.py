@@ -1,1 +1,1 @@
-"""Vacuums and ANALYZEs, running and ended, with their estimates."""
+"""Routes for running and ended vacuums, their timeline and export, and server logs."""

@@ -1,4 +1,4 @@
-"""What parallel autovacuum would do for a table."""
+"""Predicts what parallel autovacuum would do for a table."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.domain.problems import Reason
-from pgvac.domain.runs.parallel_gain import Gain, gain_of
+from pgvac.domain.runs.parallel_gain import Gain, parallel_gain
 from pgvac.domain.runs.worker_plan import SETTING, WorkerPlan, plan_workers
 from pgvac.domain.tables.tables import DatabaseReading, Table
 from pgvac.store.runs import runs
@@ -21,19 +21,21 @@ class Parallelism:
     plan: WorkerPlan | None
     why_no_plan: Reason | None
     gain: Gain | None
-    """With as many workers as its indexes could use. Null until an autovacuum of its indexes has been recorded."""
+    """The gain with as many workers as the indexes could use. It is null until an index pass has been recorded."""
 
 
 def _why_no_plan(table: Table, reading: DatabaseReading) -> Reason:
     if SETTING not in reading.settings:
         return Reason(
-            "Autovacuum never uses workers on this server.", "That needs the patches, or PostgreSQL 19. A job can."
+            "Autovacuum cannot use parallel workers on this server.",
+            "That needs a patched server or PostgreSQL 19. A vacuum job can use them.",
         )
     if table.autovacuum_off and (table.kind == "partitioned" or table.persistence == "temporary"):
         return table.autovacuum_off
     return Reason(
-        "The number of workers cannot be predicted.",
-        "pgvac's role has its own min_parallel_index_scan_size or max_parallel_workers, which hides the server's.",
+        "The number of parallel workers cannot be predicted.",
+        "The monitoring role has its own min_parallel_index_scan_size or max_parallel_workers,"
+        " which hides the server's value.",
     )
 
 
@@ -43,8 +45,8 @@ async def read_parallelism(_: Viewer, console: TheConsole, server: TheServer, ta
     assert database.reading
     if (plan := plan_workers(table, table.reloptions, database.reading)) is None:
         return Parallelism(None, _why_no_plan(table, database.reading), None)
-    wanted = runs.Filter(["vacuum"], table_id, outcome="succeeded")
-    latest, _total = await console.store.read(runs.finished, server.id, wanted, _RUNS_TO_LOOK_THROUGH, 0)
+    succeeded = runs.Filter(["vacuum"], table_id, outcome="succeeded")
+    latest, _total = await console.store.read(runs.finished, server.id, succeeded, _RUNS_TO_LOOK_THROUGH, 0)
     workers = plan.large_indexes - 1
     heap_workers = workers if plan.heap and plan.heap.enabled else 0
-    return Parallelism(plan, None, gain_of(latest, workers, heap_workers) if workers > 0 else None)
+    return Parallelism(plan, None, parallel_gain(latest, workers, heap_workers) if workers > 0 else None)

@@ -1,4 +1,4 @@
-"""The query parameters that choose runs, alike for the list, the timeline and the export."""
+"""The query parameters that choose runs. The list, the timeline and the export share them."""
 
 from typing import Annotated, Literal
 
@@ -12,18 +12,18 @@ from pgvac.store.runs.runs import Filter
 
 
 async def _filter(
-    kind: Annotated[list[RunKind] | None, Query(description="By default, both kinds of vacuum.")] = None,
+    kind: Annotated[list[RunKind] | None, Query(description="The default is vacuum and vacuum_full.")] = None,
     table_id: str | None = None,
     job_id: str | None = None,
     outcome: RunOutcome | None = None,
     started_by: Literal["autovacuum", "manual"] | None = None,
-    search: Annotated[str, Query(max_length=200, description="Part of database.schema.table, in any case.")] = "",
+    search: Annotated[str, Query(max_length=200, description="Any part of database.schema.table, in any case.")] = "",
     min_seconds: Annotated[float | None, Query(ge=0, le=1e9)] = None,
-    since: Annotated[Instant | None, Query(description="Runs that ended then or later.")] = None,
-    until: Annotated[Instant | None, Query(description="Runs that started then or earlier.")] = None,
+    since: Annotated[Instant | None, Query(description="Only runs that ended then or later.")] = None,
+    until: Annotated[Instant | None, Query(description="Only runs that started then or earlier.")] = None,
 ) -> Filter:
     if since and until and until <= since:
-        raise Invalid("until must be later than since.", "Swap them.")
+        raise Invalid("until must be later than since.", "Swap the two times.")
     automatic = None if started_by is None else started_by == "autovacuum"
     return Filter(
         kind or ("vacuum", "vacuum_full"), table_id, job_id, outcome, automatic, search, min_seconds, since, until

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgvac.domain.runs.estimate.forecast import Remaining
+from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.runs.estimate.position import STAGES, Stage
-from pgvac.domain.runs.lanes import Span
+from pgvac.domain.runs.lanes import Span, seconds_by_phase
 from pgvac.domain.runs.progress import UNKNOWN_PID, Cost, Counters, RunKind, VacuumProcess
 from pgvac.domain.runs.records import RunOutcome, RunRecord
 from pgvac.domain.runs.runs import Run, Source, with_names
 from pgvac.domain.runs.slowness import Slowness, slowness_of
+from pgvac.domain.runs.stages import StageProgress, current_index_pass, stages_of
+from pgvac.domain.runs.waits import Blocker, blocker_of
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.tables.history import Period
 from pgvac.domain.tables.tables import Index, TableRef
@@ -19,6 +21,8 @@ from pgvac.store.tables import tables
 
 @dataclass(frozen=True)
 class ProcessView:
+    """The leader, or one parallel worker."""
+
     pid: int
     phase: str
     index: str | None
@@ -27,54 +31,64 @@ class ProcessView:
     blocks_total: int | None
     delay_ms: float | None
     wait_event: str | None
+    blocked_by: Blocker | None
+    """The process is waiting for a lock or a buffer pin that another session holds."""
 
 
 @dataclass(frozen=True)
 class LaneView:
-    """A seat that successive workers take. The first is the leader's; `pid` is null while it is empty."""
+    """What one process did over time. The first lane is the leader's, and successive workers reuse the others."""
 
     pid: int | None
+    """This is null while no process occupies the lane."""
     spans: tuple[Span, ...]
 
 
 @dataclass(frozen=True)
-class Sleep:
+class SleepView:
+    """The run's sleep for the cost-based delay."""
+
     share: float
+    """The fraction of its time spent asleep."""
     measured: bool
+    """The server timed the sleep. Otherwise it is inferred from samples."""
 
 
 @dataclass(frozen=True)
-class StageView:
+class StageEstimate:
     stage: Stage
     spent_seconds: float
-    """As far as it was watched."""
+    """This counts only the time in which pgvac was sampling."""
     remaining_seconds: float
 
 
 @dataclass(frozen=True)
 class EstimateView:
     share: float
-    """Of the whole run. It never falls."""
+    """The fraction of the whole run that is done. It never falls."""
     index_passes: int
-    """Expected in all."""
-    stages: list[StageView]
+    """The whole run is expected to make this many index passes."""
+    stages: list[StageEstimate]
     earlier_runs: int
-    """Of this table, that it draws on."""
+    """The estimate draws on this many earlier runs of the table."""
 
 
 @dataclass(frozen=True)
 class RunView:
-    """Times are by the server's clock. Names are null while the table cannot be resolved."""
+    """A vacuum or ANALYZE of one relation. Times are by the server's clock. Names are null until they are known."""
 
     id: str
     kind: RunKind
     sources: tuple[Source, ...]
+    """`record` is the patched server's history buffer, and `counter` is the table's count of vacuums."""
     pid: int | None
-    """Null only for an ended run that was counted, or logged without it."""
+    """This is null only for a run that is known from a table's counters, or from a log without pids."""
     database: str
     schema: str | None
     table: str | None
     table_id: str
+    table_identified: bool
+    """`table_id` refers to a real table. It does not if a statement or a log entry named an unknown one."""
     toast_of: TableRef | None
     indexes: tuple[Index, ...]
     job_id: str | None
@@ -83,46 +97,77 @@ class RunView:
     phase: str
     started_at: datetime
     start_uncertain: bool
+    """The start is that of the statement, which may have worked on other tables first."""
     observed_at: datetime
+    """The time of the latest sample, or of the end."""
     ended_at: datetime | None
     ended_between: Period | None
-    """Where `ended_at` is not exact."""
+    """These times bound the end, where `ended_at` is not exact."""
     seconds: float | None
-    """So far, or in all. Null where only its end is known; `started_at` then repeats that."""
+    """The duration so far, or in all. It is null if only the end is known, and `started_at` then equals the end."""
+    seconds_at_least: bool
+    """The run ended between two samples, so it may have taken longer than `seconds`."""
     outcome: RunOutcome | None
-    """Null while it runs, and for a run that only samples saw."""
+    """This is null while it runs, and for a run that is known only from samples."""
     record: RunRecord | None
+    """The exact figures from the history buffer or the server log."""
     per_process: bool
+    """The server reports each process's index and progress, which only a patched server does."""
     lanes_exact: bool
+    """The lanes come from the history buffer, and no span is missing."""
     cost: Cost | None
     counters: Counters
-    sleep: Sleep | None
+    sleep: SleepView | None
     remaining_seconds: Remaining | None
     estimate: EstimateView | None
     slowness: Slowness | None
     leader: ProcessView | None
     workers: list[ProcessView]
+    """The parallel workers that are running now."""
+    workers_launched: int | None
+    """The highest number of parallel workers that it has had."""
     lanes: list[LaneView]
+    stages: list[StageProgress]
+    """How far each stage has come. The list is empty once the run has ended."""
+    index_pass: int
+    """The number, from 1, of the index pass that it is preparing, making or finishing."""
+    phase_seconds: dict[str, float] | None
+    """The time in each phase, including the leader's wait for its workers. It is null if no phase was observed."""
+    unsampled_indexes: int
+    """This many indexes were vacuumed between two samples, and so have no span."""
 
 
 def _estimate(run: Run) -> tuple[Remaining | None, EstimateView | None]:
-    if run.ended_at or not run.forecast or not (outlook := run.forecast.outlook):
+    forecast = run.forecast
+    if run.ended_at or not forecast or not (outlook := forecast.outlook):
         return None, None
-    spent = {stage: (seen.time + seen.pending).seconds for stage, seen in run.forecast.evidence.items()}
-    stages = [StageView(stage, spent.get(stage, 0), outlook.stage_seconds[stage]) for stage in STAGES]
-    return outlook.remaining, EstimateView(run.forecast.share, outlook.passes, stages, run.forecast.earlier_runs)
+    spent_s = {stage: (evidence.time + evidence.pending).seconds for stage, evidence in forecast.evidence.items()}
+    stages = [StageEstimate(stage, spent_s.get(stage, 0), outlook.stage_seconds[stage]) for stage in STAGES]
+    return outlook.remaining, EstimateView(forecast.share, outlook.passes, stages, forecast.earlier_runs)
 
 
-def view_of(run: Run) -> RunView:
+def _unsampled_indexes(run: Run) -> int:
+    if run.record or run.progress.server_run_id is None or not run.progress.counters.index_passes:
+        return 0
+    return len({index.oid for index in run.indexes} - {span.index_oid for span in run.spans})
+
+
+def _process_view(process: VacuumProcess, run: Run) -> ProcessView:
+    return ProcessView(
+        pid=process.pid,
+        phase=process.phase,
+        index=next((index.name for index in run.indexes if index.oid == process.index_oid), None),
+        index_oid=process.index_oid,
+        blocks_done=process.blocks_done,
+        blocks_total=process.blocks_total,
+        delay_ms=process.delay_ms,
+        wait_event=process.wait_event,
+        blocked_by=blocker_of(process.wait_event),
+    )
+
+
+def run_view(run: Run) -> RunView:
     progress, relation = run.progress, run.relation
-    indexes = relation.indexes if relation else ()
-    names: dict[int | None, str] = {index.oid: index.name for index in indexes}
-
-    def process(p: VacuumProcess) -> ProcessView:
-        index = names.get(p.index_oid)
-        return ProcessView(p.pid, p.phase, index, p.index_oid, p.blocks_done, p.blocks_total, p.delay_ms, p.wait_event)
-
-    share = run.asleep_share
     remaining, estimate = _estimate(run)
     pid = None if progress.leader.pid == UNKNOWN_PID else progress.leader.pid
     return RunView(
@@ -134,8 +179,9 @@ def view_of(run: Run) -> RunView:
         schema=(relation.schema or None) if relation else None,
         table=relation.name if relation else None,
         table_id=str(progress.table),
+        table_identified=relation is not None and progress.table.oid != 0,
         toast_of=relation.toast_of if relation else None,
-        indexes=indexes,
+        indexes=run.indexes,
         job_id=run.job_id,
         started_by=progress.started_by,
         mode=progress.mode,
@@ -146,24 +192,31 @@ def view_of(run: Run) -> RunView:
         ended_at=run.ended_at,
         ended_between=Period(*run.ended_between) if run.ended_between else None,
         seconds=run.seconds if run.timed else None,
+        seconds_at_least=run.timed and run.ended_between is not None and run.record is None,
         outcome=run.outcome,
         record=run.record,
         lanes_exact=run.lanes_exact,
         cost=progress.cost,
         per_process=progress.server_run_id is not None,
         counters=progress.counters,
-        sleep=None if share is None else Sleep(share, run.sleep_measured),
+        sleep=None if run.asleep_share is None else SleepView(run.asleep_share, run.sleep_measured),
         remaining_seconds=remaining,
         estimate=estimate,
         slowness=slowness_of(run),
-        leader=process(progress.leader) if pid else None,
-        workers=[process(lane.process) for lane in run.lanes[1:] if lane.process],
+        leader=_process_view(progress.leader, run) if pid else None,
+        workers=[_process_view(lane.process, run) for lane in run.lanes[1:] if lane.process],
+        workers_launched=run.workers_launched,
         lanes=[LaneView(lane.process.pid if lane.process else None, lane.spans) for lane in run.lanes],
+        # A table that has not been named yet may have indexes.
+        stages=[] if run.ended_at else stages_of(progress, has_indexes=relation is None or bool(relation.indexes)),
+        index_pass=current_index_pass(progress),
+        phase_seconds=seconds_by_phase(run.lanes[0]) or None,
+        unsampled_indexes=_unsampled_indexes(run),
     )
 
 
-async def with_known_names(console: Console, server: Server, found: list[Run]) -> list[Run]:
-    """A short vacuum of a new table can end before any sweep has seen the table or its indexes."""
-    keys = {run.progress.table for run in found if run.needs_names}
+async def with_known_names(console: Console, server: Server, runs: list[Run]) -> list[Run]:
+    """A short vacuum of a new table can end before any sweep has read the table or its indexes."""
+    keys = {run.progress.table for run in runs if run.needs_names}
     known = await console.store.read(tables.by_key, server.id, keys) if keys else {}
-    return [with_names(run, table) if (table := known.get(run.progress.table)) else run for run in found]
+    return [with_names(run, table) if (table := known.get(run.progress.table)) else run for run in runs]

@@ -1,4 +1,4 @@
-"""All of a server's runs on one axis of time."""
+"""Shows all of a server's runs on one time axis."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ from pgvac.store.runs import timeline
 from pgvac.store.tables import databases, history
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["vacuums"])
-_SHORTEST = timedelta(minutes=1)
+_MIN_PERIOD = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Timeline:
     until: datetime
     slices: Slices
     max_slots: int | None
-    """autovacuum_max_workers, as it is now."""
+    """The current value of autovacuum_max_workers."""
     blackouts: list[Period]
-    """When pgvac did not watch. Runs from then are known only from the counters, a log or the server's record."""
+    """pgvac was not sampling in these periods, so their runs are known only from the other sources."""
 
 
 @router.get("/timeline")
@@ -34,22 +34,21 @@ async def read_timeline(
     _: Viewer,
     console: TheConsole,
     server: TheServer,
-    wanted: RunFilter,
+    filters: RunFilter,
     slices: Annotated[int, Query(ge=1, le=2000)] = 200,
 ) -> Timeline:
-    """By default from the first run that is kept until now."""
-    store, found = console.store, server.capabilities
+    """The default period is from the first run that is kept until now."""
+    store, capabilities = console.store, server.capabilities
     first_start, last_end = await store.read(timeline.extent, server.id)
-    until = wanted.until or max(now(), last_end or now())
-    since = wanted.since or min(first_start or until, until - _SHORTEST)
-    shown = Period(since, until if until > since else since + _SHORTEST)
-    home = next(
-        (d for d in await store.read(databases.of_server, server.id) if found and d.name == found.database), None
-    )
+    until = filters.until or max(now(), last_end or now())
+    since = filters.since or min(first_start or until, until - _MIN_PERIOD)
+    period = Period(since, until if until > since else since + _MIN_PERIOD)
+    all_databases = await store.read(databases.of_server, server.id)
+    connected = next((d for d in all_databases if capabilities and d.name == capabilities.database), None)
     return Timeline(
-        since=shown.started_at,
-        until=shown.ended_at,
-        slices=await store.read(timeline.read, server.id, wanted, shown, slices),
-        max_slots=found.autovacuum_max_workers if found else None,
-        blackouts=await store.read(history.blackouts_in, server.id, home, shown) if home else [],
+        since=period.started_at,
+        until=period.ended_at,
+        slices=await store.read(timeline.read, server.id, filters, period, slices),
+        max_slots=capabilities.autovacuum_max_workers if capabilities else None,
+        blackouts=await store.read(history.blackouts_in, server.id, connected, period) if connected else [],
     )

@@ -1,4 +1,8 @@
-"""The patched server keeps its records in a ring in memory. A slow reader, or a restart, leaves a gap."""
+"""Tracks how far the patched server's history buffer has been read.
+
+The buffer is a ring in shared memory. Runs are lost if they are overwritten before pgvac reads them, or if the server
+restarts. Each loss is kept as a gap, so that the run history never looks complete when it is not.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +14,11 @@ from pgvac.domain.runs.records import RecordedRun
 
 @dataclass(frozen=True)
 class HistoryBuffer:
+    """The state of the buffer at one moment. Runs and spans are each numbered from 1, without holes."""
+
     at: datetime
     epoch: datetime
-    """When its memory was made. Unlike the postmaster's start time, this changes after a crash too."""
+    """Its memory was created at this time. Unlike the postmaster's start time, this also changes after a crash."""
     last_seq: int
     last_span_seq: int
     max_runs: int
@@ -20,39 +26,41 @@ class HistoryBuffer:
 
 @dataclass(frozen=True)
 class HistoryCursor:
-    """How far the ring has been read."""
+    """The numbers of the last run and the last span that were read."""
 
     epoch: datetime
     seq: int
     span_seq: int
     complete_until: datetime
-    """Every run that had ended by then has been stored, or is in a gap."""
+    """Every run that had ended by then is stored, or lies in a gap."""
 
 
 @dataclass(frozen=True)
 class Gap:
-    """Runs that ended between these times may be missing."""
+    """Runs that ended between these times may be missing from the run history."""
 
     cause: Literal["overwritten", "restart", "too_many"]
+    """`too_many` means that the tables' counters showed more vacuums than pgvac lists at once."""
     started_at: datetime
     ended_at: datetime
     lost_runs: int | None
-    """Unknown after a restart, and perhaps none."""
+    """This is null after a restart, which may have lost none."""
 
 
-def resume(cursor: HistoryCursor | None, ring: HistoryBuffer) -> tuple[HistoryCursor, list[Gap]]:
-    if cursor and cursor.epoch == ring.epoch:
+def resume_cursor(cursor: HistoryCursor | None, buffer: HistoryBuffer) -> tuple[HistoryCursor, list[Gap]]:
+    """Returns the same cursor, unless the server has a new buffer, which is then read from its start."""
+    if cursor and cursor.epoch == buffer.epoch:
         return cursor, []
-    fresh = HistoryCursor(ring.epoch, 0, 0, ring.epoch)
+    fresh = HistoryCursor(buffer.epoch, 0, 0, buffer.epoch)
     if cursor is None:
         return fresh, []
-    # After a failover, the new server may have been up for longer than the old one was watched.
-    until = ring.epoch if ring.epoch > cursor.complete_until else max(ring.at, cursor.complete_until)
+    # After a failover, the new server's buffer may be older than the last reading of the old one.
+    until = buffer.epoch if buffer.epoch > cursor.complete_until else max(buffer.at, cursor.complete_until)
     return fresh, [Gap("restart", cursor.complete_until, until, None)]
 
 
-def read_past(cursor: HistoryCursor, runs: Sequence[RecordedRun]) -> tuple[HistoryCursor, list[Gap]]:
-    """The runs are in the ring's order, which leaves no number out."""
+def move_cursor(cursor: HistoryCursor, runs: Sequence[RecordedRun]) -> tuple[HistoryCursor, list[Gap]]:
+    """Moves past runs that are in the buffer's order. A missing number is a run that was overwritten."""
     gaps = []
     for run in runs:
         if lost := run.seq - cursor.seq - 1:

@@ -1,66 +1,89 @@
-"""Swimlanes: what each process of a run did, from one sample to the next.
+"""Records what each process of a run did over time, as the lanes of a swimlane chart.
 
-PostgreSQL launches new workers for each parallel phase, so a lane is a seat that successive
-workers take, and each span names its own pid. Lane 0 is the leader's.
+PostgreSQL launches new workers for each parallel phase. Successive workers therefore reuse a lane, and each span
+names its own pid. Lane 0 is the leader's.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from pgvac.domain.runs.progress import VacuumProcess
+from pgvac.domain.runs.progress import WAITING, VacuumProcess
 
 MAX_SPANS = 300
-"""For each lane. A run with too little memory makes thousands of passes; the oldest spans go."""
+"""A lane keeps only this many of its latest spans, since a run with too little memory makes thousands of passes."""
 
 
 @dataclass(frozen=True)
 class Span:
+    """The time that one process spent in one phase, or on one index."""
+
     pid: int
     phase: str
     index_oid: int | None
     started_at: datetime
     ended_at: datetime
-    """For the span in progress, when it was last seen."""
+    """For a span in progress, this is the time of the latest sample."""
     blocks_done: int | None
     blocks_total: int | None
     delay_ms: float | None = None
-    """Time asleep within it. Only the server's record has this."""
+    """The time spent asleep for the cost-based delay. Only the patched server's history buffer has it."""
 
     @property
     def seconds(self) -> float:
         return (self.ended_at - self.started_at).total_seconds()
 
+    @property
+    def awake_s(self) -> float:
+        return max(self.seconds - (self.delay_ms or 0) / 1000, 0)
+
 
 @dataclass(frozen=True)
 class Lane:
     process: VacuumProcess | None
-    """None while no worker holds this lane."""
+    """This is None while no process occupies the lane."""
     spans: tuple[Span, ...]
 
 
-def shifted_lanes(lanes: Sequence[Lane], step: timedelta) -> tuple[Lane, ...]:
+def spans_with_phase(leader: Lane) -> Iterator[tuple[Span, str]]:
+    """Gives each span with the run's phase at that time. A wait for workers belongs to the phase before it."""
+    phase = WAITING
+    for span in leader.spans:
+        if span.phase != WAITING:
+            phase = span.phase
+        yield span, phase
+
+
+def seconds_by_phase(leader: Lane) -> dict[str, float]:
+    seconds: dict[str, float] = defaultdict(float)
+    for span, phase in spans_with_phase(leader):
+        seconds[phase] += span.seconds
+    return dict(seconds)
+
+
+def shifted_lanes(lanes: Sequence[Lane], clock_step: timedelta) -> tuple[Lane, ...]:
     def shifted(span: Span) -> Span:
-        return replace(span, started_at=span.started_at + step, ended_at=span.ended_at + step)
+        return replace(span, started_at=span.started_at + clock_step, ended_at=span.ended_at + clock_step)
 
     return tuple(Lane(lane.process, tuple(map(shifted, lane.spans))) for lane in lanes)
 
 
-def _continues(before: VacuumProcess, now: VacuumProcess) -> bool:
+def _same_span(before: VacuumProcess, now: VacuumProcess) -> bool:
     return (before.pid, before.phase, before.index_oid, before.since) == (now.pid, now.phase, now.index_oid, now.since)
 
 
-def _advance_lane(lane: Lane, process: VacuumProcess | None, at: datetime, unbroken: bool) -> Lane:
+def _extend_lane(lane: Lane, process: VacuumProcess | None, at: datetime, contiguous: bool) -> Lane:
     if process is None:
         return Lane(None, lane.spans)
     spans = list(lane.spans)
     started_at = min(process.since or at, at)
-    # Without the server's own start time, the same phase after a gap may well be another pass.
-    if lane.process and _continues(lane.process, process) and (unbroken or process.since):
+    # Unless the server gives the start time, the same phase after a gap may belong to another pass.
+    if lane.process and _same_span(lane.process, process) and (contiguous or process.since):
         started_at = spans.pop().started_at
     elif spans:
         started_at = max(started_at, spans[-1].ended_at)
-        if unbroken and spans[-1].pid == process.pid:
+        if contiguous and spans[-1].pid == process.pid:
             spans[-1] = replace(spans[-1], ended_at=started_at)
     spans.append(
         Span(process.pid, process.phase, process.index_oid, started_at, at, process.blocks_done, process.blocks_total)
@@ -68,17 +91,19 @@ def _advance_lane(lane: Lane, process: VacuumProcess | None, at: datetime, unbro
     return Lane(process, tuple(spans[-MAX_SPANS:]))
 
 
-def advance_lanes(
-    lanes: Sequence[Lane], leader: VacuumProcess, workers: Sequence[VacuumProcess], at: datetime, unbroken: bool
+def extend_lanes(
+    lanes: Sequence[Lane], leader: VacuumProcess, workers: Sequence[VacuumProcess], at: datetime, contiguous: bool
 ) -> tuple[Lane, ...]:
-    """`unbroken` says that the previous sample was just before this one; a gap is left empty."""
-    waiting = {worker.pid: worker for worker in sorted(workers, key=lambda worker: worker.pid)}
-    seats: list[VacuumProcess | None] = [leader]
-    seats += [waiting.pop(lane.process.pid, None) if lane.process else None for lane in lanes[1:]]
-    for worker in waiting.values():
-        if None in seats:
-            seats[seats.index(None)] = worker
+    """Adds a sample. `contiguous` says that the previous one was just before it; otherwise the gap stays empty."""
+    unplaced = {worker.pid: worker for worker in sorted(workers, key=lambda worker: worker.pid)}
+    occupants: list[VacuumProcess | None] = [leader]
+    occupants += [unplaced.pop(lane.process.pid, None) if lane.process else None for lane in lanes[1:]]
+    for worker in unplaced.values():
+        if None in occupants:
+            occupants[occupants.index(None)] = worker
         else:
-            seats.append(worker)
-    padded = [*lanes, *[Lane(None, ())] * (len(seats) - len(lanes))]
-    return tuple(_advance_lane(lane, seat, at, unbroken) for lane, seat in zip(padded, seats, strict=True))
+            occupants.append(worker)
+    all_lanes = [*lanes, *[Lane(None, ())] * (len(occupants) - len(lanes))]
+    return tuple(
+        _extend_lane(lane, process, at, contiguous) for lane, process in zip(all_lanes, occupants, strict=True)
+    )

@@ -1,4 +1,4 @@
-"""What a server's log says of a vacuum, and what reading a log came to."""
+"""A vacuum as a server log reports it, and the results of reading and importing a log."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,11 +16,11 @@ class LoggedIndex:
 @dataclass(frozen=True)
 class LoggedRun:
     relation: str
-    """As logged, without quoting: database.schema.table, or its last parts where the message has no more."""
-    parts: int
+    """The name as logged, without quotes: database.schema.table, or only its last parts in some messages."""
+    name_parts: int
     ended_at: datetime | None
     resolution_s: float
-    """The log cuts off the rest of the time."""
+    """The logged time is truncated to this many seconds."""
     elapsed_seconds: float | None
     pid: int | None
     started_by: str | None
@@ -32,7 +32,7 @@ class LoggedRun:
 
 @dataclass
 class Trouble:
-    """One kind of thing that was not understood."""
+    """One kind of problem in a log, with how often it occurred and where it first did."""
 
     reason: Reason
     count: int
@@ -43,7 +43,7 @@ class Trouble:
 @dataclass
 class LogReport:
     bytes: int = 0
-    """Of text, after decompression."""
+    """The size of the text, after decompression."""
     lines: int = 0
     vacuums: int = 0
     troubles: list[Trouble] = field(default_factory=list)
@@ -51,26 +51,26 @@ class LogReport:
 
 @dataclass
 class Imported:
-    """What became of a log's vacuums. Those with no usable time are in none of these."""
+    """What became of the vacuums in a log. Those without a usable time are in none of these counts."""
 
     added: int = 0
     merged: int = 0
-    """Known from samples, the counters or the server's record, and now with the log's details."""
+    """These runs were already known from another source, and now have the log's details too."""
     known: int = 0
-    """Imported before."""
+    """These had been imported before."""
     in_future: int = 0
-    """Left out: they are dated more than a day ahead, and would head every list until then."""
+    """These were left out: they are dated more than a day ahead, and would head every list until then."""
     without_table: int = 0
-    """Of those added: no table has that name now, or several could."""
+    """This many of the added runs have a name that fits no table now, or fits several."""
 
 
 @dataclass(frozen=True)
 class Following:
-    """The state of a followed log folder."""
+    """The state of a log folder that pgvac follows."""
 
     folder: str
     checked_at: datetime
     files: int
     error: Reason | None
     troubles: list[Trouble]
-    """The latest of each kind since the console started."""
+    """The latest problem of each kind since the console started."""

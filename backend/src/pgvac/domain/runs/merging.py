@@ -1,4 +1,8 @@
-"""One run can be seen by samples, the server's record, its log and its counters. These make it one run again."""
+"""Joins what different sources report of the same run.
+
+Samples and the history buffer share the server's run id, and `recorded_runs` joins those. A log entry and a table's
+counters have no id. A table has only one vacuum at a time, so they are matched by the time at which the vacuum ended.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -11,136 +15,149 @@ from pgvac.domain.runs.progress import UNKNOWN_PID
 from pgvac.domain.runs.runs import Run, Source
 from pgvac.domain.tables.tables import TableKey
 
-SLACK = timedelta(seconds=0.1)
+END_TOLERANCE = timedelta(seconds=0.1)
 """The sources note a vacuum's end at slightly different moments."""
 NO_TABLE = TableKey(0, 0)
-"""Of a logged run whose name fits no known table."""
-_VAGUE = timedelta(seconds=10)
-"""An end known less well than this may be mistaken for that of the table's next vacuum."""
-_START_SLACK = timedelta(seconds=1.1)
-_SOURCES: tuple[Source, ...] = get_args(Source)
+"""A logged run has this key if its name fits no known table."""
+# An end that is more uncertain than this may be mistaken for the end of the table's next vacuum.
+_MAX_SHARP_UNCERTAINTY = timedelta(seconds=10)
+# A log may give times in whole seconds.
+_START_TOLERANCE = timedelta(seconds=1.1)
+_SOURCES_BY_DETAIL: tuple[Source, ...] = get_args(Source)
 
 
-def end_of(run: Run) -> tuple[datetime, datetime]:
-    """The earliest and the latest time at which it can have ended."""
+def end_bounds(run: Run) -> tuple[datetime, datetime]:
+    """Returns the earliest and the latest time at which the run can have ended."""
     return run.ended_between or (run.observed_at, run.observed_at)
 
 
-def _width(run: Run) -> timedelta:
-    earliest, latest = end_of(run)
+def _end_uncertainty(run: Run) -> timedelta:
+    earliest, latest = end_bounds(run)
     return latest - earliest
 
 
+def _has_vague_end(run: Run) -> bool:
+    return _end_uncertainty(run) > _MAX_SHARP_UNCERTAINTY
+
+
 def lost_from_sight(run: Run) -> bool:
-    """It was running when the console stopped watching."""
-    return "samples" in run.sources and _width(run) > _VAGUE
+    """The run was in progress when pgvac stopped sampling, and had ended when it began again."""
+    return "samples" in run.sources and _has_vague_end(run)
 
 
-def same_name(one: Run, other: Run) -> bool:
-    """As far as both have it: some log entries leave out the database, or the schema too."""
-    if not one.relation or not other.relation or one.relation.name != other.relation.name:
+def same_name(a: Run, b: Run) -> bool:
+    """Compares only the parts that both have, since some log entries leave out the database or the schema too."""
+    if not a.relation or not b.relation or a.relation.name != b.relation.name:
         return False
-    parts = (one.progress.database, other.progress.database), (one.relation.schema, other.relation.schema)
-    return all(mine == theirs for mine, theirs in parts if mine and theirs)
+    parts = (a.progress.database, b.progress.database), (a.relation.schema, b.relation.schema)
+    return all(of_a == of_b for of_a, of_b in parts if of_a and of_b)
 
 
-def _has_id_from_server(run: Run) -> bool:
+def _is_identified(run: Run) -> bool:
     return "record" in run.sources or "samples" in run.sources
 
 
-def _could_be(one: Run, other: Run) -> bool:
-    if set(one.sources) & set(other.sources) or (_has_id_from_server(one) and _has_id_from_server(other)):
+def _had_started(logged: Run, sampled: Run) -> bool:
+    """Returns whether the logged run can have been in progress at the last sample of the other."""
+    if logged.timed:
+        return logged.started_at <= sampled.observed_at + _START_TOLERANCE
+    return logged.progress.leader.pid in (UNKNOWN_PID, sampled.progress.leader.pid)
+
+
+def _distance_between_ends(a: Run, b: Run) -> timedelta:
+    (a_earliest, a_latest), (b_earliest, b_latest) = end_bounds(a), end_bounds(b)
+    return max(a_earliest - b_latest, b_earliest - a_latest, timedelta(0))
+
+
+def _could_be_same_run(a: Run, b: Run) -> bool:
+    if set(a.sources) & set(b.sources) or (_is_identified(a) and _is_identified(b)):
         return False
-    if (one.progress.kind, one.automatic) != (other.progress.kind, other.automatic):
+    if (a.progress.kind, a.automatic) != (b.progress.kind, b.automatic):
         return False
-    outcomes = {"succeeded" if "counter" in run.sources else run.outcome for run in (one, other)}
+    # The counters count only vacuums that succeed, and a skipped vacuum never shows in a sample.
+    outcomes = {"succeeded" if "counter" in run.sources else run.outcome for run in (a, b)}
     if len(outcomes - {None}) > 1 or ("skipped" in outcomes and None in outcomes):
         return False
-    for lost, logged in ((one, other), (other, one)):
-        if lost_from_sight(lost) and "log" in logged.sources and not _was_running(logged, lost):
+    for sampled, logged in ((a, b), (b, a)):
+        if lost_from_sight(sampled) and "log" in logged.sources and not _had_started(logged, sampled):
             return False
-    return _apart(one, other) <= SLACK
+    return _distance_between_ends(a, b) <= END_TOLERANCE
 
 
-def _was_running(logged: Run, seen: Run) -> bool:
-    if logged.timed:
-        return logged.started_at <= seen.observed_at + _START_SLACK
-    return logged.progress.leader.pid in (UNKNOWN_PID, seen.progress.leader.pid)
+def _match_rank(a: Run, b: Run) -> tuple[bool, timedelta, timedelta]:
+    """A lower rank is a better match."""
+    is_last_resort = False
+    misfit = _distance_between_ends(a, b) + (_end_uncertainty(a) + _end_uncertainty(b)) / 100
+    for sampled, other in ((a, b), (b, a)):
+        if lost_from_sight(sampled):
+            # It was the first to end after sampling stopped, so it is the last one counted only if there is no other.
+            is_last_resort = other.sources == ("counter",) and other.counted_as_done
+            if "log" in other.sources:
+                # The logged start has already shown that this is the same run.
+                misfit = timedelta(0)
+    return is_last_resort, misfit, abs(a.observed_at - b.observed_at)
 
 
-def _apart(one: Run, other: Run) -> timedelta:
-    (earliest, latest), (other_earliest, other_latest) = end_of(one), end_of(other)
-    return max(earliest - other_latest, other_earliest - latest, timedelta(0))
-
-
-def _looseness(one: Run, other: Run) -> tuple[bool, timedelta, timedelta]:
-    looseness, last_resort = _apart(one, other) + (_width(one) + _width(other)) / 100, False
-    for lost, told in ((one, other), (other, one)):
-        if lost_from_sight(lost):
-            # It was the first to end after that, so it is the last one counted only if there is no other.
-            last_resort = told.sources == ("counter",) and told.counted_as_done
-            looseness *= "log" not in told.sources
-    return last_resort, looseness, abs(one.observed_at - other.observed_at)
-
-
-def _alike(runs: Iterable[Run]) -> list[list[Run]]:
-    """Nothing tells apart the vacuums that one sweep has counted before the last."""
+def _indistinguishable_groups(runs: Iterable[Run]) -> list[list[Run]]:
+    """Vacuums that one sweep counted before a table's last cannot be told apart. Any other run is a group of one."""
     groups: dict[object, list[Run]] = defaultdict(list)
     for run in runs:
-        counted = run.sources == ("counter",)
-        groups[(run.progress.table, run.automatic, end_of(run)) if counted else run.id].append(run)
+        only_counted = run.sources == ("counter",)
+        groups[(run.progress.table, run.automatic, end_bounds(run)) if only_counted else run.id].append(run)
     return list(groups.values())
 
 
-def pairs(
+def matching_pairs(
     new: Iterable[Run], stored: Iterable[Run], same_table: Callable[[Run, Run], bool] = lambda *_: True
 ) -> Iterator[tuple[Run, Run]]:
-    """A table has one vacuum at a time, so the time of the end tells which. The most exact fits are taken first."""
-    groups = _alike(stored)
-    vague = [group for group in groups if _width(group[0]) > _VAGUE]
-    sharp = sorted((group for group in groups if _width(group[0]) <= _VAGUE), key=lambda group: end_of(group[0]))
-    times = [end_of(group[0])[0] for group in sharp]
-    fits = []
-    for mine in _alike(new):
-        earliest, latest = end_of(mine[0])
-        near = sharp[bisect_left(times, earliest - _VAGUE - SLACK) : bisect_right(times, latest + SLACK)]
-        for theirs in (*near, *vague):
-            if same_table(mine[0], theirs[0]) and _could_be(mine[0], theirs[0]):
-                fits.append((_looseness(mine[0], theirs[0]), mine, theirs))
-    for _, mine, theirs in sorted(fits, key=lambda fit: fit[0]):
-        while mine and theirs:
-            yield mine.pop(), theirs.pop()
+    """Pairs new runs with the stored runs that they repeat, best match first. No run is in two pairs."""
+    stored_groups = _indistinguishable_groups(stored)
+    vague = [group for group in stored_groups if _has_vague_end(group[0])]
+    sharp = sorted((g for g in stored_groups if not _has_vague_end(g[0])), key=lambda group: end_bounds(group[0]))
+    sharp_ends = [end_bounds(group[0])[0] for group in sharp]
+    candidates = []
+    for new_group in _indistinguishable_groups(new):
+        earliest, latest = end_bounds(new_group[0])
+        first = bisect_left(sharp_ends, earliest - _MAX_SHARP_UNCERTAINTY - END_TOLERANCE)
+        for stored_group in (*sharp[first : bisect_right(sharp_ends, latest + END_TOLERANCE)], *vague):
+            if same_table(new_group[0], stored_group[0]) and _could_be_same_run(new_group[0], stored_group[0]):
+                candidates.append((_match_rank(new_group[0], stored_group[0]), new_group, stored_group))
+    for _, new_group, stored_group in sorted(candidates, key=lambda candidate: candidate[0]):
+        while new_group and stored_group:
+            yield new_group.pop(), stored_group.pop()
 
 
-def merged(one: Run, other: Run) -> Run:
-    best, rest = sorted((one, other), key=lambda run: _SOURCES.index(run.sources[0]))
-    if best.sources == ("log",) and best.progress.table != rest.progress.table:
-        # The table that has the logged name today may be another.
-        progress = replace(best.progress, table=rest.progress.table, database=rest.progress.database)
-        best = replace(best, progress=progress, relation=rest.relation)
+def merge_runs(a: Run, b: Run) -> Run:
+    """Starts from the run with the more detailed source, and fills in what only the other knows."""
+    base, extra = sorted((a, b), key=lambda run: _SOURCES_BY_DETAIL.index(run.sources[0]))
+    if base.sources == ("log",) and base.progress.table != extra.progress.table:
+        # A log has only a name, which may belong to another table by now.
+        progress = replace(base.progress, table=extra.progress.table, database=extra.progress.database)
+        base = replace(base, progress=progress, relation=extra.relation)
     run = replace(
-        best,
-        sources=tuple(source for source in _SOURCES if source in (*best.sources, *rest.sources)),
-        log_key=best.log_key or rest.log_key,
-        relation=best.relation or rest.relation,
-        counted_as_done=best.counted_as_done or rest.counted_as_done,
+        base,
+        sources=tuple(source for source in _SOURCES_BY_DETAIL if source in (*base.sources, *extra.sources)),
+        log_key=base.log_key or extra.log_key,
+        relation=base.relation or extra.relation,
+        counted_as_done=base.counted_as_done or extra.counted_as_done,
     )
-    if "record" in best.sources:
-        return (
-            replace(run, record=replace(best.record, io_ms=rest.record.io_ms)) if best.record and rest.record else run
-        )
-    if rest.record:
-        progress = replace(best.progress, mode=best.progress.mode or rest.progress.mode)
-        run = replace(run, record=rest.record, progress=progress)
-        if rest.timed and best.start_uncertain:
-            run = replace(
-                run, started_at=min(rest.started_at, best.lanes[0].spans[0].started_at), start_uncertain=False
-            )
-    if lost_from_sight(best) and "log" not in rest.sources:
+    if "record" in base.sources:
+        # The history buffer has everything but the I/O time.
+        if base.record and extra.record:
+            return replace(run, record=replace(base.record, io_ms=extra.record.io_ms))
         return run
-    if best.ended_between and (rest.ended_between is None or lost_from_sight(best)):
-        end = max(rest.observed_at, best.observed_at)
-        # A log gives the duration, and samples the start.
-        started_at = run.started_at + (end - best.observed_at) * ("samples" not in best.sources)
-        run = replace(run, started_at=started_at, observed_at=end, ended_at=end, ended_between=rest.ended_between)
+    if extra.record:
+        progress = replace(base.progress, mode=base.progress.mode or extra.progress.mode)
+        run = replace(run, record=extra.record, progress=progress)
+        if extra.timed and base.start_uncertain:
+            first_sampled_at = base.lanes[0].spans[0].started_at
+            run = replace(run, started_at=min(extra.started_at, first_sampled_at), start_uncertain=False)
+    if lost_from_sight(base) and "log" not in extra.sources:
+        # A counted vacuum may be a later one, so the run keeps the duration that was sampled.
+        return run
+    if base.ended_between and (extra.ended_between is None or lost_from_sight(base)):
+        end = max(extra.observed_at, base.observed_at)
+        # Samples fix the start, whereas a log fixes the duration.
+        started_at = run.started_at if "samples" in base.sources else run.started_at + (end - base.observed_at)
+        run = replace(run, started_at=started_at, observed_at=end, ended_at=end, ended_between=extra.ended_between)
     return run

@@ -1,4 +1,4 @@
-"""How much time workers could save a table's autovacuum, judged from a recorded run."""
+"""Works out from a recorded autovacuum how much time parallel workers could save on its table."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pgvac.domain.runs.lanes import Span
-from pgvac.domain.runs.progress import WAITING
+from pgvac.domain.runs.lanes import seconds_by_phase
 from pgvac.domain.runs.runs import Run
+
+Bottleneck = Literal["cost_limit", "heap", "largest_index", "workers"]
 
 _HEAP_PHASES = ("scanning heap", "vacuuming heap")
 _INDEX_PHASES = ("vacuuming indexes", "cleaning up indexes")
@@ -16,76 +17,77 @@ _INDEX_PHASES = ("vacuuming indexes", "cleaning up indexes")
 
 @dataclass(frozen=True)
 class Gain:
-    """The most that workers could have saved one measured run."""
+    """An upper bound on what parallel workers could have saved one measured run."""
 
     run_id: str
     ended_at: datetime
     workers_launched: int
+    """The measured run had this many workers."""
     workers: int
+    """The bound is for this many workers."""
     asleep_share: float
-    """Of the time spent on indexes."""
+    """The fraction of its time on indexes that it slept for the cost-based delay."""
     most_speedup: float
-    """Its time, divided by the least time with `workers`."""
-    bound_by: Literal["cost_limit", "heap", "largest_index", "workers"]
+    """Its duration, divided by the shortest possible duration with `workers`."""
+    bound_by: Bottleneck
+    """This is what would keep it from being faster still."""
 
 
-def _is_typical(run: Run) -> bool:
+def _is_typical_autovacuum(run: Run) -> bool:
     record = run.record
-    whole = bool(record and record.outcome == "succeeded" and record.index_passes and not record.cost_overridden)
-    return whole and run.lanes_exact and run.progress.started_by != "manual"
+    if not (record and run.automatic and run.lanes_exact):
+        return False
+    return record.outcome == "succeeded" and bool(record.index_passes) and not record.cost_overridden
 
 
-def _seconds_in(phases: Sequence[str], leader: Sequence[Span]) -> float:
-    """A wait for workers belongs to the phase before it."""
-    total_s, phase = 0.0, None
-    for span in leader:
-        phase = phase if span.phase == WAITING else span.phase
-        total_s += span.seconds if phase in phases else 0
-    return total_s
+def _seconds_in(phases: Sequence[str], run: Run) -> float:
+    return sum(seconds for phase, seconds in seconds_by_phase(run.lanes[0]).items() if phase in phases)
 
 
 def seconds_on_indexes(run: Run) -> float:
-    return _seconds_in(_INDEX_PHASES, run.lanes[0].spans)
+    return _seconds_in(_INDEX_PHASES, run)
 
 
-def _heap_saving_s(run: Run, workers: int) -> float:
-    spans = [span for lane in run.lanes for span in lane.spans if span.phase in _HEAP_PHASES]
+def _seconds_saved_on_heap(run: Run, workers: int) -> float:
+    spans = [span for span in run.spans if span.phase in _HEAP_PHASES]
     if not workers or not (total_s := sum(span.seconds for span in spans)):
         return 0
-    phase_s = _seconds_in(_HEAP_PHASES, run.lanes[0].spans)
+    phase_s = _seconds_in(_HEAP_PHASES, run)
     asleep_s = min(sum(span.delay_ms or 0 for span in spans) / 1000, total_s)
     return max(phase_s - max(asleep_s / total_s * phase_s, (total_s - asleep_s) / (workers + 1)), 0)
 
 
-def gain_of(newest_first: Sequence[Run], workers: int, heap_workers: int) -> Gain | None:
-    """Workers share out the work. They cannot split an index, or outrun the cost limit."""
-    run = next(filter(_is_typical, newest_first), None)
-    if run is None or run.record is None or run.ended_at is None:
+def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) -> Gain | None:
+    """Judges by the latest typical run. Workers divide the work, but cannot split an index or exceed the cost limit."""
+    run = next(filter(_is_typical_autovacuum, newest_first), None)
+    if run is None or run.ended_at is None:
         return None
-    elapsed_s = (run.ended_at - run.started_at).total_seconds()
-    phase_s = seconds_on_indexes(run)
-    on_indexes = [span for lane in run.lanes for span in lane.spans if span.index_oid]
-    if not (total_s := sum(span.seconds for span in on_indexes)):
+    index_spans = [span for span in run.spans if span.index_oid]
+    if not (total_s := sum(span.seconds for span in index_spans)):
         return None
-    awake_s: dict[int | None, float] = defaultdict(float)
-    for span in on_indexes:
-        awake_s[span.index_oid] += max(span.seconds - (span.delay_ms or 0) / 1000, 0)
-    asleep_share = min(sum(span.delay_ms or 0 for span in on_indexes) / 1000 / total_s, 1.0)
-    floors: dict[Literal["cost_limit", "heap", "largest_index", "workers"], float] = {
-        "cost_limit": asleep_share * phase_s,
-        "largest_index": max(awake_s.values()),
-        "workers": sum(awake_s.values()) / (workers + 1),
+    awake_s_by_index: dict[int | None, float] = defaultdict(float)
+    for span in index_spans:
+        awake_s_by_index[span.index_oid] += span.awake_s
+    asleep_fraction = min(sum(span.delay_ms or 0 for span in index_spans) / 1000 / total_s, 1.0)
+    index_phases_s = seconds_on_indexes(run)
+    lower_bounds_s: dict[Bottleneck, float] = {
+        "cost_limit": asleep_fraction * index_phases_s,
+        "largest_index": max(awake_s_by_index.values()),
+        "workers": sum(awake_s_by_index.values()) / (workers + 1),
     }
-    bound_by = max(floors, key=lambda name: floors[name])
-    rest_s = max(elapsed_s - phase_s - _heap_saving_s(run, heap_workers), 0)
-    least_s = min(floors[bound_by], phase_s)
-    throttled = asleep_share > 0.5
+    bottleneck = max(lower_bounds_s, key=lambda name: lower_bounds_s[name])
+    min_index_s = min(lower_bounds_s[bottleneck], index_phases_s)
+    min_other_s = max(run.seconds - index_phases_s - _seconds_saved_on_heap(run, heap_workers), 0)
+    if asleep_fraction > 0.5:
+        bottleneck = "cost_limit"
+    elif min_other_s > min_index_s:
+        bottleneck = "heap"
     return Gain(
         run_id=run.id,
         ended_at=run.ended_at,
-        workers_launched=run.record.workers_launched or 0,
+        workers_launched=run.workers_launched or 0,
         workers=workers,
-        asleep_share=asleep_share,
-        most_speedup=max(elapsed_s / (rest_s + least_s), 1.0),
-        bound_by="cost_limit" if throttled else "heap" if rest_s > least_s else bound_by,
+        asleep_share=asleep_fraction,
+        most_speedup=max(run.seconds / (min_other_s + min_index_s), 1.0),
+        bound_by=bottleneck,
     )

@@ -1,6 +1,6 @@
-"""One look at everything that is being vacuumed or analyzed on a server."""
+"""One sample of everything that is being vacuumed or analyzed on a server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Literal
 
@@ -8,13 +8,14 @@ from pgvac.domain.tables.tables import TableKey
 
 RunKind = Literal["vacuum", "vacuum_full", "analyze"]
 WAITING = "waiting for workers"
+"""The phase of a leader that has finished its own part of a parallel phase."""
 UNKNOWN_PID = 0
-"""Of a run that only a counter or a log without pids has seen."""
+"""A run has this pid if it is known only from a table's counters, or from a log without pids."""
 
 
 @dataclass(frozen=True)
 class VacuumProcess:
-    """What one process is doing. Fields that the server does not report are None."""
+    """What the leader or one parallel worker is doing. Fields that the server does not report are None."""
 
     pid: int
     phase: str
@@ -22,46 +23,55 @@ class VacuumProcess:
     index_oid: int | None = None
     blocks_done: int | None = None
     blocks_total: int | None = None
-    """Also None while it shares the heap with other processes; `blocks_done` are then its own."""
+    """This is also None while processes share the heap. `blocks_done` then counts only this process's blocks."""
     delay_ms: float | None = None
     wait_event: str | None = None
 
 
 @dataclass(frozen=True)
 class Counters:
-    """The leader's totals. For ANALYZE the heap blocks are those of its sample."""
+    """The totals of the whole run, from its progress view. For ANALYZE, the heap blocks are those of its sample."""
 
     heap_blocks_total: int | None
     heap_blocks_scanned: int | None
     heap_blocks_vacuumed: int | None
     index_passes: int | None
+    """This many passes over the indexes are complete."""
     indexes_total: int | None
     indexes_processed: int | None
     dead_items: int | None
     memory_share: float | None
-    """How full the store of dead rows is; a full one costs another pass over the indexes."""
+    """The fraction of the dead-row memory in use. Each time that it fills up, the indexes need another pass."""
     delay_ms: float | None
+    """The time spent asleep for the cost-based delay."""
     workers_planned: int | None
     workers_launched: int | None
 
 
+NO_COUNTERS = Counters(*[None] * len(fields(Counters)))
+
+
 @dataclass(frozen=True)
 class Cost:
-    """The throttle in force: a sleep of `delay_ms` after each `limit` units of work."""
+    """The cost-based delay in force: the vacuum sleeps for `delay_ms` each time that it has spent `limit` units."""
 
     delay_ms: float
     limit: int
     source: Literal["settings", "override", "failsafe"]
+    """`override` means that it was set for this run alone, with pgvac.set_vacuum_cost()."""
 
 
 @dataclass(frozen=True)
 class Progress:
+    """One run, as one sample shows it."""
+
     kind: RunKind
     table: TableKey
     database: str
     backend_started_at: datetime
     statement_started_at: datetime
     server_run_id: int | None
+    """Only a patched server reports this, and the run's own start time."""
     started_at: datetime | None
     started_by: str | None
     mode: str | None
@@ -75,7 +85,7 @@ class Progress:
 @dataclass(frozen=True)
 class ProgressSample:
     at: datetime
-    """By the server's clock, like every time in a run."""
+    """This is by the server's clock, like every time in a run."""
     running: tuple[Progress, ...]
     hidden: int
-    """Vacuums that the role can tell exist but may not look at."""
+    """This many more vacuums are running, whose details the monitoring role may not read."""

@@ -1,58 +1,44 @@
-"""Joins the server's record of a run with what samples saw of it, if they saw anything."""
+"""Makes a run of an entry in the patched server's history buffer, joined with its samples if there are any."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pgvac.domain.runs.lanes import MAX_SPANS, Lane, Span
-from pgvac.domain.runs.progress import WAITING, Counters, Progress, VacuumProcess
-from pgvac.domain.runs.records import RecordedRun, RecordedSpan
+from pgvac.domain.runs.progress import WAITING, Progress, VacuumProcess
+from pgvac.domain.runs.records import RecordedRun, RecordedSpan, counters_of
 from pgvac.domain.runs.runs import Relation, Run
-from pgvac.domain.runs.waits import Spent
+from pgvac.domain.runs.waits import SampledTime
 from pgvac.domain.tables.tables import Table
 
 
-def _lanes(recorded: Sequence[RecordedSpan], sampled: Sequence[Lane]) -> tuple[Lane, ...]:
-    """`sampled` fills in the start of a long run, whose first spans were overwritten before they were read."""
-    known = {(r.span.pid, r.span.started_at) for r in recorded}
-    lanes: list[list[Span]] = [[] for _ in range(max(1, len(sampled), *(r.lane + 1 for r in recorded)))]
-    for r in recorded:
-        lanes[r.lane].append(r.span)
-    for spans, lane in zip(lanes, sampled, strict=False):
-        earlier = [s for s in lane.spans if not spans or s.ended_at <= spans[0].started_at]
-        spans[:0] = [s for s in earlier if (s.pid, s.started_at) not in known]
-    return tuple(Lane(None, tuple(spans[-MAX_SPANS:])) for seat, spans in enumerate(lanes) if spans or seat == 0)
+def _joined_lanes(recorded: Sequence[RecordedSpan], sampled: Sequence[Lane]) -> tuple[Lane, ...]:
+    """The sampled lanes fill in the start of a long run, whose first spans were overwritten before they were read."""
+    recorded_starts = {(entry.span.pid, entry.span.started_at) for entry in recorded}
+    lanes: list[list[Span]] = [[] for _ in range(max(1, len(sampled), *(entry.lane + 1 for entry in recorded)))]
+    for entry in recorded:
+        lanes[entry.lane].append(entry.span)
+    for spans, sampled_lane in zip(lanes, sampled, strict=False):
+        earlier = [span for span in sampled_lane.spans if not spans or span.ended_at <= spans[0].started_at]
+        spans[:0] = [span for span in earlier if (span.pid, span.started_at) not in recorded_starts]
+    return tuple(Lane(None, tuple(spans[-MAX_SPANS:])) for number, spans in enumerate(lanes) if spans or number == 0)
 
 
-def _relation(recorded: RecordedRun, table: Table | None, main: Table | None) -> Relation | None:
+def _relation(recorded: RecordedRun, table: Table | None, main_table: Table | None) -> Relation | None:
     schema, name = recorded.schema, recorded.name
-    # The server writes ? for what the reading database's encoding lacks.
+    # The server writes ? for a character that the encoding of the reading database lacks.
     if table and (schema is None or name is None or "?" in schema + name):
         schema, name = table.schema, table.name
     if schema is None or name is None:
         return None
-    toast_of = main.ref if main else None
+    toast_of = main_table.ref if main_table else None
     if table and table.kind == "toast":
         toast_of = toast_of or table.parent
     return Relation(schema, name, toast_of, table.indexes if table else ())
 
 
-def _progress(recorded: RecordedRun, leader_spans: Sequence[Span]) -> Progress:
-    record = recorded.record
+def _final_progress(recorded: RecordedRun, leader_spans: Sequence[Span]) -> Progress:
     phase = next((s.phase for s in reversed(leader_spans) if s.phase != WAITING), "initializing")
-    counters = Counters(
-        heap_blocks_total=record.pages_total,
-        heap_blocks_scanned=None,
-        heap_blocks_vacuumed=None,
-        index_passes=record.index_passes,
-        indexes_total=None,
-        indexes_processed=None,
-        dead_items=None,
-        memory_share=None,
-        delay_ms=record.delay_ms,
-        workers_planned=record.workers_planned,
-        workers_launched=record.workers_launched,
-    )
     full = recorded.mode == "full"
     return Progress(
         kind="vacuum_full" if full else "vacuum",
@@ -65,15 +51,15 @@ def _progress(recorded: RecordedRun, leader_spans: Sequence[Span]) -> Progress:
         started_by=recorded.started_by,
         mode=None if full else recorded.mode,
         phase=phase,
-        counters=counters,
+        counters=counters_of(recorded.record),
         leader=VacuumProcess(recorded.pid, phase),
         workers=(),
         cost=None,
     )
 
 
-def _start(recorded: RecordedRun, sampled: Run | None) -> datetime:
-    """By the clock that gave its end. Samples may have seen a step of the clock that came only after that."""
+def _start_by_final_clock(recorded: RecordedRun, sampled: Run | None) -> datetime:
+    """The server's clock may have been set during the run, or only after it. The sampled duration tells which."""
     if not sampled:
         return recorded.started_at
     starts = recorded.started_at, recorded.started_at + timedelta(seconds=sampled.clock_step_s)
@@ -88,20 +74,21 @@ def as_run(
     table: Table | None,
     main_table: Table | None,
 ) -> Run:
-    started_at = _start(recorded, sampled)
+    started_at = _start_by_final_clock(recorded, sampled)
     timed = started_at <= recorded.ended_at
     if started_at != recorded.started_at or not timed:
-        spans = ()  # Some of their times are from before the clock was set, and some from after.
+        # Some of the spans' times are from before the clock was set, and some from after.
+        spans = ()
     # The server records no phases of a VACUUM FULL.
-    whole = len(spans) == recorded.span_count and recorded.mode != "full"
-    lanes = _lanes(spans, sampled.lanes if sampled and not whole else ())
-    working = [r.span for r in spans if r.span.phase != WAITING]
+    has_all_spans = len(spans) == recorded.span_count and recorded.mode != "full"
+    lanes = _joined_lanes(spans, sampled.lanes if sampled and not has_all_spans else ())
+    working = [entry.span for entry in spans if entry.span.phase != WAITING]
     relation = _relation(recorded, table, main_table)
     if relation and not table and sampled and sampled.relation:
         relation = replace(sampled.relation, schema=relation.schema, name=relation.name)
     return Run(
         id=run_id,
-        progress=_progress(recorded, lanes[0].spans),
+        progress=_final_progress(recorded, lanes[0].spans),
         started_at=min(started_at, recorded.ended_at),
         start_uncertain=False,
         observed_at=recorded.ended_at,
@@ -112,8 +99,8 @@ def as_run(
         relation=relation or (sampled.relation if sampled else None),
         job_id=sampled.job_id if sampled else None,
         record=recorded.record,
-        lanes_exact=whole and sum(len(lane.spans) for lane in lanes) == len(spans),
-        spent=sampled.spent if sampled else Spent(),
+        lanes_exact=has_all_spans and sum(len(lane.spans) for lane in lanes) == len(spans),
+        spent=sampled.spent if sampled else SampledTime(),
         forecast=sampled.forecast if sampled else None,
         allowance=sampled.allowance if sampled else None,
         sources=("record", *(sampled.sources if sampled else ())),
@@ -123,6 +110,10 @@ def as_run(
 
 
 def is_sample_of(run: Run, recorded: RecordedRun) -> bool:
-    """For a VACUUM FULL, whose progress shows no run id."""
-    same = (run.progress.leader.pid, run.progress.table) == (recorded.pid, recorded.table)
-    return same and "record" not in run.sources and _start(recorded, run) <= run.observed_at <= recorded.ended_at
+    """Matches a VACUUM FULL with its samples, which have no run id."""
+    same_backend = (run.progress.leader.pid, run.progress.table) == (recorded.pid, recorded.table)
+    return (
+        same_backend
+        and "record" not in run.sources
+        and _start_by_final_clock(recorded, run) <= run.observed_at <= recorded.ended_at
+    )

@@ -1,10 +1,11 @@
-"""What a server recorded or logged of a run when it ended. Unlike a sample, this is exact."""
+"""What the history buffer or the log reports of a run when it ends. Unlike a sample, this is exact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.runs.lanes import Span
+from pgvac.domain.runs.progress import NO_COUNTERS, Counters
 from pgvac.domain.tables.tables import TableKey
 
 RunOutcome = Literal["succeeded", "cancelled", "failed", "skipped"]
@@ -12,13 +13,13 @@ RunOutcome = Literal["succeeded", "cancelled", "failed", "skipped"]
 
 @dataclass(frozen=True)
 class RunRecord:
-    """A run that did not finish has the counts that it had reached. Buffers, WAL and sleep include its workers'."""
+    """An unfinished run has the counts that it had reached. Buffers, WAL and sleep include those of its workers."""
 
     outcome: RunOutcome
     sqlstate: str | None
     reason: str | None
     triggers: tuple[str, ...] | None
-    """The thresholds that an autovacuum found exceeded."""
+    """The thresholds whose excess started an autovacuum."""
     pages_total: int | None
     pages_removed: int | None
     pages_scanned: int | None
@@ -27,9 +28,9 @@ class RunRecord:
     tuples_remaining: int | None
     tuples_frozen: int | None
     tuples_recently_dead: int | None
-    """Dead, but not removable before the cutoff moves."""
+    """These rows were dead, but the xmin horizon kept them from being removed."""
     tuples_missed_dead: int | None
-    """Dead, but on pages that another session had pinned."""
+    """These rows were dead, but lay on pages that another session had pinned."""
     oldest_xmin: str | None
     index_passes: int | None
     buffer_hits: int | None
@@ -44,12 +45,15 @@ class RunRecord:
     cost_delay_ms: float | None
     cost_limit: int | None
     cost_overridden: bool | None
+    """The cost-based delay was changed while it ran, with pgvac.set_vacuum_cost()."""
     io_ms: float | None = None
-    """Time spent reading and writing. Only a log has this, with track_io_timing on."""
+    """The time spent reading and writing. Only a log has it, and only with track_io_timing on."""
 
 
 @dataclass(frozen=True)
 class RecordedRun:
+    """One run in the history buffer. `seq` is its number there."""
+
     seq: int
     server_run_id: int
     pid: int
@@ -69,7 +73,20 @@ class RecordedRun:
 
 @dataclass(frozen=True)
 class RecordedSpan:
+    """One span in the history buffer. Spans are written as they end, and so before their run."""
+
     seq: int
     server_run_id: int
     lane: int
     span: Span
+
+
+def counters_of(record: RunRecord) -> Counters:
+    return replace(
+        NO_COUNTERS,
+        heap_blocks_total=record.pages_total,
+        index_passes=record.index_passes,
+        delay_ms=record.delay_ms,
+        workers_planned=record.workers_planned,
+        workers_launched=record.workers_launched,
+    )

@@ -1,4 +1,4 @@
-"""All the runs of a period, summed into equal slices of time."""
+"""Sums up the runs of a period in equal slices of time."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -10,21 +10,23 @@ from pgvac.domain.tables.history import Period
 
 @dataclass(frozen=True)
 class Slices:
-    """Each list has a value for each slice. A run counts where it ended."""
+    """Each list has one value for each slice. A run is counted in the slice in which it ended."""
 
     seconds: float
+    """The width of a slice."""
     automatic: list[int]
     manual: list[int]
     unfinished: list[int]
-    """Cancelled, failed or skipped, and in neither of the others."""
+    """These runs were cancelled, failed or skipped. They are not counted as automatic or manual."""
     mean_slots: list[float]
-    """Autovacuum workers busy with a run whose duration is known, whatever the filter."""
+    """The mean number of busy autovacuum workers, from runs of known duration. The filters do not apply."""
     most_slots: list[int]
+    """The highest number of autovacuum workers that were busy at once."""
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Of the runs that ended in one slice."""
+class SliceCounts:
+    """The runs that ended in the slice with that number."""
 
     number: int
     runs: int
@@ -33,42 +35,42 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Busy:
-    """When autovacuum workers began and ended their runs, in microseconds from the period's start, in any order."""
+class WorkerTimes:
+    """The starts and ends of autovacuum workers' runs, in microseconds from the period's start and in any order."""
 
     starts: list[int]
     ends: list[int]
 
 
-def _slots(busy: Busy, width_s: float, count: int) -> tuple[list[float], list[int]]:
-    """There may be hundreds of thousands of runs, so built-ins walk through them."""
-    starts, ends = sorted(busy.starts), sorted(busy.ends)
-    # The last bit marks a start, and puts it after an end of the same moment.
+def _busy_workers(times: WorkerTimes, width_s: float, count: int) -> tuple[list[float], list[int]]:
+    """Returns the mean and the peak for each slice. There can be 500,000 runs, so only built-ins loop over them."""
+    starts, ends = sorted(times.starts), sorted(times.ends)
+    # The lowest bit marks a start, and sorts it after an end at the same moment.
     events = sorted([2 * at + 1 for at in starts] + [2 * at for at in ends])
-    levels = [0, *accumulate([1 if event & 1 else -1 for event in events])]
+    busy_after_event = [0, *accumulate([1 if event & 1 else -1 for event in events])]
     begun, ended = bisect_right(starts, 0), bisect_right(ends, 0)
     means, peaks = [], []
     for left, right in pairwise(round(number * width_s * 1e6) for number in range(count + 1)):
         next_begun, next_ended = bisect_right(starts, right), bisect_right(ends, right)
-        worked = (next_begun - next_ended) * right - (begun - ended) * left
-        worked += sum(ends[ended:next_ended]) - sum(starts[begun:next_begun])
-        means.append(round(worked / max(right - left, 1), 4))
-        peaks.append(max(levels[begun + ended : bisect_right(events, 2 * right) + 1], default=0))
+        busy_us = (next_begun - next_ended) * right - (begun - ended) * left
+        busy_us += sum(ends[ended:next_ended]) - sum(starts[begun:next_begun])
+        means.append(round(busy_us / max(right - left, 1), 4))
+        peaks.append(max(busy_after_event[begun + ended : bisect_right(events, 2 * right) + 1], default=0))
         begun, ended = next_begun, next_ended
     return means, peaks
 
 
-def width_of(shown: Period, count: int) -> float:
-    return max((shown.ended_at - shown.started_at).total_seconds(), 0.001) / count
+def slice_seconds(period: Period, count: int) -> float:
+    return max((period.ended_at - period.started_at).total_seconds(), 0.001) / count
 
 
-def slices_of(ended: Iterable[Tally], busy: Busy, shown: Period, count: int) -> Slices:
-    width_s = width_of(shown, count)
+def sum_into_slices(ended: Iterable[SliceCounts], times: WorkerTimes, period: Period, count: int) -> Slices:
+    width_s = slice_seconds(period, count)
     automatic, manual, unfinished = ([0] * count for _ in range(3))
-    for tally in ended:
+    for counts in ended:
         # The period includes its last moment.
-        number = min(max(tally.number, 0), count - 1)
-        automatic[number] += tally.automatic
-        unfinished[number] += tally.unfinished
-        manual[number] += tally.runs - tally.automatic - tally.unfinished
-    return Slices(width_s, automatic, manual, unfinished, *_slots(busy, width_s, count))
+        number = min(max(counts.number, 0), count - 1)
+        automatic[number] += counts.automatic
+        unfinished[number] += counts.unfinished
+        manual[number] += counts.runs - counts.automatic - counts.unfinished
+    return Slices(width_s, automatic, manual, unfinished, *_busy_workers(times, width_s, count))

@@ -1,24 +1,25 @@
-"""Runs that are known only after the fact: from a log entry, or from a table's vacuum counters."""
+"""Makes runs of vacuums that are known only afterwards: from a log entry, or from a table's vacuum counters."""
 
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from pgvac.domain.runs.history_buffer import Gap
 from pgvac.domain.runs.lanes import Lane
 from pgvac.domain.runs.logged_runs import LoggedRun
 from pgvac.domain.runs.merging import NO_TABLE
-from pgvac.domain.runs.progress import UNKNOWN_PID, Counters, Progress, VacuumProcess
+from pgvac.domain.runs.progress import NO_COUNTERS, UNKNOWN_PID, Progress, VacuumProcess
+from pgvac.domain.runs.records import counters_of
 from pgvac.domain.runs.runs import Relation, Run, relation_of
 from pgvac.domain.tables.tables import Difference, Maintenance, Table, TableKey
 
 MOST_COUNTED = 5000
-"""In one sweep, besides each table's last. The rest, after a long absence, become a gap with their number."""
-_NO_COUNTERS = Counters(*[None] * len(fields(Counters)))
+"""Each batch of a sweep (2,000 tables) lists this many vacuums besides each table's last. The rest become a gap."""
 _NO_LANES = (Lane(None, ()),)
-_NEVER = Maintenance(None, None, 0, 0)
+_NEVER_VACUUMED = Maintenance(None, None, 0, 0)
 # PostgreSQL 14 shows a count up to half a second late.
 _COUNTERS_LAG = timedelta(seconds=1)
 
@@ -27,64 +28,54 @@ def _digest(*parts: object) -> str:
     return hashlib.blake2b(json.dumps(parts, default=str).encode(), digest_size=12).hexdigest()
 
 
-def _progress(
-    key: TableKey,
-    database: str,
-    at: datetime,
-    started_by: str | None,
-    mode: str | None,
-    pid: int | None,
-    counters: Counters,
-) -> Progress:
-    leader = VacuumProcess(pid or UNKNOWN_PID, "unknown")
+def _bare_progress(key: TableKey, database: str, at: datetime, started_by: str | None, pid: int | None) -> Progress:
     return Progress(
-        "vacuum", key, database, at, at, None, None, started_by, mode, leader.phase, counters, leader, (), None
+        kind="vacuum",
+        table=key,
+        database=database,
+        backend_started_at=at,
+        statement_started_at=at,
+        server_run_id=None,
+        started_at=None,
+        started_by=started_by,
+        mode=None,
+        phase="unknown",
+        counters=NO_COUNTERS,
+        leader=VacuumProcess(pid or UNKNOWN_PID, "unknown"),
+        workers=(),
+        cost=None,
     )
 
 
 def log_key(server_id: str, logged: LoggedRun) -> str:
-    """The same in every log format, though those differ in their time's precision and in having a pid or SQLSTATE."""
+    """Identifies an entry by what every log format has, so that importing another format adds nothing.
+
+    The rare exception is an entry written just as a second ends: the server reads the clock anew for `%t` in stderr,
+    which can then differ by a second from the time in csvlog or jsonlog.
+    """
     assert logged.ended_at
     record = logged.record
-    facts = record.outcome, record.oldest_xmin, record.tuples_removed, record.buffer_hits, record.wal_bytes
-    digest = _digest(server_id, logged.relation, logged.elapsed_seconds, facts)
+    figures = record.outcome, record.oldest_xmin, record.tuples_removed, record.buffer_hits, record.wal_bytes
+    digest = _digest(server_id, logged.relation, logged.elapsed_seconds, figures)
     # With the time first, an import appends to the store's indexes instead of writing all over them.
     return f"{int(logged.ended_at.timestamp()):09x}{digest[:15]}"
 
 
 def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) -> Run:
+    """`table` is the one that has the logged name now, if pgvac knows of exactly one."""
     assert logged.ended_at
     end, record, seconds = logged.ended_at, logged.record, logged.elapsed_seconds or 0
     start = end - timedelta(seconds=min(seconds, end.timestamp()))
-    counters = Counters(
-        record.pages_total,
-        None,
-        None,
-        record.index_passes,
-        None,
-        None,
-        None,
-        None,
-        record.delay_ms,
-        record.workers_planned,
-        record.workers_launched,
-    )
     names = logged.relation.split(".")
-    # With a dot in one of the names, nobody can tell where that one ends.
-    if len(names) != logged.parts:
+    if len(names) != logged.name_parts:
+        # One of the names contains a dot, so it is unclear where each ends.
         names = [logged.relation]
-    *_, named_database, schema, name = "", "", *names
+    *_, logged_database, schema, name = "", "", *names
+    table_key = table.key if table else NO_TABLE
+    progress = _bare_progress(table_key, database or logged_database, start, logged.started_by, logged.pid)
     return Run(
         id=key,
-        progress=_progress(
-            table.key if table else NO_TABLE,
-            database or named_database,
-            start,
-            logged.started_by,
-            logged.mode,
-            logged.pid,
-            counters,
-        ),
+        progress=replace(progress, mode=logged.mode, counters=counters_of(record)),
         started_at=start,
         start_uncertain=False,
         observed_at=end,
@@ -101,47 +92,59 @@ def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) ->
     )
 
 
-def _new_vacuums(before: Maintenance, now: Maintenance) -> Iterator[tuple[str, int, datetime | None, datetime]]:
-    for started_by, had, has, was_at, last_at in (
+class _CountedVacuums(NamedTuple):
+    """The manual or the automatic vacuums that one table has counted since the previous sweep."""
+
+    last: Run
+    earlier_count: int
+    earliest_end: datetime
+
+
+def _counter_increases(before: Maintenance, now: Maintenance) -> Iterator[tuple[str, int, datetime | None, datetime]]:
+    """Yields who started the new vacuums, their number, and the times of the last vacuum before and now."""
+    for started_by, old_count, count, old_at, last_at in (
         ("manual", before.manual_count, now.manual_count, before.last_manual_at, now.last_manual_at),
         ("autovacuum", before.auto_count, now.auto_count, before.last_auto_at, now.last_auto_at),
     ):
-        # The time falls if the server's clock was set back.
-        if last_at and (was_at is None or last_at > was_at or (has > had and last_at != was_at)):
-            # A count that has not risen was reset in between.
-            yield started_by, has - had if has > had else has, was_at, last_at
+        # The time can fall, if the server's clock was set back.
+        if last_at and (old_at is None or last_at > old_at or (count > old_count and last_at != old_at)):
+            # If the count has not risen, the statistics were reset in between.
+            yield started_by, count - old_count if count > old_count else count, old_at, last_at
 
 
-def _counted(difference: Difference, with_shared: bool) -> Iterator[tuple[Run, int, datetime]]:
-    """Each last vacuum, how many came before it since the sweep before, and when those can first have ended."""
-    if (earlier := difference.database.reading) is None:
+def _counted_vacuums(difference: Difference, with_shared: bool) -> Iterator[_CountedVacuums]:
+    if (previous_sweep := difference.database.reading) is None:
         return
+    swept_at = previous_sweep.at - _COUNTERS_LAG
     for before, table in difference.changed:
-        had = before.vacuums if before else _NEVER
-        if had is None or table.vacuums is None or (table.shared and not with_shared):
+        old_counters = before.vacuums if before else _NEVER_VACUUMED
+        if old_counters is None or table.vacuums is None or (table.shared and not with_shared):
             continue
-        for started_by, count, was_at, at in _new_vacuums(had, table.vacuums):
-            since = min(max(earlier.at - _COUNTERS_LAG, was_at or earlier.at - _COUNTERS_LAG), at)
-            progress = _progress(table.key, difference.database.name, at, started_by, None, None, _NO_COUNTERS)
+        for started_by, count, old_at, at in _counter_increases(old_counters, table.vacuums):
+            progress = _bare_progress(table.key, difference.database.name, at, started_by, None)
             relation = relation_of(table)
             last = Run("", progress, at, False, at, at, _NO_LANES, 0, 0, relation, sources=("counter",), timed=False)
-            yield last, count - 1, since
+            yield _CountedVacuums(last, count - 1, min(max(swept_at, old_at or swept_at), at))
 
 
 def from_counters(server_id: str, difference: Difference, with_shared: bool) -> tuple[list[Run], list[Gap]]:
-    """A run for each vacuum that a table has counted since the last sweep. Only the last one's time is known."""
-    counted = sorted(_counted(difference, with_shared), key=lambda entry: entry[1])
-    runs, room, lost = [], MOST_COUNTED, []
-    for place, (last, before, since) in enumerate(counted):
-        kept = min(before, room // (len(counted) - place))
-        room -= max(kept, 0)
-        for back in range(kept + 1):
+    """Returns a run for each vacuum counted since the previous sweep. Only a table's last has an exact time.
+
+    Every database shows the counters of the shared catalogs, so only the oldest is swept `with_shared`.
+    """
+    # Tables with few vacuums come first, so that what they leave of the limit goes to the others.
+    tables = sorted(_counted_vacuums(difference, with_shared), key=lambda counted: counted.earlier_count)
+    runs, room, unlisted = [], MOST_COUNTED, []
+    for number, (last, earlier_count, earliest_end) in enumerate(tables):
+        listed = min(earlier_count, room // (len(tables) - number))
+        room -= max(listed, 0)
+        for back in range(listed + 1):
             run_id = _digest(server_id, last.progress.table, last.progress.started_by, last.observed_at, back)
-            between = (since, last.observed_at) if back else None
-            runs.append(replace(last, id=run_id, ended_between=between, counted_as_done=not back))
-        if kept < before:
-            lost.append((since, last.observed_at, before - kept))
-    if not lost:
+            bounds = (earliest_end, last.observed_at) if back else None
+            runs.append(replace(last, id=run_id, ended_between=bounds, counted_as_done=not back))
+        if listed < earlier_count:
+            unlisted.append((earliest_end, last.observed_at, earlier_count - listed))
+    if not unlisted:
         return runs, []
-    starts, ends, numbers = zip(*lost, strict=True)
-    return runs, [Gap("too_many", min(starts), max(ends), sum(numbers))]
+    starts, ends, counts = zip(*unlisted, strict=True)
+    return runs, [Gap("too_many", min(starts), max(ends), sum(counts))]

@@ -1,56 +1,61 @@
-"""How many workers a vacuum of a table would get."""
+"""Predicts how many parallel workers a vacuum of a table would get, by the rules that the server applies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pgvac.domain.runs.vacuum_options import VacuumOptions
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.reloption_catalog import CATALOG
 from pgvac.domain.settings.reloptions import OWN_SOURCES, Settings
 from pgvac.domain.tables.tables import DatabaseReading, Table
+from pgvac.domain.vacuum_options import VacuumOptions
 
 SETTING = "autovacuum_max_parallel_workers"
 RELOPTION = "autovacuum_parallel_workers"
 HEAP_SETTING = "pgvac.parallel_heap"
-# BRIN has nothing to do in this phase. An extension's index type may or may not take a worker.
+# BRIN has no work in an index pass. An extension's index method may or may not use a worker.
 _PARALLEL_METHODS = ("btree", "hash", "gin", "gist", "spgist", "bloom")
+# A heap worker claims this many pages at a time.
 _CLAIM_PAGES = 256
 
 
 @dataclass(frozen=True)
-class Cap:
-    """One of the things that bound the number of workers."""
+class WorkerLimit:
+    """One limit on the number of parallel workers."""
 
     name: str
-    """`indexes`, or the name of a setting or reloption."""
+    """This is `indexes`, or the name of a setting or storage parameter."""
     workers: int
 
 
 @dataclass(frozen=True)
 class HeapPlan:
-    """For a phase that has to process every page. One that can skip most of them gets fewer."""
+    """The workers for a heap phase that must process every page. A phase that can skip most pages gets fewer."""
 
     enabled: bool
     launched: int
-    """Once enabled."""
+    """This many would be launched if pgvac.parallel_heap were on."""
     limit: str
-    """`size`, or the name of a setting or reloption."""
+    """The tightest limit: `size`, or the name of a setting or storage parameter."""
 
 
 @dataclass(frozen=True)
 class WorkerPlan:
-    """For vacuuming the indexes, by their sizes as of the last vacuum or ANALYZE, on a server with no other workers."""
+    """The workers for an autovacuum's index passes, if no other workers are running on the server.
+
+    Index sizes are those of the last vacuum or ANALYZE.
+    """
 
     planned: int
     launched: int
-    caps: list[Cap]
-    """Tightest first."""
+    caps: list[WorkerLimit]
+    """The tightest limit comes first."""
     large_indexes: int
+    """This many indexes are large enough for a worker, and of a method that can use one."""
     min_index_bytes: int
     other_methods: list[str]
-    """Index types from extensions, which are not counted and may add workers."""
+    """These index methods come from extensions. They are not counted, and may add workers."""
     heap: HeapPlan | None
-    """None where the server cannot share the heap phases, or the console's role hides a setting that decides it."""
+    """This is null on a stock server, or if the monitoring role's own value hides a setting that decides it."""
 
 
 def _server_value(settings: Settings, name: str) -> int | None:
@@ -58,69 +63,78 @@ def _server_value(settings: Settings, name: str) -> int | None:
     return None if setting is None or setting.source in OWN_SOURCES else int(setting.text)
 
 
-def _heap_workers(pages: int, min_pages: int, asked: int) -> int:
-    # One worker at the threshold, and another each time that the size triples.
+def _heap_workers(pages: int, min_pages: int, requested: int) -> int:
+    # A table gets one worker at the minimum size, and another each time that its size triples.
     by_size = sum(max(min_pages, 1) * 3**step <= pages for step in range(21))
-    return min(asked if by_size and asked > 0 else by_size, max(pages - 1, 0) // _CLAIM_PAGES)
+    return min(requested if by_size and requested > 0 else by_size, max(pages - 1, 0) // _CLAIM_PAGES)
 
 
 def plan_job_workers(table: Table, options: VacuumOptions, reading: DatabaseReading) -> tuple[int, int]:
-    """For the indexes and for the heap of a manual VACUUM, on a server with no other workers."""
+    """Returns the index workers and the heap workers of a manual VACUUM, if no other workers are running."""
 
     def setting(name: str) -> int:
         return int(reading.settings[name].text)
 
-    allowed = options.max_parallel_maintenance_workers
-    most = min(
-        setting("max_parallel_maintenance_workers") if allowed is None else allowed,
+    job_limit = options.max_parallel_maintenance_workers
+    max_workers = min(
+        setting("max_parallel_maintenance_workers") if job_limit is None else job_limit,
         setting("max_parallel_workers"),
         *([] if options.parallel is None else [options.parallel]),
     )
     min_bytes = setting("min_parallel_index_scan_size") * reading.block_size
-    sharing = sum(i.method in _PARALLEL_METHODS and (i.size_bytes or 0) >= min_bytes for i in table.indexes)
+    parallel_indexes = sum(i.method in _PARALLEL_METHODS and (i.size_bytes or 0) >= min_bytes for i in table.indexes)
     pages = (table.size_bytes or 0) // reading.block_size
     heap = _heap_workers(pages, setting("min_parallel_table_scan_size"), options.parallel or 0)
-    return min(max(sharing - 1, 0), most), min(heap, most) if options.parallel_heap else 0
+    return min(max(parallel_indexes - 1, 0), max_workers), min(heap, max_workers) if options.parallel_heap else 0
 
 
-def _plan_heap(table: Table, asked: int, caps: Sequence[Cap], reading: DatabaseReading) -> HeapPlan | None:
-    switch = reading.settings.get(HEAP_SETTING)
+def _plan_heap(table: Table, requested: int, caps: Sequence[WorkerLimit], reading: DatabaseReading) -> HeapPlan | None:
+    parallel_heap = reading.settings.get(HEAP_SETTING)
     min_pages = _server_value(reading.settings, "min_parallel_table_scan_size")
-    if switch is None or switch.source in OWN_SOURCES or min_pages is None or table.size_bytes is None:
+    if parallel_heap is None or parallel_heap.source in OWN_SOURCES or min_pages is None or table.size_bytes is None:
         return None
-    wanted = _heap_workers(table.size_bytes // reading.block_size, min_pages, asked)
-    tightest = min([*caps, Cap("size", wanted)], key=lambda cap: cap.workers)
-    return HeapPlan(switch.text == "on", tightest.workers, tightest.name)
+    by_size = _heap_workers(table.size_bytes // reading.block_size, min_pages, requested)
+    tightest = min([*caps, WorkerLimit("size", by_size)], key=lambda limit: limit.workers)
+    return HeapPlan(parallel_heap.text == "on", tightest.workers, tightest.name)
 
 
 def plan_workers(table: Table, options: Mapping[str, str], reading: DatabaseReading) -> WorkerPlan | None:
-    """None where autovacuum cannot be parallel, or the console's role hides a setting that decides it."""
+    """Returns None if autovacuum cannot be parallel, or if the monitoring role's own value hides a setting."""
     settings = reading.settings
-    min_pages, pool = (_server_value(settings, n) for n in ("min_parallel_index_scan_size", "max_parallel_workers"))
+    min_pages, max_parallel_workers = (
+        _server_value(settings, n) for n in ("min_parallel_index_scan_size", "max_parallel_workers")
+    )
     if SETTING not in settings or table.kind == "partitioned" or table.persistence == "temporary":
         return None
-    if min_pages is None or pool is None:
+    if min_pages is None or max_parallel_workers is None:
         return None
     min_bytes = min_pages * reading.block_size
     large = [index for index in table.indexes if (index.size_bytes or 0) >= min_bytes]
-    sharing = sum(index.method in _PARALLEL_METHODS for index in large)
-    own = reloptions.parse(CATALOG[RELOPTION], options.get(RELOPTION, "-1"))
-    asked = own if isinstance(own, int) else -1
-    allowing = [Cap(SETTING, int(settings[SETTING].text)), *([Cap(RELOPTION, asked)] if asked >= 0 else [])]
+    parallel_indexes = sum(index.method in _PARALLEL_METHODS for index in large)
+    reloption = reloptions.parse(CATALOG[RELOPTION], options.get(RELOPTION, "-1"))
+    requested = reloption if isinstance(reloption, int) else -1
+    configured = [
+        WorkerLimit(SETTING, int(settings[SETTING].text)),
+        *([WorkerLimit(RELOPTION, requested)] if requested >= 0 else []),
+    ]
     # The leader takes an index itself.
-    planning = [Cap("indexes", max(sharing - 1, 0)), *allowing]
+    plan_limits = [WorkerLimit("indexes", max(parallel_indexes - 1, 0)), *configured]
     if reloptions.effective("vacuum_index_cleanup", options, settings).value == "off":
-        planning.append(Cap("vacuum_index_cleanup", 0))
-    # The logical replication launcher holds a slot, unless it is turned off.
-    slots = int(settings["max_worker_processes"].text) - (settings["max_logical_replication_workers"].text != "0")
-    launching = [Cap("max_parallel_workers", pool), Cap("max_worker_processes", max(slots, 0))]
-    caps = sorted(planning + launching, key=lambda cap: cap.workers)
+        plan_limits.append(WorkerLimit("vacuum_index_cleanup", 0))
+    # The logical replication launcher takes one worker process, unless it is turned off.
+    launchers = 0 if settings["max_logical_replication_workers"].text == "0" else 1
+    free_processes = int(settings["max_worker_processes"].text) - launchers
+    launch_limits = [
+        WorkerLimit("max_parallel_workers", max_parallel_workers),
+        WorkerLimit("max_worker_processes", max(free_processes, 0)),
+    ]
+    caps = sorted(plan_limits + launch_limits, key=lambda limit: limit.workers)
     return WorkerPlan(
-        planned=min(cap.workers for cap in planning),
+        planned=min(limit.workers for limit in plan_limits),
         launched=caps[0].workers,
         caps=caps,
-        large_indexes=sharing,
+        large_indexes=parallel_indexes,
         min_index_bytes=min_bytes,
         other_methods=sorted({index.method for index in large} - {*_PARALLEL_METHODS, "brin"}),
-        heap=_plan_heap(table, asked, allowing + launching, reading),
+        heap=_plan_heap(table, requested, configured + launch_limits, reading),
     )

@@ -1,1 +1,1 @@
-"""Vacuums and ANALYZEs, running and ended, with their estimates."""
+"""Loops that collect runs: from the progress views, the history buffer and the server log."""

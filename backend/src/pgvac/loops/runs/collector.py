@@ -1,4 +1,15 @@
-"""Samples a server's running vacuums on one standing connection, with one query in flight."""
+"""Owns the one standing connection to a server, and takes turns on it for everything that is read continuously.
+
+Each turn runs these in order, so that only one query is ever in flight:
+
+1. a sample of the running vacuums, which this module follows and stores itself;
+2. the history reader, for a patched server's ended runs;
+3. the activity poller, for sessions, locks and the xmin horizon;
+4. the replication poller, for replication slots and subscriptions.
+
+The last three have no loop of their own on this connection. Each decides for itself whether it is due.
+The collector also reports whether the server is up, and notices when it restarts or its clock is set.
+"""
 
 import asyncio
 import time
@@ -9,10 +20,12 @@ from datetime import datetime, timedelta
 from pgvac.domain.horizon.activity_state import shifted
 from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.runs.progress import Progress, ProgressSample
-from pgvac.domain.runs.runs import Run, advance, id_from_server, with_names
+from pgvac.domain.runs.runs import Run, id_from_server, with_names
+from pgvac.domain.runs.sampling import apply_sample
 from pgvac.domain.servers.clock_steps import ClockReading, step_between
 from pgvac.domain.servers.servers import Capabilities, Status
 from pgvac.loops.horizon.activity_poller import ActivityPoller
+from pgvac.loops.pacing import fleet_period
 from pgvac.loops.replication.replication_poller import ReplicationPoller
 from pgvac.loops.runs.history_reader import HistoryReader
 from pgvac.loops.supervision import log
@@ -36,28 +49,27 @@ from pgvac.store.tables import databases, tables
 
 BUSY_PERIOD_S = 0.25
 IDLE_PERIOD_S = 0.5
-_TURN_S, _LONGEST_IDLE_S = 0.01, 2.0
-_SURVEY_PERIOD_S = 4.0
-_LONGEST_RETRY_S = 8.0
+_CAPABILITIES_PERIOD_S = 4.0
+_MAX_RETRY_S = 8.0
 
 
 class Collector:
-    def __init__(self, console: Console, lease: Lease, drainer: HistoryReader, replication: ReplicationPoller) -> None:
+    def __init__(self, console: Console, lease: Lease, history: HistoryReader, replication: ReplicationPoller) -> None:
         self._console = console
         self._store = console.store
         self._lease = lease
         self._server_id = lease.server_id
         self._running: list[Run] = []
-        self._drainer = drainer
+        self._history = history
         self._replication = replication
-        self._lookout = ActivityPoller(console, lease)
+        self._activity = ActivityPoller(console, lease)
         self._estimator = Estimator(console.store, lease.server_id)
         self._watched_since: datetime | None = None
-        self._started_at: datetime | None = None
+        self._server_started_at: datetime | None = None
         self._cluster = 0
         self._clock: ClockReading | None = None
-        self._databases: dict[int, str] | None = None
-        self._asked_for_names: set[str] = set()
+        self._database_names: dict[int, str] | None = None
+        self._sweep_requested_for: set[str] = set()
         self._retry_s = BUSY_PERIOD_S
 
     async def run(self) -> None:
@@ -67,123 +79,136 @@ class Collector:
                 server = await self._store.read(servers.get, self._server_id)
                 try:
                     async with connect(self._console.vault.open(server.sealed_dsn)) as session:
-                        await self._sample(session, server.sealed_dsn, edits)
+                        await self._take_turns(session, server.sealed_dsn, edits)
                 except Problem as problem:
                     server = await self._store.read(servers.get, self._server_id)
                     if server.status is None or server.status.error != problem.reason:
                         log.warning("%s: %s", server.name, problem)
-                    await self._report(problem.reason, server.capabilities)
+                    await self._report_status(problem.reason, server.capabilities)
                     await edits.wait(self._retry_s)
-                    self._retry_s = min(self._retry_s * 2, _LONGEST_RETRY_S)
+                    self._retry_s = min(self._retry_s * 2, _MAX_RETRY_S)
 
-    async def _report(self, error: Reason | None, found: Capabilities | None, hidden: int = 0) -> None:
-        at, troubles = now(), (self._drainer.error, self._lookout.error)
+    async def _report_status(self, error: Reason | None, capabilities: Capabilities | None, hidden: int = 0) -> None:
+        at, reader_errors = now(), (self._history.error, self._activity.error)
         ahead_s = (self._clock.at - at).total_seconds() + steady_s() - self._clock.answered_s if self._clock else 0.0
-        status = Status(at, error, found, hidden, *troubles, self._watched_since, ahead_s)
+        status = Status(at, error, capabilities, hidden, *reader_errors, self._watched_since, ahead_s)
         await self._store.write(servers.set_status, self._lease, status)
         self._console.hub.announce("servers", self._server_id)
 
-    async def _recognised(self, session: Session, found: Capabilities) -> Capabilities:
-        """Nothing is stored of a server that has restarted until it is clear which cluster it now is."""
-        if found.started_at != self._started_at:
-            number = await clusters.recognise(self._console, self._lease, await read_identity(session))
-            if number is None:
-                await asyncio.Future()  # Until the owner starts this server's loops again.
+    async def _with_cluster(self, session: Session, capabilities: Capabilities) -> Capabilities:
+        """Nothing is stored of a restarted server until it is clear which cluster now answers at its address."""
+        if capabilities.started_at != self._server_started_at:
+            cluster = await clusters.recognise(self._console, self._lease, await read_identity(session))
+            if cluster is None:
+                await asyncio.Future()  # The lease loop will start this server's loops again.
             else:
-                self._started_at, self._cluster = found.started_at, number
-        return replace(found, cluster=self._cluster)
+                self._server_started_at, self._cluster = capabilities.started_at, cluster
+        return replace(capabilities, cluster=self._cluster)
 
-    async def _sample(self, session: Session, sealed_dsn: str, edits: Listener) -> None:
+    async def _take_turns(self, session: Session, sealed_dsn: str, edits: Listener) -> None:
         """Returns when the server's connection string has been changed."""
         previous_at: datetime | None = None
         while (await self._store.read(servers.get, self._server_id)).sealed_dsn == sealed_dsn:
-            found = await self._recognised(session, await read_capabilities(session))
-            names = await read_databases(session)
-            await self._drainer.survey(found, self._console.vault.open(sealed_dsn))
-            reported, idle_s = None, min(max(IDLE_PERIOD_S, self._console.owned.in_turn(_TURN_S)), _LONGEST_IDLE_S)
-            survey_at = time.monotonic() + _SURVEY_PERIOD_S
-            while (began := time.monotonic()) < survey_at:
-                sample, step = await self._read(session, found)
-                if step or reported is None:
-                    await self._refile_runs(sample.at)
-                await self._record(found, *advance(self._running, sample, previous_at, self._new_id, step))
-                if step:
-                    await self._follow_clock(step, names)
-                behind = await self._drainer.step(session, self._running)
-                await self._lookout.step(session, found, self._running)
-                await self._replication.step(session, found)
-                self._watched_since = self._watched_since if previous_at else sample.at
+            capabilities = await self._with_cluster(session, await read_capabilities(session))
+            database_names = await read_databases(session)
+            await self._history.locate_extension(capabilities, self._console.vault.open(sealed_dsn))
+            idle_period_s = fleet_period(self._console, per_server_s=0.01, min_s=IDLE_PERIOD_S, max_s=2.0)
+            reported = None
+            refresh_at = time.monotonic() + _CAPABILITIES_PERIOD_S
+            while (began := time.monotonic()) < refresh_at:
+                sample, clock_step = await self._read_sample(session, capabilities)
+                if clock_step or reported is None:
+                    await self._refile_future_runs(sample.at)
+                running, ended = apply_sample(self._running, sample, previous_at, self._new_run_id, clock_step)
+                await self._save_runs(capabilities, running, ended)
+                if clock_step:
+                    await self._handle_clock_step(clock_step, database_names)
+                history_is_behind = await self._run_other_readers(session, capabilities)
+
+                if previous_at is None:
+                    self._watched_since = sample.at
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
-                if reported != (reported := (sample.hidden, self._drainer.error, self._lookout.error)) or step:
-                    await self._report(None, found, sample.hidden)
-                    await self._note_databases(names)
-                period_s = 0 if behind else BUSY_PERIOD_S if self._running else idle_s
-                if await edits.wait(began + period_s - time.monotonic()):
+                health = sample.hidden, self._history.error, self._activity.error
+                if health != reported or clock_step:
+                    reported = health
+                    await self._report_status(None, capabilities, sample.hidden)
+                    await self._save_databases(database_names)
+                period_s = BUSY_PERIOD_S if self._running else idle_period_s
+                if await edits.wait(0 if history_is_behind else began + period_s - time.monotonic()):
                     break
 
-    async def _read(self, session: Session, found: Capabilities) -> tuple[ProgressSample, timedelta]:
-        """With how far the server's clock was set forward since the sample before."""
+    async def _run_other_readers(self, session: Session, capabilities: Capabilities) -> bool:
+        """Lends them the connection. Returns whether the history buffer has more to read at once."""
+        history_is_behind = await self._history.read_if_due(session, self._running)
+        await self._activity.step(session, capabilities, self._running)
+        await self._replication.step(session, capabilities)
+        return history_is_behind
+
+    async def _read_sample(self, session: Session, capabilities: Capabilities) -> tuple[ProgressSample, timedelta]:
+        """Also returns how far the server's clock was set forward since the previous sample."""
         asked_s = steady_s()
-        sample = await read_progress(session, found)
+        sample = await read_progress(session, capabilities)
         before, self._clock = self._clock, ClockReading(sample.at, asked_s, steady_s())
         if before:
             return sample, step_between(before, self._clock)
-        # Of a step that nobody watched, only a set-back shows, and only its least size.
+        # If the clock was set while pgvac was not sampling, only a step back shows, and only its minimum size.
         return sample, min([timedelta(0), *(sample.at - run.observed_at for run in self._running)])
 
-    async def _follow_clock(self, step: timedelta, database_oids: Iterable[int]) -> None:
+    async def _handle_clock_step(self, step: timedelta, database_oids: Iterable[int]) -> None:
         server = await self._store.read(servers.get, self._server_id)
         log.warning("%s: the server's clock was set %+.1f s", server.name, step.total_seconds())
         self._watched_since = self._watched_since and self._watched_since + min(step, timedelta(0))
-        if watch := await self._store.read(activity.find, self._server_id):
-            await self._store.write(activity.save, self._lease, shifted(watch, step))
-        self._lookout = ActivityPoller(self._console, self._lease)
+        if activity_state := await self._store.read(activity.find, self._server_id):
+            await self._store.write(activity.save, self._lease, shifted(activity_state, step))
+        self._activity = ActivityPoller(self._console, self._lease)
         for oid in database_oids:
             self._console.hub.announce("sweep_wanted", self._server_id, oid)
 
-    async def _refile_runs(self, present: datetime) -> None:
-        """Not only at a step: a record or a counter from before it may come later, and nobody may have watched it."""
-        if await self._store.read(clock_steps.has_future_runs, self._server_id, present):
-            await self._store.write(clock_steps.refile_runs, self._server_id, present)
+    async def _refile_future_runs(self, server_now: datetime) -> None:
+        """This is needed even without a clock step: one may have gone unnoticed, or an older run may arrive late."""
+        if await self._store.read(clock_steps.has_future_runs, self._server_id, server_now):
+            await self._store.write(clock_steps.refile_runs, self._server_id, server_now)
             self._console.hub.announce("runs", self._server_id)
 
-    def _new_id(self, progress: Progress) -> str:
+    def _new_run_id(self, progress: Progress) -> str:
         return id_from_server(self._server_id, progress.server_run_id) if progress.server_run_id else new_id()
 
-    async def _note_databases(self, names: dict[int, str]) -> None:
-        if names != self._databases:
+    async def _save_databases(self, names: dict[int, str]) -> None:
+        if names != self._database_names:
             await self._store.write(databases.replace, self._lease, names)
-            self._databases = names
+            self._database_names = names
             self._console.hub.announce("databases", self._server_id)
 
-    async def _record(self, found: Capabilities, running: list[Run], ended: list[Run]) -> None:
+    async def _save_runs(self, capabilities: Capabilities, running: list[Run], ended: list[Run]) -> None:
         if not running and not ended:
             return
-        known = {run.id for run in self._running}
-        running = [await self._named(run if run.id in known else await self._with_job(run)) for run in running]
-        ended = [await self._named(run) for run in ended]
-        running = await self._estimator.advance(running, self._running, found)
+        previous_ids = {run.id for run in self._running}
+        running = [
+            await self._with_names(run if run.id in previous_ids else await self._with_job(run)) for run in running
+        ]
+        ended = [await self._with_names(run) for run in ended]
+        running = await self._estimator.estimate(running, self._running, capabilities)
         await self._store.write(merging.save_sample, self._lease, running, ended)
         self._running = running
-        self._asked_for_names -= {run.id for run in ended}
+        self._sweep_requested_for -= {run.id for run in ended}
         self._console.hub.announce("vacuums", self._server_id)
         if ended:
             self._console.hub.announce("runs", self._server_id)
-        if {run.id for run in running} != known:
+        if {run.id for run in running} != previous_ids:
             self._console.hub.announce("servers", self._server_id)
 
     async def _with_job(self, run: Run) -> Run:
         backend = run.progress.leader.pid, run.progress.backend_started_at
         return replace(run, job_id=(await self._store.read(jobs.of_backends, self._server_id, [backend])).get(backend))
 
-    async def _named(self, run: Run) -> Run:
-        """An OID means nothing outside its database, so names come from that database's sweep."""
+    async def _with_names(self, run: Run) -> Run:
+        """An OID means nothing outside its database, so the names come from that database's sweep."""
         if not run.needs_names:
             return run
         key = run.progress.table
         if stored := await self._store.read(tables.find, self._server_id, key):
             run = with_names(run, stored[0])
-        if run.needs_names and run.id not in self._asked_for_names:
-            self._asked_for_names.add(run.id)
+        if run.needs_names and run.id not in self._sweep_requested_for:
+            self._sweep_requested_for.add(run.id)
             self._console.hub.announce("sweep_wanted", self._server_id, key.database_oid)
         return run

@@ -8,19 +8,19 @@ from pathlib import Path
 from pgvac.domain.problems import Invalid, Problem, Reason
 from pgvac.domain.runs.logged_runs import Following, Trouble
 from pgvac.logs import reading
-from pgvac.logs.folder import LogFile, list_files, pieces, unreadable
+from pgvac.logs.folder import LogFile, list_files, read_pieces, unreadable
 from pgvac.logs.reader import UNKNOWN_LINE
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.services.runs.log_imports import Catalog, import_runs, read_catalog
+from pgvac.services.runs.log_imports import TableLookup, import_runs, read_table_lookup
 from pgvac.store.runs import log_files
 
 _PERIOD_S = 2.0
-_LITTLE_BYTES = 4 << 20
+_MAX_BYTES_IN_THREAD = 4 << 20
 
 
-async def _unread(file: LogFile, bytes_read: int) -> AsyncIterator[bytes]:
-    unread = pieces(file, bytes_read)
+async def _unread_pieces(file: LogFile, bytes_read: int) -> AsyncIterator[bytes]:
+    unread = read_pieces(file, bytes_read)
     while piece := await asyncio.to_thread(next, unread, b""):
         yield piece
 
@@ -32,19 +32,19 @@ class LogTailer:
         self._server_id = server_id
         self._folder = folder
         self._troubles: dict[Reason, Trouble] = {}
-        self._catalog: Catalog | None = None
+        self._tables: TableLookup | None = None
 
     async def run(self) -> None:
         with self._console.hub.listen("tables", server_id=self._server_id) as sweeps:
             while True:
-                # Two consoles would each forget the files that only the other has.
+                # Only the lease holder follows the folder, or two consoles would each forget the other's files.
                 if self._server_id not in self._console.owned.servers:
                     await asyncio.sleep(_PERIOD_S)
                     continue
                 files: list[LogFile] = []
                 try:
                     files, failure = await asyncio.to_thread(list_files, self._folder)
-                    await self._catch_up(files, complete=failure is None)
+                    await self._import_new_entries(files, listing_complete=failure is None)
                     error = failure.reason if failure else None
                 except Problem as problem:
                     error = problem.reason
@@ -52,24 +52,27 @@ class LogTailer:
                 await self._store.write(log_files.set_following, self._server_id, state)
                 await asyncio.sleep(_PERIOD_S)
                 if await sweeps.wait(0):
-                    self._catalog = None
+                    self._tables = None
 
-    async def _catch_up(self, files: list[LogFile], complete: bool) -> None:
-        read = await self._store.read(log_files.bytes_read, self._server_id)
-        # While a log is rotated by copying, two files begin alike.
+    async def _import_new_entries(self, files: list[LogFile], listing_complete: bool) -> None:
+        bytes_read_by_file = await self._store.read(log_files.bytes_read, self._server_id)
+        # While a log is rotated by copying, two files have the same first line.
         longest = {file.fingerprint: file for file in sorted(files, key=lambda file: file.size)}
         for file in files:
-            if file is longest[file.fingerprint] and (bytes_read := read.pop(file.fingerprint, 0)) != file.size:
+            if (
+                file is longest[file.fingerprint]
+                and (bytes_read := bytes_read_by_file.pop(file.fingerprint, 0)) != file.size
+            ):
                 await self._import(file, bytes_read)
-        if read and complete:
-            await self._store.write(log_files.forget, self._server_id, read)
+        if bytes_read_by_file and listing_complete:
+            await self._store.write(log_files.forget, self._server_id, bytes_read_by_file)
 
     async def _import(self, file: LogFile, bytes_read: int) -> None:
-        self._catalog = self._catalog or await read_catalog(self._console, self._server_id)
-        read = reading.in_thread if 0 < file.size - bytes_read < _LITTLE_BYTES else reading.in_process
-        found = read(_unread(file, bytes_read), self._catalog.zone)
+        self._tables = self._tables or await read_table_lookup(self._console, self._server_id)
+        read = reading.in_thread if 0 < file.size - bytes_read < _MAX_BYTES_IN_THREAD else reading.in_process
+        batches = read(_unread_pieces(file, bytes_read), self._tables.zone)
         try:
-            report, _ = await import_runs(self._console, self._server_id, self._catalog, found)
+            report, _ = await import_runs(self._console, self._server_id, self._tables, batches)
             troubles = report.troubles
         except FileNotFoundError:
             return
@@ -78,7 +81,7 @@ class LogTailer:
         except Invalid as problem:
             troubles = [Trouble(problem.reason, 1, 1, "")]
         for trouble in troubles:
-            # This is stored, and viewers see it. Any line but one of a vacuum's summary may hold a statement.
+            # Viewers see this example, and any log line outside a vacuum's summary may contain a statement.
             example = f"{file.path.name}: {trouble.example}" if trouble.reason == UNKNOWN_LINE else file.path.name
             self._troubles[trouble.reason] = replace(trouble, example=example)
-        await self._store.write(log_files.mark, self._server_id, file.fingerprint, file.size)
+        await self._store.write(log_files.set_bytes_read, self._server_id, file.fingerprint, file.size)

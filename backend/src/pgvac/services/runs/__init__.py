@@ -1,1 +1,1 @@
-"""Vacuums and ANALYZEs, running and ended, with their estimates."""
+"""Estimates for running and planned vacuums, and the import of server logs."""

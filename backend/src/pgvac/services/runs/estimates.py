@@ -1,4 +1,4 @@
-"""Gives the estimator what it needs from the store: the table, its job's options and its earlier runs."""
+"""Gives the estimator what it needs from the store: the table, the job's options and earlier runs."""
 
 import logging
 import time
@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pgvac.domain.runs.estimate import rough
-from pgvac.domain.runs.estimate.forecast import Remaining, predict
-from pgvac.domain.runs.estimate.pace import Precedent, precedent_of, with_unpriced
-from pgvac.domain.runs.estimate.shape import shape_of
-from pgvac.domain.runs.runs import Run, with_forecast
+from pgvac.domain.runs.estimate.forecast import predict
+from pgvac.domain.runs.estimate.inputs import inputs_for
+from pgvac.domain.runs.estimate.outlook import Remaining
+from pgvac.domain.runs.estimate.pace import Precedent, precedent_from, with_relative_costs
+from pgvac.domain.runs.runs import Run
+from pgvac.domain.runs.sampling import with_forecast
 from pgvac.domain.runs.vacuum_options import JobKind, VacuumOptions
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.tables.affected_tables import AffectedTables
-from pgvac.domain.tables.tables import Database, Table, TableKey
+from pgvac.domain.tables.tables import Database, DatabaseReading, Table, TableKey
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs import jobs, steps
 from pgvac.store.runs import runs
@@ -26,71 +28,79 @@ _log = logging.getLogger(__name__)
 
 
 async def precedent_for(store: Store, server_id: str, key: TableKey | None) -> Precedent:
-    own = await store.read(runs.estimated, server_id, str(key), _RUNS_OF_TABLE) if key else []
-    earlier = own or await store.read(runs.estimated, server_id, None, _RUNS_OF_SERVER)
-    precedent = precedent_of([run.forecast.lesson for run in earlier if run.forecast], same_table=bool(own))
-    return with_unpriced(precedent, [run.forecast.evidence for run in own if run.forecast and not run.forecast.priced])
+    of_table = await store.read(runs.with_forecasts, server_id, str(key), _RUNS_OF_TABLE) if key else []
+    earlier = of_table or await store.read(runs.with_forecasts, server_id, None, _RUNS_OF_SERVER)
+    forecasts = [run.forecast for run in earlier if run.forecast]
+    precedent = precedent_from([forecast.reusable_evidence for forecast in forecasts], same_table=bool(of_table))
+    with_unknown_delay = [forecast.evidence for forecast in forecasts if not forecast.priced] if of_table else []
+    return with_relative_costs(precedent, with_unknown_delay)
 
 
 @dataclass(frozen=True)
-class _Basis:
+class _RunContext:
+    """What the store holds for one running vacuum. Its table is read again from time to time."""
+
     precedent: Precedent
     job: VacuumOptions | None
-    stored: tuple[Table, Database] | None = None
+    table: Table | None = None
+    reading: DatabaseReading | None = None
     main_table: dict[str, str] | None = None
-    """The reloptions of a TOAST relation's table."""
+    """For a TOAST relation, these are the reloptions of its table."""
     read_at: float = 0.0
-    given_up: bool = False
+    failed: bool = False
 
 
 class Estimator:
-    """For one server's running vacuums, sample by sample."""
+    """Estimates one server's running vacuums, sample by sample."""
 
     def __init__(self, store: Store, server_id: str) -> None:
         self._store = store
         self._server_id = server_id
-        self._bases: dict[str, _Basis] = {}
+        self._contexts: dict[str, _RunContext] = {}
 
-    async def _basis(self, run: Run) -> _Basis:
-        if (basis := self._bases.get(run.id)) is None:
+    async def _context(self, run: Run) -> _RunContext:
+        if (context := self._contexts.get(run.id)) is None:
             job = (await self._store.read(jobs.get, run.job_id)).options if run.job_id else None
-            basis = _Basis(await precedent_for(self._store, self._server_id, run.progress.table), job)
-        if basis.stored and time.monotonic() - basis.read_at < _REREAD_S:
-            return basis
-        stored = await self._store.read(tables.find, self._server_id, run.progress.table)
+            context = _RunContext(await precedent_for(self._store, self._server_id, run.progress.table), job)
+        if context.table and time.monotonic() - context.read_at < _REREAD_S:
+            return context
+        if not (stored := await self._store.read(tables.find, self._server_id, run.progress.table)):
+            return replace(context, table=None)
+        table, database = stored
         main = None
-        if stored and stored[0].kind == "toast" and stored[0].parent:
-            main = await self._store.read(tables.find, self._server_id, TableKey.parse(stored[0].parent.id))
-        return replace(basis, stored=stored, main_table=main[0].reloptions if main else None, read_at=time.monotonic())
+        if table.kind == "toast" and table.parent:
+            main = await self._store.read(tables.find, self._server_id, TableKey.parse(table.parent.id))
+        main_table = main[0].reloptions if main else None
+        return replace(context, table=table, reading=database.reading, main_table=main_table, read_at=time.monotonic())
 
-    async def advance(self, running: Sequence[Run], before: Sequence[Run], found: Capabilities) -> list[Run]:
-        """A vacuum gets no estimate until a sweep has seen its table and it has measured that table."""
-        self._bases = {run.id: await self._basis(run) for run in running if run.progress.kind == "vacuum"}
-        earlier = {run.id: run for run in before}
+    async def estimate(self, running: Sequence[Run], previous: Sequence[Run], capabilities: Capabilities) -> list[Run]:
+        """A vacuum gets no estimate until a sweep has read its table and the vacuum has reported the table's size."""
+        self._contexts = {run.id: await self._context(run) for run in running if run.progress.kind == "vacuum"}
+        previous_by_id = {run.id: run for run in previous}
         autovacuums = sum(run.automatic for run in running)
 
         def estimated(run: Run) -> Run:
-            basis, progress = self._bases.get(run.id), run.progress
-            if not basis or basis.given_up or not progress.counters.heap_blocks_total:
+            context, progress = self._contexts.get(run.id), run.progress
+            if not context or context.failed or not progress.counters.heap_blocks_total:
                 return run
-            if not (basis.stored and (reading := basis.stored[1].reading)):
+            if not context.table or not context.reading:
                 return run
             try:
-                shape = shape_of(
-                    basis.stored[0],
-                    reading,
-                    found,
+                inputs = inputs_for(
+                    context.table,
+                    context.reading,
+                    capabilities,
                     automatic=run.automatic,
-                    job=basis.job,
+                    job=context.job,
                     pages=progress.counters.heap_blocks_total,
                     aggressive=progress.mode != "normal" if progress.mode else None,
-                    main_table=basis.main_table,
+                    main_table=context.main_table,
                 )
-                return with_forecast(run, earlier.get(run.id), shape, basis.precedent, autovacuums)
+                return with_forecast(run, previous_by_id.get(run.id), inputs, context.precedent, autovacuums)
             except (ArithmeticError, ValueError):
-                # Watching matters more than any estimate.
+                # A fault in the model must not stop the sampling.
                 _log.exception("Run %s gets no more estimates.", run.id)
-                self._bases[run.id] = replace(basis, given_up=True)
+                self._contexts[run.id] = replace(context, failed=True)
                 return replace(run, forecast=None)
 
         return [estimated(run) for run in running]
@@ -98,19 +108,26 @@ class Estimator:
 
 @dataclass(frozen=True)
 class Prediction:
+    """How long a job is expected to take, before it starts."""
+
     seconds: Remaining
     index_passes: int
-    """The most for any one table."""
+    """The highest number that any one of its tables is expected to need."""
     earlier_runs: int
-    """Of these tables, that it draws on."""
+    """The prediction draws on this many earlier runs of these tables."""
 
 
-async def _vacuumed(store: Store, server_id: str, reach: AffectedTables, options: VacuumOptions) -> list[Table]:
-    """With their TOAST relations."""
-    heaps = [table for table in reach.visited if table.kind != "partitioned"]
-    wanted = [t.key.beside(t.toast_oid) for t in heaps if t.toast_oid and options.process_toast is not False]
-    toasts = await store.read(tables.by_key, server_id, set(wanted)) if wanted else {}
-    return [*(heaps if options.process_main is not False else ()), *(toasts[key] for key in wanted if key in toasts)]
+async def vacuumed_relations(
+    store: Store, server_id: str, affected: AffectedTables, options: VacuumOptions
+) -> list[Table]:
+    """Returns the heaps and the TOAST relations that a VACUUM with these options processes."""
+    heaps = [table for table in affected.visited if table.kind != "partitioned"]
+    toast_keys = [t.key.beside(t.toast_oid) for t in heaps if t.toast_oid and options.process_toast is not False]
+    toasts = await store.read(tables.by_key, server_id, set(toast_keys)) if toast_keys else {}
+    return [
+        *(heaps if options.process_main is not False else ()),
+        *(toasts[key] for key in toast_keys if key in toasts),
+    ]
 
 
 def summed(parts: Sequence[Prediction]) -> Prediction:
@@ -120,26 +137,31 @@ def summed(parts: Sequence[Prediction]) -> Prediction:
 
 
 async def predict_vacuum(
-    store: Store, server_id: str, found: Capabilities, reach: AffectedTables, database: Database, options: VacuumOptions
+    store: Store,
+    server_id: str,
+    capabilities: Capabilities,
+    affected: AffectedTables,
+    database: Database,
+    options: VacuumOptions,
 ) -> Prediction:
-    """Its ANALYZE and waiting for locks are not counted."""
+    """The prediction leaves out the statement's ANALYZE and any lock waits."""
     assert database.reading
-    reached = await _vacuumed(store, server_id, reach, options)
+    relations = await vacuumed_relations(store, server_id, affected, options)
     if options.full:
-        return summed([Prediction(rough.rewrite(part), 0, 0) for part in reached])
-    precedent, parts = await precedent_for(store, server_id, reach.table.key), []
-    for part in reached:
-        outlook = predict(shape_of(part, database.reading, found, automatic=False, job=options), precedent)
-        # Each estimate's least doubt would add up over many empty tables.
+        return summed([Prediction(rough.rewrite(relation), 0, 0) for relation in relations])
+    precedent, predictions = await precedent_for(store, server_id, affected.table.key), []
+    for relation in relations:
+        outlook = predict(inputs_for(relation, database.reading, capabilities, automatic=False, job=options), precedent)
+        # Every estimate has a minimum range, and those would add up over many empty tables.
         high = min(outlook.remaining.high, outlook.remaining.likely * 5)
-        parts.append(Prediction(replace(outlook.remaining, high=high), outlook.passes, 0))
-    return replace(summed(parts), earlier_runs=precedent.runs)
+        predictions.append(Prediction(replace(outlook.remaining, high=high), outlook.passes, 0))
+    return replace(summed(predictions), earlier_runs=precedent.runs)
 
 
 async def predict_other(
-    store: Store, server_id: str, kind: JobKind, reach: AffectedTables, index: str | None
+    store: Store, server_id: str, kind: JobKind, affected: AffectedTables, index: str | None
 ) -> Prediction:
-    table, children = reach.table, reach.children * reach.visits
+    table, children = affected.table, affected.children * affected.visits
     seconds = await store.read(steps.last_seconds, server_id, kind, str(table.key), index)
     # A time too short for the children is of a run that said ONLY, or had fewer.
     if seconds and seconds > rough.analyze_children(children).low:

@@ -1,1 +1,1 @@
-"""Vacuums and ANALYZEs, running and ended, with their estimates."""
+"""Stores running and ended runs, the gaps in their history, and how far each source has been read."""

@@ -1,4 +1,4 @@
-"""How far the files in a server's log folder have been read."""
+"""Stores how far each file in a server's log folder has been read."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,7 @@ def bytes_read(conn: Connection, server_id: str) -> dict[str, int]:
     return {row.fingerprint: row.bytes_read for row in conn.execute(query)}
 
 
-def mark(conn: Connection, server_id: str, fingerprint: str, size: int) -> None:
+def set_bytes_read(conn: Connection, server_id: str, fingerprint: str, size: int) -> None:
     upsert(conn, log_files, [{"server_id": server_id, "fingerprint": fingerprint, "bytes_read": size}])
 
 
@@ -24,8 +24,8 @@ def forget(conn: Connection, server_id: str, fingerprints: Collection[str]) -> N
 
 
 def following(conn: Connection, server_id: str) -> Following | None:
-    found: Following | None = conn.scalar(select(servers.c.log_following).where(servers.c.id == server_id))
-    return found
+    state: Following | None = conn.scalar(select(servers.c.log_following).where(servers.c.id == server_id))
+    return state
 
 
 def set_following(conn: Connection, server_id: str, state: Following | None) -> None:

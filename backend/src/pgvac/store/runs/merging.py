@@ -1,4 +1,4 @@
-"""Takes in ended runs from any source, joining each with what another source has stored of it."""
+"""Stores ended runs from any source, joining each with what another source has stored of the same run."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, delete, func, select
 
 from pgvac.domain.runs.logged_runs import Imported
-from pgvac.domain.runs.merging import NO_TABLE, SLACK, end_of, merged, pairs, same_name
+from pgvac.domain.runs.merging import END_TOLERANCE, NO_TABLE, end_bounds, matching_pairs, merge_runs, same_name
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.tables import TableKey, searchable
 from pgvac.store.db import leases
@@ -17,24 +17,26 @@ from pgvac.store.db.schema import runs
 from pgvac.store.runs import runs as run_rows
 from pgvac.store.tables import databases
 
-# A run is filed under one end of the time in which it ended: a sampled one under the first, a counted one the last.
-_FILED_APART = timedelta(seconds=2)
+# The column ended_at holds the earliest possible end of a sampled run, and the latest of a counted one.
+_STORED_END_MARGIN = timedelta(seconds=2)
 _UNLOGGED = runs.c.log_key.is_(None)
 _WORD_ENDS = re.compile("[. ]")
 
 
 def take_turns(conn: Connection, server_id: str) -> None:
-    """Two writers that missed each other's runs would store one run twice."""
+    """Takes an advisory lock, since two writers that missed each other's runs would store one run twice."""
     await_turn(conn, f"runs of {server_id}")
 
 
-def _about_then(ended: Sequence[Run]) -> tuple[datetime, datetime]:
-    return min(end_of(run)[0] for run in ended) - _FILED_APART, max(end_of(run)[1] for run in ended) + SLACK
+def _search_period(ended: Sequence[Run]) -> tuple[datetime, datetime]:
+    return min(end_bounds(run)[0] for run in ended) - _STORED_END_MARGIN, max(
+        end_bounds(run)[1] for run in ended
+    ) + END_TOLERANCE
 
 
 def _neighbours(conn: Connection, server_id: str, table_ids: Sequence[str], ended: Sequence[Run]) -> list[Run]:
-    """Those that ended about then, and the nearest before and after, whose ends may be far less certain."""
-    first, last = _about_then(ended)
+    """Returns the table's runs that ended about then, and the nearest before and after, whose ends may be vague."""
+    first, last = _search_period(ended)
     of_table = runs.c.server_id == server_id, runs.c.table_id.in_(table_ids)
     before = select(func.max(runs.c.ended_at)).where(*of_table, runs.c.ended_at < first)
     counted = select(runs.c.ended_at).where(*of_table, runs.c.ended_at > last, runs.c.seconds.is_(None), _UNLOGGED)
@@ -44,13 +46,13 @@ def _neighbours(conn: Connection, server_id: str, table_ids: Sequence[str], ende
     )
     bounds = conn.execute(select(*(query.scalar_subquery() for query in (before, *after)))).one()
     times = [first, last, *filter(None, bounds)]
-    # A log's entries never join each other.
-    wanted = [_UNLOGGED] if all(run.log_key for run in ended) else []
-    query = select(runs.c.document).where(*of_table, *wanted, runs.c.ended_at.between(min(times), max(times)))
+    # Two log entries are never the same run.
+    only_unlogged = [_UNLOGGED] if all(run.log_key for run in ended) else []
+    query = select(runs.c.document).where(*of_table, *only_unlogged, runs.c.ended_at.between(min(times), max(times)))
     return list(conn.scalars(query))
 
 
-def _by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
+def _pairs_by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
     by_table = defaultdict(list)
     for run in ended:
         key = run.progress.table
@@ -61,40 +63,42 @@ def _by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterato
             keys = [table]
         else:
             keys = [database.key(table) for database in databases.of_server(conn, server_id)]
-        yield from pairs(of_table, _neighbours(conn, server_id, [str(key) for key in keys], of_table))
+        yield from matching_pairs(of_table, _neighbours(conn, server_id, [str(key) for key in keys], of_table))
 
 
-def _namesakes(conn: Connection, server_id: str, ended: Sequence[Run]) -> list[Run]:
-    """A log names a table that may be dropped, made anew, or too new to be known. Only that name can join its runs."""
-    found: list[Run] = []
-    if placed := [run for run in ended if not run.log_key]:
-        strays = runs.c.server_id == server_id, runs.c.table_id == str(NO_TABLE)
-        found += conn.scalars(select(runs.c.document).where(*strays, runs.c.ended_at.between(*_about_then(placed))))
+def _candidates_by_name(conn: Connection, server_id: str, ended: Sequence[Run]) -> list[Run]:
+    """A logged table may have been dropped, recreated or not swept yet. Only its name can then match its runs."""
+    candidates: list[Run] = []
+    if with_table := [run for run in ended if not run.log_key]:
+        without_table = runs.c.server_id == server_id, runs.c.table_id == str(NO_TABLE)
+        candidates += conn.scalars(
+            select(runs.c.document).where(*without_table, runs.c.ended_at.between(*_search_period(with_table)))
+        )
     if logged := [run for run in ended if run.log_key]:
         words = {_WORD_ENDS.split(searchable(run.relation.name))[-1] for run in logged if run.relation}
-        unlogged = runs.c.server_id == server_id, _UNLOGGED, runs.c.ended_at.between(*_about_then(logged))
+        unlogged = runs.c.server_id == server_id, _UNLOGGED, runs.c.ended_at.between(*_search_period(logged))
         rows = conn.execute(select(*runs.c["id", "search_name"]).where(*unlogged))
         named = [run_id for run_id, name in rows if not words.isdisjoint(_WORD_ENDS.split(name))]
-        found += run_rows.by_id(conn, named).values()
-    return found
+        candidates += run_rows.by_id(conn, named).values()
+    return candidates
 
 
 def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: datetime | None) -> list[Run]:
-    """Gives them as they are stored."""
-    others = {run.id: other for run, other in _by_table(conn, server_id, ended)}
-    replaced = {other.id for other in others.values()}
-    alone = [run for run in ended if run.id not in others]
-    namesakes = [run for run in _namesakes(conn, server_id, alone) if run.id not in replaced]
-    for run, other in pairs(alone, namesakes, same_name):
-        others[run.id] = other
+    """Returns the runs as they are now stored."""
+    matches = {run.id: other for run, other in _pairs_by_table(conn, server_id, ended)}
+    replaced = {other.id for other in matches.values()}
+    unmatched = [run for run in ended if run.id not in matches]
+    same_named = [run for run in _candidates_by_name(conn, server_id, unmatched) if run.id not in replaced]
+    for run, other in matching_pairs(unmatched, same_named, same_name):
+        matches[run.id] = other
         replaced.add(other.id)
-    filed, written, rows = run_rows.filed_at(conn, replaced), {}, {}
+    stored_ends, written, rows = run_rows.filed_at(conn, replaced), {}, {}
     for new in ended:
-        stored = others.get(new.id)
-        run = merged(new, stored) if stored else new
+        stored = matches.get(new.id)
+        run = merge_runs(new, stored) if stored else new
         written[run.id], rows[run.id] = run, run_rows.row_of(server_id, run, kept_from)
-        # One that was refiled keeps its place.
-        if stored and (at := filed.get(stored.id)) and at != stored.ended_at:
+        # A run that was refiled after a clock step keeps its place in the list.
+        if stored and (at := stored_ends.get(stored.id)) and at != stored.ended_at:
             rows[run.id] |= {"ended_at": at, "ended_s": at.timestamp()}
     for batch in batches(replaced - written.keys()):
         conn.execute(delete(runs).where(runs.c.id.in_(batch)))
@@ -110,21 +114,21 @@ def add(conn: Connection, server_id: str, ended: Sequence[Run]) -> None:
 
 def save_sample(conn: Connection, lease: leases.Lease, running: Sequence[Run], ended: Sequence[Run]) -> None:
     leases.require(conn, lease)
-    # The server's record of a run may have come before the sample that misses it.
+    # The history buffer may have reported the end before the first sample that misses the run.
     stored = run_rows.by_id(conn, [run.id for run in ended])
     add(conn, lease.server_id, [run for run in ended if not (run.id in stored and stored[run.id].record)])
     run_rows.save(conn, lease, running)
 
 
 def add_logged(conn: Connection, server_id: str, logged: Sequence[Run], now: datetime, imported: Imported) -> None:
-    """They are kept for the whole retention period from now, however old they are."""
+    """Imported runs are kept for the whole retention period from now, however old they are."""
     take_turns(conn, server_id)
-    fresh = {run.log_key: run for run in logged}
-    for batch in batches(list(fresh)):
+    new_by_key = {run.log_key: run for run in logged}
+    for batch in batches(list(new_by_key)):
         for key in conn.scalars(select(runs.c.log_key).where(runs.c.log_key.in_(batch))):
-            fresh.pop(key, None)
-    stored = _add(conn, server_id, list(fresh.values()), now)
-    imported.known += len(logged) - len(fresh)
+            new_by_key.pop(key, None)
+    stored = _add(conn, server_id, list(new_by_key.values()), now)
+    imported.known += len(logged) - len(new_by_key)
     imported.merged += sum(len(run.sources) > 1 for run in stored)
     imported.added += sum(len(run.sources) == 1 for run in stored)
     imported.without_table += sum(run.progress.table == NO_TABLE for run in stored)

@@ -1,4 +1,4 @@
-"""Takes in what was read from a server's ring. The runs and the reader's place are written together."""
+"""Stores what was read from a server's history buffer. The runs and the cursor are written in one transaction."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,45 +17,47 @@ from pgvac.store.jobs import jobs
 from pgvac.store.runs import gaps, merging, runs
 from pgvac.store.tables import databases, tables
 
-# The start is no guide if the server's clock was set back since.
+# A run's recorded start is later than its samples if the server's clock was set back since.
 _LAST_SAMPLED_WITHIN = timedelta(minutes=1)
 
 
 def cursor(conn: Connection, server_id: str) -> HistoryCursor | None:
-    found: HistoryCursor | None = conn.scalar(select(servers.c.ring_cursor).where(servers.c.id == server_id))
-    return found
+    stored: HistoryCursor | None = conn.scalar(select(servers.c.ring_cursor).where(servers.c.id == server_id))
+    return stored
 
 
-def _main_key(recorded: RecordedRun) -> TableKey:
+def _main_table_key(recorded: RecordedRun) -> TableKey:
     return recorded.table.beside(recorded.main_table_oid or 0)
 
 
 def joined(
-    conn: Connection, server_id: str, found: Sequence[RecordedRun], spans: Mapping[int, Sequence[RecordedSpan]]
+    conn: Connection, server_id: str, recorded_runs: Sequence[RecordedRun], spans: Mapping[int, Sequence[RecordedSpan]]
 ) -> list[Run]:
-    """The records as runs, with what the store knows of each: its samples, its table and its job."""
-    ids = [id_from_server(server_id, recorded.server_run_id) for recorded in found]
+    """Makes runs of the entries, with what the store has of each: its samples, its table and its job."""
+    ids = [id_from_server(server_id, recorded.server_run_id) for recorded in recorded_runs]
     sampled = runs.by_id(conn, ids)
-    known = tables.by_key(conn, server_id, {key for r in found for key in (r.table, _main_key(r))})
-    backends = {(r.pid, r.backend_started_at) for r in found if r.started_by == "manual"}
+    tables_by_key = tables.by_key(
+        conn, server_id, {key for r in recorded_runs for key in (r.table, _main_table_key(r))}
+    )
+    backends = {(r.pid, r.backend_started_at) for r in recorded_runs if r.started_by == "manual"}
     job_ids = jobs.of_backends(conn, server_id, backends)
     names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
-    made = []
-    for run_id, recorded in zip(ids, found, strict=True):
-        seen = sampled.get(run_id)
+    joined_runs = []
+    for run_id, recorded in zip(ids, recorded_runs, strict=True):
+        sampled_run = sampled.get(run_id)
         if recorded.mode == "full":
             since = min(recorded.started_at, recorded.ended_at - _LAST_SAMPLED_WITHIN)
-            rewrites = runs.rewrites_since(conn, server_id, str(recorded.table), since)
-            again = (r for r in rewrites if r.progress.server_run_id == recorded.server_run_id)
-            seen = next(again, None) or next((r for r in rewrites if is_sample_of(r, recorded)), None)
-        if seen and "record" in seen.sources:
+            rewrites = runs.vacuum_fulls_since(conn, server_id, str(recorded.table), since)
+            already_joined = (r for r in rewrites if r.progress.server_run_id == recorded.server_run_id)
+            sampled_run = next(already_joined, None) or next((r for r in rewrites if is_sample_of(r, recorded)), None)
+        if sampled_run and "record" in sampled_run.sources:
             continue
         named = replace(recorded, database=names.get(recorded.table.database_oid, recorded.database))
         own_spans = spans.get(recorded.server_run_id, ())
-        table, main = known.get(recorded.table), known.get(_main_key(recorded))
-        run = as_run(seen.id if seen else run_id, named, own_spans, seen, table, main)
-        made.append(replace(run, job_id=run.job_id or job_ids.get((recorded.pid, recorded.backend_started_at))))
-    return made
+        table, main = tables_by_key.get(recorded.table), tables_by_key.get(_main_table_key(recorded))
+        run = as_run(sampled_run.id if sampled_run else run_id, named, own_spans, sampled_run, table, main)
+        joined_runs.append(replace(run, job_id=run.job_id or job_ids.get((recorded.pid, recorded.backend_started_at))))
+    return joined_runs
 
 
 def save(

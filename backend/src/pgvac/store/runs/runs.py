@@ -1,4 +1,4 @@
-"""Runs, in progress and finished. Live state is kept here so that any console can serve it."""
+"""Stores runs, both running and ended. Running ones are stored too, so that any console can serve them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -20,9 +20,9 @@ from pgvac.store.db.schema import runs, servers
 from pgvac.store.tables import former_tables
 
 MAX_KEPT = 500_000
-"""Of one server's ended runs, whatever their age: about 2 GB."""
-_EXPIRED_A_BATCH = 2000
-_LONG_ENOUGH_TO_LEARN_S = 2.0
+"""At most this many ended runs of one server are kept, whatever their age. They take about 2 GB."""
+_EXPIRED_PER_BATCH = 2000
+_MIN_PRECEDENT_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,21 @@ class Filter:
     until: datetime | None = None
 
     def conditions(self, server_id: str) -> list[ColumnElement[bool]]:
-        met = [runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(self.kinds)]
+        clauses = [runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(self.kinds)]
         if self.table_id:
-            met.append(runs.c.table_id == former_tables.present_id(server_id, self.table_id))
+            clauses.append(runs.c.table_id == former_tables.present_id(server_id, self.table_id))
         for name in ("job_id", "outcome", "automatic"):
             if (value := getattr(self, name)) not in (None, ""):
-                met.append(runs.c[name] == value)
+                clauses.append(runs.c[name] == value)
         if self.search:
-            met.append(runs.c.search_name.contains(searchable(self.search), autoescape=True))
+            clauses.append(runs.c.search_name.contains(searchable(self.search), autoescape=True))
         if self.min_seconds:
-            met.append(runs.c.seconds >= self.min_seconds)
+            clauses.append(runs.c.seconds >= self.min_seconds)
         if self.since:
-            met.append(runs.c.ended_at >= self.since)
+            clauses.append(runs.c.ended_at >= self.since)
         if self.until:
-            met.append(runs.c.ended_s - func.coalesce(runs.c.seconds, 0) <= self.until.timestamp())
-        return met
+            clauses.append(runs.c.ended_s - func.coalesce(runs.c.seconds, 0) <= self.until.timestamp())
+        return clauses
 
 
 def search_name(run: Run) -> str:
@@ -80,7 +80,7 @@ def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[
         "seconds": run.seconds if run.timed else None,
         "automatic": run.automatic,
         "search_name": search_name(run),
-        "estimated": bool(run.forecast and run.seconds >= _LONG_ENOUGH_TO_LEARN_S),
+        "estimated": bool(run.forecast and run.seconds >= _MIN_PRECEDENT_S),
         "score": _score(run),
         "log_key": run.log_key,
         "kept_from": kept_from or run.ended_at,
@@ -89,18 +89,18 @@ def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[
 
 
 def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
-    """For those still running."""
+    """Saves runs that are still in progress."""
     leases.require(conn, lease)
-    # The server's record is final: a sample taken just before it was written must not replace it.
+    # A sample taken just before the history buffer reported the end must not replace that final run.
     upsert(conn, runs, [row_of(lease.server_id, run) for run in changed], only=runs.c.outcome.is_(None))
 
 
-def move(conn: Connection, server_id: str, old: TableKey, new: TableKey, most: int) -> int:
-    """Files some of a table's runs under its restored successor, and gives their number."""
+def move(conn: Connection, server_id: str, old: TableKey, new: TableKey, limit: int) -> int:
+    """Moves up to `limit` of a table's runs to the table that succeeds it after a restore. Returns their number."""
     query = select(*runs.c["document", "kept_from"]).where(runs.c.server_id == server_id, runs.c.table_id == str(old))
     moved = [
         row_of(server_id, replace(run, progress=replace(run.progress, table=new)), kept_from)
-        for run, kept_from in conn.execute(query.limit(most))
+        for run, kept_from in conn.execute(query.limit(limit))
     ]
     upsert(conn, runs, moved)
     return len(moved)
@@ -114,7 +114,7 @@ def running(conn: Connection, server_id: str) -> list[Run]:
 def get(conn: Connection, server_id: str, run_id: str) -> Run:
     run: Run | None = conn.scalar(select(runs.c.document).where(runs.c.server_id == server_id, runs.c.id == run_id))
     if run is None:
-        raise NotFound("There is no such run.", "Finished runs are deleted after the retention period.")
+        raise NotFound("This run is not in the run history.", "Ended runs are deleted after the retention period.")
     return run
 
 
@@ -124,48 +124,50 @@ def by_id(conn: Connection, run_ids: Sequence[str]) -> dict[str, Run]:
 
 
 def filed_at(conn: Connection, run_ids: Collection[str]) -> dict[str, datetime]:
-    """Their ends, unless they were refiled because the server's clock was set back."""
+    """Returns the times that the runs are listed under: their ends, unless they were refiled after a clock step."""
     queries = (select(*runs.c["id", "ended_at"]).where(runs.c.id.in_(batch)) for batch in batches(run_ids))
     return {row.id: row.ended_at for query in queries for row in conn.execute(query)}
 
 
-def rewrites_since(conn: Connection, server_id: str, table_id: str, since: datetime) -> list[Run]:
-    these = runs.c.server_id == server_id, runs.c.table_id == table_id, runs.c.kind == "vacuum_full"
+def vacuum_fulls_since(conn: Connection, server_id: str, table_id: str, since: datetime) -> list[Run]:
+    of_table = runs.c.server_id == server_id, runs.c.table_id == table_id, runs.c.kind == "vacuum_full"
     return list(
-        conn.scalars(select(runs.c.document).where(*these, or_(runs.c.ended_at.is_(None), runs.c.ended_at >= since)))
+        conn.scalars(select(runs.c.document).where(*of_table, or_(runs.c.ended_at.is_(None), runs.c.ended_at >= since)))
     )
 
 
 def finished(
-    conn: Connection, server_id: str, wanted: Filter, limit: int, offset: int, longest_first: bool = False
+    conn: Connection, server_id: str, filters: Filter, limit: int, offset: int, longest_first: bool = False
 ) -> tuple[list[Run], int]:
-    query = select(runs.c.document).where(*wanted.conditions(server_id))
-    order = [runs.c.seconds.desc().nulls_last()] * longest_first
+    query = select(runs.c.document).where(*filters.conditions(server_id))
+    by_duration = [runs.c.seconds.desc().nulls_last()] if longest_first else []
     # Sorting the ids first keeps the documents out of the sort.
-    chosen = query.with_only_columns(runs.c.id).order_by(*order, runs.c.ended_at.desc(), runs.c.id)
-    ids = conn.scalars(chosen.limit(limit).offset(offset)).all()
-    found = by_id(conn, ids)
-    return [found[run_id] for run_id in ids if run_id in found], count(conn, query.with_only_columns(runs.c.kind))
+    ordered_ids = query.with_only_columns(runs.c.id).order_by(*by_duration, runs.c.ended_at.desc(), runs.c.id)
+    ids = conn.scalars(ordered_ids.limit(limit).offset(offset)).all()
+    runs_by_id = by_id(conn, ids)
+    return [runs_by_id[run_id] for run_id in ids if run_id in runs_by_id], count(
+        conn, query.with_only_columns(runs.c.kind)
+    )
 
 
-def summed(conn: Connection, server_id: str, wanted: Filter) -> tuple[int, float | None]:
-    """How many ended in that time, and the mean of their known durations."""
-    query = select(func.count(), func.avg(runs.c.seconds)).where(*wanted.conditions(server_id))
-    number, mean_s = conn.execute(query.where(runs.c.ended_at <= wanted.until)).one()
+def summed(conn: Connection, server_id: str, filters: Filter) -> tuple[int, float | None]:
+    """Returns how many ended in the filter's period, and the mean of their known durations."""
+    query = select(func.count(), func.avg(runs.c.seconds)).where(*filters.conditions(server_id))
+    number, mean_s = conn.execute(query.where(runs.c.ended_at <= filters.until)).one()
     return number, mean_s
 
 
-def ended_before(conn: Connection, server_id: str, wanted: Filter, last: Run | None, limit: int) -> list[Run]:
-    """The next part of a long list, newest first, which runs that end meanwhile do not shift."""
-    query = select(runs.c.document).where(*wanted.conditions(server_id))
+def ended_before(conn: Connection, server_id: str, filters: Filter, last: Run | None, limit: int) -> list[Run]:
+    """Returns the runs that follow `last`, newest first. Unlike an offset, this is not shifted by new runs."""
+    query = select(runs.c.document).where(*filters.conditions(server_id))
     if last:
         at = filed_at(conn, [last.id]).get(last.id, last.ended_at)
         query = query.where(runs.c.ended_at <= at, or_(runs.c.ended_at < at, runs.c.id > last.id))
     return list(conn.scalars(query.order_by(runs.c.ended_at.desc(), runs.c.id).limit(limit)))
 
 
-def estimated(conn: Connection, server_id: str, table_id: str | None, limit: int) -> list[Run]:
-    """The latest that were sampled for long enough to show a pace."""
+def with_forecasts(conn: Connection, server_id: str, table_id: str | None, limit: int) -> list[Run]:
+    """Returns the latest runs that were sampled for long enough to show a pace."""
     query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_at.is_not(None))
     if table_id:
         query = query.where(runs.c.table_id == table_id)
@@ -173,20 +175,20 @@ def estimated(conn: Connection, server_id: str, table_id: str | None, limit: int
 
 
 def scores(conn: Connection, server_id: str, limit: int) -> list[Score]:
-    """Of the latest that can be judged."""
+    """Returns the scores of the latest runs that have one."""
     query = select(runs.c.score).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.score.is_not(None))
     return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
 
 
 def expire(conn: Connection, before: datetime) -> bool:
-    """Deletes a batch, so that SQLite's one writer is soon free. True if there may be more."""
+    """Deletes one batch, so that SQLite's one writer is soon free. Returns whether there may be more."""
     for server_id in conn.scalars(select(servers.c.id)).all():
         ended = runs.c.server_id == server_id, runs.c.ended_at.is_not(None)
         newest = select(runs.c.ended_at).where(*ended).order_by(runs.c.ended_at.desc())
         last_kept = conn.scalar(newest.offset(MAX_KEPT - 1).limit(1))
         too_old = (runs.c.ended_at < before) & (runs.c.kept_from < before)
         for unwanted in (too_old, *([runs.c.ended_at < last_kept] if last_kept else [])):
-            old = select(runs.c.id).where(*ended, unwanted).limit(_EXPIRED_A_BATCH)
+            old = select(runs.c.id).where(*ended, unwanted).limit(_EXPIRED_PER_BATCH)
             if conn.execute(delete(runs).where(runs.c.id.in_(old))).rowcount:
                 return True
     return False

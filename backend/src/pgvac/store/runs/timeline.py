@@ -1,4 +1,4 @@
-"""Reads the runs of a period from their index alone, since there may be hundreds of thousands."""
+"""Sums up the runs of a period from an index alone, since there may be hundreds of thousands."""
 
 import json
 from dataclasses import replace
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, cast, func, select
 
-from pgvac.domain.runs.timeline import Busy, Slices, Tally, slices_of, width_of
+from pgvac.domain.runs.timeline import SliceCounts, Slices, WorkerTimes, slice_seconds, sum_into_slices
 from pgvac.domain.tables.history import Period
 from pgvac.store.db.schema import runs
 from pgvac.store.runs import runs as run_rows
@@ -14,45 +14,53 @@ from pgvac.store.runs.runs import Filter
 
 
 def extent(conn: Connection, server_id: str) -> tuple[datetime | None, datetime | None]:
-    """The start of the run that ended first, and the last end."""
+    """Returns the start of the run that ended first, and the end of the run that ended last."""
     ended = runs.c.server_id == server_id, runs.c.ended_at.is_not(None)
     first = conn.scalar(select(runs.c.started_at).where(*ended).order_by(runs.c.ended_at).limit(1))
     return first, conn.scalar(select(func.max(runs.c.ended_at)).where(*ended))
 
 
-def _whole(conn: Connection, number: ColumnElement[float]) -> ColumnElement[int]:
-    """Rounded down, if it is positive. SQLite's cast does that, and its floor() would call back into Python."""
+def _floor(conn: Connection, number: ColumnElement[float]) -> ColumnElement[int]:
+    """Rounds a positive number down. SQLite's cast does that, and its floor() would call back into Python."""
     return cast(number if conn.dialect.name == "sqlite" else func.floor(number), BigInteger)
 
 
-def _ended(conn: Connection, server_id: str, wanted: Filter, shown: Period, count: int) -> list[Tally]:
-    within = replace(wanted, since=shown.started_at, until=None).conditions(server_id)
-    number = _whole(conn, (runs.c.ended_s - shown.started_at.timestamp()) / width_of(shown, count)).label("number")
+def _counts_by_slice(
+    conn: Connection, server_id: str, filters: Filter, period: Period, count: int
+) -> list[SliceCounts]:
+    within = replace(filters, since=period.started_at, until=None).conditions(server_id)
+    number = _floor(conn, (runs.c.ended_s - period.started_at.timestamp()) / slice_seconds(period, count)).label(
+        "number"
+    )
     unfinished = runs.c.outcome != "succeeded"
     sums = func.count(), func.count().filter(unfinished), func.count().filter(runs.c.automatic, unfinished.is_not(True))
-    query = select(number, *sums).where(*within, runs.c.ended_at <= shown.ended_at).group_by("number")
-    return [Tally(*row) for row in conn.execute(query)]
+    query = select(number, *sums).where(*within, runs.c.ended_at <= period.ended_at).group_by("number")
+    return [SliceCounts(*row) for row in conn.execute(query)]
 
 
-def _busy(conn: Connection, server_id: str, shown: Period) -> Busy:
-    workers = Filter(("vacuum", "analyze"), automatic=True, since=shown.started_at, until=shown.ended_at)
-    end_s = runs.c.ended_s - shown.started_at.timestamp()
-    # In one row, as text: the driver takes several times as long to hand over a row for each.
+def _worker_times(conn: Connection, server_id: str, period: Period) -> WorkerTimes:
+    autovacuums = Filter(("vacuum", "analyze"), automatic=True, since=period.started_at, until=period.ended_at)
+    end_s = runs.c.ended_s - period.started_at.timestamp()
+    # The times come as text in one row, since the driver takes several times as long to return a row for each.
     lists = (
         func.aggregate_strings(cast(cast(at * 1e6, BigInteger), Text), ",") for at in (end_s - runs.c.seconds, end_s)
     )
-    texts = conn.execute(select(*lists).where(*workers.conditions(server_id), runs.c.seconds > 0)).one()
-    busy = Busy(*(json.loads(f"[{text or ''}]") for text in texts))
+    texts = conn.execute(select(*lists).where(*autovacuums.conditions(server_id), runs.c.seconds > 0)).one()
+    times = WorkerTimes(*(json.loads(f"[{text or ''}]") for text in texts))
     for run in run_rows.running(conn, server_id):
         if run.automatic and run.seconds > 0:
-            busy.starts.append((run.started_at - shown.started_at) // timedelta.resolution)
-            busy.ends.append((run.observed_at - shown.started_at) // timedelta.resolution)
-    return busy
+            times.starts.append((run.started_at - period.started_at) // timedelta.resolution)
+            times.ends.append((run.observed_at - period.started_at) // timedelta.resolution)
+    return times
 
 
-def of_table(conn: Connection, server_id: str, table_id: str, shown: Period, count: int) -> Slices:
-    return slices_of(_ended(conn, server_id, Filter(table_id=table_id), shown, count), Busy([], []), shown, count)
+def of_table(conn: Connection, server_id: str, table_id: str, period: Period, count: int) -> Slices:
+    return sum_into_slices(
+        _counts_by_slice(conn, server_id, Filter(table_id=table_id), period, count), WorkerTimes([], []), period, count
+    )
 
 
-def read(conn: Connection, server_id: str, wanted: Filter, shown: Period, count: int) -> Slices:
-    return slices_of(_ended(conn, server_id, wanted, shown, count), _busy(conn, server_id, shown), shown, count)
+def read(conn: Connection, server_id: str, filters: Filter, period: Period, count: int) -> Slices:
+    return sum_into_slices(
+        _counts_by_slice(conn, server_id, filters, period, count), _worker_times(conn, server_id, period), period, count
+    )

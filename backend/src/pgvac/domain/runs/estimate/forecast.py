@@ -1,271 +1,238 @@
-"""The estimator: a pure function of the last forecast and the next sample."""
+"""The estimator's entry points. Each forecast is a pure function of the one before it and the next sample."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 
-from pgvac.domain.runs.estimate import effort
 from pgvac.domain.runs.estimate.effort import Effort
-from pgvac.domain.runs.estimate.pace import Evidence, Pace, Precedent, Time, paces
-from pgvac.domain.runs.estimate.position import STAGES, Position, Stage, position_of
-from pgvac.domain.runs.estimate.shape import Shape, Throttle
+from pgvac.domain.runs.estimate.inputs import CostDelay, VacuumInputs
+from pgvac.domain.runs.estimate.outlook import (
+    ASSUMED_SLEEP_PER_UNIT_S,
+    MIN_DEVIATION_S,
+    Outlook,
+    Remaining,
+    dead_rows_ahead,
+    outlook_at,
+)
+from pgvac.domain.runs.estimate.pace import Precedent, StageEvidence, TimeSpent
+from pgvac.domain.runs.estimate.position import STAGES, Position, Stage, next_position
+from pgvac.domain.runs.estimate.run_effort import effort_behind, fraction_done_by_cost, with_dead_density
 from pgvac.domain.runs.lanes import Lane
 from pgvac.domain.runs.progress import Progress
-from pgvac.domain.runs.waits import Interval
+from pgvac.domain.runs.waits import SampleInterval
 
-RANGE_DEVIATIONS = 1.4
-AWAKE_DRIFT, DRIFT = 0.25, 0.1
-"""How much the machine's speed may change, and a throttled pace, as standard deviations."""
-MOST_KEPT = 60
-_NAP_OVERRUN_MS = 0.1
-_NOMINAL_PRICE_S = 1e-5
-_LEAST_DOUBT_S = 0.3
-_TOO_EARLY_S = 0.15
-_IDLE_SCAN_S = 0.2
-_TELLING_SLEEP_S = 10
-_TELLING_SHARE = 0.1
-_NORMAL = NormalDist()
-
-
-@dataclass(frozen=True)
-class Remaining:
-    low: float
-    likely: float
-    high: float
+MAX_KEPT_ESTIMATES = 60
+# Each sleep lasts about this much longer than the delay asks for.
+_SLEEP_OVERRUN_MS = 0.1
+# After a shorter first step of the scan, the next would look like a jump over skipped pages.
+_MIN_FIRST_STEP_S = 0.15
+# A scan that takes this long while the statistics say that it has nothing to read shows that they are out of date.
+_UNEXPLAINED_SCAN_S = 0.2
+# The observed sleep overrules the settings when they disagree for this long.
+_SLEEP_WINDOW_S = 10
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """What pgvac estimated at one moment of a run."""
+
     elapsed_seconds: float
     remaining_seconds: Remaining
     share: float
-
-
-@dataclass(frozen=True)
-class Outlook:
-    remaining: Remaining
-    stage_seconds: dict[Stage, float]
-    """Still to come in each."""
-    passes: int
-    last_index_oid: int | None
+    """The fraction of the whole run that was done."""
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """The estimator's state for one run, with its latest result."""
+
     position: Position = field(default_factory=Position)
-    evidence: dict[Stage, Evidence] = field(default_factory=dict)
+    evidence: dict[Stage, StageEvidence] = field(default_factory=dict)
     priced: bool = True
-    """The throttle was known all along."""
+    """The cost-based delay was known throughout the run."""
     elapsed_s: float = 0.0
     slept_at_s: float | None = None
+    """The vacuum was last observed to sleep at this elapsed time."""
     unslept_s: float = 0.0
-    """The sleep that the work since then should have cost."""
+    """By its settings, it should have slept this long since then."""
     outlook: Outlook | None = None
     share: float = 0.0
-    """Of the whole run. It never falls, and stays under 1."""
+    """The fraction of the whole run that is done. It never falls, and stays below 1."""
     workers: dict[Stage, int] = field(default_factory=dict)
+    """The parallel workers that each stage was observed to have, which replace the planned number."""
     earlier_runs: int = 0
     kept: tuple[Estimate, ...] = ()
-    """Evenly spaced over the run so far."""
+    """Earlier estimates, evenly spaced over the run so far."""
     outdated: bool = False
-    """The last sweep showed no page to read, and yet the scan takes time."""
+    """The scan has shown the table's statistics to be out of date, so they are ignored."""
 
     @property
-    def lesson(self) -> dict[Stage, Evidence]:
-        """For later runs. Sleep at an unknown price says nothing of theirs."""
+    def reusable_evidence(self) -> dict[Stage, StageEvidence]:
+        """Sleep under an unknown delay is left out, since it says nothing of a later run's cost units."""
         if self.priced:
             return self.evidence
-        return {stage: replace(seen, throttled_units=0) for stage, seen in self.evidence.items()}
+        return {stage: replace(evidence, throttled_units=0) for stage, evidence in self.evidence.items()}
 
 
-def _price(throttle: Throttle) -> float:
-    """Seconds of sleep for each unit of cost."""
-    return (throttle.delay_ms + _NAP_OVERRUN_MS) / 1000 / throttle.limit if throttle.delay_ms else 0.0
+def _sleep_per_unit_s(delay: CostDelay) -> float:
+    return (delay.delay_ms + _SLEEP_OVERRUN_MS) / 1000 / delay.limit if delay.delay_ms else 0.0
 
 
-def _price_now(shape: Shape, progress: Progress, autovacuums: int) -> float | None:
-    if progress.cost:
-        return (
-            0.0 if progress.cost.source == "failsafe" else _price(Throttle(progress.cost.delay_ms, progress.cost.limit))
-        )
-    return _price(shape.throttle) * (max(autovacuums, 1) if shape.shares_budget else 1) if shape.throttle else None
+def _configured_sleep_per_unit_s(inputs: VacuumInputs, progress: Progress, autovacuums: int) -> float | None:
+    """A patched server reports the delay in force. For a stock server it comes from the settings, if pgvac has them."""
+    if cost := progress.cost:
+        return 0.0 if cost.source == "failsafe" else _sleep_per_unit_s(CostDelay(cost.delay_ms, cost.limit))
+    if inputs.throttle is None:
+        return None
+    return _sleep_per_unit_s(inputs.throttle) * (max(autovacuums, 1) if inputs.shares_budget else 1)
 
 
-def _dead_ahead(shape: Shape, at: Position) -> tuple[float, float]:
-    """Likely, and otherwise. The counters know how many rows are dead, but may be old; the scan knows only its past."""
-    found = effort.found_so_far(shape, at)
-    if not (pages_ahead := max(shape.pages - at.scanned, 0)):
-        return 0, 0
-    counted = None if shape.dead_rows is None else shape.dead_rows - found
-    if not at.scanned or not shape.indexes:
-        dead = shape.rows / 5 if shape.dead_rows is None else shape.dead_rows
-        return (dead * pages_ahead / shape.pages,) * 2
-    projected = found * pages_ahead / at.scanned
-    if counted is None or counted < -0.02 * found:
-        return projected, projected
-    read_share = effort.read_share(shape, at)
-    if read_share > _TELLING_SHARE and found < 0.02 * read_share * (counted + found):
-        # The rows that were counted cannot be removed yet.
-        return projected, counted
-    return max(counted, 0), projected
-
-
-def _after(median_s: float, spread: float, passed_s: float) -> float:
-    """What is likely left of a step that has shown no progress for a while."""
-    if passed_s <= 0 or median_s <= 0:
-        return median_s
-    beyond = 1 - _NORMAL.cdf(math.log(passed_s / median_s) / spread)
-    if beyond < 0.05:
-        return passed_s * spread / 3
-    return median_s * math.exp(spread * _NORMAL.inv_cdf(1 - beyond / 2)) - passed_s
-
-
-def _stage_time(work: Effort, pace: Pace, price: float, pending_s: float) -> tuple[float, float]:
-    """The likely seconds, and their standard deviation."""
-    awake_s, asleep_s = work.seconds * math.exp(pace.seconds.log), work.units * price * math.exp(pace.units.log)
-    if awake_s + asleep_s <= 0:
-        return 0.0, 0.0
-    doubt_s = math.hypot(awake_s * pace.seconds.spread, awake_s * AWAKE_DRIFT, asleep_s * pace.units.spread)
-    return _after(awake_s + asleep_s, max(doubt_s / (awake_s + asleep_s), DRIFT), pending_s), doubt_s
-
-
-def _outlook(
-    shape: Shape, at: Position, evidence: Mapping[Stage, Evidence], precedent: Precedent, price: float | None
-) -> Outlook:
-    dead_ahead, otherwise = _dead_ahead(shape, at)
-    work, passes = effort.left(shape, at, dead_ahead)
-    pace = paces(evidence, work, precedent, price is not None)
-    if price is None:
-        price = _NOMINAL_PRICE_S * any(seen.time.asleep_s > 0 for seen in evidence.values())
-    pending_s = {stage: seen.pending.seconds for stage, seen in evidence.items() if stage == at.stage}
-
-    def times(efforts: Mapping[Stage, Effort]) -> dict[Stage, tuple[float, float]]:
-        return {stage: _stage_time(efforts[stage], pace[stage], price, pending_s.get(stage, 0)) for stage in STAGES}
-
-    stages = times(work)
-    likely = sum(seconds for seconds, _ in stages.values())
-    doubted = [effort.left(shape, at, otherwise)[0]]
-    if not evidence.get("indexes", Evidence()).effort.seconds:
-        doubted.append(effort.left(replace(shape, dead_density=0), at, dead_ahead)[0])
-    others = [sum(seconds for seconds, _ in times(efforts).values()) for efforts in doubted]
-    doubt_s = math.hypot(*(doubt for _, doubt in stages.values()), DRIFT * likely, _LEAST_DOUBT_S)
-    factor = math.exp(RANGE_DEVIATIONS * math.asinh(doubt_s / max(likely, _LEAST_DOUBT_S)))
-    low, high = min(likely / factor, *others), max(max(likely, _LEAST_DOUBT_S) * factor, *others)
-    last = effort.last_index(shape, at, at.found + dead_ahead) if stages["indexes"][0] else None
-    return Outlook(Remaining(low, likely, high), {s: seconds for s, (seconds, _) in stages.items()}, passes, last)
-
-
-def predict(shape: Shape, precedent: Precedent) -> Outlook:
-    """Before the vacuum starts."""
-    price = _price(shape.throttle) if shape.throttle else 0.0
-    return _outlook(effort.with_density(shape, Position()), Position(), {}, precedent, price)
-
-
-def _believed(price: float | None, seen: Forecast) -> float | None:
-    """A stock server's settings need not be those of the run: the failsafe drops them, and a reload may pass it by."""
-    if seen.unslept_s > _TELLING_SLEEP_S:
+def _checked_against_sleep(sleep_per_unit_s: float | None, forecast: Forecast) -> float | None:
+    """A stock server's settings may not apply to the run: the failsafe drops them, and a reload may not reach it."""
+    if forecast.unslept_s > _SLEEP_WINDOW_S:
         return 0.0
-    sleeps = seen.slept_at_s is not None and seen.elapsed_s - seen.slept_at_s < _TELLING_SLEEP_S
-    return None if sleeps and not price else price
+    sleeps = forecast.slept_at_s is not None and forecast.elapsed_s - forecast.slept_at_s < _SLEEP_WINDOW_S
+    return None if sleeps and not sleep_per_unit_s else sleep_per_unit_s
 
 
-def _unwatched(before: Forecast, at: Position, seconds: float) -> dict[Stage, Evidence]:
-    """A step that has outlasted the gap has spent it like its time before."""
-    evidence = {stage: replace(seen, pending=Time(), blind=False) for stage, seen in before.evidence.items()}
-    seen = before.evidence.get(at.stage, Evidence())
-    if at == before.position and seen.pending.seconds > 0:
-        evidence[at.stage] = replace(seen, pending=seen.pending * (1 + seconds / seen.pending.seconds))
-    elif at.stage in ("indexes", "cleanup"):
-        evidence[at.stage] = replace(seen, pending=Time(), blind=True)
+def _evidence_after_gap(previous: Forecast, position: Position, gap_s: float) -> dict[Stage, StageEvidence]:
+    """Time in which pgvac did not sample the run is no evidence of its pace."""
+    evidence = {stage: replace(old, pending=TimeSpent(), blind=False) for stage, old in previous.evidence.items()}
+    current = previous.evidence.get(position.stage, StageEvidence())
+    if position == previous.position and current.pending.seconds > 0:
+        # The same index is still under way, and is assumed to have spent the gap as it spent its time before.
+        evidence[position.stage] = replace(current, pending=current.pending * (1 + gap_s / current.pending.seconds))
+    elif position.stage in ("indexes", "cleanup"):
+        evidence[position.stage] = replace(current, pending=TimeSpent(), blind=True)
     return evidence
 
 
-def _learn(
-    before: Forecast, at: Position, gained: Mapping[Stage, Effort], interval: Interval, price: float | None
-) -> dict[Stage, Evidence]:
-    """Sets the time since the last sample against the work that was done in it."""
-    paid = _NOMINAL_PRICE_S if price is None else price
-    spent = Time(interval.awake_s, interval.asleep_s, interval.asleep_s / paid if paid else 0)
-    crossed = (before.position.stage, before.position.rounds) != (at.stage, at.rounds)
-    shares: dict[Stage, float] = {at.stage: 1.0}
-    if crossed:
-        # Part of the step that has just ended may have been paid for already.
-        owed = {stage: max(gained[stage].seconds + gained[stage].units * paid, 0) for stage in STAGES}
-        if (ended := before.evidence.get(before.position.stage)) and ended.pending.seconds:
-            owed[before.position.stage] = min(owed[before.position.stage], spent.seconds / 2)
-        owed[at.stage] = owed[at.stage] or spent.seconds / 2
-        shares = {stage: part / sum(owed.values()) for stage, part in owed.items() if part}
-    evidence = dict(before.evidence)
-    for stage, share in shares.items():
-        seen = evidence.get(stage, Evidence())
-        pending = seen.pending + spent * share
-        if gained[stage].seconds <= 0 and stage == at.stage:
-            evidence[stage] = replace(seen, pending=pending)
-        elif seen.blind:
-            evidence[stage] = replace(seen, pending=Time(), blind=False)
+def _interval_fractions(
+    previous: Forecast, position: Position, gained: Mapping[Stage, Effort], seconds: float, sleep_per_unit_s: float
+) -> dict[Stage, float]:
+    """Divides an interval among the stages that it covers, in proportion to the effort that each has gained."""
+    previous_stage = previous.position.stage
+    if (previous_stage, previous.position.rounds) == (position.stage, position.rounds):
+        return {position.stage: 1.0}
+    weights = {stage: max(gained[stage].seconds + gained[stage].units * sleep_per_unit_s, 0) for stage in STAGES}
+    if previous.evidence.get(previous_stage, StageEvidence()).pending.seconds:
+        # Most of the time for that stage's gain has already been counted as pending.
+        weights[previous_stage] = min(weights[previous_stage], seconds / 2)
+    weights[position.stage] = weights[position.stage] or seconds / 2
+    return {stage: weight / sum(weights.values()) for stage, weight in weights.items() if weight}
+
+
+def _evidence_after_interval(
+    previous: Forecast,
+    position: Position,
+    gained: Mapping[Stage, Effort],
+    interval: SampleInterval,
+    sleep_per_unit_s: float | None,
+) -> dict[Stage, StageEvidence]:
+    """Sets the time since the last sample against the effort that the position has gained."""
+    if sleep_per_unit_s is None:
+        sleep_per_unit_s = ASSUMED_SLEEP_PER_UNIT_S
+    units_slept_for = interval.asleep_s / sleep_per_unit_s if sleep_per_unit_s else 0
+    spent = TimeSpent(interval.awake_s, interval.asleep_s, units_slept_for)
+    evidence = dict(previous.evidence)
+    for stage, fraction in _interval_fractions(previous, position, gained, spent.seconds, sleep_per_unit_s).items():
+        old = evidence.get(stage, StageEvidence())
+        pending = old.pending + spent * fraction
+        if gained[stage].seconds <= 0 and stage == position.stage:
+            evidence[stage] = replace(old, pending=pending)
+        elif old.blind:
+            evidence[stage] = replace(old, pending=TimeSpent(), blind=False)
         else:
-            throttled = seen.throttled_units + gained[stage].units * bool(paid)
-            evidence[stage] = Evidence(seen.effort + gained[stage], seen.time + pending, throttled)
+            throttled_units = old.throttled_units + (gained[stage].units if sleep_per_unit_s else 0)
+            evidence[stage] = StageEvidence(old.effort + gained[stage], old.time + pending, throttled_units)
     return evidence
 
 
-def _keep(kept: tuple[Estimate, ...], latest: Estimate) -> tuple[Estimate, ...]:
-    spacing_s = 2 ** math.ceil(math.log2(max(latest.elapsed_seconds / MOST_KEPT, 0.5)))
-    slots = {estimate.elapsed_seconds // spacing_s: estimate for estimate in reversed((*kept, latest))}
-    return tuple(reversed(slots.values()))
+def _evenly_spaced(estimates: Sequence[Estimate]) -> tuple[Estimate, ...]:
+    """Keeps the first estimate in each interval. The intervals double as the run grows."""
+    spacing_s = 2 ** math.ceil(math.log2(max(estimates[-1].elapsed_seconds / MAX_KEPT_ESTIMATES, 0.5)))
+    by_interval = {estimate.elapsed_seconds // spacing_s: estimate for estimate in reversed(estimates)}
+    return tuple(reversed(by_interval.values()))
 
 
-def advance(
-    before: Forecast | None,
-    shape: Shape,
+def _contradicts_statistics(forecast: Forecast) -> bool:
+    scan = forecast.evidence.get("scan", StageEvidence())
+    return not scan.effort.seconds and scan.pending.seconds > _UNEXPLAINED_SCAN_S and forecast.position.scanned > 0
+
+
+def predict(inputs: VacuumInputs, precedent: Precedent) -> Outlook:
+    """Estimates a vacuum that has not started."""
+    sleep_per_unit_s = _sleep_per_unit_s(inputs.throttle) if inputs.throttle else 0.0
+    return outlook_at(with_dead_density(inputs, Position()), Position(), {}, precedent, sleep_per_unit_s)
+
+
+def update_forecast(
+    previous: Forecast | None,
+    inputs: VacuumInputs,
     precedent: Precedent,
     progress: Progress,
     lanes: Sequence[Lane],
     elapsed_s: float,
-    interval: Interval | None,
+    interval: SampleInterval | None,
     autovacuums: int,
 ) -> Forecast:
-    """`interval` is the time since `before`, or None if that was not watched."""
-    last = before or Forecast()
-    passed_s = max(elapsed_s - last.elapsed_s, 0)
-    scan = last.evidence.get("scan", Evidence())
-    if not last.outdated and not scan.effort.seconds and scan.pending.seconds > _IDLE_SCAN_S and last.position.scanned:
-        last = replace(last, outdated=True, position=Position())
-    if last.outdated:
-        shape = replace(shape, changed_rows=None, dead_rows=None, skippable_share=0)
-    at = position_of(progress, lanes, last.position, shape.visible_pages, passed_s)
-    if not before and elapsed_s < _TOO_EARLY_S:
-        # After so short a first step, the next would look like a jump over skipped pages.
-        at = Position()
-    workers = last.workers | ({at.stage: at.workers} if interval and last.position.stage == at.stage else {})
-    shape = replace(
-        effort.with_density(shape, at),
-        index_workers=workers.get("indexes", shape.index_workers),
-        heap_workers=workers.get("scan", shape.heap_workers),
-        index_cleanup="off" if progress.mode == "failsafe" else shape.index_cleanup,
+    """`interval` is None after a gap in the samples. `autovacuums` is the number that share the cost limit."""
+    too_early = previous is None and elapsed_s < _MIN_FIRST_STEP_S
+    measured = interval if previous else None
+    previous = previous or Forecast()
+    passed_s = max(elapsed_s - previous.elapsed_s, 0)
+
+    # First find the position, and correct the inputs by what the run has shown.
+    if not previous.outdated and _contradicts_statistics(previous):
+        previous = replace(previous, outdated=True, position=Position())
+    if previous.outdated:
+        inputs = replace(inputs, changed_rows=None, dead_rows=None, skippable_fraction=0)
+    position = Position()
+    if not too_early:
+        position = next_position(previous.position, progress, lanes, inputs.visible_pages, passed_s)
+    workers = dict(previous.workers)
+    if interval and previous.position.stage == position.stage:
+        workers[position.stage] = position.workers
+    inputs = replace(
+        with_dead_density(inputs, position),
+        index_workers=workers.get("indexes", inputs.index_workers),
+        heap_workers=workers.get("scan", inputs.heap_workers),
+        index_cleanup="off" if progress.mode == "failsafe" else inputs.index_cleanup,
     )
-    price = _price_now(shape, progress, autovacuums)
-    seen = replace(last, elapsed_s=elapsed_s, position=at, workers=workers, earlier_runs=precedent.runs)
-    if interval and before:
-        was, now = effort.done(shape, last.position, at), effort.done(shape, at, at)
-        gained = {stage: now[stage] - was[stage] for stage in STAGES}
-        if interval.asleep_s:
-            seen = replace(seen, slept_at_s=elapsed_s, unslept_s=0)
+    forecast = replace(previous, elapsed_s=elapsed_s, position=position, workers=workers, earlier_runs=precedent.runs)
+
+    # Then compare the effort gained since the last sample with the time that it took.
+    sleep_per_unit_s = _configured_sleep_per_unit_s(inputs, progress, autovacuums)
+    if measured:
+        before, after = effort_behind(inputs, previous.position, position), effort_behind(inputs, position, position)
+        gained = {stage: after[stage] - before[stage] for stage in STAGES}
+        if measured.asleep_s:
+            forecast = replace(forecast, slept_at_s=elapsed_s, unslept_s=0)
         else:
-            seen = replace(seen, unslept_s=last.unslept_s + sum(gained.values(), Effort()).units * (price or 0))
-    price = price if progress.cost else _believed(price, seen)
-    evidence = _learn(last, at, gained, interval, price) if interval and before else _unwatched(last, at, passed_s)
-    outlook = _outlook(shape, at, evidence, precedent, price)
-    likely_s = max(outlook.remaining.likely, _LEAST_DOUBT_S)
-    if interval and before:
-        # What is left of the bar is spread over what is left of the time, so a longer estimate only slows it.
-        worked_s = interval.awake_s + interval.asleep_s
-        share = last.share + (1 - last.share) * worked_s / (worked_s + likely_s)
+            missing_sleep_s = sum(gained.values(), Effort()).units * (sleep_per_unit_s or 0)
+            forecast = replace(forecast, unslept_s=previous.unslept_s + missing_sleep_s)
+    if not progress.cost:
+        sleep_per_unit_s = _checked_against_sleep(sleep_per_unit_s, forecast)
+    if measured:
+        evidence = _evidence_after_interval(previous, position, gained, measured, sleep_per_unit_s)
     else:
-        # Time that was not watched may have been spent blocked.
-        share = effort.share_done(shape, at, _dead_ahead(shape, at)[0])
-    share = max(min(share, 0.99), last.share)
-    kept = _keep(last.kept, Estimate(elapsed_s, outlook.remaining, share))
-    priced = last.priced and price is not None
-    return replace(seen, evidence=evidence, priced=priced, outlook=outlook, share=share, kept=kept)
+        evidence = _evidence_after_gap(previous, position, passed_s)
+
+    # Last, estimate the time left and the fraction done.
+    outlook = outlook_at(inputs, position, evidence, precedent, sleep_per_unit_s)
+    if measured:
+        # The rest of the progress bar is spread over the time left, so a longer estimate slows the bar down.
+        worked_s, left_s = measured.awake_s + measured.asleep_s, max(outlook.remaining.likely, MIN_DEVIATION_S)
+        done = previous.share + (1 - previous.share) * worked_s / (worked_s + left_s)
+    else:
+        # The run may have been blocked during the gap, so only its position can be trusted.
+        done = fraction_done_by_cost(inputs, position, dead_rows_ahead(inputs, position).likely)
+    done = max(min(done, 0.99), previous.share)
+    return replace(
+        forecast,
+        evidence=evidence,
+        priced=previous.priced and sleep_per_unit_s is not None,
+        outlook=outlook,
+        share=done,
+        kept=_evenly_spaced([*previous.kept, Estimate(elapsed_s, outlook.remaining, done)]),
+    )

@@ -1,10 +1,12 @@
-"""How the time that a vacuum takes compares with the model's effort.
+"""Infers a vacuum's pace: the factor by which its real time differs from the modelled effort.
 
-Each stage's pace is a factor common to the run, times one of its own. Both are taken as log-normal,
-so what one stage shows carries over to the others, as far as it deserves to.
+A stage's pace is the product of a factor common to the whole run, such as the machine's speed, and a factor of its
+own. Both are taken to be log-normal. What one stage shows therefore corrects the stages still to come, in part.
+Processing time and cost units each have their own pace.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
@@ -12,32 +14,30 @@ from statistics import median
 from pgvac.domain.runs.estimate.effort import Effort
 from pgvac.domain.runs.estimate.position import STAGES, Stage
 
-# Standard deviations of logarithms.
-MACHINE = 0.7
-STAGE = 0.3
-PRICED = 0.1
-"""Of the cost units in all stages at once, when their price is known."""
-UNPRICED = 10.0
-SEEN_BEFORE = 0.5
-"""What earlier runs of the table leave of each of those."""
-UNEVEN = 0.15
-"""How far the start of a stage may differ from its rest."""
-_SAMPLE_S = 0.25
-_ENOUGH_TO_REMEMBER_S = 1.0
+# Each spread is the standard deviation of a factor's logarithm, before the run has shown anything.
+_MACHINE_SPREAD = 0.7
+_STAGE_SPREAD = 0.3
+_KNOWN_DELAY_SPREAD, _UNKNOWN_DELAY_SPREAD = 0.1, 10.0
+# The start of a stage may differ from its rest by this spread.
+_WITHIN_STAGE_SPREAD = 0.15
+# Earlier runs of the same table shrink a spread to this fraction.
+_SPREAD_LEFT_BY_PRECEDENT = 0.5
+_SAMPLE_PERIOD_S = 0.25
+_MIN_PRECEDENT_S = 1.0
 
 
 @dataclass(frozen=True)
-class Time:
+class TimeSpent:
     awake_s: float = 0.0
     asleep_s: float = 0.0
     units: float = 0.0
-    """The cost that the sleep paid for, at the prices of the time."""
+    """The sleep paid for this many cost units, at the delay and limit that were then in force."""
 
-    def __add__(self, other: "Time") -> "Time":
-        return Time(self.awake_s + other.awake_s, self.asleep_s + other.asleep_s, self.units + other.units)
+    def __add__(self, other: "TimeSpent") -> "TimeSpent":
+        return TimeSpent(self.awake_s + other.awake_s, self.asleep_s + other.asleep_s, self.units + other.units)
 
-    def __mul__(self, times: float) -> "Time":
-        return Time(self.awake_s * times, self.asleep_s * times, self.units * times)
+    def __mul__(self, times: float) -> "TimeSpent":
+        return TimeSpent(self.awake_s * times, self.asleep_s * times, self.units * times)
 
     @property
     def seconds(self) -> float:
@@ -45,99 +45,111 @@ class Time:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Of one stage: this much effort took that much time."""
+class StageEvidence:
+    """In one stage so far, this much modelled effort has taken that much real time."""
 
     effort: Effort = field(default_factory=Effort)
-    time: Time = field(default_factory=Time)
+    time: TimeSpent = field(default_factory=TimeSpent)
     throttled_units: float = 0.0
-    """The part of the effort's units that had a price."""
-    pending: Time = field(default_factory=Time)
-    """Spent since the server last showed any progress."""
+    """This many of the effort's cost units were spent while the cost-based delay was on."""
+    pending: TimeSpent = field(default_factory=TimeSpent)
+    """This time has passed since the counters last moved. A stock server shows no progress within an index."""
     blind: bool = False
-    """The step under way began unwatched, so its time is not known."""
+    """The index under way was begun while pgvac was not sampling, so its time will say nothing of the pace."""
+
+
+Evidence = Mapping[Stage, StageEvidence]
 
 
 @dataclass(frozen=True)
-class Factor:
+class LogNormal:
     log: float
     spread: float
 
 
 @dataclass(frozen=True)
 class Pace:
-    """Factors on an effort's seconds and on its units."""
+    """These factors multiply an effort's seconds and its cost units."""
 
-    seconds: Factor
-    units: Factor
+    seconds: LogNormal
+    units: LogNormal
 
 
 @dataclass(frozen=True)
 class Precedent:
-    """The logarithms of the paces of earlier runs."""
+    """The pace that earlier runs lead pgvac to expect, as a logarithm for each stage."""
 
-    seconds: dict[Stage, float] = field(default_factory=dict)
-    units: dict[Stage, float] = field(default_factory=dict)
+    log_seconds: dict[Stage, float] = field(default_factory=dict)
+    log_units: dict[Stage, float] = field(default_factory=dict)
     runs: int = 0
-    unpriced: dict[Stage, float] = field(default_factory=dict)
-    """Of the units of runs whose throttle was unknown. They tell how the stages compare."""
+    """It draws on this many runs of the same table."""
+    relative_log_units: dict[Stage, float] = field(default_factory=dict)
+    """These come from runs whose cost-based delay was unknown, so only their differences mean anything."""
 
 
-def precedent_of(earlier: Sequence[Mapping[Stage, Evidence]], same_table: bool) -> Precedent:
-    """Other tables tell only how fast the server is."""
-    seconds: dict[Stage, list[float]] = {}
-    units: dict[Stage, list[float]] = {}
-    for evidence in earlier:
-        for stage, seen in evidence.items():
-            if seen.time.awake_s >= _ENOUGH_TO_REMEMBER_S and seen.effort.seconds > 0:
-                seconds.setdefault(stage, []).append(math.log(seen.time.awake_s / seen.effort.seconds))
-            paid = min(seen.time.units, seen.throttled_units) > 0
-            if seen.time.asleep_s >= _ENOUGH_TO_REMEMBER_S and paid and same_table:
-                units.setdefault(stage, []).append(math.log(seen.time.units / seen.throttled_units))
+def precedent_from(earlier_runs: Sequence[Evidence], same_table: bool) -> Precedent:
+    """Runs of other tables tell only how fast the server is overall."""
+    seconds: dict[Stage, list[float]] = defaultdict(list)
+    units: dict[Stage, list[float]] = defaultdict(list)
+    for run in earlier_runs:
+        for stage, evidence in run.items():
+            time = evidence.time
+            if time.awake_s >= _MIN_PRECEDENT_S and evidence.effort.seconds > 0:
+                seconds[stage].append(math.log(time.awake_s / evidence.effort.seconds))
+            if same_table and time.asleep_s >= _MIN_PRECEDENT_S and time.units > 0 and evidence.throttled_units > 0:
+                units[stage].append(math.log(time.units / evidence.throttled_units))
     overall = median(log for logs in seconds.values() for log in logs) if seconds else 0.0
     return Precedent(
         {stage: median(seconds[stage]) if same_table and stage in seconds else overall for stage in STAGES},
         {stage: median(logs) for stage, logs in units.items()},
-        len(earlier) if same_table and (seconds or units) else 0,
+        len(earlier_runs) if same_table and (seconds or units) else 0,
     )
 
 
-def with_unpriced(precedent: Precedent, earlier: Sequence[Mapping[Stage, Evidence]]) -> Precedent:
-    """Of the same table. A stage that was too short to tell is taken to be like the others."""
-    logs = precedent_of(earlier, same_table=True).units
-    return replace(precedent, unpriced={stage: logs.get(stage, median(logs.values())) for stage in STAGES if logs})
+def with_relative_costs(precedent: Precedent, earlier_runs: Sequence[Evidence]) -> Precedent:
+    """Adds the table's runs whose delay was unknown. A stage too short to measure is assumed to be like the others."""
+    logs = precedent_from(earlier_runs, same_table=True).log_units
+    relative = {stage: logs.get(stage, median(logs.values())) for stage in STAGES} if logs else {}
+    return replace(precedent, relative_log_units=relative)
 
 
-def _infer(
-    prior: Mapping[Stage, float], common: float, own: float, seen: Mapping[Stage, Factor]
-) -> dict[Stage, Factor]:
-    residual = {stage: factor.log - prior.get(stage, 0) for stage, factor in seen.items()}
-    weight = {stage: 1 / (own**2 + factor.spread**2) for stage, factor in seen.items()}
-    variance = 1 / (common**-2 + sum(weight.values()))
-    mean = variance * sum(weight[stage] * residual[stage] for stage in seen)
+def _posterior(
+    prior: Mapping[Stage, float], common_spread: float, stage_spread: float, measured: Mapping[Stage, LogNormal]
+) -> dict[Stage, LogNormal]:
+    """Updates the prior with the measured stages: first the factor common to all, then each stage's own."""
+    residuals = {stage: factor.log - prior.get(stage, 0) for stage, factor in measured.items()}
+    weights = {stage: 1 / (stage_spread**2 + factor.spread**2) for stage, factor in measured.items()}
+    common_variance = 1 / (common_spread**-2 + sum(weights.values()))
+    common_log = common_variance * sum(weights[stage] * residuals[stage] for stage in measured)
     factors = {}
     for stage in STAGES:
-        trust = own**2 * weight.get(stage, 0)
-        log = prior.get(stage, 0) + mean + trust * (residual.get(stage, 0) - mean)
-        factors[stage] = Factor(log, math.sqrt((1 - trust) * own**2 + (1 - trust) ** 2 * variance))
+        own_weight = stage_spread**2 * weights.get(stage, 0)
+        log = prior.get(stage, 0) + common_log + own_weight * (residuals.get(stage, 0) - common_log)
+        variance = (1 - own_weight) * stage_spread**2 + (1 - own_weight) ** 2 * common_variance
+        factors[stage] = LogNormal(log, math.sqrt(variance))
     return factors
 
 
-def paces(
-    evidence: Mapping[Stage, Evidence], ahead: Mapping[Stage, Effort], precedent: Precedent, priced: bool
+def infer_paces(
+    evidence_by_stage: Evidence, ahead: Mapping[Stage, Effort], precedent: Precedent, delay_known: bool
 ) -> dict[Stage, Pace]:
-    seconds, units = {}, {}
-    for stage, seen in evidence.items():
-        if seen.effort.seconds <= 0 or seen.time.seconds <= 0:
+    measured_seconds, measured_units = {}, {}
+    for stage, evidence in evidence_by_stage.items():
+        effort, time = evidence.effort, evidence.time
+        if effort.seconds <= 0 or time.seconds <= 0:
             continue
-        unseen = ahead[stage].seconds / (ahead[stage].seconds + seen.effort.seconds)
-        noise = math.hypot(UNEVEN * unseen, _SAMPLE_S / seen.time.seconds)
-        if seen.time.awake_s > 0:
-            seconds[stage] = Factor(math.log(seen.time.awake_s / seen.effort.seconds), noise)
-        if seen.time.units > 0 and seen.throttled_units > 0:
-            units[stage] = Factor(math.log(seen.time.units / seen.throttled_units), noise)
-    narrow = SEEN_BEFORE if precedent.runs else 1
-    by_seconds = _infer(precedent.seconds, MACHINE * narrow, STAGE * narrow, seconds)
-    prior = precedent.units if priced else precedent.unpriced
-    by_units = _infer(prior, PRICED if priced else UNPRICED, STAGE * (narrow if prior else 1), units)
-    return {stage: Pace(by_seconds[stage], by_units[stage]) for stage in STAGES}
+        # A measurement counts for less when much of its stage is still ahead, or when it spans few samples.
+        fraction_ahead = ahead[stage].seconds / (ahead[stage].seconds + effort.seconds)
+        noise = math.hypot(_WITHIN_STAGE_SPREAD * fraction_ahead, _SAMPLE_PERIOD_S / time.seconds)
+        if time.awake_s > 0:
+            measured_seconds[stage] = LogNormal(math.log(time.awake_s / effort.seconds), noise)
+        if time.units > 0 and evidence.throttled_units > 0:
+            measured_units[stage] = LogNormal(math.log(time.units / evidence.throttled_units), noise)
+    shrink = _SPREAD_LEFT_BY_PRECEDENT if precedent.runs else 1
+    seconds = _posterior(precedent.log_seconds, _MACHINE_SPREAD * shrink, _STAGE_SPREAD * shrink, measured_seconds)
+    if delay_known:
+        prior, common_spread = precedent.log_units, _KNOWN_DELAY_SPREAD
+    else:
+        prior, common_spread = precedent.relative_log_units, _UNKNOWN_DELAY_SPREAD
+    units = _posterior(prior, common_spread, _STAGE_SPREAD * (shrink if prior else 1), measured_units)
+    return {stage: Pace(seconds[stage], units[stage]) for stage in STAGES}

@@ -1,42 +1,44 @@
-"""How long ANALYZE, REINDEX and VACUUM FULL take: as long as last time, or else a guess from the table's size."""
+"""Guesses how long ANALYZE, REINDEX and VACUUM FULL take: as long as last time, or else by the table's size."""
 
 from collections.abc import Iterable
 
-from pgvac.domain.runs.estimate.forecast import Remaining
+from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.tables.tables import Table
 
-_READ_BYTES_S, _REWRITTEN_BYTES_S = 300e6, 80e6
-_INDEXED_ROWS_S = 1e6
-_SAMPLED_BYTES, _SAMPLED_ROWS, _SAMPLED_ROWS_S = 30_000 * 8192, 30_000, 200_000
-_LEAST_S, _CHILD_S = 0.05, 0.002
+_BYTES_READ_PER_S, _BYTES_REWRITTEN_PER_S = 300e6, 80e6
+_ROWS_INDEXED_PER_S, _ROWS_ANALYZED_PER_S = 1e6, 200_000
+# At the default statistics target, ANALYZE samples 30,000 rows from as many pages.
+_SAMPLE_ROWS, _SAMPLE_BYTES = 30_000, 30_000 * 8192
+_STATEMENT_OVERHEAD_S, _CHILD_OVERHEAD_S = 0.05, 0.002
 
 
-def _around(seconds: float, doubt: float) -> Remaining:
-    return Remaining(seconds / doubt, seconds, seconds * doubt)
+def _with_range(seconds: float, factor: float = 5) -> Remaining:
+    return Remaining(seconds / factor, seconds, seconds * factor)
 
 
 def as_before(seconds: float) -> Remaining:
-    return _around(seconds, 2)
+    return _with_range(seconds, 2)
 
 
 def _sampling_s(table: Table) -> float:
-    read_s = min(table.size_bytes or 0, _SAMPLED_BYTES) / _READ_BYTES_S
-    return read_s + min(table.rows or 0, _SAMPLED_ROWS) / _SAMPLED_ROWS_S
+    read_s = min(table.size_bytes or 0, _SAMPLE_BYTES) / _BYTES_READ_PER_S
+    return read_s + min(table.rows or 0, _SAMPLE_ROWS) / _ROWS_ANALYZED_PER_S
 
 
 def analyze_children(children: Iterable[Table]) -> Remaining:
-    return _around(sum(_CHILD_S + _sampling_s(child) for child in children), 5)
+    return _with_range(sum(_CHILD_OVERHEAD_S + _sampling_s(child) for child in children))
 
 
 def analyze(table: Table, children: Iterable[Table]) -> Remaining:
-    return _around(_LEAST_S + _sampling_s(table) + analyze_children(children).likely, 5)
+    return _with_range(_STATEMENT_OVERHEAD_S + _sampling_s(table) + analyze_children(children).likely)
 
 
 def reindex(table: Table) -> Remaining:
-    """Of one index. It reads the heap twice."""
-    return _around(_LEAST_S + 2 * (table.size_bytes or 0) / _READ_BYTES_S + (table.rows or 0) / _INDEXED_ROWS_S, 5)
+    """Rebuilding one index concurrently reads the heap twice."""
+    read_s = 2 * (table.size_bytes or 0) / _BYTES_READ_PER_S
+    return _with_range(_STATEMENT_OVERHEAD_S + read_s + (table.rows or 0) / _ROWS_INDEXED_PER_S)
 
 
 def rewrite(table: Table) -> Remaining:
-    indexes_s = len(table.indexes) * (table.rows or 0) / _INDEXED_ROWS_S
-    return _around(_LEAST_S + (table.size_bytes or 0) / _REWRITTEN_BYTES_S + indexes_s, 5)
+    indexes_s = len(table.indexes) * (table.rows or 0) / _ROWS_INDEXED_PER_S
+    return _with_range(_STATEMENT_OVERHEAD_S + (table.size_bytes or 0) / _BYTES_REWRITTEN_PER_S + indexes_s)

@@ -1,1 +1,1 @@
-"""Vacuums and ANALYZEs, running and ended, with their estimates."""
+"""Reads the progress views, and the history buffer of a patched server."""

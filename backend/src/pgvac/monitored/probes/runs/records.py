@@ -1,4 +1,4 @@
-"""What has the patched server recorded since we last asked? The session's database must have extension pgvac."""
+"""Reads the patched server's history buffer. The session's database must have the extension pgvac."""
 
 from dataclasses import fields
 from typing import Any
@@ -12,7 +12,7 @@ from pgvac.domain.tables.tables import TableKey
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 
-_RING = query("runs/history_buffer")
+_BUFFER = query("runs/history_buffer")
 _RECORDS = query("runs/records")
 _SPANS = query("runs/spans")
 _COLUMNS = {field.name: field.name for field in fields(RunRecord)} | {
@@ -22,14 +22,14 @@ _COLUMNS = {field.name: field.name for field in fields(RunRecord)} | {
 }
 
 
-async def read_ring(session: Session) -> HistoryBuffer:
-    [row] = await session.fetch(_RING)
+async def read_history_buffer(session: Session) -> HistoryBuffer:
+    [row] = await session.fetch(_BUFFER)
     return HistoryBuffer(**row)
 
 
 def _recorded_run(row: DictRow, cluster: int) -> RecordedRun:
     row["triggers"] = None if row["triggers"] is None else tuple(row["triggers"])
-    counted: dict[str, Any] = {name: row.get(column) for name, column in _COLUMNS.items()}
+    figures: dict[str, Any] = {name: row.get(column) for name, column in _COLUMNS.items()}
     return RecordedRun(
         seq=row["seq"],
         server_run_id=row["run_id"],
@@ -45,17 +45,17 @@ def _recorded_run(row: DictRow, cluster: int) -> RecordedRun:
         started_at=row["started_at"],
         ended_at=row["ended_at"],
         span_count=row["span_count"],
-        record=RunRecord(**counted),
+        record=RunRecord(**figures),
     )
 
 
-async def read_records(session: Session, cluster: int, after: int, most: int) -> list[RecordedRun]:
-    return [_recorded_run(row, cluster) for row in await session.fetch(_RECORDS, {"after": after, "most": most})]
+async def read_records(session: Session, cluster: int, after: int, limit: int) -> list[RecordedRun]:
+    return [_recorded_run(row, cluster) for row in await session.fetch(_RECORDS, {"after": after, "limit": limit})]
 
 
-async def read_spans(session: Session, after: int, most: int) -> list[RecordedSpan]:
-    parts = ("pid", "phase", "index_relid", "started_at", "ended_at", "blks_done", "blks_total", "delay_time")
+async def read_spans(session: Session, after: int, limit: int) -> list[RecordedSpan]:
+    columns = ("pid", "phase", "index_relid", "started_at", "ended_at", "blks_done", "blks_total", "delay_time")
     return [
-        RecordedSpan(row["seq"], row["run_id"], row["worker"], Span(*(row[part] for part in parts)))
-        for row in await session.fetch(_SPANS, {"after": after, "most": most})
+        RecordedSpan(row["seq"], row["run_id"], row["worker"], Span(*(row[column] for column in columns)))
+        for row in await session.fetch(_SPANS, {"after": after, "limit": limit})
     ]
