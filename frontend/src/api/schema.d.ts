@@ -312,7 +312,7 @@ export interface paths {
         put?: never;
         /**
          * Preview Cost
-         * @description Where this vacuum's speed cannot be changed, says why and what can be done instead.
+         * @description If this vacuum's speed cannot be changed, the preview says why, and what to try instead.
          */
         post: operations["preview_cost"];
         delete?: never;
@@ -331,7 +331,7 @@ export interface paths {
         get?: never;
         /**
          * Set Cost
-         * @description Applies to this run and its workers until it ends, and never to another.
+         * @description The values apply to this run and its workers until it ends, and never to a later run of the same process.
          */
         put: operations["set_cost"];
         post?: never;
@@ -683,7 +683,7 @@ export interface paths {
         };
         /**
          * List Known Reloptions
-         * @description Every option that this server has, as a table with none of its own would get it.
+         * @description Lists every reloption that this server has, with the value in force for a table that does not set it.
          */
         get: operations["list_known_reloptions"];
         put?: never;
@@ -703,7 +703,7 @@ export interface paths {
         };
         /**
          * List Reloptions
-         * @description Every option that this server has for the table, with the value in force and its source.
+         * @description Lists every reloption that the table can have, with the value in force and where that comes from.
          */
         get: operations["list_reloptions"];
         put?: never;
@@ -741,7 +741,7 @@ export interface paths {
         };
         /**
          * List Settings
-         * @description As of the latest sweep.
+         * @description Lists the settings that pgvac can change, as of the last time that it read a database's statistics.
          */
         get: operations["list_settings"];
         put?: never;
@@ -751,7 +751,7 @@ export interface paths {
         head?: never;
         /**
          * Change Settings
-         * @description ALTER SYSTEM and a reload. Answers once the server has loaded the values.
+         * @description Sends ALTER SYSTEM and a reload, and answers once the server has loaded the values.
          */
         patch: operations["change_settings"];
         trace?: never;
@@ -839,7 +839,7 @@ export interface paths {
         };
         /**
          * List Changes
-         * @description Newest first, with jobs and refusals.
+         * @description Lists the server's changes, jobs and refused requests, newest first.
          */
         get: operations["list_changes"];
         put?: never;
@@ -876,7 +876,7 @@ export interface paths {
         };
         /**
          * List All Changes
-         * @description Of every server, removed ones too, and of users and tokens.
+         * @description Lists the changes to every server, including removed ones, and to pgvac's users, tokens and alert routes.
          */
         get: operations["list_all_changes"];
         put?: never;
@@ -932,7 +932,7 @@ export interface paths {
         put?: never;
         /**
          * Undo Change
-         * @description Puts back the exact earlier text, or resets what was unset. Refuses if a value has changed since.
+         * @description Puts back the earlier values, and resets those that were unset. It is refused if a value has changed since.
          */
         post: operations["undo_change"];
         delete?: never;
@@ -953,7 +953,7 @@ export interface paths {
         post?: never;
         /**
          * Keep Change
-         * @description It then stays in force. This also ends the finding of a late expiry.
+         * @description Makes a temporary change permanent. This also ends the finding about a late expiry.
          */
         delete: operations["keep_change"];
         options?: never;
@@ -970,7 +970,7 @@ export interface paths {
         };
         /**
          * Read Effect
-         * @description Autovacuum before and since a change to a table's or the server's settings.
+         * @description Compares autovacuum before and after a change to a table's reloptions or to the server's settings.
          */
         get: operations["read_effect"];
         put?: never;
@@ -1009,7 +1009,7 @@ export interface paths {
         put?: never;
         /**
          * Change Many Tables
-         * @description At most 2,000. toast.* options pass over the tables that have no TOAST.
+         * @description Changes at most 2,000 tables. `toast.*` reloptions are skipped for a table that has no TOAST relation.
          */
         post: operations["change_many_tables"];
         delete?: never;
@@ -1067,7 +1067,7 @@ export interface paths {
         post?: never;
         /**
          * Keep Batch
-         * @description Its changes that have not ended then stay in force.
+         * @description Makes the batch's temporary changes permanent, on each table where they have not ended yet.
          */
         delete: operations["keep_batch"];
         options?: never;
@@ -1082,12 +1082,15 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Policies */
+        /**
+         * List Policies
+         * @description Lists the oldest first. Where two policies set one reloption on a table, the older one wins.
+         */
         get: operations["list_policies"];
         put?: never;
         /**
          * Add Policy
-         * @description The preview of a batch shows what it would do now.
+         * @description To see what the policy would do now, preview a batch with the same selection and values.
          */
         post: operations["add_policy"];
         delete?: never;
@@ -1109,7 +1112,7 @@ export interface paths {
         post?: never;
         /**
          * Remove Policy
-         * @description Its tables keep the values that they have.
+         * @description The policy's tables keep the values that they have.
          */
         delete: operations["remove_policy"];
         options?: never;
@@ -2058,17 +2061,47 @@ export interface components {
             started_at: string;
             /**
              * Yields
-             * @description A waiting lock cancels an ordinary autovacuum, and never one that prevents wraparound.
+             * @description Whether waiting for its lock cancels it. An anti-wraparound vacuum is never cancelled that way.
              */
             yields: boolean;
         };
+        /** AutovacuumActivity */
+        AutovacuumActivity: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Autovacuums */
+            autovacuums: number;
+            /**
+             * Mean Seconds
+             * @description The mean duration of the autovacuums whose duration is known.
+             */
+            mean_seconds: number | null;
+            /**
+             * Most Dead Rows
+             * @description The peak number of dead rows. Null for a change to the server's settings.
+             */
+            most_dead_rows: number | null;
+            /**
+             * Changed Rows
+             * @description Null for a change to the server's settings.
+             */
+            changed_rows: number | null;
+        };
         /**
          * Batch
-         * @description A row for each table. Look at their states: some may have failed.
+         * @description Has one audit row for each table. Check their states, since some tables may have failed.
          */
         Batch: {
             /** Items */
-            items: components["schemas"]["Change"][];
+            items: components["schemas"]["ChangeView"][];
             /** Total */
             total: number;
             /** Batch Id */
@@ -2084,7 +2117,7 @@ export interface components {
             lock: string;
             /**
              * Lock Timeout Ms
-             * @description For each table.
+             * @description How long pgvac waits for each table's lock.
              */
             lock_timeout_ms: number;
             /** Autovacuums */
@@ -2257,7 +2290,10 @@ export interface components {
              */
             waiters: components["schemas"]["ChainSession"][];
         };
-        /** Change */
+        /**
+         * Change
+         * @description A row of the audit trail. A change to a server is stored before its SQL is sent.
+         */
         Change: {
             /** Id */
             id: string;
@@ -2265,6 +2301,8 @@ export interface components {
             server_id: string | null;
             /**
              * Kind
+             * @description `throttle` changes a running vacuum's speed. `clearance` cancels or ends a session, or removes a replication slot
+             *     or a prepared transaction. `console` changes pgvac itself. A `request` was refused before anything was sent.
              * @enum {string}
              */
             kind: "reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request";
@@ -2277,6 +2315,7 @@ export interface components {
             created_at: string;
             /**
              * State
+             * @description A job is `pending` until it ends. A change is `unconfirmed` until pgvac knows whether it took effect.
              * @enum {string}
              */
             state: "pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused";
@@ -2291,7 +2330,7 @@ export interface components {
             job_id: string | null;
             /**
              * Batch Id
-             * @description The same for all the tables that one request changed.
+             * @description The rows of all the tables that one request changed share this id.
              */
             batch_id: string | null;
             /** Sql */
@@ -2300,7 +2339,10 @@ export interface components {
             before: {
                 [key: string]: string | null;
             };
-            /** After */
+            /**
+             * After
+             * @description Null means unset. A server setting is in the form and the unit that pg_settings uses.
+             */
             after: {
                 [key: string]: string | null;
             };
@@ -2318,7 +2360,7 @@ export interface components {
             undone_by: string | null;
             /**
              * Expires At
-             * @description When pgvac will undo it. It stays while the expiry is late, and is null again once the change has ended.
+             * @description When pgvac will undo the change. It stays set while the expiry is late, and is null once the change has ended.
              */
             expires_at: string | null;
             /**
@@ -2336,10 +2378,17 @@ export interface components {
             chunks: components["schemas"]["ChunkChange"][];
             /**
              * Cluster
-             * @description For a change to settings: which of the clusters that pgvac has found at the server's address.
+             * @description Which cluster a change to settings was made in. The number rises when a restore replaces the server's cluster.
              * @default 0
              */
             cluster: number;
+        };
+        /** ChangeEffect */
+        ChangeEffect: {
+            /** @description Null if pgvac was not monitoring the server yet. */
+            before: components["schemas"]["AutovacuumActivity"] | null;
+            /** @description Covers the time until the change was undone, and at most a week. */
+            after: components["schemas"]["AutovacuumActivity"];
         };
         /** ChangeMade */
         ChangeMade: {
@@ -2349,6 +2398,8 @@ export interface components {
             server_id: string | null;
             /**
              * Kind
+             * @description `throttle` changes a running vacuum's speed. `clearance` cancels or ends a session, or removes a replication slot
+             *     or a prepared transaction. `console` changes pgvac itself. A `request` was refused before anything was sent.
              * @enum {string}
              */
             kind: "reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request";
@@ -2361,6 +2412,7 @@ export interface components {
             created_at: string;
             /**
              * State
+             * @description A job is `pending` until it ends. A change is `unconfirmed` until pgvac knows whether it took effect.
              * @enum {string}
              */
             state: "pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused";
@@ -2375,7 +2427,7 @@ export interface components {
             job_id: string | null;
             /**
              * Batch Id
-             * @description The same for all the tables that one request changed.
+             * @description The rows of all the tables that one request changed share this id.
              */
             batch_id: string | null;
             /** Sql */
@@ -2384,7 +2436,10 @@ export interface components {
             before: {
                 [key: string]: string | null;
             };
-            /** After */
+            /**
+             * After
+             * @description Null means unset. A server setting is in the form and the unit that pg_settings uses.
+             */
             after: {
                 [key: string]: string | null;
             };
@@ -2402,7 +2457,7 @@ export interface components {
             undone_by: string | null;
             /**
              * Expires At
-             * @description When pgvac will undo it. It stays while the expiry is late, and is null again once the change has ended.
+             * @description When pgvac will undo the change. It stays set while the expiry is late, and is null once the change has ended.
              */
             expires_at: string | null;
             /**
@@ -2420,10 +2475,42 @@ export interface components {
             chunks: components["schemas"]["ChunkChange"][];
             /**
              * Cluster
-             * @description For a change to settings: which of the clusters that pgvac has found at the server's address.
+             * @description Which cluster a change to settings was made in. The number rises when a restore replaces the server's cluster.
              * @default 0
              */
             cluster: number;
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description `before` and `after` as a DBA would write them, such as `1GB`.
+             */
+            display_after: {
+                [key: string]: string | null;
+            };
+            /**
+             * Expiring Names
+             * @description The names of the values that have yet to expire.
+             */
+            expiring_names: string[];
+            /**
+             * Undoable
+             * @description Whether an undo can be tried. It is still refused if someone has changed one of the values since.
+             */
+            undoable: boolean;
+            /**
+             * Required Role
+             * @description The role that is needed to undo or keep the change.
+             * @enum {string}
+             */
+            required_role: "viewer" | "operator" | "admin";
+            /**
+             * Has Effect
+             * @description Whether `/changes/{change_id}/effect` can compare autovacuum before and after the change.
+             */
+            has_effect: boolean;
             /** Change Id */
             change_id: string;
         };
@@ -2448,8 +2535,144 @@ export interface components {
             churn_ratio: number | null;
         };
         /**
+         * ChangeView
+         * @description A row of the audit trail, with what can still be done about it.
+         */
+        ChangeView: {
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string | null;
+            /**
+             * Kind
+             * @description `throttle` changes a running vacuum's speed. `clearance` cancels or ends a session, or removes a replication slot
+             *     or a prepared transaction. `console` changes pgvac itself. A `request` was refused before anything was sent.
+             * @enum {string}
+             */
+            kind: "reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request";
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * State
+             * @description A job is `pending` until it ends. A change is `unconfirmed` until pgvac knows whether it took effect.
+             * @enum {string}
+             */
+            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused";
+            /** Summary */
+            summary: string;
+            /** Database */
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Job Id */
+            job_id: string | null;
+            /**
+             * Batch Id
+             * @description The rows of all the tables that one request changed share this id.
+             */
+            batch_id: string | null;
+            /** Sql */
+            sql: string | null;
+            /** Before */
+            before: {
+                [key: string]: string | null;
+            };
+            /**
+             * After
+             * @description Null means unset. A server setting is in the form and the unit that pg_settings uses.
+             */
+            after: {
+                [key: string]: string | null;
+            };
+            error: components["schemas"]["Reason"] | null;
+            /** Note */
+            note: string | null;
+            /**
+             * May Cancel Autovacuum
+             * @default false
+             */
+            may_cancel_autovacuum: boolean;
+            /** Undoes */
+            undoes: string | null;
+            /** Undone By */
+            undone_by: string | null;
+            /**
+             * Expires At
+             * @description When pgvac will undo the change. It stays set while the expiry is late, and is null once the change has ended.
+             */
+            expires_at: string | null;
+            /**
+             * @default {
+             *       "ended": [],
+             *       "edited": [],
+             *       "returned": false
+             *     }
+             */
+            expiry_progress: components["schemas"]["ExpiryProgress"];
+            /**
+             * Chunks
+             * @default []
+             */
+            chunks: components["schemas"]["ChunkChange"][];
+            /**
+             * Cluster
+             * @description Which cluster a change to settings was made in. The number rises when a restore replaces the server's cluster.
+             * @default 0
+             */
+            cluster: number;
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description `before` and `after` as a DBA would write them, such as `1GB`.
+             */
+            display_after: {
+                [key: string]: string | null;
+            };
+            /**
+             * Expiring Names
+             * @description The names of the values that have yet to expire.
+             */
+            expiring_names: string[];
+            /**
+             * Undoable
+             * @description Whether an undo can be tried. It is still refused if someone has changed one of the values since.
+             */
+            undoable: boolean;
+            /**
+             * Required Role
+             * @description The role that is needed to undo or keep the change.
+             * @enum {string}
+             */
+            required_role: "viewer" | "operator" | "admin";
+            /**
+             * Has Effect
+             * @description Whether `/changes/{change_id}/effect` can compare autovacuum before and after the change.
+             */
+            has_effect: boolean;
+        };
+        /** ChosenTable */
+        ChosenTable: {
+            /** Id */
+            id: string;
+            /** Schema */
+            schema: string;
+            /** Name */
+            name: string;
+            /** Database */
+            database: string;
+        };
+        /**
          * ChunkChange
-         * @description A chunk of a TimescaleDB hypertable that had, or was left with, other values than the hypertable.
+         * @description The values of a TimescaleDB chunk that differed from its hypertable's, before the change or after it.
          */
         ChunkChange: {
             table: components["schemas"]["TableRef"];
@@ -2533,20 +2756,29 @@ export interface components {
              */
             name?: string | null;
         };
-        /** Compliance */
+        /**
+         * Compliance
+         * @description The result of a policy's latest check.
+         */
         Compliance: {
             /**
              * Checked At
              * Format: date-time
              */
             checked_at: string;
-            /** Covered */
+            /**
+             * Covered
+             * @description The number of tables that the policy covers.
+             */
             covered: number;
-            /** Drifted */
+            /**
+             * Drifted
+             * @description The number of those tables that have other values.
+             */
             drifted: number;
             /**
              * Drift
-             * @description The first 100.
+             * @description Only the first 100 are listed.
              */
             drift: components["schemas"]["Drift"][];
         };
@@ -2783,7 +3015,10 @@ export interface components {
             table: components["schemas"]["TableRef"];
             /** Database */
             database: string;
-            /** Found */
+            /**
+             * Found
+             * @description The values that the table has.
+             */
             found: {
                 [key: string]: string | null;
             };
@@ -2791,7 +3026,7 @@ export interface components {
             wanted: {
                 [key: string]: string | null;
             };
-            /** @description Why it is left so. Null where the policy only reports, or has yet to get to it. */
+            /** @description Why pgvac has not corrected the table. Null if the policy only reports, or has not reached the table yet. */
             why: components["schemas"]["Reason"] | null;
         };
         /** EditedAlertRoute */
@@ -2828,23 +3063,25 @@ export interface components {
              */
             receiver?: (components["schemas"]["SlackBody"] | components["schemas"]["PagerDutyBody"] | components["schemas"]["WebhookBody"] | components["schemas"]["MailBody"]) | null;
         };
-        /** Effect */
-        Effect: {
-            /** @description Null if pgvac was not watching yet. */
-            before: components["schemas"]["Side"] | null;
-            /** @description Until it was undone, and at most a week. */
-            after: components["schemas"]["Side"];
-        };
-        /** Effective */
-        Effective: {
-            /** Value */
+        /**
+         * EffectiveValue
+         * @description The value that autovacuum uses for a table.
+         */
+        EffectiveValue: {
+            /**
+             * Value
+             * @description Null if the source is unknown, which means that pgvac's own role has a value that hides the server's.
+             */
             value: boolean | number | string | null;
             /**
              * Source
              * @enum {string}
              */
             source: "table" | "main_table" | "database" | "server" | "default" | "unknown";
-            /** Setting */
+            /**
+             * Setting
+             * @description The server setting that supplies the value, if one does.
+             */
             setting: string | null;
         };
         /** Emergency */
@@ -2954,18 +3191,18 @@ export interface components {
         };
         /**
          * ExpiryProgress
-         * @description Each value of a temporary change ends by itself.
+         * @description How far a temporary change has come in ending. Each of its values ends separately.
          */
         ExpiryProgress: {
             /**
              * Ended
-             * @description The values that are back as they were, or that a later change has made permanent.
+             * @description The names of the values that are back as they were, or that a later change has made permanent.
              * @default []
              */
             ended: string[];
             /**
              * Edited
-             * @description Those that were found changed outside pgvac. The expiry never writes them.
+             * @description The names of the values that someone changed outside pgvac. The expiry never overwrites them.
              * @default []
              */
             edited: string[];
@@ -2973,7 +3210,7 @@ export interface components {
             error: components["schemas"]["Reason"] | null;
             /**
              * Returned
-             * @description A restore or a switchover has brought back values that had ended. They are reported, and never written.
+             * @description Whether a restore or a switchover brought the values back after they had ended. pgvac only reports those.
              * @default false
              */
             returned: boolean;
@@ -3994,13 +4231,13 @@ export interface components {
         LockWaitBody: {
             /**
              * Cancel Autovacuum
-             * @description Wait for the lock long enough that an ordinary autovacuum holding it is cancelled.
+             * @description Wait for the lock long enough that PostgreSQL cancels an ordinary autovacuum that holds it.
              * @default false
              */
             cancel_autovacuum?: boolean;
             /**
              * Lock Timeout Ms
-             * @description By default, half of the server's deadlock_timeout.
+             * @description The default is half of the server's deadlock_timeout, or a few seconds more than it with `cancel_autovacuum`.
              */
             lock_timeout_ms?: number | null;
         };
@@ -4133,18 +4370,18 @@ export interface components {
         NewBatch: {
             /**
              * Expires At
-             * @description pgvac undoes the change then, but for any value that has changed since.
+             * @description Makes the change temporary. At this time pgvac undoes it, except for any value that has been changed since.
              */
             expires_at?: string | null;
             /**
              * Cancel Autovacuum
-             * @description Wait for the lock long enough that an ordinary autovacuum holding it is cancelled.
+             * @description Wait for the lock long enough that PostgreSQL cancels an ordinary autovacuum that holds it.
              * @default false
              */
             cancel_autovacuum?: boolean;
             /**
              * Lock Timeout Ms
-             * @description By default, half of the server's deadlock_timeout.
+             * @description The default is half of the server's deadlock_timeout, or a few seconds more than it with `cancel_autovacuum`.
              */
             lock_timeout_ms?: number | null;
             /**
@@ -4202,12 +4439,12 @@ export interface components {
         };
         /**
          * NewCost
-         * @description Both are required. Null makes that value follow the settings again.
+         * @description Both fields are required. Null makes that value follow the vacuum's settings again.
          */
         NewCost: {
             /**
              * Delay Ms
-             * @description 0 turns the throttle off.
+             * @description The sleep each time that the vacuum reaches the cost limit. 0 turns the cost-based delay off.
              */
             delay_ms: number | null;
             /** Limit */
@@ -4397,12 +4634,13 @@ export interface components {
         };
         /**
          * OutsideChange
-         * @description To a table's reloptions, by something other than pgvac.
+         * @description A change to a table's reloptions that was not made through pgvac.
          */
         OutsideChange: {
             /**
              * Seen At
              * Format: date-time
+             * @description When pgvac first read the new values.
              */
             seen_at: string;
             /** Before */
@@ -4440,10 +4678,10 @@ export interface components {
             /** Total */
             total: number;
         };
-        /** Page[Change] */
-        Page_Change_: {
+        /** Page[ChangeView] */
+        Page_ChangeView_: {
             /** Items */
-            items: components["schemas"]["Change"][];
+            items: components["schemas"]["ChangeView"][];
             /** Total */
             total: number;
         };
@@ -4475,10 +4713,10 @@ export interface components {
             /** Total */
             total: number;
         };
-        /** Page[Policy] */
-        Page_Policy_: {
+        /** Page[PolicyView] */
+        Page_PolicyView_: {
             /** Items */
-            items: components["schemas"]["Policy"][];
+            items: components["schemas"]["PolicyView"][];
             /** Total */
             total: number;
         };
@@ -4614,11 +4852,12 @@ export interface components {
             };
             /**
              * After
-             * @description Empty if it is already as asked.
+             * @description Empty if the table already has every requested value.
              */
             after: {
                 [key: string]: string | null;
             };
+            /** @description Why pgvac cannot change this table. */
             obstacle: components["schemas"]["Reason"] | null;
         };
         /**
@@ -4651,42 +4890,6 @@ export interface components {
             /** Frozen Share */
             frozen_share: number | null;
         };
-        /** Policy */
-        Policy: {
-            /** Id */
-            id: string;
-            /** Server Id */
-            server_id: string;
-            /** Name */
-            name: string;
-            selection: components["schemas"]["Selection"];
-            /**
-             * Edits
-             * @description Null keeps an option unset.
-             */
-            edits: {
-                [key: string]: string | null;
-            };
-            /**
-             * Enforce
-             * @description Otherwise it only reports.
-             */
-            enforce: boolean;
-            /** Created By */
-            created_by: string;
-            /**
-             * Created At
-             * Format: date-time
-             */
-            created_at: string;
-            compliance: components["schemas"]["Compliance"] | null;
-            /**
-             * Configured
-             * @description It comes from the configuration file.
-             * @default false
-             */
-            configured: boolean;
-        };
         /** PolicyBody */
         PolicyBody: {
             /**
@@ -4706,10 +4909,56 @@ export interface components {
             selection: components["schemas"]["SelectionBody"];
             /**
              * Enforce
-             * @description Off, it only reports drift, which works on a read-only server too.
+             * @description If false, the policy only reports drift, which also works on a read-only server.
              * @default true
              */
             enforce?: boolean;
+        };
+        /** PolicyView */
+        PolicyView: {
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string;
+            /** Name */
+            name: string;
+            selection: components["schemas"]["Selection"];
+            /**
+             * Edits
+             * @description The reloptions to keep in force. Null keeps a reloption unset.
+             */
+            edits: {
+                [key: string]: string | null;
+            };
+            /**
+             * Enforce
+             * @description If false, the policy only reports drift.
+             */
+            enforce: boolean;
+            /** Created By */
+            created_by: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            compliance: components["schemas"]["Compliance"] | null;
+            /**
+             * Configured
+             * @description Whether the policy comes from the configuration file, and so cannot be edited through the API.
+             * @default false
+             */
+            configured: boolean;
+            /**
+             * Chosen Tables
+             * @description The first 100 of `selection.tables` that still exist, by name.
+             */
+            chosen_tables: components["schemas"]["ChosenTable"][];
+            /**
+             * Missing Table Count
+             * @description How many of `selection.tables` have been dropped, or are in a database that pgvac can no longer read.
+             */
+            missing_table_count: number;
         };
         /**
          * Prediction
@@ -4832,22 +5081,22 @@ export interface components {
             database: string | null;
             reason: components["schemas"]["Reason"] | null;
         };
-        /** ReloptionEdit */
-        ReloptionEdit: {
+        /** ReloptionChangeBody */
+        ReloptionChangeBody: {
             /**
              * Expires At
-             * @description pgvac undoes the change then, but for any value that has changed since.
+             * @description Makes the change temporary. At this time pgvac undoes it, except for any value that has been changed since.
              */
             expires_at?: string | null;
             /**
              * Cancel Autovacuum
-             * @description Wait for the lock long enough that an ordinary autovacuum holding it is cancelled.
+             * @description Wait for the lock long enough that PostgreSQL cancels an ordinary autovacuum that holds it.
              * @default false
              */
             cancel_autovacuum?: boolean;
             /**
              * Lock Timeout Ms
-             * @description By default, half of the server's deadlock_timeout.
+             * @description The default is half of the server's deadlock_timeout, or a few seconds more than it with `cancel_autovacuum`.
              */
             lock_timeout_ms?: number | null;
             /**
@@ -4867,7 +5116,7 @@ export interface components {
         ReloptionPreview: {
             /**
              * Sql
-             * @description None if every value is already as asked.
+             * @description Null if the table already has every requested value.
              */
             sql: string | null;
             /** Before */
@@ -4882,10 +5131,14 @@ export interface components {
             lock: string;
             /** Lock Timeout Ms */
             lock_timeout_ms: number;
-            /** Autovacuums */
+            /**
+             * Autovacuums
+             * @description The running autovacuums that hold that lock.
+             */
             autovacuums: components["schemas"]["Autovacuum"][];
             /** Notes */
             notes: string[];
+            /** @description Why pgvac cannot make the change. The SQL is still given, for running by hand. */
             obstacle: components["schemas"]["Reason"] | null;
             /**
              * Privilege
@@ -4893,10 +5146,7 @@ export interface components {
              */
             privilege: string;
         };
-        /**
-         * ReloptionView
-         * @description `text` is what the table stores, as it was typed; null if the option is unset.
-         */
+        /** ReloptionView */
         ReloptionView: {
             /** Name */
             name: string;
@@ -4916,9 +5166,17 @@ export interface components {
             minimum: number | null;
             /** Maximum */
             maximum: number | null;
-            /** Text */
+            /**
+             * Unit
+             * @description The unit that the number is in. PostgreSQL does not accept a unit in a reloption's value.
+             */
+            unit: string | null;
+            /**
+             * Text
+             * @description What the table stores, exactly as it was typed. Null if the reloption is unset.
+             */
             text: string | null;
-            effective: components["schemas"]["Effective"];
+            effective: components["schemas"]["EffectiveValue"];
         };
         /** Reloptions */
         Reloptions: {
@@ -5468,10 +5726,7 @@ export interface components {
             /** Password */
             password: string;
         };
-        /**
-         * SettingView
-         * @description `value` is null where pgvac's role has one of its own. `altered` is what ALTER SYSTEM has set.
-         */
+        /** SettingView */
         SettingView: {
             /** Name */
             name: string;
@@ -5484,39 +5739,60 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "integer" | "real" | "boolean";
+            kind: "boolean" | "integer" | "real" | "choice";
+            /** Description */
+            description: string;
             /** Minimum */
             minimum: number;
             /** Maximum */
             maximum: number;
             /** Unit */
             unit: string | null;
-            /** Description */
-            description: string;
-            /** Value */
+            /**
+             * Value
+             * @description The value in force, in `unit`. Null if pgvac's role or database has its own value, which hides the server's.
+             */
             value: boolean | number | null;
-            /** Source */
+            /**
+             * Source
+             * @description As in pg_settings.source.
+             */
             source: string;
-            /** Altered */
+            /**
+             * Altered
+             * @description The value that ALTER SYSTEM has set, if any.
+             */
             altered: string | null;
             /** Needs Restart */
             needs_restart: boolean;
             /**
              * Pending Restart
-             * @description A file has another value, which a restart will bring in.
+             * @description Whether a configuration file has another value, which a restart will bring in.
              */
             pending_restart: boolean;
             /**
              * Pending
-             * @description That value. Null if neither of pgvac's roles can read pg_file_settings.
+             * @description The value that a restart will bring in. Null if neither of pgvac's roles can read pg_file_settings.
              */
             pending: string | null;
+            /** Display Value */
+            display_value: string | null;
+            /** Display Altered */
+            display_altered: string | null;
+            /**
+             * Display Pending
+             * @description `value`, `altered` and `pending` as a DBA would write them, such as `1GB`.
+             */
+            display_pending: string | null;
         };
-        /** SettingsEdit */
-        SettingsEdit: {
+        /**
+         * SettingsChangeBody
+         * @description A size or a time may have a unit, as in `1GB` or `5min`.
+         */
+        SettingsChangeBody: {
             /**
              * Expires At
-             * @description pgvac undoes the change then, but for any value that has changed since.
+             * @description Makes the change temporary. At this time pgvac undoes it, except for any value that has been changed since.
              */
             expires_at?: string | null;
             /**
@@ -5536,24 +5812,39 @@ export interface components {
         SettingsPreview: {
             /**
              * Sql
-             * @description None if every value is already as asked.
+             * @description Null if ALTER SYSTEM has already set every requested value.
              */
             sql: string | null;
             /**
              * Before
-             * @description What ALTER SYSTEM has set so far, which a value from postgresql.conf is not.
+             * @description What ALTER SYSTEM has set so far. A value that comes from postgresql.conf is null here.
              */
             before: {
                 [key: string]: string | null;
             };
-            /** After */
+            /**
+             * After
+             * @description The values in the form and the unit that pg_settings uses.
+             */
             after: {
                 [key: string]: string | null;
             };
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description The same values as a DBA would write them, such as `1GB`.
+             */
+            display_after: {
+                [key: string]: string | null;
+            };
+            /** @description Why pgvac cannot make the change. The SQL is still given, for running by hand. */
             obstacle: components["schemas"]["Reason"] | null;
             /**
              * Snippet
-             * @description For a server whose configuration is kept elsewhere.
+             * @description The change as lines of a configuration file, for a server whose configuration is managed elsewhere.
              */
             snippet: string;
             /** Notes */
@@ -5563,33 +5854,6 @@ export interface components {
              * @default ALTER SYSTEM on each setting, and EXECUTE on pg_reload_conf()
              */
             privilege: string;
-        };
-        /** Side */
-        Side: {
-            /**
-             * Since
-             * Format: date-time
-             */
-            since: string;
-            /**
-             * Until
-             * Format: date-time
-             */
-            until: string;
-            /** Autovacuums */
-            autovacuums: number;
-            /**
-             * Mean Seconds
-             * @description Of those whose duration is known.
-             */
-            mean_seconds: number | null;
-            /**
-             * Most Dead Rows
-             * @description Null for a whole server, like the next.
-             */
-            most_dead_rows: number | null;
-            /** Changed Rows */
-            changed_rows: number | null;
         };
         /** SignIn */
         SignIn: {
@@ -6147,16 +6411,20 @@ export interface components {
             sql: string | null;
             /**
              * Database
-             * @description Where the SQL runs: the database that has the extension.
+             * @description The database in which the SQL runs, which is the one that has the pgvac extension.
              */
             database: string | null;
             caution: components["schemas"]["Reason"] | null;
+            /** @description Why this vacuum's speed cannot be changed directly. */
             obstacle: components["schemas"]["Reason"] | null;
-            /** Alternatives */
+            /**
+             * Alternatives
+             * @description What to try instead, best first.
+             */
             alternatives: components["schemas"]["Reason"][];
             /**
              * Privilege
-             * @default As for cancelling it
+             * @default The same as for cancelling the vacuum
              */
             privilege: string;
         };
@@ -6298,6 +6566,17 @@ export interface components {
             };
             /** After */
             after: {
+                [key: string]: string | null;
+            };
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description The same values as a DBA would write them, such as `1GB`.
+             */
+            display_after: {
                 [key: string]: string | null;
             };
             /** Autovacuums */
@@ -8452,7 +8731,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["ReloptionEdit"];
+                "application/json": components["schemas"]["ReloptionChangeBody"];
             };
         };
         responses: {
@@ -8497,7 +8776,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["ReloptionEdit"];
+                "application/json": components["schemas"]["ReloptionChangeBody"];
             };
         };
         responses: {
@@ -8581,7 +8860,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["SettingsEdit"];
+                "application/json": components["schemas"]["SettingsChangeBody"];
             };
         };
         responses: {
@@ -8625,7 +8904,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["SettingsEdit"];
+                "application/json": components["schemas"]["SettingsChangeBody"];
             };
         };
         responses: {
@@ -8783,15 +9062,17 @@ export interface operations {
             query?: {
                 limit?: number;
                 offset?: number;
+                /** @description With table_id, also list changes to its partitions. */
+                with_partitions?: boolean;
                 table_id?: string | null;
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
                 state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
-                /** @description Words of the actor, table, SQL or error. */
+                /** @description Words to find in the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
                 until?: string | null;
-                /** @description Only temporary changes that have not ended. */
+                /** @description List only the temporary changes that have not ended. */
                 expiring?: boolean;
             };
             header?: never;
@@ -8808,7 +9089,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Change_"];
+                    "application/json": components["schemas"]["Page_ChangeView_"];
                 };
             };
             /** @description Client Error */
@@ -8835,15 +9116,17 @@ export interface operations {
         parameters: {
             query?: {
                 format?: "csv" | "json";
+                /** @description With table_id, also list changes to its partitions. */
+                with_partitions?: boolean;
                 table_id?: string | null;
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
                 state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
-                /** @description Words of the actor, table, SQL or error. */
+                /** @description Words to find in the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
                 until?: string | null;
-                /** @description Only temporary changes that have not ended. */
+                /** @description List only the temporary changes that have not ended. */
                 expiring?: boolean;
             };
             header?: never;
@@ -8893,11 +9176,11 @@ export interface operations {
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
                 state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
-                /** @description Words of the actor, table, SQL or error. */
+                /** @description Words to find in the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
                 until?: string | null;
-                /** @description Only temporary changes that have not ended. */
+                /** @description List only the temporary changes that have not ended. */
                 expiring?: boolean;
             };
             header?: never;
@@ -8912,7 +9195,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Change_"];
+                    "application/json": components["schemas"]["Page_ChangeView_"];
                 };
             };
             /** @description Client Error */
@@ -8943,11 +9226,11 @@ export interface operations {
                 batch_id?: string | null;
                 kind?: ("reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request")[] | null;
                 state?: ("pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused")[] | null;
-                /** @description Words of the actor, table, SQL or error. */
+                /** @description Words to find in the actor, table, SQL or error. */
                 search?: string;
                 since?: string | null;
                 until?: string | null;
-                /** @description Only temporary changes that have not ended. */
+                /** @description List only the temporary changes that have not ended. */
                 expiring?: boolean;
             };
             header?: never;
@@ -9087,7 +9370,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Change"];
+                    "application/json": components["schemas"]["ChangeView"];
                 };
             };
             /** @description Client Error */
@@ -9127,7 +9410,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Effect"];
+                    "application/json": components["schemas"]["ChangeEffect"];
                 };
             };
             /** @description Client Error */
@@ -9386,7 +9669,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Policy_"];
+                    "application/json": components["schemas"]["Page_PolicyView_"];
                 };
             };
             /** @description Client Error */
@@ -9430,7 +9713,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Policy"];
+                    "application/json": components["schemas"]["PolicyView"];
                 };
             };
             /** @description Client Error */
@@ -9475,7 +9758,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Policy"];
+                    "application/json": components["schemas"]["PolicyView"];
                 };
             };
             /** @description Client Error */

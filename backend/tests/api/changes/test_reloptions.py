@@ -109,7 +109,7 @@ def test_bad_input_is_named_and_changes_nothing(pg, console, name, body, words):
 def test_an_option_of_a_later_server_is_refused_by_name(pg, console, name):
     pg.sql(f"CREATE TABLE {name} (n int)")
     response = console.alter(console.table(name), set={"autovacuum_parallel_workers": 2})
-    assert response.is_success if pg.patched else "later PostgreSQL" in problem(response, 422)
+    assert response.is_success if pg.patched else "PostgreSQL 19" in problem(response, 422)
 
 
 def test_toast_inherits_only_while_it_has_no_option_of_its_own(pg, console, name):
@@ -155,7 +155,7 @@ def test_an_autovacuum_is_cancelled_only_on_request(pg, console, name):
     [warning] = console.preview(table, **body).json()["autovacuums"]
     assert (warning["pid"], warning["yields"]) == (pid, True)
 
-    assert "Gave up" in problem(console.alter(table, **body), 409)
+    assert "gave up" in problem(console.alter(table, **body), 409)
     assert pg.vacuum_pid(name) == pid
     assert console.alter(table, **body, cancel_autovacuum=True).status_code == 200
     assert pg.vacuum_pid(name) is None
@@ -177,7 +177,7 @@ def test_a_vacuum_that_prevents_wraparound_does_not_yield(flavour, new_pg, new_c
     assert (run["started_by"], run["mode"]) == ("autovacuum_wraparound", "aggressive" if pg.patched else None)
     assert table["xid_age"] > table["freeze_max_age"] == 100_000
     assert console.preview(table, set={SCALE: 1}).json()["autovacuums"][0]["yields"] is False
-    assert "Gave up" in problem(console.alter(table, set={SCALE: 1}, cancel_autovacuum=True, lock_timeout_ms=1500), 409)
+    assert "gave up" in problem(console.alter(table, set={SCALE: 1}, cancel_autovacuum=True, lock_timeout_ms=1500), 409)
     assert console.run_job(table, cancel_autovacuum=True, lock_wait_seconds=1.5)["state"] == "skipped"
     assert pg.vacuum_pid("old") == pid
 

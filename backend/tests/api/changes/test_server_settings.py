@@ -31,7 +31,7 @@ def test_a_setting_is_changed_confirmed_and_undone_exactly(flavour, new_pg, new_
 
     first = change(console, set={LIMIT: 900, DELAY: "0.50"}).json()
     assert first["sql"] == (
-        f"ALTER SYSTEM SET {LIMIT} = '900';\nALTER SYSTEM SET {DELAY} = '0.5';\nSELECT pg_reload_conf();"
+        f"ALTER SYSTEM SET {LIMIT} = '900';\nALTER SYSTEM SET {DELAY} = '0.5ms';\nSELECT pg_reload_conf();"
     )
     assert (first["state"], first["before"]) == ("applied", {LIMIT: None, DELAY: None})
     assert (pg.value(f"SHOW {LIMIT}"), listed(console, DELAY)) == ("900", (0.5, "configuration file", "0.5"))

@@ -71,8 +71,8 @@ def test_a_value_that_the_server_raises_is_applied_and_expires(flavour, new_pg, 
         pg.admin(f"GRANT ALTER SYSTEM ON PARAMETER {MEMORY} TO owner", "GRANT ALL ON FUNCTION pg_reload_conf TO owner")
     console = new_console(pg).ready()
     made = temporary(console, **{MEMORY: 10})
-    least = pg.value(f"SELECT setting FROM pg_settings WHERE name = '{MEMORY}'")
-    assert (made["state"], made["note"]) == ("applied", f"In force: {MEMORY} = {least}kB.")
+    minimum = pg.value(f"SHOW {MEMORY}")
+    assert (made["state"], made["note"]) == ("applied", f"In force: {MEMORY} = {minimum}.")
     fall_due(console, made)
     assert ended(console, made)["undone_by"]
     assert (pg.value(f"SHOW {MEMORY}"), "ERROR" in pg.logged) == ("-1", False)

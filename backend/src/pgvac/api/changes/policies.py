@@ -1,6 +1,6 @@
-"""Policies: reloptions that are kept in force."""
+"""Routes for policies, which keep reloptions in force on a selection of tables."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fastapi import APIRouter
 
@@ -9,66 +9,84 @@ from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Name, Page
 from pgvac.api.tables.selections import SelectionBody
 from pgvac.domain.changes.changes import summary_of
-from pgvac.domain.changes.policies import Policy
+from pgvac.domain.changes.policies import ChosenTable, Policy
 from pgvac.domain.configuration import require_editable
 from pgvac.domain.servers.servers import Server
-from pgvac.domain.settings import reloptions
+from pgvac.domain.settings.validation import validate_reloptions
 from pgvac.services import audit
-from pgvac.services.changes.batches import settings_of
+from pgvac.services.changes.reloptions import stored_settings
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id, require_actions
 from pgvac.store.changes import policies
 from pgvac.store.tables import tables
 
 router = APIRouter(prefix="/servers/{server_id}/policies", tags=["policies"])
+_MAX_TABLES_NAMED = 100
 
 
 class PolicyBody(ReloptionEdits):
     name: Name
     selection: SelectionBody
     enforce: bool = True
-    """Off, it only reports drift, which works on a read-only server too."""
+    """If false, the policy only reports drift, which also works on a read-only server."""
 
 
-async def _save(console: Console, server: Server, body: PolicyBody, actor: str, old: Policy | None) -> Policy:
+@dataclass(frozen=True, kw_only=True)
+class PolicyView(Policy):
+    chosen_tables: list[ChosenTable]
+    """The first 100 of `selection.tables` that still exist, by name."""
+    missing_table_count: int
+    """How many of `selection.tables` have been dropped, or are in a database that pgvac can no longer read."""
+
+
+async def _view(console: Console, policy: Policy) -> PolicyView:
+    chosen = await console.store.read(policies.chosen_tables, policy)
+    missing_count = len(policy.selection.tables) - len(chosen)
+    return PolicyView(**vars(policy), chosen_tables=chosen[:_MAX_TABLES_NAMED], missing_table_count=missing_count)
+
+
+async def _save(console: Console, server: Server, body: PolicyBody, actor: str, old: Policy | None) -> PolicyView:
     require_editable(bool(old and old.configured), "policy")
     if body.enforce:
         require_actions(server)
-    edits = reloptions.validate(body.set, body.reset, await settings_of(console, server))
+    edits = validate_reloptions(body.set, body.reset, await stored_settings(console, server))
     selection = body.selection.required()
+    # Only a newly chosen table has to exist, so that a policy stays editable after one of its tables is dropped.
     for table_id in set(selection.tables) - set(old.selection.tables if old else ()):
         await console.store.read(tables.get, server.id, table_id)
     policy = Policy(new_id(), server.id, body.name, selection, edits, body.enforce, actor, now())
     if old:
         policy = replace(policy, id=old.id, created_by=old.created_by, created_at=old.created_at)
-    summary = f"{'Edit' if old else 'Add'} policy {policy.name} ({'enforced' if body.enforce else 'reporting'})"
-    await audit.stored(console, server.id, actor, f"{summary}: {summary_of(edits)}", policies.save, policy)
+    verb, mode = "Edit" if old else "Add", "enforced" if body.enforce else "only reports"
+    summary = f"{verb} policy {policy.name} ({mode}): {summary_of(edits)}"
+    await audit.stored(console, server.id, actor, summary, policies.save, policy)
     console.hub.announce("plans", server.id)
-    return policy
+    return await _view(console, policy)
 
 
 @router.get("")
-async def list_policies(_: Viewer, console: TheConsole, server: TheServer) -> Page[Policy]:
-    found = await console.store.read(policies.of_server, server.id)
-    return Page(items=found, total=len(found))
+async def list_policies(_: Viewer, console: TheConsole, server: TheServer) -> Page[PolicyView]:
+    """Lists the oldest first. Where two policies set one reloption on a table, the older one wins."""
+    views = [await _view(console, policy) for policy in await console.store.read(policies.of_server, server.id)]
+    return Page(items=views, total=len(views))
 
 
 @router.post("", status_code=201)
-async def add_policy(caller: Operator, console: TheConsole, server: TheServer, body: PolicyBody) -> Policy:
-    """The preview of a batch shows what it would do now."""
+async def add_policy(caller: Operator, console: TheConsole, server: TheServer, body: PolicyBody) -> PolicyView:
+    """To see what the policy would do now, preview a batch with the same selection and values."""
     return await _save(console, server, body, caller.name, None)
 
 
 @router.put("/{policy_id}")
 async def edit_policy(
     caller: Operator, console: TheConsole, server: TheServer, policy_id: str, body: PolicyBody
-) -> Policy:
+) -> PolicyView:
     return await _save(console, server, body, caller.name, await console.store.read(policies.get, server.id, policy_id))
 
 
 @router.delete("/{policy_id}", status_code=204)
 async def remove_policy(caller: Operator, console: TheConsole, server: TheServer, policy_id: str) -> None:
-    """Its tables keep the values that they have."""
+    """The policy's tables keep the values that they have."""
     policy = await console.store.read(policies.get, server.id, policy_id)
     require_editable(policy.configured, "policy")
     await audit.stored(console, server.id, caller.name, f"Remove policy {policy.name}", policies.remove, policy.id)

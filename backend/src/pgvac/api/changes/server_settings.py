@@ -1,20 +1,19 @@
-"""The server's own settings for vacuum."""
+"""Routes for the server's vacuum-related settings."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from pgvac.api.changes.changes import ChangeMade, Expiry, made
+from pgvac.api.changes.changes import ChangeMade, ExpiryBody, made
+from pgvac.api.changes.reloptions import ReloptionEdits
 from pgvac.api.http.callers import ActionableServer, Admin, TheConsole, TheServer, Viewer
-from pgvac.api.http.shapes import Page, Word
+from pgvac.api.http.shapes import Page
+from pgvac.domain.changes.requests import ChangeRequest
 from pgvac.domain.servers.servers import reached
-from pgvac.domain.settings.reloptions import Setting
-from pgvac.domain.settings.server_settings import ROLE_SOURCES, after_restart
-from pgvac.domain.settings.setting_catalog import TUNABLES, Tunable
+from pgvac.domain.settings.catalog import SERVER_SETTINGS, Parameter, ServerGroup, ValueKind
+from pgvac.domain.settings.server_settings import SOURCES_HIDING_SERVER_VALUE, Setting
+from pgvac.domain.settings.values import display_text
 from pgvac.services.changes import server_settings
-from pgvac.services.changes.reloptions import ChangeRequest
 from pgvac.services.changes.server_settings import SettingsPreview
 from pgvac.store.tables import databases
 
@@ -22,66 +21,86 @@ router = APIRouter(prefix="/servers/{server_id}/settings", tags=["settings"])
 
 
 @dataclass(frozen=True)
-class SettingView(Tunable):
-    """`value` is null where pgvac's role has one of its own. `altered` is what ALTER SYSTEM has set."""
-
+class SettingView:
+    name: str
+    group: ServerGroup
+    kind: ValueKind
+    description: str
+    minimum: float
+    maximum: float
+    unit: str | None
     value: bool | float | None
+    """The value in force, in `unit`. Null if pgvac's role or database has its own value, which hides the server's."""
     source: str
+    """As in pg_settings.source."""
     altered: str | None
+    """The value that ALTER SYSTEM has set, if any."""
     needs_restart: bool
     pending_restart: bool
-    """A file has another value, which a restart will bring in."""
+    """Whether a configuration file has another value, which a restart will bring in."""
     pending: str | None
-    """That value. Null if neither of pgvac's roles can read pg_file_settings."""
+    """The value that a restart will bring in. Null if neither of pgvac's roles can read pg_file_settings."""
+    display_value: str | None
+    display_altered: str | None
+    display_pending: str | None
+    """`value`, `altered` and `pending` as a DBA would write them, such as `1GB`."""
 
 
-class SettingsEdit(Expiry):
-    set: Annotated[dict[Word, StrictBool | StrictInt | StrictFloat | Word], Field(max_length=100)] = {}
-    reset: Annotated[list[Word], Field(max_length=100)] = []
+class SettingsChangeBody(ReloptionEdits, ExpiryBody):
+    """A size or a time may have a unit, as in `1GB` or `5min`."""
 
 
-def _value(tunable: Tunable, text: str) -> bool | float:
-    return text == "on" if tunable.kind == "boolean" else float(text)
-
-
-def _view(tunable: Tunable, setting: Setting) -> SettingView:
+def _view(parameter: Parameter, setting: Setting) -> SettingView:
+    assert parameter.server_group
+    name, altered, pending = parameter.name, setting.written_by_alter_system, setting.pending_value
+    value = setting.text == "on" if parameter.kind == "boolean" else float(setting.text)
+    hidden = setting.source in SOURCES_HIDING_SERVER_VALUE
+    minimum, maximum = parameter.bounds or (0, 1)
     return SettingView(
-        **vars(tunable),
-        value=None if setting.source in ROLE_SOURCES else _value(tunable, setting.text),
+        name=name,
+        group=parameter.server_group,
+        kind=parameter.kind,
+        description=parameter.description,
+        minimum=minimum,
+        maximum=maximum,
+        unit=parameter.unit,
+        value=None if hidden else value,
         source=setting.source,
-        altered=setting.in_files.altered if setting.in_files else setting.altered,
+        altered=altered,
         needs_restart=setting.needs_restart,
-        pending_restart=bool(after_restart(setting)) if setting.in_files else setting.pending_restart,
-        pending=after_restart(setting),
+        pending_restart=bool(pending) if setting.in_files else setting.pending_restart,
+        pending=pending,
+        display_value=None if hidden else display_text(name, setting.text),
+        display_altered=altered and display_text(name, altered),
+        display_pending=pending and display_text(name, pending),
     )
 
 
 @router.get("")
 async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Page[SettingView]:
-    """As of the latest sweep."""
-    known = await console.store.read(databases.of_server, server.id)
-    readings = [database.reading for database in known if database.reading]
+    """Lists the settings that pgvac can change, as of the last time that it read a database's statistics."""
+    server_databases = await console.store.read(databases.of_server, server.id)
+    readings = [database.reading for database in server_databases if database.reading]
     settings = dict(max(readings, key=lambda reading: reading.at).settings) if readings else {}
-    # Only one database's sweep reads the configuration files.
-    for database in known:
+    # Only the sweep of the connection string's own database reads the configuration files.
+    for database in server_databases:
         if database.reading and not database.error and database.name == reached(server).database:
             settings |= {name: setting for name, setting in database.reading.settings.items() if setting.in_files}
-    views = [_view(tunable, settings[name]) for name, tunable in TUNABLES.items() if name in settings]
+    views = [_view(parameter, settings[name]) for name, parameter in SERVER_SETTINGS.items() if name in settings]
     return Page(items=views, total=len(views))
 
 
 @router.post("/preview")
-async def preview_settings(_: Admin, console: TheConsole, server: TheServer, body: SettingsEdit) -> SettingsPreview:
+async def preview_settings(
+    _: Admin, console: TheConsole, server: TheServer, body: SettingsChangeBody
+) -> SettingsPreview:
     return await server_settings.preview(console, server, body.set, body.reset)
 
 
 @router.patch("")
 async def change_settings(
-    caller: Admin, console: TheConsole, server: ActionableServer, body: SettingsEdit
+    caller: Admin, console: TheConsole, server: ActionableServer, body: SettingsChangeBody
 ) -> ChangeMade:
-    """ALTER SYSTEM and a reload. Answers once the server has loaded the values."""
-    return made(
-        await server_settings.change(
-            console, server, body.set, body.reset, ChangeRequest(caller.name, expires_at=body.expires_at)
-        )
-    )
+    """Sends ALTER SYSTEM and a reload, and answers once the server has loaded the values."""
+    request = ChangeRequest(caller.name, expires_at=body.expires_at)
+    return made(await server_settings.change(console, server, body.set, body.reset, request))

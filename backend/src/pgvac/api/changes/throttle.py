@@ -1,4 +1,4 @@
-"""The speed of a running vacuum."""
+"""Routes that change the cost-based delay of one running vacuum."""
 
 from typing import Annotated
 
@@ -16,10 +16,10 @@ router = APIRouter(prefix="/servers/{server_id}/vacuums/{run_id}/cost", tags=["v
 
 
 class NewCost(Body):
-    """Both are required. Null makes that value follow the settings again."""
+    """Both fields are required. Null makes that value follow the vacuum's settings again."""
 
     delay_ms: Annotated[float, Field(ge=0, le=100, strict=True)] | None
-    """0 turns the throttle off."""
+    """The sleep each time that the vacuum reaches the cost limit. 0 turns the cost-based delay off."""
     limit: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None
 
     def override(self) -> Override:
@@ -30,7 +30,7 @@ class NewCost(Body):
 async def preview_cost(
     _: Operator, console: TheConsole, server: TheServer, run_id: str, body: NewCost
 ) -> ThrottlePreview:
-    """Where this vacuum's speed cannot be changed, says why and what can be done instead."""
+    """If this vacuum's speed cannot be changed, the preview says why, and what to try instead."""
     return await throttle.preview(console, server, run_id, body.override())
 
 
@@ -38,5 +38,5 @@ async def preview_cost(
 async def set_cost(
     caller: Operator, console: TheConsole, server: ActionableServer, run_id: str, body: NewCost
 ) -> ChangeMade:
-    """Applies to this run and its workers until it ends, and never to another."""
+    """The values apply to this run and its workers until it ends, and never to a later run of the same process."""
     return made(await throttle.change(console, server, run_id, body.override(), caller.name))

@@ -1,18 +1,19 @@
-"""What a change to a TimescaleDB hypertable does to its chunks.
+"""Works out what a change to a TimescaleDB hypertable does to its chunks.
 
-TimescaleDB copies every SET and RESET to every chunk, even with ONLY, over any value that the chunk had of its own.
-A new chunk starts with its hypertable's options, except those of TOAST.
+TimescaleDB copies every SET and RESET to every chunk, even with ONLY, and overwrites the chunk's own value.
+A new chunk starts with its hypertable's reloptions, except for the `toast.` ones.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pgvac.domain.changes.changes import Change, ChunkChange
-from pgvac.domain.settings.reloptions import Edits, only_differences, without_toast
+from pgvac.domain.changes.changes import Change, ChunkChange, describe_values
+from pgvac.domain.settings.reloptions import differing_in_value, without_toast
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.words import plural
 
-_MOST_NAMED = 3
+_MAX_CHUNKS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -22,46 +23,44 @@ class Chunk:
     options: dict[str, str]
     has_toast: bool
 
-    def fitting(self, edits: Edits) -> Edits:
+    def applicable(self, edits: Edits) -> Edits:
         return edits if self.has_toast else without_toast(edits)
 
 
 def chunk_changes(
     chunks: Iterable[Chunk], before: Edits, after: Edits, undone: Change | None
 ) -> tuple[ChunkChange, ...]:
-    """The chunks that differ from their hypertable, before or after it goes from `before` to `after`.
+    """Returns the chunks that differ from their hypertable, before or after it goes from `before` to `after`.
 
-    An undo gives each chunk its old value, unless someone has given it another since.
+    An undo gives each chunk its old value back, unless someone has given the chunk another value since.
     """
     recorded = undone.chunks if undone else ()
-    by_id = {chunk.table.id: chunk for chunk in recorded}
-    by_name = {(chunk.table.schema, chunk.table.name): chunk for chunk in recorded}
+    recorded_by_id = {chunk.table.id: chunk for chunk in recorded}
+    # A restore gives a chunk a new id.
+    recorded_by_name = {(chunk.table.schema, chunk.table.name): chunk for chunk in recorded}
     differing = []
     for chunk in chunks:
-        found = {name: chunk.options.get(name) for name in chunk.fitting(after)}
-        wanted = {name: after[name] for name in found}
+        current = {name: chunk.options.get(name) for name in chunk.applicable(after)}
+        wanted = {name: after[name] for name in current}
         if undone:
-            own = by_id.get(chunk.ref.id) or by_name.get((chunk.ref.schema, chunk.ref.name))
-            old, left = (after | own.before, undone.after | own.after) if own else (after, undone.after)
-            edited = only_differences({name: left[name] for name in found}, chunk.options)
-            wanted = {name: found[name] if name in edited else old[name] for name in found}
-        if any((found[name], wanted[name]) != (before[name], after[name]) for name in found):
-            differing.append(ChunkChange(chunk.ref, found, wanted))
+            record = recorded_by_id.get(chunk.ref.id) or recorded_by_name.get((chunk.ref.schema, chunk.ref.name))
+            old_values = after | record.before if record else after
+            left_by_change = undone.after | record.after if record else undone.after
+            edited = differing_in_value({name: left_by_change[name] for name in current}, chunk.options)
+            wanted = {name: current[name] if name in edited else old_values[name] for name in current}
+        if any((current[name], wanted[name]) != (before[name], after[name]) for name in current):
+            differing.append(ChunkChange(chunk.ref, current, wanted))
     return tuple(differing)
 
 
-def _own_values(chunk: ChunkChange) -> str:
-    values = (f"{name} {'unset' if text is None else '= ' + text}" for name, text in chunk.before.items())
-    return f"{chunk.table.name} has {', '.join(values)}"
-
-
-def notes_on_chunks(hypertable: TableRef, chunks: int, differing: Sequence[ChunkChange], after: Edits) -> list[str]:
-    if not (chunks and after):
+def preview_notes(hypertable: TableRef, chunk_count: int, differing: Sequence[ChunkChange], after: Edits) -> list[str]:
+    if not (chunk_count and after):
         return []
-    note = f"TimescaleDB also locks and changes the {plural(chunks, 'chunk')} of {hypertable.name}."
+    note = f"TimescaleDB also locks and changes the {plural(chunk_count, 'chunk')} of {hypertable.name}."
     overwritten = [chunk for chunk in differing if chunk.before != chunk.after and chunk.after.items() <= after.items()]
     if not overwritten:
         return [note]
-    named = "; ".join(map(_own_values, overwritten[:_MOST_NAMED]))
-    more = f"; and {len(overwritten) - _MOST_NAMED:,} more" if len(overwritten) > _MOST_NAMED else ""
-    return [f"{note} That overwrites values of their own, which an undo puts back: {named}{more}."]
+    named = [f"{chunk.table.name} has {describe_values(chunk.before)}" for chunk in overwritten[:_MAX_CHUNKS_NAMED]]
+    if unnamed := len(overwritten) - len(named):
+        named.append(f"and {unnamed:,} more")
+    return [f"{note} That overwrites values of their own, which an undo puts back: {'; '.join(named)}."]

@@ -1,4 +1,7 @@
-"""When each value of a temporary change ends, and what ends it early."""
+"""Decides when each value of a temporary change ends, and which later changes end it early or extend it.
+
+Temporary changes to one setting are undone newest first, and each value of a change ends separately.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,89 +9,106 @@ from datetime import datetime, timedelta
 
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Reason
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.settings.values import Edits
+from pgvac.domain.tables.tables import TableRef
 
 _LATE_AFTER = timedelta(minutes=1)
 RETURNED = Reason(
-    "It had ended, and its value is back after a restore, a restart or a switchover.",
-    "Undo it to put back the old value, or keep it if someone has set this one on purpose.",
+    "The change had ended, and its value is back after a restore, a restart or a switchover.",
+    "Undo the change to put back the old value, or keep it if someone has set this value on purpose.",
 )
+
+_Target = str | tuple[str | None, str, str] | None
+"""A table's id, a table's database, schema and name, or None for the server's settings."""
 
 
 @dataclass(frozen=True)
 class Due:
+    """A temporary change whose time has come."""
+
     change: Change
     names: tuple[str, ...]
+    """The values to end now. The others have ended, or wait for a later temporary change to end."""
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """The due values of a change, set against the server's."""
+class ExpiryPlan:
+    """Sorts the due values of a change by what the server has now."""
 
     revert: Edits
-    """The old values of those that are still as the change left them."""
-    back: tuple[str, ...]
+    """The old values to write, for the settings that still have the temporary value."""
+    already_back: tuple[str, ...]
     edited: tuple[str, ...]
+    """The settings that have some third value, which the expiry leaves alone."""
+
+    @property
+    def ending(self) -> list[str]:
+        return [*self.revert, *self.already_back]
 
     @property
     def note(self) -> str | None:
-        notes = [f"Already as before: {', '.join(self.back)}."] if self.back else []
-        return " ".join([*notes, edited_since(self.edited).detail] if self.edited else notes) or None
+        notes = []
+        if self.already_back:
+            notes.append(f"The old value of {', '.join(self.already_back)} was already back.")
+        if self.edited:
+            notes.append(why_left_alone(self.edited).detail)
+        return " ".join(notes) or None
 
 
-def edited_since(names: Iterable[str]) -> Reason:
+def why_left_alone(edited_names: Iterable[str]) -> Reason:
     return Reason(
-        f"Someone has changed {', '.join(names)} since, so pgvac left that as it is.",
+        f"Someone has changed {', '.join(edited_names)} since, so pgvac left that value as it is.",
         "Keep the change to accept the present value, or set the value that you want.",
     )
 
 
-def _places(change: Change) -> set[object]:
-    """A restore gives a chunk another id than the one in its hypertable's row, so chunks go by name too."""
-    named = {(change.database, chunk.table.schema, chunk.table.name) for chunk in change.chunks}
-    return {change.table and change.table.id, *named, *(chunk.table.id for chunk in change.chunks)}
+def _identities(table: TableRef, database: str | None) -> set[_Target]:
+    """A chunk is also matched by name, since a restore leaves its old id in its hypertable's audit row."""
+    return {table.id, (database, table.schema, table.name)}
 
 
-def due_values(expiring: Sequence[Change], now: datetime) -> list[Due]:
-    """Takes them newest first, the order in which changes to one value are undone."""
-    due, overwritten = [], set[tuple[object, str]]()
-    for change in expiring:
-        table = change.table
-        own = (table.id, (change.database, table.schema, table.name)) if table else (None,)
-        names = tuple(name for name in change.expiring if not any((place, name) in overwritten for place in own))
+def due_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
+    """Returns the values whose time has come, except those that a later temporary change has overwritten."""
+    due = []
+    overwritten: set[tuple[_Target, str]] = set()
+    for change in newest_first:
+        identities = _identities(change.table, change.database) if change.table else {None}
+        names = [name for name in change.expiring if overwritten.isdisjoint((key, name) for key in identities)]
         if names and change.expires_at and change.expires_at <= now:
-            due.append(Due(change, names))
-        overwritten |= {(place, name) for place in _places(change) for name in change.expiring}
+            due.append(Due(change, tuple(names)))
+        targets: set[_Target] = {change.table.id if change.table else None}
+        for chunk in change.chunks:
+            targets |= _identities(chunk.table, change.database)
+        overwritten |= {(target, name) for target in targets for name in change.expiring}
     return due
 
 
-def late(expiring: Sequence[Change], now: datetime) -> list[Due]:
-    """An attempt at each has failed, or none has been made for a minute."""
+def late_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
+    """An expiry is late once an attempt has failed, or when it has been due for over a minute."""
     return [
         due
-        for due in due_values(expiring, now)
+        for due in due_values(newest_first, now)
         if due.change.expiry_progress.error or now - (due.change.expires_at or now) > _LATE_AFTER
     ]
 
 
-def compare(due: Due, holds: Callable[[str, str | None], bool]) -> Comparison:
-    """`holds` tells whether the server has that value for that name."""
-    change = due.change
-    back = tuple(name for name in due.names if holds(name, change.before[name]))
-    left_alone = due.names if change.expiry_progress.returned else change.expiry_progress.edited
+def plan_expiry(due: Due, server_has: Callable[[str, str | None], bool]) -> ExpiryPlan:
+    """`server_has(name, text)` tells whether the setting has that value now."""
+    change, progress = due.change, due.change.expiry_progress
+    already_back = tuple(name for name in due.names if server_has(name, change.before[name]))
+    never_written = due.names if progress.returned else progress.edited
     revert = {
         name: change.before[name]
         for name in due.names
-        if name not in (*back, *left_alone) and holds(name, change.after[name])
+        if name not in (*already_back, *never_written) and server_has(name, change.after[name])
     }
-    return Comparison(revert, back, tuple(name for name in due.names if name not in (*back, *revert)))
+    return ExpiryPlan(revert, already_back, tuple(name for name in due.names if name not in (*already_back, *revert)))
 
 
-def ended(change: Change, names: Collection[str]) -> Change:
-    """The change, once the expiry of those values is over."""
-    progress = change.expiry_progress
-    over = (*progress.ended, *(name for name in change.expiring if name in names))
-    change = replace(change, expiry_progress=replace(progress, ended=over))
+def with_values_ended(change: Change, names: Collection[str]) -> Change:
+    """Marks these values as ended. Once all of them have ended, the change no longer expires."""
+    ended = (*change.expiry_progress.ended, *(name for name in change.expiring if name in names))
+    change = replace(change, expiry_progress=replace(change.expiry_progress, ended=ended))
     return change if change.expiring else without_expiry(change)
 
 
@@ -96,39 +116,43 @@ def without_expiry(change: Change) -> Change:
     return replace(change, expires_at=None, expiry_progress=replace(change.expiry_progress, error=None))
 
 
-def made_permanent(others: Iterable[Change], names: Collection[str], undone: Change | None) -> list[Change]:
-    """The temporary changes that a permanent write of these values ends, in whole or in part.
+def made_permanent(earlier: Iterable[Change], names: Collection[str], undone: Change | None) -> list[Change]:
+    """Returns the earlier temporary changes that a permanent write of `names` affects, with those values ended.
 
-    Undoing a temporary change brings back the one under it, which still has to end.
+    Undoing a temporary change is no permanent write for the changes before it: it brings back their values, which
+    still have to expire.
     """
-    since = undone.created_at if undone and (undone.expires_at or undone.expiry_progress.ended) else None
+    was_temporary = undone and (undone.expires_at or undone.expiry_progress.ended)
+    spared_until = undone.created_at if undone and was_temporary else None
     return [
-        ended(other, names)
-        for other in others
-        if (since is None or other.created_at > since) and any(name in names for name in other.expiring)
+        with_values_ended(change, names)
+        for change in earlier
+        if (spared_until is None or change.created_at > spared_until) and any(name in names for name in change.expiring)
     ]
 
 
-def prolonged(others: Iterable[Change], names: Collection[str]) -> list[Change]:
-    """Of `others`, newest first, those all of whose values are asked for again. They take the new request's time."""
-    found, free = [], set(names)
-    for other in others:
-        if free.issuperset(other.expiring) and not (other.expiry_progress.edited or other.expiry_progress.returned):
-            found.append(other)
-        free -= set(other.expiring)
-    return found
+def repeated_in_full(newest_first: Iterable[Change], names: Collection[str]) -> list[Change]:
+    """Returns the temporary changes all of whose values a new request repeats. They take that request's expiry."""
+    repeated, unclaimed = [], set(names)
+    for change in newest_first:
+        progress = change.expiry_progress
+        if unclaimed.issuperset(change.expiring) and not (progress.edited or progress.returned):
+            repeated.append(change)
+        unclaimed -= set(change.expiring)
+    return repeated
 
 
-def notes_on(expiring: Sequence[Change], names: Collection[str]) -> list[str]:
-    """For the preview of a change to these values."""
+def preview_notes(expiring: Sequence[Change], names: Collection[str]) -> list[str]:
     temporary = [name for name in names if any(name in change.expiring for change in expiring)]
     if not temporary:
         return []
-    return [f"A temporary change is set to put back {', '.join(temporary)}. A change with no expiry cancels that."]
+    return [f"An earlier temporary change will put back {', '.join(temporary)}. A change with no expiry cancels that."]
 
 
-def arrival(change: Change, found: Mapping[str, str | None]) -> bool | None:
-    """Whether a change took effect, from the values that were found after it. None if they do not tell."""
-    if all(text == change.after[name] for name, text in found.items()):
+def took_effect(change: Change, values_afterwards: Mapping[str, str | None]) -> bool | None:
+    """Decides whether an unconfirmed change took effect. Returns None if the values do not tell."""
+    if all(text == change.after[name] for name, text in values_afterwards.items()):
         return True
-    return False if all(text == change.before[name] for name, text in found.items()) else None
+    if all(text == change.before[name] for name, text in values_afterwards.items()):
+        return False
+    return None

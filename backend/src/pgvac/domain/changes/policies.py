@@ -1,19 +1,19 @@
-"""A policy keeps reloptions in force on a set of tables."""
+"""A policy keeps reloptions in force on a selection of tables. A table that has other values has drifted."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Reason
 from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.selections import Selection
 from pgvac.domain.tables.tables import Database, Table, TableRef
 
-MOST_DRIFT_LISTED = 100
-Claims = dict[tuple[str, str], Reason]
-"""By table id and option: why a policy has to leave it alone."""
+_MAX_DRIFT_LISTED = 100
+Exemptions = dict[tuple[str, str], Reason]
+"""Maps a table's id and a reloption's name to the reason why a policy must leave that value alone."""
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,28 @@ class Drift:
     table: TableRef
     database: str
     found: Edits
+    """The values that the table has."""
     wanted: Edits
     why: Reason | None
-    """Why it is left so. Null where the policy only reports, or has yet to get to it."""
+    """Why pgvac has not corrected the table. Null if the policy only reports, or has not reached the table yet."""
 
 
 @dataclass(frozen=True)
 class Compliance:
+    """The result of a policy's latest check."""
+
     checked_at: datetime
     covered: int
+    """The number of tables that the policy covers."""
     drifted: int
+    """The number of those tables that have other values."""
     drift: tuple[Drift, ...]
-    """The first 100."""
+    """Only the first 100 are listed."""
+
+
+@dataclass(frozen=True)
+class ChosenTable(TableRef):
+    database: str
 
 
 @dataclass(frozen=True)
@@ -42,44 +52,53 @@ class Policy:
     name: str
     selection: Selection
     edits: Edits
-    """Null keeps an option unset."""
+    """The reloptions to keep in force. Null keeps a reloption unset."""
     enforce: bool
-    """Otherwise it only reports."""
+    """If false, the policy only reports drift."""
     created_by: str
     created_at: datetime
     compliance: Compliance | None = None
     configured: bool = False
-    """It comes from the configuration file."""
+    """Whether the policy comes from the configuration file, and so cannot be edited through the API."""
 
 
-def drift_of(policy: Policy, covered: Iterable[tuple[Table, Database]], claims: Claims) -> list[Drift]:
-    """A table with options that may be set and others that may not gives one of each."""
-    found = []
+def drift_of(policy: Policy, covered: Iterable[tuple[Table, Database]], exemptions: Exemptions) -> list[Drift]:
+    """A table has one entry for the values that may be corrected, and one for each reason that exempts others."""
+    drift = []
     for table, database in covered:
         ref = table.ref
         edits = policy.edits if table.toast_oid else reloptions.without_toast(policy.edits)
         by_reason: dict[Reason | None, Edits] = {}
-        for name, text in reloptions.only_differences(edits, table.reloptions).items():
-            by_reason.setdefault(claims.get((ref.id, name)), {})[name] = text
+        for name, text in reloptions.differing_in_value(edits, table.reloptions).items():
+            by_reason.setdefault(exemptions.get((ref.id, name)), {})[name] = text
         for why, wanted in by_reason.items():
-            found.append(Drift(ref, database.name, {name: table.reloptions.get(name) for name in wanted}, wanted, why))
-    return found
+            drift.append(Drift(ref, database.name, {name: table.reloptions.get(name) for name in wanted}, wanted, why))
+    return drift
 
 
-def claims_of(policy: Policy, table_ids: Collection[str]) -> Claims:
-    """Of two that disagree the older wins, or they would set the value back and forth."""
-    why = Reason(f'The older policy "{policy.name}" sets it too.', "Narrow one of them.")
-    return {(table_id, name): why for table_id in table_ids for name in policy.edits} if policy.enforce else {}
+def compliance_of(checked_at: datetime, covered_count: int, drift: Sequence[Drift]) -> Compliance:
+    drifted_count = len({entry.table.id for entry in drift})
+    return Compliance(checked_at, covered_count, drifted_count, tuple(drift[:_MAX_DRIFT_LISTED]))
 
 
-def passing_claims(expiring: Iterable[Change], covered: Iterable[tuple[Table, Database]]) -> Claims:
-    """Not once someone has set a third value. The old one may only mean that no sweep has seen the change yet."""
-    found = {str(table.key): table.reloptions for table, _ in covered}
+def exempted_by_policy(older: Policy, table_ids: Collection[str]) -> Exemptions:
+    """When two policies disagree the older one wins. Otherwise they would set the value back and forth."""
+    why = Reason(f'The older policy "{older.name}" also sets this value.', "Narrow one of the two policies.")
+    return {(table_id, name): why for table_id in table_ids for name in older.edits} if older.enforce else {}
+
+
+def exempted_by_temporary_changes(expiring: Iterable[Change], covered: Iterable[tuple[Table, Database]]) -> Exemptions:
+    """A temporary change wins over a policy, until someone gives the reloption a third value.
+
+    A table that still shows the old value is exempt too, since it may not have been read since the change.
+    """
+    options_by_table = {str(table.key): table.reloptions for table, _ in covered}
+    hint = "The policy applies again once that change expires."
     return {
-        (change.table.id, name): Reason(f"{change.actor} has changed it for a while.", "That change will expire.")
+        (change.table.id, name): Reason(f"{change.actor} has changed this value temporarily.", hint)
         for change in expiring
-        if change.table and change.table.id in found
+        if change.table and change.table.id in options_by_table
         for name in change.expiring
         if name not in change.expiry_progress.edited
-        and found[change.table.id].get(name) in (change.after[name], change.before[name])
+        and options_by_table[change.table.id].get(name) in (change.after[name], change.before[name])
     }

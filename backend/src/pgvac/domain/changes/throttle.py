@@ -1,4 +1,4 @@
-"""Changing the speed of a running vacuum, and what is left to try where the server cannot."""
+"""Decides whether a running vacuum's cost-based delay can be changed, and what to try where it cannot."""
 
 from dataclasses import dataclass
 
@@ -6,80 +6,96 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.runs.progress import Cost
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.settings.values import Edits, decimal_text
 from pgvac.domain.tables.tables import Table
 
-_COST_OPTIONS = ("autovacuum_vacuum_cost_delay", "autovacuum_vacuum_cost_limit")
-_RELOAD_REACHES_RUNS_FROM = 160000
+_COST_RELOPTIONS = ("autovacuum_vacuum_cost_delay", "autovacuum_vacuum_cost_limit")
+_FIRST_VERSION_THAT_RELOADS_COST = 160000
+_COST_OF_RESTARTING = (
+    "The vacuum keeps what it has removed and frozen, but must collect its dead rows and read every index again."
+)
 
 
 @dataclass(frozen=True)
 class Override:
-    """A value that is None follows the settings again."""
+    """A cost delay and a cost limit for one running vacuum. A value that is None follows the settings again."""
 
     delay_ms: float | None
     limit: int | None
 
 
-def as_edits(values: Cost | Override | None) -> Edits:
-    delay_ms, limit = (values.delay_ms, values.limit) if values else (None, None)
+def as_edits(cost: Cost | Override | None) -> Edits:
+    delay_ms, limit = (cost.delay_ms, cost.limit) if cost else (None, None)
     return {
-        "cost_delay_ms": None if delay_ms is None else f"{delay_ms:g}",
+        "cost_delay_ms": None if delay_ms is None else decimal_text(delay_ms),
         "cost_limit": None if limit is None else str(limit),
     }
 
 
-def why_no_throttle(run: Run, found: Capabilities, extension_home: str | None) -> Reason | None:
+def summarize_override(pid: int, override: Override) -> str:
+    if override == Override(None, None):
+        return f"Let the vacuum in pid {pid} follow its cost settings"
+    delay = "its usual delay" if override.delay_ms is None else f"a cost delay of {decimal_text(override.delay_ms)} ms"
+    limit = "its usual limit" if override.limit is None else f"a cost limit of {override.limit}"
+    return f"Give the vacuum in pid {pid} {delay} and {limit}"
+
+
+def why_no_throttle(run: Run, capabilities: Capabilities, extension_database: str | None) -> Reason | None:
+    progress = run.progress
     if run.ended_at:
         return Reason("That vacuum has ended.", "Nothing was changed.")
-    if run.progress.kind == "vacuum_full":
-        return Reason("VACUUM FULL is never throttled.", "It can only be cancelled.")
-    if run.progress.kind == "analyze":
+    if progress.kind == "vacuum_full":
+        return Reason("VACUUM FULL has no cost-based delay to change.", "It can only be cancelled.")
+    if progress.kind == "analyze":
         return Reason("The speed of a running ANALYZE cannot be changed.", "It reads only a sample of the table.")
-    if not found.live_throttle or run.progress.cost is None:
+    if not capabilities.live_throttle or progress.cost is None:
         return Reason("This server cannot change the speed of one running vacuum.", "A patched server can.")
-    if run.progress.cost.source == "failsafe":
-        return Reason("This vacuum is in failsafe mode, which ignores every throttle.", "It is already at full speed.")
-    if extension_home is None:
-        return Reason("No database of this server has extension pgvac.", "Create it on the Server screen.")
+    if progress.cost.source == "failsafe":
+        return Reason("This vacuum is in failsafe mode, which has no cost-based delay.", "It is already at full speed.")
+    if extension_database is None:
+        return Reason("No database of this server has the pgvac extension.", "Create it on the Server screen.")
     return None
 
 
 def caution(run: Run, override: Override) -> Reason | None:
-    now = run.progress.cost
-    if run.progress.started_by != "autovacuum_wraparound" or now is None or not override.delay_ms:
+    """Warns against slowing down an anti-wraparound vacuum."""
+    current = run.progress.cost
+    if run.progress.started_by != "autovacuum_wraparound" or current is None or not override.delay_ms:
         return None
-    if override.delay_ms * now.limit <= now.delay_ms * (override.limit or now.limit):
+    # Speed is the limit divided by the delay. Cross-multiplying avoids dividing by a delay of zero.
+    if override.delay_ms * current.limit <= current.delay_ms * (override.limit or current.limit):
         return None
     return Reason(
-        "This vacuum prevents wraparound, and never yields its lock.",
-        "Slowed down, it blocks schema changes for longer, while the table goes on ageing.",
+        "This is an anti-wraparound vacuum, which never gives up its lock.",
+        "If you slow it down, it blocks schema changes for longer while the table's XID age keeps rising.",
     )
 
 
-def alternatives(run: Run, found: Capabilities, table: Table | None) -> list[Reason]:
-    """What would change this vacuum's speed without the live throttle, best first."""
+def alternatives(run: Run, capabilities: Capabilities, table: Table | None) -> list[Reason]:
+    """Returns the other ways to change this vacuum's speed, best first."""
     progress = run.progress
     if run.ended_at or progress.kind != "vacuum" or progress.mode == "failsafe":
         return []
-    restart = "It keeps what it has removed and frozen, but must collect its dead rows and read every index again."
     if progress.started_by == "manual":
-        return [Reason("Cancel it, and start a job with another cost delay and limit.", restart)]
-    ways = []
-    if found.version_num < _RELOAD_REACHES_RUNS_FROM:
-        later = "Before PostgreSQL 16, a running autovacuum does not follow a reload."
-        ways.append(Reason("Change the server's autovacuum cost settings for later vacuums.", later))
-    elif table is None or any(name in table.reloptions for name in _COST_OPTIONS) or table.kind == "toast":
-        unless = "It follows the server's settings only for those that its table does not set itself."
-        ways.append(Reason("Change the server's autovacuum cost settings, for every autovacuum at once.", unless))
-    else:
-        follows = "This one follows within moments. Undo the change afterwards."
-        ways.append(Reason("Change the server's autovacuum cost settings, for every autovacuum at once.", follows))
+        return [Reason("Cancel it, and start a job with another cost delay and limit.", _COST_OF_RESTARTING)]
     if progress.started_by == "autovacuum":
-        ways.append(Reason("Start a job that may cancel this autovacuum, with the speed that you want.", restart))
+        job = Reason("Start a job that may cancel this autovacuum, with the speed that you want.", _COST_OF_RESTARTING)
     else:
-        yields = f"It prevents wraparound, so it does not yield to a job, and starts again if cancelled. {restart}"
-        ways.append(
-            Reason("Start a job that may cancel autovacuum, so that it queues; then cancel this one by hand.", yields)
+        job = Reason(
+            "Start a job that may cancel autovacuum, so that it queues for the lock. Then cancel this vacuum by hand.",
+            f"An anti-wraparound vacuum does not yield to a job, and starts again if cancelled. {_COST_OF_RESTARTING}",
         )
-    return ways
+    return [_changing_server_settings(capabilities, table), job]
+
+
+def _changing_server_settings(capabilities: Capabilities, table: Table | None) -> Reason:
+    if capabilities.version_num < _FIRST_VERSION_THAT_RELOADS_COST:
+        return Reason(
+            "Change the server's autovacuum cost settings for later vacuums.",
+            "Before PostgreSQL 16, a running autovacuum does not follow a reload.",
+        )
+    if table is None or table.kind == "toast" or any(name in table.reloptions for name in _COST_RELOPTIONS):
+        hint = "This vacuum follows only the server settings that its table does not set itself."
+    else:
+        hint = "This vacuum follows the new settings within moments. Undo the change afterwards."
+    return Reason("Change the server's autovacuum cost settings, for every autovacuum at once.", hint)

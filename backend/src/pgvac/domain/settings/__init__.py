@@ -1,1 +1,1 @@
-"""Reloptions and server settings: their catalog, their values and which one is in force."""
+"""Reloptions and server settings: their catalog, how their values are read and checked, and which one is in force."""

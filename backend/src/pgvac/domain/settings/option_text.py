@@ -1,17 +1,17 @@
-"""Reads option text as the server does.
+"""Reads the text of a setting or a reloption as PostgreSQL does.
 
-Reloptions are stored as typed, and parsed with C's strtol and strtod each time they are used,
-so `010` is 8, `1e3` is 1000 and `fal` is false. Each function gives None where the server refuses.
+PostgreSQL parses numbers with C's strtol and strtod, and accepts any unique prefix of a boolean. So `010` is 8,
+`1e3` is 1000 and `fal` is false. Each function returns None for text that PostgreSQL refuses.
 """
 
 import math
 import re
 import sys
 
-_SPACE = " \t\n\r\v\f"
-_LONG = re.compile(r"[+-]?(?:(?P<hex>0[xX][0-9a-fA-F]+)|(?P<octal>0[0-7]*)|[1-9][0-9]*)")
-_DECIMAL = re.compile(r"[+-]?(?P<digits>[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_HEX = re.compile(r"[+-]?0[xX](?P<digits>[0-9a-fA-F]+\.?[0-9a-fA-F]*|\.[0-9a-fA-F]+)(?:[pP][+-]?[0-9]+)?")
+_C_WHITESPACE = " \t\n\r\v\f"
+_C_INTEGER = re.compile(r"[+-]?(?:(?P<hex>0[xX][0-9a-fA-F]+)|(?P<octal>0[0-7]*)|[1-9][0-9]*)")
+_DECIMAL_REAL = re.compile(r"[+-]?(?P<digits>[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_HEX_REAL = re.compile(r"[+-]?0[xX](?P<digits>[0-9a-fA-F]+\.?[0-9a-fA-F]*|\.[0-9a-fA-F]+)(?:[pP][+-]?[0-9]+)?")
 
 
 def parse_bool(text: str) -> bool | None:
@@ -26,12 +26,12 @@ def parse_bool(text: str) -> bool | None:
 
 
 def parse_real(text: str) -> float | None:
-    bare = text.strip(_SPACE)
+    stripped = text.strip(_C_WHITESPACE)
     try:
-        if match := _DECIMAL.fullmatch(bare):
-            value = float(bare)
-        elif match := _HEX.fullmatch(bare):
-            value = float.fromhex(bare)
+        if match := _DECIMAL_REAL.fullmatch(stripped):
+            value = float(stripped)
+        elif match := _HEX_REAL.fullmatch(stripped):
+            value = float.fromhex(stripped)
         else:
             return None
     except OverflowError:
@@ -41,12 +41,12 @@ def parse_real(text: str) -> float | None:
 
 
 def parse_int(text: str) -> int | None:
-    bare = text.strip(_SPACE)
-    match = _LONG.match(bare)
-    # Where strtol finds no digit it points back at the very start, spaces and sign included.
-    rest = bare[match.end() :] if match else text
-    if match and not rest:
-        return int(bare, 16 if match["hex"] else 8 if match["octal"] else 10)
-    if rest[:1] in (".", "e", "E") and (real := parse_real(text)) is not None:
+    stripped = text.strip(_C_WHITESPACE)
+    match = _C_INTEGER.match(stripped)
+    # When strtol finds no digit, it leaves all of the text unread, including the spaces and the sign.
+    unread = stripped[match.end() :] if match else text
+    if match and not unread:
+        return int(stripped, 8 if match["octal"] else 0)
+    if unread[:1] in (".", "e", "E") and (real := parse_real(text)) is not None:
         return round(real)
     return None

@@ -1,4 +1,4 @@
-"""Checks a server's policies after its sweeps, and puts right what has drifted."""
+"""Checks a server's policies whenever its tables have been read, and corrects the tables that have drifted."""
 
 import asyncio
 import time
@@ -6,31 +6,31 @@ from dataclasses import replace
 from itertools import groupby
 
 from pgvac.domain.changes.policies import (
-    MOST_DRIFT_LISTED,
-    Claims,
-    Compliance,
     Drift,
+    Exemptions,
     Policy,
-    claims_of,
+    compliance_of,
     drift_of,
-    passing_claims,
+    exempted_by_policy,
+    exempted_by_temporary_changes,
 )
+from pgvac.domain.changes.requests import ChangeRequest, LockWait
 from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.servers.servers import Server, state_of, why_read_only
 from pgvac.loops.supervision import Backoff
 from pgvac.services.changes import batches
 from pgvac.services.changes.batches import BatchEntry
-from pgvac.services.changes.reloptions import ChangeRequest, LockWait
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.store.changes import changes, policies
 from pgvac.store.servers import servers
 from pgvac.store.tables import selections
 
-_TABLES_A_ROUND = 200
-_IDLE_S = 30
-_SHORTEST_REST_S = 1
-_REST_FOR_EACH_SECOND = 20
+_MAX_CORRECTIONS_PER_CHECK = 200
+_IDLE_PAUSE_S = 30
+_MIN_PAUSE_S = 1
+_PAUSE_PER_SECOND_OF_WORK = 20
+"""This keeps the comparison of many tables to about 5% of the console's time."""
 
 
 class PolicyEnforcer:
@@ -38,74 +38,84 @@ class PolicyEnforcer:
         self._console = console
         self._store = console.store
         self._server_id = server_id
+        # Both of these are keyed by the policy's id and the table's id.
         self._backoff = Backoff()
-        self._errors: dict[tuple[str, str], Reason] = {}
-        self._reading_s = 0.0
+        self._last_errors: dict[tuple[str, str], Reason] = {}
 
     async def run(self) -> None:
         with self._console.hub.listen("tables", "plans", server_id=self._server_id) as listener:
             while True:
-                self._reading_s = 0
-                if found := await self._store.read(policies.of_server, self._server_id):
-                    await self._round(found)
-                await asyncio.sleep(max(_SHORTEST_REST_S, self._reading_s * _REST_FOR_EACH_SECOND))
-                await listener.wait(_IDLE_S)
+                oldest_first = await self._store.read(policies.of_server, self._server_id)
+                comparing_s = await self._check(oldest_first) if oldest_first else 0
+                await asyncio.sleep(max(_MIN_PAUSE_S, comparing_s * _PAUSE_PER_SECOND_OF_WORK))
+                await listener.wait(_IDLE_PAUSE_S)
 
-    async def _round(self, found: list[Policy]) -> None:
+    async def _check(self, oldest_first: list[Policy]) -> float:
+        """Returns the seconds that it spent reading and comparing tables."""
         server = await self._store.read(servers.get, self._server_id)
-        claims: Claims = {}
-        drifting = set()
-        for policy in found:
-            began = time.monotonic()
+        set_by_older_policies: Exemptions = {}
+        still_drifted, comparing_s = set(), 0.0
+        for policy in oldest_first:
+            started_at = time.monotonic()
             covered = await self._store.read(selections.resolve, server.id, policy.selection)
-            # Read after the tables, so that every change which they show is among these.
-            passing = passing_claims(await self._store.read(changes.expiring, server.id), covered)
-            drift = await asyncio.to_thread(drift_of, policy, covered, claims | passing)
-            self._reading_s += time.monotonic() - began
-            claims = claims_of(policy, [str(table.key) for table, _ in covered]) | claims
-            drift = await self._correct(server, policy, drift) if policy.enforce else drift
-            drifting |= {(policy.id, one.table.id) for one in drift}
-            drifted = len({one.table.id for one in drift})
-            compliance = Compliance(now(), len(covered), drifted, tuple(drift[:MOST_DRIFT_LISTED]))
+            # The changes are read after the tables, so that they include every change that the tables show.
+            temporary = exempted_by_temporary_changes(await self._store.read(changes.expiring, server.id), covered)
+            drift = await asyncio.to_thread(drift_of, policy, covered, set_by_older_policies | temporary)
+            comparing_s += time.monotonic() - started_at
+            table_ids = [str(table.key) for table, _ in covered]
+            set_by_older_policies = exempted_by_policy(policy, table_ids) | set_by_older_policies
+            if policy.enforce:
+                drift = await self._correct(server, policy, drift)
+            still_drifted |= {(policy.id, entry.table.id) for entry in drift}
+            compliance = compliance_of(now(), len(covered), drift)
             await self._store.write(policies.set_compliance, policy.id, compliance)
             if not policy.compliance or replace(policy.compliance, checked_at=compliance.checked_at) != compliance:
                 self._console.hub.announce("jobs", server.id)
-        self._backoff.keep_only(drifting)
-        self._errors = {key: error for key, error in self._errors.items() if key in drifting}
-
-    async def _obstacles(self, server: Server, parts: list[BatchEntry]) -> dict[str, Reason]:
-        """Looking first keeps what will never work from filling the audit trail."""
-        found: dict[str, Reason] = {}
-        for _, group in groupby(parts, key=lambda part: part.database):
-            own = list(group)
-            try:
-                plan = await batches.preview_parts(self._console, server, own, LockWait())
-                found |= {one.table.id: one.obstacle for one in plan.tables if one.obstacle}
-            except Problem as problem:
-                found |= {part.table.id: problem.reason for part in own}
-        return found
+        self._backoff.keep_only(still_drifted)
+        self._last_errors = {key: error for key, error in self._last_errors.items() if key in still_drifted}
+        return comparing_s
 
     async def _correct(self, server: Server, policy: Policy, drift: list[Drift]) -> list[Drift]:
-        """Gives what is left."""
-        barred = why_read_only(server) or (server.status.error if server.status else None)
-        free = [one for one in drift if not one.why and self._backoff.ready((policy.id, one.table.id))]
-        parts = [BatchEntry(one.table, one.database, one.wanted) for one in free[:_TABLES_A_ROUND]]
-        corrected = set()
-        if parts and not barred and state_of(server.status, now()) == "up":
-            obstacles = await self._obstacles(server, parts)
-            allowed = [part for part in parts if part.table.id not in obstacles]
-            order = ChangeRequest(f"(policy {policy.name})")
-            for row in await batches.carry_out(self._console, server, allowed, order) if allowed else []:
+        """Returns the drift that remains, with the reason where one is known."""
+        server_obstacle = why_read_only(server) or (server.status.error if server.status else None)
+        entries = [
+            BatchEntry(entry.table, entry.database, entry.wanted)
+            for entry in drift
+            if not entry.why and self._backoff.ready((policy.id, entry.table.id))
+        ]
+        corrected_ids: set[str] = set()
+        if entries and not server_obstacle and state_of(server.status, now()) == "up":
+            corrected_ids = await self._change_tables(server, policy, entries[:_MAX_CORRECTIONS_PER_CHECK])
+        return [
+            replace(entry, why=entry.why or server_obstacle or self._last_errors.get((policy.id, entry.table.id)))
+            for entry in drift
+            if entry.why or entry.table.id not in corrected_ids
+        ]
+
+    async def _change_tables(self, server: Server, policy: Policy, entries: list[BatchEntry]) -> set[str]:
+        """Returns the ids of the tables that it corrected, and backs off from those that failed."""
+        errors, corrected_ids = await self._find_obstacles(server, entries), set()
+        if possible := [entry for entry in entries if entry.table.id not in errors]:
+            request = ChangeRequest(f"(policy {policy.name})")
+            for row in await batches.change_entries(self._console, server, possible, request):
                 assert row.table
                 if not row.error:
-                    corrected.add(row.table.id)
-                elif row.error != batches.GAVE_UP:
-                    obstacles[row.table.id] = row.error
-            for table_id, reason in obstacles.items():
-                self._errors[policy.id, table_id] = reason
-                self._backoff.failed((policy.id, table_id))
-        return [
-            replace(one, why=one.why or barred or self._errors.get((policy.id, one.table.id)))
-            for one in drift
-            if one.why or one.table.id not in corrected
-        ]
+                    corrected_ids.add(row.table.id)
+                elif row.error != batches.NOT_TRIED:
+                    errors[row.table.id] = row.error
+        for table_id, error in errors.items():
+            self._last_errors[policy.id, table_id] = error
+            self._backoff.failed((policy.id, table_id))
+        return corrected_ids
+
+    async def _find_obstacles(self, server: Server, entries: list[BatchEntry]) -> dict[str, Reason]:
+        """Previewing first keeps changes that can never succeed from filling the audit trail."""
+        obstacles: dict[str, Reason] = {}
+        for _, group in groupby(entries, key=lambda entry: entry.database):
+            database_entries = list(group)
+            try:
+                preview = await batches.preview_entries(self._console, server, database_entries, LockWait())
+                obstacles |= {planned.table.id: planned.obstacle for planned in preview.tables if planned.obstacle}
+            except Problem as problem:
+                obstacles |= {entry.table.id: problem.reason for entry in database_entries}
+        return obstacles

@@ -1,4 +1,4 @@
-"""Which running autovacuums would an action on these tables run into?"""
+"""Finds the running autovacuums that hold the locks which an action on some tables needs."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,21 +16,26 @@ class Autovacuum:
     table: str
     started_at: datetime
     yields: bool
-    """A waiting lock cancels an ordinary autovacuum, and never one that prevents wraparound."""
+    """Whether waiting for its lock cancels it. An anti-wraparound vacuum is never cancelled that way."""
+
+
+async def _belongs_to(console: Console, server_id: str, key: TableKey, table_ids: Collection[str]) -> bool:
+    """An action on a table also reaches its TOAST relation and its partitions."""
+    while str(key) not in table_ids:
+        table_and_database = await console.store.read(tables.find, server_id, key)
+        parent = table_and_database[0].parent if table_and_database else None
+        if parent is None:
+            return False
+        key = TableKey.parse(parent.id)
+    return True
 
 
 async def in_the_way(console: Console, server_id: str, table_ids: Collection[str]) -> list[Autovacuum]:
-    found = []
+    autovacuums = []
     for run in await console.store.read(runs.running, server_id):
         progress = run.progress
-        if progress.started_by == "manual":
-            continue
-        # An action on a table reaches its TOAST relation and its partitions.
-        key: TableKey | None = progress.table
-        while key and str(key) not in table_ids:
-            stored = await console.store.read(tables.find, server_id, key)
-            key = TableKey.parse(stored[0].parent.id) if stored and stored[0].parent else None
-        if key:
+        if progress.started_by != "manual" and await _belongs_to(console, server_id, progress.table, table_ids):
             name = f"{run.relation.schema}.{run.relation.name}" if run.relation else f"OID {progress.table.oid}"
-            found.append(Autovacuum(progress.leader.pid, name, run.started_at, progress.started_by == "autovacuum"))
-    return found
+            yields = progress.started_by == "autovacuum"
+            autovacuums.append(Autovacuum(progress.leader.pid, name, run.started_at, yields))
+    return autovacuums

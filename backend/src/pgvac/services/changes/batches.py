@@ -1,48 +1,42 @@
-"""One change to the reloptions of many tables. Each table is a transaction, and has its own audit row and result."""
+"""Changes the reloptions of many tables. Each table has its own transaction, audit row and outcome."""
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from pgvac.domain.changes.changes import Change, check_expiry, summary_of
-from pgvac.domain.problems import Forbidden, Invalid, NotFound, Problem, Reason, Renamed, Unavailable
+from pgvac.domain.changes.changes import Change, summary_of
+from pgvac.domain.changes.requests import ChangeRequest, LockWait
+from pgvac.domain.changes.undo import refuse_if_changed, why_reloptions_changed_since
+from pgvac.domain.problems import Invalid, NotFound, Problem, Reason, Renamed, Unavailable
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloption_catalog import Value
-from pgvac.domain.settings.reloptions import Edits, Settings
+from pgvac.domain.settings.catalog import Value
+from pgvac.domain.settings.reloptions import without_toast
+from pgvac.domain.settings.validation import validate_reloptions
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.selections import Selection
-from pgvac.domain.tables.tables import Database, Table, TableKey, TableRef
+from pgvac.domain.tables.tables import TableRef
 from pgvac.monitored import commands
-from pgvac.monitored.changes import why_not_owner
+from pgvac.monitored.changes import require_owner, why_not_owner
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services import audit
+from pgvac.services.changes import preview_notes
 from pgvac.services.changes.autovacuums import Autovacuum, in_the_way
-from pgvac.services.changes.changed_tables import own_database
-from pgvac.services.changes.reloptions import (
-    ChangeRequest,
-    LockWait,
-    apply_plan,
-    chunk_notes,
-    edited_since,
-    expiry_notes,
-    lock_timeout_for,
-    overruled,
-    plan_for,
-    require_unedited,
-    sql_for,
-)
+from pgvac.services.changes.changed_tables import database_containing
+from pgvac.services.changes.reloptions import LOCK_MODE, plan_change, send_plan, sql_of, stored_settings
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id, require_actions
 from pgvac.services.tables import sweeps
 from pgvac.store.changes import changes
 from pgvac.store.tables import databases, selections
 
-MOST_TABLES = 2000
-_MOST_FAILURES_IN_A_ROW = 20
-_MOVED = Reason("Someone has changed it since, so it is left alone.", None)
-GAVE_UP = Reason(f"Not tried, since {_MOST_FAILURES_IN_A_ROW} tables in a row had failed.", "Send it again later.")
+_MAX_TABLES = 2000
+_MAX_FAILURES_IN_A_ROW = 20
+NOT_TRIED = Reason(
+    f"pgvac did not try this table, since {_MAX_FAILURES_IN_A_ROW} tables in a row had failed.",
+    "Send the change again later.",
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +46,9 @@ class BatchEntry:
     edits: Edits
     undoes: Change | None = None
 
+    def edits_for(self, target: Target) -> Edits:
+        return self.edits if target.has_toast else without_toast(self.edits)
+
 
 @dataclass(frozen=True)
 class PlannedTable:
@@ -59,8 +56,9 @@ class PlannedTable:
     database: str
     before: Edits
     after: Edits
-    """Empty if it is already as asked."""
+    """Empty if the table already has every requested value."""
     obstacle: Reason | None
+    """Why pgvac cannot change this table."""
 
 
 @dataclass(frozen=True)
@@ -69,82 +67,154 @@ class BatchPreview:
     sql: str | None
     lock: str
     lock_timeout_ms: int
-    """For each table."""
+    """How long pgvac waits for each table's lock."""
     autovacuums: list[Autovacuum]
     notes: list[str]
     privilege: str = "Owning each table"
 
 
-async def settings_of(console: Console, server: Server) -> Settings:
-    for database in await console.store.read(databases.of_server, server.id):
-        if database.reading:
-            return database.reading.settings
-    raise Unavailable("pgvac has not read any of this server's databases yet.", "Check its status on the Fleet screen.")
-
-
-def part_for(table: Table, database: Database, edits: Edits) -> BatchEntry:
-    return BatchEntry(table.ref, database.name, edits)
-
-
-async def _parts(console: Console, server: Server, selection: Selection, edits: Edits) -> list[BatchEntry]:
-    chosen = await console.store.read(selections.resolve, server.id, selection)
-    if not chosen:
-        raise Invalid("No table matches.", "System tables, temporary tables and TOAST relations never do.")
-    if len(chosen) > MOST_TABLES:
+async def _entries_to_change(
+    console: Console, server: Server, selection: Selection, values: Mapping[str, Value], reset: Collection[str]
+) -> list[BatchEntry]:
+    edits = validate_reloptions(values, reset, await stored_settings(console, server))
+    selected = await console.store.read(selections.resolve, server.id, selection)
+    if not selected:
+        raise Invalid("No table matches.", "System tables, temporary tables and TOAST relations never match.")
+    if len(selected) > _MAX_TABLES:
         raise Invalid(
-            f"{len(chosen):,} tables match, and one request takes {MOST_TABLES:,}.", "Narrow it down, or make a policy."
+            f"{len(selected):,} tables match, and one request can change at most {_MAX_TABLES:,}.",
+            "Narrow the selection, or make a policy.",
         )
-    return [part_for(table, database, edits) for table, database in chosen]
+    return [BatchEntry(table.ref, database.name, edits) for table, database in selected]
 
 
-def _fitting(target: Target, edits: Edits) -> Edits:
-    return edits if target.has_toast else reloptions.without_toast(edits)
+async def _entries_to_undo(console: Console, server: Server, batch_id: str) -> list[BatchEntry]:
+    wanted = changes.Filter(server.id, batch_id=batch_id, states=["applied", "unconfirmed"])
+    rows, _ = await console.store.read(changes.page, wanted, _MAX_TABLES, 0)
+    server_databases, entries = await console.store.read(databases.of_server, server.id), []
+    # A hypertable goes before its chunks, since its statement overwrites their values.
+    for row in sorted(rows, key=lambda row: (row.database, not row.chunks, row.created_at)):
+        if row.table and row.database and not row.undone_by:
+            database = database_containing(row.table.id, server_databases)
+            entries.append(BatchEntry(row.table, database.name if database else row.database, row.old_values, row))
+    if not entries:
+        raise NotFound("That batch has nothing left to undo.", "The audit trail shows what became of each table.")
+    return entries
 
 
-async def _target(session: Session, server: Server, part: BatchEntry) -> Target:
-    """An undo follows its table through a rename."""
-    return await read_target(session, part.table, reached(server), renamed_too=part.undoes is not None)
+async def _read_target(session: Session, server: Server, entry: BatchEntry) -> Target:
+    """An undo follows its table through a rename. A new change stops, since the user chose the table by name."""
+    return await read_target(session, entry.table, reached(server), renamed_too=entry.undoes is not None)
 
 
-async def preview_parts(
-    console: Console, server: Server, parts: Sequence[BatchEntry], patience: LockWait
+async def preview_entries(
+    console: Console, server: Server, entries: Sequence[BatchEntry], lock_wait: LockWait
 ) -> BatchPreview:
-    settings = await settings_of(console, server)
-    planned, script, notes, timeout_ms = [], [], [], 0
-    ids, locked_ids = [part.table.id for part in parts], set[str]()
+    """The entries must be grouped by database."""
+    settings = await stored_settings(console, server)
+    planned, script, notes, lock_timeout_ms = [], [], [], 0
+    locked_table_ids: set[str] = set()
     async with console.request_slot(server):
-        for database, group in groupby(parts, key=lambda part: part.database):
+        for database, database_entries in groupby(entries, key=lambda entry: entry.database):
+            database_script = []
             async with commands.connect_to_change(console.action_dsn(server), database) as session:
-                own: list[str] = []
-                for part in group:
+                for entry in database_entries:
                     try:
-                        target = await _target(session, server, part)
+                        target = await _read_target(session, server, entry)
                     except Renamed as problem:
-                        planned.append(PlannedTable(part.table, database, {}, part.edits, problem.reason))
+                        planned.append(PlannedTable(entry.table, database, {}, entry.edits, problem.reason))
                         continue
                     except NotFound:
                         continue
-                    plan = await plan_for(session, target, _fitting(target, part.edits), part.undoes)
-                    timeout_ms, moved = (
-                        lock_timeout_for(target, patience),
-                        part.undoes and edited_since(part.undoes, target),
-                    )
-                    obstacle = _MOVED if moved else why_not_owner(target)
+                    plan = await plan_change(session, target, entry.edits_for(target), entry.undoes)
+                    lock_timeout_ms = lock_wait.timeout_ms(target.deadlock_timeout_ms)
+                    changed_since = why_reloptions_changed_since(entry.undoes, target.options)
+                    obstacle = changed_since or why_not_owner(target)
                     planned.append(PlannedTable(target.ref, database, plan.before, plan.edits, obstacle))
-                    own += [] if moved else filter(None, [sql_for(session, plan)])
-                    notes += [*chunk_notes(plan), *reloptions.side_effects(plan.edits, target.options, settings)]
-                    locked_ids.update(plan.table_ids)
-                script += [f"-- In database {database!r}", *own] if own else []
-    notes += [] if parts[0].undoes else await expiry_notes(console, server.id, ids, parts[0].edits)
-    notes += await overruled(console, server.id, set(map(TableKey.parse, ids)), parts[0].edits)
+                    if not changed_since and (sql := sql_of(plan, session)):
+                        database_script.append(sql)
+                    notes += preview_notes.on_plan(plan, settings)
+                    locked_table_ids.update(plan.locked_table_ids)
+            if database_script:
+                script += [f"-- In database {database!r}", *database_script]
+    table_ids = {entry.table.id for entry in entries}
+    if not entries[0].undoes:
+        notes += await preview_notes.on_expiries(console, server.id, table_ids, entries[0].edits)
+    notes += await preview_notes.on_policies(console, server.id, table_ids, entries[0].edits)
     return BatchPreview(
         tables=planned,
         sql="\n".join(script) or None,
-        lock="SHARE UPDATE EXCLUSIVE",
-        lock_timeout_ms=timeout_ms,
-        autovacuums=await in_the_way(console, server.id, locked_ids),
+        lock=LOCK_MODE,
+        lock_timeout_ms=lock_timeout_ms,
+        autovacuums=await in_the_way(console, server.id, locked_table_ids),
         notes=list(dict.fromkeys(notes)),
     )
+
+
+async def _record_refusal(
+    console: Console, server: Server, entry: BatchEntry, request: ChangeRequest, reason: Reason
+) -> None:
+    row = audit.entry(
+        server.id,
+        "reloptions",
+        request.actor,
+        summary_of(entry.edits),
+        state="refused",
+        error=reason,
+        table=entry.table,
+        database=entry.database,
+        undoes=entry.undoes and entry.undoes.id,
+        batch_id=request.batch_id,
+    )
+    await audit.record(console, row)
+
+
+async def _change_entry(
+    console: Console, server: Server, session: Session, entry: BatchEntry, request: ChangeRequest
+) -> None:
+    target = await _read_target(session, server, entry)
+    refuse_if_changed(why_reloptions_changed_since(entry.undoes, target.options))
+    edits = entry.edits_for(target)
+    plan = await plan_change(session, target, edits, entry.undoes)
+    if plan.edits:
+        require_owner(target)
+    await send_plan(console, server, session, entry.database, plan, replace(request, undoes=entry.undoes), edits)
+
+
+async def change_entries(
+    console: Console, server: Server, entries: Sequence[BatchEntry], request: ChangeRequest
+) -> list[Change]:
+    """Returns an audit row for each entry. The entries must be grouped by database."""
+    request, failures_in_a_row = replace(request, batch_id=new_id()), 0
+    async with console.request_slot(server):
+        for database, database_entries in groupby(entries, key=lambda entry: entry.database):
+            async with contextlib.AsyncExitStack() as connections:
+                session: Session | None = None
+                for entry in database_entries:
+                    if failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
+                        await _record_refusal(console, server, entry, request, NOT_TRIED)
+                        continue
+                    try:
+                        session = session or await connections.enter_async_context(
+                            commands.connect_to_change(console.action_dsn(server), database)
+                        )
+                        await _change_entry(console, server, session, entry, request)
+                        failures_in_a_row = 0
+                    except Problem as problem:
+                        if isinstance(problem, Unavailable):
+                            session = None
+                        # A refusal takes no time, so only a lost connection or a failed statement counts.
+                        if isinstance(problem, Unavailable) or problem.audited:
+                            failures_in_a_row += 1
+                        if not problem.audited:
+                            await _record_refusal(console, server, entry, request, problem.reason)
+    changed_names = {entry.database for entry in entries}
+    server_databases = await console.store.read(databases.of_server, server.id)
+    await sweeps.refresh(
+        console, server, *(database for database in server_databases if database.name in changed_names)
+    )
+    rows, _ = await console.store.read(changes.page, changes.Filter(batch_id=request.batch_id), len(entries), 0)
+    return rows[::-1]
 
 
 async def preview(
@@ -153,55 +223,10 @@ async def preview(
     selection: Selection,
     values: Mapping[str, Value],
     reset: Collection[str],
-    patience: LockWait,
+    lock_wait: LockWait,
 ) -> BatchPreview:
-    edits = reloptions.validate(values, reset, await settings_of(console, server))
-    return await preview_parts(console, server, await _parts(console, server, selection, edits), patience)
-
-
-async def _refused(console: Console, server: Server, part: BatchEntry, order: ChangeRequest, reason: Reason) -> None:
-    about = {"table": part.table, "database": part.database, "undoes": part.undoes and part.undoes.id}
-    row = audit.entry(server.id, "reloptions", order.actor, summary_of(part.edits), batch_id=order.batch_id, **about)
-    await audit.record(console, replace(row, state="refused", error=reason))
-
-
-async def carry_out(
-    console: Console, server: Server, parts: Sequence[BatchEntry], order: ChangeRequest
-) -> list[Change]:
-    """`parts` are grouped by database. Gives a row for each."""
-    order, failures = replace(order, batch_id=new_id()), 0
-    async with console.request_slot(server):
-        for database, group in groupby(parts, key=lambda part: part.database):
-            async with contextlib.AsyncExitStack() as stack:
-                session: Session | None = None
-                for part in group:
-                    if failures >= _MOST_FAILURES_IN_A_ROW:
-                        await _refused(console, server, part, order, GAVE_UP)
-                        continue
-                    try:
-                        session = session or await stack.enter_async_context(
-                            commands.connect_to_change(console.action_dsn(server), database)
-                        )
-                        target = await _target(session, server, part)
-                        require_unedited(part.undoes, target)
-                        edits = _fitting(target, part.edits)
-                        plan = await plan_for(session, target, edits, part.undoes)
-                        if plan.edits and (barred := why_not_owner(target)):
-                            raise Forbidden(barred.detail, barred.hint)
-                        own_order = replace(order, undoes=part.undoes)
-                        await apply_plan(console, server, session, database, plan, own_order, edits)
-                        failures = 0
-                    except Problem as problem:
-                        lost = isinstance(problem, Unavailable)
-                        # Only these cost time.
-                        failures += lost or problem.audited
-                        session = None if lost else session
-                        if not problem.audited:
-                            await _refused(console, server, part, order, problem.reason)
-    known, touched = await console.store.read(databases.of_server, server.id), {part.database for part in parts}
-    await sweeps.refresh(console, server, *(database for database in known if database.name in touched))
-    rows, _ = await console.store.read(changes.page, changes.Filter(batch_id=order.batch_id), len(parts), 0)
-    return rows[::-1]
+    entries = await _entries_to_change(console, server, selection, values, reset)
+    return await preview_entries(console, server, entries, lock_wait)
 
 
 async def change(
@@ -210,34 +235,18 @@ async def change(
     selection: Selection,
     values: Mapping[str, Value],
     reset: Collection[str],
-    order: ChangeRequest,
+    request: ChangeRequest,
 ) -> list[Change]:
     require_actions(server)
-    check_expiry(order.expires_at, now())
-    edits = reloptions.validate(values, reset, await settings_of(console, server))
-    return await carry_out(console, server, await _parts(console, server, selection, edits), order)
+    request.require_valid_expiry(now())
+    entries = await _entries_to_change(console, server, selection, values, reset)
+    return await change_entries(console, server, entries, request)
 
 
-async def _undoing(console: Console, server: Server, batch_id: str) -> list[BatchEntry]:
-    wanted = changes.Filter(server.id, batch_id=batch_id, states=["applied", "unconfirmed"])
-    made, _ = await console.store.read(changes.page, wanted, MOST_TABLES, 0)
-    known, parts = await console.store.read(databases.of_server, server.id), []
-    # A hypertable goes before its chunks, which its statement would overwrite.
-    for change in sorted(made, key=lambda change: (change.database, not change.chunks, change.created_at)):
-        if change.table and change.database and not change.undone_by:
-            database = own_database(change.table.id, known)
-            parts.append(
-                BatchEntry(change.table, database.name if database else change.database, change.old_values, change)
-            )
-    if not parts:
-        raise NotFound("That batch has nothing left to undo.", "Take ids from the server's list of changes.")
-    return parts
+async def preview_undo(console: Console, server: Server, batch_id: str, lock_wait: LockWait) -> BatchPreview:
+    return await preview_entries(console, server, await _entries_to_undo(console, server, batch_id), lock_wait)
 
 
-async def preview_undo(console: Console, server: Server, batch_id: str, patience: LockWait) -> BatchPreview:
-    return await preview_parts(console, server, await _undoing(console, server, batch_id), patience)
-
-
-async def undo(console: Console, server: Server, batch_id: str, order: ChangeRequest) -> list[Change]:
+async def undo(console: Console, server: Server, batch_id: str, request: ChangeRequest) -> list[Change]:
     require_actions(server)
-    return await carry_out(console, server, await _undoing(console, server, batch_id), order)
+    return await change_entries(console, server, await _entries_to_undo(console, server, batch_id), request)

@@ -1,150 +1,110 @@
-"""Previewing, making and undoing a change to a table's reloptions."""
+"""Previews, makes and undoes a change to one table's reloptions."""
 
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 
-from pgvac.domain.changes import expiry
-from pgvac.domain.changes.changes import Change, check_expiry, summary_of
-from pgvac.domain.changes.chunks import chunk_changes, notes_on_chunks
-from pgvac.domain.problems import Invalid, Moved, Reason
-from pgvac.domain.runs.worker_plan import RELOPTION, plan_workers
+from pgvac.domain import statements
+from pgvac.domain.changes.changes import Change, summary_of
+from pgvac.domain.changes.chunks import chunk_changes
+from pgvac.domain.changes.requests import ChangeRequest, LockWait
+from pgvac.domain.changes.undo import refuse_if_changed, why_reloptions_changed_since
+from pgvac.domain.problems import Invalid, Reason, Unavailable
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloption_catalog import Value
-from pgvac.domain.settings.reloptions import Edits, Settings
+from pgvac.domain.settings.catalog import Value
+from pgvac.domain.settings.reloptions import TOAST, only_changes
+from pgvac.domain.settings.server_settings import Settings
+from pgvac.domain.settings.validation import validate_reloptions
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.tables import Database, DatabaseReading, Table, TableKey, why_no_reloptions
-from pgvac.domain.tables.triggers import thresholds
-from pgvac.monitored import changes as changing
-from pgvac.monitored import commands, statements
-from pgvac.monitored.changes import OptionsPlan, why_not_owner
+from pgvac.monitored import commands
+from pgvac.monitored.changes import ReloptionPlan, alter_reloptions, why_not_owner
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.changes.chunks import read_chunks
 from pgvac.monitored.probes.tables.target import Target, read_target
-from pgvac.services.audit import audited, entry
+from pgvac.services import audit
+from pgvac.services.changes import preview_notes
 from pgvac.services.changes.autovacuums import Autovacuum, in_the_way
 from pgvac.services.clock import now
 from pgvac.services.console import Console, require_actions
 from pgvac.services.tables import sweeps
-from pgvac.store.changes import changes, policies
-from pgvac.store.tables import selections, tables
+from pgvac.store.tables import databases, tables
 
-# Once told to yield, an autovacuum needs a moment to do so.
-_YIELD_MS = 4000
-
-
-@dataclass(frozen=True)
-class LockWait:
-    cancel_autovacuum: bool = False
-    lock_timeout_ms: int | None = None
-
-
-@dataclass(frozen=True)
-class ChangeRequest:
-    """Who asks for a change, and on what terms."""
-
-    actor: str
-    patience: LockWait = LockWait()
-    expires_at: datetime | None = None
-    batch_id: str | None = None
-    undoes: Change | None = None
+LOCK_MODE = "SHARE UPDATE EXCLUSIVE"
 
 
 @dataclass(frozen=True)
 class ReloptionPreview:
     sql: str | None
-    """None if every value is already as asked."""
+    """Null if the table already has every requested value."""
     before: Edits
     after: Edits
     lock: str
     lock_timeout_ms: int
     autovacuums: list[Autovacuum]
+    """The running autovacuums that hold that lock."""
     notes: list[str]
     obstacle: Reason | None
+    """Why pgvac cannot make the change. The SQL is still given, for running by hand."""
     privilege: str = "Owning the table"
 
 
-def lock_timeout_for(target: Target, patience: LockWait) -> int:
-    """A lock wait that reaches deadlock_timeout cancels the autovacuum that holds the lock."""
-    if patience.cancel_autovacuum:
-        return patience.lock_timeout_ms or target.deadlock_timeout_ms + _YIELD_MS
-    if patience.lock_timeout_ms and patience.lock_timeout_ms >= target.deadlock_timeout_ms:
-        raise Invalid(
-            f"Waiting {patience.lock_timeout_ms} ms for the lock would cancel an autovacuum that holds it.",
-            f"Stay under deadlock_timeout ({target.deadlock_timeout_ms} ms), or set cancel_autovacuum.",
-        )
-    return patience.lock_timeout_ms or max(target.deadlock_timeout_ms // 2, 1)
+async def stored_settings(console: Console, server: Server) -> Settings:
+    """Returns the server's settings as they were last read from any of its databases."""
+    for database in await console.store.read(databases.of_server, server.id):
+        if database.reading:
+            return database.reading.settings
+    raise Unavailable("pgvac has not read any of this server's databases yet.", "Check its status on the Fleet screen.")
 
 
-async def plan_for(session: Session, target: Target, asked: Edits, undone: Change | None) -> OptionsPlan:
-    plan = OptionsPlan(target, reloptions.only_changes(asked, target.options))
-    if not target.has_toast and any(name.startswith(reloptions.TOAST) for name in plan.edits):
-        raise Invalid("This table has no TOAST relation.", "The server would accept toast options and store nothing.")
+async def plan_change(session: Session, target: Target, requested: Edits, undone: Change | None) -> ReloptionPlan:
+    plan = ReloptionPlan(target, only_changes(requested, target.options))
+    if not target.has_toast and any(name.startswith(TOAST) for name in plan.edits):
+        raise Invalid("This table has no TOAST relation.", "PostgreSQL would accept a toast.* option, and ignore it.")
     chunks = await read_chunks(session, TableKey.parse(target.ref.id)) if plan.edits else []
     return replace(plan, chunks=chunks, chunk_changes=chunk_changes(chunks, plan.before, plan.edits, undone))
 
 
-def sql_for(session: Session, plan: OptionsPlan) -> str | None:
+def sql_of(plan: ReloptionPlan, session: Session) -> str | None:
     return statements.readable(plan.script, session.codec) or None
 
 
-def chunk_notes(plan: OptionsPlan) -> list[str]:
-    return notes_on_chunks(plan.target.ref, len(plan.chunks), plan.chunk_changes, plan.edits)
-
-
-def edited_since(undone: Change, target: Target) -> list[str]:
-    return list(reloptions.only_changes({name: undone.after[name] for name in undone.old_values}, target.options))
-
-
-def require_unedited(undone: Change | None, target: Target) -> None:
-    if undone and (edited := edited_since(undone, target)):
-        raise Moved(
-            f"Someone has changed {', '.join(edited)} since. Nothing was undone.",
-            "Set the value that you want instead.",
-        )
-
-
-async def expiry_notes(console: Console, server_id: str, table_ids: Collection[str], edits: Edits) -> list[str]:
-    return expiry.notes_on(await console.store.read(changes.expiring_on, server_id, table_ids), edits)
-
-
-async def overruled(console: Console, server_id: str, keys: Collection[TableKey], edits: Edits) -> list[str]:
-    notes = []
-    for policy in await console.store.read(policies.of_server, server_id):
-        clashes = [name for name, text in edits.items() if policy.edits.get(name, text) != text]
-        if policy.enforce and clashes:
-            covered = await console.store.read(selections.resolve, server_id, policy.selection)
-            if any(table.key in keys for table, _ in covered):
-                notes.append(f'Policy "{policy.name}" will set {", ".join(clashes)} back, unless this change expires.')
-    return notes
-
-
-def _trigger_moves(table: Table, target: Target, edits: Edits, settings: Settings) -> list[str]:
-    def limits(options: Mapping[str, str]) -> list[str]:
-        scale = 10**6
-        frozen = round((table.frozen_share or 0) * scale)
-        found = thresholds(lambda name: reloptions.number(name, options, settings), table.rows or 0, scale, frozen)
-        return ["never" if limit is None else f"about {limit:,.0f}" for limit in found]
-
-    words = ("Dead rows that start a vacuum", "Inserted rows that start a vacuum", "Changed rows that start an ANALYZE")
-    moves = zip(words, limits(target.options), limits(reloptions.applied(edits, target.options)), strict=True)
-    return [f"{what}: {after}, instead of {before}." for what, before, after in moves if before != after]
-
-
-def _worker_moves(table: Table, target: Target, edits: Edits, reading: DatabaseReading) -> list[str]:
-    before, after = (
-        plan_workers(table, o, reading) for o in (target.options, reloptions.applied(edits, target.options))
+async def send_plan(
+    console: Console,
+    server: Server,
+    session: Session,
+    database: str,
+    plan: ReloptionPlan,
+    request: ChangeRequest,
+    requested_names: Collection[str],
+    note: str | None = None,
+) -> Change:
+    """Stores the audit row, sends the plan, and returns the row with its outcome."""
+    lock_timeout_ms = request.lock_wait.timeout_ms(plan.target.deadlock_timeout_ms)
+    row = audit.entry(
+        server.id,
+        "reloptions",
+        request.actor,
+        summary_of(plan.edits),
+        sql=sql_of(plan, session),
+        before=plan.before,
+        after=plan.edits,
+        chunks=plan.chunk_changes,
+        cluster=reached(server).cluster,
+        database=database,
+        table=plan.target.ref,
+        note=note,
+        may_cancel_autovacuum=request.lock_wait.cancel_autovacuum,
+        undoes=request.undoes and request.undoes.id,
+        batch_id=request.batch_id,
+        expires_at=request.expires_at,
     )
-    if RELOPTION not in edits or before is None or after is None:
-        return []
-    limit = "its large indexes" if after.caps[0].name == "indexes" else after.caps[0].name
-    instead = "as now" if after.launched == before.launched else f"instead of {before.launched}"
-    return [f"Workers for its autovacuum: {after.launched}, {instead}, limited by {limit}."]
+    send = partial(alter_reloptions, session, plan, lock_timeout_ms, reached(server))
+    return await audit.audited(console, row, send, list(requested_names), request.undoes)
 
 
-async def _editable(console: Console, server: Server, table_id: str) -> tuple[Table, Database, DatabaseReading]:
+async def _editable_table(console: Console, server: Server, table_id: str) -> tuple[Table, Database, DatabaseReading]:
     table, database = await console.store.read(tables.get, server.id, table_id)
     if reason := why_no_reloptions(table):
         raise Invalid(reason.detail, reason.hint)
@@ -153,7 +113,7 @@ async def _editable(console: Console, server: Server, table_id: str) -> tuple[Ta
 
 
 @contextlib.asynccontextmanager
-async def _opened(
+async def _connect(
     console: Console, server: Server, table: Table, database: Database
 ) -> AsyncIterator[tuple[Session, Target]]:
     async with (
@@ -164,29 +124,28 @@ async def _opened(
 
 
 async def _preview(
-    console: Console, server: Server, table_id: str, asked: Edits, patience: LockWait, undone: Change | None
+    console: Console, server: Server, table_id: str, requested: Edits, lock_wait: LockWait, undone: Change | None
 ) -> ReloptionPreview:
-    table, database, reading = await _editable(console, server, table_id)
-    settings = reading.settings
-    async with _opened(console, server, table, database) as (session, target):
-        plan = await plan_for(session, target, asked, undone)
-    edits = plan.edits
+    table, database, reading = await _editable_table(console, server, table_id)
+    async with _connect(console, server, table, database) as (session, target):
+        plan = await plan_change(session, target, requested, undone)
+    notes = [
+        *preview_notes.on_thresholds(table, plan, reading.settings),
+        *preview_notes.on_workers(table, plan, reading),
+        *preview_notes.on_plan(plan, reading.settings),
+    ]
+    if not undone:
+        notes += await preview_notes.on_expiries(console, server.id, [target.ref.id], requested)
+    notes += await preview_notes.on_policies(console, server.id, [target.ref.id], plan.edits)
     return ReloptionPreview(
-        sql=sql_for(session, plan),
+        sql=sql_of(plan, session),
         before=plan.before,
-        after=edits,
-        lock="SHARE UPDATE EXCLUSIVE",
-        lock_timeout_ms=lock_timeout_for(target, patience),
-        autovacuums=await in_the_way(console, server.id, plan.table_ids),
-        notes=[
-            *chunk_notes(plan),
-            *_trigger_moves(table, target, edits, settings),
-            *_worker_moves(table, target, edits, reading),
-            *reloptions.side_effects(edits, target.options, settings),
-            *([] if undone else await expiry_notes(console, server.id, [target.ref.id], asked)),
-            *await overruled(console, server.id, [table.key], edits),
-        ],
-        obstacle=why_not_owner(target),
+        after=plan.edits,
+        lock=LOCK_MODE,
+        lock_timeout_ms=lock_wait.timeout_ms(target.deadlock_timeout_ms),
+        autovacuums=await in_the_way(console, server.id, plan.locked_table_ids),
+        notes=notes,
+        obstacle=why_reloptions_changed_since(undone, target.options) or why_not_owner(target),
     )
 
 
@@ -196,61 +155,28 @@ async def preview(
     table_id: str,
     values: Mapping[str, Value],
     reset: Collection[str],
-    patience: LockWait,
+    lock_wait: LockWait,
 ) -> ReloptionPreview:
-    """Works on a read-only server too, whose DBA can run the SQL by hand."""
-    _, _, reading = await _editable(console, server, table_id)
-    edits = reloptions.validate(values, reset, reading.settings)
-    return await _preview(console, server, table_id, edits, patience, None)
+    """A preview also works on a read-only server, so that a DBA can run the SQL by hand."""
+    _, _, reading = await _editable_table(console, server, table_id)
+    edits = validate_reloptions(values, reset, reading.settings)
+    return await _preview(console, server, table_id, edits, lock_wait, None)
 
 
-async def preview_undo(console: Console, server: Server, change: Change) -> ReloptionPreview:
-    assert change.table
-    return await _preview(console, server, change.table.id, change.old_values, LockWait(), change)
+async def preview_undo(console: Console, server: Server, undone: Change) -> ReloptionPreview:
+    assert undone.table
+    return await _preview(console, server, undone.table.id, undone.old_values, LockWait(), undone)
 
 
-async def apply_plan(
-    console: Console,
-    server: Server,
-    session: Session,
-    database: str,
-    plan: OptionsPlan,
-    order: ChangeRequest,
-    asked: Collection[str],
-    note: str | None = None,
+async def _change_table(
+    console: Console, server: Server, table: Table, database: Database, edits: Edits, request: ChangeRequest
 ) -> Change:
-    lock_timeout_ms = lock_timeout_for(plan.target, order.patience)
-    change = entry(
-        server.id,
-        "reloptions",
-        order.actor,
-        summary_of(plan.edits),
-        sql=sql_for(session, plan),
-        before=plan.before,
-        after=plan.edits,
-        chunks=plan.chunk_changes,
-        cluster=reached(server).cluster,
-        database=database,
-        table=plan.target.ref,
-        note=note,
-        may_cancel_autovacuum=order.patience.cancel_autovacuum,
-        undoes=order.undoes and order.undoes.id,
-        batch_id=order.batch_id,
-        expires_at=order.expires_at,
-    )
-    send = partial(changing.change_options, session, plan, lock_timeout_ms, reached(server))
-    return await audited(console, change, send, list(asked), order.undoes)
-
-
-async def _apply(
-    console: Console, server: Server, table: Table, database: Database, edits: Edits, order: ChangeRequest
-) -> Change:
-    async with _opened(console, server, table, database) as (session, target):
-        require_unedited(order.undoes, target)
-        plan = await plan_for(session, target, edits, order.undoes)
-        change = await apply_plan(console, server, session, database.name, plan, order, edits)
+    async with _connect(console, server, table, database) as (session, target):
+        refuse_if_changed(why_reloptions_changed_since(request.undoes, target.options))
+        plan = await plan_change(session, target, edits, request.undoes)
+        row = await send_plan(console, server, session, database.name, plan, request, edits)
     await sweeps.refresh(console, server, database)
-    return change
+    return row
 
 
 async def change(
@@ -259,17 +185,18 @@ async def change(
     table_id: str,
     values: Mapping[str, Value],
     reset: Collection[str],
-    order: ChangeRequest,
+    request: ChangeRequest,
 ) -> Change:
     require_actions(server)
-    check_expiry(order.expires_at, now())
-    table, database, reading = await _editable(console, server, table_id)
-    return await _apply(console, server, table, database, reloptions.validate(values, reset, reading.settings), order)
+    request.require_valid_expiry(now())
+    table, database, reading = await _editable_table(console, server, table_id)
+    edits = validate_reloptions(values, reset, reading.settings)
+    return await _change_table(console, server, table, database, edits, request)
 
 
-async def undo(console: Console, server: Server, order: ChangeRequest) -> Change:
+async def undo(console: Console, server: Server, request: ChangeRequest) -> Change:
     require_actions(server)
-    assert order.undoes
-    assert order.undoes.table
-    table, database, _ = await _editable(console, server, order.undoes.table.id)
-    return await _apply(console, server, table, database, order.undoes.old_values, order)
+    assert request.undoes
+    assert request.undoes.table
+    table, database, _ = await _editable_table(console, server, request.undoes.table.id)
+    return await _change_table(console, server, table, database, request.undoes.old_values, request)

@@ -1,22 +1,25 @@
-"""Previewing, making, undoing and expiring a change to the server's own settings."""
+"""Previews, makes, undoes and expires a change to the server's settings, through ALTER SYSTEM and a reload."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass, replace
 
+from pgvac.domain import statements
 from pgvac.domain.changes import expiry
-from pgvac.domain.changes.changes import Change, check_expiry, summary_of
-from pgvac.domain.changes.expiry import Comparison, Due
+from pgvac.domain.changes.changes import Change, summary_of
+from pgvac.domain.changes.expiry import Due, ExpiryPlan
 from pgvac.domain.changes.live_settings import LiveSettings
-from pgvac.domain.problems import Conflict, Forbidden, Moved, Reason, Unavailable
+from pgvac.domain.changes.requests import ChangeRequest
+from pgvac.domain.changes.undo import refuse_if_changed, why_changed_since
+from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
 from pgvac.domain.servers.servers import Server, reached, why_read_only
-from pgvac.domain.settings import server_settings
-from pgvac.domain.settings.reloptions import Edits
-from pgvac.domain.settings.server_settings import why_unchangeable
-from pgvac.domain.settings.setting_catalog import TUNABLES
-from pgvac.monitored import changes as changing
-from pgvac.monitored import commands, statements
+from pgvac.domain.settings.catalog import SERVER_SETTINGS, Value
+from pgvac.domain.settings.server_settings import configuration_snippet, side_effects, why_unchangeable
+from pgvac.domain.settings.validation import validate_server_settings
+from pgvac.domain.settings.values import Edits, display_texts
+from pgvac.monitored import commands
+from pgvac.monitored.changes import alter_system, alter_system_statements
 from pgvac.monitored.connection import Refused, Session, connect
 from pgvac.monitored.probes.servers.capabilities import read_capabilities
 from pgvac.monitored.probes.settings.settings import (
@@ -27,8 +30,7 @@ from pgvac.monitored.probes.settings.settings import (
     why_no_alter_system,
 )
 from pgvac.monitored.same_server import require_same_server
-from pgvac.services.audit import audited, entry
-from pgvac.services.changes.reloptions import ChangeRequest
+from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console, require_actions
 from pgvac.services.tables import sweeps
@@ -36,229 +38,252 @@ from pgvac.store.changes import changes
 from pgvac.store.db import advisory_locks
 from pgvac.store.tables import databases
 
-_CONFIRM_WITHIN_S = 3.0
-_LOOK_AGAIN_S = 0.05
+_RELOAD_TIMEOUT_S = 3.0
+_RELOAD_POLL_S = 0.05
+# An expiry recognizes this error in stored audit rows by its text.
 _NOT_LOADED = Reason(
     "The change was written to postgresql.auto.conf, but the server has not loaded it.",
     "A configuration file may have an error: see the server's log, or pg_file_settings.",
 )
 
 
-class NotLoaded(Unavailable):
-    """The server answers, and still has the old values."""
+class _NotLoaded(Unavailable):
+    """The server answers, but still has the old values after a reload."""
 
 
 @dataclass(frozen=True)
 class SettingsPreview:
     sql: str | None
-    """None if every value is already as asked."""
+    """Null if ALTER SYSTEM has already set every requested value."""
     before: Edits
-    """What ALTER SYSTEM has set so far, which a value from postgresql.conf is not."""
+    """What ALTER SYSTEM has set so far. A value that comes from postgresql.conf is null here."""
     after: Edits
+    """The values in the form and the unit that pg_settings uses."""
+    display_before: Edits
+    display_after: Edits
+    """The same values as a DBA would write them, such as `1GB`."""
     obstacle: Reason | None
+    """Why pgvac cannot make the change. The SQL is still given, for running by hand."""
     snippet: str
-    """For a server whose configuration is kept elsewhere."""
+    """The change as lines of a configuration file, for a server whose configuration is managed elsewhere."""
     notes: list[str]
     privilege: str = "ALTER SYSTEM on each setting, and EXECUTE on pg_reload_conf()"
 
 
+@dataclass(frozen=True)
+class _Sessions:
+    monitoring: Session
+    """Reads pg_settings, since only a member of pg_read_all_settings sees which file a value came from."""
+    action: Session
+
+    async def read_live_settings(self) -> LiveSettings:
+        loaded = await read_settings(self.monitoring, SERVER_SETTINGS)
+        in_files = await read_files(self.action, loaded) or {}
+        settings = {name: replace(setting, in_files=in_files.get(name)) for name, setting in loaded.items()}
+        return LiveSettings(settings, self.action.version_num)
+
+
 @contextlib.asynccontextmanager
-async def _opened(console: Console, server: Server) -> AsyncIterator[tuple[Session, Session]]:
-    """The watching role reads, since only pg_read_all_settings sees which file a value came from."""
+async def _connect(console: Console, server: Server) -> AsyncIterator[_Sessions]:
     async with (
         console.request_slot(server),
-        connect(console.vault.open(server.sealed_dsn), purpose="change") as watching,
-        commands.connect_to_change(console.action_dsn(server), reached(server).database) as acting,
+        connect(console.vault.open(server.sealed_dsn), purpose="change") as monitoring,
+        commands.connect_to_change(console.action_dsn(server), reached(server).database) as action,
     ):
-        yield watching, acting
+        yield _Sessions(monitoring, action)
 
 
 @contextlib.asynccontextmanager
-async def _opened_alone(console: Console, server: Server) -> AsyncIterator[tuple[Session, Session]]:
-    """ALTER SYSTEM has no transaction: a change made between our reading and our writing would spoil the undo."""
+async def _connect_exclusively(console: Console, server: Server) -> AsyncIterator[_Sessions]:
+    """ALTER SYSTEM has no transaction, so another change between our read and our write would spoil the undo."""
     async with (
         console.settings_locks[server.id],
         advisory_locks.alone(console.store, "changing this server's settings", server.id),
-        _opened(console, server) as sessions,
+        _connect(console, server) as sessions,
     ):
         yield sessions
 
 
-async def _read(watching: Session, acting: Session) -> LiveSettings:
-    loaded = await read_settings(watching, TUNABLES)
-    files = await read_files(acting, loaded) or {}
-    return LiveSettings({name: replace(s, in_files=files.get(name)) for name, s in loaded.items()}, acting.version_num)
-
-
-async def _why_unseen(watching: Session, live: LiveSettings, names: Collection[str]) -> Reason | None:
-    """Why pgvac could not tell what a change to these does."""
-    if not await sees_all_settings(watching):
+async def _why_unverifiable(sessions: _Sessions, live: LiveSettings, names: Collection[str]) -> Reason | None:
+    """Returns the reason why pgvac could not see what a change to these settings does."""
+    if not await sees_all_settings(sessions.monitoring):
         return Reason(
-            "pgvac's role cannot see where settings come from, so it could not undo this.", "Grant it pg_monitor."
+            "The monitoring role cannot see where settings come from, so pgvac could not undo this change.",
+            "Grant it pg_monitor.",
         )
     for name in names:
         if live.settings[name].needs_restart and not live.settings[name].in_files:
             return Reason(
-                f"{name} needs a restart, and until then only pg_file_settings shows it, which pgvac cannot read.",
-                "Grant its action role SELECT on pg_file_settings and EXECUTE on pg_show_all_file_settings(), "
+                f"{name} needs a restart. Until then only pg_file_settings shows it, which pgvac cannot read.",
+                "Grant the action role SELECT on pg_file_settings and EXECUTE on pg_show_all_file_settings(), "
                 "or correct the syntax error that pg_file_settings shows.",
             )
     return next((reason for name in names if (reason := why_unchangeable(name, live.settings[name]))), None)
 
 
 async def _plan(
-    server: Server, watching: Session, acting: Session, live: LiveSettings, asked: Edits, undone: Change | None = None
+    server: Server, sessions: _Sessions, live: LiveSettings, requested: Edits, undone: Change | None = None
 ) -> SettingsPreview:
-    edits = live.to_write(asked, undone)
+    edits = live.edits_to_send(requested, undone)
+    before = {name: live.settings[name].written_by_alter_system for name in edits}
     return SettingsPreview(
-        sql=statements.readable(statements.alter_system(edits), "ascii") if edits else None,
-        before={name: live.altered(name) for name in edits},
+        sql=statements.script(alter_system_statements(edits)) if edits else None,
+        before=before,
         after=edits,
-        obstacle=await _why_unseen(watching, live, asked)
-        or await why_no_alter_system(acting, asked, reached(server).started_at),
-        snippet=server_settings.snippet(asked),
-        notes=server_settings.side_effects(edits, live.settings, live.version_num),
+        display_before=display_texts(before),
+        display_after=display_texts(edits),
+        obstacle=await _why_unverifiable(sessions, live, requested)
+        or await why_no_alter_system(sessions.action, requested, reached(server).started_at),
+        snippet=configuration_snippet(requested),
+        notes=side_effects(edits, live.settings, live.version_num),
     )
 
 
 async def preview(
-    console: Console, server: Server, values: Mapping[str, float | str], reset: Collection[str]
+    console: Console, server: Server, values: Mapping[str, Value], reset: Collection[str]
 ) -> SettingsPreview:
-    async with _opened(console, server) as (watching, acting):
-        live = await _read(watching, acting)
-        asked = server_settings.validate(values, reset, live.settings)
-        plan = await _plan(server, watching, acting, live, asked)
-    expiring = await console.store.read(changes.expiring_on, server.id, None)
-    return replace(plan, notes=[*plan.notes, *expiry.notes_on(expiring, asked)])
+    async with _connect(console, server) as sessions:
+        live = await sessions.read_live_settings()
+        requested = validate_server_settings(values, reset, live.settings)
+        plan = await _plan(server, sessions, live, requested)
+    expiring = await console.store.read(changes.expiring_settings, server.id)
+    return replace(plan, notes=[*plan.notes, *expiry.preview_notes(expiring, requested)])
 
 
-def _why_edited(undone: Change, live: LiveSettings) -> Reason | None:
-    """An unconfirmed change may show as either its old value or its new one."""
-    states = (undone.after, undone.before) if undone.state == "unconfirmed" else (undone.after,)
-    edited = [name for name in live.present(undone.old_values) if not any(live.has(name, s[name]) for s in states)]
-    if not edited:
-        return None
-    return Reason(f"Someone has changed {', '.join(edited)} since.", "Set the value that you want instead.")
+async def preview_undo(console: Console, server: Server, undone: Change) -> SettingsPreview:
+    async with _connect(console, server) as sessions:
+        live = await sessions.read_live_settings()
+        plan = await _plan(server, sessions, live, live.existing(undone.old_values), undone)
+    return replace(plan, obstacle=why_changed_since(live.edited_since(undone)) or plan.obstacle)
 
 
-async def preview_undo(console: Console, server: Server, change: Change) -> SettingsPreview:
-    async with _opened(console, server) as (watching, acting):
-        live = await _read(watching, acting)
-        plan = await _plan(server, watching, acting, live, live.present(change.old_values), change)
-    return replace(plan, obstacle=_why_edited(change, live) or plan.obstacle)
-
-
-async def _confirm(watching: Session, acting: Session, edits: Edits) -> str:
-    """A reload is only a signal, and the server drops the whole of it if a file has an error."""
-    give_up_at = asyncio.get_running_loop().time() + _CONFIRM_WITHIN_S
+async def _wait_until_accepted(sessions: _Sessions, edits: Edits) -> LiveSettings:
+    """A reload only sends a signal, and the server discards the whole reload if a file has a syntax error."""
+    deadline = asyncio.get_running_loop().time() + _RELOAD_TIMEOUT_S
     try:
-        while not (live := await _read(watching, acting)).took_in(edits):
-            if asyncio.get_running_loop().time() > give_up_at:
-                raise NotLoaded(_NOT_LOADED.detail, _NOT_LOADED.hint)
-            await asyncio.sleep(_LOOK_AGAIN_S)
+        while not (live := await sessions.read_live_settings()).all_accepted(edits):
+            if asyncio.get_running_loop().time() > deadline:
+                raise _NotLoaded(_NOT_LOADED.detail, _NOT_LOADED.hint)
+            await asyncio.sleep(_RELOAD_POLL_S)
     except Refused as error:
-        # Any other error would record the change as failed, and it has been written.
+        # The change has been written, and any error but Unavailable would record it as failed.
         raise Unavailable(f"The change was written, but could not be read back: {error}", error.reason.hint) from None
-    return live.in_force(edits)
+    return live
 
 
-async def arrived(console: Console, server: Server, change: Change) -> bool | None:
-    """Of a change whose answer was lost. None while that cannot be told."""
-    async with _opened_alone(console, server) as (watching, acting):
-        live = await _read(watching, acting)
-        if live.present(change.after) != change.after or await _why_unseen(watching, live, change.after):
+async def took_effect(console: Console, server: Server, unconfirmed: Change) -> bool | None:
+    """Decides whether a change whose answer was lost took effect. Returns None while the server does not show that."""
+    before, after = unconfirmed.before, unconfirmed.after
+    async with _connect_exclusively(console, server) as sessions:
+        live = await sessions.read_live_settings()
+        if live.existing(after) != after or await _why_unverifiable(sessions, live, after):
             return None
-        if live.took_in(change.after):
+        if live.all_accepted(after):
             return True
-        if live.files_known and not live.has_all(change.after):
-            return False if live.has_all(change.before) else None
+        if live.files_readable and not live.all_written(after):
+            return False if live.all_written(before) else None
         if why_read_only(server):
             return None
-        # It may have been cut off just before its reload.
-        loaded_at = await read_loaded_at(watching)
-        await changing.alter_system(acting, {})
-        with contextlib.suppress(NotLoaded):
-            return bool(await _confirm(watching, acting, change.after))
-        # Unless the reload went through, the value may still lie in the file.
-        reloaded = await read_loaded_at(watching) != loaded_at
-        return False if reloaded and (await _read(watching, acting)).has_all(change.before) else None
+        # The connection may have been lost just before the reload, so reload now.
+        loaded_at = await read_loaded_at(sessions.monitoring)
+        await alter_system(sessions.action, {})
+        with contextlib.suppress(_NotLoaded):
+            await _wait_until_accepted(sessions, after)
+            return True
+        # Unless the reload succeeded, the value may still be in the file.
+        reloaded = await read_loaded_at(sessions.monitoring) != loaded_at
+        return False if reloaded and (await sessions.read_live_settings()).all_written(before) else None
 
 
-async def _send(
+async def _send_plan(
     console: Console,
     server: Server,
-    sessions: tuple[Session, Session],
+    sessions: _Sessions,
     plan: SettingsPreview,
-    order: ChangeRequest,
-    asked: Collection[str],
+    request: ChangeRequest,
+    requested_names: Collection[str],
     note: str | None = None,
 ) -> Change:
-    watching, acting = sessions
     if plan.obstacle:
         raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)
 
     async def send() -> str:
-        await changing.alter_system(acting, plan.after)
-        return await _confirm(watching, acting, plan.after)
+        await alter_system(sessions.action, plan.after)
+        return (await _wait_until_accepted(sessions, plan.after)).describe_in_force(plan.after)
 
-    terms = {"undoes": order.undoes and order.undoes.id, "expires_at": order.expires_at, "note": note}
-    sent = {"sql": plan.sql, "before": plan.before, "after": plan.after, "cluster": reached(server).cluster}
-    row = entry(server.id, "settings", order.actor, summary_of(plan.after), **terms, **sent)
-    return await audited(console, row, send, list(asked), order.undoes)
+    row = audit.entry(
+        server.id,
+        "settings",
+        request.actor,
+        summary_of(plan.display_after),
+        sql=plan.sql,
+        before=plan.before,
+        after=plan.after,
+        cluster=reached(server).cluster,
+        note=note,
+        undoes=request.undoes and request.undoes.id,
+        expires_at=request.expires_at,
+    )
+    return await audit.audited(console, row, send, list(requested_names), request.undoes)
 
 
-async def _refresh(console: Console, server: Server) -> None:
+async def _sweep_all_databases(console: Console, server: Server) -> None:
     await sweeps.refresh(console, server, *await console.store.read(databases.of_server, server.id))
 
 
 async def change(
-    console: Console, server: Server, values: Mapping[str, float | str], reset: Collection[str], order: ChangeRequest
+    console: Console, server: Server, values: Mapping[str, Value], reset: Collection[str], request: ChangeRequest
 ) -> Change:
     require_actions(server)
-    check_expiry(order.expires_at, now())
-    async with _opened_alone(console, server) as sessions:
-        live = await _read(*sessions)
-        asked = server_settings.validate(values, reset, live.settings)
-        made = await _send(console, server, sessions, await _plan(server, *sessions, live, asked), order, asked)
-    await _refresh(console, server)
-    return made
+    request.require_valid_expiry(now())
+    async with _connect_exclusively(console, server) as sessions:
+        live = await sessions.read_live_settings()
+        requested = validate_server_settings(values, reset, live.settings)
+        plan = await _plan(server, sessions, live, requested)
+        row = await _send_plan(console, server, sessions, plan, request, requested)
+    await _sweep_all_databases(console, server)
+    return row
 
 
-async def undo(console: Console, server: Server, order: ChangeRequest) -> Change:
-    undone = order.undoes
+async def undo(console: Console, server: Server, request: ChangeRequest) -> Change:
+    undone = request.undoes
     assert undone
-    async with _opened_alone(console, server) as sessions:
-        live = await _read(*sessions)
-        plan = await _plan(server, *sessions, live, live.present(undone.old_values), undone)
-        if not plan.obstacle and (edited := _why_edited(undone, live)):
-            raise Moved(f"{edited.detail} Nothing was undone.", edited.hint)
-        made = await _send(console, server, sessions, plan, order, undone.old_values)
-    await _refresh(console, server)
-    return made
+    async with _connect_exclusively(console, server) as sessions:
+        live = await sessions.read_live_settings()
+        plan = await _plan(server, sessions, live, live.existing(undone.old_values), undone)
+        if not plan.obstacle:
+            refuse_if_changed(why_changed_since(live.edited_since(undone)))
+        row = await _send_plan(console, server, sessions, plan, request, undone.old_values)
+    await _sweep_all_databases(console, server)
+    return row
 
 
-async def expire(console: Console, server: Server, due: Due, order: ChangeRequest) -> tuple[Comparison, Reason | None]:
-    """Puts back the due values that nobody has changed. Also says why one that is put back is still in force."""
-    change = due.change
-    async with _opened_alone(console, server) as (watching, acting):
-        require_same_server((await read_capabilities(acting)).started_at, reached(server).started_at)
-        live = await _read(watching, acting)
-        if unseen := await _why_unseen(watching, live, [name for name in due.names if name in live.settings]):
-            raise Forbidden(unseen.detail, unseen.hint)
-        found = expiry.compare(due, lambda name, text: live.holds(change, reached(server).cluster, name, text))
-        if found.revert and not (
-            live.files_known and live.has_all({name: change.after[name] for name in found.revert})
-        ):
-            unconfirmed = await console.store.read(changes.unconfirmed, server.id, change.created_at)
-            if any((row.undoes, row.error) == (change.id, _NOT_LOADED) for row in unconfirmed):
-                raise Conflict(_NOT_LOADED.detail, _NOT_LOADED.hint)
-        waiting = [name for name in (*found.revert, *found.back) if live.stays_until_restart(change, name)]
-        over = [name for name in (*found.revert, *found.back) if name not in waiting]
-        if found.revert or over:
-            plan = await _plan(server, watching, acting, live, found.revert, change)
-            plan = plan if found.revert else replace(plan, obstacle=None)
-            await _send(console, server, (watching, acting), plan, order, over, found.note)
-    if found.revert:
-        await _refresh(console, server)
-    detail = f"The old {', '.join(waiting)} is back in the configuration, and takes effect only with a restart."
-    return found, Reason(detail, "Restart the server.") if waiting else None
+async def _require_no_unloaded_revert(console: Console, server: Server, temporary: Change) -> None:
+    """Sending the same revert again would not help while a configuration file has an error."""
+    unconfirmed = await console.store.read(changes.unconfirmed, server.id, temporary.created_at)
+    if any((row.undoes, row.error) == (temporary.id, _NOT_LOADED) for row in unconfirmed):
+        raise Conflict(_NOT_LOADED.detail, _NOT_LOADED.hint)
+
+
+async def expire(console: Console, server: Server, due: Due, request: ChangeRequest) -> tuple[ExpiryPlan, list[str]]:
+    """Puts back the due values that nobody has changed. Also returns those that stay in force until a restart."""
+    temporary, cluster = due.change, reached(server).cluster
+    async with _connect_exclusively(console, server) as sessions:
+        require_same_server((await read_capabilities(sessions.action)).started_at, reached(server).started_at)
+        live = await sessions.read_live_settings()
+        if reason := await _why_unverifiable(sessions, live, [name for name in due.names if name in live.settings]):
+            raise Forbidden(reason.detail, reason.hint)
+        expiry_plan = expiry.plan_expiry(due, lambda name, text: live.has_for_expiry(temporary, cluster, name, text))
+        revert = expiry_plan.revert
+        if revert and not (live.files_readable and live.all_written({name: temporary.after[name] for name in revert})):
+            await _require_no_unloaded_revert(console, server, temporary)
+        awaiting_restart = [name for name in expiry_plan.ending if live.stays_until_restart(temporary, name)]
+        ended = [name for name in expiry_plan.ending if name not in awaiting_restart]
+        if revert or ended:
+            plan = await _plan(server, sessions, live, revert, temporary)
+            if not revert:
+                plan = replace(plan, obstacle=None)  # Recording that the values are back needs no privilege.
+            await _send_plan(console, server, sessions, plan, request, ended, expiry_plan.note)
+    if revert:
+        await _sweep_all_databases(console, server)
+    return expiry_plan, awaiting_restart

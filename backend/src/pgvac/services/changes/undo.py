@@ -1,21 +1,17 @@
-"""Undoing a change on request."""
+"""Undoes one change to reloptions or to the server's settings, at a user's request."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from pgvac.domain.changes.changes import Change
+from pgvac.domain.changes.changes import Change, for_display
+from pgvac.domain.changes.requests import ChangeRequest
+from pgvac.domain.changes.undo import why_not_undoable
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.servers.servers import Server
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.settings.values import Edits
 from pgvac.services.changes import reloptions, server_settings
 from pgvac.services.changes.autovacuums import Autovacuum
-from pgvac.services.changes.changed_tables import require_not_awaited
-from pgvac.services.changes.reloptions import ChangeRequest
+from pgvac.services.changes.changed_tables import require_not_awaiting_restore
 from pgvac.services.console import Console, require_actions
-
-_FINAL = {
-    "throttle": Reason("A change of speed ends with its vacuum.", "While that runs, set its speed again."),
-    "extension": Reason("pgvac does not drop its extension.", "The way back to stock binaries has the SQL."),
-}
 
 
 @dataclass(frozen=True)
@@ -23,43 +19,37 @@ class UndoPreview:
     sql: str | None
     before: Edits
     after: Edits
+    display_before: Edits
+    display_after: Edits
+    """The same values as a DBA would write them, such as `1GB`."""
     autovacuums: list[Autovacuum]
     notes: list[str]
     obstacle: Reason | None
 
 
-def _require_undoable(change: Change) -> None:
-    if change.state in ("failed", "refused"):
-        raise Conflict("That change failed, so there is nothing to undo.", "The server was left as it was.")
-    if change.kind not in ("reloptions", "settings"):
-        reason = _FINAL.get(change.kind, Reason("Only changes to settings can be undone.", None))
+async def _require_undoable(console: Console, change: Change) -> None:
+    if reason := why_not_undoable(change):
         raise Conflict(reason.detail, reason.hint)
-    if change.state == "unchanged":
-        raise Conflict("That changed nothing, so there is nothing to undo.", None)
-    if change.undone_by:
-        raise Conflict("That change has been undone already.", "To bring it back, undo the undoing.")
+    if change.table:
+        await require_not_awaiting_restore(console, change)
 
 
 async def preview(console: Console, server: Server, change: Change) -> UndoPreview:
-    _require_undoable(change)
-    if not change.table:
-        own = await server_settings.preview_undo(console, server, change)
-        return UndoPreview(own.sql, own.before, own.after, [], own.notes, own.obstacle)
-    await require_not_awaited(console, change)
-    table = await reloptions.preview_undo(console, server, change)
-    plan = UndoPreview(table.sql, table.before, table.after, table.autovacuums, table.notes, table.obstacle)
-    if moved := [name for name, old in change.old_values.items() if plan.before.get(name, old) != change.after[name]]:
-        reason = Reason(f"Someone has changed {', '.join(moved)} since.", "Set the value that you want instead.")
-        return replace(plan, obstacle=reason)
-    return plan
+    await _require_undoable(console, change)
+    plan: reloptions.ReloptionPreview | server_settings.SettingsPreview
+    if change.table:
+        plan = await reloptions.preview_undo(console, server, change)
+        autovacuums = plan.autovacuums
+    else:
+        plan, autovacuums = await server_settings.preview_undo(console, server, change), []
+    displayed = for_display(change.kind, plan.before), for_display(change.kind, plan.after)
+    return UndoPreview(plan.sql, plan.before, plan.after, *displayed, autovacuums, plan.notes, plan.obstacle)
 
 
-async def undo(console: Console, server: Server, order: ChangeRequest) -> Change:
-    change = order.undoes
-    assert change
+async def undo(console: Console, server: Server, request: ChangeRequest) -> Change:
+    assert request.undoes
     require_actions(server)
-    _require_undoable(change)
-    if not change.table:
-        return await server_settings.undo(console, server, order)
-    await require_not_awaited(console, change)
-    return await reloptions.undo(console, server, order)
+    await _require_undoable(console, request.undoes)
+    if request.undoes.table:
+        return await reloptions.undo(console, server, request)
+    return await server_settings.undo(console, server, request)

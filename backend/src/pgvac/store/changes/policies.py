@@ -1,33 +1,51 @@
-"""Policies, with what their last check found."""
+"""Stores policies, with the result of their latest check."""
 
 from sqlalchemy import Connection, delete, select, update
 
-from pgvac.domain.changes.policies import Compliance, Policy
+from pgvac.domain.changes.policies import ChosenTable, Compliance, Policy
 from pgvac.domain.problems import Conflict, NotFound
+from pgvac.domain.tables.tables import TableKey
 from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import policies
+from pgvac.store.tables import databases, former_tables, tables
 
 MOST = 100
 
 
 def of_server(conn: Connection, server_id: str) -> list[Policy]:
-    """Oldest first."""
+    """Returns the oldest first, which is their order of precedence."""
     query = select(policies).where(policies.c.server_id == server_id).order_by(policies.c.created_at, policies.c.id)
     return [Policy(**row) for row in conn.execute(query).mappings()]
 
 
 def get(conn: Connection, server_id: str, policy_id: str) -> Policy:
-    if found := next((policy for policy in of_server(conn, server_id) if policy.id == policy_id), None):
-        return found
-    raise NotFound("There is no such policy.", "Take ids from the server's list of policies.")
+    for policy in of_server(conn, server_id):
+        if policy.id == policy_id:
+            return policy
+    raise NotFound("There is no such policy.", "It may have been removed. Reload the list of policies.")
+
+
+def chosen_tables(conn: Connection, policy: Policy) -> list[ChosenTable]:
+    """Returns the tables that the policy chose by id and that still exist, sorted by name."""
+    server_id = policy.server_id
+    keys = set(map(TableKey.parse, former_tables.present_ids(conn, server_id, policy.selection.tables)))
+    if not keys:
+        return []
+    database_names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
+    chosen = [
+        ChosenTable(str(key), table.schema, table.name, database_names[key.database_oid])
+        for key, table in tables.by_key(conn, server_id, keys).items()
+        if key in keys and key.database_oid in database_names
+    ]
+    return sorted(chosen, key=lambda table: (table.database, table.schema, table.name))
 
 
 def save(conn: Connection, policy: Policy) -> None:
-    others = [other.name for other in of_server(conn, policy.server_id) if other.id != policy.id]
-    if policy.name in others:
-        raise Conflict(f'This server already has a policy "{policy.name}".', "Choose another name.")
-    if len(others) >= MOST:
-        raise Conflict(f"This server already has {MOST} policies.", "Remove one.")
+    other_names = [other.name for other in of_server(conn, policy.server_id) if other.id != policy.id]
+    if policy.name in other_names:
+        raise Conflict(f'This server already has a policy "{policy.name}".', "Choose another name.", field="name")
+    if len(other_names) >= MOST:
+        raise Conflict(f"This server already has {MOST} policies, which is the limit.", "Remove one first.")
     upsert(conn, policies, [vars(policy)])
 
 

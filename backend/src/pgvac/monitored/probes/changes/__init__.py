@@ -1,1 +1,1 @@
-"""Changes to reloptions, server settings and a vacuum's speed: their audit trail, expiry, undo and policies."""
+"""Changes to reloptions, server settings and vacuum speed, with their audit trail, undo, expiry and policies."""

@@ -1,4 +1,4 @@
-"""Which chunks does a change to this table's reloptions reach?"""
+"""Reads the TimescaleDB chunks that a change to a table's reloptions would also change."""
 
 from pgvac.domain.changes.chunks import Chunk
 from pgvac.domain.settings.reloptions import TOAST
@@ -9,7 +9,7 @@ from pgvac.monitored.probes.tables.hypertables import hypertable_oids
 from pgvac.monitored.probes.tables.tables import options_of
 
 _QUERY = query("changes/chunks").format(hypertables=hypertable_oids(installed=True))
-# It does not ask whether the role may read that catalog: a change whose reach is unknown has to fail.
+# This does not check that the role may read TimescaleDB's catalog. If the chunks are unknown, the change must fail.
 _MAY_BE_HYPERTABLE = (
     "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " WHERE (n.nspname, c.relname) = ('_timescaledb_catalog', 'hypertable')"
@@ -18,7 +18,7 @@ _MAY_BE_HYPERTABLE = (
 
 
 async def read_chunks(session: Session, key: TableKey) -> list[Chunk]:
-    """Empty unless it is a TimescaleDB hypertable. PostgreSQL itself passes no reloption on to a child."""
+    """Only a hypertable has chunks. PostgreSQL itself never copies a reloption to a child table."""
     if not await session.fetch(_MAY_BE_HYPERTABLE, {"oid": key.oid}):
         return []
     chunks = []

@@ -1,1 +1,1 @@
-"""Reloptions and server settings: their catalog, their values and which one is in force."""
+"""Reads the server's settings, and whether pgvac may change them."""

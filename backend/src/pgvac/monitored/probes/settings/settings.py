@@ -1,27 +1,26 @@
-"""What are the server's settings, and may this role change them?"""
+"""Reads the server's settings, and whether this role may change them."""
 
 from collections.abc import Collection
 from datetime import datetime
 
 from pgvac.domain.problems import Reason
 from pgvac.domain.quoting import quoted
-from pgvac.domain.settings.reloptions import FileValues, Setting
-from pgvac.domain.settings.server_settings import as_shown
+from pgvac.domain.settings.server_settings import FileValues, Setting
+from pgvac.domain.settings.values import canonical_text
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.same_server import require_same_server
-from pgvac.monitored.text import decode_shared
 
 _SETTINGS = query("settings/settings")
 _AUTHORITY = query("settings/authority")
-# A row with no name is an error. Only the one for a setting that was removed and needs a restart is harmless.
+# A row with no name reports an error in a file. The error about a removed setting that needs a restart is harmless.
 _IN_FILES = (
     "SELECT lower(name) AS name, setting, sourcefile ~ 'postgresql.auto.conf$' AS altered FROM pg_file_settings"
     " WHERE lower(name) = ANY (%(names)s) OR name IS NULL AND error !~ 'cannot be changed without restarting'"
     " ORDER BY seqno"
 )
-_WITHOUT_FILES = (
-    "SELECT name, CASE WHEN source IN ('command line', 'override') THEN setting END AS forced, boot_val"
+_VALUES_NOT_FROM_FILES = (
+    "SELECT name, CASE WHEN source IN ('command line', 'override') THEN setting END AS overriding, boot_val"
     " FROM pg_settings WHERE name = ANY (%(names)s)"
 )
 _MAY_READ_FILES = (
@@ -39,27 +38,30 @@ async def sees_all_settings(session: Session) -> bool:
 
 
 async def may_read_files(session: Session) -> bool:
-    """A refusal would be an error in the server's log."""
+    """Checking first keeps a "permission denied" error out of the server's log."""
     return bool(await session.fetch(_MAY_READ_FILES))
 
 
 async def read_files(session: Session, names: Collection[str]) -> dict[str, FileValues] | None:
-    """None where the role may not read pg_file_settings, or the server stopped reading at a syntax error."""
+    """Returns None if the role may not read pg_file_settings, or the server stopped reading at a syntax error."""
     if not await may_read_files(session):
         return None
     rows = await session.fetch(_IN_FILES, {"names": list(names)})
     if any(row["name"] is None for row in rows):
         return None
-    last = {row["name"]: as_shown(row["name"], row["setting"]) for row in rows}
-    altered = {row["name"]: as_shown(row["name"], row["setting"]) for row in rows if row["altered"]}
+    last_in_files = {row["name"]: canonical_text(row["name"], row["setting"]) for row in rows}
+    altered = {row["name"]: canonical_text(row["name"], row["setting"]) for row in rows if row["altered"]}
     return {
-        row["name"]: FileValues(altered.get(row["name"]), row["forced"] or last.get(row["name"]) or row["boot_val"])
-        for row in await session.fetch(_WITHOUT_FILES, {"names": list(names)})
+        row["name"]: FileValues(
+            altered=altered.get(row["name"]),
+            after_restart=row["overriding"] or last_in_files.get(row["name"]) or row["boot_val"],
+        )
+        for row in await session.fetch(_VALUES_NOT_FROM_FILES, {"names": list(names)})
     }
 
 
 async def read_loaded_at(session: Session) -> datetime:
-    """A reload that the server drops for an error in a file does not move it."""
+    """Returns when the configuration was last loaded. A reload that fails on an error in a file does not count."""
     loaded_at: datetime = (await session.fetch("SELECT pg_conf_load_time() AS at"))[0]["at"]
     return loaded_at
 
@@ -71,11 +73,12 @@ async def why_no_alter_system(session: Session, names: Collection[str], server_s
     )
     [row] = await session.fetch(_AUTHORITY.format(may_alter=may_alter), {"names": list(names)})
     require_same_server(row["server_started_at"], server_started_at)
-    role = quoted(decode_shared(row["role"], session.codec))
+    role = quoted(row["role"])
     if not row["alter_system_allowed"]:
         return Reason("This server does not allow ALTER SYSTEM.", "Set the values wherever its configuration is kept.")
     if row["forbidden"] and not grantable:
         return Reason(f"Role {role} may not change server settings.", "On PostgreSQL 14 only a superuser may.")
     grants = [f"GRANT ALTER SYSTEM ON PARAMETER {name} TO {role};" for name in row["forbidden"]]
-    grants += [] if row["may_reload"] else [f"GRANT EXECUTE ON FUNCTION pg_reload_conf() TO {role};"]
+    if not row["may_reload"]:
+        grants.append(f"GRANT EXECUTE ON FUNCTION pg_reload_conf() TO {role};")
     return Reason(f"Role {role} may not change these settings and reload.", " ".join(grants)) if grants else None
