@@ -20,7 +20,7 @@ from bench.console import console
 from pgvac.demo.cluster import Cluster
 
 SETTINGS = {"fsync": "off", "autovacuum_naptime": "1s", "autovacuum_max_workers": 6, "shared_buffers": "512MB"}
-ROWS, TICK_S, MOST_ERROR = 300_000, 0.2, 0.15
+ROWS, TICK_S, MAX_ERROR = 300_000, 0.2, 0.15
 SIDES = ("recorded", "real")
 
 
@@ -28,7 +28,7 @@ SIDES = ("recorded", "real")
 class Workload:
     name: str
     statement: str
-    rows_a_second: int
+    rows_per_second: int
     settings: dict[str, float]
     fillfactor: int = 100
 
@@ -45,7 +45,7 @@ WORKLOADS = (
 )
 
 
-def create(conn: psycopg.Connection, workload: Workload, side: str) -> None:
+def create_table(conn: psycopg.Connection, workload: Workload, side: str) -> None:
     table = f"{workload.name}_{side}"
     settings = {"fillfactor": workload.fillfactor, **(workload.settings if side == "real" else {})}
     options = ", ".join(f"{name} = {value}" for name, value in settings.items())
@@ -59,24 +59,25 @@ def create(conn: psycopg.Connection, workload: Workload, side: str) -> None:
     conn.execute(f"VACUUM ANALYZE {table}".encode())
 
 
-def churn(conn: psycopg.Connection, seconds: float, seed: int) -> None:
-    """The pace swings between 40% and 160% of its mean, once a minute."""
-    rng, began = random.Random(seed), time.monotonic()
+def run_workloads(conn: psycopg.Connection, seconds: float, seed: int) -> None:
+    """Sends the same statements to both twins, at a rate that swings between 40% and 160% of its mean each minute."""
+    rng, started_at = random.Random(seed), time.monotonic()
     for tick in range(round(seconds / TICK_S)):
-        pace = 1 + 0.6 * math.sin(tick * TICK_S / 60 * math.tau)
+        rate_factor = 1 + 0.6 * math.sin(tick * TICK_S / 60 * math.tau)
         for workload in WORKLOADS:
-            given = {"rows": round(workload.rows_a_second * TICK_S * pace), "seed": rng.randrange(ROWS)}
+            parameters = {"rows": round(workload.rows_per_second * TICK_S * rate_factor), "seed": rng.randrange(ROWS)}
             for side in SIDES:
-                conn.execute(workload.statement.format(table=f"{workload.name}_{side}", **given).encode())
-        time.sleep(max(began + (tick + 1) * TICK_S - time.monotonic(), 0))
+                conn.execute(workload.statement.format(table=f"{workload.name}_{side}", **parameters).encode())
+        time.sleep(max(started_at + (tick + 1) * TICK_S - time.monotonic(), 0))
     conn.execute("SELECT pg_stat_force_next_flush()")
 
 
-def autovacuums(conn: psycopg.Connection) -> dict[str, int]:
+def autovacuum_counts(conn: psycopg.Connection) -> dict[str, int]:
     return dict(conn.execute("SELECT relname, autovacuum_count FROM pg_stat_user_tables").fetchall())
 
 
-def swept(client: httpx2.Client) -> tuple[str, dict[str, dict[str, object]]]:
+def sweep(client: httpx2.Client) -> tuple[str, dict[str, dict[str, object]]]:
+    """Has the console read the tables. Returns the server's path in the API, and the tables by name."""
     while True:
         with contextlib.suppress(httpx2.ConnectError):
             base = f"/servers/{client.get('/servers').json()['items'][0]['id']}"
@@ -91,36 +92,34 @@ def main() -> None:
     parser.add_argument("--stock", type=Path, required=True)
     parser.add_argument("--seconds", type=float, default=180)
     parser.add_argument("--seed", type=int, default=1)
-    given, errors = parser.parse_args(), []
-    with contextlib.closing(Cluster(given.stock)) as cluster:
+    args, errors = parser.parse_args(), []
+    with contextlib.closing(Cluster(args.stock)) as cluster:
         cluster.create(SETTINGS)
         cluster.start()
         with psycopg.connect(cluster.dsn(), autocommit=True) as conn:
             for workload in WORKLOADS:
                 for side in SIDES:
-                    create(conn, workload, side)
+                    create_table(conn, workload, side)
             with console(cluster.dsn()) as (_pid, client):
-                swept(client)
-                before = autovacuums(conn)
-                churn(conn, given.seconds, given.seed)
-                base, tables = swept(client)
-                after = autovacuums(conn)
+                sweep(client)
+                before = autovacuum_counts(conn)
+                run_workloads(conn, args.seconds, args.seed)
+                base, tables = sweep(client)
+                after = autovacuum_counts(conn)
                 for workload in WORKLOADS:
                     recorded, twin = (f"{workload.name}_{side}" for side in SIDES)
                     path = f"{base}/tables/{tables[recorded]['id']}/simulation"
-                    found = client.post(path, json={"set": workload.settings}).raise_for_status().json()
-                    real, predicted, other = (
-                        after[twin] - before[twin],
-                        found["tried"]["vacuums"],
-                        found["other_formula"],
-                    )
+                    simulation = client.post(path, json={"set": workload.settings}).raise_for_status().json()
+                    real, predicted = after[twin] - before[twin], simulation["tried"]["vacuums"]
+                    other = simulation["other_formula"]
                     errors.append((predicted - real) / max(real, 1))
                     print(
                         f"{workload.name:14} simulated {predicted:3}, real {real:3}: {errors[-1]:+4.0%};"
-                        f" under the defaults {found['current']['vacuums']} and {after[recorded] - before[recorded]}"
+                        f" under the defaults {simulation['current']['vacuums']}"
+                        f" and {after[recorded] - before[recorded]}"
                         + (f"; by the other insert formula {other['vacuums']}" if other else "")
                     )
-    sys.exit(None if max(map(abs, errors)) <= MOST_ERROR else "A target was missed.")
+    sys.exit(None if max(map(abs, errors)) <= MAX_ERROR else f"A prediction was off by more than {MAX_ERROR:.0%}.")
 
 
 if __name__ == "__main__":

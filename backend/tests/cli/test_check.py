@@ -11,7 +11,7 @@ from tests.support.waiting import until
 @pytest.fixture
 def check(tmp_path):
     def run(dsn, *flags):
-        # A running console's store must stay out of it.
+        # The check must ignore these, which would name the store of a running console.
         env = clean_env(PGVAC_STORE="postgresql://nowhere.invalid/x", PGVAC_DATA_DIR=os.devnull)
         process = start_pgvac(["check", dsn, "--seconds", "0", *flags], env, tmp_path / "output")
         process.join(90)
@@ -42,7 +42,7 @@ def test_exit_codes_are_those_of_a_monitoring_plugin(new_pg, check):
 
 
 @pytest.mark.long
-def test_before_ddl_fails_where_a_forced_vacuum_is_near_or_running(flavour, new_pg, check):
+def test_before_ddl_fails_where_an_anti_wraparound_vacuum_is_near_or_running(flavour, new_pg, check):
     pg = new_pg(flavour)
     slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
     pg.sql(
@@ -57,15 +57,15 @@ def test_before_ddl_fails_where_a_forced_vacuum_is_near_or_running(flavour, new_
     dsn = pg.dsn("app", "watcher")
     pg.use_xids(96_000)
     code, output = check(dsn, "--before-ddl", 'PUBLIC."Big"')
-    assert (code, "100,000 forces a vacuum" in output) == (2, True)
+    assert (code, "starts above 100,000" in output) == (2, True)
     assert "public.heir" in check(dsn, "--before-ddl", "ancestor")[1]
     pg.use_xids(5000)
     pid = until(lambda: pg.vacuum_pid("part"))
     code, output = check(dsn, "--before-ddl", '"Big"')
-    assert (code, f"running on it, in pid {pid}" in output) == (2, True)
+    assert (code, f"running on the table, in pid {pid}" in output) == (2, True)
     assert check(dsn, "--before-ddl", "young")[0] == 0
     assert check(dsn, "--before-ddl", "Big") == (
         3,
-        'UNKNOWN: Database "app" has no table "big". Name its database in the DSN.\n',
+        'UNKNOWN: Database "app" has no table "big". Name the table\'s database in the DSN.\n',
     )
     assert check(pg.dsn("app", "owner"), "--before-ddl", "young")[0] == 3

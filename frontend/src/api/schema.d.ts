@@ -427,7 +427,9 @@ export interface paths {
         };
         /**
          * List Findings
-         * @description Most urgent first, and at most 20 of one rule. An empty list means none only when `incomplete` is null.
+         * @description Lists the findings, most urgent first, with at most 20 of each rule that are not snoozed.
+         *
+         *     An empty list means that nothing is wrong only if `incomplete` is null.
          */
         get: operations["list_findings"];
         put?: never;
@@ -448,11 +450,14 @@ export interface paths {
         get?: never;
         /**
          * Snooze Finding
-         * @description It wakes at that time, or when it becomes critical.
+         * @description Snoozes a finding until the given time, or until it becomes critical.
          */
         put: operations["snooze_finding"];
         post?: never;
-        /** Wake Finding */
+        /**
+         * Wake Finding
+         * @description Ends a finding's snooze, if it has one.
+         */
         delete: operations["wake_finding"];
         options?: never;
         head?: never;
@@ -468,7 +473,9 @@ export interface paths {
         };
         /**
          * List Overdue
-         * @description The first 50 tables that need a vacuum and have none: forced ones, then the furthest past a threshold.
+         * @description Lists the first 50 tables that need a vacuum and have none running.
+         *
+         *     Those that need an anti-wraparound vacuum come first, and then those that are furthest past a threshold.
          */
         get: operations["list_overdue"];
         put?: never;
@@ -486,7 +493,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Wraparound */
+        /**
+         * Read Wraparound
+         * @description Shows how long XIDs, multixact IDs and multixact members will last, and what needs freezing.
+         */
         get: operations["read_wraparound"];
         put?: never;
         post?: never;
@@ -505,7 +515,7 @@ export interface paths {
         };
         /**
          * Read Verdict
-         * @description Why is it not being vacuumed?
+         * @description Says why the table is, or is not, being vacuumed.
          */
         get: operations["read_verdict"];
         put?: never;
@@ -648,7 +658,7 @@ export interface paths {
         put?: never;
         /**
          * Simulate Table
-         * @description Reads the console's history alone, and changes nothing.
+         * @description Replays the table's recorded churn under the given reloptions. It neither queries nor changes the server.
          */
         post: operations["simulate_table"];
         delete?: never;
@@ -1818,25 +1828,6 @@ export interface components {
              */
             median_width: number | null;
         };
-        /** Actual */
-        Actual: {
-            /** Seconds */
-            seconds: number;
-            /**
-             * Vacuums
-             * @description Manual ones too.
-             */
-            vacuums: number;
-            /**
-             * Most Dead Rows
-             * @description That a sweep saw.
-             */
-            most_dead_rows: number;
-            /** Inserts */
-            inserts: number;
-            /** Dead Rows Made */
-            dead_rows_made: number;
-        };
         /** AgedRelation */
         AgedRelation: {
             table: components["schemas"]["TableRef"];
@@ -2142,7 +2133,7 @@ export interface components {
         };
         /**
          * CalendarDay
-         * @description Vacuums that XID age will force, unless others freeze those tables first.
+         * @description The relations whose XID age starts an anti-wraparound vacuum within 24 hours of `started_at`.
          */
         CalendarDay: {
             /**
@@ -2516,21 +2507,21 @@ export interface components {
         };
         /**
          * ChangeOutcome
-         * @description Of the last change to the table's settings that was made through pgvac.
+         * @description Compares what followed the last change that pgvac made to the table's settings with what a replay predicts.
          */
         ChangeOutcome: {
             change: components["schemas"]["Change"];
             /**
              * Predicted Vacuums
-             * @description In the time since, by a replay of the churn before the change.
+             * @description The vacuums expected since the change, from a replay of the churn before it.
              */
             predicted_vacuums: number;
             /** Predicted Most Dead Rows */
             predicted_most_dead_rows: number;
-            actual: components["schemas"]["Actual"];
+            actual: components["schemas"]["RecordedActivity"];
             /**
              * Churn Ratio
-             * @description The pace of changes since, over the pace before.
+             * @description The rate of row changes since the change, divided by the rate before it.
              */
             churn_ratio: number | null;
         };
@@ -2814,6 +2805,29 @@ export interface components {
             per_second: number;
             /** Measured Seconds */
             measured_seconds: number;
+        };
+        /** CounterRisk */
+        CounterRisk: {
+            /**
+             * Fraction Used
+             * @description `used` as a fraction of the limit at which writes fail.
+             */
+            fraction_used: number | null;
+            /**
+             * Left Seconds
+             * @description The time until that limit if nothing were frozen.
+             */
+            left_seconds: number | null;
+            /**
+             * Short Of Time
+             * @description Whether the freezing that is due needs more than half of the time that is left.
+             */
+            short_of_time: boolean;
+            /**
+             * At Risk
+             * @description Whether `state` is worse than routine, or `short_of_time` is true. There is then a wraparound finding.
+             */
+            at_risk: boolean;
         };
         /**
          * Counters
@@ -3265,7 +3279,7 @@ export interface components {
         };
         /**
          * FindingCounts
-         * @description The findings that are not snoozed.
+         * @description Counts the findings that are not snoozed.
          */
         FindingCounts: {
             /** Critical */
@@ -3274,14 +3288,17 @@ export interface components {
             warning: number;
             /** Advice */
             advice: number;
-            /** Worst */
+            /**
+             * Worst
+             * @description The title of the most urgent finding.
+             */
             worst: string | null;
         };
         /** FindingView */
         FindingView: {
             /**
              * Id
-             * @description The same for as long as the rule finds the same thing.
+             * @description It stays the same for as long as the rule finds the same problem. Snoozes and alerts refer to it.
              */
             id: string;
             /** Rule */
@@ -3301,7 +3318,7 @@ export interface components {
             fix: string;
             /**
              * Sql
-             * @description To be run in `database`, or in any if that is null.
+             * @description The SQL of the fix. Run it in `database`, or in any database if that is null.
              */
             sql: string | null;
             /** Database */
@@ -3309,33 +3326,41 @@ export interface components {
             table: components["schemas"]["TableRef"] | null;
             /**
              * Reloptions
-             * @description The fix, where it is a change to the table's settings.
+             * @description The table's storage parameters to change, if that is the fix. A null value resets one.
              */
             reloptions: {
                 [key: string]: string | null;
             } | null;
             /**
              * Settings
-             * @description The fix, where it is a change to the server's.
+             * @description The server settings to change, if that is the fix.
              */
             settings: {
                 [key: string]: string;
             } | null;
-            /** @description The fix, where it is a job on the table. */
+            /** @description The job to run on the table, if that is the fix. */
             job: components["schemas"]["JobFix"] | null;
             /**
              * Clearances
-             * @description The fix, where something is in the way.
+             * @description The ways to remove a session, a replication slot or a prepared transaction, if that is the fix.
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
-            /** Change Id */
+            /**
+             * Change Id
+             * @description The temporary change to undo or keep, if that is the fix.
+             */
             change_id: string | null;
             /**
              * Batch Id
-             * @description The temporary change or batch to undo or keep, where that is the fix.
+             * @description The batch of temporary changes to undo or keep, if that is the fix.
              */
             batch_id: string | null;
+            /**
+             * Screen
+             * @description The screen that shows more. If this is null, it is the page of `table`.
+             */
+            screen: ("wraparound" | "blockers" | "replication" | "simulator") | null;
             /**
              * First Seen At
              * Format: date-time
@@ -3379,21 +3404,24 @@ export interface components {
         };
         /**
          * Freezing
-         * @description Of the relations that are past the age that forces their vacuum, oldest first.
+         * @description The anti-wraparound vacuums that are due, oldest first, up to the relation with the least time to spare.
          */
         Freezing: {
             /** Relations */
             relations: number;
-            /** Seconds */
+            /**
+             * Seconds
+             * @description How long autovacuum needs for them.
+             */
             seconds: number;
             /**
              * Bare Seconds
-             * @description With no throttle and no index cleanup.
+             * @description How long they would take with no cost-based delay and no index cleanup.
              */
             bare_seconds: number;
             /**
              * Left Seconds
-             * @description Until the write stop, if the youngest of those relations were never frozen.
+             * @description The time until writes fail, if the youngest of these relations were never frozen.
              */
             left_seconds: number | null;
         };
@@ -3860,7 +3888,10 @@ export interface components {
              */
             priority: number;
         };
-        /** JobFix */
+        /**
+         * JobFix
+         * @description A job to run on the finding's table. The options are those of a job.
+         */
         JobFix: {
             /**
              * Kind
@@ -4324,6 +4355,7 @@ export interface components {
         Milestone: {
             /**
              * Name
+             * @description At `forced` anti-wraparound vacuums start, at `failsafe` they drop all other work, and at `stop` writes fail.
              * @enum {string}
              */
             name: "forced" | "failsafe" | "stop";
@@ -4331,7 +4363,7 @@ export interface components {
             limit: number;
             /**
              * Seconds
-             * @description 0 once passed. Null while the counter stands still, or its rate is unknown.
+             * @description The time until the limit if nothing were frozen. It is 0 once passed, and null if the rate is 0 or unknown.
              */
             seconds: number | null;
         };
@@ -4608,13 +4640,16 @@ export interface components {
             temporary: boolean;
             /** Age */
             age: number;
-            /** Forced Age */
+            /**
+             * Forced Age
+             * @description The age above which it gets an anti-wraparound vacuum.
+             */
             forced_age: number | null;
             /** Size Bytes */
             size_bytes: number | null;
             /**
              * Freeze Seconds
-             * @description Null for a temporary table, which autovacuum cannot reach.
+             * @description How long that vacuum takes, or still needs. It is null for a temporary table, which autovacuum cannot reach.
              */
             freeze_seconds: number | null;
             /** Running */
@@ -4652,24 +4687,48 @@ export interface components {
                 [key: string]: string | null;
             };
         };
-        /** OverdueTable */
+        /**
+         * OverdueTable
+         * @description A table that needs a vacuum, and has none running.
+         */
         OverdueTable: {
             table: components["schemas"]["TableRef"];
             toast_of: components["schemas"]["TableRef"] | null;
             /** Database */
             database: string;
-            /** Forced */
+            /**
+             * Forced
+             * @description Whether it needs an anti-wraparound vacuum.
+             */
             forced: boolean;
-            /** Reason */
+            /**
+             * Reason
+             * @description Why it needs a vacuum, as a clause that starts in lower case.
+             */
             reason: string;
             /**
              * Share
-             * @description Of its nearest vacuum threshold.
+             * @description Its dead rows or its inserts as a multiple of their threshold, whichever is higher.
              */
             share: number | null;
             /** Due Since */
             due_since: string | null;
             verdict: components["schemas"]["TableVerdict"];
+        };
+        /** OverdueTables */
+        OverdueTables: {
+            /** Items */
+            items: components["schemas"]["OverdueTable"][];
+            /** Total */
+            total: number;
+            /** Busy Slots */
+            busy_slots: number | null;
+            /** Slots */
+            slots: number;
+            /** Saturated Since */
+            saturated_since: string | null;
+            /** Outdated */
+            outdated: boolean;
         };
         /** Page[AlertRoute] */
         Page_AlertRoute_: {
@@ -5036,19 +5095,6 @@ export interface components {
             server_name: string;
             slot: components["schemas"]["SlotView"];
         };
-        /** Queue */
-        Queue: {
-            /** Items */
-            items: components["schemas"]["OverdueTable"][];
-            /** Total */
-            total: number;
-            /** Busy Slots */
-            busy_slots: number | null;
-            /** Slots */
-            slots: number;
-            /** Saturated Since */
-            saturated_since: string | null;
-        };
         /** QueueEdit */
         QueueEdit: {
             /**
@@ -5066,6 +5112,28 @@ export interface components {
             detail: string;
             /** Hint */
             hint: string | null;
+        };
+        /**
+         * RecordedActivity
+         * @description What really happened to the table in a period.
+         */
+        RecordedActivity: {
+            /** Seconds */
+            seconds: number;
+            /**
+             * Vacuums
+             * @description It includes manual vacuums.
+             */
+            vacuums: number;
+            /**
+             * Most Dead Rows
+             * @description The highest count that a sweep read.
+             */
+            most_dead_rows: number;
+            /** Inserts */
+            inserts: number;
+            /** Dead Rows Made */
+            dead_rows_made: number;
         };
         /**
          * Recording
@@ -5252,12 +5320,15 @@ export interface components {
             vacuums: number;
             /**
              * Fired At
-             * @description The first 400.
+             * @description When the first 400 vacuums start.
              */
             fired_at: string[];
             /** Mean Seconds */
             mean_seconds: number | null;
-            /** Busy Share */
+            /**
+             * Busy Share
+             * @description The fraction of the time for which the table is being vacuumed.
+             */
             busy_share: number;
             /** Most Dead Rows */
             most_dead_rows: number;
@@ -5265,11 +5336,28 @@ export interface components {
             most_inserted_rows: number;
             /**
              * Unfrozen Share
-             * @description At the end. Null before PostgreSQL 18, which does not count frozen pages.
+             * @description The fraction that is not frozen at the end. It is null before PostgreSQL 18, which first counts frozen pages.
              */
             unfrozen_share: number | null;
             /** Steps */
-            steps: components["schemas"]["Visit"][];
+            steps: components["schemas"]["ReplayPoint"][];
+        };
+        /**
+         * ReplayPoint
+         * @description The table's statistics at one moment of a replay.
+         */
+        ReplayPoint: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Dead Rows */
+            dead_rows: number;
+            /** Inserted Rows */
+            inserted_rows: number;
+            /** Unfrozen Share */
+            unfrozen_share: number | null;
         };
         /** Report */
         Report: {
@@ -5898,14 +5986,16 @@ export interface components {
              * Format: date-time
              */
             until: string;
-            actual: components["schemas"]["Actual"];
+            actual: components["schemas"]["RecordedActivity"];
+            /** @description The replay under the table's current settings. */
             current: components["schemas"]["Replay"];
+            /** @description The replay under the requested settings. It is null if they change nothing. */
             tried: components["schemas"]["Replay"] | null;
-            /** @description `tried`, or else `current`, by the insert threshold of the versions that this server is not. */
+            /** @description `tried`, or else `current`, with 18's insert threshold on an earlier server, and the earlier one on 18. */
             other_formula: components["schemas"]["Replay"] | null;
             /**
              * Scales By Unfrozen
-             * @description This server's insert threshold does, as from PostgreSQL 18.
+             * @description Whether this server's insert threshold counts only unfrozen rows, as it does from PostgreSQL 18 on.
              */
             scales_by_unfrozen: boolean;
             /** Suggestion */
@@ -5913,6 +6003,31 @@ export interface components {
                 [key: string]: string | null;
             };
             outcome: components["schemas"]["ChangeOutcome"] | null;
+        };
+        /** SimulationRequest */
+        SimulationRequest: {
+            /**
+             * Set
+             * @default {}
+             */
+            set?: {
+                [key: string]: boolean | number | string;
+            };
+            /**
+             * Reset
+             * @default []
+             */
+            reset?: string[];
+            /**
+             * Since
+             * @description The start of the period to replay. By default, it is a week before the end.
+             */
+            since?: string | null;
+            /**
+             * Until
+             * @description The end of the period. By default, it is when the table's statistics were last read.
+             */
+            until?: string | null;
         };
         /** SlackBody */
         SlackBody: {
@@ -6105,7 +6220,7 @@ export interface components {
             finding_id: string;
             /**
              * Severity
-             * @description It ends if the finding becomes more severe than this.
+             * @description The finding's severity when it was snoozed. The snooze ends early if the finding becomes critical.
              * @enum {string}
              */
             severity: "critical" | "warning" | "advice";
@@ -6328,16 +6443,17 @@ export interface components {
         TableVerdict: {
             /**
              * Kind
+             * @description `waiting_for_slot` means that every autovacuum worker is busy, and `unknown` that the server cannot be read.
              * @enum {string}
              */
-            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold";
+            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold" | "unknown";
             /** Detail */
             detail: string;
             /** Hint */
             hint: string | null;
             /**
              * Expected At
-             * @description When it will be due, or its turn should come.
+             * @description When the table should become due, or if it is due, when autovacuum should come to it.
              */
             expected_at: string | null;
         };
@@ -6428,19 +6544,23 @@ export interface components {
              */
             privilege: string;
         };
-        /** TimeToWraparound */
-        TimeToWraparound: {
+        /** TimeToWraparoundView */
+        TimeToWraparoundView: {
             /**
              * Counter
              * @enum {string}
              */
             counter: "xid" | "multixact" | "members";
-            /** Used */
+            /**
+             * Used
+             * @description The age of the oldest database, or for `members`, the number in use.
+             */
             used: number | null;
+            /** @description Why `used` is null. */
             unknown: components["schemas"]["Reason"] | null;
             /**
              * Database
-             * @description The oldest.
+             * @description The oldest database.
              */
             database: string | null;
             /** State */
@@ -6448,7 +6568,9 @@ export interface components {
             rate: components["schemas"]["CounterRate"] | null;
             /** Milestones */
             milestones: components["schemas"]["Milestone"][];
+            /** @description It is null if no anti-wraparound vacuum is due. */
             freezing: components["schemas"]["Freezing"] | null;
+            risk: components["schemas"]["CounterRisk"];
         };
         /** Timeline */
         Timeline: {
@@ -6501,28 +6623,6 @@ export interface components {
              * @description If its owner uses single sign-on: from then it does not work until they sign in again.
              */
             pauses_at: string | null;
-        };
-        /** Trial */
-        Trial: {
-            /**
-             * Set
-             * @default {}
-             */
-            set?: {
-                [key: string]: boolean | number | string;
-            };
-            /**
-             * Reset
-             * @default []
-             */
-            reset?: string[];
-            /**
-             * Since
-             * @description By default a week ago.
-             */
-            since?: string | null;
-            /** Until */
-            until?: string | null;
         };
         /** Trigger */
         Trigger: {
@@ -6701,23 +6801,6 @@ export interface components {
             /** Hidden */
             hidden: number;
             incomplete: components["schemas"]["Reason"] | null;
-        };
-        /**
-         * Visit
-         * @description What autovacuum would find then.
-         */
-        Visit: {
-            /**
-             * At
-             * Format: date-time
-             */
-            at: string;
-            /** Dead Rows */
-            dead_rows: number;
-            /** Inserted Rows */
-            inserted_rows: number;
-            /** Unfrozen Share */
-            unfrozen_share: number | null;
         };
         /** WebhookBody */
         WebhookBody: {
@@ -6930,21 +7013,42 @@ export interface components {
             /** @description This is null on a stock server, or if the monitoring role's own value hides a setting that decides it. */
             heap: components["schemas"]["HeapPlan"] | null;
         };
-        /** Wraparound */
-        Wraparound: {
-            /** Runways */
-            runways: components["schemas"]["TimeToWraparound"][];
+        /** WraparoundView */
+        WraparoundView: {
+            /**
+             * Runways
+             * @description The time to wraparound of XIDs, multixact IDs and multixact members, in that order.
+             */
+            runways: components["schemas"]["TimeToWraparoundView"][];
             /**
              * Databases
-             * @description Oldest first, with those that take no connections.
+             * @description The oldest databases first, including those that allow no connections.
              */
             databases: components["schemas"]["DatabaseAge"][];
             /** Oldest By Xid */
             oldest_by_xid: components["schemas"]["OldRelation"][];
             /** Oldest By Multixact */
             oldest_by_multixact: components["schemas"]["OldRelation"][];
-            /** Calendar */
+            /**
+             * Calendar
+             * @description The next 28 days. It is empty until the rate of XIDs is known.
+             */
             calendar: components["schemas"]["CalendarDay"][];
+            /**
+             * Most Urgent
+             * @enum {string}
+             */
+            most_urgent: "xid" | "multixact" | "members";
+            /**
+             * Summary
+             * @description The state of the most urgent counter, in a sentence.
+             */
+            summary: string;
+            /**
+             * Outdated
+             * @description Whether pgvac cannot read the server at present, so that this is only the last known state.
+             */
+            outdated: boolean;
         };
     };
     responses: never;
@@ -8153,7 +8257,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Queue"];
+                    "application/json": components["schemas"]["OverdueTables"];
                 };
             };
             /** @description Client Error */
@@ -8193,7 +8297,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Wraparound"];
+                    "application/json": components["schemas"]["WraparoundView"];
                 };
             };
             /** @description Client Error */
@@ -8564,7 +8668,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Trial"];
+                "application/json": components["schemas"]["SimulationRequest"];
             };
         };
         responses: {

@@ -20,19 +20,34 @@ def test_tables_that_autovacuum_leaves_alone_say_why(pg, console, name):
     pg.sql(*[f"UPDATE {name} SET id = id + 1"] * 20)
     console.table(f"{name}b", where=lambda table: table["dead_rows"])
     verdict = console.verdict(f"{name}b", "under_threshold")
-    assert "20 dead rows, where 501 start a vacuum" in verdict["detail"]
+    assert "20 dead rows, and autovacuum starts above 500" in verdict["detail"]
     assert datetime.fromisoformat(verdict["expected_at"]) > datetime.now(UTC)
 
 
+def test_nothing_is_claimed_to_be_current_while_the_server_is_down(new_pg, new_console):
+    pg = new_pg("stock")
+    pg.dirty_table("t", indexes=0)
+    console = new_console(pg).ready()
+    verdict_path = f"tables/{console.table('t')['id']}/verdict"
+    pg.slow_autovacuum("t")
+    console.seen(verdict_path, lambda verdict: verdict["kind"] == "running")
+    console.seen("overdue", lambda page: page["busy_slots"] and not page["outdated"])
+    console.seen("wraparound", lambda page: not page["outdated"])
+    pg.stop(crash=True)
+    console.seen(verdict_path, lambda verdict: verdict["kind"] == "unknown")
+    console.seen("overdue", lambda page: page["busy_slots"] is None and page["outdated"])
+    console.seen("wraparound", lambda page: page["outdated"])
+
+
 @pytest.mark.long
-def test_due_lost_statistics_and_a_standby(flavour, new_pg, new_console):
+def test_a_due_table_lost_statistics_and_a_standby_have_their_verdicts(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum_naptime="1h")
     for table in ("due", "lost"):
         pg.sql(f"CREATE TABLE {table} AS SELECT generate_series(1, 20000) AS id")
     pg.sql("VACUUM ANALYZE due, lost", "DELETE FROM due WHERE id <= 5000")
     pg.admin("SELECT pg_stat_reset_single_table_counters('lost'::regclass)", database="app")
     console = new_console(pg).ready()
-    assert "5,000 dead rows, and 4,051 are enough" in console.verdict("due", "due")["detail"]
+    assert "5,000 dead rows, over its threshold of 4,050" in console.verdict("due", "due")["detail"]
     console.seen("overdue", lambda page: "due" in [item["table"]["name"] for item in page["items"]])
     console.verdict("lost", "statistics_lost")
     finding = console.finding("stale_statistics", "lost")
@@ -42,13 +57,13 @@ def test_due_lost_statistics_and_a_standby(flavour, new_pg, new_console):
     standby = new_pg(flavour, launch=False)
     standby.run("pg_basebackup", "-d", pg.dsn(), "-D", str(standby.data), "-R", "-cfast", "--no-sync")
     standby.start()
-    watching = new_console(standby, folder="standby").ready()
-    watching.verdict("due", "standby")
-    assert watching.seen("findings", lambda page: "standby" in page["incomplete"]["detail"])["items"] == []
+    standby_console = new_console(standby, folder="standby").ready()
+    standby_console.verdict("due", "standby")
+    assert standby_console.seen("findings", lambda page: "standby" in page["incomplete"]["detail"])["items"] == []
 
 
 @pytest.mark.long
-def test_a_slow_autovacuum_in_the_only_slot(flavour, new_pg, new_console):
+def test_a_table_waits_while_a_throttled_autovacuum_has_the_only_worker(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum_max_workers=1)
     pg.dirty_table("slow", indexes=0, rows=1_200_000)
     pg.sql("CREATE TABLE starved AS SELECT generate_series(1, 1000) AS id")
@@ -64,7 +79,7 @@ def test_a_slow_autovacuum_in_the_only_slot(flavour, new_pg, new_console):
 
 
 @pytest.mark.long
-def test_autovacuums_that_locks_keep_cancelling(flavour, new_pg, new_console):
+def test_autovacuums_that_locks_keep_cancelling_are_reported_until_a_manual_vacuum(flavour, new_pg, new_console):
     pg = new_pg(flavour)
     pg.dirty_table("t")
     console = new_console(pg).ready()
@@ -79,7 +94,7 @@ def test_autovacuums_that_locks_keep_cancelling(flavour, new_pg, new_console):
 
 
 @pytest.mark.long
-def test_a_table_that_autovacuum_skips_for_a_lock(new_pg, new_console):
+def test_a_table_that_autovacuum_skips_for_a_lock_is_called_locked(new_pg, new_console):
     pg = new_pg(autovacuum="off")
     pg.sql("CREATE TABLE t AS SELECT generate_series(1, 5000) AS id")
     console = new_console(pg).ready()
@@ -103,9 +118,8 @@ def test_the_tables_called_due_are_exactly_those_that_autovacuum_then_processes(
     statements = []
     for name in names:
         options = [f"{option} = {rng.choice(values)}" for option, values in choices.items() if rng.random() < 0.7]
-        options += rng.choices([[], ["autovacuum_enabled = off"], ["autovacuum_freeze_max_age = 100000"]], [18, 2, 1])[
-            0
-        ]
+        [extra] = rng.choices([[], ["autovacuum_enabled = off"], ["autovacuum_freeze_max_age = 100000"]], [18, 2, 1])
+        options += extra
         rows = f"generate_series(1, {rng.randrange(200, 900)})"
         statements.append(f"CREATE TABLE {name} WITH ({', '.join(['fillfactor = 100', *options])}) AS SELECT {rows} id")
     pg.sql(*statements)
@@ -115,12 +129,14 @@ def test_the_tables_called_due_are_exactly_those_that_autovacuum_then_processes(
     pg.use_xids(100_100)
     console = new_console(pg).ready()
 
-    def swept():
+    def read_tables():
         console.http.post(f"{console.base}/refresh").raise_for_status()
         return console.get(f"{console.base}/tables", database="app", system=False, limit=1000)["items"]
 
     statements = []
-    for table in until(lambda: (tables := swept()) and all(t["analyzes"]["manual_count"] for t in tables) and tables):
+    for table in until(
+        lambda: (tables := read_tables()) and all(t["analyzes"]["manual_count"] for t in tables) and tables
+    ):
         kind = rng.choice(["vacuum", "insert", "analyze"])
         threshold = table["triggers"][kind]["threshold"]
         rows = min(max(int(50 if threshold is None else threshold) + rng.choice([-1, 0, 0, 1, 2]), 0), 190)
@@ -130,7 +146,7 @@ def test_the_tables_called_due_are_exactly_those_that_autovacuum_then_processes(
         )
     pg.sql(*statements, "CREATE TABLE last AS SELECT 1 AS id")
     console.table("last", where=lambda table: table["triggers"]["insert"]["value"])
-    due = {table["name"] for table in swept() if table["due"]}
+    due = {table["name"] for table in read_tables() if table["due"]}
     assert 100 < len(due) < 300
 
     def processed():
@@ -139,6 +155,6 @@ def test_the_tables_called_due_are_exactly_those_that_autovacuum_then_processes(
 
     pg.admin("ALTER SYSTEM SET autovacuum_naptime = 1", "SELECT pg_reload_conf()")
     until(lambda: processed() >= due)
-    # A table that becomes due afterwards shows that a whole further round has passed.
+    # A table that becomes due afterwards shows that autovacuum has been through the database once more.
     pg.sql("CREATE TABLE witness AS SELECT generate_series(1, 5000)")
-    assert until(lambda: "witness" in (found := processed()) and found) == due | {"witness"}
+    assert until(lambda: "witness" in (done := processed()) and done) == due | {"witness"}

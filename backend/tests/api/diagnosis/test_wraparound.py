@@ -3,91 +3,71 @@ import contextlib
 import psycopg
 import pytest
 
-from tests.support.postgres import XID_STOP as STOP
+from tests.support.postgres import XID_STOP
 from tests.support.waiting import until
 
 
-def runway(console, counter, where=lambda runway: True):
-    def of(page):
-        return next(one for one in page["runways"] if one["counter"] == counter)
+def counter_status(console, counter, where=lambda status: True):
+    """Waits until the counter's status meets the condition, and returns it."""
 
-    return of(console.seen("wraparound", lambda page: where(of(page))))
+    def status_in(page):
+        return next(status for status in page["runways"] if status["counter"] == counter)
 
-
-def held_cluster(new_pg, flavour):
-    """An abandoned slot keeps autovacuum from curing it."""
-    pg = new_pg(flavour, wal_level="logical", autovacuum_naptime="10min")
-    pg.sql("CREATE TABLE t AS SELECT generate_series(1, 1000) AS id")
-    pg.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
-    return pg
+    return status_in(console.seen("wraparound", lambda page: where(status_in(page))))
 
 
-def test_a_cluster_that_refuses_new_xids(new_pg, new_console, flavour):
+def test_a_server_that_refuses_new_xids_is_reported_as_stopped(new_pg, new_console, flavour):
     pg = new_pg(flavour, wal_level="logical", autovacuum_naptime="10min")
     pg.run_out_of_xids()
     console = new_console(pg).ready()
-    stopped = runway(console, "xid")
+    stopped = counter_status(console, "xid")
     assert (stopped["state"], stopped["used"]) == (
         "stopped",
         pg.value("SELECT max(age(datfrozenxid)) FROM pg_database"),
     )
-    assert stopped["milestones"][-1] == {"name": "stop", "limit": STOP, "seconds": 0}
+    assert stopped["milestones"][-1] == {"name": "stop", "limit": XID_STOP, "seconds": 0}
     # The server stopped at the very age that pgvac gives, unless a vacuum has moved the oldest since.
-    assert 0 <= stopped["used"] - STOP < 5
+    assert 0 <= stopped["used"] - XID_STOP < 5
+    assert (stopped["risk"]["at_risk"], stopped["risk"]["left_seconds"]) == (True, 0)
     finding = console.finding("wraparound")
+    page = console.get(f"{console.base}/wraparound")
+    assert (page["most_urgent"], page["summary"]) == ("xid", f"{finding['title']}.")
     assert console.findings()[0]["id"] == finding["id"]
     assert (finding["severity"], "refuses" in finding["title"]) == ("critical", True)
     assert finding["sql"] == console.post("/clearances/preview", action="drop_slot", name="forgotten")["sql"]
 
 
 @pytest.mark.long
-def test_a_cluster_past_the_failsafe_age_until_it_is_cured(new_pg, new_console, flavour):
-    pg = held_cluster(new_pg, flavour)
+def test_a_server_past_the_failsafe_age_is_critical_until_its_holder_is_released(new_pg, new_console, flavour):
+    pg = new_pg(flavour, wal_level="logical", autovacuum_naptime="10min")
+    pg.sql("CREATE TABLE t AS SELECT generate_series(1, 1000) AS id")
+    # The abandoned slot keeps autovacuum from freezing anything.
+    pg.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
     pg.jump_to_xid(1_700_000_000)
     console = new_console(pg).ready()
     pg.admin("VACUUM pg_class")
     assert "as a failsafe" in pg.logged
     pg.use_xids(20_000)
-    xids = runway(console, "xid", lambda one: one["rate"] and one["rate"]["per_second"] > 100 and one["freezing"])
+    xids = counter_status(
+        console, "xid", lambda status: status["rate"] and status["rate"]["per_second"] > 100 and status["freezing"]
+    )
     assert (xids["state"], [m["seconds"] == 0 for m in xids["milestones"]]) == ("failsafe", [True, True, False])
-    assert xids["milestones"][2]["seconds"] == pytest.approx((STOP - xids["used"]) / xids["rate"]["per_second"])
-    assert runway(console, "multixact")["state"] == "routine"
+    assert xids["milestones"][2]["seconds"] == pytest.approx((XID_STOP - xids["used"]) / xids["rate"]["per_second"])
+    assert counter_status(console, "multixact")["state"] == "routine"
     finding = console.finding("wraparound")
     assert (finding["severity"], "failsafe" in finding["title"]) == ("critical", True)
     assert console.finding("held_horizon")["severity"] == "critical"
     assert console.table("pg_proc", schema="pg_catalog")["due"]
     pg.admin(finding["sql"], "ALTER SYSTEM SET autovacuum_naptime = 1", "SELECT pg_reload_conf()", database="app")
-    runway(console, "xid", lambda one: one["state"] == "routine")
+    counter_status(console, "xid", lambda status: status["state"] == "routine")
     until(lambda: not {"wraparound", "held_horizon"} & {f["rule"] for f in console.findings()})
 
 
 @pytest.mark.long
-def test_freezing_that_needs_longer_than_is_left(new_pg, new_console, flavour):
-    pg = new_pg(flavour, autovacuum_vacuum_cost_limit=10_000)
-    slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
-    pg.sql(
-        f"CREATE TABLE big WITH (fillfactor = 10, {slow}) AS SELECT generate_series(1, 1500000) AS id",
-        "ANALYZE big",
-    )
-    pg.jump_to_xid(1_500_000_000)
-    console = new_console(pg).ready()
-
-    def burn():
-        pg.use_xids(200_000)
-        return next((f for f in console.findings() if "freezing needs" in f["title"]), None)
-
-    finding = until(burn, timeout=90)
-    assert finding["severity"] == "critical"
-    assert f'TRUNCATE false, VERBOSE, SKIP_LOCKED) {"ONLY " * (pg.major >= 18)}"public"."big"' in finding["sql"]
-    freezing = runway(console, "xid")["freezing"]
-    assert freezing["bare_seconds"] < freezing["seconds"] / 100
-
-
-@pytest.mark.long
-def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, flavour):
+def test_the_oldest_relations_the_calendar_and_multixacts_follow_the_server(new_pg, new_console, flavour):
     def frozen_and_due_again_today(page):
         # The tables may be read before the counters that give the new rate.
-        frozen = all(one["age"] < 100_000 for one in page["oldest_by_xid"][2:])
+        frozen = all(relation["age"] < 100_000 for relation in page["oldest_by_xid"][2:])
         return frozen and page["calendar"] and page["calendar"][0]["relations"] > 100
 
     pg = new_pg(flavour, autovacuum_freeze_max_age=100_000)
@@ -95,7 +75,7 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
         session.execute("CREATE TEMP TABLE scratch (body text); INSERT INTO scratch VALUES ('x')")
         pg.sql("CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE parent (id int) PARTITION BY LIST (id)")
         console = new_console(pg).ready()
-        pg.admin(runway(console, "members")["unknown"]["hint"])
+        pg.admin(counter_status(console, "members")["unknown"]["hint"])
         pg.use_xids(160_000)
         finding = console.finding("wraparound", where=lambda finding: "temporary" in finding["fix"])
         page = console.seen("wraparound", frozen_and_due_again_today)
@@ -108,13 +88,13 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
         [(schema,)] = session.execute("SELECT pg_my_temp_schema()::regnamespace::text").fetchall()
         console.verdict("scratch", "temporary", schema=schema)
         pg.admin(finding["sql"], database="app")
-        runway(console, "xid", lambda one: one["state"] == "routine")
+        counter_status(console, "xid", lambda status: status["state"] == "routine")
 
         other.execute("BEGIN; SELECT FROM t FOR SHARE")
         pg.sql("DO $$ BEGIN FOR n IN 1..30000 LOOP PERFORM FROM t FOR SHARE; COMMIT; END LOOP; END $$")
         pg.admin("CHECKPOINT")
-        assert runway(console, "multixact", lambda one: one["used"] >= 30_000)["used"] == 30_000
-        assert runway(console, "members", lambda one: (one["used"] or 0) >= 60_000)["used"] == 2 * 52_352
+        assert counter_status(console, "multixact", lambda status: status["used"] >= 30_000)["used"] == 30_000
+        assert counter_status(console, "members", lambda status: (status["used"] or 0) >= 60_000)["used"] == 2 * 52_352
         console.table("t")
         assert (
             console.seen("wraparound", lambda page: page["oldest_by_multixact"])["oldest_by_multixact"][0]["age"]
@@ -123,7 +103,7 @@ def test_the_oldest_relations_the_calendar_and_multixacts(new_pg, new_console, f
 
 
 @pytest.mark.long
-def test_a_cluster_that_is_out_of_multixact_members(new_pg, new_console, flavour):
+def test_a_server_that_is_out_of_multixact_members_is_reported_as_stopped(new_pg, new_console, flavour):
     pg = new_pg(flavour, max_prepared_transactions=1, autovacuum_naptime="10min")
     # The jump leaves the last multixact with billions of members, so the loop must not touch its row.
     pg.sql("CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE spent AS SELECT 1 AS id")
@@ -133,6 +113,6 @@ def test_a_cluster_that_is_out_of_multixact_members(new_pg, new_console, flavour
         pg.sql("DO $$ BEGIN FOR n IN 1..5000 LOOP PERFORM FROM t FOR SHARE; COMMIT; END LOOP; END $$")
     pg.admin("GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO watcher")
     console = new_console(pg).ready()
-    assert runway(console, "members")["state"] == "stopped"
+    assert counter_status(console, "members")["state"] == "stopped"
     assert "run out of multixact member space" in console.finding("wraparound")["title"]
     console.table("spent", where=lambda table: table["due"])

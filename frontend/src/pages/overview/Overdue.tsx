@@ -64,7 +64,7 @@ const COLUMNS: Column<Row>[] = [
   },
 ];
 
-export function Overdue({ queue: { items, total } }: { queue: Schemas["Queue"] }): ReactNode {
+export function Overdue({ queue: { items, total } }: { queue: Schemas["OverdueTables"] }): ReactNode {
   const aside = total > items.length && (
     <Text size="xs" c="dimmed">
       The first {count(items.length)} of {count(total)}

@@ -31,7 +31,7 @@ function answer({ items, incomplete }: Schemas["Findings"]): string {
   return `${items.length > awake.length ? "Nothing is wrong but what was snoozed." : "Vacuum is keeping up."}${rest}`;
 }
 
-function Vitals({ queue }: { queue: Schemas["Queue"] | undefined }): ReactNode {
+function Vitals({ queue }: { queue: Schemas["OverdueTables"] | undefined }): ReactNode {
   const { id, running_count: running } = useServer();
   const params = { serverId: id };
   const runway = worstOf(useWraparound().data?.runways ?? []);

@@ -1,7 +1,7 @@
-"""What is wrong with a server, which tables wait, and how long its counters last."""
+"""A server's diagnosis: its findings, its overdue tables, its time to wraparound, and the verdict on one table."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 from fastapi import APIRouter
 
@@ -9,22 +9,22 @@ from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Instant, Page, Private, Sentence
 from pgvac.domain.diagnosis.diagnosis import OverdueTable, Snooze, snooze_of
 from pgvac.domain.diagnosis.finding import Finding
-from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of
-from pgvac.domain.diagnosis.wraparound import Wraparound
-from pgvac.domain.horizon.counter_rates import rate_of
+from pgvac.domain.diagnosis.verdicts import SERVER_UNREADABLE, TableVerdict, verdict_of
+from pgvac.domain.diagnosis.wraparound import TimeToWraparound, Wraparound, headline, most_urgent
+from pgvac.domain.horizon.counter_rates import Counter
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.servers.servers import why_undiagnosed
-from pgvac.domain.tables.churn import churn_of
+from pgvac.domain.servers.servers import Server, why_undiagnosed, why_unheard
 from pgvac.domain.tables.history import Period
 from pgvac.services import audit
 from pgvac.services.clock import now
+from pgvac.services.diagnosis.simulations import load_churn
 from pgvac.store.diagnosis import diagnoses, table_facts
 from pgvac.store.horizon import activity
 from pgvac.store.tables import databases, history
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["diagnosis"])
-_LONGEST_SNOOZE = timedelta(days=366)
-_PACE_OVER = timedelta(hours=6)
+_MAX_SNOOZE = timedelta(days=366)
+_VERDICT_CHURN_PERIOD = timedelta(hours=6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,12 +37,18 @@ class FindingView(Finding):
 class Findings(Page[FindingView]):
     diagnosed_at: datetime
     incomplete: Reason | None
+    """Why there may be more findings than these."""
 
 
-class Queue(Page[OverdueTable]):
+class OverdueTables(Page[OverdueTable]):
     busy_slots: int | None
+    """How many autovacuum workers are running. It is null if pgvac cannot see them."""
     slots: int
+    """The server's autovacuum_max_workers."""
     saturated_since: datetime | None
+    """Since when every autovacuum worker has been busy."""
+    outdated: bool
+    """Whether pgvac cannot read the server at present, so that this is only the last known state."""
 
 
 class NewSnooze(Body):
@@ -50,23 +56,62 @@ class NewSnooze(Body):
     until: Instant
 
 
+@dataclass(frozen=True)
+class CounterRisk:
+    fraction_used: float | None
+    """`used` as a fraction of the limit at which writes fail."""
+    left_seconds: float | None
+    """The time until that limit if nothing were frozen."""
+    short_of_time: bool
+    """Whether the freezing that is due needs more than half of the time that is left."""
+    at_risk: bool
+    """Whether `state` is worse than routine, or `short_of_time` is true. There is then a wraparound finding."""
+
+
+@dataclass(frozen=True)
+class TimeToWraparoundView(TimeToWraparound):
+    risk: CounterRisk
+
+
+@dataclass(frozen=True)
+class WraparoundView(Wraparound):
+    runways: tuple[TimeToWraparoundView, ...]
+    """The time to wraparound of XIDs, multixact IDs and multixact members, in that order."""
+    most_urgent: Counter
+    summary: str
+    """The state of the most urgent counter, in a sentence."""
+    outdated: bool
+    """Whether pgvac cannot read the server at present, so that this is only the last known state."""
+
+
+def _is_outdated(server: Server) -> bool:
+    return bool(why_unheard(server, now()) or (server.status and server.status.vitals_error))
+
+
+def _audit_name(finding: Finding | None) -> str:
+    if finding is None:
+        return "a finding that no longer applies"
+    return f'"{finding.title}" in database {finding.database}' if finding.table else f'"{finding.title}"'
+
+
 @router.get("/findings")
 async def list_findings(
     _: Viewer, console: TheConsole, server: TheServer, table_id: str | None = None, snoozed: bool | None = None
 ) -> Findings:
-    """Most urgent first, and at most 20 of one rule. An empty list means none only when `incomplete` is null."""
-    store = console.store
-    diagnosis, snoozes = (
-        await store.read(diagnoses.get, server.id),
-        await store.read(diagnoses.snoozed, server.id, now()),
-    )
+    """Lists the findings, most urgent first, with at most 20 of each rule that are not snoozed.
+
+    An empty list means that nothing is wrong only if `incomplete` is null.
+    """
+    diagnosis = await console.store.read(diagnoses.get, server.id)
+    snoozes = await console.store.read(diagnoses.snoozed, server.id, now())
     views = [
         FindingView(**vars(finding), first_seen_at=diagnosis.first_seen[finding.id], snooze=snooze_of(finding, snoozes))
         for finding in diagnosis.findings
         if not table_id or (finding.table and finding.table.id == table_id)
     ]
-    views = [view for view in views if snoozed in (None, view.snooze is not None)]
-    incomplete = why_undiagnosed(server, await store.read(databases.of_server, server.id), now())
+    if snoozed is not None:
+        views = [view for view in views if bool(view.snooze) == snoozed]
+    incomplete = why_undiagnosed(server, await console.store.read(databases.of_server, server.id), now())
     return Findings(items=views, total=len(views), diagnosed_at=diagnosis.at, incomplete=incomplete)
 
 
@@ -74,71 +119,76 @@ async def list_findings(
 async def snooze_finding(
     caller: Operator, console: TheConsole, server: TheServer, finding_id: str, body: NewSnooze
 ) -> Snooze:
-    """It wakes at that time, or when it becomes critical."""
-    if not now() < body.until <= now() + _LONGEST_SNOOZE:
-        raise Invalid("A snooze must end in the future, and within a year.", "Give another time as until.")
-    summary = f"Snooze finding {finding_id} until {body.until:%Y-%m-%d %H:%M %z}: {body.reason}"
-    made = await audit.stored(
-        console,
-        server.id,
-        caller.name,
-        summary,
-        diagnoses.snooze,
-        server.id,
-        finding_id,
-        body.reason,
-        body.until,
-        caller.name,
-        now(),
-    )
+    """Snoozes a finding until the given time, or until it becomes critical."""
+    if not now() < body.until <= now() + _MAX_SNOOZE:
+        raise Invalid("A snooze must end in the future, and within a year.", "Choose another time.", field="until")
+    finding = await console.store.read(diagnoses.get_finding, server.id, finding_id)
+    snooze = Snooze(finding.id, finding.severity, body.reason, body.until, caller.name)
+    summary = f"Snooze {_audit_name(finding)} until {body.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {body.reason}"
+    await audit.stored(console, server.id, caller.name, summary, diagnoses.add_snooze, server.id, snooze, now())
     console.hub.announce("servers", server.id)
-    return made
+    return snooze
 
 
 @router.delete("/findings/{finding_id}/snooze", status_code=204)
 async def wake_finding(caller: Operator, console: TheConsole, server: TheServer, finding_id: str) -> None:
-    await audit.stored(
-        console,
-        server.id,
-        caller.name,
-        f"Wake finding {finding_id[:100]}",
-        diagnoses.wake,
-        server.id,
-        finding_id,
-        now(),
-    )
+    """Ends a finding's snooze, if it has one."""
+    finding = await console.store.read(diagnoses.find_finding, server.id, finding_id)
+
+    def summary(was_snoozed: bool) -> str | None:
+        return f"End the snooze of {_audit_name(finding)}" if was_snoozed else None
+
+    await audit.stored(console, server.id, caller.name, summary, diagnoses.delete_snooze, server.id, finding_id, now())
     console.hub.announce("servers", server.id)
 
 
 @router.get("/overdue")
-async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> Queue:
-    """The first 50 tables that need a vacuum and have none: forced ones, then the furthest past a threshold."""
-    diagnosis, watch = (
-        await console.store.read(diagnoses.get, server.id),
-        await console.store.read(activity.get, server.id),
-    )
-    visible = server.capabilities is not None and server.capabilities.sees_all_activity
-    return Queue(
+async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> OverdueTables:
+    """Lists the first 50 tables that need a vacuum and have none running.
+
+    Those that need an anti-wraparound vacuum come first, and then those that are furthest past a threshold.
+    """
+    diagnosis = await console.store.read(diagnoses.get, server.id)
+    activity_state = await console.store.read(activity.get, server.id)
+    snapshot, outdated = activity_state.vitals, _is_outdated(server)
+    sees_workers = server.capabilities and server.capabilities.sees_all_activity and not outdated
+    return OverdueTables(
         items=list(diagnosis.overdue),
         total=diagnosis.overdue_count,
-        busy_slots=len(watch.vitals.autovacuums) if visible else None,
-        slots=watch.vitals.limits.max_workers,
-        saturated_since=watch.saturated_since,
+        busy_slots=len(snapshot.autovacuums) if sees_workers else None,
+        slots=snapshot.limits.max_workers,
+        saturated_since=activity_state.saturated_since,
+        outdated=outdated,
     )
 
 
 @router.get("/wraparound")
-async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> Wraparound:
-    return (await console.store.read(diagnoses.get, server.id)).wraparound
+async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> WraparoundView:
+    """Shows how long XIDs, multixact IDs and multixact members will last, and what needs freezing."""
+    wraparound = (await console.store.read(diagnoses.get, server.id)).wraparound
+    views = tuple(
+        TimeToWraparoundView(
+            **vars(status),
+            risk=CounterRisk(status.fraction_used, status.left_seconds, status.short_of_time, status.at_risk),
+        )
+        for status in wraparound.runways
+    )
+    urgent = most_urgent(wraparound)
+    return WraparoundView(
+        **vars(replace(wraparound, runways=views)),
+        most_urgent=urgent.counter,
+        summary=f"{headline(urgent)}.",
+        outdated=_is_outdated(server),
+    )
 
 
 @router.get("/tables/{table_id}/verdict")
 async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> TableVerdict:
-    """Why is it not being vacuumed?"""
-    store = console.store
-    subject, watch = await store.read(table_facts.get, server.id, table_id), await store.read(activity.get, server.id)
-    swept_at = history.as_stored(subject.reading.at)
-    lately = Period(swept_at - _PACE_OVER, swept_at)
-    churn = churn_of(*await store.read(history.of_table, server.id, subject.table.key, lately), lately)
-    rate = rate_of(watch.marks, "xid")
-    return verdict_of(subject, watch, churn, rate.per_second if rate else None)
+    """Says why the table is, or is not, being vacuumed."""
+    facts = await console.store.read(table_facts.get, server.id, table_id)
+    if _is_outdated(server):
+        return SERVER_UNREADABLE
+    swept_at = history.as_stored(facts.reading.at)
+    period = Period(swept_at - _VERDICT_CHURN_PERIOD, swept_at)
+    churn = await load_churn(console.store, server.id, facts.table.key, period)
+    return verdict_of(facts, await console.store.read(activity.get, server.id), churn)

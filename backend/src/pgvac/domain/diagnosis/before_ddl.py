@@ -1,49 +1,58 @@
-"""Would DDL on a table queue behind a vacuum that does not yield?"""
+"""Answers `pgvac check --before-ddl`: would DDL on a table queue behind an anti-wraparound vacuum?"""
 
 from collections.abc import Iterator, Sequence
 
-from pgvac.domain.diagnosis.finding import Finding, about
+from pgvac.domain import statements
+from pgvac.domain.diagnosis.finding import Finding, table_finding
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.counter_rates import Counter, rate_of
-from pgvac.domain.words import span
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.words import duration
 
-_NEAR_SHARE = 0.95
+# A vacuum is nearly due at this fraction of the age that starts it, or this long before.
+_NEAR_FRACTION = 0.95
 _NEAR_S = 3600
+_FREEZE = VacuumOptions(freeze=True, cancel_autovacuum=True)
 
 
-def _why(subject: TableFacts, watch: ActivityState) -> str | None:
-    table, reading = subject.table, subject.reading
-    if worker := next((b for b in watch.vitals.backends if b.table == table.key and b.vacuum == "forced"), None):
-        return f"A vacuum to prevent wraparound is running on it, in pid {worker.pid}."
+def _evidence(facts: TableFacts, activity: ActivityState) -> str | None:
+    table, snapshot = facts.table, activity.vitals
+    for backend in snapshot.backends:
+        if backend.table == table.key and backend.vacuum == "forced":
+            return f"An anti-wraparound vacuum is running on the table, in pid {backend.pid}."
+    multixact_age = facts.reading.multixact_age(table)
     ages: tuple[tuple[Counter, str, int | None, float | None], ...] = (
-        ("xid", "XID", reading.xid_age(table), subject.option("autovacuum_freeze_max_age")),
-        ("multixact", "multixact", reading.multixact_age(table), subject.option("autovacuum_multixact_freeze_max_age")),
-        ("multixact", "multixact", reading.multixact_age(table) or None, watch.vitals.multixact_ceiling),
+        ("xid", "XID", facts.reading.xid_age(table), facts.option("autovacuum_freeze_max_age")),
+        ("multixact", "multixact", multixact_age, facts.option("autovacuum_multixact_freeze_max_age")),
+        # While member space is short, the server lowers the limit, as far as 0.
+        ("multixact", "multixact", multixact_age or None, snapshot.multixact_ceiling),
     )
-    for counter, name, age, limit in ages:
-        if age is None or limit is None:
+    for counter, name, age, max_age in ages:
+        if age is None or max_age is None:
             continue
-        standing, rate = f"Its {name} age is {age:,}, and {limit:,.0f} forces a vacuum", rate_of(watch.marks, counter)
-        if age >= _NEAR_SHARE * limit:
-            return f"{standing}."
-        if rate and limit - age < rate.per_second * _NEAR_S:
-            return f"{standing}: in about {span((limit - age) / rate.per_second)}."
+        evidence = f"The table's {name} age is {age:,}, and an anti-wraparound vacuum starts above {max_age:,.0f}."
+        if age >= _NEAR_FRACTION * max_age:
+            return evidence
+        rate = rate_of(activity.marks, counter)
+        if rate and max_age - age < rate.per_second * _NEAR_S:
+            return f"{evidence} At the current rate, that is in about {duration((max_age - age) / rate.per_second)}."
     return None
 
 
-def obstacles(family: Sequence[TableFacts], watch: ActivityState) -> Iterator[Finding]:
-    """`family` is the table, its descendants and their TOAST. Nearly due is 95% of the age, or an hour away."""
-    for subject in family:
-        if subject.table.kind != "partitioned" and (why := _why(subject, watch)):
-            yield about(
-                subject,
+def find(locked_tables: Sequence[TableFacts], activity: ActivityState) -> Iterator[Finding]:
+    """`locked_tables` are all that the DDL would lock: the table, its descendants and their TOAST relations."""
+    for facts in locked_tables:
+        if facts.table.kind != "partitioned" and (evidence := _evidence(facts, activity)):
+            yield table_finding(
+                facts,
                 "before_ddl",
                 "critical",
-                title=f"A forced vacuum of {subject.label} is running or nearly due",
-                evidence=[why],
-                consequence="It does not yield, so DDL would wait for its end, and every query behind the DDL.",
-                fix="Let it end, or freeze the table first.",
-                remedy=f"VACUUM (FREEZE) {subject.sql_name};",
+                title=f"An anti-wraparound vacuum of {facts.label} is running or nearly due",
+                evidence=[evidence],
+                consequence="Such a vacuum does not give up its lock. DDL would wait for it to finish,"
+                " and every query on the table would wait behind the DDL.",
+                fix="Wait for the vacuum to finish, or freeze the table before you run the DDL.",
+                remedy=statements.script([statements.vacuum(_FREEZE, facts.sql_name)]),
                 weight=0,
             )

@@ -1,23 +1,26 @@
-"""A server's findings and its queue of overdue tables, as they are stored."""
+"""A server's diagnosis as it is stored: its findings, the tables that wait for a vacuum, and wraparound."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, Severity
+from pgvac.domain.diagnosis.finding import Finding, Severity
 from pgvac.domain.diagnosis.findings import findings_of
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of, why_due
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.tables.tables import TableRef
 
-MOST_OVERDUE = 50
+_MAX_OVERDUE_LISTED = 50
 
 
 @dataclass(frozen=True)
 class Snooze:
     finding_id: str
     severity: Severity
-    """It ends if the finding becomes more severe than this."""
+    """The finding's severity when it was snoozed. The snooze ends early if the finding becomes critical."""
     reason: str
     until: datetime
     created_by: str
@@ -28,13 +31,17 @@ class Snooze:
 
 @dataclass(frozen=True)
 class OverdueTable:
+    """A table that needs a vacuum, and has none running."""
+
     table: TableRef
     toast_of: TableRef | None
     database: str
     forced: bool
+    """Whether it needs an anti-wraparound vacuum."""
     reason: str
+    """Why it needs a vacuum, as a clause that starts in lower case."""
     share: float | None
-    """Of its nearest vacuum threshold."""
+    """Its dead rows or its inserts as a multiple of their threshold, whichever is higher."""
     due_since: datetime | None
     verdict: TableVerdict
 
@@ -42,61 +49,73 @@ class OverdueTable:
 @dataclass(frozen=True)
 class Diagnosis:
     at: datetime
-    """By the server's clock."""
+    """The time of the activity snapshot that was diagnosed, by the server's clock."""
     findings: tuple[Finding, ...]
     first_seen: dict[str, datetime]
+    """When each finding appeared, by its id."""
     overdue: tuple[OverdueTable, ...]
     overdue_count: int
+    """It includes the overdue tables that are not listed."""
     wraparound: Wraparound
 
 
 @dataclass(frozen=True)
 class FindingCounts:
-    """The findings that are not snoozed."""
+    """Counts the findings that are not snoozed."""
 
     critical: int
     warning: int
     advice: int
     worst: str | None
+    """The title of the most urgent finding."""
 
 
-def _overdue(facts: ServerFacts) -> list[OverdueTable]:
-    queue = []
-    for subject in facts.subjects:
-        table = subject.table
-        if subject.table.needs_vacuum and table.key not in facts.running:
-            shares = [t.share for t in (table.triggers.vacuum, table.triggers.insert) if t.share is not None]
-            queue.append(
-                OverdueTable(
-                    table=subject.ref,
-                    toast_of=table.parent if table.kind == "toast" else None,
-                    database=subject.database,
-                    forced=table.forced,
-                    reason=why_due(subject),
-                    share=max(shares, default=None),
-                    due_since=subject.due_since,
-                    verdict=verdict_of(subject, facts.watch, None, None),
-                )
-            )
-    return sorted(queue, key=lambda one: (not one.forced, -(one.share or 0)))
+def _overdue_table(facts: TableFacts, server: ServerFacts) -> OverdueTable:
+    table = facts.table
+    fractions = (table.triggers.vacuum.share, table.triggers.insert.share)
+    return OverdueTable(
+        table=table.ref,
+        toast_of=facts.toast_of,
+        database=facts.database,
+        forced=table.forced,
+        reason=why_due(facts),
+        share=max((fraction for fraction in fractions if fraction is not None), default=None),
+        due_since=facts.due_since,
+        verdict=verdict_of(facts, server.activity),
+    )
 
 
-def diagnose(facts: ServerFacts, before: Diagnosis | None, snoozes: Sequence[Snooze], needing_vacuum: int) -> Diagnosis:
-    """`needing_vacuum` counts all the server's relations, and not only the subjects."""
-    at, overdue = facts.watch.vitals.at, _overdue(facts)
-    findings = findings_of(facts, frozenset(snooze.finding_id for snooze in snoozes))
-    first_seen = {finding.id: before.first_seen.get(finding.id, at) if before else at for finding in findings}
-    served = sum(subject.table.needs_vacuum and subject.table.key in facts.running for subject in facts.subjects)
-    # The rules have judged all of a short queue.
-    count = len(overdue) if needing_vacuum <= MOST_OVERDUE else max(needing_vacuum - served, len(overdue))
-    return Diagnosis(at, tuple(findings), first_seen, tuple(overdue[:MOST_OVERDUE]), count, facts.wraparound)
+def diagnose(
+    server: ServerFacts, previous: Diagnosis | None, snoozes: Sequence[Snooze], needing_vacuum_count: int
+) -> Diagnosis:
+    """`needing_vacuum_count` covers all of the server's tables, and not only those in `server.tables`."""
+    at = server.snapshot.at
+    findings = findings_of(server, {snooze.finding_id for snooze in snoozes})
+    seen_before = previous.first_seen if previous else {}
+
+    needing_vacuum = [facts for facts in server.tables if facts.table.needs_vacuum]
+    overdue = [
+        _overdue_table(facts, server) for facts in needing_vacuum if facts.table.key not in server.running_vacuums
+    ]
+    overdue.sort(key=lambda table: (not table.forced, -(table.share or 0)))
+    # A short queue is all in `server.tables`. Counting the list then keeps the two in agreement.
+    unlisted_count = needing_vacuum_count - len(needing_vacuum) if needing_vacuum_count > _MAX_OVERDUE_LISTED else 0
+
+    return Diagnosis(
+        at=at,
+        findings=tuple(findings),
+        first_seen={finding.id: seen_before.get(finding.id, at) for finding in findings},
+        overdue=tuple(overdue[:_MAX_OVERDUE_LISTED]),
+        overdue_count=len(overdue) + max(unlisted_count, 0),
+        wraparound=server.wraparound,
+    )
 
 
 def snooze_of(finding: Finding, snoozes: Sequence[Snooze]) -> Snooze | None:
     return next((snooze for snooze in snoozes if snooze.covers(finding)), None)
 
 
-def standing_of(diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> FindingCounts:
-    awake = [finding for finding in diagnosis.findings if not snooze_of(finding, snoozes)]
-    counts = (sum(finding.severity == severity for finding in awake) for severity in ("critical", "warning", "advice"))
-    return FindingCounts(next(counts), next(counts), next(counts), awake[0].title if awake else None)
+def count_findings(diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> FindingCounts:
+    active = [finding for finding in diagnosis.findings if not snooze_of(finding, snoozes)]
+    counts = Counter(finding.severity for finding in active)
+    return FindingCounts(counts["critical"], counts["warning"], counts["advice"], active[0].title if active else None)

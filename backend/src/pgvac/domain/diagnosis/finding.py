@@ -1,51 +1,26 @@
-"""What a rule is given, and what it gives."""
+"""What a finding rule returns: a problem, with its evidence, its consequence and its fix."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pgvac.domain import statements
-from pgvac.domain.changes.expiry import Due
 from pgvac.domain.diagnosis.table_facts import TableFacts
-from pgvac.domain.diagnosis.wraparound import Wraparound
-from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.clearances import Clearance
-from pgvac.domain.jobs import job_statements
-from pgvac.domain.replication.replication_state import ReplicationState
-from pgvac.domain.runs.runs import Run
-from pgvac.domain.runs.vacuum_options import VacuumOptions
-from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.settings.reloptions import Edits
-from pgvac.domain.tables.tables import TableKey, TableRef
+from pgvac.domain.settings.values import Edits, display_texts
+from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.vacuum_options import VacuumOptions
 
 Severity = Literal["critical", "warning", "advice"]
+FindingScreen = Literal["wraparound", "blockers", "replication", "simulator"]
 MANY_ROWS = 10_000
-"""Fewer than this, dead or changed, trouble nobody."""
-
-
-@dataclass(frozen=True)
-class ServerFacts:
-    found: Capabilities
-    watch: ActivityState
-    subjects: Sequence[TableFacts]
-    """The tables that stand out in some way."""
-    running: Mapping[TableKey, Run]
-    wraparound: Wraparound
-    replication: ReplicationState | None
-    late_expiries: Sequence[Due] = ()
-
-    def since(self, at: datetime) -> float:
-        return (self.watch.vitals.at - at).total_seconds()
-
-    @property
-    def tunable(self) -> Iterator[TableFacts]:
-        """Those that autovacuum looks after, and whose settings can be changed."""
-        return (s for s in self.subjects if s.alterable and s.table.autovacuum_off is None)
+"""Fewer dead or changed rows than this are not worth a finding."""
 
 
 @dataclass(frozen=True)
 class JobFix:
+    """A job to run on the finding's table. The options are those of a job."""
+
     kind: Literal["vacuum", "analyze"]
     parallel: int | None = None
     only: bool = False
@@ -54,17 +29,19 @@ class JobFix:
 
 @dataclass(frozen=True)
 class SettingsFix:
+    """Server settings to change with ALTER SYSTEM."""
+
     values: dict[str, str]
 
     @property
     def sql(self) -> str:
-        return statements.script(statements.alter_system(self.values))
+        return statements.script(statements.alter_system(display_texts(self.values)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     id: str
-    """The same for as long as the rule finds the same thing."""
+    """It stays the same for as long as the rule finds the same problem. Snoozes and alerts refer to it."""
     rule: str
     severity: Severity
     title: str
@@ -72,33 +49,29 @@ class Finding:
     consequence: str
     fix: str
     sql: str | None
-    """To be run in `database`, or in any if that is null."""
+    """The SQL of the fix. Run it in `database`, or in any database if that is null."""
     database: str | None = None
     table: TableRef | None = None
     reloptions: Edits | None = None
-    """The fix, where it is a change to the table's settings."""
+    """The table's storage parameters to change, if that is the fix. A null value resets one."""
     settings: dict[str, str] | None = None
-    """The fix, where it is a change to the server's."""
+    """The server settings to change, if that is the fix."""
     job: JobFix | None = None
-    """The fix, where it is a job on the table."""
+    """The job to run on the table, if that is the fix."""
     clearances: tuple[Clearance, ...] = ()
-    """The fix, where something is in the way."""
+    """The ways to remove a session, a replication slot or a prepared transaction, if that is the fix."""
     change_id: str | None = None
+    """The temporary change to undo or keep, if that is the fix."""
     batch_id: str | None = None
-    """The temporary change or batch to undo or keep, where that is the fix."""
+    """The batch of temporary changes to undo or keep, if that is the fix."""
+    screen: FindingScreen | None = None
+    """The screen that shows more. If this is null, it is the page of `table`."""
     weight: float = 0
-    """Orders the findings of one rule."""
+    """Among the findings of one rule, those with more weight come first."""
 
 
-def _sql(subject: TableFacts, remedy: SettingsFix | JobFix | str) -> str:
-    if isinstance(remedy, JobFix):
-        options = VacuumOptions(parallel=remedy.parallel, only=remedy.only, cancel_autovacuum=remedy.cancel_autovacuum)
-        return statements.script([job_statements.work(remedy.kind, options, subject.sql_name)])
-    return remedy if isinstance(remedy, str) else remedy.sql
-
-
-def about(
-    subject: TableFacts,
+def table_finding(
+    facts: TableFacts,
     rule: str,
     severity: Severity,
     *,
@@ -107,34 +80,43 @@ def about(
     consequence: str,
     fix: str,
     remedy: Edits | SettingsFix | JobFix | str,
-    on_table: bool = False,
     weight: float,
-    part: str = "",
+    screen: FindingScreen | None = None,
+    id_suffix: str = "",
+    toast_prefix: bool = True,
 ) -> Finding:
-    """A remedy that is text is SQL that pgvac does not run. `on_table` keeps a TOAST's reloptions on its table."""
-    edits = (remedy if on_table else subject.on_owner(remedy)) if isinstance(remedy, dict) else None
-    return Finding(
-        id=f"{rule}-{subject.table.key}{part}",
+    """Builds a finding about one table, with the SQL and the button that suit its remedy.
+
+    A remedy is reloptions, server settings, a job, or SQL that pgvac only shows. Reloptions for a TOAST relation
+    become `toast.*` options unless `toast_prefix` is false. `id_suffix` tells apart a rule's findings on one table.
+    """
+    finding = Finding(
+        id=f"{rule}-{facts.table.key}{id_suffix}",
         rule=rule,
         severity=severity,
         title=title,
         evidence=tuple(evidence),
         consequence=consequence,
         fix=fix,
-        sql=subject.alter_sql(edits or {}) if isinstance(remedy, dict) else _sql(subject, remedy),
-        database=subject.database,
-        table=subject.owner,
-        reloptions=edits,
-        settings=remedy.values if isinstance(remedy, SettingsFix) else None,
-        job=remedy if isinstance(remedy, JobFix) else None,
+        sql=None,
+        database=facts.database,
+        table=facts.main_table,
+        screen=screen,
         weight=weight,
     )
+    match remedy:
+        case dict():
+            edits = facts.edits_on_main_table(remedy) if toast_prefix else remedy
+            return replace(finding, reloptions=edits, sql=facts.alter_sql(edits))
+        case SettingsFix():
+            return replace(finding, settings=remedy.values, sql=remedy.sql)
+        case JobFix():
+            return replace(finding, job=remedy, sql=_job_sql(remedy, facts.sql_name))
+        case str():
+            return replace(finding, sql=remedy)
 
 
-def alter_system(**values: object) -> SettingsFix:
-    return SettingsFix({name: str(value) for name, value in values.items()})
-
-
-def piles_up(subject: TableFacts, rows: float) -> bool:
-    """At least 100,000 rows, that are 30% of the table or take 1 GB. The default thresholds allow only the last."""
-    return rows >= 100_000 and (rows >= 0.3 * (subject.table.rows or 0) or rows * subject.row_bytes >= 1 << 30)
+def _job_sql(job: JobFix, sql_name: str) -> str:
+    options = VacuumOptions(parallel=job.parallel, only=job.only, cancel_autovacuum=job.cancel_autovacuum)
+    statement = statements.vacuum if job.kind == "vacuum" else statements.analyze
+    return statements.script([statement(options, sql_name)])

@@ -1,4 +1,4 @@
-"""A table with all that a diagnosis needs to know of it."""
+"""One table, with everything that the finding rules, the verdicts and the simulator need to know about it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,75 +8,99 @@ from pgvac.domain.quoting import sql_name
 from pgvac.domain.runs.merging import lost_from_sight
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloptions import TOAST, Edits
+from pgvac.domain.settings.reloptions import TOAST
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.tables import DatabaseReading, Table, TableRef
 
+# PostgreSQL 14 counts a finished vacuum up to half a second late.
+_COUNTING_DELAY_S = 1
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class TableFacts:
     table: Table
     database: str
     reading: DatabaseReading
-    due_since: datetime | None
-    """The first of the sweeps that have all found it due, with no vacuum or ANALYZE in between."""
-    main_table: dict[str, str] | None
-    """The reloptions of a TOAST relation's table."""
-    runs: tuple[Run, ...]
-    """Its last vacuums, newest first."""
+    """The time, the XID counter and the settings at the last sweep of the table's database."""
+    due_since: datetime | None = None
+    """When a sweep first found the table due. A vacuum or an ANALYZE resets this."""
+    main_table_reloptions: dict[str, str] | None = None
+    """For a TOAST relation, the reloptions of the table that it belongs to."""
+    runs: tuple[Run, ...] = ()
+    """The table's last few vacuums, newest first. They are loaded only for some tables."""
 
     @property
-    def ref(self) -> TableRef:
-        return self.table.ref
+    def toast_of(self) -> TableRef | None:
+        return self.table.parent if self.table.kind == "toast" else None
 
     @property
-    def owner(self) -> TableRef:
-        """The table that commands name, for a TOAST relation too."""
-        return self.table.parent if self.table.kind == "toast" and self.table.parent else self.ref
+    def main_table(self) -> TableRef:
+        """The table to name in a command. For a TOAST relation, that is the table that it belongs to."""
+        return self.toast_of or self.table.ref
 
     @property
     def label(self) -> str:
-        return f"{'the TOAST of ' * (self.table.kind == 'toast')}{self.owner.schema}.{self.owner.name}"
+        """The name to use in a sentence."""
+        name = f"{self.main_table.schema}.{self.main_table.name}"
+        return f"the TOAST table of {name}" if self.table.kind == "toast" else name
 
     @property
     def sql_name(self) -> str:
-        return sql_name(self.owner.schema, self.owner.name)
+        return sql_name(self.main_table.schema, self.main_table.name)
 
     @property
     def alterable(self) -> bool:
-        return not self.table.system and self.table.kind != "partitioned" and self.table.persistence != "temporary"
+        """Whether ALTER TABLE can change its vacuum settings."""
+        return not self.table.system and self.autovacuum_can_reach
+
+    @property
+    def autovacuum_can_reach(self) -> bool:
+        return self.table.kind != "partitioned" and self.table.persistence != "temporary"
 
     @property
     def due_for_s(self) -> float:
-        """Up to the last sweep: it may have been served since."""
+        """How long the table had been due at the last sweep. It may have been vacuumed since."""
         return max((self.reading.at - self.due_since).total_seconds(), 0) if self.due_since else 0
 
     @property
+    def last_vacuum_at(self) -> datetime | None:
+        return self.table.vacuums.last_at if self.table.vacuums else None
+
+    @property
     def live_rows(self) -> int:
-        """The catalog's count has not heard of deletes since the last vacuum or ANALYZE."""
+        """n_live_tup where it is known, because reltuples misses the deletes since the last vacuum or ANALYZE."""
         return self.table.counts.live_rows if self.table.counts else self.table.rows or 0
 
     @property
     def row_bytes(self) -> float:
-        """With its share of the dead rows' pages left out."""
-        table = self.table
-        # The size is as old as the catalog's count, so later inserts are in neither.
-        return (table.size_bytes or 0) / max(
-            min(self.live_rows, table.rows or 0) + (table.dead_rows or 0), table.rows or 1
-        )
+        """The average space that one row takes, whether it is live or dead."""
+        # The size was recorded together with reltuples, so rows that were inserted later are in neither.
+        live_rows = min(self.live_rows, self.table.rows or 0)
+        return (self.table.size_bytes or 0) / max(live_rows + (self.table.dead_rows or 0), self.table.rows or 1)
+
+    @property
+    def index_bytes(self) -> int:
+        return sum(index.size_bytes or 0 for index in self.table.indexes)
 
     def option(self, name: str) -> float | None:
-        return reloptions.number(name, self.table.reloptions, self.reading.settings, self.main_table)
+        """Returns the value in force of a reloption: the table's own, or else the server's setting."""
+        return reloptions.number(name, self.table.reloptions, self.reading.settings, self.main_table_reloptions)
 
     def setting(self, name: str) -> float:
         return float(self.reading.settings[name].text)
 
-    def on_owner(self, edits: Edits) -> Edits:
-        """A TOAST relation that gets an option of its own stops inheriting the others, so it is given those too."""
+    def edits_on_main_table(self, edits: Edits) -> Edits:
+        """Rewrites edits of a TOAST relation as its table's `toast.*` options. Other edits are returned as they are.
+
+        A TOAST relation stops inheriting options once it has one of its own, so the inherited ones are set too.
+        """
         if self.table.kind != "toast":
             return edits
-        own = {} if self.table.reloptions else self.main_table or {}
+        main_options = {} if self.table.reloptions else self.main_table_reloptions or {}
         inherited = {
-            name: text for name, text in own.items() if name.startswith("autovacuum_") and "analyze" not in name
+            name: text
+            for name, text in main_options.items()
+            if name.startswith("autovacuum_") and "analyze" not in name
         }
         return {TOAST + name: text for name, text in (inherited | edits).items()}
 
@@ -86,26 +110,28 @@ class TableFacts:
 
     @property
     def last_autovacuum(self) -> Run | None:
-        """The last that is known to have finished, with its duration."""
+        """The last autovacuum that succeeded and whose duration is known."""
         return next((run for run in self.runs if run.automatic and run.timed and run.outcome == "succeeded"), None)
 
     @property
-    def cancelled(self) -> list[Run]:
-        """The autovacuums since its last finished vacuum that were stopped."""
-        done_at = self.table.vacuums.last_at if self.table.vacuums else None
-        stopped = []
+    def cancelled_autovacuums(self) -> list[Run]:
+        """The autovacuums that were cancelled since the last vacuum that succeeded, newest first."""
+        cancelled = []
         for run in self.runs:
-            if run.outcome == "succeeded" or (done_at and run.started_at <= done_at):
+            if run.outcome == "succeeded" or (self.last_vacuum_at and run.started_at <= self.last_vacuum_at):
                 break
-            # A stock server tells only by not counting it, which 14 does up to half a second late.
-            ended_by = run.ended_between[1] if run.ended_between else run.observed_at
-            uncounted = run.outcome is None and not lost_from_sight(run) and self.table.vacuums is not None
-            if run.automatic and (
-                run.outcome == "cancelled" or (uncounted and (self.reading.at - ended_by).total_seconds() > 1)
-            ):
-                stopped.append(run)
-        return stopped
+            if run.automatic and (run.outcome == "cancelled" or self._ended_uncounted(run)):
+                cancelled.append(run)
+        return cancelled
 
     @property
     def repeatedly_cancelled(self) -> bool:
-        return len(self.cancelled) >= 2
+        """Whether two autovacuums in a row were cancelled, and the table still needs one."""
+        return self.table.needs_vacuum and len(self.cancelled_autovacuums) >= 2
+
+    def _ended_uncounted(self, run: Run) -> bool:
+        """A stock server reports no outcome. A cancelled vacuum shows only in that the statistics never count it."""
+        if run.outcome is not None or lost_from_sight(run) or self.table.vacuums is None:
+            return False
+        ended_by = run.ended_between[1] if run.ended_between else run.observed_at
+        return (self.reading.at - ended_by).total_seconds() > _COUNTING_DELAY_S

@@ -1,4 +1,4 @@
-"""Why is this table not being vacuumed? The first reason that holds is the answer."""
+"""Says why a table is, or is not, being vacuumed. The verdict is the first reason that applies."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,9 +7,10 @@ from typing import Literal
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.counter_rates import rate_of
 from pgvac.domain.tables.churn import Churn
 from pgvac.domain.tables.triggers import Trigger
-from pgvac.domain.words import plural, span
+from pgvac.domain.words import duration, plural
 
 VerdictKind = Literal[
     "running",
@@ -24,116 +25,180 @@ VerdictKind = Literal[
     "due",
     "statistics_lost",
     "under_threshold",
+    "unknown",
 ]
-_ENOUGH_CHURN_S = 10
-_FARTHEST_S = 366 * 86_400
+_MIN_CHURN_S = 10
+_MAX_FORECAST_S = 366 * 86_400
 
 
 @dataclass(frozen=True)
 class TableVerdict:
     kind: VerdictKind
+    """`waiting_for_slot` means that every autovacuum worker is busy, and `unknown` that the server cannot be read."""
     detail: str
     hint: str | None = None
     expected_at: datetime | None = None
-    """When it will be due, or its turn should come."""
+    """When the table should become due, or if it is due, when autovacuum should come to it."""
 
 
-def why_due(subject: TableFacts) -> str:
-    table, triggers = subject.table, subject.table.triggers
+SERVER_UNREADABLE = TableVerdict(
+    "unknown",
+    "pgvac cannot read the server at present, so it cannot tell whether this table is being vacuumed.",
+    "The table's figures are from the last time that it could.",
+)
+
+
+def _dead_rows(trigger: Trigger) -> str:
+    return plural(trigger.value or 0, "dead row")
+
+
+def _inserted_rows(trigger: Trigger) -> str:
+    return f"{plural(trigger.value or 0, 'row')} inserted since its last vacuum"
+
+
+def _threshold(trigger: Trigger) -> str:
+    return f"{int(trigger.threshold or 0):,}"
+
+
+def why_due(facts: TableFacts) -> str:
+    """Returns a clause that says why a table needs a vacuum. Call it only for a table that does."""
+    table = facts.table
     if table.forced:
-        return "it is past the age that forces a vacuum"
-    named = (("dead rows", triggers.vacuum), ("inserts", triggers.insert), ("changes", triggers.analyze))
-    counts, trigger = next(pair for pair in named if pair[1].due)
-    return f"it has {trigger.value:,} {counts}, and {int(trigger.threshold or 0) + 1:,} are enough"
-
-
-def holder_in_the_way(subject: TableFacts, watch: ActivityState) -> xmin_horizon.Holder | None:
-    """The one for whom the last vacuum left the table as due as before."""
-    table, vitals = subject.table, watch.vitals
-    done_at = table.vacuums.last_at if table.vacuums else None
-    everyone = xmin_horizon.holders_of(watch)
-    own = xmin_horizon.of_table(everyone, watch, table)
-    if not (done_at and own and (table.triggers.vacuum.due or table.forced)):
-        return None
-    culprit = next((holder for holder in everyone if holder.id == own[0].behind), own[0])
-    return culprit if culprit.since < done_at and xmin_horizon.lasting([culprit], vitals) else None
-
-
-def _when_due(subject: TableFacts, watch: ActivityState) -> TableVerdict:
-    vitals, reason = watch.vitals, why_due(subject)
-    if subject.runs and subject.runs[0].outcome == "skipped" and subject.runs[0].automatic:
-        detail = "Autovacuum passed it over, because another session had it locked."
-        return TableVerdict("locked", detail, "It tries again in every round.")
-    if holder := holder_in_the_way(subject, watch):
-        held = span((vitals.at - holder.since).total_seconds())
-        detail = f"It is vacuumed in vain: {holder.label} has held the horizon for {held}."
-        return TableVerdict("horizon_held", detail, holder.fix)
-    if watch.saturated_since:
-        slots = vitals.limits.max_workers
-        taken = "autovacuum's only slot is taken" if slots == 1 else f"all {slots} of autovacuum's slots are taken"
-        return TableVerdict(
-            "waiting_for_slot", f"It is due, but {taken}.", "Speed up the running ones, or add workers."
-        )
-    naptime_s = vitals.limits.naptime_s
-    hint = f"Autovacuum visits each database about every {span(naptime_s)}."
-    return TableVerdict("due", f"A vacuum is due: {reason}.", hint, vitals.at + timedelta(seconds=naptime_s))
-
-
-def _seconds_left(trigger: Trigger, per_second: float | None, since_vacuum_s: float | None) -> float | None:
-    if trigger.value is None or trigger.threshold is None:
-        return None
-    if per_second is None and since_vacuum_s:
-        per_second = trigger.value / since_vacuum_s
-    return (trigger.threshold + 1 - trigger.value) / per_second if per_second else None
-
-
-def _under_threshold(subject: TableFacts, churn: Churn | None, xids_per_second: float | None) -> TableVerdict:
-    table, at = subject.table, subject.reading.at
-    done_at = table.vacuums.last_at if table.vacuums else None
-    since_s = (at - done_at).total_seconds() if done_at and done_at < at else None
-    totals = churn.totals[-1] if churn and churn.seconds >= min(_ENOUGH_CHURN_S, since_s or 0) else None
+        xid_age = facts.reading.xid_age(table)
+        if xid_age and table.freeze_max_age and xid_age > table.freeze_max_age:
+            return (
+                f"its XID age is {xid_age:,}, over the {table.freeze_max_age:,} that starts an anti-wraparound vacuum"
+            )
+        return "it is old enough to need an anti-wraparound vacuum"
     dead, inserts = table.triggers.vacuum, table.triggers.insert
-    ways = [
-        (_seconds_left(dead, totals.dead / totals.at_s if totals else None, since_s), "dead rows", dead),
-        (_seconds_left(inserts, totals.inserts / totals.at_s if totals else None, since_s), "inserts", inserts),
-    ]
-    if (age := subject.reading.xid_age(table)) is not None and xids_per_second:
-        by_age = Trigger(age, table.freeze_max_age)
-        ways.append((_seconds_left(by_age, xids_per_second, None), "transactions of age", by_age))
-    left_s, counts, trigger = min(ways, key=lambda way: (way[0] is None, way[0], -(way[2].share or 0)))
-    if trigger.value is None or trigger.threshold is None:
-        return TableVerdict("under_threshold", "No vacuum is due.")
-    detail = (
-        f"It is under its threshold: {trigger.value:,} {counts}, where {int(trigger.threshold) + 1:,} start a vacuum."
+    if dead.due:
+        return f"it has {_dead_rows(dead)}, over its threshold of {_threshold(dead)}"
+    return f"it has had {_inserted_rows(inserts)}, over its threshold of {_threshold(inserts)}"
+
+
+def holder_blocking_cleanup(facts: TableFacts, activity: ActivityState) -> xmin_horizon.Holder | None:
+    """If the table is still due after a vacuum because the xmin horizon was held back, returns what holds it."""
+    table = facts.table
+    if not facts.last_vacuum_at or not (table.triggers.vacuum.due or table.forced):
+        return None
+    all_holders = xmin_horizon.holders_of(activity)
+    if not (table_holders := xmin_horizon.of_table(all_holders, activity, table)):
+        return None
+    # A snapshot may be old only because of another session's open transaction, which is then the cause.
+    oldest = table_holders[0]
+    cause = next((holder for holder in all_holders if holder.id == oldest.behind), oldest)
+    return cause if cause.since < facts.last_vacuum_at and xmin_horizon.lasting([cause], activity.vitals) else None
+
+
+def _due_verdict(facts: TableFacts, activity: ActivityState) -> TableVerdict:
+    snapshot = activity.vitals
+    naptime_s = snapshot.limits.naptime_s
+    if facts.runs and facts.runs[0].automatic and facts.runs[0].outcome == "skipped":
+        return TableVerdict(
+            "locked",
+            "Autovacuum skipped this table, because another session held a lock on it.",
+            f"Autovacuum tries again about every {duration(naptime_s)}.",
+        )
+    if holder := holder_blocking_cleanup(facts, activity):
+        held_for = duration((snapshot.at - holder.since).total_seconds())
+        detail = (
+            f"Vacuum runs but cannot clean this table: {holder.label} has held back the xmin horizon for {held_for}."
+        )
+        return TableVerdict("horizon_held", detail, holder.fix)
+    if activity.saturated_since:
+        max_workers = snapshot.limits.max_workers
+        workers = "the only autovacuum worker is" if max_workers == 1 else f"all {max_workers} autovacuum workers are"
+        return TableVerdict(
+            "waiting_for_slot",
+            f"This table is due for a vacuum, but {workers} busy.",
+            "Speed up the running vacuums, or raise autovacuum_max_workers.",
+        )
+    return TableVerdict(
+        "due",
+        f"This table is due for a vacuum: {why_due(facts)}.",
+        f"Autovacuum checks each database about every {duration(naptime_s)} (autovacuum_naptime).",
+        snapshot.at + timedelta(seconds=naptime_s),
     )
-    if left_s is None or left_s > _FARTHEST_S:
-        return TableVerdict("under_threshold", detail, "At its present pace, none is in sight.")
-    hint = f"At its present pace, that takes about {span(left_s)}."
-    return TableVerdict("under_threshold", detail, hint, at + timedelta(seconds=left_s))
 
 
-def verdict_of(
-    subject: TableFacts, watch: ActivityState, churn: Churn | None, xids_per_second: float | None
-) -> TableVerdict:
-    table, off = subject.table, subject.table.autovacuum_off
-    running = any(b.table == table.key and b.command in ("vacuum", "rewrite") for b in watch.vitals.backends)
-    if off and table.statistics == "standby":
-        return TableVerdict("standby", off.detail, off.hint)
-    if off and table.kind == "partitioned":
-        return TableVerdict("partitioned", off.detail, off.hint)
-    # This stands while the next attempt runs, since that is most of the time.
-    if subject.repeatedly_cancelled and subject.table.needs_vacuum:
-        detail = f"Its last {plural(len(subject.cancelled), 'autovacuum')} were cancelled."
-        return TableVerdict("repeatedly_cancelled", detail, "Something keeps asking for a lock on it, or cancels them.")
-    if running:
-        return TableVerdict("running", "It is being vacuumed now.")
-    if off and table.persistence == "temporary":
-        return TableVerdict("temporary", off.detail, off.hint)
-    if off and not table.forced:
-        return TableVerdict("disabled", off.detail, off.hint)
-    if subject.table.needs_vacuum:
-        return _when_due(subject, watch)
+@dataclass(frozen=True)
+class _NextTrigger:
+    """One of the things that could start a table's next vacuum."""
+
+    trigger: Trigger
+    per_second: float | None
+    description: str
+
+    @property
+    def seconds_left(self) -> float | None:
+        value, threshold = self.trigger.value, self.trigger.threshold
+        if value is None or threshold is None or not self.per_second:
+            return None
+        return (threshold + 1 - value) / self.per_second
+
+
+def _growth_rates(facts: TableFacts, churn: Churn | None) -> tuple[float | None, float | None]:
+    """Returns dead rows and inserts per second: from the recorded churn, or else the mean since the last vacuum."""
+    since_vacuum_s = max((facts.reading.at - facts.last_vacuum_at).total_seconds(), 0) if facts.last_vacuum_at else 0
+    if churn and churn.seconds >= min(_MIN_CHURN_S, since_vacuum_s):
+        return churn.totals[-1].dead / churn.seconds, churn.totals[-1].inserts / churn.seconds
+    if not since_vacuum_s:
+        return None, None
+    triggers = facts.table.triggers
+    return (triggers.vacuum.value or 0) / since_vacuum_s, (triggers.insert.value or 0) / since_vacuum_s
+
+
+def _under_threshold_verdict(facts: TableFacts, activity: ActivityState, churn: Churn | None) -> TableVerdict:
+    dead, inserts = facts.table.triggers.vacuum, facts.table.triggers.insert
+    dead_rate, insert_rate = _growth_rates(facts, churn)
+    candidates = [
+        _NextTrigger(dead, dead_rate, f"The table has {_dead_rows(dead)}, and autovacuum starts"),
+        _NextTrigger(inserts, insert_rate, f"The table has had {_inserted_rows(inserts)}, and autovacuum starts"),
+    ]
+    xid_age, xid_rate = facts.reading.xid_age(facts.table), rate_of(activity.marks, "xid")
+    if xid_age is not None and xid_rate and xid_rate.per_second:
+        description = f"The table's XID age is {xid_age:,}, and an anti-wraparound vacuum starts"
+        candidates.append(_NextTrigger(Trigger(xid_age, facts.table.freeze_max_age), xid_rate.per_second, description))
+    # Take the one that fires first. If none is growing, take the one that is nearest to its threshold.
+    nearest = min(candidates, key=lambda c: (c.seconds_left is None, c.seconds_left, -(c.trigger.share or 0)))
+    if nearest.trigger.value is None or nearest.trigger.threshold is None:
+        return TableVerdict("under_threshold", "No vacuum is due.")
+    detail = f"No vacuum is due. {nearest.description} above {_threshold(nearest.trigger)}."
+    left_s = nearest.seconds_left
+    if left_s is None or left_s > _MAX_FORECAST_S:
+        return TableVerdict("under_threshold", detail, "At the current rate, that will not happen within a year.")
+    hint = f"At the current rate, that is in about {duration(left_s)}."
+    return TableVerdict("under_threshold", detail, hint, facts.reading.at + timedelta(seconds=left_s))
+
+
+def verdict_of(facts: TableFacts, activity: ActivityState, churn: Churn | None = None) -> TableVerdict:
+    """`churn` is used only to forecast when a table that is under its thresholds becomes due."""
+    table, why_off = facts.table, facts.table.autovacuum_off
+    if why_off and table.statistics == "standby":
+        return TableVerdict("standby", why_off.detail, why_off.hint)
+    if why_off and table.kind == "partitioned":
+        return TableVerdict("partitioned", why_off.detail, why_off.hint)
+    # This comes before "running", because another attempt is running most of the time.
+    if facts.repeatedly_cancelled:
+        return TableVerdict(
+            "repeatedly_cancelled",
+            f"The last {len(facts.cancelled_autovacuums)} autovacuums of this table were cancelled.",
+            "Another session keeps asking for a conflicting lock on the table, or keeps cancelling them.",
+        )
+    backends = activity.vitals.backends
+    if any(backend.table == table.key and backend.command in ("vacuum", "rewrite") for backend in backends):
+        return TableVerdict("running", "This table is being vacuumed now.")
+    if why_off and table.persistence == "temporary":
+        return TableVerdict("temporary", why_off.detail, why_off.hint)
+    if why_off and not table.forced:
+        return TableVerdict("disabled", why_off.detail, why_off.hint)
+    if table.needs_vacuum:
+        return _due_verdict(facts, activity)
     if table.statistics == "reset":
-        detail = "Its counters were lost in a crash, a reset or a restore, so autovacuum misses older dead rows."
-        return TableVerdict("statistics_lost", detail, "ANALYZE counts them again.")
-    return _under_threshold(subject, churn, xids_per_second)
+        return TableVerdict(
+            "statistics_lost",
+            "This table's statistics were lost in a crash, a reset or a restore,"
+            " so autovacuum does not know of the rows that died before then.",
+            "Run ANALYZE on it to count them again.",
+        )
+    return _under_threshold_verdict(facts, activity, churn)

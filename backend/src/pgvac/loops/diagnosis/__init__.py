@@ -1,1 +1,1 @@
-"""Findings, verdicts on tables, the simulator, and wraparound with its emergency plan."""
+"""The loop that keeps each server's diagnosis current."""

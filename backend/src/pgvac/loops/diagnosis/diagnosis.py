@@ -1,52 +1,58 @@
-"""Diagnoses a server again whenever there is news of it, at a pace that the cost allows."""
+"""Diagnoses a server again after each activity snapshot, sweep or change.
+
+The survey of its tables is the costly part, so one survey serves several diagnoses.
+"""
 
 import asyncio
 import math
 import time
 
+from pgvac.loops.pacing import fleet_period
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.services.diagnosis.diagnosis import Survey, diagnosis_of, survey
+from pgvac.services.diagnosis import diagnosis
 from pgvac.store.db.leases import Lease
 from pgvac.store.diagnosis import diagnoses
 from pgvac.store.horizon import activity
 from pgvac.store.servers import servers
 from pgvac.store.tables import databases
 
-_REST_PER_COST = 20
-_LEAST_REST_S = 0.25
-_LONGEST_REST_S = 15.0
-_SURVEY_LASTS_S = 60.0
-_SURVEY_TURN_S, _DIAGNOSIS_TURN_S = 1.2, 0.2
+_MIN_PAUSE_S = 0.25
+_SURVEY_MAX_AGE_S = 60.0
+# After a sweep, the survey is repeated as soon as it is this many times as old as it took to make, or 15 s old.
+_SURVEY_PAUSE_FACTOR, _SURVEY_MAX_PAUSE_S = 20, 15.0
+_SURVEY_PER_SERVER_S, _DIAGNOSIS_PER_SERVER_S = 1.2, 0.2
 
 
 async def diagnose_server(console: Console, lease: Lease) -> None:
     store, server_id = console.store, lease.server_id
-    surveyed: Survey | None = None
-    surveyed_at, survey_rest_s, swept, whole = -math.inf, 0.0, False, False
+    survey: diagnosis.TableSurvey | None = None
+    surveyed_at, survey_pause_s = -math.inf, 0.0
+    swept_since_survey = all_databases_tried = False
     with console.hub.listen("vitals", "tables", "changes", server_id=server_id) as listener:
         while True:
-            swept |= any(news.topic == "tables" for news in await listener.wait(_SURVEY_LASTS_S))
-            found, watch = (
-                (await store.read(servers.get, server_id)).capabilities,
-                await store.read(activity.find, server_id),
-            )
-            tried = (
-                [True]
-                if whole
-                else [bool(d.reading or d.error) for d in await store.read(databases.of_server, server_id)]
-            )
-            if not (found and watch and any(tried)):
+            swept_since_survey |= any(event.topic == "tables" for event in await listener.wait(_SURVEY_MAX_AGE_S))
+            capabilities = (await store.read(servers.get, server_id)).capabilities
+            activity_state = await store.read(activity.find, server_id)
+            if not capabilities or not activity_state:
                 continue
-            if all(tried) and not whole:
-                surveyed, whole = None, True  # The first survey of all databases does not wait for its turn.
+            if not all_databases_tried:
+                server_databases = await store.read(databases.of_server, server_id)
+                tried = [database.reading or database.error for database in server_databases]
+                if not any(tried):
+                    continue
+                if all(tried):
+                    # The first survey that covers every database is made at once.
+                    survey, all_databases_tried = None, True
             async with console.diagnosing:
-                began, least_s = time.monotonic(), console.owned.in_turn(_SURVEY_TURN_S)
-                if surveyed is None or began - surveyed_at >= max(survey_rest_s if swept else _SURVEY_LASTS_S, least_s):
-                    surveyed, swept = await survey(store, server_id, found, watch), False
-                    surveyed_at = time.monotonic()
-                    survey_rest_s = min(_REST_PER_COST * (surveyed_at - began), _LONGEST_REST_S)
-                diagnosis = await diagnosis_of(store, server_id, found, watch, surveyed)
-            await store.write(diagnoses.save, lease, diagnosis, now())
+                started_at = time.monotonic()
+                max_age_s = survey_pause_s if swept_since_survey else _SURVEY_MAX_AGE_S
+                max_age_s = fleet_period(console, per_server_s=_SURVEY_PER_SERVER_S, min_s=max_age_s)
+                if survey is None or started_at - surveyed_at >= max_age_s:
+                    survey = await diagnosis.survey_tables(store, server_id, capabilities, activity_state)
+                    surveyed_at, swept_since_survey = time.monotonic(), False
+                    survey_pause_s = min(_SURVEY_PAUSE_FACTOR * (surveyed_at - started_at), _SURVEY_MAX_PAUSE_S)
+                latest = await diagnosis.make_diagnosis(store, server_id, capabilities, activity_state, survey)
+            await store.write(diagnoses.save, lease, latest, now())
             console.hub.announce("servers", server_id)
-            await asyncio.sleep(max(_LEAST_REST_S, console.owned.in_turn(_DIAGNOSIS_TURN_S)))
+            await asyncio.sleep(fleet_period(console, per_server_s=_DIAGNOSIS_PER_SERVER_S, min_s=_MIN_PAUSE_S))

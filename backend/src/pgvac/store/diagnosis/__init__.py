@@ -1,1 +1,1 @@
-"""Findings, verdicts on tables, the simulator, and wraparound with its emergency plan."""
+"""Stores diagnoses and snoozes, and loads the facts about tables that a diagnosis needs."""

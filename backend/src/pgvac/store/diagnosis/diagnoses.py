@@ -1,11 +1,15 @@
-"""Each server's latest diagnosis, and the findings that someone has snoozed."""
+"""Each server's latest diagnosis, and the findings that someone has snoozed.
+
+The column `standing` holds the finding counts, so that a list of servers need not load each whole diagnosis.
+"""
 
 from dataclasses import fields
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, select, update
 
-from pgvac.domain.diagnosis.diagnosis import Diagnosis, FindingCounts, Snooze, standing_of
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, FindingCounts, Snooze, count_findings
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.problems import NotFound, Unavailable
 from pgvac.store.db import leases
 from pgvac.store.db.engine import upsert
@@ -14,22 +18,35 @@ from pgvac.store.db.schema import diagnoses, snoozes
 
 def save(conn: Connection, lease: leases.Lease, diagnosis: Diagnosis, now: datetime) -> None:
     leases.require(conn, lease)
-    standing = standing_of(diagnosis, snoozed(conn, lease.server_id, now))
-    upsert(conn, diagnoses, [{"server_id": lease.server_id, "standing": standing, "document": diagnosis}])
+    counts = count_findings(diagnosis, snoozed(conn, lease.server_id, now))
+    upsert(conn, diagnoses, [{"server_id": lease.server_id, "standing": counts, "document": diagnosis}])
 
 
 def find(conn: Connection, server_id: str) -> Diagnosis | None:
-    found: Diagnosis | None = conn.scalar(select(diagnoses.c.document).where(diagnoses.c.server_id == server_id))
-    return found
+    diagnosis: Diagnosis | None = conn.scalar(select(diagnoses.c.document).where(diagnoses.c.server_id == server_id))
+    return diagnosis
 
 
 def get(conn: Connection, server_id: str) -> Diagnosis:
-    if (found := find(conn, server_id)) is None:
-        raise Unavailable("pgvac has not diagnosed this server yet.", "That takes a few seconds once it is reached.")
-    return found
+    if (diagnosis := find(conn, server_id)) is None:
+        raise Unavailable(
+            "pgvac has not diagnosed this server yet.", "The first diagnosis takes a few seconds once it has connected."
+        )
+    return diagnosis
+
+
+def find_finding(conn: Connection, server_id: str, finding_id: str) -> Finding | None:
+    return next((finding for finding in get(conn, server_id).findings if finding.id == finding_id), None)
+
+
+def get_finding(conn: Connection, server_id: str, finding_id: str) -> Finding:
+    if (finding := find_finding(conn, server_id, finding_id)) is None:
+        raise NotFound("There is no such finding.", "The problem may have gone away. List the findings again.")
+    return finding
 
 
 def standings(conn: Connection) -> dict[str, FindingCounts]:
+    """Returns the finding counts of every server, by its id."""
     return {row.server_id: row.standing for row in conn.execute(select(*diagnoses.c["server_id", "standing"]))}
 
 
@@ -39,25 +56,20 @@ def snoozed(conn: Connection, server_id: str, now: datetime) -> list[Snooze]:
 
 
 def _recount(conn: Connection, server_id: str, now: datetime) -> None:
-    standing = standing_of(get(conn, server_id), snoozed(conn, server_id, now))
-    conn.execute(update(diagnoses).where(diagnoses.c.server_id == server_id).values(standing=standing))
+    counts = count_findings(get(conn, server_id), snoozed(conn, server_id, now))
+    conn.execute(update(diagnoses).where(diagnoses.c.server_id == server_id).values(standing=counts))
 
 
-def snooze(
-    conn: Connection, server_id: str, finding_id: str, reason: str, until: datetime, by: str, now: datetime
-) -> Snooze:
-    finding = next((one for one in get(conn, server_id).findings if one.id == finding_id), None)
-    if finding is None:
-        raise NotFound("There is no such finding.", "It may have gone away. Take ids from the list of findings.")
-    made = Snooze(finding_id, finding.severity, reason, until, by)
-    upsert(conn, snoozes, [{"server_id": server_id} | vars(made)])
+def add_snooze(conn: Connection, server_id: str, snooze: Snooze, now: datetime) -> None:
+    upsert(conn, snoozes, [{"server_id": server_id} | vars(snooze)])
     _recount(conn, server_id, now)
-    return made
 
 
-def wake(conn: Connection, server_id: str, finding_id: str, now: datetime) -> None:
-    conn.execute(delete(snoozes).where(snoozes.c.server_id == server_id, snoozes.c.finding_id == finding_id))
+def delete_snooze(conn: Connection, server_id: str, finding_id: str, now: datetime) -> bool:
+    """Returns whether the finding was snoozed."""
+    result = conn.execute(delete(snoozes).where(snoozes.c.server_id == server_id, snoozes.c.finding_id == finding_id))
     _recount(conn, server_id, now)
+    return result.rowcount > 0
 
 
 def expire(conn: Connection, now: datetime) -> None:

@@ -1,77 +1,85 @@
-"""Picks the tables that a diagnosis looks at, so that its cost does not grow with their number."""
+"""Chooses and loads the tables that a diagnosis looks at, so that its cost does not grow with the number of tables."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from pgvac.domain.diagnosis.table_facts import TableFacts
-from pgvac.domain.diagnosis.wraparound import CalendarDay, Unlisted
-from pgvac.domain.tables.tables import TableKey
+from pgvac.domain.diagnosis.wraparound import CalendarDay, UnlistedRelations
+from pgvac.domain.runs.runs import Run
+from pgvac.domain.tables.tables import Table, TableKey
 from pgvac.store.db.engine import batches
 from pgvac.store.db.schema import runs, tables
 from pgvac.store.runs import runs as run_rows
 from pgvac.store.tables import databases
 from pgvac.store.tables import tables as table_rows
 
-_OF_EACH_KIND = 100
-_WITH_RUNS = 40
-_RUNS_OF_EACH = 4
-_TELLING_RUNS = 500
-_RECENT = timedelta(days=7)
+_TABLES_PER_MEASURE = 100
+# Runs are costly to load, so only the largest tables and those with notable autovacuums get theirs.
+_LARGEST_WITH_RUNS, _NOTABLE_WITH_RUNS = 10, 40
+_RUNS_PER_TABLE = 4
+_NOTABLE_RUNS_SEARCHED = 500
+_NOTABLE_RUNS_PERIOD = timedelta(days=7)
 _CALENDAR_DAYS = 28
 _DAY_S = 86_400
 
 
-def _keys(conn: Connection, server_id: str, order: ColumnElement[Any], *where: ColumnElement[bool]) -> list[TableKey]:
-    query = select(*table_rows.KEY).where(tables.c.server_id == server_id, *where)
-    return [TableKey(*row) for row in conn.execute(query.order_by(order).limit(_OF_EACH_KIND))]
+def _with_notable_autovacuums(conn: Connection, server_id: str, at: datetime) -> list[TableKey]:
+    """Returns the tables whose recent autovacuums took a second or more, or are not known to have succeeded."""
+    recent = run_rows.Filter(["vacuum"], automatic=True, since=at - _NOTABLE_RUNS_PERIOD).conditions(server_id)
+    notable = or_(runs.c.seconds >= 1, runs.c.outcome.is_distinct_from("succeeded"))
+    query = select(runs.c.table_id).where(*recent, notable).order_by(runs.c.ended_at.desc())
+    table_ids = dict.fromkeys(conn.scalars(query.limit(_NOTABLE_RUNS_SEARCHED)))
+    return [TableKey.parse(table_id) for table_id in table_ids][:_NOTABLE_WITH_RUNS]
 
 
-def _with_telling_runs(conn: Connection, server_id: str, at: datetime) -> list[TableKey]:
-    """Those whose recent autovacuums took a second, or did not finish."""
-    recent = run_rows.Filter(["vacuum"], automatic=True, since=at - _RECENT).conditions(server_id)
-    telling = or_(runs.c.seconds >= 1, runs.c.outcome.is_distinct_from("succeeded"))
-    query = select(runs.c.table_id).where(*recent, telling).order_by(runs.c.ended_at.desc()).limit(_TELLING_RUNS)
-    return [TableKey.parse(table_id) for table_id in dict.fromkeys(conn.scalars(query))][:_WITH_RUNS]
-
-
-def _last_runs(server_id: str, key: TableKey) -> Select[Any]:
+def _last_runs(conn: Connection, server_id: str, key: TableKey) -> tuple[Run, ...]:
     query = select(runs.c.document).where(*run_rows.Filter(["vacuum"], str(key)).conditions(server_id))
-    return query.order_by(runs.c.ended_at.desc()).limit(_RUNS_OF_EACH)
+    return tuple(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(_RUNS_PER_TABLE)))
+
+
+def _tables_with_due_since(
+    conn: Connection, server_id: str, keys: Collection[TableKey]
+) -> Iterator[tuple[Table, datetime | None]]:
+    oids_by_database = defaultdict(list)
+    for key in dict.fromkeys(keys):
+        oids_by_database[key.database_oid].append(key.oid)
+    query = select(*tables.c["document", "due_since"]).where(tables.c.server_id == server_id)
+    for database_oid, oids in oids_by_database.items():
+        for batch in batches(oids):
+            for row in conn.execute(query.where(tables.c.database_oid == database_oid, tables.c.oid.in_(batch))):
+                yield row.document, row.due_since
 
 
 def load(
-    conn: Connection, server_id: str, keys: Collection[TableKey], with_runs: Collection[TableKey]
+    conn: Connection, server_id: str, keys: Collection[TableKey], keys_with_runs: Collection[TableKey]
 ) -> list[TableFacts]:
-    found = {database.oid: database for database in databases.of_server(conn, server_id)}
-    by_database = defaultdict(list)
-    for key in dict.fromkeys(keys):
-        by_database[key.database_oid].append(key.oid)
-    rows = [
-        row
-        for database_oid, oids in by_database.items()
-        for batch in batches(oids)
-        for row in conn.execute(
-            select(*tables.c["document", "due_since"]).where(
-                tables.c.server_id == server_id, tables.c.database_oid == database_oid, tables.c.oid.in_(batch)
-            )
-        )
-    ]
-    owners = {t.key: TableKey.parse(t.parent.id) for t, _ in rows if t.kind == "toast" and t.parent}
-    main_tables = table_rows.by_key(conn, server_id, set(owners.values()))
-    subjects = []
+    databases_by_oid = {database.oid: database for database in databases.of_server(conn, server_id)}
+    rows = list(_tables_with_due_since(conn, server_id, keys))
+    main_keys = {
+        table.key: TableKey.parse(table.parent.id) for table, _ in rows if table.kind == "toast" and table.parent
+    }
+    main_tables = table_rows.by_key(conn, server_id, set(main_keys.values()))
+    loaded = []
     for table, due_since in rows:
-        database, main = found[table.key.database_oid], main_tables.get(owners.get(table.key, TableKey(0, 0)))
+        database = databases_by_oid[table.key.database_oid]
         if not database.reading:
             continue
-        last = tuple(conn.scalars(_last_runs(server_id, table.key))) if table.key in with_runs else ()
-        subjects.append(
-            TableFacts(table, database.name, database.reading, due_since, main.reloptions if main else None, last)
+        main_table = main_tables.get(main_keys[table.key]) if table.key in main_keys else None
+        loaded.append(
+            TableFacts(
+                table=table,
+                database=database.name,
+                reading=database.reading,
+                due_since=due_since,
+                main_table_reloptions=main_table.reloptions if main_table else None,
+                runs=_last_runs(conn, server_id, table.key) if table.key in keys_with_runs else (),
+            )
         )
-    return subjects
+    return loaded
 
 
 def get(conn: Connection, server_id: str, table_id: str) -> TableFacts:
@@ -80,45 +88,54 @@ def get(conn: Connection, server_id: str, table_id: str) -> TableFacts:
 
 
 def shortlist(conn: Connection, server_id: str, at: datetime, next_multixact: int) -> list[TableFacts]:
-    users = tables.c.system.is_(False)
-    # Multixact IDs have no epoch. One may be a little ahead of the figure given, so that much is allowed for.
+    """Loads the tables that stand out most by each measure. These are the only ones that the finding rules see."""
+
+    def top(order: ColumnElement[Any], *where: ColumnElement[bool]) -> list[TableKey]:
+        query = select(*table_rows.KEY).where(tables.c.server_id == server_id, *where)
+        return [TableKey(*row) for row in conn.execute(query.order_by(order).limit(_TABLES_PER_MEASURE))]
+
+    user_table = tables.c.system.is_(False)
+    # Multixact IDs have no epoch. The 2**24 allows for a table that was read later than `next_multixact` was.
     multixact_age = (next_multixact + 2**32 + 2**24 - tables.c.min_multixact) % 2**32
-    largest = _keys(conn, server_id, tables.c.size_bytes.desc(), users, tables.c.size_bytes > 0)
-    with_runs = {*_with_telling_runs(conn, server_id, at), *largest[: _WITH_RUNS // 4]}
+    largest = top(tables.c.size_bytes.desc(), user_table, tables.c.size_bytes > 0)
+    keys_with_runs = {*_with_notable_autovacuums(conn, server_id, at), *largest[:_LARGEST_WITH_RUNS]}
     keys = [
         *largest,
-        *with_runs,
-        *_keys(conn, server_id, tables.c.dead_rows.desc(), tables.c.dead_rows > 0),
-        *_keys(conn, server_id, tables.c.trigger_share.desc().nulls_last(), tables.c.needs_vacuum),
-        *_keys(conn, server_id, tables.c.row_count.desc().nulls_last(), users, tables.c.neglected),
-        *_keys(conn, server_id, tables.c.frozen_xid, tables.c.frozen_xid.is_not(None)),
-        *_keys(conn, server_id, tables.c.frozen_xid, users, tables.c.frozen_xid.is_not(None)),
-        *_keys(conn, server_id, tables.c.size_bytes.desc().nulls_last(), tables.c.forced),
-        *_keys(conn, server_id, multixact_age.desc(), tables.c.min_multixact != next_multixact),
+        *keys_with_runs,
+        *top(tables.c.dead_rows.desc(), tables.c.dead_rows > 0),
+        *top(tables.c.trigger_share.desc().nulls_last(), tables.c.needs_vacuum),
+        *top(tables.c.row_count.desc().nulls_last(), user_table, tables.c.neglected),
+        *top(tables.c.frozen_xid, tables.c.frozen_xid.is_not(None)),
+        *top(tables.c.frozen_xid, user_table, tables.c.frozen_xid.is_not(None)),
+        *top(tables.c.size_bytes.desc().nulls_last(), tables.c.forced),
+        *top(multixact_age.desc(), tables.c.min_multixact != next_multixact),
     ]
-    return load(conn, server_id, keys, with_runs)
+    return load(conn, server_id, keys, keys_with_runs)
 
 
-def needing_vacuum(conn: Connection, server_id: str) -> int:
+def count_needing_vacuum(conn: Connection, server_id: str) -> int:
     return conn.execute(select(func.count()).where(tables.c.server_id == server_id, tables.c.needs_vacuum)).scalar_one()
 
 
-def unlisted(conn: Connection, server_id: str, listed: Collection[TableFacts]) -> Unlisted:
+def unlisted_to_freeze(conn: Connection, server_id: str, listed: Collection[TableFacts]) -> UnlistedRelations:
+    """Sums up the relations that need an anti-wraparound vacuum, and are not among those listed."""
     query = select(func.count(), func.sum(tables.c.size_bytes)).where(tables.c.server_id == server_id, tables.c.forced)
-    relations, size_bytes = conn.execute(query).one()
-    sizes = [subject.table.size_bytes or 0 for subject in listed if subject.table.forced]
-    return Unlisted(relations - len(sizes), int(size_bytes or 0) - sum(sizes))
+    count, size_bytes = conn.execute(query).one()
+    listed_sizes = [facts.table.size_bytes or 0 for facts in listed if facts.table.forced]
+    return UnlistedRelations(count - len(listed_sizes), int(size_bytes or 0) - sum(listed_sizes))
 
 
-def calendar(conn: Connection, server_id: str, at: datetime, next_xid: int, per_second: float) -> list[CalendarDay]:
-    """In days of 24 hours from `at`. The first has those that are due already."""
-    a_day = max(round(per_second * _DAY_S), 1)
-    day = ((tables.c.forced_xid - next_xid) // a_day).label("day")
-    query = select(day, func.count(), func.sum(tables.c.size_bytes)).where(
-        tables.c.server_id == server_id, tables.c.forced_xid < next_xid + a_day * _CALENDAR_DAYS
+def calendar(
+    conn: Connection, server_id: str, at: datetime, next_xid: int, xids_per_second: float
+) -> list[CalendarDay]:
+    """Counts the coming anti-wraparound vacuums for each 24 hours from `at`. Those due already go in the first day."""
+    xids_per_day = max(round(xids_per_second * _DAY_S), 1)
+    day_column = ((tables.c.forced_xid - next_xid) // xids_per_day).label("day")
+    query = select(day_column, func.count(), func.sum(tables.c.size_bytes)).where(
+        tables.c.server_id == server_id, tables.c.forced_xid < next_xid + xids_per_day * _CALENDAR_DAYS
     )
-    sums = [[0, 0] for _ in range(_CALENDAR_DAYS)]
-    for number, relations, size_bytes in conn.execute(query.group_by("day")):
-        sums[max(number, 0)][0] += relations
-        sums[max(number, 0)][1] += int(size_bytes or 0)
-    return [CalendarDay(at + timedelta(days=number), *figures) for number, figures in enumerate(sums)]
+    counts, sizes = [0] * _CALENDAR_DAYS, [0] * _CALENDAR_DAYS
+    for day, count, size_bytes in conn.execute(query.group_by("day")):
+        counts[max(day, 0)] += count
+        sizes[max(day, 0)] += int(size_bytes or 0)
+    return [CalendarDay(at + timedelta(days=day), counts[day], sizes[day]) for day in range(_CALENDAR_DAYS)]

@@ -1,8 +1,13 @@
-"""What is wrong with a server, most urgent first. A rule is one file, with a pure `find`."""
+"""The registry of finding rules.
 
+A rule is one module in this folder, named after the rule's id. Its docstring says when the rule fires, and its pure
+function `find(server: ServerFacts)` yields the findings. To add a rule, write its module and list it below.
+"""
+
+from collections.abc import Container
 from typing import get_args
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, Severity
+from pgvac.domain.diagnosis.finding import Finding, Severity
 from pgvac.domain.diagnosis.findings import (
     abandoned_slot,
     autovacuum_off,
@@ -23,9 +28,10 @@ from pgvac.domain.diagnosis.findings import (
     unused_index,
     wraparound,
 )
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 
 MOST_OF_A_RULE = 20
-# Within a severity, this is the order of the findings.
+# Findings of the same severity are shown in this order.
 _RULES = (
     wraparound,
     lock_chain,
@@ -46,13 +52,16 @@ _RULES = (
     parallel_workers,
     unused_index,
 )
+RULE_IDS = tuple(rule.__name__.rpartition(".")[2] for rule in _RULES)
+# A standby runs no vacuums, and its ages are its primary's. It may still have a change from when it was a primary.
+_STANDBY_RULES = (late_expiry,)
 
 
-def findings_of(facts: ServerFacts, snoozed: frozenset[str] = frozenset()) -> list[Finding]:
-    """A standby vacuums nothing, and its ages are its primary's. It may still have a change from its time as one."""
-    found: list[Finding] = []
-    for rule in (late_expiry,) if facts.watch.vitals.standby else _RULES:
-        ranked = sorted(rule.find(facts), key=lambda finding: -finding.weight)
-        found += [finding for finding in ranked if finding.id not in snoozed][:MOST_OF_A_RULE]
-        found += [finding for finding in ranked if finding.id in snoozed]
-    return sorted(found, key=lambda finding: get_args(Severity).index(finding.severity))
+def findings_of(server: ServerFacts, snoozed_ids: Container[str] = ()) -> list[Finding]:
+    """Returns the findings of all rules, most urgent first. Snoozed findings do not count towards a rule's limit."""
+    findings: list[Finding] = []
+    for rule in _STANDBY_RULES if server.snapshot.standby else _RULES:
+        ranked = sorted(rule.find(server), key=lambda finding: -finding.weight)
+        findings += [finding for finding in ranked if finding.id not in snoozed_ids][:MOST_OF_A_RULE]
+        findings += [finding for finding in ranked if finding.id in snoozed_ids]
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

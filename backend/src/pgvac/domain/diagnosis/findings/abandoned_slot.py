@@ -1,52 +1,72 @@
-"""A slot is 16 MB behind and unread for five rounds of autovacuum, or unread for a day, or invalidated."""
+"""Finds a replication slot that nothing reads.
+
+It fires when a slot has been invalidated, or has been unread for a day, or is 16 MB behind and has been unread for
+five autovacuum_naptime intervals.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pgvac.domain import statements
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts
-from pgvac.domain.diagnosis.findings.slots import MUCH_WAL_BYTES, harm_of, severity_of
+from pgvac.domain.diagnosis import slot_risk
+from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.horizon.clearances import Clearance
 from pgvac.domain.replication.slot_lag import lag_of
-from pgvac.domain.words import size, span
+from pgvac.domain.words import duration, size
 
-_LONG_S = 86_400
+_DAY_S = 86_400
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    if (watch := facts.replication) is None:
+def _without_drop(finding: Finding, title: str, fix: str) -> Finding:
+    """A slot whose consumer still exists should not be dropped, so the finding does not offer that."""
+    return replace(finding, title=title, fix=fix, sql=None, clearances=())
+
+
+def find(server: ServerFacts) -> Iterator[Finding]:
+    if (replication := server.replication) is None:
         return
-    consumers = {slot.name: slot.consumer for slot in facts.watch.vitals.slots}
-    for slot in watch.sample.slots:
-        if slot.active_pid or (since := watch.inactive_since(slot)) is None:
+    for slot in replication.sample.slots:
+        if slot.active_pid or (inactive_since := replication.inactive_since(slot)) is None:
             continue
-        idle_s, lag = facts.since(since), lag_of(slot, watch.trail)
-        consumer, droppable = consumers.get(slot.name), True
+        idle_s, lag = server.seconds_since(inactive_since), lag_of(slot, replication.trail)
         if slot.invalidated:
-            title = f"Slot {slot.name} has been invalidated"
-            evidence = f"The server gave it up ({slot.invalidated.replace('_', ' ')})."
-            consequence = "It holds nothing back any more, but its consumer cannot resume."
-            fix = "Drop it, and set its consumer up anew."
-        elif lag and (idle_s >= _LONG_S or (idle_s >= facts.watch.vitals.patience_s and lag.bytes >= MUCH_WAL_BYTES)):
-            title = f"Nothing reads slot {slot.name}"
-            evidence = f"It has not moved for at least {span(idle_s)}, and is {size(lag.bytes)} behind."
-            consequence = harm_of(slot, watch.sample)
-            fix = "Restart its consumer. If that is gone for good, drop the slot."
-            if consumer:
-                title, fix, droppable = f"Slot {slot.name} is waiting for {consumer.label}", consumer.fix, False
-            elif watch.is_retried(slot):
-                title, droppable = f"The consumer of slot {slot.name} keeps reconnecting, and confirms nothing", False
-                fix = "Look for the error in its consumer's log. If that is a subscription, add its server to pgvac."
+            title = f"Replication slot {slot.name} has been invalidated"
+            evidence = f"The server gives the reason as {slot.invalidated}."
+            consequence = "The slot no longer holds anything back, but its consumer cannot resume from it."
+            fix = "Drop the slot, and set up its consumer again from the start."
+        elif lag and (
+            idle_s >= _DAY_S or (idle_s >= server.persistent_after_s and lag.bytes >= slot_risk.MIN_LAG_BYTES)
+        ):
+            title = f"Nothing reads replication slot {slot.name}"
+            evidence = f"The slot is {size(lag.bytes)} behind, and has not moved for at least {duration(idle_s)}."
+            consequence = slot_risk.consequence_of(slot, replication.sample)
+            fix = "Restart the slot's consumer. If the consumer is gone for good, drop the slot."
         else:
             continue
-        yield Finding(
+        consumer = server.snapshot.slot_consumers.get(slot.name)
+        finding = Finding(
             id=f"abandoned_slot-{slot.name}",
             rule="abandoned_slot",
-            severity=severity_of(slot, watch.sample),
+            severity=slot_risk.severity_of(slot, replication.sample),
             title=title,
             evidence=(evidence, consumer.sentence) if consumer else (evidence,),
             consequence=consequence,
             fix=fix,
-            sql=statements.script([statements.drop_slot(slot.name, slot.restart_lsn)]) if droppable else None,
-            clearances=(Clearance("drop_slot", name=slot.name),) if droppable else (),
+            sql=statements.script([statements.drop_slot(slot.name, slot.restart_lsn)]),
+            clearances=(Clearance("drop_slot", name=slot.name),),
+            screen="replication",
             weight=lag.bytes if lag else 0,
         )
+        if slot.invalidated:
+            yield finding
+        elif consumer:
+            yield _without_drop(finding, f"Replication slot {slot.name} is waiting for {consumer.label}", consumer.fix)
+        elif replication.is_retried(slot):
+            yield _without_drop(
+                finding,
+                f"The consumer of replication slot {slot.name} keeps reconnecting, and confirms nothing",
+                "Look for the error in the consumer's log. If it is a subscription, add its server to pgvac.",
+            )
+        else:
+            yield finding

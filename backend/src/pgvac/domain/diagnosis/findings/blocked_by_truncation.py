@@ -1,26 +1,27 @@
-"""Within the last day, sessions were seen waiting while a vacuum gave back the empty end of a table."""
+"""Finds a table on which sessions waited, within the last day, while a vacuum truncated the empty pages at its end."""
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about
-from pgvac.domain.words import plural, span
+from pgvac.domain.diagnosis.finding import Finding, table_finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.words import duration, plural
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    subjects = {subject.table.key: subject for subject in facts.subjects}
-    for seen in facts.watch.truncations:
-        subject = subjects.get(seen.table)
-        if subject and subject.alterable and subject.option("vacuum_truncate"):
-            yield about(
-                subject,
+def find(server: ServerFacts) -> Iterator[Finding]:
+    for truncation in server.activity.truncations:
+        facts = server.find_table(str(truncation.table))
+        if facts and facts.alterable and facts.option("vacuum_truncate"):
+            yield table_finding(
+                facts,
                 "blocked_by_truncation",
                 "warning",
-                title=f"Vacuum blocks queries on {subject.label} while it truncates",
+                title=f"Vacuum blocks queries on {facts.label} while it truncates the table",
                 evidence=[
-                    f"Up to {plural(seen.victims, 'session')} waited for it, last {span(facts.since(seen.at))} ago."
+                    f"Up to {plural(truncation.victims, 'session')} waited while a vacuum removed the empty pages"
+                    f" at the table's end, most recently {duration(server.seconds_since(truncation.at))} ago."
                 ],
-                consequence="Truncating takes an exclusive lock, which also stalls or cancels queries on standbys.",
-                fix="Turn it off. The empty end is then reused, and not given back to the disk.",
+                consequence="Truncation takes an ACCESS EXCLUSIVE lock, which also stalls or cancels standby queries.",
+                fix="Turn vacuum_truncate off for the table. Empty pages are then reused, but the file cannot shrink.",
                 remedy={"vacuum_truncate": "false"},
-                weight=seen.victims,
+                weight=truncation.victims,
             )

@@ -1,3 +1,3 @@
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, Severity
+from pgvac.domain.diagnosis.finding import Finding, Severity
 
-__all__ = ["Finding", "ServerFacts", "Severity"]
+__all__ = ["Finding", "Severity"]

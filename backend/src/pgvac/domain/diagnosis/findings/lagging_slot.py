@@ -1,49 +1,53 @@
-"""A slot's consumer is connected, but 16 MB and five rounds of autovacuum behind."""
+"""Finds a replication slot whose consumer is connected, but is 16 MB and five autovacuum_naptime intervals behind."""
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts
-from pgvac.domain.diagnosis.findings.slots import MUCH_WAL_BYTES, harm_of, severity_of
+from pgvac.domain.diagnosis import slot_risk
+from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.replication.replication import ReplicationSlot
 from pgvac.domain.replication.slot_lag import Lag, lag_of
-from pgvac.domain.words import size, span
+from pgvac.domain.words import duration, size
 
 
-def _outlook(lag: Lag) -> str:
+def _trend(lag: Lag) -> str:
+    read_rate, write_rate = lag.read_bytes_per_second, lag.written_bytes_per_second
     if lag.catch_up_seconds is not None:
-        return f"At this pace it catches up in {span(lag.catch_up_seconds)}."
+        return f"At the current rate, it catches up in {duration(lag.catch_up_seconds)}."
     if lag.trend == "stalled":
         return "It is confirming nothing."
-    if lag.read_bytes_per_second is None or lag.written_bytes_per_second is None:
-        return "Its pace is being measured."
-    return f"It reads {size(lag.read_bytes_per_second)} a second, and {size(lag.written_bytes_per_second)} are written."
+    if read_rate is None or write_rate is None:
+        return "pgvac is still measuring its speed."
+    return f"It reads {size(read_rate)} of WAL a second, while the server writes {size(write_rate)}."
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    if (watch := facts.replication) is None:
+def _fix(slot: ReplicationSlot, lag: Lag) -> str:
+    if not slot.logical:
+        return "Check the standby's disk and network."
+    if lag.trend == "stalled":
+        return "On the subscriber, look for an apply worker that waits for a lock, or applies one large transaction."
+    return (
+        "On the subscriber, look for a table without an index. If it is a patched server, give it more apply workers."
+    )
+
+
+def find(server: ServerFacts) -> Iterator[Finding]:
+    if (replication := server.replication) is None:
         return
-    for slot in watch.sample.slots:
-        lag = lag_of(slot, watch.trail) if slot.active_pid else None
-        if lag is None or lag.bytes < MUCH_WAL_BYTES or lag.seconds < facts.watch.vitals.patience_s:
+    for slot in replication.sample.slots:
+        lag = lag_of(slot, replication.trail) if slot.active_pid else None
+        if lag is None or lag.bytes < slot_risk.MIN_LAG_BYTES or lag.seconds < server.persistent_after_s:
             continue
-        if not slot.logical:
-            fix = "Look at the standby's disk and network."
-        elif lag.trend == "stalled":
-            fix = "Look on the subscriber for an apply worker that waits for a lock, or works on one large transaction."
-        else:
-            fix = (
-                "Look on the subscriber for a table without an index, and give it apply workers if it has the patches."
-            )
+        at_least = "at least " if lag.seconds_at_least else ""
         yield Finding(
             id=f"lagging_slot-{slot.name}",
             rule="lagging_slot",
-            severity=severity_of(slot, watch.sample),
-            title=f"Replication through slot {slot.name} lags",
-            evidence=(
-                f"It is {size(lag.bytes)} and {'at least ' * lag.seconds_at_least}{span(lag.seconds)} behind.",
-                _outlook(lag),
-            ),
-            consequence=harm_of(slot, watch.sample),
-            fix=fix,
+            severity=slot_risk.severity_of(slot, replication.sample),
+            title=f"The consumer of replication slot {slot.name} is lagging",
+            evidence=(f"The consumer is {size(lag.bytes)} and {at_least}{duration(lag.seconds)} behind.", _trend(lag)),
+            consequence=slot_risk.consequence_of(slot, replication.sample),
+            fix=_fix(slot, lag),
             sql=None,
+            screen="replication",
             weight=lag.bytes,
         )

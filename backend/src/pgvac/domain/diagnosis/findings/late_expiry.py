@@ -1,63 +1,76 @@
-"""A temporary change is past its time, and has not ended."""
+"""Finds a temporary change that is past its end time but still in force, or whose value came back after it ended.
 
+It is critical if the change leaves autovacuum off for the server. The changes of one batch make one finding.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC
 
+from pgvac.domain.changes.changes import for_display, summary_of
 from pgvac.domain.changes.expiry import Due
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.problems import Reason
+from pgvac.domain.tables.affected_tables import names_of
 from pgvac.domain.words import plural
 
-_NOT_TRIED = Reason("pgvac has not been able to try yet.", None)
-_MOST_REASONS, _MOST_NAMED = 3, 5
-_NEEDED_BY_AUTOVACUUM = "autovacuum", "track_counts"
+_NOT_TRIED = Reason("pgvac has not been able to try to undo it yet.", None)
+_MAX_REASONS = 3
+_REQUIRED_FOR_AUTOVACUUM = "autovacuum", "track_counts"
 
 
-def _tables(group: Sequence[Due]) -> str:
-    names = sorted(f"{table.schema}.{table.name}" for due in group if (table := due.change.table))
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return f"The tables are {', '.join(names[:_MOST_NAMED])}{more}."
-
-
-def _finding(group: Sequence[Due]) -> Finding:
-    change, alone = group[0].change, len(group) == 1
+def _finding(batch: Sequence[Due]) -> Finding:
+    change, is_single = batch[0].change, len(batch) == 1
     assert change.expires_at
-    table = change.table if alone else None
-    place = (
-        f"{table.schema}.{table.name}" if table else "the server's settings" if alone else plural(len(group), "table")
+    table_names = sorted(f"{table.schema}.{table.name}" for due in batch if (table := due.change.table))
+    if not is_single:
+        target = plural(len(batch), "table")
+    else:
+        target = table_names[0] if table_names else "the server's settings"
+    values = {name: due.change.after[name] for due in batch for name in due.names}
+    summary = summary_of(for_display(change.kind, values))
+    edits = summary[0].lower() + summary[1:]
+    end = f"{change.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    if change.expiry_progress.returned:
+        title = f"A temporary change to {target} has come back after it ended"
+        evidence = [f"The change {edits}, and ended at {end}."]
+    else:
+        title = f"A temporary change to {target} is still in force after its end time"
+        evidence = [f"The change, made by {change.actor}, {edits} until {end}."]
+    if not is_single:
+        evidence.append(f"The tables are {names_of(table_names)}.")
+    reasons = list(dict.fromkeys(due.change.expiry_progress.error or _NOT_TRIED for due in batch))
+    autovacuum_off = any(
+        values.get(name) == "off" and name not in change.expiry_progress.edited for name in _REQUIRED_FOR_AUTOVACUUM
     )
-    values = {name: due.change.after[name] for due in group for name in due.names}
-    said = ", ".join(f"reset {name}" if text is None else f"set {name} to {text}" for name, text in values.items())
-    reasons = list(dict.fromkeys(due.change.expiry_progress.error or _NOT_TRIED for due in group))
-    off = any(values.get(name) == "off" and name not in change.expiry_progress.edited for name in _NEEDED_BY_AUTOVACUUM)
     return Finding(
         id=f"late_expiry-{change.batch_id or change.id}",
         rule="late_expiry",
-        severity="critical" if off else "warning",
-        title=f"A temporary change to {place} has not ended",
-        evidence=(
-            f"{change.actor} {said} until {change.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC.",
-            *([] if alone else [_tables(group)]),
-            *(reason.detail for reason in reasons[:_MOST_REASONS]),
-        ),
-        consequence="Autovacuum stays off until it ends." if off else "The values from before the change are not back.",
-        fix=reasons[0].hint or "pgvac keeps trying. Keep the change if it should stay.",
+        severity="critical" if autovacuum_off else "warning",
+        title=title,
+        evidence=(*evidence, *(reason.detail for reason in reasons[:_MAX_REASONS])),
+        consequence="Autovacuum stays off until the change is undone."
+        if autovacuum_off
+        else "The values from before the change are not in force.",
+        fix=reasons[0].hint or "pgvac keeps trying to undo the change. If it should stay, keep it.",
         sql=None,
-        database=change.database if all(due.change.database == change.database for due in group) else None,
-        table=table,
-        change_id=change.id if alone else None,
-        batch_id=None if alone else change.batch_id,
-        weight=off - change.expires_at.timestamp() / 2**32,
+        database=change.database if all(due.change.database == change.database for due in batch) else None,
+        table=change.table if is_single else None,
+        change_id=change.id if is_single else None,
+        batch_id=None if is_single else change.batch_id,
+        # The critical ones come first, and then those that should have ended earliest.
+        weight=int(autovacuum_off) - change.expires_at.timestamp() / 2**32,
     )
 
 
-def of_changes(late: Sequence[Due]) -> Iterator[Finding]:
-    """A batch is one finding."""
-    groups: dict[str, list[Due]] = {}
-    for due in late:
-        groups.setdefault(due.change.batch_id or due.change.id, []).append(due)
-    return map(_finding, groups.values())
+def of_changes(late_expiries: Sequence[Due]) -> Iterator[Finding]:
+    """Alerts call this directly, because a server that cannot be reached may have no diagnosis."""
+    batches = defaultdict(list)
+    for due in late_expiries:
+        batches[due.change.batch_id or due.change.id].append(due)
+    return map(_finding, batches.values())
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    return of_changes(facts.late_expiries)
+def find(server: ServerFacts) -> Iterator[Finding]:
+    return of_changes(server.late_expiries)

@@ -1,36 +1,52 @@
-"""New rows pile up unvacuumed in a table that is mostly appended to."""
+"""Finds a table that is mostly inserted into, and whose insert threshold lets too many new rows go unvacuumed.
+
+Too many is defined by `advice.is_backlog`. The threshold must also be twice the recommended one, or turned off.
+"""
 
 from collections.abc import Iterator
 
 from pgvac.domain.diagnosis import advice
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about, piles_up
+from pgvac.domain.diagnosis.finding import Finding, table_finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    for subject in facts.tunable:
-        table = subject.table
+def find(server: ServerFacts) -> Iterator[Finding]:
+    for facts in server.tunable_tables:
+        table = facts.table
         inserted, threshold = table.triggers.insert.value or 0, table.triggers.insert.threshold
-        waiting = inserted if threshold is None else min(inserted, threshold)
-        if table.statistics != "counted" or (table.dead_rows or 0) > inserted / 10 or not piles_up(subject, waiting):
+        if table.statistics != "counted" or (table.dead_rows or 0) > inserted / 10:
             continue
-        share = advice.share_for(subject)
-        if threshold is not None and threshold < 2 * (10_000 + share * (table.rows or 0)):
+        # Rows beyond the threshold wait for another reason than this setting, so they do not count.
+        if not advice.is_backlog(facts, inserted if threshold is None else min(inserted, threshold)):
             continue
-        if advice.scales_by_unfrozen(subject):
-            fix = "This version scales the threshold by the unfrozen rows, so freeze them at their first vacuum."
+        scale_factor = advice.scale_factor_for(facts)
+        if threshold is not None and threshold < 2 * (advice.BASE_INSERTS + scale_factor * (table.rows or 0)):
+            continue
+        if advice.scales_by_unfrozen(facts):
+            fix = (
+                "Lower the insert threshold, and freeze new rows at their first vacuum."
+                " On this version the threshold grows only with the rows that are not frozen."
+            )
         else:
-            fix = "Before PostgreSQL 18 the threshold grows with the whole table, so use a fixed one, and freeze early."
-        yield about(
-            subject,
+            fix = (
+                "Use a mostly fixed insert threshold, and freeze new rows at their first vacuum."
+                " Before PostgreSQL 18, a scale factor makes the threshold grow with the whole table."
+            )
+        yield table_finding(
+            facts,
             "late_insert_vacuum",
             "warning",
-            title=f"New rows of {subject.label} are vacuumed too late",
+            title=f"New rows of {facts.label} are vacuumed too late",
             evidence=[
-                f"{inserted:,} rows were inserted since its last vacuum.",
-                "Inserts never start one." if threshold is None else f"Autovacuum waits for {int(threshold) + 1:,}.",
+                f"{inserted:,} rows have been inserted since the table's last vacuum.",
+                "Inserts never start an autovacuum, because the insert threshold is turned off."
+                if threshold is None
+                else f"Autovacuum starts only above {int(threshold):,} inserts.",
             ],
-            consequence="Index-only scans must visit those pages, and one vacuum later has to freeze them all at once.",
+            consequence="Until then, index-only scans must read those rows from the table."
+            " A later vacuum also has to freeze them all at once.",
             fix=fix,
-            remedy=advice.for_inserts(subject, share),
-            weight=inserted * subject.row_bytes,
+            remedy=advice.insert_options(facts, scale_factor),
+            screen="simulator",
+            weight=inserted * facts.row_bytes,
         )

@@ -1,39 +1,46 @@
-"""Statements have waited two seconds or more behind a vacuum that will not yield. Critical once they hold up others."""
+"""Finds statements that have waited two seconds behind a vacuum that will not give up its lock.
+
+It is critical when those statements block others in turn, or when the vacuum is a VACUUM FULL.
+"""
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.horizon.lock_chains import chains_of, walk
-from pgvac.domain.words import span
+from pgvac.domain.words import duration
 
-_WAITED_S = 2
+_MIN_WAIT_S = 2
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    tables = {str(subject.table.key): subject for subject in facts.subjects}
-    for chain in chains_of(facts.watch.vitals):
+def find(server: ServerFacts) -> Iterator[Finding]:
+    for chain in chains_of(server.snapshot):
+        # With nothing to cancel, only other maintenance is waiting.
         if chain.yields is not False or not chain.cancel:
             continue
-        root = next(node for node in walk(chain.root) if node.vacuum and node.victims)
-        since = min((node.waiting_since for node in walk(root) if node.waiting_since), default=None)
-        if since is None or facts.since(since) < _WAITED_S:
+        vacuum = next(session for session in walk(chain.root) if session.vacuum and session.victims)
+        since = min((session.waiting_since for session in walk(vacuum) if session.waiting_since), default=None)
+        if since is None or (waited_s := server.seconds_since(since)) < _MIN_WAIT_S:
             continue
-        first, subject = root.waiters[0], tables.get(root.table_id or "")
-        piled = root.vacuum == "full" or any(node.victims for node in root.waiters)
+        waiter, facts = vacuum.waiters[0], server.find_table(vacuum.table_id)
+        blocks_queries = vacuum.vacuum == "full" or any(session.victims for session in vacuum.waiters)
+        which = f"of {facts.label}" if facts else f"in pid {vacuum.pid}"
         yield Finding(
-            id=f"lock_chain-{root.pid}-{root.table_id}",
+            id=f"lock_chain-{vacuum.pid}-{vacuum.table_id}",
             rule="lock_chain",
-            severity="critical" if piled else "warning",
-            title=f"Statements are queued behind the vacuum of {subject.label if subject else f'pid {root.pid}'}",
+            severity="critical" if blocks_queries else "warning",
+            title=f"Statements are queued behind the vacuum {which}",
             evidence=(
                 chain.detail,
-                f"The first has waited {span(facts.since(since))}. Pid {first.pid} wants {first.wants}.",
+                f"The longest wait so far is {duration(waited_s)}. Pid {waiter.pid} is waiting for {waiter.wants}.",
             ),
-            consequence="Every later query on the table queues too, until connections run out.",
+            consequence="Every later query that conflicts with a waiting statement queues too,"
+            " until the server runs out of connections.",
             fix=chain.hint,
             sql=chain.sql,
             clearances=chain.clearances,
-            database=root.database,
-            table=subject.owner if subject else None,
-            weight=root.victims,
+            database=vacuum.database,
+            table=facts.main_table if facts else None,
+            screen="blockers",
+            weight=vacuum.victims,
         )

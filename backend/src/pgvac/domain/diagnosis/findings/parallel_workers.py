@@ -1,56 +1,61 @@
-"""A serial autovacuum took five rounds or more, mostly awake, and half of that on two or more large indexes.
+"""Finds a table whose autovacuum would be at least a fifth shorter with parallel workers.
 
-Workers share one cost budget, so they gain nothing on a vacuum that mostly sleeps.
+Its last autovacuum ran alone for five autovacuum_naptime intervals, and spent half of that on two or more large
+indexes. It must have been awake half of the time: workers share one cost limit, so they cannot shorten its sleep.
 """
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, JobFix, ServerFacts, SettingsFix, about, alter_system
+from pgvac.domain.diagnosis.finding import Finding, JobFix, SettingsFix, table_finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.runs.parallel_gain import seconds_on_indexes
-from pgvac.domain.runs.vacuum_options import VacuumOptions
-from pgvac.domain.runs.worker_plan import SETTING, plan_job_workers, plan_workers
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.runs.worker_plan import RELOPTION, SETTING, plan_job_workers, plan_workers
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.affected_tables import needs_only
-from pgvac.domain.words import plural, span
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.words import duration, plural
+
+_UP_TO_FOUR_WORKERS = VacuumOptions(max_parallel_maintenance_workers=4)
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    for subject in facts.tunable:
-        table, run = subject.table, subject.last_autovacuum
-        if run is None or run.seconds < facts.watch.vitals.patience_s or len(run.lanes) > 1:
+def find(server: ServerFacts) -> Iterator[Finding]:
+    for facts in server.tunable_tables:
+        table, run = facts.table, facts.last_autovacuum
+        if run is None or run.seconds < server.persistent_after_s or len(run.lanes) > 1:
             continue
-        on_indexes_s = seconds_on_indexes(run)
-        options = VacuumOptions(max_parallel_maintenance_workers=4)
-        workers, _ = plan_job_workers(table, options, subject.reading)
-        if not workers or on_indexes_s < run.seconds / 2 or (run.asleep_share or 0) > 0.5:
+        index_s = seconds_on_indexes(run)
+        workers, _heap_workers = plan_job_workers(table, _UP_TO_FOUR_WORKERS, facts.reading)
+        if not workers or index_s < run.seconds / 2 or (run.asleep_share or 0) > 0.5:
             continue
-        plan = plan_workers(table, table.reloptions, subject.reading)
-        if plan and plan.planned:
+        autovacuum_plan = plan_workers(table, table.reloptions, facts.reading)
+        if autovacuum_plan and autovacuum_plan.planned:
             continue
-        sizes = [index.size_bytes or 0 for index in table.indexes]
-        least_s = run.seconds - on_indexes_s * (1 - max(max(sizes) / max(sum(sizes), 1), 1 / (workers + 1)))
-        if least_s > 0.8 * run.seconds:
+        # One index cannot be split between processes, so the largest one limits the gain.
+        largest_fraction = max(index.size_bytes or 0 for index in table.indexes) / max(facts.index_bytes, 1)
+        saved_s = index_s * (1 - max(largest_fraction, 1 / (workers + 1)))
+        if saved_s < run.seconds / 5:
             continue
         remedy: JobFix | SettingsFix | Edits
-        if plan is None:
-            fix = "This server's autovacuum cannot have workers. A manual vacuum in a quiet hour can."
-            remedy = JobFix("vacuum", parallel=workers, only=needs_only(table, facts.found.version_num))
-        elif plan.caps[0].name == SETTING:
-            fix, remedy = f"Let autovacuum have {plural(workers, 'worker')}.", alter_system(**{SETTING: workers})
+        if autovacuum_plan is None:
+            fix = "Autovacuum cannot use parallel workers on this server. Run a parallel VACUUM at a quiet time."
+            remedy = JobFix("vacuum", parallel=workers, only=needs_only(table, server.capabilities.version_num))
+        elif autovacuum_plan.caps[0].name == SETTING:
+            fix, remedy = f"Raise {SETTING} to {workers}.", SettingsFix({SETTING: str(workers)})
         else:
-            fix, remedy = "Let this table have workers.", {"autovacuum_parallel_workers": None}
-        yield about(
-            subject,
+            fix, remedy = f"Reset the table's {RELOPTION}, so that it can have workers.", {RELOPTION: None}
+        yield table_finding(
+            facts,
             "parallel_workers",
             "advice",
-            title=f"Vacuum of {subject.label} would gain from parallel workers",
+            title=f"Vacuum of {facts.label} would be faster with parallel workers",
             evidence=[
-                f"Its last autovacuum took {span(run.seconds)}, "
-                f"{span(on_indexes_s)} of it on {len(sizes)} indexes in turn."
+                f"The last autovacuum took {duration(run.seconds)},"
+                f" and spent {duration(index_s)} of that on {len(table.indexes)} indexes, one after another."
             ],
-            consequence=f"With {plural(workers, 'worker')} on idle cores, it could take just {span(least_s)}.",
+            consequence=f"With {plural(workers, 'parallel worker')} and idle CPU cores,"
+            f" it could take as little as {duration(run.seconds - saved_s)}.",
             fix=fix,
             remedy=remedy,
-            on_table=True,
-            weight=run.seconds - least_s,
+            toast_prefix=False,
+            weight=saved_s,
         )

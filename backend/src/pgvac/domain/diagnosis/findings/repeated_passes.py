@@ -1,50 +1,62 @@
-"""A table's running or last autovacuum went over its indexes more than once, for want of memory.
+"""Finds a table whose running or last autovacuum ran out of memory for dead rows, and so read its indexes again.
 
-It is cured once the setting has what that run needed.
+The finding ends once the memory setting is as high as that run needed.
 """
 
 import math
 from collections.abc import Iterator
 
 from pgvac.domain.diagnosis import advice
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, about, alter_system
+from pgvac.domain.diagnosis.finding import Finding, SettingsFix, table_finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.words import size
 
-_GB = 1 << 30
-_MOST_ADVISED = 4 * _GB
+_MAX_USED_BEFORE_17_BYTES = 1 << 30
+_MAX_RECOMMENDED_BYTES = 4 << 30
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    for subject in facts.subjects:
-        runs = (run for run in (facts.running.get(subject.table.key), subject.last_autovacuum) if run and run.automatic)
-        run = max(runs, key=lambda run: run.progress.counters.index_passes or 0, default=None)
-        if not run or (passes := run.progress.counters.index_passes or 0) < 2 or not subject.table.indexes:
+def _configured_bytes(facts: TableFacts) -> float:
+    autovacuum_kb = facts.setting("autovacuum_work_mem")
+    return 1024 * (autovacuum_kb if autovacuum_kb > 0 else facts.setting("maintenance_work_mem"))
+
+
+def find(server: ServerFacts) -> Iterator[Finding]:
+    before_17 = server.capabilities.version_num < 170000
+    max_bytes = _MAX_USED_BEFORE_17_BYTES if before_17 else _MAX_RECOMMENDED_BYTES
+    for facts in server.tables:
+        runs = (server.running_vacuums.get(facts.table.key), facts.last_autovacuum)
+        autovacuums = [run for run in runs if run and run.automatic]
+        run = max(autovacuums, key=lambda run: run.progress.counters.index_passes or 0, default=None)
+        if not run or (passes := run.progress.counters.index_passes or 0) < 2 or not facts.table.indexes:
             continue
-        own_kb = subject.setting("autovacuum_work_mem")
-        memory = 1024 * (own_kb if own_kb > 0 else subject.setting("maintenance_work_mem"))
-        had = run.allowance.memory_bytes if run.allowance else memory
-        most = _GB if facts.found.version_num < 170000 else _MOST_ADVISED
-        had = min(had, most) if most == _GB else had
-        wanted = min(had * (passes + 1), most)
-        enough = wanted <= memory
-        if enough and (had < most or not subject.alterable):
+        configured_bytes = _configured_bytes(facts)
+        run_bytes = run.allowance.memory_bytes if run.allowance else configured_bytes
+        if before_17:
+            run_bytes = min(run_bytes, max_bytes)
+        needed_bytes = min(run_bytes * (passes + 1), max_bytes)
+        remedy: SettingsFix | Edits
+        if needed_bytes > configured_bytes:
+            fix = f"Raise autovacuum_work_mem to {size(needed_bytes)}. Each autovacuum worker may use that much."
+            remedy = SettingsFix({"autovacuum_work_mem": str(math.ceil(needed_bytes / 2**20) * 1024)})
+        elif run_bytes >= max_bytes and facts.alterable:
+            fix = "Lower the table's threshold, so that each vacuum has fewer dead rows."
+            if before_17:
+                fix += " Before PostgreSQL 17, a vacuum cannot use more than 1 GB for them."
+            remedy = advice.dead_row_options(advice.scale_factor_for(facts))
+        else:
             continue
-        yield about(
-            subject,
+        yield table_finding(
+            facts,
             "repeated_passes",
             "warning",
-            title=f"Autovacuum goes over the indexes of {subject.label} {passes} times",
-            evidence=[f"Its dead rows did not fit in {size(had)}, so it made {passes} passes."],
-            consequence=f"Each pass reads all {size(sum(i.size_bytes or 0 for i in subject.table.indexes))} of them.",
-            fix=(
-                "Before PostgreSQL 17 it uses at most 1 GB, so vacuum it sooner."
-                if most == _GB
-                else "Vacuum it sooner."
-            )
-            if enough
-            else "Give autovacuum more memory. Each of its workers may take that much.",
-            remedy=advice.for_dead_rows(advice.share_for(subject))
-            if enough
-            else alter_system(autovacuum_work_mem=math.ceil(wanted / 2**20) * 1024),
-            weight=passes * (subject.table.size_bytes or 0),
+            title=f"One autovacuum reads the indexes of {facts.label} {passes} times",
+            evidence=[
+                f"The list of dead rows did not fit in {size(run_bytes)} of memory, so the vacuum made {passes} passes."
+            ],
+            consequence=f"Each pass reads all {size(facts.index_bytes)} of the table's indexes.",
+            fix=fix,
+            remedy=remedy,
+            weight=passes * (facts.table.size_bytes or 0),
         )

@@ -1,44 +1,58 @@
-"""Every autovacuum slot has been taken for five rounds, and a table that is due has waited as long."""
+"""Finds that every autovacuum worker has been busy for five autovacuum_naptime intervals, while a table waits.
+
+That table must have been due for as long, or be at twice its threshold. The "slots" in the id are autovacuum workers.
+"""
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts, alter_system
-from pgvac.domain.words import plural, span
+from pgvac.domain.diagnosis.finding import Finding, SettingsFix
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.words import duration
+
+_MAX_COST_LIMIT = 10_000
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    vitals, since = facts.watch.vitals, facts.watch.saturated_since
-    if since is None or facts.since(since) < vitals.patience_s:
+def _is_starved(facts: TableFacts, server: ServerFacts) -> bool:
+    # When pgvac has only just started, it cannot know how long a table has been due.
+    return facts.due_for_s >= server.persistent_after_s or (facts.table.triggers.nearest_share or 0) >= 2
+
+
+def find(server: ServerFacts) -> Iterator[Finding]:
+    since = server.activity.saturated_since
+    if since is None or (busy_s := server.seconds_since(since)) < server.persistent_after_s:
         return
-    served = {worker.table for worker in vitals.autovacuums} | facts.running.keys()
-    waiting = [
-        (subject.due_for_s, subject)
-        for subject in facts.subjects
-        if subject.due_since and subject.table.key not in served
-    ]
-    # At a first look, nothing tells how long they have been due.
-    waited_s, longest = max(waiting, key=lambda pair: pair[0], default=(0, None))
-    if longest is None or not any(
-        s >= vitals.patience_s or (one.table.triggers.nearest_share or 0) >= 2 for s, one in waiting
-    ):
+    being_vacuumed = {worker.table for worker in server.snapshot.autovacuums} | server.running_vacuums.keys()
+    waiting = [facts for facts in server.tables if facts.due_since and facts.table.key not in being_vacuumed]
+    if not any(_is_starved(facts, server) for facts in waiting):
         return
-    slots = vitals.limits.max_workers
-    limit = longest.setting("autovacuum_vacuum_cost_limit")
-    limit = limit if limit > 0 else longest.setting("vacuum_cost_limit")
-    restart = facts.found.version_num < 180000
-    remedy = alter_system(autovacuum_max_workers=2 * slots, autovacuum_vacuum_cost_limit=min(int(2 * limit), 10_000))
+    longest = max(waiting, key=lambda facts: facts.due_for_s)
+    max_workers = server.snapshot.limits.max_workers
+    cost_limit = longest.setting("autovacuum_vacuum_cost_limit")
+    if cost_limit <= 0:
+        cost_limit = longest.setting("vacuum_cost_limit")
+    remedy = SettingsFix(
+        {
+            "autovacuum_max_workers": str(2 * max_workers),
+            "autovacuum_vacuum_cost_limit": str(min(int(2 * cost_limit), _MAX_COST_LIMIT)),
+        }
+    )
+    workers = "The only worker has" if max_workers == 1 else f"All {max_workers} workers have"
+    if server.capabilities.version_num < 180000:
+        restart = "More workers need a restart of the server."
+    else:
+        restart = "More workers than autovacuum_worker_slots need a restart of the server."
     yield Finding(
         id="slots_saturated",
         rule="slots_saturated",
         severity="warning",
-        title="Autovacuum has no free slot",
+        title="Tables are waiting for a free autovacuum worker",
         evidence=(
-            f"Its {plural(slots, 'worker has', 'workers have')} been busy for {span(facts.since(since))}.",
-            f"Waiting longest is {longest.label}, for at least {span(waited_s)}.",
+            f"{workers} been busy for {duration(busy_s)}.",
+            f"The longest wait is at least {duration(longest.due_for_s)}, for {longest.label}.",
         ),
-        consequence="Small, busy tables swell while they wait for large ones.",
-        fix="Add workers, and raise the cost limit with them, since they share it."
-        + (" The workers need a restart." if restart else " Above autovacuum_worker_slots, they need a restart."),
+        consequence="Small, busy tables bloat while they wait for the vacuums of large ones.",
+        fix=f"Raise autovacuum_max_workers, and raise the cost limit too, because the workers share it. {restart}",
         sql=remedy.sql,
         settings=remedy.values,
     )

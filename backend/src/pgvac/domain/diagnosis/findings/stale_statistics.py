@@ -1,51 +1,65 @@
-"""The planner or autovacuum works from counts that no longer describe a table of 10,000 rows or more.
+"""Finds a table whose statistics no longer describe it, which misleads the planner or autovacuum.
 
-Its counters were lost; or it has twice the changes that start an ANALYZE, and none comes; or it is partitioned, which
-autovacuum never analyzes, and has grown or shrunk by a fifth since its last ANALYZE.
+It fires when any of these is true:
+- A table of 10,000 rows has lost its cumulative statistics.
+- A table has 10,000 changes, which are twice its analyze threshold, and autovacuum is not analyzing it.
+- A partitioned table of 10,000 rows was never analyzed, or has grown or shrunk by more than a fifth since it was.
 """
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import MANY_ROWS, Finding, JobFix, ServerFacts, about
+from pgvac.domain.diagnosis.finding import MANY_ROWS, Finding, JobFix, table_finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.tables.affected_tables import needs_only
+from pgvac.domain.tables.tables import Table
 
 
-def _evidence(facts: ServerFacts, subject: TableFacts) -> str | None:
-    table, trigger = subject.table, subject.table.triggers.analyze
+def _evidence_for_partitioned(table: Table) -> str | None:
     rows = table.rows or 0
-    if table.kind == "partitioned":
-        if table.parent or rows < MANY_ROWS:
-            return None
-        if table.analyzed_rows is None:
-            return f"It has {rows:,} rows and was never analyzed: autovacuum analyzes only its partitions."
-        drifted = abs(rows - table.analyzed_rows) > table.analyzed_rows / 5
-        return f"It had {table.analyzed_rows:,} rows at its last ANALYZE, and has {rows:,} now." if drifted else None
-    if table.statistics == "reset" and rows >= MANY_ROWS:
-        return f"The counters of its {rows:,} rows were lost in a crash, a reset or a restore."
-    neglected = table.autovacuum_off or subject.due_for_s >= facts.watch.vitals.patience_s
-    if neglected and (trigger.share or 0) >= 2 and (trigger.value or 0) >= MANY_ROWS:
-        return f"{trigger.value:,} rows have changed since its last ANALYZE: {trigger.share:,.0f} times its threshold."
+    if table.parent or rows < MANY_ROWS:
+        return None
+    if table.analyzed_rows is None:
+        return f"The table has {rows:,} rows, and has never been analyzed. Autovacuum analyzes only its partitions."
+    if abs(rows - table.analyzed_rows) > table.analyzed_rows / 5:
+        return f"The table had {table.analyzed_rows:,} rows at its last ANALYZE, and has {rows:,} now."
     return None
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    for subject in facts.subjects:
-        table = subject.table
-        if table.system or table.kind == "toast" or table.persistence == "temporary" or table.key in facts.running:
+def _evidence(facts: TableFacts, server: ServerFacts) -> str | None:
+    table, changes = facts.table, facts.table.triggers.analyze
+    if table.kind == "partitioned":
+        return _evidence_for_partitioned(table)
+    if table.statistics == "reset" and (table.rows or 0) >= MANY_ROWS:
+        return f"The table has {table.rows:,} rows, but its statistics were lost in a crash, a reset or a restore."
+    neglected = table.autovacuum_off or facts.due_for_s >= server.persistent_after_s
+    if neglected and (changes.share or 0) >= 2 and (changes.value or 0) >= MANY_ROWS:
+        return (
+            f"{changes.value:,} rows have changed since the table's last ANALYZE,"
+            f" which is {changes.share:,.0f} times its analyze threshold."
+        )
+    return None
+
+
+def find(server: ServerFacts) -> Iterator[Finding]:
+    for facts in server.tables:
+        table, partitioned = facts.table, facts.table.kind == "partitioned"
+        if table.system or table.kind == "toast" or table.persistence == "temporary":
             continue
-        if evidence := _evidence(facts, subject):
-            lost, parent = table.statistics == "reset", table.kind == "partitioned"
-            yield about(
-                subject,
-                "stale_statistics",
-                "advice",
-                title=f"The statistics of {subject.label} are stale",
-                evidence=[evidence],
-                consequence="Autovacuum does not know of the rows that died before, and starts late."
-                if lost and not parent
-                else "The planner misjudges how many rows its queries and joins give.",
-                fix="Analyze it, and schedule that." if parent else "Analyze it.",
-                remedy=JobFix("analyze", only=needs_only(table, facts.found.version_num)),
-                weight=table.rows or 0,
-            )
+        if table.key in server.running_vacuums or not (evidence := _evidence(facts, server)):
+            continue
+        if table.statistics == "reset" and not partitioned:
+            consequence = "Autovacuum does not know of the rows that died before then, so it starts late."
+        else:
+            consequence = "The planner misjudges how many rows a query on the table returns, and may choose slow plans."
+        yield table_finding(
+            facts,
+            "stale_statistics",
+            "advice",
+            title=f"The statistics of {facts.label} are stale",
+            evidence=[evidence],
+            consequence=consequence,
+            fix="Run ANALYZE on the table now, and on a schedule." if partitioned else "Run ANALYZE on the table.",
+            remedy=JobFix("analyze", only=needs_only(table, server.capabilities.version_num)),
+            weight=table.rows or 0,
+        )

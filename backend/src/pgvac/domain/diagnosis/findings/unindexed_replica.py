@@ -1,51 +1,59 @@
-"""A subscribed table has no index that apply can use, and was scanned for each of 100 changes, at 1,000 rows a time.
+"""Finds a subscribed table that logical replication scans for each change, because it has no usable index.
 
-A publisher sends updates and deletes for a table without a key only under REPLICA IDENTITY FULL.
+It fires after 100 updates and deletes that read 1,000 rows each. A publisher sends such changes for a table without
+a key only under REPLICA IDENTITY FULL.
 """
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts
+from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.replication.replication import ScannedTable
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.words import plural
 
-_LEAST_CHANGES, _LEAST_ROWS_A_CHANGE = 100, 1000
-_ANY_INDEX_FROM = 160000
+_MIN_CHANGES, _MIN_ROWS_PER_CHANGE = 100, 1000
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    if (watch := facts.replication) is None:
+def _is_scanned_for_each_change(table: ScannedTable) -> bool:
+    # An apply worker makes one scan for each change, whereas a local statement changes many rows in one scan.
+    return (
+        table.changes >= _MIN_CHANGES
+        and table.scans >= table.changes / 2
+        and table.rows_read >= table.changes * _MIN_ROWS_PER_CHANGE
+    )
+
+
+def find(server: ServerFacts) -> Iterator[Finding]:
+    if (replication := server.replication) is None:
         return
-    if facts.found.version_num >= _ANY_INDEX_FROM:
-        fix = "Create a B-tree index on its most selective replicated column, with CONCURRENTLY."
+    if server.capabilities.version_num >= 160000:
+        fix = "Create a B-tree index on the table's most selective replicated column, with CREATE INDEX CONCURRENTLY."
     else:
-        fix = "Give it a primary key. Before PostgreSQL 16, apply uses no other index."
-    seen = set()
-    for subscription in watch.sample.subscriptions:
-        subscribed = watch.details.tables.get(subscription.oid)
+        fix = "Give the table a primary key. Before PostgreSQL 16, an apply worker uses no other index."
+    reported_tables = set()
+    for subscription in replication.sample.subscriptions:
+        subscribed = replication.details.tables.get(subscription.oid)
         for table in subscribed.scanned if subscribed else ():
-            key = TableKey(subscription.database_oid, table.oid, facts.found.cluster)
-            rows_a_change = table.rows_read // table.changes
-            # A local statement changes many rows in one scan.
-            if min(table.changes, table.scans * 2) < max(_LEAST_CHANGES, table.changes):
+            key = TableKey(subscription.database_oid, table.oid, server.capabilities.cluster)
+            if key in reported_tables or not _is_scanned_for_each_change(table):
                 continue
-            if rows_a_change < _LEAST_ROWS_A_CHANGE or key in seen:
-                continue
-            seen.add(key)
+            reported_tables.add(key)
             yield Finding(
                 id=f"unindexed_replica-{key}",
                 rule="unindexed_replica",
                 severity="warning",
                 title=f"Subscription {subscription.name} scans {table.schema}.{table.name} for every change",
                 evidence=(
-                    "It has no index by which to find the rows that REPLICA IDENTITY FULL names.",
-                    f"Scans have read {plural(rows_a_change, 'row')} for each of its "
-                    f"{table.changes:,} updates and deletes.",
+                    "The table has no index with which to find the rows that arrive under REPLICA IDENTITY FULL.",
+                    f"Scans have read {plural(table.rows_read // table.changes, 'row')}"
+                    f" for each of its {table.changes:,} updates and deletes.",
                 ),
-                consequence="Apply falls behind on any bulk change, and the publisher keeps WAL meanwhile.",
+                consequence="The subscription falls behind on any bulk change, and the publisher keeps WAL meanwhile.",
                 fix=fix,
                 sql=None,
                 database=subscription.database,
                 table=TableRef(str(key), table.schema, table.name),
+                screen="replication",
                 weight=table.rows_read,
             )

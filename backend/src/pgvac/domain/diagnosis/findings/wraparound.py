@@ -1,113 +1,114 @@
-"""A counter is running out. Reaching the age that forces a vacuum is routine, and no finding.
+"""Finds that XIDs, multixact IDs or multixact member space are running out.
 
-It is critical once the server refuses writes or is in the failsafe, when the freezing that is due needs half of
-the time that is left, when it is behind with under three days left, or when members take 75% of their space.
-Being behind is otherwise a warning.
+Reaching the age that starts an anti-wraparound vacuum is routine. Falling well behind it is a warning. It is critical:
+- once the server refuses writes, or is past the failsafe age;
+- when the freezing that is due needs more than half of the time that is left;
+- when freezing is behind, and under three days are left or members take 75% of their space.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pgvac.domain import statements
 from pgvac.domain.diagnosis.emergency import FREEZING
-from pgvac.domain.diagnosis.finding import Finding, ServerFacts
-from pgvac.domain.diagnosis.wraparound import TimeToWraparound
+from pgvac.domain.diagnosis.finding import Finding, Severity
+from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.diagnosis.wraparound import OldRelation, TimeToWraparound, headline
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity import MEMBERS_DANGER
-from pgvac.domain.jobs import job_statements
+from pgvac.domain.jobs.options import without_children
 from pgvac.domain.quoting import sql_name
-from pgvac.domain.runs.vacuum_options import confined
-from pgvac.domain.words import plural, span
+from pgvac.domain.words import duration, plural
 
-_SOON_S = 3 * 86_400
-_NAMES = {"xid": "transaction IDs", "multixact": "multixact IDs", "members": "multixact member space"}
-_STOPS = {
-    "xid": "At the limit the server refuses every write, until the oldest tables are frozen.",
-    "multixact": "At the limit the server refuses shared row locks, which foreign keys take.",
-    "members": "At the limit the server refuses shared row locks, which foreign keys take.",
-}
+_CRITICAL_WITHIN_S = 3 * 86_400
+_MAX_TABLES_IN_SQL = 5
 
 
-def _race(runway: TimeToWraparound) -> tuple[float, float] | None:
-    freezing = runway.freezing
-    if freezing and freezing.left_seconds is not None and freezing.seconds > freezing.left_seconds / 2:
-        return freezing.left_seconds, freezing.seconds
-    return None
+class _Fix(NamedTuple):
+    text: str
+    sql: str | None = None
+    database: str | None = None
 
 
-def _title(runway: TimeToWraparound) -> str:
-    name = _NAMES[runway.counter]
-    if runway.state == "stopped":
-        return f"The server has run out of {name}, and refuses new ones"
-    if race := _race(runway):
-        return f"Running out of {name}: limit in {span(race[0])}, freezing needs {span(race[1])}"
-    left = f": limit in {span(runway.left_seconds)}" if runway.left_seconds else ""
-    return f"{'Past the failsafe age' if runway.state == 'failsafe' else 'Freezing is behind'} for {name}{left}"
+def _severity(status: TimeToWraparound) -> Severity:
+    soon = status.left_seconds is not None and status.left_seconds < _CRITICAL_WITHIN_S
+    members_nearly_full = status.counter == "members" and (status.used or 0) >= MEMBERS_DANGER
+    return "critical" if status.state != "behind" or status.short_of_time or soon or members_nearly_full else "warning"
 
 
-def _remedy(facts: ServerFacts, runway: TimeToWraparound) -> tuple[str, str | None, str | None]:
-    """The fix, its SQL and its database. No vacuum helps while something holds the horizon."""
-    by_xid = runway.counter == "xid"
-    holders = xmin_horizon.holders_of(facts.watch)
-    if by_xid and holders and (first := holders[0]).xid_age > max((runway.used or 0) / 2, runway.milestones[0].limit):
-        return f"First release {first.label}: nothing newer can be frozen. {first.fix}", first.sql, first.database
-    listed = facts.wraparound.oldest_by_xid if by_xid else facts.wraparound.oldest_by_multixact
-    least_age = 0.9 * (max(one.age for one in listed) if runway.counter == "members" and listed else runway.used or 0)
-    # Of those that are about as old as the server, the slowest decide.
-    oldest = sorted(
-        (one for one in listed if one.age >= least_age), key=lambda one: (not one.temporary, -(one.freeze_seconds or 0))
-    )
-    if not oldest and any(d.name == runway.database and not d.connectable for d in facts.watch.vitals.databases):
-        fix = f"Database {runway.database} takes no connections, so only autovacuum can freeze it. Keep a slot free."
-        return fix, None, None
-    if not oldest:
-        return f"Run VACUUM in database {runway.database}, whose tables pgvac does not see.", None, runway.database
-    owner, database = oldest[0].toast_of or oldest[0].table, oldest[0].database
-    if oldest[0].temporary:
-        drop = f"DROP TABLE {sql_name(owner.schema, owner.name)};"
-        return (
-            "The oldest is a temporary table, which autovacuum cannot reach. End its session, or drop it.",
-            drop,
-            database,
+def _evidence(status: TimeToWraparound) -> Iterator[str]:
+    if status.counter == "members":
+        yield f"{status.used:,} multixact members are in use, and the limit is {status.stop_limit:,}."
+    else:
+        age = "an XID age" if status.counter == "xid" else "a multixact age"
+        yield f"Database {status.database} has {age} of {status.used:,}, and the limit is {status.stop_limit:,}."
+    if (rate := status.rate) and status.state != "stopped":
+        yield f"That has risen by {rate.per_second:,.1f} a second over the last {duration(rate.measured_seconds)}."
+    if freezing := status.freezing:
+        yield (
+            f"Autovacuum needs about {duration(freezing.seconds)} to freeze {plural(freezing.relations, 'relation')}."
+            f" Without the cost-based delay and index cleanup, that would take {duration(freezing.bare_seconds)}."
         )
-    owners = dict.fromkeys(
-        one.toast_of or one.table for one in oldest if one.database == database and not one.temporary
+
+
+def _oldest_relations(server: ServerFacts, status: TimeToWraparound) -> list[OldRelation]:
+    """Returns the relations that are nearly as old as the server: temporary tables first, and then the slowest."""
+    relations = server.wraparound.oldest_by_xid if status.counter == "xid" else server.wraparound.oldest_by_multixact
+    if status.counter == "members":
+        server_age = max((relation.age for relation in relations), default=0)
+    else:
+        server_age = status.used or 0
+    oldest = [relation for relation in relations if relation.age >= 0.9 * server_age]
+    return sorted(oldest, key=lambda relation: (not relation.temporary, -(relation.freeze_seconds or 0)))
+
+
+def _fix(server: ServerFacts, status: TimeToWraparound) -> _Fix:
+    # No vacuum helps while something holds back the xmin horizon by most of the server's age.
+    holder = next(iter(xmin_horizon.holders_of(server.activity)), None) if status.counter == "xid" else None
+    if holder and holder.xid_age > max((status.used or 0) / 2, server.snapshot.limits.freeze_max_age):
+        text = f"First release {holder.label}, because vacuum cannot freeze any row that is newer. {holder.fix}"
+        return _Fix(text, holder.sql, holder.database)
+
+    if not (oldest := _oldest_relations(server, status)):
+        if any(database.name == status.database and not database.connectable for database in server.snapshot.databases):
+            return _Fix(
+                f"Database {status.database} allows no connections, so only autovacuum can freeze it."
+                " Make sure that an autovacuum worker is free."
+            )
+        if status.database is None:
+            return _Fix("Run VACUUM (FREEZE) in the databases with the highest multixact age.")
+        return _Fix(f"Run VACUUM in database {status.database}, whose tables pgvac cannot see.", None, status.database)
+
+    database = oldest[0].database
+    tables = (relation.toast_of or relation.table for relation in oldest if relation.database == database)
+    names = list(dict.fromkeys(sql_name(table.schema, table.name) for table in tables))
+    if oldest[0].temporary:
+        text = "The oldest relation is a temporary table, which autovacuum cannot reach. End its session, or drop it."
+        return _Fix(text, statements.script([statements.drop_table(names[0])]), database)
+    vacuum = statements.vacuum(without_children(FREEZING, server.capabilities), *names[:_MAX_TABLES_IN_SQL])
+    return _Fix(
+        "Vacuum the oldest tables first, with no cost-based delay and no index cleanup. Do not use FULL or ANALYZE.",
+        statements.script([*statements.set_session({"vacuum_cost_delay": "0"}), vacuum]),
+        database,
     )
-    names = (sql_name(table.schema, table.name) for table in list(owners)[:5])
-    fix = "Vacuum the oldest tables first, unthrottled and without their indexes. Use neither FULL nor ANALYZE."
-    vacuum = job_statements.work("vacuum", confined(FREEZING, facts.found), *names)
-    return fix, statements.script(["SET vacuum_cost_delay = 0", vacuum]), database
 
 
-def find(facts: ServerFacts) -> Iterator[Finding]:
-    for runway in facts.wraparound.runways:
-        if runway.used is None or (runway.state == "routine" and not _race(runway)):
+def find(server: ServerFacts) -> Iterator[Finding]:
+    for status in server.wraparound.runways:
+        if not status.at_risk:
             continue
-        stop = runway.milestones[-1].limit
-        evidence = [
-            f"{runway.used:,} of {stop:,} are in use"
-            + (f", in database {runway.database}." if runway.database else ".")
-        ]
-        if runway.rate and runway.state != "stopped":
-            evidence.append(
-                f"{runway.rate.per_second:,.1f} were used a second, over {span(runway.rate.measured_seconds)}."
-            )
-        if freezing := runway.freezing:
-            evidence.append(
-                f"Autovacuum needs about {span(freezing.seconds)} for {plural(freezing.relations, 'relation')}."
-                f" With no throttle and no indexes, it would take {span(freezing.bare_seconds)}."
-            )
-        soon = runway.left_seconds is not None and runway.left_seconds < _SOON_S
-        soon |= runway.counter == "members" and runway.used >= MEMBERS_DANGER
-        fix, sql, database = _remedy(facts, runway)
+        refused = "every write" if status.counter == "xid" else "shared row locks, such as foreign keys take"
+        fix = _fix(server, status)
         yield Finding(
-            id=f"wraparound-{runway.counter}",
+            id=f"wraparound-{status.counter}",
             rule="wraparound",
-            severity="critical" if runway.state != "behind" or soon or _race(runway) else "warning",
-            title=_title(runway),
-            evidence=tuple(evidence),
-            consequence=_STOPS[runway.counter],
-            fix=fix,
-            sql=sql,
-            database=database,
-            weight=runway.used / stop,
+            severity=_severity(status),
+            title=headline(status),
+            evidence=tuple(_evidence(status)),
+            consequence=f"At the limit, the server refuses {refused}, until the oldest tables are frozen.",
+            fix=fix.text,
+            sql=fix.sql,
+            database=fix.database,
+            screen="wraparound",
+            weight=status.fraction_used or 0,
         )

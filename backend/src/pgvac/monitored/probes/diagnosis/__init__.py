@@ -1,1 +1,1 @@
-"""Findings, verdicts on tables, the simulator, and wraparound with its emergency plan."""
+"""Queries for the wraparound emergency plan. The rest of a diagnosis is made from stored data."""

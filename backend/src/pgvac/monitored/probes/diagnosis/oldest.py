@@ -1,4 +1,4 @@
-"""Which of this database's relations are past the age that forces a vacuum?"""
+"""Reads the relations of one database that are older than the given XID or multixact age."""
 
 from pgvac.domain.diagnosis.emergency import AgedRelation, Ages
 from pgvac.domain.horizon.activity import DatabaseAge
@@ -9,17 +9,19 @@ from pgvac.monitored.probes import query
 from pgvac.monitored.same_server import require_same_database
 
 _QUERY = query("diagnosis/oldest")
-_HERE = (
+_CURRENT_DATABASE = (
     "SELECT oid, pg_postmaster_start_time() AS server_started_at FROM pg_database WHERE datname = current_database()"
 )
 
 
-async def read_oldest(session: Session, database: DatabaseAge, past: Ages, server: Capabilities) -> list[AgedRelation]:
-    require_same_database((await session.fetch(_HERE))[0], database.oid, server.started_at)
-    found = []
-    for row in await session.fetch(_QUERY, vars(past)):
+async def read_oldest(
+    session: Session, database: DatabaseAge, max_ages: Ages, capabilities: Capabilities
+) -> list[AgedRelation]:
+    require_same_database((await session.fetch(_CURRENT_DATABASE))[0], database.oid, capabilities.started_at)
+    relations = []
+    for row in await session.fetch(_QUERY, vars(max_ages)):
         table = TableRef(
-            str(TableKey(database.oid, row.pop("oid"), server.cluster)), row.pop("schema"), row.pop("name")
+            str(TableKey(database.oid, row.pop("oid"), capabilities.cluster)), row.pop("schema"), row.pop("name")
         )
-        found.append(AgedRelation(table=table, database=database.name, **row))
-    return found
+        relations.append(AgedRelation(table=table, database=database.name, **row))
+    return relations

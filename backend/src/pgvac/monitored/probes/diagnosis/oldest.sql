@@ -1,4 +1,4 @@
--- A vacuum of a table does its TOAST too, so each has the age of the older.
+-- A vacuum of a table also processes its TOAST relation, so a table is given the older of the two ages.
 SELECT * FROM (
     SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relisshared AS shared, c.relpersistence = 't' AS temporary,
            greatest(age(c.relfrozenxid), age(t.relfrozenxid)) AS xid_age,

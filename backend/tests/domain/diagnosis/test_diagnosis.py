@@ -1,0 +1,81 @@
+"""The registry of rules, and the diagnosis that is made from their findings."""
+
+import pkgutil
+from dataclasses import replace
+
+import pytest
+
+from pgvac.domain.diagnosis import findings
+from pgvac.domain.diagnosis.diagnosis import FindingCounts, Snooze, count_findings, diagnose
+from pgvac.domain.diagnosis.findings import RULE_IDS, findings_of
+from tests.support.diagnosis_facts import DISABLED, NOW, activity, ago, autovacuum, server, table
+
+
+def disabled_tables(count):
+    """The table with OID n has 300,000 + n dead rows."""
+    return [table(oid=oid, dead_rows=300_000 + oid, autovacuum_off=DISABLED) for oid in range(1, count + 1)]
+
+
+def test_every_module_in_the_findings_folder_is_a_registered_rule():
+    assert sorted(RULE_IDS) == sorted(module.name for module in pkgutil.iter_modules(findings.__path__))
+
+
+def test_a_healthy_server_has_no_findings():
+    assert findings_of(server(table())) == []
+
+
+def test_findings_are_ordered_by_severity_then_by_rule_then_by_weight():
+    facts = server(table(oid=9, statistics="reset"), *disabled_tables(2), activity=activity(xid_age=300_000_001))
+    assert [finding.id for finding in findings_of(facts)] == [
+        "wraparound-xid",
+        "autovacuum_off-5-2",
+        "autovacuum_off-5-1",
+        "stale_statistics-5-9",
+    ]
+    critical = replace(facts, capabilities=replace(facts.capabilities, autovacuum=False))
+    assert [finding.id for finding in findings_of(critical)][:2] == ["autovacuum_off", "wraparound-xid"]
+
+
+def test_a_rule_gives_at_most_20_findings_besides_the_snoozed_ones():
+    facts = server(*disabled_tables(22))
+    assert len(findings_of(facts)) == 20
+    assert len(findings_of(facts, {"autovacuum_off-5-22"})) == 21
+
+
+def test_a_standby_has_no_findings_about_its_primarys_tables_or_ages():
+    assert findings_of(server(*disabled_tables(1), activity=activity(xid_age=10**9, standby=True))) == []
+
+
+def test_a_finding_keeps_the_time_at_which_it_was_first_seen():
+    earlier = diagnose(server(*disabled_tables(1), activity=activity(at=ago(60))), None, [], 1)
+    later = diagnose(server(*disabled_tables(2)), earlier, [], 2)
+    assert later.first_seen == {"autovacuum_off-5-1": ago(60), "autovacuum_off-5-2": NOW}
+
+
+@pytest.mark.parametrize(
+    ("xid_age", "snoozed_as", "counts"),
+    [(300_000_001, "warning", (0, 0)), (1_600_000_001, "warning", (1, 0)), (1_600_000_001, "critical", (0, 0))],
+)
+def test_a_snooze_ends_when_its_finding_becomes_critical(xid_age, snoozed_as, counts):
+    diagnosis = diagnose(server(activity=activity(xid_age=xid_age)), None, [], 0)
+    worst = diagnosis.findings[0].title if any(counts) else None
+    snooze = Snooze("wraparound-xid", snoozed_as, "known", ago(-60), "dba")
+    assert count_findings(diagnosis, [snooze]) == FindingCounts(*counts, 0, worst)
+
+
+def test_overdue_tables_that_need_freezing_come_first_and_running_ones_are_left_out():
+    tables = [
+        table("running", oid=1, dead_rows=900_000),
+        table("just_due", oid=2, dead_rows=200_051),
+        table("far_over", oid=3, inserted_rows=800_000),
+        table("old", oid=4, forced=True),
+        table("not_due", oid=5, dead_rows=200_050),
+    ]
+    diagnosis = diagnose(server(*tables, running=[autovacuum(ended_s_ago=None)]), None, [], 4)
+    assert [overdue.table.name for overdue in diagnosis.overdue] == ["old", "far_over", "just_due"]
+    assert diagnosis.overdue_count == 3
+
+
+def test_a_long_queue_is_cut_at_50_and_counted_in_full():
+    diagnosis = diagnose(server(*disabled_tables(60), running=[autovacuum(ended_s_ago=None)]), None, [], 500)
+    assert (len(diagnosis.overdue), diagnosis.overdue_count) == (50, 499)
