@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import httpx2
 import pytest
 
-from pgvac.integrations.receivers import asked_wait_s
+from pgvac.integrations.receivers import retry_after_s
 
 
 @pytest.mark.parametrize(
@@ -19,4 +19,4 @@ from pgvac.integrations.receivers import asked_wait_s
     ],
 )
 def test_retry_after_is_read_in_both_its_forms(headers, wait_s):
-    assert asked_wait_s(httpx2.Headers(headers), datetime(2027, 1, 1, tzinfo=UTC)) == wait_s
+    assert retry_after_s(httpx2.Headers(headers), datetime(2027, 1, 1, tzinfo=UTC)) == wait_s

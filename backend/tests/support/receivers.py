@@ -1,4 +1,4 @@
-"""Receivers of alerts, on loopback."""
+"""A web server and a mail server on loopback, which stand in for the receivers of alerts."""
 
 import asyncio
 import email
@@ -6,7 +6,6 @@ import email.policy
 import json
 import ssl
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -21,7 +20,7 @@ SECRET = "a-secret-of-the-receiver"
 
 
 class Web:
-    """Answers each path with the status that it is told, and keeps every request. None hangs."""
+    """Records every request, and answers each path with its entry in `status`: 200 by default, and never if None."""
 
     def __init__(self):
         self.requests, self.status, self._closed = [], {}, threading.Event()
@@ -31,15 +30,14 @@ class Web:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 raw, status = self.rfile.read(int(self.headers["Content-Length"])), web.status.get(self.path, 200)
-                seen = SimpleNamespace(
+                request = SimpleNamespace(
                     path=self.path,
                     headers=self.headers,
                     raw=raw,
                     body=json.loads(raw),
                     status=status,
-                    at=time.monotonic(),
                 )
-                web.requests.append(seen)
+                web.requests.append(request)
                 if status is None:
                     web._closed.wait()
                     return
@@ -59,11 +57,13 @@ class Web:
         return {"kind": "webhook", "url": self.url + path, "secret": SECRET}
 
     def taken(self, path="/hook", at_least=0):
-        def look():
+        """Waits until that many requests to the path were answered with 200, and returns them."""
+
+        def accepted():
             return [request for request in self.requests if (request.path, request.status) == (path, 200)]
 
-        until(lambda: len(look()) >= at_least, timeout=60)
-        return look()
+        until(lambda: len(accepted()) >= at_least, timeout=60)
+        return accepted()
 
     def events(self, path="/hook", at_least=0):
         return [(request.body["alert"]["rule"], request.body["event"]) for request in self.taken(path, at_least)]
@@ -75,11 +75,11 @@ class Web:
 
 
 class Mailbox:
-    """Takes mail only after STARTTLS and a login. `answers` has its refusals, by recipient."""
+    """Accepts mail only after STARTTLS and a login. `refusals` maps a recipient to the answer that it gets."""
 
     def __init__(self, folder):
-        self.letters, self.certificate = [], folder / "mail.pem"
-        self.answers, self.asked, self.delivered, self.pause_s = {}, [], [], 0
+        self.emails, self.certificate = [], folder / "mail.pem"
+        self.refusals, self.attempted, self.delivered, self.pause_s = {}, [], [], 0
         self_signed(self.certificate, "receiver")
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         context.load_cert_chain(self.certificate)
@@ -91,15 +91,17 @@ class Mailbox:
             tls_context=context,
             require_starttls=True,
             auth_required=True,
-            authenticator=lambda *given: AuthResult(success=given[-1].password == SECRET.encode(), handled=False),
+            authenticator=lambda *arguments: AuthResult(
+                success=arguments[-1].password == SECRET.encode(), handled=False
+            ),
         )
         self._controller.start()
         self.receiver = {"kind": "mail", "host": "127.0.0.1", "port": self._controller.port}
         self.receiver |= {"user": "u", "password": SECRET, "sender": "pgvac@a.test", "recipients": ["dba@a.test"]}
 
     async def handle_RCPT(self, _server, _session, envelope, address, _options):
-        self.asked.append(address)
-        if refusal := self.answers.get(address):
+        self.attempted.append(address)
+        if refusal := self.refusals.get(address):
             return refusal
         envelope.rcpt_tos.append(address)
         return "250 OK"
@@ -108,8 +110,8 @@ class Mailbox:
         return [event for to, event in self.delivered if to == address]
 
     async def handle_DATA(self, _server, _session, envelope):
-        self.letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        self.delivered += [(to, self.letters[-1]["Subject"].split()[1]) for to in envelope.rcpt_tos]
+        self.emails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.delivered += [(to, self.emails[-1]["Subject"].split()[1]) for to in envelope.rcpt_tos]
         await asyncio.sleep(self.pause_s)
         return "250 OK"
 

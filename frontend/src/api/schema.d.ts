@@ -1431,7 +1431,7 @@ export interface paths {
         };
         /**
          * List Alerts
-         * @description Newest first.
+         * @description Lists alerts, newest first.
          */
         get: operations["list_alerts"];
         put?: never;
@@ -1454,7 +1454,7 @@ export interface paths {
         put?: never;
         /**
          * Add Silence
-         * @description An alert that still fires when the silence ends is sent then.
+         * @description An alert that is still firing when the silence ends is sent then.
          */
         post: operations["add_silence"];
         delete?: never;
@@ -1492,7 +1492,7 @@ export interface paths {
         put?: never;
         /**
          * Add Alert Route
-         * @description It also gets the alerts that are firing now.
+         * @description The new route also gets the alerts that are already firing.
          */
         post: operations["add_alert_route"];
         delete?: never;
@@ -1511,13 +1511,13 @@ export interface paths {
         get?: never;
         /**
          * Edit Alert Route
-         * @description Its messages that wait for another attempt, or were refused, get one now.
+         * @description Saving a route also retries its waiting and refused messages at once.
          */
         put: operations["edit_alert_route"];
         post?: never;
         /**
          * Remove Alert Route
-         * @description It gets nothing more but the end of each alert that it has heard of.
+         * @description The receiver gets no new alerts, but is still told when those that it has received end.
          */
         delete: operations["remove_alert_route"];
         options?: never;
@@ -1536,7 +1536,7 @@ export interface paths {
         put?: never;
         /**
          * Test Alert Route
-         * @description Sends a message now, once. 503 says why the receiver did not take it.
+         * @description Sends a test message now, without retries. Status 503 says why the receiver did not accept it.
          */
         post: operations["test_alert_route"];
         delete?: never;
@@ -1883,21 +1883,58 @@ export interface components {
             least_severity: "warning" | "critical";
             /**
              * Server Ids
-             * @description Empty for every server.
+             * @description Empty means every server.
              */
             server_ids: string[];
             /**
              * Configured
-             * @description It comes from the configuration file.
+             * @description True if the route comes from the configuration file.
              * @default false
              */
             configured: boolean;
+        };
+        /** AlertRouteView */
+        AlertRouteView: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "slack" | "pagerduty" | "webhook" | "mail";
+            /**
+             * To
+             * @description The receiver's host, or the mail's recipients.
+             */
+            to: string;
+            /** Rules */
+            rules: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry")[];
+            /**
+             * Least Severity
+             * @enum {string}
+             */
+            least_severity: "warning" | "critical";
+            /**
+             * Server Ids
+             * @description Empty means every server.
+             */
+            server_ids: string[];
+            /**
+             * Configured
+             * @description True if the route comes from the configuration file.
+             * @default false
+             */
+            configured: boolean;
+            /** @description Null unless the route's latest messages could not be delivered. */
+            failure: components["schemas"]["RouteFailure"] | null;
         };
         /** AlertView */
         AlertView: {
             /**
              * Key
-             * @description The same for as long as the trouble is.
+             * @description Identifies the condition for as long as it lasts.
              */
             key: string;
             /**
@@ -1916,7 +1953,7 @@ export interface components {
             details: string[];
             /**
              * Path
-             * @description Of the console's screen that shows it.
+             * @description The path of the console's screen that shows the condition.
              */
             path: string;
             /**
@@ -1937,13 +1974,21 @@ export interface components {
             started_at: string;
             /**
              * Ended At
-             * @description A failed job is news and no state, so its alert ends as it starts.
+             * @description Null while the alert is firing. A failed job is a single event, so its alert ends as it starts.
              */
             ended_at: string | null;
             /** Silenced */
             silenced: boolean;
-            /** Deliveries */
+            /**
+             * Deliveries
+             * @description Every message about this alert.
+             */
             deliveries: components["schemas"]["Delivery"][];
+            /**
+             * Routes
+             * @description One message for each route: its latest with an error, else its first unsent, else its last.
+             */
+            routes: components["schemas"]["Delivery"][];
         };
         /** Alerts */
         Alerts: {
@@ -3003,7 +3048,10 @@ export interface components {
              */
             rule: "cancel" | "finish";
         };
-        /** Delivery */
+        /**
+         * Delivery
+         * @description How far one message has got.
+         */
         Delivery: {
             /** Route Id */
             route_id: string;
@@ -3021,7 +3069,7 @@ export interface components {
             state: "pending" | "sent" | "failed";
             /** Attempts */
             attempts: number;
-            /** @description Of the last attempt. */
+            /** @description Why the last attempt failed. */
             error: components["schemas"]["Reason"] | null;
         };
         /** Drift */
@@ -3067,13 +3115,13 @@ export interface components {
             least_severity?: "warning" | "critical";
             /**
              * Server Ids
-             * @description Empty for every server.
+             * @description Empty means every server.
              * @default []
              */
             server_ids?: string[];
             /**
              * Receiver
-             * @description Null keeps the one that it has.
+             * @description Null keeps the route's present receiver.
              */
             receiver?: (components["schemas"]["SlackBody"] | components["schemas"]["PagerDutyBody"] | components["schemas"]["WebhookBody"] | components["schemas"]["MailBody"]) | null;
         };
@@ -4391,7 +4439,7 @@ export interface components {
             least_severity?: "warning" | "critical";
             /**
              * Server Ids
-             * @description Empty for every server.
+             * @description Empty means every server.
              * @default []
              */
             server_ids?: string[];
@@ -4569,12 +4617,12 @@ export interface components {
         NewSilence: {
             /**
              * Server Id
-             * @description Null for every server.
+             * @description Null means every server.
              */
             server_id?: string | null;
             /**
              * Rule
-             * @description Null for every rule.
+             * @description Null means every rule.
              */
             rule?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry") | null;
             /** Reason */
@@ -4730,10 +4778,10 @@ export interface components {
             /** Outdated */
             outdated: boolean;
         };
-        /** Page[AlertRoute] */
-        Page_AlertRoute_: {
+        /** Page[AlertRouteView] */
+        Page_AlertRouteView_: {
             /** Items */
-            items: components["schemas"]["AlertRoute"][];
+            items: components["schemas"]["AlertRouteView"][];
             /** Total */
             total: number;
         };
@@ -4858,7 +4906,7 @@ export interface components {
             kind: "pagerduty";
             /**
              * Routing Key
-             * @description Of an Events API v2 integration.
+             * @description The key of an Events API v2 integration.
              */
             routing_key: string;
             /**
@@ -5432,6 +5480,23 @@ export interface components {
              */
             sql: string | null;
         };
+        /** RouteFailure */
+        RouteFailure: {
+            /**
+             * Undelivered
+             * @description How many messages are being retried, or were given up since the last one that was sent.
+             */
+            undelivered: number;
+            /** Retrying */
+            retrying: boolean;
+            /**
+             * Since
+             * Format: date-time
+             * @description When the oldest of those messages was queued.
+             */
+            since: string;
+            error: components["schemas"]["Reason"];
+        };
         /** RunAnalysis */
         RunAnalysis: {
             /**
@@ -5956,12 +6021,12 @@ export interface components {
             id: string;
             /**
              * Server Id
-             * @description Null for every server.
+             * @description Null means every server.
              */
             server_id: string | null;
             /**
              * Rule
-             * @description Null for every rule.
+             * @description Null means every rule.
              */
             rule: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry") | null;
             /** Reason */
@@ -6039,7 +6104,7 @@ export interface components {
             /**
              * Url
              * Format: uri
-             * @description Of an incoming webhook.
+             * @description The URL of a Slack incoming webhook.
              */
             url: string;
         };
@@ -6816,7 +6881,7 @@ export interface components {
             url: string;
             /**
              * Secret
-             * @description Signs each request.
+             * @description pgvac signs each request with this.
              */
             secret: string;
         };
@@ -11032,7 +11097,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_AlertRoute_"];
+                    "application/json": components["schemas"]["Page_AlertRouteView_"];
                 };
             };
             /** @description Client Error */

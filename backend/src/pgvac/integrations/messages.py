@@ -1,4 +1,4 @@
-"""An alert, in the form that each kind of receiver takes. Names from a server stay text in all of them."""
+"""Formats a message for each kind of receiver. No receiver may read a name from a server as markup or a header."""
 
 import html
 from datetime import datetime
@@ -8,29 +8,29 @@ from typing import Any
 
 from pgvac.domain.alerts.alert_routes import Mail, Message
 
-_SLACK_CHARACTERS = 3000
-_SUMMARY_BYTES = 1024
+_MAX_SLACK_CHARACTERS = 3000
+_MAX_HEADLINE_BYTES = 1024
 
 
 def _headline(message: Message) -> str:
-    words = f"{message.event.capitalize()} on {message.alert.server_name}: {message.alert.title}"
-    line = "".join(character if character.isprintable() else " " for character in words)
-    return line.encode()[:_SUMMARY_BYTES].decode(errors="ignore")
+    text = f"{message.event.capitalize()} on {message.alert.server_name}: {message.alert.title}"
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return line.encode()[:_MAX_HEADLINE_BYTES].decode(errors="ignore")
 
 
 def _details(message: Message) -> str:
-    lead = ["This has ended. It was last seen as follows."] * (message.event == "resolved")
-    return "\n".join([*lead, *message.alert.details])
+    preface = ["This alert has ended. These were its last details."] if message.event == "resolved" else []
+    return "\n".join([*preface, *message.alert.details])
 
 
 def for_slack(message: Message, link: str | None) -> dict[str, Any]:
     def section(text: str) -> dict[str, Any]:
-        return {"type": "section", "text": {"type": "plain_text", "text": text[:_SLACK_CHARACTERS], "emoji": False}}
+        return {"type": "section", "text": {"type": "plain_text", "text": text[:_MAX_SLACK_CHARACTERS], "emoji": False}}
 
     blocks = [section(text) for text in (_headline(message), _details(message)) if text]
     if link:
-        linked = {"type": "mrkdwn", "text": f"<{html.escape(link, quote=False)}|Open in pgvac>"}
-        blocks.append({"type": "context", "elements": [linked]})
+        link_text = {"type": "mrkdwn", "text": f"<{html.escape(link, quote=False)}|Open in pgvac>"}
+        blocks.append({"type": "context", "elements": [link_text]})
     return {"text": html.escape(_headline(message), quote=False), "mrkdwn": False, "blocks": blocks}
 
 
@@ -53,21 +53,21 @@ def for_pagerduty(message: Message, link: str | None, routing_key: str) -> dict[
 
 def for_webhook(message: Message, link: str | None) -> dict[str, Any]:
     alert = message.alert
-    same = ("id", "server_id", "server_name", "rule", "severity", "title", "details")
+    plain_fields = ("id", "server_id", "server_name", "rule", "severity", "title", "details")
     times = {"started_at": alert.started_at.isoformat(), "ended_at": alert.ended_at and alert.ended_at.isoformat()}
-    told = {name: getattr(alert, name) for name in same} | times | {"url": link}
-    return {"id": message.id, "event": message.event, "alert": told}
+    fields = {name: getattr(alert, name) for name in plain_fields} | times | {"url": link}
+    return {"id": message.id, "event": message.event, "alert": fields}
 
 
 def for_mail(message: Message, link: str | None, mail: Mail, now: datetime) -> EmailMessage:
-    letter = EmailMessage()
-    letter["From"], letter["To"] = mail.sender, ", ".join(mail.recipients)
-    # The library would decode what looks like an encoded word, line breaks included.
-    letter["Subject"] = f"[pgvac] {_headline(message)}".replace("=?", "= ?")
-    letter["Date"] = format_datetime(now)
+    email = EmailMessage()
+    email["From"], email["To"] = mail.sender, ", ".join(mail.recipients)
+    # The email package would decode text that looks like an encoded word, which could add a line break and a header.
+    email["Subject"] = f"[pgvac] {_headline(message)}".replace("=?", "= ?")
+    email["Date"] = format_datetime(now)
     domain = mail.sender.rpartition("@")[2]
-    letter["Message-ID"] = f"<{message.id}@{domain}>"
-    letter["References"] = f"<{message.alert.id}@{domain}>"
-    letter["Auto-Submitted"] = "auto-generated"
-    letter.set_content("\n\n".join(filter(None, (_headline(message), _details(message), link))), cte="quoted-printable")
-    return letter
+    email["Message-ID"] = f"<{message.id}@{domain}>"
+    email["References"] = f"<{message.alert.id}@{domain}>"
+    email["Auto-Submitted"] = "auto-generated"
+    email.set_content("\n\n".join(filter(None, (_headline(message), _details(message), link))), cte="quoted-printable")
+    return email

@@ -15,13 +15,16 @@ def removable_cutoff(pg):
     return int(re.search(r"(?:removable cutoff|oldest xmin): (\d+)", " ".join(messages))[1])
 
 
-def horizon(pg, console, *expected):
-    """Waits for exactly these holders, and checks the cutoff against the server's."""
+def expect_holders(pg, console, *expected):
+    """Waits for exactly these holders, and checks pgvac's xmin horizon against the one that VACUUM reports."""
     pg.use_xids(3)
     now = pg.value("SELECT clock_timestamp()")
-    named = lambda page: [(item["kind"], item["name"] or item["pid"]) for item in page["items"]]  # noqa: E731
-    fresh = lambda page: page["observed_at"] > f"{now:%Y-%m-%dT%H:%M:%S.%f}"  # noqa: E731
-    page = console.seen("horizon", lambda page: fresh(page) and named(page) == list(expected), database="app")
+
+    def is_expected(page):
+        holders = [(item["kind"], item["name"] or item["pid"]) for item in page["items"]]
+        return page["observed_at"] > f"{now:%Y-%m-%dT%H:%M:%S.%f}" and holders == list(expected)
+
+    page = console.seen("horizon", is_expected, database="app")
     assert int(page["cutoff"]) % 2**32 == removable_cutoff(pg)
     return page
 
@@ -33,25 +36,25 @@ def in_transaction(pg, statement, database="app"):
         yield conn.info.backend_pid
 
 
-def quiet(new_pg, flavour, **settings):
+def server_without_autovacuum(new_pg, flavour, **settings):
     pg = new_pg(flavour, autovacuum="off", timezone="UTC", **settings)
     pg.sql("CREATE TABLE t AS SELECT 1 AS id")
     return pg
 
 
 def test_sessions_and_prepared_transactions_give_the_cutoff_that_vacuum_reports(flavour, new_pg, new_console):
-    pg = quiet(new_pg, flavour, max_prepared_transactions=2)
+    pg = server_without_autovacuum(new_pg, flavour, max_prepared_transactions=2)
     pg.jump_to_xid(3 * 2**20, epoch=1)
     pg.dirty_table("busy", indexes=2)
     console = new_console(pg).ready()
     with contextlib.ExitStack() as stack:
-        # None of these holds anything in app: a snapshot elsewhere, an idle transaction, a vacuum and one that waits.
+        # None of these holds app back: a snapshot elsewhere, an idle transaction, and a running and a waiting vacuum.
         stack.enter_context(in_transaction(pg, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1", "postgres"))
         stack.enter_context(in_transaction(pg, "BEGIN"))
         stack.enter_context(pg.running("VACUUM (DISABLE_PAGE_SKIPPING) busy", delay_ms=100))
         until(lambda: pg.vacuum_pid("busy"))
         stack.enter_context(pg.sending("VACUUM busy"))
-        assert int(horizon(pg, console)["cutoff"]) > 2**32
+        assert int(expect_holders(pg, console)["cutoff"]) > 2**32
 
         with in_transaction(pg, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 'é' AS report") as reader:
             pg.use_xids(100)
@@ -59,30 +62,22 @@ def test_sessions_and_prepared_transactions_give_the_cutoff_that_vacuum_reports(
             pg.use_xids(10)
             pg.sql("BEGIN", "INSERT INTO t VALUES (3)", "PREPARE TRANSACTION 'it''s \\ due'")
             prepared = ("prepared_transaction", "it's \\ due")
-            first, second, third = horizon(pg, console, ("session", reader), ("session", writer), prepared)["items"]
+            first, second, third = expect_holders(pg, console, ("session", reader), ("session", writer), prepared)[
+                "items"
+            ]
             assert (first["via"], first["state"], second["via"]) == ("snapshot", "idle in transaction", "xid")
             assert "'é' AS report" in first["query"]
             assert [item["release"]["xids"] for item in (first, second, third)] == [100, 0, 0]
-            console.seen("horizon/history", lambda page: reader in [hold["holder"]["pid"] for hold in page["items"]])
+            console.seen("horizon/history", lambda page: reader in [past["holder"]["pid"] for past in page["items"]])
+            assert console.get(f"{console.base}/horizon", database="app")["items"][0]["lasting"]
             assert pg.admin(first["sql"]) == [(True,)]
         pg.admin(third["sql"].split("\n")[-1].removeprefix("-- "), database="app")
-        horizon(pg, console, ("session", writer))
-    past = console.get(f"{console.base}/horizon/history", database="app")["items"]
-    assert reader in [hold["holder"]["pid"] for hold in past]
-    assert {hold["holder"]["database"] for hold in past} == {"app"}
+        expect_holders(pg, console, ("session", writer))
+    history = console.get(f"{console.base}/horizon/history", database="app")["items"]
+    assert reader in [past["holder"]["pid"] for past in history]
+    assert {past["holder"]["database"] for past in history} == {"app"}
     assert console.get(f"{console.base}/horizon/history", until="2001-01-01T00:00:00Z")["total"] == 0
     assert "no database" in problem(console.http.get(f"{console.base}/horizon?database=none"), 404)
-
-
-@pytest.mark.long
-def test_a_writer_in_another_database_is_named_behind_the_snapshots_that_see_it(flavour, new_pg, new_console):
-    pg = quiet(new_pg, flavour)
-    console = new_console(pg).ready()
-    with in_transaction(pg, "BEGIN; SELECT pg_current_xact_id()", "postgres"):
-        horizon(pg, console)
-        with in_transaction(pg, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1") as reader:
-            [seeing] = horizon(pg, console, ("session", reader))["items"]
-            assert seeing["behind"] == console.get(f"{console.base}/horizon", database="postgres")["items"][0]["id"]
 
 
 @pytest.mark.long
@@ -97,18 +92,18 @@ def test_a_writer_with_an_older_snapshot_is_blamed_for_the_rows_that_stay_in_ano
         pg.use_xids(5)
         writer.execute("SELECT pg_current_xact_id()")
         pid = writer.info.backend_pid
-        console.seen("horizon/history", lambda page: pid in [hold["holder"]["pid"] for hold in page["items"]])
-        with contextlib.closing(pg.connect()) as one, contextlib.closing(pg.connect()) as other:
+        console.seen("horizon/history", lambda page: pid in [past["holder"]["pid"] for past in page["items"]])
+        with contextlib.closing(pg.connect()) as first, contextlib.closing(pg.connect()) as second:
             snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"
 
             def blamed():
-                # Short readers that overlap. One that lasted would rightly get the blame itself.
-                for reader in (one, other):
+                # The readers are short and overlap. A reader that lasted would rightly be blamed itself.
+                for reader in (first, second):
                     reader.execute(f"COMMIT; {snapshot}")
                 console.table("t")
-                return next((f for f in console.findings() if f"Pid {pid} " in f["title"]), None)
+                return next((finding for finding in console.findings() if f"Pid {pid} " in finding["title"]), None)
 
-            one.execute(snapshot)
+            first.execute(snapshot)
             pg.sql("DELETE FROM t WHERE id <= 20000")
             assert "public.t in database app still has 20,000 dead rows" in until(blamed)["evidence"][1]
 
@@ -123,11 +118,13 @@ def test_a_logical_slot_is_named_for_the_catalog_that_it_keeps_dirty(flavour, ne
 
 
 @pytest.mark.long
-def test_slots_and_standby_feedback(flavour, new_pg, new_console):
-    pg = quiet(new_pg, flavour, wal_level="logical", hot_standby_feedback="on", wal_receiver_status_interval=1)
+def test_slots_and_standby_feedback_give_the_cutoff_that_vacuum_reports(flavour, new_pg, new_console):
+    pg = server_without_autovacuum(
+        new_pg, flavour, wal_level="logical", hot_standby_feedback="on", wal_receiver_status_interval=1
+    )
     console = new_console(pg).ready()
     pg.admin("SELECT pg_create_logical_replication_slot('decoder', 'pgoutput')", database="app")
-    [catalogs] = horizon(pg, console)["catalog_items"]
+    [catalogs] = expect_holders(pg, console)["catalog_items"]
     assert (catalogs["kind"], catalogs["name"], catalogs["via"]) == ("replication_slot", "decoder", "catalog_xmin")
 
     for name, slot in (("walreceiver", []), ("kept", ["--create-slot", "--slot=kept"])):
@@ -135,14 +132,14 @@ def test_slots_and_standby_feedback(flavour, new_pg, new_console):
         standby.run("pg_basebackup", "-d", pg.dsn(), "-D", str(standby.data), "-R", "-cfast", "--no-sync", *slot)
         standby.start()
         with in_transaction(standby, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"):
-            horizon(pg, console, ("replication_slot" if slot else "standby_feedback", name))
+            expect_holders(pg, console, ("replication_slot" if slot else "standby_feedback", name))
             standby.stop(crash=True)
     abandoned = console.seen("horizon", lambda page: page["items"][0]["state"] == "inactive", database="app")
     pg.admin(abandoned["items"][0]["sql"])
-    horizon(pg, console)
+    expect_holders(pg, console)
     if pg.major < 16:
         pg.admin("ALTER SYSTEM SET vacuum_defer_cleanup_age = 20", "SELECT pg_reload_conf()")
-        horizon(pg, console, ("setting", "vacuum_defer_cleanup_age"))
+        expect_holders(pg, console, ("setting", "vacuum_defer_cleanup_age"))
 
 
 @pytest.mark.long

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.api.replication.test_replication import KEYED, subscribe, watch_too, write_wal
+from tests.api.replication.test_replication import CREATE_KEYED_TABLE, add_server, subscribe, write_wal
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.long
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.long
 def test_the_slot_of_a_failing_subscription_names_it(flavour, new_pg, new_console):
     publisher, subscriber = new_pg(flavour, wal_level="logical"), new_pg(flavour)
     for pg in (publisher, subscriber):
-        pg.sql(KEYED)
+        pg.sql(CREATE_KEYED_TABLE)
     subscribe(publisher, subscriber)
     subscriber.sql("INSERT INTO t VALUES (1)")
     publisher.sql("INSERT INTO t VALUES (1)")
@@ -21,10 +21,10 @@ def test_the_slot_of_a_failing_subscription_names_it(flavour, new_pg, new_consol
         retried = console.finding("abandoned_slot", where=lambda finding: "keeps reconnecting" in finding["title"])
         assert (retried["sql"], retried["clearances"]) == (None, [])
 
-    watch_too(console, subscriber, "reports")
+    add_server(console, subscriber, "reports")
     cause = {14: "not connected", 15: "failing", 16: "failing", 17: "failing"}.get(subscriber.major, "(insert_exists)")
     finding = console.finding("abandoned_slot", where=lambda finding: cause in finding["evidence"][-1])
-    assert finding["title"] == "Slot feed is waiting for subscription sub on reports"
+    assert finding["title"] == "Replication slot feed is waiting for subscription sub on reports"
     assert (finding["sql"], finding["clearances"]) == (None, [])
 
     subscriber.admin("ALTER SUBSCRIPTION sub DISABLE", database="app")
@@ -45,9 +45,9 @@ def test_the_slot_of_a_standby_that_is_down_names_it(flavour, new_pg, new_consol
     standby.admin("ALTER SYSTEM SET primary_slot_name = spare", "SELECT pg_reload_conf()")
     until(lambda: primary.value("SELECT active FROM pg_replication_slots"))
     console = new_console(primary).ready()
-    standby_id = watch_too(console, standby, "second")
+    standby_id = add_server(console, standby, "second")
     until(lambda: console.http.get(f"/servers/{standby_id}/slots").status_code == 200)
     standby.stop()
     write_wal(primary)
     finding = console.finding("abandoned_slot", where=lambda finding: "does not answer" in finding["evidence"][-1])
-    assert (finding["title"], finding["clearances"]) == ("Slot spare is waiting for standby second", [])
+    assert (finding["title"], finding["clearances"]) == ("Replication slot spare is waiting for standby second", [])

@@ -5,9 +5,9 @@ import pytest
 from tests.support.postgres import FLAVOURS
 from tests.support.waiting import until
 
-ODD = 'it\'s "odd" %s <b>'
-SQL_ODD = '"it\'s ""odd"" %s <b>"'
-KEYED = "CREATE TABLE t (id int PRIMARY KEY, v text)"
+ODD_NAME = 'it\'s "odd" %s <b>'
+QUOTED_ODD_NAME = '"it\'s ""odd"" %s <b>"'
+CREATE_KEYED_TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text)"
 
 
 def subscribe(publisher, subscriber, name="sub", slot="feed"):
@@ -23,63 +23,72 @@ def write_wal(pg, megabytes=20):
     pg.admin(f"SELECT pg_logical_emit_message(true, '', repeat('x', {megabytes} << 20))")
 
 
-def subscription(console, where):
+def wait_for_subscription(console, where):
     return console.seen("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
 
 
-def watch_too(console, pg, name):
-    """Gives the added server's id. The console's own `base` stays that of the first."""
+def add_server(console, pg, name):
+    """Returns the new server's id. Reading `base` first keeps it pointing at the console's first server."""
     assert console.base
     response = console.http.post("/servers", json={"name": name, "dsn": pg.dsn(user="watcher")})
     assert response.status_code == 201, response.text
     return response.json()["id"]
 
 
-def test_a_subscription_gets_its_lag_from_its_watched_publisher(flavour, new_pg, new_console):
+def test_a_subscription_gets_its_lag_from_its_monitored_publisher(flavour, new_pg, new_console):
     publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
     for pg in (publisher, subscriber):
-        pg.sql(KEYED)
-    subscribe(publisher, subscriber, name=SQL_ODD)
+        pg.sql(CREATE_KEYED_TABLE)
+    subscribe(publisher, subscriber, name=QUOTED_ODD_NAME)
     console = new_console(subscriber).ready()
-    seen = subscription(console, lambda one: one["table_count"] and len(one["processes"]) == 1)
-    assert (seen["name"], seen["database"], seen["table_count"], seen["unready_table_count"]) == (ODD, "app", 1, 0)
-    assert (seen["publisher"], seen["applied_lsn"], seen["pool"]) == (None, None, None)
-    assert "Add it to pgvac" in seen["publisher_unknown"]["hint"]
-    assert seen["apply_errors"] == (0 if subscriber.major >= 15 else None)
+    subscription = wait_for_subscription(console, lambda sub: sub["table_count"] and len(sub["processes"]) == 1)
+    assert (
+        subscription["name"],
+        subscription["database"],
+        subscription["table_count"],
+        subscription["unready_table_count"],
+    ) == (ODD_NAME, "app", 1, 0)
+    assert (subscription["publisher"], subscription["applied_lsn"], subscription["pool"]) == (None, None, None)
+    assert "Add it to pgvac" in subscription["publisher_unknown"]["hint"]
+    assert subscription["apply_errors"] == (0 if subscriber.major >= 15 else None)
     page = console.get(f"{console.base}/subscriptions")
     assert page["max_apply_workers"] == (0 if subscriber.patched else None)
 
     subscriber.admin(page["applied_unknown"]["hint"])
-    publisher_id = watch_too(console, publisher, "source")
+    publisher_id = add_server(console, publisher, "source")
     publisher.sql("INSERT INTO t VALUES (1)")
-    seen = subscription(console, lambda one: one["publisher"] and one["applied_lsn"])
-    assert seen["publisher"]["server_id"] == publisher_id
-    assert seen["applied_lsn"] == subscriber.value("SELECT remote_lsn::text FROM pg_replication_origin_status")
+    subscription = wait_for_subscription(console, lambda sub: sub["publisher"] and sub["applied_lsn"])
+    assert subscription["publisher"]["server_id"] == publisher_id
+    assert subscription["applied_lsn"] == subscriber.value("SELECT remote_lsn::text FROM pg_replication_origin_status")
 
     with subscriber.locked("t"):
         publisher.sql("INSERT INTO t VALUES (2)")
         write_wal(publisher)
-        seen = subscription(console, lambda one: one["publisher"]["slot"]["lag"]["trend"] == "stalled")
-        lag = seen["publisher"]["slot"]["lag"]
-        truth = publisher.value("SELECT pg_current_wal_lsn() - confirmed_flush_lsn FROM pg_replication_slots")
-        assert lag["bytes"] == pytest.approx(float(truth), rel=0.05)
+        subscription = wait_for_subscription(console, lambda sub: sub["publisher"]["slot"]["lag"]["trend"] == "stalled")
+        lag = subscription["publisher"]["slot"]["lag"]
+        actual_bytes = publisher.value("SELECT pg_current_wal_lsn() - confirmed_flush_lsn FROM pg_replication_slots")
+        assert lag["bytes"] == pytest.approx(float(actual_bytes), rel=0.05)
         assert (lag["catch_up_seconds"], lag["read_bytes_per_second"]) == (None, 0)
-        [leader] = seen["processes"]
+        assert (subscription["health"], subscription["publisher"]["slot"]["health"]) == ("stalled", "stalled")
+        [leader] = subscription["processes"]
         assert (leader["role"], leader["state"]) == ("leader", "lock wait")
         assert leader["slices"][-1]["shares"] == {"lock wait": 1}
 
         def stalled():
-            found = console.get(f"/servers/{publisher_id}/findings")["items"]
-            return [one for one in found if "It is confirming nothing." in one["evidence"]]
+            findings = console.get(f"/servers/{publisher_id}/findings")["items"]
+            return [finding for finding in findings if "confirming nothing" in str(finding["evidence"])]
 
         [finding] = until(stalled)
         assert finding["rule"] == "lagging_slot"
         assert "holds back vacuum of the catalogs" in finding["consequence"]
-    subscription(console, lambda one: one["publisher"]["slot"]["lag"]["trend"] == "caught_up")
+    wait_for_subscription(console, lambda sub: sub["publisher"]["slot"]["lag"]["trend"] == "caught_up")
 
     # With two candidates, a guess could show another server's lag.
-    watch_too(console, publisher, "twin")
-    assert "source, twin" in subscription(console, lambda one: not one["publisher"])["publisher_unknown"]["detail"]
+    add_server(console, publisher, "twin")
+    assert (
+        "source, twin"
+        in wait_for_subscription(console, lambda sub: not sub["publisher"])["publisher_unknown"]["detail"]
+    )
 
 
 @pytest.mark.long
@@ -90,7 +99,7 @@ def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
     console = new_console(pg).ready()
     write_wal(pg)
     finding = console.finding("abandoned_slot")
-    assert (finding["title"], finding["severity"]) == ("Nothing reads slot left_over", "warning")
+    assert (finding["title"], finding["severity"]) == ("Nothing reads replication slot left_over", "warning")
     left, never = console.get(f"{console.base}/slots")["items"]
     assert (left["kind"], left["database"], left["pid"], left["xmin_age"]) == ("logical", "app", None, None)
     assert left["catalog_xmin_age"] >= 1
@@ -103,7 +112,9 @@ def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
     lost, _ = console.get(f"{console.base}/slots")["items"]
     assert (lost["invalidated"], lost["lag"], lost["catalog_xmin_age"]) == ("wal_removed", None, None)
     pg.admin(finding["sql"])
-    console.seen("findings", lambda page: not [one for one in page["items"] if one["rule"] == "abandoned_slot"])
+    console.seen(
+        "findings", lambda page: not [finding for finding in page["items"] if finding["rule"] == "abandoned_slot"]
+    )
 
 
 @pytest.mark.long
@@ -141,19 +152,19 @@ def test_a_full_table_without_an_index_is_found(flavour, new_pg, new_console):
     console = new_console(subscriber).ready()
     finding = console.finding("unindexed_replica", "bare")
     assert "for each of its 200 updates and deletes" in finding["evidence"][1]
-    assert [one["id"] for one in console.findings() if one["rule"] == "unindexed_replica"] == [finding["id"]]
+    assert [other["id"] for other in console.findings() if other["rule"] == "unindexed_replica"] == [finding["id"]]
 
     by_index = "B-tree" in finding["fix"]
     assert by_index == (subscriber.major >= 16)
     subscriber.sql("CREATE INDEX ON bare (id)" if by_index else "ALTER TABLE bare ADD PRIMARY KEY (id)")
-    until(lambda: finding["id"] not in [one["id"] for one in console.findings()], timeout=90)
+    until(lambda: finding["id"] not in [other["id"] for other in console.findings()], timeout=90)
 
 
 @pytest.mark.parametrize("home", ["postgres", pytest.param("app", marks=pytest.mark.long)])
 def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home, new_pg, new_console):
     publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg("patched", extension=False)
     for pg in (publisher, subscriber):
-        pg.sql(KEYED, "CREATE TABLE stamped (id int)")
+        pg.sql(CREATE_KEYED_TABLE, "CREATE TABLE stamped (id int)")
     subscriber.sql("ALTER TABLE stamped ADD at timestamptz DEFAULT now()")
     subscriber.admin("ALTER ROLE owner SUPERUSER")
     subscribe(publisher, subscriber)
@@ -168,7 +179,7 @@ def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home,
     assert "one row in each" in small_transactions
     console.http.patch(f"{console.base}/settings", json=body).raise_for_status()
     assert console.changes()[0]["after"] == {"pgvac.max_apply_workers": "3"}
-    subscription(console, lambda one: one["pool"] and one["pool"]["workers"] == 2)
+    wait_for_subscription(console, lambda sub: sub["pool"] and sub["pool"]["workers"] == 2)
 
     publisher.sql("INSERT INTO t VALUES (1), (2)", "INSERT INTO stamped VALUES (1)")
     until(lambda: subscriber.value("SELECT count(*) FROM stamped"))
@@ -179,11 +190,11 @@ def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home,
         def waiting(process):
             return process["slices"] and process["slices"][-1]["shares"] == {"commit wait": 1}
 
-        seen = subscription(console, lambda one: any(map(waiting, one["processes"])))
-    first, second = sorted(seen["processes"][1:], key=waiting)
+        subscription = wait_for_subscription(console, lambda sub: any(map(waiting, sub["processes"])))
+    first, second = sorted(subscription["processes"][1:], key=waiting)
     assert (first["role"], first["state"], first["table"]["name"]) == ("pool", "lock wait", "t")
     assert (second["waiting_for_pid"], second["transaction"]["changes_done"]) == (first["pid"], 1)
-    assert seen["pool"]["queued_transactions"] == 2
-    [fallback] = seen["fallbacks"]
+    assert subscription["pool"]["queued_transactions"] == 2
+    [fallback] = subscription["fallbacks"]
     assert (fallback["reason"], fallback["table"]["name"], fallback["transactions"]) == ("default", "stamped", 1)
     assert "now()" in fallback["explanation"]["detail"]

@@ -1,5 +1,6 @@
-"""Where alerts go. A receiver is never given back, since it holds secrets."""
+"""Alert routes. A route's receiver holds secrets, so the API never returns it."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter
@@ -7,25 +8,26 @@ from pydantic import Field, HttpUrl, StringConstraints, model_validator
 
 from pgvac.api.http.callers import Admin, TheConsole
 from pgvac.api.http.shapes import Body, Name, Page, Word
-from pgvac.domain.alerts.alert_routes import AlertRoute, Mail, PagerDuty, Receiver, Slack, Webhook, shown
-from pgvac.domain.alerts.alerts import RULES, AlertRule, AlertSeverity
+from pgvac.api.http.validation import HOST_NAME, MAIL_ADDRESS, NO_CONTROL_CHARACTERS, InvalidField
+from pgvac.domain.alerts.alert_routes import AlertRoute, Mail, PagerDuty, Receiver, RouteFailure, Slack, Webhook, shown
+from pgvac.domain.alerts.alerts import ALERT_RULES, AlertRule, AlertSeverity
 from pgvac.domain.configuration import require_editable
 from pgvac.services import audit
-from pgvac.services.alerts.alert_routes import is_elsewhere, seal, send_test
+from pgvac.services.alerts.alert_routes import is_elsewhere, seal, send_test_message
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
-from pgvac.store.alerts import alert_routes
+from pgvac.store.alerts import alert_routes, outbox
 from pgvac.store.servers import servers
 
 router = APIRouter(prefix="/alerts/routes", tags=["alerts"])
-Address = Annotated[str, StringConstraints(max_length=254, pattern=r"^[A-Za-z0-9._+'=-]+@[A-Za-z0-9.-]+$")]
-Secret = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]*$")]
+MailAddress = Annotated[str, StringConstraints(max_length=254, pattern=MAIL_ADDRESS)]
+Secret = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=NO_CONTROL_CHARACTERS)]
 
 
 class SlackBody(Body):
     kind: Literal["slack"]
     url: HttpUrl
-    """Of an incoming webhook."""
+    """The URL of a Slack incoming webhook."""
 
     def chosen(self) -> Receiver:
         return Slack(self.kind, str(self.url))
@@ -34,7 +36,7 @@ class SlackBody(Body):
 class PagerDutyBody(Body):
     kind: Literal["pagerduty"]
     routing_key: Secret
-    """Of an Events API v2 integration."""
+    """The key of an Events API v2 integration."""
     url: HttpUrl = HttpUrl("https://events.pagerduty.com/v2/enqueue")
 
     def chosen(self) -> Receiver:
@@ -45,7 +47,7 @@ class WebhookBody(Body):
     kind: Literal["webhook"]
     url: HttpUrl
     secret: Annotated[Secret, StringConstraints(min_length=16)]
-    """Signs each request."""
+    """pgvac signs each request with this."""
 
     def chosen(self) -> Receiver:
         return Webhook(self.kind, str(self.url), self.secret)
@@ -53,20 +55,21 @@ class WebhookBody(Body):
 
 class MailBody(Body):
     kind: Literal["mail"]
-    host: Annotated[str, StringConstraints(max_length=253, pattern=r"^[A-Za-z0-9._:-]+$")]
+    host: Annotated[str, StringConstraints(max_length=253, pattern=HOST_NAME)]
     port: Annotated[int, Field(ge=1, le=65535)] = 587
     security: Literal["starttls", "tls", "none"] = "starttls"
     user: Secret | None = None
     password: Secret | None = None
-    sender: Address
-    recipients: Annotated[tuple[Address, ...], Field(min_length=1, max_length=50)]
+    sender: MailAddress
+    recipients: Annotated[tuple[MailAddress, ...], Field(min_length=1, max_length=50)]
 
     @model_validator(mode="after")
-    def _login_is_safe(self) -> Self:
+    def _check_login(self) -> Self:
         if (self.user is None) != (self.password is None):
-            raise ValueError("give both user and password, or neither")
+            missing = "user" if self.user is None else "password"
+            raise InvalidField(missing, "Give both a user and a password, or neither.")
         if self.password and self.security == "none":
-            raise ValueError("a password needs security starttls or tls")
+            raise InvalidField("security", "A password is only sent over an encrypted connection. Use STARTTLS or TLS.")
         return self
 
     def chosen(self) -> Receiver:
@@ -77,71 +80,85 @@ ReceiverBody = Annotated[SlackBody | PagerDutyBody | WebhookBody | MailBody, Fie
 
 
 class RouteChoice(Body):
+    """The fields that a route has both in the API and in the configuration file."""
+
     name: Name
-    rules: Annotated[tuple[AlertRule, ...], Field(min_length=1, max_length=len(RULES))] = RULES
+    rules: Annotated[tuple[AlertRule, ...], Field(min_length=1, max_length=len(ALERT_RULES))] = ALERT_RULES
     least_severity: AlertSeverity = "warning"
 
     @model_validator(mode="after")
-    def _can_match(self) -> Self:
-        if {*self.rules} == {"failed_job"} and self.least_severity == "critical":
-            raise ValueError("a failed job is only a warning, so this route would get nothing")
+    def _check_can_match(self) -> Self:
+        if set(self.rules) == {"failed_job"} and self.least_severity == "critical":
+            raise InvalidField("least_severity", "A failed job is only a warning, so this route would get nothing.")
         return self
 
 
-class _Choice(RouteChoice):
+class _RouteBody(RouteChoice):
     server_ids: Annotated[tuple[Word, ...], Field(max_length=1000)] = ()
-    """Empty for every server."""
+    """Empty means every server."""
 
 
-class NewAlertRoute(_Choice):
+class NewAlertRoute(_RouteBody):
     receiver: ReceiverBody
 
 
-class EditedAlertRoute(_Choice):
+class EditedAlertRoute(_RouteBody):
     receiver: ReceiverBody | None = None
-    """Null keeps the one that it has."""
+    """Null keeps the route's present receiver."""
 
 
-async def _check_servers(console: Console, server_ids: set[str]) -> None:
+@dataclass(frozen=True, kw_only=True)
+class AlertRouteView(AlertRoute):
+    failure: RouteFailure | None
+    """Null unless the route's latest messages could not be delivered."""
+
+
+async def _require_servers(console: Console, server_ids: set[str]) -> None:
     for server_id in server_ids:
         await console.store.read(servers.get, server_id)
 
 
 @router.get("")
-async def list_alert_routes(_: Admin, console: TheConsole) -> Page[AlertRoute]:
-    found = await console.store.read(alert_routes.listed)
-    return Page(items=found, total=len(found))
+async def list_alert_routes(_: Admin, console: TheConsole) -> Page[AlertRouteView]:
+    routes = await console.store.read(alert_routes.listed)
+    failures = await console.store.read(outbox.failures_by_route)
+    items = [AlertRouteView(**vars(route), failure=failures.get(route.id)) for route in routes]
+    return Page(items=items, total=len(items))
 
 
 @router.post("", status_code=201)
 async def add_alert_route(caller: Admin, console: TheConsole, body: NewAlertRoute) -> AlertRoute:
-    """It also gets the alerts that are firing now."""
-    await _check_servers(console, set(body.server_ids))
-    to = body.receiver.chosen()
-    route = AlertRoute(new_id(), body.name, to.kind, shown(to), body.rules, body.least_severity, body.server_ids)
-    await audit.stored(console, None, caller.name, f"Add {route.label}", alert_routes.add, route, seal(console, to))
+    """The new route also gets the alerts that are already firing."""
+    await _require_servers(console, set(body.server_ids))
+    receiver = body.receiver.chosen()
+    route = AlertRoute(
+        new_id(), body.name, receiver.kind, shown(receiver), body.rules, body.least_severity, body.server_ids
+    )
+    sealed = seal(console, receiver)
+    await audit.stored(console, None, caller.name, f"Add {route.label}", alert_routes.add, route, sealed)
     return route
 
 
 @router.put("/{route_id}")
 async def edit_alert_route(caller: Admin, console: TheConsole, route_id: Word, body: EditedAlertRoute) -> AlertRoute:
-    """Its messages that wait for another attempt, or were refused, get one now."""
-    before, was_sealed = await console.store.read(alert_routes.get, route_id)
+    """Saving a route also retries its waiting and refused messages at once."""
+    before, sealed_before = await console.store.read(alert_routes.get, route_id)
     require_editable(before.configured, "route")
-    await _check_servers(console, {*body.server_ids} - {*before.server_ids})
-    to = body.receiver.chosen() if body.receiver else None
-    where = (to.kind, shown(to)) if to else (before.kind, before.to)
-    route = AlertRoute(route_id, body.name, *where, body.rules, body.least_severity, body.server_ids)
-    sealed = seal(console, to) if to else None
-    elsewhere = sealed is not None and is_elsewhere(console, was_sealed, sealed)
+    await _require_servers(console, set(body.server_ids) - set(before.server_ids))
+    kind, destination, sealed = before.kind, before.to, None
+    if body.receiver:
+        receiver = body.receiver.chosen()
+        kind, destination, sealed = receiver.kind, shown(receiver), seal(console, receiver)
+    route = AlertRoute(route_id, body.name, kind, destination, body.rules, body.least_severity, body.server_ids)
+    other_people = sealed is not None and is_elsewhere(console, sealed_before, sealed)
     summary = f"Edit {route.label}"
-    await audit.stored(console, None, caller.name, summary, alert_routes.edit, route, sealed, now(), elsewhere)
+    await audit.stored(console, None, caller.name, summary, alert_routes.edit, route, sealed, now(), other_people)
     return route
 
 
 @router.delete("/{route_id}", status_code=204)
 async def remove_alert_route(caller: Admin, console: TheConsole, route_id: Word) -> None:
-    """It gets nothing more but the end of each alert that it has heard of."""
+    """The receiver gets no new alerts, but is still told when those that it has received end."""
     route, _ = await console.store.read(alert_routes.get, route_id)
     require_editable(route.configured, "route")
     await audit.stored(console, None, caller.name, f"Remove {route.label}", alert_routes.remove, route_id)
@@ -149,7 +166,7 @@ async def remove_alert_route(caller: Admin, console: TheConsole, route_id: Word)
 
 @router.post("/{route_id}/test", status_code=204)
 async def test_alert_route(caller: Admin, console: TheConsole, route_id: Word) -> None:
-    """Sends a message now, once. 503 says why the receiver did not take it."""
+    """Sends a test message now, without retries. Status 503 says why the receiver did not accept it."""
     route, _ = await console.store.read(alert_routes.get, route_id)
-    await send_test(console, route_id, caller.name)
-    await audit.note(console, None, caller.name, f"Test {route.label}")
+    await send_test_message(console, route_id, caller.name)
+    await audit.record(console, audit.entry(None, "console", caller.name, f"Send a test message by {route.label}"))

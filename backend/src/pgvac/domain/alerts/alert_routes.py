@@ -1,5 +1,6 @@
-"""Where alerts go, and the messages on their way there."""
+"""A route sends the alerts that match it to a receiver. A message tells one route of one event of an alert."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -8,12 +9,12 @@ from urllib.parse import urlsplit
 from pgvac.domain.alerts.alerts import Alert, AlertRule, AlertSeverity
 from pgvac.domain.problems import Reason
 
-Event = Literal["warning", "critical", "resolved"]
-"""A route hears of an alert at most once for each, in this order."""
+AlertEvent = Literal["warning", "critical", "resolved"]
+"""A route gets at most one message for each event of an alert, in this order."""
 DeliveryState = Literal["pending", "sent", "failed"]
 MOST_ROUTES = 100
-GIVEN_UP_AFTER = timedelta(hours=24)
-_LONGEST_PAUSE_S = 300
+GIVE_UP_AFTER = timedelta(hours=24)
+_MAX_RETRY_PAUSE_S = 300
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,14 @@ Receiver = Slack | PagerDuty | Webhook | Mail
 
 
 def shown(receiver: Receiver) -> str:
-    """The rest of a URL is often its secret."""
+    """Returns a mail's recipients, or only the host of a URL, whose path is often a secret."""
     return ", ".join(receiver.recipients) if isinstance(receiver, Mail) else urlsplit(receiver.url).hostname or ""
 
 
-def leads_elsewhere(before: Receiver, after: Receiver) -> bool:
-    """A new secret, password or mail server reaches the same people."""
+def reaches_other_people(before: Receiver, after: Receiver) -> bool:
+    """A receiver with only a new signing secret, password or mail server still reaches the same people."""
     if isinstance(before, Mail) and isinstance(after, Mail):
-        return {*before.recipients}.isdisjoint(after.recipients)
+        return set(before.recipients).isdisjoint(after.recipients)
     if isinstance(before, Webhook) and isinstance(after, Webhook):
         return before.url != after.url
     return before != after
@@ -75,15 +76,15 @@ class AlertRoute:
     rules: tuple[AlertRule, ...]
     least_severity: AlertSeverity
     server_ids: tuple[str, ...]
-    """Empty for every server."""
+    """Empty means every server."""
     configured: bool = False
-    """It comes from the configuration file."""
+    """True if the route comes from the configuration file."""
 
     @property
     def label(self) -> str:
         return f"alert route {self.name} ({self.kind} to {self.to})"
 
-    def wants(self, alert: Alert) -> bool:
+    def matches(self, alert: Alert) -> bool:
         return (
             alert.rule in self.rules
             and self.least_severity in ("warning", alert.severity)
@@ -94,14 +95,14 @@ class AlertRoute:
 @dataclass(frozen=True)
 class Message:
     id: str
-    """The same at every attempt, so that a receiver can drop a repeat."""
-    event: Event
+    """It is the same at every attempt, so that a receiver can drop a repeat."""
+    event: AlertEvent
     alert: Alert
-    """As it was then."""
+    """The alert as it was at the time of the event."""
     reached: tuple[str, ...] = ()
-    """The recipients for whom a mail server has taken it."""
+    """The recipients for whom the mail server has accepted the message."""
     refused: dict[str, str] = field(default_factory=dict)
-    """Those whom it has refused for good, with its answer."""
+    """The recipients whom the mail server has refused permanently, each with its answer."""
 
     def is_settled_for(self, recipient: str) -> bool:
         return recipient in self.reached or recipient in self.refused
@@ -109,29 +110,56 @@ class Message:
 
 @dataclass(frozen=True)
 class DeliveryAttempt:
-    """What came of one try at sending a message."""
+    """The result of one attempt to send a message."""
 
     error: Reason | None = None
     final: bool = False
-    """Another would get the same answer."""
+    """True if another attempt would get the same answer."""
     wait_s: float = 0
-    """The receiver asks to be left alone for this long."""
+    """The pause that the receiver asked for with Retry-After."""
     reached: tuple[str, ...] = ()
     refused: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """How far one message has got."""
+
     route_id: str
     route_name: str
-    event: Event
+    event: AlertEvent
     state: DeliveryState
     attempts: int
     error: Reason | None
-    """Of the last attempt."""
+    """Why the last attempt failed."""
 
 
-def next_attempt(attempts: int, created_at: datetime, firing: bool, now: datetime) -> datetime | None:
-    if not firing and now - created_at >= GIVEN_UP_AFTER:
+@dataclass(frozen=True)
+class RouteFailure:
+    undelivered: int
+    """How many messages are being retried, or were given up since the last one that was sent."""
+    retrying: bool
+    since: datetime
+    """When the oldest of those messages was queued."""
+    error: Reason
+
+
+def delivery_per_route(deliveries: Sequence[Delivery]) -> list[Delivery]:
+    """Picks the message that sums up each route: its latest with an error, else its first unsent, else its last.
+
+    `deliveries` are those of one alert, with each route's in the order of their events.
+    """
+    summary = []
+    for route_id in dict.fromkeys(delivery.route_id for delivery in deliveries):
+        of_route = [delivery for delivery in deliveries if delivery.route_id == route_id]
+        unsent = [delivery for delivery in of_route if delivery.state != "sent"]
+        with_error = [delivery for delivery in unsent if delivery.error]
+        summary.append((with_error[-1:] or unsent or of_route[-1:])[0])
+    return summary
+
+
+def next_attempt_at(attempts: int, created_at: datetime, firing: bool, now: datetime) -> datetime | None:
+    """The pause doubles with each attempt. Returns None, to give up, once the alert has ended and a day has passed."""
+    if not firing and now - created_at >= GIVE_UP_AFTER:
         return None
-    return now + timedelta(seconds=min(2 ** min(attempts, 16), _LONGEST_PAUSE_S))
+    return now + timedelta(seconds=min(2**attempts, _MAX_RETRY_PAUSE_S))

@@ -1,4 +1,4 @@
-"""Which troubles are worth waking someone for, and when each begins and ends."""
+"""Decides which conditions are worth an alert, and when each alert starts and ends."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,17 @@ from typing import Literal, get_args
 
 from pgvac.domain.changes.expiry import Due
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, Snooze, snooze_of
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.findings import MOST_OF_A_RULE, late_expiry
-from pgvac.domain.diagnosis.findings.facts import Finding
 from pgvac.domain.jobs.jobs import Job, Step
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers.servers import Server, reached, state_of, why_incomplete, why_no_vitals
 
 AlertRule = Literal["wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring", "late_expiry"]
 AlertSeverity = Literal["warning", "critical"]
-RULES: tuple[AlertRule, ...] = get_args(AlertRule)
-_SCREEN_OF_FINDING: dict[AlertRule, str] = {
+ALERT_RULES: tuple[AlertRule, ...] = get_args(AlertRule)
+# These rules alert on the findings of the same name, and link to this screen.
+_FINDING_RULE_SCREENS: dict[AlertRule, str] = {
     "wraparound": "wraparound",
     "held_horizon": "blockers",
     "lock_chain": "blockers",
@@ -26,13 +27,13 @@ _SCREEN_OF_FINDING: dict[AlertRule, str] = {
 @dataclass(frozen=True, kw_only=True)
 class AlertCondition:
     key: str
-    """The same for as long as the trouble is."""
+    """Identifies the condition for as long as it lasts."""
     rule: AlertRule
     severity: AlertSeverity
     title: str
     details: tuple[str, ...]
     path: str
-    """Of the console's screen that shows it."""
+    """The path of the console's screen that shows the condition."""
     snoozed: bool = False
 
 
@@ -43,7 +44,7 @@ class Alert(AlertCondition):
     server_name: str
     started_at: datetime
     ended_at: datetime | None
-    """A failed job is news and no state, so its alert ends as it starts."""
+    """Null while the alert is firing. A failed job is a single event, so its alert ends as it starts."""
     silenced: bool
 
 
@@ -51,9 +52,9 @@ class Alert(AlertCondition):
 class Silence:
     id: str
     server_id: str | None
-    """Null for every server."""
+    """Null means every server."""
     rule: AlertRule | None
-    """Null for every rule."""
+    """Null means every rule."""
     reason: str
     until: datetime
     created_by: str
@@ -66,91 +67,96 @@ def _sentences(reason: Reason | None) -> tuple[str, ...]:
     return tuple(filter(None, (reason.detail, reason.hint))) if reason else ()
 
 
-def hidden_rules(server: Server, now: datetime) -> tuple[AlertRule, ...]:
-    """Those whose troubles pgvac cannot see now. A standby has none of them."""
+def unobservable_rules(server: Server, now: datetime) -> tuple[AlertRule, ...]:
+    """Lists the rules whose conditions pgvac cannot see at the moment."""
     if state_of(server.status, now) != "up" or (server.status and server.status.vitals_error):
-        return tuple(_SCREEN_OF_FINDING)
-    blind = why_incomplete(server, now) and not reached(server).standby
-    return ("held_horizon", "lock_chain") if blind else ()
+        return tuple(_FINDING_RULE_SCREENS)
+    # A standby always counts as incomplete, but it has no such findings to miss.
+    if why_incomplete(server, now) and not reached(server).standby:
+        return "held_horizon", "lock_chain"
+    return ()
 
 
-def lost_monitoring(server: Server, now: datetime) -> AlertCondition:
-    """Of a server that has hidden rules."""
+def lost_monitoring_condition(server: Server, now: datetime) -> AlertCondition:
+    """Applies to a server that has unobservable rules."""
     down = state_of(server.status, now) != "up"
     return AlertCondition(
         key="lost_monitoring",
         rule="lost_monitoring",
         severity="critical" if down else "warning",
-        title="pgvac cannot watch the server" if down else "pgvac cannot read the server's horizon and locks",
+        title="pgvac cannot monitor the server" if down else "pgvac cannot read the server's xmin horizon and locks",
         details=_sentences(why_incomplete(server, now) if down else why_no_vitals(server, now)),
         path=f"/servers/{server.id}/overview",
     )
 
 
-def _of_finding(finding: Finding, rule: AlertRule, path: str, snoozes: Sequence[Snooze]) -> AlertCondition:
-    where = [f"The table is in database {finding.database}."] if finding.table and finding.database else []
+def _finding_condition(finding: Finding, rule: AlertRule, path: str, snoozes: Sequence[Snooze]) -> AlertCondition:
+    location = [f"The table is in database {finding.database}."] if finding.table and finding.database else []
     return AlertCondition(
         key=finding.id,
         rule=rule,
         severity="critical" if finding.severity == "critical" else "warning",
         title=finding.title,
-        details=(*finding.evidence, *where, finding.fix),
+        details=(*finding.evidence, *location, finding.fix),
         path=path,
         snoozed=snooze_of(finding, snoozes) is not None,
     )
 
 
-def of_findings(server_id: str, diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> Iterator[AlertCondition]:
-    for rule, screen in _SCREEN_OF_FINDING.items():
+def finding_conditions(server_id: str, diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> Iterator[AlertCondition]:
+    for rule, screen in _FINDING_RULE_SCREENS.items():
         for finding in diagnosis.findings:
-            # One statement behind a vacuum is no pile-up.
+            # A lock chain is worth an alert only once sessions queue behind the waiting statement.
             if finding.rule == rule and (rule != "lock_chain" or finding.severity == "critical"):
-                yield _of_finding(finding, rule, f"/servers/{server_id}/{screen}", snoozes)
+                yield _finding_condition(finding, rule, f"/servers/{server_id}/{screen}", snoozes)
 
 
-def of_late_expiries(server_id: str, late: Sequence[Due], snoozes: Sequence[Snooze]) -> list[AlertCondition]:
-    """These need no diagnosis, which a server that cannot be reached may lack."""
+def late_expiry_conditions(server_id: str, late: Sequence[Due], snoozes: Sequence[Snooze]) -> list[AlertCondition]:
+    """These do not come from the diagnosis, because a server that cannot be reached may have none."""
     findings = sorted(late_expiry.of_changes(late), key=lambda finding: -finding.weight)
-    found = [_of_finding(finding, "late_expiry", f"/servers/{server_id}/overview", snoozes) for finding in findings]
-    return [*[one for one in found if not one.snoozed][:MOST_OF_A_RULE], *(one for one in found if one.snoozed)]
+    path = f"/servers/{server_id}/overview"
+    conditions = [_finding_condition(finding, "late_expiry", path, snoozes) for finding in findings]
+    unsnoozed = [condition for condition in conditions if not condition.snoozed]
+    return unsnoozed[:MOST_OF_A_RULE] + [condition for condition in conditions if condition.snoozed]
 
 
-def failed_job(job: Job, step: Step | None) -> AlertCondition:
-    where = f" on {step.table.schema}.{step.table.name} in database {step.database}" if step else ""
+def failed_job_condition(job: Job, step: Step | None) -> AlertCondition:
+    location = f" on {step.table.schema}.{step.table.name} in database {step.database}" if step else ""
     return AlertCondition(
         key=job.id,
         rule="failed_job",
         severity="warning",
-        title=f"{job.kind.upper()} {'failed' if job.state == 'failed' else 'was interrupted'}{where}",
+        title=f"{job.kind.upper()} {'failed' if job.state == 'failed' else 'was interrupted'}{location}",
         details=(*_sentences(step.reason if step else None), f"The job was started by {job.created_by}."),
         path=f"/servers/{job.server_id}/jobs/{job.id}",
     )
 
 
 @dataclass(frozen=True)
-class AlertReview:
+class DebouncedAlerts:
     firing: list[AlertCondition]
-    ended: set[str]
-    doubts: dict[str, datetime]
-    """Since when each key has been seen with no alert, or has had an alert and not been seen."""
+    ended_keys: set[str]
+    changing_since: dict[str, datetime]
+    """By key: since when a condition has been present without an alert, or absent while its alert is firing."""
 
 
-def review(
-    seen: Sequence[AlertCondition],
-    hidden: Collection[AlertRule],
-    open_: Sequence[Alert],
-    doubts: Mapping[str, datetime],
+def debounce(
+    conditions: Sequence[AlertCondition],
+    unobservable: Collection[AlertRule],
+    firing_alerts: Sequence[Alert],
+    changing_since: Mapping[str, datetime],
     now: datetime,
-    wait: timedelta,
-) -> AlertReview:
-    """A trouble must last for `wait` to raise an alert, and be gone as long to end it."""
-    keys, alerted = {condition.key for condition in seen}, {alert.key for alert in open_}
-    # What cannot be seen has not gone away.
-    keys |= {alert.key for alert in open_ if alert.rule in hidden}
-    since = {key: min(doubts.get(key, now), now) for key in keys ^ alerted}
-    settled = {key for key, at in since.items() if now - at >= wait}
-    return AlertReview(
-        [condition for condition in seen if condition.key in alerted | settled],
-        settled & alerted,
-        {key: at for key, at in since.items() if key not in settled},
+    delay: timedelta,
+) -> DebouncedAlerts:
+    """A condition must last for `delay` to start an alert, and be gone for as long to end it."""
+    firing_keys = {alert.key for alert in firing_alerts}
+    # A condition that pgvac cannot see is assumed to last.
+    present_keys = {alert.key for alert in firing_alerts if alert.rule in unobservable}
+    present_keys |= {condition.key for condition in conditions}
+    changing = {key: min(changing_since.get(key, now), now) for key in present_keys ^ firing_keys}
+    changed_keys = {key for key, since in changing.items() if now - since >= delay}
+    return DebouncedAlerts(
+        firing=[condition for condition in conditions if condition.key in firing_keys | changed_keys],
+        ended_keys=changed_keys & firing_keys,
+        changing_since={key: since for key, since in changing.items() if key not in changed_keys},
     )

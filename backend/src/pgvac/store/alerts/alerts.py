@@ -1,4 +1,4 @@
-"""Alerts, open and ended. Every change to one leaves its messages in the outbox."""
+"""Stores alerts, firing and ended. Each change to one queues its messages in the same transaction."""
 
 import secrets
 from collections.abc import Collection, Sequence
@@ -15,34 +15,35 @@ from pgvac.store.db import leases
 from pgvac.store.db.engine import count, upsert
 from pgvac.store.db.schema import alerts, jobs, servers
 
-# Shorter than the least retention, so that a job cannot outlive its alert and raise another.
-_JOBS_ARE_NEWS_FOR = timedelta(hours=12)
-_JOBS_AT_ONCE = 20
+# This is less than the shortest retention, so a job cannot outlive its alert and then raise another.
+_MAX_FAILED_JOB_AGE = timedelta(hours=12)
+_MAX_FAILED_JOBS_AT_ONCE = 20
 
 
-def open_on(conn: Connection, server_id: str) -> list[Alert]:
+def firing_on(conn: Connection, server_id: str) -> list[Alert]:
     return list(
         conn.scalars(select(alerts.c.document).where(alerts.c.server_id == server_id, alerts.c.ended_at.is_(None)))
     )
 
 
-def unreported_jobs(conn: Connection, server_id: str, now: datetime) -> list[str]:
-    reported = exists().where(alerts.c.server_id == server_id, alerts.c.key == jobs.c.id)
-    failed = jobs.c.state.in_(("failed", "interrupted")), jobs.c.ended_at > now - _JOBS_ARE_NEWS_FOR
-    query = select(jobs.c.id).where(jobs.c.server_id == server_id, *failed, ~reported)
-    return list(conn.scalars(query.order_by(jobs.c.ended_at).limit(_JOBS_AT_ONCE)))
+def unreported_failed_jobs(conn: Connection, server_id: str, now: datetime) -> list[str]:
+    has_alert = exists().where(alerts.c.server_id == server_id, alerts.c.key == jobs.c.id)
+    failed_recently = jobs.c.state.in_(("failed", "interrupted")), jobs.c.ended_at > now - _MAX_FAILED_JOB_AGE
+    query = select(jobs.c.id).where(jobs.c.server_id == server_id, *failed_recently, ~has_alert)
+    return list(conn.scalars(query.order_by(jobs.c.ended_at).limit(_MAX_FAILED_JOBS_AT_ONCE)))
 
 
 def _save(conn: Connection, alert: Alert) -> None:
-    row = {name: getattr(alert, name) for name in ("id", "server_id", "key", "started_at", "ended_at")}
+    row = {column: getattr(alert, column) for column in ("id", "server_id", "key", "started_at", "ended_at")}
     upsert(conn, alerts, [row | {"document": alert}])
 
 
 def _end(conn: Connection, alert: Alert, now: datetime) -> None:
-    """Whoever heard of it hears of its end, silence or not: an incident would otherwise stay open."""
-    _save(conn, alert := replace(alert, ended_at=now))
-    for route_id in outbox.told(conn, alert.id):
-        outbox.add(conn, alert, route_id, "resolved", now)
+    """Every route that got the alert also gets its end, even during a silence, so that no incident stays open."""
+    ended = replace(alert, ended_at=now)
+    _save(conn, ended)
+    for route_id in outbox.latest_event_by_route(conn, ended.id):
+        outbox.add(conn, ended, route_id, "resolved", now)
 
 
 def apply(
@@ -50,63 +51,64 @@ def apply(
     lease: leases.Lease,
     server: Server,
     firing: Sequence[AlertCondition],
-    ended: Collection[str],
+    ended_keys: Collection[str],
     now: datetime,
 ) -> None:
-    """Doing this twice sends nothing twice."""
+    """Starts, updates and ends a server's alerts. Repeating a call queues no message twice."""
     leases.require(conn, lease)
-    # Its alerts ended with its removal, and nobody would end a new one.
+    # A removed server's alerts have been ended, and nothing would ever end a new one.
     if not conn.scalar(select(servers.c.active).where(servers.c.id == server.id)):
         return
-    routes, quiet = alert_routes.listed(conn, hold=True), silences.in_force(conn, now)
-    open_ = {alert.key: alert for alert in open_on(conn, server.id)}
-    news = unreported_jobs(conn, server.id, now)
-    for key in open_.keys() & ended:
-        _end(conn, open_[key], now)
+    routes, active_silences = alert_routes.listed(conn, lock=True), silences.active(conn, now)
+    stored_alerts = {alert.key: alert for alert in firing_on(conn, server.id)}
+    unreported_job_ids = unreported_failed_jobs(conn, server.id, now)
+    for key in stored_alerts.keys() & ended_keys:
+        _end(conn, stored_alerts[key], now)
     for condition in firing:
-        before, once = open_.get(condition.key), condition.rule == "failed_job"
-        if once and condition.key not in news:
+        stored, is_failed_job = stored_alerts.get(condition.key), condition.rule == "failed_job"
+        if is_failed_job and condition.key not in unreported_job_ids:
             continue
         alert = Alert(
             **vars(condition),
-            id=before.id if before else secrets.token_hex(8),
+            id=stored.id if stored else secrets.token_hex(8),
             server_id=server.id,
             server_name=server.name,
-            started_at=before.started_at if before else now,
-            ended_at=now if once else None,
-            silenced=any(silence.covers(server.id, condition.rule) for silence in quiet),
+            started_at=stored.started_at if stored else now,
+            ended_at=now if is_failed_job else None,
+            silenced=any(silence.covers(server.id, condition.rule) for silence in active_silences),
         )
-        if alert != before:
+        if alert != stored:
             _save(conn, alert)
         if alert.silenced or alert.snoozed:
-            outbox.hold(conn, alert.id, now)
+            outbox.postpone_retries(conn, alert.id, now)
             continue
-        told = outbox.told(conn, alert.id)
+        latest_events = outbox.latest_event_by_route(conn, alert.id)
         for route in routes:
-            if route.wants(alert) and told.get(route.id) not in (alert.severity, "critical"):
+            if route.matches(alert) and latest_events.get(route.id) not in (alert.severity, "critical"):
                 outbox.add(conn, alert, route.id, alert.severity, now)
 
 
-def end_all(conn: Connection, server_id: str, why: str, now: datetime) -> None:
-    alert_routes.listed(conn, hold=True)
-    for alert in open_on(conn, server_id):
-        _end(conn, replace(alert, details=(why,)), now)
+def end_all(conn: Connection, server_id: str, explanation: str, now: datetime) -> None:
+    alert_routes.listed(conn, lock=True)
+    for alert in firing_on(conn, server_id):
+        _end(conn, replace(alert, details=(explanation,)), now)
 
 
 def page(
-    conn: Connection, server_id: str | None, is_open: bool | None, limit: int, offset: int
+    conn: Connection, server_id: str | None, firing: bool | None, limit: int, offset: int
 ) -> tuple[list[tuple[Alert, list[Delivery]]], int]:
+    """Returns one page of alerts with their deliveries, newest first, and the total."""
     query = select(alerts.c.document)
     if server_id:
         query = query.where(alerts.c.server_id == server_id)
-    if is_open is not None:
-        query = query.where(alerts.c.ended_at.is_(None) if is_open else alerts.c.ended_at.is_not(None))
-    newest = query.order_by(alerts.c.started_at.desc(), alerts.c.id)
-    found: Sequence[Alert] = conn.scalars(newest.limit(limit).offset(offset)).all()
-    deliveries = outbox.of_alerts(conn, [alert.id for alert in found])
-    return [(alert, deliveries.get(alert.id, [])) for alert in found], count(conn, query)
+    if firing is not None:
+        query = query.where(alerts.c.ended_at.is_(None) if firing else alerts.c.ended_at.is_not(None))
+    newest_first = query.order_by(alerts.c.started_at.desc(), alerts.c.id)
+    on_page: Sequence[Alert] = conn.scalars(newest_first.limit(limit).offset(offset)).all()
+    deliveries = outbox.deliveries_by_alert(conn, [alert.id for alert in on_page])
+    return [(alert, deliveries.get(alert.id, [])) for alert in on_page], count(conn, query)
 
 
 def expire(conn: Connection, oldest: datetime) -> None:
     conn.execute(delete(alerts).where(alerts.c.ended_at < oldest))
-    alert_routes.forget_removed(conn)
+    alert_routes.clean_up_retired(conn)

@@ -1,178 +1,226 @@
-"""Messages about alerts. Each is stored with the change that it tells of, and sent afterwards by any console."""
+"""The outbox holds every message about an alert, sent or not. Any console that shares the store may send one.
+
+A row's `step` is the position of its event in AlertEvent. Its state is `pending`, `sent`, `failed` or `partly`.
+`partly` is a mail that has reached some recipients, and it delays later messages only for the others.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
 
 from pgvac.domain.alerts.alert_routes import (
-    GIVEN_UP_AFTER,
+    GIVE_UP_AFTER,
+    AlertEvent,
     Delivery,
     DeliveryAttempt,
     DeliveryState,
-    Event,
     Message,
-    next_attempt,
+    RouteFailure,
+    next_attempt_at,
 )
 from pgvac.domain.alerts.alerts import Alert
 from pgvac.store.db.engine import batches
 from pgvac.store.db.schema import alert_routes, alerts, outbox
 
-CLAIM = timedelta(seconds=60)
-"""It is renewed during a long attempt. A message whose console died is free again after this."""
-_HOLD = timedelta(seconds=60)
-_EVENTS: tuple[Event, ...] = get_args(Event)
-# A mail that has reached some of its recipients is in state `partly`, and holds up later ones only for the rest.
-_UNSENT = "pending", "partly"
-_WAITING = outbox.c.state.in_(_UNSENT)
-_FIRING = exists().where(alerts.c.id == outbox.c.alert_id, alerts.c.ended_at.is_(None))
+CLAIM_DURATION = timedelta(seconds=60)
+"""If a console dies while sending, another may claim the message after this. A long attempt renews its claim."""
+_POSTPONEMENT = timedelta(seconds=60)
+_EVENTS: tuple[AlertEvent, ...] = get_args(AlertEvent)
+_WAITING_STATES = "pending", "partly"
+_IS_WAITING = outbox.c.state.in_(_WAITING_STATES)
+_ALERT_IS_FIRING = exists().where(alerts.c.id == outbox.c.alert_id, alerts.c.ended_at.is_(None))
+_other = outbox.alias()
+_SAME_ALERT_AND_ROUTE = _other.c.alert_id == outbox.c.alert_id, _other.c.route_id == outbox.c.route_id
 
 
 @dataclass(frozen=True)
 class Claim:
+    """One console's exclusive right to send a message."""
+
     route_id: str
     message: Message
     attempts: int
     created_at: datetime
     earlier: Sequence[Message]
-    """About the same alert, and still on their way to some recipients."""
+    """The alert's earlier messages that some recipients have not yet received."""
 
 
-def told(conn: Connection, alert_id: str) -> dict[str, Event]:
-    """The latest event for each route."""
+def _message_id(alert_id: str, route_id: str, event: AlertEvent) -> str:
+    return f"{alert_id}-{route_id}-{event}"
+
+
+def _waiting_state(message: Message) -> str:
+    return "partly" if message.reached else "pending"
+
+
+def latest_event_by_route(conn: Connection, alert_id: str) -> dict[str, AlertEvent]:
     query = select(*outbox.c["route_id", "step"]).where(outbox.c.alert_id == alert_id).order_by(outbox.c.step)
     return {route_id: _EVENTS[step] for route_id, step in conn.execute(query)}
 
 
-def _id(alert_id: str, route_id: str, event: Event) -> str:
-    return f"{alert_id}-{route_id}-{event}"
-
-
-def add(conn: Connection, alert: Alert, route_id: str, event: Event, now: datetime) -> None:
-    message = Message(_id(alert.id, route_id, event), event, alert)
+def add(conn: Connection, alert: Alert, route_id: str, event: AlertEvent, now: datetime) -> None:
+    message = Message(_message_id(alert.id, route_id, event), event, alert)
     row = {"id": message.id, "alert_id": alert.id, "route_id": route_id, "step": _EVENTS.index(event)}
     conn.execute(insert(outbox).values(**row, state="pending", attempts=0, created_at=now, due_at=now, message=message))
 
 
-def _ready(now: datetime) -> tuple[ColumnElement[bool], ...]:
-    earlier = outbox.alias()
-    overtaking = exists().where(
-        earlier.c.alert_id == outbox.c.alert_id,
-        earlier.c.route_id == outbox.c.route_id,
-        earlier.c.step < outbox.c.step,
-        earlier.c.state == "pending",
+def _is_due(now: datetime) -> tuple[ColumnElement[bool], ...]:
+    earlier_is_pending = exists().where(
+        *_SAME_ALERT_AND_ROUTE, _other.c.step < outbox.c.step, _other.c.state == "pending"
     )
-    free = or_(outbox.c.claimed_until.is_(None), outbox.c.claimed_until <= now)
-    resting = exists().where(alert_routes.c.id == outbox.c.route_id, alert_routes.c.not_before > now)
-    return _WAITING, outbox.c.due_at <= now, free, ~overtaking, ~resting
+    is_unclaimed = or_(outbox.c.claimed_until.is_(None), outbox.c.claimed_until <= now)
+    route_is_paused = exists().where(alert_routes.c.id == outbox.c.route_id, alert_routes.c.not_before > now)
+    return _IS_WAITING, outbox.c.due_at <= now, is_unclaimed, ~earlier_is_pending, ~route_is_paused
 
 
-def waiting_routes(conn: Connection, now: datetime) -> set[str]:
-    return set(conn.scalars(select(outbox.c.route_id).where(*_ready(now)).distinct()))
+def routes_with_due_messages(conn: Connection, now: datetime) -> set[str]:
+    return set(conn.scalars(select(outbox.c.route_id).where(*_is_due(now)).distinct()))
 
 
-def claim(conn: Connection, route_id: str, now: datetime) -> Claim | None:
-    query = select(*outbox.c["message", "attempts", "created_at"]).where(outbox.c.route_id == route_id, *_ready(now))
-    first = query.order_by(outbox.c.due_at, outbox.c.id).limit(1).with_for_update(key_share=True, skip_locked=True)
+def claim_next(conn: Connection, route_id: str, now: datetime) -> Claim | None:
+    due = select(*outbox.c["message", "attempts", "created_at"]).where(outbox.c.route_id == route_id, *_is_due(now))
+    first = due.order_by(outbox.c.due_at, outbox.c.id).limit(1).with_for_update(key_share=True, skip_locked=True)
     if (row := conn.execute(first).first()) is None:
         return None
-    same = outbox.c.alert_id == row.message.alert.id, outbox.c.route_id == route_id
-    earlier = select(outbox.c.message).where(*same, _WAITING, outbox.c.step < _EVENTS.index(row.message.event))
-    claimed = Claim(route_id, row.message, row.attempts + 1, row.created_at, conn.scalars(earlier).all())
-    taken = update(outbox).where(outbox.c.id == claimed.message.id)
-    conn.execute(taken.values(attempts=claimed.attempts, claimed_until=now + CLAIM))
-    return claimed
+    message: Message = row.message
+    earlier = select(outbox.c.message).where(
+        outbox.c.alert_id == message.alert.id,
+        outbox.c.route_id == route_id,
+        outbox.c.step < _EVENTS.index(message.event),
+        _IS_WAITING,
+    )
+    claim = Claim(route_id, message, row.attempts + 1, row.created_at, conn.scalars(earlier).all())
+    claimed = {"attempts": claim.attempts, "claimed_until": now + CLAIM_DURATION}
+    conn.execute(update(outbox).where(outbox.c.id == message.id).values(claimed))
+    return claim
 
 
-def _own(claimed: Claim) -> tuple[ColumnElement[bool], ...]:
-    """A console that overstayed its claim must not undo the work of the next."""
-    return outbox.c.id == claimed.message.id, _WAITING, outbox.c.attempts == claimed.attempts
+def _is_still_claimed(claim: Claim) -> tuple[ColumnElement[bool], ...]:
+    """A console whose claim has lapsed must not overwrite the work of the next, which has counted another attempt."""
+    return outbox.c.id == claim.message.id, _IS_WAITING, outbox.c.attempts == claim.attempts
 
 
-def renew(conn: Connection, claimed: Claim, now: datetime) -> None:
-    held = update(outbox).where(*_own(claimed), outbox.c.claimed_until.is_not(None))
-    conn.execute(held.values(claimed_until=now + CLAIM))
+def renew_claim(conn: Connection, claim: Claim, now: datetime) -> None:
+    claimed = update(outbox).where(*_is_still_claimed(claim), outbox.c.claimed_until.is_not(None))
+    conn.execute(claimed.values(claimed_until=now + CLAIM_DURATION))
 
 
-def settle(conn: Connection, claimed: Claim, attempt: DeliveryAttempt, now: datetime) -> None:
-    was = claimed.message
-    message = replace(was, reached=was.reached + attempt.reached, refused=was.refused | attempt.refused)
-    settled = update(outbox).values(error=attempt.error, claimed_until=None, message=message)
+def record_attempt(conn: Connection, claim: Claim, attempt: DeliveryAttempt, now: datetime) -> None:
+    before = claim.message
+    message = replace(before, reached=before.reached + attempt.reached, refused=before.refused | attempt.refused)
+    result = update(outbox).values(error=attempt.error, claimed_until=None, message=message)
     if attempt.error is None:
-        conn.execute(settled.where(outbox.c.id == message.id).values(state="sent"))
+        conn.execute(result.where(outbox.c.id == message.id).values(state="sent"))
         return
     if attempt.wait_s:
-        rest = timedelta(seconds=min(attempt.wait_s, GIVEN_UP_AFTER.total_seconds()))
-        conn.execute(update(alert_routes).where(alert_routes.c.id == claimed.route_id).values(not_before=now + rest))
-    firing = bool(conn.scalar(select(_FIRING).select_from(outbox).where(outbox.c.id == message.id)))
-    own = settled.where(*_own(claimed))
-    if not attempt.final and (due_at := next_attempt(claimed.attempts, claimed.created_at, firing, now)):
-        conn.execute(own.values(state="partly" if message.reached else "pending", due_at=due_at))
+        pause = timedelta(seconds=min(attempt.wait_s, GIVE_UP_AFTER.total_seconds()))
+        conn.execute(update(alert_routes).where(alert_routes.c.id == claim.route_id).values(not_before=now + pause))
+    firing = bool(conn.scalar(select(_ALERT_IS_FIRING).select_from(outbox).where(outbox.c.id == message.id)))
+    result = result.where(*_is_still_claimed(claim))
+    if not attempt.final and (due_at := next_attempt_at(claim.attempts, claim.created_at, firing, now)):
+        conn.execute(result.values(state=_waiting_state(message), due_at=due_at))
     else:
-        conn.execute(own.values(state="failed"))
+        conn.execute(result.values(state="failed"))
 
 
-def hurry(conn: Connection, route_id: str, now: datetime) -> None:
-    """Those that were given up get another chance too, unless they are old news."""
-    later, own = outbox.alias(), outbox.c.route_id == route_id
-    overtaken = exists().where(
-        later.c.alert_id == outbox.c.alert_id,
-        later.c.route_id == route_id,
-        later.c.step > outbox.c.step,
-        later.c.state.in_(("sent", "partly")),
+def retry_now(conn: Connection, route_id: str, now: datetime) -> None:
+    """Makes a route's waiting messages due. Failed ones are retried too, unless they are out of date."""
+    of_route = outbox.c.route_id == route_id
+    later_was_sent = exists().where(
+        *_SAME_ALERT_AND_ROUTE, _other.c.step > outbox.c.step, _other.c.state.in_(("sent", "partly"))
     )
-    news = or_(_FIRING, outbox.c.created_at > now - GIVEN_UP_AFTER)
-    for message in conn.scalars(
-        select(outbox.c.message).where(own, outbox.c.state == "failed", news, ~overtaken)
-    ).all():
-        again = {"state": "partly" if message.reached else "pending", "message": replace(message, refused={})}
-        conn.execute(update(outbox).where(outbox.c.id == message.id).values(again))
-    conn.execute(update(outbox).where(own, _WAITING).values(due_at=now))
+    is_recent = or_(_ALERT_IS_FIRING, outbox.c.created_at > now - GIVE_UP_AFTER)
+    failed = select(outbox.c.message).where(of_route, outbox.c.state == "failed", is_recent, ~later_was_sent)
+    for message in conn.scalars(failed).all():
+        requeued = {"state": _waiting_state(message), "message": replace(message, refused={})}
+        conn.execute(update(outbox).where(outbox.c.id == message.id).values(requeued))
+    conn.execute(update(outbox).where(of_route, _IS_WAITING).values(due_at=now))
 
 
-def hand_on(conn: Connection, route_id: str, heir_id: str) -> None:
-    """The heir is to hear the end of each alert that the route has heard of. The route forgets those that fire."""
-    own, end = outbox.c.route_id == route_id, outbox.alias()
-    untold = exists().where(
-        end.c.alert_id == outbox.c.alert_id,
-        end.c.route_id == route_id,
-        end.c.step == _EVENTS.index("resolved"),
-        end.c.state.in_(_UNSENT),
+def postpone_retries(conn: Connection, alert_id: str, now: datetime) -> None:
+    """The messages are not dropped, because one may have arrived, and its route must then get the alert's end."""
+    due_soon = outbox.c.alert_id == alert_id, _IS_WAITING, outbox.c.due_at < now + _POSTPONEMENT
+    conn.execute(update(outbox).where(*due_soon).values(due_at=now + _POSTPONEMENT))
+
+
+def transfer_to_retired_route(conn: Connection, route_id: str, retired_id: str) -> None:
+    """Gives the retired route each alert that its receiver got, and whose end it has not yet been sent.
+
+    The route itself forgets the alerts that are firing, so that a new receiver gets them.
+    """
+    of_route = outbox.c.route_id == route_id
+    end_is_waiting = exists().where(
+        *_SAME_ALERT_AND_ROUTE, _other.c.step == _EVENTS.index("resolved"), _other.c.state.in_(_WAITING_STATES)
     )
-    heard: set[str] = set()
-    for row in conn.execute(select(outbox).where(own, or_(_FIRING, untold)).order_by(outbox.c.step)).all():
-        message = replace(row.message, id=_id(row.alert_id, heir_id, row.message.event))
-        copy = row._asdict() | {"id": message.id, "route_id": heir_id, "message": message, "claimed_until": None}
+    is_unfinished = or_(_ALERT_IS_FIRING, end_is_waiting)
+    received_alert_ids: set[str] = set()
+    for row in conn.execute(select(outbox).where(of_route, is_unfinished).order_by(outbox.c.step)).all():
+        message = replace(row.message, id=_message_id(row.alert_id, retired_id, row.message.event))
+        copy = row._asdict() | {"id": message.id, "route_id": retired_id, "message": message, "claimed_until": None}
         if message.event == "resolved":
-            if row.alert_id in heard:
+            if row.alert_id in received_alert_ids:
                 conn.execute(insert(outbox).values(copy))
+        # A message that is being sent right now may well arrive.
         elif row.state == "sent" or message.reached or row.claimed_until:
-            heard.add(row.alert_id)
+            received_alert_ids.add(row.alert_id)
             conn.execute(insert(outbox).values(copy | {"state": "sent", "error": None}))
-    conn.execute(delete(outbox).where(own, _FIRING))
+    conn.execute(delete(outbox).where(of_route, _ALERT_IS_FIRING))
 
 
-def is_awaited() -> ColumnElement[bool]:
-    """Of a route: it has a message to send, or has heard of an alert that still fires."""
-    return exists().where(outbox.c.route_id == alert_routes.c.id, or_(_WAITING, _FIRING))
+def transfer_history(conn: Connection, route_id: str, retired_id: str) -> None:
+    """Keeps the record of what a route was sent from being deleted along with the route."""
+    already_transferred = exists().where(_other.c.alert_id == outbox.c.alert_id, _other.c.route_id == retired_id)
+    of_route = outbox.c.route_id == route_id
+    conn.execute(update(outbox).where(of_route, outbox.c.state == "partly").values(state="failed"))
+    finished = conn.scalars(select(outbox.c.id).where(of_route, ~_IS_WAITING, ~already_transferred)).all()
+    for batch in batches(finished):
+        conn.execute(update(outbox).where(outbox.c.id.in_(batch)).values(route_id=retired_id))
 
 
-def hold(conn: Connection, alert_id: str, now: datetime) -> None:
-    """Puts off retries for a while. They are not dropped: one may have arrived, and its end must then be told."""
-    soon = outbox.c.alert_id == alert_id, _WAITING, outbox.c.due_at < now + _HOLD
-    conn.execute(update(outbox).where(*soon).values(due_at=now + _HOLD))
+def route_has_messages() -> ColumnElement[bool]:
+    return exists().where(outbox.c.route_id == alert_routes.c.id)
 
 
-def of_alerts(conn: Connection, alert_ids: Sequence[str]) -> dict[str, list[Delivery]]:
-    names = {route.id: route.name for route in conn.scalars(select(alert_routes.c.document))}
+def route_needs_receiver() -> ColumnElement[bool]:
+    """The route has a message to send, or has received an alert that is still firing."""
+    return exists().where(outbox.c.route_id == alert_routes.c.id, or_(_IS_WAITING, _ALERT_IS_FIRING))
+
+
+def deliveries_by_alert(conn: Connection, alert_ids: Sequence[str]) -> dict[str, list[Delivery]]:
+    route_names = {route.id: route.name for route in conn.scalars(select(alert_routes.c.document))}
     query = select(*outbox.c["alert_id", "route_id", "step", "state", "attempts", "error"])
-    found = defaultdict(list)
-    for some in batches(alert_ids):
-        rows = conn.execute(query.where(outbox.c.alert_id.in_(some)).order_by(outbox.c.route_id, outbox.c.step))
-        for alert_id, route_id, step, state, attempts, error in rows:
-            shown: DeliveryState = "pending" if state == "partly" else state
-            found[alert_id].append(Delivery(route_id, names[route_id], _EVENTS[step], shown, attempts, error))
-    return found
+    deliveries = defaultdict(list)
+    for batch in batches(alert_ids):
+        for row in conn.execute(query.where(outbox.c.alert_id.in_(batch)).order_by(outbox.c.route_id, outbox.c.step)):
+            state: DeliveryState = "pending" if row.state == "partly" else row.state
+            deliveries[row.alert_id].append(
+                Delivery(row.route_id, route_names[row.route_id], _EVENTS[row.step], state, row.attempts, row.error)
+            )
+    return deliveries
+
+
+def failures_by_route(conn: Connection) -> dict[str, RouteFailure]:
+    """A route is failing if a message is being retried, or was given up and no later one has been sent."""
+    sent = select(outbox.c.route_id, func.max(outbox.c.created_at).label("latest")).where(outbox.c.state == "sent")
+    last_sent = sent.group_by(outbox.c.route_id).subquery()
+    not_superseded = or_(_IS_WAITING, last_sent.c.latest.is_(None), outbox.c.created_at >= last_sent.c.latest)
+    query = (
+        select(*outbox.c["route_id", "state", "created_at", "error"])
+        .outerjoin(last_sent, last_sent.c.route_id == outbox.c.route_id)
+        .where(outbox.c.state != "sent", outbox.c.error.is_not(None), not_superseded)
+        .order_by(outbox.c.route_id, outbox.c.created_at)
+    )
+    failures = {}
+    for route_id, group in groupby(conn.execute(query), lambda row: row.route_id):
+        rows = list(group)
+        # The oldest waiting message has the cause. A later one may only say that it waits for that one.
+        waiting = next((row for row in rows if row.state in _WAITING_STATES), None)
+        failures[route_id] = RouteFailure(
+            len(rows), waiting is not None, rows[0].created_at, (waiting or rows[-1]).error
+        )
+    return failures

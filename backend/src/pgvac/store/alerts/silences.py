@@ -1,4 +1,4 @@
-"""Times during which some alerts are recorded but not sent."""
+"""Stores silences. While one is active, the alerts that it covers are recorded but not sent."""
 
 from dataclasses import fields
 from datetime import datetime
@@ -9,23 +9,23 @@ from pgvac.domain.alerts.alerts import Silence
 from pgvac.domain.problems import Conflict, NotFound
 from pgvac.store.db.schema import silences
 
-MOST_SILENCES = 1000
-_SILENCES = select(*(silences.c[field.name] for field in fields(Silence)))
+_MAX_SILENCES = 1000
+_SELECT = select(*(silences.c[field.name] for field in fields(Silence)))
 
 
-def in_force(conn: Connection, now: datetime) -> list[Silence]:
-    return [Silence(*row) for row in conn.execute(_SILENCES.where(silences.c.until > now).order_by(silences.c.until))]
+def active(conn: Connection, now: datetime) -> list[Silence]:
+    return [Silence(*row) for row in conn.execute(_SELECT.where(silences.c.until > now).order_by(silences.c.until))]
 
 
 def get(conn: Connection, silence_id: str) -> Silence:
-    if (row := conn.execute(_SILENCES.where(silences.c.id == silence_id)).first()) is None:
+    if (row := conn.execute(_SELECT.where(silences.c.id == silence_id)).first()) is None:
         raise NotFound("There is no such silence.", "It may have ended.")
     return Silence(*row)
 
 
 def add(conn: Connection, silence: Silence, now: datetime) -> None:
-    if len(in_force(conn, now)) >= MOST_SILENCES:
-        raise Conflict(f"{MOST_SILENCES:,} silences are in force already.", "End one first.")
+    if len(active(conn, now)) >= _MAX_SILENCES:
+        raise Conflict(f"{_MAX_SILENCES:,} silences are already active.", "End one first.")
     conn.execute(insert(silences).values(vars(silence)))
 
 
