@@ -38,12 +38,26 @@ from pgvac.loops.retention import expire_old
 from pgvac.loops.runs.log_tailer import LogTailer
 from pgvac.loops.supervision import stop, supervised
 from pgvac.services import clock
-from pgvac.services.configuration import adopt
+from pgvac.services.configuration import apply_configuration
 from pgvac.services.console import Console
 from pgvac.settings import Settings
 from pgvac.store import query_text
 from pgvac.store.db import leases, remembered_flags
 from pgvac.store.db.engine import Store
+
+# One line for each capability. Where two paths overlap, the earlier router wins: runs/export before runs/{run_id}.
+_RESOURCES = (
+    *(servers, patches),
+    *(exports, runs, timeline, logs, parallel_gain),
+    *(tables, history, space),
+    *(findings, simulations, emergency),
+    *(xmin_horizon, clearances),
+    *(slots, subscriptions),
+    *(reloptions, server_settings, throttle, audit, changes, batches, policies),
+    *(jobs, windows),
+    *(alerts, alert_routes),
+    *(stream, session, single_sign_on, users, tokens),
+)
 
 
 def open_store(settings: Settings) -> Store:
@@ -55,7 +69,7 @@ def open_store(settings: Settings) -> Store:
 
 
 def open_existing_store(settings: Settings) -> Store:
-    """For commands that serve a console, and would seem to succeed on a new store."""
+    """Refuses to create a store. A backup or an admin link would seem to succeed on a new one at a mistyped path."""
     return Store(settings.store_url, create=False)
 
 
@@ -63,19 +77,19 @@ def open_vault(settings: Settings) -> Vault:
     return Vault(settings.secret_key or [key_from_file(settings.data_dir / "secret.key")])
 
 
-def existing_vault(settings: Settings) -> Vault | None:
+def open_existing_vault(settings: Settings) -> Vault | None:
     return open_vault(settings) if settings.secret_key or (settings.data_dir / "secret.key").exists() else None
 
 
 def _provider(settings: Settings) -> Provider | None:
     groups = Groups(settings.oidc_admin_group, settings.oidc_operator_group, settings.oidc_viewer_group)
-    given = settings.oidc_issuer, settings.oidc_client_id, any(vars(groups).values())
-    if not any(given):
+    parts = settings.oidc_issuer, settings.oidc_client_id, any(vars(groups).values())
+    if not any(parts):
         return None
-    if not (settings.oidc_issuer and settings.oidc_client_id and all(given)):
+    if not (settings.oidc_issuer and settings.oidc_client_id and all(parts)):
         raise Invalid(
             "Single sign-on is only partly set up.",
-            "Give --oidc-issuer, --oidc-client-id, and at least one of --oidc-admin-group and its like.",
+            "Give --oidc-issuer, --oidc-client-id, and at least one --oidc-*-group.",
         )
     secret = settings.oidc_client_secret.get_secret_value() if settings.oidc_client_secret else None
     return Provider(
@@ -84,6 +98,7 @@ def _provider(settings: Settings) -> Provider | None:
 
 
 async def _retention_days(store: Store, settings: Settings) -> int:
+    """The last value given stays in force, since falling back to a shorter default would delete history."""
     if "retention_days" in settings.model_fields_set:
         await store.write(remembered_flags.save, "retention_days", settings.retention_days)
     return await store.read(remembered_flags.find, "retention_days") or settings.retention_days
@@ -92,16 +107,16 @@ async def _retention_days(store: Store, settings: Settings) -> int:
 @contextlib.asynccontextmanager
 async def running_console(settings: Settings, own_url: str | None = None) -> AsyncIterator[Console]:
     public_url = str(settings.public_url).rstrip("/") if settings.public_url else own_url
-    told, provider = read_configuration(settings), _provider(settings)
+    config, provider = read_configuration(settings), _provider(settings)
     with contextlib.closing(open_store(settings)) as store:
         store.claim_file()
         if store.file:
-            await store.write(leases.release, None)  # Whoever held them has let go of the file.
+            await store.write(leases.release, None)  # This console has the file, so their owner is gone.
         await clock.set_by(store)
         store.seal_with(vault := open_vault(settings))
         await query_text.finish_upgrade(store)
         console = Console(store, vault, settings.max_jobs, public_url, provider)
-        named = await adopt(console, told)
+        configured_servers = await apply_configuration(console, config)
         retention_days = await _retention_days(store, settings)
         loops = [
             asyncio.create_task(supervised("clock", lambda: clock.keep_time(store))),
@@ -111,15 +126,15 @@ async def running_console(settings: Settings, own_url: str | None = None) -> Asy
             asyncio.create_task(supervised("alerts", lambda: deliver_alerts(console))),
             asyncio.create_task(supervised("retention", lambda: expire_old(store, retention_days))),
         ]
-        for server, given in zip(named, told.servers, strict=True):
-            if folder := given.log_folder:
+        for server, configured in zip(configured_servers, config.servers, strict=True):
+            if folder := configured.log_folder:
                 loops.append(asyncio.create_task(supervised(str(folder), LogTailer(console, server.id, folder).run)))
-        relaying = [] if store.file else [asyncio.create_task(supervised("relay", lambda: relay(console)))]
+        relay_tasks = [] if store.file else [asyncio.create_task(supervised("relay", lambda: relay(console)))]
         try:
             yield console
         finally:
             await stop(loops)
-            await stop(relaying)  # Last, so that the others hear of the leases that this one has let go.
+            await stop(relay_tasks)  # It stops last, so that other consoles hear of the released leases.
 
 
 def create_app(settings: Settings, console: Console | None, demo: APIRouter | None = None) -> FastAPI:
@@ -127,7 +142,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     app = DescribedApp(
         title="pgvac",
         version=version("pgvac"),
-        summary="Watch and control vacuum on PostgreSQL servers.",
+        summary="Monitor and control vacuum on PostgreSQL servers.",
         docs_url=None,
         redoc_url=None,
         responses=problems.RESPONSES,
@@ -143,27 +158,7 @@ def create_app(settings: Settings, console: Console | None, demo: APIRouter | No
     if settings.public_url:
         app.add_middleware(SubPath, public_url=str(settings.public_url))
     problems.install(app, Refusals().record)
-    of_servers = (
-        servers,
-        exports,
-        runs,
-        timeline,
-        logs,
-        throttle,
-        tables,
-        history,
-        findings,
-        xmin_horizon,
-        slots,
-        subscriptions,
-        space,
-        simulations,
-        parallel_gain,
-        reloptions,
-        server_settings,
-    )
-    of_control = patches, audit, changes, batches, policies, clearances, jobs, windows, emergency
-    for resource in (*of_servers, *of_control, alerts, alert_routes, stream, session, single_sign_on, users, tokens):
+    for resource in _RESOURCES:
         app.include_router(resource.router, prefix="/api/v1")
     if demo:
         app.include_router(demo, prefix="/api/v1")

@@ -5,46 +5,47 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, field_validator
-from pydantic_core import ErrorDetails
 
 from pgvac.api.alerts.alert_routes import ReceiverBody, RouteChoice
 from pgvac.api.changes.policies import PolicyBody
 from pgvac.api.http.shapes import Body, Name
+from pgvac.api.http.validation import NO_NUL, field_errors
 from pgvac.api.servers.servers import Connections
 from pgvac.domain.alerts.alert_routes import MOST_ROUTES
 from pgvac.domain.configuration import Configuration, ConfiguredPolicy, ConfiguredRoute, ConfiguredServer
 from pgvac.domain.problems import Invalid
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.reloption_catalog import SETTING_NAMES
+from pgvac.domain.words import plural
 from pgvac.monitored import dsn as dsns
 from pgvac.settings import Settings
-from pgvac.store.changes.policies import MOST as MOST_POLICIES
+from pgvac.store.changes.policies import MOST as MAX_POLICIES
 
-_MOST_BYTES = 10 << 20
+_MAX_FILE_BYTES = 10 << 20
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 
 
 class _Policy(PolicyBody):
     @field_validator("set", mode="before")
     @classmethod
-    def _flatten_toast(cls, given: object) -> object:
-        """TOML reads toast.name, with no quotes, as a table."""
-        if not (isinstance(given, dict) and isinstance(toast := given.get("toast"), dict)):
-            return given
-        own = {name: value for name, value in given.items() if name != "toast"}
-        return own | {reloptions.TOAST + name: value for name, value in toast.items()}
+    def _flatten_toast(cls, values: object) -> object:
+        """TOML reads an unquoted toast.name as a nested table, which this turns back into dotted names."""
+        if not (isinstance(values, dict) and isinstance(toast := values.get("toast"), dict)):
+            return values
+        table_values = {name: value for name, value in values.items() if name != "toast"}
+        return table_values | {reloptions.TOAST + name: value for name, value in toast.items()}
 
 
 class _Server(Connections):
     name: Name
     allow_actions: bool = False
-    log_dir: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] | None = None
-    policies: Annotated[list[_Policy], Field(max_length=MOST_POLICIES)] = []
+    log_dir: Annotated[str, Field(min_length=1, pattern=NO_NUL)] | None = None
+    policies: Annotated[list[_Policy], Field(max_length=MAX_POLICIES)] = []
 
 
 class _Route(RouteChoice):
@@ -58,54 +59,51 @@ class _File(Body):
 
 
 @contextlib.contextmanager
-def _at(place: str) -> Iterator[None]:
+def _errors_at(location: str) -> Iterator[None]:
     try:
         yield
     except Invalid as problem:
-        raise Invalid(f"{place}: {problem.reason.detail}", problem.reason.hint) from None
+        raise Invalid(f"{location}: {problem.reason.detail}", problem.reason.hint) from None
 
 
 def _key(path: Sequence[str | int]) -> str:
-    """Entries are counted from 1, as a reader of the file would."""
+    """Counts list entries from 1, as a reader of the file would."""
     return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 
 
-def _expanded(value: Any, *path: str | int) -> Any:
+def _expand_variables(value: Any, *path: str | int) -> Any:
     def variable(match: re.Match[str]) -> str:
         if match[1]:
             return match[0][1:]
         if match[2] not in os.environ:
             raise Invalid(
-                f"{_key(path)}: the variable {match[2]} is not set.", "Set it, or write $${...} for the text."
+                f"{_key(path)}: The variable {match[2]} is not set.", "Set it, or write $${...} for the text."
             )
         return os.environ[match[2]]
 
     if isinstance(value, dict):
-        return {key: _expanded(inner, *path, key) for key, inner in value.items()}
+        return {key: _expand_variables(inner, *path, key) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_expanded(inner, *path, place) for place, inner in enumerate(value)]
+        return [_expand_variables(inner, *path, position) for position, inner in enumerate(value)]
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
-def _explained(fault: ErrorDetails) -> Invalid:
-    """The value is left out: it may be a secret."""
-    # Pydantic puts a receiver's kind into the path, where the file has no such key.
-    path = [part for before, part in pairwise(("", *fault["loc"])) if before != "receiver"]
-    said, hint = fault["msg"].removeprefix("Value error, "), None
-    if fault["type"] in ("list_type", "tuple_type"):
-        said, hint = "it must be a list", 'Write ["a", "b"], or for a list of tables, [[double brackets]].'
-    elif fault["type"] in ("union_tag_invalid", "union_tag_not_found"):
-        said = "its kind must be slack, pagerduty, webhook or mail"
-    return Invalid(": ".join(filter(None, (_key(path), said))) + ".", hint)
+def _explain(invalid: ValidationError, content: object) -> Invalid:
+    first = invalid.errors()[0]
+    [error] = field_errors([first], content)
+    message, hint = error.message, None
+    if first["type"] in ("list_type", "tuple_type"):
+        hint = 'Write ["a", "b"], or for a list of tables, [[double brackets]].'
+    return Invalid(f"{_key(error.path)}: {message}" if error.path else message, hint)
 
 
-def _parsed(path: Path) -> _File:
+def _read_toml(path: Path) -> object:
     try:
         with path.open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
+            content = file.read(_MAX_FILE_BYTES + 1)
+        if len(content) > _MAX_FILE_BYTES:
             raise Invalid("It is larger than 10 MB.", "Check --config.")
-        return _File.model_validate(_expanded(tomllib.loads(content.decode("utf-8-sig"))))
+        return _expand_variables(tomllib.loads(content.decode("utf-8-sig")))
     except OSError as error:
         raise Invalid(f"{error.strerror}.", "Check --config.") from None
     except UnicodeDecodeError as error:
@@ -115,69 +113,78 @@ def _parsed(path: Path) -> _File:
         raise Invalid(f"{error}.", "The file must be TOML.") from None
     except RecursionError:
         raise Invalid("It is nested too deeply.", "Check --config.") from None
-    except ValidationError as error:
-        raise _explained(error.errors()[0]) from None
+
+
+def _parse_file(path: Path) -> _File:
+    content = _read_toml(path)
+    try:
+        return _File.model_validate(content)
+    except ValidationError as invalid:
+        raise _explain(invalid, content) from None
 
 
 def _require_unique(key: str, names: Sequence[str]) -> None:
-    for place, name in enumerate(names):
-        if name in names[:place]:
-            raise Invalid(f'{key}[{place + 1}].name: "{name}" is used twice.', "Give each its own name.")
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            raise Invalid(f'{key}[{position + 1}].name: "{name}" is used twice.', "Give each its own name.")
 
 
-def _policy(given: PolicyBody, allow_actions: bool) -> ConfiguredPolicy:
-    if given.selection.tables:
+def _policy(policy: PolicyBody, allow_actions: bool) -> ConfiguredPolicy:
+    if policy.selection.tables:
         raise Invalid("selection.tables takes ids, which a file cannot know.", "Use database, schema and pattern.")
-    if given.enforce and not allow_actions:
+    if policy.enforce and not allow_actions:
         raise Invalid("It cannot be enforced on a read-only server.", "Set allow_actions, or enforce = false.")
-    edits = reloptions.validate(given.set, given.reset, SETTING_NAMES)
-    return ConfiguredPolicy(given.name, given.selection.required(), edits, given.enforce)
+    edits = reloptions.validate(policy.set, policy.reset, SETTING_NAMES)
+    return ConfiguredPolicy(policy.name, policy.selection.required(), edits, policy.enforce)
 
 
-def _server(given: _Server, key: str, folder: Path) -> ConfiguredServer:
-    for name, dsn in (("dsn", given.dsn), ("action_dsn", given.action_dsn)):
-        with _at(f"{key}.{name}"):
+def _server(server: _Server, key: str, folder: Path) -> ConfiguredServer:
+    for name, dsn in (("dsn", server.dsn), ("action_dsn", server.action_dsn)):
+        with _errors_at(f"{key}.{name}"):
             dsns.parse(dsn or "")
-    _require_unique(f"{key}.policies", [policy.name for policy in given.policies])
-    kept = []
-    for place, policy in enumerate(given.policies, 1):
-        with _at(f"{key}.policies[{place}]"):
-            kept.append(_policy(policy, given.allow_actions))
-    logs = folder / given.log_dir if given.log_dir else None
+    _require_unique(f"{key}.policies", [policy.name for policy in server.policies])
+    policies = []
+    for position, policy in enumerate(server.policies, 1):
+        with _errors_at(f"{key}.policies[{position}]"):
+            policies.append(_policy(policy, server.allow_actions))
+    log_folder = folder / server.log_dir if server.log_dir else None
     return ConfiguredServer(
-        given.dsn, given.action_dsn, given.name, given.allow_actions, logs, tuple(kept), in_file=True
+        server.dsn, server.action_dsn, server.name, server.allow_actions, log_folder, tuple(policies), in_file=True
     )
 
 
-def _of_file(path: Path) -> Configuration:
-    found = _parsed(path)
-    _require_unique("servers", names := [server.name for server in found.servers])
-    _require_unique("alert_routes", [route.name for route in found.alert_routes])
-    for place, route in enumerate(found.alert_routes, 1):
+def _read_file(path: Path) -> Configuration:
+    file = _parse_file(path)
+    _require_unique("servers", names := [server.name for server in file.servers])
+    _require_unique("alert_routes", [route.name for route in file.alert_routes])
+    for position, route in enumerate(file.alert_routes, 1):
         if unknown := [name for name in route.servers if name not in names]:
-            raise Invalid(f'alert_routes[{place}].servers: this file has no server "{unknown[0]}".', None)
+            raise Invalid(f'alert_routes[{position}].servers: This file has no server "{unknown[0]}".', None)
     return Configuration(
-        tuple(_server(s, f"servers[{place}]", path.absolute().parent) for place, s in enumerate(found.servers, 1)),
+        tuple(_server(s, f"servers[{position}]", path.absolute().parent) for position, s in enumerate(file.servers, 1)),
         tuple(
             ConfiguredRoute(r.name, r.receiver.chosen(), r.rules, r.least_severity, r.servers)
-            for r in found.alert_routes
+            for r in file.alert_routes
         ),
     )
 
 
-def _of_command_line(settings: Settings) -> Iterator[ConfiguredServer]:
-    each = {"--action-dsn": settings.action_dsn, "--name": settings.name, "--log-dir": settings.log_dir}
-    for flag, values in each.items():
+def _command_line_servers(settings: Settings) -> Iterator[ConfiguredServer]:
+    per_server = {"--action-dsn": settings.action_dsn, "--name": settings.name, "--log-dir": settings.log_dir}
+    for flag, values in per_server.items():
         if values and len(values) != len(settings.dsn):
             raise Invalid(
-                f"{flag} is given {len(values)} times, for {len(settings.dsn)} servers.", "Give it once for each."
+                f"{flag} is given {plural(len(values), 'time')}, for {plural(len(settings.dsn), 'server')}.",
+                "Give it once for each.",
             )
-    for dsn, action_dsn, name, logs in zip_longest(settings.dsn, *each.values()):
-        folder = None if logs in (None, "-") else Path(logs).absolute()
+    for dsn, action_dsn, name, log_dir in zip_longest(settings.dsn, *per_server.values()):
+        folder = None if log_dir in (None, "-") else Path(log_dir).absolute()
         yield ConfiguredServer(dsn, action_dsn, name, settings.allow_actions, folder)
 
 
 def read_configuration(settings: Settings) -> Configuration:
-    with _at(str(settings.config)):
-        found = _of_file(settings.config) if settings.config else Configuration()
-    return Configuration((*_of_command_line(settings), *found.servers), found.routes, has_file=bool(settings.config))
+    with _errors_at(str(settings.config)):
+        from_file = _read_file(settings.config) if settings.config else Configuration()
+    return Configuration(
+        (*_command_line_servers(settings), *from_file.servers), from_file.routes, has_file=bool(settings.config)
+    )

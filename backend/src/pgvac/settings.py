@@ -1,4 +1,4 @@
-"""Everything that can be configured. Each is a flag of `pgvac serve` and a PGVAC_* variable."""
+"""Everything that can be configured. Each setting has a PGVAC_* variable, and all but the secrets have a flag."""
 
 import os
 from pathlib import Path
@@ -11,11 +11,10 @@ _OWN_PATHS = ("alerts", "api", "assets", "docs", "healthz", "metrics", "readyz",
 
 
 def _split_on(separator: str) -> BeforeValidator:
-    return BeforeValidator(
-        lambda value: (
-            [part.strip() for part in value.split(separator) if part.strip()] if isinstance(value, str) else value
-        )
-    )
+    def split(value: object) -> object:
+        return [part.strip() for part in value.split(separator) if part.strip()] if isinstance(value, str) else value
+
+    return BeforeValidator(split)
 
 
 def _default_data_dir() -> Path:
@@ -60,9 +59,9 @@ class Settings(BaseSettings):
 
     @field_validator("public_url")
     @classmethod
-    def _apart_from_own_paths(cls, url: HttpUrl | None) -> HttpUrl | None:
+    def _refuse_own_paths(cls, url: HttpUrl | None) -> HttpUrl | None:
         if url and (first := (url.path or "/").split("/")[1]) in _OWN_PATHS:
-            raise ValueError(f"its path cannot begin with /{first}, which is one of pgvac's own")
+            raise ValueError(f"Its path cannot begin with /{first}, which pgvac uses itself.")
         return url
 
     @property

@@ -66,4 +66,4 @@ def test_a_migration_that_leaves_orphans_is_undone(upgraded):
     with pytest.raises(Conflict, match="rows of tokens without their row of users"):
         upgraded(lambda op: op.execute("DELETE FROM users"))
     with upgraded(lambda _: None) as store:
-        assert len(asyncio.run(store.read(users.every))) == 1
+        assert len(asyncio.run(store.read(users.list_all))) == 1

@@ -166,7 +166,7 @@ def test_credentials_expire_and_a_link_is_spent_once(store, do):
     with pytest.raises(Forbidden):
         do(credentials.redeem_setup_link, "link", User("late", "late", "admin", at(11)), "hash")
     at_once(store, *[(credentials.redeem_setup_link, "link", User(n, n, "admin", START), "hash") for n in "abcd"])
-    [admin] = do(users.every)
+    [admin] = do(users.list_all)
     do(credentials.add_session, "session", admin.id, at(10))
     do(credentials.add_token, Token("t", "t", "viewer", admin.id, admin.name, START, at(10)), "token")
     assert [do(credentials.session_caller, "session", at(s)) is None for s in (9, 11)] == [False, True]

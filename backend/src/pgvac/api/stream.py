@@ -11,7 +11,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pgvac.api.http.callers import Bearer, TheConsole, Viewer, identify
 from pgvac.api.http.feeds import Feed
 from pgvac.api.runs.runs import running_on
-from pgvac.api.servers.servers import fleet
+from pgvac.api.servers.servers import read_fleet
 from pgvac.domain.problems import NotFound, Unauthenticated, Unavailable
 from pgvac.services.console import Console
 from pgvac.services.hub import Topic
@@ -26,7 +26,7 @@ _LISTS: tuple[Topic, ...] = ("tables", "runs", "jobs", "changes")
 
 
 async def _servers(console: Console) -> str:
-    return (await fleet(console)).model_dump_json()
+    return (await read_fleet(console)).model_dump_json()
 
 
 async def _vacuums(console: Console, server_id: str) -> str | None:

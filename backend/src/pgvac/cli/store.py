@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from pgvac.app import existing_vault, open_existing_store, open_store, open_vault
+from pgvac.app import open_existing_store, open_existing_vault, open_store, open_vault
 from pgvac.cli.flags import DataDir, StoreUrl, settings_from
 from pgvac.domain.problems import Conflict, Invalid, NotFound, Unavailable
 from pgvac.domain.words import plural
@@ -40,7 +40,7 @@ def _existing(settings: Settings) -> Iterator[Store]:
 
 def _seal_old_text(store: Store, settings: Settings) -> None:
     """Text that is encrypted with another key than the console's would be lost. Then its next start does this."""
-    if vault := existing_vault(settings):
+    if vault := open_existing_vault(settings):
         store.seal_with(vault)
         if asyncio.run(store.read(query_text.key_fits)):
             asyncio.run(query_text.finish_upgrade(store))
@@ -87,7 +87,7 @@ def restore(
         if not asyncio.run(source.read(any_rows)):
             raise Invalid(f"{file} is no backup of pgvac.", "Nothing was restored.")
         _seal_old_text(source, settings)
-        names = [user.name for user in asyncio.run(source.read(users.every)) if not user.single_sign_on]
+        names = [user.name for user in asyncio.run(source.read(users.list_all)) if not user.single_sign_on]
         with contextlib.closing(open_store(settings)) as target:
             target.claim_file()
             rows = target.write_from(source, lambda to, backed_up: restore_all(to, backed_up, now()))

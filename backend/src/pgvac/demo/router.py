@@ -1,4 +1,4 @@
-"""One-click sign-in, and the scenarios. Only `pgvac demo` mounts this."""
+"""One-click sign-in, and the scenarios. Only `pgvac demo` has these routes."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -6,7 +6,9 @@ from pgvac.api.access.session import sign_in_as
 from pgvac.api.http.callers import Operator, TheConsole, Viewer
 from pgvac.api.http.shapes import Page
 from pgvac.demo.scenarios import Scenario, ScenarioName, Scenarios
-from pgvac.services.access.access import add_user
+from pgvac.domain.access.access import User
+from pgvac.services.clock import now
+from pgvac.services.console import new_id
 from pgvac.store.access import users
 
 router = APIRouter(tags=["demo"])
@@ -15,7 +17,9 @@ router = APIRouter(tags=["demo"])
 @router.post("/demo/session", status_code=204)
 async def enter_demo(console: TheConsole, request: Request, response: Response) -> None:
     user, _ = await console.store.read(users.with_password, "demo")
-    await sign_in_as(user or await add_user(console.store, "demo", "admin", None), console, request, response)
+    if user is None:
+        await console.store.write(users.add, user := User(new_id(), "demo", "admin", now()), None)
+    await sign_in_as(user, console, request, response)
 
 
 def _scenarios(request: Request) -> Scenarios:
@@ -25,8 +29,8 @@ def _scenarios(request: Request) -> Scenarios:
 
 @router.get("/demo/scenarios")
 async def list_scenarios(_: Viewer, request: Request) -> Page[Scenario]:
-    listed = _scenarios(request).listed()
-    return Page(items=listed, total=len(listed))
+    scenarios = _scenarios(request).list_all()
+    return Page(items=scenarios, total=len(scenarios))
 
 
 @router.put("/demo/scenarios/{name}", status_code=204)

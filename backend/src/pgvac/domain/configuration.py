@@ -1,4 +1,4 @@
-"""What pgvac is told at its start, by its command line and its file. The API cannot change these."""
+"""The servers, policies and alert routes of the command line and the configuration file. The API cannot change them."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -48,17 +48,18 @@ class Configuration:
 
 
 @dataclass(frozen=True)
-class Named:
-    """A server that this start names."""
+class ServerToStore:
+    """A configured server, once it has its id."""
 
     server: Server
     destination: str
+    """A digest of the host, port, user and database of its connection string."""
     in_file: bool
 
 
 @dataclass(frozen=True)
-class Seen:
-    """Where a connection string leads. The last two are None if it cannot connect."""
+class ProbedServer:
+    """Where a connection string leads. The last two fields are None if it cannot connect."""
 
     name: str | None
     address: str
@@ -67,8 +68,8 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class NamedBefore:
-    """A server that an earlier start named."""
+class PreviouslyConfigured:
+    """A server that was configured at an earlier start."""
 
     id: str
     destination: str
@@ -77,16 +78,16 @@ class NamedBefore:
     system_identifier: str | None
     started_at: datetime | None
 
-    def is_same(self, seen: Seen) -> bool:
-        """A pooler has many clusters at one address, and a standby has its primary's identifier."""
-        if seen.started_at is None:
-            return (seen.address, seen.name) == (self.address, self.name)
-        same_cluster = seen.system_identifier is not None and seen.system_identifier == self.system_identifier
-        return seen.started_at == self.started_at or (same_cluster and seen.address == self.address)
+    def is_same(self, probed: ProbedServer) -> bool:
+        """Neither address nor identifier is enough: a pooler fronts many clusters, and a standby has its primary's."""
+        if probed.started_at is None:
+            return (probed.address, probed.name) == (self.address, self.name)
+        same_cluster = probed.system_identifier is not None and probed.system_identifier == self.system_identifier
+        return probed.started_at == self.started_at or (same_cluster and probed.address == self.address)
 
 
-def require_editable(configured: bool, what: str) -> None:
+def require_editable(configured: bool, noun: str) -> None:
     if configured:
         raise Conflict(
-            f"This {what} comes from pgvac's command line or configuration file.", "Change it there and restart pgvac."
+            f"This {noun} comes from pgvac's command line or configuration file.", "Change it there and restart pgvac."
         )

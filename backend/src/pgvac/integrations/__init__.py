@@ -1,1 +1,1 @@
-"""Libraries that keep secrets."""
+"""What pgvac needs from outside: encryption, password hashing, single sign-on and the receivers of alerts."""

@@ -1,4 +1,4 @@
-"""OpenID Connect's authorization code flow, with PKCE. It keeps no state, so any console can end what another began."""
+"""OpenID Connect's authorization code flow, with PKCE. It keeps no state, so any console can finish what another began."""
 
 import asyncio
 import base64
@@ -20,60 +20,61 @@ from pgvac.domain.problems import Unauthenticated, Unavailable
 from pgvac.integrations.trust import system_trust
 
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
-_WITHIN_S = 15
+_TIMEOUT_S = 15
 _CLOCK_SKEW_S = 60
-_CHECK = "Check the --oidc-* settings, and that the console can reach the provider."
+_CHECK_SETTINGS = "Check the --oidc-* settings, and that the console can reach the provider."
 Json = dict[str, Any]
 
 
-def _hashed(text: str) -> str:
+def _sha256_base64url(text: str) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
 
 
 @dataclass(frozen=True)
 class SignInAttempt:
-    """All that ties a sign-in to one browser comes of a secret in that browser's cookie."""
+    """The state, nonce and PKCE verifier are all derived from one secret, which the browser keeps in a cookie."""
 
     secret: str
     redirect_uri: str
 
     def derived(self, purpose: str) -> str:
-        return _hashed(f"{purpose} {self.secret}")
+        return _sha256_base64url(f"{purpose} {self.secret}")
 
 
 @contextlib.asynccontextmanager
 async def _client() -> AsyncIterator[httpx2.AsyncClient]:
     try:
-        async with asyncio.timeout(_WITHIN_S), httpx2.AsyncClient(verify=await system_trust(), timeout=None) as client:
+        async with asyncio.timeout(_TIMEOUT_S), httpx2.AsyncClient(verify=await system_trust(), timeout=None) as client:
             yield client
     except TimeoutError:
-        raise Unavailable(f"The provider did not answer within {_WITHIN_S} s.", _CHECK) from None
+        raise Unavailable(f"The provider did not answer within {_TIMEOUT_S} s.", _CHECK_SETTINGS) from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Unavailable(f"The provider cannot be reached: {error}", _CHECK) from None
+        raise Unavailable(f"The provider cannot be reached: {error}", _CHECK_SETTINGS) from None
 
 
-def _answer(response: httpx2.Response, *texts: str) -> Json:
+def _json_of(response: httpx2.Response, *required_strings: str) -> Json:
     try:
-        found = response.json()
+        body = response.json()
     except ValueError:
-        found = None
-    if not response.is_success or not isinstance(found, dict):
-        code = f" ({str(found['error'])[:100]})" if isinstance(found, dict) and "error" in found else ""
-        said = f"status {response.status_code}{code}" if not response.is_success else "no JSON object"
-        raise Unavailable(f"The provider answered {response.url.path} with {said}.", _CHECK)
-    if missing := [name for name in texts if not isinstance(found.get(name), str)]:
-        raise Unavailable(f"The provider's answer to {response.url.path} has no {missing[0]}.", _CHECK)
-    return found
+        body = None
+    if not response.is_success or not isinstance(body, dict):
+        code = f" ({str(body['error'])[:100]})" if isinstance(body, dict) and "error" in body else ""
+        fault = f"status {response.status_code}{code}" if not response.is_success else "no JSON object"
+        raise Unavailable(f"The provider answered {response.url.path} with {fault}.", _CHECK_SETTINGS)
+    if missing := [name for name in required_strings if not isinstance(body.get(name), str)]:
+        raise Unavailable(f"The provider's answer to {response.url.path} has no {missing[0]}.", _CHECK_SETTINGS)
+    return body
 
 
 def _claim(claims: Json, name: str) -> Any:
-    """A name with dots that is no claim itself is a path, as in realm_access.roles."""
+    """A dotted name that is not itself a claim is a path, as in realm_access.roles."""
+    if name in claims:
+        return claims[name]
     first, _, rest = name.partition(".")
-    inner = claims.get(first)
-    return claims[name] if name in claims else _claim(inner, rest) if rest and isinstance(inner, dict) else None
+    return _claim(inner, rest) if rest and isinstance(inner := claims.get(first), dict) else None
 
 
-def _left_out(claims: Json, name: str) -> bool:
+def _is_withheld(claims: Json, name: str) -> bool:
     """Whether the provider says that it has this claim and did not send it, as Entra ID does above 200 groups."""
     elsewhere = claims.get("_claim_names")
     named = isinstance(elsewhere, dict) and name.partition(".")[0] in elsewhere
@@ -91,27 +92,29 @@ class Provider:
 
     async def _metadata(self, client: httpx2.AsyncClient) -> Json:
         response = await client.get(self.issuer.rstrip("/") + "/.well-known/openid-configuration")
-        found = _answer(response, "issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
-        if found["issuer"].rstrip("/") != self.issuer.rstrip("/"):
-            raise Unavailable(f"The provider calls itself {found['issuer'][:200]}.", "Give that as --oidc-issuer.")
-        return found
+        metadata = _json_of(response, "issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
+        if metadata["issuer"].rstrip("/") != self.issuer.rstrip("/"):
+            raise Unavailable(f"The provider calls itself {metadata['issuer'][:200]}.", "Give that as --oidc-issuer.")
+        return metadata
 
-    async def entrance(self, attempt: SignInAttempt) -> str:
-        """Where to send the browser."""
-        asked = {
+    async def authorization_url(self, attempt: SignInAttempt) -> str:
+        """Returns the provider's page to which the browser is sent."""
+        parameters = {
             "response_type": "code",
             "client_id": self.client_id,
             "redirect_uri": attempt.redirect_uri,
             "scope": " ".join(dict.fromkeys(["openid", *self.scopes.split()])),
             "state": attempt.derived("state"),
             "nonce": attempt.derived("nonce"),
-            "code_challenge": _hashed(attempt.derived("verifier")),
+            "code_challenge": _sha256_base64url(attempt.derived("verifier")),
             "code_challenge_method": "S256",
         }
         async with _client() as client:
-            return str(httpx2.URL((await self._metadata(client))["authorization_endpoint"]).copy_merge_params(asked))
+            return str(
+                httpx2.URL((await self._metadata(client))["authorization_endpoint"]).copy_merge_params(parameters)
+            )
 
-    async def _redeem(self, client: httpx2.AsyncClient, metadata: Json, attempt: SignInAttempt, code: str) -> Json:
+    async def _redeem_code(self, client: httpx2.AsyncClient, metadata: Json, attempt: SignInAttempt, code: str) -> Json:
         form = {
             "grant_type": "authorization_code",
             "code": code,
@@ -122,13 +125,13 @@ class Provider:
         if self.client_secret and "client_secret_basic" in methods:
             login = httpx2.BasicAuth(quote(self.client_id, safe=""), quote(self.client_secret, safe=""))
         else:
-            form |= {"client_id": self.client_id} | (
-                {"client_secret": self.client_secret} if self.client_secret else {}
-            )
+            form["client_id"] = self.client_id
+            if self.client_secret:
+                form["client_secret"] = self.client_secret
         response = await client.post(metadata["token_endpoint"], data=form, auth=login or httpx2.Auth())
-        return _answer(response, "id_token", "access_token")
+        return _json_of(response, "id_token", "access_token")
 
-    def _verified(self, id_token: str, keys: Any, issuer: str, attempt: SignInAttempt) -> Json:
+    def _verify_id_token(self, id_token: str, keys: Any, issuer: str, attempt: SignInAttempt) -> Json:
         expected = jwt.JWTClaimsRegistry(
             leeway=_CLOCK_SKEW_S,
             iss={"essential": True, "value": issuer},
@@ -138,34 +141,41 @@ class Provider:
             sub={"essential": True},
             exp={"essential": True},
         )
-        # Providers add headers of their own.
+        # The header check is lenient, because providers add headers of their own.
         registry = JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
         try:
             claims = jwt.decode(id_token, KeySet.import_key_set(keys), registry=registry).claims
             expected.validate(claims)
         except (JoseError, ValueError, KeyError, TypeError) as error:
-            raise Unauthenticated(f"The provider's ID token is not valid: {str(error)[:200]}", _CHECK) from None
+            raise Unauthenticated(
+                f"The provider's ID token is not valid: {str(error)[:200]}", _CHECK_SETTINGS
+            ) from None
         return claims
 
     async def identify(self, attempt: SignInAttempt, code: str) -> ProviderIdentity:
         async with _client() as client:
             metadata = await self._metadata(client)
-            tokens = await self._redeem(client, metadata, attempt, code)
-            keys = _answer(await client.get(metadata["jwks_uri"]))
-            claims = self._verified(tokens["id_token"], keys, metadata["issuer"], attempt)
-            lacking = _claim(claims, self.groups_claim) is None or not claims.keys() & {"preferred_username", "email"}
-            if lacking and isinstance(endpoint := metadata.get("userinfo_endpoint"), str):
+            tokens = await self._redeem_code(client, metadata, attempt, code)
+            keys = _json_of(await client.get(metadata["jwks_uri"]))
+            claims = self._verify_id_token(tokens["id_token"], keys, metadata["issuer"], attempt)
+            incomplete = _claim(claims, self.groups_claim) is None or not claims.keys() & {
+                "preferred_username",
+                "email",
+            }
+            if incomplete and isinstance(endpoint := metadata.get("userinfo_endpoint"), str):
                 try:
-                    more = _answer(
+                    userinfo = _json_of(
                         await client.get(endpoint, headers={"Authorization": f"Bearer {tokens['access_token']}"})
                     )
-                    claims = more | claims if more.get("sub") == claims["sub"] else claims
+                    claims = userinfo | claims if userinfo.get("sub") == claims["sub"] else claims
                 except Unavailable:
-                    # Unknown groups are not no groups, which would cost the user their role.
-                    unknown = _claim(claims, self.groups_claim) is None and not _left_out(claims, self.groups_claim)
-                    if unknown and self.groups.named:
+                    # Treating unknown groups as none would cost the user their role.
+                    groups_unknown = _claim(claims, self.groups_claim) is None and not _is_withheld(
+                        claims, self.groups_claim
+                    )
+                    if groups_unknown and self.groups.decide_roles:
                         raise
-        if self.groups.named and _left_out(claims, self.groups_claim):
+        if self.groups.decide_roles and _is_withheld(claims, self.groups_claim):
             raise Unauthenticated(
                 "The provider left your groups out of its answer, as Entra ID does for a user who is in over 200.",
                 "Have it send only the groups that are assigned to pgvac, or app roles with --oidc-groups-claim roles.",
@@ -173,7 +183,7 @@ class Provider:
         groups = _claim(claims, self.groups_claim)
         name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
         return ProviderIdentity(
-            _hashed(repr((metadata["issuer"], claims["sub"]))),
+            _sha256_base64url(repr((metadata["issuer"], claims["sub"]))),
             "".join(filter(str.isprintable, name)).strip()[:100] or "unnamed",
             self.groups.role_of([g for g in (groups if isinstance(groups, list) else [groups]) if isinstance(g, str)]),
         )

@@ -1,4 +1,4 @@
-"""Password hashing, off the event loop and two at a time: each hash takes 64 MB."""
+"""Hashes passwords off the event loop, and only two at a time, because each hash takes 64 MB."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +15,7 @@ async def hash_password(password: str) -> str:
 
 
 async def verify_password(password: str, stored_hash: str | None) -> bool:
-    """Takes as long for an unknown user, so that timing does not reveal who exists."""
+    """It takes just as long for an unknown user, so that timing does not reveal who exists."""
     if stored_hash is None:
         await hash_password(password)
         return False

@@ -26,8 +26,8 @@ class Vault:
     def seal(self, text: str) -> str:
         return self._fernet.encrypt(text.encode()).decode()
 
-    def same(self, sealed: str | None, other: str | None) -> bool:
-        """Sealing one text twice gives two results."""
+    def same_plaintext(self, sealed: str | None, other: str | None) -> bool:
+        """Compares two sealed texts by opening them, because sealing one text twice gives different results."""
         try:
             return (sealed and self.open(sealed)) == (other and self.open(other))
         except Unavailable:
@@ -44,7 +44,7 @@ class Vault:
 
 
 def key_from_file(path: Path) -> str:
-    """Creates the file on first use, whole or not at all, readable by its owner alone."""
+    """Creates the file on first use, atomically, and readable only by its owner."""
     if not path.exists():
         with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
             draft.write(Fernet.generate_key())

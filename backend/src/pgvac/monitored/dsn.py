@@ -28,7 +28,7 @@ def parse(dsn: str) -> dict[str, str]:
             "The connection string cannot be parsed.",
             "Write postgresql://user:password@host:5432/postgres, host=... user=... password='...', or service=name.",
         ) from None
-    # libpq reads the pieces of a password with a bare @ or / as host, port or database, and quotes those.
+    # libpq reads the pieces of a password with a bare @ or / as host, port or database, and its errors quote those.
     if (uri := _URI.match(dsn)) and (re.search("[@/].*@", uri["rest"]) or "@" in params.get("host", "")[1:]):
         raise Invalid("The URI has a bare @ or / in its user name or password.", "Write them as %40 and %2F.")
     if not re.fullmatch("[0-9, ]*", params.get("port", "")):
@@ -37,19 +37,29 @@ def parse(dsn: str) -> dict[str, str]:
 
 
 def destination(dsn: str) -> dict[str, str | None]:
-    """The parts that decide which server answers; a pooler or a proxy may go by user or database."""
+    """Returns the parts that decide which server answers. A pooler or a proxy may route by user or database."""
     params = parse(dsn)
     return {name: params.get(name) or os.environ.get(variable) for name, variable in _DESTINATION.items()}
 
 
+def same_destination(dsn: str, other: str) -> bool:
+    def with_defaults(parts: dict[str, str | None]) -> dict[str, str | None]:
+        if parts["service"]:  # The service file may supply any part.
+            return parts
+        return parts | {"port": parts["port"] or "5432", "dbname": parts["dbname"] or parts["user"]}
+
+    return with_defaults(destination(dsn)) == with_defaults(destination(other))
+
+
 def address(dsn: str) -> str:
-    given, found = parse(dsn), destination(dsn)
-    if found["service"] and "host" not in given:
-        return found["service"]
-    return f"{found['host'] or found['hostaddr'] or 'local'}:{found['port'] or 5432}"
+    params, parts = parse(dsn), destination(dsn)
+    if parts["service"] and "host" not in params:
+        return parts["service"]
+    return f"{parts['host'] or parts['hostaddr'] or 'local'}:{parts['port'] or 5432}"
 
 
 def scrub(text: str, params: dict[str, str]) -> str:
+    """Hides the connection string's secrets wherever they appear in the text."""
     for name in _SECRETS:
         if secret := params.get(name):
             text = text.replace(secret, "***")

@@ -1,4 +1,4 @@
-"""Makes the store agree with what pgvac was told at its start."""
+"""Makes the store agree with the command line and the configuration file."""
 
 import asyncio
 import hashlib
@@ -9,7 +9,14 @@ from functools import partial
 
 from pgvac.domain.alerts.alert_routes import AlertRoute, shown
 from pgvac.domain.changes.policies import Policy
-from pgvac.domain.configuration import Configuration, ConfiguredRoute, ConfiguredServer, Named, NamedBefore, Seen
+from pgvac.domain.configuration import (
+    Configuration,
+    ConfiguredRoute,
+    ConfiguredServer,
+    PreviouslyConfigured,
+    ProbedServer,
+    ServerToStore,
+)
 from pgvac.domain.problems import Invalid, Problem
 from pgvac.domain.servers.servers import Server
 from pgvac.monitored import dsn as dsns
@@ -17,73 +24,80 @@ from pgvac.services import audit
 from pgvac.services.alerts.alert_routes import is_elsewhere, seal
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
-from pgvac.services.servers.servers import described, look_at
+from pgvac.services.servers.servers import build_server, inspect
 from pgvac.store import configuration
 
 _ACTOR = "(configuration file)"
 
 
-def _id(of: object) -> str:
-    """What is stored about a server hangs on its id, so no release may change one."""
-    return hashlib.sha256(json.dumps(of, sort_keys=True).encode()).hexdigest()[:16]
+def _stable_id(value: object) -> str:
+    """Everything that is stored about a server depends on its id, so no release may change this function."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _destination(given: ConfiguredServer) -> str:
-    """The same at every start, whatever the password or the timeouts now are."""
-    return _id({name: value for name, value in dsns.destination(given.dsn).items() if value})
+def _destination(server: ConfiguredServer) -> str:
+    """It stays the same from start to start, whatever happens to the password or the timeouts."""
+    return _stable_id({name: value for name, value in dsns.destination(server.dsn).items() if value})
 
 
-def _route(given: ConfiguredRoute, server_ids: dict[str, str]) -> AlertRoute:
-    to, on = given.receiver, tuple(server_ids[name] for name in given.server_names)
-    return AlertRoute(_id(given.name), given.name, to.kind, shown(to), given.rules, given.least_severity, on, True)
+def _alert_route(route: ConfiguredRoute, id_by_name: dict[str, str]) -> AlertRoute:
+    receiver, server_ids = route.receiver, tuple(id_by_name[name] for name in route.server_names)
+    terms = route.rules, route.least_severity, server_ids
+    return AlertRoute(_stable_id(route.name), route.name, receiver.kind, shown(receiver), *terms, True)
 
 
-async def _seen(given: ConfiguredServer) -> Seen:
+async def _probe(server: ConfiguredServer) -> ProbedServer:
+    address = dsns.address(server.dsn)
     try:
-        capabilities, identity = await look_at(given.dsn)
+        inspection = await inspect(server.dsn)
     except Problem:
-        return Seen(given.name, dsns.address(given.dsn))
-    return Seen(given.name, dsns.address(given.dsn), identity.system_identifier, capabilities.started_at)
+        return ProbedServer(server.name, address)
+    return ProbedServer(server.name, address, inspection.identity.system_identifier, inspection.capabilities.started_at)
 
 
-async def _server_ids(given: dict[str, ConfiguredServer], stored: Sequence[NamedBefore]) -> dict[str, str]:
-    """By destination. A server that is now reached as another user, or by another name, keeps its id and history."""
-    ids = {before.destination: before.id for before in stored if before.destination in given}
-    new = [destination for destination in given if destination not in ids]
-    if left_out := [before for before in stored if before.id not in ids.values()]:
-        for destination, seen in zip(new, await asyncio.gather(*(_seen(given[one]) for one in new)), strict=True):
-            if same := next((before for before in left_out if before.is_same(seen)), None):
-                left_out.remove(same)
-                ids[destination] = same.id
-    for destination in given.keys() - ids.keys():
+async def _ids_by_destination(
+    by_destination: dict[str, ConfiguredServer], previous: Sequence[PreviouslyConfigured]
+) -> dict[str, str]:
+    """A server that is now reached as another user, or by another host name, keeps its id and so its history."""
+    ids = {old.destination: old.id for old in previous if old.destination in by_destination}
+    new_destinations = [destination for destination in by_destination if destination not in ids]
+    if unmatched := [old for old in previous if old.id not in ids.values()]:
+        probes = await asyncio.gather(*(_probe(by_destination[destination]) for destination in new_destinations))
+        for destination, probed in zip(new_destinations, probes, strict=True):
+            if match := next((old for old in unmatched if old.is_same(probed)), None):
+                unmatched.remove(match)
+                ids[destination] = match.id
+    for destination in by_destination.keys() - ids.keys():
         ids[destination] = new_id() if destination in ids.values() else destination
     return ids
 
 
-async def adopt(console: Console, told: Configuration) -> list[Server]:
-    """All of it or nothing. Gives the servers in their order."""
+async def apply_configuration(console: Console, config: Configuration) -> list[Server]:
+    """Stores all of it in one transaction, and returns the servers in the order in which they were given."""
     by_destination: dict[str, ConfiguredServer] = {}
-    for given in told.servers:
-        if (twin := by_destination.setdefault(_destination(given), given)) is not given:
-            names = " and ".join(one.name or dsns.address(one.dsn) for one in (twin, given))
-            raise Invalid(f"Servers {names} have the same destination.", "Name it once.")
-    ids = await _server_ids(by_destination, await console.store.read(configuration.named_before))
-    named, kept, at = [], [], now()
-    for destination, given in by_destination.items():
-        own_id = ids[destination]
-        server = described(console, "configured", own_id, given.name, given.dsn, given.action_dsn, given.allow_actions)
-        named.append(Named(server, destination, given.in_file))
-        for place, p in enumerate(given.policies):
-            terms = p.name, p.selection, p.edits, p.enforce, _ACTOR, at + timedelta(microseconds=place)
-            kept.append(Policy(_id((own_id, p.name)), own_id, *terms, configured=True))
-    by_name = {one.server.name: one.server.id for one in named}
-    routes = [(_route(given, by_name), seal(console, given.receiver)) for given in told.routes]
+    for configured in config.servers:
+        if (first := by_destination.setdefault(_destination(configured), configured)) is not configured:
+            names = " and ".join(server.name or dsns.address(server.dsn) for server in (first, configured))
+            raise Invalid(f"Servers {names} have the same host, port, user and database.", "Keep only one of them.")
+    ids = await _ids_by_destination(by_destination, await console.store.read(configuration.previously_configured))
+    to_store, policies, at = [], [], now()
+    for destination, configured in by_destination.items():
+        access = configured.dsn, configured.action_dsn, configured.allow_actions
+        server = build_server(console, "configured", ids[destination], configured.name, *access)
+        to_store.append(ServerToStore(server, destination, configured.in_file))
+        for position, policy in enumerate(configured.policies):
+            created_at = at + timedelta(microseconds=position)
+            terms = policy.name, policy.selection, policy.edits, policy.enforce, _ACTOR, created_at
+            policies.append(Policy(_stable_id((server.id, policy.name)), server.id, *terms, configured=True))
+    servers = [entry.server for entry in to_store]
+    id_by_name = {server.name: server.id for server in servers}
+    routes = [(_alert_route(route, id_by_name), seal(console, route.receiver)) for route in config.routes]
     await console.store.write(
-        configuration.adopt,
-        named,
-        configuration.File(kept, routes, partial(is_elsewhere, console)) if told.has_file else None,
-        console.vault.same,
+        configuration.apply,
+        to_store,
+        configuration.FileContents(policies, routes, partial(is_elsewhere, console)) if config.has_file else None,
+        console.vault.same_plaintext,
         lambda server_id, summary: audit.entry(server_id, "console", _ACTOR, summary),
         at,
     )
-    return [one.server for one in named]
+    return servers

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select, update
 from pgvac.domain.alerts.alert_routes import AlertRoute
 from pgvac.domain.changes.changes import Change, summary_of
 from pgvac.domain.changes.policies import Policy
-from pgvac.domain.configuration import Named, NamedBefore
+from pgvac.domain.configuration import PreviouslyConfigured, ServerToStore
 from pgvac.domain.jobs.jobs import UNFINISHED
 from pgvac.store.alerts import alert_routes
 from pgvac.store.changes import changes, policies
@@ -19,74 +19,77 @@ from pgvac.store.db.engine import await_turn
 from pgvac.store.jobs import jobs
 from pgvac.store.servers import servers
 
-Said = Iterator[tuple[str | None, str]]
-Same = Callable[[str | None, str | None], bool]
+AuditSummaries = Iterator[tuple[str | None, str]]
+"""For each change that was made, its server's id and a summary for the audit trail."""
+SameSecret = Callable[[str | None, str | None], bool]
 """Whether two sealed secrets are the same."""
 
 
 @dataclass(frozen=True)
-class File:
+class FileContents:
     policies: Sequence[Policy]
     routes: Sequence[tuple[AlertRoute, str]]
-    """Each with its sealed receiver."""
-    elsewhere: Callable[[str, str], bool]
-    """Whether two sealed receivers reach different people."""
+    """Each route comes with its sealed receiver."""
+    reach_different_people: Callable[[str, str], bool]
+    """Compares two sealed receivers."""
 
 
-def _policies(conn: Connection, wanted: Sequence[Policy]) -> Said:
+def _replace_policies(conn: Connection, wanted: Sequence[Policy]) -> AuditSummaries:
     rows = conn.execute(select(schema.policies).where(schema.policies.c.configured)).mappings()
     stored = {row["id"]: Policy(**row) for row in rows}
-    for gone in stored.keys() - {policy.id for policy in wanted}:
-        policies.remove(conn, gone)
-        yield stored[gone].server_id, f"Remove policy {stored[gone].name}"
-    # The older policy wins, so a server's times are dealt out again in the order of the file.
+    for removed_id in stored.keys() - {policy.id for policy in wanted}:
+        policies.remove(conn, removed_id)
+        yield stored[removed_id].server_id, f"Remove policy {stored[removed_id].name}"
+    # The older policy wins, so a server's creation times are reassigned in the order of the file.
     times = defaultdict(list)
-    for at, server_id in sorted((stored.get(given.id, given).created_at, given.server_id) for given in wanted):
+    for at, server_id in sorted((stored.get(new.id, new).created_at, new.server_id) for new in wanted):
         times[server_id].append(at)
-    for given in wanted:
-        old, policy = stored.get(given.id), replace(given, created_at=times[given.server_id].pop(0))
+    for new in wanted:
+        old, policy = stored.get(new.id), replace(new, created_at=times[new.server_id].pop(0))
         if not old or replace(old, compliance=None) != policy:
             policies.save(conn, policy)
             yield policy.server_id, f"{'Edit' if old else 'Add'} policy {policy.name}: {summary_of(policy.edits)}"
 
 
-def _routes(conn: Connection, file: File, same: Same, now: datetime) -> Said:
+def _replace_routes(conn: Connection, file: FileContents, same_secret: SameSecret, now: datetime) -> AuditSummaries:
     stored = {route.id: route for route in alert_routes.listed(conn) if route.configured}
-    for gone in stored.keys() - {route.id for route, _ in file.routes}:
-        alert_routes.remove(conn, gone)
-        yield None, f"Remove {stored[gone].label}"
+    for removed_id in stored.keys() - {route.id for route, _ in file.routes}:
+        alert_routes.remove(conn, removed_id)
+        yield None, f"Remove {stored[removed_id].label}"
     for route, sealed in file.routes:
         if route.id not in stored:
             alert_routes.add(conn, route, sealed)
             yield None, f"Add {route.label}"
-        elif not same(had := alert_routes.get(conn, route.id)[1], sealed) or stored[route.id] != route:
-            alert_routes.edit(conn, route, sealed, now, file.elsewhere(had, sealed))
+        elif not same_secret(old_sealed := alert_routes.get(conn, route.id)[1], sealed) or stored[route.id] != route:
+            alert_routes.edit(conn, route, sealed, now, file.reach_different_people(old_sealed, sealed))
             yield None, f"Edit {route.label}"
 
 
-def named_before(conn: Connection) -> list[NamedBefore]:
-    """Those still watched come first."""
+def previously_configured(conn: Connection) -> list[PreviouslyConfigured]:
+    """Those that are still monitored come first."""
     stored = schema.servers.c
     query = select(*stored["id", "destination", "name", "address", "system_identifier", "status"])
     rows = conn.execute(query.where(stored.destination.is_not(None)).order_by(stored.active.desc(), stored.id))
     return [
-        NamedBefore(
+        PreviouslyConfigured(
             row.id,
             row.destination,
             row.name,
             row.address,
             row.system_identifier,
-            found.started_at if (found := row.status and row.status.capabilities) else None,
+            capabilities.started_at if (capabilities := row.status and row.status.capabilities) else None,
         )
         for row in rows
     ]
 
 
-def _left_out(conn: Connection, named_ids: Sequence[str], has_file: bool, now: datetime) -> Said:
-    """Only deleting it from the file removes a server, and not while pgvac has work to finish there."""
+def _handle_unlisted_servers(
+    conn: Connection, configured_ids: Sequence[str], has_file: bool, now: datetime
+) -> AuditSummaries:
+    """Removes a server only if it was deleted from the file, and pgvac has no job or temporary change left there."""
     stored = schema.servers.c
     query = select(*stored["id", "name", "in_file"]).where(stored.active, stored.source == "configured")
-    for server_id, name, in_file in conn.execute(query.where(stored.id.not_in(named_ids))).all():
+    for server_id, name, in_file in conn.execute(query.where(stored.id.not_in(configured_ids))).all():
         if in_file and not has_file:
             continue
         if in_file and not (changes.expiring(conn, server_id) or jobs.any_in(conn, server_id, *UNFINISHED)):
@@ -94,32 +97,43 @@ def _left_out(conn: Connection, named_ids: Sequence[str], has_file: bool, now: d
             yield server_id, f"Remove server {name}"
         else:
             servers.edit(conn, server_id, {"source": "added", "in_file": False})
-            yield server_id, f"Keep server {name}, which this start does not name, until an admin removes it"
+            yield server_id, f"Keep server {name}, which is no longer configured, until an admin removes it"
 
 
-def adopt(
+def apply(
     conn: Connection,
-    named: Sequence[Named],
-    file: File | None,
-    same: Same,
-    entry: Callable[[str | None, str], Change],
+    configured_servers: Sequence[ServerToStore],
+    file: FileContents | None,
+    same_secret: SameSecret,
+    audit_row: Callable[[str | None, str], Change],
     now: datetime,
 ) -> None:
-    """`entry` makes an audit row of a server's id and a summary. With no file, what a file gave earlier stays."""
+    """`audit_row` takes a server's id and a summary. With no file, what an earlier file configured stays."""
     await_turn(conn, "configuring")
-    # In the order in which an owner renews its leases, or the two could deadlock.
+    # The rows are locked in the order in which an owner renews its leases, or the two could deadlock.
     conn.execute(select(schema.servers.c.id).order_by(schema.servers.c.id).with_for_update(key_share=True))
-    stored = {server.id: server.sealed_dsn for server, _, _ in servers.fleet(conn)}
-    for one in named:
-        server, had = one.server, stored.get(one.server.id)
+    sealed_dsns = {server.id: server.sealed_dsn for server, _, _ in servers.fleet(conn)}
+    for configured_server in configured_servers:
+        server, old_sealed_dsn = configured_server.server, sealed_dsns.get(configured_server.server.id)
         # A connection string that looks new would make the server's owner connect again.
-        servers.add(conn, replace(server, sealed_dsn=had) if had and same(had, server.sealed_dsn) else server)
-        servers.edit(conn, server.id, {"destination": one.destination, "in_file": one.in_file})
-    # Another console's jobs depend on the status of the servers that it is watching.
-    configured = schema.servers.c.source == "configured"
-    conn.execute(update(schema.servers).where(configured, leases.expired(conn)).values(status=None))
-    said = [*_left_out(conn, [one.server.id for one in named], file is not None, now)]
+        servers.add(
+            conn,
+            replace(server, sealed_dsn=old_sealed_dsn)
+            if old_sealed_dsn and same_secret(old_sealed_dsn, server.sealed_dsn)
+            else server,
+        )
+        servers.edit(
+            conn, server.id, {"destination": configured_server.destination, "in_file": configured_server.in_file}
+        )
+    # Only unowned servers lose their old status, because another console's jobs depend on that of its own servers.
+    is_configured = schema.servers.c.source == "configured"
+    conn.execute(update(schema.servers).where(is_configured, leases.expired(conn)).values(status=None))
+    summaries = [
+        *_handle_unlisted_servers(
+            conn, [configured_server.server.id for configured_server in configured_servers], file is not None, now
+        )
+    ]
     if file:
-        said += *_policies(conn, file.policies), *_routes(conn, file, same, now)
-    for server_id, summary in said:
-        changes.add(conn, entry(server_id, summary))
+        summaries += *_replace_policies(conn, file.policies), *_replace_routes(conn, file, same_secret, now)
+    for server_id, summary in summaries:
+        changes.add(conn, audit_row(server_id, summary))

@@ -12,28 +12,30 @@ from pgvac.api.http.cookies import REFUSAL, drop_cookie, session_cookie, set_coo
 from pgvac.api.http.shapes import Body, Name, Password, Word
 from pgvac.domain.access.access import Caller, User
 from pgvac.domain.problems import Reason
-from pgvac.services import audit
 from pgvac.services.access import access
 from pgvac.services.console import Console
 
 router = APIRouter(tags=["session"])
-SignInAttemptBody = Annotated[str, Field(max_length=1000)]
+PasswordAttempt = Annotated[str, Field(max_length=1000)]
 _REASON = TypeAdapter(Reason)
 
 
 @dataclass(frozen=True)
 class SessionView:
     caller: Caller | None
+    """Null if the caller is not signed in."""
     needs_setup: bool
+    """Whether there is no admin yet, so that the one-time link is the only way in."""
     demo: bool
     single_sign_on: bool
+    """Whether single sign-on is set up."""
     refusal: Reason | None
     """Why this browser's single sign-on has just failed."""
 
 
 class SignIn(Body):
     name: Name
-    password: SignInAttemptBody
+    password: PasswordAttempt
 
 
 class SetUp(Body):
@@ -43,7 +45,7 @@ class SetUp(Body):
 
 
 class NewPassword(Body):
-    current: SignInAttemptBody
+    current: PasswordAttempt
     password: Password
 
 
@@ -52,13 +54,13 @@ def _address(request: Request) -> str:
 
 
 async def sign_in_as(user: User, console: Console, request: Request, response: Response) -> None:
-    """The browser's earlier session ends, or its other tabs would go on as the earlier user."""
+    """Ends the browser's earlier session first. Otherwise its other tabs would go on as the earlier user."""
     await access.end_session(console, request.cookies.get(session_cookie(request)))
     secret, lifetime = await access.start_session(console.store, user)
     set_cookie(request, response, session_cookie(request), secret, int(lifetime.total_seconds()))
 
 
-def _refusal(request: Request) -> Reason | None:
+def _single_sign_on_refusal(request: Request) -> Reason | None:
     try:
         return _REASON.validate_json(unquote(request.cookies.get(REFUSAL, "null")))
     except ValidationError:
@@ -69,17 +71,13 @@ def _refusal(request: Request) -> Reason | None:
 async def read_session(caller: Anyone, console: TheConsole, request: Request) -> SessionView:
     demo: bool = request.app.state.demo
     needs_setup = not demo and await access.needs_setup(console)
-    return SessionView(caller, needs_setup, demo, console.provider is not None, _refusal(request))
+    return SessionView(caller, needs_setup, demo, console.provider is not None, _single_sign_on_refusal(request))
 
 
 @router.post("/session", status_code=204)
 async def sign_in(body: SignIn, console: TheConsole, request: Request, response: Response) -> None:
-    await sign_in_as(
-        await access.check_password(console.store, body.name, body.password, _address(request)),
-        console,
-        request,
-        response,
-    )
+    user = await access.check_password(console.store, body.name, body.password, _address(request))
+    await sign_in_as(user, console, request, response)
 
 
 @router.delete("/session", status_code=204)
@@ -93,15 +91,12 @@ async def change_password(
     caller: Viewer, body: NewPassword, console: TheConsole, request: Request, response: Response
 ) -> None:
     """Ends the user's other sessions."""
-    user_id = access.require_user(caller)
-    await access.check_password(console.store, caller.name, body.current, _address(request))
-    await sign_in_as(await access.edit_user(console.store, user_id, None, body.password), console, request, response)
-    await audit.note(console, None, caller.name, "Change their own password")
+    user = await access.change_own_password(console, caller, body.current, body.password, _address(request))
+    await sign_in_as(user, console, request, response)
 
 
 @router.post("/setup", status_code=204)
 async def set_up(body: SetUp, console: TheConsole, request: Request, response: Response) -> None:
-    """Spends the one-time link on an admin, and signs them in."""
-    admin = await access.redeem_setup_link(console.store, body.secret, body.name, body.password)
-    await audit.note(console, None, admin.name, "Become an admin by the set-up link")
+    """Uses the one-time link to create an admin, and signs them in."""
+    admin = await access.redeem_setup_link(console, body.secret, body.name, body.password)
     await sign_in_as(admin, console, request, response)

@@ -18,10 +18,10 @@ from pgvac.services.access import access
 from pgvac.services.console import Console
 
 router = APIRouter(prefix="/session/oidc", tags=["session"], default_response_class=RedirectResponse)
-_TO_SIGN_IN_S = 600
-_TO_SHOW_REFUSAL_S = 60
-_AGAIN = "Try again, from the address that pgvac has as --public-url."
-Short = Annotated[str, Query(max_length=8000)]
+_SIGN_IN_TIMEOUT_S = 600
+_REFUSAL_SHOWN_S = 60
+_TRY_AGAIN = "Try again, from the address that pgvac has as --public-url."
+ProviderParameter = Annotated[str, Query(max_length=8000)]
 
 
 def _provider(console: Console) -> Provider:
@@ -34,10 +34,10 @@ def _attempt(console: Console, secret: str) -> SignInAttempt:
     return SignInAttempt(secret, f"{console.public_url}/api/v1{router.prefix}/callback")
 
 
-def _refused(console: Console, request: Request, problem: Problem) -> RedirectResponse:
+def _redirect_with_refusal(console: Console, request: Request, problem: Problem) -> RedirectResponse:
     """The reason travels in a cookie, so that no link can put words on the sign-in page."""
     response = RedirectResponse(f"{console.public_url}/", 303)
-    set_cookie(request, response, REFUSAL, quote(json.dumps(vars(problem.reason))), _TO_SHOW_REFUSAL_S)
+    set_cookie(request, response, REFUSAL, quote(json.dumps(vars(problem.reason))), _REFUSAL_SHOWN_S)
     return response
 
 
@@ -48,17 +48,21 @@ async def begin_single_sign_on(
     """`then` is the page of the console to return to."""
     provider, secret = _provider(console), secrets.token_urlsafe(32)
     try:
-        response = RedirectResponse(await provider.entrance(_attempt(console, secret)), 303)
+        response = RedirectResponse(await provider.authorization_url(_attempt(console, secret)), 303)
     except Problem as problem:
-        return _refused(console, request, problem)
-    set_cookie(request, response, SIGNING_IN, f"{secret}.{quote(then[1:], safe='')}", _TO_SIGN_IN_S)
+        return _redirect_with_refusal(console, request, problem)
+    set_cookie(request, response, SIGNING_IN, f"{secret}.{quote(then[1:], safe='')}", _SIGN_IN_TIMEOUT_S)
     drop_cookie(request, response, REFUSAL)
     return response
 
 
 @router.get("/callback", status_code=303)
 async def end_single_sign_on(
-    console: TheConsole, request: Request, state: Short = "", code: Short = "", error: Short = ""
+    console: TheConsole,
+    request: Request,
+    state: ProviderParameter = "",
+    code: ProviderParameter = "",
+    error: ProviderParameter = "",
 ) -> RedirectResponse:
     provider = _provider(console)
     secret, _, then = request.cookies.get(SIGNING_IN, "").partition(".")
@@ -66,13 +70,12 @@ async def end_single_sign_on(
     response = RedirectResponse(f"{console.public_url}/{unquote(then)}", 303)
     try:
         if not secret or not hmac.compare_digest(state.encode(), attempt.derived("state").encode()):
-            raise Unauthenticated("This sign-in did not begin in this browser, or took over 10 minutes.", _AGAIN)
+            raise Unauthenticated("This sign-in did not begin in this browser, or took over 10 minutes.", _TRY_AGAIN)
         if error or not code:
             raise Unauthenticated(f"The provider did not sign you in: {error[:100] or 'it sent no code'}.", None)
-        await sign_in_as(
-            await access.admit(console, await provider.identify(attempt, code)), console, request, response
-        )
+        user = await access.admit_from_provider(console, await provider.identify(attempt, code))
+        await sign_in_as(user, console, request, response)
     except Problem as problem:
-        response = _refused(console, request, problem)
+        response = _redirect_with_refusal(console, request, problem)
     drop_cookie(request, response, SIGNING_IN)
     return response

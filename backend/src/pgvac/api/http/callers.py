@@ -9,10 +9,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from pgvac.api.http.cookies import session_cookie
 from pgvac.api.http.guard import SAFE_METHODS
-from pgvac.domain.access.access import Caller, Role, covers
+from pgvac.domain.access.access import Caller, Role, covers, digest
 from pgvac.domain.problems import Forbidden, Unauthenticated
 from pgvac.domain.servers.servers import Server
-from pgvac.services.access.access import digest
 from pgvac.services.clock import now
 from pgvac.services.console import Console, require_actions
 from pgvac.store.access import credentials
@@ -47,7 +46,7 @@ Anyone = Annotated[Caller | None, Depends(identify)]
 
 def require_role(caller: Caller, needed: Role) -> Caller:
     if not covers(caller.role, needed):
-        raise Forbidden(f"This needs the {needed} role; yours is {caller.role}.", "Ask an admin.")
+        raise Forbidden(f"This needs the {needed} role, and yours is {caller.role}.", "Ask an admin for that role.")
     return caller
 
 
@@ -67,7 +66,7 @@ Admin = Annotated[Caller, Depends(_with_role("admin"))]
 
 
 async def _not_by_token(caller: Admin) -> Caller:
-    """A token that could set a password could outlive its own revocation."""
+    """If a token could set a password, whoever stole it would keep access after it was revoked."""
     if caller.via == "token":
         raise Forbidden("A token cannot add, change or remove users.", "Sign in as an admin, or use PGVAC_ADMIN_TOKEN.")
     return caller
@@ -90,4 +89,4 @@ async def _actionable(_: Operator, server: TheServer) -> Server:
 
 
 ActionableServer = Annotated[Server, Depends(_actionable)]
-"""Refuses a read-only one before the request's body is looked at."""
+"""A server that allows actions. A read-only server is refused before the request's body is validated."""

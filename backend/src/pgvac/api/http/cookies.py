@@ -5,11 +5,14 @@ from urllib.parse import quote
 from fastapi import Request, Response
 
 SIGNING_IN = "pgvac_signing_in"
+"""Holds the secret of a single sign-on that is under way."""
 REFUSAL = "pgvac_refusal"
+"""Holds the reason why a single sign-on failed."""
 
 
 def session_cookie(request: Request) -> str:
-    # Browsers share cookies between ports and send them to longer paths, so two consoles would sign each other out.
+    # The name has the port and the path, because browsers share cookies between ports and send them to longer paths.
+    # Two consoles would otherwise sign each other out.
     parts = "pgvac_session", request.url.port, quote(request.scope.get("root_path", ""), safe="")
     return "_".join(str(part) for part in parts if part)
 

@@ -1,4 +1,4 @@
-"""What a patched server keeps of its patches: the extension, and all that must go before it returns to stock."""
+"""Routes for patched servers only: creating extension pgvac, and checking for a revert to stock PostgreSQL."""
 
 from fastapi import APIRouter
 
@@ -18,11 +18,14 @@ async def preview_extension(_: Operator, console: TheConsole, server: TheServer)
 
 @router.post("/extension")
 async def create_extension(caller: Admin, console: TheConsole, server: ActionableServer) -> ChangeMade:
-    """In the database of the server's connection string. The action role must be a superuser."""
+    """Creates it in the database of the monitoring connection string. The action role must be a superuser."""
     return made(await extension.create(console, server, caller.name))
 
 
 @router.post("/way-back")
-async def check_way_back(_: Operator, console: TheConsole, server: TheServer) -> RevertChecklist:
-    """Reads every database now, templates too, and lists what stock binaries would not accept. It changes nothing."""
+async def check_revert_to_stock(_: Operator, console: TheConsole, server: TheServer) -> RevertChecklist:
+    """Lists what must be removed before reverting to stock PostgreSQL.
+
+    It reads every database now, templates too, and changes nothing.
+    """
     return await revert_to_stock.check(console, server)

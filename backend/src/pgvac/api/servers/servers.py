@@ -1,5 +1,6 @@
-"""Servers. Connection strings go in and never come out."""
+"""The monitored servers. Requests carry connection strings, and no response ever does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
@@ -9,9 +10,11 @@ from pydantic import StringConstraints
 
 from pgvac.api.http.callers import Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Name, Page
+from pgvac.api.http.validation import NO_NUL
 from pgvac.domain.diagnosis.diagnosis import FindingCounts
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs import vacuum_options
+from pgvac.domain.servers.attention import Attention, attention_needed
 from pgvac.domain.servers.extension import Recording, recording_of
 from pgvac.domain.servers.servers import (
     BlindSpot,
@@ -23,10 +26,10 @@ from pgvac.domain.servers.servers import (
     why_read_only,
 )
 from pgvac.domain.tables.tables import Database
-from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.services.servers import servers as use_cases
+from pgvac.services.servers import servers as server_service
+from pgvac.services.servers.servers import ConnectionCheck, ServerUpdate
 from pgvac.services.tables import sweeps
 from pgvac.store.diagnosis import diagnoses
 from pgvac.store.runs import runs
@@ -34,18 +37,29 @@ from pgvac.store.servers import servers
 from pgvac.store.tables import databases
 
 router = APIRouter(prefix="/servers", tags=["servers"])
-Dsn = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
+Dsn = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=NO_NUL)]
 
 
 @dataclass(frozen=True)
 class DatabaseView:
     name: str
     swept_at: datetime | None
+    """When its table statistics were last read."""
     error: Reason | None
+    """Why the last attempt to read them failed."""
     table_count: int | None
     due_count: int | None
+    """How many tables are past an autovacuum threshold. Null on a standby, which counts no dead rows."""
     oldest_xid_age: int | None
     freeze_max_age: int | None
+    """The setting `autovacuum_freeze_max_age`."""
+
+
+@dataclass(frozen=True)
+class OldestXid:
+    age: int
+    freeze_max_age: int
+    """The setting `autovacuum_freeze_max_age`: the XID age at which an anti-wraparound vacuum starts."""
 
 
 @dataclass(frozen=True)
@@ -54,34 +68,49 @@ class ServerView:
     name: str
     address: str
     source: Literal["configured", "added"]
+    """`configured` by the command line or the configuration file, or `added` through the API."""
     state: ServerState
+    """`stale` means that pgvac has had neither an answer nor an error in the last 12 seconds."""
     error: Reason | None
     checked_at: datetime | None
     capabilities: Capabilities | None
+    """Null until pgvac first reaches the server."""
     blind_spots: list[BlindSpot]
     recording: Recording | None
     allow_actions: bool
     has_action_dsn: bool
     read_only: Reason | None
+    """Why pgvac would refuse to change the server or to run a job on it."""
     unsupported_vacuum_options: list[str]
     running_count: int | None
+    """How many vacuums and ANALYZEs are running. Null if that is unknown."""
     findings: FindingCounts | None
+    attention: Attention | None
+    """Why the server needs a person. Null if no trouble is known."""
+    table_count: int | None
+    """The sum over the databases that have been read. Null if none has."""
+    due_count: int | None
+    """The sum over the databases that have been read. Null if none has, and on a standby."""
+    oldest_xid: OldestXid | None
     databases: list[DatabaseView]
 
 
 @dataclass(frozen=True)
 class ServerCheck:
     capabilities: Capabilities
+    """What the monitoring role can do."""
     blind_spots: list[BlindSpot]
     action_capabilities: Capabilities | None
+    """What the action role can do, if there is one."""
     another_cluster: Reason | None
-    """Of an edit: it would lead away from the cluster that is being watched."""
+    """Set if an edit would lead to another cluster than the one being monitored."""
 
 
 class Connections(Body):
     dsn: Annotated[Dsn, StringConstraints(min_length=1)]
+    """The monitoring role's connection string, in any form that libpq takes."""
     action_dsn: Dsn | None = None
-    """A stronger role, used only for changes and jobs."""
+    """The action role's connection string. It is used only for changes and jobs."""
 
 
 class NewServer(Connections):
@@ -92,16 +121,16 @@ class NewServer(Connections):
 class NewConnections(Body):
     dsn: Dsn | None = None
     action_dsn: Dsn | None = None
-    """An empty string removes it."""
+    """An empty string removes the action role."""
 
 
 class ServerEdit(NewConnections):
     name: Name | None = None
     allow_actions: bool | None = None
     restored: bool = False
-    """Confirms that a string which leads to another cluster leads to this server after a restore or an upgrade."""
+    """Confirms that the other cluster to which a new string leads is this server after a restore or an upgrade."""
     leave_changes: bool = False
-    """Makes it read-only even though temporary changes have yet to be undone."""
+    """Makes the server read-only even though temporary changes have yet to be undone."""
 
 
 def _database_view(database: Database, standby: bool) -> DatabaseView:
@@ -117,9 +146,29 @@ def _database_view(database: Database, standby: bool) -> DatabaseView:
     )
 
 
-def _view(server: Server, found_databases: list[Database], running: int, standing: FindingCounts | None) -> ServerView:
-    status, found = server.status, server.capabilities
+def _sum_of_known(counts: Sequence[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def _oldest_xid(views: Sequence[DatabaseView]) -> OldestXid | None:
+    ages = [
+        OldestXid(view.oldest_xid_age, view.freeze_max_age)
+        for view in views
+        if view.oldest_xid_age is not None and view.freeze_max_age
+    ]
+    return max(ages, key=lambda oldest: oldest.age, default=None)
+
+
+def _server_view(
+    server: Server, its_databases: list[Database], visible_runs: int, findings: FindingCounts | None
+) -> ServerView:
+    status, capabilities = server.status, server.capabilities
     state = state_of(status, now())
+    spots = blind_spots(capabilities) if capabilities else []
+    views = [_database_view(database, bool(capabilities and capabilities.standby)) for database in its_databases]
+    critical, warnings = (findings.critical, findings.warning) if findings else (0, 0)
+    reports_progress = state == "up" and capabilities and capabilities.tracks_activities
     return ServerView(
         id=server.id,
         name=server.name,
@@ -128,62 +177,69 @@ def _view(server: Server, found_databases: list[Database], running: int, standin
         state=state,
         error=status.error if status else None,
         checked_at=status.checked_at if status else None,
-        capabilities=found,
-        blind_spots=blind_spots(found) if found else [],
-        recording=recording_of(server, found_databases),
+        capabilities=capabilities,
+        blind_spots=spots,
+        recording=recording_of(server, its_databases),
         allow_actions=server.allow_actions,
         has_action_dsn=server.sealed_action_dsn is not None,
         read_only=why_read_only(server),
-        unsupported_vacuum_options=vacuum_options.unsupported(found) if found else [],
-        running_count=running + status.hidden_vacuums
-        if status and found and found.tracks_activities and state == "up"
-        else None,
-        findings=standing,
-        databases=[_database_view(database, bool(found and found.standby)) for database in found_databases],
+        unsupported_vacuum_options=vacuum_options.unsupported(capabilities) if capabilities else [],
+        running_count=visible_runs + status.hidden_vacuums if status and reports_progress else None,
+        findings=findings,
+        attention=attention_needed(state, critical, warnings, spots, its_databases),
+        table_count=_sum_of_known([view.table_count for view in views]),
+        due_count=_sum_of_known([view.due_count for view in views]),
+        oldest_xid=_oldest_xid(views),
+        databases=views,
     )
 
 
-def _check_view(checked: use_cases.Checked) -> ServerCheck:
-    return ServerCheck(checked.watching, blind_spots(checked.watching), checked.acting, checked.another_cluster)
+def _check_view(check: ConnectionCheck) -> ServerCheck:
+    spots = blind_spots(check.monitoring_role)
+    return ServerCheck(check.monitoring_role, spots, check.action_role, check.another_cluster)
 
 
 async def _read_view(console: Console, server_id: str) -> ServerView:
     server = await console.store.read(servers.get, server_id)
     running = await console.store.read(runs.running, server_id)
-    standing = (await console.store.read(diagnoses.standings)).get(server_id)
-    return _view(server, await console.store.read(databases.of_server, server_id), len(running), standing)
+    findings = (await console.store.read(diagnoses.standings)).get(server_id)
+    return _server_view(server, await console.store.read(databases.of_server, server_id), len(running), findings)
 
 
-async def fleet(console: Console) -> Page[ServerView]:
-    standings = await console.store.read(diagnoses.standings)
-    views = [_view(*entry, standings.get(entry[0].id)) for entry in await console.store.read(servers.fleet)]
+async def read_fleet(console: Console) -> Page[ServerView]:
+    findings = await console.store.read(diagnoses.standings)
+    views = [
+        _server_view(server, its_databases, visible_runs, findings.get(server.id))
+        for server, its_databases, visible_runs in await console.store.read(servers.fleet)
+    ]
     return Page[ServerView](items=views, total=len(views))
 
 
 @router.get("")
 async def list_servers(_: Viewer, console: TheConsole) -> Page[ServerView]:
-    return await fleet(console)
+    return await read_fleet(console)
 
 
 @router.post("", status_code=201)
 async def add_server(caller: Admin, console: TheConsole, body: NewServer) -> ServerView:
-    """The server need not be reachable yet; pgvac keeps trying."""
-    server = await use_cases.add(console, body.name, body.dsn, body.action_dsn, body.allow_actions)
-    actions = "allowed" if body.allow_actions else "not allowed"
-    await audit.note(console, server.id, caller.name, f"Add server {server.name}, with actions {actions}")
+    """The server need not be reachable yet: pgvac keeps trying.
+
+    The answer is 409 if another server's connection string has the same host, port, user and database.
+    """
+    server = await server_service.add(console, caller.name, body.name, body.dsn, body.action_dsn, body.allow_actions)
     return await _read_view(console, server.id)
 
 
 @router.post("/check")
 async def check_server(_: Admin, body: Connections) -> ServerCheck:
-    """Connects once and stores nothing: what would these roles see?"""
-    return _check_view(await use_cases.check(body.dsn, body.action_dsn))
+    """Connects once with each string and reports what its role can see. Nothing is stored."""
+    return _check_view(await server_service.check(body.dsn, body.action_dsn))
 
 
 @router.post("/{server_id}/check")
 async def check_server_edit(_: Admin, console: TheConsole, server: TheServer, body: NewConnections) -> ServerCheck:
-    """The same for an edit. A string that is left out is checked as it is stored."""
-    return _check_view(await use_cases.check_edit(console, server, use_cases.Edit(**body.model_dump())))
+    """Checks new connection strings without storing them. A string that is left out is checked as it is stored."""
+    return _check_view(await server_service.check_edit(console, server, ServerUpdate(**body.model_dump())))
 
 
 @router.get("/{server_id}")
@@ -193,29 +249,23 @@ async def read_server(_: Viewer, console: TheConsole, server_id: str) -> ServerV
 
 @router.patch("/{server_id}")
 async def edit_server(caller: Admin, console: TheConsole, server: TheServer, body: ServerEdit) -> ServerView:
-    await use_cases.edit(console, server, use_cases.Edit(**body.model_dump()))
-    edited = [
-        {"allow_actions": f"actions {'allowed' if value else 'withdrawn'}"}.get(name, f"new {name}")
-        for name, value in body.model_dump(exclude_none=True, exclude={"restored", "leave_changes"}).items()
-    ]
-    await audit.note(console, server.id, caller.name, f"Edit server {server.name}: {', '.join(edited) or 'no change'}")
+    await server_service.edit(console, caller.name, server, ServerUpdate(**body.model_dump()))
     return await _read_view(console, server.id)
 
 
 @router.delete("/{server_id}", status_code=204)
 async def remove_server(caller: Admin, console: TheConsole, server: TheServer, leave_changes: bool = False) -> None:
     """With `leave_changes`, temporary changes that have yet to be undone stay in force."""
-    await use_cases.remove(console, server, leave_changes)
-    await audit.note(console, server.id, caller.name, f"Remove server {server.name}")
+    await server_service.remove(console, caller.name, server, leave_changes)
 
 
 @router.post("/{server_id}/temporary-changes/end", status_code=202)
 async def end_temporary_changes(caller: Operator, console: TheConsole, server: TheServer) -> None:
-    """Has them all expire now. Each leaves `changes?expiring=true` once it is undone."""
-    await use_cases.end_temporary_changes(console, server, caller.name)
+    """Makes every temporary change expire now. Each leaves `changes?expiring=true` once it is undone."""
+    await server_service.end_temporary_changes(console, caller.name, server)
 
 
 @router.post("/{server_id}/refresh", status_code=204)
 async def refresh_server(_: Operator, console: TheConsole, server: TheServer) -> None:
-    """Reads the tables of every known database now, rather than at the next sweep."""
+    """Reads the table statistics of every known database now, rather than at the next sweep."""
     await sweeps.refresh(console, server, *await console.store.read(databases.of_server, server.id))

@@ -1,5 +1,6 @@
 """Who is calling, and what their role allows."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,11 @@ from pgvac.domain.problems import Reason
 
 Role = Literal["viewer", "operator", "admin"]
 _RANKED: tuple[Role, ...] = get_args(Role)
+
+
+def digest(secret: str) -> str:
+    """The store keeps only this of a session, token or set-up link."""
+    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def covers(role: Role, needed: Role) -> bool:
@@ -21,14 +27,15 @@ def weaker(a: Role, b: Role) -> Role:
 
 @dataclass(frozen=True)
 class Groups:
-    """The provider's groups that give each role; * is everyone."""
+    """The single sign-on groups that give each role. The group * stands for everyone."""
 
     admin: Collection[str]
     operator: Collection[str]
     viewer: Collection[str]
 
     @property
-    def named(self) -> bool:
+    def decide_roles(self) -> bool:
+        """Whether a user's groups matter, which they do not if * is the only one."""
         return bool({*self.admin, *self.operator, *self.viewer} - {"*"})
 
     def role_of(self, groups: Collection[str]) -> Role | None:
@@ -37,9 +44,10 @@ class Groups:
 
 @dataclass(frozen=True)
 class ProviderIdentity:
-    """Someone for whom the provider vouches."""
+    """A person whom the single sign-on provider has identified."""
 
     subject: str
+    """A digest of the OpenID Connect issuer and subject, which never changes for one person."""
     name: str
     role: Role | None
 
@@ -49,6 +57,7 @@ class Caller:
     name: str
     role: Role
     user_id: str | None
+    """Null unless the caller has a session."""
     via: Literal["session", "token", "admin_token"]
     single_sign_on: bool = False
 
@@ -60,7 +69,7 @@ class User:
     role: Role
     created_at: datetime
     single_sign_on: bool = False
-    """The provider decides their name and role, and they have no password."""
+    """If true, the provider decides the user's name and role, and the user has no password."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +82,7 @@ class Token:
     created_at: datetime
     expires_at: datetime | None
     pauses_at: datetime | None = None
-    """If its owner uses single sign-on: from then it does not work until they sign in again."""
+    """When the token stops working until its owner signs in again. Only single sign-on users' tokens have this."""
 
 
 def why_unusable(token: Token, now: datetime) -> Reason | None:

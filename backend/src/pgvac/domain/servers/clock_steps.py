@@ -1,17 +1,17 @@
-"""A server's clock can be set back or forward at any moment. Durations and order have to survive that."""
+"""Keeps durations and order right when a server's clock is set back or forward, which can happen at any moment."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-# Less than this may be a clock that runs a little fast or slow.
-_LEAST_STEP_S, _DRIFT = 0.5, 0.001
+# A smaller difference may only be a clock that runs a little fast or slow.
+_MIN_STEP_S, _MAX_DRIFT_FRACTION = 0.5, 0.001
 _TICK = timedelta(milliseconds=1)
 
 
 @dataclass(frozen=True)
 class ClockReading:
-    """The server's time, with when it was asked for and given, by a clock that nobody sets."""
+    """The server's time, and when pgvac asked for it and got it, by pgvac's own monotonic clock."""
 
     at: datetime
     asked_s: float
@@ -19,23 +19,23 @@ class ClockReading:
 
 
 def step_between(before: ClockReading, after: ClockReading) -> timedelta:
-    """How far the clock was set forward. A slow answer cannot be mistaken for that."""
+    """Returns how far the clock was set forward between two readings. A slow answer is never taken for a step."""
     shortest_s, longest_s = after.asked_s - before.answered_s, after.answered_s - before.asked_s
-    shown_s, slack_s = (after.at - before.at).total_seconds(), _LEAST_STEP_S + longest_s * _DRIFT
-    if shortest_s - slack_s <= shown_s <= longest_s + slack_s:
+    server_elapsed_s, slack_s = (after.at - before.at).total_seconds(), _MIN_STEP_S + longest_s * _MAX_DRIFT_FRACTION
+    if shortest_s - slack_s <= server_elapsed_s <= longest_s + slack_s:
         return timedelta(0)
-    return timedelta(seconds=shown_s - (shortest_s + longest_s) / 2)
+    return timedelta(seconds=server_elapsed_s - (shortest_s + longest_s) / 2)
 
 
 def moved_before(newest_first: Iterable[datetime], present: datetime) -> Iterator[datetime]:
-    """New times for what a clock that was set back has left in the future, so that all keep their order.
+    """Yields earlier times for those that lie in the future after a clock was set back. They keep their order.
 
-    The gaps between them are halved until there is room. It ends at the first time that can stay as it is.
+    It halves the gaps between them until there is room, and stops at the first time that can stay as it is.
     """
-    later, later_was = present, None
+    moved, previous = present, None
     for at in newest_first:
-        if at < later:
+        if at < moved:
             return
-        later -= _TICK * max((later_was - at) // (2 * _TICK), 1) if later_was else _TICK
-        later_was = at
-        yield later
+        moved -= _TICK * max((previous - at) // (2 * _TICK), 1) if previous else _TICK
+        previous = at
+        yield moved

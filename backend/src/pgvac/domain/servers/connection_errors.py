@@ -1,7 +1,7 @@
 """Why a connection failed, and whether waiting can help.
 
-libpq gives no SQLSTATE for a failed connection, so the server's words decide. A server may write them in another
-language, so words that are not known here are waited for too, though not as long.
+libpq gives no SQLSTATE for a failed connection, so pgvac matches the text of the error. A server may write it in
+another language, so a job also waits out an error that is not recognised here, though not as long.
 """
 
 import re
@@ -14,8 +14,9 @@ from pgvac.domain.servers.servers import Server, reached, why_unheard
 
 CHECK_SERVER = "Check that the server is running and can be reached from the console."
 PASSING_S, UNKNOWN_S, LASTING_S = 3600.0, 600.0, 7.0
+"""How long a job retries after an error that passes by itself, an unrecognised one, and one that needs a person."""
 FULL_WAIT_S = 600.0
-"""A VACUUM FULL blocks its table, so it does not start long after the time that someone chose."""
+"""How long a VACUUM FULL retries. It blocks its table, so it must not start long after the time that someone chose."""
 Scope = Literal["server", "database"]
 
 
@@ -25,6 +26,7 @@ class ConnectionErrorCause:
     patience_s: float
     """How long a job goes on trying."""
     scope: Scope = "server"
+    """Whether every database is affected, or only the one that was asked for."""
 
 
 NOT_IN_HBA = ConnectionErrorCause("Allow this role and database in the server's pg_hba.conf.", LASTING_S, "database")
@@ -66,10 +68,11 @@ _CAUSES = {
     ),
     "FATAL": ConnectionErrorCause("The server's log may say more.", UNKNOWN_S, "database"),
 }
+_STANDBY = Reason("It is a standby.", "Its jobs start if it is promoted.")
 _NO_ANSWER = ConnectionErrorCause(CHECK_SERVER, UNKNOWN_S)
-# A role may be called "password", and a database "too many clients".
-_NAME = re.compile(r'"[^"]*"')
-_ATTEMPT = re.compile(r"^- host: .*?hostaddr: \S+: ")
+# Quoted names are left out of the match, because a role may be called "password", and a database "too many clients".
+_QUOTED_NAME = re.compile(r'"[^"]*"')
+_HOST_ATTEMPT = re.compile(r"^- host: .*?hostaddr: \S+: ")
 _PREFIXES = ("connection failed: ", "connection is bad: ")
 
 
@@ -80,34 +83,34 @@ class NoConnection(Unavailable):
 
     @property
     def answered(self) -> bool:
-        """Something is listening, and refused."""
+        """Whether the server answered and refused, as opposed to not answering at all."""
         return self.cause != _NO_ANSWER
 
 
-def sentence(said: str) -> str:
-    """The first line of a driver's error, ready for a hint to follow it."""
-    line = _ATTEMPT.sub("", said.strip().partition("\n")[0])
+def sentence(driver_error: str) -> str:
+    """Returns the first line of a driver's error as a sentence, so that a hint can follow it."""
+    line = _HOST_ATTEMPT.sub("", driver_error.strip().partition("\n")[0])
     for prefix in _PREFIXES:
         line = line.removeprefix(prefix)
     line = " ".join(line.split())
     return line if line.endswith((".", "?")) else f"{line}."
 
 
-def why_no_connection(said: str) -> NoConnection:
-    """Of several hosts, the one that is down or a standby has the least to tell."""
-    for words, cause in _CAUSES.items():
-        for line in said.splitlines():
-            if re.search(words, _NAME.sub("", line), re.IGNORECASE):
+def why_no_connection(driver_error: str) -> NoConnection:
+    """With several hosts, the causes that come first in the list win: a host that is down or a standby says least."""
+    for pattern, cause in _CAUSES.items():
+        for line in driver_error.splitlines():
+            if re.search(pattern, _QUOTED_NAME.sub("", line), re.IGNORECASE):
                 return NoConnection(sentence(line), cause)
-    return NoConnection(sentence(said), _NO_ANSWER)
+    return NoConnection(sentence(driver_error), _NO_ANSWER)
 
 
 def why_jobs_wait(server: Server, now: datetime) -> Reason | None:
-    if unheard := why_unheard(server, now):
-        return unheard
-    return Reason("It is a standby.", "Its jobs start if it is promoted.") if reached(server).standby else None
+    if reason := why_unheard(server, now):
+        return reason
+    return _STANDBY if reached(server).standby else None
 
 
 def waiting_for(reason: Reason) -> Reason:
-    """The driver's account of the address would bury the server's own words."""
+    """Keeps only the server's own message, which the driver's account of the address would bury."""
     return Reason(f"Waiting for the server: {reason.detail.rpartition('FATAL: ')[2]}", reason.hint)

@@ -1,4 +1,4 @@
-"""What must go from a cluster before it returns to stock binaries."""
+"""What must go from a cluster before reverting to stock PostgreSQL."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ RevertItemKind = Literal["setting", "grant", "reloption", "extension", "view_gra
 CONSEQUENCES: dict[RevertItemKind, str] = {
     "setting": "A stock server does not start while this is in its configuration, whatever its value.",
     "grant": "A stock server cannot restore a pg_dumpall that has this grant.",
-    "reloption": "A stock server refuses other changes to these tables' options, and cannot restore them from a dump.",
+    "reloption": "A stock server refuses other changes to these tables' storage parameters, and cannot restore them from a dump.",
     "extension": "Its functions fail on a stock server, which cannot restore a dump that has it.",
     "view_grant": "pg_upgrade to stock passes its checks and then fails on these privileges, as does a restored dump.",
     "dependent": "pg_upgrade to stock passes its checks and then fails on this, as does a restored dump.",
@@ -25,11 +25,12 @@ CONSEQUENCES: dict[RevertItemKind, str] = {
 class RevertItem:
     kind: RevertItemKind
     database: str | None
-    """Where to run the SQL; None for any database."""
+    """Where to run the SQL. Null means any database."""
     detail: str
     consequence: str
+    """What goes wrong on a stock server if this stays."""
     sql: str | None
-    """None where a file, a command or a definition must be edited by hand."""
+    """Null where a file, a command or a definition must be edited by hand."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class RevertChecklist:
     items: list[RevertItem]
     total: int
     unchecked: list[Reason]
-    """What pgvac could not look into. The list is whole only if this is empty."""
+    """What pgvac could not check. The list is complete only if this is empty."""
 
 
 def leftover(kind: RevertItemKind, database: str | None, detail: str, sql: str | None) -> RevertItem:

@@ -1,4 +1,4 @@
-"""A monitored server, and what it and the role that watches it can do."""
+"""A monitored server, and what it and its monitoring role can do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,23 +17,28 @@ class Capabilities:
     version: str
     version_num: int
     features: tuple[str, ...]
-    """The patches that the binary has; empty on a stock server."""
+    """The patches that the server has. Empty on a stock server."""
     started_at: datetime
-    """Tells this running server from every other, so two connections can be compared."""
+    """When the postmaster started. Two connections with the same value reach the same instance."""
     role: str
     database: str
-    """The one that pgvac stays connected to."""
+    """The database that pgvac stays connected to."""
     has_extension: bool
+    """Whether that database has extension pgvac."""
     standby: bool
     pooled: bool
+    """Whether the connection goes through a pooler."""
     sees_all_activity: bool
+    """Whether the role has pg_read_all_stats, which pg_monitor includes."""
     tracks_activities: bool
+    """The setting `track_activities`."""
     tracks_delay: bool
+    """The setting `track_cost_delay_timing`."""
     autovacuum: bool
     autovacuum_max_workers: int
     deadlock_timeout_ms: int
     cluster: int = 0
-    """How often pgvac has found this server restored, upgraded or replaced. It is part of each table's id."""
+    """How many times pgvac has found this server restored, upgraded or replaced. This is part of each table's id."""
 
     @property
     def worker_progress(self) -> bool:
@@ -64,10 +69,13 @@ class Status:
     error: Reason | None
     capabilities: Capabilities | None
     hidden_vacuums: int = 0
+    """How many running vacuums the monitoring role may not see in detail."""
     record_error: Reason | None = None
+    """Why the patched server's run history could not be read."""
     vitals_error: Reason | None = None
+    """Why the last activity snapshot could not be taken."""
     watched_since: datetime | None = None
-    """By the server's clock: the first sample on the connection that has stood since."""
+    """When the present connection took its first sample, by the server's clock."""
     clock_ahead_s: float = 0.0
     """How far the server's clock is ahead of the console's."""
 
@@ -96,7 +104,7 @@ def state_of(status: Status | None, now: datetime) -> ServerState:
         return "connecting"
     if status.error:
         return "down"
-    # A time in the future was given before the clock was set back.
+    # A status from the future was stored before the clock was set back, so it is stale too.
     return "stale" if abs(now - status.checked_at) > STALE_AFTER else "up"
 
 
@@ -123,18 +131,18 @@ def why_read_only(server: Server) -> Reason | None:
 
 
 def why_unheard(server: Server, now: datetime) -> Reason | None:
-    """Why what was last read from it may be out of date."""
+    """Why what pgvac last read from the server may be out of date."""
     if server.status is None:
         return _NOT_REACHED
     if server.status.error:
         return server.status.error
     if state_of(server.status, now) == "stale":
-        return Reason("Nothing has been heard from this server lately.", "It may be hung; pgvac keeps trying.")
+        return Reason("This server has stopped answering.", "It may be hung. pgvac keeps trying.")
     return None
 
 
 def why_incomplete(server: Server, now: datetime) -> Reason | None:
-    """Why the list of running vacuums may not be the whole truth."""
+    """Why the list of running vacuums may be incomplete."""
     if reason := why_unheard(server, now):
         return reason
     spot = next(iter(blind_spots(reached(server))), None)
@@ -142,47 +150,47 @@ def why_incomplete(server: Server, now: datetime) -> Reason | None:
 
 
 def why_no_vitals(server: Server, now: datetime) -> Reason | None:
-    """Why the holders of the horizon and the lock chains may not be the whole truth."""
+    """Why the holders of the xmin horizon and the lock chains may be incomplete."""
     if server.status and server.status.vitals_error and not server.status.error:
         return server.status.vitals_error
     return why_incomplete(server, now)
 
 
 def why_undiagnosed(server: Server, databases: Sequence[Database], now: datetime) -> Reason | None:
-    """Why there may be more findings."""
+    """Why the list of findings may be incomplete."""
     if reason := why_no_vitals(server, now):
         return reason
-    if failed := next((database for database in databases if database.error), None):
-        assert failed.error
-        return Reason(f'Database "{failed.name}" cannot be read: {failed.error.detail}', failed.error.hint)
+    for database in databases:
+        if error := database.error:
+            return Reason(f'Database "{database.name}" cannot be read: {error.detail}', error.hint)
     unread = not databases or any(database.reading is None for database in databases)
     return Reason("Not every database has been read yet.", None) if unread else None
 
 
 @dataclass(frozen=True)
 class BlindSpot:
-    """Something the console cannot see on a server, with the statement that fixes it."""
+    """Something that pgvac cannot see on a server, with the SQL that fixes that, if any does."""
 
     detail: str
     sql: str | None
 
 
-def blind_spots(found: Capabilities) -> list[BlindSpot]:
+def blind_spots(capabilities: Capabilities) -> list[BlindSpot]:
     spots = []
-    if not found.sees_all_activity:
+    if not capabilities.sees_all_activity:
         spots.append(
             BlindSpot(
-                "Autovacuum and other roles' vacuums are hidden from this role.",
-                f"GRANT pg_monitor TO {quoted(found.role)};",
+                "Autovacuum and other roles' vacuums are hidden from the monitoring role.",
+                f"GRANT pg_monitor TO {quoted(capabilities.role)};",
             )
         )
-    if not found.tracks_activities:
+    if not capabilities.tracks_activities:
         spots.append(
             BlindSpot(
                 "The server reports no progress, because track_activities is off.",
                 "ALTER SYSTEM SET track_activities = on; SELECT pg_reload_conf();",
             )
         )
-    if found.standby:
-        spots.append(BlindSpot("A standby runs no vacuums and counts no dead rows. Watch its primary.", None))
+    if capabilities.standby:
+        spots.append(BlindSpot("A standby runs no vacuums and counts no dead rows. Monitor its primary.", None))
     return spots

@@ -1,10 +1,9 @@
-"""Signing in, and the secrets that stand for a user afterwards."""
+"""Signs users in, and manages users, sessions, API tokens and set-up links."""
 
-import hashlib
 import secrets
 from datetime import datetime, timedelta
 
-from pgvac.domain.access.access import Caller, ProviderIdentity, Role, Token, User, covers
+from pgvac.domain.access.access import Caller, ProviderIdentity, Role, Token, User, covers, digest
 from pgvac.domain.problems import Forbidden, Unauthenticated
 from pgvac.integrations.passwords import hash_password, verify_password
 from pgvac.services import audit
@@ -14,17 +13,13 @@ from pgvac.store.access import credentials, password_tries, users
 from pgvac.store.db.engine import Store
 
 _SESSION_LIFETIME = timedelta(days=14)
-# Of a session and of tokens alike: pgvac hears of a change of groups only at a sign-in, and of a departure never.
+# This limits the user's tokens too. pgvac learns of a change of groups only at a sign-in, and never of a departure.
 _SINGLE_SIGN_ON_LIFETIME = timedelta(hours=12)
 _SETUP_LINK_LIFETIME = timedelta(hours=24)
 
 
-def digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
-
-
-def announce_change(console: Console) -> None:
-    """Has every open event stream check its caller again."""
+def _recheck_open_streams(console: Console) -> None:
+    """Makes every open event stream check its caller's rights again."""
     console.hub.announce("access", "")
 
 
@@ -36,81 +31,153 @@ async def needs_setup(console: Console) -> bool:
 
 
 async def new_setup_secret(store: Store) -> str:
-    """Any earlier link stops working."""
+    """Returns the secret of a new set-up link. Any earlier link stops working."""
     secret = secrets.token_urlsafe(32)
     await store.write(credentials.replace_setup_link, digest(secret), now() + _SETUP_LINK_LIFETIME)
     return secret
 
 
-async def redeem_setup_link(store: Store, secret: str, name: str, password: str) -> User:
-    # Anyone may call this, and hashing a password is costly.
-    await store.read(credentials.require_setup_link, digest(secret), now())
-    admin = User(new_id(), name, "admin", now())
-    return await store.write(credentials.redeem_setup_link, digest(secret), admin, await hash_password(password))
+async def redeem_setup_link(console: Console, secret: str, name: str, password: str) -> User:
+    # The link is checked first, because anyone may call this and hashing a password is costly.
+    await console.store.read(credentials.require_setup_link, digest(secret), now())
+    admin, password_hash = User(new_id(), name, "admin", now()), await hash_password(password)
+    summary = "Become an admin through the set-up link"
+    return await audit.stored(
+        console, None, name, summary, credentials.redeem_setup_link, digest(secret), admin, password_hash
+    )
 
 
-async def check_password(store: Store, name: str, password: str, address: str) -> User:
-    await store.write(password_tries.add, new_id(), digest(name), address, now())
+async def _user_if_password_matches(store: Store, name: str, password: str, address: str) -> User | None:
+    await store.write(password_tries.add, new_id(), name, address, now())
     user, password_hash = await store.read(users.with_password, name)
-    if not await verify_password(password, password_hash) or user is None:
-        raise Unauthenticated("The name or password is wrong.", "An admin can set a new password for you.")
-    await store.write(password_tries.forgive, digest(name), address)
+    if not await verify_password(password, password_hash):
+        return None
+    await store.write(password_tries.forget, name, address)
     return user
 
 
-async def admit(console: Console, identity: ProviderIdentity) -> User:
-    user, was = await console.store.write(users.admit, identity, new_id(), now(), now() + _SINGLE_SIGN_ON_LIFETIME)
-    if (user and user.role) != was:
-        announce_change(console)
-        shut_out = f"End the sessions and pause the tokens of user {identity.name}, who is in no group with a role"
-        said = f"Give user {identity.name} role {user.role}" if user else shut_out
-        await audit.note(console, None, "(single sign-on)", said)
+async def check_password(store: Store, name: str, password: str, address: str) -> User:
+    if user := await _user_if_password_matches(store, name, password, address):
+        return user
+    raise Unauthenticated("The name or password is wrong.", "An admin can set a new password for you.")
+
+
+async def change_own_password(console: Console, caller: Caller, current: str, password: str, address: str) -> User:
+    user_id = require_user(caller)
+    if not await _user_if_password_matches(console.store, caller.name, current, address):
+        raise Unauthenticated("The current password is wrong.", "An admin can set a new one for you.", field="current")
+    summary, password_hash = "Change their own password", await hash_password(password)
+    return await audit.stored(console, None, caller.name, summary, users.edit, user_id, None, password_hash)
+
+
+async def admit_from_provider(console: Console, identity: ProviderIdentity) -> User:
+    """Gives the user the role that their groups now carry, or refuses them if the groups carry none."""
+
+    def summarize(result: tuple[User | None, Role | None]) -> str | None:
+        _, old_role = result
+        if identity.role == old_role:
+            return None
+        if identity.role:
+            return f"Give user {identity.name} role {identity.role}"
+        return f"End the sessions and pause the tokens of user {identity.name}, who is in no group with a role"
+
+    confirmed_until = now() + _SINGLE_SIGN_ON_LIFETIME
+    user, _ = await audit.stored(
+        console, None, "(single sign-on)", summarize, users.admit, identity, new_id(), now(), confirmed_until
+    )
+    _recheck_open_streams(console)
     if user is None:
         raise Forbidden(
             f"{identity.name} is in no group that has a role in pgvac.",
-            "Ask to be added to one. If you are, the provider may not be sending its groups claim.",
+            "Ask to be added to one. If you already are, the provider may not be sending its groups claim.",
         )
     return user
 
 
-async def end_session(console: Console, secret: str | None) -> None:
-    if secret:
-        await console.store.write(credentials.remove_session, digest(secret))
-    announce_change(console)
-
-
 async def start_session(store: Store, user: User) -> tuple[str, timedelta]:
+    """Returns the session's secret and its lifetime."""
     secret = secrets.token_urlsafe(32)
     lifetime = _SINGLE_SIGN_ON_LIFETIME if user.single_sign_on else _SESSION_LIFETIME
     await store.write(credentials.add_session, digest(secret), user.id, now() + lifetime)
     return secret, lifetime
 
 
-async def add_user(store: Store, name: str, role: Role, password: str | None) -> User:
-    user = User(new_id(), name, role, now())
-    await store.write(users.add, user, password and await hash_password(password))
+async def end_session(console: Console, secret: str | None) -> None:
+    if secret:
+        await console.store.write(credentials.remove_session, digest(secret))
+    _recheck_open_streams(console)
+
+
+async def add_user(console: Console, actor: str, name: str, role: Role, password: str) -> User:
+    user, password_hash = User(new_id(), name, role, now()), await hash_password(password)
+    await audit.stored(console, None, actor, f"Add user {name} as {role}", users.add, user, password_hash)
     return user
 
 
-async def edit_user(store: Store, user_id: str, role: Role | None, password: str | None) -> User:
-    return await store.write(users.edit, user_id, role, password and await hash_password(password))
+async def edit_user(console: Console, actor: str, user_id: str, role: Role | None, password: str | None) -> User:
+    before = await console.store.read(users.get, user_id)
+    parts = [] if role in (None, before.role) else [f"role {role}"]
+    if password:
+        parts.append("a new password")
+    summary = f"Give user {before.name} {' and '.join(parts) or 'nothing new'}"
+    password_hash = await hash_password(password) if password else None
+    user = await audit.stored(console, None, actor, summary, users.edit, user_id, role, password_hash)
+    _recheck_open_streams(console)
+    return user
+
+
+async def remove_user(console: Console, actor: str, user_id: str) -> None:
+    await audit.stored(console, None, actor, lambda user: f"Remove user {user.name}", users.remove, user_id)
+    _recheck_open_streams(console)
 
 
 def require_user(caller: Caller) -> str:
-    """So that a leaked token cannot make more of itself."""
+    """Returns the signed-in user's id. A token is refused, so that a leaked one cannot issue more."""
     if caller.user_id is None:
         raise Forbidden("A token cannot do this.", "Sign in with your name and password.")
     return caller.user_id
 
 
-def expiry_in(days: int | None) -> datetime | None:
+def token_owner_filter(caller: Caller) -> str | None:
+    """Returns the id of the user whose tokens the caller may manage. An admin manages everyone's, and gets None."""
+    return None if caller.role == "admin" else require_user(caller)
+
+
+def _expiry_in(days: int | None) -> datetime | None:
     return now() + timedelta(days=days) if days else None
 
 
-async def add_token(store: Store, caller: Caller, name: str, role: Role, days: int | None) -> tuple[Token, str]:
+async def add_token(console: Console, caller: Caller, name: str, role: Role, days: int | None) -> tuple[Token, str]:
+    """Returns the token and its secret."""
     user_id = require_user(caller)
     if not covers(caller.role, role):
-        raise Forbidden(f"Your role is {caller.role}, so your token cannot be {role}.", "Choose a weaker role.")
+        raise Forbidden(
+            f"Your role is {caller.role}, so your token cannot be {role}.", "Choose a weaker role.", field="role"
+        )
     secret = "pgvac_" + secrets.token_urlsafe(32)
-    token = Token(new_id(), name, role, user_id, caller.name, now(), expiry_in(days))
-    return await store.write(credentials.add_token, token, digest(secret)), secret
+    token = Token(new_id(), name, role, user_id, caller.name, now(), _expiry_in(days))
+    summary = f"Issue token {name} as {role}"
+    return await audit.stored(console, None, caller.name, summary, credentials.add_token, token, digest(secret)), secret
+
+
+async def renew_token(console: Console, caller: Caller, token_id: str, days: int | None) -> Token:
+    if caller.via == "token":
+        raise Forbidden("A token cannot renew tokens.", "Sign in, or use PGVAC_ADMIN_TOKEN.")
+    owner_id, expires_at = token_owner_filter(caller), _expiry_in(days)
+
+    def summarize(token: Token) -> str:
+        lifetime = f"until {expires_at:%Y-%m-%d}" if expires_at else "with no expiry"
+        return f"Renew token {token.name} of {token.user_name} {lifetime}"
+
+    return await audit.stored(
+        console, None, caller.name, summarize, credentials.renew_token, token_id, owner_id, expires_at
+    )
+
+
+async def revoke_token(console: Console, caller: Caller, token_id: str) -> None:
+    def summarize(token: Token) -> str:
+        return f"Revoke token {token.name} of {token.user_name}"
+
+    owner_id = token_owner_filter(caller)
+    await audit.stored(console, None, caller.name, summarize, credentials.remove_token, token_id, owner_id)
+    _recheck_open_streams(console)

@@ -1,4 +1,4 @@
-"""Creating extension pgvac in the database that the console stays connected to."""
+"""Creates extension pgvac in the database that the console stays connected to."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -18,21 +18,22 @@ class ExtensionPreview:
     sql: str
     database: str
     obstacle: Reason | None
+    """Why the extension cannot be created."""
     privilege: str = "Superuser"
 
 
 async def preview(console: Console, server: Server) -> ExtensionPreview:
-    found = reached(server)
+    capabilities = reached(server)
     obstacle = None
-    if not found.run_history:
+    if not capabilities.run_history:
         obstacle = Reason("A stock server cannot load extension pgvac.", "It needs the patched binaries.")
-    elif home := extension.home_of(found, await console.store.read(databases.of_server, server.id)):
-        obstacle = Reason(f'Database "{home}" already has the extension.', "One database serves the whole server.")
-    return ExtensionPreview(f"{extension.SQL};", found.database, obstacle)
+    elif database := extension.home_of(capabilities, await console.store.read(databases.of_server, server.id)):
+        obstacle = Reason(f'Database "{database}" already has the extension.', "One database serves the whole server.")
+    return ExtensionPreview(f"{extension.SQL};", capabilities.database, obstacle)
 
 
 async def create(console: Console, server: Server, actor: str) -> Change:
-    found = require_actions(server)
+    capabilities = require_actions(server)
     plan = await preview(console, server)
     if plan.obstacle:
         raise Conflict(plan.obstacle.detail, plan.obstacle.hint)
@@ -41,6 +42,6 @@ async def create(console: Console, server: Server, actor: str) -> Change:
         commands.connect_to_change(console.action_dsn(server), plan.database) as session,
     ):
         change = entry(server.id, "extension", actor, "Create extension pgvac", sql=plan.sql, database=plan.database)
-        change = await audited(console, change, partial(commands.create_extension, session, found.started_at))
+        change = await audited(console, change, partial(commands.create_extension, session, capabilities.started_at))
     console.hub.announce("config", server.id)
     return change

@@ -1,4 +1,4 @@
-"""Looks through a whole cluster for what must go before it returns to stock binaries. It changes nothing."""
+"""Looks through a whole cluster for what must go before reverting to stock PostgreSQL. It changes nothing."""
 
 from pgvac.domain.problems import Conflict, Problem, Reason
 from pgvac.domain.runs.worker_plan import SETTING
@@ -10,12 +10,12 @@ from pgvac.services.clock import now
 from pgvac.services.console import Console
 
 _FILES_HIDDEN = Reason(
-    f"The configuration files cannot be read, so only the entry of {SETTING} that is in force is known.",
-    "Check again after each edit and reload, or give pgvac a superuser for actions.",
+    f"The configuration files cannot be read, so pgvac sees only the entry of {SETTING} that is in force.",
+    "Check again after each edit and reload, or make the action role a superuser.",
 )
 
 
-async def _files(console: Console, server: Server) -> list[str] | None:
+async def _read_config_files(console: Console, server: Server) -> list[str] | None:
     try:
         async with connect(console.action_dsn(server), database=reached(server).database, purpose="change") as session:
             return await revert_to_stock.read_files(session, reached(server).started_at)
@@ -24,22 +24,22 @@ async def _files(console: Console, server: Server) -> list[str] | None:
 
 
 async def check(console: Console, server: Server) -> RevertChecklist:
-    found = reached(server)
-    if not found.features:
-        raise Conflict("This server already runs stock binaries.", "The check is for a patched server.")
+    capabilities = reached(server)
+    if not capabilities.features:
+        raise Conflict("This server already runs stock PostgreSQL.", "The check is for a patched server.")
     dsn = console.vault.open(server.sealed_dsn)
     async with console.request_slot(server):
-        files = await _files(console, server)
+        files = await _read_config_files(console, server)
         async with connect(dsn, purpose="change") as session:
             items = await revert_to_stock.read_cluster_leftovers(session, files)
-            names = await privileges.read_all_databases(session)
+            databases = await privileges.read_all_databases(session)
         unchecked = [_FILES_HIDDEN] if files is None else []
-        for name, barred in names.items():
+        for name, why_barred in databases.items():
             try:
-                if barred:
-                    raise Conflict(barred.detail, barred.hint)
+                if why_barred:
+                    raise Conflict(why_barred.detail, why_barred.hint)
                 async with connect(dsn, database=name, purpose="change") as session:
-                    items += await revert_to_stock.read_database_leftovers(session, name, found.started_at)
+                    items += await revert_to_stock.read_database_leftovers(session, name, capabilities.started_at)
                     items += await view_uses.read_view_uses(session, name)
             except Problem as problem:
                 unchecked.append(Reason(f'Database "{name}" was not checked: {problem}', problem.reason.hint))

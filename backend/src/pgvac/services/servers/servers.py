@@ -1,12 +1,14 @@
-"""Adding, checking, editing and removing servers."""
+"""Adds, checks, edits and removes servers."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.configuration import require_editable
-from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable
+from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable, in_field
 from pgvac.domain.restores.clusters import ClusterIdentity, is_another
 from pgvac.domain.servers.servers import Capabilities, Server
 from pgvac.domain.words import plural
@@ -22,7 +24,7 @@ from pgvac.store.jobs import jobs
 from pgvac.store.restores import clusters
 from pgvac.store.servers import servers
 
-_CHANGES_NAMED = 3
+_MAX_CHANGES_NAMED = 3
 _IF_RESTORED = (
     "Add it as a new server. If it is this server after a restore or an upgrade, confirm that (restored: true), and its"
     " history, policies and temporary changes will follow the tables by name."
@@ -30,26 +32,40 @@ _IF_RESTORED = (
 
 
 @dataclass(frozen=True)
-class Checked:
-    watching: Capabilities
-    acting: Capabilities | None
+class Inspection:
+    """What one connection to a server shows."""
+
+    capabilities: Capabilities
+    identity: ClusterIdentity
+
+
+@dataclass(frozen=True)
+class ConnectionCheck:
+    monitoring_role: Capabilities
+    action_role: Capabilities | None
     another_cluster: Reason | None = None
 
 
 @dataclass(frozen=True)
-class Edit:
-    """None keeps a value."""
+class ServerUpdate:
+    """A field that is None keeps its value."""
 
     name: str | None = None
     dsn: str | None = None
     action_dsn: str | None = None
-    """An empty one removes it."""
+    """An empty string removes the action role."""
     allow_actions: bool | None = None
     restored: bool = False
     leave_changes: bool = False
 
 
-def described(
+def _seal(console: Console, field: str, dsn: str) -> str:
+    with in_field(field):
+        dsns.parse(dsn)
+    return console.vault.seal(dsn)
+
+
+def build_server(
     console: Console,
     source: Literal["configured", "added"],
     server_id: str,
@@ -58,95 +74,126 @@ def described(
     action_dsn: str | None,
     allow_actions: bool,
 ) -> Server:
-    address = dsns.address(dsn)
-    sealed_action_dsn = _sealed(console, action_dsn) if action_dsn else None
-    return Server(
-        server_id, name or address, address, source, _sealed(console, dsn), sealed_action_dsn, allow_actions, None
-    )
+    sealed_dsn, address = _seal(console, "dsn", dsn), dsns.address(dsn)
+    sealed_action_dsn = _seal(console, "action_dsn", action_dsn) if action_dsn else None
+    return Server(server_id, name or address, address, source, sealed_dsn, sealed_action_dsn, allow_actions, None)
 
 
-def _sealed(console: Console, dsn: str) -> str:
-    dsns.parse(dsn)
-    return console.vault.seal(dsn)
-
-
-async def look_at(dsn: str) -> tuple[Capabilities, ClusterIdentity]:
+async def inspect(dsn: str) -> Inspection:
     async with connect(dsn, purpose="check") as session:
-        return await read_capabilities(session), await read_identity(session)
+        return Inspection(await read_capabilities(session), await read_identity(session))
 
 
-async def _acting_role(watching: Capabilities, action_dsn: str | None) -> Capabilities | None:
-    if not action_dsn:
-        return None
+@contextlib.contextmanager
+def _blaming(field: str) -> Iterator[None]:
     try:
-        acting, _ = await look_at(action_dsn)
+        yield
     except Problem as problem:
-        raise type(problem)(f"For actions: {problem.reason.detail}", problem.reason.hint) from None
-    if acting.started_at != watching.started_at:
-        raise Invalid("The two connection strings lead to different servers.", "Both must reach the same instance.")
-    return acting
+        problem.field = (field,)
+        if field == "action_dsn":
+            problem.reason = Reason(f"For actions: {problem.reason.detail}", problem.reason.hint)
+        raise
 
 
-async def check(dsn: str, action_dsn: str | None) -> Checked:
-    """What the watching role and the acting role can do."""
-    watching, _ = await look_at(dsn)
-    return Checked(watching, await _acting_role(watching, action_dsn))
+def _require_same_instance(monitoring: Inspection, action: Inspection) -> None:
+    if action.capabilities.started_at != monitoring.capabilities.started_at:
+        raise Invalid(
+            "The two connection strings lead to different servers.",
+            "Both must reach the same PostgreSQL instance.",
+            field="action_dsn",
+        )
 
 
-async def _why_another(console: Console, server: Server, found: ClusterIdentity) -> Reason | None:
+async def _inspect_both(dsn: str, action_dsn: str | None) -> tuple[Inspection, Capabilities | None]:
+    with _blaming("dsn"):
+        monitoring = await inspect(dsn)
+    if not action_dsn:
+        return monitoring, None
+    with _blaming("action_dsn"):
+        action = await inspect(action_dsn)
+    _require_same_instance(monitoring, action)
+    return monitoring, action.capabilities
+
+
+async def check(dsn: str, action_dsn: str | None) -> ConnectionCheck:
+    """Finds out what the monitoring role and the action role can do."""
+    monitoring, action_role = await _inspect_both(dsn, action_dsn)
+    return ConnectionCheck(monitoring.capabilities, action_role)
+
+
+async def _why_another_cluster(console: Console, server: Server, identity: ClusterIdentity) -> Reason | None:
     known = await console.store.read(clusters.known, server.id)
-    if not is_another(known, found):
+    if not is_another(known, identity):
         return None
-    identifiers = f"its system identifier is {found.system_identifier}, not {known.system_identifier}"
+    identifiers = f"its system identifier is {identity.system_identifier}, not {known.system_identifier}"
     return Reason(f"This leads to another cluster than {server.name}: {identifiers}.", _IF_RESTORED)
 
 
-def _dsns_after(console: Console, server: Server, edit: Edit) -> tuple[str, str | None]:
-    action_dsn = edit.action_dsn
+def _dsns_after(console: Console, server: Server, update: ServerUpdate) -> tuple[str, str | None]:
+    action_dsn = update.action_dsn
     if action_dsn is None and server.sealed_action_dsn:
         action_dsn = console.action_dsn(server)
-    return edit.dsn or console.vault.open(server.sealed_dsn), action_dsn
+    return update.dsn or console.vault.open(server.sealed_dsn), action_dsn
 
 
-async def check_edit(console: Console, server: Server, edit: Edit) -> Checked:
-    """A string that the edit leaves out is checked as it is stored."""
-    dsn, action_dsn = _dsns_after(console, server, edit)
-    watching, identity = await look_at(dsn)
-    return Checked(watching, await _acting_role(watching, action_dsn), await _why_another(console, server, identity))
+async def check_edit(console: Console, server: Server, update: ServerUpdate) -> ConnectionCheck:
+    """A connection string that the update leaves out is checked as it is stored."""
+    monitoring, action_role = await _inspect_both(*_dsns_after(console, server, update))
+    another_cluster = await _why_another_cluster(console, server, monitoring.identity)
+    return ConnectionCheck(monitoring.capabilities, action_role, another_cluster)
 
 
-async def _require_same_cluster(console: Console, server: Server, edit: Edit) -> None:
-    """A string that cannot connect is saved only for the same address, as when a password is about to change."""
-    for dsn in filter(None, (edit.dsn, edit.action_dsn)):
-        try:
-            reason = await _why_another(console, server, (await look_at(dsn))[1])
-        except Unavailable as problem:
-            if dsn != edit.dsn or dsns.address(dsn) == server.address or server.capabilities is None:
-                continue
-            reason = Reason(
-                f"pgvac cannot tell whether the new address is the same cluster: {problem}",
-                "Try again once it answers, or confirm that it is this server (restored: true).",
-            )
-        if reason:
-            raise Conflict(reason.detail, reason.hint)
+async def _inspect_new_dsn(console: Console, server: Server, update: ServerUpdate, dsn: str) -> Inspection | None:
+    """Refuses a string that leads to another cluster, or may, unless the update confirms a restore.
+
+    A string that cannot connect is accepted for the same address, as when a password is about to change.
+    """
+    inspection = None
+    try:
+        inspection = await inspect(dsn)
+        objection = await _why_another_cluster(console, server, inspection.identity)
+    except Unavailable as problem:
+        if dsn != update.dsn or dsns.address(dsn) == server.address or server.capabilities is None:
+            return None
+        objection = Reason(
+            f"pgvac cannot tell whether the new address is the same cluster: {problem}",
+            "Try again once it answers, or confirm that it is this server (restored: true).",
+        )
+    if objection and not update.restored:
+        raise Conflict(objection.detail, objection.hint)
+    return inspection
 
 
-async def _require_one_instance(dsn: str, action_dsn: str | None) -> None:
-    """Where they cannot be compared now, every action still compares them."""
-    if action_dsn:
-        with contextlib.suppress(Unavailable):
-            await check(dsn, action_dsn)
+async def _verify_new_dsns(console: Console, server: Server, update: ServerUpdate) -> None:
+    """Connects at most once with each string. If the two cannot be compared now, every action still compares them."""
+    new_dsns = dict.fromkeys(filter(None, (update.dsn, update.action_dsn)))
+    inspections = {dsn: await _inspect_new_dsn(console, server, update, dsn) for dsn in new_dsns}
+    with contextlib.suppress(Unavailable):  # A stored string may not connect, or may be sealed with a lost key.
+        dsn, action_dsn = _dsns_after(console, server, update)
+        if action_dsn:
+            monitoring, action = [inspections[s] if s in inspections else await inspect(s) for s in (dsn, action_dsn)]
+            if monitoring and action:
+                _require_same_instance(monitoring, action)
 
 
-def _words(change: Change) -> str:
-    return change.summary + (f" on {change.table.schema}.{change.table.name}" if change.table else "")
+def _same_destination(console: Console, dsn: str, sealed_dsn: str) -> bool:
+    try:
+        return dsns.same_destination(dsn, console.vault.open(sealed_dsn))
+    except Unavailable:  # Its key is lost, so that server is not being monitored.
+        return False
+
+
+def _describe_change(change: Change) -> str:
+    return f"{change.summary} on {change.table.schema}.{change.table.name}" if change.table else change.summary
 
 
 async def _require_no_temporary_changes(console: Console, server: Server) -> None:
     if pending := await console.store.read(changes.expiring, server.id):
-        listed = "; ".join(map(_words, pending[:_CHANGES_NAMED])) + ("; ..." if pending[_CHANGES_NAMED:] else "")
+        named = [_describe_change(change) for change in pending[:_MAX_CHANGES_NAMED]]
+        if len(pending) > len(named):
+            named.append(f"and {len(pending) - len(named):,} more")
         raise Conflict(
-            f"pgvac could no longer undo {plural(len(pending), 'temporary change')}: {listed}.",
+            f"pgvac could no longer undo {plural(len(pending), 'temporary change')}: {'; '.join(named)}.",
             "Undo them first, or say that they are to stay in force (leave_changes: true).",
         )
 
@@ -156,49 +203,70 @@ def _announce(console: Console, server_id: str) -> None:
     console.hub.announce("servers", server_id)
 
 
-async def add(console: Console, name: str | None, dsn: str, action_dsn: str | None, allow_actions: bool) -> Server:
-    server = described(console, "added", new_id(), name, dsn, action_dsn, allow_actions)
-    await _require_one_instance(dsn, action_dsn)
-    await console.store.write(servers.add, server)
+async def add(
+    console: Console, actor: str, name: str | None, dsn: str, action_dsn: str | None, allow_actions: bool
+) -> Server:
+    server = build_server(console, "added", new_id(), name, dsn, action_dsn, allow_actions)
+    if action_dsn:
+        with contextlib.suppress(Unavailable):  # Every action compares the two strings again.
+            await _inspect_both(dsn, action_dsn)
+    summary = f"Add server {server.name}, with actions {'allowed' if allow_actions else 'not allowed'}"
+    is_duplicate = partial(_same_destination, console, dsn)
+    await audit.stored(console, server.id, actor, summary, servers.add_unless_duplicate, server, is_duplicate)
     _announce(console, server.id)
     return server
 
 
-async def edit(console: Console, server: Server, edit: Edit) -> None:
+def _summarize(server: Server, update: ServerUpdate) -> str:
+    """Lists only what the update changes."""
+    parts = []
+    if update.name not in (None, server.name):
+        parts.append(f'rename it to "{update.name}"')
+    if update.dsn:
+        parts.append("new monitoring connection string")
+    if update.action_dsn:
+        parts.append("new action connection string")
+    elif update.action_dsn == "" and server.sealed_action_dsn:
+        parts.append("action connection string removed")
+    if update.allow_actions not in (None, server.allow_actions):
+        parts.append("actions allowed" if update.allow_actions else "actions withdrawn")
+    return f"Edit server {server.name}: {', '.join(parts) or 'no change'}"
+
+
+async def edit(console: Console, actor: str, server: Server, update: ServerUpdate) -> None:
     values: dict[str, Any] = {}
-    if edit.name:
-        values["name"] = edit.name
-    if edit.dsn:
-        values |= {"sealed_dsn": _sealed(console, edit.dsn), "address": dsns.address(edit.dsn)}
-    if edit.action_dsn is not None:
-        values["sealed_action_dsn"] = _sealed(console, edit.action_dsn) if edit.action_dsn else None
+    if update.name:
+        values["name"] = update.name
+    if update.dsn:
+        values |= {"sealed_dsn": _seal(console, "dsn", update.dsn), "address": dsns.address(update.dsn)}
+    if update.action_dsn is not None:
+        values["sealed_action_dsn"] = _seal(console, "action_dsn", update.action_dsn) if update.action_dsn else None
     if values:
         require_editable(server.source == "configured", "server")
-    if edit.dsn or edit.action_dsn:
-        if not edit.restored:
-            await _require_same_cluster(console, server, edit)
-        with contextlib.suppress(Unavailable):  # A stored string may be sealed with a lost key.
-            await _require_one_instance(*_dsns_after(console, server, edit))
-    if edit.allow_actions is not None:
-        values["allow_actions"] = edit.allow_actions
-    if server.allow_actions and edit.allow_actions is False and not edit.leave_changes:
+    if update.dsn or update.action_dsn:
+        await _verify_new_dsns(console, server, update)
+    if update.allow_actions is not None:
+        values["allow_actions"] = update.allow_actions
+    if server.allow_actions and update.allow_actions is False and not update.leave_changes:
         await _require_no_temporary_changes(console, server)
-    await console.store.write(servers.edit, server.id, values)
+    is_duplicate = partial(_same_destination, console, update.dsn) if update.dsn else None
+    summary = _summarize(server, update)
+    await audit.stored(console, server.id, actor, summary, servers.edit, server.id, values, is_duplicate)
     _announce(console, server.id)
 
 
-async def end_temporary_changes(console: Console, server: Server, actor: str) -> None:
-    """They expire now, and are undone by the usual rules."""
+async def end_temporary_changes(console: Console, actor: str, server: Server) -> None:
+    """Makes them all expire now. The change expiry loop then undoes them as usual."""
     require_actions(server)
     summary = "End every temporary change now"
     await audit.stored(console, server.id, actor, summary, servers.expire_changes_now, server.id, now())
 
 
-async def remove(console: Console, server: Server, leave_changes: bool) -> None:
+async def remove(console: Console, actor: str, server: Server, leave_changes: bool) -> None:
     require_editable(server.source == "configured", "server")
     if await console.store.read(jobs.any_in, server.id, "queued", "running"):
-        raise Conflict("The server has jobs that have not ended.", "Cancel them first.")
+        raise Conflict("The server has queued or running jobs.", "Cancel them first.")
     if not leave_changes:
         await _require_no_temporary_changes(console, server)
-    await console.store.write(servers.remove, server.id, now())
+    await audit.stored(console, server.id, actor, f"Remove server {server.name}", servers.remove, server.id, now())
     _announce(console, server.id)

@@ -1,4 +1,4 @@
-"""Sessions, API tokens and set-up links, each found by the digest of its secret."""
+"""Sessions, API tokens and set-up links, each looked up by the digest of its secret."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -10,7 +10,7 @@ from pgvac.domain.problems import Forbidden, NotFound, Unauthenticated
 from pgvac.store.access import users as user_rows
 from pgvac.store.db.schema import sessions, setup_links, tokens, users
 
-_SPENT = "This link was already used, or has expired.", "Run `pgvac admin-link` for a new one."
+_LINK_SPENT = "This link was already used, or has expired.", "Run `pgvac admin-link` for a new one."
 _TOKENS = select(
     *tokens.c["id", "name", "role", "user_id"],
     users.c.name.label("user_name"),
@@ -40,7 +40,7 @@ def add_token(conn: Connection, token: Token, digest: str) -> Token:
 
 
 def token_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
-    """A token never does more than its owner may do today."""
+    """A token never has a stronger role than its owner has now."""
     row = conn.execute(_TOKENS.where(tokens.c.digest == digest)).mappings().first()
     if row is None:
         return None
@@ -52,16 +52,16 @@ def token_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
 
 
 def tokens_of(conn: Connection, user_id: str | None) -> list[Token]:
-    """With no user named, everyone's."""
+    """Returns one user's tokens, or everyone's if `user_id` is None."""
     query = _TOKENS if user_id is None else _TOKENS.where(tokens.c.user_id == user_id)
     return [Token(**row) for row in conn.execute(query.order_by(tokens.c.created_at.desc())).mappings()]
 
 
 def get_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
-    """With a user named, only one of theirs."""
+    """With a `user_id`, another user's token counts as not found."""
     row = conn.execute(_TOKENS.where(tokens.c.id == token_id)).mappings().first()
     if row is None or user_id not in (None, row["user_id"]):
-        raise NotFound("There is no such token.", "Take ids from your token list.")
+        raise NotFound("There is no such token.", "It may have been revoked.")
     return Token(**row)
 
 
@@ -71,13 +71,14 @@ def renew_token(conn: Connection, token_id: str, user_id: str | None, expires_at
     return replace(token, expires_at=expires_at)
 
 
-def remove_token(conn: Connection, token_id: str, user_id: str | None) -> None:
-    get_token(conn, token_id, user_id)
+def remove_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
+    token = get_token(conn, token_id, user_id)
     conn.execute(delete(tokens).where(tokens.c.id == token_id))
+    return token
 
 
 def end_all(conn: Connection, now: datetime) -> None:
-    """Tokens only expire, so that those which are still wanted can be renewed."""
+    """Ends every session, link and token. Tokens only expire, so that those which are still wanted can be renewed."""
     for table in (sessions, setup_links):
         conn.execute(delete(table))
     unexpired = or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > now)
@@ -92,14 +93,14 @@ def replace_setup_link(conn: Connection, digest: str, expires_at: datetime) -> N
 def require_setup_link(conn: Connection, digest: str, now: datetime) -> None:
     link = select(setup_links).where(setup_links.c.digest == digest, setup_links.c.expires_at > now)
     if conn.execute(link).first() is None:
-        raise Forbidden(*_SPENT)
+        raise Forbidden(*_LINK_SPENT)
 
 
 def redeem_setup_link(conn: Connection, digest: str, admin: User, password_hash: str) -> User:
-    """Spends the link on a new admin, or on taking over the user of that name."""
+    """Spends the link on a new admin, or on making the existing user of that name an admin with a new password."""
     link = setup_links.c.digest == digest, setup_links.c.expires_at > admin.created_at
     if conn.execute(delete(setup_links).where(*link)).rowcount == 0:
-        raise Forbidden(*_SPENT)
+        raise Forbidden(*_LINK_SPENT)
     existing, _ = user_rows.with_password(conn, admin.name)
     if existing:
         return user_rows.edit(conn, existing.id, "admin", password_hash)

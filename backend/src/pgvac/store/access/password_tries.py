@@ -1,32 +1,49 @@
-"""Passwords that were tried lately and were not right. Consoles that share a store share the limits."""
+"""Limits password guessing by counting recent wrong passwords. Consoles that share a store share the counts.
+
+Names are stored as digests, since people sometimes type their password into the name field.
+"""
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
+from pgvac.domain.access.access import digest
 from pgvac.domain.problems import TooMany
-from pgvac.domain.words import span
-from pgvac.store.db.schema import password_tries as tries
+from pgvac.domain.words import duration
+from pgvac.store.db.schema import password_tries
 
-WITHIN = timedelta(minutes=15)
-# One address alone cannot lock a user out for everyone else.
-FOR_BOTH, FOR_AN_ADDRESS, FOR_A_NAME = 10, 100, 100
-
-
-def add(conn: Connection, try_id: str, name_digest: str, address: str, now: datetime) -> None:
-    """Before the password is checked, so that tries sent at once count too."""
-    named, addressed = tries.c.name_digest == name_digest, tries.c.address == address
-    for same, most in ((named & addressed, FOR_BOTH), (addressed, FOR_AN_ADDRESS), (named, FOR_A_NAME)):
-        recent = select(tries.c.at).where(same, tries.c.at > now - WITHIN).order_by(tries.c.at.desc())
-        if first_at := conn.scalar(recent.offset(most - 1).limit(1)):
-            wait_s = int((first_at + WITHIN - now).total_seconds()) + 1
-            raise TooMany("There were too many wrong passwords.", f"Try again in {span(wait_s)}.", wait_s)
-    conn.execute(insert(tries).values(id=try_id, name_digest=name_digest, address=address, at=now))
+COUNTED_FOR = timedelta(minutes=15)
+# The first limit is the lowest, so that one address cannot lock a user out for everyone else.
+MAX_PER_NAME_AND_ADDRESS, MAX_PER_ADDRESS, MAX_PER_NAME = 10, 100, 100
 
 
-def forgive(conn: Connection, name_digest: str, address: str) -> None:
-    conn.execute(delete(tries).where(tries.c.name_digest == name_digest, tries.c.address == address))
+def _has_name(name: str) -> ColumnElement[bool]:
+    return password_tries.c.name_digest == digest(name)
+
+
+def add(conn: Connection, try_id: str, name: str, address: str, now: datetime) -> None:
+    """Counts a try before its password is checked, so that tries sent at the same time count too."""
+    has_address, at = password_tries.c.address == address, password_tries.c.at
+    or_reset = ", or ask an admin to set a new password for you"
+    for matches, limit, alternative in (
+        (has_address, MAX_PER_ADDRESS, ""),
+        (_has_name(name) & has_address, MAX_PER_NAME_AND_ADDRESS, or_reset),
+        (_has_name(name), MAX_PER_NAME, or_reset),
+    ):
+        newest_first = select(at).where(matches, at > now - COUNTED_FOR).order_by(at.desc())
+        if oldest_counted := conn.scalar(newest_first.offset(limit - 1).limit(1)):
+            wait_s = int((oldest_counted + COUNTED_FOR - now).total_seconds()) + 1
+            raise TooMany(
+                "There were too many wrong passwords.", f"Try again in {duration(wait_s)}{alternative}.", wait_s
+            )
+    conn.execute(insert(password_tries).values(id=try_id, name_digest=digest(name), address=address, at=now))
+
+
+def forget(conn: Connection, name: str, address: str | None = None) -> None:
+    """Forgets the tries of this name from one address, or from all."""
+    statement = delete(password_tries).where(_has_name(name))
+    conn.execute(statement if address is None else statement.where(password_tries.c.address == address))
 
 
 def expire(conn: Connection, now: datetime) -> None:
-    conn.execute(delete(tries).where(tries.c.at <= now - WITHIN))
+    conn.execute(delete(password_tries).where(password_tries.c.at <= now - COUNTED_FOR))

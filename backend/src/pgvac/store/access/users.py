@@ -1,4 +1,4 @@
-"""The people who may sign in. No admin can remove the last one."""
+"""The people who may sign in. The last admin can be neither removed nor demoted."""
 
 from datetime import datetime
 from typing import Any
@@ -8,31 +8,32 @@ from sqlalchemy.exc import IntegrityError
 
 from pgvac.domain.access.access import ProviderIdentity, Role, User
 from pgvac.domain.problems import Conflict, NotFound
+from pgvac.store.access import password_tries
 from pgvac.store.db.schema import sessions, users
 
-USERS: Select[*tuple[Any, ...]] = select(
+_USERS: Select[*tuple[Any, ...]] = select(
     *users.c["id", "name", "role", "created_at"], users.c.subject.is_not(None).label("single_sign_on")
 )
 
 
-def every(conn: Connection) -> list[User]:
-    return [User(*row) for row in conn.execute(USERS.order_by(users.c.name))]
+def list_all(conn: Connection) -> list[User]:
+    return [User(*row) for row in conn.execute(_USERS.order_by(users.c.name))]
 
 
 def get(conn: Connection, user_id: str) -> User:
-    row = conn.execute(USERS.where(users.c.id == user_id)).first()
+    row = conn.execute(_USERS.where(users.c.id == user_id)).first()
     if row is None:
-        raise NotFound("There is no such user.", "Take ids from the user list.")
+        raise NotFound("There is no such user.", "They may have been removed.")
     return User(*row)
 
 
 def with_password(conn: Connection, name: str) -> tuple[User | None, str | None]:
-    row = conn.execute(USERS.add_columns(users.c.password_hash).where(users.c.name == name)).first()
+    row = conn.execute(_USERS.add_columns(users.c.password_hash).where(users.c.name == name)).first()
     return (None, None) if row is None else (User(*row[:-1]), row[-1])
 
 
 def any_exist(conn: Connection) -> bool:
-    return conn.execute(USERS.limit(1)).first() is not None
+    return conn.execute(_USERS.limit(1)).first() is not None
 
 
 def add(conn: Connection, user: User, password_hash: str | None, subject: str | None = None) -> None:
@@ -48,61 +49,66 @@ def add(conn: Connection, user: User, password_hash: str | None, subject: str | 
             )
         )
     except IntegrityError:
-        raise Conflict(f'There is already a user named "{user.name}".', "Choose another name.") from None
+        raise Conflict(f'There is already a user named "{user.name}".', "Choose another name.", field="name") from None
 
 
 def admit(
-    conn: Connection, identity: ProviderIdentity, new_id: str, now: datetime, until: datetime
+    conn: Connection, identity: ProviderIdentity, new_id: str, now: datetime, tokens_work_until: datetime
 ) -> tuple[User | None, Role | None]:
-    """Gives the user and the role that they had. Their tokens work `until` then.
+    """Adds or updates a single sign-on user, and returns them with the role that they had before.
 
-    One who has no role now is shut out but kept, since the cause may be a mistake in the provider or in the flags.
+    A user whose groups carry no role is signed out and returned as None. Their row stays, since the cause may be a
+    mistake in the provider or in the flags.
     """
-    this = users.c.subject == identity.subject
-    known = conn.execute(select(*users.c["id", "role", "confirmed_until"]).where(this).with_for_update()).first()
+    this_user = users.c.subject == identity.subject
+    known = conn.execute(select(*users.c["id", "role", "confirmed_until"]).where(this_user).with_for_update()).first()
     if identity.role is None:
         if known:
             conn.execute(delete(sessions).where(sessions.c.user_id == known.id))
-            conn.execute(update(users).where(this).values(confirmed_until=now))
+            conn.execute(update(users).where(this_user).values(confirmed_until=now))
         return None, known.role if known else None
-    # People can often choose their own name at the provider, so a name never leads into an account.
-    namesake, _ = with_password(conn, identity.name)
+    # People can often choose their own name at the provider, so a matching name never gives access to an account.
+    same_name, _ = with_password(conn, identity.name)
     if known is None:
-        if namesake:
+        if same_name:
             raise Conflict(f'pgvac has another user named "{identity.name}".', "An admin can remove that one.")
         add(conn, user := User(new_id, identity.name, identity.role, now, True), None, identity.subject)
-        conn.execute(update(users).where(this).values(confirmed_until=until))
+        conn.execute(update(users).where(this_user).values(confirmed_until=tokens_work_until))
         return user, None
-    name = users.c.name if namesake else identity.name
-    until = max(until, known.confirmed_until)  # The upgrade from 0.1.0 gave them longer.
-    conn.execute(update(users).where(this).values(name=name, role=identity.role, confirmed_until=until))
+    name = users.c.name if same_name else identity.name
+    tokens_work_until = max(tokens_work_until, known.confirmed_until)  # The upgrade from 0.1.0 gave longer.
+    conn.execute(
+        update(users).where(this_user).values(name=name, role=identity.role, confirmed_until=tokens_work_until)
+    )
     return get(conn, known.id), known.role
 
 
-def _keep_an_admin(conn: Connection, user_id: str) -> None:
+def _require_another_admin(conn: Connection, user_id: str) -> None:
     admins = conn.scalars(select(users.c.id).where(users.c.role == "admin").with_for_update()).all()
     if list(admins) == [user_id]:
         raise Conflict("This is the only admin.", "Make another user an admin first.")
 
 
 def edit(conn: Connection, user_id: str, role: Role | None, password_hash: str | None) -> User:
-    """A new password signs the user out everywhere."""
-    if get(conn, user_id).single_sign_on:
+    """A new password signs the user out everywhere, and lifts any lock that wrong passwords put on their name."""
+    if (user := get(conn, user_id)).single_sign_on:
         raise Conflict(
             "This user signs in through the provider, which decides their role.", "Change their groups there."
         )
-    this = update(users).where(users.c.id == user_id)
+    statement = update(users).where(users.c.id == user_id)
     if role:
         if role != "admin":
-            _keep_an_admin(conn, user_id)
-        conn.execute(this.values(role=role))
+            _require_another_admin(conn, user_id)
+        conn.execute(statement.values(role=role))
     if password_hash:
-        conn.execute(this.values(password_hash=password_hash))
+        conn.execute(statement.values(password_hash=password_hash))
         conn.execute(delete(sessions).where(sessions.c.user_id == user_id))
+        password_tries.forget(conn, user.name)
     return get(conn, user_id)
 
 
-def remove(conn: Connection, user_id: str) -> None:
-    get(conn, user_id)
-    _keep_an_admin(conn, user_id)
+def remove(conn: Connection, user_id: str) -> User:
+    user = get(conn, user_id)
+    _require_another_admin(conn, user_id)
     conn.execute(delete(users).where(users.c.id == user_id))
+    return user

@@ -1,4 +1,4 @@
-"""The servers being watched."""
+"""The monitored servers. A removed server keeps its row, marked inactive, and so keeps its history."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Update, delete, func, select, update
 
-from pgvac.domain.problems import NotFound, Reason
+from pgvac.domain.problems import Conflict, NotFound, Reason
 from pgvac.domain.servers.servers import Server, Status
 from pgvac.domain.tables.tables import Database
 from pgvac.store.alerts import alerts
 from pgvac.store.db import leases
-from pgvac.store.db.engine import upsert
+from pgvac.store.db.engine import await_turn, upsert
 from pgvac.store.db.schema import changes, databases, diagnoses, replications, runs, servers, watches
 from pgvac.store.jobs import jobs
 from pgvac.store.tables import databases as database_rows
@@ -28,19 +28,19 @@ _REMOVED = {"active": False, "sealed_dsn": None, "sealed_action_dsn": None, "sta
 
 
 def fleet(conn: Connection) -> list[tuple[Server, list[Database], int]]:
-    """Every server, with its databases and the number of runs in progress."""
-    found = defaultdict(list)
+    """Returns every server, with its databases and the number of runs in progress."""
+    databases_by_server = defaultdict(list)
     for server_id, *row in conn.execute(select(databases.c.server_id, *DATABASE).order_by(databases.c.name)):
-        found[server_id].append(Database(*row))
+        databases_by_server[server_id].append(Database(*row))
     running = select(func.count()).where(runs.c.server_id == servers.c.id, runs.c.ended_at.is_(None))
     rows = conn.execute(_ACTIVE.add_columns(running.scalar_subquery()).order_by(servers.c.name, servers.c.id))
-    return [(Server(*row[:-1]), found[row.id], row[-1]) for row in rows]
+    return [(Server(*row[:-1]), databases_by_server[row.id], row[-1]) for row in rows]
 
 
 def get(conn: Connection, server_id: str) -> Server:
     row = conn.execute(_ACTIVE.where(servers.c.id == server_id)).mappings().first()
     if row is None:
-        raise NotFound("There is no such server.", "It may have been removed. Take ids from the server list.")
+        raise NotFound("There is no such server.", "It may have been removed. The Fleet screen lists those that exist.")
     return Server(**row)
 
 
@@ -50,7 +50,7 @@ def cluster(conn: Connection, server_id: str) -> int:
 
 
 def add(conn: Connection, server: Server) -> None:
-    """A server that is configured again keeps its history, and what an admin allowed."""
+    """A server that is configured again keeps its history, and keeps actions allowed if an admin allowed them."""
     by_flag = server.source == "configured"
     row = vars(server) | {
         "active": True,
@@ -62,7 +62,25 @@ def add(conn: Connection, server: Server) -> None:
     upsert(conn, servers, [row], keep=("allow_actions", "status", "lease_expires_s", "lease_fence"))
 
 
-def edit(conn: Connection, server_id: str, values: dict[str, Any]) -> Server:
+def _refuse_duplicate(conn: Connection, server_id: str, is_duplicate: Callable[[str], bool]) -> None:
+    """`is_duplicate` is given the sealed connection string of each other server."""
+    await_turn(conn, "configuring")
+    for other in conn.execute(_ACTIVE.where(servers.c.id != server_id)):
+        if is_duplicate(other.sealed_dsn):
+            raise Conflict(f'pgvac already monitors this server, as "{other.name}".', "Use that one.", field="dsn")
+
+
+def add_unless_duplicate(conn: Connection, server: Server, is_duplicate: Callable[[str], bool]) -> None:
+    _refuse_duplicate(conn, server.id, is_duplicate)
+    add(conn, server)
+
+
+def edit(
+    conn: Connection, server_id: str, values: dict[str, Any], is_duplicate: Callable[[str], bool] | None = None
+) -> Server:
+    # A server that is already listed twice must still be able to get a new password.
+    if is_duplicate and not is_duplicate(get(conn, server_id).sealed_dsn):
+        _refuse_duplicate(conn, server_id, is_duplicate)
     if values.get("allow_actions") is False:
         values = values | {"allow_actions_by_flag": False}
     if values:
@@ -87,17 +105,17 @@ def remove(conn: Connection, server_id: str, now: datetime) -> None:
 
 
 def forget_present(conn: Connection, server_id: str) -> None:
-    """What it looks like now, as against its history."""
+    """Deletes what describes the server's present state. Its history stays."""
     database_rows.keep_only(conn, server_id, {})
-    for present_state in (watches, replications, diagnoses):
-        conn.execute(delete(present_state).where(present_state.c.server_id == server_id))
+    for table in (watches, replications, diagnoses):
+        conn.execute(delete(table).where(table.c.server_id == server_id))
 
 
-def reseal(conn: Connection, again: Callable[[str], str]) -> int:
-    """Gives the number of connection strings."""
+def reseal(conn: Connection, reencrypt: Callable[[str], str]) -> int:
+    """Encrypts every connection string anew, and returns how many there were."""
     columns, number = servers.c["sealed_dsn", "sealed_action_dsn"], 0
     for server_id, *sealed in conn.execute(select(servers.c.id, *columns).with_for_update(key_share=True)).all():
-        if values := {column.name: again(text) for column, text in zip(columns, sealed, strict=True) if text}:
+        if values := {column.name: reencrypt(text) for column, text in zip(columns, sealed, strict=True) if text}:
             conn.execute(update(servers).where(servers.c.id == server_id).values(values))
             number += len(values)
     return number
