@@ -24,11 +24,11 @@ T = TypeVar("T")
 
 def until(condition: Callable[[], T | None], timeout_s: float = 600, pause_s: float = 0.05) -> T:
     deadline = time.monotonic() + timeout_s
-    while not (found := condition()):
+    while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError
         time.sleep(pause_s)
-    return found
+    return result
 
 
 def _listens(port: int) -> bool:
@@ -38,7 +38,7 @@ def _listens(port: int) -> bool:
 
 @contextlib.contextmanager
 def console(*arguments: str, folder: Path | None = None, command: str = "serve") -> Iterator[tuple[int, httpx2.Client]]:
-    """Gives its pid, and an admin's client."""
+    """Yields its pid, and an admin's client."""
     port, token = free_port(), secrets.token_hex()
     with (
         tempfile.TemporaryDirectory() as scratch,

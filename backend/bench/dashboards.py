@@ -16,7 +16,7 @@ _SECONDS = 20
 _CALLS = b"SELECT sum(calls) FROM pg_stat_statements WHERE userid = 'watcher'::regrole AND dbid = 5"
 
 
-async def _open(api: httpx2.Client, base: str, stalls: bool, delays: list[float]) -> None:
+async def _read_stream(api: httpx2.Client, base: str, stalls: bool, delays: list[float]) -> None:
     link = socket.socket()
     if stalls:
         link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
@@ -32,14 +32,16 @@ async def _open(api: httpx2.Client, base: str, stalls: bool, delays: list[float]
         first = True
         async for line in reader:
             if line.startswith(b"data: {") and b'"observed_at"' in line:
-                seen_at = datetime.fromisoformat(json.loads(line[6:])["items"][0]["observed_at"])
-                delays += [] if first else [(datetime.now(UTC) - seen_at).total_seconds()]
+                observed_at = datetime.fromisoformat(json.loads(line[6:])["items"][0]["observed_at"])
+                delays += [] if first else [(datetime.now(UTC) - observed_at).total_seconds()]
                 first = False
 
 
-async def _watch(api: httpx2.Client, base: str, admin: psycopg.Connection, reading: int, stalled: int) -> None:
+async def _measure_streams(
+    api: httpx2.Client, base: str, admin: psycopg.Connection, reading: int, stalled: int
+) -> None:
     delays: list[float] = []
-    tasks = [asyncio.create_task(_open(api, base, n < stalled, delays)) for n in range(reading + stalled)]
+    tasks = [asyncio.create_task(_read_stream(api, base, n < stalled, delays)) for n in range(reading + stalled)]
     await asyncio.sleep(3)
     delays.clear()
     [(before,)] = admin.execute(_CALLS).fetchall()
@@ -61,5 +63,5 @@ def measure(api: httpx2.Client, base: str, cluster: Cluster) -> None:
         vacuum.execute("SET vacuum_cost_delay = 100; SET vacuum_cost_limit = 1")
         vacuum.pgconn.send_query(b"VACUUM stale")
         for reading, stalled in ((1, 0), (200, 0), (200, 10)):
-            asyncio.run(_watch(api, base, admin, reading, stalled))
+            asyncio.run(_measure_streams(api, base, admin, reading, stalled))
         vacuum.cancel_safe()

@@ -1,4 +1,4 @@
-"""What a process uses, and how times are summed up."""
+"""Measures a process's CPU and memory, and summarises times."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def cpu_seconds(pid: int) -> float:
-    """The process's own, and that of its children which have exited."""
+    """Counts the process itself, and those of its children that have exited."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 

@@ -28,10 +28,10 @@ def user(api: httpx2.Client, base: str, tally: Counter[str]) -> None:
     [table] = until(
         lambda: api.get(f"{base}/tables", params={"search": "public.orders", "kind": "table"}).json()["items"]
     )
-    for turn in itertools.count():
+    for iteration in itertools.count():
         responses = [api.get(f"{base}/{page}") for page in (*_PAGES, f"tables/{table['id']}/history")]
-        if turn % 10 == 0:
-            edit = {"set": {"autovacuum_freeze_min_age": turn}}
+        if iteration % 10 == 0:
+            edit = {"set": {"autovacuum_freeze_min_age": iteration}}
             responses.append(api.patch(f"{base}/tables/{table['id']}/reloptions", json=edit))
             responses.append(api.post(f"{base}/jobs", json={"kind": "vacuum", "tables": [table["id"]]}))
         tally.update(f"status {response.status_code}" for response in responses)
@@ -40,36 +40,36 @@ def user(api: httpx2.Client, base: str, tally: Counter[str]) -> None:
 
 def _server_connections(pid: int) -> int:
     """The demo's server is a child of the console, and its backends show their role in their title."""
-    found = 0
+    count = 0
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             if (process / "cmdline").read_bytes().startswith(b"postgres: pgvac_"):
                 postmaster = (process / "stat").read_text().rpartition(")")[2].split()[1]
-                found += int(Path(f"/proc/{postmaster}/stat").read_text().rpartition(")")[2].split()[1]) == pid
-    return found
+                count += int(Path(f"/proc/{postmaster}/stat").read_text().rpartition(")")[2].split()[1]) == pid
+    return count
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patched", type=Path, required=True)
     parser.add_argument("--minutes", type=int, default=60)
-    given, tally = parser.parse_args(), Counter[str]()
-    with console("--bindir", str(given.patched), command="demo") as (pid, api):
+    arguments, tally = parser.parse_args(), Counter[str]()
+    with console("--bindir", str(arguments.patched), command="demo") as (pid, api):
         server_id = api.get("/servers").json()["items"][0]["id"]
         threading.Thread(target=user, args=(api, f"/servers/{server_id}", tally), daemon=True).start()
         for _ in range(_DASHBOARDS):
             threading.Thread(target=dashboard, args=(api, server_id, tally), daemon=True).start()
-        print("minute  median MB  files  threads  connections (median, most)", flush=True)
-        for minute in range(5, given.minutes + 1, 5):
+        print("minute  median MB  files  threads  connections (median, max)", flush=True)
+        for minute in range(5, arguments.minutes + 1, 5):
             samples = []
             for _ in range(150):
                 time.sleep(2)
                 counts = (len(list(Path(f"/proc/{pid}/{kind}").iterdir())) for kind in ("fd", "task"))
                 samples.append((memory_mb(pid, peak=False), *counts, _server_connections(pid)))
             memory, files, threads, connections = (statistics.median(column) for column in zip(*samples, strict=True))
-            most = max(sample[-1] for sample in samples)
+            max_connections = max(sample[-1] for sample in samples)
             print(
-                f"{minute:6} {memory:10.1f} {files:6.0f} {threads:8.0f} {connections:12.0f} {most:4} {dict(tally)}",
+                f"{minute:6} {memory:10.1f} {files:6.0f} {threads:8.0f} {connections:12.0f} {max_connections:4} {dict(tally)}",
                 flush=True,
             )
         threading.excepthook = lambda _: None  # The clients are about to lose their console.

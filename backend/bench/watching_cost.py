@@ -1,6 +1,6 @@
-"""How much of a core does a server spend on being watched?
+"""How much of a core does a server spend on being monitored?
 
-It adds up the CPU time of the postmaster, of the console's standing backend, and of the backends
+It adds up the CPU time of the postmaster, of the collector's permanent backend, and of the backends
 that came and went. With autovacuum off and a vacuum that outlasts the window, those are all the console's.
 """
 
@@ -58,15 +58,19 @@ def measure(bindir: Path, tables: int, connections: int, seconds: int) -> Iterat
         stack.enter_context(
             console(f"host=127.0.0.1 port={cluster.port} user=watcher password=watcher dbname=postgres")
         )
-        standing = wait_for(
+        collector_pid = wait_for(
             admin,
             b"SELECT pid FROM pg_stat_activity WHERE usename = 'watcher' AND backend_start < now() - interval '5s'",
         )
 
         def window(label: str) -> tuple[str, float, float]:
-            sampling, sweeping = cpu_seconds(standing), cpu_seconds(postmaster)
+            sampling, sweeping = cpu_seconds(collector_pid), cpu_seconds(postmaster)
             time.sleep(seconds)
-            return label, (cpu_seconds(standing) - sampling) / seconds, (cpu_seconds(postmaster) - sweeping) / seconds
+            return (
+                label,
+                (cpu_seconds(collector_pid) - sampling) / seconds,
+                (cpu_seconds(postmaster) - sweeping) / seconds,
+            )
 
         yield window("idle")
         vacuum.execute("SET vacuum_cost_delay = 100; SET vacuum_cost_limit = 1")
@@ -85,11 +89,15 @@ def main() -> None:
     parser.add_argument("--tables", type=int, default=1000)
     parser.add_argument("--connections", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=60)
-    given = parser.parse_args()
-    print(f"{given.tables} tables, {given.connections} other connections, {given.seconds} s; percent of one core")
+    arguments = parser.parse_args()
+    print(
+        f"{arguments.tables} tables, {arguments.connections} other connections, {arguments.seconds} s; percent of one core"
+    )
     print(f"{'server':8} {'state':16} {'sampling':>9} {'sweeps':>9} {'total':>9}")
     for name in ("patched", "stock"):
-        for state, sampling, sweeps in measure(getattr(given, name), given.tables, given.connections, given.seconds):
+        for state, sampling, sweeps in measure(
+            getattr(arguments, name), arguments.tables, arguments.connections, arguments.seconds
+        ):
             print(f"{name:8} {state:16} {sampling:9.2%} {sweeps:9.2%} {sampling + sweeps:9.2%}", flush=True)
 
 

@@ -19,7 +19,7 @@ def pytest_sessionstart():
         bindir(flavour)
 
 
-def watching(pg):
+def serve_arguments(pg):
     return pg.dsn(user="watcher"), "--action-dsn", pg.dsn(user="owner"), "--allow-actions"
 
 
@@ -30,15 +30,15 @@ def flavour(request):
 
 @pytest.fixture(scope="session")
 def pg(flavour):
-    """Shared by many tests, on each kind of server in turn."""
+    """A server that many tests share. Each of them runs once for each kind of server."""
     with contextlib.closing(Postgres(flavour)) as server:
         yield server.launch()
 
 
 @pytest.fixture(scope="session")
 def console(pg, tmp_path_factory):
-    """Watches `pg` with only pg_monitor, and acts as the tables' owner."""
-    running = Console(tmp_path_factory.mktemp("console"), *watching(pg))
+    """Monitors `pg` with only pg_monitor, and acts as the tables' owner."""
+    running = Console(tmp_path_factory.mktemp("console"), *serve_arguments(pg))
     yield running.ready()
     assert running.stop() == 0
     assert "Traceback" not in running.output
@@ -72,12 +72,12 @@ def web():
 
 @pytest.fixture
 def new_console(tmp_path):
-    """Give it a server to watch in the usual way, or the arguments of `pgvac serve`."""
+    """Give it a server to monitor in the usual way, or the arguments of `pgvac serve`."""
     started = []
 
     def make(*arguments, folder="data", **options):
         if arguments and isinstance(arguments[0], Postgres):
-            arguments = *watching(arguments[0]), *arguments[1:]
+            arguments = *serve_arguments(arguments[0]), *arguments[1:]
         started.append(Console(tmp_path / folder, *arguments, **options))
         return started[-1]
 

@@ -24,21 +24,21 @@ def read(tmp_path, content):
         (SERVER + "port 5\n", "line 5"),
         (SERVER.encode() + b"# \xe9\n", "Line 5 is not UTF-8"),
         ("a = " + "[" * 5000, "nested too deeply"),
-        ("server = []", "there is no field server; there are servers, alert_routes"),
-        (SERVER + SERVER + "dns = 'hunter2'", "servers[2]: there is no field dns"),
+        ("server = []", "There is no field server. The fields are servers, alert_routes"),
+        (SERVER + SERVER + "dns = 'hunter2'", "servers[2]: There is no field dns"),
         (SERVER + SERVER, 'servers[2].name: "a" is used twice'),
         (SERVER.replace("true", '"hunter2"'), "servers[1].allow_actions: "),
         (SERVER.replace("host=/nowhere", "hunter2"), "servers[1].dsn: The connection string cannot be parsed"),
-        (SERVER.replace("nowhere", "${NOT_SET}"), "servers[1].dsn: the variable NOT_SET is not set"),
+        (SERVER.replace("nowhere", "${NOT_SET}"), "servers[1].dsn: The variable NOT_SET is not set"),
         (SERVER + POLICY.replace("7", "-7"), "servers[1].policies[1]: -7 is out of range for autovacuum_vacuum_thr"),
         (SERVER + POLICY.replace("vacuum_thr", "vacum_thr"), '"autovacuum_vacum_threshold" is not'),
         (SERVER + POLICY + POLICY, 'servers[1].policies[2].name: "p" is used twice'),
         (SERVER.replace("true", "false") + POLICY, "servers[1].policies[1]: It cannot be enforced"),
-        (SERVER + ROUTE + 'servers = ["b"]', 'alert_routes[1].servers: this file has no server "b"'),
-        (ROUTE.replace("http://", ""), "alert_routes[1].receiver.url: "),
-        (ROUTE.replace("slack", "hunter2"), "alert_routes[1].receiver: its kind must be slack, pagerduty"),
+        (SERVER + ROUTE + 'servers = ["b"]', 'alert_routes[1].servers: This file has no server "b"'),
+        (ROUTE.replace("http://", ""), "alert_routes[1].receiver.url: Enter an address"),
+        (ROUTE.replace("slack", "hunter2"), "alert_routes[1].receiver: Set 'kind' to one of 'slack', 'pagerduty'"),
         (ROUTE + 'rules = ["failed_job"]\nleast_severity = "critical"', "this route would get nothing"),
-        (SERVER.replace("[[servers]]", "[servers]"), "servers: it must be a list"),
+        (SERVER.replace("[[servers]]", "[servers]"), "servers: Give a list"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) and "\n" not in value else "",
 )
@@ -97,10 +97,10 @@ def test_the_file_decides_at_every_start_and_the_api_cannot_change_it(new_pg, ne
     console.stop()
     file.write_text(server)
     console = start()
-    assert [one["name"] for one in console.get(f"{console.base}/policies")["items"]] == ["mine"]
+    assert [remaining["name"] for remaining in console.get(f"{console.base}/policies")["items"]] == ["mine"]
     assert console.get("/alerts/routes")["total"] == 0
-    noted = [row["summary"].split(":")[0] for row in console.audit(kind="console") if "file" in row["actor"]]
-    assert sorted(said for said in noted if said.endswith(" p")) == [
+    summaries = [row["summary"].split(":")[0] for row in console.audit(kind="console") if "file" in row["actor"]]
+    assert sorted(summary for summary in summaries if summary.endswith(" p")) == [
         f"{verb} policy p" for verb in ("Add", "Edit", "Remove")
     ]
 

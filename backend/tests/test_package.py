@@ -30,7 +30,7 @@ def repository(folder):
 @pytest.mark.long
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("source", [wheel, repository])
-def test_it_does_the_main_job(new_pg, tmp_path, source):
+def test_an_installed_package_serves_the_ui_changes_a_table_and_runs_a_vacuum(new_pg, tmp_path, source):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", source(tmp_path)], cwd=tmp_path, check=True)
     pg = new_pg()

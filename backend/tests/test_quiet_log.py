@@ -35,14 +35,14 @@ def try_everything(pg, console):
         http.post(f"{base}/emergency/preview"),
         http.post(f"{base}/way-back"),
     ]
-    with pg.running("VACUUM (DISABLE_PAGE_SKIPPING) theirs", user="postgres") as pid:
-        until(lambda: (seen := console.vacuums())["items"] or seen["hidden"])
+    with pg.running("VACUUM (DISABLE_PAGE_SKIPPING) not_owned", user="postgres") as pid:
+        until(lambda: (vacuums := console.vacuums())["items"] or vacuums["hidden"])
         for run in console.vacuums()["items"]:
             answers.append(console.set_cost(run, 40, None))
         answers.append(http.post(f"{base}/clearances/preview", json={"action": "cancel", "pid": pid}))
-        found = errors(pg)
+        logged_errors = errors(pg)
     assert [(a.url.path, a.text) for a in answers if a.status_code not in (200, 202, 403, 409)] == []
-    return found
+    return logged_errors
 
 
 @pytest.mark.parametrize(
@@ -61,12 +61,14 @@ def test_no_role_makes_pgvac_log_an_error(new_pg, new_console, flavour, role):
     pg.admin("SELECT pg_create_physical_replication_slot('unused')")
     subscribe = "CREATE SUBSCRIPTION s CONNECTION '' PUBLICATION p WITH (connect = false, slot_name = NONE)"
     pg.admin(subscribe, database="private")
-    pg.admin("CREATE EXTENSION pgstattuple", "CREATE TABLE theirs AS SELECT generate_series(1, 200000)", database="app")
+    pg.admin(
+        "CREATE EXTENSION pgstattuple", "CREATE TABLE not_owned AS SELECT generate_series(1, 200000)", database="app"
+    )
     pg.sql("CREATE TABLE t (n int PRIMARY KEY, body text)")
     start = len(errors(pg))
     console = new_console(pg.dsn(user=role), "--allow-actions").ready("app", "private", "limited")
-    found = try_everything(pg, console)[start:]
-    assert not found, "\n".join(found)
+    logged_errors = try_everything(pg, console)[start:]
+    assert not logged_errors, "\n".join(logged_errors)
     # The test's own vacuum has just been cancelled.
     start = len(pg.logged)
     assert console.stop() == 0

@@ -13,7 +13,7 @@ KEYS = f"{'A' * 43}=,{'B' * 42}A="
 
 
 @pytest.fixture(scope="module")
-def home():
+def store_server():
     with contextlib.closing(Postgres("stock")) as server:
         yield server.launch()
 
@@ -21,22 +21,25 @@ def home():
 @pytest.mark.parametrize(
     "command", ["admin-link", "store backup b.db", "store move sqlite:///b.db", "store rotate-key"]
 )
-def test_a_place_with_no_store_is_refused_and_left_alone(command, home, tmp_path, monkeypatch):
+def test_a_place_with_no_store_is_refused_and_left_alone(command, store_server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    database = f"postgresql://owner@/app?host={home.folder}&port={home.port}"
+    database = f"postgresql://owner@/app?host={store_server.folder}&port={store_server.port}"
     for store in ([], ["--store", "sqlite:///mistyped.db"], ["--store", database]):
         with pytest.raises(Problem, match="There is no store in"):
             pgvac(*command.split(), "--data-dir", "mistyped", *store, PGVAC_SECRET_KEY=KEYS)
     assert list(tmp_path.iterdir()) == []
-    with contextlib.closing(home.connect()) as conn:
+    with contextlib.closing(store_server.connect()) as conn:
         assert conn.execute("SELECT relname FROM pg_stat_user_tables").fetchall() == []
 
 
-def test_a_file_that_is_no_backup_makes_no_store(tmp_path):
-    (tmp_path / "empty").touch()
-    with pytest.raises(Problem, match="no backup"):
-        pgvac("store", "restore", tmp_path / "empty", "--data-dir", tmp_path / "new")
-    assert not (tmp_path / "new").exists()
+@pytest.mark.parametrize(
+    ("content", "words"), [(b"", "not a backup"), (b"\x89PNG" * 100, "cannot be read as a backup")]
+)
+def test_a_file_that_is_not_a_backup_is_left_alone_and_makes_no_store(tmp_path, content, words):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(Problem, match=words):
+        pgvac("store", "restore", tmp_path / "file", "--data-dir", tmp_path / "new")
+    assert ((tmp_path / "file").read_bytes(), (tmp_path / "new").exists()) == (content, False)
 
 
 def test_only_its_owner_can_read_a_new_store(tmp_path):

@@ -4,6 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from pgvac.cli import app_for
+from pgvac.cli.remote import reaching
+from pgvac.domain.problems import Problem
 from tests.support.console import ADMIN_TOKEN, SLOW
 from tests.support.waiting import until
 
@@ -59,9 +61,25 @@ def test_findings_set_the_exit_code(pg, console, name, pgvac):
         (["vacuums"], {"PGVAC_TOKEN": "wrong"}, "not signed in"),
         (["findings", "--server", "other"], {}, "no server other"),
         (["job", "start", "vacuum", "nowhere"], {}, "no table nowhere"),
-        (["job", "follow", "x"], {"PGVAC_URL": "file:///"}, "no http"),
+        (["vacuums"], {"PGVAC_TOKEN": ""}, "does not hold a token"),
+        (["job", "follow", "x"], {"PGVAC_URL": "file:///"}, "not an http"),
     ],
 )
 def test_a_refusal_exits_3(pgvac, arguments, env, words):
     refused = pgvac(*arguments, **env)
     assert (refused.exit_code, words in refused.stderr, refused.stdout) == (3, True, "")
+
+
+def test_a_redirect_is_reported_and_not_followed(web, monkeypatch):
+    monkeypatch.setenv("PGVAC_TOKEN", ADMIN_TOKEN)
+    monkeypatch.setenv("no_proxy", "*")
+    web.status["/api/v1/jobs"] = 307
+    with reaching(web.url) as remote, pytest.raises(Problem, match="answered 307"):
+        remote.call("/jobs", {})
+    assert [request.path for request in web.requests] == ["/api/v1/jobs"]
+
+
+def test_a_console_that_has_stopped_is_named(new_console, pgvac):
+    (stopped := new_console()).stop()
+    result = pgvac("vacuums", PGVAC_URL=stopped.url)
+    assert (result.exit_code, f"No console answers at {stopped.url}" in result.stderr) == (3, True)

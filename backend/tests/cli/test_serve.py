@@ -9,13 +9,13 @@ from tests.support.postgres import PASSWORD
 
 def refused(data_dir, *arguments):
     command = [PGVAC, "serve", "--port", "0", "--data-dir", data_dir, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, env=clean_env(), timeout=60, check=False)
-    assert done.returncode == 1
-    assert "Traceback" not in done.stderr
-    return done.stderr
+    result = subprocess.run(command, capture_output=True, text=True, env=clean_env(), timeout=60, check=False)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
+    return result.stderr
 
 
-def test_service_file_pgpass_and_variables(new_pg, new_console, tmp_path):
+def test_a_server_can_come_from_variables_a_service_file_and_pgpass(new_pg, new_console, tmp_path):
     pg = new_pg()
     (tmp_path / "services").write_text(f"[prod]\nhost=127.0.0.1\nport={pg.port}\nuser=watcher\ndbname=postgres\n")
     (tmp_path / "pgpass").write_text(f"127.0.0.1:{pg.port}:*:watcher:{PASSWORD}\n")
@@ -31,14 +31,16 @@ def test_service_file_pgpass_and_variables(new_pg, new_console, tmp_path):
 def test_the_command_line_decides_at_every_start(new_console, tmp_path):
     def servers(*arguments, **env):
         console = new_console(*arguments, env=env)
-        found = {server["name"]: (server["id"], server["allow_actions"]) for server in console.get("/servers")["items"]}
+        by_name = {
+            server["name"]: (server["id"], server["allow_actions"]) for server in console.get("/servers")["items"]
+        }
         console.stop()
-        return found
+        return by_name
 
-    one, two = f"host={tmp_path} port=1", f"host={tmp_path} port=2"
-    first = servers(f"{one} password=old", two, "--name", "one", "--name", "two", "--allow-actions")
+    dsn_one, dsn_two = f"host={tmp_path} port=1", f"host={tmp_path} port=2"
+    first = servers(f"{dsn_one} password=old", dsn_two, "--name", "one", "--name", "two", "--allow-actions")
     assert [allowed for _, allowed in first.values()] == [True, True]
-    again = servers(f"{one} password=new connect_timeout=9", "--name", "one")
+    again = servers(f"{dsn_one} password=new connect_timeout=9", "--name", "one")
     assert again == {"one": (first["one"][0], False), "two": first["two"]}
     here, there = (servers("port=1", "--name", host, PGHOST=str(tmp_path / host)) for host in ("here", "there"))
     assert here["here"] == there["here"] != there["there"]
@@ -54,9 +56,9 @@ def test_the_command_line_decides_at_every_start(new_console, tmp_path):
     ],
 )
 def test_bad_flags_are_named_without_their_secrets(tmp_path, arguments, words):
-    said = refused(tmp_path, *arguments)
-    assert words in said
-    assert PASSWORD not in said
+    stderr = refused(tmp_path, *arguments)
+    assert words in stderr
+    assert PASSWORD not in stderr
 
 
 def test_a_port_or_a_store_in_use_is_refused(new_console, tmp_path):
@@ -65,7 +67,7 @@ def test_a_port_or_a_store_in_use_is_refused(new_console, tmp_path):
     assert "another --port" in refused(tmp_path / "other", "--port", console.url.rpartition(":")[2])
 
 
-def test_it_serves_the_ui_and_its_docs_from_itself(new_console):
+def test_the_ui_and_the_api_docs_load_nothing_from_other_sites(new_console):
     with httpx2.Client(base_url=new_console().url, timeout=60, trust_env=False) as site:
         assert site.get("/healthz").json() == {"status": "ok"}
         for path in ("/", "/servers/x/tables/1-2", "/docs"):

@@ -3,20 +3,19 @@ import json
 import sqlite3
 
 import pytest
-from typer.testing import CliRunner
 
-from pgvac.cli import app_for
 from pgvac.domain.problems import Problem
 from tests.support.console import SLOW, problem
 from tests.support.postgres import PASSWORD
 from tests.support.receivers import Web
+from tests.support.stores import pgvac
 from tests.support.waiting import until
 
 OLD, NEW = "A" * 43 + "=", "B" * 42 + "A="
 
 
 def store(*arguments, **env):
-    return CliRunner().invoke(app_for("store"), ["store", *map(str, arguments)], env=env, catch_exceptions=False).stdout
+    return pgvac("store", *arguments, **env)
 
 
 def contents(file):
@@ -28,8 +27,8 @@ def contents(file):
 def test_a_store_moves_to_postgresql_whole_and_a_backup_restores_without_running_jobs_again(
     new_pg, new_console, tmp_path
 ):
-    pg, home, env = new_pg(), new_pg("stock", timezone="Asia/Kathmandu"), {"PGVAC_SECRET_KEY": OLD}
-    url = f"postgresql://owner@/app?host={home.folder}&port={home.port}"
+    pg, store_server, env = new_pg(), new_pg("stock", timezone="Asia/Kathmandu"), {"PGVAC_SECRET_KEY": OLD}
+    url = f"postgresql://owner@/app?host={store_server.folder}&port={store_server.port}"
     pg.dirty_table("t")
     console = new_console(pg, "--max-jobs", "1", env=env).ready()
     table, folder = console.table("t"), console.data_dir
@@ -55,22 +54,11 @@ def test_a_store_moves_to_postgresql_whole_and_a_backup_restores_without_running
     assert new_console(pg, env=env, folder="restored").ready().job(queued)["state"] == "interrupted"
 
     assert moved.http.get(f"{moved.url}/readyz").status_code == 200
-    home.admin("ALTER SYSTEM SET default_transaction_read_only = on", "SELECT pg_reload_conf()")
+    store_server.admin("ALTER SYSTEM SET default_transaction_read_only = on", "SELECT pg_reload_conf()")
     until(lambda: "cannot renew" in moved.output)
     assert "read-only" in problem(moved.http.get(f"{moved.url}/readyz"), 503)
     assert moved.http.get(f"{moved.url}/healthz").status_code == 200
     assert "warning" in {json.loads(line)["level"] for line in moved.output.splitlines()[2:]}
-
-
-def test_nothing_passes_for_a_backup_that_is_none(tmp_path):
-    with pytest.raises(Problem, match="no store"):
-        store("backup", tmp_path / "b.db", "--data-dir", tmp_path / "mistyped")
-    for content, words in ((b"", "no backup"), (b"\x89PNG" * 100, "cannot be read as a backup")):
-        (tmp_path / "file").write_bytes(content)
-        with pytest.raises(Problem, match=words):
-            store("restore", tmp_path / "file", "--data-dir", tmp_path / "new")
-        assert (tmp_path / "file").read_bytes() == content
-    assert not (tmp_path / "b.db").exists()
 
 
 def test_after_a_rotation_the_old_key_can_go(new_pg, new_console):

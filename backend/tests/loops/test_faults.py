@@ -1,4 +1,4 @@
-"""Faults of the store, of a server and of a console, with nothing lost."""
+"""Nothing is lost when the store, a server or a console fails."""
 
 import contextlib
 import resource
@@ -24,7 +24,7 @@ def test_a_full_store_refuses_changes_and_then_catches_up(new_pg, new_console):
     console = new_console(pg).ready()
     table = console.table("t")
     console.alter(table, set={"autovacuum_vacuum_threshold": 1}).raise_for_status()
-    # Room for the console's log, and for no page of the store.
+    # The limit leaves room for the console's log, but for no page of the store.
     resource.prlimit(console.process.pid, resource.RLIMIT_FSIZE, (16_000, resource.RLIM_INFINITY))
     until(lambda: not ready(console))
     pg.sql(*["VACUUM t"] * 20)
@@ -60,7 +60,7 @@ def test_a_database_or_a_server_that_hangs_holds_up_no_other(new_pg, new_console
 
 @pytest.mark.long
 @pytest.mark.parametrize("fault", ["killed", "cut off"])
-def test_of_three_consoles_each_takes_its_share_and_two_take_over_from_the_third(new_pg, new_console, fault):
+def test_of_three_consoles_each_owns_a_third_and_two_take_over_from_the_third(new_pg, new_console, fault):
     pg, (store, env) = new_pg(log_statement="all"), shared_store(new_pg)
     pg.dirty_table("slow")
     pg.sql("CREATE TABLE quick ()")
@@ -69,24 +69,25 @@ def test_of_three_consoles_each_takes_its_share_and_two_take_over_from_the_third
         first = new_console(pg, env=env | {"PGVAC_STORE": through}, folder="first").ready()
         job_id = first.start_job(first.table("slow"), first.table("quick"), **SLOW)
         until(lambda: pg.vacuum_pid("slow"))
-        for _ in range(5):
-            first.http.post("/servers", json={"dsn": pg.dsn(user="watcher")}).raise_for_status()
+        for number in range(5):
+            pg.admin(f"CREATE ROLE watcher{number} LOGIN IN ROLE pg_monitor")
+            first.http.post("/servers", json={"dsn": pg.dsn(user=f"watcher{number}")}).raise_for_status()
         second, third = (new_console(pg, env=env, folder=name) for name in ("second", "third"))
 
-        def shares():
+        def servers_per_console():
             owners = store.sql("SELECT lease_owner FROM servers WHERE lease_expires_s > extract(epoch FROM now())")
             return sorted(Counter(owners).values())
 
-        until(lambda: shares() == [2, 2, 2])
+        until(lambda: servers_per_console() == [2, 2, 2])
         assert third.get(f"/jobs/{job_id}")["state"] == "running"
         if fault == "killed":
             first.stop(signal.SIGKILL)
         link.silent = True
         try:
-            until(lambda: shares() == [3, 3])
+            until(lambda: servers_per_console() == [3, 3])
             assert [step["state"] for step in second.job(job_id)["steps"]] == ["interrupted", "succeeded"]
             until(lambda: {server["state"] for server in third.get("/servers")["items"]} == {"up"})
-            until(lambda: pg.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'watcher'") == 6)
+            until(lambda: pg.value("SELECT count(*) FROM pg_stat_activity WHERE usename ~ '^watcher'") == 6)
         finally:
             first.stop(signal.SIGKILL)
     assert pg.logged.count("statement: VACUUM (") == 2
@@ -96,14 +97,14 @@ def test_a_console_that_starts_leaves_the_servers_of_another_alone(new_pg, new_c
     pg, (store, env) = new_pg(), shared_store(new_pg)
     new_console(pg, env=env, folder="owner").ready()
     store.sql(
-        "CREATE TABLE spoilt ()",
+        "CREATE TABLE disturbed ()",
         "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql"
-        " AS 'BEGIN INSERT INTO spoilt DEFAULT VALUES; RETURN NULL; END'",
+        " AS 'BEGIN INSERT INTO disturbed DEFAULT VALUES; RETURN NULL; END'",
         "CREATE TRIGGER note AFTER UPDATE ON servers FOR EACH ROW"
         " WHEN (NEW.status IS NULL OR NEW.sealed_dsn <> OLD.sealed_dsn) EXECUTE FUNCTION note()",
     )
     new_console(pg, env=env, folder="other")
-    assert store.value("SELECT count(*) FROM spoilt") == 0
+    assert store.value("SELECT count(*) FROM disturbed") == 0
 
 
 def test_one_console_wakes_another(new_pg, new_console):

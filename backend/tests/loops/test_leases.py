@@ -11,8 +11,29 @@ from tests.support.postgres import PASSWORD
 from tests.support.waiting import until
 
 
+def test_a_console_takes_over_an_expired_lease_and_the_old_owner_sends_nothing_more(new_pg, new_console):
+    pg, (store, env) = new_pg(log_statement="all"), shared_store(new_pg)
+    pg.dirty_table("slow", indexes=0)
+    pg.sql("CREATE TABLE quick ()")
+    first = new_console(pg, env=env, folder="first").ready()
+    second = new_console(pg, env=env, folder="second")
+    job_id = second.start_job(first.table("slow"), first.table("quick"), **SLOW)
+    until(lambda: pg.vacuum_pid("slow"))
+
+    with pg.frozen(first.process.pid):
+        # This saves waiting 12 seconds for the lease to expire. The next test does wait.
+        store.sql("UPDATE servers SET lease_expires_s = 0")
+        assert [step["state"] for step in second.job(job_id)["steps"]] == ["interrupted", "succeeded"]
+        assert pg.vacuum_pid("slow") is None
+    # The old owner wakes, finds that it has lost the lease, and closes its monitoring connection.
+    until(lambda: pg.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'watcher'") == 1)
+    assert first.stop() == 0
+    assert [step["state"] for step in second.job(job_id)["steps"]] == ["interrupted", "succeeded"]
+    assert pg.logged.count("statement: VACUUM (") == 2
+
+
 @pytest.mark.long
-def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
+def test_a_console_takes_over_from_an_owner_that_froze_with_its_lease_locked(new_pg, new_console):
     pg, (store, env) = new_pg(), shared_store(new_pg)
     pg.dirty_table("t")
     first = new_console(pg, env=env, folder="first").ready()
@@ -42,10 +63,10 @@ def test_one_console_owns_a_server_and_another_takes_over(new_pg, new_console):
     assert second.ready().run_job(table)["state"] == "succeeded"
 
 
-def test_two_consoles_change_a_setting_in_turn(new_pg, new_console):
+def test_two_consoles_change_a_setting_one_after_the_other(new_pg, new_console):
     pg, (store, env) = new_pg(), shared_store(new_pg)
-    given = pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions"
-    consoles = [new_console(*given, env=env, folder=folder).ready() for folder in ("first", "second")]
+    arguments = pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions"
+    consoles = [new_console(*arguments, env=env, folder=folder).ready() for folder in ("first", "second")]
     name = "autovacuum_vacuum_cost_limit"
     # The consoles' own loops may wait for that table too.
     waiting = (
@@ -59,11 +80,11 @@ def test_two_consoles_change_a_setting_in_turn(new_pg, new_console):
     # A change is held between reading the old value and writing the new one.
     with ThreadPoolExecutor() as pool, store.connect() as conn, conn.transaction():
         conn.execute("LOCK changes IN EXCLUSIVE MODE")
-        made = []
+        futures = []
         for console, value in zip(consoles, (700, 900), strict=True):
-            made.append(pool.submit(change, console, value))
-            until(lambda: store.value(waiting) == len(made))
-    assert [future.result()["before"] for future in made] == [{name: None}, {name: "700"}]
+            futures.append(pool.submit(change, console, value))
+            until(lambda: store.value(waiting) == len(futures))
+    assert [future.result()["before"] for future in futures] == [{name: None}, {name: "700"}]
 
 
 def test_a_job_outlasts_a_restart_of_the_store(new_pg, new_console):

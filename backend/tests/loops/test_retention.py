@@ -7,7 +7,7 @@ from tests.support.waiting import until
 
 
 @pytest.mark.long
-def test_leaving_the_flag_out_deletes_nothing(new_console, tmp_path):
+def test_retention_days_stays_in_force_when_a_later_start_leaves_it_out(new_console, tmp_path):
     new_console("--retention-days", "365").stop()
     with contextlib.closing(sqlite3.connect(tmp_path / "data/pgvac.db", isolation_level=None)) as conn:
         for days in (200, 400):

@@ -37,3 +37,19 @@ def test_unusual_but_valid_strings_are_accepted():
     assert dsn.parse("postgresql://me%40corp:p%2Fw@h1:5,h2:6/db?application_name=a@b")["user"] == "me@corp"
     assert dsn.address("postgresql:///db?host=/run/postgresql") == "/run/postgresql:5432"
     assert dsn.address("service=prod") == "prod"
+
+
+@pytest.mark.parametrize(
+    ("other", "is_same"),
+    [
+        ("postgresql://me:password@a:5432/me?connect_timeout=9", True),
+        ("host=b user=me", False),
+        ("host=a user=me port=5433", False),
+        ("host=a user=you", False),
+        ("host=a user=me dbname=other", False),
+    ],
+)
+def test_a_destination_is_its_host_port_user_and_database_however_they_are_written(other, is_same, monkeypatch):
+    for variable in ("PGSERVICE", "PGPORT", "PGDATABASE"):
+        monkeypatch.delenv(variable, raising=False)
+    assert dsn.same_destination("host=a user=me", other) == is_same

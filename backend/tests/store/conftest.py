@@ -38,6 +38,7 @@ def store(url):
 
 @pytest.fixture
 def do(store):
+    """Runs a store function in a write transaction."""
     return lambda action, *arguments: asyncio.run(store.write(action, *arguments))
 
 

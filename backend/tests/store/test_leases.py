@@ -33,18 +33,18 @@ def add_servers(do, count):
         do(servers.add, Server(f"s{n}", "s", "here", "added", "sealed", None, False, None))
 
 
-def held(do, *owners):
+def renew_and_count(do, *owners):
     return [len(do(leases.renew, owner, 60)) for owner in owners]
 
 
 def test_consoles_divide_the_servers_and_take_over_those_of_one_that_is_gone(do):
     add_servers(do, 9)
-    assert held(do, "a", "b", "c") == [9, 0, 0]
-    assert held(do, "a", "b", "c") == [3, 3, 3]
+    assert renew_and_count(do, "a", "b", "c") == [9, 0, 0]
+    assert renew_and_count(do, "a", "b", "c") == [3, 3, 3]
     do(leases.renew, "c", -1)
-    assert held(do, "a", "b") == [5, 4]
+    assert renew_and_count(do, "a", "b") == [5, 4]
     do(leases.release, "b")
-    assert held(do, "a") == [9]
+    assert renew_and_count(do, "a") == [9]
 
 
 def test_a_server_is_not_given_up_during_a_job_or_a_change_and_is_fenced_once_it_is(do, lease):
@@ -52,7 +52,7 @@ def test_a_server_is_not_given_up_during_a_job_or_a_change_and_is_fenced_once_it
     do(jobs.add, job("j"))
     do(jobs.claim, lease, 1, START)
     [other] = set(do(leases.renew, "first", 60)) - {lease}
-    assert held(do, "second") == [0]
+    assert renew_and_count(do, "second") == [0]
     assert set(do(leases.renew, "first", 60, ["s0"])) == {lease, other}
     assert do(leases.renew, "first", 60) == [lease]
     with pytest.raises(leases.LeaseLost):

@@ -37,10 +37,10 @@ def plain(value):
 def contents(url):
     """Every value, by table and key."""
     with transaction(url) as conn:
-        (found := MetaData()).reflect(conn, only=lambda name, _: name != "alembic_version")
+        (reflected := MetaData()).reflect(conn, only=lambda name, _: name != "alembic_version")
         return {
             (table.name, *(plain(row[key.name]) for key in table.primary_key), name): plain(value)
-            for table in found.sorted_tables
+            for table in reflected.sorted_tables
             for row in conn.execute(select(table)).mappings()
             for name, value in row.items()
         }

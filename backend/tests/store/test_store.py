@@ -3,6 +3,7 @@ from dataclasses import replace
 from datetime import timedelta, timezone
 
 import pytest
+from sqlalchemy import select
 
 from pgvac.domain.access.access import Token, User
 from pgvac.domain.changes.changes import ANONYMOUS
@@ -16,7 +17,8 @@ from pgvac.domain.servers.servers import Server
 from pgvac.services import audit
 from pgvac.store.access import credentials, password_tries, users
 from pgvac.store.changes import changes
-from pgvac.store.db import leases
+from pgvac.store.db import leases, schema
+from pgvac.store.db.engine import upsert
 from pgvac.store.jobs import jobs, outputs
 from pgvac.store.runs import gaps, merging, records, runs
 from pgvac.store.servers import servers
@@ -53,7 +55,7 @@ def test_each_job_is_claimed_once(store, do, lease):
     for n in range(5):
         do(jobs.add, job(f"j{n}", n))
     claimed = at_once(store, *[(jobs.claim, lease, 9, START)] * 12)
-    assert sorted(found.id for found in claimed if found) == [f"j{n}" for n in range(5)]
+    assert sorted(claimed_job.id for claimed_job in claimed if claimed_job) == [f"j{n}" for n in range(5)]
 
 
 def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
@@ -64,7 +66,11 @@ def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
         job("next", 3, priority=9, after_job_id="old"),
     ):
         do(jobs.add, entry)
-    assert [(found := do(jobs.claim, lease, 2, START)) and found.id for _ in range(3)] == ["old", "new", None]
+    assert [(claimed_job := do(jobs.claim, lease, 2, START)) and claimed_job.id for _ in range(3)] == [
+        "old",
+        "new",
+        None,
+    ]
     do(jobs.add_emergency, [job("now", 4, priority=EMERGENCY)])
     assert do(jobs.claim, lease, 2, START).id == "now"
     do(jobs.finish, lease, "old", ("succeeded", None), START)
@@ -72,8 +78,8 @@ def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
 
 
 def test_one_key_makes_one_job_also_in_a_race(store, do, lease):
-    made = at_once(store, *[(jobs.add, job(f"j{n}"), jobs.IdempotencyKey("key", "digest")) for n in range(6)])
-    assert len({one.id for one in made}) == do(changes.page, changes.Filter(), 9, 0)[1] == 1
+    added_jobs = at_once(store, *[(jobs.add, job(f"j{n}"), jobs.IdempotencyKey("key", "digest")) for n in range(6)])
+    assert len({added.id for added in added_jobs}) == do(changes.page, changes.Filter(), 9, 0)[1] == 1
 
 
 def test_a_job_comes_back_whole_and_an_orphan_cannot_be_revived(do, lease):
@@ -125,8 +131,8 @@ def test_runs_move_from_running_to_finished_and_expire(do, lease):
 
 
 def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
-    seen = progress(server_run_id=7)
-    [sampled], _ = advance([], ProgressSample(at(5), (seen,), 0), None, lambda _: id_from_server("s", 7))
+    sampled_progress = progress(server_run_id=7)
+    [sampled], _ = advance([], ProgressSample(at(5), (sampled_progress,), 0), None, lambda _: id_from_server("s", 7))
     do(runs.save, lease, [sampled])
     ended = do(records.joined, "s", [recorded(1, server_run_id=7), recorded(4)], {})
     cursor, gap = HistoryCursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)
@@ -144,7 +150,7 @@ def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
 
 
 def test_wrong_passwords_count_by_address_and_by_name_until_they_age(do, monkeypatch):
-    for limit in ("FOR_AN_ADDRESS", "FOR_A_NAME"):
+    for limit in ("MAX_PER_ADDRESS", "MAX_PER_NAME"):
         monkeypatch.setattr(password_tries, limit, 2)
     for name, address in ("a1", "b1", "a2"):
         do(password_tries.add, name + address, name, address, START)
@@ -198,3 +204,14 @@ def test_old_output_and_anonymous_refusals_expire_and_nothing_else(do, lease):
     assert [do(outputs.of_job, job_id) for job_id in ("old", "recent", "running")] == [[], [line], [line]]
     assert [row.summary for row in do(changes.page, changes.Filter(kinds=["request"]), 9, 0)[0]] == ["recent", "named"]
     assert do(changes.page, changes.Filter(kinds=["job"]), 9, 0)[1] == 3
+
+
+@pytest.mark.parametrize("row_count", [99, 100, 500, 1001])
+def test_an_upsert_of_any_size_overwrites_all_but_the_kept_columns(do, row_count):
+    def rows(address, moment):
+        return [{"at": moment, "address": address, "id": f"{n:04}", "name_digest": address} for n in range(row_count)]
+
+    do(upsert, schema.password_tries, rows("old", START)[::2])
+    do(upsert, schema.password_tries, rows("new", at(1)), ["address"])
+    stored = do(lambda conn: conn.execute(select(schema.password_tries).order_by("id")).mappings().all())
+    assert stored == [row | {"address": "new" if n % 2 else "old"} for n, row in enumerate(rows("new", at(1)))]

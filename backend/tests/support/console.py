@@ -1,4 +1,4 @@
-"""The real `pgvac serve`, as a process, with an admin's client."""
+"""Runs the real `pgvac serve` as a process, with an admin's client and shortcuts for common requests."""
 
 import functools
 import os
@@ -17,7 +17,7 @@ from tests.support.waiting import until
 PGVAC = Path(sys.executable).with_name("pgvac")
 ADMIN_TOKEN = "the-admin-token-of-the-tests"
 ENDED = ("succeeded", "skipped", "failed", "cancelled", "interrupted")
-# Indexes that are not cached are read 16 pages to a nap, so it is the heap that makes this outlast a test.
+# Job options under which a vacuum outlasts a test. The heap scan does that: uncached indexes sleep once in 16 pages.
 SLOW = {"cost_delay_ms": 100, "cost_limit": 1, "disable_page_skipping": True}
 
 
@@ -45,9 +45,9 @@ class Console:
     def output(self):
         return self._log.read_text()
 
-    def stop(self, how=signal.SIGTERM):
+    def stop(self, signal_number=signal.SIGTERM):
         if self.process.is_alive():
-            os.kill(self.process.pid, how)
+            os.kill(self.process.pid, signal_number)
         self.process.join(30)
         assert not self.process.is_alive()
         self.http.close()
@@ -65,26 +65,29 @@ class Console:
 
     @functools.cached_property
     def base(self):
+        """The path of the console's only server."""
         return f"/servers/{self.server['id']}"
 
     def ready(self, *databases):
         """Waits until the server is up, and each database has been read or has failed."""
 
-        def done():
+        def is_ready():
             server = self.server
-            seen = {d["name"] for d in server["databases"] if d["swept_at"] or d["error"]}
+            attempted = {d["name"] for d in server["databases"] if d["swept_at"] or d["error"]}
             return (
-                server["state"] == "up" and seen >= {*(databases or ["app"])} and len(seen) == len(server["databases"])
+                server["state"] == "up"
+                and attempted >= {*(databases or ["app"])}
+                and len(attempted) == len(server["databases"])
             )
 
-        until(done)
+        until(is_ready)
         return self
 
     def table(self, name, database="app", schema="public", where=lambda table: True):
         def find():
             self.http.post(f"{self.base}/refresh").raise_for_status()
-            found = self.get(f"{self.base}/tables", database=database, search=f"{schema}.{name}")["items"]
-            return next((t for t in found if (t["schema"], t["name"]) == (schema, name) and where(t)), None)
+            tables = self.get(f"{self.base}/tables", database=database, search=f"{schema}.{name}")["items"]
+            return next((t for t in tables if (t["schema"], t["name"]) == (schema, name) and where(t)), None)
 
         return until(find)
 
@@ -113,15 +116,15 @@ class Console:
         return until(find)
 
     def seen(self, path, where, **params):
-        """Waits for the vitals or the diagnosis to show something."""
+        """Waits until the answer to a GET below the server's path meets `where`, and returns it."""
 
-        def look():
+        def fetch():
             response = self.http.get(f"{self.base}/{path}", params=params)
             assert time.monotonic() < deadline, response.text
             return response.json() if response.status_code == 200 and where(response.json()) else None
 
         deadline = time.monotonic() + 40
-        return until(look)
+        return until(fetch)
 
     def vacuums(self):
         return self.get(f"{self.base}/vacuums")
@@ -135,7 +138,9 @@ class Console:
         return until(lambda: page if (page := self.get(f"{self.base}/runs", **params))["total"] >= at_least else None)
 
     def recording(self, state="on"):
-        return until(lambda: found if (found := self.server["recording"]) and found["state"] == state else None)
+        return until(
+            lambda: recording if (recording := self.server["recording"]) and recording["state"] == state else None
+        )
 
     def set_cost(self, run, delay_ms, limit):
         return self.http.put(f"{self.base}/vacuums/{run['id']}/cost", json={"delay_ms": delay_ms, "limit": limit})
@@ -149,9 +154,10 @@ class Console:
     def post(self, path, status=200, **body):
         response = self.http.post(self.base + path, json=body)
         assert response.status_code == status, response.text
-        return response.json()
+        return response.json() if response.content else None
 
     def clear(self, action, **target):
+        """Previews and confirms a clearance, such as cancelling a query or dropping a slot."""
         plan = self.post("/clearances/preview", action=action, **target)
         return self.post("/clearances", action=action, seen=plan["seen"], confirm=plan["confirmation"], **target)
 
@@ -186,6 +192,7 @@ class Console:
 
 
 def shared_store(new_pg):
+    """Returns a server for a PostgreSQL store, and the environment of a console that uses it."""
     store = new_pg("stock")
     store.admin(f"ALTER ROLE owner PASSWORD '{PASSWORD}'")
     url = f"postgresql://owner:{PASSWORD}@127.0.0.1:{store.port}/app"
@@ -193,7 +200,7 @@ def shared_store(new_pg):
 
 
 def problem(response, status):
-    """Checks the form of an error, and gives its words."""
+    """Checks the status and form of an error, and returns its detail and hint."""
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"
     body = response.json()

@@ -1,4 +1,4 @@
-"""Real servers for tests. One that cannot be had fails the test."""
+"""Real servers for tests. A server that cannot be started fails the test."""
 
 import contextlib
 import functools
@@ -25,7 +25,7 @@ SETTINGS = {
     "listen_addresses": "127.0.0.1",
 }
 XID_STOP = 2**31 - 1 - 3_000_000
-COUNTED = re.compile(r"\b(INSERT|UPDATE|DELETE|TRUNCATE|VACUUM|ANALYZE|AS SELECT|pg_stat_reset)")
+CHANGES_COUNTERS = re.compile(r"\b(INSERT|UPDATE|DELETE|TRUNCATE|VACUUM|ANALYZE|AS SELECT|pg_stat_reset)")
 PASSWORD = "s3cret-Passw0rd"
 
 
@@ -53,7 +53,7 @@ class Postgres(Cluster):
         return self
 
     def follow(self, primary):
-        """Becomes its standby."""
+        """Starts this server as a standby of `primary`."""
         self.run("pg_basebackup", "-d", primary.dsn(), "-D", str(self.data), "-R", "-N", "-c", "fast")
         self.start()
         until(lambda: primary.value("SELECT count(replay_lsn) FROM pg_stat_replication"))
@@ -68,13 +68,13 @@ class Postgres(Cluster):
         return psycopg.connect(self.dsn(database, user), **{"autocommit": True, "client_encoding": "utf8"} | options)
 
     def sql(self, *statements, database="app", user="owner", **options):
-        """Gives the rows of the last statement, once the session's counters have reached the server."""
+        """Returns the rows of the last statement, once the session's counters have reached the server."""
         with self.connect(database, user, **options) as conn:
             cursors, pid = [conn.execute(statement) for statement in statements], conn.info.backend_pid
             rows = cursors[-1].fetchall() if cursors[-1].description else None
             if self.major >= 15:
                 conn.execute("SELECT pg_stat_force_next_flush()")
-        if self.major < 15 and any(COUNTED.search(str(statement)) for statement in statements):
+        if self.major < 15 and any(CHANGES_COUNTERS.search(str(statement)) for statement in statements):
             self._await_collector(pid, database)
         return rows
 
@@ -93,7 +93,7 @@ class Postgres(Cluster):
         return self.admin(query, database=database)[0][0]
 
     def dirty_table(self, name, indexes=4, rows=60_000, database="app"):
-        """Few dirty heap pages and indexes big enough for workers: throttled, a vacuum spends its time on those."""
+        """Creates a table with few dead rows, and indexes big enough for parallel workers. A vacuum is slow on those."""
         self.sql(
             f"CREATE TABLE {name} WITH (autovacuum_enabled = false, vacuum_index_cleanup = on)"
             f" AS SELECT n AS id, n AS a, n AS b, n AS c FROM generate_series(1, {rows}) n",
@@ -105,7 +105,7 @@ class Postgres(Cluster):
         self.outlive_snapshots()
 
     def outlive_snapshots(self):
-        """The snapshot of a passing ANALYZE would keep rows that were just deleted."""
+        """Waits for older snapshots to end. That of a passing ANALYZE would keep rows that were just deleted."""
         deleted_before = self.value("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text")
         older = (
             "SELECT count(*) FROM pg_stat_activity WHERE pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)"
@@ -115,7 +115,7 @@ class Postgres(Cluster):
 
     @contextlib.contextmanager
     def running(self, statement, database="app", user="owner", delay_ms=50):
-        """Keeps a heavily throttled statement running, and gives its pid."""
+        """Keeps a heavily throttled statement running, and returns its pid."""
         with self.connect(database, user) as conn:
             conn.execute(f"SET vacuum_cost_delay = {delay_ms}; SET vacuum_cost_limit = 1")
 
@@ -149,7 +149,7 @@ class Postgres(Cluster):
 
     @contextlib.contextmanager
     def sending(self, statement, **options):
-        """Sends a statement that has to wait, and gives its pid once it does."""
+        """Sends a statement that has to wait, and returns its pid once it does."""
         with contextlib.closing(self.connect(**options)) as conn:
             conn.pgconn.send_query(statement.encode())
             pid = conn.info.backend_pid
@@ -163,7 +163,7 @@ class Postgres(Cluster):
         self.admin(f"DO $$ BEGIN FOR n IN 1..{count} LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$")
 
     def jump_to_xid(self, xid, epoch=0):
-        """As if it had run that many transactions with no vacuum. The last page of pg_xact has to exist."""
+        """Acts as if that many transactions had run with no vacuum. The last page of pg_xact has to exist."""
         self.stop()
         segment = self.data / "pg_xact" / f"{xid // 2**20:04X}"
         segment.write_bytes(bytes(32 * 8192))
@@ -176,7 +176,7 @@ class Postgres(Cluster):
         self.start()
 
     def run_out_of_xids(self):
-        """An abandoned slot keeps autovacuum from curing it. It needs wal_level = logical."""
+        """Makes the server refuse new XIDs, with a slot that keeps autovacuum from curing that. It needs wal_level = logical."""
         self.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
         self.jump_to_xid(XID_STOP - 2000)
         burn = "DO $$ BEGIN LOOP PERFORM txid_current(); COMMIT; END LOOP; END $$"
@@ -184,7 +184,7 @@ class Postgres(Cluster):
             self.sql("SET client_min_messages = error", burn)
 
     def jump_to_member(self, offset):
-        """As if its multixacts had had that many members. Only the last file is ever read."""
+        """Acts as if multixacts had used that many members. Only the last file is ever read."""
         self.stop()
         folder, last = self.data / "pg_multixact" / "members", offset // 52_352
         for number in range(1, last):
@@ -202,7 +202,7 @@ class Postgres(Cluster):
             until(lambda: self.logged.count("ready to accept connections") > recoveries)
 
     def slow_autovacuum(self, name, options="autovacuum_enabled = true"):
-        """Starts an autovacuum that will outlast the test, and gives its pid."""
+        """Starts an autovacuum that will outlast the test, and returns its pid."""
         self.sql(
             f"DELETE FROM {name} WHERE id % 2 = 0",
             f"ALTER TABLE {name} SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, {options})",
@@ -210,6 +210,7 @@ class Postgres(Cluster):
         return until(lambda: self.vacuum_pid(name))
 
     def forced_vacuum(self, name="t"):
+        """Starts an anti-wraparound vacuum that will outlast the test, and returns its pid."""
         slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
         self.sql(
             f"CREATE TABLE {name} WITH (autovacuum_freeze_max_age = 100000, fillfactor = 10, {slow})"
@@ -222,7 +223,7 @@ class Postgres(Cluster):
         return self.value(f"SELECT max(pid) FROM pg_stat_progress_vacuum WHERE relid = '{name}'::regclass")
 
     def indexes(self, name):
-        """Whether each is valid, and its OID, by name."""
+        """Maps the name of each index of a table to whether it is valid, and its OID."""
         query = "SELECT indexrelid::regclass::text, indisvalid, indexrelid FROM pg_index"
         query += f" WHERE indrelid = '{name}'::regclass"
         return {index: (valid, oid) for index, valid, oid in self.admin(query, database="app")}

@@ -1,4 +1,4 @@
-"""What can stand between the console and a server."""
+"""A TCP proxy that can fail on request, and PgBouncer, to put between the console and a server."""
 
 import contextlib
 import os
@@ -39,7 +39,7 @@ class Proxy:
 
     def _forward(self, client):
         with contextlib.suppress(OSError), client, socket.create_connection(self._target) as server:
-            armed, link = False, SimpleNamespace(server=server, said=b"", stranded=False)
+            armed, link = False, SimpleNamespace(server=server, greeting=b"", stranded=False)
             self.connections += 1
             self._links.append(link)
             while True:
@@ -51,7 +51,7 @@ class Proxy:
                         return None
                     if not data:
                         return None
-                    link.said = link.said or data
+                    link.greeting = link.greeting or data
                     armed |= self.cut_only_after in data
                     if side is client and armed and self.cut_after and self.cut_after in data:
                         return self._cut(client, server, data)
@@ -60,7 +60,7 @@ class Proxy:
 
     def strand(self, greeting=b"", close_upstream=True):
         """The connections that began with these bytes stay open to the client, and carry nothing any more."""
-        for link in [link for link in self._links if greeting in link.said]:
+        for link in [link for link in self._links if greeting in link.greeting]:
             link.stranded = True
             if close_upstream:
                 with contextlib.suppress(OSError):
@@ -82,7 +82,7 @@ class Proxy:
 
 @contextlib.contextmanager
 def pgbouncer(pg):
-    """Transaction pooling with one server connection for each database and role. Gives a DSN for `watcher`."""
+    """Pools transactions over one server connection for each database and role. Yields a DSN for `watcher`."""
     port = free_port()
     (pg.folder / "users.txt").write_text(f'"watcher" "{PASSWORD}"\n')
     (pg.folder / "pgbouncer.ini").write_text(

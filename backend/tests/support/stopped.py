@@ -1,4 +1,4 @@
-"""For the browser's tests: a stock server that refuses new XIDs, until this program is interrupted."""
+"""Runs a stock server that refuses new XIDs, until this program is interrupted. The browser tests use it."""
 
 import contextlib
 import signal

@@ -1,4 +1,4 @@
-"""A console's store as its files have it, on SQLite or PostgreSQL."""
+"""Builds and inspects stores directly, on SQLite or PostgreSQL."""
 
 import contextlib
 import sqlite3
@@ -15,6 +15,7 @@ RELEASED = Path(__file__).parents[1] / "store" / "released"
 
 
 def pgvac(*arguments, **env):
+    """Runs the command in this process, and returns what it printed."""
     words = list(map(str, arguments))
     return CliRunner().invoke(app_for(words[0]), words, env=env, catch_exceptions=False).stdout
 
@@ -33,7 +34,7 @@ def files_with(text, *paths):
 
 
 def write_released(file, *statements):
-    """A SQLite store of 0.1.0, which is also what its backups are."""
+    """Writes a SQLite store of 0.1.0, which is also the format of its backups."""
     file.parent.mkdir(exist_ok=True)
     with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as conn:
         conn.executescript((RELEASED / "0.1.0.sql").read_text())
@@ -44,7 +45,7 @@ def write_released(file, *statements):
 
 
 def copy_released(file, url):
-    """Into PostgreSQL, in the schema of 0.1.0."""
+    """Copies such a store into PostgreSQL, in the schema of 0.1.0."""
     source, target = create_engine(f"sqlite:///{file}"), create_engine(url.replace("://", "+psycopg://", 1))
     with source.begin() as old, target.begin() as conn:
         conn.exec_driver_sql("SET LOCAL timezone = 'UTC'")

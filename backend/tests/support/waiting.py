@@ -2,7 +2,7 @@ import time
 
 
 def until(condition, timeout=45):
-    """Polls until the condition gives something true, and gives that."""
+    """Polls until the condition returns something true, and returns that."""
     deadline, pause = time.monotonic() + timeout, 0.05
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"

@@ -17,10 +17,10 @@ ahead(void)
 	char		seconds[32] = "";
 	const char *link = getenv("WRONG_CLOCK");
 	int			saved = errno;
-	long		found = link && readlink(link, seconds, sizeof(seconds) - 1) > 0 ? atol(seconds) : 0;
+	long		offset = link && readlink(link, seconds, sizeof(seconds) - 1) > 0 ? atol(seconds) : 0;
 
 	errno = saved;
-	return found;
+	return offset;
 }
 
 int

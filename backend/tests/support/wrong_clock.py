@@ -5,7 +5,7 @@ import pytest
 
 
 class WrongClock:
-    """The clock of the processes that are started with `env`, and of no other."""
+    """Shifts the time of day for the processes that are started with `env`, and for no other."""
 
     def __init__(self, folder, ahead_s=0):
         library, source = folder / "wrong_clock.so", Path(__file__).with_suffix(".c")

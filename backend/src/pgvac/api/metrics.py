@@ -1,6 +1,6 @@
 """Metrics for Prometheus. No label names a database or a table, so a server has at most 32 series.
 
-What is not known now is left out, never repeated from earlier or given as zero.
+A figure that is not known now is left out. It is never repeated from earlier, or given as zero.
 """
 
 from collections import Counter
@@ -15,97 +15,100 @@ from prometheus_client.registry import Collector
 
 from pgvac.api.http.callers import TheConsole, Viewer
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, snooze_of
-from pgvac.domain.diagnosis.findings.facts import Severity
+from pgvac.domain.diagnosis.finding import Severity
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.lock_chains import chains_of
 from pgvac.domain.jobs.jobs import UNFINISHED, JobState
 from pgvac.domain.servers.servers import state_of, why_incomplete, why_no_vitals
 from pgvac.services.clock import now
-from pgvac.store import gauges
-from pgvac.store.gauges import Present
+from pgvac.store.gauges import ServerGauges, read_gauges
 
 router = APIRouter(tags=["health"])
 METRICS = {
     "server_up": "Whether pgvac has heard from the server in the last 12 seconds.",
-    "server_complete": "Whether it sees all the server's activity and can read every database.",
+    "server_complete": "Whether pgvac sees all the server's activity and can read every database.",
     "jobs": "Jobs that are queued or running.",
     "jobs_ended_total": "Jobs that have ended, in each state.",
-    "expiries_late": "Temporary changes that are past their time and have not ended.",
+    "expiries_late": "Temporary changes that have expired and are not yet undone.",
     "vacuums_running": "Running vacuums and ANALYZEs.",
     "autovacuum_max_workers": "Autovacuum workers that may run at once.",
     "autovacuum_workers_busy": "Autovacuum workers at work.",
-    "horizon_held_seconds": "How long the oldest holder has held the horizon. 0 under 10 seconds.",
-    "horizon_held_xid_age": "The XID age of that holder.",
-    "lock_victims": "Sessions that wait in the longest lock chain with a vacuum in it.",
-    "tables_overdue": "Relations that need a vacuum and have none.",
+    "horizon_held_seconds": "How long the oldest holder has held back the xmin horizon. It is 0 below 10 seconds.",
+    "horizon_held_xid_age": "The XID age of the oldest holder of the xmin horizon.",
+    "lock_victims": "Blocked sessions in the longest lock chain that has a vacuum in it.",
+    "tables_overdue": "Tables that are past an autovacuum threshold and are not being vacuumed.",
     "findings": "Findings that are not snoozed, of each severity.",
     "wraparound_used": "Transaction IDs, multixact IDs or multixact members in use.",
-    "wraparound_limit": "The figure at which the server refuses new ones.",
-    "wraparound_left_seconds": "Until that limit, at the measured rate.",
-    "wraparound_freezing_seconds": "What the forced vacuums that are due need.",
+    "wraparound_limit": "The value of pgvac_wraparound_used at which the server refuses new IDs.",
+    "wraparound_left_seconds": "The time to wraparound, at the measured rate.",
+    "wraparound_freezing_seconds": "The time that the anti-wraparound vacuums which are due would take.",
 }
 MetricSample = tuple[str, dict[str, str], float | None]
 
 
-def _of_watch(watch: ActivityState) -> Iterator[MetricSample]:
-    vitals = watch.vitals
-    oldest = next(iter(xmin_horizon.lasting(xmin_horizon.holders_of(watch), vitals)), None)
-    yield "autovacuum_max_workers", {}, vitals.limits.max_workers
-    yield "autovacuum_workers_busy", {}, len(vitals.autovacuums)
-    yield "horizon_held_seconds", {}, (vitals.at - oldest.since).total_seconds() if oldest else 0
+def _activity_samples(state: ActivityState) -> Iterator[MetricSample]:
+    snapshot = state.vitals
+    oldest = next(iter(xmin_horizon.lasting(xmin_horizon.holders_of(state), snapshot)), None)
+    yield "autovacuum_max_workers", {}, snapshot.limits.max_workers
+    yield "autovacuum_workers_busy", {}, len(snapshot.autovacuums)
+    yield "horizon_held_seconds", {}, (snapshot.at - oldest.since).total_seconds() if oldest else 0
     yield "horizon_held_xid_age", {}, oldest.xid_age if oldest else 0
-    yield "lock_victims", {}, max((chain.root.victims for chain in chains_of(vitals)), default=0)
+    yield "lock_victims", {}, max((chain.root.victims for chain in chains_of(snapshot)), default=0)
 
 
-def _of_diagnosis(diagnosis: Diagnosis, present: Present) -> Iterator[MetricSample]:
-    awake = Counter(finding.severity for finding in diagnosis.findings if not snooze_of(finding, present.snoozes))
-    yield from (("findings", {"severity": severity}, awake[severity]) for severity in get_args(Severity))
+def _diagnosis_samples(diagnosis: Diagnosis, gauges: ServerGauges) -> Iterator[MetricSample]:
+    unsnoozed = Counter(finding.severity for finding in diagnosis.findings if not snooze_of(finding, gauges.snoozes))
+    yield from (("findings", {"severity": severity}, unsnoozed[severity]) for severity in get_args(Severity))
     yield "tables_overdue", {}, diagnosis.overdue_count
-    for runway in diagnosis.wraparound.runways:
-        counter: dict[str, str] = {"counter": runway.counter}
-        yield "wraparound_used", counter, runway.used
-        yield "wraparound_limit", counter, runway.milestones[-1].limit
-        yield "wraparound_left_seconds", counter, runway.left_seconds
-        yield "wraparound_freezing_seconds", counter, runway.freezing.seconds if runway.freezing else None
+    for outlook in diagnosis.wraparound.runways:
+        counter: dict[str, str] = {"counter": outlook.counter}
+        yield "wraparound_used", counter, outlook.used
+        yield "wraparound_limit", counter, outlook.milestones[-1].limit
+        yield "wraparound_left_seconds", counter, outlook.left_seconds
+        yield "wraparound_freezing_seconds", counter, outlook.freezing.seconds if outlook.freezing else None
 
 
-def _of_server(present: Present) -> Iterator[MetricSample]:
-    server, at = present.server, now()
-    up, sees_vitals = state_of(server.status, at) == "up", why_no_vitals(server, at) is None
+def _server_samples(gauges: ServerGauges) -> Iterator[MetricSample]:
+    server, at = gauges.server, now()
+    up, sees_activity = state_of(server.status, at) == "up", why_no_vitals(server, at) is None
     yield "server_up", {}, up
-    yield "expiries_late", {}, present.late_expiries
+    yield "expiries_late", {}, gauges.late_expiries
     for state in get_args(JobState):
-        yield "jobs" if state in UNFINISHED else "jobs_ended_total", {"state": state}, present.jobs.get(state, 0)
+        yield (
+            "jobs" if state in UNFINISHED else "jobs_ended_total",
+            {"state": state},
+            gauges.jobs_by_state.get(state, 0),
+        )
     if not up or not server.status or not server.capabilities or server.capabilities.standby:
         return
-    yield "server_complete", {}, sees_vitals and not any(database.error for database in present.databases)
-    yield "vacuums_running", {}, None if why_incomplete(server, at) else present.running
-    if present.watch and sees_vitals:
-        yield from _of_watch(present.watch)
-    if present.diagnosis and not server.status.vitals_error:
-        yield from _of_diagnosis(present.diagnosis, present)
+    yield "server_complete", {}, sees_activity and not any(database.error for database in gauges.databases)
+    yield "vacuums_running", {}, None if why_incomplete(server, at) else gauges.running_count
+    if gauges.activity_state and sees_activity:
+        yield from _activity_samples(gauges.activity_state)
+    if gauges.diagnosis and not server.status.vitals_error:
+        yield from _diagnosis_samples(gauges.diagnosis, gauges)
 
 
 @dataclass(frozen=True)
 class _Fleet(Collector):
-    servers: list[Present]
+    servers: list[ServerGauges]
 
     def collect(self) -> Iterator[Metric]:
         families = {
-            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"pgvac_{name}", words)
-            for name, words in METRICS.items()
+            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"pgvac_{name}", description)
+            for name, description in METRICS.items()
         }
-        for present in self.servers:
-            own = {"server": present.server.name, "server_id": present.server.id}
-            for name, labels, value in _of_server(present):
+        for gauges in self.servers:
+            server_labels = {"server": gauges.server.name, "server_id": gauges.server.id}
+            for name, labels, value in _server_samples(gauges):
                 if value is not None:
-                    families[name].add_sample(f"pgvac_{name}", own | labels, float(value))
+                    families[name].add_sample(f"pgvac_{name}", server_labels | labels, float(value))
         yield from families.values()
 
 
 @router.get("/metrics", response_class=Response)
 async def read_metrics(_: Viewer, console: TheConsole) -> Response:
-    """In Prometheus's text format. It reads only the store."""
-    fleet = _Fleet(await console.store.read(gauges.of_fleet, now()))
+    """Returns the metrics in Prometheus's text format. It reads only the store."""
+    fleet = _Fleet(await console.store.read(read_gauges, now()))
     return Response(generate_latest(fleet), media_type="text/plain; version=0.0.4; charset=utf-8")

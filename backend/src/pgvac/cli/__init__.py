@@ -8,21 +8,24 @@ from typing import Annotated
 
 import typer
 
+from pgvac.cli.terminal import print_problem
 from pgvac.domain.problems import Problem
 
 COMMANDS = ("serve", "check", "vacuums", "findings", "job", "store", "admin_link", "parse_log", "demo", "openapi")
 
 
-def _version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         typer.echo(f"pgvac {version('pgvac')}")
         raise typer.Exit
 
 
 def _root(
-    _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
-    """Watch and control vacuum on PostgreSQL servers."""
+    """Monitor and control vacuum on PostgreSQL servers."""
 
 
 def app_for(command: str) -> typer.Typer:
@@ -43,7 +46,5 @@ def main() -> None:
     try:
         app_for("".join(sys.argv[1:2]))()
     except Problem as problem:
-        typer.echo(f"error: {problem.reason.detail}", err=True)
-        if problem.reason.hint:
-            typer.echo(f"hint: {problem.reason.hint}", err=True)
+        print_problem(problem)
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""pgvac admin-link"""
+"""`pgvac admin-link`: the way in when there is no admin, or their password is lost."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from pgvac.services.access.access import new_setup_secret
 
 
 def admin_link(host: Host = None, port: Port = None, data_dir: DataDir = None, store: StoreUrl = None) -> None:
-    """Print a one-time link that creates an admin, or gives an existing user a new password and that role."""
+    """Print a one-time link that creates an admin, or makes an existing user an admin with a new password."""
     settings = settings_from(host=host, port=port, data_dir=data_dir, store=store)
     with contextlib.closing(open_existing_store(settings)) as opened:
         secret = asyncio.run(new_setup_secret(opened))

@@ -1,4 +1,4 @@
-"""pgvac demo"""
+"""`pgvac demo`: a console on a disposable server with a real workload."""
 
 import asyncio
 import contextlib
@@ -24,12 +24,12 @@ from pgvac.store.access import users
 from pgvac.store.servers import servers
 
 
-async def _require_own_store(settings: Settings) -> None:
-    """PGVAC_STORE or PGVAC_DATA_DIR may still name a real console's, and the demo makes anyone an admin."""
+async def _refuse_real_store(settings: Settings) -> None:
+    """PGVAC_STORE or PGVAC_DATA_DIR may still name a real console's store, and the demo makes anyone an admin."""
     with contextlib.closing(open_store(settings)) as store:
-        found = [server for server, _, _ in await store.read(servers.fleet)]
+        fleet = [server for server, _, _ in await store.read(servers.fleet)]
         any_users = await store.read(users.any_exist)
-    if (found or any_users) and not any((server.name, server.source) == ("demo", "configured") for server in found):
+    if (fleet or any_users) and not any((server.name, server.source) == ("demo", "configured") for server in fleet):
         raise Conflict(
             "That store belongs to a real console, and the demo would let anyone into it as an admin.",
             "Leave out --store and --data-dir, and unset PGVAC_STORE and PGVAC_DATA_DIR.",
@@ -41,7 +41,7 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         listener = stack.enter_context(hosting.listen(settings))
         if "data_dir" not in settings.model_fields_set:
             settings.data_dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pgvac-")))
-        await _require_own_store(settings)
+        await _refuse_real_store(settings)
         if bindir:
             cluster = stack.enter_context(contextlib.closing(Cluster(bindir)))
             cluster.create(SERVER_SETTINGS | {"fsync": "off"})
@@ -52,7 +52,7 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         typer.echo("Loading the demo's tables...")
         roles = await prepare(postgres)
         stack.push_async_callback(stop, [asyncio.create_task(run_workload(roles.owner_dsn))])
-        settings.dsn, settings.action_dsn, settings.name = [roles.watcher_dsn], [roles.owner_dsn], ["demo"]
+        settings.dsn, settings.action_dsn, settings.name = [roles.monitor_dsn], [roles.owner_dsn], ["demo"]
         settings.allow_actions = True
         url = hosting.base_url(settings.host, listener.getsockname()[1])
         console = await stack.enter_async_context(running_console(settings, url))
@@ -60,7 +60,7 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         [(server, _, _)] = [
             entry for entry in await console.store.read(servers.fleet) if entry[0].source == "configured"
         ]
-        # A change of configuration has every database swept at once.
+        # Announcing a change of configuration makes the sweeper read every database at once.
         app.state.scenarios = Scenarios(roles.owner_dsn, postgres, lambda: console.hub.announce("config", server.id))
         stack.push_async_callback(app.state.scenarios.stop)
         typer.echo(f"The demo is at {url} (Ctrl-C stops it)")
@@ -69,12 +69,14 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
 
 def demo(
     bindir: Annotated[
-        Path | None, typer.Option(envvar="PGVAC_BINDIR", help="Start a throwaway server from this bin folder.")
+        Path | None,
+        typer.Option(envvar="PGVAC_BINDIR", help="Start a disposable server from this PostgreSQL bin folder."),
     ] = None,
     postgres: Annotated[
         str | None,
         typer.Option(
-            envvar="PGVAC_POSTGRES", help="Or take over this disposable server, as a superuser. It is reconfigured."
+            envvar="PGVAC_POSTGRES",
+            help="Or use this superuser's connection string to a disposable server. The demo reconfigures it.",
         ),
     ] = None,
     host: Host = None,

@@ -24,7 +24,7 @@ _M_ARENA_MAX = -8
 class _WebServer(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Generator[None]:
-        yield  # run_until_signalled() has them, so that what was started before the server is cleaned up too.
+        yield  # run_until_signalled() handles them, so that what started before the server is cleaned up too.
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -42,8 +42,9 @@ def listen(settings: Settings) -> socket.socket:
 
 
 def base_url(host: str, port: int) -> str:
-    shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    return f"http://{shown}:{port}"
+    if host in ("0.0.0.0", "::"):
+        host = "localhost"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 async def host(app: FastAPI, hub: Hub, listener: socket.socket) -> None:
@@ -51,9 +52,9 @@ async def host(app: FastAPI, hub: Hub, listener: socket.socket) -> None:
     server = _WebServer(
         uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5)
     )
-    # What is loaded by now stays for good, and every full collection would stop the console to walk through it.
+    # Objects that exist by now are never freed, and each full collection would pause the console to scan them.
     gc.freeze()
-    # A sweep's batch makes many objects that it frees itself. By default they would be walked through again and again.
+    # A sweep's batch makes many objects that it frees itself. The default threshold would rescan them often.
     gc.set_threshold(50_000)
     serving = asyncio.create_task(server.serve([listener]))
     try:
@@ -79,8 +80,8 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
             if not task.cancelling():
                 task.cancel()
 
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, cancel_once)
+        for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(signal_number, cancel_once)
         with contextlib.suppress(asyncio.CancelledError):
             await task
 

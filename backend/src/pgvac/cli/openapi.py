@@ -1,4 +1,4 @@
-"""pgvac openapi"""
+"""`pgvac openapi`: the description from which the frontend's types are generated."""
 
 import json
 

@@ -1,78 +1,78 @@
-"""A running console, as the commands for scripts reach it."""
+"""The client through which `pgvac vacuums`, `findings` and `job` call a running console."""
 
 import contextlib
-import json
 import os
-import urllib.error
-import urllib.parse
-import urllib.request
 from collections.abc import Iterator, Mapping
-from http.client import HTTPException
 from typing import Annotated, Any
 
+import httpx2
 import typer
 
-from pgvac.cli.terminal import inert
+from pgvac.cli.terminal import print_problem
 from pgvac.domain.problems import Invalid, NotFound, Problem, Unavailable
 
-Url = Annotated[str, typer.Option(envvar="PGVAC_URL", help="The console. Its token comes from PGVAC_TOKEN.")]
-ServerName = Annotated[str | None, typer.Option("--server", help="A name or an id, if the console has several.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the API's answer.")]
+Url = Annotated[
+    str, typer.Option(envvar="PGVAC_URL", help="The console's address. The API token comes from PGVAC_TOKEN.")
+]
+ServerName = Annotated[
+    str | None, typer.Option("--server", help="A server's name or id, if the console monitors several.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the API's answer as JSON.")]
 DEFAULT_URL = "http://127.0.0.1:8432"
 NO_ANSWER = 3
+"""The exit code when the console cannot be reached, or refuses the request."""
 _TIMEOUT_S = 120
 
 
-class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """The token would go along."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
-
-
 class Remote:
-    def __init__(self, url: str) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise Invalid(f'"{url}" is no http or https address.', "Check --url and PGVAC_URL.")
-        self._token = os.environ.get("PGVAC_TOKEN", "").strip()
-        if not (self._token and self._token.isascii() and self._token.isprintable()):
-            raise Invalid("PGVAC_TOKEN does not hold a token.", "Make one on the console's Settings screen.")
-        self._url = url.rstrip("/")
+    def __init__(self, url: str, client: httpx2.Client) -> None:
+        self._url = url
+        self._client = client
 
-    def call(self, path: str, body: object = None, headers: Mapping[str, str] | None = None, **query: object) -> Any:
-        """A POST if it has a body."""
-        given = urllib.parse.urlencode({name: value for name, value in query.items() if value is not None})
-        own = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json", **(headers or {})}
-        data = None if body is None else json.dumps(body).encode()
+    def call(self, path: str, body: object = None, headers: Mapping[str, str] | None = None, **query: Any) -> Any:
+        """Sends a POST if there is a body and a GET otherwise, and returns the answer's JSON."""
+        method, url = "GET" if body is None else "POST", f"{self._url}/api/v1{path}"
+        params = {name: value for name, value in query.items() if value is not None}
         try:
-            request = urllib.request.Request(f"{self._url}/api/v1{path}?{given}", data, own)
-            with urllib.request.build_opener(_NoRedirect).open(request, timeout=_TIMEOUT_S) as response:
-                return None if response.status == 204 else json.load(response)
-        except urllib.error.HTTPError as error:
-            kind = Unavailable if error.code >= 500 else Problem
-            if error.headers.get_content_type() != "application/problem+json":
-                raise kind(f"{self._url} answered {error.code} {error.reason}.", "Check --url.") from None
-            said = json.load(error)
-            raise kind(said["detail"], said["hint"]) from None
-        except (OSError, HTTPException, ValueError) as error:
-            raise Unavailable(
-                f"No console answers at {self._url}: {getattr(error, 'reason', error)}", "Check --url."
-            ) from None
+            response = self._client.request(method, url, params=params, json=body, headers=headers)
+            if not response.is_success:
+                raise self._problem_of(response)
+            return None if response.status_code == httpx2.codes.NO_CONTENT else response.json()
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+            raise Unavailable(f"No console answers at {self._url}: {error}", "Check --url.") from None
 
-    def servers(self, wanted: str | None) -> list[dict[str, Any]]:
-        known = self.call("/servers")["items"]
-        if not (found := [server for server in known if wanted in (None, server["id"], server["name"])]):
-            names = ", ".join(server["name"] for server in known) or "none"
-            raise NotFound(f"The console has no server {wanted or 'yet'}.", f"It has: {names}.")
-        return found
+    def _problem_of(self, response: httpx2.Response) -> Problem:
+        kind = Unavailable if response.is_server_error else Problem
+        if not response.headers.get("content-type", "").startswith("application/problem+json"):
+            return kind(f"{self._url} answered {response.status_code} {response.reason_phrase}.", "Check --url.")
+        details = response.json()
+        return kind(details["detail"], details["hint"])
+
+    def servers(self, name_or_id: str | None) -> list[dict[str, Any]]:
+        """Returns the servers with that name or id, or all of them."""
+        fleet = self.call("/servers")["items"]
+        if not (matches := [server for server in fleet if name_or_id in (None, server["id"], server["name"])]):
+            names = ", ".join(server["name"] for server in fleet) or "none"
+            raise NotFound(f"The console has no server {name_or_id or 'yet'}.", f"It has: {names}.")
+        return matches
+
+
+def _client_for(url: str) -> httpx2.Client:
+    if not url.startswith(("http://", "https://")):
+        raise Invalid(f'"{url}" is not an http or https address.', "Check --url and PGVAC_URL.")
+    token = os.environ.get("PGVAC_TOKEN", "").strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise Invalid("PGVAC_TOKEN does not hold a token.", "Create one on the console's Settings screen.")
+    # Redirects are not followed, so the token goes to no other address.
+    return httpx2.Client(headers={"Authorization": f"Bearer {token}"}, timeout=_TIMEOUT_S, follow_redirects=False)
 
 
 @contextlib.contextmanager
 def reaching(url: str) -> Iterator[Remote]:
+    """Any Problem raised inside is printed, and ends the command with NO_ANSWER."""
     try:
-        yield Remote(url)
+        with _client_for(url) as client:
+            yield Remote(url.rstrip("/"), client)
     except Problem as problem:
-        typer.echo(f"error: {inert(problem.reason.detail)}", err=True)
-        if problem.reason.hint:
-            typer.echo(f"hint: {inert(problem.reason.hint)}", err=True)
+        print_problem(problem)
         raise typer.Exit(NO_ANSWER) from None

@@ -1,4 +1,4 @@
-"""pgvac serve"""
+"""`pgvac serve`: the console itself."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,7 +31,8 @@ def _sso(text: str, default: str | bool = False) -> Any:
 
 def serve(
     dsn: Annotated[
-        list[str] | None, typer.Argument(help="A libpq connection string for each server to watch.", show_default=False)
+        list[str] | None,
+        typer.Argument(help="A libpq connection string for each server to monitor.", show_default=False),
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of servers, policies and alert routes.")] = None,
     host: Host = None,
@@ -39,37 +40,51 @@ def serve(
     data_dir: DataDir = None,
     store: StoreUrl = None,
     allow_actions: Annotated[
-        bool | None, typer.Option("--allow-actions", help="Let operators change and vacuum these servers.")
+        bool | None,
+        typer.Option("--allow-actions", help="Let operators change settings and run vacuums on these servers."),
     ] = None,
     action_dsn: Annotated[
-        list[str] | None, typer.Option(help="A stronger role for actions; once for each DSN.")
+        list[str] | None, typer.Option(help="The action role's connection string. Give it once for each DSN.")
     ] = None,
-    name: Annotated[list[str] | None, typer.Option(help="What to call the server; once for each DSN.")] = None,
+    name: Annotated[
+        list[str] | None, typer.Option(help="The server's name in pgvac. Give it once for each DSN.")
+    ] = None,
     log_dir: Annotated[
-        list[str] | None, typer.Option(help="The server's log folder, to follow; once for each DSN, - for none.")
+        list[str] | None,
+        typer.Option(help="The server's log folder, to read vacuums from. Give it once for each DSN, or - for none."),
     ] = None,
-    allowed_host: Annotated[list[str] | None, typer.Option(help="A host name that browsers use for pgvac.")] = None,
+    allowed_host: Annotated[
+        list[str] | None, typer.Option(help="A host name by which browsers may reach pgvac.")
+    ] = None,
     sweep_seconds: Annotated[
-        float | None, typer.Option(help="Shortest time between readings of a database's tables.", show_default="10")
+        float | None,
+        typer.Option(help="The least time between readings of a database's table statistics.", show_default="10"),
     ] = None,
-    max_jobs: Annotated[int | None, typer.Option(help="Jobs that run at once on a server.", show_default="3")] = None,
+    max_jobs: Annotated[
+        int | None, typer.Option(help="How many jobs may run at once on a server.", show_default="3")
+    ] = None,
     retention_days: Annotated[
-        int | None, typer.Option(help="How long runs and the tables' history are kept.", show_default="90")
+        int | None, typer.Option(help="How long run history and table history are kept.", show_default="90")
     ] = None,
     alert_seconds: Annotated[
-        float | None, typer.Option(help="How long a trouble must last, or be gone, for an alert.", show_default="30")
+        float | None,
+        typer.Option(help="How long a condition must last to raise an alert, or be gone to end it.", show_default="30"),
     ] = None,
-    public_url: Annotated[str | None, typer.Option(help="Where browsers find pgvac, with any sub-path.")] = None,
+    public_url: Annotated[
+        str | None, typer.Option(help="The URL at which browsers find pgvac, with any sub-path.")
+    ] = None,
     log_json: Annotated[bool | None, typer.Option("--log-json", help="Write pgvac's own log as JSON lines.")] = None,
     oidc_issuer: Annotated[str | None, _sso("The provider's issuer URL.")] = None,
-    oidc_client_id: Annotated[str | None, _sso("Its secret is PGVAC_OIDC_CLIENT_SECRET.")] = None,
-    oidc_scopes: Annotated[str | None, _sso("What to ask the provider for.", "openid profile email")] = None,
+    oidc_client_id: Annotated[
+        str | None, _sso("pgvac's client id. Put its secret in PGVAC_OIDC_CLIENT_SECRET.")
+    ] = None,
+    oidc_scopes: Annotated[str | None, _sso("The scopes to ask the provider for.", "openid profile email")] = None,
     oidc_groups_claim: Annotated[str | None, _sso("The claim that lists a user's groups.", "groups")] = None,
     oidc_admin_group: Annotated[list[str] | None, _sso("A group whose members are admins.")] = None,
     oidc_operator_group: Annotated[list[str] | None, _sso("A group whose members are operators.")] = None,
-    oidc_viewer_group: Annotated[list[str] | None, _sso("A group whose members are viewers; * is everyone.")] = None,
+    oidc_viewer_group: Annotated[list[str] | None, _sso("A group whose members are viewers. * means everyone.")] = None,
 ) -> None:
-    """Run the console, watching every database of each server. Every flag has a PGVAC_* variable."""
+    """Run the console, monitoring every database of each server. Every flag has a PGVAC_* variable."""
     settings = settings_from(**{name: value for name, value in locals().items() if value != []})
     if settings.log_json:
         log_as_json()

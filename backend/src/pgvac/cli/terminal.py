@@ -1,17 +1,25 @@
-"""Printing what came from a server."""
+"""Prints text that came from a server, without letting it control the terminal."""
 
 from collections.abc import Sequence
 
 import typer
 
+from pgvac.domain.problems import Problem
+
 
 def inert(text: str) -> str:
-    """A name may hold a terminal's escapes, or a line end."""
+    """Escapes unprintable characters, since a name may hold a terminal's escape sequence or a line break."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def print_problem(problem: Problem) -> None:
+    for label, text in (("error", problem.reason.detail), ("hint", problem.reason.hint)):
+        if text:
+            typer.echo(f"{label}: {inert(text)}", err=True)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """A line for each row, never cut or folded, so that grep and awk can read it."""
+    """Prints one line for each row, never cut or wrapped, so that grep and awk can read it."""
     cells = [[inert("-" if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

@@ -1,4 +1,4 @@
-"""A PostgreSQL cluster in a temporary folder, which goes when its owner does."""
+"""A PostgreSQL cluster in a temporary folder, which stops when the process that started it ends."""
 
 import ctypes
 import os
@@ -30,7 +30,7 @@ def free_port() -> int:
 
 
 def child_options() -> dict[str, Any]:
-    """For subprocess: the child runs unprivileged, since PostgreSQL refuses root, and dies with this process."""
+    """Returns subprocess options: the child dies with this process, and is not root, which PostgreSQL refuses."""
     options: dict[str, Any] = {"cwd": "/", "start_new_session": True}
     options["env"] = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
     if os.geteuid() == 0:
@@ -43,12 +43,12 @@ def child_options() -> dict[str, Any]:
 
 
 class Cluster:
-    """Trusts its private Unix socket. It listens on TCP, with passwords, only if the settings say so."""
+    """It trusts connections on its private Unix socket. It listens on TCP, with passwords, only if the settings say so."""
 
     def __init__(self, bindir: Path) -> None:
         self.bindir = bindir
         self.port = free_port()
-        # Not TMPDIR: it may be private to root, or too long for a socket's path.
+        # TMPDIR is not used, since it may be private to root, or too long for a socket's path.
         self.folder = Path(tempfile.mkdtemp(prefix="pgvac-", dir="/tmp"))
         self.data = self.folder / "data"
         self.log = self.folder / "server.log"
@@ -61,13 +61,13 @@ class Cluster:
 
     def run(self, program: str, *arguments: str) -> None:
         try:
-            done = subprocess.run(
+            result = subprocess.run(
                 [self.bindir / program, *arguments], capture_output=True, check=False, **child_options()
             )
         except OSError as error:
             raise Unavailable(f"Cannot run {self.bindir / program}: {error.strerror}.", "Check --bindir.") from None
-        if done.returncode:
-            raise Unavailable(f"{program} failed: {done.stderr.decode(errors='replace').strip()}")
+        if result.returncode:
+            raise Unavailable(f"{program} failed: {result.stderr.decode(errors='replace').strip()}")
 
     def create(self, settings: Mapping[str, object]) -> None:
         options = ["-U", "postgres", "-E", "UTF8", "--locale=C", "--auth-local=trust", "--auth-host=scram-sha-256"]

@@ -1,4 +1,4 @@
-"""Troubles that a visitor can cause for real, each on a table of its own, for up to 10 minutes."""
+"""Problems that a visitor can really cause, each on a table of its own, for up to 10 minutes."""
 
 import asyncio
 import contextlib
@@ -22,14 +22,16 @@ class Connect(Protocol):
     def __call__(self, application: str, *, database: str = ...) -> AbstractAsyncContextManager[AsyncConnection]: ...
 
 
-# The shop's vacuums go on undisturbed.
+# The scenarios use the second database, so that the shop's vacuums go on undisturbed.
 DATABASE = "telemetry"
-_LASTS_S = 600
-_FAST = "autovacuum_vacuum_cost_delay = 0"
+_DURATION_S = 600
+_NO_COST_DELAY = "autovacuum_vacuum_cost_delay = 0"
 _BURN_XIDS = """
 DO $$ BEGIN FOR n IN 1..101000 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$"""
-_FORCED_VACUUM = "SELECT FROM pg_locks WHERE relation = 'ledger'::regclass AND mode = 'ShareUpdateExclusiveLock'"
-_WAITING = "SELECT FROM pg_locks WHERE relation = 'ledger'::regclass AND NOT granted"
+_ANTI_WRAPAROUND_VACUUM = (
+    "SELECT FROM pg_locks WHERE relation = 'ledger'::regclass AND mode = 'ShareUpdateExclusiveLock'"
+)
+_LOCK_WAIT = "SELECT FROM pg_locks WHERE relation = 'ledger'::regclass AND NOT granted"
 
 
 async def _run(conn: AsyncConnection, *statements: str) -> None:
@@ -46,7 +48,8 @@ async def _until(conn: AsyncConnection, query: str) -> None:
 @contextlib.asynccontextmanager
 async def _held_horizon(conn: AsyncConnection, connect: Connect) -> AsyncIterator[None]:
     await _run(
-        conn, f"CREATE TABLE queue WITH ({_FAST}) AS SELECT n AS id, 0 AS tries FROM generate_series(1, 40000) n"
+        conn,
+        f"CREATE TABLE queue WITH ({_NO_COST_DELAY}) AS SELECT n AS id, 0 AS tries FROM generate_series(1, 40000) n",
     )
     async with connect("forgotten report") as report:
         await report.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM queue")
@@ -68,10 +71,10 @@ async def _ddl_behind_vacuum(conn: AsyncConnection, connect: Connect) -> AsyncIt
         " AS SELECT n AS id, n AS cents FROM generate_series(1, 40000) n",
         _BURN_XIDS,
     )
-    await _until(conn, _FORCED_VACUUM)
+    await _until(conn, _ANTI_WRAPAROUND_VACUUM)
     clients = [asyncio.create_task(send("migration", "ALTER TABLE ledger ADD COLUMN note text"))]
     try:
-        await _until(conn, _WAITING)
+        await _until(conn, _LOCK_WAIT)
         clients += [asyncio.create_task(send("web", f"SELECT cents FROM ledger WHERE id = {n}")) for n in range(1, 5)]
         yield
     finally:
@@ -82,7 +85,7 @@ async def _ddl_behind_vacuum(conn: AsyncConnection, connect: Connect) -> AsyncIt
 async def _bulk_delete(conn: AsyncConnection, _connect: Connect) -> AsyncIterator[None]:
     await _run(
         conn,
-        f"CREATE TABLE archive WITH (autovacuum_vacuum_scale_factor = 0.9, {_FAST})"
+        f"CREATE TABLE archive WITH (autovacuum_vacuum_scale_factor = 0.9, {_NO_COST_DELAY})"
         " AS SELECT n AS id, md5(n::text) AS body FROM generate_series(1, 300000) n",
         "ALTER TABLE archive ADD PRIMARY KEY (id), SET (autovacuum_analyze_scale_factor = 2)",
     )
@@ -102,7 +105,8 @@ async def _insert_flood(conn: AsyncConnection, _connect: Connect) -> AsyncIterat
 
     await _run(
         conn,
-        f"CREATE TABLE clicks (at timestamptz, page int) WITH (autovacuum_vacuum_insert_scale_factor = 2, {_FAST})",
+        "CREATE TABLE clicks (at timestamptz, page int)"
+        f" WITH (autovacuum_vacuum_insert_scale_factor = 2, {_NO_COST_DELAY})",
     )
     await _run(conn, insert(200_000))
     await _run(conn, "VACUUM (FREEZE false, ANALYZE) clicks", insert(200_000))
@@ -115,7 +119,7 @@ async def _insert_flood(conn: AsyncConnection, _connect: Connect) -> AsyncIterat
 
 @contextlib.asynccontextmanager
 async def _replication_backlog(conn: AsyncConnection, connect: Connect) -> AsyncIterator[None]:
-    # Each transaction has its rows from all over the table, so that the subscriber scans far for every one.
+    # Each transaction updates rows from all over the table, so that the subscriber scans far for every one.
     update = f"""
     DO $$ BEGIN FOR n IN 0..399 LOOP
         UPDATE readings SET kilowatt_hours = kilowatt_hours + 1
@@ -136,22 +140,28 @@ class _Script:
     title: str
     description: str
     table: str | None
-    """Made for it, and dropped afterwards."""
+    """The table that the scenario creates, which is dropped afterwards."""
     play: Callable[[AsyncConnection, Connect], AbstractAsyncContextManager[None]]
 
 
 _SCRIPTS: dict[ScenarioName, _Script] = {
     "held_horizon": _Script(
-        "Hold the horizon", "A report stays idle in its transaction while a queue is updated.", "queue", _held_horizon
+        "Hold back the xmin horizon",
+        "A report stays idle in its transaction while a queue is updated.",
+        "queue",
+        _held_horizon,
     ),
     "ddl_behind_vacuum": _Script(
-        "DDL behind a forced vacuum",
+        "DDL behind an anti-wraparound vacuum",
         "ALTER TABLE waits for a vacuum that will not yield, and queries pile up.",
         "ledger",
         _ddl_behind_vacuum,
     ),
     "bulk_delete": _Script(
-        "Bulk delete", "Three quarters of a table go, under a threshold that is set too high.", "archive", _bulk_delete
+        "Bulk delete",
+        "75% of a table is deleted, but its autovacuum threshold is set too high.",
+        "archive",
+        _bulk_delete,
     ),
     "insert_flood": _Script(
         "Insert flood", "Rows pour into a table whose insert threshold is set too high.", "clicks", _insert_flood
@@ -175,14 +185,14 @@ class Scenario:
 
 
 class Scenarios:
-    def __init__(self, owner_dsn: str, admin_dsn: str, changed: Callable[[], None]) -> None:
+    def __init__(self, owner_dsn: str, admin_dsn: str, on_change: Callable[[], None]) -> None:
         self._owner_dsn, self._admin_dsn = owner_dsn, admin_dsn
-        self._changed = changed
+        self._on_change = on_change
         self._tasks: dict[ScenarioName, asyncio.Task[None]] = {}
         self._states: dict[ScenarioName, ScenarioState] = dict.fromkeys(_SCRIPTS, "idle")
         self._errors: dict[ScenarioName, Reason] = {}
 
-    def listed(self) -> list[Scenario]:
+    def list_all(self) -> list[Scenario]:
         return [
             Scenario(name, script.title, script.description, self._states[name], self._errors.get(name))
             for name, script in _SCRIPTS.items()
@@ -201,7 +211,7 @@ class Scenarios:
             await conn.close()
 
     async def _drop(self, table: str | None) -> None:
-        """A forced vacuum does not yield, and may start again at any moment."""
+        """Cancels and retries, because an anti-wraparound vacuum does not yield, and may start again at any moment."""
         if table is None:
             return None
         holders = f"SELECT pg_cancel_backend(pid) FROM pg_locks WHERE relation = to_regclass('{table}')"
@@ -217,15 +227,15 @@ class Scenarios:
             await self._drop(script.table)
             async with self._connect("demo scenario") as conn, script.play(conn, self._connect):
                 self._states[name] = "running"
-                self._changed()
-                await asyncio.sleep(_LASTS_S)
+                self._on_change()
+                await asyncio.sleep(_DURATION_S)
         except psycopg.Error as error:
             self._errors[name] = Reason(str(error).partition("\n")[0], "Start it again.")
         finally:
             with contextlib.suppress(psycopg.Error):
                 await self._drop(script.table)
             self._states[name] = "idle"
-            self._changed()
+            self._on_change()
 
     async def start(self, name: ScenarioName) -> None:
         if self._states[name] == "idle":

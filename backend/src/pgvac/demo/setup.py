@@ -40,16 +40,17 @@ _RELOADABLE = {
 _OWN_TABLES = """
 SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace
 AND relkind IN ('r', 'm', 'p') AND NOT relispartition"""
-_WATCHER, _OWNER = "pgvac_monitor", "shop_owner"
+_MONITOR, _OWNER = "pgvac_monitor", "shop_owner"
 
 
 @dataclass(frozen=True)
 class Roles:
-    watcher_dsn: str
+    monitor_dsn: str
     owner_dsn: str
 
 
-async def _role(admin: psycopg.AsyncConnection, admin_dsn: str, name: str) -> str:
+async def _ensure_role(admin: psycopg.AsyncConnection, admin_dsn: str, name: str) -> str:
+    """Gives the role a new password, and returns its connection string."""
     password = secrets.token_urlsafe(24)
     exists = await (await admin.execute("SELECT FROM pg_roles WHERE rolname = %s", [name])).fetchall()
     verb = sql.SQL("ALTER" if exists else "CREATE")
@@ -57,28 +58,28 @@ async def _role(admin: psycopg.AsyncConnection, admin_dsn: str, name: str) -> st
     return make_conninfo(admin_dsn, user=name, password=password, dbname="postgres")
 
 
-async def _create(admin: psycopg.AsyncConnection, database: str) -> None:
+async def _ensure_database(admin: psycopg.AsyncConnection, database: str) -> None:
     if not await (await admin.execute("SELECT FROM pg_database WHERE datname = %s", [database])).fetchall():
         await admin.execute(
             sql.SQL("CREATE DATABASE {} OWNER {}").format(sql.Identifier(database), sql.Identifier(_OWNER))
         )
 
 
-async def _load(owner_dsn: str, database: str) -> None:
+async def _load_tables(owner_dsn: str, database: str) -> None:
     async with await psycopg.AsyncConnection.connect(owner_dsn, dbname=database, autocommit=True) as conn:
         if not await (await conn.execute("SELECT FROM pg_tables WHERE schemaname = 'public'")).fetchall():
             await conn.execute("SET vacuum_cost_delay = 0")
             await conn.execute(files(__package__).joinpath(f"{database}.sql").read_bytes())
             # Counters that arrive after the vacuum would count the rows a second time.
             await conn.execute("SELECT pg_stat_force_next_flush()")
-            own = await (await conn.execute(_OWN_TABLES)).fetchall()
+            tables = await (await conn.execute(_OWN_TABLES)).fetchall()
             await conn.execute(
-                sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(", ").join(sql.Identifier(*row) for row in own))
+                sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(", ").join(sql.Identifier(*row) for row in tables))
             )
 
 
 async def _configure(admin: psycopg.AsyncConnection) -> None:
-    """A stock server gets those of the settings that it has."""
+    """Skips the settings that the server lacks, so that a stock server works too."""
     known = {name for (name,) in await (await admin.execute("SELECT name FROM pg_settings")).fetchall()}
     owner = sql.Identifier(_OWNER)
     for name in known & _RELOADABLE.keys():
@@ -98,18 +99,18 @@ async def prepare(admin_dsn: str) -> Roles:
     params = dsns.parse(admin_dsn)
     try:
         async with await psycopg.AsyncConnection.connect(admin_dsn, dbname="postgres", autocommit=True) as admin:
-            roles = Roles(await _role(admin, admin_dsn, _WATCHER), await _role(admin, admin_dsn, _OWNER))
-            await admin.execute(sql.SQL("GRANT pg_monitor TO {}").format(sql.Identifier(_WATCHER)))
+            roles = Roles(await _ensure_role(admin, admin_dsn, _MONITOR), await _ensure_role(admin, admin_dsn, _OWNER))
+            await admin.execute(sql.SQL("GRANT pg_monitor TO {}").format(sql.Identifier(_MONITOR)))
             grant = sql.SQL("GRANT EXECUTE ON FUNCTION pg_ls_dir(text), pg_show_replication_origin_status() TO {}")
-            await admin.execute(grant.format(sql.Identifier(_WATCHER)))
+            await admin.execute(grant.format(sql.Identifier(_MONITOR)))
             await _configure(admin)
             for database in ("shop", "telemetry"):
-                await _create(admin, database)
-                await _load(roles.owner_dsn, database)
-                async with await psycopg.AsyncConnection.connect(admin_dsn, dbname=database, autocommit=True) as there:
-                    await there.execute("CREATE EXTENSION IF NOT EXISTS pgstattuple")
+                await _ensure_database(admin, database)
+                await _load_tables(roles.owner_dsn, database)
+                async with await psycopg.AsyncConnection.connect(admin_dsn, dbname=database, autocommit=True) as conn:
+                    await conn.execute("CREATE EXTENSION IF NOT EXISTS pgstattuple")
             await admin.execute("SELECT pg_reload_conf()")
-            await _create(admin, SUBSCRIBER)
+            await _ensure_database(admin, SUBSCRIBER)
             await subscribe(admin, admin_dsn, roles.owner_dsn)
     except psycopg.Error as error:
         raise Unavailable(f"Cannot prepare the demo's server: {dsns.scrub(str(error), params)}") from None

@@ -1,6 +1,6 @@
 SELECT setseed(0.42);
 
--- Every built-in index type, and nobody vacuums it but autovacuum and the visitor.
+-- This table has every built-in index type. Only autovacuum and the visitor vacuum it.
 CREATE TABLE orders AS
 SELECT n::bigint AS id,
        (random() * 100000)::int AS customer_id,
@@ -69,7 +69,7 @@ CREATE INDEX shipments_due_idx ON shipments (due_at);
 CREATE INDEX shipments_tracking_hash ON shipments USING hash (tracking_code);
 CREATE INDEX shipments_location_spgist ON shipments USING spgist (location);
 
--- Churned past its threshold again and again, so that autovacuum keeps giving it parallel workers.
+-- This table is updated past its threshold again and again, so that autovacuum keeps giving it parallel workers.
 CREATE TABLE invoices WITH (
     autovacuum_vacuum_scale_factor = 0.06, autovacuum_analyze_scale_factor = 0.3, autovacuum_vacuum_cost_limit = 5
 ) AS
@@ -85,11 +85,11 @@ CREATE INDEX invoices_customer_idx ON invoices (customer_id, issued_at);
 CREATE INDEX invoices_due_idx ON invoices (due_cents, id);
 CREATE INDEX invoices_issued_idx ON invoices (issued_at);
 
--- No index at all.
+-- This table has no index.
 CREATE TABLE sessions AS
 SELECT n AS id, now() AS touched_at, repeat(md5(n::text), 6) AS state FROM generate_series(1, 60000) n;
 
--- Most of it lives in TOAST.
+-- Most of this table is in TOAST.
 CREATE TABLE documents (id int PRIMARY KEY, body text NOT NULL);
 ALTER TABLE documents ALTER body SET STORAGE EXTERNAL;
 INSERT INTO documents SELECT n, repeat(md5(n::text), 300) FROM generate_series(1, 2000) n;

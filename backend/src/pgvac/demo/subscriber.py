@@ -15,8 +15,8 @@ _ROWS = f"""
 INSERT INTO meters SELECT n, 0 FROM generate_series(1, 20000) n;
 INSERT INTO alarms SELECT n, 0 FROM generate_series(1, 50) n;
 INSERT INTO readings SELECT n, 0, repeat(md5(n::text), 6) FROM generate_series(1, {READINGS}) n"""
-# This default keeps the transactions that raise an alarm from the pool.
-_LOCAL = f"ALTER TABLE alarms ADD received_at timestamptz DEFAULT now(); {READINGS_INDEX}"
+# Because of this default, transactions that touch alarms cannot go to the parallel apply workers.
+_SUBSCRIBER_ONLY = f"ALTER TABLE alarms ADD received_at timestamptz DEFAULT now(); {READINGS_INDEX}"
 _SERVER = """
 SELECT current_setting('wal_level'), EXISTS (SELECT FROM pg_subscription WHERE subname = %s),
        split_part(current_setting('unix_socket_directories'), ',', 1), current_setting('port'), current_user"""
@@ -29,17 +29,17 @@ async def _run(dsn: str, database: str, *statements: bytes | sql.Composed) -> No
 
 
 async def subscribe(admin: psycopg.AsyncConnection, admin_dsn: str, owner_dsn: str) -> None:
-    """Does nothing if it is there already."""
-    [(wal_level, there, socket_folder, port, user)] = await (await admin.execute(_SERVER, [SUBSCRIBER])).fetchall()
-    if there:
+    """Does nothing if the subscription exists."""
+    [(wal_level, exists, socket_folder, port, user)] = await (await admin.execute(_SERVER, [SUBSCRIBER])).fetchall()
+    if exists:
         return
     if wal_level != "logical":
         raise Unavailable(f"The demo's server has wal_level = {wal_level}.", "Start it with wal_level = logical.")
     schema = b"DROP TABLE IF EXISTS meters, alarms, readings;" + files(__package__).joinpath("meters.sql").read_bytes()
     await _run(owner_dsn, PUBLISHER, schema, _ROWS.encode(), READINGS_INDEX.encode())
-    await _run(owner_dsn, SUBSCRIBER, schema, _LOCAL.encode())
+    await _run(owner_dsn, SUBSCRIBER, schema, _SUBSCRIBER_ONLY.encode())
     name = sql.Literal(SUBSCRIBER)
-    # CREATE SUBSCRIPTION would wait for its own transaction to end before it could make the slot.
+    # The slot is made first. On one server, CREATE SUBSCRIPTION would wait for its own transaction to make it.
     await _run(
         admin_dsn,
         PUBLISHER,

@@ -1,4 +1,4 @@
-"""Keeps the demo's tables dirty. Rows are only rewritten, or emptied at a cap, so the disk does not fill."""
+"""Makes the demo's dead rows. Rows are only updated, or truncated at a size limit, so the disk does not fill."""
 
 import asyncio
 import contextlib
@@ -18,27 +18,27 @@ _ROTATION = {
 }
 
 
-def _rewrite(table: str, assignment: str, rows: int, among: int, when: str = "true") -> bytes:
+def _update_random_range(table: str, assignment: str, rows: int, table_rows: int, when: str = "true") -> bytes:
     return (
-        f"WITH pick AS MATERIALIZED (SELECT (random() * {among - rows})::int AS low) UPDATE {table} SET {assignment}"
+        f"WITH pick AS MATERIALIZED (SELECT (random() * {table_rows - rows})::int AS low) UPDATE {table} SET {assignment}"
         f" WHERE id BETWEEN (SELECT low FROM pick) AND (SELECT low FROM pick) + {rows} AND {when}"
     ).encode()
 
 
-# Enough dead rows for a visitor's VACUUM to have work, and too few for autovacuum's default threshold.
+# The table keeps enough dead rows to give a visitor's VACUUM work, and too few for autovacuum's default threshold.
 _ORDERS_ARE_CLEAN = "(SELECT pg_stat_get_dead_tuples('orders'::regclass)) < 12000"
 _CHURN = {
     "shop": (
-        _rewrite("orders", "total_cents = (random() * 50000)::int", 2000, 200_000, _ORDERS_ARE_CLEAN),
-        _rewrite("invoices", "due_cents = (random() * 1000000)::int", 700, 150_000),
-        _rewrite("sessions", "touched_at = now()", 900, 60_000),
-        _rewrite("documents", "body = repeat(md5(random()::text), 300)", 20, 2000),
-        _rewrite("payments", "amount_cents = (random() * 50000)::int", 800, 120_000),
+        _update_random_range("orders", "total_cents = (random() * 50000)::int", 2000, 200_000, _ORDERS_ARE_CLEAN),
+        _update_random_range("invoices", "due_cents = (random() * 1000000)::int", 700, 150_000),
+        _update_random_range("sessions", "touched_at = now()", 900, 60_000),
+        _update_random_range("documents", "body = repeat(md5(random()::text), 300)", 20, 2000),
+        _update_random_range("payments", "amount_cents = (random() * 50000)::int", 800, 120_000),
     ),
     "telemetry": (
         b"INSERT INTO events (device, reading) SELECT n % 500, random() FROM generate_series(1, 1500) n",
         b"DO $$ BEGIN IF pg_relation_size('events') > 50e6 THEN TRUNCATE events; END IF; END $$",
-        *[_rewrite("meters", "watts = (random() * 5000)::int", 50, 20_000)] * 3,
+        *[_update_random_range("meters", "watts = (random() * 5000)::int", 50, 20_000)] * 3,
         b"UPDATE alarms SET level = level + 1 WHERE meter = (SELECT (random() * 200)::int)",
     ),
 }
@@ -67,40 +67,42 @@ async def _churn(dsn: str, database: str) -> None:
             await asyncio.sleep(_CHURN_PERIOD_S)
 
 
-async def _relay(dsn: str) -> None:
-    """Spaces the vacuums evenly. Workers are busy for about half of each, so with three, some always are."""
+async def _vacuum_in_rotation(dsn: str) -> None:
+    """Spaces the vacuums evenly. Parallel workers are busy for about half of each, so with three, some always are."""
     running: dict[str, asyncio.Task[None]] = {}
     durations_s = dict.fromkeys(_ROTATION, _FIRST_GUESS_S)
 
     async def vacuum(table: str) -> None:
         async with _connect(dsn, "shop") as conn:
-            began = time.monotonic()
+            started_at = time.monotonic()
             await conn.execute("SET vacuum_cost_limit = 2")
             await conn.execute(f"VACUUM (PARALLEL 3, INDEX_CLEANUP ON) {table}".encode())
             # Vacuums that read only the changed pages let the row count drift.
             await conn.execute(
                 f"SET vacuum_cost_delay = 0; SET default_statistics_target = 10; ANALYZE {table}".encode()
             )
-            durations_s[table] = time.monotonic() - began
+            durations_s[table] = time.monotonic() - started_at
 
     async with _connect(dsn, "shop") as conn:
-        dirty = {table: _rewrite(table, assignment, 8000, 150_000) for table, assignment in _ROTATION.items()}
+        updates = {
+            table: _update_random_range(table, assignment, 8000, 150_000) for table, assignment in _ROTATION.items()
+        }
         try:
-            for statement in dirty.values():
+            for statement in updates.values():
                 await conn.execute(statement)
             for table in cycle(_ROTATION):
                 if table in running:
                     await running[table]
                 running[table] = asyncio.create_task(vacuum(table))
                 await asyncio.sleep(max(*durations_s.values(), _FIRST_GUESS_S / 2) / len(_ROTATION))
-                # For its next turn. Rows that died just before a vacuum may still be held by some ANALYZE's snapshot.
-                await conn.execute(dirty[table])
+                # These dead rows are for its next vacuum. Made any later, an ANALYZE's snapshot might still hold them.
+                await conn.execute(updates[table])
         finally:
             await stop(running.values())
 
 
 async def run_workload(dsn: str) -> None:
     async with asyncio.TaskGroup() as loops:
-        loops.create_task(supervised("demo vacuums", partial(_relay, dsn)))
+        loops.create_task(supervised("demo vacuums", partial(_vacuum_in_rotation, dsn)))
         for database in _CHURN:
             loops.create_task(supervised("demo churn", partial(_churn, dsn, database)))

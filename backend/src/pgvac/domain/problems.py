@@ -69,6 +69,14 @@ class Conflict(Problem):
     """The present state forbids the request, which may succeed later."""
 
 
+class JobAlreadyStarted(Conflict):
+    """An earlier request started the job that this one asks for."""
+
+    def __init__(self, detail: str, hint: str, job_id: str) -> None:
+        super().__init__(detail, hint)
+        self.job_id = job_id
+
+
 class Moved(Conflict):
     """Someone has since changed the value that was to be undone."""
 

@@ -1,4 +1,4 @@
-"""OpenID Connect's authorization code flow, with PKCE. It keeps no state, so any console can finish what another began."""
+"""OpenID Connect's authorization code flow, with PKCE. It is stateless, so any console can finish a sign-in."""
 
 import asyncio
 import base64

@@ -1,6 +1,6 @@
 """Holds leases on servers, and runs each held server's loops. An owner that cannot renew in time stops them.
 
-A job's running statement outlasts that, since the lease may yet be renewed. It is safe to leave: a job checks the
+A job's running statement goes on, since the lease may yet be renewed. It is safe to leave: a job checks the
 lease's fencing number before it sends another, and a console that takes over first ends the job's backend.
 """
 
@@ -27,17 +27,17 @@ from pgvac.store.db import leases
 from pgvac.store.db.leases import Lease
 
 LEASE_S = 12.0
-_RENEW_EVERY_S, _JOBS_OUTLAST_S = 2.0, 20.0
-_SILENT = Reason("The console's store did not answer.", "Check its disk or its server.")
+_RENEW_EVERY_S, _JOBS_GRACE_S = 2.0, 20.0
+_STORE_TIMED_OUT = Reason("The console's store did not answer.", "Check its disk or its server.")
 
 
-async def _watch(console: Console, lease: Lease, sweep_seconds: float, alert_seconds: float) -> None:
+async def _run_server_loops(console: Console, lease: Lease, sweep_seconds: float, alert_seconds: float) -> None:
     name = f"server {lease.server_id}"
-    drainer, replication = HistoryReader(console, lease), ReplicationPoller(console, lease)
+    history_reader, replication = HistoryReader(console, lease), ReplicationPoller(console, lease)
     async with asyncio.TaskGroup() as loops:
-        loops.create_task(supervised(name, drainer.visit))
+        loops.create_task(supervised(name, history_reader.visit))
         loops.create_task(supervised(name, replication.visit))
-        loops.create_task(supervised(name, lambda: Collector(console, lease, drainer, replication).run()))
+        loops.create_task(supervised(name, lambda: Collector(console, lease, history_reader, replication).run()))
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
         loops.create_task(supervised(name, lambda: RestoreFollower(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
@@ -52,8 +52,8 @@ async def _run_jobs(console: Console, lease: Lease) -> None:
     await supervised(f"server {lease.server_id}", lambda: Executor(console, lease).run())
 
 
-class _Tasks:
-    """One for each lease."""
+class _TasksByLease:
+    """Runs one task for each lease that is held."""
 
     def __init__(self, console: Console, run: Callable[[Lease], Coroutine[None, None, None]]) -> None:
         self._console = console
@@ -61,8 +61,8 @@ class _Tasks:
         self._stopping: set[asyncio.Task[None]] = set()
         self.running: dict[Lease, asyncio.Task[None]] = {}
 
-    def keep(self, held: Collection[Lease]) -> None:
-        # Cancelling the queries of a server that hangs takes long, and must not delay the next renewal.
+    def keep_only(self, held: Collection[Lease]) -> None:
+        # A cancelled task is not awaited here. On a server that hangs it takes long, and would delay the next renewal.
         for lease in self.running.keys() - held:
             self._stopping.add(task := self.running.pop(lease))
             task.add_done_callback(self._stopping.discard)
@@ -77,15 +77,15 @@ class _Tasks:
 
 
 async def own_servers(console: Console, sweep_seconds: float, alert_seconds: float) -> None:
-    me = new_id()
+    owner_id = new_id()
     clock = asyncio.get_running_loop().time
-    jobs = _Tasks(console, lambda lease: _run_jobs(console, lease))
-    loops = _Tasks(console, lambda lease: _watch(console, lease, sweep_seconds, alert_seconds))
+    jobs = _TasksByLease(console, lambda lease: _run_jobs(console, lease))
+    loops = _TasksByLease(console, lambda lease: _run_server_loops(console, lease, sweep_seconds, alert_seconds))
     safe_until, failing_s = clock(), 0.0
 
     def stop_if_late() -> None:
         if clock() >= safe_until:
-            loops.keep(())
+            loops.keep_only(())
         console.owned.servers = frozenset(lease.server_id for lease in loops.running)
 
     try:
@@ -97,25 +97,29 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                 give_up_at = safe_until if loops.running else asked_at + LEASE_S / 2
                 try:
                     async with asyncio.timeout_at(give_up_at):
-                        held = await console.store.write(leases.renew, me, LEASE_S, {*console.sending.values()})
-                    safe_until, failing_s, console.owned.trouble = asked_at + LEASE_S - 2 * _RENEW_EVERY_S, 0.0, None
-                    jobs.keep(held)
-                    loops.keep(held)
+                        held = await console.store.write(leases.renew, owner_id, LEASE_S, {*console.sending.values()})
+                    safe_until, failing_s, console.owned.renewal_error = (
+                        asked_at + LEASE_S - 2 * _RENEW_EVERY_S,
+                        0.0,
+                        None,
+                    )
+                    jobs.keep_only(held)
+                    loops.keep_only(held)
                 except (Unavailable, TimeoutError) as error:
                     if clock() > give_up_at + _RENEW_EVERY_S or give_up_at < asked_at + _RENEW_EVERY_S / 2:
-                        continue  # It was this process that stood still, and not the store.
-                    console.owned.trouble = error.reason if isinstance(error, Unavailable) else _SILENT
-                    log.warning("cannot renew the leases: %s", console.owned.trouble.detail)
+                        continue  # This process was paused, so the store is not to blame.
+                    console.owned.renewal_error = error.reason if isinstance(error, Unavailable) else _STORE_TIMED_OUT
+                    log.warning("cannot renew the leases: %s", console.owned.renewal_error.detail)
                     failing_s += clock() - asked_at + _RENEW_EVERY_S
-                    # No other console can open a SQLite store.
-                    if failing_s > _JOBS_OUTLAST_S and not console.store.file:
-                        jobs.keep(())
+                    # With a SQLite store the jobs go on, since no other console can take over.
+                    if failing_s > _JOBS_GRACE_S and not console.store.file:
+                        jobs.keep_only(())
                 stop_if_late()
                 await listener.wait(_RENEW_EVERY_S)
     finally:
-        jobs.keep(())
-        loops.keep(())
+        jobs.keep_only(())
+        loops.keep_only(())
         await asyncio.gather(jobs.stopped(), loops.stopped())
         with contextlib.suppress(Unavailable):
-            await console.store.write(leases.release, me)
+            await console.store.write(leases.release, owner_id)
         console.hub.announce("leases", "")

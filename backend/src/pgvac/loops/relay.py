@@ -13,35 +13,37 @@ from pgvac.store.db import notices
 from pgvac.store.db.engine import batches
 
 _NOTICE = TypeAdapter(tuple[str, list[Announcement]])
-_A_NOTICE = 50
-# Each NOTIFY is a commit in the store, so announcements are gathered.
+_ANNOUNCEMENTS_PER_NOTICE = 50
+# Each NOTIFY is a commit in the store, so announcements are gathered for a moment.
 _PAUSE_S = 0.1
 
 
-async def _hear(console: Console, me: str) -> None:
-    async for notice in notices.heard(console.store):
+async def _receive(console: Console, own_id: str) -> None:
+    async for notice in notices.listen(console.store):
         # A later release may have topics that this one lacks.
         with contextlib.suppress(ValidationError):
-            sender, found = _NOTICE.validate_json(notice)
-            for news in found if sender != me else ():
-                console.hub.deliver(news)
+            sender, announcements = _NOTICE.validate_json(notice)
+            for announcement in announcements if sender != own_id else ():
+                console.hub.deliver(announcement)
 
 
-async def _tell(console: Console, me: str, found: set[Announcement]) -> None:
-    if told := [_NOTICE.dump_json((me, batch)).decode() for batch in batches(found, _A_NOTICE)]:
+async def _send(console: Console, own_id: str, announcements: set[Announcement]) -> None:
+    if payloads := [
+        _NOTICE.dump_json((own_id, batch)).decode() for batch in batches(announcements, _ANNOUNCEMENTS_PER_NOTICE)
+    ]:
         with contextlib.suppress(Unavailable):
-            await console.store.write(notices.send, told)
+            await console.store.write(notices.send, payloads)
 
 
 async def relay(console: Console) -> None:
-    me = new_id()
+    own_id = new_id()
     console.hub.outgoing = outgoing = Listener()
-    hearing = asyncio.create_task(supervised("listening to other consoles", lambda: _hear(console, me)))
+    receiving = asyncio.create_task(supervised("listening to other consoles", lambda: _receive(console, own_id)))
     try:
         while True:
             await outgoing.woken.wait()
-            await _tell(console, me, outgoing.take())
+            await _send(console, own_id, outgoing.take())
             await asyncio.sleep(_PAUSE_S)
     finally:
-        await stop([hearing])
-        await _tell(console, me, outgoing.take())
+        await stop([receiving])
+        await _send(console, own_id, outgoing.take())

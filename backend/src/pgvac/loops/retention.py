@@ -19,18 +19,18 @@ _PERIOD_S = 600
 
 async def expire_old(store: Store, retention_days: int) -> None:
     while True:
-        oldest = now() - timedelta(days=retention_days)
-        while await store.write(runs.expire, oldest):
+        cutoff = now() - timedelta(days=retention_days)
+        while await store.write(runs.expire, cutoff):
             pass
         while await store.write(history.roll_up, now()):
             pass
-        await store.write(history.expire, oldest)
-        await store.write(former_tables.expire, oldest, now())
-        await store.write(gaps.expire, oldest)
-        await store.write(activity.expire, oldest)
-        await store.write(alerts.expire, oldest)
-        await store.write(outputs.expire, oldest)
-        await store.write(changes.expire, oldest)
+        await store.write(history.expire, cutoff)
+        await store.write(former_tables.expire, cutoff, now())
+        await store.write(gaps.expire, cutoff)
+        await store.write(activity.expire, cutoff)
+        await store.write(alerts.expire, cutoff)
+        await store.write(outputs.expire, cutoff)
+        await store.write(changes.expire, cutoff)
         await store.write(silences.expire, now())
         await store.write(diagnoses.expire, now())
         await store.write(credentials.expire, now())

@@ -1,4 +1,4 @@
-"""Keeps a loop alive through its own faults and its store's."""
+"""Keeps loops alive through their own errors and through failures of the store."""
 
 import asyncio
 import contextlib
@@ -12,12 +12,13 @@ from pgvac.store.db.leases import LeaseLost
 
 log = logging.getLogger("pgvac")
 _RESTART_PAUSE_S = 2
-_LONGEST_BACKOFF_S = 900
+_MAX_BACKOFF_S = 900
 _STORE_RETRY_S = 0.25
 T = TypeVar("T")
 
 
 async def supervised(name: str, loop: Callable[[], Awaitable[None]]) -> None:
+    """Restarts the loop whenever it returns or fails, until its lease is lost."""
     while True:
         try:
             await loop()
@@ -36,12 +37,13 @@ class Backoff:
 
     def __init__(self) -> None:
         self._waits: dict[Hashable, tuple[float, float]] = {}
+        """For each key, when to try next and how long the last pause was."""
 
     def ready(self, key: Hashable) -> bool:
         return key not in self._waits or time.monotonic() >= self._waits[key][0]
 
     def failed(self, key: Hashable) -> None:
-        pause_s = min(2 * self._waits.get(key, (0, 1))[1], _LONGEST_BACKOFF_S)
+        pause_s = min(2 * self._waits.get(key, (0, 1))[1], _MAX_BACKOFF_S)
         self._waits[key] = time.monotonic() + pause_s, pause_s
 
     def keep_only(self, keys: Collection[Hashable]) -> None:
@@ -49,7 +51,7 @@ class Backoff:
 
 
 async def patiently(use_store: Callable[[], Awaitable[T]]) -> T:
-    """Outlasts a brief failure of the store. A long one costs the lease, and that cancels the caller."""
+    """Retries until the store answers. A long failure costs the lease, and that cancels the caller."""
     while True:
         with contextlib.suppress(Unavailable):
             return await use_store()

@@ -1,8 +1,8 @@
 """A connection that cannot harm the server, and that no role or database default can mislead.
 
-It is in autocommit, takes no XID, and pins every setting that it depends on. The server converts
-no text for it, since conversion fails on the first invalid byte; it decodes with replacement.
-Behind a pooler nothing is left on the session: each query pins its settings in its own transaction.
+It runs in autocommit, takes no XID, and pins (sets for itself) every setting that it depends on. It asks the server
+to convert no text, since conversion fails on the first invalid byte, and decodes the bytes itself (see text.py).
+Behind a pooler it leaves nothing on the session: each query pins its settings in its own transaction.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ from pgvac.monitored.text import codec_of, loaders_for
 
 OLDEST_VERSION = 140000
 T = TypeVar("T")
-_ANSWER_TIMEOUT_S, _LAST_MOMENT_S = 15.0, 2.0
+_ANSWER_TIMEOUT_S, _CANCEL_GRACE_S = 15.0, 2.0
 _DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "15", "keepalives_interval": "5", "keepalives_count": "9"}
 _PINS = {
     "search_path": "pg_catalog, pg_temp",
@@ -53,7 +53,9 @@ _PINS = {
     "enable_seqscan": "on",
     "plan_cache_mode": "auto",
 }
-_KNOWN = "SELECT name FROM pg_catalog.unnest(%s::text[]) name WHERE pg_catalog.current_setting(name, true) IS NOT NULL"
+_EXISTING_SETTINGS = (
+    "SELECT name FROM pg_catalog.unnest(%s::text[]) name WHERE pg_catalog.current_setting(name, true) IS NOT NULL"
+)
 _PIN = (
     "SELECT pg_catalog.set_config(name, value, %s)"
     " FROM ROWS FROM (pg_catalog.unnest(%s::text[]), pg_catalog.unnest(%s::text[])) AS pin (name, value)"
@@ -74,9 +76,9 @@ class Session:
         self._conn = conn
         self._params = params
         self._pins: dict[str, str] = {}
-        self._aborted: str | None = None
+        self._abort_message: str | None = None
         self.quiet_since: float | None = None
-        """While a statement with no timeout runs: when it was sent, or when its last message came."""
+        """When the running statement was sent, or its last notice came. Only statements with no timeout set this."""
         self.pooled = False
         self.pid = 0
         self.version_num = conn.info.server_version
@@ -94,10 +96,10 @@ class Session:
                 await self._conn.execute("SET LOCAL statement_timeout = '10s'")
                 [backend] = await (await self._conn.execute("SELECT pg_catalog.pg_backend_pid() AS pid")).fetchall()
                 self.pid = backend["pid"]
-                # A pooler greets its clients with a process id of its own making.
+                # A pooler greets its clients with a process id that it made up.
                 self.pooled = self.pid != self._conn.info.backend_pid
-                known = await (await self._conn.execute(_KNOWN, [list(pins)])).fetchall()
-                self._pins = {row["name"]: pins[row["name"]] for row in known}
+                existing = await (await self._conn.execute(_EXISTING_SETTINGS, [list(pins)])).fetchall()
+                self._pins = {row["name"]: pins[row["name"]] for row in existing}
                 if not self.pooled:
                     await self._pin(local=False)
         self._conn.prepare_threshold = None if self.pooled else 2
@@ -116,18 +118,18 @@ class Session:
     async def fetch(
         self, query: str, params: Mapping[str, Any] | None = None, timeout_s: float = _ANSWER_TIMEOUT_S
     ) -> list[DictRow]:
-        return await _unhurried(self._fetch(query, params, timeout_s))
+        return await _with_cancel_grace(self._fetch(query, params, timeout_s))
 
     async def _fetch(self, query: str, params: Mapping[str, Any] | None, timeout_s: float) -> list[DictRow]:
-        alone = self._conn.info.transaction_status == pq.TransactionStatus.IDLE
+        outside_transaction = self._conn.info.transaction_status == pq.TransactionStatus.IDLE
         with self._guard(timeout_s):
-            async with self.transaction() if self.pooled and alone else contextlib.nullcontext():
+            async with self.transaction() if self.pooled and outside_transaction else contextlib.nullcontext():
                 return await (await self._conn.execute(query.encode(), params)).fetchall()
 
     async def execute(self, statement: bytes, timeout_s: float | None = _ANSWER_TIMEOUT_S) -> None:
-        """Sends a statement as it stands: with no parameters, a % in a name is only a character."""
+        """Sends a statement unchanged. It takes no parameters, so a % in a name is only a character."""
         if timeout_s:
-            return await _unhurried(self._execute(statement, timeout_s))
+            return await _with_cancel_grace(self._execute(statement, timeout_s))
         self.quiet_since = time.monotonic()
         try:
             return await self._execute(statement, None)
@@ -143,11 +145,11 @@ class Session:
             await self._conn.cancel_safe(timeout=5)
 
     def on_notice(self, listener: Callable[[Notice], None]) -> None:
-        def hear(result: PGresult) -> None:
+        def handle_notice(result: PGresult) -> None:
             self.quiet_since = self.quiet_since and time.monotonic()
             listener(self._notice(result))
 
-        self._conn.pgconn.notice_handler = hear
+        self._conn.pgconn.notice_handler = handle_notice
 
     def _notice(self, result: PGresult) -> Notice:
         def field(code: pq.DiagnosticField) -> str:
@@ -164,41 +166,45 @@ class Session:
             source_function=field(codes.SOURCE_FUNCTION),
         )
 
-    def abort(self, why: str) -> None:
-        """Cuts the socket, so that a call waiting on a silent server fails at once, with these words."""
-        self._aborted = self._aborted or why
-        with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._conn.fileno())) as link:
-            link.shutdown(socket.SHUT_RDWR)
+    def abort(self, message: str) -> None:
+        """Cuts the socket, so that a call waiting on a silent server fails at once, with this message."""
+        self._abort_message = self._abort_message or message
+        with (
+            contextlib.suppress(OSError, psycopg.Error),
+            socket.socket(fileno=os.dup(self._conn.fileno())) as duplicate,
+        ):
+            duplicate.shutdown(socket.SHUT_RDWR)
 
     @contextlib.contextmanager
     def _guard(self, timeout_s: float | None) -> Iterator[None]:
+        """Turns psycopg's errors into Problems, and cuts the connection if the server does not answer in time."""
         timer = None
         if timeout_s:
-            late = f"The server did not answer within {timeout_s:.0f} s."
-            timer = asyncio.get_running_loop().call_later(timeout_s, self.abort, late)
+            timeout_message = f"The server did not answer within {timeout_s:.0f} s."
+            timer = asyncio.get_running_loop().call_later(timeout_s, self.abort, timeout_message)
         try:
             yield
         except psycopg.Error as error:
             if error.pgresult is not None and error.sqlstate and not self._conn.closed:
                 raise Refused(self._notice(error.pgresult)) from None
-            if self._aborted:
-                raise Unavailable(self._aborted, CHECK_SERVER) from None
-            lost = Terminated if isinstance(error, psycopg.errors.AdminShutdown) else Unavailable
-            said = sentence(dsns.scrub(str(error), self._params))
-            raise lost(f"The connection was lost: {said}", CHECK_SERVER) from None
+            if self._abort_message:
+                raise Unavailable(self._abort_message, CHECK_SERVER) from None
+            problem_type = Terminated if isinstance(error, psycopg.errors.AdminShutdown) else Unavailable
+            message = sentence(dsns.scrub(str(error), self._params))
+            raise problem_type(f"The connection was lost: {message}", CHECK_SERVER) from None
         finally:
             if timer:
                 timer.cancel()
 
 
-async def _unhurried(exchange: Coroutine[None, None, T]) -> T:
-    """Gets a moment to end when its caller is cancelled, since cutting it short puts an error in the server's log."""
+async def _with_cancel_grace(exchange: Coroutine[None, None, T]) -> T:
+    """Lets a query finish briefly after its caller is cancelled, since cancelling it logs an error on the server."""
     task = asyncio.create_task(exchange)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         try:
-            await asyncio.wait([task], timeout=_LAST_MOMENT_S)
+            await asyncio.wait([task], timeout=_CANCEL_GRACE_S)
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
@@ -210,9 +216,9 @@ async def connect(
     dsn: str, *, database: str | None = None, purpose: str = "observe", pins: Mapping[str, str] | None = None
 ) -> AsyncIterator[Session]:
     params = dsns.parse(dsn)
-    ours = {"client_encoding": "SQL_ASCII", "application_name": f"pgvac {purpose}"}
+    fixed = {"client_encoding": "SQL_ASCII", "application_name": f"pgvac {purpose}"}
     conninfo = psycopg.conninfo.make_conninfo(
-        "", **_DEFAULTS | params | ours | ({"dbname": database} if database else {})
+        "", **_DEFAULTS | params | fixed | ({"dbname": database} if database else {})
     )
     async with contextlib.AsyncExitStack() as stack:
 
@@ -227,4 +233,4 @@ async def connect(
             await (session := Session(conn, params)).start(pins or {})
             return session
 
-        yield await _unhurried(open_session())
+        yield await _with_cancel_grace(open_session())

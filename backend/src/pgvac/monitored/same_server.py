@@ -11,7 +11,7 @@ def require_same_server(reached_started_at: datetime, server_started_at: datetim
     """A pooler or a host list can lead to another server."""
     if reached_started_at != server_started_at:
         raise OtherServer(
-            "This connection reached a different server from the one being watched, or it has just restarted.",
+            "This connection reached a different server from the one that pgvac monitors, or it has just restarted.",
             "Make sure that every connection string of this server leads to the same instance.",
         )
 

@@ -1,4 +1,4 @@
-"""The time as all consoles on a store have it, whatever the clocks of their own machines say."""
+"""Tells the time by the store's clock, so that consoles which share a store agree whatever their own clocks say."""
 
 import asyncio
 import time
@@ -7,16 +7,16 @@ from datetime import UTC, datetime, timedelta
 from pgvac.store.db import clock
 from pgvac.store.db.engine import Store
 
-_PERIOD_S = 2.0
-# On Linux only this one goes on while the machine is suspended.
-_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_SYNC_PERIOD_S = 2.0
+# On Linux, only CLOCK_BOOTTIME keeps counting while the machine is suspended.
+_MONOTONIC_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _origin: datetime | None = None
-"""The store's time when steady_s() was 0. None for a SQLite store, whose clock is this machine's."""
+"""The store's time when steady_s() was 0. It is None for a SQLite store, whose clock is this machine's."""
 
 
 def steady_s() -> float:
-    """By a clock that nobody sets."""
-    return time.clock_gettime(_STEADY)
+    """Reads a monotonic clock, which nobody can set."""
+    return time.clock_gettime(_MONOTONIC_CLOCK)
 
 
 def now() -> datetime:
@@ -36,5 +36,5 @@ async def set_by(store: Store) -> None:
 
 async def keep_time(store: Store) -> None:
     while True:
-        await asyncio.sleep(_PERIOD_S)
+        await asyncio.sleep(_SYNC_PERIOD_S)
         await set_by(store)

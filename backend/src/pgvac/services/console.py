@@ -1,4 +1,4 @@
-"""What every use case needs: the store, the key and the hub."""
+"""The state of one running console, which every use case and loop is given."""
 
 import asyncio
 import contextlib
@@ -16,8 +16,8 @@ from pgvac.services.hub import Hub
 from pgvac.store.db.engine import Store
 
 VISITS = 2
-"""Connections that observe a server at once, beside the standing one."""
-_REQUESTS_PER_SERVER = 3
+"""How many short-lived monitoring connections a server may have at once, besides the collector's permanent one."""
+_MAX_REQUESTS_PER_SERVER = 3
 _REQUEST_WAIT_S = 5
 
 
@@ -27,8 +27,10 @@ def new_id() -> str:
 
 @dataclass
 class Owned:
+    """The servers whose leases this console holds."""
+
     servers: frozenset[str] = frozenset()
-    trouble: Reason | None = None
+    renewal_error: Reason | None = None
     """Why their leases were not renewed at the last attempt."""
 
     def in_turn(self, each_s: float) -> float:
@@ -41,26 +43,27 @@ class Console:
     store: Store
     vault: Vault
     max_jobs: int
-    """At once, on a server that has no limit of its own."""
+    """How many jobs may run at once on a server that has no limit of its own."""
     public_url: str | None
-    """Where browsers find it, with no slash at the end."""
+    """Where browsers find the console, with no slash at the end."""
     provider: Provider | None = None
-    """Of single sign-on."""
+    """The single sign-on provider."""
     hub: Hub = field(default_factory=Hub)
     owned: Owned = field(default_factory=Owned)
     sweep_locks: WeakValueDictionary[tuple[str, int], asyncio.Lock] = field(default_factory=WeakValueDictionary)
-    """Weak, since some servers make and drop databases all day."""
+    """One for each database. The references are weak, since some servers create and drop databases all day."""
     visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
+    """Caps the short-lived monitoring connections of each server."""
     storing_sweep: asyncio.Lock = field(default_factory=asyncio.Lock)
     diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """With these two, samples and leases never queue for the store behind a whole fleet's heavy work."""
+    """These two run the fleet's heavy work one server at a time, so that samples and leases never queue behind it."""
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     sending: dict[str, str] = field(default_factory=dict)
-    """The changes whose answers this console still awaits, each with its server."""
+    """Maps each change whose answer this console still awaits to its server's id."""
     importing: set[str] = field(default_factory=set)
     """The servers for which a log is being uploaded."""
-    _request_slots: dict[str, asyncio.Semaphore] = field(
-        default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(_REQUESTS_PER_SERVER))
+    _request_semaphores: dict[str, asyncio.Semaphore] = field(
+        default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(_MAX_REQUESTS_PER_SERVER))
     )
 
     def action_dsn(self, server: Server) -> str:
@@ -69,20 +72,21 @@ class Console:
     @contextlib.asynccontextmanager
     async def request_slot(self, server: Server) -> AsyncIterator[None]:
         """Caps the connections that previews and changes open on one server."""
-        slots = self._request_slots[server.id]
+        semaphore = self._request_semaphores[server.id]
         try:
-            await asyncio.wait_for(slots.acquire(), _REQUEST_WAIT_S)
+            await asyncio.wait_for(semaphore.acquire(), _REQUEST_WAIT_S)
         except TimeoutError:
             raise Conflict(
-                f"{_REQUESTS_PER_SERVER} requests are already waiting on this server.", "Try again in a moment."
+                f"{_MAX_REQUESTS_PER_SERVER} requests are already waiting on this server.", "Try again in a moment."
             ) from None
         try:
             yield
         finally:
-            slots.release()
+            semaphore.release()
 
 
 def require_actions(server: Server) -> Capabilities:
+    """Refuses a server that is read-only, a standby, or unreachable."""
     if reason := why_read_only(server):
         raise (Conflict if server.allow_actions else Forbidden)(reason.detail, reason.hint)
     if server.status and (error := server.status.error):

@@ -1,6 +1,6 @@
-"""Announces that something changed, never what: listeners read that from the store.
+"""Announces that something has changed. Listeners then read the new state from the store.
 
-Announcements that a listener has not collected merge, so a slow one costs no memory and delays nobody.
+Equal announcements that a listener has not yet collected merge, so a slow listener costs no memory and delays nobody.
 """
 
 import asyncio
@@ -18,9 +18,9 @@ Topic = Literal[
     "tables",
     "jobs",
     "changes",
-    "config",
+    "config",  # A server was added, edited or removed.
     "sweep_wanted",
-    "vitals",
+    "vitals",  # There is a new activity snapshot.
     "plans",
     "alerts",
     "leases",
@@ -40,8 +40,8 @@ class Listener:
         self._pending: set[Announcement] = set()
         self.woken = asyncio.Event()
 
-    def offer(self, news: Announcement) -> None:
-        self._pending.add(news)
+    def offer(self, announcement: Announcement) -> None:
+        self._pending.add(announcement)
         self.woken.set()
 
     def take(self) -> set[Announcement]:
@@ -50,7 +50,7 @@ class Listener:
         return pending
 
     async def wait(self, timeout_s: float) -> set[Announcement]:
-        """Everything announced since the last call; empty if the time passes first."""
+        """Returns everything announced since the last call, or nothing if the timeout comes first."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(max(timeout_s, 0)):
                 await self.woken.wait()
@@ -61,18 +61,18 @@ class Hub:
     def __init__(self) -> None:
         self._listeners: dict[tuple[Topic, str | None], set[Listener]] = defaultdict(set)
         self.outgoing: Listener | None = None
-        """Gets all that is announced here, for other consoles."""
+        """The relay's listener, which gets every local announcement to pass on to other consoles."""
         self.closed = False
 
     def announce(self, topic: Topic, server_id: str, database_oid: int | None = None) -> None:
-        self.deliver(news := Announcement(topic, server_id, database_oid))
+        self.deliver(announcement := Announcement(topic, server_id, database_oid))
         if self.outgoing:
-            self.outgoing.offer(news)
+            self.outgoing.offer(announcement)
 
-    def deliver(self, news: Announcement) -> None:
-        for server_id in (None, news.server_id):
-            for listener in self._listeners.get((news.topic, server_id), ()):
-                listener.offer(news)
+    def deliver(self, announcement: Announcement) -> None:
+        for server_id in (None, announcement.server_id):
+            for listener in self._listeners.get((announcement.topic, server_id), ()):
+                listener.offer(announcement)
 
     @contextlib.contextmanager
     def listen(self, *topics: Topic, server_id: str | None = None) -> Iterator[Listener]:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, Text, column, insert, select, table
+from sqlalchemy import Connection, Text, insert, select, sql
 
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.store.access import credentials
@@ -12,24 +12,25 @@ from pgvac.store.db.engine import count
 from pgvac.store.db.schema import consoles, metadata, servers
 from pgvac.store.jobs import jobs
 
-_ROWS_A_BATCH = 500
+_ROWS_PER_BATCH = 500
 
 
 def any_rows(conn: Connection) -> bool:
-    return any(count(conn, select(one).limit(1)) for one in metadata.sorted_tables)
+    return any(count(conn, select(table).limit(1)) for table in metadata.sorted_tables)
 
 
 def copy_all(target: Connection, source: Connection) -> int:
-    """One snapshot goes into one transaction, so the copy is whole or absent. Gives the number of rows."""
+    """Returns the number of rows. One snapshot goes into one transaction, so the copy is complete or absent."""
     if any_rows(target):
         raise Conflict("The store to copy into is not empty.", "Give an empty one. Nothing was copied.")
     copied = 0
-    for one in metadata.sorted_tables:
-        if one is consoles:  # Those that run now do not run on the copy.
+    for table in metadata.sorted_tables:
+        if table is consoles:  # The consoles that are running now do not run on the copy.
             continue
-        # Documents travel as their text.
-        raw = table(one.name, *(column(c.name, Text if isinstance(c.type, Document) else c.type) for c in one.columns))
-        for rows in source.execute(select(raw).execution_options(yield_per=_ROWS_A_BATCH)).mappings().partitions():
+        # Documents are copied as text, without being parsed.
+        columns = (sql.column(c.name, Text if isinstance(c.type, Document) else c.type) for c in table.columns)
+        raw = sql.table(table.name, *columns)
+        for rows in source.execute(select(raw).execution_options(yield_per=_ROWS_PER_BATCH)).mappings().partitions():
             target.execute(insert(raw), [dict(row) for row in rows])
             copied += len(rows)
     leases.release(target, None)
@@ -37,7 +38,7 @@ def copy_all(target: Connection, source: Connection) -> int:
 
 
 def restore_all(target: Connection, source: Connection, now: datetime) -> int:
-    """Since the backup, any unfinished job may have run, and any session or token may have been revoked."""
+    """Also ends jobs and credentials: since the backup, any unfinished job may have run, and any token been revoked."""
     copied = copy_all(target, source)
     credentials.end_all(target, now)
     for server_id in target.scalars(select(servers.c.id)).all():

@@ -1,4 +1,4 @@
-"""All that is known of each server now, as of one moment."""
+"""Reads what /metrics reports about each server, in one snapshot of the store."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,23 +17,28 @@ from pgvac.store.servers import servers
 
 
 @dataclass(frozen=True)
-class Present:
+class ServerGauges:
     server: Server
     databases: list[Database]
-    running: int
-    watch: ActivityState | None
+    running_count: int
+    activity_state: ActivityState | None
     diagnosis: Diagnosis | None
     snoozes: list[Snooze]
-    jobs: dict[str, int]
-    """By state."""
+    jobs_by_state: dict[str, int]
     late_expiries: int
 
 
-def of_fleet(conn: Connection, now: datetime) -> list[Present]:
-    found = []
+def read_gauges(conn: Connection, now: datetime) -> list[ServerGauges]:
+    gauges = []
     for server, databases, running in servers.fleet(conn):
-        counted = select(jobs.c.state, func.count()).where(jobs.c.server_id == server.id).group_by(jobs.c.state)
-        known = activity.find(conn, server.id), diagnoses.find(conn, server.id), diagnoses.snoozed(conn, server.id, now)
-        late = len(changes.late(conn, server.id, now))
-        found.append(Present(server, databases, running, *known, dict(conn.execute(counted).all()), late))
-    return found
+        job_counts = select(jobs.c.state, func.count()).where(jobs.c.server_id == server.id).group_by(jobs.c.state)
+        diagnostics = (
+            activity.find(conn, server.id),
+            diagnoses.find(conn, server.id),
+            diagnoses.snoozed(conn, server.id, now),
+        )
+        late_expiries = len(changes.late(conn, server.id, now))
+        gauges.append(
+            ServerGauges(server, databases, running, *diagnostics, dict(conn.execute(job_counts).all()), late_expiries)
+        )
+    return gauges

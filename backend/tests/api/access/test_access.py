@@ -6,11 +6,11 @@ import subprocess
 import httpx2
 import pytest
 
+from tests.support.accounts import PASSWORD, signed_in
 from tests.support.console import ADMIN_TOKEN, PGVAC, SLOW, Console, clean_env, problem
 from tests.support.waiting import until
 
-PASSWORD = "correct horse battery"
-OPEN = {
+NEED_NO_SIGN_IN = {
     ("get", "/session"),
     ("post", "/session"),
     ("post", "/setup"),
@@ -25,9 +25,9 @@ OWN_ACCOUNT = {
     ("delete", "/tokens/{token_id}"),
 }
 
-ONLY_LOOK = ("/preview", "/check", "/refresh", "/simulation", "/space", "/way-back")
-# They change pgvac's own store, or stop what it does.
-ONLY_PGVAC = {
+READ_ONLY_POSTS = ("/preview", "/check", "/refresh", "/simulation", "/space", "/way-back")
+# These change only pgvac's own store, or stop what it does.
+CHANGE_ONLY_PGVAC = {
     ("post", "/servers"),
     ("patch", "/servers/{server_id}"),
     ("delete", "/servers/{server_id}"),
@@ -44,7 +44,7 @@ ONLY_PGVAC = {
 
 
 @pytest.fixture(scope="module")
-def bare(tmp_path_factory):
+def unreached(tmp_path_factory):
     """A console with one server, which is never reached."""
     folder = tmp_path_factory.mktemp("bare")
     console = Console(folder, f"host={folder}", "--allowed-host", "pgvac.example")
@@ -52,18 +52,11 @@ def bare(tmp_path_factory):
     console.stop()
 
 
-def signed_in(console, name, role):
-    user = console.http.post("/users", json={"name": name, "role": role, "password": PASSWORD}).json()
-    client = console.client()
-    client.post("/session", json={"name": name, "password": PASSWORD}).raise_for_status()
-    return user, client
-
-
 def operations(console):
     paths = httpx2.get(f"{console.url}/openapi.json", timeout=60, trust_env=False).json()["paths"]
-    found = {(method, path.removeprefix("/api/v1")) for path in paths if "/api/" in path for method in paths[path]}
-    assert len(found) > 30
-    return found
+    pairs = {(method, path.removeprefix("/api/v1")) for path in paths if "/api/" in path for method in paths[path]}
+    assert len(pairs) > 30
+    return pairs
 
 
 def call(console, client, method, path):
@@ -71,17 +64,17 @@ def call(console, client, method, path):
     return client.request(method, filled, json={})
 
 
-def test_every_route_refuses_a_stranger(bare):
-    for method, path in operations(bare) - OPEN:
-        for client in (bare.client(), bare.client("wrong")):
-            problem(call(bare, client, method, path), 401)
+def test_every_route_refuses_a_caller_who_is_not_signed_in(unreached):
+    for method, path in operations(unreached) - NEED_NO_SIGN_IN:
+        for client in (unreached.client(), unreached.client("wrong")):
+            problem(call(unreached, client, method, path), 401)
 
 
-def test_every_changing_route_refuses_a_viewer(bare):
-    _, viewer = signed_in(bare, "vera", "viewer")
-    for method, path in operations(bare) - OPEN - OWN_ACCOUNT:
+def test_every_changing_route_refuses_a_viewer(unreached):
+    _, viewer = signed_in(unreached, "vera", "viewer")
+    for method, path in operations(unreached) - NEED_NO_SIGN_IN - OWN_ACCOUNT:
         if method != "get" and not path.endswith("/simulation"):  # That one only reads the store.
-            assert "role" in problem(call(bare, viewer, method, path), 403), path
+            assert "role" in problem(call(unreached, viewer, method, path), 403), path
 
 
 def test_every_route_that_changes_a_server_refuses_a_read_only_one(new_pg, new_console):
@@ -108,12 +101,12 @@ def test_every_route_that_changes_a_server_refuses_a_read_only_one(new_pg, new_c
     bodies = {"policies": policy, "{policy_id}": policy, "{window_id}": window, "{job_id}": {"priority": 1}}
     console.http.patch(console.base, json={"allow_actions": False}).raise_for_status()
     logged, refused = len(pg.logged), 0
-    for method, path in operations(console) - OPEN - OWN_ACCOUNT:
+    for method, path in operations(console) - NEED_NO_SIGN_IN - OWN_ACCOUNT:
         if (
             method == "get"
-            or path.endswith(ONLY_LOOK)
+            or path.endswith(READ_ONLY_POSTS)
             or path.startswith(("/users", "/alerts"))
-            or (method, path) in ONLY_PGVAC
+            or (method, path) in CHANGE_ONLY_PGVAC
         ):
             continue
         response = console.http.request(method, path.format(**ids), json=bodies.get(path.rpartition("/")[2], {}))
@@ -144,11 +137,11 @@ def test_no_route_gives_a_viewer_another_sessions_query(new_pg, new_console):
     assert "hunter2" not in viewer.get(f"{console.base}/changes").text
 
 
-def test_an_operator_manages_neither_servers_nor_users(bare):
-    _, operator = signed_in(bare, "otto", "operator")
-    for method, path in operations(bare):
+def test_an_operator_manages_neither_servers_nor_users(unreached):
+    _, operator = signed_in(unreached, "otto", "operator")
+    for method, path in operations(unreached):
         if "/users" in path or (method != "get" and path in ("/servers", "/servers/check", "/servers/{server_id}")):
-            assert "admin" in problem(call(bare, operator, method, path), 403), path
+            assert "admin" in problem(call(unreached, operator, method, path), 403), path
 
 
 def test_the_set_up_link_works_once_and_a_new_one_recovers_an_admin(new_console):
@@ -173,11 +166,12 @@ def test_the_set_up_link_works_once_and_a_new_one_recovers_an_admin(new_console)
     problem(client.post("/session", json={"name": "ada", "password": PASSWORD}), 401)
 
 
-def test_signing_out_and_changing_the_password_end_sessions(bare):
-    _, client = signed_in(bare, "sam", "viewer")
-    stolen = bare.client()
+def test_signing_out_and_changing_the_password_end_sessions(unreached):
+    _, client = signed_in(unreached, "sam", "viewer")
+    stolen = unreached.client()
     stolen.cookies = dict(client.cookies)
-    problem(client.put("/session/password", json={"current": "wrong", "password": "another password"}), 401)
+    refused = client.put("/session/password", json={"current": "wrong", "password": "another password"})
+    assert (refused.status_code, refused.json()["errors"][0]["path"]) == (401, ["current"])
     client.put("/session/password", json={"current": PASSWORD, "password": "another password"}).raise_for_status()
     assert (client.get("/servers").status_code, stolen.get("/servers").status_code) == (200, 401)
     stolen.cookies = dict(client.cookies)
@@ -185,76 +179,81 @@ def test_signing_out_and_changing_the_password_end_sessions(bare):
     problem(stolen.get("/servers"), 401)
 
 
-def test_wrong_passwords_are_limited_for_one_name_at_one_address(bare):
-    signed_in(bare, "lena", "viewer")
+def test_wrong_passwords_are_limited_for_one_name_at_one_address_until_an_admin_sets_a_new_one(unreached):
+    lena, _ = signed_in(unreached, "lena", "viewer")
 
     def attempt(password, address):
         body = {"name": "lena", "password": password}
-        return bare.client().post("/session", json=body, headers={"X-Forwarded-For": address})
+        return unreached.client().post("/session", json=body, headers={"X-Forwarded-For": address})
 
     assert [attempt("wrong", "192.0.2.1").status_code for _ in range(11)] == [401] * 10 + [429]
     refused = attempt(PASSWORD, "192.0.2.1")
     assert ("too many" in problem(refused, 429), 800 < int(refused.headers["Retry-After"]) <= 901) == (True, True)
     assert attempt(PASSWORD, "192.0.2.2").status_code == 204
 
+    assert "set a new password" in problem(attempt(PASSWORD, "192.0.2.1"), 429)
+    unreached.http.patch(f"/users/{lena['id']}", json={"password": "another password"}).raise_for_status()
+    assert attempt("another password", "192.0.2.1").status_code == 204
 
-def test_a_token_never_outranks_or_outlives_its_owner(bare):
-    user, client = signed_in(bare, "tom", "operator")
+
+def test_a_token_never_outranks_or_outlives_its_owner(unreached):
+    user, client = signed_in(unreached, "tom", "operator")
     problem(client.post("/tokens", json={"name": "ci", "role": "admin"}), 403)
     issued = client.post("/tokens", json={"name": "ci", "role": "operator"}).json()
-    script = bare.client(issued["secret"])
+    script = unreached.client(issued["secret"])
     assert script.get("/session").json()["caller"]["role"] == "operator"
     assert issued["secret"] not in client.get("/tokens").text
     problem(script.post("/tokens", json={"name": "more", "role": "viewer"}), 403)
-    problem(signed_in(bare, "not tom", "operator")[1].delete(f"/tokens/{issued['id']}"), 404)
-    bare.http.patch(f"/users/{user['id']}", json={"role": "viewer"}).raise_for_status()
+    problem(signed_in(unreached, "not tom", "operator")[1].delete(f"/tokens/{issued['id']}"), 404)
+    unreached.http.patch(f"/users/{user['id']}", json={"role": "viewer"}).raise_for_status()
     assert script.get("/session").json()["caller"]["role"] == "viewer"
     client.delete(f"/tokens/{issued['id']}").raise_for_status()
     problem(script.get("/servers"), 401)
-    stored = b"".join(file.read_bytes() for file in bare.data_dir.iterdir())
+    stored = b"".join(file.read_bytes() for file in unreached.data_dir.iterdir())
     assert not any(secret.encode() in stored for secret in (issued["secret"], PASSWORD, ADMIN_TOKEN))
 
 
-def test_an_admins_token_cannot_make_itself_a_password(bare):
-    user, client = signed_in(bare, "root", "admin")
-    script = bare.client(client.post("/tokens", json={"name": "ci", "role": "admin"}).json()["secret"])
+def test_an_admins_token_cannot_add_a_user_or_set_a_password(unreached):
+    user, client = signed_in(unreached, "root", "admin")
+    script = unreached.client(client.post("/tokens", json={"name": "ci", "role": "admin"}).json()["secret"])
     problem(script.post("/users", json={"name": "back door", "role": "admin", "password": PASSWORD}), 403)
     problem(script.patch(f"/users/{user['id']}", json={"password": "taken over now"}), 403)
 
 
-def test_another_site_cannot_use_a_session(bare):
-    _, client = signed_in(bare, "cathy", "admin")
+def test_another_site_cannot_use_a_session(unreached):
+    _, client = signed_in(unreached, "cathy", "admin")
     body = {"name": "ci", "role": "viewer"}
     for headers in ({"Origin": "http://evil.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}):
         assert "another site" in problem(client.post("/tokens", json=body, headers=headers), 403)
-    assert client.post("/tokens", json=body, headers={"Origin": bare.url}).status_code == 201
+    assert client.post("/tokens", json=body, headers={"Origin": unreached.url}).status_code == 201
     del client.headers["X-Requested-With"]
     assert "X-Requested-With" in problem(client.post("/tokens", json=body), 403)
 
 
-def test_it_answers_only_to_its_own_names_and_on_loopback(bare):
-    assert bare.url.startswith("http://127.0.0.1:")
-    assert "--allowed-host" in problem(bare.http.get("/servers", headers={"Host": "rebound.example"}), 400)
+def test_it_answers_only_to_its_own_names_and_on_loopback(unreached):
+    assert unreached.url.startswith("http://127.0.0.1:")
+    assert "--allowed-host" in problem(unreached.http.get("/servers", headers={"Host": "rebound.example"}), 400)
     for host in ("localhost:1", "[::1]:1", "PGVAC.example"):
-        assert bare.http.get("/servers", headers={"Host": host}).status_code == 200
+        assert unreached.http.get("/servers", headers={"Host": host}).status_code == 200
 
 
-def test_malformed_requests_get_problem_details(bare):
-    assert "/docs" in problem(bare.http.get("/nonsense"), 404)
-    assert "limit" in problem(bare.http.get(f"{bare.base}/tables?limit=0"), 422)
-    assert "NUL" in problem(bare.http.get(f"{bare.base}/tables?search=%00"), 422)
+def test_malformed_requests_get_problem_details(unreached):
+    assert "/docs" in problem(unreached.http.get("/nonsense"), 404)
+    assert "limit" in problem(unreached.http.get(f"{unreached.base}/tables?limit=0"), 422)
+    assert "NUL" in problem(unreached.http.get(f"{unreached.base}/tables?search=%00"), 422)
     as_json = {"Content-Type": "application/json"}
-    problem(bare.http.post("/users", content=b"{", headers=as_json), 422)
+    problem(unreached.http.post("/users", content=b"{", headers=as_json), 422)
     problem(
-        bare.http.post("/session", content=rb'{"name": "a", "password": "\ud800", "\ud800": 1}', headers=as_json), 422
+        unreached.http.post("/session", content=rb'{"name": "a", "password": "\ud800", "\ud800": 1}', headers=as_json),
+        422,
     )
     for content in (b" " * 2**21, iter([b" " * 2**19] * 4)):
-        assert "1,048,576" in problem(bare.http.post("/users", content=content, headers=as_json), 413)
+        assert "1,048,576" in problem(unreached.http.post("/users", content=content, headers=as_json), 413)
 
 
 @pytest.mark.parametrize(("path", "status"), [("/users", 413), ("{base}/logs", 422)])
-def test_an_oversized_body_is_refused_before_any_of_it_is_sent(bare, path, status):
-    head = f"POST /api/v1{path.format(base=bare.base)} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2**40}\r\n"
-    with socket.create_connection(("127.0.0.1", httpx2.URL(bare.url).port), timeout=30) as link:
+def test_an_oversized_body_is_refused_before_any_of_it_is_sent(unreached, path, status):
+    head = f"POST /api/v1{path.format(base=unreached.base)} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2**40}\r\n"
+    with socket.create_connection(("127.0.0.1", httpx2.URL(unreached.url).port), timeout=30) as link:
         link.sendall(f"{head}Authorization: Bearer {ADMIN_TOKEN}\r\n\r\n".encode())
         assert link.recv(12) == b"HTTP/1.1 %d" % status

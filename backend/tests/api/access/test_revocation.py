@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.api.access.test_access import PASSWORD, signed_in
+from tests.support.accounts import PASSWORD, signed_in
 from tests.support.console import Console, problem
 from tests.support.stores import pgvac, write_released
 
@@ -52,7 +52,7 @@ def test_a_restore_revives_no_token_session_or_link(console, new_console, tmp_pa
     token = browser.post("/tokens", json={"name": "ci", "role": "viewer", "expires_in_days": None}).json()
     link = pgvac("admin-link", "--data-dir", console.data_dir).strip().partition("#")[2]
     pgvac("store", "backup", tmp_path / "backup.db", "--data-dir", console.data_dir)
-    said = pgvac("store", "restore", tmp_path / "backup.db", "--data-dir", tmp_path / "data")
+    printed = pgvac("store", "restore", tmp_path / "backup.db", "--data-dir", tmp_path / "data")
 
     restored = new_console()
     script, stolen = restored.client(token["secret"]), restored.client()
@@ -60,7 +60,7 @@ def test_a_restore_revives_no_token_session_or_link(console, new_console, tmp_pa
     stolen.cookies = {f"pgvac_session_{stolen.base_url.port}": secret}
     assert [client.get("/servers").status_code for client in (script, stolen)] == [401, 401]
     problem(restored.client().post("/setup", json={"secret": link, "name": "eve", "password": PASSWORD}), 403)
-    assert "rita" in said
+    assert "rita" in printed
     restored.http.patch(f"/tokens/{token['id']}", json={}).raise_for_status()
     assert script.get("/servers").status_code == 200
 
@@ -74,8 +74,8 @@ def test_a_token_removes_no_user(console):
 
 
 @pytest.mark.parametrize("how", ["role", "password", "removal", "signing out", "next user", "token"])
-def test_an_open_stream_hears_of_its_callers_rights_before_anything_else(console, how):
-    """`alerts` comes every two seconds, and so counts the time."""
+def test_an_open_stream_learns_at_once_that_its_callers_rights_changed(console, how):
+    """The `alerts` event comes every two seconds, so counting events bounds the time."""
     user, client = signed_in(console, how, "operator")
     token, path = client.post("/tokens", json={"name": "ci", "role": "viewer"}).json(), f"/users/{user['id']}"
     change = {

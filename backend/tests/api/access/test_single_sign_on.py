@@ -1,4 +1,4 @@
-"""What a real provider never sends comes from a mock. The browser tests sign in with a real one."""
+"""A mock provider sends what a real one never would. The browser tests sign in with a real one."""
 
 import contextlib
 import json
@@ -65,13 +65,19 @@ def console(provider, tmp_path_factory):
 def sign_in(console, provider):
     def follow(name, key=KEY, state=None, then="/", **changes):
         client = console.client()
-        asked = httpx2.URL(client.get("/session/oidc", params={"then": then}).headers["location"]).params
-        claims = {"iss": provider.url, "aud": "pgvac", "sub": name, "exp": time.time() + 60, "nonce": asked["nonce"]}
+        parameters = httpx2.URL(client.get("/session/oidc", params={"then": then}).headers["location"]).params
+        claims = {
+            "iss": provider.url,
+            "aud": "pgvac",
+            "sub": name,
+            "exp": time.time() + 60,
+            "nonce": parameters["nonce"],
+        }
         claims = {k: v for k, v in (claims | {"preferred_username": name, "groups": ["dba"]} | changes).items() if v}
         header = {"alg": "HS256" if isinstance(key, OctKey) else "ES256", "kid": KEY.kid}
         provider.answers["/token_endpoint"] = {"id_token": jwt.encode(header, claims, key), "access_token": "a"}
-        back = client.get(asked["redirect_uri"], params={"code": "c", "state": state or asked["state"]})
-        return client, client.get("/session").json() | {"at": back.headers["location"]}
+        callback = client.get(parameters["redirect_uri"], params={"code": "c", "state": state or parameters["state"]})
+        return client, client.get("/session").json() | {"at": callback.headers["location"]}
 
     return follow
 
@@ -129,7 +135,7 @@ def test_the_tokens_of_someone_who_no_longer_signs_in_stop_working(console, sign
 
 
 @pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
-def test_groups_that_the_provider_left_out_refuse_the_sign_in_and_cost_nothing(console, sign_in, overage):
+def test_groups_that_the_provider_left_out_refuse_the_sign_in_but_end_no_session_or_token(console, sign_in, overage):
     browser, _ = sign_in("olga")
     _, script = token_of(console, browser)
     _, session = sign_in("olga", groups=None, **overage)
@@ -137,7 +143,7 @@ def test_groups_that_the_provider_left_out_refuse_the_sign_in_and_cost_nothing(c
     assert (session["caller"], "over 200" in session["refusal"]["detail"]) == (None, True)
 
 
-def test_a_provider_that_sends_no_groups_for_a_while_costs_no_token(console, sign_in):
+def test_a_provider_that_sends_no_groups_for_a_while_only_pauses_tokens(console, sign_in):
     _, script = token_of(console, sign_in("nina")[0])
     sign_in("nina", groups=None)
     problem(script.get("/users"), 401)
@@ -145,7 +151,7 @@ def test_a_provider_that_sends_no_groups_for_a_while_costs_no_token(console, sig
     assert script.get("/users").status_code == 200
 
 
-def test_a_name_leads_into_nobodys_account(console, sign_in):
+def test_a_matching_name_gives_no_access_to_another_users_account(console, sign_in):
     console.http.post("/users", json={"name": "root", "role": "admin", "password": "a long password"})
     _, session = sign_in("root", groups=["dev"])
     assert (session["caller"], "another user" in session["refusal"]["detail"]) == (None, True)

@@ -27,7 +27,7 @@ AS_JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture(scope="module")
-def alone(tmp_path_factory):
+def idle_console(tmp_path_factory):
     console = Console(tmp_path_factory.mktemp("alone"))
     yield console
     assert console.stop() == 0
@@ -35,8 +35,8 @@ def alone(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def document(alone):
-    return alone.http.get(f"{alone.url}/openapi.json").json()
+def document(idle_console):
+    return idle_console.http.get(f"{idle_console.url}/openapi.json").json()
 
 
 def operations(document):
@@ -65,12 +65,12 @@ def test_every_list_mapping_and_text_of_every_body_has_a_limit(document):
             "string": bool({"maxLength", "enum", "const"} & schema.keys()) or schema.get("format") == "date-time",
         }.get(schema.get("type"), True)
 
-    found = [part for _, path, body in operations(document) if body for part in parts(document, body, path)]
-    assert len(found) > 100
-    assert [name for name, schema in found if not bounded(schema)] == []
+    fields = [part for _, path, body in operations(document) if body for part in parts(document, body, path)]
+    assert len(fields) > 100
+    assert [name for name, schema in fields if not bounded(schema)] == []
 
 
-def test_every_route_counts_a_body_before_it_looks_at_the_caller_or_a_value(alone, document):
+def test_every_route_counts_a_body_before_it_looks_at_the_caller_or_a_value(idle_console, document):
     bodies = {
         "too many values": json.dumps({"set": {str(n): [] for n in range(75_000)}}),
         "nested too deeply": "[" * 17 + "]" * 17,
@@ -78,28 +78,31 @@ def test_every_route_counts_a_body_before_it_looks_at_the_caller_or_a_value(alon
     }
     routes = [(method, path) for method, path, body in operations(document) if body]
     assert len(routes) > 20
-    with alone.client() as stranger:
+    with idle_console.client() as anonymous:
         for method, path in routes:
             for words, body in bodies.items():
-                assert words in problem(stranger.request(method, alone.url + path, content=body, headers=AS_JSON), 422)
+                assert words in problem(
+                    anonymous.request(method, idle_console.url + path, content=body, headers=AS_JSON), 422
+                )
 
 
-def test_every_route_counts_parameters_and_headers(alone, document):
-    with alone.client() as stranger:
+def test_every_route_counts_parameters_and_headers(idle_console, document):
+    with idle_console.client() as anonymous:
         for method, path, _ in operations(document):
-            assert "100" in problem(stranger.request(method, f"{alone.url}{path}?{'a&' * 100}a"), 414)
-            assert "200" in problem(stranger.request(method, alone.url + path, headers=[("a", "b")] * 201), 431)
+            assert "100" in problem(anonymous.request(method, f"{idle_console.url}{path}?{'a&' * 100}a"), 414)
+            assert "200" in problem(anonymous.request(method, idle_console.url + path, headers=[("a", "b")] * 201), 431)
 
 
-def test_a_mapping_is_counted_before_its_values_are_validated(console, pg, name):
-    pg.sql(f"CREATE TABLE {name} ()")
-    said = problem(console.alter(console.table(name), set={str(n): [] for n in range(5000)}), 422)
-    assert "set may have at most 100 items, not 5,000" in said
+def test_a_mapping_is_counted_before_its_values_are_validated(idle_console):
+    body = {"set": {str(n): [] for n in range(5000)}}
+    server_id = idle_console.http.post("/servers", json={"dsn": f"host={idle_console.data_dir}"}).json()["id"]
+    response = idle_console.http.post(f"/servers/{server_id}/settings/preview", json=body)
+    assert "set: Give at most 100 items, not 5,000" in problem(response, 422)
 
 
-def test_the_ids_of_ten_thousand_tables_are_within_the_bounds(alone):
+def test_the_ids_of_ten_thousand_tables_are_within_the_bounds(idle_console):
     body = {"kind": "vacuum", "tables": [f"4294967295.{2**32 - n}.99" for n in range(10_000)]}
-    assert "no such server" in problem(alone.http.post("/servers/x/jobs", json=body), 404)
+    assert "no such server" in problem(idle_console.http.post("/servers/x/jobs", json=body), 404)
 
 
 @given(st.lists(st.text('"\\[{,u'), max_size=5), st.integers(14, 17))
@@ -111,20 +114,20 @@ def test_what_is_inside_a_text_is_not_counted(texts, depth):
         check_json(json.dumps(body).encode())
 
 
-def test_large_bodies_that_never_end_take_limited_room_and_keep_no_small_one_out(alone):
+def test_large_bodies_that_never_end_take_limited_room_and_keep_no_small_one_out(idle_console):
     head = b"POST /api/v1/session HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000001\r\n\r\n"
     with contextlib.ExitStack() as stack:
-        address = "127.0.0.1", httpx2.URL(alone.url).port
+        address = "127.0.0.1", httpx2.URL(idle_console.url).port
         links = [stack.enter_context(socket.create_connection(address, timeout=30)) for _ in range(40)]
         for link in links:
             link.sendall(head + b" " * 1_000_000)
         refused = until(lambda: select.select(links, [], [], 0)[0])
         assert refused[0].recv(100).startswith(b"HTTP/1.1 503")
-        problem(alone.http.post("/session", json={"name": "a", "password": "b"}), 401)
-    until(lambda: alone.http.post("/session", content=b" " * 1_000_000, headers=AS_JSON).status_code == 422)
+        problem(idle_console.http.post("/session", json={"name": "a", "password": "b"}), 401)
+    until(lambda: idle_console.http.post("/session", content=b" " * 1_000_000, headers=AS_JSON).status_code == 422)
 
 
-def ask(app, *paths, **options):
+def get_all(app, *paths, **options):
     async def at_once():
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://localhost") as client:
             return await asyncio.gather(*(client.get(path, **options) for path in paths))
@@ -136,11 +139,11 @@ def test_a_cookie_with_backslashes_is_not_parsed():
     async def cookies(scope, receive, send):
         await JSONResponse(Request(scope).cookies)(scope, receive, send)
 
-    assert ask(Guard(cookies, ()), "/", headers={"Cookie": r'a=1; b="\\\\"; c=3'}) == [{"a": "1", "c": "3"}]
+    assert get_all(Guard(cookies, ()), "/", headers={"Cookie": r'a=1; b="\\\\"; c=3'}) == [{"a": "1", "c": "3"}]
 
 
 @pytest.mark.parametrize(("limit", "most_at_once"), [(999, 3), (10_000, 1)])
-def test_large_pages_are_made_one_at_a_time(limit, most_at_once):
+def test_large_pages_are_made_one_at_a_time(limit, max_at_once):
     making = []
 
     async def page(scope, receive, send):
@@ -151,11 +154,11 @@ def test_large_pages_are_made_one_at_a_time(limit, most_at_once):
         making.pop()
         await JSONResponse(at_once)(scope, receive, send)
 
-    assert max(ask(Guard(page, ()), *[f"/?limit={limit}"] * 3)) == most_at_once
+    assert max(get_all(Guard(page, ()), *[f"/?limit={limit}"] * 3)) == max_at_once
 
 
 def test_the_description_is_made_once_and_off_the_event_loop(monkeypatch):
     threads, make = [], FastAPI.openapi
     monkeypatch.setattr(FastAPI, "openapi", lambda app: threads.append(threading.current_thread()) or make(app))
-    one, other = ask(create_app(Settings(), None), "/openapi.json", "/openapi.json")
-    assert (one == other, len(threads), threading.current_thread() in threads) == (True, 1, False)
+    first, second = get_all(create_app(Settings(), None), "/openapi.json", "/openapi.json")
+    assert (first == second, len(threads), threading.current_thread() in threads) == (True, 1, False)

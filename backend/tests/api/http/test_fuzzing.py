@@ -1,4 +1,4 @@
-"""Schemathesis, on every route, with the ids of real things so that requests get past the first check."""
+"""Schemathesis on every route. Each gets a request that must succeed, and then generated variations of it."""
 
 from urllib.parse import urlencode
 
@@ -9,31 +9,27 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from tests.support.console import ADMIN_TOKEN
+from tests.support.examples import Examples
+
+NEVER_ENDS = "GET /stream"
+NEVER_SUCCEED = {
+    # test_single_sign_on.py has a provider for these.
+    "GET /session/oidc",
+    "GET /session/oidc/callback",
+}
+# How much of a generated request is replaced by the example's: nothing, its ids, or all but one field of its body.
+REALISM = st.sampled_from(["none", "ids", "body", "body"])
 
 
-def real_ids(console, web):
-    table, edit = console.table("t"), {"set": {"autovacuum_freeze_min_age": 5}, "selection": {"pattern": "t"}}
-    batch, user = console.post("/batches", **edit), {"name": "u", "role": "viewer", "password": "a long password"}
-    return {
-        "server_id": console.server["id"],
-        "table_id": table["id"],
-        "batch_id": batch["batch_id"],
-        "change_id": batch["items"][0]["id"],
-        "policy_id": console.post("/policies", 201, name="p", **edit)["id"],
-        "window_id": console.post("/windows", 201, name="w", cron="0 0 29 2 *", minutes=1, choose="age")["id"],
-        "job_id": console.run_job(table)["id"],
-        "run_id": console.runs(1)["items"][0]["id"],
-        "user_id": console.http.post("/users", json=user).json()["id"],
-        "route_id": console.http.post("/alerts/routes", json={"name": "r", "receiver": web.webhook()}).json()["id"],
-    }
+def label_of(operation):
+    return f"{operation.method.upper()} {operation.path.removeprefix('/api/v1')}"
 
 
 def confine(body, pg, web):
     """Whatever is generated, the console must reach only this test's server and receiver."""
     for name in ("dsn", "action_dsn"):
         if isinstance(body.get(name), str):
-            body[name] = pg.dsn()
+            body[name] = pg.dsn("app")
     if isinstance(receiver := body.get("receiver"), dict):
         if receiver.get("kind") == "mail":
             body["receiver"] = web.webhook()
@@ -41,43 +37,70 @@ def confine(body, pg, web):
             receiver["url"] = f"{web.url}/hook"
 
 
-@pytest.mark.long
-@pytest.mark.timeout(1500)
-def test_no_request_gives_a_server_error_or_an_answer_outside_the_schema(new_pg, new_console, web):
-    pg = new_pg()
-    pg.dirty_table("t", rows=1000)
-    console = new_console(pg.dsn(), "--allow-actions", env={"no_proxy": "127.0.0.1"}).ready()
-    console.seen("findings", lambda _: True)
-    ids, faults, succeeded = real_ids(console, web), [], set()
-    operations = [
-        found.ok() for found in schemathesis.openapi.from_url(f"{console.url}/openapi.json").get_all_operations()
-    ]
-    # The stream never ends. What removes things goes last.
-    operations = sorted((o for o in operations if not o.path.endswith("/stream")), key=lambda o: o.method == "delete")
+def example_case(operation, example):
+    case = operation.Case(path_parameters={p.name: example.ids[p.name] for p in operation.path_parameters})
+    if operation.path.endswith("/logs"):
+        case.body, case.media_type = VACUUM_LOG, "application/octet-stream"
+    elif operation.body:
+        case.body, case.media_type = example.body, "application/json"
+    return case
 
-    def send(case, real):
+
+def make_realistic(case, example, realism, draw):
+    if realism != "none":
+        case.path_parameters = {name: example.ids[name] for name in case.path_parameters or {}}
+    if realism == "body" and case.body and isinstance(case.body, dict) and example.body:
+        field = draw(st.sampled_from(list(case.body)))
+        case.body = example.body | {field: case.body[field]}
+
+
+VACUUM_LOG = b"""2026-01-01 00:00:00.000 UTC [1] LOG:  automatic vacuum of table "app.public.t": index scans: 0
+\ttuples: 200 removed, 800 remain, 0 are dead but not yet removable
+\tsystem usage: CPU: user: 0.00 s, system: 0.00 s, elapsed: 0.01 s
+"""
+
+
+@pytest.mark.timeout(1500)
+@pytest.mark.parametrize("variations", [0, pytest.param(25, marks=pytest.mark.long)])
+def test_every_operation_succeeds_and_no_answer_is_a_server_error_or_outside_the_schema(
+    new_pg, new_console, web, variations
+):
+    pg = new_pg()
+    console = new_console(pg.dsn(), "--allow-actions", env={"no_proxy": "127.0.0.1"}).ready()
+    examples, faults, refused = Examples(pg, console, web), [], {}
+
+    def send(case, example):
         if len(urlencode(case.query or {}, errors="replace")) > 60_000:
-            return  # The web server hangs up on a head of more than 64 KiB.
-        if real:
-            case.path_parameters = {name: ids.get(name, value) for name, value in (case.path_parameters or {}).items()}
+            return None  # The web server hangs up on a head of more than 64 KiB.
         if isinstance(case.body, dict):
             confine(case.body, pg, web)
-            if real and isinstance(case.body.get("tables"), list):
-                case.body["tables"] = [ids["table_id"]]
-        response = case.call(headers={"Authorization": f"Bearer {ADMIN_TOKEN}"}, allow_redirects=False, timeout=90)
-        if response.status_code < 300:
-            succeeded.add(case.operation.label)
+        response = case.call(headers=example.headers, allow_redirects=False, timeout=90)
         if response.status_code == 201 and case.path.endswith("/servers"):
             console.http.delete(f"/servers/{response.json()['id']}")
         case.validate_response(response, checks=[not_a_server_error, response_schema_conformance])
+        return response
 
-    for operation in operations:
-        cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
-        chosen = settings(max_examples=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-        try:
-            chosen(given(cases, st.sampled_from([True, True, True, False]))(lambda case, real: send(case, real)))()
-        except BaseExceptionGroup as failures:
-            faults.append(f"{operation.label}: {failures.message} {failures.exceptions}"[:1500])
-        console.http.patch(console.base, json={"allow_actions": True})
+    def fuzz(operation, example):
+        @settings(max_examples=variations, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @given(st.data(), REALISM, st.sampled_from(schemathesis.GenerationMode))
+        def send_variation(data, realism, mode):
+            case = data.draw(operation.as_strategy(generation_mode=mode))
+            make_realistic(case, example, realism, data.draw)
+            send(case, example)
+
+        send_variation()
+
+    for result in schemathesis.openapi.from_url(f"{console.url}/openapi.json").get_all_operations():
+        if (label := label_of(operation := result.ok())) == NEVER_ENDS:
+            continue
+        with examples.example(*label.split()) as example:
+            try:
+                if (response := send(example_case(operation, example), example)).status_code >= 300:
+                    refused[label] = response.text
+                if variations:
+                    fuzz(operation, example)
+            except BaseExceptionGroup as failures:
+                faults.append(f"{label}: {failures.message} {failures.exceptions}"[:1500])
+        console.http.patch(console.base, json={"allow_actions": True}).raise_for_status()
     assert not faults, "\n\n".join(faults)
-    assert len(succeeded) > len(operations) * 0.6, succeeded
+    assert refused.keys() == NEVER_SUCCEED, refused

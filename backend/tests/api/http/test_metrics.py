@@ -24,7 +24,7 @@ def scraped(console):
     return {" ".join([s.name[6:], *(v for k, v in s.labels.items() if k != "server_id")]): s.value for s in samples}
 
 
-def test_figures_follow_the_server_and_go_when_it_does(new_pg, new_console):
+def test_metrics_follow_the_server_and_are_left_out_while_it_is_down(new_pg, new_console):
     pg = new_pg()
     pg.sql("CREATE TABLE t ()")
     console = new_console(pg, "--name", ODD_NAME).ready()
@@ -33,16 +33,16 @@ def test_figures_follow_the_server_and_go_when_it_does(new_pg, new_console):
     with pg.connect() as conn:
         conn.execute("BEGIN; SELECT pg_current_xact_id()")
         pg.use_xids(500)
-        found = until(lambda: m if (m := scraped(console)).get("horizon_held_xid_age", 0) > 500 else None)
-    assert (found["server_up"], found["jobs_ended_total succeeded"], found["autovacuum_max_workers"]) == (1, 1, 3)
-    assert found["wraparound_limit xid"] == 2**31 - 1 - 3_000_000
-    assert ("wraparound_used members" in found, len(found) <= 32) == (False, True)
+        metrics = until(lambda: m if (m := scraped(console)).get("horizon_held_xid_age", 0) > 500 else None)
+    assert (metrics["server_up"], metrics["jobs_ended_total succeeded"], metrics["autovacuum_max_workers"]) == (1, 1, 3)
+    assert metrics["wraparound_limit xid"] == 2**31 - 1 - 3_000_000
+    assert ("wraparound_used members" in metrics, len(metrics) <= 32) == (False, True)
     assert set(re.findall(r"pgvac_\w+", RULES.read_text())) <= set(
         re.findall(r"# TYPE (\w+)", console.http.get(f"{console.url}/metrics").text)
     )
     pg.stop()
-    found = until(lambda: m if (m := scraped(console))["server_up"] == 0 else None)
-    assert {name.split()[0] for name in found} == {"server_up", "expiries_late", "jobs", "jobs_ended_total"}
+    metrics = until(lambda: m if (m := scraped(console))["server_up"] == 0 else None)
+    assert {name.split()[0] for name in metrics} == {"server_up", "expiries_late", "jobs", "jobs_ended_total"}
 
 
 @pytest.mark.long

@@ -22,7 +22,7 @@ def works_end_to_end(console, table):
     assert table["name"] in console.job_output(job["id"])
 
 
-def test_odd_names(pg, console):
+def test_a_table_with_an_odd_name_can_be_found_changed_and_vacuumed(pg, console):
     for schema, name in NAMES:
         pg.sql(
             sql.SQL("CREATE SCHEMA IF NOT EXISTS {}").format(sql.Identifier(schema)),
@@ -36,7 +36,7 @@ def test_odd_names(pg, console):
 
 
 @pytest.mark.parametrize(("encoding", "shown"), [("LATIN1", "café"), ("SQL_ASCII", "caf\ufffd")])
-def test_other_encodings(pg, console, encoding, shown):
+def test_a_table_in_a_database_that_is_not_utf8_can_be_found_changed_and_vacuumed(pg, console, encoding, shown):
     database = f"dbname=é {encoding}"
     pg.admin(f"""CREATE DATABASE "{database}" OWNER owner ENCODING '{encoding}' TEMPLATE template0""")
     with pg.connect(database, client_encoding=encoding) as conn:

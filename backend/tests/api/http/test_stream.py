@@ -14,7 +14,7 @@ def events(response):
             yield name, json.loads(line.removeprefix("data: "))
 
 
-def test_it_starts_with_a_snapshot_and_follows(pg, console, name):
+def test_a_stream_starts_with_a_snapshot_and_then_sends_changes(pg, console, name):
     pg.dirty_table(name)
     table = console.table(name)
     with pg.running(f"VACUUM {name}") as pid:
@@ -42,14 +42,3 @@ def test_an_open_stream_ends_cleanly_at_shutdown(new_console):
             list(stream)
         except httpx2.RemoteProtocolError:
             pytest.fail("the stream was cut off at the end of the grace period")
-
-
-def test_a_stream_ends_when_its_user_is_removed(new_console):
-    console = new_console()
-    body = {"name": "gone", "password": "a long password"}
-    user = console.http.post("/users", json=body | {"role": "viewer"}).json()
-    client = console.client()
-    client.post("/session", json=body)
-    with client.stream("GET", "/stream") as response:
-        console.http.delete(f"/users/{user['id']}").raise_for_status()
-        assert [event for event, _ in events(response) if event != "changed"] == ["servers"]

@@ -14,9 +14,9 @@ from tests.support.wrong_clock import WrongClock, launch_with_wrong_clock
 TABLE = "CREATE TABLE {} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 100) AS id"
 
 
-def seconds(thing):
-    end = datetime.fromisoformat(thing["ended_at"] or thing["observed_at"])
-    return (end - datetime.fromisoformat(thing["started_at"])).total_seconds()
+def seconds(run_or_span):
+    end = datetime.fromisoformat(run_or_span["ended_at"] or run_or_span["observed_at"])
+    return (end - datetime.fromisoformat(run_or_span["started_at"])).total_seconds()
 
 
 def dead_rows_after_delete(pg, console, up_to):
@@ -70,7 +70,7 @@ def test_runs_after_the_clock_is_set_back_are_counted_and_listed_first(flavour, 
     console = new_console(pg, env={} if pg.patched else shared_store(new_pg)[1]).ready()
     console.table("tc")
     for number, name in enumerate(("ta", "tb", "ta", "tc"), 1):
-        clock.set(-3600 * (number > 2))
+        clock.set(-3600 if number > 2 else 0)
         pg.sql(f"VACUUM {name}")
         console.http.post(f"{console.base}/refresh").raise_for_status()
         listed = console.runs(number, search="public.t")["items"]

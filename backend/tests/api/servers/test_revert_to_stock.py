@@ -43,9 +43,9 @@ def test_following_the_list_makes_a_cluster_that_stock_runs_alters_and_restores(
     restart_on(pg, "patched")
 
     console = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn()).ready()
-    found = check(console)
-    assert found["unchecked"] == []
-    assert [(item["kind"], item["database"]) for item in found["items"]] == [
+    checklist = check(console)
+    assert checklist["unchecked"] == []
+    assert [(item["kind"], item["database"]) for item in checklist["items"]] == [
         ("setting", None),
         ("setting", None),
         ("grant", None),
@@ -54,7 +54,7 @@ def test_following_the_list_makes_a_cluster_that_stock_runs_alters_and_restores(
         ("reloption", "template1"),
         ("extension", "template1"),
     ]
-    for item in found["items"]:
+    for item in checklist["items"]:
         if item["sql"]:
             psql(pg, item["database"] or "postgres", item["sql"])
         else:
@@ -93,11 +93,11 @@ def upgrade(old, new):
         new.data,
     ]
     ports = ["-p", str(old.port), "-P", str(new.port)]
-    done = subprocess.run(
+    result = subprocess.run(
         [*command, *ports], capture_output=True, text=True, check=False, **child_options() | {"cwd": new.data.parent}
     )
     old.start()
-    return done
+    return result
 
 
 def test_following_the_list_lets_pg_upgrade_reach_stock(new_pg, new_console):
@@ -117,14 +117,14 @@ def test_following_the_list_lets_pg_upgrade_reach_stock(new_pg, new_console):
     pg.admin(f"REVOKE SELECT ON {workers} FROM PUBLIC", database="postgres")
     pg.admin(f"ALTER VIEW {workers} OWNER TO owner", database="template1")
     console = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn()).ready()
-    found = check(console)["items"]
-    assert [(item["kind"], item["database"]) for item in found if item["sql"]] == [
+    items = check(console)["items"]
+    assert [(item["kind"], item["database"]) for item in items if item["sql"]] == [
         ("view_grant", "app"),
         ("view_grant", "app"),
         ("view_grant", "postgres"),
         ("view_grant", "template1"),
     ]
-    drops = [item["detail"].split(", or ")[0] for item in found if item["kind"] == "dependent"]
+    drops = [item["detail"].split(", or ")[0] for item in items if item["kind"] == "dependent"]
     assert drops == [
         "Drop function public.modes()",
         "Drop function public.processes()",
@@ -132,21 +132,21 @@ def test_following_the_list_lets_pg_upgrade_reach_stock(new_pg, new_console):
         "Drop view public.everything",
     ]
 
-    for item in found:
+    for item in items:
         psql(pg, item["database"], item["sql"] or drops.pop())
     assert check(console)["items"] == []
     stock = new_pg("stock", launch=False)
-    done = upgrade(pg, stock)
-    assert done.returncode == 0, done.stdout
+    result = upgrade(pg, stock)
+    assert result.returncode == 0, result.stdout
     stock.start()
     assert stock.value("SELECT has_column_privilege('owner', 'pg_stat_progress_vacuum', 'pid', 'SELECT')")
     assert stock.value("SELECT count(*) FROM pg_views WHERE viewname = 'harmless'") == 1
 
 
-def test_what_could_not_be_looked_into_is_named(new_pg, new_console):
+def test_what_could_not_be_checked_is_named(new_pg, new_console):
     pg = new_pg(extension=False, **{SETTING: 1})
     pg.admin("CREATE DATABASE shut ALLOW_CONNECTIONS false", "REVOKE CONNECT ON DATABASE app FROM PUBLIC")
-    found = check(new_console(pg).ready())
-    assert [item["detail"] for item in found["items"]] == [f"Remove {SETTING} from {pg.data}/postgresql.conf."]
-    files, app, shut = (reason["detail"] for reason in found["unchecked"])
+    checklist = check(new_console(pg).ready())
+    assert [item["detail"] for item in checklist["items"]] == [f"Remove {SETTING} from {pg.data}/postgresql.conf."]
+    files, app, shut = (reason["detail"] for reason in checklist["unchecked"])
     assert ("files cannot be read" in files, '"app"' in app, '"shut"' in shut) == (True, True, True)

@@ -11,11 +11,19 @@ def uri(pg, password=PASSWORD):
     return f"postgresql://watcher:{password}@127.0.0.1:{pg.port}/postgres"
 
 
-def test_capabilities(pg, console):
-    found = console.server["capabilities"]
-    assert (found["version_num"] // 10000, found["role"], found["pooled"]) == (pg.major, "watcher", False)
-    assert ("worker_progress" in found["features"]) == pg.patched
-    assert console.server["blind_spots"] == []
+def test_a_server_reports_its_capabilities_and_totals(pg, console):
+    capabilities = console.server["capabilities"]
+    assert (capabilities["version_num"] // 10000, capabilities["role"], capabilities["pooled"]) == (
+        pg.major,
+        "watcher",
+        False,
+    )
+    assert ("worker_progress" in capabilities["features"]) == pg.patched
+    server = console.server
+    assert server["blind_spots"] == []
+    assert server["table_count"] == sum(database["table_count"] or 0 for database in server["databases"])
+    oldest_age = max(database["oldest_xid_age"] or 0 for database in server["databases"])
+    assert server["oldest_xid"] == {"age": oldest_age, "freeze_max_age": 200_000_000}
 
 
 def test_an_added_server_is_read_only_and_its_password_is_nowhere(new_pg, new_console):
@@ -49,6 +57,12 @@ def test_a_wrong_password_or_key_is_explained_and_can_be_mended(new_pg, new_cons
     console.http.post("/servers", json={"dsn": uri(pg, "mistaken")}).raise_for_status()
     assert "password authentication failed" in until(lambda: console.server["error"])["detail"]
     assert console.vacuums()["stale"] is True
+    server = console.server
+    assert (server["attention"]["summary"], server["table_count"], server["oldest_xid"]) == (
+        "is unreachable",
+        None,
+        None,
+    )
     console.http.patch(console.base, json={"dsn": uri(pg)}).raise_for_status()
     console.ready().stop(signal.SIGKILL)
     assert "mistaken" not in console.output
@@ -58,15 +72,15 @@ def test_a_wrong_password_or_key_is_explained_and_can_be_mended(new_pg, new_cons
 
 
 def test_actions_never_land_on_another_server(new_pg, new_console):
-    watched, twin = new_pg(), new_pg()
-    for pg in (watched, twin):
+    monitored, twin = new_pg(), new_pg()
+    for pg in (monitored, twin):
         pg.sql("CREATE TABLE t ()")
-    console = new_console(watched.dsn(user="watcher"), "--action-dsn", twin.dsn(), "--allow-actions").ready()
+    console = new_console(monitored.dsn(user="watcher"), "--action-dsn", twin.dsn(), "--allow-actions").ready()
     table = console.table("t")
     assert "different server" in problem(console.alter(table, set={"fillfactor": 50}), 409)
     assert console.run_job(table)["state"] == "failed"
     assert twin.reloptions("t") is None
-    body = {"dsn": watched.dsn(), "action_dsn": twin.dsn()}
+    body = {"dsn": monitored.dsn(), "action_dsn": twin.dsn()}
     assert "different servers" in problem(console.http.post("/servers/check", json=body), 422)
 
 

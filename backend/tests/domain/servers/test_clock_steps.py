@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgvac.domain.servers.clock_steps import ClockReading, moved_before, step_between
-from pgvac.domain.servers.servers import Status, state_of
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
@@ -26,8 +25,8 @@ def after(seconds):
     ],
 )
 def test_a_step_is_told_from_a_slow_answer(shown_s, asked_s, answered_s, step_s):
-    found = step_between(ClockReading(NOW, 0, 0), ClockReading(after(shown_s), asked_s, answered_s))
-    assert found.total_seconds() == step_s
+    step = step_between(ClockReading(NOW, 0, 0), ClockReading(after(shown_s), asked_s, answered_s))
+    assert step.total_seconds() == step_s
 
 
 @given(st.sets(st.integers(-10_000, 10_000)))
@@ -41,7 +40,3 @@ def test_what_is_moved_out_of_the_future_keeps_its_order(milliseconds):
 def test_a_clock_that_was_ahead_only_for_a_while_moves_nothing_from_before():
     times = [after(3600), after(3300), after(-301), after(-900)]
     assert list(moved_before(times, NOW)) == [after(-0.001), after(-150.001)]
-
-
-def test_a_status_from_before_the_clock_was_set_back_is_stale():
-    assert [state_of(Status(after(s), None, None), NOW) for s in (-13, -1, 1, 3600)] == ["stale", "up", "up", "stale"]

@@ -6,7 +6,7 @@ FAILED = 'connection failed: connection to server at "10.0.0.1", port 5432 faile
 
 
 @pytest.mark.parametrize(
-    ("said", "patience_s", "scope", "hint"),
+    ("message", "patience_s", "scope", "hint"),
     [
         ("remaining connection slots are reserved for roles with the SUPERUSER", PASSING_S, "server", "max_conn"),
         ('too many connections for role "password"', PASSING_S, "server", "ALTER ROLE"),
@@ -16,12 +16,12 @@ FAILED = 'connection failed: connection to server at "10.0.0.1", port 5432 faile
         ("tut mir leid, schon zu viele Verbindungen", UNKNOWN_S, "database", "log"),
     ],
 )
-def test_the_servers_words_decide_and_not_the_names_among_them(said, patience_s, scope, hint):
-    cause = why_no_connection(f"{FAILED} FATAL:  {said}").cause
+def test_the_cause_comes_from_the_message_and_never_from_a_quoted_name_in_it(message, patience_s, scope, hint):
+    cause = why_no_connection(f"{FAILED} FATAL:  {message}").cause
     assert (cause.patience_s, cause.scope, hint in cause.hint) == (patience_s, scope, True)
 
 
-def test_of_several_hosts_the_primary_is_heard():
+def test_of_several_hosts_the_primarys_error_is_reported():
     lines = (
         f"{FAILED} server is in hot standby mode",
         "Multiple connection attempts failed. All failures were:",

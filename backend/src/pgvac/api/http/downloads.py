@@ -1,4 +1,4 @@
-"""Lists as files, written while they are read."""
+"""Streams a list as a CSV or JSON file, batch by batch."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ AS_FILE: dict[str, Any] = {
     "response_class": StreamingResponse,
     "responses": {200: {"content": {"text/csv": {}, "application/json": {}}}},
 }
-# A spreadsheet would run a name that begins like a formula. Some begin a new cell at a semicolon or a tab.
+# A spreadsheet would evaluate a name that begins like a formula. Some start a new cell at a semicolon or a tab.
 _BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t]))(?=\s*[=+\-@'])")
 
 
@@ -51,7 +51,7 @@ def download(
         yield b'{"items":['
         total = 0
         async for batch in batches:
-            yield b"," * bool(total) + b",".join(map(shape.dump_json, batch))
+            yield (b"," if total else b"") + b",".join(map(shape.dump_json, batch))
             total += len(batch)
         yield b'],"total":%d}' % total
 

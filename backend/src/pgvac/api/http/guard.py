@@ -18,14 +18,14 @@ from pgvac.api.http.problems import problem_response
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _LOG_UPLOAD = re.compile(r"/api/v1/servers/[^/]+/logs")
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'self'; form-action 'self'; "
     "frame-ancestors 'none'; style-src 'self'"
 )
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
 
 
-def _is_address(host: str) -> bool:
+def _is_ip_address(host: str) -> bool:
     try:
         ipaddress.ip_address(host)
     except ValueError:
@@ -48,7 +48,7 @@ def _crosses_sites(headers: Headers) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
-        self._app, self._in_turn = app, LargePages(app)
+        self._app, self._large_pages = app, LargePages(app)
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
         self._bodies = Bodies()
 
@@ -59,8 +59,8 @@ class Guard:
             return problem_response(error.status_code, error.detail, error.hint)
         headers = Headers(scope=scope)
         host = _host_name(headers.get("host", ""))
-        # A bare address cannot be pointed elsewhere, so it needs no permission.
-        if host not in self._hosts and not _is_address(host):
+        # Unlike a name, an IP address cannot be pointed elsewhere, so any is accepted.
+        if host not in self._hosts and not _is_ip_address(host):
             return problem_response(
                 400, f'pgvac does not answer to the name "{host}".', "Allow it with --allowed-host."
             )
@@ -81,16 +81,16 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                headers.setdefault("Content-Security-Policy", POLICY)
-                hashed = path.startswith("/assets/") and message["status"] == 200
-                headers.setdefault("Cache-Control", "max-age=31536000, immutable" if hashed else "no-store")
+                headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+                is_hashed_asset = path.startswith("/assets/") and message["status"] == 200
+                headers.setdefault("Cache-Control", "max-age=31536000, immutable" if is_hashed_asset else "no-store")
             await send(message)
 
         if refusal := self._refusal(scope):
             await refusal(scope, receive, send_with_headers)
             return
         scope["headers"] = without_escaped_cookies(scope["headers"])
-        # A log is read as it arrives, and has a limit of its own.
+        # An uploaded log is read as it arrives, and has a limit of its own.
         if scope["method"] not in SAFE_METHODS and not _LOG_UPLOAD.fullmatch(path):
             receive = self._bodies.bounded(scope, receive)
-        await self._in_turn(scope, receive, send_with_headers)
+        await self._large_pages(scope, receive, send_with_headers)

@@ -1,4 +1,4 @@
-"""A client that leaves a stream while an event waits for it is no error, though FastAPI raises one."""
+"""Ignores the error that FastAPI raises when a client leaves an event stream while an event is waiting for it."""
 
 from anyio import BrokenResourceError
 from starlette.types import ASGIApp, Receive, Scope, Send

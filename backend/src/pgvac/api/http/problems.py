@@ -17,6 +17,7 @@ from pgvac.domain.problems import (
     Conflict,
     Forbidden,
     Invalid,
+    JobAlreadyStarted,
     NotFound,
     Problem,
     Reason,
@@ -50,14 +51,20 @@ class ProblemDetails(BaseModel):
     """What to do about it."""
     errors: list[FieldError]
     """The same problem, field by field. Empty unless the request's body is at fault."""
+    job_id: str | None
+    """The job that an earlier request started, if that is why this one was refused."""
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {"4XX": {"model": ProblemDetails}, "5XX": {"model": ProblemDetails}}
 
 
-def problem_response(status: int, detail: str, hint: str | None, errors: Sequence[FieldError] = ()) -> JSONResponse:
+def problem_response(
+    status: int, detail: str, hint: str | None, errors: Sequence[FieldError] = (), job_id: str | None = None
+) -> JSONResponse:
     title = HTTPStatus(status).phrase
-    body = ProblemDetails(type="about:blank", title=title, status=status, detail=detail, hint=hint, errors=[*errors])
+    body = ProblemDetails(
+        type="about:blank", title=title, status=status, detail=detail, hint=hint, errors=[*errors], job_id=job_id
+    )
     headers = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else None
     return JSONResponse(body.model_dump(), status, headers, media_type="application/problem+json")
 
@@ -86,7 +93,8 @@ def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None
         status = next(status for kind, status in _STATUS.items() if isinstance(problem, kind))
         detail, hint = problem.reason.detail, problem.reason.hint
         errors = [FieldError(problem.field, f"{detail} {hint}" if hint else detail)] if problem.field else []
-        response = problem_response(status, detail, hint, errors)
+        job_id = problem.job_id if isinstance(problem, JobAlreadyStarted) else None
+        response = problem_response(status, detail, hint, errors, job_id)
         if isinstance(problem, TooMany):
             response.headers["Retry-After"] = str(problem.wait_s)
         return response

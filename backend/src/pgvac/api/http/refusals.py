@@ -1,4 +1,4 @@
-"""Puts a refused request for a change into the audit trail. Its body is left out, since it may hold a password."""
+"""Adds refused requests for a change to the audit trail. Their bodies are left out, as they may hold a password."""
 
 import contextlib
 import time
@@ -18,25 +18,25 @@ from pgvac.store.jobs import jobs
 from pgvac.store.servers import servers
 from pgvac.store.tables import tables
 
-MOST_A_MINUTE = 120
-"""For each caller. All who are not signed in count as one."""
-_CHANGE_NOTHING = ("/preview", "/check", "/refresh", "/simulation", "/way-back", "/space")
-_LONGEST = 1000
+MAX_PER_MINUTE = 120
+"""The limit is for each caller. All who are not signed in count as one caller."""
+_READ_ONLY_POSTS = ("/preview", "/check", "/refresh", "/simulation", "/way-back", "/space")
+_MAX_TEXT_LENGTH = 1000
 
 
-async def _server_id(console: Console, named: dict[str, str]) -> str | None:
+async def _server_id(console: Console, path_params: dict[str, str]) -> str | None:
     with contextlib.suppress(NotFound):
-        if "server_id" in named:
-            return (await console.store.read(servers.get, named["server_id"])).id
-        if "job_id" in named:
-            return (await console.store.read(jobs.get, named["job_id"])).server_id
-        if "change_id" in named:
-            return (await console.store.read(changes.get, named["change_id"])).server_id
+        if "server_id" in path_params:
+            return (await console.store.read(servers.get, path_params["server_id"])).id
+        if "job_id" in path_params:
+            return (await console.store.read(jobs.get, path_params["job_id"])).server_id
+        if "change_id" in path_params:
+            return (await console.store.read(changes.get, path_params["change_id"])).server_id
     return None
 
 
 def describe(request: Request, summary: str, table_ids: Sequence[str]) -> None:
-    """Says what the body asks for, in case it is refused."""
+    """Notes what the request's body asks for, so that a refusal's audit row can say so."""
     request.state.summary, request.state.table_id = summary, table_ids[0] if len(table_ids) == 1 else None
 
 
@@ -53,23 +53,28 @@ class Refusals:
 
     async def record(self, request: Request, reason: Reason) -> None:
         route, path = request.scope.get("route"), request.url.path
-        if request.method in SAFE_METHODS or route is None or path.endswith(_CHANGE_NOTHING):
+        if request.method in SAFE_METHODS or route is None or path.endswith(_READ_ONLY_POSTS):
             return
         caller = getattr(request.state, "caller", None)
         actor = caller.name if caller else ANONYMOUS
-        if (number := self._count(actor)) > MOST_A_MINUTE:
+        if (number := self._count(actor)) > MAX_PER_MINUTE:
             return
         console: Console = request.app.state.console
-        said = f"{request.method} {path[:_LONGEST]} from {request.client.host if request.client else 'a socket'}."
-        said += " This caller's further refusals in this minute are not recorded." * (number == MOST_A_MINUTE)
-        # The caller must hear the refusal, also when the store is what failed.
+        note = (
+            f"{request.method} {path[:_MAX_TEXT_LENGTH]} from {request.client.host if request.client else 'a socket'}."
+        )
+        if number == MAX_PER_MINUTE:
+            note += " This caller's further refusals in this minute are not recorded."
+        # The caller must get the refusal even if the store is what failed.
         with contextlib.suppress(Problem):
-            server_id, about = await _server_id(console, request.path_params), {}
+            server_id, table_fields = await _server_id(console, request.path_params), {}
             if server_id and (table_id := getattr(request.state, "table_id", request.path_params.get("table_id"))):
                 with contextlib.suppress(NotFound):
                     table, database = await console.store.read(tables.get, server_id, table_id)
-                    about = {"table": TableRef(table_id, table.schema, table.name), "database": database.name}
+                    table_fields = {"table": TableRef(table_id, table.schema, table.name), "database": database.name}
             summary = getattr(request.state, "summary", route.name.replace("_", " ").capitalize())
-            error = Reason(reason.detail[:_LONGEST], reason.hint)
-            row = audit.entry(server_id, "request", actor, summary, state="refused", error=error, note=said, **about)
+            error = Reason(reason.detail[:_MAX_TEXT_LENGTH], reason.hint)
+            row = audit.entry(
+                server_id, "request", actor, summary, state="refused", error=error, note=note, **table_fields
+            )
             await audit.record(console, row)

@@ -1,4 +1,4 @@
-"""What is served outside /api: the health check, the UI and the API's documentation."""
+"""Serves everything outside /api: the health checks, the UI and the API's documentation."""
 
 import html
 import secrets
@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from pgvac.api.http.callers import TheConsole
-from pgvac.api.http.guard import POLICY
+from pgvac.api.http.guard import CONTENT_SECURITY_POLICY
 from pgvac.domain.problems import NotFound, Unavailable
 from pgvac.store.db import leases
 from pgvac.store.db.engine import ping
@@ -21,21 +21,21 @@ def _page(request: Request, name: str) -> HTMLResponse:
     """The UI learns its sub-path from <base>, and marks the styles that it makes with this response's nonce."""
     nonce, root = secrets.token_urlsafe(16), html.escape(request.scope.get("root_path", ""))
     page = (UI / name).read_text().replace('<base href="/"', f'<base href="{root}/"').replace("STYLE_NONCE", nonce)
-    return HTMLResponse(page, headers={"Content-Security-Policy": f"{POLICY} 'nonce-{nonce}'"})
+    return HTMLResponse(page, headers={"Content-Security-Policy": f"{CONTENT_SECURITY_POLICY} 'nonce-{nonce}'"})
 
 
 def install(app: FastAPI) -> None:
     @app.get("/healthz", tags=["health"])
     async def health(console: TheConsole) -> dict[str, str]:
-        """Healthy while the store answers, whatever state the monitored servers are in."""
+        """Answers 200 while the store answers, whatever state the monitored servers are in."""
         await console.store.read(ping)
         return {"status": "ok"}
 
     @app.get("/readyz", tags=["health"])
     async def readiness(console: TheConsole) -> dict[str, str]:
-        """Ready while the store takes writes. One that is read-only, full or locked still answers /healthz."""
-        if trouble := console.owned.trouble:
-            raise Unavailable(trouble.detail, trouble.hint)
+        """Answers 200 while the store takes writes. With a read-only, full or locked store, only /healthz does."""
+        if reason := console.owned.renewal_error:
+            raise Unavailable(reason.detail, reason.hint)
         await console.store.write(leases.touch)
         return {"status": "ok"}
 

@@ -15,9 +15,9 @@ class SubPath:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            passed_on = f"{scope['path']}/".startswith(f"{self._prefix}/")
+            has_prefix = f"{scope['path']}/".startswith(f"{self._prefix}/")
             # Any other request came to the console's own address, as a health check does.
-            if passed_on or Headers(scope=scope).get("host", "").lower() in self._hosts:
-                path = scope["path"].removeprefix(self._prefix) if passed_on else scope["path"]
+            if has_prefix or Headers(scope=scope).get("host", "").lower() in self._hosts:
+                path = scope["path"].removeprefix(self._prefix) if has_prefix else scope["path"]
                 scope.update(root_path=self._prefix, path=self._prefix + (path or "/"))
         await self._app(scope, receive, send)

@@ -12,8 +12,8 @@ from pgvac.api.http.callers import Admin, Operator, TheConsole, TheServer, Viewe
 from pgvac.api.http.shapes import Body, Name, Page
 from pgvac.api.http.validation import NO_NUL
 from pgvac.domain.diagnosis.diagnosis import FindingCounts
+from pgvac.domain.jobs.options import unsupported_options
 from pgvac.domain.problems import Reason
-from pgvac.domain.runs import vacuum_options
 from pgvac.domain.servers.attention import Attention, attention_needed
 from pgvac.domain.servers.extension import Recording, recording_of
 from pgvac.domain.servers.servers import (
@@ -183,7 +183,7 @@ def _server_view(
         allow_actions=server.allow_actions,
         has_action_dsn=server.sealed_action_dsn is not None,
         read_only=why_read_only(server),
-        unsupported_vacuum_options=vacuum_options.unsupported(capabilities) if capabilities else [],
+        unsupported_vacuum_options=unsupported_options(capabilities) if capabilities else [],
         running_count=visible_runs + status.hidden_vacuums if status and reports_progress else None,
         findings=findings,
         attention=attention_needed(state, critical, warnings, spots, its_databases),

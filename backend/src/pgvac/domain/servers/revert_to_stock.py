@@ -14,7 +14,7 @@ RevertItemKind = Literal["setting", "grant", "reloption", "extension", "view_gra
 CONSEQUENCES: dict[RevertItemKind, str] = {
     "setting": "A stock server does not start while this is in its configuration, whatever its value.",
     "grant": "A stock server cannot restore a pg_dumpall that has this grant.",
-    "reloption": "A stock server refuses other changes to these tables' storage parameters, and cannot restore them from a dump.",
+    "reloption": "A stock server cannot change these tables' other reloptions, or restore the tables from a dump.",
     "extension": "Its functions fail on a stock server, which cannot restore a dump that has it.",
     "view_grant": "pg_upgrade to stock passes its checks and then fails on these privileges, as does a restored dump.",
     "dependent": "pg_upgrade to stock passes its checks and then fails on this, as does a restored dump.",

@@ -4,4 +4,5 @@ from importlib.resources import files
 
 
 def query(name: str) -> str:
+    """Returns the text of a .sql file, given its path below this package without the suffix."""
     return files(__name__).joinpath(f"{name}.sql").read_text()

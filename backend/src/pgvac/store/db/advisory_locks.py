@@ -1,4 +1,4 @@
-"""A lock among the consoles that share a store, for work that takes more than one transaction."""
+"""An advisory lock among the consoles that share a store, for work that takes more than one transaction."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -8,17 +8,20 @@ import psycopg
 from pgvac.domain.problems import Conflict
 from pgvac.store.db.engine import Store, StoreFailed
 
-# The second frees the lock of a console that has frozen.
+# The idle timeout frees the lock of a console that has frozen.
 _LIMITS = "SET LOCAL lock_timeout = '15s'; SET LOCAL idle_in_transaction_session_timeout = '2min'"
 
 
 @contextlib.asynccontextmanager
 async def alone(store: Store, work: str, server_id: str) -> AsyncIterator[None]:
-    """An open transaction holds it, so it works through a pooler and ends with its console."""
+    """An open transaction holds the lock, so it works through a pooler and ends with its console.
+
+    `work` names the lock, in words that follow "Another console is still".
+    """
     async with contextlib.AsyncExitStack() as stack:
         try:
             if not store.file:
-                conn = await psycopg.AsyncConnection.connect(**store.parameters)
+                conn = await psycopg.AsyncConnection.connect(**store.connection_parameters)
                 stack.push_async_callback(conn.close)
                 await conn.execute(_LIMITS)
                 await conn.execute("SELECT pg_advisory_xact_lock(hashtext(%s), hashtext(%s))", [work, server_id])

@@ -8,7 +8,7 @@ from sqlalchemy import DateTime, Dialect, SmallInteger, Text, TypeDecorator
 
 
 class Moment(TypeDecorator[datetime]):
-    """SQLite drops time zones, so everything is kept in UTC."""
+    """A point in time. It is stored in UTC, because SQLite drops time zones."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -21,7 +21,7 @@ class Moment(TypeDecorator[datetime]):
 
 
 class Share(TypeDecorator[float]):
-    """From 0 to 1 in ten-thousandths, which take two bytes rather than eight."""
+    """A fraction from 0 to 1, stored in ten-thousandths so that it takes two bytes rather than eight."""
 
     impl = SmallInteger
     cache_ok = True

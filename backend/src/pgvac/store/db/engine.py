@@ -1,6 +1,6 @@
 """Opens the store and runs its functions, each call a short transaction off the event loop.
 
-The other modules here are plain functions of a connection: `await store.read(jobs.get, job_id)`.
+The other modules of `store` are plain functions of a connection: `await store.read(jobs.get, job_id)`.
 """
 
 import asyncio
@@ -25,6 +25,7 @@ from sqlalchemy import (
     create_engine,
     event,
     func,
+    literal_column,
     make_url,
     select,
 )
@@ -37,12 +38,18 @@ from pgvac.store.db.sealing import Sealer
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_Insert = sqlite.Insert | postgresql.Insert
 
 _THREADS = 4
-_MANY_ROWS = 100
-_ROWS_A_STATEMENT = 500
-_READ_ONLY = "25006"
-_LIMITS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+_BULK_ROWS = 100
+_ROWS_PER_STATEMENT = 500
+_READ_ONLY_SQLSTATE = "25006"
+_CONNECTION_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
 
 _PRAGMAS = (
     "page_size = 16384",  # A run takes 2 to 4 kB, and would waste much of a smaller page.
@@ -51,7 +58,7 @@ _PRAGMAS = (
     # A large sweep changes over 1,000 pages, many of them often. These keep each from being written again and again.
     "cache_spill = 2000",
     "wal_autocheckpoint = 4000",
-    "journal_size_limit = 134217728",  # Twice that, so the log shrinks only after an unusual transaction.
+    "journal_size_limit = 134217728",  # At twice that size, the log shrinks only after an unusual transaction.
 )
 
 
@@ -98,7 +105,9 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=_THREADS * 2, connect_args=_LIMITS)
+    engine = create_engine(
+        url, hide_parameters=True, pool_pre_ping=True, pool_size=_THREADS * 2, connect_args=_CONNECTION_TIMEOUTS
+    )
 
     @event.listens_for(engine, "connect")
     def configure(driver: Any, _record: object) -> None:
@@ -110,9 +119,9 @@ def _postgresql_engine(url: URL) -> Engine:
 
 
 class Store:
-    def __init__(self, given: str | URL, create: bool = True) -> None:
+    def __init__(self, location: str | URL, create: bool = True) -> None:
         """Without `create`, a place that holds no store is refused, and left as it is."""
-        url = _url(given) if isinstance(given, str) else given
+        url = _url(location) if isinstance(location, str) else location
         self.file = Path(str(url.database)) if url.drivername == "sqlite" else None
         if self.file and not self.file.exists():
             if not create:
@@ -124,32 +133,32 @@ class Store:
         self._lock: TextIO | None = None
         self._engine = _sqlite_engine(url) if self.file else _postgresql_engine(url)
         self._writing = self._engine.execution_options(writes=True)
-        # A read sees one state in all its statements, as on SQLite: a page agrees with its total.
+        # All statements of a read see one snapshot, as on SQLite, so that a page agrees with its total.
         self._reading = self._engine if self.file else self._engine.execution_options(isolation_level="REPEATABLE READ")
         try:
             self._run(self._writing.execution_options(migrates=True), lambda conn: migrate(conn, create))
         except DatabaseError as error:
             raise Unavailable(f"The store cannot be opened: {error.orig}", "Check --store and --data-dir.") from None
         finally:
-            self._engine.dispose()  # That connection checks no foreign keys.
+            self._engine.dispose()  # The migration's connection has foreign keys off, and must not be reused.
 
     @classmethod
     def of_file(cls, path: Path) -> "Store":
         return cls(URL.create("sqlite", database=str(path)))
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        """Of a connection to a PostgreSQL store."""
-        _, given = self._engine.dialect.create_connect_args(self._engine.url)
-        return {**given, **_LIMITS}
+    def connection_parameters(self) -> dict[str, Any]:
+        """The arguments for psycopg to open another connection to a PostgreSQL store."""
+        _, from_url = self._engine.dialect.create_connect_args(self._engine.url)
+        return {**from_url, **_CONNECTION_TIMEOUTS}
 
     def seal_with(self, sealer: Sealer) -> None:
-        """Needed before query text is read or written."""
+        """Call this before query text is read or written."""
         self._reading = self._reading.execution_options(sealer=sealer)
         self._writing = self._writing.execution_options(sealer=sealer)
 
     def claim_file(self) -> None:
-        """A SQLite file has one console. The lock ends with the process, however that ends."""
+        """Locks a SQLite file against other consoles. The lock ends with the process, however that ends."""
         if self.file:
             self._lock = self.file.with_name(self.file.name + ".lock").open("w")
             try:
@@ -164,7 +173,7 @@ class Store:
             with engine.begin() as conn:
                 return action(conn)
         except DBAPIError as error:
-            read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY
+            read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY_SQLSTATE
             if not (error.connection_invalidated or read_only or isinstance(error, OperationalError | InterfaceError)):
                 raise
             raise StoreFailed(error.orig) from None
@@ -178,7 +187,7 @@ class Store:
         return await asyncio.wrap_future(future)
 
     async def erase_old_pages(self, *tables: Table) -> None:
-        """What was overwritten in these tables, or deleted, stays readable in the files until they are rewritten."""
+        """Rewrites these tables, since overwritten and deleted values stay readable in the files until then."""
 
         def erase(conn: Connection) -> None:
             if not self.file:
@@ -193,16 +202,17 @@ class Store:
         await asyncio.wrap_future(self._writers.submit(self._run, self._engine.execution_options(**options), erase))
 
     def write_from(self, source: "Store", action: Callable[[Connection, Connection], T]) -> T:
-        """Gives `action` a transaction here and a snapshot there. It blocks, and either may sit idle for long."""
+        """Calls `action` with a transaction of this store and a snapshot of `source`. Either may sit idle for long."""
 
-        def unhurried(target: Connection, snapshot: Connection) -> T:
+        def without_idle_timeout(target: Connection, snapshot: Connection) -> T:
             for conn in (target, snapshot):
                 if conn.dialect.name == "postgresql":
                     conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             return action(target, snapshot)
 
         return source._run(
-            source._reading, lambda snapshot: self._run(self._writing, lambda target: unhurried(target, snapshot))
+            source._reading,
+            lambda snapshot: self._run(self._writing, lambda target: without_idle_timeout(target, snapshot)),
         )
 
     def close(self) -> None:
@@ -213,9 +223,17 @@ class Store:
             self._lock.close()
 
 
-@cache  # Its `excluded` is a copy of the table, full of cycles that only the collector could free.
-def _insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+@cache  # Its `excluded` is a copy of the table, full of cycles that only the garbage collector could free.
+def _insert(dialect: str, table: Table) -> _Insert:
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+def _on_conflict_update(
+    insert: _Insert, names: Iterable[str], keep: Sequence[str], only: ColumnElement[bool] | None
+) -> _Insert:
+    key = [column.name for column in insert.table.primary_key]
+    changed = {name: insert.excluded[name] for name in names if name not in (*key, *keep)}
+    return insert.on_conflict_do_update(index_elements=key, set_=changed, where=only)
 
 
 def upsert(
@@ -228,33 +246,37 @@ def upsert(
     """Inserts the rows, or overwrites all their columns but those named in `keep`, in stored rows that meet `only`."""
     if not rows:
         return
-    insert = _insert(conn.dialect.name, table)
-    key = [column.name for column in table.primary_key]
-    changed = {name: insert.excluded[name] for name in rows[0] if name not in (*key, *keep)}
-    statement = insert.on_conflict_do_update(index_elements=key, set_=changed, where=only)
-    if conn.dialect.name != "sqlite" or only is not None or len(rows) < _MANY_ROWS:
-        conn.execute(statement, rows)
-        return
-    # SQLAlchemy's work on each parameter would take longer than SQLite's.
-    compiled = statement.compile(dialect=conn.dialect, column_keys=list(rows[0]))
+    if conn.dialect.name == "sqlite" and only is None and len(rows) >= _BULK_ROWS:
+        _bulk_upsert(conn, table, rows, tuple(keep))
+    else:
+        conn.execute(_on_conflict_update(_insert(conn.dialect.name, table), rows[0], keep, only), rows)
+
+
+@cache
+def _bulk_upsert_sql(table: Table, names: tuple[str, ...], keep: tuple[str, ...], row_count: int) -> str:
+    insert = sqlite.insert(table).values([dict.fromkeys(names, literal_column("?"))] * row_count)
+    return str(_on_conflict_update(insert, names, keep, None).compile(dialect=sqlite.dialect()))
+
+
+def _bulk_upsert(conn: Connection, table: Table, rows: Sequence[dict[str, Any]], keep: tuple[str, ...]) -> None:
+    """Hands the values straight to SQLite, because SQLAlchemy's work on each would take longer than storing it."""
+    names = tuple(column.name for column in table.columns if column.name in rows[0])
     columns = []
-    for name in compiled.positiontup or ():
+    for name in names:
         kind = table.c[name].type
         convert = isinstance(kind, TypeDecorator) and kind.dialect_impl(conn.dialect).bind_processor(conn.dialect)
         values = map(itemgetter(name), rows)
         columns.append(map(convert, values) if convert else values)
-    # The driver gives up the GIL for each statement, and may wait 5 ms to have it back.
-    one, marks = str(compiled), f"({', '.join('?' * len(columns))})"
-    many = one.replace(marks, ", ".join([marks] * _ROWS_A_STATEMENT))
-    for batch in batches(zip(*columns, strict=True), _ROWS_A_STATEMENT):
-        if len(batch) == _ROWS_A_STATEMENT:
-            conn.exec_driver_sql(many, tuple(chain.from_iterable(batch)))
+    # A statement has many rows, because the driver gives up the GIL for each, and may wait 5 ms to have it back.
+    for batch in batches(zip(*columns, strict=True), _ROWS_PER_STATEMENT):
+        if len(batch) == _ROWS_PER_STATEMENT:
+            conn.exec_driver_sql(_bulk_upsert_sql(table, names, keep, len(batch)), tuple(chain.from_iterable(batch)))
         else:
-            conn.exec_driver_sql(one, batch)
+            conn.exec_driver_sql(_bulk_upsert_sql(table, names, keep, 1), batch)
 
 
 def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    """Short enough for an IN list."""
+    """Splits values into lists. The default size is short enough for an IN list."""
     rest = iter(values)
     while batch := list(islice(rest, size)):
         yield batch
@@ -265,13 +287,14 @@ def count(conn: Connection, query: Select[*tuple[Any, ...]]) -> int:
 
 
 def take_turn(conn: Connection, name: str) -> bool:
-    """False if another console's transaction is doing that now. SQLite has only one writer."""
+    """Takes an advisory lock until the transaction ends, unless another has it. SQLite has one writer anyway."""
     return conn.dialect.name == "sqlite" or bool(
         conn.scalar(select(func.pg_try_advisory_xact_lock(func.hashtext(name))))
     )
 
 
 def await_turn(conn: Connection, name: str) -> None:
+    """Waits for an advisory lock, which lasts until the transaction ends."""
     if conn.dialect.name == "postgresql":
         conn.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
 

@@ -1,4 +1,4 @@
-"""Brings a store's schema up to date, whole or not at all."""
+"""Brings a store's schema up to date, in one transaction."""
 
 from alembic import command
 from alembic.config import Config
@@ -17,7 +17,7 @@ class NoStore(NotFound):
 
 
 def migrate(conn: Connection, create: bool) -> None:
-    """On SQLite, give it a connection with foreign keys off. They are checked at the end."""
+    """On SQLite, the connection must have foreign keys off. This function checks them at the end."""
     if conn.dialect.name == "postgresql":
         conn.execute(select(func.pg_advisory_xact_lock(_LOCK)))
     config = Config(attributes={"connection": conn})

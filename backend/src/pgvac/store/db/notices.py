@@ -11,15 +11,15 @@ _CHANNEL = "pgvac"
 
 
 def send(conn: Connection, notices: Sequence[str]) -> None:
-    """Each has fewer than 8,000 bytes."""
+    """Each notice must have fewer than 8,000 bytes, which is NOTIFY's limit."""
     for notice in notices:
         conn.execute(select(func.pg_notify(_CHANNEL, notice)))
 
 
-async def heard(store: Store) -> AsyncIterator[str]:
-    """On a connection of its own, until that fails."""
+async def listen(store: Store) -> AsyncIterator[str]:
+    """Yields notices from a connection of its own, until that connection fails."""
     try:
-        async with await psycopg.AsyncConnection.connect(autocommit=True, **store.parameters) as conn:
+        async with await psycopg.AsyncConnection.connect(autocommit=True, **store.connection_parameters) as conn:
             await conn.execute(f"LISTEN {_CHANNEL}")
             async for notice in conn.notifies():
                 yield notice.payload

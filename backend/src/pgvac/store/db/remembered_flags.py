@@ -1,4 +1,4 @@
-"""Flags that hold until another value is given, because falling back to the default would delete something."""
+"""Command-line flags that stay in force until given again, because the default might delete something."""
 
 from sqlalchemy import Connection, select
 

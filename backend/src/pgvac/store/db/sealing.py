@@ -1,4 +1,4 @@
-"""Text that the store keeps encrypted with the secret key, and opens for whoever reads it."""
+"""Encrypts (seals) text with the secret key on its way into the store, and decrypts it on its way out."""
 
 from typing import Protocol
 
@@ -23,7 +23,7 @@ def seal(conn: Connection, text: str | None) -> str | None:
 
 
 def unseal(conn: Connection, sealed: str | None) -> str | None:
-    """None if its key is lost, which must cost nothing but this text."""
+    """Returns None if the key is lost, so that only this text is missing and the rest of the row can be read."""
     try:
         return None if sealed is None else _sealer(conn).open(sealed)
     except Unavailable:

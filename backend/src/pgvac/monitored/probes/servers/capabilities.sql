@@ -1,10 +1,11 @@
--- pg_settings, since current_setting() would also return a placeholder left in a stock server's configuration.
+-- pgvac.features comes from pg_settings, since current_setting() would also return a placeholder that was left in a
+-- stock server's configuration.
 SELECT current_setting('server_version') AS version,
        current_setting('server_version_num')::int AS version_num,
        (SELECT setting FROM pg_settings WHERE name = 'pgvac.features') AS features,
        pg_postmaster_start_time() AS started_at,
-       textsend(current_user::text) AS role,
-       textsend(current_database()::text) AS database,
+       current_user::varchar AS role,
+       current_database()::varchar AS database,
        EXISTS (SELECT FROM pg_extension WHERE extname = 'pgvac') AS has_extension,
        pg_is_in_recovery() AS standby,
        pg_has_role('pg_read_all_stats', 'USAGE') AS sees_all_activity,

@@ -1,11 +1,11 @@
-"""Which databases does the server have?"""
+"""Lists the databases that pgvac monitors on a server."""
 
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
-from pgvac.monitored.text import decode_shared
 
 _QUERY = query("servers/databases")
 
 
 async def read_databases(session: Session) -> dict[int, str]:
-    return {row["oid"]: decode_shared(row["name"], session.codec) for row in await session.fetch(_QUERY)}
+    """Returns their names by OID."""
+    return {row["oid"]: row["name"] for row in await session.fetch(_QUERY)}

@@ -1,4 +1,4 @@
-SELECT oid, textsend(datname::text) AS name
+SELECT oid, datname::varchar AS name
 FROM pg_database
 WHERE datallowconn
   -- Templates are left out: a connection to one, however brief, holds up CREATE DATABASE.

@@ -1,34 +1,34 @@
-"""What has this cluster got that stock binaries do not know?"""
+"""Finds the settings, reloptions and extensions in a cluster that stock PostgreSQL does not know."""
 
 from datetime import datetime
 
-from pgvac.domain.quoting import quoted
+from pgvac.domain import statements
+from pgvac.domain.quoting import quoted, raw_sql_name
 from pgvac.domain.runs.worker_plan import RELOPTION, SETTING
 from pgvac.domain.servers.revert_to_stock import RevertItem, leftover
-from pgvac.monitored import statements
+from pgvac.domain.words import plural
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.probes.settings.settings import may_read_files, read_settings
 from pgvac.monitored.same_server import require_same_server
-from pgvac.monitored.text import decode_shared
 
 _RELATIONS = query("servers/revert_to_stock")
 _DATABASE = (
     "SELECT pg_postmaster_start_time() AS server_started_at,"
     " EXISTS (SELECT FROM pg_extension WHERE extname = 'pgvac') AS has_extension"
 )
-# Half of the default deadlock_timeout, after which a waiting ALTER TABLE would cancel an autovacuum.
-_PATIENCE = b"SET lock_timeout = '500ms'"
+# This is half of the default deadlock_timeout, after which a waiting ALTER TABLE would cancel an autovacuum.
+_LOCK_TIMEOUT = {"lock_timeout": "'500ms'"}
 _FILES = "SELECT sourcefile, sourceline FROM pg_file_settings WHERE lower(name) = %(name)s ORDER BY seqno"
 _GRANTEES = (
-    "SELECT DISTINCT textsend(r.rolname::text) AS name"
+    "SELECT DISTINCT r.rolname::varchar AS name"
     " FROM pg_parameter_acl p, aclexplode(p.paracl) a LEFT JOIN pg_roles r ON r.oid = a.grantee"
     " WHERE p.parname = %(name)s AND a.grantee <> 10 ORDER BY 1"
 )
 
 
 async def read_files(session: Session, server_started_at: datetime) -> list[str] | None:
-    """Every configuration file that has the setting, loaded or not. None unless the role may read pg_file_settings."""
+    """Returns each configuration file that has the setting, loaded or not, or None if pg_file_settings is hidden."""
     [row] = await session.fetch(_DATABASE)
     require_same_server(row["server_started_at"], server_started_at)
     if not await may_read_files(session):
@@ -36,39 +36,40 @@ async def read_files(session: Session, server_started_at: datetime) -> list[str]
     return list(dict.fromkeys(row["sourcefile"] for row in await session.fetch(_FILES, {"name": SETTING})))
 
 
-def _in_file(file: str | None) -> RevertItem:
+def _setting_in_file(file: str | None) -> RevertItem:
     if file and file.endswith("postgresql.auto.conf"):
-        sql = statements.readable(statements.alter_system({SETTING: None}), "ascii")
+        sql = statements.script(statements.alter_system({SETTING: None}))
         return leftover("setting", None, f"Reset {SETTING}, which ALTER SYSTEM has set.", sql)
     return leftover("setting", None, f"Remove {SETTING} from {file or 'the configuration files'}.", None)
 
 
 async def read_cluster_leftovers(session: Session, files: list[str] | None) -> list[RevertItem]:
-    standing = (await read_settings(session, [SETTING])).get(SETTING)
+    in_force = (await read_settings(session, [SETTING])).get(SETTING)
     if files is None:
-        found = [_in_file(standing.file)] if standing and standing.source == "configuration file" else []
+        items = [_setting_in_file(in_force.file)] if in_force and in_force.source == "configuration file" else []
     else:
-        found = [_in_file(file) for file in files]
-    if standing and standing.source == "command line":
-        found.append(leftover("setting", None, f"Remove {SETTING} from the command that starts the server.", None))
+        items = [_setting_in_file(file) for file in files]
+    if in_force and in_force.source == "command line":
+        items.append(leftover("setting", None, f"Remove {SETTING} from the command that starts the server.", None))
     names = (row["name"] for row in await session.fetch(_GRANTEES, {"name": SETTING}))
-    if grantees := ", ".join(quoted(decode_shared(name, session.codec)) if name else "PUBLIC" for name in names):
+    if grantees := ", ".join(quoted(name) if name else "PUBLIC" for name in names):
         sql = f"REVOKE ALL ON PARAMETER {SETTING} FROM {grantees} CASCADE;"
-        found.append(leftover("grant", None, f"Revoke the grants on {SETTING}.", sql))
-    return found
+        items.append(leftover("grant", None, f"Revoke the grants on {SETTING}.", sql))
+    return items
 
 
 async def read_database_leftovers(session: Session, database: str, server_started_at: datetime) -> list[RevertItem]:
     [row] = await session.fetch(_DATABASE)
     require_same_server(row["server_started_at"], server_started_at)
-    found = []
+    items = []
     if relations := await session.fetch(_RELATIONS, {"option": RELOPTION}):
-        script = (
-            statements.alter_options((r["schema"], r["name"]), r["materialized"], {RELOPTION: None}) for r in relations
+        resets = (
+            statements.alter_options(raw_sql_name(row["schema"], row["name"]), row["materialized"], {RELOPTION: None})
+            for row in relations
         )
-        tables = "1 table" if len(relations) == 1 else f"{len(relations):,} tables"
-        detail = f"Reset {RELOPTION} on {tables}. Try again for any that is being vacuumed."
-        found.append(leftover("reloption", database, detail, statements.readable([_PATIENCE, *script], session.codec)))
+        script = statements.encoded(*statements.set_session(_LOCK_TIMEOUT), *resets)
+        detail = f"Reset {RELOPTION} on {plural(len(relations), 'table')}. Try again for any that is being vacuumed."
+        items.append(leftover("reloption", database, detail, statements.readable(script, session.codec)))
     if row["has_extension"]:
-        found.append(leftover("extension", database, "Drop extension pgvac.", "DROP EXTENSION pgvac;"))
-    return found
+        items.append(leftover("extension", database, "Drop extension pgvac.", "DROP EXTENSION pgvac;"))
+    return items

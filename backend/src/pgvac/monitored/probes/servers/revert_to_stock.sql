@@ -1,4 +1,4 @@
--- Temporary tables go when the server stops.
+-- Temporary tables are left out, since they are dropped when the server stops.
 SELECT textsend(n.nspname::text) AS schema, textsend(c.relname::text) AS name, c.relkind = 'm' AS materialized
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -1,4 +1,4 @@
--- A view depends on others through its rule. Temporary ones go when the server stops.
+-- A view depends on others through its rule. Temporary views are left out, since they are dropped when the server stops.
 WITH workers AS (
   SELECT c.oid, c.reltype, t.typarray
   FROM pg_class c

@@ -14,8 +14,8 @@ WITH workers AS (
   SELECT false, x.grantee FROM pg_attribute a, aclexplode(a.attacl) x
   WHERE a.attrelid = 'pg_catalog.pg_stat_progress_vacuum'::regclass AND a.attname = ANY (%(columns)s)
 )
-SELECT g.on_workers, textsend(r.rolname::text) AS grantee,
-  (SELECT textsend(rolname::text) FROM pg_roles WHERE oid = 10) AS first_owner
+SELECT g.on_workers, r.rolname::varchar AS grantee,
+  (SELECT rolname::varchar FROM pg_roles WHERE oid = 10) AS first_owner
 FROM granted g
 LEFT JOIN pg_roles r ON r.oid = g.grantee
 ORDER BY 1, 2

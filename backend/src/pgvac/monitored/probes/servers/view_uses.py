@@ -1,23 +1,22 @@
-"""What in this database refers to the view and the columns that a stock initdb does not make?"""
+"""Finds the grants and objects in a database that refer to the view and the columns that the patches add."""
 
 from pgvac.domain.quoting import quoted
 from pgvac.domain.servers.revert_to_stock import ADDED_COLUMNS, PROGRESS_VIEW, WORKERS_VIEW, RevertItem, leftover
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
-from pgvac.monitored.text import decode_shared
 
 _GRANTS = query("servers/view_grants")
 _DEPENDENTS = query("servers/view_dependents")
 
 
 async def read_view_uses(session: Session, database: str) -> list[RevertItem]:
-    def role(name: bytes | None) -> str:
-        return quoted(decode_shared(name, session.codec)) if name else "PUBLIC"
+    def role(name: str | None) -> str:
+        return quoted(name) if name else "PUBLIC"
 
     params = {"columns": list(ADDED_COLUMNS)}
     columns = ", ".join(ADDED_COLUMNS)
     grants = await session.fetch(_GRANTS, params)
-    found = []
+    items = []
     if grantees := ", ".join(role(row["grantee"]) for row in grants if row["on_workers"]):
         view, owner = f"pg_catalog.{WORKERS_VIEW}", role(grants[0]["first_owner"])
         script = (
@@ -26,14 +25,14 @@ async def read_view_uses(session: Session, database: str) -> list[RevertItem]:
             f"GRANT ALL ON {view} TO {owner};",
             f"GRANT SELECT ON {view} TO PUBLIC;",
         )
-        detail = f"Give {WORKERS_VIEW} the privileges that it began with, which let every role read it."
-        found.append(leftover("view_grant", database, detail, "\n".join(script)))
+        detail = f"Give {WORKERS_VIEW} its original privileges, which let every role read it."
+        items.append(leftover("view_grant", database, detail, "\n".join(script)))
     if grantees := ", ".join(role(row["grantee"]) for row in grants if not row["on_workers"]):
         sql = f"REVOKE ALL ({columns}) ON pg_catalog.{PROGRESS_VIEW} FROM {grantees} CASCADE;"
-        found.append(
+        items.append(
             leftover("view_grant", database, f"Revoke the grants on the added columns of {PROGRESS_VIEW}.", sql)
         )
     for row in await session.fetch(_DEPENDENTS, params):
         detail = f"Drop {row['object']}, or define it without {WORKERS_VIEW} and without {columns} of {PROGRESS_VIEW}."
-        found.append(leftover("dependent", database, detail, None))
-    return found
+        items.append(leftover("dependent", database, detail, None))
+    return items

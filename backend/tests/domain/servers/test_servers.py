@@ -1,0 +1,191 @@
+"""What a server's status says about what pgvac can see and do there."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from pgvac.domain.configuration import PreviouslyConfigured, ProbedServer
+from pgvac.domain.problems import Reason
+from pgvac.domain.servers.attention import attention_needed
+from pgvac.domain.servers.connection_errors import why_jobs_wait
+from pgvac.domain.servers.extension import home_of, recording_of
+from pgvac.domain.servers.servers import (
+    Capabilities,
+    Server,
+    Status,
+    blind_spots,
+    state_of,
+    why_incomplete,
+    why_no_vitals,
+    why_read_only,
+    why_undiagnosed,
+)
+from pgvac.domain.tables.tables import Database, DatabaseReading
+
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
+FAILURE = Reason("It failed.", None)
+HEALTHY = Capabilities(
+    version="18.6",
+    version_num=180006,
+    features=("run_history",),
+    started_at=NOW,
+    role='a "role"',
+    database="postgres",
+    has_extension=True,
+    standby=False,
+    pooled=False,
+    sees_all_activity=True,
+    tracks_activities=True,
+    tracks_delay=True,
+    autovacuum=True,
+    autovacuum_max_workers=3,
+    deadlock_timeout_ms=1000,
+)
+NEVER_REACHED = Server("s", "s", "here", "added", "sealed", None, True, None)
+
+
+def server(status=None, **capabilities):
+    healthy_status = Status(NOW, None, replace(HEALTHY, **capabilities))
+    return replace(NEVER_REACHED, status=replace(healthy_status, **status or {}))
+
+
+def database(name="app", has_extension=False, error=None):
+    return Database(1, name, DatabaseReading(NOW, 0, 0, {}, 8192, has_extension), error, 0, 0, None, 0)
+
+
+def says(reason, words):
+    return reason is None if words is None else words in reason.detail
+
+
+@pytest.mark.parametrize(("age_s", "state"), [(12, "up"), (12.1, "stale"), (-12, "up"), (-12.1, "stale")])
+def test_a_status_is_stale_when_it_is_over_12_seconds_old_or_from_before_the_clock_was_set_back(age_s, state):
+    assert state_of(Status(NOW - timedelta(seconds=age_s), None, HEALTHY), NOW) == state
+
+
+def test_a_server_is_connecting_until_it_has_a_status_and_down_while_that_has_an_error():
+    assert (state_of(None, NOW), state_of(Status(NOW, FAILURE, HEALTHY), NOW)) == ("connecting", "down")
+
+
+@pytest.mark.parametrize(
+    ("monitored", "words"),
+    [
+        (server(), None),
+        (replace(server(), allow_actions=False), "read-only"),
+        (NEVER_REACHED, "not reached"),
+        (server(standby=True), "standby"),
+    ],
+)
+def test_actions_need_permission_and_a_primary_that_has_been_reached(monitored, words):
+    assert says(why_read_only(monitored), words)
+
+
+@pytest.mark.parametrize(
+    ("monitored", "words"),
+    [(server(), None), (server({"error": FAILURE}), "It failed"), (server(standby=True), "standby")],
+)
+def test_jobs_wait_for_a_primary_that_answers(monitored, words):
+    assert says(why_jobs_wait(monitored, NOW), words)
+
+
+@pytest.mark.parametrize(
+    ("monitored", "words"),
+    [
+        (server(), None),
+        (NEVER_REACHED, "not reached"),
+        (server({"error": FAILURE}), "It failed"),
+        (server({"checked_at": NOW - timedelta(minutes=1)}), "stopped answering"),
+        (server(sees_all_activity=False), "hidden"),
+        (server(tracks_activities=False), "track_activities"),
+        (server(standby=True), "standby"),
+    ],
+)
+def test_whatever_hides_running_vacuums_also_makes_the_activity_and_the_findings_incomplete(monitored, words):
+    for reason in (
+        why_incomplete(monitored, NOW),
+        why_no_vitals(monitored, NOW),
+        why_undiagnosed(monitored, [database()], NOW),
+    ):
+        assert says(reason, words)
+
+
+def test_a_failed_activity_snapshot_leaves_the_running_vacuums_complete():
+    failing = server({"vitals_error": FAILURE})
+    assert (why_incomplete(failing, NOW), why_no_vitals(failing, NOW)) == (None, FAILURE)
+
+
+@pytest.mark.parametrize(
+    ("databases", "words"),
+    [
+        ([], "has been read yet"),
+        ([database(), replace(database(), reading=None)], "has been read yet"),
+        ([database(), database("shut", error=FAILURE)], '"shut" cannot be read'),
+    ],
+)
+def test_findings_are_incomplete_until_every_database_has_been_read(databases, words):
+    assert says(why_undiagnosed(server(), databases, NOW), words)
+
+
+def test_the_grant_that_fixes_a_blind_spot_quotes_the_role():
+    [spot] = blind_spots(replace(HEALTHY, sees_all_activity=False))
+    assert spot.sql == 'GRANT pg_monitor TO "a ""role""";'
+
+
+def test_the_extension_is_used_in_the_connected_database_or_else_in_one_that_can_be_read():
+    others = [database("a", True, FAILURE), database("b"), database("c", True), database("postgres", True)]
+    without = replace(HEALTHY, has_extension=False)
+    assert [home_of(HEALTHY, others), home_of(without, others), home_of(without, others[3:])] == ["postgres", "c", None]
+
+
+@pytest.mark.parametrize(
+    ("monitored", "state"),
+    [
+        (server(), "on"),
+        (server(features=()), "unpatched"),
+        (server(has_extension=False), "no_extension"),
+        (server(sees_all_activity=False), "hidden"),
+        (server({"record_error": FAILURE}), "failed"),
+    ],
+)
+def test_the_run_history_is_read_only_with_the_patch_the_extension_and_the_privilege(monitored, state):
+    recording = recording_of(monitored, [])
+    assert (recording.state, recording.reason is None) == (state, state == "on")
+
+
+def test_a_server_is_ranked_by_its_most_urgent_trouble():
+    hidden, unreadable = blind_spots(replace(HEALTHY, sees_all_activity=False)), [database(error=FAILURE)]
+    ranked = [
+        attention_needed("down", 2, 1, hidden, unreadable),
+        attention_needed("stale", 2, 1, hidden, unreadable),
+        attention_needed("up", 2, 1, hidden, unreadable),
+        attention_needed("up", 0, 1, hidden, unreadable),
+        attention_needed("up", 0, 0, hidden, unreadable),
+        attention_needed("up", 0, 0, [], unreadable),
+    ]
+    assert [(attention.urgency, attention.summary) for attention in ranked] == [
+        (6, "is unreachable"),
+        (5, "is not answering"),
+        (4, "has 2 critical findings"),
+        (3, "has 1 warning"),
+        (2, "has vacuums that pgvac cannot see"),
+        (1, "has 1 database that pgvac cannot read"),
+    ]
+
+
+def test_a_healthy_standby_needs_no_attention():
+    assert attention_needed("up", 0, 0, blind_spots(replace(HEALTHY, standby=True)), [database()]) is None
+
+
+@pytest.mark.parametrize(
+    ("probed", "is_same"),
+    [
+        (ProbedServer("new name", "new address", "1", NOW), True),
+        (ProbedServer("restarted", "here", "1", NOW + timedelta(days=1)), True),
+        (ProbedServer("its standby", "there", "1", NOW + timedelta(days=1)), False),
+        (ProbedServer("behind the same pooler", "here", "2", NOW + timedelta(days=1)), False),
+        (ProbedServer("s", "here"), True),
+        (ProbedServer("unreachable", "here"), False),
+    ],
+)
+def test_a_configured_server_is_recognised_after_its_connection_string_changes(probed, is_same):
+    assert PreviouslyConfigured("id", "destination", "s", "here", "1", NOW).is_same(probed) == is_same
