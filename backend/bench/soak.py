@@ -67,9 +67,9 @@ def main() -> None:
                 counts = (len(list(Path(f"/proc/{pid}/{kind}").iterdir())) for kind in ("fd", "task"))
                 samples.append((memory_mb(pid, peak=False), *counts, _server_connections(pid)))
             memory, files, threads, connections = (statistics.median(column) for column in zip(*samples, strict=True))
-            max_connections = max(sample[-1] for sample in samples)
+            peak = max(sample[-1] for sample in samples)
             print(
-                f"{minute:6} {memory:10.1f} {files:6.0f} {threads:8.0f} {connections:12.0f} {max_connections:4} {dict(tally)}",
+                f"{minute:6} {memory:10.1f} {files:6.0f} {threads:8.0f} {connections:12.0f} {peak:4} {dict(tally)}",
                 flush=True,
             )
         threading.excepthook = lambda _: None  # The clients are about to lose their console.

@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=60)
     arguments = parser.parse_args()
     print(
-        f"{arguments.tables} tables, {arguments.connections} other connections, {arguments.seconds} s; percent of one core"
+        f"{arguments.tables} tables, {arguments.connections} other connections, {arguments.seconds} s; % of one core"
     )
     print(f"{'server':8} {'state':16} {'sampling':>9} {'sweeps':>9} {'total':>9}")
     for name in ("patched", "stock"):

@@ -12,7 +12,8 @@ from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Reason, TooMany, Unauthenticated
 from pgvac.domain.runs.history_buffer import Gap, HistoryCursor
 from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.runs import advance, id_from_server
+from pgvac.domain.runs.runs import id_from_server
+from pgvac.domain.runs.sampling import apply_sample
 from pgvac.domain.servers.servers import Server
 from pgvac.services import audit
 from pgvac.store.access import credentials, password_tries, users
@@ -118,11 +119,11 @@ def test_the_queue_has_a_limit(do, lease, monkeypatch):
 
 
 def test_runs_move_from_running_to_finished_and_expire(do, lease):
-    [run], _ = advance([], ProgressSample(at(5), (progress(),), 0), None, lambda _: "r")
+    [run], _ = apply_sample([], ProgressSample(at(5), (progress(),), 0), None, lambda _: "r")
     do(runs.save, lease, [run])
     do(runs.expire, at(99))
     assert do(runs.running, "s") == [run]
-    _, ended = advance([run], ProgressSample(at(6), (), 0), None, str)
+    _, ended = apply_sample([run], ProgressSample(at(6), (), 0), None, str)
     do(merging.save_sample, lease, [], ended)
     do(runs.expire, at(4))
     assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], (ended, 1))
@@ -132,7 +133,7 @@ def test_runs_move_from_running_to_finished_and_expire(do, lease):
 
 def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
     sampled_progress = progress(server_run_id=7)
-    [sampled], _ = advance([], ProgressSample(at(5), (sampled_progress,), 0), None, lambda _: id_from_server("s", 7))
+    [sampled], _ = apply_sample([], ProgressSample(at(5), (sampled_progress,), 0), None, lambda _: id_from_server("s", 7))
     do(runs.save, lease, [sampled])
     ended = do(records.joined, "s", [recorded(1, server_run_id=7), recorded(4)], {})
     cursor, gap = HistoryCursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)

@@ -93,7 +93,7 @@ class Postgres(Cluster):
         return self.admin(query, database=database)[0][0]
 
     def dirty_table(self, name, indexes=4, rows=60_000, database="app"):
-        """Creates a table with few dead rows, and indexes big enough for parallel workers. A vacuum is slow on those."""
+        """Creates a table with few dead rows, and indexes big enough for parallel workers."""
         self.sql(
             f"CREATE TABLE {name} WITH (autovacuum_enabled = false, vacuum_index_cleanup = on)"
             f" AS SELECT n AS id, n AS a, n AS b, n AS c FROM generate_series(1, {rows}) n",
@@ -176,7 +176,7 @@ class Postgres(Cluster):
         self.start()
 
     def run_out_of_xids(self):
-        """Makes the server refuse new XIDs, with a slot that keeps autovacuum from curing that. It needs wal_level = logical."""
+        """Makes the server refuse new XIDs. A slot keeps autovacuum from curing that. It needs wal_level = logical."""
         self.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
         self.jump_to_xid(XID_STOP - 2000)
         burn = "DO $$ BEGIN LOOP PERFORM txid_current(); COMMIT; END LOOP; END $$"

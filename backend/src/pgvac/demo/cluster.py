@@ -43,7 +43,7 @@ def child_options() -> dict[str, Any]:
 
 
 class Cluster:
-    """It trusts connections on its private Unix socket. It listens on TCP, with passwords, only if the settings say so."""
+    """It trusts its private Unix socket. It listens on TCP, with passwords, only if the settings say so."""
 
     def __init__(self, bindir: Path) -> None:
         self.bindir = bindir

@@ -20,7 +20,8 @@ _ROTATION = {
 
 def _update_random_range(table: str, assignment: str, rows: int, table_rows: int, when: str = "true") -> bytes:
     return (
-        f"WITH pick AS MATERIALIZED (SELECT (random() * {table_rows - rows})::int AS low) UPDATE {table} SET {assignment}"
+        f"WITH pick AS MATERIALIZED (SELECT (random() * {table_rows - rows})::int AS low)"
+        f" UPDATE {table} SET {assignment}"
         f" WHERE id BETWEEN (SELECT low FROM pick) AND (SELECT low FROM pick) + {rows} AND {when}"
     ).encode()
 

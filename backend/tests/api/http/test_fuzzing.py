@@ -13,10 +13,16 @@ from tests.support.examples import Examples
 
 NEVER_ENDS = "GET /stream"
 NEVER_SUCCEED = {
+    # This needs a server that is close to wraparound, which test_emergency.py has.
+    "POST /servers/{server_id}/emergency",
     # test_single_sign_on.py has a provider for these.
     "GET /session/oidc",
     "GET /session/oidc/callback",
 }
+VACUUM_LOG = b"""2026-01-01 00:00:00.000 UTC [1] LOG:  automatic vacuum of table "app.public.t": index scans: 0
+\ttuples: 200 removed, 800 remain, 0 are dead but not yet removable
+\tsystem usage: CPU: user: 0.00 s, system: 0.00 s, elapsed: 0.01 s
+"""
 # How much of a generated request is replaced by the example's: nothing, its ids, or all but one field of its body.
 REALISM = st.sampled_from(["none", "ids", "body", "body"])
 
@@ -52,12 +58,6 @@ def make_realistic(case, example, realism, draw):
     if realism == "body" and case.body and isinstance(case.body, dict) and example.body:
         field = draw(st.sampled_from(list(case.body)))
         case.body = example.body | {field: case.body[field]}
-
-
-VACUUM_LOG = b"""2026-01-01 00:00:00.000 UTC [1] LOG:  automatic vacuum of table "app.public.t": index scans: 0
-\ttuples: 200 removed, 800 remain, 0 are dead but not yet removable
-\tsystem usage: CPU: user: 0.00 s, system: 0.00 s, elapsed: 0.01 s
-"""
 
 
 @pytest.mark.timeout(1500)
