@@ -90,9 +90,7 @@ def main() -> None:
     parser.add_argument("--connections", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=60)
     arguments = parser.parse_args()
-    print(
-        f"{arguments.tables} tables, {arguments.connections} other connections, {arguments.seconds} s; % of one core"
-    )
+    print(f"{arguments.tables} tables, {arguments.connections} other connections, {arguments.seconds} s; % of one core")
     print(f"{'server':8} {'state':16} {'sampling':>9} {'sweeps':>9} {'total':>9}")
     for name in ("patched", "stock"):
         for state, sampling, sweeps in measure(

@@ -20,7 +20,8 @@ from pgvac.domain.alerts.alert_routes import MOST_ROUTES
 from pgvac.domain.configuration import Configuration, ConfiguredPolicy, ConfiguredRoute, ConfiguredServer
 from pgvac.domain.problems import Invalid
 from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloption_catalog import SETTING_NAMES
+from pgvac.domain.settings.catalog import SETTING_NAMES
+from pgvac.domain.settings.validation import validate_reloptions
 from pgvac.domain.words import plural
 from pgvac.monitored import dsn as dsns
 from pgvac.settings import Settings
@@ -134,7 +135,7 @@ def _policy(policy: PolicyBody, allow_actions: bool) -> ConfiguredPolicy:
         raise Invalid("selection.tables takes ids, which a file cannot know.", "Use database, schema and pattern.")
     if policy.enforce and not allow_actions:
         raise Invalid("It cannot be enforced on a read-only server.", "Set allow_actions, or enforce = false.")
-    edits = reloptions.validate(policy.set, policy.reset, SETTING_NAMES)
+    edits = validate_reloptions(policy.set, policy.reset, SETTING_NAMES)
     return ConfiguredPolicy(policy.name, policy.selection.required(), edits, policy.enforce)
 
 

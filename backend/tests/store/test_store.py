@@ -133,7 +133,9 @@ def test_runs_move_from_running_to_finished_and_expire(do, lease):
 
 def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
     sampled_progress = progress(server_run_id=7)
-    [sampled], _ = apply_sample([], ProgressSample(at(5), (sampled_progress,), 0), None, lambda _: id_from_server("s", 7))
+    [sampled], _ = apply_sample(
+        [], ProgressSample(at(5), (sampled_progress,), 0), None, lambda _: id_from_server("s", 7)
+    )
     do(runs.save, lease, [sampled])
     ended = do(records.joined, "s", [recorded(1, server_run_id=7), recorded(4)], {})
     cursor, gap = HistoryCursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)

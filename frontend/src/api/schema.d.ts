@@ -16,7 +16,9 @@ export interface paths {
         put?: never;
         /**
          * Add Server
-         * @description The server need not be reachable yet; pgvac keeps trying.
+         * @description The server need not be reachable yet: pgvac keeps trying.
+         *
+         *     The answer is 409 if another server's connection string has the same host, port, user and database.
          */
         post: operations["add_server"];
         delete?: never;
@@ -36,7 +38,7 @@ export interface paths {
         put?: never;
         /**
          * Check Server
-         * @description Connects once and stores nothing: what would these roles see?
+         * @description Connects once with each string and reports what its role can see. Nothing is stored.
          */
         post: operations["check_server"];
         delete?: never;
@@ -56,7 +58,7 @@ export interface paths {
         put?: never;
         /**
          * Check Server Edit
-         * @description The same for an edit. A string that is left out is checked as it is stored.
+         * @description Checks new connection strings without storing them. A string that is left out is checked as it is stored.
          */
         post: operations["check_server_edit"];
         delete?: never;
@@ -98,7 +100,7 @@ export interface paths {
         put?: never;
         /**
          * End Temporary Changes
-         * @description Has them all expire now. Each leaves `changes?expiring=true` once it is undone.
+         * @description Makes every temporary change expire now. Each leaves `changes?expiring=true` once it is undone.
          */
         post: operations["end_temporary_changes"];
         delete?: never;
@@ -118,9 +120,68 @@ export interface paths {
         put?: never;
         /**
          * Refresh Server
-         * @description Reads the tables of every known database now, rather than at the next sweep.
+         * @description Reads the table statistics of every known database now, rather than at the next sweep.
          */
         post: operations["refresh_server"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/extension/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Extension */
+        post: operations["preview_extension"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/extension": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Extension
+         * @description Creates it in the database of the monitoring connection string. The action role must be a superuser.
+         */
+        post: operations["create_extension"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/way-back": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Revert To Stock
+         * @description Lists what must be removed before reverting to stock PostgreSQL.
+         *
+         *     It reads every database now, templates too, and changes nothing.
+         */
+        post: operations["check_revert_to_stock"];
         delete?: never;
         options?: never;
         head?: never;
@@ -301,39 +362,16 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/servers/{server_id}/vacuums/{run_id}/cost/preview": {
+    "/api/v1/servers/{server_id}/tables/{table_id}/parallelism": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** Read Parallelism */
+        get: operations["read_parallelism"];
         put?: never;
-        /**
-         * Preview Cost
-         * @description If this vacuum's speed cannot be changed, the preview says why, and what to try instead.
-         */
-        post: operations["preview_cost"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/vacuums/{run_id}/cost": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        /**
-         * Set Cost
-         * @description The values apply to this run and its workers until it ends, and never to a later run of the same process.
-         */
-        put: operations["set_cost"];
         post?: never;
         delete?: never;
         options?: never;
@@ -412,6 +450,27 @@ export interface paths {
         get: operations["list_index_costs"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tables/{table_id}/space": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Space */
+        get: operations["read_space"];
+        put?: never;
+        /**
+         * Measure Space
+         * @description Takes the lock of a SELECT, and gives up if that is not free. It changes nothing on the server.
+         */
+        post: operations["measure_space"];
         delete?: never;
         options?: never;
         head?: never;
@@ -526,6 +585,64 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/tables/{table_id}/simulation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Simulate Table
+         * @description Replays the table's recorded churn under the given reloptions. It neither queries nor changes the server.
+         */
+        post: operations["simulate_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/emergency": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Emergency */
+        get: operations["read_emergency"];
+        put?: never;
+        /**
+         * Start Emergency
+         * @description Starts the freezing at once, whatever else runs, and queues the ordinary vacuums that must follow it.
+         */
+        post: operations["start_emergency"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/emergency/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Emergency */
+        post: operations["preview_emergency"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/horizon": {
         parameters: {
             query?: never;
@@ -586,6 +703,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/clearances/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Clearance
+         * @description Reads the target from the server now, and says what would be lost.
+         */
+        post: operations["preview_clearance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/clearances": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Clear The Way
+         * @description Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot.
+         */
+        post: operations["clear_the_way"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/slots": {
         parameters: {
             query?: never;
@@ -618,64 +775,6 @@ export interface paths {
          * @description Lists up to 200 subscriptions by name. The lag of each is known only if pgvac also monitors its publisher.
          */
         get: operations["list_subscriptions"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/tables/{table_id}/space": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** Read Space */
-        get: operations["read_space"];
-        put?: never;
-        /**
-         * Measure Space
-         * @description Takes the lock of a SELECT, and gives up if that is not free. It changes nothing on the server.
-         */
-        post: operations["measure_space"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/tables/{table_id}/simulation": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /**
-         * Simulate Table
-         * @description Replays the table's recorded churn under the given reloptions. It neither queries nor changes the server.
-         */
-        post: operations["simulate_table"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/tables/{table_id}/parallelism": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** Read Parallelism */
-        get: operations["read_parallelism"];
         put?: never;
         post?: never;
         delete?: never;
@@ -783,24 +882,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/servers/{server_id}/extension/preview": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Preview Extension */
-        post: operations["preview_extension"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/extension": {
+    "/api/v1/servers/{server_id}/vacuums/{run_id}/cost/preview": {
         parameters: {
             query?: never;
             header?: never;
@@ -810,17 +892,17 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Create Extension
-         * @description In the database of the server's connection string. The action role must be a superuser.
+         * Preview Cost
+         * @description If this vacuum's speed cannot be changed, the preview says why, and what to try instead.
          */
-        post: operations["create_extension"];
+        post: operations["preview_cost"];
         delete?: never;
         options?: never;
         head?: never;
         patch?: never;
         trace?: never;
     };
-    "/api/v1/servers/{server_id}/way-back": {
+    "/api/v1/servers/{server_id}/vacuums/{run_id}/cost": {
         parameters: {
             query?: never;
             header?: never;
@@ -828,12 +910,12 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        put?: never;
         /**
-         * Check Way Back
-         * @description Reads every database now, templates too, and lists what stock binaries would not accept. It changes nothing.
+         * Set Cost
+         * @description The values apply to this run and its workers until it ends, and never to a later run of the same process.
          */
-        post: operations["check_way_back"];
+        put: operations["set_cost"];
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1130,46 +1212,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/servers/{server_id}/clearances/preview": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /**
-         * Preview Clearance
-         * @description Reads the target from the server now, and says what would be lost.
-         */
-        post: operations["preview_clearance"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/clearances": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /**
-         * Clear The Way
-         * @description Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot.
-         */
-        post: operations["clear_the_way"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/servers/{server_id}/jobs/preview": {
         parameters: {
             query?: never;
@@ -1384,44 +1426,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/servers/{server_id}/emergency": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** Read Emergency */
-        get: operations["read_emergency"];
-        put?: never;
-        /**
-         * Start Emergency
-         * @description Starts the freezing at once, whatever else runs, and queues the ordinary vacuums that must follow it.
-         */
-        post: operations["start_emergency"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/servers/{server_id}/emergency/preview": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Preview Emergency */
-        post: operations["preview_emergency"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/alerts": {
         parameters: {
             query?: never;
@@ -1554,7 +1558,7 @@ export interface paths {
         };
         /**
          * Stream
-         * @description Starts with a snapshot.
+         * @description Sends server-sent events, starting with a snapshot.
          *
          *     `servers` carries the server list, and `vacuums` the named server's running vacuums, whenever they differ.
          *     `changed` carries `tables`, `runs`, `jobs` or `changes` when that list of the named server is worth reading again,
@@ -1620,7 +1624,7 @@ export interface paths {
         put?: never;
         /**
          * Set Up
-         * @description Spends the one-time link on an admin, and signs them in.
+         * @description Uses the one-time link to create an admin, and signs them in.
          */
         post: operations["set_up"];
         delete?: never;
@@ -1696,12 +1700,15 @@ export interface paths {
         post?: never;
         /**
          * Remove User
-         * @description Their sessions and tokens end with them.
+         * @description The user's sessions and tokens end too.
          */
         delete: operations["remove_user"];
         options?: never;
         head?: never;
-        /** Edit User */
+        /**
+         * Edit User
+         * @description A new password ends the user's sessions, and lifts any lock that wrong passwords put on their name.
+         */
         patch: operations["edit_user"];
         trace?: never;
     };
@@ -1717,7 +1724,7 @@ export interface paths {
         put?: never;
         /**
          * Add Token
-         * @description The secret is shown this once.
+         * @description Only this response ever shows the secret.
          */
         post: operations["add_token"];
         delete?: never;
@@ -1742,7 +1749,7 @@ export interface paths {
         head?: never;
         /**
          * Renew Token
-         * @description Gives it a new expiry, also after it has expired. Its secret stays the same.
+         * @description Gives the token a new expiry, even after it has expired. Its secret stays the same.
          */
         patch: operations["renew_token"];
         trace?: never;
@@ -1756,7 +1763,7 @@ export interface paths {
         };
         /**
          * Read Metrics
-         * @description In Prometheus's text format. It reads only the store.
+         * @description Returns the metrics in Prometheus's text format. It reads only the store.
          */
         get: operations["read_metrics"];
         put?: never;
@@ -1776,7 +1783,7 @@ export interface paths {
         };
         /**
          * Health
-         * @description Healthy while the store answers, whatever state the monitored servers are in.
+         * @description Answers 200 while the store answers, whatever state the monitored servers are in.
          */
         get: operations["health"];
         put?: never;
@@ -1796,7 +1803,7 @@ export interface paths {
         };
         /**
          * Readiness
-         * @description Ready while the store takes writes. One that is read-only, full or locked still answers /healthz.
+         * @description Answers 200 while the store takes writes. With a read-only, full or locked store, only /healthz does.
          */
         get: operations["readiness"];
         put?: never;
@@ -2084,6 +2091,19 @@ export interface components {
                 [key: string]: number;
             };
         };
+        /** Attention */
+        Attention: {
+            /**
+             * Urgency
+             * @description Higher is more urgent. Use it only to sort servers.
+             */
+            urgency: number;
+            /**
+             * Summary
+             * @description The most urgent trouble, in words that follow the server's name, such as "is unreachable".
+             */
+            summary: string;
+        };
         /** Autovacuum */
         Autovacuum: {
             /** Pid */
@@ -2168,7 +2188,7 @@ export interface components {
         };
         /**
          * BlindSpot
-         * @description Something the console cannot see on a server, with the statement that fixes it.
+         * @description Something that pgvac cannot see on a server, with the SQL that fixes that, if any does.
          */
         BlindSpot: {
             /** Detail */
@@ -2200,7 +2220,10 @@ export interface components {
              * @enum {string}
              */
             role: "viewer" | "operator" | "admin";
-            /** User Id */
+            /**
+             * User Id
+             * @description Null unless the caller has a session.
+             */
             user_id: string | null;
             /**
              * Via
@@ -2234,33 +2257,48 @@ export interface components {
             version_num: number;
             /**
              * Features
-             * @description The patches that the binary has; empty on a stock server.
+             * @description The patches that the server has. Empty on a stock server.
              */
             features: string[];
             /**
              * Started At
              * Format: date-time
-             * @description Tells this running server from every other, so two connections can be compared.
+             * @description When the postmaster started. Two connections with the same value reach the same instance.
              */
             started_at: string;
             /** Role */
             role: string;
             /**
              * Database
-             * @description The one that pgvac stays connected to.
+             * @description The database that pgvac stays connected to.
              */
             database: string;
-            /** Has Extension */
+            /**
+             * Has Extension
+             * @description Whether that database has extension pgvac.
+             */
             has_extension: boolean;
             /** Standby */
             standby: boolean;
-            /** Pooled */
+            /**
+             * Pooled
+             * @description Whether the connection goes through a pooler.
+             */
             pooled: boolean;
-            /** Sees All Activity */
+            /**
+             * Sees All Activity
+             * @description Whether the role has pg_read_all_stats, which pg_monitor includes.
+             */
             sees_all_activity: boolean;
-            /** Tracks Activities */
+            /**
+             * Tracks Activities
+             * @description The setting `track_activities`.
+             */
             tracks_activities: boolean;
-            /** Tracks Delay */
+            /**
+             * Tracks Delay
+             * @description The setting `track_cost_delay_timing`.
+             */
             tracks_delay: boolean;
             /** Autovacuum */
             autovacuum: boolean;
@@ -2270,7 +2308,7 @@ export interface components {
             deadlock_timeout_ms: number;
             /**
              * Cluster
-             * @description How often pgvac has found this server restored, upgraded or replaced. It is part of each table's id.
+             * @description How many times pgvac has found this server restored, upgraded or replaced. This is part of each table's id.
              * @default 0
              */
             cluster: number;
@@ -2820,11 +2858,14 @@ export interface components {
         };
         /** Connections */
         Connections: {
-            /** Dsn */
+            /**
+             * Dsn
+             * @description The monitoring role's connection string, in any form that libpq takes.
+             */
             dsn: string;
             /**
              * Action Dsn
-             * @description A stronger role, used only for changes and jobs.
+             * @description The action role's connection string. It is used only for changes and jobs.
              */
             action_dsn?: string | null;
         };
@@ -3019,16 +3060,26 @@ export interface components {
         DatabaseView: {
             /** Name */
             name: string;
-            /** Swept At */
+            /**
+             * Swept At
+             * @description When its table statistics were last read.
+             */
             swept_at: string | null;
+            /** @description Why the last attempt to read them failed. */
             error: components["schemas"]["Reason"] | null;
             /** Table Count */
             table_count: number | null;
-            /** Due Count */
+            /**
+             * Due Count
+             * @description How many tables are past an autovacuum threshold. Null on a standby, which counts no dead rows.
+             */
             due_count: number | null;
             /** Oldest Xid Age */
             oldest_xid_age: number | null;
-            /** Freeze Max Age */
+            /**
+             * Freeze Max Age
+             * @description The setting `autovacuum_freeze_max_age`.
+             */
             freeze_max_age: number | null;
         };
         /**
@@ -3283,6 +3334,7 @@ export interface components {
             sql: string;
             /** Database */
             database: string;
+            /** @description Why the extension cannot be created. */
             obstacle: components["schemas"]["Reason"] | null;
             /**
              * Privilege
@@ -3922,7 +3974,7 @@ export interface components {
             expires_at: string | null;
             /**
              * Pauses At
-             * @description If its owner uses single sign-on: from then it does not work until they sign in again.
+             * @description When the token stops working until its owner signs in again. Only single sign-on users' tokens have this.
              */
             pauses_at: string | null;
             /** Secret */
@@ -4266,7 +4318,7 @@ export interface components {
         Lifetime: {
             /**
              * Expires In Days
-             * @description From now. Null is never.
+             * @description Counted from now. With null, the token never expires.
              * @default 90
              */
             expires_in_days?: number | null;
@@ -4513,7 +4565,7 @@ export interface components {
             dsn?: string | null;
             /**
              * Action Dsn
-             * @description An empty string removes it.
+             * @description An empty string removes the action role.
              */
             action_dsn?: string | null;
         };
@@ -4598,11 +4650,14 @@ export interface components {
         };
         /** NewServer */
         NewServer: {
-            /** Dsn */
+            /**
+             * Dsn
+             * @description The monitoring role's connection string, in any form that libpq takes.
+             */
             dsn: string;
             /**
              * Action Dsn
-             * @description A stronger role, used only for changes and jobs.
+             * @description The action role's connection string. It is used only for changes and jobs.
              */
             action_dsn?: string | null;
             /** Name */
@@ -4647,7 +4702,7 @@ export interface components {
         NewToken: {
             /**
              * Expires In Days
-             * @description From now. Null is never.
+             * @description Counted from now. With null, the token never expires.
              * @default 90
              */
             expires_in_days?: number | null;
@@ -4702,6 +4757,16 @@ export interface components {
             freeze_seconds: number | null;
             /** Running */
             running: boolean;
+        };
+        /** OldestXid */
+        OldestXid: {
+            /** Age */
+            age: number;
+            /**
+             * Freeze Max Age
+             * @description The setting `autovacuum_freeze_max_age`: the XID age at which an anti-wraparound vacuum starts.
+             */
+            freeze_max_age: number;
         };
         /** OutputLine */
         OutputLine: {
@@ -5107,6 +5172,11 @@ export interface components {
              * @description The same problem, field by field. Empty unless the request's body is at fault.
              */
             errors: components["schemas"]["FieldError"][];
+            /**
+             * Job Id
+             * @description The job that an earlier request started, if that is why this one was refused.
+             */
+            job_id: string | null;
         };
         /**
          * ProcessView
@@ -5185,7 +5255,7 @@ export interface components {
         };
         /**
          * Recording
-         * @description Whether the server's own record of every vacuum reaches the list of runs.
+         * @description Whether pgvac is reading the patched server's run history, which has every vacuum.
          */
         Recording: {
             /**
@@ -5193,8 +5263,12 @@ export interface components {
              * @enum {string}
              */
             state: "on" | "unpatched" | "no_extension" | "hidden" | "failed";
-            /** Database */
+            /**
+             * Database
+             * @description The database that has extension pgvac.
+             */
             database: string | null;
+            /** @description Why the list of runs is incomplete. */
             reason: components["schemas"]["Reason"] | null;
         };
         /** ReloptionChangeBody */
@@ -5454,7 +5528,7 @@ export interface components {
             total: number;
             /**
              * Unchecked
-             * @description What pgvac could not look into. The list is whole only if this is empty.
+             * @description What pgvac could not check. The list is complete only if this is empty.
              */
             unchecked: components["schemas"]["Reason"][];
         };
@@ -5467,16 +5541,19 @@ export interface components {
             kind: "setting" | "grant" | "reloption" | "extension" | "view_grant" | "dependent";
             /**
              * Database
-             * @description Where to run the SQL; None for any database.
+             * @description Where to run the SQL. Null means any database.
              */
             database: string | null;
             /** Detail */
             detail: string;
-            /** Consequence */
+            /**
+             * Consequence
+             * @description What goes wrong on a stock server if this stays.
+             */
             consequence: string;
             /**
              * Sql
-             * @description None where a file, a command or a definition must be edited by hand.
+             * @description Null where a file, a command or a definition must be edited by hand.
              */
             sql: string | null;
         };
@@ -5787,11 +5864,13 @@ export interface components {
         };
         /** ServerCheck */
         ServerCheck: {
+            /** @description What the monitoring role can do. */
             capabilities: components["schemas"]["Capabilities"];
             /** Blind Spots */
             blind_spots: components["schemas"]["BlindSpot"][];
+            /** @description What the action role can do, if there is one. */
             action_capabilities: components["schemas"]["Capabilities"] | null;
-            /** @description Of an edit: it would lead away from the cluster that is being watched. */
+            /** @description Set if an edit would lead to another cluster than the one being monitored. */
             another_cluster: components["schemas"]["Reason"] | null;
         };
         /** ServerEdit */
@@ -5800,7 +5879,7 @@ export interface components {
             dsn?: string | null;
             /**
              * Action Dsn
-             * @description An empty string removes it.
+             * @description An empty string removes the action role.
              */
             action_dsn?: string | null;
             /** Name */
@@ -5809,13 +5888,13 @@ export interface components {
             allow_actions?: boolean | null;
             /**
              * Restored
-             * @description Confirms that a string which leads to another cluster leads to this server after a restore or an upgrade.
+             * @description Confirms that the other cluster to which a new string leads is this server after a restore or an upgrade.
              * @default false
              */
             restored?: boolean;
             /**
              * Leave Changes
-             * @description Makes it read-only even though temporary changes have yet to be undone.
+             * @description Makes the server read-only even though temporary changes have yet to be undone.
              * @default false
              */
             leave_changes?: boolean;
@@ -5830,17 +5909,20 @@ export interface components {
             address: string;
             /**
              * Source
+             * @description `configured` by the command line or the configuration file, or `added` through the API.
              * @enum {string}
              */
             source: "configured" | "added";
             /**
              * State
+             * @description `stale` means that pgvac has had neither an answer nor an error in the last 12 seconds.
              * @enum {string}
              */
             state: "connecting" | "up" | "down" | "stale";
             error: components["schemas"]["Reason"] | null;
             /** Checked At */
             checked_at: string | null;
+            /** @description Null until pgvac first reaches the server. */
             capabilities: components["schemas"]["Capabilities"] | null;
             /** Blind Spots */
             blind_spots: components["schemas"]["BlindSpot"][];
@@ -5849,23 +5931,47 @@ export interface components {
             allow_actions: boolean;
             /** Has Action Dsn */
             has_action_dsn: boolean;
+            /** @description Why pgvac would refuse to change the server or to run a job on it. */
             read_only: components["schemas"]["Reason"] | null;
             /** Unsupported Vacuum Options */
             unsupported_vacuum_options: string[];
-            /** Running Count */
+            /**
+             * Running Count
+             * @description How many vacuums and ANALYZEs are running. Null if that is unknown.
+             */
             running_count: number | null;
             findings: components["schemas"]["FindingCounts"] | null;
+            /** @description Why the server needs a person. Null if no trouble is known. */
+            attention: components["schemas"]["Attention"] | null;
+            /**
+             * Table Count
+             * @description The sum over the databases that have been read. Null if none has.
+             */
+            table_count: number | null;
+            /**
+             * Due Count
+             * @description The sum over the databases that have been read. Null if none has, and on a standby.
+             */
+            due_count: number | null;
+            oldest_xid: components["schemas"]["OldestXid"] | null;
             /** Databases */
             databases: components["schemas"]["DatabaseView"][];
         };
         /** SessionView */
         SessionView: {
+            /** @description Null if the caller is not signed in. */
             caller: components["schemas"]["Caller"] | null;
-            /** Needs Setup */
+            /**
+             * Needs Setup
+             * @description Whether there is no admin yet, so that the one-time link is the only way in.
+             */
             needs_setup: boolean;
             /** Demo */
             demo: boolean;
-            /** Single Sign On */
+            /**
+             * Single Sign On
+             * @description Whether single sign-on is set up.
+             */
             single_sign_on: boolean;
             /** @description Why this browser's single sign-on has just failed. */
             refusal: components["schemas"]["Reason"] | null;
@@ -6685,7 +6791,7 @@ export interface components {
             expires_at: string | null;
             /**
              * Pauses At
-             * @description If its owner uses single sign-on: from then it does not work until they sign in again.
+             * @description When the token stops working until its owner signs in again. Only single sign-on users' tokens have this.
              */
             pauses_at: string | null;
         };
@@ -6768,7 +6874,7 @@ export interface components {
             created_at: string;
             /**
              * Single Sign On
-             * @description The provider decides their name and role, and they have no password.
+             * @description If true, the provider decides the user's name and role, and the user has no password.
              * @default false
              */
             single_sign_on: boolean;
@@ -7492,6 +7598,126 @@ export interface operations {
             };
         };
     };
+    preview_extension: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExtensionPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    create_extension: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeMade"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    check_revert_to_stock: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RevertChecklist"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     export_runs: {
         parameters: {
             query?: {
@@ -7909,21 +8135,17 @@ export interface operations {
             };
         };
     };
-    preview_cost: {
+    read_parallelism: {
         parameters: {
             query?: never;
             header?: never;
             path: {
-                run_id: string;
+                table_id: string;
                 server_id: string;
             };
             cookie?: never;
         };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["NewCost"];
-            };
-        };
+        requestBody?: never;
         responses: {
             /** @description Successful Response */
             200: {
@@ -7931,52 +8153,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ThrottlePreview"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    set_cost: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                run_id: string;
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["NewCost"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ChangeMade"];
+                    "application/json": components["schemas"]["Parallelism"];
                 };
             };
             /** @description Client Error */
@@ -8156,6 +8333,92 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_IndexCost_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_space: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LastSpace"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    measure_space: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Measurement"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Space"];
                 };
             };
             /** @description Client Error */
@@ -8426,6 +8689,171 @@ export interface operations {
             };
         };
     };
+    simulate_table: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                table_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SimulationRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Simulation"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_emergency: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Emergency"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    start_emergency: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_emergency: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EmergencyPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     read_horizon: {
         parameters: {
             query?: {
@@ -8555,6 +8983,94 @@ export interface operations {
             };
         };
     };
+    preview_clearance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClearanceTargetBody"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClearancePreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    clear_the_way: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewClearance"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeMade"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     list_slots: {
         parameters: {
             query?: never;
@@ -8613,178 +9129,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Subscriptions"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    read_space: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                table_id: string;
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["LastSpace"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    measure_space: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                table_id: string;
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["Measurement"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Space"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    simulate_table: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                table_id: string;
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["SimulationRequest"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Simulation"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    read_parallelism: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                table_id: string;
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Parallelism"];
                 };
             };
             /** @description Client Error */
@@ -9106,16 +9450,21 @@ export interface operations {
             };
         };
     };
-    preview_extension: {
+    preview_cost: {
         parameters: {
             query?: never;
             header?: never;
             path: {
+                run_id: string;
                 server_id: string;
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCost"];
+            };
+        };
         responses: {
             /** @description Successful Response */
             200: {
@@ -9123,7 +9472,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ExtensionPreview"];
+                    "application/json": components["schemas"]["ThrottlePreview"];
                 };
             };
             /** @description Client Error */
@@ -9146,16 +9495,21 @@ export interface operations {
             };
         };
     };
-    create_extension: {
+    set_cost: {
         parameters: {
             query?: never;
             header?: never;
             path: {
+                run_id: string;
                 server_id: string;
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCost"];
+            };
+        };
         responses: {
             /** @description Successful Response */
             200: {
@@ -9164,46 +9518,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ChangeMade"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    check_way_back: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["RevertChecklist"];
                 };
             };
             /** @description Client Error */
@@ -9989,94 +10303,6 @@ export interface operations {
             };
         };
     };
-    preview_clearance: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["ClearanceTargetBody"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ClearancePreview"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    clear_the_way: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["NewClearance"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ChangeMade"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
     preview_job: {
         parameters: {
             query?: never;
@@ -10779,126 +11005,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Report"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    read_emergency: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Emergency"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    start_emergency: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            202: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["JobView"];
-                };
-            };
-            /** @description Client Error */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-            /** @description Server Error */
-            "5XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProblemDetails"];
-                };
-            };
-        };
-    };
-    preview_emergency: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                server_id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["EmergencyPreview"];
                 };
             };
             /** @description Client Error */

@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 
 from pgvac.demo.subscriber import SUBSCRIBER, subscribe
 from pgvac.domain.problems import Unavailable
-from pgvac.domain.settings.setting_catalog import TUNABLES
+from pgvac.domain.settings import catalog
 from pgvac.monitored import dsn as dsns
 
 SERVER_SETTINGS = {
@@ -84,7 +84,7 @@ async def _configure(admin: psycopg.AsyncConnection) -> None:
     owner = sql.Identifier(_OWNER)
     for name in known & _RELOADABLE.keys():
         await admin.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.Identifier(name), str(_RELOADABLE[name])))
-    for name in known & TUNABLES.keys():
+    for name in known & catalog.SERVER_SETTINGS.keys():
         await admin.execute(sql.SQL("GRANT ALTER SYSTEM ON PARAMETER {} TO {}").format(sql.Identifier(name), owner))
     await admin.execute(
         sql.SQL("GRANT EXECUTE ON FUNCTION pg_reload_conf(), pg_show_all_file_settings() TO {}").format(owner)
