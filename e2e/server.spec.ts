@@ -6,8 +6,8 @@ import { demoDsn, demoSql, Pgvac } from "./support/pgvac";
 
 const SETTING = "autovacuum_max_parallel_workers";
 
-test("an admin creates the extension, changes the workers, and reads the way back", async ({ page }) => {
-  // A console of its own on the demo's server, since the demo's roles are no superusers.
+test("an admin creates the extension, changes the workers, and reads how to revert to stock", async ({ page }) => {
+  // The demo's roles are not superusers, so the test starts its own console on the demo's server.
   demoSql("DROP EXTENSION pgvac");
   const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
   const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", demoDsn());
@@ -18,7 +18,7 @@ test("an admin creates the extension, changes the workers, and reads the way bac
     await page.getByLabel("Password", { exact: true }).fill("a long enough password");
     await page.getByRole("button", { name: "Create and sign in" }).click();
 
-    await test.step("the extension brings in a run that no sample saw", async () => {
+    await test.step("the extension brings in a run that was too short to be sampled", async () => {
       demoSql("VACUUM pg_am");
       await page.getByRole("link", { name: "Runs", exact: true }).click();
       await page.getByRole("button", { name: "Create the extension" }).click();
@@ -46,7 +46,7 @@ test("an admin creates the extension, changes the workers, and reads the way bac
       await expect(page.getByText("Undone", { exact: true })).toBeVisible();
     });
 
-    await test.step("the way back has the SQL", async () => {
+    await test.step("the steps for reverting to stock have their SQL", async () => {
       await page.getByRole("link", { name: "Server", exact: true }).click();
       await page.getByRole("button", { name: "Check now" }).click();
       await expect(page.getByLabel(/SQL of step/)).toContainText([/RESET/, /REVOKE/, /DROP EXTENSION pgvac/]);

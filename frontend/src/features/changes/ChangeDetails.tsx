@@ -1,94 +1,116 @@
-import { Button, Group, Text } from "@mantine/core";
+import { Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { api, reread, type Schemas } from "@/api/client";
-import { Failure, Loaded } from "@/features/Loaded";
-import { count, duration, momentWithZone, secondsBetween } from "@/lib/format";
+import { api, type Schemas } from "@/api/client";
+import { Loaded } from "@/features/Loaded";
+import { count, duration, momentWithZone, qualified, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Dialog } from "@/ui/Dialog";
 import { known } from "@/ui/Figure";
+import { Name } from "@/ui/Name";
 import { Notice } from "@/ui/Notice";
+import { ChangeState } from "./ChangeState";
+import { Differences } from "./Differences";
+import { KeepOrUndo } from "./Temporary";
 
-type Change = Schemas["Change"];
-type Measure = [string, (side: Schemas["Side"]) => ReactNode];
+type Change = Schemas["ChangeView"];
 
-const MEASURES: Measure[] = [
-  ["Time watched", ({ since, until }) => duration(secondsBetween(since, until))],
-  ["Autovacuums", ({ autovacuums }) => count(autovacuums)],
-  ["Their mean duration", ({ mean_seconds: seconds }) => known(seconds, duration)],
-  ["Most dead rows", ({ most_dead_rows: rows }) => known(rows, count)],
-  ["Rows changed", ({ changed_rows: rows }) => known(rows, count)],
+interface Measure {
+  label: string;
+  format: (activity: Schemas["AutovacuumActivity"]) => ReactNode;
+}
+
+const SERVER_MEASURES: Measure[] = [
+  { label: "Time compared", format: ({ since, until }) => duration(secondsBetween(since, until)) },
+  { label: "Autovacuums", format: ({ autovacuums }) => count(autovacuums) },
+  { label: "Mean autovacuum duration", format: ({ mean_seconds: seconds }) => known(seconds, duration) },
 ];
+const TABLE_MEASURES: Measure[] = [
+  ...SERVER_MEASURES,
+  { label: "Peak dead rows", format: ({ most_dead_rows: rows }) => known(rows, count) },
+  { label: "Rows changed", format: ({ changed_rows: rows }) => known(rows, count) },
+];
+
+export const targetOf = ({ kind, database, table }: Change): string | null => {
+  if (table) return `${database} / ${qualified(table.schema, table.name)}`;
+  return kind === "settings" ? "Server settings (ALTER SYSTEM)" : null;
+};
 
 function Effect({ change }: { change: Change }): ReactNode {
   const params = { path: { change_id: change.id } };
-  const query = api.useQuery("get", "/api/v1/changes/{change_id}/effect", { params }, { refetchInterval: 5000 });
+  const effect = api.useQuery("get", "/api/v1/changes/{change_id}/effect", { params }, { refetchInterval: 5000 });
   return (
-    <Loaded query={query}>
+    <Loaded query={effect}>
       {({ before, after }) => {
+        const figure = { width: 100, numeric: true };
         const columns: Column<Measure>[] = [
-          { key: "what", header: "Effect", cell: ([name]) => name },
-          {
-            key: "before",
-            header: "Before",
-            width: 100,
-            numeric: true,
-            cell: ([, read]) => (before ? read(before) : "–"),
-          },
-          { key: "after", header: "After", width: 100, numeric: true, cell: ([, read]) => read(after) },
+          { key: "measure", header: change.table ? "On this table" : "On this server", cell: ({ label }) => label },
+          { key: "before", header: "Before", ...figure, cell: ({ format }) => (before ? format(before) : "–") },
+          { key: "after", header: "After", ...figure, cell: ({ format }) => format(after) },
         ];
-        const rows = change.table ? MEASURES : MEASURES.slice(0, 3);
-        return <DataTable label="Before and after" rows={rows} rowKey={([name]) => name} columns={columns} />;
+        const measures = change.table ? TABLE_MEASURES : SERVER_MEASURES;
+        return (
+          <>
+            <DataTable label="Before and after" rows={measures} rowKey={({ label }) => label} columns={columns} />
+            {!before && (
+              <Text size="xs" c="dimmed">
+                pgvac has no history from before this change.
+              </Text>
+            )}
+          </>
+        );
       }}
     </Loaded>
   );
 }
 
-export function ChangeDetails({
-  change,
-  mayKeep,
-  onClose,
-}: {
-  change: Change;
-  mayKeep: boolean;
-  onClose: () => void;
-}): ReactNode {
-  const keep = api.useMutation("delete", "/api/v1/changes/{change_id}/expiry", {
-    onSuccess: () => reread("/changes").then(onClose),
-  });
-  const { error: late, ended = [] } = change.expiry_progress ?? {};
+function Expiry({ change, expiresAt }: { change: Change; expiresAt: string }): ReactNode {
+  const { error: lateReason, ended = [], edited = [] } = change.expiry_progress ?? {};
   return (
-    <Dialog title="What was done" size={640} onClose={onClose}>
-      <Text size="sm" style={{ overflowWrap: "anywhere" }}>
-        <strong>{change.summary}</strong>
-        <br />
+    <>
+      <Group justify="space-between" gap="xs">
+        <Text size="sm" flex="1 1 260px" style={{ overflowWrap: "anywhere" }}>
+          {lateReason ? "This change should have expired at" : "This change is temporary. pgvac will undo it at"}{" "}
+          {momentWithZone(expiresAt)}.{ended.length > 0 && ` That no longer applies to ${ended.join(", ")}.`}
+        </Text>
+        <KeepOrUndo change={change} size="xs" isEdited={change.expiring_names.some((name) => edited.includes(name))} />
+      </Group>
+      {lateReason && <Notice tone="warning" {...lateReason} />}
+    </>
+  );
+}
+
+export function ChangeDetails({ change, onClose }: { change: Change; onClose: () => void }): ReactNode {
+  const target = targetOf(change);
+  const hasValues = Object.keys(change.display_after).length > 0;
+  return (
+    <Dialog title="Details" size={640} onClose={onClose}>
+      <Group justify="space-between" align="flex-start" wrap="nowrap" gap="xs">
+        <Text fw={600} miw={0}>
+          <Name>{target ?? change.summary}</Name>
+        </Text>
+        <ChangeState change={change} />
+      </Group>
+      {hasValues ? (
+        <Differences
+          before={change.display_before}
+          after={change.display_after}
+          unset={change.kind === "throttle" ? "its usual value" : undefined}
+        />
+      ) : (
+        target && (
+          <Text size="sm" style={{ overflowWrap: "anywhere" }}>
+            {change.summary}
+          </Text>
+        )
+      )}
+      <Text size="sm" c="dimmed" style={{ overflowWrap: "anywhere" }}>
         By {change.actor}, {momentWithZone(change.created_at)}. {change.note}
       </Text>
       {change.error && <Notice tone="warning" {...change.error} />}
-      {change.sql && <CodeBlock label="Its SQL" text={change.sql} />}
-      {change.state === "applied" && (change.kind === "reloptions" || change.kind === "settings") && (
-        <Effect change={change} />
-      )}
-      {late && <Notice tone="warning" {...late} />}
-      {change.expires_at && (
-        <Group justify="space-between">
-          <Text size="sm">
-            {late ? "It was to expire" : "pgvac will undo it"} at {momentWithZone(change.expires_at)}.
-            {ended.length > 0 && ` That no longer applies to ${ended.join(", ")}.`}
-          </Text>
-          {mayKeep && (
-            <Button
-              size="xs"
-              variant="default"
-              loading={keep.isPending}
-              onClick={() => keep.mutate({ params: { path: { change_id: change.id } } })}
-            >
-              Keep it
-            </Button>
-          )}
-        </Group>
-      )}
-      <Failure error={keep.error} />
+      {change.expires_at && <Expiry change={change} expiresAt={change.expires_at} />}
+      {change.sql && <CodeBlock label="SQL of the change" text={change.sql} />}
+      {change.has_effect && <Effect change={change} />}
     </Dialog>
   );
 }

@@ -2,22 +2,22 @@ import { Box, Button, Group, Text, VisuallyHidden } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
-import { useServerId, useWhyNoActions } from "@/features/servers/useServer";
-import { qualified } from "@/lib/format";
+import { RoleButton } from "@/features/RoleButton";
+import { useServer, useServerId } from "@/features/servers/useServer";
 import { type Column, DataTable } from "@/ui/DataTable";
+import { Name } from "@/ui/Name";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
-import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { ChangeDetails } from "./ChangeDetails";
+import { ChangeDetails, targetOf } from "./ChangeDetails";
 import { ChangeState } from "./ChangeState";
 import { Differences } from "./Differences";
 import { UndoBatchDialog, UndoDialog } from "./UndoDialog";
 
-type Change = Schemas["Change"];
+type Change = Schemas["ChangeView"];
+type DialogKind = "details" | "undo" | "undoBatch";
 
 export interface ChangeFilter {
   table_id?: string;
@@ -26,53 +26,88 @@ export interface ChangeFilter {
   state?: Change["state"][];
 }
 
-const UNSET: Partial<Record<Change["kind"], string>> = { settings: "not altered", throttle: "its settings" };
-
-function Described({ change, withTable }: { change: Change; withTable: boolean }): ReactNode {
+function Target({ change }: { change: Change }): ReactNode {
   const serverId = useServerId();
-  const { table, job_id: jobId, before, after } = change;
-  const late = change.expiry_progress?.error;
-  return (
-    <>
-      {change.kind === "settings" && (
-        <Text inherit fw={500}>
-          Server settings
-        </Text>
-      )}
-      {withTable && table && (
-        <TextLink
-          fw={500}
-          to="/servers/$serverId/tables/$tableId"
-          params={{ serverId, tableId: table.id }}
-          search={change.kind === "reloptions" ? { tab: "settings" } : {}}
-        >
-          {change.database} / {qualified(table.schema, table.name)}
-        </TextLink>
-      )}
-      {Object.keys(after).length > 0 ? (
-        <Differences before={before} after={after} unset={UNSET[change.kind]} />
-      ) : (
-        <Text size="sm" lineClamp={2} style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
-          {jobId ? (
-            <TextLink to="/servers/$serverId/jobs/$jobId" params={{ serverId, jobId }}>
-              {change.summary}
-            </TextLink>
-          ) : (
-            change.summary
-          )}
-        </Text>
-      )}
-      <Text size="xs" c="dimmed" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
-        {change.undoes ? "An undo by" : change.run_id ? "For one running vacuum, by" : "By"} {change.actor},{" "}
-        <Time at={change.created_at} />. {change.may_cancel_autovacuum && "It was allowed to cancel autovacuum. "}
-        {change.expires_at && (
-          <>
-            {late ? "It was to expire" : "Expires"} <Time at={change.expires_at} />. {late?.detail}{" "}
-          </>
-        )}
-        {change.error?.detail}
+  const target = targetOf(change);
+  if (!target) return null;
+  if (!change.table) {
+    return (
+      <Text inherit fw={500}>
+        {target}
       </Text>
-    </>
+    );
+  }
+  return (
+    <TextLink
+      fw={500}
+      to="/servers/$serverId/tables/$tableId"
+      params={{ serverId, tableId: change.table.id }}
+      search={change.kind === "reloptions" ? { tab: "settings" } : {}}
+    >
+      <Name>{target}</Name>
+    </TextLink>
+  );
+}
+
+function WhatChanged({ change }: { change: Change }): ReactNode {
+  const serverId = useServerId();
+  const { job_id: jobId, summary, display_before: before, display_after: after } = change;
+  // The summary of a change of speed has its values in words.
+  if (change.kind !== "throttle" && Object.keys(after).length > 0) return <Differences before={before} after={after} />;
+  return (
+    <Text size="sm" lineClamp={3}>
+      {jobId ? (
+        <TextLink to="/servers/$serverId/jobs/$jobId" params={{ serverId, jobId }}>
+          {summary}
+        </TextLink>
+      ) : (
+        summary
+      )}
+    </Text>
+  );
+}
+
+function WhoAndWhen({ change }: { change: Change }): ReactNode {
+  const lateReason = change.expiry_progress?.error;
+  return (
+    <Text size="xs" c="dimmed">
+      {change.undoes ? "An undo by" : "By"} {change.actor}, <Time at={change.created_at} />.{" "}
+      {change.may_cancel_autovacuum && "It was allowed to cancel autovacuum. "}
+      {change.expires_at && (
+        <>
+          {lateReason ? "It should have expired" : "It expires"} <Time at={change.expires_at} />. {
+            lateReason?.detail
+          }{" "}
+        </>
+      )}
+      {change.error?.detail}
+    </Text>
+  );
+}
+
+function UndoButton({ change, label, onClick }: { change: Change; label: string; onClick: () => void }): ReactNode {
+  const readOnly = useServer().read_only;
+  return (
+    <RoleButton
+      size="compact-xs"
+      variant="default"
+      needs={change.required_role}
+      whyDisabled={readOnly?.detail}
+      onClick={onClick}
+    >
+      {label}
+    </RoleButton>
+  );
+}
+
+function NoChanges({ filter }: { filter: ChangeFilter }): ReactNode {
+  if (filter.search || filter.kind || filter.state) {
+    return <Empty title="No change matches">Clear the search, or show everything.</Empty>;
+  }
+  return (
+    <Empty title={`Nothing has been changed ${filter.table_id ? "on this table " : ""}through pgvac`}>
+      Each change, job and refused request is listed here. A change to settings can be undone from this list.
+    </Empty>
   );
 }
 
@@ -82,71 +117,72 @@ interface Props {
   onPage: (page: number) => void;
 }
 
-/** The audit trail, of the server or of one table. */
+/** Lists the audit trail of the server, or of one table and its partitions. */
 export function ChangeList({ filter, page, onPage }: Props): ReactNode {
-  const serverId = useServerId();
-  const mayAct = useWhyNoActions() === null;
-  const isAdmin = useHasRole("admin");
-  const mayUndo = ({ kind }: Change): boolean => mayAct && (kind === "reloptions" || (kind === "settings" && isAdmin));
-  const [open, setOpen] = useState<["details" | "undo" | "batch", Change] | []>([]);
-  const params = { path: { server_id: serverId }, query: { ...filter, ...pageQuery(page) } };
+  const [dialog, setDialog] = useState<{ kind: DialogKind; change: Change } | null>(null);
+  const query = { ...filter, with_partitions: filter.table_id ? true : undefined, ...pageQuery(page) };
   const changes = api.useQuery(
     "get",
     "/api/v1/servers/{server_id}/changes",
-    { params },
+    { params: { path: { server_id: useServerId() }, query } },
     { placeholderData: keepPreviousData },
   );
-  const undoable = (change: Change): boolean =>
-    mayUndo(change) && !change.undone_by && (change.state === "applied" || change.state === "unconfirmed");
-  const leadsBatch = (change: Change): boolean =>
-    Boolean(change.batch_id) &&
-    changes.data?.items.find((other) => other.batch_id === change.batch_id && undoable(other)) === change;
-  const button = (label: string, dialog: "details" | "undo" | "batch", change: Change): ReactNode => (
-    <Button size="compact-xs" variant="default" onClick={() => setOpen([dialog, change])}>
-      {label}
-    </Button>
-  );
+  const rows = changes.data?.items ?? [];
+  const isFirstOfBatch = (change: Change): boolean =>
+    Boolean(change.batch_id) && rows.find((row) => row.batch_id === change.batch_id && row.undoable) === change;
   const columns: Column<Change>[] = [
-    { key: "change", header: "Change", cell: (change) => <Described change={change} withTable={!filter.table_id} /> },
+    {
+      key: "change",
+      header: "Change",
+      cell: (change) => (
+        <Box style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+          {(!filter.table_id || change.table?.id !== filter.table_id) && <Target change={change} />}
+          <WhatChanged change={change} />
+          <WhoAndWhen change={change} />
+        </Box>
+      ),
+    },
     {
       key: "state",
       header: <VisuallyHidden>Outcome</VisuallyHidden>,
       width: "clamp(116px, 26vw, 340px)",
       cell: (change) => (
         <Group gap="8px" justify="flex-end">
-          {leadsBatch(change) && button("Undo all", "batch", change)}
-          {undoable(change) && button("Undo", "undo", change)}
-          {button("Details", "details", change)}
+          {isFirstOfBatch(change) && (
+            <UndoButton change={change} label="Undo all" onClick={() => setDialog({ kind: "undoBatch", change })} />
+          )}
+          {change.undoable && (
+            <UndoButton change={change} label="Undo" onClick={() => setDialog({ kind: "undo", change })} />
+          )}
+          <Button size="compact-xs" variant="default" onClick={() => setDialog({ kind: "details", change })}>
+            Details
+          </Button>
           <Box w={92} ta="right">
-            {change.undone_by ? <Tag>Undone</Tag> : <ChangeState state={change.state} />}
+            <ChangeState change={change} />
           </Box>
         </Group>
       ),
     },
   ];
-  const [dialog, chosen] = open;
-  const close = (): void => setOpen([]);
+  // An open dialog follows its row as that is read again, and stays open if newer rows push it off the page.
+  const opened = dialog && (rows.find(({ id }) => id === dialog.change.id) ?? dialog.change);
+  const close = (): void => setDialog(null);
   return (
     <Panel flush>
       <Loaded query={changes}>
         {({ items, total }) => (
           <>
-            {items.length ? (
-              <DataTable label="Changes" rows={items} rowKey={(change) => change.id} columns={columns} />
-            ) : filter.search || filter.kind || filter.state ? (
-              <Empty title="Nothing matches">Loosen the filters.</Empty>
-            ) : (
-              <Empty title="Nothing has been changed through pgvac">
-                Each change, job and refusal is kept here. A change of settings can be undone.
-              </Empty>
-            )}
+            {total === 0 && <NoChanges filter={filter} />}
+            {items.length > 0 && <DataTable label="Changes" rows={items} rowKey={({ id }) => id} columns={columns} />}
             <Pager page={page} total={total} onChange={onPage} />
           </>
         )}
       </Loaded>
-      {chosen && dialog === "details" && <ChangeDetails change={chosen} mayKeep={mayUndo(chosen)} onClose={close} />}
-      {chosen && dialog === "undo" && <UndoDialog change={chosen} onClose={close} />}
-      {chosen?.batch_id && dialog === "batch" && <UndoBatchDialog batchId={chosen.batch_id} onClose={close} />}
+      {opened && dialog.kind === "details" && <ChangeDetails change={opened} onClose={close} />}
+      {opened && dialog.kind === "undo" && <UndoDialog change={opened} onClose={close} />}
+      {opened?.batch_id && dialog?.kind === "undoBatch" && (
+        <UndoBatchDialog batchId={opened.batch_id} onClose={close} />
+      )}
     </Panel>
   );
 }

@@ -1,43 +1,40 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 
-/** Option names with their text; null means unset. */
+/** Maps the names of settings to their text. Null means that the value is unset. */
 export type Edits = Record<string, string | null>;
 
-/** As a request has them. */
+/** Splits edits into the `set` and `reset` of a request. */
 export const asBody = (edits: Edits): { set: Record<string, string>; reset: string[] } => ({
   set: Object.fromEntries(Object.entries(edits).flatMap(([name, text]) => (text === null ? [] : [[name, text]]))),
   reset: Object.keys(edits).filter((name) => edits[name] === null),
 });
 
-export function Differences({
-  before,
-  after,
-  unset = "not set",
-}: {
+interface Props {
   before: Edits;
   after: Edits;
+  /** The words that stand for an unset value. */
   unset?: string;
-}): ReactNode {
-  const differs = (name: string, text: string | null): boolean => before[name] !== text;
-  const same = !Object.entries(after).some(([name, text]) => differs(name, text));
+}
+
+/** Lists the values that differ, old and new. If none differs, it lists them all. */
+export function Differences({ before, after, unset = "not set" }: Props): ReactNode {
+  const differing = Object.entries(after).filter(([name, text]) => before[name] !== text);
   return (
     <div>
-      {Object.entries(after)
-        .filter(([name, text]) => differs(name, text) || same)
-        .map(([name, text]) => (
-          <Text key={name} size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
-            <Text span ff="monospace" size="xs">
-              {name}
-            </Text>{" "}
-            <Text span inherit c="dimmed">
-              {before[name] ?? unset} →
-            </Text>{" "}
-            <Text span inherit fw={600}>
-              {text ?? unset}
-            </Text>
+      {(differing.length > 0 ? differing : Object.entries(after)).map(([name, text]) => (
+        <Text key={name} size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
+          <Text span ff="monospace" size="xs">
+            {name}
+          </Text>{" "}
+          <Text span inherit c="dimmed">
+            {before[name] ?? unset} →
+          </Text>{" "}
+          <Text span inherit fw={600}>
+            {text ?? unset}
           </Text>
-        ))}
+        </Text>
+      ))}
     </div>
   );
 }

@@ -7,16 +7,18 @@ import { count, plural, qualified } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Dialog } from "@/ui/Dialog";
+import { Name } from "@/ui/Name";
 import { ChangeState } from "./ChangeState";
 import { Differences, type Edits } from "./Differences";
 
-const MOST_LISTED = 200;
+const MAX_TABLES_LISTED = 200;
 
 export interface TableEdits {
   table: Schemas["TableRef"];
   database: string;
   before: Edits;
   after: Edits;
+  /** Why the table cannot be, or was not, changed. */
   why: Schemas["Reason"] | null | undefined;
   state?: ReactNode;
 }
@@ -28,8 +30,8 @@ const COLUMNS: Column<TableEdits>[] = [
     cell: ({ table, database, before, after, why, state }) => (
       <>
         <Group justify="space-between" wrap="nowrap" gap="xs">
-          <Text inherit fw={500} truncate>
-            {database} / {qualified(table.schema, table.name)}
+          <Text inherit fw={500} miw={0}>
+            <Name>{`${database} / ${qualified(table.schema, table.name)}`}</Name>
           </Text>
           {state}
         </Group>
@@ -44,15 +46,15 @@ const COLUMNS: Column<TableEdits>[] = [
   },
 ];
 
-/** Those with something wrong come first. */
+/** Lists tables with their old and new values. The tables that have a problem come first. */
 export function EditedTables({ label, rows }: { label: string; rows: TableEdits[] }): ReactNode {
-  const shown = rows.toSorted((a, b) => Number(!a.why) - Number(!b.why)).slice(0, MOST_LISTED);
+  const shown = rows.toSorted((a, b) => Number(!a.why) - Number(!b.why)).slice(0, MAX_TABLES_LISTED);
   return (
     <Paper withBorder mah={280} style={{ overflowY: "auto" }} tabIndex={0} role="group" aria-label={label}>
       <DataTable label={label} rows={shown} rowKey={(row) => `${row.table.id} ${row.why?.detail}`} columns={COLUMNS} />
-      {rows.length > MOST_LISTED && (
+      {rows.length > MAX_TABLES_LISTED && (
         <Text size="sm" c="dimmed" p="sm">
-          And {count(rows.length - MOST_LISTED)} more
+          {plural(rows.length - MAX_TABLES_LISTED, "more table")} not listed
         </Text>
       )}
     </Paper>
@@ -97,19 +99,21 @@ export function BatchPlan({ plan, cancel, onCancel }: PlanProps): ReactNode {
 }
 
 interface ResultsProps {
-  rows: Schemas["Change"][];
+  rows: Schemas["ChangeView"][];
+  /** What was done to the tables, such as "changed". */
   verb: string;
   onClose: () => void;
   children?: ReactNode;
 }
 
 export function BatchResults({ rows, verb, onClose, children }: ResultsProps): ReactNode {
-  const done = rows.filter(({ state }) => state === "applied").length;
-  const results = rows.flatMap(({ table, database, before, after, error, state }) =>
-    table && database ? [{ table, database, before, after, why: error, state: <ChangeState state={state} /> }] : [],
-  );
+  const appliedCount = rows.filter(({ state }) => state === "applied").length;
+  const results = rows.flatMap((change) => {
+    const { table, database, display_before: before, display_after: after, error: why } = change;
+    return table && database ? [{ table, database, before, after, why, state: <ChangeState change={change} /> }] : [];
+  });
   return (
-    <Dialog title={`${count(done)} of ${plural(rows.length, "table")} ${verb}`} size={720} onClose={onClose}>
+    <Dialog title={`${count(appliedCount)} of ${plural(rows.length, "table")} ${verb}`} size={720} onClose={onClose}>
       <EditedTables label="Results" rows={results} />
       <Group justify="flex-end" gap="xs">
         {children}

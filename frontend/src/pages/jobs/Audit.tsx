@@ -7,10 +7,10 @@ import { BASE } from "@/lib/address";
 import { SearchField } from "@/ui/SearchField";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
-const SHOWN: { value: "settings" | "jobs" | "clearances" | "trouble"; label: string; filter: ChangeFilter }[] = [
-  { value: "settings", label: "Settings", filter: { kind: ["reloptions", "settings", "throttle"] } },
+const CATEGORIES: { value: "settings" | "jobs" | "clearances" | "trouble"; label: string; filter: ChangeFilter }[] = [
+  { value: "settings", label: "Changes to settings", filter: { kind: ["reloptions", "settings", "throttle"] } },
   { value: "jobs", label: "Jobs", filter: { kind: ["job"] } },
-  { value: "clearances", label: "Clearing the way", filter: { kind: ["clearance"] } },
+  { value: "clearances", label: "Cancels and cleared blockers", filter: { kind: ["clearance"] } },
   {
     value: "trouble",
     label: "Refused or failed",
@@ -22,26 +22,31 @@ export function Audit(): ReactNode {
   const { serverId } = route.useParams();
   const view = route.useSearch();
   const navigate = route.useNavigate();
-  const change = (part: typeof view): void =>
+  const updateView = (part: typeof view): void =>
     void navigate({ search: { ...view, page: undefined, ...part }, replace: !part.page });
-  const filter = { search: view.search, ...SHOWN.find(({ value }) => value === view.show)?.filter };
-  const pairs = Object.entries(filter).flatMap(([key, values]) => [values ?? []].flat().map((value) => [key, value]));
+  const filter = { search: view.search, ...CATEGORIES.find(({ value }) => value === view.show)?.filter };
+  const exportUrl = (format: string): string => {
+    const query = new URLSearchParams({ format, search: filter.search ?? "" });
+    for (const kind of filter.kind ?? []) query.append("kind", kind);
+    for (const state of filter.state ?? []) query.append("state", state);
+    return `${BASE}/api/v1/servers/${serverId}/changes/export?${query}`;
+  };
   return (
     <Stack gap="sm">
       <Group gap="sm">
         <SearchField
           label="Search the audit trail"
-          placeholder="Search who, table, SQL or error"
+          placeholder="Search by user, table, SQL or error"
           value={view.search}
-          onChange={(typed) => change({ search: typed || undefined })}
+          onChange={(typed) => updateView({ search: typed || undefined })}
         />
         <NativeSelect
           aria-label="Show"
           mr="auto"
-          data={[{ value: "", label: "Everything" }, ...SHOWN.map(({ value, label }) => ({ value, label }))]}
+          data={[{ value: "", label: "Everything" }, ...CATEGORIES.map(({ value, label }) => ({ value, label }))]}
           value={view.show ?? ""}
           onChange={({ currentTarget }) =>
-            change({ show: SHOWN.find(({ value }) => value === currentTarget.value)?.value })
+            updateView({ show: CATEGORIES.find(({ value }) => value === currentTarget.value)?.value })
           }
         />
         <Button.Group>
@@ -51,14 +56,14 @@ export function Audit(): ReactNode {
               component="a"
               variant="default"
               leftSection={<IconDownload size={15} />}
-              href={`${BASE}/api/v1/servers/${serverId}/changes/export?${new URLSearchParams([...pairs, ["format", format]])}`}
+              href={exportUrl(format)}
             >
               {format.toUpperCase()}
             </Button>
           ))}
         </Button.Group>
       </Group>
-      <ChangeList filter={filter} page={view.page} onPage={(page) => change({ page })} />
+      <ChangeList filter={filter} page={view.page} onPage={(page) => updateView({ page })} />
     </Stack>
   );
 }

@@ -1,62 +1,117 @@
-import { Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
-import { type ReactNode, useState } from "react";
+import { Group, Paper, Stack, Text, Title } from "@mantine/core";
+import { Fragment, type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Asking } from "@/features/Asking";
 import { EditedTables } from "@/features/changes/batches";
 import { TuneDialog } from "@/features/changes/TuneDialog";
 import { Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
-import { describeSelection } from "@/features/tables/SelectionForm";
+import { TableLink } from "@/features/tables/TableLink";
 import { count, plural } from "@/lib/format";
+import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 
-type Policy = Schemas["Policy"];
+type Policy = Schemas["PolicyView"];
+
+const MAX_TABLES_NAMED = 10;
+
+const hasLostAllTables = (policy: Policy): boolean => policy.missing_table_count > 0 && !policy.chosen_tables.length;
+
+function ComplianceTag({ policy }: { policy: Policy }): ReactNode {
+  const { compliance } = policy;
+  if (hasLostAllTables(policy)) return <Tag tone="caution">Its tables are gone</Tag>;
+  if (!compliance) return <Tag>Not checked yet</Tag>;
+  if (compliance.covered === 0) return <Tag>No table matches</Tag>;
+  if (compliance.drifted === 0) return <Tag tone="good">In force on {plural(compliance.covered, "table")}</Tag>;
+  return (
+    <Tag tone="caution">
+      {count(compliance.drifted)} of {plural(compliance.covered, "table")} drifted
+    </Tag>
+  );
+}
+
+function Coverage({ policy }: { policy: Policy }): ReactNode {
+  const { tables = [], pattern, schema, database } = policy.selection;
+  const missingCount = policy.missing_table_count;
+  const conditions = [pattern && pattern !== "*" && `named ${pattern}`, schema && `in schema ${schema}`].filter(
+    Boolean,
+  );
+  if (tables.length === 0) {
+    conditions.push(database ? `in database ${database}` : "in every database");
+    return <Text size="sm">It covers all tables {conditions.join(" ")}.</Text>;
+  }
+  if (hasLostAllTables(policy)) {
+    const lost = missingCount === 1 ? "Its table was" : `All ${count(missingCount)} of its tables were`;
+    const hint = `${lost} dropped, or pgvac can no longer read the database. Remove the policy unless a restore is under way.`;
+    return <Notice tone="warning" detail="This policy has nothing to apply to." hint={hint} />;
+  }
+  if (database) conditions.push(`in database ${database}`);
+  const named = policy.chosen_tables.slice(0, MAX_TABLES_NAMED);
+  const unnamedCount = tables.length - missingCount - named.length;
+  return (
+    <Text size="sm">
+      It covers{" "}
+      {named.map((table, position) => (
+        <Fragment key={table.id}>
+          {position > 0 && ", "}
+          {table.database} / <TableLink table={table} toastOf={null} inText />
+        </Fragment>
+      ))}
+      {unnamedCount > 0 && ` and ${plural(unnamedCount, "more table")}`}, including any partitions
+      {conditions.length > 0 && `, but only tables ${conditions.join(" ")}`}.
+      {missingCount > 0 && ` ${plural(missingCount, "other chosen table is", "other chosen tables are")} gone.`}
+    </Text>
+  );
+}
 
 function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }): ReactNode {
   const { name, compliance } = policy;
+  const isOperator = useHasRole("operator");
   const params = { path: { server_id: policy.server_id, policy_id: policy.id } };
   const remove = api.useMutation("delete", "/api/v1/servers/{server_id}/policies/{policy_id}", {
     onSuccess: () => reread("/policies"),
   });
-  const drift = compliance?.drift.map((one) => ({ ...one, before: one.found, after: one.wanted })) ?? [];
+  const drift = compliance?.drift.map((entry) => ({ ...entry, before: entry.found, after: entry.wanted })) ?? [];
   return (
     <Paper component="article" withBorder p="md" aria-label={name}>
       <Stack gap="xs" style={{ overflowWrap: "anywhere" }}>
         <Group gap="xs">
           <Title order={2}>{name}</Title>
-          {!compliance ? (
-            <Tag>Not checked yet</Tag>
-          ) : compliance.drifted ? (
-            <Tag tone="caution">
-              {count(compliance.drifted)} of {plural(compliance.covered, "table")} drifted
-            </Tag>
-          ) : (
-            <Tag tone={compliance.covered ? "good" : "plain"}>In force on {plural(compliance.covered, "table")}</Tag>
-          )}
+          <ComplianceTag policy={policy} />
           {!policy.enforce && <Tag>Only reports</Tag>}
-          {policy.configured && <Tag>From the configuration file</Tag>}
-          {useHasRole("operator") && !policy.configured && (
+          {policy.configured ? (
+            <Tag>From the configuration file</Tag>
+          ) : (
             <Group gap="xs" ml="auto">
-              <Button size="xs" variant="default" onClick={onEdit}>
+              <RoleButton size="xs" variant="default" onClick={onEdit}>
                 Edit
-              </Button>
-              <Asking label="Remove" title={`Remove ${name}?`} danger act={() => remove.mutateAsync({ params })}>
-                Its tables keep the values that they have. Each change that it made can be undone from the audit trail.
-              </Asking>
+              </RoleButton>
+              {isOperator && (
+                <Asking label="Remove" title={`Remove ${name}?`} danger act={() => remove.mutateAsync({ params })}>
+                  The tables keep the values that they have. You can undo the policy's changes from the audit trail.
+                </Asking>
+              )}
             </Group>
           )}
         </Group>
-        <Text size="sm" c="dimmed">
-          {describeSelection(policy.selection)}.
-        </Text>
+        <Coverage policy={policy} />
         <Text ff="monospace" size="xs" style={{ whiteSpace: "pre-line" }}>
           {Object.entries(policy.edits)
-            .map(([option, text]) => (text === null ? `${option} unset` : `${option} = ${text}`))
+            .map(([option, text]) => (text === null ? `${option} not set` : `${option} = ${text}`))
             .join("\n")}
         </Text>
-        {drift.length > 0 && <EditedTables label={`Drift from ${name}`} rows={drift} />}
+        {drift.length > 0 && !hasLostAllTables(policy) && (
+          <>
+            <Text size="sm" c="dimmed">
+              These tables have other values.{" "}
+              {policy.enforce ? "pgvac corrects them where it can." : "pgvac only reports them."}
+            </Text>
+            <EditedTables label={`Drift from ${name}`} rows={drift} />
+          </>
+        )}
       </Stack>
     </Paper>
   );
@@ -64,29 +119,27 @@ function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }):
 
 export function Policies(): ReactNode {
   const params = { path: { server_id: useServerId() } };
-  const query = api.useQuery("get", "/api/v1/servers/{server_id}/policies", { params });
-  const [editing, setEditing] = useState<Policy | true | null>(null);
+  const policies = api.useQuery("get", "/api/v1/servers/{server_id}/policies", { params });
+  const [editing, setEditing] = useState<Policy | "new" | null>(null);
   return (
     <Stack gap="sm">
-      {useHasRole("operator") && (
-        <Button ml="auto" onClick={() => setEditing(true)}>
-          New policy
-        </Button>
-      )}
-      <Loaded query={query}>
+      <RoleButton ml="auto" onClick={() => setEditing("new")}>
+        New policy
+      </RoleButton>
+      <Loaded query={policies}>
         {({ items }) =>
           items.length ? (
             items.map((policy) => <PolicyCard key={policy.id} policy={policy} onEdit={() => setEditing(policy)} />)
           ) : (
             <Panel>
               <Empty title="No policies">
-                A policy keeps settings in force on a set of tables, new partitions too.
+                A policy keeps storage parameters in force on a set of tables, including partitions added later.
               </Empty>
             </Panel>
           )
         }
       </Loaded>
-      {editing && <TuneDialog policy={editing} onClose={() => setEditing(null)} />}
+      {editing && <TuneDialog policy={editing === "new" || editing} onClose={() => setEditing(null)} />}
     </Stack>
   );
 }

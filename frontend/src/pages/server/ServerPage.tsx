@@ -14,14 +14,14 @@ export function ServerPage(): ReactNode {
     <>
       <PageHeader
         title="Server"
-        answer={capabilities ? `${flavour(capabilities)}, at ${address}.` : "Not reached yet."}
+        answer={capabilities ? `${flavour(capabilities)}, at ${address}.` : "pgvac has not reached this server yet."}
       />
       <ServerSettings />
       {recording && (
-        <Panel title="The record of runs">
+        <Panel title="Run history">
           {recording.state === "on" && (
             <Text size="sm">
-              Every vacuum is recorded, however short. pgvac reads the record through its extension in database{" "}
+              The server records every vacuum, however short. pgvac reads that history through its extension in database{" "}
               <strong>{recording.database}</strong>.
             </Text>
           )}

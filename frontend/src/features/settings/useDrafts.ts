@@ -1,17 +1,17 @@
 import { useState } from "react";
-import type { Edits } from "./Differences";
+import type { Edits } from "@/features/changes/Differences";
 
 interface Drafts {
-  /** What has been typed, if it differs from what is stored. An empty string unsets. */
+  /** Returns what has been typed, if it differs from what is stored. An empty string unsets the value. */
   draftOf: (name: string) => string | undefined;
   edits: Edits;
-  type: (name: string, text: string) => void;
+  setDraft: (name: string, text: string) => void;
   discard: () => void;
 }
 
 /**
- * The edits of a form whose stored texts someone else may change meanwhile. A field that is typed back to its stored
- * text is forgotten, so that it does not turn into an edit when that text changes.
+ * Holds the edits of a form whose stored values someone else may change meanwhile. A field that is typed back to its
+ * stored value is forgotten, so that it does not turn into an edit when the stored value changes.
  */
 export function useDrafts(stored: Record<string, string>): Drafts {
   const [typed, setTyped] = useState<Record<string, string>>({});
@@ -21,7 +21,7 @@ export function useDrafts(stored: Record<string, string>): Drafts {
   return {
     draftOf: (name) => drafts[name],
     edits: Object.fromEntries(Object.entries(drafts).map(([name, text]) => [name, text || null])),
-    type: (name, text) => setTyped(differing({ ...drafts, [name]: text })),
+    setDraft: (name, text) => setTyped(differing({ ...drafts, [name]: text })),
     discard: () => setTyped({}),
   };
 }
