@@ -15,7 +15,7 @@ test("the demo's scenarios are diagnosed, and their fixes work", async ({ page }
   await expect(finding(/forgotten report\) holds back vacuum in database telemetry/)).toBeVisible();
   await expectAccessible(page);
 
-  await finding(/too rare for the churn of public.archive/)
+  await finding(/too rarely on public.archive/)
     .getByRole("button", { name: "Snooze" })
     .click();
   await page.getByLabel("Reason").fill("It will be <b>dropped</b>");
@@ -31,12 +31,12 @@ test("the demo's scenarios are diagnosed, and their fixes work", async ({ page }
   await expect(page.getByRole("list", { name: "Lock chain" })).toHaveCount(0);
 
   await go(page, "Wraparound");
-  await expect(page.getByText("Freezing keeps up.")).toBeVisible();
+  await expect(page.getByText("Freezing is keeping up")).toBeVisible();
   await expectAccessible(page);
 
   await go(page, "Overview");
   await finding(/New rows of public.clicks/)
-    .getByRole("link", { name: "Simulate it" })
+    .getByRole("link", { name: "Simulate the fix" })
     .click();
   await page.getByRole("button", { name: "Try the suggestion" }).click();
   await expect(page.getByRole("table", { name: "Replays" })).toContainText("The settings to try");

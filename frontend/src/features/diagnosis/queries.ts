@@ -1,7 +1,7 @@
 import { api } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
 
-/** The console looks at a server's vitals this often. */
+/** Query options that refetch as often as the console takes an activity snapshot. */
 export const FRESH = { refetchInterval: 3000 };
 
 export function useFindings(tableId?: string) {

@@ -9,18 +9,18 @@ import { Empty, Panel } from "@/ui/Panel";
 import { Tag, type Tone } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
 
-type Row = Schemas["OverdueTable"];
+type OverdueTable = Schemas["OverdueTable"];
 
-const WAITS: Partial<Record<Row["verdict"]["kind"], [string, Tone]>> = {
+const WAIT_REASONS: Partial<Record<OverdueTable["verdict"]["kind"], [string, Tone]>> = {
   disabled: ["Autovacuum off", "caution"],
-  repeatedly_cancelled: ["Cancelled", "caution"],
-  locked: ["Locked", "caution"],
-  horizon_held: ["Horizon held", "caution"],
-  waiting_for_slot: ["No free slot", "caution"],
+  repeatedly_cancelled: ["Gets cancelled", "caution"],
+  locked: ["Table locked", "caution"],
+  horizon_held: ["xmin horizon", "caution"],
+  waiting_for_slot: ["No free worker", "caution"],
   running: ["Starting", "good"],
 };
 
-const COLUMNS: Column<Row>[] = [
+const COLUMNS: Column<OverdueTable>[] = [
   {
     key: "table",
     header: "Table",
@@ -36,9 +36,9 @@ const COLUMNS: Column<Row>[] = [
   {
     key: "why",
     header: "Why it waits",
-    width: 132,
+    width: 140,
     cell: ({ verdict }) => {
-      const [label, tone] = WAITS[verdict.kind] ?? ["Next round", "plain"];
+      const [label, tone] = WAIT_REASONS[verdict.kind] ?? ["Not started yet", "plain"];
       return (
         <span title={verdict.detail}>
           <Tag tone={tone}>{label}</Tag>
@@ -47,16 +47,16 @@ const COLUMNS: Column<Row>[] = [
     },
   },
   {
-    key: "share",
-    header: "Of its threshold",
-    width: 130,
+    key: "threshold",
+    header: "Of threshold",
+    width: 140,
     numeric: true,
     from: "sm",
-    cell: ({ forced, share }) => (forced ? "forced" : known(share, percent)),
+    cell: ({ forced, share }) => (forced ? "anti-wraparound" : known(share, percent)),
   },
   {
     key: "since",
-    header: "Seen due",
+    header: "Became due",
     width: 120,
     numeric: true,
     from: "md",
@@ -64,10 +64,10 @@ const COLUMNS: Column<Row>[] = [
   },
 ];
 
-export function Overdue({ queue: { items, total } }: { queue: Schemas["OverdueTables"] }): ReactNode {
+export function Overdue({ overdue: { items, total } }: { overdue: Schemas["OverdueTables"] }): ReactNode {
   const aside = total > items.length && (
     <Text size="xs" c="dimmed">
-      The first {count(items.length)} of {count(total)}
+      Showing the first {count(items.length)} of {count(total)}
     </Text>
   );
   return (
@@ -81,7 +81,7 @@ export function Overdue({ queue: { items, total } }: { queue: Schemas["OverdueTa
           holdUnderPointer
         />
       ) : (
-        <Empty title="No table is waiting" />
+        <Empty title="No table is waiting for a vacuum" />
       )}
     </Panel>
   );

@@ -1,9 +1,9 @@
-import { Button, SimpleGrid, Stack, Text } from "@mantine/core";
+import { SimpleGrid, Stack, Text } from "@mantine/core";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Reason } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { Failure, Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { BASE } from "@/lib/address";
 import { Panel } from "@/ui/Panel";
 
@@ -16,7 +16,7 @@ interface Scenario {
 }
 
 // Only the demo has these routes, so they are not in the generated client.
-async function send(method: string, path = ""): Promise<Response> {
+async function requestScenarios(method: string, path = ""): Promise<Response> {
   const response = await fetch(`${BASE}/api/v1/demo/scenarios${path}`, {
     method,
     headers: { "X-Requested-With": "pgvac" },
@@ -25,26 +25,25 @@ async function send(method: string, path = ""): Promise<Response> {
   return response;
 }
 
-function Choice({ scenario, onChange }: { scenario: Scenario; onChange: () => Promise<unknown> }): ReactNode {
+function ScenarioButton({ scenario, onChange }: { scenario: Scenario; onChange: () => Promise<unknown> }): ReactNode {
   const idle = scenario.state === "idle";
   const toggle = useMutation({
-    mutationFn: () => send(idle ? "PUT" : "DELETE", `/${scenario.name}`),
+    mutationFn: () => requestScenarios(idle ? "PUT" : "DELETE", `/${scenario.name}`),
     onSuccess: onChange,
   });
   return (
     <Stack gap={6}>
-      <Button
+      <RoleButton
         size="xs"
         variant="default"
         bd={idle ? undefined : "1px solid var(--mantine-color-anchor)"}
         c={idle ? undefined : "var(--mantine-color-anchor)"}
-        disabled={!useHasRole("operator")}
         loading={toggle.isPending}
         onClick={() => toggle.mutate()}
       >
         {{ idle: "", starting: "Starting: ", running: "Stop: " }[scenario.state]}
         {scenario.title}
-      </Button>
+      </RoleButton>
       <Text size="xs" c="dimmed" visibleFrom="sm">
         {scenario.description}
       </Text>
@@ -56,12 +55,12 @@ function Choice({ scenario, onChange }: { scenario: Scenario; onChange: () => Pr
 export function Scenarios(): ReactNode {
   const query = useQuery({
     queryKey: ["scenarios"],
-    queryFn: async (): Promise<{ items: Scenario[] }> => (await send("GET")).json(),
+    queryFn: async (): Promise<{ items: Scenario[] }> => (await requestScenarios("GET")).json(),
     refetchInterval: 2000,
   });
   const aside = (
     <Text size="xs" c="dimmed">
-      Each really happens on the demo's server, and is found within a minute.
+      Each button causes a real problem on the demo server. pgvac finds it within a minute.
     </Text>
   );
   return (
@@ -70,7 +69,7 @@ export function Scenarios(): ReactNode {
         {({ items }) => (
           <SimpleGrid cols={{ base: 1, xs: 2, md: 5 }} verticalSpacing="xs">
             {items.map((scenario) => (
-              <Choice key={scenario.name} scenario={scenario} onChange={query.refetch} />
+              <ScenarioButton key={scenario.name} scenario={scenario} onChange={query.refetch} />
             ))}
           </SimpleGrid>
         )}

@@ -3,16 +3,18 @@ import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "@/api/client";
 import { Differences } from "@/features/changes/Differences";
 import { compact, count, distant, duration, factor, moment, percent, plural } from "@/lib/format";
-import { type Span, secondsOf } from "@/lib/period";
+import { secondsOf } from "@/lib/period";
 import { TimeSeries } from "@/ui/charts/TimeSeries";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Figure, known } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";
 
 type Simulation = Schemas["Simulation"];
-type Row = Schemas["Replay"] & { label: string; color: string };
+type LabelledReplay = Schemas["Replay"] & { label: string; color: string };
+type ReplayColumn = Column<LabelledReplay>;
+type Measure = "dead_rows" | "inserted_rows";
 
-const number = (header: string, from: Column<Row>["from"], cell: Column<Row>["cell"]): Column<Row> => ({
+const numberColumn = (header: string, cell: ReplayColumn["cell"], from?: ReplayColumn["from"]): ReplayColumn => ({
   key: header,
   header,
   from,
@@ -21,80 +23,69 @@ const number = (header: string, from: Column<Row>["from"], cell: Column<Row>["ce
   numeric: true,
 });
 
-const COLUMNS: Column<Row>[] = [
-  {
-    key: "label",
-    header: "Replayed under",
-    cell: ({ label }) => <span style={{ whiteSpace: "normal" }}>{label}</span>,
-  },
-  number("Vacuums", undefined, ({ vacuums }) => count(vacuums)),
-  number("Each takes", "sm", ({ mean_seconds: seconds }) => known(seconds, duration)),
-  number("Time busy", "md", ({ busy_share: share }) => percent(share)),
-  number("Peak dead", undefined, ({ most_dead_rows: rows }) => compact(rows)),
-  number("Peak inserted", "sm", ({ most_inserted_rows: rows }) => compact(rows)),
-  number("Unfrozen at end", "md", ({ unfrozen_share: share }) => known(share, percent)),
+const COLUMNS: ReplayColumn[] = [
+  { key: "label", header: "Simulated with", cell: ({ label }) => label },
+  numberColumn("Vacuums", (replay) => count(replay.vacuums)),
+  numberColumn("Each takes", (replay) => known(replay.mean_seconds, duration), "sm"),
+  numberColumn("Time in vacuum", (replay) => percent(replay.busy_share), "md"),
+  numberColumn("Peak dead", (replay) => compact(replay.most_dead_rows)),
+  numberColumn("Peak inserted", (replay) => compact(replay.most_inserted_rows), "sm"),
+  numberColumn("Unfrozen at end", (replay) => known(replay.unfrozen_share, percent), "md"),
 ];
 
-function rowsOf({ current, tried, other_formula: other, scales_by_unfrozen: scales }: Simulation): Row[] {
-  const formula = `The same, by ${scales ? "the insert formula of 17 and before" : "18's insert formula"}`;
-  return [
-    { ...current, label: "Its settings now", color: "var(--mantine-color-dimmed)" },
-    ...(tried ? [{ ...tried, label: "The settings to try", color: "#3b82f6" }] : []),
-    ...(other ? [{ ...other, label: formula, color: "#a78bfa" }] : []),
-  ];
+/** The other version's formula is included only on request, since it makes no difference to dead rows. */
+function replaysOf(simulation: Simulation, withOtherFormula: boolean): LabelledReplay[] {
+  const { current, tried, other_formula: otherFormula } = simulation;
+  const replays = [{ ...current, label: "The current settings", color: "var(--mantine-color-dimmed)" }];
+  if (tried) replays.push({ ...tried, label: "The settings to try", color: "#3b82f6" });
+  if (otherFormula && withOtherFormula) {
+    const version = simulation.scales_by_unfrozen ? "17 or earlier" : "18";
+    replays.push({ ...otherFormula, label: `The same on PostgreSQL ${version}`, color: "#a78bfa" });
+  }
+  return replays;
 }
 
-function Charts({ simulation }: { simulation: Simulation }): ReactNode {
-  const { rows, times } = useMemo(() => {
-    const rows = rowsOf(simulation);
-    const times = [...new Set(rows.flatMap(({ steps }) => steps.map(({ at }) => secondsOf(at))))].sort((a, b) => a - b);
-    return { rows, times };
-  }, [simulation]);
-  const span: Span = [secondsOf(simulation.since), secondsOf(simulation.until)];
-  // Each replay has times of its own, and its line runs straight between them.
-  const valuesOf = ({ steps }: Row, figure: "dead_rows" | "inserted_rows"): (number | null)[] => {
-    const own = steps.map((step) => [secondsOf(step.at), step[figure]] as const);
-    let place = 0;
-    return times.map((at) => {
-      while ((own[place + 1]?.[0] ?? Infinity) <= at) place++;
-      const [from, to] = [own[place], own[place + 1]];
-      if (!from || !to) return from && from[0] === at ? from[1] : null;
-      return Math.round(from[1] + ((to[1] - from[1]) * (at - from[0])) / (to[0] - from[0]));
-    });
-  };
-  const shown = simulation.tried ?? simulation.current;
-  const marks = [{ label: "Vacuum", color: "#14b8a6", at: shown.fired_at.map(secondsOf) }];
-  const charts = [
-    [
-      "Dead rows",
-      "dead_rows",
-      shown.most_dead_rows,
-      rows.filter(({ steps }) => steps !== simulation.other_formula?.steps),
-    ],
-    ["Rows inserted since a vacuum", "inserted_rows", shown.most_inserted_rows, rows],
-  ] as const;
+/** A chart needs one set of times, but each replay has its own. This interpolates a replay at the chart's times. */
+function valuesAt(times: number[], replay: LabelledReplay, measure: Measure): (number | null)[] {
+  const points = replay.steps.map((step) => ({ at: secondsOf(step.at), value: step[measure] }));
+  let index = 0;
+  return times.map((at) => {
+    while ((points[index + 1]?.at ?? Infinity) <= at) index++;
+    const [before, after] = [points[index], points[index + 1]];
+    if (!before || before.at > at) return null;
+    if (!after) return before.at === at ? before.value : null;
+    return Math.round(before.value + ((after.value - before.value) * (at - before.at)) / (after.at - before.at));
+  });
+}
+
+function ReplayChart({ simulation, measure }: { simulation: Simulation; measure: Measure }): ReactNode {
+  const isInserts = measure === "inserted_rows";
+  const { times, series } = useMemo(() => {
+    const replays = replaysOf(simulation, isInserts);
+    const allTimes = replays.flatMap(({ steps }) => steps.map(({ at }) => secondsOf(at)));
+    const times = [...new Set(allTimes)].sort((a, b) => a - b);
+    const series = replays.map((replay) => ({
+      label: replay.label,
+      color: replay.color,
+      look: "line" as const,
+      values: valuesAt(times, replay, measure),
+    }));
+    return { times, series };
+  }, [simulation, measure, isInserts]);
+  const highlighted = simulation.tried ?? simulation.current;
+  const peak = isInserts ? highlighted.most_inserted_rows : highlighted.most_dead_rows;
+  if (peak <= 0) return null;
   return (
-    <Stack p="sm">
-      {charts.map(
-        ([title, figure, most, drawn]) =>
-          most > 0 && (
-            <TimeSeries
-              key={title}
-              title={title}
-              summary={`at most ${count(most)}`}
-              format={count}
-              group="simulation"
-              {...{ times, span, marks }}
-              series={drawn.map((row) => ({
-                label: row.label,
-                color: row.color,
-                look: "line",
-                values: valuesOf(row, figure),
-              }))}
-            />
-          ),
-      )}
-    </Stack>
+    <TimeSeries
+      title={isInserts ? "Rows inserted since the last vacuum" : "Dead rows"}
+      summary={`at most ${count(peak)}`}
+      format={count}
+      group="simulation"
+      times={times}
+      series={series}
+      span={[secondsOf(simulation.since), secondsOf(simulation.until)]}
+      marks={[{ label: "Vacuum", color: "#14b8a6", at: highlighted.fired_at.map(secondsOf) }]}
+    />
   );
 }
 
@@ -102,18 +93,22 @@ export function Replays({ simulation }: { simulation: Simulation }): ReactNode {
   const { seconds, vacuums, dead_rows_made: dead, inserts } = simulation.actual;
   const aside = (
     <Text size="xs" c="dimmed">
-      {plural(dead, "dead row")} and {plural(inserts, "insert")}; it really had {plural(vacuums, "vacuum")}
+      In that time the table really had {plural(dead, "dead row")}, {plural(inserts, "insert")} and{" "}
+      {plural(vacuums, "vacuum")}.
     </Text>
   );
   return (
-    <Panel title={`${distant(seconds)} of recorded churn`} aside={aside} flush>
-      <DataTable label="Replays" rows={rowsOf(simulation)} rowKey={({ label }) => label} columns={COLUMNS} />
-      <Charts simulation={simulation} />
+    <Panel title={`Replay of the last ${distant(seconds)}`} aside={aside} flush>
+      <DataTable label="Replays" rows={replaysOf(simulation, true)} rowKey={({ label }) => label} columns={COLUMNS} />
+      <Stack p="sm">
+        <ReplayChart simulation={simulation} measure="dead_rows" />
+        <ReplayChart simulation={simulation} measure="inserted_rows" />
+      </Stack>
     </Panel>
   );
 }
 
-export function Outcome({ outcome }: { outcome: Schemas["ChangeOutcome"] }): ReactNode {
+export function ChangeOutcome({ outcome }: { outcome: Schemas["ChangeOutcome"] }): ReactNode {
   const { change, actual, churn_ratio: ratio } = outcome;
   const aside = (
     <Text size="xs" c="dimmed">
@@ -126,9 +121,9 @@ export function Outcome({ outcome }: { outcome: Schemas["ChangeOutcome"] }): Rea
       <SimpleGrid cols={{ base: 2, md: 5 }} mt="sm">
         <Figure label="Vacuums, predicted">{factor(outcome.predicted_vacuums)}</Figure>
         <Figure label="Vacuums, actual">{count(actual.vacuums)}</Figure>
-        <Figure label="Peak dead, predicted">{compact(outcome.predicted_most_dead_rows)}</Figure>
-        <Figure label="Peak dead, seen">{compact(actual.most_dead_rows)}</Figure>
-        <Figure label="Churn, against before">{known(ratio, percent)}</Figure>
+        <Figure label="Peak dead rows, predicted">{compact(outcome.predicted_most_dead_rows)}</Figure>
+        <Figure label="Peak dead rows, actual">{compact(actual.most_dead_rows)}</Figure>
+        <Figure label="Write rate, compared with before">{known(ratio, percent)}</Figure>
       </SimpleGrid>
     </Panel>
   );

@@ -4,24 +4,24 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import { api, type Table } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { ChangeDialog } from "@/features/changes/ChangeDialog";
 import { asBody, type Edits } from "@/features/changes/Differences";
 import { Failure, Loaded } from "@/features/Loaded";
 import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import type { Last } from "@/lib/period";
 import { Panel } from "@/ui/Panel";
-import { Outcome, Replays } from "./Replays";
+import { ChangeOutcome, Replays } from "./Replays";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
-const FIELDS = {
+const LABELS = {
   autovacuum_vacuum_threshold: "Dead rows: threshold",
   autovacuum_vacuum_scale_factor: "Dead rows: scale factor",
   autovacuum_vacuum_insert_threshold: "Inserts: threshold",
   autovacuum_vacuum_insert_scale_factor: "Inserts: scale factor",
-  autovacuum_vacuum_max_threshold: "Dead rows: at most",
-  autovacuum_freeze_min_age: "Freeze from age",
+  autovacuum_vacuum_max_threshold: "Dead rows: max threshold",
+  autovacuum_freeze_min_age: "Freeze min age",
   autovacuum_vacuum_cost_delay: "Cost delay (ms)",
   autovacuum_vacuum_cost_limit: "Cost limit",
 };
@@ -30,25 +30,26 @@ export function Simulator({ table }: { table: Table }): ReactNode {
   const params = { path: { server_id: useServerId(), table_id: table.id } };
   const { last = "7d" } = route.useSearch();
   const navigate = route.useNavigate();
-  const [typed, setTyped] = useState<Record<string, string>>({});
-  const [reviewing, setReviewing] = useState<Edits | null>(null);
-  const [settled] = useDebouncedValue(typed, 350);
-  const editsOf = (texts: Record<string, string>): Edits =>
-    Object.fromEntries(Object.entries(texts).filter(([name, text]) => text && text !== table.reloptions[name]));
+  const [texts, setTexts] = useState<Record<string, string>>({});
+  const [editsToReview, setEditsToReview] = useState<Edits | null>(null);
+  const [debouncedTexts] = useDebouncedValue(texts, 350);
+  const editsOf = (values: Record<string, string>): Edits =>
+    Object.fromEntries(Object.entries(values).filter(([name, text]) => text && text !== table.reloptions[name]));
   const options = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/reloptions", { params });
   const query = api.useQuery(
     "post",
     "/api/v1/servers/{server_id}/tables/{table_id}/simulation",
-    { params, body: { ...asBody(editsOf(settled)), ...usePeriodQuery({ last }) } },
+    { params, body: { ...asBody(editsOf(debouncedTexts)), ...usePeriodQuery({ last }) } },
     { placeholderData: keepPreviousData, refetchInterval: 15_000 },
   );
   const suggestion = Object.entries(query.data?.suggestion ?? {});
-  const edits = editsOf(typed);
-  const mayApply =
-    useHasRole("operator") && !options.data?.unchangeable && !query.error && Object.keys(edits).length > 0;
+  const edits = editsOf(texts);
+  const whyNoApply =
+    options.data?.unchangeable?.detail ??
+    (Object.keys(edits).length === 0 && "Enter a setting first, or try the suggestion.");
   const picker = (
     <NativeSelect
-      aria-label="Churn to replay"
+      aria-label="Period to replay"
       size="xs"
       data={Object.entries(LAST_NAMES).map(([value, label]) => ({ value, label }))}
       value={last}
@@ -59,8 +60,8 @@ export function Simulator({ table }: { table: Table }): ReactNode {
     <Stack>
       <Panel title="Settings to try" aside={picker}>
         <SimpleGrid cols={{ base: 2, md: 4 }} spacing="sm" verticalSpacing="xs">
-          {Object.entries(FIELDS).map(([name, label]) => {
-            const option = options.data?.items.find((one) => one.name === name);
+          {Object.entries(LABELS).map(([name, label]) => {
+            const option = options.data?.items.find((item) => item.name === name);
             return (
               option && (
                 <TextInput
@@ -71,9 +72,9 @@ export function Simulator({ table }: { table: Table }): ReactNode {
                   inputMode="decimal"
                   autoComplete="off"
                   maxLength={30}
-                  placeholder={`${option.effective.value ?? "unknown"} now`}
-                  value={typed[name] ?? ""}
-                  onChange={(event) => setTyped({ ...typed, [name]: event.currentTarget.value.trim() })}
+                  placeholder={`now ${option.effective.value ?? "unknown"}`}
+                  value={texts[name] ?? ""}
+                  onChange={(event) => setTexts({ ...texts, [name]: event.currentTarget.value.trim() })}
                 />
               )
             );
@@ -81,40 +82,41 @@ export function Simulator({ table }: { table: Table }): ReactNode {
         </SimpleGrid>
         <Group gap="xs" mt="sm" justify="flex-end">
           <Text size="sm" c="dimmed" flex="1 1 240px">
-            {query.data &&
-              (suggestion.length
-                ? "pgvac has a suggestion for this churn and size."
-                : "pgvac suggests no change for this churn and size.")}
+            pgvac replays the table's recorded inserts, updates and deletes under these settings. Nothing changes until
+            you apply them.{query.data && suggestion.length === 0 && " pgvac has no better settings to suggest."}
           </Text>
           <Button
             variant="default"
             disabled={suggestion.length === 0}
-            onClick={() => setTyped(Object.fromEntries(suggestion.map(([name, text]) => [name, text ?? ""])))}
+            onClick={() => setTexts(Object.fromEntries(suggestion.map(([name, text]) => [name, text ?? ""])))}
           >
             Try the suggestion
           </Button>
-          <Button disabled={!mayApply} onClick={() => setReviewing(edits)}>
+          <RoleButton
+            whyDisabled={whyNoApply || (query.isError && "The simulation failed. Correct the settings first.")}
+            onClick={() => setEditsToReview(edits)}
+          >
             Review and apply
-          </Button>
+          </RoleButton>
         </Group>
       </Panel>
       {query.data && <Failure error={query.error} />}
       <Loaded query={query}>
         {(simulation) => (
           <>
-            {simulation.outcome && <Outcome outcome={simulation.outcome} />}
+            {simulation.outcome && <ChangeOutcome outcome={simulation.outcome} />}
             <Replays simulation={simulation} />
           </>
         )}
       </Loaded>
-      {reviewing && (
+      {editsToReview && (
         <ChangeDialog
           tableId={table.id}
-          edits={reviewing}
-          onClose={() => setReviewing(null)}
+          edits={editsToReview}
+          onClose={() => setEditsToReview(null)}
           onApplied={() => {
-            setReviewing(null);
-            setTyped({});
+            setEditsToReview(null);
+            setTexts({});
             void query.refetch();
           }}
         />

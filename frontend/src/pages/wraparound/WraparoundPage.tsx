@@ -3,42 +3,48 @@ import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { FindingCard } from "@/features/diagnosis/FindingCard";
 import { useFindings, useWraparound } from "@/features/diagnosis/queries";
-import { verdictOf, worstOf } from "@/features/diagnosis/runways";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
 import { count } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
+import { Name } from "@/ui/Name";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { ButtonLink } from "@/ui/TextLink";
 import { Calendar } from "./Calendar";
-import { Oldest } from "./Oldest";
-import { RunwayCard } from "./RunwayCard";
+import { CounterCard } from "./CounterCard";
+import { OldestRelations } from "./OldestRelations";
 
-const DATABASES: Column<Schemas["DatabaseAge"]>[] = [
+const DATABASE_COLUMNS: Column<Schemas["DatabaseAge"]>[] = [
   {
     key: "name",
     header: "Database",
     cell: ({ name, connectable }) => (
       <>
-        {name}
-        {!connectable && <small>Takes no connections; autovacuum still freezes it</small>}
+        <Name>{name}</Name>
+        {!connectable && <small>It allows no connections, but autovacuum still freezes it.</small>}
       </>
     ),
   },
-  { key: "xid", header: "XID age", width: 120, numeric: true, cell: ({ xid_age: age }) => count(age) },
-  { key: "multi", header: "Multixact age", width: 120, numeric: true, cell: ({ multixact_age: age }) => count(age) },
+  { key: "xid", header: "XID age", width: 130, numeric: true, cell: ({ xid_age: age }) => count(age) },
+  {
+    key: "multixact",
+    header: "Multixact age",
+    width: 130,
+    numeric: true,
+    cell: ({ multixact_age: age }) => count(age),
+  },
 ];
 
 export function WraparoundPage(): ReactNode {
   const query = useWraparound();
-  const worst = worstOf(query.data?.runways ?? []);
+  const summary = query.data?.outdated ? `This is the last known state. ${query.data.summary}` : query.data?.summary;
   const findings = useFindings().data?.items.filter(({ rule }) => rule === "wraparound");
   return (
     <>
       <PageHeader
         title="Wraparound"
-        answer={worst && verdictOf(worst)}
+        answer={summary}
         actions={
           <ButtonLink
             variant="default"
@@ -50,23 +56,28 @@ export function WraparoundPage(): ReactNode {
         }
       />
       {findings?.map((finding) => (
-        <FindingCard key={finding.id} finding={finding} linked={false} />
+        <FindingCard key={finding.id} finding={finding} shownOn="wraparound" />
       ))}
       <Loaded query={query}>
-        {(found) => (
+        {(wraparound) => (
           <>
             <SimpleGrid cols={{ base: 1, md: 3 }}>
-              {found.runways.map((runway) => (
-                <RunwayCard key={runway.counter} runway={runway} />
+              {wraparound.runways.map((status) => (
+                <CounterCard key={status.counter} status={status} />
               ))}
             </SimpleGrid>
             <SimpleGrid cols={{ base: 1, md: 2 }}>
-              <Calendar days={found.calendar} />
+              <Calendar days={wraparound.calendar} />
               <Panel title="Oldest databases" flush>
-                <DataTable label="Databases" rows={found.databases} rowKey={({ name }) => name} columns={DATABASES} />
+                <DataTable
+                  label="Databases"
+                  rows={wraparound.databases}
+                  rowKey={({ name }) => name}
+                  columns={DATABASE_COLUMNS}
+                />
               </Panel>
             </SimpleGrid>
-            <Oldest wraparound={found} />
+            <OldestRelations wraparound={wraparound} />
           </>
         )}
       </Loaded>

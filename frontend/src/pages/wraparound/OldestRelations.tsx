@@ -10,29 +10,29 @@ import { Empty, Panel } from "@/ui/Panel";
 
 const route = getRouteApi("/app/servers/$serverId/wraparound");
 
-const COLUMNS: Column<Schemas["OldRelation"]>[] = [
+const columnsFor = (outdated: boolean): Column<Schemas["OldRelation"]>[] => [
   {
     key: "name",
     header: "Relation",
-    cell: ({ table, toast_of: owner, database, system, temporary, running }) => (
+    cell: ({ table, toast_of: toastOf, database, system, temporary, running }) => (
       <>
-        <TableLink table={table} toastOf={owner} />
+        <TableLink table={table} toastOf={toastOf} />
         <small>
-          {[database, system && "catalog", temporary && "temporary", running && "being vacuumed"]
+          {[database, system && "catalog", temporary && "temporary", running && !outdated && "being vacuumed"]
             .filter(Boolean)
             .join(" · ")}
         </small>
       </>
     ),
   },
-  { key: "age", header: "Age", width: 124, numeric: true, cell: ({ age }) => count(age) },
+  { key: "age", header: "Age", width: 130, numeric: true, cell: ({ age }) => count(age) },
   {
-    key: "share",
-    header: "Of forced age",
-    width: 120,
+    key: "fraction",
+    header: "Of freeze max age",
+    width: 150,
     numeric: true,
     from: "sm",
-    cell: ({ age, forced_age: limit }) => known(limit && age / limit, percent),
+    cell: ({ age, forced_age: maxAge }) => known(maxAge && age / maxAge, percent),
   },
   {
     key: "size",
@@ -44,27 +44,27 @@ const COLUMNS: Column<Schemas["OldRelation"]>[] = [
   },
   {
     key: "time",
-    header: "Freezing takes",
+    header: "Time to freeze",
     width: 130,
     numeric: true,
     from: "sm",
     cell: ({ temporary, freeze_seconds: seconds }) =>
       temporary ? (
-        <Unknown why="Autovacuum cannot reach a temporary table. Only its session can vacuum it.">never comes</Unknown>
+        <Unknown why="Autovacuum cannot reach a temporary table. Only its session can vacuum it.">never</Unknown>
       ) : (
         known(seconds, (value) => (value < 1 ? "under 1 s" : distant(value)))
       ),
   },
 ];
 
-export function Oldest({ wraparound }: { wraparound: Schemas["Wraparound"] }): ReactNode {
+export function OldestRelations({ wraparound }: { wraparound: Schemas["WraparoundView"] }): ReactNode {
   const { by } = route.useSearch();
   const navigate = route.useNavigate();
   const rows = by ? wraparound.oldest_by_multixact : wraparound.oldest_by_xid;
   const picker = (
     <SegmentedControl
       size="xs"
-      aria-label="Age in"
+      aria-label="Kind of age"
       data={["XIDs", "Multixacts"]}
       value={by ? "Multixacts" : "XIDs"}
       onChange={(next) => navigate({ search: { by: next === "XIDs" ? undefined : "multixact" }, resetScroll: false })}
@@ -77,11 +77,11 @@ export function Oldest({ wraparound }: { wraparound: Schemas["Wraparound"] }): R
           label="Oldest relations"
           rows={rows}
           rowKey={({ table }) => table.id}
-          columns={COLUMNS}
+          columns={columnsFor(wraparound.outdated)}
           holdUnderPointer
         />
       ) : (
-        <Empty title="None has any age" />
+        <Empty title={by ? "No relation has a multixact age above 0" : "No relation has an XID age above 0"} />
       )}
     </Panel>
   );
