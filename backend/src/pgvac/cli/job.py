@@ -1,10 +1,9 @@
-"""pgvac job"""
+"""`pgvac job` starts, follows and cancels the jobs of a running console."""
 
 import json
 import secrets
 import time
 from collections.abc import Callable
-from enum import StrEnum
 from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -15,10 +14,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from pgvac.cli.remote import DEFAULT_URL, AsJson, Remote, ServerName, Url, reaching
 from pgvac.cli.terminal import inert
-from pgvac.domain.jobs.jobs import UNFINISHED
+from pgvac.domain.jobs.jobs import UNFINISHED, JobKind
 from pgvac.domain.problems import Invalid, NotFound, Unavailable
 from pgvac.domain.quoting import parse_name
-from pgvac.domain.words import span
+from pgvac.domain.words import duration
 
 app = typer.Typer(help="Start, follow and cancel a running console's jobs.", no_args_is_help=True)
 _EXIT_CODES = {"failed": 1, "skipped": 4, "cancelled": 5, "interrupted": 6}
@@ -26,27 +25,21 @@ _POLL_S, _OUTAGE_S = 0.5, 60
 JobId = Annotated[str, typer.Argument(metavar="JOB")]
 
 
-class Kind(StrEnum):
-    vacuum = "vacuum"
-    analyze = "analyze"
-    reindex = "reindex"
-
-
 def _table_id(remote: Remote, base: str, database: str | None, text: str) -> str:
     schema, name = parse_name(text)
     listed = remote.call(f"{base}/tables", database=database, search=f"{schema or ''}.{name}", limit=10_000)["items"]
-    found = [table for table in listed if table["name"] == name and schema in (None, table["schema"])]
-    if not found:
+    matches = [table for table in listed if table["name"] == name and schema in (None, table["schema"])]
+    if not matches:
         raise NotFound(
             f"The console knows no table {text}.", "Write table or schema.table; a database goes in --database."
         )
-    if len(found) > 1:
-        names = ", ".join(f"{table['schema']}.{table['name']} in {table['database']}" for table in found[:5])
+    if len(matches) > 1:
+        names = ", ".join(f"{table['schema']}.{table['name']} in {table['database']}" for table in matches[:5])
         raise Invalid(f"{text} could be {names}.", "Give its schema, and --database.")
-    return str(found[0]["id"])
+    return str(matches[0]["id"])
 
 
-def _option(text: str) -> tuple[str, object]:
+def _parse_option(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     try:
         return name, json.loads(value) if equals else True
@@ -54,7 +47,7 @@ def _option(text: str) -> tuple[str, object]:
         return name, value
 
 
-def _outlasting(call: Callable[[], Any], seconds: float) -> Any:
+def _retry_while_unavailable(call: Callable[[], Any], seconds: float) -> Any:
     give_up_at = time.monotonic() + seconds
     while True:
         try:
@@ -65,27 +58,29 @@ def _outlasting(call: Callable[[], Any], seconds: float) -> Any:
         time.sleep(_POLL_S)
 
 
-def _doing(job: dict[str, Any]) -> str:
+def _describe_progress(job: dict[str, Any]) -> str:
     if not (step := job["current"]):
         return str(job["state"])
-    left = job["remaining_seconds"] and f"about {span(job['remaining_seconds'])} left"
-    parts = f"{step['position'] + 1}/{job['step_count']} {step['index'] or step['table']['name']}", job["phase"], left
-    return ", ".join(filter(None, (parts[0], step["reason"]["detail"]) if step["reason"] else parts))
+    current = f"{step['position'] + 1}/{job['step_count']} {step['index'] or step['table']['name']}"
+    if step["reason"]:
+        return f"{current}, {step['reason']['detail']}"
+    remaining = job["remaining_seconds"] and f"about {duration(job['remaining_seconds'])} left"
+    return ", ".join(filter(None, (current, job["phase"], remaining)))
 
 
-def _followed(remote: Remote, job: dict[str, Any]) -> dict[str, Any]:
+def _follow_to_end(remote: Remote, job: dict[str, Any]) -> dict[str, Any]:
     terminal = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
         task = bar.add_task("", total=1)
         while job["state"] in UNFINISHED:
-            bar.update(task, completed=job["share"], description=inert(_doing(job)))
+            bar.update(task, completed=job["share"], description=inert(_describe_progress(job)))
             time.sleep(_POLL_S)
-            job = _outlasting(partial(remote.call, f"/jobs/{job['id']}"), _OUTAGE_S)
+            job = _retry_while_unavailable(partial(remote.call, f"/jobs/{job['id']}"), _OUTAGE_S)
     return job
 
 
-def _report(job: dict[str, Any], as_json: bool) -> None:
+def _print_outcome(job: dict[str, Any], as_json: bool) -> None:
     counts = ", ".join(f"{number} {state}" for state, number in job["step_counts"].items())
     reason = " ".join(filter(None, job["reason"].values())) if job["reason"] else ""
     if kept := sum(step["rows_not_removable"] or 0 for step in job["steps"]):
@@ -95,33 +90,35 @@ def _report(job: dict[str, Any], as_json: bool) -> None:
 
 @app.command()
 def start(
-    kind: Kind,
-    tables: Annotated[list[str], typer.Argument(help="As in SQL: orders, or public.orders, with quotes for capitals.")],
-    database: Annotated[str | None, typer.Option(help="If several have such a table.")] = None,
+    kind: JobKind,
+    tables: Annotated[
+        list[str], typer.Argument(help="Tables as in SQL: orders or public.orders, with quotes for capitals.")
+    ],
+    database: Annotated[str | None, typer.Option(help="The database, if several have such a table.")] = None,
     option: Annotated[
-        list[str] | None, typer.Option("--option", "-o", help="As in the API: parallel=2, freeze.")
+        list[str] | None, typer.Option("--option", "-o", help="An option of the API, such as parallel=2 or freeze.")
     ] = None,
-    index: Annotated[list[str] | None, typer.Option(help="Reindex only this one.")] = None,
-    priority: Annotated[int, typer.Option(min=-10, max=10, help="The highest starts first.")] = 0,
+    index: Annotated[list[str] | None, typer.Option(help="Reindex only this index.")] = None,
+    priority: Annotated[int, typer.Option(min=-10, max=10, help="The highest priority starts first.")] = 0,
     max_lag_mb: Annotated[int | None, typer.Option(min=1, help="Keep the standbys within this much WAL.")] = None,
-    key: Annotated[str | None, typer.Option(help="An idempotency key: run again, it follows the same job.")] = None,
+    key: Annotated[str | None, typer.Option(help="An idempotency key. A rerun follows the same job.")] = None,
     confirm: Annotated[str | None, typer.Option(help="With -o full, the words VACUUM FULL.")] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Print the SQL, and start nothing.")] = False,
-    wait: Annotated[bool, typer.Option(help="Follow it to its end.")] = True,
+    wait: Annotated[bool, typer.Option(help="Follow the job to its end.")] = True,
     server: ServerName = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
     """Start a job. Exits 0 (succeeded), 1 (failed), 3 (refused), 4 (skipped), 5 (cancelled) or 6 (interrupted)."""
     with reaching(url) as remote:
-        if len(found := remote.servers(server)) > 1:
+        if len(servers := remote.servers(server)) > 1:
             raise Invalid("The console has several servers.", "Choose one with --server.")
-        base = f"/servers/{found[0]['id']}"
+        base = f"/servers/{servers[0]['id']}"
         # A name may have passed to another table since the last sweep.
         remote.call(f"{base}/refresh", {})
-        options = dict(map(_option, option or []))
+        options = dict(map(_parse_option, option or []))
         body = {
-            "kind": kind.value,
+            "kind": kind,
             "tables": [_table_id(remote, base, database, table) for table in tables],
             "indexes": index or [],
             "options": options,
@@ -138,11 +135,11 @@ def start(
             raise Invalid("VACUUM FULL blocks every read and write of a table.", "Add --confirm 'VACUUM FULL'.")
         # The key makes it safe to send again when the answer is lost.
         headers = {"Idempotency-Key": quote(key) if key else secrets.token_hex()}
-        job = _outlasting(lambda: remote.call(f"{base}/jobs", body, headers), 5)
+        job = _retry_while_unavailable(lambda: remote.call(f"{base}/jobs", body, headers), 5)
         if wait:
             typer.echo(f"Following job {job['id']}. It goes on if this command is stopped.", err=True)
-            job = _followed(remote, job)
-    _report(job, as_json)
+            job = _follow_to_end(remote, job)
+    _print_outcome(job, as_json)
     raise typer.Exit(_EXIT_CODES.get(job["state"], 0))
 
 
@@ -150,8 +147,8 @@ def start(
 def follow(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Wait for a job's end. Exits as `start` does."""
     with reaching(url) as remote:
-        job = _followed(remote, remote.call(f"/jobs/{quote(job_id, safe='')}"))
-    _report(job, as_json)
+        job = _follow_to_end(remote, remote.call(f"/jobs/{quote(job_id, safe='')}"))
+    _print_outcome(job, as_json)
     raise typer.Exit(_EXIT_CODES.get(job["state"], 0))
 
 
@@ -159,4 +156,4 @@ def follow(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> No
 def cancel(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Cancel a job, and wait until it has stopped."""
     with reaching(url) as remote:
-        _report(_followed(remote, remote.call(f"/jobs/{quote(job_id, safe='')}/cancel", {})), as_json)
+        _print_outcome(_follow_to_end(remote, remote.call(f"/jobs/{quote(job_id, safe='')}/cancel", {})), as_json)

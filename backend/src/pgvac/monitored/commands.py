@@ -1,4 +1,4 @@
-"""Sends the statements that change a server, and checks that they did what was meant."""
+"""Opens the connections that may change a server, and sends statements on them."""
 
 import contextlib
 from collections.abc import AsyncIterator, Iterable
@@ -12,9 +12,9 @@ from pgvac.monitored.probes.servers.privileges import is_superuser, may_signal, 
 from pgvac.monitored.same_server import require_same_server
 
 INSUFFICIENT_PRIVILEGE = "42501"
-_WRITABLE = {"default_transaction_read_only": "off"}
+_ACTION_PINS = {"default_transaction_read_only": "off", "statement_timeout": "0"}
 _JOB_SETTINGS = {
-    # Stops the vacuum when its console dies, rather than leaving it to run unwatched.
+    # This stops the statement when its console dies, so that it does not run on unwatched.
     "client_connection_check_interval": "1s",
     "lc_messages": "C",
     "track_cost_delay_timing": "on",
@@ -22,37 +22,36 @@ _JOB_SETTINGS = {
 
 
 def connect_to_change(dsn: str, database: str) -> contextlib.AbstractAsyncContextManager[Session]:
-    return connect(dsn, database=database, purpose="change", pins=_WRITABLE | {"statement_timeout": "0"})
+    return connect(dsn, database=database, purpose="change", pins=_ACTION_PINS)
 
 
 async def create_extension(session: Session, server_started_at: datetime) -> None:
     require_same_server((await read_capabilities(session)).started_at, server_started_at)
     if not await is_superuser(session):
         hint = "Only a superuser can. Run the SQL yourself; pgvac notices within seconds."
-        raise Forbidden("pgvac's action role may not create the extension.", hint)
+        raise Forbidden("The action role may not create the extension.", hint)
     async with session.transaction():
         await session.execute(b"SET LOCAL transaction_read_only = off")
         await session.execute(extension.SQL.encode())
 
 
-async def set_vacuum_cost(session: Session, statement: bytes, pid: int, manual: bool) -> None:
+async def set_vacuum_cost(session: Session, statement: str | bytes, pid: int, manual: bool) -> None:
     if not await may_signal(session, pid):
-        needed = (
+        privilege = (
             "pg_signal_backend; a superuser's vacuum needs a superuser" if manual else "pg_signal_autovacuum_worker"
         )
-        raise Forbidden("pgvac's action role may not change the speed of this vacuum.", f"Grant it {needed}.")
-    [row] = await session.fetch(statement.decode())
+        raise Forbidden("The action role may not change the speed of this vacuum.", f"Grant it {privilege}.")
+    [row] = await session.fetch(statement if isinstance(statement, str) else statement.decode())
     if not row["set_vacuum_cost"]:
         raise Conflict("That vacuum has ended.", "Nothing was changed.")
 
 
 @contextlib.asynccontextmanager
-async def connect_to_vacuum(dsn: str, database: str) -> AsyncIterator[Session]:
-    pins = _WRITABLE | {"statement_timeout": "0"}
-    async with connect(dsn, database=database, purpose="job", pins=pins) as session:
+async def connect_for_job(dsn: str, database: str) -> AsyncIterator[Session]:
+    async with connect(dsn, database=database, purpose="job", pins=_ACTION_PINS) as session:
         require_direct(session.pooled)
         for name in await read_settable(session, _JOB_SETTINGS):
-            # A managed service may have rules of its own.
+            # A managed service may refuse a setting that PostgreSQL allows.
             with contextlib.suppress(Refused):
                 await session.execute(f"SET {name} = '{_JOB_SETTINGS[name]}'".encode())
         yield session
@@ -62,7 +61,7 @@ def require_direct(pooled: bool) -> None:
     if pooled:
         raise Conflict(
             "Jobs cannot run through a connection pooler, which could hand their settings to other clients.",
-            "Give this server a connection string for actions that reaches PostgreSQL directly.",
+            "Give this server's action role a connection string that reaches PostgreSQL directly.",
         )
 
 
@@ -73,17 +72,17 @@ async def backend_started_at(session: Session) -> datetime:
 
 
 async def run_script(session: Session, script: Iterable[bytes]) -> None:
-    """A statement a call, since VACUUM refuses to share a string with another."""
+    """Sends each statement by itself, since VACUUM cannot share a query string with another."""
     for statement in script:
         await session.execute(statement, timeout_s=None)
 
 
 async def end_backend(session: Session, pid: int, started_at: datetime) -> None:
-    """Returns once it is gone. The start time is checked in the statement that acts, so a reused pid is safe."""
+    """Terminates a backend and waits for it to go. The same statement checks its start time, so pid reuse is safe."""
     rows = await session.fetch(
         "SELECT pg_terminate_backend(pid, 3000) AS gone FROM pg_stat_get_activity(%(pid)s)"
         " WHERE backend_start = %(started_at)s",
         {"pid": pid, "started_at": started_at},
     )
     if not all(row["gone"] for row in rows):
-        raise Conflict(f"Pid {pid} has not ended yet.", None)
+        raise Conflict(f"The backend with pid {pid} has not ended yet.", None)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer, Viewer
-from pgvac.api.jobs.job_view import JobView, view_of
-from pgvac.domain.diagnosis.emergency import Ages, ages_of, forcing, holders_in_the_way
+from pgvac.api.jobs.job_view import JobView, read_job_view
+from pgvac.domain.diagnosis.emergency import Ages, freeze_max_ages, holders_to_release, oldest_ages
 from pgvac.domain.diagnosis.wraparound import STOP_AGE
 from pgvac.domain.horizon.activity import DatabaseAge
 from pgvac.domain.horizon.query_text import holder_for
@@ -17,37 +17,42 @@ from pgvac.store.horizon import activity
 from pgvac.store.jobs import jobs
 
 router = APIRouter(prefix="/servers/{server_id}/emergency", tags=["emergency"])
-_LISTED = 25
+_MAX_DATABASES_LISTED = 25
 
 
 @dataclass(frozen=True)
 class Emergency:
     ages: Ages
+    """The ages of the oldest database."""
     forcing: Ages
-    """The plan takes every relation that is older."""
+    """The ages that start an anti-wraparound vacuum. The plan freezes every relation that is older."""
     stop_age: int
+    """The age at which the server refuses new XIDs or multixacts."""
     holders: list[Holder]
-    """To be released first."""
+    """What holds back the xmin horizon, and must be released first."""
     databases: list[DatabaseAge]
-    """Oldest first."""
+    """The 25 oldest databases, oldest first."""
     job: JobView | None
-    """The last time that the plan was started."""
+    """The freezing job, from the last time that the plan was started."""
     follow_up: JobView | None
+    """The ordinary vacuums that follow that job."""
 
 
 @router.get("")
 async def read_emergency(caller: Viewer, console: TheConsole, server: TheServer) -> Emergency:
     store = console.store
-    watch, job = await store.read(activity.get, server.id), await store.read(jobs.last_emergency, server.id)
-    follower = await store.read(jobs.follower_of, job.id) if job else None
+    state, job = await store.read(activity.get, server.id), await store.read(jobs.last_emergency, server.id)
+    follow_up = await store.read(jobs.follow_up_of, job.id) if job else None
     return Emergency(
-        ages=ages_of(watch.vitals),
-        forcing=forcing(watch.vitals),
+        ages=oldest_ages(state.vitals),
+        forcing=freeze_max_ages(state.vitals),
         stop_age=STOP_AGE,
-        holders=[holder_for(caller.role, holder) for holder in holders_in_the_way(watch)],
-        databases=sorted(watch.vitals.databases, key=lambda d: -max(d.xid_age, d.multixact_age))[:_LISTED],
-        job=await view_of(store, job, 0) if job else None,
-        follow_up=await view_of(store, follower, 0) if follower else None,
+        holders=[holder_for(caller.role, holder) for holder in holders_to_release(state)],
+        databases=sorted(state.vitals.databases, key=lambda database: -max(database.xid_age, database.multixact_age))[
+            :_MAX_DATABASES_LISTED
+        ],
+        job=await read_job_view(store, job, 0) if job else None,
+        follow_up=await read_job_view(store, follow_up, 0) if follow_up else None,
     )
 
 
@@ -59,4 +64,4 @@ async def preview_emergency(_: Operator, console: TheConsole, server: TheServer)
 @router.post("", status_code=202)
 async def start_emergency(caller: Operator, console: TheConsole, server: ActionableServer) -> JobView:
     """Starts the freezing at once, whatever else runs, and queues the ordinary vacuums that must follow it."""
-    return await view_of(console.store, await emergency.start(console, server, caller.name))
+    return await read_job_view(console.store, await emergency.start(console, server, caller.name))

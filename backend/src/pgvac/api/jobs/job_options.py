@@ -1,30 +1,30 @@
-"""What a request may ask of a job."""
+"""The options and the lag limit of a job, as a request gives them."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from pgvac.api.http.shapes import Body, Name
-from pgvac.domain.jobs.lag_limit import LEAST_LIMIT_BYTES, LagLimit
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.jobs.lag_limit import MIN_LAG_LIMIT_BYTES, LagLimit
+from pgvac.domain.vacuum_options import VacuumOptions
 
 WorkerCount = Annotated[int, Field(ge=0, le=1024)]
 
 
 class JobOptions(Body):
-    """VACUUM's options under their own names, and settings for this job's session. Null leaves it to the server."""
+    """VACUUM's options, and settings for this job's session. A null option is left to the server."""
 
     full: bool = False
     freeze: bool = False
     analyze: bool = False
     verbose: bool = True
-    """Output is always kept, since it is the evidence that the table was vacuumed."""
+    """This has no effect. VERBOSE is always on, since its output is the evidence that the table was vacuumed."""
     disable_page_skipping: bool = False
     skip_locked: bool = False
     """Skip a locked table at once, rather than trying again for lock_wait_seconds."""
     skip_database_stats: bool = False
     only_database_stats: bool = False
-    """Runs once in each database of the tables named."""
+    """The statement then runs once in each database of the tables named."""
     only: bool = False
     index_cleanup: Literal["auto", "on", "off"] | bool | None = None
     process_main: bool | None = None
@@ -32,7 +32,7 @@ class JobOptions(Body):
     truncate: bool | None = None
     parallel: WorkerCount | None = None
     parallel_heap: bool | None = None
-    """Give the heap phases workers too. Null turns it on where the server has it."""
+    """Give the heap phases workers too. If this is null, it is on wherever the server has it."""
     buffer_usage_limit_kb: Annotated[int, Field(ge=0, le=16 * 1024 * 1024)] | None = None
     cost_delay_ms: Annotated[float, Field(ge=0, le=100)] | None = None
     cost_limit: Annotated[int, Field(ge=1, le=10_000)] | None = None
@@ -41,9 +41,9 @@ class JobOptions(Body):
     cancel_autovacuum: bool = False
     """Queue for the table's lock, which cancels an ordinary autovacuum that holds it."""
     lock_wait_seconds: Annotated[float, Field(ge=0.001, le=86_400)] | None = None
-    """By default 30, or 5 for a VACUUM FULL that queues."""
+    """How long to wait for a locked table. The default is 30, or 5 for a VACUUM FULL that queues for its lock."""
 
-    def chosen(self) -> VacuumOptions:
+    def to_options(self) -> VacuumOptions:
         values = self.model_dump(exclude={"verbose"})
         if isinstance(self.index_cleanup, bool):
             values["index_cleanup"] = "on" if self.index_cleanup else "off"
@@ -51,10 +51,10 @@ class JobOptions(Body):
 
 
 class LagLimitBody(Body):
-    max_bytes: Annotated[int, Field(ge=LEAST_LIMIT_BYTES, le=2**50)]
-    """Of WAL that a standby has not replayed."""
+    max_bytes: Annotated[int, Field(ge=MIN_LAG_LIMIT_BYTES, le=2**50)]
+    """The most WAL that a standby may have left to replay."""
     standbys: Annotated[list[Name], Field(max_length=100)] = []
-    """By application_name. The job waits for one that is not connected. Empty for all that are."""
+    """The application_name of each standby that counts, or empty for all. The job waits while one is disconnected."""
 
-    def chosen(self) -> LagLimit:
+    def to_limit(self) -> LagLimit:
         return LagLimit(self.max_bytes, tuple(self.standbys))

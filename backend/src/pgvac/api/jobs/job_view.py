@@ -8,12 +8,14 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.connection_errors import waiting_for, why_jobs_wait
 from pgvac.services.clock import now
+from pgvac.services.jobs.kinds import handler_for
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs import jobs
+from pgvac.store.jobs.steps import StepTotal
 from pgvac.store.runs import runs
 from pgvac.store.servers import servers
 
-STEPS_IN_ONE, STEPS_IN_LIST = 100, 3
+STEPS_IN_JOB, STEPS_IN_LIST = 100, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,48 +28,68 @@ class StepView(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class JobView(Job):
+    command_name: str
+    """The SQL command, such as VACUUM FULL."""
+    has_runs: bool
+    """Whether its statements appear among the server's runs."""
     reason: Reason | None
-    """That of the first step that is in the job's state, or why a queued job's server cannot take it."""
+    """Why the job ended as it did, or what it is waiting for. The first step in the same state supplies it."""
     step_count: int
     step_counts: dict[JobState, int]
     steps: list[StepView]
-    """The first 100, or 3 in a list."""
+    """The first 100 steps, or the first 3 in a list of jobs."""
     current: StepView | None
+    """The step that is running."""
     phase: str | None
     share: float
-    """Of the whole job, with each step weighed by its predicted duration."""
+    """The fraction of the job that is done, with each step weighted by its predicted duration."""
     remaining_seconds: float | None
+    """It is null while the job waits for a lock, a standby or the server, and once it has ended."""
 
 
-def _progress(current: Step | None, run: Run | None) -> tuple[str | None, float, float | None]:
-    """The current step's phase, share and remaining seconds."""
-    if current and current.building:
-        return current.building.phase, 0, None
+@dataclass(frozen=True)
+class _StepProgress:
+    phase: str | None = None
+    fraction: float = 0
+    remaining_seconds: float | None = None
+
+
+def _step_progress(step: Step, run: Run | None) -> _StepProgress:
+    if step.building:
+        return _StepProgress(step.building.phase)
     if not run:
-        return None, 0, None
-    if not run.forecast or not run.forecast.outlook or str(run.progress.table) != (current and current.table.id):
-        return run.progress.phase, 0, None
-    return run.progress.phase, run.forecast.share, run.forecast.outlook.remaining.likely
+        return _StepProgress()
+    # A run on a partition or a TOAST relation is only part of the step.
+    if not run.forecast or not run.forecast.outlook or str(run.progress.table) != step.table.id:
+        return _StepProgress(run.progress.phase)
+    return _StepProgress(run.progress.phase, run.forecast.share, run.forecast.outlook.remaining.likely)
 
 
-async def view_of(store: Store, job: Job, most_steps: int = STEPS_IN_ONE) -> JobView:
-    job, tally, first, telling, current = await store.read(jobs.with_steps, job.id, most_steps)
-    running = await store.read(runs.running, job.server_id) if current else []
-    phase, share, left_s = _progress(current, next((run for run in running if run.job_id == job.id), None))
-    reason = telling.reason if telling else None
-    if job.state == "queued" and (away := why_jobs_wait(await store.read(servers.get, job.server_id), now())):
-        reason = waiting_for(away)
-    whole, queued, going = sum(weight for _, weight in tally.values()), *(tally.get(s, (0, 0.0))[1] for s in UNFINISHED)
-    # Nobody knows how long a wait will last.
-    foreseeable = job.state in UNFINISHED and not (reason and not (current and current.attempt))
+async def read_job_view(store: Store, job: Job, max_steps: int = STEPS_IN_JOB) -> JobView:
+    stored = await store.read(jobs.get_with_steps, job.id, max_steps)
+    job, current, reason, progress = stored.job, stored.running_step, stored.reason, _StepProgress()
+    if current:
+        running = await store.read(runs.running, job.server_id)
+        progress = _step_progress(current, next((run for run in running if run.job_id == job.id), None))
+    if job.state == "queued" and (server_away := why_jobs_wait(await store.read(servers.get, job.server_id), now())):
+        reason = waiting_for(server_away)
+
+    total_s = sum(total.predicted_seconds for total in stored.totals.values())
+    queued_s = stored.totals.get("queued", StepTotal()).predicted_seconds
+    current_s = stored.totals.get("running", StepTotal()).predicted_seconds
+    current_remaining_s = current_s if progress.remaining_seconds is None else progress.remaining_seconds
+    is_waiting = reason is not None and not (current and current.attempt)
+    handler = handler_for(job.kind, job.options)
     return JobView(
+        command_name=handler.command,
+        has_runs=handler.appears_as_run,
         reason=reason,
-        step_count=sum(number for number, _ in tally.values()),
-        step_counts={state: number for state, (number, _) in tally.items()},
-        steps=[StepView(**vars(step)) for step in first],
+        step_count=sum(total.count for total in stored.totals.values()),
+        step_counts={state: total.count for state, total in stored.totals.items()},
+        steps=[StepView(**vars(step)) for step in stored.first_steps],
         current=StepView(**vars(current)) if current else None,
-        phase=phase,
-        share=min(max(1 - (queued + going * (1 - share)) / whole, 0), 1),
-        remaining_seconds=queued + (going if left_s is None else left_s) if foreseeable else None,
+        phase=progress.phase,
+        share=min(max(1 - (queued_s + current_s * (1 - progress.fraction)) / total_s, 0), 1),
+        remaining_seconds=queued_s + current_remaining_s if job.state in UNFINISHED and not is_waiting else None,
         **vars(job),
     )

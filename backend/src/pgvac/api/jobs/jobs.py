@@ -11,28 +11,33 @@ from pydantic import Field
 from pgvac.api.http.callers import ActionableServer, Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.refusals import describe
 from pgvac.api.http.shapes import Body, Instant, Limit, Offset, Page, Word
+from pgvac.api.jobs.job_kinds import JobKindView, job_kind_views
 from pgvac.api.jobs.job_options import JobOptions, LagLimitBody
-from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, view_of
+from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, read_job_view
 from pgvac.api.tables.selections import AnyName
-from pgvac.domain.jobs.jobs import AtDeadline, Deadline, JobState, OutputLine
-from pgvac.domain.runs.vacuum_options import JobKind
+from pgvac.domain.jobs.jobs import AtDeadline, Deadline, JobKind, JobState, OutputLine
+from pgvac.domain.servers.servers import reached
 from pgvac.domain.words import plural
 from pgvac.services import audit
-from pgvac.services.console import Console, require_actions
-from pgvac.services.jobs import job_previews
-from pgvac.services.jobs import jobs as use_cases
+from pgvac.services.console import Console
+from pgvac.services.jobs import job_previews, queue
 from pgvac.services.jobs.job_plans import JobRequest
 from pgvac.services.jobs.job_previews import JobPreview
-from pgvac.services.jobs.jobs import JobTerms
+from pgvac.services.jobs.kinds import handler_for
+from pgvac.services.jobs.queue import JobTerms
 from pgvac.store.jobs import jobs, outputs, steps
 from pgvac.store.jobs.jobs import IdempotencyKey
 from pgvac.store.servers import servers
 
 router = APIRouter(tags=["jobs"])
-Priority = Annotated[int, Field(ge=-10, le=10, description="Of the queued jobs, the highest starts first.")]
-Key = Annotated[
+Priority = Annotated[int, Field(ge=-10, le=10, description="The queued job with the highest priority starts first.")]
+IdempotencyKeyHeader = Annotated[
     str | None,
-    Header(min_length=1, max_length=200, description="A request that repeats it gets the job that it first made."),
+    Header(
+        min_length=1,
+        max_length=200,
+        description="A repeated request with the same key gets the job that the first one started.",
+    ),
 ]
 
 
@@ -40,29 +45,30 @@ class NewJob(Body):
     kind: JobKind
     tables: Annotated[list[Word], Field(min_length=1, max_length=1000)]
     indexes: Annotated[list[AnyName], Field(max_length=1000)] = []
-    """For a reindex, by name. Empty for all the valid ones."""
+    """The names of the indexes to reindex. If it is empty, all the valid ones are rebuilt."""
     options: JobOptions = JobOptions()
     priority: Priority = 0
     lag_limit: LagLimitBody | None = None
     deadline: Instant | None = None
-    """No step starts that is not predicted to end by then."""
+    """A step starts only if it is predicted to end by this time."""
     at_deadline: AtDeadline = "finish"
+    """What happens to a step that is still running at the deadline."""
     confirm: Word | None = None
-    """With `full`, the words VACUUM FULL."""
+    """The preview's `confirmation`. With `full`, that is the words VACUUM FULL."""
     seen: Word | None = None
-    """From the preview. With it, the job is refused if it would no longer work on what that showed."""
+    """The preview's `seen`. If it is given, the job is refused unless it would work on what the preview showed."""
 
-    def work(self) -> JobRequest:
-        return JobRequest(self.kind, self.tables, self.options.chosen(), self.indexes)
+    def to_request(self) -> JobRequest:
+        return JobRequest(self.kind, self.tables, self.options.to_options(), self.indexes)
 
     def digest(self) -> str:
-        """Stored, so it must not follow the fields' order, or change when one is added."""
+        """The digest is stored, so it must not depend on the fields' order, or change when a field is added."""
         given = json.dumps(self.model_dump(mode="json", exclude={"seen"}, exclude_defaults=True), sort_keys=True)
         return hashlib.sha256(given.encode()).hexdigest()
 
-    def terms(self, actor: str) -> JobTerms:
+    def to_terms(self, actor: str) -> JobTerms:
         deadline = Deadline(self.deadline, self.at_deadline) if self.deadline else None
-        return JobTerms(actor, self.priority, self.lag_limit.chosen() if self.lag_limit else None, deadline)
+        return JobTerms(actor, self.priority, self.lag_limit.to_limit() if self.lag_limit else None, deadline)
 
 
 class JobEdit(Body):
@@ -71,7 +77,7 @@ class JobEdit(Body):
 
 class QueueEdit(Body):
     max_jobs: Annotated[int, Field(ge=1, le=32)] | None
-    """Null follows --max-jobs."""
+    """How many jobs may run at once. If it is null, --max-jobs decides."""
 
 
 @dataclass(frozen=True)
@@ -81,16 +87,23 @@ class JobQueue:
     queued: int
 
 
-async def _queue(console: Console, server_id: str) -> JobQueue:
-    limit = await console.store.read(jobs.own_limit, server_id) or console.max_jobs
+async def _read_queue(console: Console, server_id: str) -> JobQueue:
+    limit = await console.store.read(jobs.max_running, server_id, console.max_jobs)
     _, running = await console.store.read(jobs.page, server_id, "running", 0, 0)
     _, queued = await console.store.read(jobs.page, server_id, "queued", 0, 0)
     return JobQueue(limit, running, queued)
 
 
+@router.get("/servers/{server_id}/job-kinds")
+async def list_job_kinds(_: Viewer, server: TheServer) -> Page[JobKindView]:
+    """Lists the kinds of job, each with the options that it takes on this server and their bounds."""
+    views = job_kind_views(reached(server))
+    return Page(items=views, total=len(views))
+
+
 @router.post("/servers/{server_id}/jobs/preview")
 async def preview_job(caller: Operator, console: TheConsole, server: TheServer, body: NewJob) -> JobPreview:
-    return await job_previews.preview(console, server, body.work(), body.terms(caller.name).lag_limit)
+    return await job_previews.preview(console, server, body.to_request(), body.to_terms(caller.name).lag_limit)
 
 
 @router.post("/servers/{server_id}/jobs", status_code=202)
@@ -100,14 +113,15 @@ async def submit_job(
     server: ActionableServer,
     request: Request,
     body: NewJob,
-    idempotency_key: Key = None,
+    idempotency_key: IdempotencyKeyHeader = None,
 ) -> JobView:
-    describe(
-        request, f"{body.kind.upper()}{' FULL' * body.options.full} {plural(len(body.tables), 'table')}", body.tables
+    command = handler_for(body.kind, body.options.to_options()).command
+    describe(request, f"{command} {plural(len(body.tables), 'table')}", body.tables)
+    key = IdempotencyKey(idempotency_key, body.digest()) if idempotency_key else None
+    job = await queue.submit(
+        console, server, body.to_request(), body.to_terms(caller.name), body.confirm, body.seen, key
     )
-    once = IdempotencyKey(idempotency_key, body.digest()) if idempotency_key else None
-    job = await use_cases.submit(console, server, body.work(), body.terms(caller.name), body.confirm, body.seen, once)
-    return await view_of(console.store, job)
+    return await read_job_view(console.store, job)
 
 
 @router.get("/servers/{server_id}/jobs")
@@ -119,36 +133,33 @@ async def list_jobs(
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     offset: Offset = 0,
 ) -> Page[JobView]:
-    """Newest first. With `state=queued`, in the order in which they will start."""
-    found, total = await console.store.read(jobs.page, server.id, state, limit, offset)
-    return Page(items=[await view_of(console.store, job, STEPS_IN_LIST) for job in found], total=total)
+    """Lists jobs newest first or, with `state=queued`, in the order in which they will start."""
+    listed, total = await console.store.read(jobs.page, server.id, state, limit, offset)
+    return Page(items=[await read_job_view(console.store, job, STEPS_IN_LIST) for job in listed], total=total)
 
 
 @router.get("/servers/{server_id}/queue")
 async def read_queue(_: Viewer, console: TheConsole, server: TheServer) -> JobQueue:
-    return await _queue(console, server.id)
+    return await _read_queue(console, server.id)
 
 
 @router.put("/servers/{server_id}/queue")
 async def limit_queue(caller: Admin, console: TheConsole, server: TheServer, body: QueueEdit) -> JobQueue:
-    """Jobs that are running go on."""
+    """Sets how many jobs may run at once. Jobs that are already running go on."""
     summary = f"Run {body.max_jobs or 'the default number of'} jobs at once"
     await audit.stored(console, server.id, caller.name, summary, servers.edit, server.id, {"max_jobs": body.max_jobs})
-    return await _queue(console, server.id)
+    return await _read_queue(console, server.id)
 
 
 @router.get("/jobs/{job_id}")
 async def read_job(_: Viewer, console: TheConsole, job_id: str) -> JobView:
-    return await view_of(console.store, await console.store.read(jobs.get, job_id))
+    return await read_job_view(console.store, await console.store.read(jobs.get, job_id))
 
 
 @router.patch("/jobs/{job_id}")
 async def prioritize_job(caller: Operator, console: TheConsole, job_id: str, body: JobEdit) -> JobView:
-    job = await console.store.read(jobs.get, job_id)
-    require_actions(await console.store.read(servers.get, job.server_id))
-    summary = f"Give job {job.id} priority {body.priority}"
-    job = await audit.stored(console, job.server_id, caller.name, summary, jobs.set_priority, job.id, body.priority)
-    return await view_of(console.store, job)
+    job = await queue.set_priority(console, job_id, body.priority, caller.name)
+    return await read_job_view(console.store, job)
 
 
 @router.get("/jobs/{job_id}/steps")
@@ -161,8 +172,8 @@ async def list_job_steps(
     offset: Offset = 0,
 ) -> Page[StepView]:
     job = await console.store.read(jobs.get, job_id)
-    found, total = await console.store.read(steps.page, job.id, state or (), limit, offset)
-    return Page(items=[StepView(**vars(step)) for step in found], total=total)
+    listed, total = await console.store.read(steps.page, job.id, state or (), limit, offset)
+    return Page(items=[StepView(**vars(step)) for step in listed], total=total)
 
 
 @router.get("/jobs/{job_id}/output")
@@ -173,5 +184,5 @@ async def read_job_output(_: Viewer, console: TheConsole, job_id: str) -> Page[O
 
 @router.post("/jobs/{job_id}/cancel", status_code=202)
 async def cancel_job(caller: Operator, console: TheConsole, job_id: str) -> JobView:
-    """A running job ends shortly after; poll its state. This works on a server that has been made read-only too."""
-    return await view_of(console.store, await use_cases.cancel(console, job_id, caller.name))
+    """A running job ends shortly afterwards, so poll its state. This also works on a read-only server."""
+    return await read_job_view(console.store, await queue.cancel(console, job_id, caller.name))

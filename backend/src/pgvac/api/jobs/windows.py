@@ -12,11 +12,11 @@ from pydantic import Field
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Name, Offset, Page, Private
 from pgvac.api.jobs.job_options import JobOptions, LagLimitBody
-from pgvac.api.jobs.job_view import JobView, view_of
+from pgvac.api.jobs.job_view import JobView, read_job_view
 from pgvac.api.tables.selections import SelectionBody
 from pgvac.domain.jobs.jobs import AtDeadline
 from pgvac.domain.jobs.windows import (
-    MOST_LEFT_OUT_LISTED,
+    MAX_TABLES_LISTED,
     Candidate,
     Criterion,
     Opening,
@@ -29,55 +29,60 @@ from pgvac.domain.servers.servers import Server
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
-from pgvac.services.jobs.jobs import require_jobs
-from pgvac.services.jobs.windows import choose, open_window, options_of
+from pgvac.services.jobs.queue import require_jobs_allowed
+from pgvac.services.jobs.windows import choose_steps, open_window, window_handler
 from pgvac.store.jobs import jobs, windows
 
 router = APIRouter(prefix="/servers/{server_id}/windows", tags=["windows"])
-_AHEAD = 3
+_OPENINGS_PREVIEWED = 3
 
 
 class WindowBody(Body):
     name: Name
     cron: Name
-    """Minute, hour, day, month and weekday at which it opens."""
+    """The minute, hour, day, month and weekday at which the window opens."""
     time_zone: Name = "UTC"
     minutes: Annotated[int, Field(ge=1, le=7 * 24 * 60)]
     choose: Criterion
-    """By age it runs VACUUM FREEZE, by dead rows VACUUM, and by stale statistics ANALYZE."""
+    """What to choose tables by. `age` runs VACUUM FREEZE, `dead_rows` VACUUM, and `stale_statistics` ANALYZE."""
     min_share: Annotated[float, Field(gt=0, le=10)] = 0.5
-    """How far a table must be on its way to the limit at which autovacuum would take it."""
+    """The fraction of its autovacuum threshold that a table must have reached."""
     selection: SelectionBody = SelectionBody()
     options: JobOptions = JobOptions()
     lag_limit: LagLimitBody | None = None
     at_deadline: AtDeadline = "cancel"
-    """For the table that is being worked on when it closes."""
+    """What happens to the step that is running when the window closes."""
     enabled: bool = True
 
-    async def chosen(self, server: Server, window_id: str, actor: str) -> Window:
+    async def to_window(self, server: Server, window_id: str, actor: str) -> Window:
         schedule = Schedule(self.cron, self.time_zone, self.minutes)
-        await asyncio.to_thread(check_schedule, schedule, now())  # A rare one is sought through centuries.
+        # The search for the openings of a rare schedule runs through centuries, so it is kept off the event loop.
+        await asyncio.to_thread(check_schedule, schedule, now())
         if self.options.full or self.options.only_database_stats:
-            raise Invalid("A window runs neither VACUUM FULL nor ONLY_DATABASE_STATS.", "Start such a job by hand.")
+            raise Invalid(
+                "A window runs neither VACUUM FULL nor ONLY_DATABASE_STATS.",
+                "Start such a job by hand.",
+                field="options",
+            )
         window = Window(
             id=window_id,
             server_id=server.id,
             schedule=schedule,
             selection=self.selection.chosen(),
-            options=self.options.chosen(),
-            lag_limit=self.lag_limit.chosen() if self.lag_limit else None,
+            options=self.options.to_options(),
+            lag_limit=self.lag_limit.to_limit() if self.lag_limit else None,
             edited_by=actor,
             edited_at=now(),
             **self.model_dump(include={"name", "choose", "min_share", "at_deadline", "enabled"}),
         )
-        options_of(window, server)
+        window_handler(window, server)  # This checks the options.
         return window
 
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Opening):
     job: JobView | None
-    """Its skipped steps were carried over too."""
+    """The opening's job. Tables that it skipped are left for a later opening, like those in `left_out`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +99,7 @@ class WindowView(Window):
 
 @dataclass(frozen=True)
 class WindowPreview:
-    """What it would do if it opened now."""
+    """What the window would do if it opened now."""
 
     opens: str
     next_at: list[datetime]
@@ -102,21 +107,21 @@ class WindowPreview:
     predicted_seconds: float
     left_out_count: int
     tables: list[Candidate]
-    """The first 100 chosen, and the first 100 left out."""
+    """The first 100 tables chosen, and the first 100 left out."""
     sql: str | None
-    """For the first."""
+    """The SQL for the first table."""
 
 
 async def _report(console: Console, opening: Opening) -> Report:
     job = await console.store.read(jobs.get, opening.job_id) if opening.job_id else None
-    return Report(job=await view_of(console.store, job, 0) if job else None, **vars(opening))
+    return Report(job=await read_job_view(console.store, job, 0) if job else None, **vars(opening))
 
 
 async def _view(console: Console, window: Window) -> WindowView:
-    latest, _ = await console.store.read(windows.past, window.id, 1)
-    next_at = next(window.schedule.after(now()), None) if window.enabled else None
+    latest, _ = await console.store.read(windows.list_openings, window.id, 1)
+    next_at = next(window.schedule.openings_after(now()), None) if window.enabled else None
     return WindowView(
-        opens=window.schedule.words,
+        opens=window.schedule.description,
         next_at=next_at,
         last=await _report(console, latest[0]) if latest else None,
         **vars(window.schedule),
@@ -126,9 +131,11 @@ async def _view(console: Console, window: Window) -> WindowView:
 
 async def _save(console: Console, server: Server, window: Window, verb: str) -> WindowView:
     if window.enabled:
-        require_jobs(server, window.lag_limit)
+        require_jobs_allowed(server, window.lag_limit)
     when = f"{window.schedule.cron} in {window.schedule.time_zone}, for {window.schedule.minutes} min"
-    summary = f"{verb} window {window.name}: by {window.choose}, {when if window.enabled else 'paused'}"
+    summary = (
+        f"{verb} window {window.name}: by {window.choose.replace('_', ' ')}, {when if window.enabled else 'paused'}"
+    )
     await audit.stored(console, server.id, window.edited_by, summary, windows.save, window)
     console.hub.announce("plans", server.id)
     return await _view(console, window)
@@ -136,50 +143,50 @@ async def _save(console: Console, server: Server, window: Window, verb: str) -> 
 
 @router.get("")
 async def list_windows(_: Viewer, console: TheConsole, server: TheServer) -> Page[WindowView]:
-    found = await console.store.read(windows.of_server, server.id)
-    return Page(items=[await _view(console, window) for window in found], total=len(found))
+    listed = await console.store.read(windows.of_server, server.id)
+    return Page(items=[await _view(console, window) for window in listed], total=len(listed))
 
 
 @router.post("/preview")
 async def preview_window(caller: Operator, console: TheConsole, server: TheServer, body: WindowBody) -> WindowPreview:
-    window = await body.chosen(server, "", caller.name)
-    steps, left_out = await choose(console, server, window, body.minutes * 60)
+    window = await body.to_window(server, "", caller.name)
+    steps, left_out = await choose_steps(console, server, window, body.minutes * 60)
     chosen = [Candidate(step.table, step.database, step.predicted_seconds or 0) for step in steps]
     return WindowPreview(
-        opens=window.schedule.words,
-        next_at=list(islice(window.schedule.after(now()), _AHEAD)),
+        opens=window.schedule.description,
+        next_at=list(islice(window.schedule.openings_after(now()), _OPENINGS_PREVIEWED)),
         chosen_count=len(chosen),
-        predicted_seconds=sum(one.predicted_seconds for one in chosen),
+        predicted_seconds=sum(candidate.predicted_seconds for candidate in chosen),
         left_out_count=len(left_out),
-        tables=chosen[:MOST_LEFT_OUT_LISTED] + left_out[:MOST_LEFT_OUT_LISTED],
+        tables=chosen[:MAX_TABLES_LISTED] + left_out[:MAX_TABLES_LISTED],
         sql=steps[0].sql if steps else None,
     )
 
 
 @router.post("", status_code=201)
 async def add_window(caller: Operator, console: TheConsole, server: ActionableServer, body: WindowBody) -> WindowView:
-    """It first opens at its next time, also if it would be open now."""
-    return await _save(console, server, await body.chosen(server, new_id(), caller.name), "Add")
+    """The window first opens at its next scheduled time, even if it would be open now."""
+    return await _save(console, server, await body.to_window(server, new_id(), caller.name), "Add")
 
 
 @router.put("/{window_id}")
 async def edit_window(
     caller: Operator, console: TheConsole, server: TheServer, window_id: str, body: WindowBody
 ) -> WindowView:
-    old = await console.store.read(windows.get, server.id, window_id)
-    return await _save(console, server, await body.chosen(server, old.id, caller.name), "Edit")
+    existing = await console.store.read(windows.get, server.id, window_id)
+    return await _save(console, server, await body.to_window(server, existing.id, caller.name), "Edit")
 
 
 @router.delete("/{window_id}", status_code=204)
 async def remove_window(caller: Operator, console: TheConsole, server: TheServer, window_id: str) -> None:
-    """Its reports go with it. Its jobs stay, and one that is running goes on."""
+    """Removes the window and its reports. Its jobs are kept, and a running job goes on."""
     window = await console.store.read(windows.get, server.id, window_id)
     await audit.stored(console, server.id, caller.name, f"Remove window {window.name}", windows.remove, window.id)
 
 
 @router.post("/{window_id}/openings", status_code=201)
 async def open_window_now(caller: Operator, console: TheConsole, server: ActionableServer, window_id: str) -> Report:
-    """For its full length, from now."""
+    """Opens the window now, for its full length."""
     window = await console.store.read(windows.get, server.id, window_id)
     return await _report(console, await open_window(console, server, window, now(), caller.name))
 
@@ -193,7 +200,7 @@ async def list_openings(
     limit: Annotated[int, Query(ge=1, le=1000)] = 20,
     offset: Offset = 0,
 ) -> Page[Report]:
-    """Newest first."""
+    """Lists the window's openings, newest first."""
     window = await console.store.read(windows.get, server.id, window_id)
-    found, total = await console.store.read(windows.past, window.id, limit, offset)
-    return Page(items=[await _report(console, opening) for opening in found], total=total)
+    listed, total = await console.store.read(windows.list_openings, window.id, limit, offset)
+    return Page(items=[await _report(console, opening) for opening in listed], total=total)

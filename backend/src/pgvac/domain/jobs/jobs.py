@@ -1,47 +1,55 @@
-"""A job works through its steps one after another, each a statement on a connection of its own."""
+"""A job works through its steps one after another. Each step is one statement, on a connection of its own."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.jobs.lag_limit import LagLimit
-from pgvac.domain.problems import Conflict, Reason
-from pgvac.domain.runs.vacuum_options import JobKind, VacuumOptions
-from pgvac.domain.tables.affected_tables import names_of
+from pgvac.domain.problems import Reason
 from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.vacuum_options import VacuumOptions
 
+JobKind = Literal["vacuum", "analyze", "reindex"]
+"""Each has a module of the same name in services/jobs/kinds."""
 JobState = Literal["queued", "running", "succeeded", "skipped", "failed", "cancelled", "interrupted"]
 StepOutcome = tuple[JobState, Reason | None]
 AtDeadline = Literal["cancel", "finish"]
 UNFINISHED: tuple[JobState, ...] = ("queued", "running")
 EMERGENCY = 100
-"""The priority that does not wait for a free place."""
-MOST_STEPS = 10_000
+"""A job of this priority starts at once, however many others are running."""
+MAX_STEPS = 10_000
 _WORST_FIRST: tuple[JobState, ...] = ("interrupted", "cancelled", "failed", "skipped")
 
 
 @dataclass(frozen=True)
 class WorkerCounts:
+    """The parallel workers that the job asked for, that the server planned, and that it launched."""
+
     asked: int | None
     planned: int
     launched: int
     shortfall: Reason | None
+    """Why there were fewer than asked for or planned."""
 
 
 @dataclass(frozen=True)
 class StepAttempt:
-    """Stored before a statement is sent: enough to find its backend, and to tell afterwards what it did."""
+    """What is stored before a statement is sent, so that recovery can find its backend and tell what it did."""
 
     pid: int
     backend_started_at: datetime
     server_started_at: datetime
     sent_at: datetime
-    """By the server's clock."""
+    """When the statement was sent, by the server's clock."""
     files: tuple[int, ...] = ()
-    """Those that a VACUUM FULL replaces."""
+    """The relfilenodes that a VACUUM FULL replaces."""
     index_oid: int | None = None
+    """The OID of the index that a REINDEX replaces."""
     other_indexes: tuple[int, ...] = ()
+    """The OIDs of the table's other indexes before the REINDEX."""
+    connection_error: str | None = None
+    """How the connection was lost, if the console lived to see it."""
     terminated: bool = False
     """The server ended the session, because someone asked it to or because it was shutting down."""
 
@@ -50,7 +58,7 @@ class StepAttempt:
 class IndexBuildProgress:
     phase: str
     share: float | None
-    """Of that phase."""
+    """The fraction of this phase that is done."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,30 +71,31 @@ class Step:
     index: str | None = None
     sql: str
     children: tuple[int, ...] = ()
-    """Of a VACUUM FULL: the OIDs of the other tables that it was confirmed for."""
+    """The OIDs of the child tables that were confirmed along with the table, if the job needs confirming."""
     predicted_seconds: float | None = None
     state: JobState = "queued"
     reason: Reason | None = None
-    """Why it ended as it did, or while it runs, what it waits for."""
+    """Why the step ended as it did or, until it ends, what it is waiting for."""
     workers: WorkerCounts | None = None
     rows_not_removable: int | None = None
-    """Dead, but kept for an older snapshot. None unless the server said so, in English."""
+    """Dead rows that were kept for an older snapshot. It is null unless the server reported them in English."""
     building: IndexBuildProgress | None = None
+    """The progress of a running index build."""
     most_lag_bytes: int | None = None
+    """The highest replication lag during the step, if the job has a lag limit."""
     attempt: StepAttempt | None = None
     untidy: bool = False
-    """A reindex may have left an invalid index, which pgvac drops as soon as it can."""
+    """The step may have left an invalid index behind, which pgvac drops as soon as it can."""
     started_at: datetime | None = None
     ended_at: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Deadline:
-    """No step starts that is not predicted to end by then."""
-
     at: datetime
+    """A step starts only if it is predicted to end by this time."""
     rule: AtDeadline
-    """For a step that is running all the same."""
+    """What happens to a step that is still running at the deadline."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,9 +111,9 @@ class Job:
     lag_limit: LagLimit | None = None
     deadline: Deadline | None = None
     after_job_id: str | None = None
-    """It waits until that job has ended."""
+    """The job that must end before this one starts."""
     purpose: str | None = None
-    """Of one that a window or the emergency plan made."""
+    """Why pgvac made the job. Only maintenance windows and the emergency plan set it."""
     started_at: datetime | None = None
     ended_at: datetime | None = None
     cancelled_by: str | None = None
@@ -114,28 +123,19 @@ class Job:
 class OutputLine:
     at: datetime
     severity: str
+    """The severity of the server's message, or PGVAC for a message from pgvac itself."""
     text: str
 
 
-def overall_state(states: Collection[JobState]) -> JobState:
+def overall_state(step_states: Collection[JobState]) -> JobState:
     """A job has succeeded only if every one of its steps has."""
-    return next((state for state in _WORST_FIRST if state in states), "succeeded")
+    return next((state for state in _WORST_FIRST if state in step_states), "succeeded")
 
 
 def why_too_late(job: Job, step: Step, now: datetime) -> Reason | None:
     if job.deadline and (job.deadline.at - now).total_seconds() <= (step.predicted_seconds or 0):
-        return Reason("Carried over: it would not have ended by the deadline.", None)
+        return Reason("This step would not have ended by the deadline.", None)
     return None
-
-
-def require_confirmed(step: Step, children: Mapping[int, str]) -> None:
-    """`children` are the other tables that its VACUUM FULL would rewrite now."""
-    if unannounced := sorted(children[oid] for oid in children.keys() - step.children):
-        raise Conflict(
-            f"It would also rewrite {names_of(unannounced)}, which {step.table.schema}.{step.table.name} has gained"
-            " since the job was confirmed. Nothing was rewritten.",
-            "Start it again, to confirm it as it now is.",
-        )
 
 
 def cancelled(actor: str) -> Reason:

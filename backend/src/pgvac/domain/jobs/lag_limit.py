@@ -1,4 +1,4 @@
-"""Keeping a job from outrunning the standbys."""
+"""The rules that keep a job from writing WAL faster than the standbys replay it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,23 +8,24 @@ from pgvac.domain.changes.throttle import Override
 from pgvac.domain.problems import Conflict
 from pgvac.domain.tables.tables import DatabaseReading
 
-LEAST_LIMIT_BYTES = 1 << 20
-_AIM = 0.75
+MIN_LAG_LIMIT_BYTES = 1 << 20
+_TARGET_FRACTION = 0.75
 _REACTION_S = 0.5
-_DELAY_MS, _SLOWEST = 10.0, Override(100.0, 1)
-_MOST_LIMIT = 10_000
+_DELAY_MS = 10.0
+_MAX_COST_LIMIT = 10_000
+_SLOWEST = Override(100.0, 1)
 
 
 @dataclass(frozen=True)
 class LagLimit:
     max_bytes: int
-    """Of WAL that a standby has not replayed."""
+    """The most WAL that a standby may have left to replay."""
     standbys: tuple[str, ...] = ()
-    """By application_name. Empty for all."""
+    """The application_name of each standby that counts. If it is empty, they all count."""
     at_start: tuple[str, ...] | None = None
-    """Where it names none: the standbys without a slot that were connected when the job started."""
+    """The standbys without a slot that were connected when the job started. It is set only if `standbys` is empty."""
 
-    def lets_start(self, lag_bytes: int) -> bool:
+    def allows_start(self, lag_bytes: int) -> bool:
         return lag_bytes <= self.max_bytes / 2
 
 
@@ -37,35 +38,41 @@ class Replica:
     lag_bytes: int
 
 
-def without_slots(connected: Sequence[Replica]) -> tuple[str, ...]:
-    """The server forgets these when they disconnect. It remembers the others, until someone drops their slots."""
-    return tuple(sorted(one.name for one in connected if not one.has_slot))
+def names_without_slots(connected: Sequence[Replica]) -> tuple[str, ...]:
+    """The server forgets a standby without a slot when it disconnects, so the job has to remember it."""
+    return tuple(sorted(replica.name for replica in connected if not replica.has_slot))
 
 
-def lag_of(limit: LagLimit, connected: Sequence[Replica], idle_slots: Sequence[str]) -> int:
-    """Of the one that is furthest behind. One that is away may be any distance behind, so that is a Conflict."""
-    # Names are counted, since standbys that were given none are all called walreceiver.
+def highest_lag(limit: LagLimit, connected: Sequence[Replica], idle_slots: Sequence[str]) -> int:
+    """Raises Conflict while a standby that counts is disconnected, since it may be any distance behind."""
+    # Names are counted, because every standby that was given no name is called walreceiver.
     expected = Counter(set(limit.standbys) or limit.at_start or ())
-    if absent := sorted(expected - Counter(one.name for one in connected)):
-        gone = "" if limit.standbys else " If it is gone for good, cancel this job and start another."
-        raise Conflict(f"Standby {absent[0]} is not connected.", f"Its lag is unknown until it is back.{gone}")
+    if absent := sorted(expected - Counter(replica.name for replica in connected)):
+        hint = "Its lag is unknown until it is back."
+        if not limit.standbys:
+            hint += " If it is gone for good, cancel this job and start another."
+        raise Conflict(f"Standby {absent[0]} is not connected.", hint)
     if idle_slots and not limit.standbys:
         raise Conflict(
             f"The standby or subscriber of slot {idle_slots[0]} is not connected.",
-            "Its lag is unknown until it is back. If it is gone for good, drop the slot; or name the standbys.",
+            "Its lag is unknown until it is back. If it is gone for good, drop the slot, or name the standbys.",
         )
-    return max([0, *(one.lag_bytes for one in connected if not limit.standbys or one.name in limit.standbys)])
+    counted = (replica for replica in connected if not limit.standbys or replica.name in limit.standbys)
+    return max([0, *(replica.lag_bytes for replica in counted)])
 
 
-def bytes_for_each_cost(reading: DatabaseReading) -> float:
-    """At worst, each page that a vacuum dirties goes into the WAL whole."""
+def wal_bytes_per_cost(reading: DatabaseReading) -> float:
+    """At worst, each page that a vacuum dirties goes into the WAL as a full-page image."""
     return reading.block_size / max(float(reading.settings["vacuum_cost_page_dirty"].text), 1)
 
 
-def throttle_for(limit: LagLimit, lag_bytes: int, bytes_a_cost: float, own: Override) -> Override:
-    """So slow that the room left lasts until the next look, even if the standby stops. Never faster than `own`."""
-    cost_a_second = (limit.max_bytes * _AIM - lag_bytes) / bytes_a_cost / _REACTION_S
-    if own.delay_ms and own.limit and own.limit / own.delay_ms * 1000 <= cost_a_second:
-        return own
-    cost_limit = min(int(cost_a_second * _DELAY_MS / 1000), _MOST_LIMIT)
+def throttle_for(limit: LagLimit, lag_bytes: int, bytes_per_cost: float, requested: Override) -> Override:
+    """Slows the vacuum as lag rises, aiming below 75% of the limit. It is never faster than the job requested.
+
+    At the speed returned, lag stays below that aim until pgvac has reacted again, even if the standby stops.
+    """
+    cost_per_second = (limit.max_bytes * _TARGET_FRACTION - lag_bytes) / bytes_per_cost / _REACTION_S
+    if requested.delay_ms and requested.limit and requested.limit / requested.delay_ms * 1000 <= cost_per_second:
+        return requested
+    cost_limit = min(int(cost_per_second * _DELAY_MS / 1000), _MAX_COST_LIMIT)
     return Override(_DELAY_MS, cost_limit) if cost_limit >= 1 else _SLOWEST

@@ -1,4 +1,4 @@
-"""Which job options a server supports."""
+"""Which job options a server supports, and the session settings that they stand for."""
 
 from dataclasses import replace
 
@@ -13,6 +13,12 @@ _FIRST_MAJOR_VERSION = {
     "only_database_stats": 16,
     "buffer_usage_limit_kb": 16,
     "only": 18,
+}
+_SESSION_SETTINGS = {
+    "cost_delay_ms": ("vacuum_cost_delay", "ms"),
+    "cost_limit": ("vacuum_cost_limit", ""),
+    "maintenance_work_mem_kb": ("maintenance_work_mem", "kB"),
+    "max_parallel_maintenance_workers": ("max_parallel_maintenance_workers", ""),
 }
 
 
@@ -32,3 +38,21 @@ def require_supported(options: VacuumOptions, capabilities: Capabilities) -> Non
 def without_children(options: VacuumOptions, capabilities: Capabilities) -> VacuumOptions:
     """Adds ONLY where the server has it, for work that chooses parents and children separately."""
     return options if "only" in unsupported_options(capabilities) else replace(options, only=True)
+
+
+def _literal(value: float, unit: str) -> str:
+    if unit == "kB" and value % 1024 == 0:
+        value, unit = value / 1024, "MB"
+    return f"'{value:.10g}{unit}'" if unit else f"{value:.10g}"
+
+
+def session_settings(options: VacuumOptions) -> dict[str, str]:
+    """Returns the settings that the options ask for, as SQL literals. They have units, since people read them."""
+    settings = {
+        name: _literal(value, unit)
+        for option, (name, unit) in _SESSION_SETTINGS.items()
+        if (value := getattr(options, option)) is not None
+    }
+    if options.parallel_heap is not None:
+        settings["pgvac.parallel_heap"] = "on" if options.parallel_heap else "off"
+    return settings

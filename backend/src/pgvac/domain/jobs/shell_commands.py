@@ -1,52 +1,27 @@
-"""A job as vacuumdb or reindexdb would run it, for a DBA whose console may not act."""
+"""Writes a job as a vacuumdb or reindexdb command, for a DBA whose console may not act."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from pgvac.domain.jobs.jobs import Step
-from pgvac.domain.quoting import sql_name
-from pgvac.domain.runs.vacuum_options import JobKind, VacuumOptions, session_settings
+from pgvac.domain.quoting import conninfo_for, sql_name
 
 
-def _flags(kind: JobKind, options: VacuumOptions) -> list[str]:
-    if kind == "reindex":
-        return ["reindexdb", "--concurrently"]
-    wanted = {
-        "--analyze-only": kind == "analyze",
-        "--full": options.full,
-        "--freeze": options.freeze,
-        "--analyze": options.analyze,
-        "--disable-page-skipping": options.disable_page_skipping,
-        "--no-index-cleanup": options.index_cleanup == "off",
-        "--force-index-cleanup": options.index_cleanup == "on",
-        "--no-process-main": options.process_main is False,
-        "--no-process-toast": options.process_toast is False,
-        "--no-truncate": options.truncate is False,
-        f"--parallel={options.parallel}": options.parallel is not None and not options.full,
-        f"--buffer-usage-limit={options.buffer_usage_limit_kb}": options.buffer_usage_limit_kb is not None,
-        "--skip-locked": not options.cancel_autovacuum,
-    }
-    return ["vacuumdb", *(flag for flag, on in wanted.items() if on)]
+def _dbname_flag(database: str) -> str:
+    looks_like_conninfo = "=" in database or "://" in database
+    return f"--dbname={conninfo_for(database) if looks_like_conninfo else database}"
 
 
-def _dbname(name: str) -> str:
-    """Such a name would be read as a connection string."""
-    escaped = name.replace("\\", "\\\\").replace("'", "\\'")
-    return f"dbname='{escaped}'" if "=" in name or "://" in name else name
+def _relation_flag(step: Step) -> str:
+    return f"--{'index' if step.index else 'table'}={sql_name(step.table.schema, step.index or step.table.name)}"
 
 
-def command_for(kind: JobKind, options: VacuumOptions, steps: Sequence[Step], deadlock_timeout_ms: int) -> str | None:
-    """None where the programs lack an option. Host and role come from the shell's PG* variables."""
-    if options.only or options.only_database_stats or options.truncate or options.index_cleanup == "auto":
-        return None
-    settings = session_settings(kind, options, deadlock_timeout_ms)
-    env = " ".join(f"-c {name}={value}".replace("'", "") for name, value in settings.items())
+def shell_command(program: Sequence[str], settings: Mapping[str, str], steps: Sequence[Step]) -> str:
+    """Returns a line for each database. The host and the role come from the shell's PG* variables."""
+    pgoptions = " ".join(f"-c {name}={literal}".replace("'", "") for name, literal in settings.items())
     lines = []
-    for database, own in groupby(steps, key=lambda step: step.database):
-        names = (
-            f"--{'index' if s.index else 'table'}={sql_name(s.table.schema, s.index or s.table.name)}" for s in own
-        )
-        words = [*_flags(kind, options), "--verbose", f"--dbname={_dbname(database)}", *names]
-        lines.append(f"PGOPTIONS={shlex.quote(env)} {shlex.join(words)}")
+    for database, database_steps in groupby(steps, key=lambda step: step.database):
+        words = [*program, "--verbose", _dbname_flag(database), *map(_relation_flag, database_steps)]
+        lines.append(f"PGOPTIONS={shlex.quote(pgoptions)} {shlex.join(words)}")
     return "\n".join(lines)

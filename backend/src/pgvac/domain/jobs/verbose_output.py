@@ -1,40 +1,41 @@
-"""What a VACUUM (VERBOSE) really did, judged from its messages.
+"""Judges from a statement's VERBOSE messages what it really did.
 
-VACUUM reports success even when it skipped the table, sometimes without a word. So success needs
-evidence of work, for each partition and TOAST relation too. Messages may be translated; they are
-told apart by where in the server they were raised.
+VACUUM reports success even when it skipped the table, sometimes without a word. So success needs evidence of work,
+for each partition and TOAST relation too. Messages may be translated, so they are told apart by the source file and
+function that raised them.
 """
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from pgvac.domain.jobs.jobs import WorkerCounts
 from pgvac.domain.problems import Reason
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.tables.affected_tables import names_of
 
 LOCK_NOT_AVAILABLE = "55P03"
-_DOES_THE_WORK = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
-_CHECKS_PRIVILEGE = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
-_DECIDES_TO_SKIP = (*_CHECKS_PRIVILEGE, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
-_LAUNCHES_WORKERS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup", "lazy_launch_heap_workers")
-_QUOTED = re.compile(r'(["«»“「])(.{1,200}?)["«»”」][^"«»”」]*\Z', re.DOTALL)
+_WORK_FILES = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
+_PRIVILEGE_FUNCTIONS = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
+_SKIP_FUNCTIONS = (*_PRIVILEGE_FUNCTIONS, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
+_LAUNCH_FUNCTIONS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup", "lazy_launch_heap_workers")
+_QUOTED_NAME = re.compile(r'(["«»“「])(.{1,200}?)["«»”」][^"«»”」]*\Z', re.DOTALL)
 _NOT_REMOVABLE = re.compile(r"([0-9]+) (?:are dead but not yet removable|dead row versions cannot be removed yet)")
 _LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Expected:
-    """A relation that the statement should reach. Messages give its name, with or without the database's."""
+    """A relation that the statement should work on."""
 
     database: str
     name: str
+    """The schema and name, unquoted, as the server's messages have them."""
     label: str
 
 
 @dataclass(frozen=True)
 class Notice:
+    """A message or an error from the server."""
+
     severity: str
     sqlstate: str
     message: str
@@ -48,96 +49,61 @@ class Notice:
         return "\n".join(part.rstrip() for part in (self.message, self.detail, self.hint) if part)
 
 
-@dataclass(frozen=True)
+@dataclass
 class VerboseEvidence:
+    """What one statement's messages have shown so far."""
+
     worked: bool = False
-    skip: Notice | None = None
-    not_removable: int | None = None
-    launch: tuple[int, int] | None = None
-    """Workers planned and launched, in the parallel phase that planned most and then got fewest."""
+    relations: set[str] = field(default_factory=set)
+    """The relations on which work began. Some messages put the database's name in front."""
+    first_skip: Notice | None = None
+    rows_not_removable: int | None = None
+    workers: tuple[int, int] | None = None
+    """The workers planned and launched, in the parallel phase that planned most and, among those, launched fewest."""
 
     @property
     def locked_out(self) -> bool:
-        return not self.worked and self.skip is not None and self.skip.sqlstate == LOCK_NOT_AVAILABLE
+        return not self.worked and self.first_skip is not None and self.first_skip.sqlstate == LOCK_NOT_AVAILABLE
 
+    def add(self, notice: Notice) -> None:
+        if notice.severity == "WARNING" and notice.source_function in _SKIP_FUNCTIONS:
+            self.first_skip = self.first_skip or notice
+        if notice.severity != "INFO":
+            return
+        if notice.source_function in _LAUNCH_FUNCTIONS and len(numbers := re.findall(r"[0-9]+", notice.message)) == 2:
+            # A translation may give the two numbers in either order.
+            launched, planned = sorted(map(int, numbers))
+            self.workers = max((planned, launched), self.workers or (0, 0), key=lambda pair: (pair[0], -pair[1]))
+            return
+        if match := _NOT_REMOVABLE.search(notice.text):
+            self.rows_not_removable = (self.rows_not_removable or 0) + int(match[1])
+        if notice.source_file in _WORK_FILES:
+            self.worked = True
+            if match := _QUOTED_NAME.search(notice.message):
+                # French puts spaces inside its quotation marks.
+                self.relations.add(match[2].strip() if match[1] == "«" else match[2])
 
-def weigh(evidence: VerboseEvidence, notice: Notice) -> VerboseEvidence:
-    if notice.severity == "WARNING" and notice.source_function in _DECIDES_TO_SKIP:
-        return replace(evidence, skip=evidence.skip or notice)
-    if notice.severity != "INFO":
-        return evidence
-    if notice.source_function in _LAUNCHES_WORKERS and len(numbers := re.findall(r"[0-9]+", notice.message)) == 2:
-        launched, planned = sorted(map(int, numbers))
-        launches = [(planned, launched), evidence.launch or (0, 0)]
-        return replace(evidence, launch=max(launches, key=lambda launch: (launch[0], -launch[1])))
-    if kept := _NOT_REMOVABLE.search(notice.text):
-        evidence = replace(evidence, not_removable=(evidence.not_removable or 0) + int(kept[1]))
-    return replace(evidence, worked=True) if notice.source_file in _DOES_THE_WORK else evidence
-
-
-def relation_begun(notice: Notice) -> str | None:
-    """The name in the message with which work on a relation begins."""
-    found = notice.severity == "INFO" and notice.source_file in _DOES_THE_WORK and _QUOTED.search(notice.message)
-    if not found:
-        return None
-    return found[2].strip() if found[1] == "«" else found[2]  # French pads its quotes.
-
-
-def _why_incomplete(expected: Sequence[Expected], begun: Collection[str]) -> Reason | None:
-    # The server warns of a locked relation only if the statement names it.
-    missed = [e.label for e in expected if e.name not in begun and f"{e.database}.{e.name}" not in begun]
-    if not missed:
-        return None
-    more = f" and {len(missed) - _MOST_NAMED} more" if len(missed) > _MOST_NAMED else ""
-    return Reason(f"Part of it was skipped, locked or dropped: {', '.join(missed[:_MOST_NAMED])}{more}.", _LOCK_HINT)
-
-
-def why_skipped(evidence: VerboseEvidence, expected: Sequence[Expected], begun: Collection[str]) -> Reason | None:
-    if evidence.skip is None:
-        if (incomplete := _why_incomplete(expected, begun)) or evidence.worked:
-            return incomplete
+    def why_skipped(self, expected: Sequence[Expected]) -> Reason | None:
+        """Returns None only if the statement worked on every expected relation."""
+        if self.first_skip:
+            return self._explain(self.first_skip)
+        # The server warns of a locked relation only if the statement names it.
+        if missed := [relation.label for relation in expected if not self._worked_on(relation)]:
+            return Reason(f"The server skipped what was locked or dropped: {names_of(missed)}.", _LOCK_HINT)
+        if self.worked:
+            return None
         return Reason(
-            "The server found nothing to vacuum.",
-            "It passes over another session's temporary table and a partitioned table with no partitions.",
+            "The server found nothing to work on.",
+            "It passes over another session's temporary table, and a partitioned table with no partitions.",
         )
-    hint = None
-    if evidence.skip.sqlstate == LOCK_NOT_AVAILABLE:
-        hint = _LOCK_HINT
-    elif evidence.skip.source_function in _CHECKS_PRIVILEGE:
-        hint = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
-    lead = "Part of it was skipped" if evidence.worked else "The server skipped it"
-    return Reason(f"{lead}: {evidence.skip.message}.", hint)
 
+    def _worked_on(self, relation: Expected) -> bool:
+        return relation.name in self.relations or f"{relation.database}.{relation.name}" in self.relations
 
-def _why_fewer_planned(planned: int, allowed: int, indexes: int | None, options: VacuumOptions) -> Reason:
-    if indexes is not None and planned >= indexes - 1 and not options.parallel_heap:
-        has = f"Each process takes a whole index, the leader too, and the table has {indexes}."
-        only_heap = "Only its heap could use more workers, with parallel_heap on a patched server."
-        return Reason(has if indexes else "The table has no index for a worker to take.", only_heap)
-    if planned >= allowed:
-        return Reason(f"max_parallel_maintenance_workers is {allowed}.", "Raise it for this job or on the server.")
-    if options.parallel_heap:
-        return Reason(
-            f"No phase had work for {f'more than {planned}' if planned else 'a worker'}.",
-            "The heap counts only pages that are not all-visible: it needs min_parallel_table_scan_size of them, and"
-            " 256 for each process. Indexes need a large one for each process.",
-        )
-    return Reason(
-        "Too few indexes had work for a worker.",
-        "An index under min_parallel_index_scan_size gets none, and with few dead rows indexes are skipped.",
-    )
-
-
-def workers_of(evidence: VerboseEvidence, options: VacuumOptions, allowed: int, indexes: int | None) -> WorkerCounts:
-    """`allowed` is max_parallel_maintenance_workers; `indexes` is None for a partitioned table."""
-    planned, launched = evidence.launch or (0, 0)
-    asked = options.parallel
-    shortfall = _why_fewer_planned(planned, allowed, indexes, options) if asked and planned < asked else None
-    if launched < planned:
-        started = f"Only {launched}" if launched else "None"
-        no_slot = f"{started} of the {planned} planned could start: the server had no free worker slot."
-        shortfall = Reason(
-            f"{shortfall.detail} {no_slot}" if shortfall else no_slot,
-            "Raise max_parallel_workers or max_worker_processes, or run it when the server is quieter.",
-        )
-    return WorkerCounts(asked, planned, launched, shortfall)
+    def _explain(self, skip: Notice) -> Reason:
+        hint = None
+        if skip.sqlstate == LOCK_NOT_AVAILABLE:
+            hint = _LOCK_HINT
+        elif skip.source_function in _PRIVILEGE_FUNCTIONS:
+            hint = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
+        return Reason(f"The server skipped {'part of the' if self.worked else 'the'} table: {skip.message}.", hint)

@@ -1,4 +1,4 @@
-"""A maintenance window: when it opens, which tables it takes, and how many of them fit."""
+"""A maintenance window: when it opens, which tables need it, and how many of them fit."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,20 +10,21 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from pgvac.domain.jobs.jobs import AtDeadline, Step
+from pgvac.domain.jobs.jobs import AtDeadline, JobKind, Step
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.runs.vacuum_options import JobKind, VacuumOptions
 from pgvac.domain.tables.selections import Selection
 from pgvac.domain.tables.tables import DatabaseReading, Table, TableRef
-from pgvac.domain.words import span
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.words import duration
 
 Criterion = Literal["age", "dead_rows", "stale_statistics"]
-MOST_LEFT_OUT_LISTED = 100
-_MOST_MISSED, _LOOK_BACK = 20, timedelta(days=35)
-_CHECKED_AHEAD = 100
-_FILLED = 0.9
-_STEP_S = 0.05
+JOB_KINDS: dict[Criterion, JobKind] = {"age": "vacuum", "dead_rows": "vacuum", "stale_statistics": "analyze"}
+MAX_TABLES_LISTED = 100
+_MAX_MISSED_OPENINGS, _LOOK_BACK = 20, timedelta(days=35)
+_OPENINGS_CHECKED = 100
+_USABLE_FRACTION = 0.9
+_STEP_OVERHEAD_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,15 @@ class Schedule:
     cron: str
     time_zone: str
     minutes: int
-    """Elapsed time, whatever the clocks do meanwhile."""
+    """How long the window stays open, in elapsed time, whatever the clocks do meanwhile."""
 
-    def after(self, moment: datetime) -> Iterator[datetime]:
-        """As cron has it: a time that the clocks skip comes when they jump, and one that they repeat comes once."""
-        local = CronSim(self.cron, moment.astimezone(ZoneInfo(self.time_zone)))
-        return (at for one in local if (at := one.astimezone(UTC)) > moment)
+    def openings_after(self, moment: datetime) -> Iterator[datetime]:
+        """As in cron, a time that the clocks skip comes when they jump, and a time that they repeat comes once."""
+        local_times = CronSim(self.cron, moment.astimezone(ZoneInfo(self.time_zone)))
+        return (opens_at for local_time in local_times if (opens_at := local_time.astimezone(UTC)) > moment)
 
     @property
-    def words(self) -> str:
+    def description(self) -> str:
         return f"{CronSim(self.cron, datetime(2000, 1, 1, tzinfo=UTC)).explain()}, {self.time_zone} time"
 
     def closes_at(self, opens_at: datetime) -> datetime:
@@ -53,8 +54,9 @@ class Window:
     name: str
     schedule: Schedule
     choose: Criterion
+    """What the window chooses its tables by."""
     min_share: float
-    """How far a table must be on its way to the limit at which autovacuum would take it."""
+    """The fraction of its autovacuum threshold that a table must have reached."""
     selection: Selection
     options: VacuumOptions
     lag_limit: LagLimit | None
@@ -65,76 +67,91 @@ class Window:
 
     @property
     def kind(self) -> JobKind:
-        return "analyze" if self.choose == "stale_statistics" else "vacuum"
+        return JOB_KINDS[self.choose]
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A table that needs the window."""
+
     table: TableRef
     database: str
     predicted_seconds: float
     why: str | None = None
-    """It was left out."""
+    """Why the table was left out, if it was."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Opening:
+    """One time at which a window opened, or should have."""
+
     window_id: str
     opens_at: datetime
     closes_at: datetime
     job_id: str | None = None
-    """Null if it was missed, or had nothing to do."""
+    """It is null if the opening was missed, or had nothing to do."""
     missed: Reason | None = None
+    """Why the window did not open."""
     left_out_count: int = 0
     left_out: tuple[Candidate, ...] = ()
-    """The first 100 that did not fit."""
+    """The first 100 tables that did not fit."""
 
 
 def check_schedule(schedule: Schedule, now: datetime) -> None:
     if schedule.time_zone not in available_timezones():
-        raise Invalid(f'"{schedule.time_zone}" is no time zone.', "Give a name such as Europe/Berlin, or UTC.")
-    hint = 'Give minute, hour, day, month and weekday, such as "0 2 * * *".'
+        hint = "Give a name such as Europe/Berlin or UTC."
+        raise Invalid(f'"{schedule.time_zone}" is not a time zone.', hint, field="time_zone")
+    hint = 'Give the minute, hour, day, month and weekday, such as "0 2 * * *".'
     if len(schedule.cron.split()) != 5:
-        raise Invalid("The schedule does not have five fields.", hint)
+        raise Invalid("The schedule does not have five fields.", hint, field="cron")
     try:
-        ahead = list(islice(schedule.after(now), _CHECKED_AHEAD))
+        openings = list(islice(schedule.openings_after(now), _OPENINGS_CHECKED))
     except CronSimError as error:
-        raise Invalid(f"The schedule cannot be read: {error}.", hint) from None
-    if not ahead:
-        raise Invalid("The schedule never comes.", hint)
-    # Not the shortest, since a change of the clocks shortens one.
-    gaps = sorted(later - earlier for earlier, later in pairwise(ahead))
+        raise Invalid(f"The schedule cannot be read: {error}.", hint, field="cron") from None
+    if not openings:
+        raise Invalid("No date matches this schedule.", hint, field="cron")
+    # The two shortest gaps are ignored, since a change of the clocks shortens a gap.
+    gaps = sorted(later - earlier for earlier, later in pairwise(openings))
     if len(gaps) > 2 and gaps[2] < timedelta(minutes=schedule.minutes):
-        raise Invalid(f"It would open again after {span(gaps[2].total_seconds())}, while still open.", "Shorten it.")
+        detail = f"The window would open again after {duration(gaps[2].total_seconds())}, while it is still open."
+        raise Invalid(detail, "Shorten it, or open it less often.", field="minutes")
 
 
-def due(schedule: Schedule, last: datetime, now: datetime) -> list[datetime]:
-    """The openings since `last`, or the latest 20 of them."""
-    return list(deque(takewhile(lambda at: at <= now, schedule.after(max(last, now - _LOOK_BACK))), _MOST_MISSED))
+def due_openings(schedule: Schedule, since: datetime, now: datetime) -> list[datetime]:
+    """Returns the times after `since` at which the window should have opened, but only the latest 20."""
+    openings = schedule.openings_after(max(since, now - _LOOK_BACK))
+    return list(deque(takewhile(lambda opens_at: opens_at <= now, openings), _MAX_MISSED_OPENINGS))
 
 
-def need_of(choose: Criterion, table: Table, toast: Table | None, reading: DatabaseReading) -> float:
-    """As a share of the limit at which autovacuum would take the table, or its TOAST."""
-    both = [table, toast] if toast else [table]
-    if choose == "age":
-        return max((reading.xid_age(one) or 0) / one.freeze_max_age if one.freeze_max_age else 0 for one in both)
-    if choose == "dead_rows":
-        return max(one.triggers.vacuum.share or 0 for one in both)
+def threshold_fraction(criterion: Criterion, table: Table, toast: Table | None, reading: DatabaseReading) -> float:
+    """Returns how far the table, or its TOAST relation, is on its way to the threshold at which autovacuum takes it."""
+    relations = [table, toast] if toast else [table]
+    if criterion == "age":
+        return max(
+            (reading.xid_age(relation) or 0) / relation.freeze_max_age if relation.freeze_max_age else 0
+            for relation in relations
+        )
+    if criterion == "dead_rows":
+        return max(relation.triggers.vacuum.share or 0 for relation in relations)
     if table.kind != "partitioned":
         return table.triggers.analyze.share or 0
-    # Autovacuum never analyzes these, so they are held to its default threshold.
+    # Autovacuum never analyzes a partitioned table, so the change in its rows is held to the default threshold.
     return abs((table.rows or 0) - (table.analyzed_rows or 0)) / (50 + 0.1 * (table.analyzed_rows or 0))
 
 
-def fit(steps: Sequence[Step], left_s: float, whole_s: float) -> tuple[list[Step], list[Candidate]]:
-    """Neediest first. One that is too long makes room for shorter ones, and a tenth of the time is kept in hand."""
-    taken, left_out, room_s = [], [], left_s * _FILLED
+def fit_steps(steps: Sequence[Step], remaining_s: float, window_s: float) -> tuple[list[Step], list[Candidate]]:
+    """Returns the steps that fit, in their order, and the tables left out. A tenth of the time is kept in reserve.
+
+    A step that is too long does not keep out the shorter ones after it.
+    """
+    fitting, left_out, free_s = [], [], remaining_s * _USABLE_FRACTION
     for step in steps:
         seconds = step.predicted_seconds or 0
-        if seconds + _STEP_S <= room_s:
-            taken.append(step)
-            room_s -= seconds + _STEP_S
+        if seconds + _STEP_OVERHEAD_S <= free_s:
+            fitting.append(step)
+            free_s -= seconds + _STEP_OVERHEAD_S
         else:
-            why = "It needs more than the whole window." if seconds > whole_s * _FILLED else "No time was left for it."
+            never_fits = seconds > window_s * _USABLE_FRACTION
+            why = "It needs more than the whole window." if never_fits else "No time was left for it."
             left_out.append(Candidate(step.table, step.database, seconds, why))
-    return taken, left_out
+    return fitting, left_out

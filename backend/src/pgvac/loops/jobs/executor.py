@@ -4,25 +4,33 @@ import asyncio
 import contextlib
 import time
 
+from pgvac.domain.jobs.jobs import Job
 from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.servers.connection_errors import FULL_WAIT_S, why_jobs_wait
 from pgvac.loops.jobs.job_run import run_job
 from pgvac.loops.jobs.recovery import JobRecovery
+from pgvac.loops.pacing import fleet_period
 from pgvac.loops.supervision import log, stop
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.services.hub import Listener
-from pgvac.services.jobs.jobs import announce
+from pgvac.services.jobs.kinds import handler_for
+from pgvac.services.jobs.queue import announce_jobs
 from pgvac.store.db.leases import Lease, LeaseLost
 from pgvac.store.horizon import activity
 from pgvac.store.jobs import jobs
 from pgvac.store.servers import servers
 
-_POLL_S, _TURN_S = 1.0, 0.1
-_TOO_LATE = Reason(
+_MIN_PERIOD_S, _PERIOD_PER_SERVER_S = 1.0, 0.1
+_AWAY_TOO_LONG = Reason(
     f"The server or the console was away for over {FULL_WAIT_S / 60:.0f} minutes.",
-    "A VACUUM FULL does not start at a time nobody chose. Start a new job if it is still needed.",
+    "A job that blocks its table does not start at a time that nobody chose. Start a new job if it is still needed.",
 )
+
+
+def _must_not_start_late(job: Job) -> bool:
+    """A job that has a deadline is left to that deadline."""
+    return handler_for(job.kind, job.options).confirmation is not None and job.deadline is None
 
 
 class Executor:
@@ -30,56 +38,58 @@ class Executor:
         self._console = console
         self._store = console.store
         self._lease = lease
-        self._reconciler = JobRecovery(console, lease)
-        self._running: dict[str, asyncio.Task[None]] = {}
-        self._faulty: set[str] = set()
-        self._away_since: float | None = None
+        self._recovery = JobRecovery(console, lease)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._crashed_job_ids: set[str] = set()
+        self._server_away_since: float | None = None
 
     async def run(self) -> None:
-        if await self._unwatched_s() >= FULL_WAIT_S:
-            await self._abandon_rewrites()
+        if await self._seconds_unwatched() >= FULL_WAIT_S:
+            await self._abandon_blocking_jobs()
         try:
             with self._console.hub.listen("jobs", server_id=self._lease.server_id) as listener:
                 while True:
-                    # The jobs in progress must outlast a brief failure of the store.
+                    # The running jobs must outlast a brief failure of the store.
                     with contextlib.suppress(Unavailable):
-                        await self._settle_orphans()
+                        await self._recover_orphans()
                         await self._start_queued(listener)
-                    await listener.wait(max(_POLL_S, self._console.owned.in_turn(_TURN_S)))
+                    period_s = fleet_period(self._console, per_server_s=_PERIOD_PER_SERVER_S, min_s=_MIN_PERIOD_S)
+                    await listener.wait(period_s)
         finally:
-            await stop(self._running.values())
+            await stop(self._tasks.values())
 
-    async def _unwatched_s(self) -> float:
-        """By the server's last vitals, since a console that starts forgets its status."""
-        watch = await self._store.read(activity.find, self._lease.server_id)
+    async def _seconds_unwatched(self) -> float:
+        """This goes by the last activity snapshot, since a console clears the server's status when it starts."""
+        if not (activity_state := await self._store.read(activity.find, self._lease.server_id)):
+            return 0
         status = (await self._store.read(servers.get, self._lease.server_id)).status
-        return (now() - watch.vitals.at).total_seconds() + (status.clock_ahead_s if status else 0) if watch else 0
+        return (now() - activity_state.vitals.at).total_seconds() + (status.clock_ahead_s if status else 0)
 
-    async def _settle_orphans(self) -> None:
-        for job_id, task in list(self._running.items()):
-            if task.done() and (error := self._running.pop(job_id).exception()) and not isinstance(error, LeaseLost):
+    async def _recover_orphans(self) -> None:
+        for job_id, task in list(self._tasks.items()):
+            if task.done() and (error := self._tasks.pop(job_id).exception()) and not isinstance(error, LeaseLost):
                 log.error("job %s could not be completed", job_id, exc_info=error)
-                self._faulty.add(job_id)
-        for job in await self._store.read(jobs.orphans, self._lease, list(self._running)):
-            await self._reconciler.settle(job, job.id in self._faulty)
+                self._crashed_job_ids.add(job_id)
+        for job in await self._store.read(jobs.orphans, self._lease, list(self._tasks)):
+            await self._recovery.recover(job, task_crashed=job.id in self._crashed_job_ids)
 
     async def _start_queued(self, listener: Listener) -> None:
         server_id = self._lease.server_id
         while await self._store.read(jobs.any_in, server_id, "queued"):
             # A job waits while its server is out of reach, as it is just after the console starts.
             if why_jobs_wait(await self._store.read(servers.get, server_id), now()):
-                self._away_since = self._away_since or time.monotonic()
-                if time.monotonic() - self._away_since >= FULL_WAIT_S:
-                    await self._abandon_rewrites()
+                self._server_away_since = self._server_away_since or time.monotonic()
+                if time.monotonic() - self._server_away_since >= FULL_WAIT_S:
+                    await self._abandon_blocking_jobs()
                 return
-            self._away_since = None
+            self._server_away_since = None
             if not (job := await self._store.write(jobs.claim, self._lease, self._console.max_jobs, now())):
                 return
-            self._running[job.id] = task = asyncio.create_task(run_job(self._console, self._lease, job))
+            self._tasks[job.id] = task = asyncio.create_task(run_job(self._console, self._lease, job))
             task.add_done_callback(lambda _: listener.woken.set())
-        self._away_since = None
+        self._server_away_since = None
 
-    async def _abandon_rewrites(self) -> None:
-        await self._store.write(jobs.abandon_rewrites, self._lease, _TOO_LATE, now())
-        announce(self._console, self._lease.server_id)
-        self._away_since = None
+    async def _abandon_blocking_jobs(self) -> None:
+        await self._store.write(jobs.abandon_queued, self._lease, _must_not_start_late, _AWAY_TOO_LONG, now())
+        announce_jobs(self._console, self._lease.server_id)
+        self._server_away_since = None

@@ -1,122 +1,138 @@
-"""Holds a step back while the standbys catch up, and on a patched server steers its throttle as it runs."""
+"""Holds a step back while the standbys catch up, and on a patched server adjusts its cost-based delay as it runs."""
 
 import asyncio
 import contextlib
 import time
 from dataclasses import replace
 
+from pgvac.domain import statements
 from pgvac.domain.changes.throttle import Override
 from pgvac.domain.jobs.jobs import why_too_late
-from pgvac.domain.jobs.lag_limit import LagLimit, bytes_for_each_cost, throttle_for, without_slots
+from pgvac.domain.jobs.lag_limit import LagLimit, names_without_slots, throttle_for, wal_bytes_per_cost
 from pgvac.domain.problems import Conflict, Problem, Reason
-from pgvac.domain.runs.vacuum_options import VacuumOptions
 from pgvac.domain.servers.servers import reached
 from pgvac.domain.words import size
 from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.supervision import patiently
-from pgvac.monitored import commands, statements
+from pgvac.monitored import commands
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.jobs.lag_limit import read_lag, read_replicas
 from pgvac.monitored.probes.servers.capabilities import require_extension
 from pgvac.services.clock import now
-from pgvac.services.jobs.jobs import throttle_home
+from pgvac.services.jobs.kinds.handler import JobHandler
+from pgvac.services.jobs.queue import throttle_database
 from pgvac.store.tables import databases
 
-_STEER_S, _WAIT_S, _REPORT_S, _LONGEST_RETRY_S = 0.1, 0.5, 5.0, 30.0
+_ADJUST_PERIOD_S, _POLL_PERIOD_S, _REPORT_PERIOD_S, _MAX_RETRY_S = 0.1, 0.5, 5.0, 30.0
 _BEHIND = Reason("Waiting for the standbys to catch up.", None)
 
 
 class LagGuard:
-    """For one step."""
+    """Each step has a guard of its own."""
 
-    def __init__(self, desk: JobContext, limit: LagLimit) -> None:
-        self._desk = desk
+    def __init__(self, context: JobContext, limit: LagLimit) -> None:
+        self._context = context
         self._limit = limit
-        self._home: str | None = None
-        self._own = Override(None, None)
-        self._bytes_a_cost = 0.0
-        self._retry_s = _WAIT_S
-        self.most_bytes = 0
+        self._throttle_database: str | None = None
+        self._requested_speed = Override(None, None)
+        self._wal_bytes_per_cost = 0.0
+        self._retry_s = _POLL_PERIOD_S
+        self.max_lag_bytes = 0
 
-    async def _watching(self, stack: contextlib.AsyncExitStack) -> Session:
-        dsn = self._desk.console.vault.open((await self._desk.server()).sealed_dsn)
-        async with self._desk.unless_stopped():
+    async def _connect_to_monitor(self, stack: contextlib.AsyncExitStack) -> Session:
+        dsn = self._context.console.vault.open((await self._context.read_server()).sealed_dsn)
+        async with self._context.unless_stopped():
             return await stack.enter_async_context(connect(dsn))
 
-    async def _caught_up(self) -> None:
-        desk = self._desk
+    async def _wait_for_standbys(self) -> None:
+        context = self._context
         async with contextlib.AsyncExitStack() as stack:
-            session = await self._watching(stack)
+            session = await self._connect_to_monitor(stack)
             if not self._limit.standbys and self._limit.at_start is None:
-                self._limit = replace(self._limit, at_start=without_slots(await read_replicas(session)))
-                await desk.set_lag_limit(self._limit)
-            while not (desk.stopped or why_too_late(desk.job, desk.step, now())):
-                await desk.permitted_server()
+                self._limit = replace(self._limit, at_start=names_without_slots(await read_replicas(session)))
+                await context.set_lag_limit(self._limit)
+            while not (context.stop_reason or why_too_late(context.job, context.step, now())):
+                await context.require_actions()
                 try:
-                    if self._limit.lets_start(await read_lag(session, self._limit)):
+                    if self._limit.allows_start(await read_lag(session, self._limit)):
                         break
-                    await desk.update(reason=_BEHIND)
+                    await context.update_step(reason=_BEHIND)
                 except Conflict as absent:
-                    await desk.update(reason=absent.reason)
-                await desk.pause(_WAIT_S)
-        await desk.update(reason=None)
+                    await context.update_step(reason=absent.reason)
+                await context.pause(_POLL_PERIOD_S)
+        await context.update_step(reason=None)
 
-    async def before(self) -> VacuumOptions:
-        """Gives the options to start with: a speed that is safe until the first look, for each TOAST and partition."""
-        await self._caught_up()
-        desk, options = self._desk, self._desk.job.options
-        server = await desk.server()
-        known = await patiently(lambda: desk.console.store.read(databases.of_server, server.id))
-        self._home = await throttle_home(desk.console, server, desk.job.kind, options)
-        if not self._home or not (reading := next((d.reading for d in known if d.reading), None)):
-            self._home = None
-            return options
+    async def before_step(self) -> JobHandler:
+        """Waits until the step may start, and returns its handler, slowed to a safe starting speed.
+
+        The vacuum returns to that speed for each partition and TOAST relation, until the guard next adjusts it.
+        """
+        await self._wait_for_standbys()
+        context, options = self._context, self._context.job.options
+        server = await context.read_server()
+        all_databases = await patiently(lambda: context.console.store.read(databases.of_server, server.id))
+        self._throttle_database = await throttle_database(context.console, server, context.handler)
+        if not self._throttle_database or not (
+            reading := next((database.reading for database in all_databases if database.reading), None)
+        ):
+            self._throttle_database = None
+            return context.handler
         delay_ms, limit = (float(reading.settings[f"vacuum_cost_{name}"].text) for name in ("delay", "limit"))
         delay_ms = delay_ms if options.cost_delay_ms is None else options.cost_delay_ms
-        self._own, self._bytes_a_cost = (
-            Override(delay_ms, options.cost_limit or int(limit)),
-            bytes_for_each_cost(reading),
-        )
-        first = self._throttle(self._limit.max_bytes // 2)
-        return replace(options, cost_delay_ms=first.delay_ms, cost_limit=first.limit)
+        self._requested_speed = Override(delay_ms, options.cost_limit or int(limit))
+        self._wal_bytes_per_cost = wal_bytes_per_cost(reading)
+        speed = self._speed_at(self._limit.max_bytes // 2)
+        return replace(context.handler, options=replace(options, cost_delay_ms=speed.delay_ms, cost_limit=speed.limit))
 
-    def _throttle(self, lag_bytes: int) -> Override:
-        return throttle_for(self._limit, lag_bytes, self._bytes_a_cost, self._own)
+    def _speed_at(self, lag_bytes: int) -> Override:
+        return throttle_for(self._limit, lag_bytes, self._wal_bytes_per_cost, self._requested_speed)
 
-    async def _lag(self, session: Session) -> tuple[int, str]:
-        """Also in words. One that is away counts as being at the limit."""
+    async def _read_lag(self, session: Session) -> tuple[int, str]:
+        """Returns the lag, and a sentence about it. A disconnected standby counts as being at the limit."""
         try:
             lag_bytes = await read_lag(session, self._limit)
         except Conflict as absent:
-            return self._limit.max_bytes, absent.reason.detail.removesuffix(".")
-        self.most_bytes = max(self.most_bytes, lag_bytes)
-        return lag_bytes, f"Lag {size(lag_bytes)}"
+            return self._limit.max_bytes, absent.reason.detail
+        self.max_lag_bytes = max(self.max_lag_bytes, lag_bytes)
+        return lag_bytes, f"The lag is {size(lag_bytes)}."
 
-    async def _steer(self) -> None:
-        desk, reported_at = self._desk, time.monotonic()
+    async def _adjust_speed(self) -> None:
+        context, reported_at = self._context, time.monotonic()
         async with contextlib.AsyncExitStack() as stack:
-            watching, acting, server = await self._watching(stack), None, await desk.server()
-            if self._home:
-                acting = await stack.enter_async_context(
-                    commands.connect_to_change(desk.console.action_dsn(server), self._home)
+            monitoring_session, action_session, server = (
+                await self._connect_to_monitor(stack),
+                None,
+                await context.read_server(),
+            )
+            if self._throttle_database:
+                action_session = await stack.enter_async_context(
+                    commands.connect_to_change(context.console.action_dsn(server), self._throttle_database)
                 )
-                await require_extension(acting, reached(server).started_at)
+                await require_extension(action_session, reached(server).started_at)
             while True:
-                lag_bytes, lag = await self._lag(watching)
-                if acting and (attempt := desk.step.attempt):
-                    speed = self._throttle(lag_bytes)
-                    await acting.execute(statements.set_own_vacuum_cost(attempt.pid, attempt.backend_started_at, speed))
-                    if time.monotonic() - reported_at >= _REPORT_S:
+                lag_bytes, lag_sentence = await self._read_lag(monitoring_session)
+                if action_session and (attempt := context.step.attempt):
+                    speed = self._speed_at(lag_bytes)
+                    statement = statements.set_backend_vacuum_cost(
+                        attempt.pid, attempt.backend_started_at, speed.delay_ms, speed.limit
+                    )
+                    await action_session.execute(statement.encode())
+                    if time.monotonic() - reported_at >= _REPORT_PERIOD_S:
                         reported_at = time.monotonic()
-                        desk.print("PGVAC", f"{lag}: cost limit {speed.limit}, delay {speed.delay_ms:g} ms.")
-                self._retry_s = _WAIT_S
-                await asyncio.sleep(_STEER_S if acting else _WAIT_S)
+                        context.add_output(
+                            "PGVAC",
+                            f"{lag_sentence} The cost limit is now {speed.limit}, and the delay {speed.delay_ms:g} ms.",
+                        )
+                self._retry_s = _POLL_PERIOD_S
+                await asyncio.sleep(_ADJUST_PERIOD_S if action_session else _POLL_PERIOD_S)
 
-    async def during(self) -> None:
-        while not self._desk.stopped:
+    async def during_step(self) -> None:
+        while not self._context.stop_reason:
             try:
-                await self._steer()
+                await self._adjust_speed()
             except Problem as problem:
-                self._desk.print("WARNING", f"The lag guard is not steering, and will try again: {problem}")
+                self._context.add_output(
+                    "WARNING", f"pgvac cannot follow the replication lag, and will try again: {problem}"
+                )
             await asyncio.sleep(self._retry_s)
-            self._retry_s = min(2 * self._retry_s, _LONGEST_RETRY_S)
+            self._retry_s = min(2 * self._retry_s, _MAX_RETRY_S)

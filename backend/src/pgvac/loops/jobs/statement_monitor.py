@@ -1,6 +1,6 @@
-"""Sees to it that a step's statement ends.
+"""Makes sure that a step's statement does not hang: it cancels it on request, and notices a lost connection.
 
-A vacuum may rightly say nothing for hours, and a proxy that has lost the server answers keepalives all the same. So
+A vacuum may rightly send nothing for hours, and a proxy that has lost the server answers keepalives all the same. So
 silence proves nothing, and the server is asked on another connection.
 """
 
@@ -18,79 +18,88 @@ from pgvac.monitored.probes.jobs.backend_state import RESTARTED, why_lost
 from pgvac.services.clock import now
 from pgvac.store.runs import runs
 
-_LOOK_S, _LONGEST_LOOK_S = 3.0, 30.0
-# As long as the connection's keepalives take to give up.
+_CHECK_PERIOD_S, _MAX_CHECK_PERIOD_S = 3.0, 30.0
+# This is as long as the connection's keepalives take to give up.
 _UNANSWERED_S = 60.0
-_CONNECT_S = 10.0
+_CONNECT_TIMEOUT_S = 10.0
 _CANCEL_PAUSES_S = (0.25, 0.5, 1.0, 2.0, 4.0)
-_CANCEL_S = 8.0
+_CANCEL_TIMEOUT_S = 8.0
 
 
 class StatementMonitor:
-    def __init__(self, desk: JobContext, session: Session) -> None:
-        self._desk = desk
+    def __init__(self, context: JobContext, session: Session) -> None:
+        self._context = context
         self._session = session
-        self._asking: Session | None = None
+        self._check_session: Session | None = None
 
-    async def pass_on_stop(self) -> None:
-        """A cancel between two statements is lost, so it is repeated. If none works, the reconciler takes over."""
-        await self._desk.stopping.wait()
+    async def cancel_on_stop(self) -> None:
+        """A cancel request between two statements is lost, so it is repeated. If none works, recovery takes over."""
+        await self._context.stopping.wait()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_CANCEL_S):
+            async with asyncio.timeout(_CANCEL_TIMEOUT_S):
                 for pause_s in _CANCEL_PAUSES_S:
                     await self._session.cancel()
                     await asyncio.sleep(pause_s)
         self._session.abort("The server did not answer the request to cancel.")
 
-    async def _is_seen_running(self, server: Server) -> bool:
-        """A vacuum that the collector sees at work needs no connection of its own to be asked about."""
-        desk, attempt = self._desk, self._desk.step.attempt
+    async def _collector_sees_it(self, server: Server) -> bool:
+        """A vacuum that the collector sees at work needs no further connection to check on it."""
+        context, attempt = self._context, self._context.step.attempt
         if not attempt or why_jobs_wait(server, now()):
             return False
-        running = await patiently(lambda: desk.console.store.read(runs.running, server.id))
-        leaders = (run.progress.leader for run in running if run.job_id == desk.job.id)
+        running = await patiently(lambda: context.console.store.read(runs.running, server.id))
+        leaders = (run.progress.leader for run in running if run.job_id == context.job.id)
         return any(leader.pid == attempt.pid and "Client" not in (leader.wait_event or "") for leader in leaders)
 
-    async def _ask(self, stack: contextlib.AsyncExitStack, server: Server) -> str | None:
-        desk, found = self._desk, reached(server)
-        if not self._asking:
-            # The role that acts can always see its own sessions, but may be allowed no second one.
-            watcher = found.sees_all_activity
-            dsn = desk.console.vault.open(server.sealed_dsn) if watcher else desk.console.action_dsn(server)
-            async with asyncio.timeout(_CONNECT_S):
-                connecting = connect(dsn, database=found.database if watcher else desk.step.database)
-                self._asking = await stack.enter_async_context(connecting)
-        return await why_lost(self._asking, desk.step.attempt) if desk.step.attempt else None
+    async def _ask_server(self, stack: contextlib.AsyncExitStack, server: Server) -> str | None:
+        context, capabilities = self._context, reached(server)
+        if not self._check_session:
+            # The action role can always see its own sessions, but it may be allowed no second connection.
+            if capabilities.sees_all_activity:
+                dsn, database = context.console.vault.open(server.sealed_dsn), capabilities.database
+            else:
+                dsn, database = context.console.action_dsn(server), context.step.database
+            async with asyncio.timeout(_CONNECT_TIMEOUT_S):
+                self._check_session = await stack.enter_async_context(connect(dsn, database=database))
+        return await why_lost(self._check_session, context.step.attempt) if context.step.attempt else None
 
-    async def notice_loss(self) -> None:
-        """The same news twice, with no word from the statement in between, means that no answer is on its way."""
-        pause_s, unanswered_s = _LOOK_S, 0.0
-        suspected: float | None = None
+    async def detect_loss(self) -> None:
+        """Aborts the session once two checks in a row find it lost, with no message from it in between."""
+        pause_s, unanswered_s = _CHECK_PERIOD_S, 0.0
+        lost_while_quiet_since: float | None = None
         async with contextlib.AsyncExitStack() as stack:
             while True:
                 await asyncio.sleep(pause_s)
-                quiet_since, server, began = self._session.quiet_since, await self._desk.server(), time.monotonic()
-                lost = None
+                quiet_since, server, began = (
+                    self._session.quiet_since,
+                    await self._context.read_server(),
+                    time.monotonic(),
+                )
+                loss = None
                 try:
-                    if quiet_since and began - quiet_since >= _LOOK_S and not await self._is_seen_running(server):
-                        lost = await self._ask(stack, server)
-                    pause_s, unanswered_s = _LOOK_S, 0.0
+                    if (
+                        quiet_since
+                        and began - quiet_since >= _CHECK_PERIOD_S
+                        and not await self._collector_sees_it(server)
+                    ):
+                        loss = await self._ask_server(stack, server)
+                    pause_s, unanswered_s = _CHECK_PERIOD_S, 0.0
                 except (Problem, TimeoutError) as error:
                     await stack.aclose()
-                    self._asking = None
+                    self._check_session = None
                     if isinstance(error, NoConnection) and error.answered:
-                        pause_s, unanswered_s = min(2 * pause_s, _LONGEST_LOOK_S), 0.0
+                        pause_s, unanswered_s = min(2 * pause_s, _MAX_CHECK_PERIOD_S), 0.0
                     else:
-                        unanswered_s += pause_s + min(time.monotonic() - began, _CONNECT_S)
-                        pause_s = _LOOK_S
-                    lost = self._why_lost_unasked(server, unanswered_s)
-                if lost and suspected == quiet_since == self._session.quiet_since:
-                    self._session.abort(lost)
+                        unanswered_s += pause_s + min(time.monotonic() - began, _CONNECT_TIMEOUT_S)
+                        pause_s = _CHECK_PERIOD_S
+                    loss = self._why_lost_without_answer(server, unanswered_s)
+                if loss and lost_while_quiet_since == quiet_since == self._session.quiet_since:
+                    self._session.abort(loss)
                     return
-                suspected, pause_s = (quiet_since, _LOOK_S) if lost else (None, pause_s)
+                lost_while_quiet_since, pause_s = (quiet_since, _CHECK_PERIOD_S) if loss else (None, pause_s)
 
-    def _why_lost_unasked(self, server: Server, unanswered_s: float) -> str | None:
-        attempt = self._desk.step.attempt
+    def _why_lost_without_answer(self, server: Server, unanswered_s: float) -> str | None:
+        attempt = self._context.step.attempt
         if attempt and reached(server).started_at != attempt.server_started_at:
             return RESTARTED
         if unanswered_s >= _UNANSWERED_S and why_jobs_wait(server, now()):

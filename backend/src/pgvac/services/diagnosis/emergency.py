@@ -1,31 +1,36 @@
-"""Planning and starting the wraparound emergency's vacuums. It reads every database now, templates too."""
+"""Plans and starts the vacuums of a wraparound emergency. It reads every database afresh, templates included."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
+from pgvac.domain import statements
 from pgvac.domain.diagnosis import emergency
-from pgvac.domain.diagnosis.emergency import FREEZING, AgedRelation
+from pgvac.domain.diagnosis.emergency import FREEZING, AgedRelation, Ages
+from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.jobs.jobs import EMERGENCY, MOST_STEPS, Job, Step
+from pgvac.domain.jobs.jobs import EMERGENCY, MAX_STEPS, Job
+from pgvac.domain.jobs.options import without_children
 from pgvac.domain.problems import Conflict, Problem, Reason
-from pgvac.domain.quoting import psql_connect
-from pgvac.domain.runs import vacuum_options
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.quoting import psql_connect, sql_name
 from pgvac.domain.servers.servers import Server, reached
 from pgvac.domain.tables import affected_tables
 from pgvac.domain.tables.tables import TableKey
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
 from pgvac.monitored import commands
 from pgvac.monitored.probes.diagnosis.oldest import read_oldest
 from pgvac.services.console import Console
-from pgvac.services.jobs.job_plans import entry_for, step_for
-from pgvac.services.jobs.jobs import JobTerms, announce, new_job, require_jobs
+from pgvac.services.jobs.job_plans import checked_handler, entry_for, new_step
+from pgvac.services.jobs.kinds.handler import JobHandler
+from pgvac.services.jobs.queue import JobTerms, announce_jobs, new_job, require_jobs_allowed
 from pgvac.services.tables.affected_tables import reach_of
 from pgvac.store.horizon import activity
 from pgvac.store.jobs import jobs
+from pgvac.store.jobs.jobs import Entry
 from pgvac.store.tables import tables
 
-_LISTED = 20
-_PAGES_BYTES_S, _RELATION_S = 100e6, 0.03
+_MAX_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -33,128 +38,129 @@ class EmergencyPreview:
     relations: int
     size_bytes: int
     most_seconds: float
-    """A guess, for the case that no page can be skipped."""
+    """A guess at how long freezing takes if no page can be skipped."""
     follow_ups: int
+    """The number of tables that get an ordinary vacuum afterwards."""
     oldest: list[AgedRelation]
-    """The first 20."""
+    """The first 20 relations."""
     sql: str | None
-    """All of it, as a script for psql."""
+    """All of the freezing, as a script for psql."""
     notes: list[str]
     obstacle: Reason | None
+    """Why the plan cannot be started."""
     lock: str = "SHARE UPDATE EXCLUSIVE"
-    privilege: str = "Superuser, or from PostgreSQL 17 pg_maintain. A database's owner cannot do the shared catalogs."
+    privilege: str = "Superuser or, from PostgreSQL 17, pg_maintain. A database's owner cannot vacuum shared catalogs."
 
 
-async def _survey(console: Console, server: Server, watch: ActivityState) -> tuple[list[AgedRelation], list[str]]:
-    found, notes, past = [], [], emergency.forcing(watch.vitals)
+async def _read_old_relations(
+    console: Console, server: Server, snapshot: ActivitySnapshot
+) -> tuple[list[AgedRelation], list[str]]:
+    """Returns the relations to freeze, oldest first, and notes on what the plan leaves out."""
+    relations, notes, limits = [], [], emergency.freeze_max_ages(snapshot)
     async with console.request_slot(server):
-        for database in watch.vitals.databases:
-            if database.xid_age <= past.xid_age and database.multixact_age <= past.multixact_age:
+        for database in snapshot.databases:
+            if not Ages(database.xid_age, database.multixact_age).exceeds(limits):
                 continue
             if not database.connectable:
                 notes.append(f"Database {database.name} takes no connections. Autovacuum will freeze it by itself.")
                 continue
             try:
                 async with commands.connect_to_change(console.action_dsn(server), database.name) as session:
-                    found += await read_oldest(session, database, past, reached(server))
+                    relations += await read_oldest(session, database, limits, reached(server))
             except Problem as problem:
                 notes.append(f"Database {database.name} is left to autovacuum: {problem}")
     notes += [
-        f"{one.table.schema}.{one.table.name} in {one.database} is temporary. End its session, or drop it."
-        for one in found
-        if one.temporary
-    ][:_LISTED]
-    found = emergency.oldest_first((one for one in found if not one.temporary), past)
-    if barred := sum(not one.allowed for one in found):
-        notes.append(f"The action role may not vacuum {plural(barred, 'relation')}. Run the SQL as a superuser.")
-    if len(found) > MOST_STEPS:
-        notes.append(f"It takes the oldest {MOST_STEPS:,} of {len(found):,}. Start it again afterwards.")
-    found, chunk_notes = await _with_chunks(console, server, found[:MOST_STEPS])
-    return found, notes + chunk_notes
+        f"{relation.table.schema}.{relation.table.name} in {relation.database} is a temporary table, which no other"
+        " session can vacuum. End its session, or drop it."
+        for relation in relations
+        if relation.temporary
+    ][:_MAX_LISTED]
+    relations = emergency.oldest_first((relation for relation in relations if not relation.temporary), limits)
+    if forbidden := sum(not relation.allowed for relation in relations):
+        notes.append(f"The action role may not vacuum {plural(forbidden, 'relation')}. Run the SQL as a superuser.")
+    if len(relations) > MAX_STEPS:
+        notes.append(f"The plan takes the oldest {MAX_STEPS:,} of {len(relations):,}. Start it again afterwards.")
+    relations, chunk_notes = await _with_chunks(console, server, relations[:MAX_STEPS])
+    return relations, notes + chunk_notes
 
 
 async def _with_chunks(
-    console: Console, server: Server, found: list[AgedRelation]
+    console: Console, server: Server, relations: Sequence[AgedRelation]
 ) -> tuple[list[AgedRelation], list[str]]:
     """ONLY does not keep a vacuum from a hypertable's chunks, so they count towards its size, and get a note."""
-    known = await console.store.read(tables.by_key, server.id, [TableKey.parse(one.table.id) for one in found])
-    more_bytes, notes = {}, list[str]()
-    for table in (table for table in known.values() if table.hypertable):
-        whole = await reach_of(console.store, server, table, only=True)
-        more_bytes[table.ref.id] = sum(chunk.size_bytes or 0 for chunk in whole.children)
-        notes += filter(None, [affected_tables.describe(whole, "vacuums")])
-    return [replace(one, size_bytes=one.size_bytes + more_bytes.get(one.table.id, 0)) for one in found], notes
-
-
-def _fitted(options: VacuumOptions, server: Server) -> VacuumOptions:
-    return vacuum_options.for_server("vacuum", vacuum_options.confined(options, reached(server)), reached(server))
-
-
-def _steps(server: Server, found: list[AgedRelation], options: VacuumOptions) -> list[Step]:
-    steps = (step_for("vacuum", options, reached(server), one.table, one.database) for one in found)
-    return [
-        replace(step, predicted_seconds=_RELATION_S + one.size_bytes / _PAGES_BYTES_S)
-        for step, one in zip(steps, found, strict=True)
+    keys = [TableKey.parse(relation.table.id) for relation in relations]
+    chunk_bytes, notes = {}, list[str]()
+    for table in (await console.store.read(tables.by_key, server.id, keys)).values():
+        if table.hypertable:
+            affected = await reach_of(console.store, server, table, only=True)
+            chunk_bytes[table.ref.id] = sum(chunk.size_bytes or 0 for chunk in affected.children)
+            notes += filter(None, [affected_tables.describe(affected, "vacuums")])
+    resized = [
+        replace(relation, size_bytes=relation.size_bytes + chunk_bytes.get(relation.table.id, 0))
+        for relation in relations
     ]
+    return resized, notes
 
 
-def _to_follow(found: list[AgedRelation]) -> list[AgedRelation]:
-    return [
-        one
-        for one in found
-        if one.allowed and one.indexed and one.table.schema not in ("pg_catalog", "information_schema")
+def _vacuum_handler(server: Server, options: VacuumOptions) -> JobHandler:
+    return checked_handler("vacuum", without_children(options, reached(server)), reached(server))
+
+
+def _job_entry(server: Server, options: VacuumOptions, terms: JobTerms, relations: Sequence[AgedRelation]) -> Entry:
+    handler = _vacuum_handler(server, options)
+    steps = [
+        replace(
+            new_step(handler, server, relation.table, relation.database),
+            predicted_seconds=emergency.worst_case_seconds(relation),
+        )
+        for relation in relations
     ]
+    return entry_for(new_job(server, "vacuum", handler.options, terms), steps)
 
 
-def _script(steps: list[Step]) -> str:
-    lines, database = [], None
-    for step in steps:
-        *settings, statement = step.sql.split(";\n", maxsplit=step.sql.partition("VACUUM (")[0].count(";\n"))
-        if step.database != database:
-            lines += [psql_connect(database := step.database), *(f"{setting};" for setting in settings)]
-        lines.append(statement)
+def _psql_script(server: Server, relations: Sequence[AgedRelation]) -> str:
+    """psql opens a new session at each change of database, so the settings are repeated there."""
+    handler, lines = _vacuum_handler(server, FREEZING), []
+    settings = statements.set_session(handler.settings(reached(server).deadlock_timeout_ms))
+    for database, group in groupby(relations, key=lambda relation: relation.database):
+        vacuums = (handler.statement(sql_name(relation.table.schema, relation.table.name)) for relation in group)
+        lines += [psql_connect(database), statements.script([*settings, *vacuums])]
     return "\n".join(lines)
 
 
-def _obstacle(watch: ActivityState, found: list[AgedRelation]) -> Reason | None:
-    if holder := emergency.futile(watch):
-        return Reason(f"Freezing would gain nothing while {holder.label} holds the horizon.", "Release it first.")
-    if not found:
-        return Reason("No relation within reach is past the age that forces a vacuum.", None)
-    if not any(one.allowed for one in found):
-        return Reason("The action role may vacuum none of them.", "Run the SQL as a superuser.")
-    return None
+def _obstacle(state: ActivityState, relations: Sequence[AgedRelation]) -> Reason | None:
+    ages, limits = emergency.oldest_ages(state.vitals), emergency.freeze_max_ages(state.vitals)
+    return emergency.why_not_start(ages, limits, emergency.holders_to_release(state), relations)
 
 
 async def preview(console: Console, server: Server) -> EmergencyPreview:
-    watch = await console.store.read(activity.get, server.id)
-    found, notes = await _survey(console, server, watch)
-    steps = _steps(server, found, _fitted(FREEZING, server))
+    state = await console.store.read(activity.get, server.id)
+    relations, notes = await _read_old_relations(console, server, state.vitals)
     return EmergencyPreview(
-        relations=len(found),
-        size_bytes=sum(one.size_bytes for one in found),
-        most_seconds=sum(step.predicted_seconds or 0 for step in steps),
-        follow_ups=len(_to_follow(found)),
-        oldest=found[:_LISTED],
-        sql=_script(steps) or None,
+        relations=len(relations),
+        size_bytes=sum(relation.size_bytes for relation in relations),
+        most_seconds=sum(map(emergency.worst_case_seconds, relations)),
+        follow_ups=len(emergency.needing_follow_up(relations)),
+        oldest=relations[:_MAX_LISTED],
+        sql=_psql_script(server, relations) or None,
         notes=notes,
-        obstacle=_obstacle(watch, found),
+        obstacle=_obstacle(state, relations),
     )
 
 
 async def start(console: Console, server: Server, actor: str) -> Job:
-    require_jobs(server)
-    watch = await console.store.read(activity.get, server.id)
-    found, _ = await _survey(console, server, watch)
-    if obstacle := _obstacle(watch, found):
+    require_jobs_allowed(server)
+    state = await console.store.read(activity.get, server.id)
+    relations, _ = await _read_old_relations(console, server, state.vitals)
+    if obstacle := _obstacle(state, relations):
         raise Conflict(obstacle.detail, obstacle.hint)
-    options = _fitted(FREEZING, server)
-    job = new_job(server, "vacuum", options, JobTerms(actor, EMERGENCY, purpose="Wraparound emergency"))
-    entries = [entry_for(job, _steps(server, [one for one in found if one.allowed], options))]
-    if later := _to_follow(found):
-        options = _fitted(emergency.follow_up(watch.vitals), server)
-        follower = new_job(server, "vacuum", options, JobTerms(actor, purpose="After the wraparound emergency"))
-        entries.append(entry_for(replace(follower, after_job_id=job.id), _steps(server, later, options)))
+    terms = JobTerms(actor, EMERGENCY, purpose="Wraparound emergency")
+    freezing = _job_entry(server, FREEZING, terms, [relation for relation in relations if relation.allowed])
+    entries = [freezing]
+    if follow_ups := emergency.needing_follow_up(relations):
+        terms = JobTerms(actor, purpose="After the wraparound emergency", after_job_id=freezing.job.id)
+        options = emergency.follow_up_options(emergency.oldest_ages(state.vitals))
+        entries.append(_job_entry(server, options, terms, follow_ups))
     await console.store.write(jobs.add_emergency, entries)
-    announce(console, server.id)
-    return job
+    announce_jobs(console, server.id)
+    return freezing.job

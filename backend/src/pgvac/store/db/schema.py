@@ -34,12 +34,12 @@ from pgvac.domain.runs.estimate.accuracy import Score
 from pgvac.domain.runs.history_buffer import HistoryCursor
 from pgvac.domain.runs.logged_runs import Following
 from pgvac.domain.runs.runs import Run
-from pgvac.domain.runs.vacuum_options import VacuumOptions
 from pgvac.domain.servers.servers import Status
 from pgvac.domain.settings.reloptions import Edits
 from pgvac.domain.space.space import Space
 from pgvac.domain.tables import tables as table_values
 from pgvac.domain.tables.selections import Selection
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.store.db.columns import Document, Moment, Share
 
 metadata = MetaData(

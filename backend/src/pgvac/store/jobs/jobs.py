@@ -1,7 +1,7 @@
-"""Jobs and their output. Every change of state is a compare-and-set, and settles the job's audit row with it."""
+"""The job queue. Every change of state is a compare-and-set, and a job's audit row is settled when the job ends."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, insert, select, update
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from pgvac.domain.changes.changes import Change, ChangeState
 from pgvac.domain.jobs.jobs import EMERGENCY, UNFINISHED, Job, JobState, Step, StepOutcome, cancelled, overall_state
 from pgvac.domain.jobs.lag_limit import LagLimit
-from pgvac.domain.problems import Conflict, NotFound, Reason
+from pgvac.domain.problems import Conflict, JobAlreadyStarted, NotFound, Reason
 from pgvac.store.changes import changes
 from pgvac.store.db import leases
 from pgvac.store.db.engine import count, upsert
@@ -34,15 +34,31 @@ class Entry:
 
     job: Job
     steps: Sequence[Step]
-    row: Change
+    audit_row: Change
 
 
-def submitted(conn: Connection, server_id: str, once: IdempotencyKey) -> Job | None:
+@dataclass(frozen=True)
+class JobWithSteps:
+    """A job and its steps, read in one transaction."""
+
+    job: Job
+    totals: dict[JobState, steps.StepTotal]
+    first_steps: list[Step]
+    running_step: Step | None
+    reason: Reason | None
+    """The reason of the first step that is in the same state as the job."""
+
+
+def find_by_key(conn: Connection, server_id: str, idempotency_key: IdempotencyKey) -> Job | None:
     query = select(*jobs.c["id", "request_digest"]).where(jobs.c.server_id == server_id)
-    if (row := conn.execute(query.where(jobs.c.idempotency_key == once.key)).first()) is None:
+    if (row := conn.execute(query.where(jobs.c.idempotency_key == idempotency_key.key)).first()) is None:
         return None
-    if row.request_digest != once.digest:
-        raise Conflict(f"That Idempotency-Key made job {row.id}, from another request.", "Use a new key for a new job.")
+    if row.request_digest != idempotency_key.digest:
+        raise JobAlreadyStarted(
+            "An earlier request with this idempotency key has already started a job, with different settings.",
+            "Check that job before you start another.",
+            row.id,
+        )
     return get(conn, row.id)
 
 
@@ -50,18 +66,20 @@ def lock_queue(conn: Connection, server_id: str) -> None:
     conn.execute(select(servers.c.id).where(servers.c.id == server_id).with_for_update(key_share=True))
 
 
-def add(conn: Connection, entry: Entry, once: IdempotencyKey | None = None) -> Job:
+def add(conn: Connection, entry: Entry, idempotency_key: IdempotencyKey | None = None) -> Job:
     job = entry.job
     lock_queue(conn, job.server_id)
-    if once and (earlier := submitted(conn, job.server_id, once)):
+    if idempotency_key and (earlier := find_by_key(conn, job.server_id, idempotency_key)):
         return earlier
     queued = _JOBS.where(jobs.c.server_id == job.server_id, jobs.c.state == "queued")
     if job.priority < EMERGENCY and not job.after_job_id and count(conn, queued) >= MAX_QUEUED:
         raise Conflict(f"This server already has {MAX_QUEUED:,} jobs queued.", "Wait for some to end, or cancel some.")
-    key = {"idempotency_key": once.key, "request_digest": once.digest} if once else {}
-    conn.execute(insert(jobs).values(vars(job) | key))
+    row = dict(vars(job))
+    if idempotency_key:
+        row |= {"idempotency_key": idempotency_key.key, "request_digest": idempotency_key.digest}
+    conn.execute(insert(jobs).values(row))
     steps.save(conn, job.id, entry.steps)
-    changes.add(conn, entry.row)
+    changes.add(conn, entry.audit_row)
     return job
 
 
@@ -69,27 +87,25 @@ def get(conn: Connection, job_id: str, lock: bool = False) -> Job:
     query = _JOBS.where(jobs.c.id == job_id)
     row = conn.execute(query.with_for_update(key_share=True) if lock else query).mappings().first()
     if row is None:
-        raise NotFound("There is no such job.", "Take ids from the server's job list.")
+        raise NotFound("There is no such job.", "Look for it in the server's list of jobs.")
     return Job(**row)
 
 
-def with_steps(
-    conn: Connection, job_id: str, most: int
-) -> tuple[Job, dict[JobState, tuple[int, float]], list[Step], Step | None, Step | None]:
-    """As of one moment: the job, its tally, its first steps, the first that is in its state, and the running one."""
+def get_with_steps(conn: Connection, job_id: str, max_steps: int) -> JobWithSteps:
     job = get(conn, job_id)
-    first, _ = steps.page(conn, job_id, (), most, 0)
-    return (
-        job,
-        steps.tally(conn, job_id),
-        first,
-        steps.first(conn, job_id, job.state),
-        steps.first(conn, job_id, "running"),
+    first_steps, _ = steps.page(conn, job_id, (), max_steps, 0)
+    step_in_state = steps.first(conn, job_id, job.state)
+    return JobWithSteps(
+        job=job,
+        totals=steps.totals_by_state(conn, job_id),
+        first_steps=first_steps,
+        running_step=steps.first(conn, job_id, "running"),
+        reason=step_in_state.reason if step_in_state else None,
     )
 
 
 def page(conn: Connection, server_id: str, state: JobState | None, limit: int, offset: int) -> tuple[list[Job], int]:
-    """Newest first, but the queued ones alone in the order in which they will start."""
+    """Lists jobs newest first. Queued jobs, when asked for alone, come in the order in which they will start."""
     query = _JOBS.where(jobs.c.server_id == server_id)
     if state:
         query = query.where(jobs.c.state == state)
@@ -99,8 +115,8 @@ def page(conn: Connection, server_id: str, state: JobState | None, limit: int, o
 
 
 def any_in(conn: Connection, server_id: str, *states: JobState) -> bool:
-    found = select(jobs.c.id).where(jobs.c.server_id == server_id, jobs.c.state.in_(states))
-    return conn.execute(found.limit(1)).first() is not None
+    query = select(jobs.c.id).where(jobs.c.server_id == server_id, jobs.c.state.in_(states))
+    return conn.execute(query.limit(1)).first() is not None
 
 
 def last_emergency(conn: Connection, server_id: str) -> Job | None:
@@ -109,7 +125,7 @@ def last_emergency(conn: Connection, server_id: str) -> Job | None:
     return Job(**row) if row else None
 
 
-def follower_of(conn: Connection, job_id: str) -> Job | None:
+def follow_up_of(conn: Connection, job_id: str) -> Job | None:
     row = conn.execute(_JOBS.where(jobs.c.after_job_id == job_id)).mappings().first()
     return Job(**row) if row else None
 
@@ -117,24 +133,26 @@ def follower_of(conn: Connection, job_id: str) -> Job | None:
 def add_emergency(conn: Connection, entries: Sequence[Entry]) -> None:
     lock_queue(conn, server_id := entries[0].job.server_id)
     if (last := last_emergency(conn, server_id)) and last.state in UNFINISHED:
-        raise Conflict(f"The emergency plan is already under way, as job {last.id}.", "Follow that job.")
+        raise JobAlreadyStarted("The emergency plan is already under way.", "Follow its job.", last.id)
     for entry in entries:
         add(conn, entry)
 
 
-def own_limit(conn: Connection, server_id: str) -> int | None:
+def max_running(conn: Connection, server_id: str, default_limit: int) -> int:
     limit: int | None = conn.scalar(select(servers.c.max_jobs).where(servers.c.id == server_id))
-    return limit
+    return limit or default_limit
 
 
 def claim(conn: Connection, lease: leases.Lease, default_limit: int, now: datetime) -> Job | None:
     """Takes the next job that may start, if there is one."""
     leases.require(conn, lease)
-    own = jobs.c.server_id == lease.server_id
-    unfinished = select(jobs.c.id).where(own, jobs.c.state.in_(UNFINISHED)).correlate(None)
-    free = jobs.c.after_job_id.is_(None) | jobs.c.after_job_id.not_in(unfinished)
-    ready = _JOBS.where(own, jobs.c.state == "queued", free)
-    if count(conn, _JOBS.where(own, jobs.c.state == "running")) >= (own_limit(conn, lease.server_id) or default_limit):
+    on_server = jobs.c.server_id == lease.server_id
+    unfinished = select(jobs.c.id).where(on_server, jobs.c.state.in_(UNFINISHED)).correlate(None)
+    unblocked = jobs.c.after_job_id.is_(None) | jobs.c.after_job_id.not_in(unfinished)
+    ready = _JOBS.where(on_server, jobs.c.state == "queued", unblocked)
+    if count(conn, _JOBS.where(on_server, jobs.c.state == "running")) >= max_running(
+        conn, lease.server_id, default_limit
+    ):
         ready = ready.where(jobs.c.priority == EMERGENCY)
     first = ready.order_by(jobs.c.priority.desc(), jobs.c.created_at).limit(1).with_for_update(key_share=True)
     if (row := conn.execute(first).first()) is None:
@@ -144,67 +162,77 @@ def claim(conn: Connection, lease: leases.Lease, default_limit: int, now: dateti
     return get(conn, row.id)
 
 
-def _update_own(conn: Connection, lease: leases.Lease, job_id: str, state: JobState = "running") -> None:
+def _update_if_owner(conn: Connection, lease: leases.Lease, job_id: str, state: JobState = "running") -> None:
+    """Raises LeaseLost unless the job is running, under this lease or an earlier one."""
     leases.require(conn, lease)
-    own = jobs.c.id == job_id, jobs.c.state == "running", jobs.c.lease_fence <= lease.fence
-    if conn.execute(update(jobs).where(*own).values(state=state)).rowcount != 1:
+    owned = jobs.c.id == job_id, jobs.c.state == "running", jobs.c.lease_fence <= lease.fence
+    if conn.execute(update(jobs).where(*owned).values(state=state)).rowcount != 1:
         raise leases.LeaseLost
 
 
 def set_step(conn: Connection, lease: leases.Lease, job_id: str, step: Step) -> None:
-    _update_own(conn, lease, job_id)
+    _update_if_owner(conn, lease, job_id)
     steps.save(conn, job_id, [step])
     if attempt := step.attempt:
         upsert(conn, job_backends, [{"job_id": job_id, "started_at": attempt.backend_started_at, "pid": attempt.pid}])
 
 
-def end_in_database(
-    conn: Connection, lease: leases.Lease, job_id: str, database: str, rest: StepOutcome, now: datetime
+def end_steps_in_database(
+    conn: Connection, lease: leases.Lease, job_id: str, database: str, outcome: StepOutcome, now: datetime
 ) -> None:
-    _update_own(conn, lease, job_id)
-    steps.end_rest(conn, job_id, rest, now, database)
+    _update_if_owner(conn, lease, job_id)
+    steps.end_unfinished(conn, job_id, outcome, now, database)
+
+
+def record_index_cleanup(conn: Connection, lease: leases.Lease, job_id: str, step: Step) -> None:
+    """Notes that the step's invalid indexes are gone, which also settles any DROP INDEX whose answer was lost."""
+    leases.require(conn, lease)
+    changes.settle_tidying(conn, job_id, step.table.id, "The server's answer was lost, but the index is gone.")
+    steps.save(conn, job_id, [replace(step, untidy=False)])
 
 
 def set_lag_limit(conn: Connection, lease: leases.Lease, job_id: str, limit: LagLimit) -> None:
-    _update_own(conn, lease, job_id)
+    _update_if_owner(conn, lease, job_id)
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(lag_limit=limit))
 
 
-def _end(conn: Connection, job_id: str, rest: StepOutcome, now: datetime) -> None:
-    steps.end_rest(conn, job_id, rest, now)
-    numbers = {state: number for state, (number, _) in steps.tally(conn, job_id).items()}
-    state = overall_state(numbers)
+def _end(conn: Connection, job_id: str, outcome: StepOutcome, now: datetime) -> None:
+    steps.end_unfinished(conn, job_id, outcome, now)
+    counts = {state: total.count for state, total in steps.totals_by_state(conn, job_id).items()}
+    state = overall_state(counts)
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, ended_at=now))
-    telling = None if state == "succeeded" else steps.first(conn, job_id, state)
-    note = "Steps: " + ", ".join(f"{number:,} {name}" for name, number in sorted(numbers.items())) + "."
-    audited: ChangeState = "applied" if state == "succeeded" else "failed" if "failed" in numbers else "incomplete"
-    changes.settle_job(conn, job_id, audited, telling.reason if telling else None, note)
-    if "succeeded" not in numbers and (follower := follower_of(conn, job_id)) and follower.state == "queued":
-        _end(conn, follower.id, ("skipped", Reason("The job that it was to follow did nothing.", None)), now)
+    deciding_step = None if state == "succeeded" else steps.first(conn, job_id, state)
+    note = "Steps: " + ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items())) + "."
+    audit_state: ChangeState = "applied"
+    if state != "succeeded":
+        audit_state = "failed" if "failed" in counts else "incomplete"
+    changes.settle_job(conn, job_id, audit_state, deciding_step.reason if deciding_step else None, note)
+    if "succeeded" not in counts and (follow_up := follow_up_of(conn, job_id)) and follow_up.state == "queued":
+        _end(conn, follow_up.id, ("skipped", Reason("The job that this one was to follow did nothing.", None)), now)
 
 
-def finish(conn: Connection, lease: leases.Lease, job_id: str, rest: StepOutcome, now: datetime) -> None:
-    """`rest` is what becomes of the steps that have not ended."""
-    _update_own(conn, lease, job_id)
-    _end(conn, job_id, rest, now)
+def finish(conn: Connection, lease: leases.Lease, job_id: str, outcome: StepOutcome, now: datetime) -> None:
+    """Ends the job. `outcome` is what becomes of the steps that have not ended."""
+    _update_if_owner(conn, lease, job_id)
+    _end(conn, job_id, outcome, now)
 
 
 def requeue(conn: Connection, lease: leases.Lease, job_id: str, now: datetime) -> None:
-    """It will go on with the steps that were never sent, if it has any."""
+    """Puts the job back in the queue if it has steps that were never sent, and otherwise ends it."""
     leases.require(conn, lease)
     if actor := get(conn, job_id, lock=True).cancelled_by:
         finish(conn, lease, job_id, ("cancelled", cancelled(actor)), now)
     elif steps.first(conn, job_id, "queued"):
-        _update_own(conn, lease, job_id, "queued")
+        _update_if_owner(conn, lease, job_id, "queued")
     else:
         finish(conn, lease, job_id, ("interrupted", None), now)
 
 
 def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> Job:
-    """A queued job ends here; a running one is ended by its executor."""
+    """A queued job ends at once. A running job is ended by its executor."""
     job = get(conn, job_id, lock=True)
     if job.state not in (*UNFINISHED, "cancelled"):
-        raise Conflict(f"The job has already ended ({job.state}).", "There is nothing to cancel.")
+        raise Conflict(f"The job has already ended, as {job.state}.", "There is nothing to cancel.")
     if job.cancelled_by is None:
         conn.execute(update(jobs).where(jobs.c.id == job_id).values(cancelled_by=actor))
     if job.state == "queued":
@@ -225,32 +253,37 @@ def cancelled_by(conn: Connection, job_id: str) -> str | None:
     return actor
 
 
-def orphans(conn: Connection, lease: leases.Lease, alive: Sequence[str]) -> list[Job]:
-    """The running jobs other than these. A later owner's jobs are not among them."""
-    orphaned = jobs.c.state == "running", jobs.c.lease_fence <= lease.fence, jobs.c.id.not_in(alive)
+def orphans(conn: Connection, lease: leases.Lease, running_here: Sequence[str]) -> list[Job]:
+    """Returns the jobs that are marked as running while no console runs them. A later owner's jobs are left out."""
+    orphaned = jobs.c.state == "running", jobs.c.lease_fence <= lease.fence, jobs.c.id.not_in(running_here)
     return [Job(**row) for row in conn.execute(_JOBS.where(jobs.c.server_id == lease.server_id, *orphaned)).mappings()]
 
 
 def abandon(conn: Connection, server_id: str, reason: Reason, now: datetime) -> None:
-    """So that a job does not start by surprise when its server comes back."""
+    """Ends all of a server's jobs, so that none starts by surprise when the server comes back."""
     unfinished = select(jobs.c.id).where(jobs.c.server_id == server_id, jobs.c.state.in_(UNFINISHED))
     for job_id in conn.scalars(unfinished.with_for_update(key_share=True)).all():
         _end(conn, job_id, ("interrupted", reason), now)
 
 
-def abandon_rewrites(conn: Connection, lease: leases.Lease, reason: Reason, now: datetime) -> None:
-    """Ends every queued VACUUM FULL that has no deadline to end it."""
+def abandon_queued(
+    conn: Connection, lease: leases.Lease, should_end: Callable[[Job], bool], reason: Reason, now: datetime
+) -> None:
     leases.require(conn, lease)
     queued = _JOBS.where(jobs.c.server_id == lease.server_id, jobs.c.state == "queued")
-    for row in conn.execute(queued.with_for_update(key_share=True)).all():
-        if row.options.full and not row.deadline:
-            _end(conn, row.id, ("interrupted", reason), now)
+    for row in conn.execute(queued.with_for_update(key_share=True)).mappings().all():
+        if should_end(job := Job(**row)):
+            _end(conn, job.id, ("interrupted", reason), now)
 
 
 def of_backends(
     conn: Connection, server_id: str, backends: Collection[tuple[int, datetime]]
 ) -> dict[tuple[int, datetime], str]:
-    """The jobs that had these backends, each a pid and a start time."""
+    """Returns the id of the job that each of these backends ran. A backend is a pid and a start time."""
     query = select(job_backends).join(jobs).where(jobs.c.server_id == server_id)
     rows = conn.execute(query.where(job_backends.c.started_at.in_([started_at for _, started_at in backends])))
     return {(row.pid, row.started_at): row.job_id for row in rows}
+
+
+def current_lease(conn: Connection, server_id: str) -> leases.Lease:
+    return leases.Lease(server_id, conn.scalar(select(servers.c.lease_fence).where(servers.c.id == server_id)) or 0)

@@ -1,4 +1,4 @@
-"""What the server said while a job ran."""
+"""The messages that the server sent while a job ran."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,12 +10,14 @@ from pgvac.store.db.engine import count, upsert
 from pgvac.store.db.schema import job_output, jobs
 
 
-def add(conn: Connection, job_id: str, position: int, lines: Sequence[OutputLine]) -> None:
-    rows = [{"job_id": job_id, "position": n, **vars(line)} for n, line in enumerate(lines, start=position)]
+def add(conn: Connection, job_id: str, first_position: int, lines: Sequence[OutputLine]) -> None:
+    rows = [
+        {"job_id": job_id, "position": position, **vars(line)} for position, line in enumerate(lines, first_position)
+    ]
     upsert(conn, job_output, rows)
 
 
-def length(conn: Connection, job_id: str) -> int:
+def line_count(conn: Connection, job_id: str) -> int:
     return count(conn, select(job_output.c.position).where(job_output.c.job_id == job_id))
 
 

@@ -1,7 +1,7 @@
 """The steps of jobs."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, cast
 
@@ -11,7 +11,14 @@ from pgvac.domain.jobs.jobs import UNFINISHED, JobState, Step, StepOutcome
 from pgvac.store.db.engine import count, upsert
 from pgvac.store.db.schema import job_steps, jobs
 
-_RECENT, _FEW = 20, 20
+_RECENT_STEPS, _BATCH_SIZE = 20, 20
+
+
+@dataclass(frozen=True)
+class StepTotal:
+    count: int = 0
+    predicted_seconds: float = 0
+    """A step that has no prediction counts as one second."""
 
 
 def _row(job_id: str, step: Step) -> dict[str, Any]:
@@ -40,13 +47,12 @@ def first(conn: Connection, job_id: str, *states: JobState) -> Step | None:
     return step
 
 
-def next_queued(conn: Connection, job_id: str, after: int, not_in: Collection[str]) -> Step | None:
-    """The first one past that position that is in none of those databases."""
-    query = _of_job(job_id, ["queued"])
-    while found := conn.scalars(query.where(job_steps.c.position > after).limit(_FEW if not_in else 1)).all():
-        if step := next((step for step in found if step.database not in not_in), None):
+def next_queued(conn: Connection, job_id: str, after_position: int, except_databases: Collection[str]) -> Step | None:
+    query = _of_job(job_id, ["queued"]).limit(_BATCH_SIZE if except_databases else 1)
+    while batch := conn.scalars(query.where(job_steps.c.position > after_position)).all():
+        if step := next((step for step in batch if step.database not in except_databases), None):
             return cast(Step, step)
-        after = found[-1].position
+        after_position = batch[-1].position
     return None
 
 
@@ -55,31 +61,39 @@ def page(conn: Connection, job_id: str, states: Sequence[JobState], limit: int, 
     return list(conn.scalars(query.limit(limit).offset(offset))), count(conn, query)
 
 
-def tally(conn: Connection, job_id: str) -> dict[JobState, tuple[int, float]]:
-    """How many are in each state, and their predicted seconds."""
+def totals_by_state(conn: Connection, job_id: str) -> dict[JobState, StepTotal]:
     query = select(job_steps.c.state, func.count(), func.sum(job_steps.c.weight)).where(job_steps.c.job_id == job_id)
-    return {state: (number, weight) for state, number, weight in conn.execute(query.group_by(job_steps.c.state))}
+    return {
+        state: StepTotal(number, seconds) for state, number, seconds in conn.execute(query.group_by(job_steps.c.state))
+    }
 
 
-def end_rest(conn: Connection, job_id: str, outcome: StepOutcome, now: datetime, database: str | None = None) -> None:
+def end_unfinished(
+    conn: Connection, job_id: str, outcome: StepOutcome, now: datetime, database: str | None = None
+) -> None:
     state, reason = outcome
-    rest = [step for step in conn.scalars(_of_job(job_id, UNFINISHED)) if database in (None, step.database)]
-    save(conn, job_id, [replace(s, state=state, reason=reason, ended_at=s.started_at and now) for s in rest])
+    unfinished = [step for step in conn.scalars(_of_job(job_id, UNFINISHED)) if database in (None, step.database)]
+    save(
+        conn,
+        job_id,
+        [replace(step, state=state, reason=reason, ended_at=step.started_at and now) for step in unfinished],
+    )
 
 
-def untidy(conn: Connection, server_id: str) -> list[tuple[str, Step]]:
-    """With their jobs' ids."""
+def awaiting_index_cleanup(conn: Connection, server_id: str) -> list[tuple[str, Step]]:
+    """Returns the ended steps that may have left an invalid index behind, each with its job's id."""
     query = select(*job_steps.c["job_id", "document"]).join(jobs).where(jobs.c.server_id == server_id)
     rows = conn.execute(query.where(job_steps.c.untidy, job_steps.c.state.not_in(UNFINISHED)))
     return [(job_id, step) for job_id, step in rows]
 
 
 def last_seconds(conn: Connection, server_id: str, kind: str, table_id: str, index: str | None) -> float | None:
-    """How long the statement of the last such step took."""
+    """Returns how long the latest successful step of this kind took on this table or index."""
     query = select(job_steps.c.document).join(jobs).where(jobs.c.server_id == server_id, jobs.c.kind == kind)
-    done = query.where(job_steps.c.table_id == table_id, job_steps.c.state == "succeeded")
-    recent: Sequence[Step] = conn.scalars(done.order_by(jobs.c.created_at.desc()).limit(_RECENT)).all()
+    succeeded = query.where(job_steps.c.table_id == table_id, job_steps.c.state == "succeeded")
+    recent: Sequence[Step] = conn.scalars(succeeded.order_by(jobs.c.created_at.desc()).limit(_RECENT_STEPS)).all()
     for step in recent:
+        # A step that has a reason was settled by recovery, so its end time is not its statement's.
         if step.index == index and step.started_at and step.ended_at and not step.reason:
             return (step.ended_at - step.started_at).total_seconds()
     return None

@@ -1,4 +1,4 @@
-"""Is the backend that was sent a statement still working on it?"""
+"""Checks whether the backend that was sent a step's statement is still working on it."""
 
 from pgvac.domain.jobs.jobs import StepAttempt
 from pgvac.monitored.connection import Session
@@ -7,12 +7,12 @@ RESTARTED = "The server has restarted, or another has taken its place."
 _TIMEOUT_S = 5.0
 _QUERY = (
     "SELECT pg_postmaster_start_time() AS server_started_at, a.pid, a.backend_start, a.wait_event_type"
-    " FROM (SELECT) one LEFT JOIN pg_stat_get_activity(%(pid)s) a ON true"
+    " FROM (SELECT) single_row LEFT JOIN pg_stat_get_activity(%(pid)s) a ON true"
 )
 
 
 async def why_lost(session: Session, attempt: StepAttempt) -> str | None:
-    """None if it is at work, or if this role cannot tell."""
+    """Returns None if the backend is at work, or if this role cannot tell."""
     [row] = await session.fetch(_QUERY, {"pid": attempt.pid}, _TIMEOUT_S)
     if row["server_started_at"] != attempt.server_started_at:
         return RESTARTED

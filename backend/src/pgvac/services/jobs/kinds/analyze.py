@@ -1,0 +1,41 @@
+"""ANALYZE."""
+
+from datetime import datetime
+
+from pgvac.domain import statements
+from pgvac.domain.runs.estimate import rough
+from pgvac.domain.servers.servers import Server
+from pgvac.domain.tables.affected_tables import AffectedTables
+from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
+from pgvac.services.jobs.kinds.handler import LOCK_OPTIONS, StepTarget
+from pgvac.services.jobs.kinds.table_command import TableCommand
+from pgvac.services.runs.estimates import Prediction
+from pgvac.store.db.engine import Store
+from pgvac.store.jobs import steps
+
+
+class Analyze(TableCommand):
+    command = "ANALYZE"
+    verb = "analyzes"
+    option_names = (*LOCK_OPTIONS, "only", "buffer_usage_limit_kb", "cost_delay_ms", "cost_limit")
+
+    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
+        children = affected.children * affected.visits
+        last_seconds = await store.read(steps.last_seconds, server.id, "analyze", target.table.ref.id, None)
+        # A time that is too short for the children comes from a job that said ONLY, or that had fewer of them.
+        if last_seconds and last_seconds > rough.analyze_children(children).low:
+            return Prediction(rough.as_before(last_seconds), index_passes=0, earlier_runs=1)
+        return Prediction(rough.analyze(target.table, children), index_passes=0, earlier_runs=0)
+
+    def shell_program(self) -> list[str] | None:
+        program = super().shell_program()
+        return [*program, "--analyze-only"] if program else None
+
+    def statement(self, relation: str) -> str:
+        return statements.analyze(self.options, relation)
+
+    def finish_times(self, relation: AffectedRelation) -> list[datetime | None]:
+        return [relation.analyzed_at]
+
+
+HANDLER = Analyze

@@ -1,0 +1,203 @@
+"""What a kind of job must supply, with defaults that suit a statement on one table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+from pgvac.domain import statements
+from pgvac.domain.jobs.jobs import IndexBuildProgress, Step, StepAttempt, StepOutcome
+from pgvac.domain.jobs.options import require_supported, session_settings
+from pgvac.domain.jobs.verbose_output import VerboseEvidence
+from pgvac.domain.problems import Invalid, Reason
+from pgvac.domain.servers.servers import Capabilities, Server
+from pgvac.domain.tables.affected_tables import AffectedTables
+from pgvac.domain.tables.tables import Database, Table, TableKey
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes.tables.target import Target
+from pgvac.services.runs.estimates import Prediction
+from pgvac.store.db.engine import Store
+from pgvac.store.tables import tables
+
+LOCK_OPTIONS = ("skip_locked", "cancel_autovacuum", "lock_wait_seconds")
+LOCKED_OUT = Reason(
+    "The job gave up waiting for a lock.",
+    "A schema change or an old transaction may hold it, or a vacuum that this job may not or cannot cancel.",
+)
+ProgressProbe = Callable[[Session, int], Awaitable[IndexBuildProgress | None]]
+
+
+@dataclass(frozen=True)
+class StepTarget:
+    """The table, or the index, that one step works on."""
+
+    table: Table
+    database: Database
+    index: str | None = None
+
+
+@dataclass(frozen=True)
+class PlannedStep:
+    step: Step
+    table: Table
+    database: Database
+    affected: AffectedTables
+    prediction: Prediction | None
+
+
+@dataclass(frozen=True)
+class TypedConfirmation:
+    words: str
+    warning: Reason
+
+
+class RunningStep(Protocol):
+    """What a handler may use of the step that it runs."""
+
+    session: Session
+    key: TableKey
+    evidence: VerboseEvidence
+    """What the messages of the latest statement have shown."""
+
+    @property
+    def step(self) -> Step: ...
+
+    @property
+    def may_retry(self) -> bool:
+        """Whether any of the lock wait is left."""
+
+    async def update(self, **fields: Any) -> None:
+        """Stores these fields of the step."""
+
+    async def send(
+        self,
+        target: Target,
+        relation: str,
+        *,
+        may_leave_index: bool = False,
+        read_progress: ProgressProbe | None = None,
+        **attempt_fields: Any,
+    ) -> None:
+        """Stores a StepAttempt with these fields, and only then sends the handler's script for `relation`."""
+
+
+@dataclass(frozen=True)
+class JobHandler(ABC):
+    options: VacuumOptions
+
+    command: ClassVar[str]
+    """The SQL command, as titles and messages name it."""
+    option_names: ClassVar[tuple[str, ...]]
+    privilege: ClassVar[str]
+    lock: ClassVar[str] = "SHARE UPDATE EXCLUSIVE"
+    lock_effect: ClassVar[str] = "reads and writes go on, and schema changes wait"
+    confirmation: ClassVar[TypedConfirmation | None] = None
+    """A command that blocks its table sets this. Such a job never starts late or resumes after an interruption."""
+    can_change_speed: ClassVar[bool] = False
+    """Whether a patched server can change the statement's cost-based delay while it runs."""
+    appears_as_run: ClassVar[bool] = False
+    """Whether the collector follows the statement as a run, which then shows its progress."""
+
+    # Options
+
+    def for_server(self, capabilities: Capabilities) -> Self:
+        """Returns the handler with the defaults that depend on the server filled in."""
+        return self
+
+    def check_options(self, capabilities: Capabilities) -> None:
+        for name in self.options.given():
+            if name not in self.option_names:
+                hint = f"It takes {', '.join(self.option_names)}."
+                raise Invalid(f"{self.command} has no option {name}.", hint, field=name)
+        require_supported(self.options, capabilities)
+        if self.options.buffer_usage_limit_kb and self.options.buffer_usage_limit_kb < 128:
+            hint = "Give at least 128 kB, or 0 for no limit."
+            raise Invalid("The buffer usage limit is too small.", hint, field="buffer_usage_limit_kb")
+        if self.options.skip_locked and self.options.cancel_autovacuum:
+            detail = "skip_locked and cancel_autovacuum contradict each other."
+            raise Invalid(detail, "Choose one.", field="skip_locked")
+
+    @property
+    def lock_wait_s(self) -> float:
+        """How long the job waits for a locked table before it skips it."""
+        return self.options.lock_wait_seconds or 30.0
+
+    # Plan
+
+    async def choose_targets(
+        self, store: Store, server: Server, table_ids: Sequence[str], index_names: Sequence[str]
+    ) -> list[StepTarget]:
+        if index_names:
+            raise Invalid(f"{self.command} takes no indexes.", "Leave them out, or use REINDEX.", field="indexes")
+        return [StepTarget(*await store.read(tables.get, server.id, table_id)) for table_id in dict.fromkeys(table_ids)]
+
+    async def affected_tables(self, store: Store, server: Server, table: Table) -> AffectedTables:
+        return AffectedTables(table)
+
+    @abstractmethod
+    async def predict(
+        self, store: Store, server: Server, target: StepTarget, affected: AffectedTables
+    ) -> Prediction | None: ...
+
+    # Preview
+
+    def is_permitted(self, target: Target) -> bool:
+        return target.may_vacuum
+
+    def describe_locking(self) -> str:
+        if self.options.skip_locked:
+            wait = "A locked table is skipped at once."
+        elif self.options.cancel_autovacuum:
+            wait = f"It queues for that lock for up to {self.lock_wait_s:g} s."
+        else:
+            wait = (
+                f"It stays out of the lock queue: a locked table is retried for {self.lock_wait_s:g} s, then skipped."
+            )
+        return f"It takes the {self.lock} lock: {self.lock_effect}. {wait}"
+
+    def notes(self, planned: Sequence[PlannedStep]) -> list[str]:
+        """Returns what the reader should know of the job as a whole, such as the disk space that it needs."""
+        return []
+
+    def table_note(self, target: Target) -> str | None:
+        return None
+
+    def horizon_note(self, table: Table, holder: str, vacuumed_since: bool) -> str | None:
+        """`holder` is a clause that says what has held back the table's xmin horizon, and for how long."""
+        return None
+
+    def expected_workers(self, planned: Sequence[PlannedStep]) -> int | None:
+        return None
+
+    def shell_program(self) -> list[str] | None:
+        """Returns the client program that does the same, with its flags, if there is one."""
+        return None
+
+    # Statement
+
+    @abstractmethod
+    def statement(self, relation: str) -> str: ...
+
+    def lock_timeout_s(self, deadlock_timeout_ms: int) -> float:
+        """SKIP_LOCKED covers only a statement's first lock, so lock_timeout has to bound the later ones."""
+        # A brief wait, such as to extend a file, must not end a long statement.
+        return self.lock_wait_s if self.options.cancel_autovacuum else max(self.lock_wait_s, 5)
+
+    def settings(self, deadlock_timeout_ms: int) -> dict[str, str]:
+        lock_timeout_ms = max(round(self.lock_timeout_s(deadlock_timeout_ms) * 1000), 1)
+        return session_settings(self.options) | {"lock_timeout": f"'{lock_timeout_ms}ms'"}
+
+    def script(self, relation: str, deadlock_timeout_ms: int) -> list[str]:
+        """Returns all that one step sends."""
+        return [*statements.set_session(self.settings(deadlock_timeout_ms)), self.statement(relation)]
+
+    # Running and verification
+
+    @abstractmethod
+    async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
+        """Sends the statement and judges what it did. Returns None if the table was locked and nothing was done."""
+
+    @abstractmethod
+    async def has_finished(self, session: Session, step: Step, attempt: StepAttempt) -> bool:
+        """After a crash or a lost connection, returns whether the server shows that the statement finished."""

@@ -1,0 +1,135 @@
+"""REINDEX CONCURRENTLY, one index in each step. The rebuilt index keeps its name and gets a new OID."""
+
+import re
+from collections.abc import Sequence
+
+from pgvac.domain import statements
+from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome
+from pgvac.domain.problems import Invalid, Reason
+from pgvac.domain.quoting import raw_sql_name
+from pgvac.domain.runs.estimate import rough
+from pgvac.domain.servers.servers import Server
+from pgvac.domain.tables.affected_tables import AffectedTables
+from pgvac.domain.tables.tables import Table, TableKey
+from pgvac.domain.words import size
+from pgvac.monitored.connection import Session
+from pgvac.monitored.probes.jobs.indexes import CatalogIndex, read_build_progress, read_indexes
+from pgvac.monitored.probes.jobs.table_locks import is_locked
+from pgvac.monitored.probes.tables.target import Target
+from pgvac.services.jobs.kinds.handler import LOCK_OPTIONS, LOCKED_OUT, JobHandler, PlannedStep, RunningStep, StepTarget
+from pgvac.services.runs.estimates import Prediction
+from pgvac.store.db.engine import Store
+from pgvac.store.jobs import steps
+from pgvac.store.tables import selections
+
+_OLDER_TRANSACTION_WAIT_S = 600
+_TRANSIENT_SUFFIX = re.compile(r"_cc(new|old)[0-9]*\Z")
+
+
+def was_rebuilt(indexes: Sequence[CatalogIndex], name: str | None, attempt: StepAttempt) -> bool:
+    return any(index.name == name and index.valid and index.oid != attempt.index_oid for index in indexes)
+
+
+def left_behind(indexes: Sequence[CatalogIndex], name: str | None, attempt: StepAttempt) -> list[CatalogIndex]:
+    """Returns the unfinished copy or the replaced original, but never an invalid index that was there before."""
+    new = (index for index in indexes if index.oid not in attempt.other_indexes and index.name != name)
+    return [index for index in new if not index.valid and _TRANSIENT_SUFFIX.search(index.name)]
+
+
+class Reindex(JobHandler):
+    command = "REINDEX"
+    option_names = (*LOCK_OPTIONS, "maintenance_work_mem_kb", "max_parallel_maintenance_workers")
+    privilege = "Owning the table"
+
+    async def choose_targets(
+        self, store: Store, server: Server, table_ids: Sequence[str], index_names: Sequence[str]
+    ) -> list[StepTarget]:
+        """Chooses the named indexes, or else all the valid ones, of the tables and their partitions."""
+        targets: dict[tuple[TableKey, str], StepTarget] = {}
+        for parent in await super().choose_targets(store, server, table_ids, ()):
+            if parent.table.system or parent.table.kind == "toast" or parent.table.persistence == "temporary":
+                hint = "It leaves catalogs, TOAST relations and temporary tables alone."
+                raise Invalid(f"pgvac does not reindex {parent.table.name}.", hint, field="tables")
+            family = await store.read(
+                lambda conn, table_id: list(selections.with_partitions(conn, server.id, [table_id])),
+                parent.table.ref.id,
+            )
+            targets |= {
+                (table.key, index.name): StepTarget(table, parent.database, index.name)
+                for table in family
+                if table.kind != "partitioned"
+                for index in table.indexes
+                if (index.name in index_names if index_names else index.valid)
+            }
+        if missing := set(index_names) - {name for _, name in targets}:
+            hint = "For a partitioned table, name its partitions' indexes."
+            raise Invalid(f"These tables have no index {min(missing)}.", hint, field="indexes")
+        if not targets:
+            raise Invalid("These tables have no valid index.", "To rebuild an invalid index, ask for it by name.")
+        return list(targets.values())
+
+    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
+        if last_seconds := await store.read(
+            steps.last_seconds, server.id, "reindex", target.table.ref.id, target.index
+        ):
+            return Prediction(rough.as_before(last_seconds), index_passes=0, earlier_runs=1)
+        return Prediction(rough.reindex(target.table), index_passes=0, earlier_runs=0)
+
+    def is_permitted(self, target: Target) -> bool:
+        return target.may_vacuum and target.owned
+
+    def describe_locking(self) -> str:
+        timeout_s = self.lock_timeout_s(0)
+        if self.options.cancel_autovacuum:
+            first_lock = f"It takes the {self.lock} lock: {self.lock_effect}. It queues for that lock."
+        else:
+            first_lock = super().describe_locking()
+        return f"{first_lock} It then waits up to {timeout_s:g} s for each older transaction."
+
+    def notes(self, planned: Sequence[PlannedStep]) -> list[str]:
+        largest = max(
+            index.size_bytes or 0 for step in planned for index in step.table.indexes if index.name == step.step.index
+        )
+        return [f"Each index is built beside the old one, which takes up to {size(largest)} more disk space."]
+
+    def horizon_note(self, table: Table, holder: str, vacuumed_since: bool) -> str | None:
+        return f"It may have to wait for older transactions, and {holder}."
+
+    def shell_program(self) -> list[str] | None:
+        return ["reindexdb", "--concurrently"]
+
+    def statement(self, relation: str) -> str:
+        return statements.reindex(relation)
+
+    def lock_timeout_s(self, deadlock_timeout_ms: int) -> float:
+        return self.options.lock_wait_seconds or _OLDER_TRANSACTION_WAIT_S
+
+    async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
+        if target.schema_obstacle:
+            return "skipped", target.schema_obstacle
+        if not target.owned:
+            hint = "MAINTAIN is not enough, since it cannot drop the invalid index that a failed REINDEX leaves behind."
+            return "skipped", Reason(f'Role "{target.role}" does not own the table.', hint)
+        indexes = await read_indexes(running.session, running.key)
+        if not (index := next((index for index in indexes if index.name == running.step.index), None)):
+            return "skipped", Reason("The table no longer has an index of that name.", None)
+        if index.exclusion:
+            return "skipped", Reason("The index of an exclusion constraint cannot be rebuilt concurrently.", None)
+        if not self.options.cancel_autovacuum and await is_locked(running.session, running.key):
+            return None if running.may_retry else ("skipped", LOCKED_OUT)
+        await running.send(
+            target,
+            raw_sql_name(target.raw_name[0], index.raw_name),
+            may_leave_index=True,
+            read_progress=read_build_progress,
+            index_oid=index.oid,
+            other_indexes=tuple(other.oid for other in indexes if other is not index),
+        )
+        await running.update(untidy=False)
+        return "succeeded", None
+
+    async def has_finished(self, session: Session, step: Step, attempt: StepAttempt) -> bool:
+        return was_rebuilt(await read_indexes(session, TableKey.parse(step.table.id)), step.index, attempt)
+
+
+HANDLER = Reindex

@@ -1,0 +1,100 @@
+"""Plain VACUUM."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from datetime import datetime
+from typing import Self
+
+from pgvac.domain import statements
+from pgvac.domain.jobs.jobs import WorkerCounts
+from pgvac.domain.jobs.verbose_output import Expected, VerboseEvidence
+from pgvac.domain.jobs.worker_shortfalls import count_workers, predict_shortfall
+from pgvac.domain.problems import Invalid
+from pgvac.domain.runs.worker_plan import plan_job_workers
+from pgvac.domain.servers.servers import Capabilities, Server, reached
+from pgvac.domain.tables.affected_tables import AffectedTables
+from pgvac.domain.tables.tables import Table
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
+from pgvac.monitored.probes.tables.target import Target
+from pgvac.services.jobs.kinds.handler import PlannedStep, StepTarget
+from pgvac.services.jobs.kinds.table_command import TableCommand
+from pgvac.services.runs import estimates
+from pgvac.services.runs.estimates import Prediction
+from pgvac.store.db.engine import Store
+
+SERIAL_OPTIONS: dict[str, bool | int] = {"full": True, "only_database_stats": True, "parallel": 0}
+"""With any of these values, VACUUM uses no parallel workers."""
+
+
+class Vacuum(TableCommand):
+    command = "VACUUM"
+    verb = "vacuums"
+    option_names = tuple(field.name for field in fields(VacuumOptions))
+    can_change_speed = True
+
+    def for_server(self, capabilities: Capabilities) -> Self:
+        """Turns parallel_heap on where it can apply, unless the request turned it off."""
+        requested = self.options.parallel_heap
+        serial = any(getattr(self.options, name) == value for name, value in SERIAL_OPTIONS.items())
+        parallel_heap = requested is not False if capabilities.parallel_heap and not serial else requested or None
+        return replace(self, options=replace(self.options, parallel_heap=parallel_heap))
+
+    def check_options(self, capabilities: Capabilities) -> None:
+        super().check_options(capabilities)
+        if self.options.parallel_heap and self.options.parallel == 0:
+            detail = "parallel_heap needs workers, but parallel is 0."
+            raise Invalid(detail, "Leave one of them out.", field="parallel_heap")
+
+    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
+        return await estimates.predict_vacuum(
+            store, server.id, reached(server), affected, target.database, self.options
+        )
+
+    def _worker_limits(self, target: Target) -> tuple[int, int | None]:
+        """Returns max_parallel_maintenance_workers, and the number of indexes unless the table is partitioned."""
+        job_limit = self.options.max_parallel_maintenance_workers
+        return target.max_workers if job_limit is None else job_limit, None if target.relkind == "p" else target.indexes
+
+    def table_note(self, target: Target) -> str | None:
+        return predict_shortfall(f"{target.ref.schema}.{target.ref.name}", self.options, *self._worker_limits(target))
+
+    def horizon_note(self, table: Table, holder: str, vacuumed_since: bool) -> str | None:
+        if vacuumed_since:
+            return f"It will free nothing in {table.name}: {holder}, and the table has been vacuumed since."
+        return f"Recently dead rows will stay: {holder}."
+
+    def expected_workers(self, planned: Sequence[PlannedStep]) -> int | None:
+        workers = (
+            max(plan_job_workers(table, self.options, reading))
+            for step in planned
+            if (reading := step.database.reading)
+            for table in step.affected.stored
+        )
+        return max(workers, default=None)
+
+    def statement(self, relation: str) -> str:
+        return statements.vacuum(self.options, relation)
+
+    def expected_relations(self, relation: AffectedRelation) -> list[Expected]:
+        expected = super().expected_relations(relation) if self.options.process_main is not False else []
+        if relation.toast and self.options.process_toast is not False:
+            expected.append(Expected(relation.database, relation.toast, f"the TOAST relation of {relation.name}"))
+        return expected
+
+    def finish_times(self, relation: AffectedRelation) -> list[datetime | None]:
+        times = [relation.analyzed_at] if self.options.analyze else []
+        if self.options.process_main is not False:
+            times.append(relation.vacuumed_at)
+        if relation.toast and self.options.process_toast is not False:
+            times.append(relation.toast_vacuumed_at)
+        return times
+
+    def worker_counts(self, evidence: VerboseEvidence, target: Target) -> WorkerCounts | None:
+        if not (evidence.worked or evidence.workers):
+            return None
+        planned, launched = evidence.workers or (0, 0)
+        return count_workers(planned, launched, self.options, *self._worker_limits(target))
+
+
+HANDLER = Vacuum

@@ -1,0 +1,122 @@
+"""Queues, reprioritizes and cancels jobs. loops/jobs/executor.py runs them."""
+
+from dataclasses import dataclass
+
+from pgvac.domain.jobs.jobs import Deadline, Job, JobKind
+from pgvac.domain.jobs.lag_limit import LagLimit
+from pgvac.domain.problems import Conflict, Forbidden, Invalid
+from pgvac.domain.servers.extension import home_of
+from pgvac.domain.servers.servers import Capabilities, Server, reached
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.monitored import commands
+from pgvac.services import audit
+from pgvac.services.clock import now
+from pgvac.services.console import Console, new_id, require_actions
+from pgvac.services.jobs.job_plans import JobRequest, checked_handler, count_steps, entry_for, plan_digest, plan_steps
+from pgvac.services.jobs.kinds import handler_for
+from pgvac.services.jobs.kinds.handler import JobHandler
+from pgvac.services.tables.affected_tables import catch_up
+from pgvac.store.changes import changes
+from pgvac.store.jobs import jobs, steps
+from pgvac.store.jobs.jobs import IdempotencyKey
+from pgvac.store.servers import servers
+from pgvac.store.tables import databases
+
+
+@dataclass(frozen=True)
+class JobTerms:
+    """Who asks for a job, and when and how fast it may run."""
+
+    created_by: str
+    priority: int = 0
+    lag_limit: LagLimit | None = None
+    deadline: Deadline | None = None
+    purpose: str | None = None
+    after_job_id: str | None = None
+
+
+def require_jobs_allowed(server: Server, lag_limit: LagLimit | None = None) -> Capabilities:
+    capabilities = require_actions(server)
+    commands.require_direct(capabilities.pooled and server.sealed_action_dsn is None)
+    if lag_limit and not capabilities.sees_all_activity:
+        detail = "The monitoring role cannot see how far the standbys are behind."
+        raise Forbidden(detail, "Grant it pg_monitor.", field="lag_limit")
+    return capabilities
+
+
+async def throttle_database(console: Console, server: Server, handler: JobHandler) -> str | None:
+    """Returns the database whose pgvac extension can change the running job's speed, or None if nothing can."""
+    capabilities = reached(server)
+    if not (handler.can_change_speed and capabilities.live_throttle):
+        return None
+    return home_of(capabilities, await console.store.read(databases.of_server, server.id))
+
+
+def new_job(server: Server, kind: JobKind, options: VacuumOptions, terms: JobTerms) -> Job:
+    return Job(id=new_id(), server_id=server.id, kind=kind, options=options, created_at=now(), **vars(terms))
+
+
+def announce_jobs(console: Console, server_id: str) -> None:
+    """A job's audit row changes with it, so both topics are announced."""
+    console.hub.announce("jobs", server_id)
+    console.hub.announce("changes", server_id)
+
+
+async def submit(
+    console: Console,
+    server: Server,
+    request: JobRequest,
+    terms: JobTerms,
+    typed_confirmation: str | None,
+    previewed_digest: str | None,
+    idempotency_key: IdempotencyKey | None,
+) -> Job:
+    # A retried request must get its job, whatever has become of the server or the tables.
+    if idempotency_key and (earlier := await console.store.read(jobs.find_by_key, server.id, idempotency_key)):
+        return earlier
+    handler = checked_handler(request.kind, request.options, require_jobs_allowed(server, terms.lag_limit))
+    if terms.deadline and terms.deadline.at <= now():
+        raise Invalid("The deadline has passed.", "Give a later one.", field="deadline")
+    planned = await plan_steps(console.store, server, handler, request)
+    if confirmation := handler.confirmation:
+        if typed_confirmation != confirmation.words:
+            hint = f'To go ahead, send "confirm": "{confirmation.words}".'
+            raise Invalid(confirmation.warning.detail, hint, field="confirm")
+        # Without a preview, the job was confirmed for the tables as the console listed them.
+        previewed_digest = previewed_digest or plan_digest(planned)
+    if await catch_up(console, server, request.table_ids):
+        planned = await plan_steps(console.store, server, handler, request)
+    if previewed_digest and previewed_digest != plan_digest(planned):
+        raise Conflict(
+            "A table or an index has been renamed, added or removed since you looked. No job was started.",
+            "Preview the job again.",
+        )
+    entry = entry_for(new_job(server, request.kind, handler.options, terms), [step.step for step in planned])
+    job = await console.store.write(jobs.add, entry, idempotency_key)
+    announce_jobs(console, server.id)
+    return job
+
+
+async def _describe(console: Console, job: Job) -> str:
+    """Names a job for the audit trail, as in "the VACUUM of public.orders"."""
+    [first], step_count = await console.store.read(steps.page, job.id, (), 1, 0)
+    only_relation = f"{first.table.schema}.{first.index or first.table.name}"
+    relations = only_relation if step_count == 1 else count_steps(first, step_count)
+    return f"the {handler_for(job.kind, job.options).command} of {relations}"
+
+
+async def set_priority(console: Console, job_id: str, priority: int, actor: str) -> Job:
+    job = await console.store.read(jobs.get, job_id)
+    require_actions(await console.store.read(servers.get, job.server_id))
+    summary = f"Give {await _describe(console, job)} priority {priority}"
+    return await audit.stored(console, job.server_id, actor, summary, jobs.set_priority, job.id, priority)
+
+
+async def cancel(console: Console, job_id: str, actor: str) -> Job:
+    job = await console.store.read(jobs.get, job_id)
+    audit_row = audit.entry(job.server_id, "job", actor, f"Cancel {await _describe(console, job)}", job_id=job.id)
+    job = await console.store.write(
+        changes.along_with, audit_row, lambda conn: jobs.request_cancel(conn, job_id, actor, now())
+    )
+    announce_jobs(console, job.server_id)
+    return job
