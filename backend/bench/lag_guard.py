@@ -104,9 +104,7 @@ def main() -> None:
                     for job_limit in (None, limit):
                         max_lag, seconds = run_job(conn, client, startup_pid, args.rows, job_limit)
                         label = "guarded" if job_limit else "unguarded"
-                        print(
-                            f"{label:10} max lag {max_lag / MB:6.1f} MB in {seconds:5.1f} s"
-                        )
+                        print(f"{label:10} max lag {max_lag / MB:6.1f} MB in {seconds:5.1f} s")
                         passed &= (max_lag < limit) == bool(job_limit)
     sys.exit(0 if passed else f"The guarded job must stay under {args.limit_mb} MB, and the other exceed it.")
 

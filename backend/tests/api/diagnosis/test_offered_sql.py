@@ -7,7 +7,7 @@ import pytest
 from tests.support.console import problem
 
 
-def holder(console, where):
+def find_holder(console, where):
     page = console.seen("horizon", lambda page: any(map(where, page["items"])), database="app")
     return next(filter(where, page["items"]))
 
@@ -16,7 +16,9 @@ def test_sql_to_end_a_session_spares_its_next_transaction(pg, console):
     with contextlib.closing(pg.connect()) as conn:
         conn.execute("BEGIN; SELECT pg_current_xact_id()")
         pid = conn.info.backend_pid
-        offered = holder(console, lambda one: one["pid"] == pid and one["state"] == "idle in transaction")["sql"]
+        offered = find_holder(console, lambda item: item["pid"] == pid and item["state"] == "idle in transaction")[
+            "sql"
+        ]
         sent = console.post("/clearances/preview", action="terminate", pid=pid)["sql"]
         conn.execute("COMMIT")
         conn.execute("BEGIN; SELECT pg_current_xact_id()")
@@ -31,7 +33,9 @@ def test_sql_to_clear_a_lock_chain_is_the_sql_that_is_sent(pg, console, name):
         pg.sending(f"VACUUM FULL {name}") as rewrite,
         pg.sending(f"SELECT FROM {name}"),
     ):
-        [chain] = console.seen("locks", lambda page: [c["cancel"] for c in page["items"]] == [[rewrite]])["items"]
+        [chain] = console.seen("locks", lambda page: [chain["cancel"] for chain in page["items"]] == [[rewrite]])[
+            "items"
+        ]
         assert chain["sql"] == console.post("/clearances/preview", action="cancel", pid=rewrite)["sql"]
 
 
@@ -79,9 +83,11 @@ def test_a_prepared_transaction_has_two_outcomes_and_a_member_may_choose(flavour
         assert console.post("/clearances/preview", **target)["obstacle"]
 
     pg.admin(f"GRANT {role} TO owner" + " WITH SET true" * (pg.major >= 16))
-    plans = [console.post("/clearances/preview", action=f"{how}_prepared", name=gid) for how in ("commit", "rollback")]
+    plans = [
+        console.post("/clearances/preview", action=f"{verb}_prepared", name=gid) for verb in ("commit", "rollback")
+    ]
     assert [plan["obstacle"] for plan in plans] == [None, None]
-    offered = holder(console, lambda one: one["name"] == gid)["sql"]
+    offered = find_holder(console, lambda item: item["name"] == gid)["sql"]
     assert [f"SET ROLE {role};\n{line[3:]}" for line in offered.split("\n")[1:]] == [plan["sql"] for plan in plans]
     pg.admin(offered, database="app")
     assert console.clear(**target)["state"] == "applied"

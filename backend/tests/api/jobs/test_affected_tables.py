@@ -11,8 +11,8 @@ FULL = {"full": True, "confirm": "VACUUM FULL"}
 QUIET = "WITH (autovacuum_enabled = false)"
 
 
-def inheriting(pg, name, rows=40_000):
-    """An empty parent, with a child and a grandchild."""
+def create_inheritance_tree(pg, name, rows=40_000):
+    """Creates an empty parent, with a child and a grandchild."""
     pg.sql(
         f"CREATE TABLE {name} (n int, pad char(80)) {QUIET}",
         f"CREATE TABLE {name}_a () INHERITS ({name}) {QUIET}",
@@ -22,7 +22,7 @@ def inheriting(pg, name, rows=40_000):
     )
 
 
-def files(pg, name):
+def filenodes(pg, name):
     query = f"SELECT relname, relfilenode FROM pg_class WHERE relname ~ '^{name}(_|$)' AND relkind = 'r'"
     return dict(pg.admin(query, database="app"))
 
@@ -33,7 +33,7 @@ def preview(console, table, **options):
     return response.json()
 
 
-def seconds(plan):
+def predicted_seconds(plan):
     return plan["prediction"]["seconds"]["likely"]
 
 
@@ -42,7 +42,7 @@ def children(plan):
 
 
 @contextlib.contextmanager
-def held_up(pg, console, name):
+def queue_blocked(pg, console, name):
     """Jobs that are started meanwhile stay queued."""
     console.http.put(f"{console.base}/queue", json={"max_jobs": 1}).raise_for_status()
     pg.sql(f"CREATE TABLE {name}gate (n int)")
@@ -55,17 +55,17 @@ def held_up(pg, console, name):
 
 
 def test_vacuum_full_of_an_inheritance_parent_shows_what_it_rewrites(pg, console, name):
-    inheriting(pg, name)
+    create_inheritance_tree(pg, name)
     parent, leaf = console.table(name), console.table(f"{name}_b", where=lambda table: table["rows"])
-    plan, before = preview(console, parent, full=True), files(pg, name)
+    plan, before = preview(console, parent, full=True), filenodes(pg, name)
     if pg.major >= 18:
-        assert seconds(plan) > 2 * seconds(preview(console, leaf, full=True))
+        assert predicted_seconds(plan) > 2 * predicted_seconds(preview(console, leaf, full=True))
         each_mb = pg.value(f"SELECT pg_relation_size('{name}_a')") / 2**20
         assert f"of public.{name}, {2 * each_mb:.1f} MB in all: public.{name}_a, public.{name}_b." in plan["notes"][0]
         assert f"up to {each_mb:.1f} MB more" in plan["notes"][-1]
         assert children(preview(console, parent, full=True, only=True)) == []
     assert console.run_job(parent, terms={"seen": plan["seen"]}, **FULL)["state"] == "succeeded"
-    assert {table for table, file in files(pg, name).items() if file != before[table]} == {name, *children(plan)}
+    assert {table for table, file in filenodes(pg, name).items() if file != before[table]} == {name, *children(plan)}
 
 
 def test_predictions_and_deadlines_count_every_partition(pg, console, name):
@@ -74,14 +74,14 @@ def test_predictions_and_deadlines_count_every_partition(pg, console, name):
     pg.sql(f"INSERT INTO {name} SELECT n % 8 FROM generate_series(1, 240000) n", f"ANALYZE {name}")
     parent = console.table(name, where=lambda table: table["rows"] == 240_000)
     plan = preview(console, parent, kind="analyze")
-    assert seconds(plan) > 6 * seconds(preview(console, console.table(f"{name}_0"), kind="analyze"))
-    soon = pg.value(f"SELECT to_json(clock_timestamp() + interval '{seconds(plan)} s')")
+    assert predicted_seconds(plan) > 6 * predicted_seconds(preview(console, console.table(f"{name}_0"), kind="analyze"))
+    soon = pg.value(f"SELECT to_json(clock_timestamp() + interval '{predicted_seconds(plan)} s')")
     job = console.run_job(parent, kind="analyze", terms={"deadline": soon})
-    assert (job["state"], "Carried over" in job["reason"]["detail"]) == ("skipped", True)
+    assert (job["state"], "deadline" in job["reason"]["detail"]) == ("skipped", True)
 
 
 def test_a_window_vacuums_a_parent_without_its_children(pg, console, name):
-    inheriting(pg, name, rows=1)
+    create_inheritance_tree(pg, name, rows=1)
     pg.sql(f"INSERT INTO {name} SELECT generate_series(1, 500)", f"DELETE FROM ONLY {name}")
     console.table(name, where=lambda table: table["dead_rows"] == 500)
     counts = f"SELECT relname, vacuum_count FROM pg_stat_user_tables WHERE relname ~ '^{name}(_|$)'"
@@ -96,12 +96,12 @@ def test_a_window_vacuums_a_parent_without_its_children(pg, console, name):
 def test_vacuum_full_refuses_a_child_that_came_after_its_confirmation(pg, console, name):
     pg.partitioned(name, parts=1)
     pg.sql(f"CREATE TABLE {name}_early (n int)", f"CREATE TABLE {name}_late (n int)")
-    parent, before = console.table(name), files(pg, name)
-    with held_up(pg, console, name):
+    parent, before = console.table(name), filenodes(pg, name)
+    with queue_blocked(pg, console, name):
         job_id = console.start_job(parent, **FULL)
         pg.sql(f"ALTER TABLE {name} ATTACH PARTITION {name}_early FOR VALUES IN (7)")
     job = console.job(job_id)
-    assert (job["state"], files(pg, name)) == ("failed", before)
+    assert (job["state"], filenodes(pg, name)) == ("failed", before)
     assert f"also rewrite public.{name}_early" in job["reason"]["detail"]
 
     plan = preview(console, parent, full=True)
@@ -114,30 +114,32 @@ def test_vacuum_full_refuses_a_child_that_came_after_its_confirmation(pg, consol
     )
 
 
-def swap(name):
+def swap_sql(name):
     return f"ALTER TABLE {name} RENAME TO {name}_old; ALTER TABLE {name}_new RENAME TO {name}"
 
 
 def test_a_queued_job_refuses_a_table_that_was_swapped(pg, console, name):
     pg.sql(f"CREATE TABLE {name} (n int PRIMARY KEY)", f"CREATE TABLE {name}_new (n int)")
-    table, before = console.table(name), set(files(pg, name).values())
-    with held_up(pg, console, name):
-        queued = [console.start_job(table, **how) for how in (FULL, {}, {"kind": "analyze"}, {"kind": "reindex"})]
-        pg.sql(swap(name))
+    table, before = console.table(name), set(filenodes(pg, name).values())
+    with queue_blocked(pg, console, name):
+        queued = [
+            console.start_job(table, **options) for options in (FULL, {}, {"kind": "analyze"}, {"kind": "reindex"})
+        ]
+        pg.sql(swap_sql(name))
     for job in map(console.job, queued):
         assert (job["state"], f"is now called public.{name}_old" in job["reason"]["detail"]) == ("failed", True)
-    assert set(files(pg, name).values()) == before
+    assert set(filenodes(pg, name).values()) == before
 
 
 def test_a_job_that_queues_behind_a_swap_rewrites_neither_table(pg, console, name):
     pg.sql(f"CREATE TABLE {name} (n int)", f"CREATE TABLE {name}_new (n int)")
-    table, before = console.table(name), set(files(pg, name).values())
+    table, before = console.table(name), set(filenodes(pg, name).values())
     with pg.connect() as conn, conn.transaction():
-        conn.execute(swap(name))
+        conn.execute(swap_sql(name))
         job_id = console.start_job(table, cancel_autovacuum=True, lock_wait_seconds=60, **FULL)
         until(lambda: pg.value(f"SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = '{name}'::regclass"))
     job = console.job(job_id)
-    assert (job["state"], set(files(pg, name).values())) == ("failed", before)
+    assert (job["state"], set(filenodes(pg, name).values())) == ("failed", before)
     assert "is now called" in job["reason"]["detail"]
 
 
@@ -159,7 +161,7 @@ def test_a_job_just_after_a_rename_goes_by_the_new_name(pg, console, name):
 def test_only_does_not_hide_a_hypertables_chunks(flavour, new_pg, new_console):
     """TimescaleDB is not installed, so this has only its catalog, and covers only the preview."""
     pg = new_pg(flavour)
-    inheriting(pg, "h", rows=10)
+    create_inheritance_tree(pg, "h", rows=10)
     pg.sql(
         "CREATE SCHEMA _timescaledb_catalog; GRANT USAGE ON SCHEMA _timescaledb_catalog TO PUBLIC",
         "CREATE TABLE _timescaledb_catalog.hypertable AS SELECT 'public'::name schema_name, 'h'::name table_name",

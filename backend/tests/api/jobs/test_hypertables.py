@@ -49,7 +49,7 @@ def watched(tmp_path_factory):
 
 
 class Hypertable:
-    """Has three chunks, of which the first has a threshold of its own."""
+    """It has three chunks, of which the first has a threshold of its own."""
 
     def __init__(self, pg, name):
         self.pg, self.name = pg, name
@@ -77,9 +77,9 @@ class Hypertable:
         self.pg.sql(f"ALTER TABLE {self.chunks()[number]} SET ({THRESHOLD} = {value})")
 
     def values(self):
-        """Its own first."""
-        found = map(self.pg.reloptions, (self.name, *self.chunks()))
-        return [options and int(options[0].partition("=")[2]) for options in found]
+        """Returns the hypertable's threshold, then each chunk's."""
+        reloptions = map(self.pg.reloptions, (self.name, *self.chunks()))
+        return [options and int(options[0].partition("=")[2]) for options in reloptions]
 
 
 def test_an_undo_gives_each_chunk_its_own_value_back(watched):
@@ -100,7 +100,7 @@ def test_an_undo_gives_each_chunk_its_own_value_back(watched):
     assert hypertable.values() == [5, 5, 9, 5, 5]
 
 
-def test_so_do_a_batch_an_expiry_and_the_undo_of_a_policys_change(watched):
+def test_undoing_a_batch_an_expiry_or_a_policy_gives_each_chunk_its_own_value_back(watched):
     pg, console = watched
     hypertable = Hypertable(pg, "batched")
     schema, _, chunk = hypertable.chunks()[0].rpartition(".")
@@ -109,9 +109,9 @@ def test_so_do_a_batch_an_expiry_and_the_undo_of_a_policys_change(watched):
     console.post(f"/batches/{console.post('/batches', **body)['batch_id']}/undo")
     assert hypertable.values() == [None, 7, None, None]
 
-    made = console.post("/batches", **body, expires_at=in_hours())["items"]
-    fall_due(console, *made)
-    for change in made:
+    batch = console.post("/batches", **body, expires_at=in_hours())["items"]
+    fall_due(console, *batch)
+    for change in batch:
         ended(console, change)
     assert hypertable.values() == [None, 7, None, None]
 

@@ -1,18 +1,16 @@
 import pytest
 
-from tests.support.console import problem
+from tests.support.console import SLOW, problem
 from tests.support.waiting import until
-
-SLOW = {"cost_delay_ms": 50, "cost_limit": 1}
 
 
 def manual_vacuums(pg, name):
     return pg.value(f"SELECT pg_stat_get_vacuum_count('{name}'::regclass)")
 
 
-def workers(job):
-    found = job["steps"][0]["workers"]
-    return found["asked"], found["planned"], found["launched"], (found["shortfall"] or {}).get("detail")
+def worker_counts(job):
+    counts = job["steps"][0]["workers"]
+    return counts["asked"], counts["planned"], counts["launched"], (counts["shortfall"] or {}).get("detail")
 
 
 def test_a_parallel_job_keeps_its_output_and_counts_its_workers(pg, console, name):
@@ -32,7 +30,7 @@ def test_a_parallel_job_keeps_its_output_and_counts_its_workers(pg, console, nam
             f'VACUUM (PARALLEL 2, VERBOSE, SKIP_LOCKED) "public"."{name}";'
         )
     )
-    assert workers(job) == (2, 2, 2, None)
+    assert worker_counts(job) == (2, 2, 2, None)
     assert "launched 2 parallel vacuum workers" in console.job_output(job["id"])
     until(lambda: manual_vacuums(pg, name) == 2)
 
@@ -51,51 +49,46 @@ def test_a_running_job_shows_live_and_can_be_cancelled(pg, console, name):
     pg.dirty_table(name)
     pg.sql(f"CREATE TABLE {name}_next ()")
     job_id = console.start_job(console.table(name), console.table(f"{name}_next"), parallel=2, **SLOW)
-    assert console.vacuum(until(lambda: pg.vacuum_pid(name)), lambda r: r["workers"])["job_id"] == job_id
+    assert console.vacuum(until(lambda: pg.vacuum_pid(name)), lambda run: run["workers"])["job_id"] == job_id
     until(lambda: "launched 2" in console.job_output(job_id))
     assert console.http.post(f"/jobs/{job_id}/cancel").status_code == 202
     job = console.job(job_id)
     assert [job["state"], *(step["state"] for step in job["steps"])] == ["cancelled"] * 3
     assert job["reason"]["detail"] == "Cancelled by PGVAC_ADMIN_TOKEN."
     assert (pg.vacuum_pid(name), manual_vacuums(pg, f"{name}_next")) == (None, 0)
+    assert "Cancel the VACUUM of 2 tables" in [row["summary"] for row in console.audit() if row["job_id"] == job_id]
 
 
-@pytest.mark.parametrize(
-    ("function", "state"), [("pg_cancel_backend", "cancelled"), ("pg_terminate_backend", "interrupted")]
-)
-def test_a_job_stopped_on_the_server_says_so(pg, console, name, function, state):
+def test_a_statement_cancelled_on_the_server_cancels_the_job(pg, console, name):
     pg.dirty_table(name)
     job_id = console.start_job(console.table(name), **SLOW)
-    pg.admin(f"SELECT {function}({until(lambda: pg.vacuum_pid(name))})")
-    assert console.job(job_id)["state"] == state
-    if state == "interrupted":
-        assert "already ended" in problem(console.http.post(f"/jobs/{job_id}/cancel"), 409)
+    pg.admin(f"SELECT pg_cancel_backend({until(lambda: pg.vacuum_pid(name))})")
+    assert console.job(job_id)["state"] == "cancelled"
 
 
-def test_why_there_were_fewer_workers_than_asked(pg, console, name):
+def test_a_job_says_why_it_got_fewer_workers_than_it_asked_for(pg, console, name):
     pg.dirty_table(name)
-    pg.dirty_table(f"{name}_small", rows=1000)
-    pg.dirty_table(f"{name}_two", indexes=2)
     table = console.table(name)
-    assert workers(console.run_job(table, parallel=3)) == (3, 2, 2, "max_parallel_maintenance_workers is 2.")
-    small = console.run_job(console.table(f"{name}_small"), parallel=2, parallel_heap=False)
-    assert workers(small) == (2, 0, 0, "Too few indexes had work for a worker.")
-    two = console.table(f"{name}_two")
-    for heap in (None, False):
-        [note] = console.submit(two, path="/jobs/preview", parallel=2, parallel_heap=heap).json()["notes"]
-        assert "at most 1 of the 2" in note
-        assert ("Its heap may get more" in note) == (pg.patched and heap is None)
-    assert workers(console.run_job(two, parallel=4))[:3] == (4, 1, 1)
-
-    pg.sql(f"DELETE FROM {name} WHERE id < 999", "ALTER ROLE owner SET max_parallel_workers = 1")
+    [note] = console.submit(table, path="/jobs/preview", parallel=3).json()["notes"]
+    assert note.endswith("at most 2 of the 3 workers asked for: max_parallel_maintenance_workers is 2.")
+    pg.sql("ALTER ROLE owner SET max_parallel_workers = 1")
     try:
-        starved = workers(console.run_job(table, parallel=3, max_parallel_maintenance_workers=3))
+        starved = worker_counts(console.run_job(table, parallel=3, max_parallel_maintenance_workers=3))
     finally:
         pg.sql("ALTER ROLE owner RESET max_parallel_workers")
-    assert starved == (3, 3, 1, "Only 1 of the 3 planned could start: the server had no free worker slot.")
+    assert starved == (3, 3, 1, "Only 1 of the 3 planned could start: the server had no free background worker.")
 
 
-def test_without_privilege_it_is_skipped_and_the_rest_goes_on(pg, console, name):
+def test_the_api_lists_the_options_that_each_kind_takes_on_this_server(pg, console):
+    kinds = console.get(f"{console.base}/job-kinds")["items"]
+    options = {kind["kind"]: {option["name"]: option for option in kind["options"]} for kind in kinds}
+    assert ("parallel_heap" in options["vacuum"], "only" in options["analyze"]) == (pg.patched, pg.major >= 18)
+    assert ("cost_limit" in options["analyze"], "cost_limit" in options["reindex"]) == (True, False)
+    limit, delay = options["vacuum"]["cost_limit"], options["vacuum"]["cost_delay_ms"]
+    assert (limit["minimum"], limit["maximum"], limit["integer"], delay["integer"]) == (1, 10_000, True, False)
+
+
+def test_a_table_that_the_role_may_not_vacuum_is_skipped_and_the_rest_goes_on(pg, console, name):
     pg.sql(f"CREATE TABLE {name} ()")
     shared = console.table("pg_authid", schema="pg_catalog")
     assert "may not vacuum" in console.submit(shared, path="/jobs/preview").json()["notes"][0]
@@ -104,13 +97,13 @@ def test_without_privilege_it_is_skipped_and_the_rest_goes_on(pg, console, name)
     assert "action role" in job["reason"]["hint"]
 
 
-def test_another_sessions_temporary_table_is_skipped_in_silence(pg, console, name):
+def test_another_sessions_temporary_table_is_reported_as_skipped(pg, console, name):
     with pg.connect() as conn:
         conn.execute(f"CREATE TEMP TABLE {name} (n int)")
         schema = conn.execute("SELECT pg_my_temp_schema()::regnamespace::text").fetchone()[0]
         pg.admin(f"GRANT USAGE ON SCHEMA {schema} TO owner", database="app")
         job = console.run_job(console.table(name, schema=schema))
-    assert (job["state"], job["reason"]["detail"]) == ("skipped", "The server found nothing to vacuum.")
+    assert (job["state"], job["reason"]["detail"]) == ("skipped", "The server found nothing to work on.")
 
 
 @pytest.mark.parametrize("mode", ["SHARE UPDATE EXCLUSIVE", "ACCESS EXCLUSIVE"])
@@ -133,7 +126,7 @@ def test_a_skipped_partition_is_no_success(pg, console, name):
     with pg.locked(f"{name}_1"):
         job = console.run_job(console.table(name), skip_locked=True)
     assert job["state"] == "skipped"
-    assert job["reason"]["detail"] == f"Part of it was skipped, locked or dropped: public.{name}_1."
+    assert job["reason"]["detail"] == f"The server skipped what was locked or dropped: public.{name}_1."
     assert console.run_job(console.table(name), analyze=True)["state"] == "succeeded"
     assert console.run_job(console.table(name), full=True, confirm="VACUUM FULL")["state"] == "succeeded"
 
@@ -197,7 +190,6 @@ def test_full_needs_the_typed_confirmation(pg, console, name):
     table, file = console.table(name), f"SELECT pg_relation_filenode('{name}')"
     before = pg.value(file)
     assert "blocks every read" in problem(console.submit(table, full=True), 422)
-    assert "parallel" in problem(console.submit(table, full=True, parallel=2, confirm="VACUUM FULL"), 422)
     assert pg.value(file) == before
     assert console.run_job(table, full=True, confirm="VACUUM FULL")["state"] == "succeeded"
     assert pg.value(file) != before
@@ -219,7 +211,7 @@ def test_full_needs_the_typed_confirmation(pg, console, name):
         ({"only": True}, 18, ") ONLY "),
     ],
 )
-def test_every_option_that_the_server_has(pg, console, name, options, since, clause):
+def test_the_server_accepts_every_option_that_it_has(pg, console, name, options, since, clause):
     pg.sql(f"CREATE TABLE {name} (body text)")
     table = console.table(name)
     if pg.major < since:

@@ -7,7 +7,7 @@ from tests.support.console import problem
 from tests.support.waiting import until
 
 
-def test_a_window_takes_what_needs_it_and_fits_and_reports_the_rest(pg, console, name):
+def test_a_window_takes_the_tables_that_need_it_and_fit_and_reports_the_rest(pg, console, name):
     pg.dirty_table(f"{name}_clean", indexes=0, rows=20_000)
     for table, rows in ((name, 300), (f"{name}_big", 400_000)):
         pg.dirty_table(table, indexes=0, rows=rows)
@@ -17,7 +17,7 @@ def test_a_window_takes_what_needs_it_and_fits_and_reports_the_rest(pg, console,
     body |= {"selection": {"pattern": f"{name}*"}, "options": {"cost_delay_ms": 100, "cost_limit": 2}}
     assert "FULL" in problem(console.http.post(f"{console.base}/windows", json=body | {"options": {"full": True}}), 422)
     plan = console.post("/windows/preview", **body)
-    assert [(one["table"]["name"], bool(one["why"])) for one in plan["tables"]] == [
+    assert [(candidate["table"]["name"], bool(candidate["why"])) for candidate in plan["tables"]] == [
         (name, False),
         (f"{name}_big", True),
     ]
@@ -26,7 +26,8 @@ def test_a_window_takes_what_needs_it_and_fits_and_reports_the_rest(pg, console,
     assert window["next_at"].endswith("-02-28T21:15:00Z")
     with pg.locked(name):
         job_id = console.post(f"/windows/{window['id']}/openings", 201)["job_id"]
-        assert "not ended" in problem(console.http.post(f"{console.base}/windows/{window['id']}/openings"), 409)
+        refusal = console.http.post(f"{console.base}/windows/{window['id']}/openings")
+        assert ("not ended" in problem(refusal, 409), refusal.json()["job_id"]) == (True, job_id)
     console.job(job_id)
     [report] = console.get(f"{console.base}/windows/{window['id']}/openings")["items"]
     assert (report["job"]["step_counts"], report["left_out"][0]["table"]["name"]) == ({"succeeded": 1}, f"{name}_big")
@@ -48,7 +49,7 @@ def test_stale_statistics_take_a_partitioned_table_and_age_freezes(pg, console, 
 
 @pytest.mark.long
 @pytest.mark.timeout(300)
-def test_the_schedule_opens_it_once_and_an_opening_with_no_console_is_reported(new_pg, new_console):
+def test_the_schedule_opens_a_window_once_and_an_opening_with_no_console_is_reported(new_pg, new_console):
     pg = new_pg()
     pg.dirty_table("t", indexes=0, rows=300)
     console = new_console(pg).ready()
@@ -63,6 +64,6 @@ def test_the_schedule_opens_it_once_and_an_opening_with_no_console_is_reported(n
     console.stop(signal.SIGKILL)
     until(lambda: (datetime.now(UTC) - datetime.fromisoformat(first["opens_at"])).total_seconds() > 121, timeout=150)
     console = new_console(pg).ready()
-    late, missed, _ = until(lambda: found if len(found := reports()) == 3 else None)
+    late, missed, _ = until(lambda: listed if len(listed := reports()) == 3 else None)
     assert (late["missed"], missed["missed"]["detail"]) == (None, "No console was running.")
     assert pg.value("SELECT pg_stat_get_vacuum_count('t'::regclass)") == 2

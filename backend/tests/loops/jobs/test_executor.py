@@ -6,8 +6,8 @@ from tests.support.console import SLOW
 from tests.support.waiting import until
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_job_is_interrupted_with_its_console_and_the_queue_survives(new_pg, new_console, how):
+@pytest.mark.parametrize("stop_signal", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_is_interrupted_with_its_console_and_the_queue_survives(new_pg, new_console, stop_signal):
     pg = new_pg()
     pg.dirty_table("slow")
     pg.sql("CREATE TABLE quick ()")
@@ -17,7 +17,7 @@ def test_a_job_is_interrupted_with_its_console_and_the_queue_survives(new_pg, ne
     until(lambda: pg.vacuum_pid("slow"))
     assert console.http.post(f"/jobs/{dropped}/cancel").json()["state"] == "cancelled"
     assert console.get(f"/jobs/{queued}")["state"] == "queued"
-    console.stop(how)
+    console.stop(stop_signal)
     until(lambda: pg.vacuum_pid("slow") is None, timeout=20)
 
     console = new_console(pg)

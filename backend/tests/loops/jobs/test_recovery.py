@@ -11,7 +11,7 @@ from collections import Counter
 import httpx2
 import pytest
 
-from tests.support.console import ENDED, SLOW
+from tests.support.console import ENDED, SLOW, problem
 from tests.support.postgres import PASSWORD
 from tests.support.proxies import Proxy
 from tests.support.waiting import until
@@ -20,8 +20,8 @@ KILLS, TABLES_A_KILL = 50, 5
 AGE = "autovacuum_freeze_min_age"
 
 
-def sent(*servers):
-    """How often the servers got each action."""
+def statements_sent(*servers):
+    """Counts how often the servers received each command on each table."""
     logs = "".join(pg.logged for pg in servers)
     return Counter(re.findall(r'statement: (VACUUM|ANALYZE|REINDEX|ALTER TABLE) .*?"public"\."(\w+)"', logs))
 
@@ -40,25 +40,25 @@ def slow_then_quick(pg, console):
     return job_id
 
 
-def require_reconciled(console, job_id, *servers):
+def assert_recovered(console, job_id, *servers):
     job = console.job(job_id)
     assert [step["state"] for step in job["steps"]] == ["interrupted", "succeeded"]
-    assert sent(*servers) == {("VACUUM", "slow"): 1, ("VACUUM", "quick"): 1}
+    assert statements_sent(*servers) == {("VACUUM", "slow"): 1, ("VACUUM", "quick"): 1}
     assert [(row["job_id"], row["state"]) for row in console.audit(kind="job")] == [(job_id, "incomplete")]
 
 
 @pytest.mark.parametrize("crash", [False, pytest.param(True, marks=pytest.mark.long)])
-def test_a_restart_of_the_server(new_pg, new_console, crash):
+def test_a_job_goes_on_with_its_next_step_after_the_server_restarts(new_pg, new_console, crash):
     pg = new_pg(log_statement="all")
     console = new_console(pg).ready()
     job_id = slow_then_quick(pg, console)
     pg.stop(crash)
     pg.start()
-    require_reconciled(console, job_id, pg)
+    assert_recovered(console, job_id, pg)
 
 
 @pytest.mark.long
-def test_a_failover(new_pg, new_console):
+def test_a_job_goes_on_with_its_next_step_after_a_failover(new_pg, new_console):
     pg = new_pg(log_statement="all")
     standby = new_pg(launch=False).follow(pg)
     console = new_console(over_tcp(pg, pg.port, standby.port), "--allow-actions").ready()
@@ -66,8 +66,8 @@ def test_a_failover(new_pg, new_console):
     until(lambda: standby.value("SELECT to_regclass('quick')"))
     pg.stop(crash=True)
     standby.admin("SELECT pg_promote()")
-    require_reconciled(console, job_id, pg, standby)
-    assert sent(standby) == {("VACUUM", "quick"): 1}
+    assert_recovered(console, job_id, pg, standby)
+    assert statements_sent(standby) == {("VACUUM", "quick"): 1}
 
 
 @pytest.mark.long
@@ -78,7 +78,7 @@ def test_a_server_that_stays_away_leaves_no_job_running(new_pg, new_console):
     pg.stop()
     assert "unknown" in console.job(job_id, lambda job: job["state"] == "queued")["steps"][0]["reason"]["detail"]
     pg.start()
-    require_reconciled(console, job_id, pg)
+    assert_recovered(console, job_id, pg)
 
 
 def test_a_session_that_someone_ends_stops_the_whole_job(pg, console, name):
@@ -86,7 +86,10 @@ def test_a_session_that_someone_ends_stops_the_whole_job(pg, console, name):
     pg.sql(f"CREATE TABLE {name}_next ()")
     job_id = console.start_job(console.table(name), console.table(f"{name}_next"), **SLOW)
     pg.admin(f"SELECT pg_terminate_backend({until(lambda: pg.vacuum_pid(name))})")
-    assert console.job(job_id)["step_counts"] == {"interrupted": 2}
+    job = console.job(job_id)
+    assert job["step_counts"] == {"interrupted": 2}
+    assert job["reason"]["detail"].startswith("The connection was lost: ")
+    assert "already ended" in problem(console.http.post(f"/jobs/{job_id}/cancel"), 409)
 
 
 @pytest.mark.long
@@ -119,7 +122,7 @@ def test_a_cut_connection_is_settled_by_what_the_server_did(new_pg, new_console,
         )
         until(lambda: console.changes()[0]["state"] == "applied")
         assert pg.value("SHOW autovacuum_naptime") == "7s"
-    assert sent(pg) == {
+    assert statements_sent(pg) == {
         ("VACUUM", "slow"): 1,
         ("VACUUM", "t"): 2,
         ("ANALYZE", "t"): 1,
@@ -130,8 +133,8 @@ def test_a_cut_connection_is_settled_by_what_the_server_did(new_pg, new_console,
 
 @pytest.mark.long
 @pytest.mark.timeout(600)
-def test_fifty_kills_at_random_moments(new_pg, new_console):
-    pg, chance = new_pg(log_statement="all", autovacuum="off"), random.Random(7)
+def test_fifty_kills_at_random_moments_lose_nothing_and_repeat_nothing(new_pg, new_console):
+    pg, rng = new_pg(log_statement="all", autovacuum="off"), random.Random(7)
     create = "CREATE TABLE t{0} AS SELECT generate_series(1, 4000) n; CREATE INDEX i{0} ON t{0} (n)"
     pg.sql(*(create.format(number) for number in range(KILLS * TABLES_A_KILL)))
     console = new_console(pg).ready()
@@ -151,7 +154,7 @@ def test_fifty_kills_at_random_moments(new_pg, new_console):
         unanswered |= {f"v{kill}": ("vacuum", [a, b]), f"a{kill}": ("analyze", [c]), f"r{kill}": ("reindex", [d])}
         # A new process is slow to answer at first, and a kill that finds it idle proves nothing.
         console.submit(e, path="/jobs/preview").raise_for_status()
-        killer = threading.Timer(chance.uniform(0, 2), os.kill, [console.process.pid, signal.SIGKILL])
+        killer = threading.Timer(rng.uniform(0, 2), os.kill, [console.process.pid, signal.SIGKILL])
         killer.start()
         with contextlib.suppress(httpx2.TransportError):
             send_jobs()
@@ -173,7 +176,7 @@ def test_fifty_kills_at_random_moments(new_pg, new_console):
     }
     assert len(rows) == len(jobs)
 
-    actions, steps = sent(pg), [(job["kind"].upper(), step) for job in jobs for step in job["steps"]]
+    actions, steps = statements_sent(pg), [(job["kind"].upper(), step) for job in jobs for step in job["steps"]]
     assert set(actions.values()) == {1}
     assert {step["state"] for _, step in steps} == {"succeeded", "interrupted"}
     assert all((kind, s["index"] or s["table"]["name"]) in actions for kind, s in steps if s["state"] == "succeeded")

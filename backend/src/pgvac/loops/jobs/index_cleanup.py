@@ -25,7 +25,7 @@ from pgvac.store.servers import servers
 _BUSY_PERIOD_S, _IDLE_PERIOD_S = 1.0, 30.0
 
 
-async def _drop_left_behind(console: Console, lease: Lease, server: Server, job_id: str, step: Step) -> bool:
+async def drop_left_behind(console: Console, lease: Lease, server: Server, job_id: str, step: Step) -> bool:
     """Returns whether the step's invalid indexes are all gone."""
     key, attempt = TableKey.parse(step.table.id), step.attempt
     assert attempt
@@ -71,7 +71,7 @@ async def clean_up_indexes(console: Console, lease: Lease) -> None:
                     continue
                 backoff.failed((job_id, step.position))
                 try:
-                    if await _drop_left_behind(console, lease, server, job_id, step):
+                    if await drop_left_behind(console, lease, server, job_id, step):
                         await console.store.write(jobs.record_index_cleanup, lease, job_id, step)
                         console.hub.announce("jobs", lease.server_id)
                 except Problem as problem:

@@ -1,4 +1,4 @@
-"""A trouble that passes ends no job, one that lasts ends it once, and no job hangs."""
+"""A passing connection error ends no job, a lasting one ends it once, and no job hangs."""
 
 import contextlib
 import os
@@ -16,22 +16,22 @@ from tests.support.proxies import Proxy
 from tests.support.waiting import until
 
 
-def through(port, user="postgres"):
+def tcp_dsn(port, user="postgres"):
     return f"host=127.0.0.1 port={port} user={user} dbname=postgres password={PASSWORD} sslmode=disable"
 
 
-def fatal(pg):
-    """Without the test's own pings of the starting server, which may be logged after it is ready."""
+def fatal_count(pg):
+    """This leaves out the test's own pings of the starting server, which may be logged after it is ready."""
     return pg.logged.count("FATAL:") - pg.logged.count("FATAL:  the database system is starting up")
 
 
-def tables(pg, console, count, database="app"):
+def create_tables(pg, console, count, database="app"):
     pg.sql(*(f"CREATE TABLE t{n} ()" for n in range(count)), database=database)
     console.table(f"t{count - 1}", database)
     return console.get(f"{console.base}/tables", database=database, search="public.t", limit=count)["items"]
 
 
-def waiting(console, job_id, words):
+def wait_for_reason(console, job_id, words):
     job = console.job(job_id, lambda job: job["state"] in ENDED or words in (job["reason"] or {}).get("detail", ""))
     assert (job["state"] in ENDED, job["remaining_seconds"]) == (False, None), job["reason"]
     return job
@@ -44,13 +44,13 @@ def cancel(console, job_id):
 
 @pytest.fixture
 def proxied(new_pg, new_console):
-    """A slow vacuum, with another step after it, and a proxy between the console and the server."""
+    """Starts a slow vacuum with another step after it, through a proxy between the console and the server."""
     pg = new_pg("stock")
     pg.admin(f"ALTER ROLE postgres PASSWORD '{PASSWORD}'")
     pg.dirty_table("slow")
     pg.sql("CREATE TABLE quick ()")
     with contextlib.closing(Proxy(pg.port)) as proxy:
-        console = new_console(through(proxy.port), "--allow-actions").ready()
+        console = new_console(tcp_dsn(proxy.port), "--allow-actions").ready()
         job_id = console.start_job(console.table("slow"), console.table("quick"), **SLOW)
         console.vacuum(until(lambda: pg.vacuum_pid("slow")))
         yield pg, proxy, console, job_id
@@ -93,15 +93,15 @@ def test_cancel_ends_a_job_whose_connection_is_dead(proxied, server):
     if server == "answers":
         assert (job["step_counts"], pg.vacuum_pid("slow")) == ({"cancelled": 2}, None)
     else:
-        assert (job["state"], "may still be at it" in job["reason"]["detail"]) == ("interrupted", True)
+        assert (job["state"], "may still be running" in job["reason"]["detail"]) == ("interrupted", True)
 
 
 def test_cancel_ends_a_job_that_is_still_connecting(new_pg, new_console):
     pg = new_pg("stock")
     pg.sql("CREATE TABLE t ()")
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        acting = f"{through(mute.getsockname()[1])} connect_timeout=600"
-        console = new_console(pg.dsn(), "--action-dsn", acting, "--allow-actions").ready()
+        action_dsn = f"{tcp_dsn(mute.getsockname()[1])} connect_timeout=600"
+        console = new_console(pg.dsn(), "--action-dsn", action_dsn, "--allow-actions").ready()
         job_id = console.start_job(console.table("t"))
         console.job(job_id, lambda job: job["current"])
         assert cancel(console, job_id)["state"] == "cancelled"
@@ -116,18 +116,20 @@ def test_a_quiet_statement_is_left_alone_while_the_server_refuses_others(new_pg,
     with pg.locked("t", "SHARE"):
         pg.admin("ALTER ROLE watcher CONNECTION LIMIT 1")
         job_id = console.start_job(table, cancel_autovacuum=True, lock_wait_seconds=600)
-        until(lambda: fatal(pg) >= 2)
+        until(lambda: fatal_count(pg) >= 2)
         pg.admin("ALTER ROLE watcher CONNECTION LIMIT -1")
-        asks = "SELECT max(query_start) FROM pg_stat_activity WHERE usename = 'watcher' AND query ~ 'one LEFT JOIN'"
-        looks = set()
-        until(lambda: looks.add(pg.value(asks)) or len(looks - {None}) >= 3, timeout=60)
+        last_check = (
+            "SELECT max(query_start) FROM pg_stat_activity WHERE usename = 'watcher' AND query ~ 'single_row LEFT JOIN'"
+        )
+        check_times = set()
+        until(lambda: check_times.add(pg.value(last_check)) or len(check_times - {None}) >= 3, timeout=60)
     job = console.job(job_id)
     assert (job["state"], job["reason"]) == ("succeeded", None)
 
 
 @contextlib.contextmanager
 def no_free_connection(pg):
-    """Of 12, beside the collector's."""
+    """Takes all of the 12 connections but the collector's."""
     with contextlib.ExitStack() as stack:
 
         def is_full():
@@ -147,14 +149,14 @@ def no_free_connection(pg):
 def test_two_hundred_steps_outwait_a_full_server(new_pg, new_console):
     pg = new_pg("stock", max_connections=12)
     console = new_console(pg, "--sweep-seconds", "600").ready()
-    many = tables(pg, console, 200)
+    many = create_tables(pg, console, 200)
     with no_free_connection(pg):
-        before, began = fatal(pg), time.monotonic()
+        before, began = fatal_count(pg), time.monotonic()
         job_id = console.start_job(*many)
-        assert "max_connections" in waiting(console, job_id, "Waiting")["reason"]["hint"]
+        assert "max_connections" in wait_for_reason(console, job_id, "Waiting")["reason"]["hint"]
         until(lambda: time.monotonic() - began > 25)
         assert console.get(f"/jobs/{job_id}")["step_counts"] == {"running": 1, "queued": 199}
-        assert fatal(pg) - before < 12
+        assert fatal_count(pg) - before < 12
     until(lambda: console.get(f"/jobs/{job_id}")["state"] in ENDED, timeout=180)
     assert console.job(job_id)["step_counts"] == {"succeeded": 200}
 
@@ -163,14 +165,14 @@ def test_a_job_outwaits_connection_limits_and_a_closed_database(new_pg, new_cons
     pg = new_pg("stock")
     pg.admin("CREATE DATABASE other OWNER owner")
     console = new_console(pg).ready("app", "other")
-    [here], [there] = tables(pg, console, 1), tables(pg, console, 1, "other")
+    [here], [there] = create_tables(pg, console, 1), create_tables(pg, console, 1, "other")
     for change, words, hint in (
         ("ROLE owner CONNECTION LIMIT {}", "too many connections for role", "ALTER ROLE"),
         ("DATABASE app CONNECTION LIMIT {}", "too many connections for database", "ALTER DATABASE"),
     ):
         pg.admin(f"ALTER {change.format(0)}")
         job_id = console.start_job(here, full=True, confirm="VACUUM FULL")
-        assert hint in waiting(console, job_id, words)["reason"]["hint"]
+        assert hint in wait_for_reason(console, job_id, words)["reason"]["hint"]
         pg.admin(f"ALTER {change.format(-1)}")
         job = console.job(job_id)
         assert (job["state"], job["reason"]) == ("succeeded", None)
@@ -182,45 +184,45 @@ def test_a_job_outwaits_connection_limits_and_a_closed_database(new_pg, new_cons
     # The closed database holds up no other.
     job = console.job(job_id, lambda job: job["steps"][1]["state"] in ENDED and (job["reason"] or job["ended_at"]))
     assert [step["state"] for step in job["steps"]] == ["running", "succeeded"]
-    assert "ALLOW_CONNECTIONS" in waiting(console, job_id, "not currently accepting")["reason"]["hint"]
+    assert "ALLOW_CONNECTIONS" in wait_for_reason(console, job_id, "not currently accepting")["reason"]["hint"]
     pg.admin("ALTER DATABASE app ALLOW_CONNECTIONS true")
     assert console.job(job_id)["step_counts"] == {"succeeded": 2}
 
 
 @pytest.mark.long
-def test_a_trouble_that_lasts_ends_its_steps_at_one_go(new_pg, new_console):
+def test_a_lasting_connection_error_ends_all_its_steps_at_once(new_pg, new_console):
     pg = new_pg("stock")
     pg.admin(f"ALTER ROLE owner PASSWORD '{PASSWORD}'", "CREATE DATABASE doomed OWNER owner")
-    acting = through(pg.port, "owner")
-    console = new_console(pg.dsn(user="watcher"), "--action-dsn", acting, "--allow-actions").ready("app", "doomed")
-    kept, doomed = tables(pg, console, 30), tables(pg, console, 30, "doomed")
+    action_dsn = tcp_dsn(pg.port, "owner")
+    console = new_console(pg.dsn(user="watcher"), "--action-dsn", action_dsn, "--allow-actions").ready("app", "doomed")
+    kept, doomed = create_tables(pg, console, 30), create_tables(pg, console, 30, "doomed")
 
     pg.admin("ALTER ROLE owner PASSWORD 'another'")
     job = console.run_job(*kept, *doomed)
     assert (job["step_counts"], "password" in job["reason"]["hint"]) == ({"failed": 60}, True)
-    assert fatal(pg) <= 4
+    assert fatal_count(pg) <= 4
 
     job_id = console.start_job(*doomed, *kept)
     pg.admin("DROP DATABASE doomed WITH (FORCE)", f"ALTER ROLE owner PASSWORD '{PASSWORD}'")
     job = console.job(job_id)
     assert (job["step_counts"], "dropped" in job["reason"]["hint"]) == ({"failed": 30, "succeeded": 30}, True)
-    assert fatal(pg) <= 14
+    assert fatal_count(pg) <= 14
 
 
 @pytest.mark.long
 def test_jobs_outwait_a_server_that_comes_back_as_a_standby_and_is_promoted(new_pg, new_console):
     pg = new_pg("stock")
     console = new_console(pg).ready()
-    many = tables(pg, console, 3)
+    many = create_tables(pg, console, 3)
     pg.admin("ALTER ROLE owner CONNECTION LIMIT 0")
     job_ids = [console.start_job(*many), console.start_job(*many, full=True, confirm="VACUUM FULL")]
     for job_id in job_ids:
-        waiting(console, job_id, "too many connections")
+        wait_for_reason(console, job_id, "too many connections")
     pg.stop()
     (pg.data / "standby.signal").touch()
     pg.start()
     for job_id in job_ids:
-        waiting(console, job_id, "standby")
+        wait_for_reason(console, job_id, "standby")
     pg.admin("SELECT pg_promote()", "ALTER ROLE owner CONNECTION LIMIT -1")
     assert [console.job(job_id)["step_counts"] for job_id in job_ids] == [{"succeeded": 3}] * 2
 
@@ -241,7 +243,7 @@ def test_a_queued_vacuum_full_does_not_start_after_a_long_absence(new_pg, new_co
 
 
 @contextlib.contextmanager
-def stopped(console):
+def suspended(console):
     os.kill(console.process.pid, signal.SIGSTOP)
     try:
         yield
@@ -257,8 +259,8 @@ def test_the_only_console_goes_on_with_its_job_after_it_was_stopped(new_pg, new_
     console = new_console(pg, env=env).ready()
     job_id = console.start_job(console.table("t"), **SLOW)
     pid = until(lambda: pg.vacuum_pid("t"))
-    with stopped(console):
-        time.sleep(14)  # Past the lease's end.
+    with suspended(console):
+        time.sleep(14)  # This outlasts the lease.
     checks = set()
     until(lambda: checks.add(console.server["checked_at"]) or len(checks) >= 3)
     assert (pg.vacuum_pid("t"), console.get(f"/jobs/{job_id}")["state"]) == (pid, "running")
@@ -277,7 +279,7 @@ def test_a_console_that_wakes_after_another_took_over_sends_nothing(new_pg, new_
         lock.enter_context(pg.locked("a"))
         job_id = first.start_job(a, b, cancel_autovacuum=True, lock_wait_seconds=600)
         until(lambda: pg.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
-        with stopped(first):
+        with suspended(first):
             lock.close()
             # Its answer waits in the first console's socket, and the next step is the first thing that it would do.
             assert second.job(job_id)["step_counts"] == {"succeeded": 2}
@@ -305,10 +307,10 @@ def test_a_lag_limit_waits_for_a_standby_that_has_disconnected(new_pg, new_conso
             job_id = console.start_job(a, b, terms=terms, lock_wait_seconds=600)
             console.job(job_id, lambda job: job["reason"])
             standby.stop()
-    waiting(console, job_id, "slot far is not connected" if slot else "walreceiver is not connected")
+    wait_for_reason(console, job_id, "slot far is not connected" if slot else "walreceiver is not connected")
     console.stop()
     console = new_console(pg).ready()
-    waiting(console, job_id, "is not connected")
+    wait_for_reason(console, job_id, "is not connected")
     assert pg.value("SELECT pg_stat_get_vacuum_count('b'::regclass)") == 0
     standby.start()
     assert console.job(job_id)["step_counts"] == {"succeeded": 2}
