@@ -8,7 +8,7 @@ import { bindir, Pgvac, Program } from "./support/pgvac";
 test("a cluster that refuses new XIDs is brought back to accepting writes", { tag: "@long" }, async ({ page }) => {
   const server = new Program("python", ["-m", "tests.support.stopped"]);
   const dsn = await server.printed(/'(host=.*)'/);
-  // This stands for the application. The cure uses the browser alone.
+  // This write stands for the application. The repair itself uses only the browser.
   const write = () =>
     spawnSync(`${bindir("stock")}/psql`, ["-X", `${dsn} dbname=app`, "-c", "INSERT INTO t VALUES (2)"]);
   const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
@@ -26,7 +26,7 @@ test("a cluster that refuses new XIDs is brought back to accepting writes", { ta
 
     await page.getByRole("button", { name: "Drop the slot" }).click();
     await confirmTyped(page, "Drop the slot");
-    await expect(page.getByText("Nothing that old holds it.")).toBeVisible();
+    await expect(page.getByText("Nothing holds it back far enough to prevent freezing.")).toBeVisible();
     await page.getByRole("button", { name: "Review the vacuums" }).click();
     await expect(page.getByLabel("SQL to run")).toContainText("VACUUM (INDEX_CLEANUP OFF, TRUNCATE false");
     await page.getByRole("button", { name: "Start freezing" }).click();

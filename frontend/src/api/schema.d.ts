@@ -1212,6 +1212,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/job-kinds": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Job Kinds
+         * @description Lists the kinds of job, each with the options that it takes on this server and their bounds.
+         */
+        get: operations["list_job_kinds"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/jobs/preview": {
         parameters: {
             query?: never;
@@ -1238,7 +1258,7 @@ export interface paths {
         };
         /**
          * List Jobs
-         * @description Newest first. With `state=queued`, in the order in which they will start.
+         * @description Lists jobs newest first or, with `state=queued`, in the order in which they will start.
          */
         get: operations["list_jobs"];
         put?: never;
@@ -1261,7 +1281,7 @@ export interface paths {
         get: operations["read_queue"];
         /**
          * Limit Queue
-         * @description Jobs that are running go on.
+         * @description Sets how many jobs may run at once. Jobs that are already running go on.
          */
         put: operations["limit_queue"];
         post?: never;
@@ -1334,7 +1354,7 @@ export interface paths {
         put?: never;
         /**
          * Cancel Job
-         * @description A running job ends shortly after; poll its state. This works on a server that has been made read-only too.
+         * @description A running job ends shortly afterwards, so poll its state. This also works on a read-only server.
          */
         post: operations["cancel_job"];
         delete?: never;
@@ -1355,7 +1375,7 @@ export interface paths {
         put?: never;
         /**
          * Add Window
-         * @description It first opens at its next time, also if it would be open now.
+         * @description The window first opens at its next scheduled time, even if it would be open now.
          */
         post: operations["add_window"];
         delete?: never;
@@ -1394,7 +1414,7 @@ export interface paths {
         post?: never;
         /**
          * Remove Window
-         * @description Its reports go with it. Its jobs stay, and one that is running goes on.
+         * @description Removes the window and its reports. Its jobs are kept, and a running job goes on.
          */
         delete: operations["remove_window"];
         options?: never;
@@ -1411,13 +1431,13 @@ export interface paths {
         };
         /**
          * List Openings
-         * @description Newest first.
+         * @description Lists the window's openings, newest first.
          */
         get: operations["list_openings"];
         put?: never;
         /**
          * Open Window Now
-         * @description For its full length, from now.
+         * @description Opens the window now, for its full length.
          */
         post: operations["open_window_now"];
         delete?: never;
@@ -1840,7 +1860,10 @@ export interface components {
             table: components["schemas"]["TableRef"];
             /** Database */
             database: string;
-            /** Shared */
+            /**
+             * Shared
+             * @description Whether it is a catalog that all databases share.
+             */
             shared: boolean;
             /** Temporary */
             temporary: boolean;
@@ -1854,7 +1877,7 @@ export interface components {
             indexed: boolean;
             /**
              * Allowed
-             * @description The action role may vacuum it.
+             * @description Whether the action role may vacuum it.
              */
             allowed: boolean;
         };
@@ -2236,7 +2259,10 @@ export interface components {
              */
             single_sign_on: boolean;
         };
-        /** Candidate */
+        /**
+         * Candidate
+         * @description A table that needs the window.
+         */
         Candidate: {
             table: components["schemas"]["TableRef"];
             /** Database */
@@ -2245,7 +2271,7 @@ export interface components {
             predicted_seconds: number;
             /**
              * Why
-             * @description It was left out.
+             * @description Why the table was left out, if it was.
              */
             why: string | null;
         };
@@ -3082,19 +3108,17 @@ export interface components {
              */
             freeze_max_age: number | null;
         };
-        /**
-         * Deadline
-         * @description No step starts that is not predicted to end by then.
-         */
+        /** Deadline */
         Deadline: {
             /**
              * At
              * Format: date-time
+             * @description A step starts only if it is predicted to end by this time.
              */
             at: string;
             /**
              * Rule
-             * @description For a step that is running all the same.
+             * @description What happens to a step that is still running at the deadline.
              * @enum {string}
              */
             rule: "cancel" | "finish";
@@ -3199,24 +3223,62 @@ export interface components {
         };
         /** Emergency */
         Emergency: {
+            /**
+             * Needs Freezing
+             * @description Whether any database is old enough for an anti-wraparound vacuum.
+             */
+            needs_freezing: boolean;
+            /**
+             * Refuses
+             * @description What the server has stopped assigning.
+             */
+            refuses: ("xids" | "multixacts") | null;
+            /** @description The ages of the oldest database. */
             ages: components["schemas"]["Ages"];
-            /** @description The plan takes every relation that is older. */
+            /** @description The ages that start an anti-wraparound vacuum. The plan freezes every relation that is older. */
             forcing: components["schemas"]["Ages"];
-            /** Stop Age */
+            /**
+             * Stop Age
+             * @description The age at which the server refuses new XIDs or multixacts.
+             */
             stop_age: number;
             /**
              * Holders
-             * @description To be released first.
+             * @description What holds back the xmin horizon, and must be released first.
              */
             holders: components["schemas"]["Holder"][];
             /**
              * Databases
-             * @description Oldest first.
+             * @description The 25 oldest databases, oldest first.
              */
-            databases: components["schemas"]["DatabaseAge"][];
-            /** @description The last time that the plan was started. */
+            databases: components["schemas"]["EmergencyDatabase"][];
+            /** @description The freezing job, from the last time that the plan was started. */
             job: components["schemas"]["JobView"] | null;
+            /** @description The ordinary vacuums that follow that job. */
             follow_up: components["schemas"]["JobView"] | null;
+        };
+        /** EmergencyDatabase */
+        EmergencyDatabase: {
+            /** Oid */
+            oid: number;
+            /** Name */
+            name: string;
+            /** Connectable */
+            connectable: boolean;
+            /** Xid Age */
+            xid_age: number;
+            /** Multixact Age */
+            multixact_age: number;
+            /**
+             * Needs Freezing
+             * @description Whether it is old enough for an anti-wraparound vacuum.
+             */
+            needs_freezing: boolean;
+            /**
+             * Used Fraction
+             * @description Its XID age or its multixact age, whichever is higher, as a fraction of `stop_age`.
+             */
+            used_fraction: number;
         };
         /** EmergencyPreview */
         EmergencyPreview: {
@@ -3226,23 +3288,27 @@ export interface components {
             size_bytes: number;
             /**
              * Most Seconds
-             * @description A guess, for the case that no page can be skipped.
+             * @description A guess at how long freezing takes if no page can be skipped.
              */
             most_seconds: number;
-            /** Follow Ups */
+            /**
+             * Follow Ups
+             * @description The number of tables that get an ordinary vacuum afterwards.
+             */
             follow_ups: number;
             /**
              * Oldest
-             * @description The first 20.
+             * @description The first 20 relations.
              */
             oldest: components["schemas"]["AgedRelation"][];
             /**
              * Sql
-             * @description All of it, as a script for psql.
+             * @description All of the freezing, as a script for psql.
              */
             sql: string | null;
             /** Notes */
             notes: string[];
+            /** @description Why the plan cannot be started. */
             obstacle: components["schemas"]["Reason"] | null;
             /**
              * Lock
@@ -3251,7 +3317,7 @@ export interface components {
             lock: string;
             /**
              * Privilege
-             * @default Superuser, or from PostgreSQL 17 pg_maintain. A database's owner cannot do the shared catalogs.
+             * @default Superuser or, from PostgreSQL 17, pg_maintain. A database's owner cannot vacuum shared catalogs.
              */
             privilege: string;
         };
@@ -3915,7 +3981,7 @@ export interface components {
             phase: string;
             /**
              * Share
-             * @description Of that phase.
+             * @description The fraction of this phase that is done.
              */
             share: number | null;
         };
@@ -3984,7 +4050,7 @@ export interface components {
         JobEdit: {
             /**
              * Priority
-             * @description Of the queued jobs, the highest starts first.
+             * @description The queued job with the highest priority starts first.
              */
             priority: number;
         };
@@ -4011,9 +4077,29 @@ export interface components {
              */
             cancel_autovacuum: boolean;
         };
+        /** JobKindView */
+        JobKindView: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "vacuum" | "analyze" | "reindex";
+            /** Command */
+            command: string;
+            /**
+             * Window Criteria
+             * @description The values of a maintenance window's `choose` that run this kind of job.
+             */
+            window_criteria: ("age" | "dead_rows" | "stale_statistics")[];
+            /**
+             * Options
+             * @description The options that this kind takes on this server.
+             */
+            options: components["schemas"]["OptionView"][];
+        };
         /**
          * JobOptions
-         * @description VACUUM's options under their own names, and settings for this job's session. Null leaves it to the server.
+         * @description VACUUM's options, and settings for this job's session. A null option is left to the server.
          */
         JobOptions: {
             /**
@@ -4033,7 +4119,7 @@ export interface components {
             analyze?: boolean;
             /**
              * Verbose
-             * @description Output is always kept, since it is the evidence that the table was vacuumed.
+             * @description This has no effect. VERBOSE is always on, since its output is the evidence that the table was vacuumed.
              * @default true
              */
             verbose?: boolean;
@@ -4055,7 +4141,7 @@ export interface components {
             skip_database_stats?: boolean;
             /**
              * Only Database Stats
-             * @description Runs once in each database of the tables named.
+             * @description The statement then runs once in each database of the tables named.
              * @default false
              */
             only_database_stats?: boolean;
@@ -4076,7 +4162,7 @@ export interface components {
             parallel?: number | null;
             /**
              * Parallel Heap
-             * @description Give the heap phases workers too. Null turns it on where the server has it.
+             * @description Give the heap phases workers too. If this is null, it is on wherever the server has it.
              */
             parallel_heap?: boolean | null;
             /** Buffer Usage Limit Kb */
@@ -4097,40 +4183,55 @@ export interface components {
             cancel_autovacuum?: boolean;
             /**
              * Lock Wait Seconds
-             * @description By default 30, or 5 for a VACUUM FULL that queues.
+             * @description How long to wait for a locked table. The default is 30, or 5 for a VACUUM FULL that queues for its lock.
              */
             lock_wait_seconds?: number | null;
         };
         /** JobPreview */
         JobPreview: {
+            /**
+             * Command Name
+             * @description The SQL command, such as VACUUM FULL.
+             */
+            command_name: string;
             /** Sql */
             sql: string;
             /**
              * Command
-             * @description The same with vacuumdb or reindexdb. Null if they lack an option.
+             * @description A vacuumdb or reindexdb command that does the same. It is null if they lack one of the options.
              */
             command: string | null;
             /** Lock */
             lock: string;
             /** Lock Wait Seconds */
             lock_wait_seconds: number;
+            /**
+             * Locking
+             * @description What the lock blocks, and how the job waits for it, in words.
+             */
+            locking: string;
             /** Privilege */
             privilege: string;
-            /** @description The role may work on none of the tables. */
+            /** @description It is set if the action role may work on none of the tables. */
             obstacle: components["schemas"]["Reason"] | null;
-            /** Autovacuums */
+            /**
+             * Autovacuums
+             * @description The autovacuum workers that are on these tables now.
+             */
             autovacuums: components["schemas"]["Autovacuum"][];
             /** Notes */
             notes: string[];
             /**
              * Confirmation
-             * @description Text that the request must repeat under `confirm`.
+             * @description The text that the request must repeat as `confirm`.
              */
             confirmation: string | null;
+            /** @description Why the job needs confirming. */
+            warning: components["schemas"]["Reason"] | null;
             prediction: components["schemas"]["Prediction"] | null;
             /**
              * Workers
-             * @description The most that a vacuum of any of the tables is expected to get.
+             * @description The most parallel workers that any of the tables is expected to get.
              */
             workers: number | null;
             /**
@@ -4140,7 +4241,7 @@ export interface components {
             children: components["schemas"]["TableRef"][];
             /**
              * Seen
-             * @description For the request to repeat. It no longer fits once the job would work on something else.
+             * @description A digest of the tables and indexes shown. A request that repeats it is refused if they have changed.
              */
             seen: string;
         };
@@ -4187,12 +4288,12 @@ export interface components {
             deadline: components["schemas"]["Deadline"] | null;
             /**
              * After Job Id
-             * @description It waits until that job has ended.
+             * @description The job that must end before this one starts.
              */
             after_job_id: string | null;
             /**
              * Purpose
-             * @description Of one that a window or the emergency plan made.
+             * @description Why pgvac made the job. Only maintenance windows and the emergency plan set it.
              */
             purpose: string | null;
             /** Started At */
@@ -4201,7 +4302,17 @@ export interface components {
             ended_at: string | null;
             /** Cancelled By */
             cancelled_by: string | null;
-            /** @description That of the first step that is in the job's state, or why a queued job's server cannot take it. */
+            /**
+             * Command Name
+             * @description The SQL command, such as VACUUM FULL.
+             */
+            command_name: string;
+            /**
+             * Has Runs
+             * @description Whether its statements appear among the server's runs.
+             */
+            has_runs: boolean;
+            /** @description Why the job ended as it did, or what it is waiting for. The first step in the same state supplies it. */
             reason: components["schemas"]["Reason"] | null;
             /** Step Count */
             step_count: number;
@@ -4211,18 +4322,22 @@ export interface components {
             };
             /**
              * Steps
-             * @description The first 100, or 3 in a list.
+             * @description The first 100 steps, or the first 3 in a list of jobs.
              */
             steps: components["schemas"]["StepView"][];
+            /** @description The step that is running. */
             current: components["schemas"]["StepView"] | null;
             /** Phase */
             phase: string | null;
             /**
              * Share
-             * @description Of the whole job, with each step weighed by its predicted duration.
+             * @description The fraction of the job that is done, with each step weighted by its predicted duration.
              */
             share: number;
-            /** Remaining Seconds */
+            /**
+             * Remaining Seconds
+             * @description It is null while the job waits for a lock, a standby or the server, and once it has ended.
+             */
             remaining_seconds: number | null;
         };
         /** Lag */
@@ -4258,18 +4373,18 @@ export interface components {
         LagLimit: {
             /**
              * Max Bytes
-             * @description Of WAL that a standby has not replayed.
+             * @description The most WAL that a standby may have left to replay.
              */
             max_bytes: number;
             /**
              * Standbys
-             * @description By application_name. Empty for all.
+             * @description The application_name of each standby that counts. If it is empty, they all count.
              * @default []
              */
             standbys: string[];
             /**
              * At Start
-             * @description Where it names none: the standbys without a slot that were connected when the job started.
+             * @description The standbys without a slot that were connected when the job started. It is set only if `standbys` is empty.
              */
             at_start: string[] | null;
         };
@@ -4277,12 +4392,12 @@ export interface components {
         LagLimitBody: {
             /**
              * Max Bytes
-             * @description Of WAL that a standby has not replayed.
+             * @description The most WAL that a standby may have left to replay.
              */
             max_bytes: number;
             /**
              * Standbys
-             * @description By application_name. The job waits for one that is not connected. Empty for all that are.
+             * @description The application_name of each standby that counts, or empty for all. The job waits while one is disconnected.
              * @default []
              */
             standbys?: string[];
@@ -4593,7 +4708,7 @@ export interface components {
             tables: string[];
             /**
              * Indexes
-             * @description For a reindex, by name. Empty for all the valid ones.
+             * @description The names of the indexes to reindex. If it is empty, all the valid ones are rebuilt.
              * @default []
              */
             indexes?: string[];
@@ -4614,30 +4729,31 @@ export interface components {
             options?: components["schemas"]["JobOptions"];
             /**
              * Priority
-             * @description Of the queued jobs, the highest starts first.
+             * @description The queued job with the highest priority starts first.
              * @default 0
              */
             priority?: number;
             lag_limit?: components["schemas"]["LagLimitBody"] | null;
             /**
              * Deadline
-             * @description No step starts that is not predicted to end by then.
+             * @description A step starts only if it is predicted to end by this time.
              */
             deadline?: string | null;
             /**
              * At Deadline
+             * @description What happens to a step that is still running at the deadline.
              * @default finish
              * @enum {string}
              */
             at_deadline?: "cancel" | "finish";
             /**
              * Confirm
-             * @description With `full`, the words VACUUM FULL.
+             * @description The preview's `confirmation`. With `full`, that is the words VACUUM FULL.
              */
             confirm?: string | null;
             /**
              * Seen
-             * @description From the preview. With it, the job is refused if it would no longer work on what that showed.
+             * @description The preview's `seen`. If it is given, the job is refused unless it would work on what the preview showed.
              */
             seen?: string | null;
         };
@@ -4768,6 +4884,24 @@ export interface components {
              */
             freeze_max_age: number;
         };
+        /** OptionView */
+        OptionView: {
+            /** Name */
+            name: string;
+            /** Minimum */
+            minimum: number | null;
+            /** Maximum */
+            maximum: number | null;
+            /** Integer */
+            integer: boolean;
+            /**
+             * Not With
+             * @description The option cannot apply while any of these other options has the value given.
+             */
+            not_with: {
+                [key: string]: boolean | number;
+            };
+        };
         /** OutputLine */
         OutputLine: {
             /**
@@ -4775,7 +4909,10 @@ export interface components {
              * Format: date-time
              */
             at: string;
-            /** Severity */
+            /**
+             * Severity
+             * @description The severity of the server's message, or PGVAC for a message from pgvac itself.
+             */
             severity: string;
             /** Text */
             text: string;
@@ -4861,6 +4998,13 @@ export interface components {
         Page_IndexCost_: {
             /** Items */
             items: components["schemas"]["IndexCost"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[JobKindView] */
+        Page_JobKindView_: {
+            /** Items */
+            items: components["schemas"]["JobKindView"][];
             /** Total */
             total: number;
         };
@@ -5217,7 +5361,7 @@ export interface components {
         QueueEdit: {
             /**
              * Max Jobs
-             * @description Null follows --max-jobs.
+             * @description How many jobs may run at once. If it is null, --max-jobs decides.
              */
             max_jobs: number | null;
         };
@@ -5497,9 +5641,10 @@ export interface components {
             closes_at: string;
             /**
              * Job Id
-             * @description Null if it was missed, or had nothing to do.
+             * @description It is null if the opening was missed, or had nothing to do.
              */
             job_id: string | null;
+            /** @description Why the window did not open. */
             missed: components["schemas"]["Reason"] | null;
             /**
              * Left Out Count
@@ -5508,11 +5653,11 @@ export interface components {
             left_out_count: number;
             /**
              * Left Out
-             * @description The first 100 that did not fit.
+             * @description The first 100 tables that did not fit.
              * @default []
              */
             left_out: components["schemas"]["Candidate"][];
-            /** @description Its skipped steps were carried over too. */
+            /** @description The opening's job. Tables that it skipped are left for a later opening, like those in `left_out`. */
             job: components["schemas"]["JobView"] | null;
         };
         /** RevertChecklist */
@@ -5816,7 +5961,7 @@ export interface components {
             time_zone: string;
             /**
              * Minutes
-             * @description Elapsed time, whatever the clocks do meanwhile.
+             * @description How long the window stays open, in elapsed time, whatever the clocks do meanwhile.
              */
             minutes: number;
         };
@@ -6508,20 +6653,24 @@ export interface components {
              * @enum {string}
              */
             state: "queued" | "running" | "succeeded" | "skipped" | "failed" | "cancelled" | "interrupted";
-            /** @description Why it ended as it did, or while it runs, what it waits for. */
+            /** @description Why the step ended as it did or, until it ends, what it is waiting for. */
             reason: components["schemas"]["Reason"] | null;
             workers: components["schemas"]["WorkerCounts"] | null;
             /**
              * Rows Not Removable
-             * @description Dead, but kept for an older snapshot. None unless the server said so, in English.
+             * @description Dead rows that were kept for an older snapshot. It is null unless the server reported them in English.
              */
             rows_not_removable: number | null;
+            /** @description The progress of a running index build. */
             building: components["schemas"]["IndexBuildProgress"] | null;
-            /** Most Lag Bytes */
+            /**
+             * Most Lag Bytes
+             * @description The highest replication lag during the step, if the job has a lag limit.
+             */
             most_lag_bytes: number | null;
             /**
              * Untidy
-             * @description A reindex may have left an invalid index, which pgvac drops as soon as it can.
+             * @description The step may have left an invalid index behind, which pgvac drops as soon as it can.
              * @default false
              */
             untidy: boolean;
@@ -6997,7 +7146,7 @@ export interface components {
             name: string;
             /**
              * Cron
-             * @description Minute, hour, day, month and weekday at which it opens.
+             * @description The minute, hour, day, month and weekday at which the window opens.
              */
             cron: string;
             /**
@@ -7009,13 +7158,13 @@ export interface components {
             minutes: number;
             /**
              * Choose
-             * @description By age it runs VACUUM FREEZE, by dead rows VACUUM, and by stale statistics ANALYZE.
+             * @description What to choose tables by. `age` runs VACUUM FREEZE, `dead_rows` VACUUM, and `stale_statistics` ANALYZE.
              * @enum {string}
              */
             choose: "age" | "dead_rows" | "stale_statistics";
             /**
              * Min Share
-             * @description How far a table must be on its way to the limit at which autovacuum would take it.
+             * @description The fraction of its autovacuum threshold that a table must have reached.
              * @default 0.5
              */
             min_share?: number;
@@ -7043,7 +7192,7 @@ export interface components {
             lag_limit?: components["schemas"]["LagLimitBody"] | null;
             /**
              * At Deadline
-             * @description For the table that is being worked on when it closes.
+             * @description What happens to the step that is running when the window closes.
              * @default cancel
              * @enum {string}
              */
@@ -7056,7 +7205,7 @@ export interface components {
         };
         /**
          * WindowPreview
-         * @description What it would do if it opened now.
+         * @description What the window would do if it opened now.
          */
         WindowPreview: {
             /** Opens */
@@ -7071,12 +7220,12 @@ export interface components {
             left_out_count: number;
             /**
              * Tables
-             * @description The first 100 chosen, and the first 100 left out.
+             * @description The first 100 tables chosen, and the first 100 left out.
              */
             tables: components["schemas"]["Candidate"][];
             /**
              * Sql
-             * @description For the first.
+             * @description The SQL for the first table.
              */
             sql: string | null;
         };
@@ -7090,12 +7239,13 @@ export interface components {
             name: string;
             /**
              * Choose
+             * @description What the window chooses its tables by.
              * @enum {string}
              */
             choose: "age" | "dead_rows" | "stale_statistics";
             /**
              * Min Share
-             * @description How far a table must be on its way to the limit at which autovacuum would take it.
+             * @description The fraction of its autovacuum threshold that a table must have reached.
              */
             min_share: number;
             selection: components["schemas"]["Selection"];
@@ -7130,7 +7280,10 @@ export interface components {
             next_at: string | null;
             last: components["schemas"]["Report"] | null;
         };
-        /** WorkerCounts */
+        /**
+         * WorkerCounts
+         * @description The parallel workers that the job asked for, that the server planned, and that it launched.
+         */
         WorkerCounts: {
             /** Asked */
             asked: number | null;
@@ -7138,6 +7291,7 @@ export interface components {
             planned: number;
             /** Launched */
             launched: number;
+            /** @description Why there were fewer than asked for or planned. */
             shortfall: components["schemas"]["Reason"] | null;
         };
         /**
@@ -10303,6 +10457,46 @@ export interface operations {
             };
         };
     };
+    list_job_kinds: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_JobKindView_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     preview_job: {
         parameters: {
             query?: never;
@@ -10395,7 +10589,7 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
-                /** @description A request that repeats it gets the job that it first made. */
+                /** @description A repeated request with the same key gets the job that the first one started. */
                 "idempotency-key"?: string | null;
             };
             path: {

@@ -15,7 +15,9 @@ def exhaust_xids_and_release_the_horizon(pg, new_console):
     pg.sql("CREATE TABLE t (n int PRIMARY KEY)")
     pg.run_out_of_xids()
     console = new_console(pg.dsn(), "--allow-actions").ready()
-    [holder] = console.seen("emergency", lambda plan: plan["holders"])["holders"]
+    emergency = console.seen("emergency", lambda plan: plan["holders"])
+    assert (emergency["refuses"], emergency["needs_freezing"]) == ("xids", True)
+    [holder] = emergency["holders"]
     assert "Release it first" in problem(console.http.post(f"{console.base}/emergency"), 409)
     console.clear(**holder["clearances"][0])
     console.seen("emergency", lambda plan: not plan["holders"])
@@ -23,7 +25,7 @@ def exhaust_xids_and_release_the_horizon(pg, new_console):
 
 
 def assert_takes_writes(pg, console):
-    console.seen("emergency", lambda plan: plan["ages"]["xid_age"] < plan["forcing"]["xid_age"])
+    console.seen("emergency", lambda plan: not plan["needs_freezing"])
     assert pg.sql("INSERT INTO t VALUES (2) RETURNING n") == [(2,)]
 
 

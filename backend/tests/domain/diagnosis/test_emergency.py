@@ -42,6 +42,14 @@ def test_either_age_past_its_limit_needs_freezing():
     assert Ages(0, 400_000_001).exceeds(MAX_AGES)
 
 
+@pytest.mark.parametrize(
+    ("ages", "counter"),
+    [(Ages(STOP_AGE - 1, STOP_AGE - 1), None), (Ages(STOP_AGE, STOP_AGE), "xids"), (Ages(0, STOP_AGE), "multixacts")],
+)
+def test_the_server_refuses_the_counter_that_has_reached_the_stop_age(ages, counter):
+    assert emergency.refused_counter(ages) == counter
+
+
 def test_only_holders_older_than_freeze_max_age_must_be_released():
     assert [holder.pid for holder in holders_aged(200_000_000, 200_000_001)] == [2]
 

@@ -1,14 +1,13 @@
-import { Button, Group, Stack, Text } from "@mantine/core";
+import { Group, Stack, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Job, reread } from "@/api/client";
-import { useHasRole } from "@/api/session";
-import { Failure } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { capitalized, count, percent, plural, qualified, roughly } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import { Dialog } from "@/ui/Dialog";
 import { Tag, type Tone } from "@/ui/Tag";
 
-const TONES: Record<Job["state"], Tone> = {
+const STATE_TONES: Record<Job["state"], Tone> = {
   queued: "plain",
   running: "active",
   succeeded: "good",
@@ -19,67 +18,67 @@ const TONES: Record<Job["state"], Tone> = {
 };
 
 export function JobState({ state }: { state: Job["state"] }): ReactNode {
-  return <Tag tone={TONES[state]}>{capitalized(state)}</Tag>;
+  return <Tag tone={STATE_TONES[state]}>{capitalized(state)}</Tag>;
 }
 
-export function titleOf({ kind, steps: [first], step_count: steps, options, purpose }: Job): string {
-  const command = `${kind.toUpperCase()}${options.full ? " FULL" : ""}`;
-  if (purpose) return `${purpose}: ${command} of ${plural(steps, "table")}`;
+export function jobTitle({ command_name: command, steps: [first], step_count: stepCount, purpose }: Job): string {
+  if (purpose) return `${purpose}: ${command} of ${plural(stepCount, "table")}`;
   const name = first ? qualified(first.table.schema, first.index ?? first.table.name) : "";
-  return `${command} ${name}${steps > 1 ? ` and ${count(steps - 1)} more` : ""}`;
+  return `${command} ${name}${stepCount > 1 ? ` and ${count(stepCount - 1)} more` : ""}`;
 }
 
-export const tallyOf = ({ step_counts: counts }: Job): string =>
-  Object.keys(TONES)
+/** For example, "2 succeeded, 1 skipped". */
+export const describeStepCounts = ({ step_counts: counts }: Job): string =>
+  Object.keys(STATE_TONES)
     .flatMap((state) => (counts[state] ? `${count(counts[state])} ${state}` : []))
     .join(", ");
 
 export function JobProgress({ job }: { job: Job }): ReactNode {
-  const { current, phase, share, remaining_seconds: left } = job;
-  const part = current?.building?.share;
-  const doing =
-    current && [current.index ?? current.table.name, phase, part != null && percent(part)].filter(Boolean).join(", ");
+  const { current, phase, share: fraction, remaining_seconds: remainingSeconds } = job;
+  const phaseFraction = current?.building?.share;
+  const currentWork = [current?.index ?? current?.table.name, phase, phaseFraction != null && percent(phaseFraction)]
+    .filter(Boolean)
+    .join(", ");
   return (
     <Stack gap={6}>
-      <Group justify="space-between" gap="xs" wrap="nowrap">
-        <Text size="sm" truncate>
-          {capitalized(tallyOf(job))}
-          {doing && `. Now: ${doing}`}.
+      <Group justify="space-between" gap="xs">
+        <Text size="sm" style={{ overflowWrap: "anywhere" }}>
+          {capitalized(describeStepCounts(job))}
+          {currentWork && `. Now: ${currentWork}`}.
         </Text>
         <Text size="sm" fw={600} flex="none">
-          {percent(share)}
-          {left !== null && `, about ${roughly(left)} left`}
+          {percent(fraction)}
+          {remainingSeconds !== null && `, about ${roughly(remainingSeconds)} left`}
         </Text>
       </Group>
-      <Meter share={share} />
+      <Meter share={fraction} />
     </Stack>
   );
 }
 
 export function CancelJob({ jobId, size }: { jobId: string; size?: "xs" }): ReactNode {
-  const [asking, setAsking] = useState(false);
+  const [confirming, setConfirming] = useState(false);
   const cancel = api.useMutation("post", "/api/v1/jobs/{job_id}/cancel", {
-    onSuccess: () => reread("/jobs").then(() => setAsking(false)),
+    onSuccess: () => reread("/jobs").then(() => setConfirming(false)),
   });
-  if (!useHasRole("operator")) return null;
   const onSubmit = (): void => cancel.mutate({ params: { path: { job_id: jobId } } });
   return (
     <>
-      <Button variant="default" size={size} onClick={() => setAsking(true)}>
+      <RoleButton variant="default" size={size} onClick={() => setConfirming(true)}>
         Cancel job
-      </Button>
-      {asking && (
+      </RoleButton>
+      {confirming && (
         <Dialog
           title="Cancel this job?"
-          onClose={() => setAsking(false)}
+          onClose={() => setConfirming(false)}
+          error={cancel.error}
           dismiss="Let it run"
           submit={{ label: "Stop the job", onSubmit, busy: cancel.isPending }}
         >
           <Text size="sm">
-            It stops within a moment and its remaining tables are left out. Nothing is damaged, but an index pass or an
-            index build that was under way has to be done again.
+            The job stops within a few seconds, and its remaining steps are not started. Nothing is damaged, but an
+            index pass or an index build that was under way has to be done again.
           </Text>
-          <Failure error={cancel.error} />
         </Dialog>
       )}
     </>

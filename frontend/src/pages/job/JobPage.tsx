@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { api, type Job, type Run } from "@/api/client";
 import { useDisconnected, vacuumsQuery } from "@/api/stream";
 import { priorityName } from "@/features/jobs/fields";
-import { CancelJob, JobProgress, JobState, titleOf } from "@/features/jobs/jobs";
+import { CancelJob, JobProgress, JobState, jobTitle } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { RunCard } from "@/features/runs/RunCard";
 import { bytes, duration, moment, plural, secondsBetween } from "@/lib/format";
@@ -18,37 +18,38 @@ import { Time } from "@/ui/Time";
 import { Steps } from "./Steps";
 
 const route = getRouteApi("/app/servers/$serverId/jobs/$jobId");
-const KINDS: Run["kind"][] = ["vacuum", "vacuum_full", "analyze"];
-const MOST_ENDED_RUNS = 6;
+const RUN_KINDS: Run["kind"][] = ["vacuum", "vacuum_full", "analyze"];
+const MAX_ENDED_RUNS = 6;
 
-function standing(job: Job): string {
-  if (job.state === "queued" && job.after_job_id) return "It starts after the job that it follows.";
-  if (job.state === "queued") return job.reason?.detail ?? "It starts when the server has room for another job.";
-  if (job.state === "running")
-    return job.cancelled_by ? "It is being cancelled." : (job.reason?.detail ?? "It goes on if you close this tab.");
+function describeState(job: Job): string {
+  if (job.state === "queued" && job.after_job_id) return "It starts when the job that it follows has ended.";
+  if (job.state === "queued")
+    return job.reason?.detail ?? "It starts as soon as fewer jobs are running than this server allows.";
+  if (job.state === "running" && job.cancelled_by) return "It is being cancelled.";
+  if (job.state === "running") return job.reason?.detail ?? "It goes on if you close this tab.";
   if (job.reason) return job.reason.detail;
   return job.started_at && job.ended_at
     ? `It finished in ${duration(secondsBetween(job.started_at, job.ended_at))}.`
     : "";
 }
 
-const termsOf = ({ priority, lag_limit: lag, deadline }: Job): string =>
+const describeTerms = ({ priority, lag_limit: lag, deadline }: Job): string =>
   [
-    priority && `Priority: ${priorityName(priority)}.`,
-    lag && `Replica lag limit: ${bytes(lag.max_bytes)}.`,
-    deadline && `Deadline: ${moment(deadline.at)}.`,
+    priority && `Its priority is ${priorityName(priority)}.`,
+    lag && `Its replication lag limit is ${bytes(lag.max_bytes)}.`,
+    deadline && `Its deadline is ${moment(deadline.at)}.`,
   ]
     .filter(Boolean)
     .join(" ");
 
-function KeptRows({ job }: { job: Job }): ReactNode {
-  const kept = job.steps.reduce((total, step) => total + (step.rows_not_removable ?? 0), 0);
-  if (kept === 0) return null;
+function RowsNotRemovable({ job }: { job: Job }): ReactNode {
+  const rows = job.steps.reduce((total, step) => total + (step.rows_not_removable ?? 0), 0);
+  if (rows === 0) return null;
   return (
     <Notice
       tone="warning"
-      detail={`${plural(kept, "dead row")} could not be removed yet.`}
-      hint="An older transaction, replication slot or standby may still need them."
+      detail={`${job.steps.length < job.step_count ? "At least " : ""}${plural(rows, "dead row")} could not be removed yet.`}
+      hint="A transaction, replication slot or standby holds back the xmin horizon. The Blockers page shows which."
     />
   );
 }
@@ -56,17 +57,20 @@ function KeptRows({ job }: { job: Job }): ReactNode {
 function Runs({ job }: { job: Job }): ReactNode {
   const live = useQuery(vacuumsQuery(job.server_id)).data;
   const stale = useDisconnected() || live?.stale;
-  const params = { path: { server_id: job.server_id }, query: { job_id: job.id, kind: KINDS, limit: MOST_ENDED_RUNS } };
+  const params = {
+    path: { server_id: job.server_id },
+    query: { job_id: job.id, kind: RUN_KINDS, limit: MAX_ENDED_RUNS },
+  };
   const ended = api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params }).data?.items ?? [];
   const running = live?.items.filter((run) => run.job_id === job.id && !ended.some(({ id }) => id === run.id)) ?? [];
-  // An empty TOAST relation passes in a blink, and a try at a locked table does nothing.
-  const worthACard = (run: Run): boolean =>
+  // An empty TOAST relation takes no time, and a try at a locked table does nothing, so neither gets a card.
+  const deservesCard = (run: Run): boolean =>
     run.outcome !== "skipped" && (run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1);
-  const runs = [...ended.toReversed(), ...running].filter(worthACard);
-  const saidByItsCard = job.step_count === 1 && runs.some((run) => run.slowness?.horizon);
+  const runs = [...ended.toReversed(), ...running].filter(deservesCard);
+  const cardExplainsDeadRows = job.step_count === 1 && runs.some((run) => run.slowness?.horizon);
   return (
     <>
-      {!saidByItsCard && <KeptRows job={job} />}
+      {!cardExplainsDeadRows && <RowsNotRemovable job={job} />}
       {runs.map((run) => (
         <SmoothHeight key={run.id}>
           <RunCard run={run} stale={stale} asked={job.options.parallel} />
@@ -78,7 +82,7 @@ function Runs({ job }: { job: Job }): ReactNode {
 
 export function JobPage(): ReactNode {
   const params = { path: { job_id: route.useParams().jobId } };
-  // Its progress moves with its vacuum, which is no news of the job.
+  // A job's progress follows its vacuum, and the stream does not announce that as a change to the job.
   const query = api.useQuery(
     "get",
     "/api/v1/jobs/{job_id}",
@@ -91,23 +95,23 @@ export function JobPage(): ReactNode {
       {(job) => (
         <>
           <PageHeader
-            title={titleOf(job)}
+            title={jobTitle(job)}
             badges={<JobState state={job.state} />}
             answer={
               <>
-                Started by {job.created_by} <Time at={job.created_at} />. {standing(job)} {termsOf(job)}
+                Created by {job.created_by} <Time at={job.created_at} />. {describeState(job)} {describeTerms(job)}
               </>
             }
             actions={job.ended_at === null && <CancelJob jobId={job.id} />}
           />
-          {job.state === "running" && (job.step_count > 1 || job.kind === "reindex") && (
+          {job.state === "running" && (job.step_count > 1 || !job.has_runs) && (
             <Panel>
               <JobProgress job={job} />
             </Panel>
           )}
           <Runs job={job} />
           <Steps job={job} />
-          <Panel title={job.steps.length < job.step_count ? `SQL of the first ${job.steps.length}` : "SQL"}>
+          <Panel title={job.steps.length < job.step_count ? `SQL of the first ${job.steps.length} steps` : "SQL"}>
             <CodeBlock label="SQL of this job" text={job.steps.map(({ sql }) => sql).join("\n")} />
           </Panel>
           <Panel title="Output">
@@ -121,7 +125,7 @@ export function JobPage(): ReactNode {
                   />
                 ) : (
                   <Text size="sm" c="dimmed">
-                    The server has printed nothing{job.ended_at === null && " yet"}.
+                    The server has sent no messages{job.ended_at === null && " yet"}.
                   </Text>
                 )
               }

@@ -3,32 +3,34 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Job, type Schemas } from "@/api/client";
-import { JobState, tallyOf } from "@/features/jobs/jobs";
+import { describeStepCounts, JobState } from "@/features/jobs/jobs";
+import { Loaded } from "@/features/Loaded";
 import { bytes, capitalized, duration, qualified, secondsBetween } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
+import { Name } from "@/ui/Name";
 import { Pager, pageQuery } from "@/ui/Pager";
-import { Panel } from "@/ui/Panel";
+import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 
 const route = getRouteApi("/app/servers/$serverId/jobs/$jobId");
-const UNDONE: Job["state"][] = ["skipped", "failed", "cancelled", "interrupted"];
+const NOT_DONE_STATES: Job["state"][] = ["skipped", "failed", "cancelled", "interrupted"];
 
 type Step = Schemas["StepView"];
 
-function remarks({ reason, workers, untidy, most_lag_bytes: lag, ended_at: ended }: Step): string {
-  const asked = workers?.asked === null ? "" : `${workers?.asked} asked for, `;
-  const tally =
-    workers && (workers.asked || workers.planned)
-      ? `Workers: ${asked}${workers.planned} planned, ${workers.launched} launched.`
-      : "";
+function describeWorkers({ asked, planned, launched }: NonNullable<Step["workers"]>): string {
+  if (!asked && !planned) return "";
+  return `Workers: ${asked === null ? "" : `${asked} asked for, `}${planned} planned, ${launched} launched.`;
+}
+
+function remarks({ reason, workers, untidy: mayHaveLeftIndex, most_lag_bytes: maxLag, ended_at }: Step): string {
   return [
     reason?.detail,
     reason?.hint,
-    tally,
+    workers && describeWorkers(workers),
     workers?.shortfall?.detail,
     workers?.shortfall?.hint,
-    lag != null && `Most lag seen: ${bytes(lag)}.`,
-    untidy && ended && "pgvac will drop any invalid index that it left, as soon as it can.",
+    maxLag != null && `Replication lag reached ${bytes(maxLag)}.`,
+    mayHaveLeftIndex && ended_at && "pgvac will drop any invalid index left behind as soon as it can.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -37,18 +39,13 @@ function remarks({ reason, workers, untidy, most_lag_bytes: lag, ended_at: ended
 export function Steps({ job }: { job: Job }): ReactNode {
   const { page, undone } = route.useSearch();
   const navigate = route.useNavigate();
-  const params = { path: { job_id: job.id }, query: { state: undone && UNDONE, ...pageQuery(page) } };
-  const listed = api.useQuery(
-    "get",
-    "/api/v1/jobs/{job_id}/steps",
-    { params },
-    { placeholderData: keepPreviousData },
-  ).data;
-  const mixed = job.step_count > 1 && UNDONE.some((state) => job.step_counts[state]);
+  const params = { path: { job_id: job.id }, query: { state: undone && NOT_DONE_STATES, ...pageQuery(page) } };
+  const steps = api.useQuery("get", "/api/v1/jobs/{job_id}/steps", { params }, { placeholderData: keepPreviousData });
+  const canFilter = job.step_count > 1 && NOT_DONE_STATES.some((state) => job.step_counts[state]);
   const columns: Column<Step>[] = [
     {
       key: "table",
-      header: job.kind === "reindex" ? "Index" : "Table",
+      header: job.steps[0]?.index ? "Index" : "Table",
       cell: (step) => (
         <>
           <TextLink
@@ -56,9 +53,9 @@ export function Steps({ job }: { job: Job }): ReactNode {
             to="/servers/$serverId/tables/$tableId"
             params={{ serverId: job.server_id, tableId: step.table.id }}
           >
-            {step.index ?? `${step.database} / ${qualified(step.table.schema, step.table.name)}`}
+            <Name>{step.index ?? `${step.database} / ${qualified(step.table.schema, step.table.name)}`}</Name>
           </TextLink>
-          <Text size="xs" c="dimmed" style={{ whiteSpace: "normal" }}>
+          <Text size="xs" c="dimmed">
             {step.index && `On ${qualified(step.table.schema, step.table.name)} in ${step.database}. `}
             {remarks(step)}
           </Text>
@@ -67,8 +64,8 @@ export function Steps({ job }: { job: Job }): ReactNode {
     },
     { key: "state", header: "State", width: 112, cell: ({ state }) => <JobState state={state} /> },
     {
-      key: "took",
-      header: "Took",
+      key: "duration",
+      header: "Duration",
       width: 110,
       numeric: true,
       from: "sm",
@@ -78,25 +75,36 @@ export function Steps({ job }: { job: Job }): ReactNode {
   return (
     <Panel
       flush
-      title={job.step_count === 1 ? undefined : job.state === "running" ? "Steps" : capitalized(tallyOf(job))}
+      title={
+        job.step_count === 1 ? undefined : job.state === "running" ? "Steps" : capitalized(describeStepCounts(job))
+      }
       aside={
-        mixed && (
+        (canFilter || undone) && (
           <Checkbox
             size="xs"
-            label="Only those not done"
+            label="Only skipped, failed or stopped steps"
             checked={Boolean(undone)}
             onChange={() => navigate({ search: { undone: !undone || undefined } })}
           />
         )
       }
     >
-      <DataTable
-        label="Tables of this job"
-        rows={listed?.items ?? []}
-        rowKey={({ position }) => String(position)}
-        columns={columns}
-      />
-      <Pager page={page} total={listed?.total ?? 0} onChange={(next) => navigate({ search: { undone, page: next } })} />
+      <Loaded query={steps}>
+        {({ items, total }) => (
+          <>
+            {total === 0 && <Empty title="No step was skipped, failed or stopped" />}
+            {items.length > 0 && (
+              <DataTable
+                label="Tables of this job"
+                rows={items}
+                rowKey={({ position }) => String(position)}
+                columns={columns}
+              />
+            )}
+            <Pager page={page} total={total} onChange={(next) => navigate({ search: { undone, page: next } })} />
+          </>
+        )}
+      </Loaded>
     </Panel>
   );
 }

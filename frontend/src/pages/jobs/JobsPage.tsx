@@ -12,9 +12,9 @@ import { Windows } from "./Windows";
 const route = getRouteApi("/app/servers/$serverId/jobs");
 const TABS = ["windows", "policies", "changes"] as const;
 
-function answer({ running, queued }: Schemas["JobQueue"]): string {
+function describeQueue({ running, queued }: Schemas["JobQueue"]): string {
   if (!running && !queued) return "No job is running or queued.";
-  return `${plural(running, "job")} ${running === 1 ? "is" : "are"} running${queued ? `, and ${count(queued)} queued` : ""}.`;
+  return `${plural(running, "job")} ${running === 1 ? "is" : "are"} running${queued ? `, and ${count(queued)} ${queued === 1 ? "is" : "are"} queued` : ""}.`;
 }
 
 export function JobsPage(): ReactNode {
@@ -24,11 +24,11 @@ export function JobsPage(): ReactNode {
   const queue = api.useQuery("get", "/api/v1/servers/{server_id}/queue", { params }).data;
   return (
     <>
-      <PageHeader title="Jobs" answer={queue && answer(queue)} />
+      <PageHeader title="Jobs" answer={queue && describeQueue(queue)} />
       <Tabs
         keepMounted={false}
         value={tab}
-        onChange={(next) => navigate({ search: { tab: TABS.find((one) => one === next) } })}
+        onChange={(next) => navigate({ search: { tab: TABS.find((name) => name === next) } })}
       >
         <Tabs.List mb="md">
           <Tabs.Tab value="jobs">Queue</Tabs.Tab>

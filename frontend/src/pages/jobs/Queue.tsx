@@ -1,28 +1,35 @@
-import { Button, Group, NativeSelect, Stack, Text } from "@mantine/core";
+import { Group, NativeSelect, Stack, Text } from "@mantine/core";
+import { notifications } from "@mantine/notifications";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Job, reread } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { priorityName } from "@/features/jobs/fields";
-import { JobState, titleOf } from "@/features/jobs/jobs";
+import { JobState, jobTitle } from "@/features/jobs/jobs";
 import { Failure, Loaded } from "@/features/Loaded";
 import { useWhyNoActions } from "@/features/servers/useServer";
 import { duration, roughly, secondsBetween } from "@/lib/format";
+import { problemOf } from "@/lib/problem";
 import { Meter } from "@/ui/charts/Meter";
 import { type Column, DataTable } from "@/ui/DataTable";
+import { ActionButton } from "@/ui/forms/ActionButton";
+import { Name } from "@/ui/Name";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
-const HIGHEST = 10;
-const LIMITS = [1, 2, 3, 4, 6, 8, 12, 16, 32];
+const HIGHEST_PRIORITY = 10;
+const LIMIT_CHOICES = [1, 2, 3, 4, 6, 8, 12, 16, 32];
 
-function State({ job }: { job: Job }): ReactNode {
-  const raise = api.useMutation("patch", "/api/v1/jobs/{job_id}", { onSettled: () => reread("/jobs") });
-  const mayRaise = useWhyNoActions() === null && job.state === "queued" && job.priority < HIGHEST;
+function StateCell({ job }: { job: Job }): ReactNode {
+  const moveAhead = api.useMutation("patch", "/api/v1/jobs/{job_id}", {
+    onError: (error) => notifications.show({ color: "red", message: problemOf(error).detail }),
+    onSettled: () => reread("/jobs"),
+  });
+  const mayMoveAhead = useWhyNoActions() === null && job.state === "queued" && job.priority < HIGHEST_PRIORITY;
   return (
     <Stack gap={4} align="flex-start">
       <JobState state={job.state} />
@@ -31,18 +38,27 @@ function State({ job }: { job: Job }): ReactNode {
           <Meter share={job.share} height={4} />
         </div>
       )}
-      {mayRaise && (
-        <Button
+      {mayMoveAhead && (
+        <ActionButton
           size="compact-xs"
           variant="default"
-          loading={raise.isPending}
-          onClick={() => raise.mutate({ params: { path: { job_id: job.id } }, body: { priority: HIGHEST } })}
+          loading={moveAhead.isPending}
+          onClick={() =>
+            moveAhead.mutate({ params: { path: { job_id: job.id } }, body: { priority: HIGHEST_PRIORITY } })
+          }
         >
           Move ahead
-        </Button>
+        </ActionButton>
       )}
     </Stack>
   );
+}
+
+function DurationCell({ job }: { job: Job }): ReactNode {
+  const { started_at: startedAt, ended_at: endedAt, remaining_seconds: remainingSeconds } = job;
+  if (!startedAt) return null;
+  if (endedAt) return duration(secondsBetween(startedAt, endedAt));
+  return <small>{remainingSeconds === null ? "waiting" : `${roughly(remainingSeconds)} left`}</small>;
 }
 
 const COLUMNS: Column<Job>[] = [
@@ -52,9 +68,9 @@ const COLUMNS: Column<Job>[] = [
     cell: (job) => (
       <>
         <TextLink fw={500} to="/servers/$serverId/jobs/$jobId" params={{ serverId: job.server_id, jobId: job.id }}>
-          {titleOf(job)}
+          <Name>{jobTitle(job)}</Name>
         </TextLink>
-        <Text size="xs" c="dimmed" truncate>
+        <Text size="xs" c="dimmed">
           <Text span inherit hiddenFrom="sm">
             <Time at={job.created_at} /> ·{" "}
           </Text>
@@ -64,21 +80,15 @@ const COLUMNS: Column<Job>[] = [
       </>
     ),
   },
-  { key: "state", header: "State", width: 112, cell: (job) => <State job={job} /> },
-  { key: "by", header: "Started by", width: 200, from: "md", cell: ({ created_by }) => created_by },
+  { key: "state", header: "State", width: 112, cell: (job) => <StateCell job={job} /> },
+  { key: "by", header: "Created by", width: 200, from: "md", cell: ({ created_by }) => created_by },
   {
-    key: "took",
-    header: "Took",
+    key: "duration",
+    header: "Duration",
     width: 110,
     numeric: true,
     from: "sm",
-    cell: ({ started_at, ended_at, remaining_seconds: left }) =>
-      started_at &&
-      (ended_at ? (
-        duration(secondsBetween(started_at, ended_at))
-      ) : (
-        <small>{left === null ? "waiting" : `${roughly(left)} left`}</small>
-      )),
+    cell: (job) => <DurationCell job={job} />,
   },
   {
     key: "when",
@@ -110,12 +120,12 @@ export function Queue({ limit }: { limit: number | undefined }): ReactNode {
     <Stack gap="sm">
       <Group gap="xs" justify="flex-end">
         <Text size="sm" c="dimmed">
-          Jobs at once
+          Jobs at once{!isAdmin && " (changing this needs the admin role)"}
         </Text>
         <NativeSelect
           aria-label="Jobs at once"
           disabled={!isAdmin}
-          data={[...new Set([...LIMITS, limit ?? 1])].toSorted((a, b) => a - b).map(String)}
+          data={[...new Set([...LIMIT_CHOICES, limit ?? 1])].toSorted((a, b) => a - b).map(String)}
           value={limit ?? ""}
           onChange={(event) =>
             setLimit.mutate({ params: { path }, body: { max_jobs: Number(event.currentTarget.value) } })
@@ -127,15 +137,14 @@ export function Queue({ limit }: { limit: number | undefined }): ReactNode {
         <Loaded query={jobs}>
           {({ items, total }) => (
             <>
-              {items.length ? (
-                <DataTable label="Jobs" rows={items} rowKey={({ id }) => id} columns={COLUMNS} />
-              ) : (
+              {items.length > 0 && <DataTable label="Jobs" rows={items} rowKey={({ id }) => id} columns={COLUMNS} />}
+              {total === 0 && (
                 <Empty title="No jobs yet">
                   Start a VACUUM, ANALYZE or REINDEX from{" "}
                   <TextLink underline="always" to="/servers/$serverId/tables" params={{ serverId }}>
                     the table list
                   </TextLink>
-                  . It goes on when you close the tab.
+                  . A job goes on when you close the tab.
                 </Empty>
               )}
               <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />

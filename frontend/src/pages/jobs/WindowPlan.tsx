@@ -4,9 +4,10 @@ import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
-import { count, momentWithZone, plural, qualified, roughly } from "@/lib/format";
+import { momentWithZone, plural, qualified, roughly } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
+import { Name } from "@/ui/Name";
 
 type Candidate = Schemas["Candidate"];
 
@@ -16,12 +17,18 @@ const COLUMNS: Column<Candidate>[] = [
     header: "Table",
     cell: ({ table, database, why }) => (
       <>
-        {database} / {qualified(table.schema, table.name)}
+        <Name>{`${database} / ${qualified(table.schema, table.name)}`}</Name>
         {why && <small>{why}</small>}
       </>
     ),
   },
-  { key: "needs", header: "Needs about", width: 110, numeric: true, cell: (one) => roughly(one.predicted_seconds) },
+  {
+    key: "needs",
+    header: "Predicted",
+    width: 110,
+    numeric: true,
+    cell: (candidate) => roughly(candidate.predicted_seconds),
+  },
 ];
 
 export function Candidates({ label, rows }: { label: string; rows: Candidate[] }): ReactNode {
@@ -40,32 +47,40 @@ export function useWindowPlan(body: Schemas["WindowBody"]) {
   });
 }
 
+interface SummaryProps {
+  plan: Schemas["WindowPreview"];
+  /** The window is about to be opened by hand, so its schedule is left out. */
+  now?: boolean;
+}
+
+export function WindowPlanSummary({ plan, now }: SummaryProps): ReactNode {
+  const [nextOpening] = plan.next_at;
+  const work = plan.chosen_count
+    ? `${plural(plan.chosen_count, "table")}, in about ${roughly(plan.predicted_seconds)}`
+    : "no table";
+  return (
+    <>
+      <Text size="sm">
+        {!now && nextOpening && (
+          <>
+            <strong>{plan.opens}.</strong> The window next opens {momentWithZone(nextOpening)}.{" "}
+          </>
+        )}
+        If it opened now, it would work on {work}.
+        {plan.left_out_count > 0 && ` ${plural(plan.left_out_count, "table")} would not fit.`}
+      </Text>
+      {plan.tables.length > 0 && <Candidates label="Tables that need it" rows={plan.tables} />}
+    </>
+  );
+}
+
 export function WindowPlan({ body, now }: { body: Schemas["WindowBody"]; now?: boolean }): ReactNode {
   return (
     <Loaded query={useWindowPlan(body)}>
-      {({
-        opens,
-        next_at: [next],
-        chosen_count: chosen,
-        predicted_seconds: seconds,
-        left_out_count: left,
-        tables,
-        sql,
-      }) => (
+      {(plan) => (
         <>
-          <Text size="sm">
-            {!now && next && (
-              <>
-                <strong>{opens}.</strong> It next opens {momentWithZone(next)}.{" "}
-              </>
-            )}
-            {chosen
-              ? `Opened now, it would take ${plural(chosen, "table")}, for about ${roughly(seconds)}`
-              : "Opened now, it would take no table"}
-            {left > 0 && `, and carry over ${count(left)}`}.
-          </Text>
-          {tables.length > 0 && <Candidates label="Tables that need it" rows={tables} />}
-          {sql && <CodeBlock label="SQL for the first table" text={sql} />}
+          <WindowPlanSummary plan={plan} now={now} />
+          {plan.sql && <CodeBlock label="SQL for the first table" text={plan.sql} />}
         </>
       )}
     </Loaded>

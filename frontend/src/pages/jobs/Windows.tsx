@@ -3,11 +3,12 @@ import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Asking } from "@/features/Asking";
-import { tallyOf } from "@/features/jobs/jobs";
+import { describeStepCounts } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { describeSelection } from "@/features/tables/SelectionForm";
-import { count, momentWithZone, roughly } from "@/lib/format";
+import { momentWithZone, plural, roughly } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
@@ -17,40 +18,43 @@ import { Candidates, WindowPlan } from "./WindowPlan";
 
 type Window = Schemas["WindowView"];
 
-const REPORTS = 7;
+const REPORTS_SHOWN = 7;
+
+function Outcome({ report: { job, missed, left_out_count: leftOutCount } }: { report: Schemas["Report"] }): ReactNode {
+  if (missed) {
+    return (
+      <>
+        <Tag tone="caution">Missed</Tag> {missed.detail}
+      </>
+    );
+  }
+  if (!job) return leftOutCount ? "No table fitted into the time." : "No table needed it.";
+  return (
+    <TextLink
+      underline="always"
+      to="/servers/$serverId/jobs/$jobId"
+      params={{ serverId: job.server_id, jobId: job.id }}
+    >
+      {describeStepCounts(job)}
+    </TextLink>
+  );
+}
 
 function Report({ report }: { report: Schemas["Report"] }): ReactNode {
-  const { job, missed, left_out: leftOut, left_out_count: left } = report;
   return (
     <li>
       <Text size="sm">
         <Text span inherit c="dimmed">
           {momentWithZone(report.opens_at)}:
         </Text>{" "}
-        {missed ? (
-          <>
-            <Tag tone="caution">Missed</Tag> {missed.detail}
-          </>
-        ) : job ? (
-          <TextLink
-            underline="always"
-            to="/servers/$serverId/jobs/$jobId"
-            params={{ serverId: job.server_id, jobId: job.id }}
-          >
-            {tallyOf(job)}
-          </TextLink>
-        ) : left ? (
-          "No table fitted."
-        ) : (
-          "No table needed it."
-        )}
+        <Outcome report={report} />
       </Text>
-      {left > 0 && (
+      {report.left_out_count > 0 && (
         <details>
           <Text component="summary" size="sm" style={{ cursor: "pointer" }}>
-            {count(left)} carried over
+            {plural(report.left_out_count, "table")} did not fit
           </Text>
-          <Candidates label="Carried over" rows={leftOut} />
+          <Candidates label="Tables that did not fit" rows={report.left_out} />
         </details>
       )}
     </li>
@@ -58,14 +62,14 @@ function Report({ report }: { report: Schemas["Report"] }): ReactNode {
 }
 
 function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }): ReactNode {
-  const { name, minutes, next_at: next } = window;
+  const { name, minutes, next_at: nextOpening } = window;
   const path = { server_id: window.server_id, window_id: window.id };
   const reports = api.useQuery("get", "/api/v1/servers/{server_id}/windows/{window_id}/openings", {
-    params: { path, query: { limit: REPORTS } },
+    params: { path, query: { limit: REPORTS_SHOWN } },
   }).data?.items;
-  const done = { onSuccess: () => reread("/windows") };
-  const open = api.useMutation("post", "/api/v1/servers/{server_id}/windows/{window_id}/openings", done);
-  const remove = api.useMutation("delete", "/api/v1/servers/{server_id}/windows/{window_id}", done);
+  const rereadOnSuccess = { onSuccess: () => reread("/windows") };
+  const open = api.useMutation("post", "/api/v1/servers/{server_id}/windows/{window_id}/openings", rereadOnSuccess);
+  const remove = api.useMutation("delete", "/api/v1/servers/{server_id}/windows/{window_id}", rereadOnSuccess);
   return (
     <Paper component="article" withBorder p="md" aria-label={name}>
       <Stack gap="xs" style={{ overflowWrap: "anywhere" }}>
@@ -73,15 +77,15 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
           <Title order={2}>{name}</Title>
           {window.last?.job?.state === "running" && <Tag tone="active">Open</Tag>}
           <Tag>
-            {next ? (
+            {nextOpening ? (
               <>
-                Opens <Time at={next} />
+                Opens <Time at={nextOpening} />
               </>
             ) : (
               "Paused"
             )}
           </Tag>
-          {useHasRole("operator") && (
+          {useHasRole("operator") ? (
             <Group gap="xs" ml="auto">
               <Asking label="Open now" title={`Open ${name} now?`} act={() => open.mutateAsync({ params: { path } })}>
                 <WindowPlan body={bodyOf(window)} now />
@@ -95,14 +99,18 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
                 danger
                 act={() => remove.mutateAsync({ params: { path } })}
               >
-                Its reports go with it. Its jobs stay, and one that is running goes on.
+                The window's reports are removed with it. Its jobs are kept, and a running job goes on.
               </Asking>
             </Group>
+          ) : (
+            <Text size="xs" c="dimmed" ml="auto">
+              Opening or changing a window needs the operator role.
+            </Text>
           )}
         </Group>
         <Text size="sm" c="dimmed">
           {window.opens}, for {roughly(minutes * 60)}: {CRITERIA[window.choose]}. {describeSelection(window.selection)}.
-          When it closes, the running table {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
+          When the window closes, a running step {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
         </Text>
         {reports && reports.length > 0 && (
           <Stack component="ul" gap={4} m={0} p={0} style={{ listStyle: "none" }} aria-label={`Reports of ${name}`}>
@@ -122,19 +130,20 @@ export function Windows(): ReactNode {
   const [editing, setEditing] = useState<{ old?: Window } | null>(null);
   return (
     <Stack gap="sm">
-      {useHasRole("operator") && (
-        <Button ml="auto" onClick={() => setEditing({})}>
-          New window
-        </Button>
-      )}
+      <RoleButton ml="auto" onClick={() => setEditing({})}>
+        New window
+      </RoleButton>
       <Loaded query={query}>
         {({ items }) =>
           items.length ? (
-            items.map((old) => <WindowCard key={old.id} window={old} onEdit={() => setEditing({ old })} />)
+            items.map((window) => (
+              <WindowCard key={window.id} window={window} onEdit={() => setEditing({ old: window })} />
+            ))
           ) : (
             <Panel>
               <Empty title="No maintenance windows">
-                A window does in quiet hours what autovacuum would otherwise start in busy ones.
+                A maintenance window vacuums or analyzes tables in quiet hours, before autovacuum would take them in
+                busy ones.
               </Empty>
             </Panel>
           )

@@ -1,12 +1,13 @@
 """The wraparound emergency plan."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from fastapi import APIRouter
 
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.jobs.job_view import JobView, read_job_view
-from pgvac.domain.diagnosis.emergency import Ages, freeze_max_ages, holders_to_release, oldest_ages
+from pgvac.domain.diagnosis.emergency import Ages, freeze_max_ages, holders_to_release, oldest_ages, refused_counter
 from pgvac.domain.diagnosis.wraparound import STOP_AGE
 from pgvac.domain.horizon.activity import DatabaseAge
 from pgvac.domain.horizon.query_text import holder_for
@@ -21,7 +22,19 @@ _MAX_DATABASES_LISTED = 25
 
 
 @dataclass(frozen=True)
+class EmergencyDatabase(DatabaseAge):
+    needs_freezing: bool
+    """Whether it is old enough for an anti-wraparound vacuum."""
+    used_fraction: float
+    """Its XID age or its multixact age, whichever is higher, as a fraction of `stop_age`."""
+
+
+@dataclass(frozen=True)
 class Emergency:
+    needs_freezing: bool
+    """Whether any database is old enough for an anti-wraparound vacuum."""
+    refuses: Literal["xids", "multixacts"] | None
+    """What the server has stopped assigning."""
     ages: Ages
     """The ages of the oldest database."""
     forcing: Ages
@@ -30,7 +43,7 @@ class Emergency:
     """The age at which the server refuses new XIDs or multixacts."""
     holders: list[Holder]
     """What holds back the xmin horizon, and must be released first."""
-    databases: list[DatabaseAge]
+    databases: list[EmergencyDatabase]
     """The 25 oldest databases, oldest first."""
     job: JobView | None
     """The freezing job, from the last time that the plan was started."""
@@ -38,19 +51,29 @@ class Emergency:
     """The ordinary vacuums that follow that job."""
 
 
+def _database_view(database: DatabaseAge, limits: Ages) -> EmergencyDatabase:
+    return EmergencyDatabase(
+        needs_freezing=Ages(database.xid_age, database.multixact_age).exceeds(limits),
+        used_fraction=max(database.xid_age, database.multixact_age) / STOP_AGE,
+        **vars(database),
+    )
+
+
 @router.get("")
 async def read_emergency(caller: Viewer, console: TheConsole, server: TheServer) -> Emergency:
     store = console.store
     state, job = await store.read(activity.get, server.id), await store.read(jobs.last_emergency, server.id)
     follow_up = await store.read(jobs.follow_up_of, job.id) if job else None
+    ages, limits = oldest_ages(state.vitals), freeze_max_ages(state.vitals)
+    databases = [_database_view(database, limits) for database in state.vitals.databases]
     return Emergency(
-        ages=oldest_ages(state.vitals),
-        forcing=freeze_max_ages(state.vitals),
+        needs_freezing=ages.exceeds(limits),
+        refuses=refused_counter(ages),
+        ages=ages,
+        forcing=limits,
         stop_age=STOP_AGE,
         holders=[holder_for(caller.role, holder) for holder in holders_to_release(state)],
-        databases=sorted(state.vitals.databases, key=lambda database: -max(database.xid_age, database.multixact_age))[
-            :_MAX_DATABASES_LISTED
-        ],
+        databases=sorted(databases, key=lambda database: -database.used_fraction)[:_MAX_DATABASES_LISTED],
         job=await read_job_view(store, job, 0) if job else None,
         follow_up=await read_job_view(store, follow_up, 0) if follow_up else None,
     )

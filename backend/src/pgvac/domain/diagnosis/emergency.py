@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from pgvac.domain.diagnosis.wraparound import STOP_AGE
 from pgvac.domain.horizon import xmin_horizon
@@ -58,6 +59,12 @@ def freeze_max_ages(snapshot: ActivitySnapshot) -> Ages:
     return Ages(snapshot.limits.freeze_max_age, limit if ceiling is None else min(ceiling, limit))
 
 
+def refused_counter(ages: Ages) -> Literal["xids", "multixacts"] | None:
+    if ages.xid_age >= STOP_AGE:
+        return "xids"
+    return "multixacts" if ages.multixact_age >= STOP_AGE else None
+
+
 def holders_to_release(state: ActivityState) -> list[Holder]:
     """Returns the holders of the xmin horizon that would keep a frozen table above autovacuum_freeze_max_age."""
     max_age = state.vitals.limits.freeze_max_age
@@ -110,5 +117,5 @@ def needing_follow_up(relations: Iterable[AgedRelation]) -> list[AgedRelation]:
 
 def follow_up_options(ages: Ages) -> VacuumOptions:
     """The follow-up has autovacuum's default cost-based delay. Truncation would fail on a server that refuses XIDs."""
-    refuses_xids = ages.xid_age >= STOP_AGE
+    refuses_xids = refused_counter(ages) == "xids"
     return VacuumOptions(index_cleanup="on", cost_delay_ms=2, cost_limit=200, truncate=False if refuses_xids else None)

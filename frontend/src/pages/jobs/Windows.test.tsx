@@ -1,0 +1,40 @@
+import { screen, waitFor, within } from "@testing-library/react";
+import { beforeEach, expect, test } from "vitest";
+import { fakeApi } from "@/testing/fakeApi";
+import { renderInApp } from "@/testing/render";
+import { Windows } from "./Windows";
+
+const OPENINGS = "/servers/{server_id}/windows/{window_id}/openings";
+const nightly = {
+  id: "w1",
+  server_id: "s1",
+  name: "nightly",
+  opens: "At 02:00 every day, UTC time",
+  minutes: 60,
+  choose: "dead_rows",
+  selection: { tables: [], databases: [], pattern: null },
+  options: {},
+  next_at: null,
+};
+
+beforeEach(() => {
+  fakeApi.on("GET /servers/{server_id}/windows", { items: [nightly], total: 1 });
+  fakeApi.on(`GET ${OPENINGS}`, { items: [], total: 0 });
+});
+
+test("Open now opens the window once on a double click", async () => {
+  fakeApi.on("POST /servers/{server_id}/windows/preview", { next_at: [], chosen_count: 0, tables: [] });
+  fakeApi.on(`POST ${OPENINGS}`, {});
+  const { user } = await renderInApp(<Windows />);
+  await user.click(await screen.findByRole("button", { name: "Open now" }));
+  await screen.findByText(/it would work on no table/);
+  await user.dblClick(within(screen.getByRole("dialog")).getByRole("button", { name: "Open now" }));
+  await waitFor(() => expect(screen.queryByRole("dialog")).toBeNull());
+  expect(fakeApi.requests(`POST ${OPENINGS}`)).toHaveLength(1);
+});
+
+test("a viewer is told which role opens a window", async () => {
+  await renderInApp(<Windows />, { role: "viewer" });
+  await screen.findByText(/needs the operator role/);
+  expect(screen.queryByRole("button", { name: "Open now" })).toBeNull();
+});
