@@ -21,12 +21,14 @@ from bench import traces
 from bench.traces import Trace
 from bench.vacuum_cases import Case, cases
 from pgvac.demo.cluster import Cluster
+from pgvac.domain import statements
+from pgvac.domain.jobs.options import session_settings
 from pgvac.domain.runs.estimate.accuracy import MIN_SCORED_S, accuracy_of, error_at, score_of
 from pgvac.domain.runs.estimate.forecast import Estimate, predict
 from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.vacuum_options import VacuumOptions, clauses, session_settings
 from pgvac.domain.tables.sweep import tables_of
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.loops.runs.collector import BUSY_PERIOD_S
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.runs.progress import read_progress
@@ -38,9 +40,9 @@ SETTINGS = {"max_wal_size": "30GB", "autovacuum_naptime": "1s", "wal_level": "mi
 TARGETS = {"patched": (0.2, 0.1), "stock": (0.3, 0.2)}
 
 
-def sql(cluster: Cluster, database: str, *statements: str) -> tuple[int, ...]:
+def sql(cluster: Cluster, database: str, *script: str) -> tuple[int, ...]:
     with psycopg.connect(cluster.dsn(database), autocommit=True) as conn:
-        for statement in statements:
+        for statement in script:
             cursor = conn.execute(statement.encode())
         return (cursor.description and cursor.fetchone()) or ()
 
@@ -69,8 +71,8 @@ def prepare(cluster: Cluster, case: Case, patched: bool) -> VacuumOptions:
 
 async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions) -> Trace:
     automatic = case.started_by == "autovacuum"
-    script = [f"SET {setting} = {value}" for setting, value in session_settings("vacuum", options, 1000).items()]
-    script.append(f"VACUUM ({', '.join(clauses(replace(options, process_toast=False, skip_database_stats=True)))}) t")
+    script = statements.set_session(session_settings(options))
+    script.append(statements.vacuum(replace(options, process_toast=False, skip_database_stats=True), "t"))
     async with connect(cluster.dsn("copy")) as session:
         capabilities = await read_capabilities(session)
         [database] = await session.fetch("SELECT oid FROM pg_database WHERE datname = 'copy'")

@@ -14,7 +14,7 @@ LOGGING = {"log_autovacuum_min_duration": 0, "log_timezone": "Asia/Kolkata"}
 
 
 def autovacuum(pg, name, removed):
-    """Of a new table. Returns once it is counted."""
+    """Creates a table, and returns once autovacuum has vacuumed and analyzed it."""
     pg.sql(
         f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 900) AS id",
         f"DELETE FROM {name} WHERE id <= {removed}",
@@ -42,8 +42,8 @@ def test_a_log_adds_the_past_joins_what_was_seen_and_adds_nothing_twice(flavour,
     console.table("watched", where=lambda table: table["vacuums"]["auto_count"])
     # Either source can tell of the end first.
     until(lambda: [run["sources"] for run in console.runs(table_id=table["id"])["items"]] == [["samples", "counter"]])
-    [seen] = console.runs(table_id=table["id"])["items"]
-    assert (seen["outcome"], seen["record"]) == ("succeeded", None)
+    [sampled] = console.runs(table_id=table["id"])["items"]
+    assert (sampled["outcome"], sampled["record"]) == ("succeeded", None)
     until(lambda: 'analyze of table "app.public.watched"' in pg.logged)
     log = pg.log.read_bytes()
 
@@ -52,7 +52,7 @@ def test_a_log_adds_the_past_joins_what_was_seen_and_adds_nothing_twice(flavour,
     assert first["runs"]["added"] + first["runs"]["merged"] == first["log"]["vacuums"]
     assert first["runs"]["without_table"] == 1 + log.count(b'vacuum of table "template')
     [joined] = console.runs(table_id=table["id"])["items"]
-    assert (joined["id"], joined["sources"]) == (seen["id"], ["samples", "log", "counter"])
+    assert (joined["id"], joined["sources"]) == (sampled["id"], ["samples", "log", "counter"])
     assert joined["record"]["tuples_removed"] == 29_900
     [earlier] = console.runs(table_id=console.table("earlier")["id"])["items"]
     assert (earlier["sources"], earlier["record"]["tuples_removed"]) == (["log"], 301)
@@ -128,7 +128,7 @@ def test_a_folder_is_followed_through_rotation_and_a_restart(new_pg, new_console
     autovacuum(pg, "a", 301)
     until(lambda: logged() == [301])
 
-    # As logrotate's copytruncate and compress do.
+    # This is what logrotate's copytruncate and compress do.
     with (folder / "first.log").open("r+b") as live, gzip.open(folder / "first.log.1.gz", "wb") as packed:
         shutil.copyfileobj(live, packed)
         live.truncate(0)

@@ -1,4 +1,4 @@
-"""The patched server's record of every run, as it reaches GET /runs."""
+"""Follows runs from the patched server's history buffer to GET /runs."""
 
 import re
 import signal
@@ -25,7 +25,7 @@ VERBOSE = {
 }
 
 
-def quiet(new_pg, **settings):
+def server_without_autovacuum(new_pg, **settings):
     pg = new_pg(autovacuum="off", **settings)
     pg.sql("CREATE TABLE t (n int PRIMARY KEY)")
     return pg
@@ -36,7 +36,7 @@ def vacuum(pg, times):
 
 
 def test_200_short_vacuums_are_all_listed_with_their_verbose_counts(new_pg, new_console):
-    pg = quiet(new_pg)
+    pg = server_without_autovacuum(new_pg)
     console = new_console(pg).ready()
     reports = []
     with pg.connect() as conn:
@@ -82,7 +82,7 @@ def test_a_run_that_was_also_sampled_is_one_run_with_exact_lanes(new_pg, new_con
     assert (run["outcome"], run["lanes_exact"], record["cost_overridden"]) == ("succeeded", True, True)
     assert (record["workers_planned"], record["workers_launched"], len(run["lanes"])) == (2, 2, 3)
     assert (leader[0]["started_at"], leader[-1]["ended_at"]) == (run["started_at"], run["ended_at"])
-    assert all(one["ended_at"] == other["started_at"] for one, other in pairwise(leader))
+    assert all(earlier["ended_at"] == other["started_at"] for earlier, other in pairwise(leader))
     spans = [span for lane in run["lanes"] for span in lane["spans"]]
     vacuumed = [s["index_oid"] for s in spans if s["index_oid"] and s["phase"] == "vacuuming indexes"]
     assert sorted(vacuumed) == sorted(index["oid"] for index in table["indexes"])
@@ -90,7 +90,7 @@ def test_a_run_that_was_also_sampled_is_one_run_with_exact_lanes(new_pg, new_con
 
 
 def test_runs_that_did_not_succeed_say_why(new_pg, new_console):
-    pg = quiet(new_pg)
+    pg = server_without_autovacuum(new_pg)
     pg.dirty_table("slow")
     console = new_console(pg).ready()
     with pg.locked("t"):
@@ -99,19 +99,22 @@ def test_runs_that_did_not_succeed_say_why(new_pg, new_console):
         console.vacuum(pid)
     with pytest.raises(psycopg.errors.UndefinedTable):
         pg.sql("VACUUM missing")
-    found = {
+    reasons = {
         outcome: [
             (r["record"]["sqlstate"], bool(r["record"]["reason"])) for r in console.runs(1, outcome=outcome)["items"]
         ]
         for outcome in ("skipped", "cancelled", "failed")
     }
-    assert found == {"skipped": [("55P03", True)], "cancelled": [("57014", True)], "failed": [("42P01", True)]}
+    assert reasons == {"skipped": [("55P03", True)], "cancelled": [("57014", True)], "failed": [("42P01", True)]}
     [skipped] = console.runs(outcome="skipped")["items"]
+    # A name that could not be resolved has no OID to link to.
+    [failed] = console.runs(outcome="failed")["items"]
+    assert (skipped["table_identified"], failed["table_identified"]) == (True, False)
     assert (skipped["table"], skipped["record"]["tuples_removed"], skipped["sleep"]) == ("t", None, None)
 
 
 def test_each_table_of_a_quick_job_is_its_run_and_a_full_is_counted_once(new_pg, new_console):
-    pg = quiet(new_pg)
+    pg = server_without_autovacuum(new_pg)
     pg.sql(
         "CREATE TABLE u (body text)",
         "INSERT INTO t VALUES (1)",
@@ -128,8 +131,8 @@ def test_each_table_of_a_quick_job_is_its_run_and_a_full_is_counted_once(new_pg,
     with pg.connect() as gate:
         gate.execute("SELECT pg_advisory_lock(1)")
         # Otherwise a VACUUM FULL waits only half a second for any lock, the gate too.
-        patient = {"cancel_autovacuum": True, "lock_wait_seconds": 60}
-        console.start_job(console.table("t"), full=True, confirm="VACUUM FULL", **patient)
+        long_lock_wait = {"cancel_autovacuum": True, "lock_wait_seconds": 60}
+        console.start_job(console.table("t"), full=True, confirm="VACUUM FULL", **long_lock_wait)
         [live] = until(lambda: [run for run in console.vacuums()["items"] if run["kind"] == "vacuum_full"])
     console.runs(1, kind="vacuum_full", outcome="succeeded")
     until(lambda: not console.vacuums()["items"])
@@ -138,16 +141,16 @@ def test_each_table_of_a_quick_job_is_its_run_and_a_full_is_counted_once(new_pg,
     assert full["lanes"][0]["spans"][-1]["phase"] == "rebuilding index"
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_restart_of_the_console_loses_and_repeats_nothing(new_pg, new_console, how):
-    pg = quiet(new_pg)
+@pytest.mark.parametrize("stop_signal", [signal.SIGTERM, signal.SIGKILL])
+def test_a_restart_of_the_console_loses_and_repeats_nothing(new_pg, new_console, stop_signal):
+    pg = server_without_autovacuum(new_pg)
     pg.dirty_table("slow")
     first = new_console(pg).ready()
     with pg.running("VACUUM (PARALLEL 0) slow", delay_ms=100) as pid:
         live = first.vacuum(pid, lambda r: r["phase"] == "vacuuming indexes")
         vacuum(pg, 700)
         first.runs(100)
-        first.stop(how)
+        first.stop(stop_signal)
     vacuum(pg, 700)
     second = new_console(pg).ready()
     second.runs(1401, outcome="succeeded")
@@ -158,8 +161,8 @@ def test_a_restart_of_the_console_loses_and_repeats_nothing(new_pg, new_console,
     assert [run["id"] for run in page["items"] if run["outcome"] == "cancelled"] == [live["id"]]
 
 
-def test_runs_wait_in_the_ring_while_the_store_is_down(new_pg, new_console):
-    pg, store = quiet(new_pg), new_pg("stock")
+def test_runs_wait_in_the_history_buffer_while_the_store_is_down(new_pg, new_console):
+    pg, store = server_without_autovacuum(new_pg), new_pg("stock")
     console = new_console(pg, "--store", f"postgresql://owner@/app?host={store.folder}&port={store.port}").ready()
     vacuum(pg, 5)
     console.runs(5, outcome="succeeded")
@@ -172,7 +175,7 @@ def test_runs_wait_in_the_ring_while_the_store_is_down(new_pg, new_console):
 
 
 def test_an_overwrite_and_a_crash_show_as_gaps_on_the_right_page(new_pg, new_console):
-    pg = quiet(new_pg, **{"pgvac.max_runs": 16})
+    pg = server_without_autovacuum(new_pg, **{"pgvac.max_runs": 16})
     console = new_console(pg).ready()
     vacuum(pg, 4)
     console.runs(4, outcome="succeeded")
@@ -198,34 +201,34 @@ def test_an_overwrite_and_a_crash_show_as_gaps_on_the_right_page(new_pg, new_con
 
 
 def test_the_console_offers_the_extension_and_reads_what_came_before(new_pg, new_console):
-    pg = quiet(new_pg, extension=False)
+    pg = server_without_autovacuum(new_pg, extension=False)
     vacuum(pg, 3)
-    weak = new_console(pg, folder="weak").ready()
-    assert "extension" in weak.recording("no_extension")["reason"]["hint"]
-    assert "superuser" in problem(weak.http.post(f"{weak.base}/extension"), 403)
-    assert [change["state"] for change in weak.changes()] == ["failed"]
+    unprivileged = new_console(pg, folder="weak").ready()
+    assert "extension" in unprivileged.recording("no_extension")["reason"]["hint"]
+    assert "superuser" in problem(unprivileged.http.post(f"{unprivileged.base}/extension"), 403)
+    assert [change["state"] for change in unprivileged.changes()] == ["failed"]
 
-    strong = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions").ready()
-    plan = strong.http.post(f"{strong.base}/extension/preview").json()
+    superuser = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions").ready()
+    plan = superuser.http.post(f"{superuser.base}/extension/preview").json()
     assert plan == {
         "sql": "CREATE EXTENSION pgvac;",
         "database": "postgres",
         "obstacle": None,
         "privilege": "Superuser",
     }
-    change = strong.http.post(f"{strong.base}/extension").json()
+    change = superuser.http.post(f"{superuser.base}/extension").json()
     assert (change["kind"], change["state"], change["sql"]) == ("extension", "applied", plan["sql"])
-    for console in (strong, weak):
+    for console in (superuser, unprivileged):
         assert (console.recording()["database"], console.runs(3)["total"]) == ("postgres", 3)
-    assert "already" in problem(strong.http.post(f"{strong.base}/extension"), 409)
+    assert "already" in problem(superuser.http.post(f"{superuser.base}/extension"), 409)
 
     pg.admin("DROP EXTENSION pgvac")
-    assert strong.recording("no_extension")
-    assert strong.server["state"] == "up"
+    assert superuser.recording("no_extension")
+    assert superuser.server["state"] == "up"
 
 
 def test_an_extension_in_another_database_serves_and_blocks_no_drop(new_pg, new_console):
-    pg = quiet(new_pg, extension=False)
+    pg = server_without_autovacuum(new_pg, extension=False)
     pg.admin("CREATE DATABASE other")
     pg.admin("CREATE EXTENSION pgvac", database="other")
     console = new_console(pg, "--sweep-seconds", "600").ready("app", "other")
@@ -239,8 +242,8 @@ def test_an_extension_in_another_database_serves_and_blocks_no_drop(new_pg, new_
     assert console.recording("no_extension")
 
 
-def test_a_record_that_cannot_be_read_says_why_and_waits(new_pg, new_console):
-    pg = quiet(new_pg)
+def test_a_history_buffer_that_cannot_be_read_says_why_and_loses_nothing(new_pg, new_console):
+    pg = server_without_autovacuum(new_pg)
     pg.admin("CREATE ROLE plain LOGIN")
     console = new_console(pg.dsn(user="plain")).ready()
     vacuum(pg, 3)
@@ -255,7 +258,7 @@ def test_a_record_that_cannot_be_read_says_why_and_waits(new_pg, new_console):
 
 
 def test_names_from_another_encoding_arrive_whole(new_pg, new_console):
-    pg = quiet(new_pg)
+    pg = server_without_autovacuum(new_pg)
     pg.admin("CREATE DATABASE latin OWNER owner ENCODING 'LATIN1' TEMPLATE template0")
     console = new_console(pg).ready()
     pg.sql('CREATE TABLE "größe <b>" ()', 'VACUUM "größe <b>"', 'DROP TABLE "größe <b>"', database="latin")

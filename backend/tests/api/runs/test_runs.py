@@ -21,7 +21,8 @@ def test_a_parallel_vacuum_is_one_run_with_its_workers(pg, console, name):
     assert (run["kind"], run["phase"], run["started_by"]) == ("vacuum", "vacuuming indexes", "manual")
     assert {w["pid"] for w in run["workers"]} == {pid for (pid,) in workers}
     assert [lane["pid"] for lane in run["lanes"]] == [pid, *(w["pid"] for w in run["workers"])]
-    assert run["counters"]["dead_items"] == 200
+    assert [stage["state"] for stage in run["stages"]] == ["done", "active", "ahead", "ahead"]
+    assert (run["counters"]["dead_items"], run["workers_launched"], run["index_pass"]) == (200, 2, 1)
     assert run["counters"]["indexes_total"] == (4 if pg.major >= 17 else None)
     processes = [run["leader"], *run["workers"]]
     if pg.patched:
@@ -43,10 +44,11 @@ def test_a_finished_run_keeps_its_lanes_and_its_names(pg, console, name):
     with pg.running(f"VACUUM (PARALLEL 1) {name}") as pid:
         live = console.vacuum(pid, lambda r: r["workers"])
     pg.sql(f"DROP TABLE {name}")
-    over = "outcome" if pg.patched else "ended_at"
-    run = until(lambda: r if (r := console.get(f"{console.base}/runs/{live['id']}"))[over] else None)
+    end_field = "outcome" if pg.patched else "ended_at"
+    run = until(lambda: r if (r := console.get(f"{console.base}/runs/{live['id']}"))[end_field] else None)
     assert run["outcome"] == ("cancelled" if pg.patched else None)
-    assert (run["table"], run["workers"]) == (name, [])
+    assert (run["table"], run["workers"], run["stages"], run["seconds_at_least"]) == (name, [], [], not pg.patched)
+    assert "vacuuming indexes" in run["phase_seconds"]
     assert "vacuuming indexes" in {span["phase"] for span in run["lanes"][1]["spans"]}
     assert live["id"] not in {r["id"] for r in console.vacuums()["items"]}
     assert console.get(f"{console.base}/runs", table_id=table["id"])["items"][0] == run
@@ -108,8 +110,8 @@ def test_clones_share_oids_and_are_still_named_apart(pg, console):
     pg.dirty_table("first", database="original")
     pg.admin("CREATE DATABASE clone TEMPLATE original OWNER owner")
     pg.sql("ALTER TABLE first RENAME TO second", database="clone")
-    with pg.running("VACUUM first", "original") as one, pg.running("VACUUM second", "clone") as other:
-        runs = [console.vacuum(pid, lambda r: r["table"]) for pid in (one, other)]
+    with pg.running("VACUUM first", "original") as first, pg.running("VACUUM second", "clone") as other:
+        runs = [console.vacuum(pid, lambda r: r["table"]) for pid in (first, other)]
     assert [(r["database"], r["table"]) for r in runs] == [("original", "first"), ("clone", "second")]
     pg.admin("DROP DATABASE original", "DROP DATABASE clone")
 

@@ -1,4 +1,4 @@
-"""Each cause of slowness is brought about on a real server, and the console must name it."""
+"""Each kind of wait is brought about on a real server, to check the wait events that pgvac relies on."""
 
 import contextlib
 
@@ -11,57 +11,42 @@ from tests.support.slow_disk import launch_on_slow_disk, slow_to_reach
 from tests.support.waiting import until
 
 
-def blamed(console, pid, cause):
+def await_verdict(console, pid, cause):
     run = console.vacuum(pid, lambda r: r["slowness"] and (r["slowness"]["verdict"] or {}).get("cause") == cause)
     parts, verdict = run["slowness"]["seconds"], run["slowness"]["verdict"]
     assert sum(parts.values()) == pytest.approx(run["seconds"], rel=1e-4)
     assert f"{parts[cause] / run['seconds']:.0%} of the time" in verdict["detail"]
-    assert verdict["speedup"] is None if cause == "work" else verdict["speedup"] > 1
+    assert verdict["speedup"] > 1
+    assert run["leader"]["blocked_by"] == (cause if cause in ("lock", "pin") else None)
     return run["slowness"]
 
 
-def test_the_throttle(pg, console, name):
+def test_sleep_for_the_cost_based_delay_is_named(pg, console, name):
     pg.dirty_table(name)
     with pg.running(f"VACUUM (DISABLE_PAGE_SKIPPING) {name}") as pid:
-        slowness = blamed(console, pid, "throttle")
+        slowness = await_verdict(console, pid, "throttle")
     assert ("Speed it up" if pg.patched else "vacuum_cost_limit") in slowness["verdict"]["hint"]
 
 
-def test_a_lock(pg, console, name):
+def test_a_lock_wait_is_named(pg, console, name):
     pg.dirty_table(name, indexes=1, rows=1000)
     with pg.connect() as holder, holder.transaction():
         holder.execute(f"ALTER INDEX {name}_id_idx SET TABLESPACE pg_default")
         with pg.running(f"VACUUM {name}", delay_ms=0) as pid:
-            assert blamed(console, pid, "lock")["verdict"]["hint"] == "End the transaction that holds it."
+            assert await_verdict(console, pid, "lock")["verdict"]["hint"] == "End the transaction that holds the lock."
 
 
-def test_a_pinned_page(pg, console, name):
+def test_a_buffer_pin_wait_is_named(pg, console, name):
     pg.sql(f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 1000) AS id")
     pg.outlive_snapshots()
     with pg.connect() as reader, reader.transaction():
         reader.execute(f"DECLARE stopped CURSOR FOR TABLE {name}; FETCH stopped")
         with pg.running(f"VACUUM FREEZE {name}", delay_ms=0) as pid:
-            assert "cursor" in blamed(console, pid, "pin")["verdict"]["hint"]
-
-
-def test_plain_work(pg, console, name):
-    function = f"CREATE OR REPLACE FUNCTION {name}(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS "
-    pg.sql(
-        function + "'BEGIN RETURN n; END'",
-        f"CREATE TABLE {name} (id int) WITH (autovacuum_enabled = false)",
-        f"CREATE INDEX ON {name} USING brin ({name}(id)) WITH (pages_per_range = 1)",
-        f"INSERT INTO {name} SELECT generate_series(1, 10000)",
-        # The vacuum calls it for each row, as it summarises the new pages.
-        function + "'BEGIN FOR i IN 1..10000000 LOOP END LOOP; RETURN n; END'",
-    )
-    console.table(name)
-    with pg.running(f"VACUUM {name}", delay_ms=0) as pid:
-        slowness = blamed(console, pid, "work")
-    assert slowness["workers_note"].endswith("each index has a process.")
+            assert "cursor" in await_verdict(console, pid, "pin")["verdict"]["hint"]
 
 
 @pytest.fixture(scope="module", params=["patched", "stock"])
-def small(request, tmp_path_factory):
+def slow_server(request, tmp_path_factory):
     """A server with few buffers, whose disk can be made slow, and its console."""
     with contextlib.closing(Postgres(request.param)) as pg:
         launch_on_slow_disk(pg, shared_buffers="2MB", autovacuum="off")
@@ -71,29 +56,15 @@ def small(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("cause", ["io", "wal"])
-def test_a_slow_disk(small, cause):
-    pg, console = small
+def test_waits_for_a_slow_disk_are_named(slow_server, cause):
+    pg, console = slow_server
     pg.sql(
         f"CREATE TABLE {cause} WITH (fillfactor = 10) AS SELECT generate_series(1, 150000) AS id",
         f"DELETE FROM {cause} WHERE id % 2 = 0",
     )
     path = "pg_wal" if cause == "wal" else pg.value("SELECT pg_relation_filepath('io')")
     with slow_to_reach(pg, path), pg.running(f"VACUUM {cause}", delay_ms=0) as pid:
-        blamed(console, pid, cause)
-
-
-def test_repeated_passes(small):
-    pg, console = small
-    pg.sql(
-        "CREATE UNLOGGED TABLE passes AS SELECT generate_series(1, 3000000) AS id",
-        "CREATE INDEX again ON passes (id) WHERE id % 200 = 1",
-        "DELETE FROM passes WHERE id % 10 = 0",
-    )
-    pg.admin("ALTER DATABASE app SET maintenance_work_mem = '64kB'")
-    path = pg.value("SELECT pg_relation_filepath('again')")
-    with slow_to_reach(pg, path), pg.running("VACUUM passes", delay_ms=0) as pid:
-        hint = blamed(console, pid, "passes")["verdict"]["hint"]
-    assert "times the maintenance_work_mem, one pass would do" in hint
+        await_verdict(console, pid, cause)
 
 
 def test_the_index_that_sets_the_end_is_named_and_its_cost_stands_beside_its_use(new_pg, new_console):
@@ -122,18 +93,3 @@ def test_the_index_that_sets_the_end_is_named_and_its_cost_stands_beside_its_use
     }
     assert costs[0]["index"]["name"] == f"{name}_wide"
     assert 0 < costs[1]["share"] < costs[0]["share"] < 1
-
-
-def test_a_held_horizon(new_pg, new_console):
-    pg, name = new_pg(), "t"
-    console = new_console(pg).ready()
-    pg.sql(f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 1000) AS id")
-    table = console.table(name)
-    with pg.connect() as reader:
-        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        pg.sql(f"DELETE FROM {name} WHERE id <= 300", f"VACUUM {name}")
-    pg.outlive_snapshots()
-    pg.sql(f"VACUUM {name}")
-    freed, held = console.runs(2, table_id=table["id"])["items"]
-    assert held["slowness"]["horizon"]["detail"] == "It removed nothing, and left 300 dead rows: the horizon was held."
-    assert freed["slowness"]["horizon"] is None

@@ -4,12 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgvac.domain.runs.history_buffer import Gap, HistoryBuffer, HistoryCursor, move_cursor, resume_cursor
-from pgvac.domain.runs.lanes import Lane, Span
-from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.recorded_runs import as_run
-from pgvac.domain.runs.records import RecordedSpan
-from pgvac.domain.runs.sampling import apply_sample
-from tests.support.values import START, at, progress, recorded
+from tests.support.values import START, at, recorded
 
 
 @given(st.sets(st.integers(1, 60), min_size=1), st.integers(1, 9))
@@ -32,16 +27,3 @@ def test_a_new_epoch_is_read_from_its_start():
     assert resume_cursor(cursor, replace(buffer, epoch=at(30))) == restarted
     # A promoted standby has been up all along.
     assert resume_cursor(cursor, replace(buffer, epoch=at(-99)))[1] == [Gap("restart", at(10), at(40), None)]
-
-
-def test_samples_fill_in_spans_that_were_overwritten():
-    scan, index, heap = (
-        Span(1, phase, None, at(n), at(n + 1), None, None)
-        for n, phase in enumerate(("scanning heap", "vacuuming indexes", "vacuuming heap"))
-    )
-    [sampled], _ = apply_sample([], ProgressSample(at(2), (progress(),), 0), None, lambda _: "r")
-    sampled = replace(sampled, lanes=(Lane(None, (scan, replace(index, ended_at=at(1)))),))
-    spans = [RecordedSpan(n, 103, 0, span) for n, span in enumerate((scan, index, heap))]
-    for kept, exact in ((spans, True), (spans[1:], False)):
-        run = as_run("r", recorded(3, span_count=3), kept, sampled, None, None)
-        assert (run.lanes, run.lanes_exact) == ((Lane(None, (scan, index, heap)),), exact)

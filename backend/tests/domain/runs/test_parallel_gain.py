@@ -3,24 +3,14 @@ from dataclasses import replace
 import pytest
 
 from pgvac.domain.changes.throttle import Override, caution
-from pgvac.domain.runs.lanes import Lane, Span
 from pgvac.domain.runs.parallel_gain import parallel_gain
-from pgvac.domain.runs.progress import Cost
-from pgvac.domain.runs.recorded_runs import as_run
-from pgvac.domain.runs.records import RecordedSpan
-from tests.support.values import at, recorded
+from pgvac.domain.runs.progress import WAITING, Cost
+from tests.domain.runs.builders import INDEXES, SCAN, recorded_run
 
 
-def autovacuum(heap_s, indexes_s, asleep=0.0, **record):
-    spans, now = [], 0
-    for oid, seconds in enumerate([heap_s, *indexes_s]):
-        phase = "vacuuming indexes" if oid else "scanning heap"
-        span = Span(1, phase, oid or None, at(now), at(now + seconds), None, None, seconds * asleep * 1000)
-        spans.append(RecordedSpan(oid, 1, 0, span))
-        now += seconds
-    entry = recorded(now, started_by="autovacuum", span_count=len(spans))
-    entry = replace(entry, record=replace(entry.record, **{"index_passes": 1} | record))
-    return as_run("r", entry, spans, None, None, None)
+def autovacuum(heap_s, indexes_s, **options):
+    spans = [(SCAN, heap_s), *((INDEXES, seconds, oid) for oid, seconds in enumerate(indexes_s, 1))]
+    return recorded_run(spans, **{"index_passes": 1} | options)
 
 
 @pytest.mark.parametrize(
@@ -43,13 +33,8 @@ def test_workers_on_the_heap_add_to_the_gain_as_far_as_the_cost_limit_allows():
 
 
 def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
-    run = autovacuum(90, [5, 5])
-    scan, *rest = run.lanes[0].spans
-    halves = replace(scan, ended_at=at(45)), replace(scan, phase="waiting for workers", started_at=at(45))
-    worker = Lane(None, (replace(scan, started_at=at(45)),))
-    assert parallel_gain(
-        [replace(run, lanes=(Lane(None, (*halves, *rest)), worker))], 1, 0
-    ).most_speedup == pytest.approx(100 / 95)
+    run = recorded_run([(SCAN, 45), (WAITING, 45), (INDEXES, 5, 1), (INDEXES, 5, 2)], [(SCAN, 90)], index_passes=1)
+    assert parallel_gain([run], 1, 0).most_speedup == pytest.approx(100 / 95)
 
 
 def test_a_run_that_is_not_typical_is_no_basis():

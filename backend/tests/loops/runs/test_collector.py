@@ -1,7 +1,8 @@
-"""Watching must not harm the server, and must survive whatever the server does."""
+"""Monitoring must not harm the server, and must survive whatever the server does."""
 
 import contextlib
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -24,7 +25,7 @@ def test_locked_tables_hold_up_nothing(pg, console, name):
         console.table(f"{name}_read")
 
 
-def test_it_takes_no_xid_holds_no_snapshot_and_keeps_few_connections(flavour, new_pg, new_console):
+def test_monitoring_takes_no_xid_holds_no_snapshot_and_keeps_few_connections(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum="off", log_line_prefix="%u ")
     pg.admin("ALTER ROLE watcher SET log_statement = 'all'", "ALTER ROLE watcher CONNECTION LIMIT 3")
     next_xid = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text"
@@ -42,17 +43,25 @@ def test_it_takes_no_xid_holds_no_snapshot_and_keeps_few_connections(flavour, ne
 def test_a_page_view_never_queries_the_server(new_pg, new_console):
     pg = new_pg(log_statement="all")
     pg.sql("CREATE TABLE t ()")
-    console = new_console(pg, "--sweep-seconds", "600").ready("app", "postgres")
+    console = new_console(pg).ready()
     table = console.table("t")
 
-    def without_a_connection():
-        connections = pg.logged.count("pg_backend_pid")
-        for path in ("", "/vacuums", "/runs", "/jobs", "/changes", "/tables", f"/tables/{table['id']}/reloptions"):
-            console.get(console.base + path)
-        return pg.logged.count("pg_backend_pid") == connections > 0
+    def await_views_to_outnumber_statements(path):
+        """The collector repeats its statements too, but one that the page sent would keep up with the views."""
+        log_start, views = len(pg.logged), 0
 
-    # A sweep that an autovacuum has asked for may fall into one round, but a page that connects would be in all.
-    until(without_a_connection)
+        def outnumbered():
+            nonlocal views
+            for _ in range(20):
+                console.get(console.base + path)
+            views += 20
+            statements = Counter(re.findall(r"LOG:  (?:statement|execute \S+): (.*)", pg.logged[log_start:]))
+            return statements and max(statements.values()) < views
+
+        until(outnumbered)
+
+    for path in ("", "/vacuums", "/runs", "/jobs", "/changes", "/tables", f"/tables/{table['id']}/reloptions"):
+        await_views_to_outnumber_statements(path)
 
 
 def test_a_watched_database_can_be_copied_and_dropped(pg, console):
@@ -62,7 +71,7 @@ def test_a_watched_database_can_be_copied_and_dropped(pg, console):
     until(lambda: "brief" not in {d["name"] for d in console.server["databases"]})
 
 
-def test_hostile_defaults_change_nothing(flavour, new_pg, new_console):
+def test_unusual_session_defaults_change_nothing(flavour, new_pg, new_console):
     pg = new_pg(flavour)
     pg.dirty_table("t")
     pg.sql("CREATE VIEW pg_class AS SELECT 1 AS trap")
@@ -92,7 +101,7 @@ def test_hostile_defaults_change_nothing(flavour, new_pg, new_console):
     assert console.output.count("WARNING") == 0
 
 
-def test_it_reconnects_after_a_restart(new_pg, new_console):
+def test_the_collector_reconnects_after_a_restart(new_pg, new_console):
     pg = new_pg()
     pg.dirty_table("t")
     console = new_console(pg).ready()

@@ -1,0 +1,145 @@
+from dataclasses import replace
+
+import pytest
+
+from pgvac.domain.runs.progress import WAITING, Cost, VacuumProcess
+from pgvac.domain.runs.runs import with_names
+from pgvac.domain.runs.slowness import index_costs, slowness_of
+from tests.domain.runs.builders import (
+    HEAP,
+    INDEXES,
+    SCAN,
+    counted_runs,
+    index,
+    logged_run,
+    recorded_run,
+    sampled_run,
+    the_table,
+    with_counters,
+)
+from tests.support.values import at, progress
+
+ASLEEP = "Timeout:VacuumDelay"
+
+
+def waiting(*wait_events, phase=SCAN, passes=0, indexes=2, first_s=0, **changes):
+    """A running vacuum that is sampled each second, and spends one second in each of the waits."""
+    samples = (progress(VacuumProcess(1, phase, wait_event=event), **changes) for event in (None, *wait_events))
+    run = sampled_run((first_s + n, with_counters(sample, index_passes=passes)) for n, sample in enumerate(samples))
+    return with_names(run, the_table(indexes))
+
+
+@pytest.mark.parametrize(
+    ("wait_event", "cause", "hint"),
+    [
+        (ASLEEP, "throttle", "higher vacuum_cost_limit"),
+        ("IO:DataFileRead", "io", "Faster storage"),
+        ("IO:WalSync", "wal", "checkpoints"),
+        ("Lock:relation", "lock", "End the transaction"),
+        ("BufferPin:BufferPin", "pin", "cursor"),
+    ],
+)
+def test_the_largest_part_of_the_time_is_the_verdict(wait_event, cause, hint):
+    slowness = slowness_of(waiting(None, *[wait_event] * 3))
+    assert slowness.seconds == {"work": 1, cause: 3}
+    assert (slowness.verdict.cause, slowness.verdict.speedup) == (cause, 4)
+    assert slowness.verdict.detail.startswith("75% of the time went to ")
+    assert hint in slowness.verdict.hint
+
+
+def test_plain_work_promises_no_speedup_and_nothing_promises_more_than_twenty():
+    assert slowness_of(waiting(None, None, ASLEEP)).verdict.speedup is None
+    assert slowness_of(waiting(ASLEEP, ASLEEP)).verdict.speedup == 20
+
+
+def test_under_two_sampled_seconds_give_no_verdict():
+    slowness = slowness_of(waiting(ASLEEP))
+    assert (slowness.seconds, slowness.verdict) == ({"unsplit": 1}, None)
+
+
+@pytest.mark.parametrize(("first_s", "expected"), [(1.5, {"io": 5.5}), (2, {"io": 4, "unsplit": 2})])
+def test_only_a_short_time_before_the_first_sample_is_assumed_to_be_like_the_rest(first_s, expected):
+    assert slowness_of(waiting(*["IO:DataFileRead"] * 4, first_s=first_s)).seconds == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "hint", "speedup"),
+    [
+        ({"started_by": "autovacuum"}, "autovacuum_vacuum_cost_limit", 20),
+        ({"cost": Cost(2, 200, "settings")}, "Speed it up", 20),
+        ({"cost": Cost(0, 200, "override")}, "off now", None),
+        ({"cost": Cost(2, 200, "failsafe")}, "off now", None),
+    ],
+)
+def test_the_advice_on_sleep_depends_on_what_can_still_be_changed(changes, hint, speedup):
+    verdict = slowness_of(waiting(ASLEEP, ASLEEP, **changes)).verdict
+    assert (hint in verdict.hint, verdict.speedup) == (True, speedup)
+
+
+def test_a_lock_wait_while_truncating_points_to_vacuum_truncate():
+    run = waiting(*["Timeout:VacuumTruncate"] * 2, phase="truncating heap")
+    assert "vacuum_truncate" in slowness_of(run).verdict.hint
+
+
+@pytest.mark.parametrize(("started_by", "setting"), [("manual", "maintenance"), ("autovacuum", "autovacuum")])
+def test_repeated_passes_name_the_memory_that_would_avoid_them(started_by, setting):
+    verdict = slowness_of(waiting(None, None, phase=INDEXES, passes=3, started_by=started_by)).verdict
+    assert (verdict.cause, f"With 3 times the {setting}_work_mem" in verdict.hint) == ("passes", True)
+
+
+def test_recorded_passes_after_the_first_are_repeated_and_their_sleep_would_go_with_them():
+    run = recorded_run([(SCAN, 1), (INDEXES, 2, 1), (HEAP, 1), (INDEXES, 12, 1), (WAITING, 4)], asleep=0.25)
+    slowness = slowness_of(run)
+    assert slowness.seconds == {"throttle": 5, "passes": 12, "unsplit": 3}
+    assert slowness.verdict.speedup == pytest.approx(20 / 4)
+
+
+@pytest.mark.parametrize(
+    ("workers", "expected"), [(0, {"throttle": 6, "io": 3, "unsplit": 1}), (2, {"io": 3, "unsplit": 7})]
+)
+def test_a_logs_sleep_is_elapsed_time_only_without_workers(workers, expected):
+    assert slowness_of(logged_run(10, 10, delay_ms=6000, io_ms=3000, workers_launched=workers)).seconds == expected
+
+
+@pytest.mark.parametrize(("seconds", "bottleneck"), [(13, None), (14, "index_2")])
+def test_an_index_is_the_bottleneck_when_it_clearly_outlasts_the_others(seconds, bottleneck):
+    run = recorded_run([(INDEXES, 10, 1), (WAITING, seconds - 10)], [(INDEXES, seconds, 2)], indexes=2)
+    assert slowness_of(run).last_index == bottleneck
+
+
+@pytest.mark.parametrize(
+    ("run", "reason"),
+    [
+        (waiting(ASLEEP, ASLEEP, None), "share one cost limit"),
+        (waiting(ASLEEP, None), None),
+        (waiting(None, None, started_by="autovacuum"), "On a stock server"),
+        (waiting(None, None, indexes=1), "would not help: each index already has a process"),
+        (waiting(None, None, indexes=1, server_run_id=7), "would not shorten the index passes: each index"),
+        (waiting(None, None, indexes=0), "the table has no index"),
+        (waiting(None, None, indexes=0, server_run_id=7), None),
+    ],
+)
+def test_it_says_when_more_workers_would_not_help(run, reason):
+    note = slowness_of(run).workers_note
+    assert reason in note if reason else note is None
+
+
+def test_a_run_that_removed_nothing_blames_the_xmin_horizon():
+    def horizon(removed, dead, outcome="succeeded"):
+        return slowness_of(logged_run(9, 1, outcome=outcome, tuples_removed=removed, tuples_recently_dead=dead)).horizon
+
+    assert horizon(0, 1300).detail == "1,300 dead rows could not be removed: the xmin horizon was held back."
+    assert [horizon(1, 1300), horizon(0, 0), horizon(0, 1300, "cancelled")] == [None] * 3
+
+
+def test_only_a_timed_vacuum_that_ran_is_explained():
+    runs = waiting(None, None, kind="analyze"), *counted_runs(1, 5), logged_run(9, 0, outcome="skipped")
+    assert [slowness_of(run) for run in runs] == [None] * 3
+
+
+def test_index_costs_follow_an_index_that_was_rebuilt_and_need_a_patched_server():
+    run = recorded_run([(SCAN, 5), (INDEXES, 1, 1), (INDEXES, 4, 2), (WAITING, 9)], indexes=2)
+    rebuilt = replace(index(2), oid=99)
+    costs = index_costs([index(1), rebuilt], [run])
+    assert [(cost.index.oid, cost.seconds, cost.share) for cost in costs] == [(99, 4, 0.4), (1, 1, 0.1)]
+    assert [cost.seconds for cost in index_costs([index(1)], [waiting(None, None, started_at=at(0))])] == [None]
