@@ -24,7 +24,7 @@ test("a DBA sees when a vacuum will end and why it is slow, then replays and com
     await page.getByRole("button", { name: "Start vacuum", exact: true }).click();
     const card = page.getByRole("article", { name: "VACUUM of public.replayed" });
     await expect(card.getByRole("group", { name: "Estimate" })).toContainText(/About .* left.* to .*% done/);
-    await expect(card).toContainText(/The throttle's sleep takes \d+% of the time\. Speed it up/);
+    await expect(card).toContainText(/\d+% of the time went to sleeping for the cost-based delay\. Speed it up/);
     await card.getByRole("button", { name: "Speed up" }).click();
     await page.getByLabel("No throttle").check();
     await page.getByRole("button", { name: "Apply" }).click();
@@ -51,15 +51,15 @@ test("a DBA sees when a vacuum will end and why it is slow, then replays and com
 
   await test.step("the slow run is replayed, and set beside the fast one", async () => {
     await rows.last().click();
-    await expect(page.getByText(/The throttle's sleep takes/)).toBeVisible();
+    await expect(page.getByText(/of the time went to sleeping/)).toBeVisible();
     await page.getByRole("slider").press("ArrowLeft");
-    await expect(page.getByText(/pgvac said \d+% done and about .* left/)).toBeVisible();
+    await expect(page.getByText(/pgvac estimated \d+% done and about .* left/)).toBeVisible();
     await expect(page).toHaveURL(/at=/);
     await expectAccessible(page);
     await page.getByRole("button", { name: "Compare" }).click();
     await page.getByRole("menuitem").click();
     await expect(page.getByText(/The later run was .* as fast/)).toBeVisible();
-    await expect(page.getByRole("table", { name: "Differences" })).toContainText("Throttle sleep");
+    await expect(page.getByRole("table", { name: "Differences" })).toContainText("Cost-based delay");
     await expectAccessible(page);
   });
 

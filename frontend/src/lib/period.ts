@@ -1,7 +1,7 @@
-export const LASTS = { "1h": 3600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000 } as const;
-export type Last = keyof typeof LASTS;
+export const RECENT_SECONDS = { "1h": 3600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000 } as const;
+export type Last = keyof typeof RECENT_SECONDS;
 
-/** Two times in seconds since 1970, or a time up to now, or else everything. */
+/** A period is two times in seconds since 1970, or else a recent period that ends now, or else all history. */
 export interface PeriodChoice {
   from?: number;
   to?: number;
@@ -25,7 +25,7 @@ export const thisMinute = (): number => Math.floor(Date.now() / 60_000) * 60;
 
 export function queryOf({ from, to, last }: PeriodChoice, nowS: number): { since?: string; until?: string } {
   if (from !== undefined && to !== undefined && from < to) return { since: isoOf(from), until: isoOf(to) };
-  return last ? { since: isoOf(nowS - LASTS[last]) } : {};
+  return last ? { since: isoOf(nowS - RECENT_SECONDS[last]) } : {};
 }
 
 export function choiceOf([from, to]: Span): PeriodChoice {
@@ -33,11 +33,11 @@ export function choiceOf([from, to]: Span): PeriodChoice {
   return { from: Math.floor(from - missing), to: Math.ceil(to + missing), last: undefined };
 }
 
-/** Moves each end by a share of the width, and keeps the result out of the future. */
+/** Moves each end by a fraction of the width, and keeps the result out of the future. */
 export function moved([from, to]: Span, startBy: number, endBy: number, nowS: number): Span {
   const width = to - from;
-  const over = Math.max(to + width * endBy - Math.max(nowS, to), 0);
-  return [from + width * startBy - over, to + width * endBy - over];
+  const overshoot = Math.max(to + width * endBy - Math.max(nowS, to), 0);
+  return [from + width * startBy - overshoot, to + width * endBy - overshoot];
 }
 
 /** Adds an empty point inside each gap, so that no line is drawn across it. */

@@ -5,17 +5,18 @@ const FINE_STEPS_S = [0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0
 const COARSE_FROM_S = 3;
 const STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400];
 
-const stepFor = (least: number): number => STEPS_S.find((step) => step >= least) ?? Math.ceil(least / 86_400) * 86_400;
+const stepFor = (minStep: number): number =>
+  STEPS_S.find((step) => step >= minStep) ?? Math.ceil(minStep / 86_400) * 86_400;
 
-/** The end of an axis that leaves room to grow, and so moves seldom while the time runs. */
+/** Returns an end for the axis that leaves room to grow, so that it seldom moves while time passes. */
 export function roomyEnd(seconds: number): number {
   const step = stepFor(Math.max(seconds / 3, 10));
   return (Math.floor(seconds / step) + 1) * step;
 }
 
-export function ticks(end: number, most: number): number[] {
-  const least = end / Math.max(most, 1);
-  const step = (end < COARSE_FROM_S && FINE_STEPS_S.find((fine) => fine >= least)) || stepFor(least);
+export function ticks(end: number, maxTicks: number): number[] {
+  const minStep = end / Math.max(maxTicks, 1);
+  const step = (end < COARSE_FROM_S && FINE_STEPS_S.find((fine) => fine >= minStep)) || stepFor(minStep);
   return Array.from({ length: Math.floor(end / step) + 1 }, (_, n) => n * step);
 }
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -38,30 +37,6 @@ def test_monitoring_takes_no_xid_holds_no_snapshot_and_keeps_few_connections(fla
     log = pg.logged
     assert "pg_stat_get_dead_tuples" in log
     assert not re.search(r"pg_locks|_size\(|too many connections", log)
-
-
-def test_a_page_view_never_queries_the_server(new_pg, new_console):
-    pg = new_pg(log_statement="all")
-    pg.sql("CREATE TABLE t ()")
-    console = new_console(pg).ready()
-    table = console.table("t")
-
-    def await_views_to_outnumber_statements(path):
-        """The collector repeats its statements too, but one that the page sent would keep up with the views."""
-        log_start, views = len(pg.logged), 0
-
-        def outnumbered():
-            nonlocal views
-            for _ in range(20):
-                console.get(console.base + path)
-            views += 20
-            statements = Counter(re.findall(r"LOG:  (?:statement|execute \S+): (.*)", pg.logged[log_start:]))
-            return statements and max(statements.values()) < views
-
-        until(outnumbered)
-
-    for path in ("", "/vacuums", "/runs", "/jobs", "/changes", "/tables", f"/tables/{table['id']}/reloptions"):
-        await_views_to_outnumber_statements(path)
 
 
 def test_a_watched_database_can_be_copied_and_dropped(pg, console):

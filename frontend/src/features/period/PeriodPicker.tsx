@@ -1,7 +1,16 @@
 import { ActionIcon, Group, NativeSelect, Text } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight, IconZoomIn, IconZoomOut } from "@tabler/icons-react";
 import { type ReactNode, useSyncExternalStore } from "react";
-import { choiceOf, LASTS, type Last, moved, type PeriodChoice, queryOf, type Span, thisMinute } from "@/lib/period";
+import {
+  choiceOf,
+  type Last,
+  moved,
+  type PeriodChoice,
+  queryOf,
+  RECENT_SECONDS,
+  type Span,
+  thisMinute,
+} from "@/lib/period";
 
 export const LAST_NAMES: Record<Last, string> = {
   "1h": "Last hour",
@@ -22,7 +31,7 @@ function everyMinute(notify: () => void): () => void {
   return () => window.clearInterval(timer);
 }
 
-/** The API's `since` and `until`. A period up to now moves on once a minute. */
+/** Returns the API's `since` and `until`. A period that ends now moves forward once a minute. */
 export const usePeriodQuery = (choice: PeriodChoice): ReturnType<typeof queryOf> =>
   queryOf(choice, useSyncExternalStore(everyMinute, thisMinute));
 
@@ -34,20 +43,20 @@ interface Props {
 
 export function PeriodPicker({ choice, shown, onChange }: Props): ReactNode {
   const zoomed = choice.from !== undefined && choice.to !== undefined;
-  const lasts = Object.keys(LASTS) as Last[];
+  const recentPeriods = Object.keys(RECENT_SECONDS) as Last[];
   return (
     <Group gap="xs">
       <NativeSelect
         aria-label="Period"
         size="xs"
         data={[
-          { value: "", label: "All that is kept" },
-          ...lasts.map((value) => ({ value, label: LAST_NAMES[value] })),
+          { value: "", label: "All history" },
+          ...recentPeriods.map((value) => ({ value, label: LAST_NAMES[value] })),
           ...(zoomed ? [{ value: "zoomed", label: "Zoomed" }] : []),
         ]}
         value={zoomed ? "zoomed" : (choice.last ?? "")}
         onChange={({ currentTarget: { value } }) =>
-          onChange({ from: undefined, to: undefined, last: lasts.find((last) => last === value) })
+          onChange({ from: undefined, to: undefined, last: recentPeriods.find((last) => last === value) })
         }
       />
       <ActionIcon.Group>

@@ -9,19 +9,19 @@ import { known } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { commandOf, tableOf, workersOf } from "./facts";
-import { RunLink, RunTable, tookOf } from "./RunRows";
-import { withGaps } from "./timeline";
+import { commandOf, tableOf } from "./facts";
+import { withGaps } from "./gaps";
+import { RunLink, RunTable, runDuration } from "./RunRows";
 
-const MOST = 12;
+const MAX_ROWS = 12;
 
-/** The latest vacuums, of the server or of one table. */
+/** Lists the latest vacuums of the server, or of one table. */
 export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
   const server = useServer();
-  const params = { path: { server_id: server.id }, query: { table_id: tableId, limit: MOST * 3 } };
+  const params = { path: { server_id: server.id }, query: { table_id: tableId, limit: MAX_ROWS * 3 } };
   const runs = api.useQuery("get", "/api/v1/servers/{server_id}/runs", { params });
   // Most tables' TOAST relations are empty, and would take half of the rows.
-  const worthARow = (run: Run): boolean => Boolean(tableId) || run.toast_of === null || run.record?.pages_total !== 0;
+  const isListed = (run: Run): boolean => Boolean(tableId) || run.toast_of === null || run.record?.pages_total !== 0;
   const columns: Column<Run>[] = [
     {
       key: "what",
@@ -29,7 +29,7 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
       cell: (run) => (
         <>
           <RunLink run={run}>{tableId ? commandOf(run) : tableOf(run)}</RunLink>
-          <Text size="xs" c="dimmed" truncate>
+          <Text size="xs" c="dimmed">
             {run.outcome && run.outcome !== "succeeded" && (
               <Text span inherit fw={600} c={run.outcome === "failed" ? "var(--trouble)" : "var(--caution)"}>
                 {run.outcome}{" "}
@@ -41,26 +41,32 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
         </>
       ),
     },
-    { key: "processes", header: "Workers", width: 70, numeric: true, cell: (run) => known(workersOf(run), count) },
-    { key: "took", header: "Took", width: 96, numeric: true, cell: tookOf },
+    {
+      key: "processes",
+      header: "Workers",
+      width: 70,
+      numeric: true,
+      cell: (run) => known(run.workers_launched, count),
+    },
+    { key: "took", header: "Took", width: 96, numeric: true, cell: runDuration },
   ];
-  const all = (
+  const allRunsLink = (
     <TextLink fz="xs" to="/servers/$serverId/runs" params={{ serverId: server.id }} search={{ table: tableId }}>
       All runs
     </TextLink>
   );
   return (
-    <Panel title="Recently ended" aside={all} flush>
+    <Panel title="Recently ended" aside={allRunsLink} flush>
       <Loaded query={runs}>
         {(page) =>
           page.items.length ? (
             <RunTable
               label="Ended vacuums"
-              rows={withGaps({ ...page, items: page.items.filter(worthARow) }).slice(0, MOST)}
+              rows={withGaps({ ...page, items: page.items.filter(isListed) }).slice(0, MAX_ROWS)}
               columns={columns}
             />
           ) : (
-            <Empty title="None yet">{server.recording?.reason?.detail}</Empty>
+            <Empty title="No vacuum has ended yet">{server.recording?.reason?.detail}</Empty>
           )
         }
       </Loaded>

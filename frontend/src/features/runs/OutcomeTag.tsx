@@ -12,6 +12,7 @@ const TONES: Record<NonNullable<Run["outcome"]>, Tone> = {
 };
 
 export function OutcomeTag({ outcome }: { outcome: Run["outcome"] }): ReactNode {
-  if (outcome === null) return <Unknown why="Only samples saw this run, and they do not tell how it ended." />;
+  if (outcome === null)
+    return <Unknown why="pgvac saw this run's progress, but the server did not report how it ended." />;
   return <Tag tone={TONES[outcome]}>{capitalized(outcome)}</Tag>;
 }

@@ -15,7 +15,7 @@ function groupsOf(record: Schemas["RunRecord"]): [string, Figure[]][] {
         ["Removed", record.tuples_removed],
         ["Remaining, estimated", record.tuples_remaining],
         ["Frozen", record.tuples_frozen],
-        ["Dead, not removable", record.tuples_recently_dead],
+        ["Dead, not yet removable", record.tuples_recently_dead],
         ["Dead, on pinned pages", record.tuples_missed_dead],
       ],
     ],
@@ -42,8 +42,8 @@ function groupsOf(record: Schemas["RunRecord"]): [string, Figure[]][] {
     [
       "The run",
       [
-        ["Cutoff XID", record.oldest_xmin],
-        ["Sleep, all processes", record.delay_ms, ms],
+        ["Removable cutoff (XID)", record.oldest_xmin],
+        ["Asleep, all processes", record.delay_ms, ms],
         ["Reading and writing", record.io_ms ?? null, ms],
         ["Workers planned", record.workers_planned],
         ["Workers launched", record.workers_launched],
@@ -52,7 +52,7 @@ function groupsOf(record: Schemas["RunRecord"]): [string, Figure[]][] {
   ];
 }
 
-/** What the server counted. A figure that it does not have is left out. */
+/** Shows the server's own figures for an ended run. A figure that the server did not report is left out. */
 export function RecordFigures({ record }: { record: Schemas["RunRecord"] }): ReactNode {
   const groups = groupsOf(record)
     .map(([title, figures]) => [title, figures.filter(([, value]) => value !== null)] as const)

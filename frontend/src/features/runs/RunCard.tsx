@@ -6,8 +6,7 @@ import { SpeedButtons } from "@/features/throttle/SpeedButtons";
 import { capitalized, duration, moment, secondsBetween, stopwatch } from "@/lib/format";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { commandOf, factsOf, hasTable, tableOf, triggersOf } from "./facts";
-import { Outlook } from "./Outlook";
+import { commandOf, factsOf, lastIndexFact, tableOf, whyStarted } from "./facts";
 import { activityOf } from "./phases";
 import { RecordFigures } from "./RecordFigures";
 import classes from "./RunCard.module.css";
@@ -15,30 +14,37 @@ import { RunLanes } from "./RunLanes";
 import { RunNotices } from "./RunNotices";
 import { RunTags } from "./RunTags";
 import { StageBar } from "./StageBar";
-import { remedyOf } from "./slowness";
+import { describeRemedy } from "./slowness";
+import { TimeLeft } from "./TimeLeft";
 
 interface Props {
   run: Run;
-  /** The server or the console has stopped answering, so this is how the run last looked. */
+  /** The server or the console has stopped answering, so the card shows the run as it was last seen. */
   stale?: boolean;
-  /** Keeps the layout of a running card after the run ends. */
+  /** The card keeps its running layout after the run ends, so that the cards around it do not move. */
   inPlace?: boolean;
+  /** The page around the card explains the run's time, and is where the card's link would lead. */
+  onOwnPage?: boolean;
+  /** The number of parallel workers that its job requested. */
   asked?: number | null;
   actions?: ReactNode;
 }
 
-export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): ReactNode {
+export function RunCard({ run, stale, inPlace, onOwnPage, asked = null, actions }: Props): ReactNode {
   const serverId = useServerId();
   const ended = run.ended_at !== null;
-  const settled = ended && !inPlace;
-  const { slowness } = run;
+  const history = ended && !inPlace;
+  const isLive = !ended && !stale;
+  const slowness = onOwnPage ? null : run.slowness;
+  // Advice about a run that may be over would mislead.
+  const advice = isLive || history ? slowness : null;
   const elapsed = secondsBetween(run.started_at, run.observed_at);
   return (
     <Paper
       component="article"
       withBorder
       className={classes.card}
-      data-still={ended || stale || undefined}
+      data-still={!isLive || undefined}
       aria-label={`${commandOf(run)} of ${tableOf(run)}`}
     >
       <div className={classes.head}>
@@ -48,7 +54,7 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
               <Text span inherit c="dimmed" fw={400}>
                 {run.database} /{" "}
               </Text>
-              {!hasTable(run) ? (
+              {!run.table_identified ? (
                 tableOf(run)
               ) : (
                 <TextLink
@@ -60,13 +66,12 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
                 </TextLink>
               )}
             </h2>
-            <RunTags run={run} settled={settled} />
+            <RunTags run={run} showOutcome={history} />
           </Group>
-          <Text size="sm" c="dimmed" truncate={!settled}>
-            {ended || stale ? (
+          <Text size="sm" c="dimmed" truncate={!history}>
+            {!isLive ? (
               <>
-                {ended ? "Ended" : "Last seen"} <Time at={run.observed_at} />
-                {run.record?.triggers?.length ? `. Started for ${triggersOf(run.record.triggers)}` : null}
+                {ended ? "Ended" : "Last seen"} <Time at={run.observed_at} />. {whyStarted(run)}
               </>
             ) : (
               capitalized(activityOf(run))
@@ -81,25 +86,27 @@ export function RunCard({ run, stale, inPlace, asked = null, actions }: Props): 
           {run.record && elapsed < 10 ? duration(elapsed) : stopwatch(elapsed)}
         </span>
       </div>
-      {!settled && (
+      {!history && (
         <Stack gap={6}>
-          {run.kind === "vacuum" && <Outlook run={run} />}
+          {run.kind === "vacuum" && <TimeLeft run={run} stale={stale} />}
           <StageBar run={run} />
         </Stack>
       )}
-      {run.lanes[0]?.spans.length !== 0 && <RunLanes run={run} settled={settled} />}
+      {run.lanes[0]?.spans.length !== 0 && <RunLanes run={run} history={history} />}
       <RunNotices run={run} />
       {run.record && <RecordFigures record={run.record} />}
       {slowness && (
         <Text size="sm" className={classes.verdict}>
-          <strong>{slowness.verdict?.detail}</strong> {!(ended && inPlace) && remedyOf(slowness)}
+          <strong>{slowness.verdict?.detail}</strong> {advice && describeRemedy(advice)}
         </Text>
       )}
       <Text size="xs" c="dimmed" className={classes.facts}>
-        {[...factsOf(run, asked), slowness?.workers_note].filter(Boolean).join(" ")}{" "}
-        <TextLink underline="always" to="/servers/$serverId/runs/$runId" params={{ serverId, runId: run.id }}>
-          {ended ? "Replay" : "Details"}
-        </TextLink>
+        {[...factsOf(run, asked), isLive && lastIndexFact(run), advice?.workers_note].filter(Boolean).join(" ")}{" "}
+        {!onOwnPage && (
+          <TextLink underline="always" to="/servers/$serverId/runs/$runId" params={{ serverId, runId: run.id }}>
+            {ended ? "Replay" : "Details"}
+          </TextLink>
+        )}
         {run.kind === "vacuum" && !run.per_process && run.indexes.length > 0 && (
           <span>A patched server would add which index each process is on, and how far it has come.</span>
         )}

@@ -3,17 +3,15 @@ import type { Run } from "@/api/client";
 import { capitalized } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 
-/** Why an ended run did not do its job, if it did not. */
+/** Says why an ended run did not finish, or removed nothing. */
 export function RunNotices({ run: { record, slowness } }: { run: Run }): ReactNode {
   return (
     <>
       {record?.reason && (
         <Notice
           tone={record.outcome === "failed" ? "error" : "warning"}
-          detail={`${capitalized(record.reason)}${record.sqlstate ? ` (${record.sqlstate})` : ""}.`}
-          hint={
-            record.pages_total !== null && record.outcome !== "skipped" && "The figures are those that it had reached."
-          }
+          detail={`${capitalized(record.reason)}${record.sqlstate ? ` (SQLSTATE ${record.sqlstate})` : ""}.`}
+          hint={record.pages_total !== null && record.outcome !== "skipped" && "The figures show how far it had come."}
         />
       )}
       {slowness?.horizon && <Notice tone="warning" {...slowness.horizon} />}

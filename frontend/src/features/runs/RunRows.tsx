@@ -5,30 +5,21 @@ import { useServerId } from "@/features/servers/useServer";
 import { duration, moment } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
+import { Name } from "@/ui/Name";
 import { TextLink } from "@/ui/TextLink";
-import { tableOf } from "./facts";
-import { describeGap, type Entry, type Gap, isGap, keyOf } from "./timeline";
+import { describeGap, type Gap, isGap, type RunOrGap, rowKey } from "./gaps";
 
-export function RunLink({ run, children }: { run: Run; children: ReactNode }): ReactNode {
+export function RunLink({ run, children }: { run: Run; children: string }): ReactNode {
   const params = { serverId: useServerId(), runId: run.id };
   return (
-    <TextLink
-      title={tableOf(run)}
-      truncate
-      display="block"
-      w="fit-content"
-      maw="100%"
-      to="/servers/$serverId/runs/$runId"
-      params={params}
-    >
-      {children}
+    <TextLink display="block" w="fit-content" maw="100%" to="/servers/$serverId/runs/$runId" params={params}>
+      <Name>{children}</Name>
     </TextLink>
   );
 }
 
-/** A sampled run may have gone on until the next sample. */
-export const tookOf = (run: Run): ReactNode =>
-  known(run.seconds, (seconds) => `${run.ended_between && !run.record ? "≥ " : ""}${duration(seconds)}`);
+export const runDuration = (run: Run): ReactNode =>
+  known(run.seconds, (seconds) => `${run.seconds_at_least ? "≥ " : ""}${duration(seconds)}`);
 
 function GapRow({ gap }: { gap: Gap }): ReactNode {
   const { what, why } = describeGap(gap);
@@ -42,22 +33,22 @@ function GapRow({ gap }: { gap: Gap }): ReactNode {
   );
 }
 
-/** Runs, with a row across the table wherever some are missing. */
+/** Lists runs, with a row across the table wherever some are missing. */
 export function RunTable({
   label,
   rows,
   columns,
 }: {
   label: string;
-  rows: Entry[];
+  rows: RunOrGap[];
   columns: Column<Run>[];
 }): ReactNode {
   return (
     <DataTable
       label={label}
       rows={rows}
-      rowKey={keyOf}
-      columns={columns.map((column) => ({ ...column, cell: (row: Entry) => !isGap(row) && column.cell(row) }))}
+      rowKey={rowKey}
+      columns={columns.map((column) => ({ ...column, cell: (row: RunOrGap) => !isGap(row) && column.cell(row) }))}
       wholeRow={(row) => isGap(row) && <GapRow gap={row} />}
       holdUnderPointer
     />

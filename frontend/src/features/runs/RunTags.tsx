@@ -4,12 +4,12 @@ import { Tag } from "@/ui/Tag";
 import { commandOf } from "./facts";
 import { OutcomeTag } from "./OutcomeTag";
 
-export function RunTags({ run, settled }: { run: Run; settled: boolean }): ReactNode {
+export function RunTags({ run, showOutcome }: { run: Run; showOutcome: boolean }): ReactNode {
   return (
     <>
       <Tag>{commandOf(run)}</Tag>
-      {settled && run.outcome && <OutcomeTag outcome={run.outcome} />}
-      {run.started_by === "autovacuum_wraparound" && <Tag tone="caution">prevents wraparound</Tag>}
+      {showOutcome && run.outcome && <OutcomeTag outcome={run.outcome} />}
+      {run.started_by === "autovacuum_wraparound" && <Tag tone="caution">anti-wraparound</Tag>}
       {run.mode === "aggressive" && <Tag>aggressive</Tag>}
       {run.mode === "failsafe" && <Tag tone="trouble">failsafe</Tag>}
     </>

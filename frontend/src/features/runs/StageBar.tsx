@@ -1,36 +1,40 @@
 import type { ReactNode } from "react";
-import type { Run } from "@/api/client";
+import type { Run, Schemas } from "@/api/client";
 import { percent } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
-import { type StageState, stagesOf } from "./phases";
+import { STAGES } from "./phases";
 import classes from "./RunCard.module.css";
 
-function note({ state, share, phases }: StageState, run: Run): string {
+function progressText({ stage, state, fraction }: Schemas["StageProgress"], run: Run): string {
   if (state === "done") return "✓";
   if (state === "skipped") return state;
-  if (state === "ahead" || run.ended_at !== null || share === null) return "";
+  if (state === "ahead" || run.ended_at !== null || fraction === null) return "";
   const { indexes_processed: processed, indexes_total: total } = run.counters;
-  return phases.includes(run.phase) && run.phase.endsWith("indexes") ? `${processed} of ${total}` : percent(share);
+  return stage === "indexes" || stage === "cleanup" ? `${processed} of ${total}` : percent(fraction);
 }
 
-/** Each stage fills by its own progress, and is as wide as its expected time where there is an estimate. */
+/** Each stage fills by its own progress. Where there is an estimate, each is as wide as its expected time. */
 export function StageBar({ run }: { run: Run }): ReactNode {
-  const seconds = new Map(run.estimate?.stages.map((one) => [one.stage, one.spent_seconds + one.remaining_seconds]));
-  const total = [...seconds.values()].reduce((sum, part) => sum + part, 0);
-  const width = ({ estimated }: StageState): number =>
-    total && estimated ? Math.round(((seconds.get(estimated) ?? 0) / total) * 100) : 1;
+  const expectedSeconds = new Map<string, number>(
+    run.estimate?.stages.map(({ stage, spent_seconds, remaining_seconds }) => [
+      stage,
+      spent_seconds + remaining_seconds,
+    ]),
+  );
+  const total = [...expectedSeconds.values()].reduce((sum, seconds) => sum + seconds, 0);
+  const width = (stage: string): number => (total ? Math.round(((expectedSeconds.get(stage) ?? 0) / total) * 100) : 1);
   return (
     <ol className={classes.stages} aria-label="Stages">
-      {stagesOf(run).map((stage) => (
+      {run.stages.map((progress) => (
         <li
-          key={stage.label}
-          style={{ flexGrow: width(stage) }}
-          aria-current={stage.state === "active" ? "step" : undefined}
+          key={progress.stage}
+          style={{ flexGrow: width(progress.stage) }}
+          aria-current={progress.state === "active" ? "step" : undefined}
         >
           <div>
-            <span>{stage.label}</span> <span>{note(stage, run)}</span>
+            <span>{STAGES[progress.stage].label}</span> <span>{progressText(progress, run)}</span>
           </div>
-          <Meter share={stage.share} color={stage.color} />
+          <Meter share={progress.fraction} color={STAGES[progress.stage].color} />
         </li>
       ))}
     </ol>

@@ -3,9 +3,8 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useLayoutEffect, useState } from "react";
 import type { Run, Schemas } from "@/api/client";
 import { useDisconnected, vacuumsQuery } from "@/api/stream";
-import { Clearances } from "@/features/horizon/Clearances";
-import { CancelJob } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
+import { CancelRun } from "@/features/runs/CancelRun";
 import { EndedRuns } from "@/features/runs/EndedRuns";
 import { RunCard } from "@/features/runs/RunCard";
 import { RecordingNotice } from "@/features/servers/RecordingNotice";
@@ -16,52 +15,45 @@ import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
 import { SmoothHeight } from "@/ui/SmoothHeight";
 import { TextLink } from "@/ui/TextLink";
-import { assignSlots, type Slot } from "./slots";
+import { assignPlaces, type CardPlace } from "./cardPlaces";
 
 type Vacuums = Schemas["Vacuums"];
+
+const GRANT_HINT = "Grant pg_monitor to the monitoring role.";
 
 function answer({ items, hidden, incomplete }: Vacuums, stale: boolean): string {
   if (stale) return "What is running now is unknown.";
   const analyzes = items.filter(({ kind }) => kind === "analyze").length;
   const vacuums = items.length - analyzes;
   const workers = items.reduce((total, run) => total + run.workers.length, 0);
-  const unseen = hidden ? ` ${plural(hidden, "other")} ${hidden === 1 ? "is" : "are"} hidden: grant pg_monitor.` : "";
+  const hiddenNote = hidden ? ` ${plural(hidden, "other is", "others are")} hidden. ${GRANT_HINT}` : "";
   if (items.length === 0) {
-    if (hidden)
-      return `${plural(hidden, "vacuum")} ${hidden === 1 ? "is" : "are"} running, but hidden: grant pg_monitor.`;
+    if (hidden) return `${plural(hidden, "vacuum is", "vacuums are")} running, but hidden. ${GRANT_HINT}`;
     return incomplete?.detail ?? "Nothing is being vacuumed right now.";
   }
-  const what = [vacuums && plural(vacuums, "vacuum"), analyzes && plural(analyzes, "ANALYZE")]
+  const running = [vacuums && plural(vacuums, "vacuum"), analyzes && plural(analyzes, "ANALYZE")]
     .filter(Boolean)
     .join(" and ");
-  return `${what} ${items.length === 1 ? "is" : "are"} running${workers ? `, with ${plural(workers, "parallel worker")}` : ""}.${unseen}`;
+  return `${running} ${items.length === 1 ? "is" : "are"} running${workers ? `, with ${plural(workers, "parallel worker")}` : ""}.${hiddenNote}`;
 }
 
-function useSlots(running: Run[]): Slot[] {
-  const [slots, setSlots] = useState<Slot[]>([]);
+function useCardPlaces(running: Run[]): CardPlace[] {
+  const [places, setPlaces] = useState<CardPlace[]>([]);
   useLayoutEffect(() => {
     // Most tables' TOAST relations are empty, and a card for each would only flicker.
-    const worthACard = running.filter((run) => run.toast_of === null || run.counters.heap_blocks_total !== null);
-    const assign = (): void => setSlots((before) => assignSlots(before, worthACard, Date.now()));
+    const shown = running.filter((run) => run.toast_of === null || run.counters.heap_blocks_total !== null);
+    const assign = (): void => setPlaces((before) => assignPlaces(before, shown, Date.now()));
     assign();
     const timer = window.setInterval(assign, 1000);
     return () => window.clearInterval(timer);
   }, [running]);
-  return slots;
-}
-
-function Cancel({ run: { job_id: jobId, pid } }: { run: Run }): ReactNode {
-  return jobId ? (
-    <CancelJob jobId={jobId} size="xs" />
-  ) : (
-    <Clearances label="Cancel" clearances={[{ action: "cancel", pid, name: null }]} />
-  );
+  return places;
 }
 
 function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
   const server = useServer();
   const stale = useDisconnected() || vacuums.stale;
-  const slots = useSlots(vacuums.items);
+  const places = useCardPlaces(vacuums.items);
   return (
     <>
       <PageHeader title="Live" answer={answer(vacuums, stale)} />
@@ -69,20 +61,20 @@ function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
       {server.recording?.state === "no_extension" && <RecordingNotice />}
       <Flex gap="md" direction={{ base: "column", xl: "row" }}>
         <Stack flex={1} miw={0} gap="sm">
-          {slots.map(({ key, run }) => (
+          {places.map(({ key, run }) => (
             <SmoothHeight key={key}>
               <RunCard
                 key={run.id}
                 run={run}
                 stale={stale}
                 inPlace
-                actions={!run.ended_at && !stale && <Cancel run={run} />}
+                actions={!run.ended_at && !stale && <CancelRun run={run} />}
               />
             </SmoothHeight>
           ))}
-          {slots.length === 0 && !vacuums.incomplete && !stale && (
+          {places.length === 0 && !vacuums.incomplete && !stale && (
             <Panel>
-              <Empty title="All quiet">
+              <Empty title="No vacuum is running">
                 A vacuum appears here as soon as it starts. Meanwhile,{" "}
                 <TextLink underline="always" to="/servers/$serverId/tables" params={{ serverId: server.id }}>
                   see which table is next

@@ -12,43 +12,48 @@ import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
-import { changeOf, type Row, rowsOf, verdictOf } from "./comparison";
+import { type ComparisonRow, comparisonRows, describeChange, summarizeComparison } from "./comparison";
 
 const route = getRouteApi("/app/servers/$serverId/runs/$runId");
 
-const COLUMNS: Column<Row>[] = [
+const COLUMNS: Column<ComparisonRow>[] = [
   { key: "label", header: "Figure", cell: ({ label }) => label },
   { key: "earlier", header: "Earlier", width: "24%", numeric: true, cell: (row) => known(row.values[0], row.format) },
   { key: "later", header: "Later", width: "24%", numeric: true, cell: (row) => known(row.values[1], row.format) },
-  { key: "change", header: "Change", width: "16%", from: "sm", numeric: true, cell: ({ values }) => changeOf(values) },
+  {
+    key: "change",
+    header: "Change",
+    width: "16%",
+    from: "sm",
+    numeric: true,
+    cell: ({ values }) => describeChange(values),
+  },
 ];
 
-function Side({ name, run, end }: { name: string; run: Run; end: number }): ReactNode {
+function RunOnScale({ name, run, end }: { name: string; run: Run; end: number }): ReactNode {
   return (
     <Stack gap={6} component="article" aria-label={`${name} run`}>
       <Group gap="2px 8px">
         <Text fw={600}>{name}</Text>
         <Text size="sm" component="div" miw={0}>
-          <RunLink run={run}>
-            {tableOf(run)}, {moment(run.started_at)}
-          </RunLink>
+          <RunLink run={run}>{`${tableOf(run)}, ${moment(run.started_at)}`}</RunLink>
         </Text>
-        <RunTags run={run} settled />
+        <RunTags run={run} showOutcome />
       </Group>
       {run.lanes[0]?.spans.length ? (
-        <RunLanes run={run} settled end={end} />
+        <RunLanes run={run} history end={end} />
       ) : (
         <Text size="sm" c="dimmed">
-          Nobody saw its phases.
+          Its phases were not observed.
         </Text>
       )}
     </Stack>
   );
 }
 
-export function Compared({ one, other }: { one: Run; other: Run }): ReactNode {
+export function Compared({ run, other }: { run: Run; other: Run }): ReactNode {
   const navigate = route.useNavigate();
-  const [earlier, later] = secondsBetween(one.started_at, other.started_at) >= 0 ? [one, other] : [other, one];
+  const [earlier, later] = secondsBetween(run.started_at, other.started_at) >= 0 ? [run, other] : [other, run];
   const end = Math.max(earlier.seconds ?? 0, later.seconds ?? 0, 0.0001);
   const close = (
     <Button variant="default" leftSection={<IconX size={15} />} onClick={() => navigate({ search: {} })}>
@@ -57,15 +62,20 @@ export function Compared({ one, other }: { one: Run; other: Run }): ReactNode {
   );
   return (
     <>
-      <PageHeader title="Two runs" answer={verdictOf(earlier, later)} actions={close} />
-      <Panel title="On one scale of time">
+      <PageHeader title="Two runs" answer={summarizeComparison(earlier, later)} actions={close} />
+      <Panel title="Both runs on the same time scale">
         <Stack>
-          <Side name="Earlier" run={earlier} end={end} />
-          <Side name="Later" run={later} end={end} />
+          <RunOnScale name="Earlier" run={earlier} end={end} />
+          <RunOnScale name="Later" run={later} end={end} />
         </Stack>
       </Panel>
       <Panel flush>
-        <DataTable label="Differences" rows={rowsOf(earlier, later)} rowKey={({ label }) => label} columns={COLUMNS} />
+        <DataTable
+          label="Differences"
+          rows={comparisonRows(earlier, later)}
+          rowKey={({ label }) => label}
+          columns={COLUMNS}
+        />
       </Panel>
     </>
   );

@@ -3,11 +3,11 @@ import type { Schemas } from "@/api/client";
 import { duration, roughly } from "@/lib/format";
 import { TimeSeries } from "@/ui/charts/TimeSeries";
 
-/** Each estimate as a total time, against the true one. */
+/** Draws the total time that each estimate predicted, against the time that the run really took. */
 export function Estimates({ estimates, seconds }: { estimates: Schemas["Estimate"][]; seconds: number }): ReactNode {
   const times = useMemo(() => estimates.map(({ elapsed_seconds }) => elapsed_seconds), [estimates]);
-  const totals = (which: keyof Schemas["Remaining"]): number[] =>
-    estimates.map(({ elapsed_seconds, remaining_seconds }) => elapsed_seconds + remaining_seconds[which]);
+  const totals = (bound: keyof Schemas["Remaining"]): number[] =>
+    estimates.map(({ elapsed_seconds, remaining_seconds }) => elapsed_seconds + remaining_seconds[bound]);
   const likely = totals("likely");
   return (
     <TimeSeries
@@ -23,7 +23,7 @@ export function Estimates({ estimates, seconds }: { estimates: Schemas["Estimate
       series={[
         { label: "Range", color: "#3b82f6", look: "band", values: totals("high"), floor: totals("low") },
         { label: "Likely", color: "#3b82f6", look: "line", values: likely },
-        { label: "True", color: "var(--mantine-color-text)", look: "limit", values: times.map(() => seconds) },
+        { label: "Actual", color: "var(--mantine-color-text)", look: "limit", values: times.map(() => seconds) },
       ]}
     />
   );

@@ -12,28 +12,36 @@ const route = getRouteApi("/app/servers/$serverId/runs/$runId");
 const STEPS = 200;
 const STEP_MS = 60;
 
-function Said({ estimates, at, total }: { estimates: Schemas["Estimate"][]; at: number; total: number }): ReactNode {
-  const made = estimates.findLast(({ elapsed_seconds }) => elapsed_seconds <= at);
-  if (at >= total) return "Drag the handle, or play, to see the run as it was at any moment.";
-  if (!made) return "There was no estimate at this point.";
-  const range = rangeOf(made.remaining_seconds);
-  return `At ${duration(made.elapsed_seconds)}, pgvac said ${percent(made.share)} done and about ${roughly(made.remaining_seconds.likely)} left${range && ` (${range})`}. ${duration(total - made.elapsed_seconds)} were left.`;
+function EstimateAt({
+  estimates,
+  at,
+  total,
+}: {
+  estimates: Schemas["Estimate"][];
+  at: number;
+  total: number;
+}): ReactNode {
+  const estimate = estimates.findLast(({ elapsed_seconds }) => elapsed_seconds <= at);
+  if (at >= total) return "Drag the handle, or press Play, to see the run as it was at any moment.";
+  if (!estimate) return "There was no estimate at this point.";
+  const range = rangeOf(estimate.remaining_seconds);
+  return `At ${duration(estimate.elapsed_seconds)}, pgvac estimated ${percent(estimate.share)} done and about ${roughly(estimate.remaining_seconds.likely)} left${range && ` (${range})`}. The actual time left was ${duration(total - estimate.elapsed_seconds)}.`;
 }
 
 export function Replay({ run, estimates }: { run: Run; estimates: Schemas["Estimate"][] }): ReactNode {
   const total = Math.max(run.seconds ?? 0, 0.0001);
-  const linked = route.useSearch().at;
+  const secondsInUrl = route.useSearch().at;
   const navigate = route.useNavigate();
-  const [step, setStep] = useState(Math.round(Math.min((linked ?? total) / total, 1) * STEPS));
+  const [step, setStep] = useState(Math.round(Math.min((secondsInUrl ?? total) / total, 1) * STEPS));
   const [playing, setPlaying] = useState(false);
   const at = step === STEPS ? total : (step / STEPS) * total;
-  const link = useDebouncedCallback(() => {
+  const saveInUrl = useDebouncedCallback(() => {
     const rounded = step < STEPS ? Number(at.toPrecision(4)) : undefined;
     void navigate({ search: (rest) => ({ ...rest, at: rounded }), replace: true, resetScroll: false });
   }, 300);
   const move = (next: number): void => {
     setStep(next);
-    link();
+    saveInUrl();
   };
   useEffect(() => {
     if (!playing) return;
@@ -43,7 +51,7 @@ export function Replay({ run, estimates }: { run: Run; estimates: Schemas["Estim
   const Icon = playing ? IconPlayerPause : IconPlayerPlay;
   return (
     <Stack gap="xs">
-      <RunLanes run={run} settled replayAt={at} />
+      <RunLanes run={run} history replayAt={at} />
       <Group gap="sm" wrap="nowrap">
         <ActionIcon
           variant="default"
@@ -74,7 +82,7 @@ export function Replay({ run, estimates }: { run: Run; estimates: Schemas["Estim
         </Text>
       </Group>
       <Text size="xs" c="dimmed" mih={{ base: "2lh", sm: "1lh" }}>
-        <Said estimates={estimates} at={at} total={total} />
+        <EstimateAt estimates={estimates} at={at} total={total} />
       </Text>
     </Stack>
   );

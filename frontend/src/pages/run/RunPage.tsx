@@ -5,12 +5,13 @@ import type { ReactNode } from "react";
 import { api, type Run } from "@/api/client";
 import { useDisconnected, vacuumsQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
-import { factsOf, hasTable, tableOf, triggersOf } from "@/features/runs/facts";
+import { CancelRun } from "@/features/runs/CancelRun";
+import { factsOf, tableOf, whyStarted } from "@/features/runs/facts";
 import { RecordFigures } from "@/features/runs/RecordFigures";
 import { RunCard } from "@/features/runs/RunCard";
 import { RunNotices } from "@/features/runs/RunNotices";
 import { RunTags } from "@/features/runs/RunTags";
-import { remedyOf } from "@/features/runs/slowness";
+import { describeRemedy } from "@/features/runs/slowness";
 import { TimeSplit } from "@/features/runs/TimeSplit";
 import { IndexCosts } from "@/features/tables/IndexCosts";
 import { duration, moment } from "@/lib/format";
@@ -26,9 +27,9 @@ import { Replay } from "./Replay";
 
 const route = getRouteApi("/app/servers/$serverId/runs/$runId");
 const SOURCES: Record<Run["sources"][number], string> = {
-  record: "the server's record",
-  samples: "samples",
-  log: "the server's log",
+  record: "the server's history buffer",
+  samples: "pgvac's samples of its progress",
+  log: "the server log",
   counter: "the table's vacuum counter",
 };
 const LIST = new Intl.ListFormat("en");
@@ -40,32 +41,32 @@ function WithRun({ id, children }: { id: string; children: (run: Run) => ReactNo
   );
 }
 
-function Answer({ run }: { run: Run }): ReactNode {
-  const { seconds, ended_between: between, record } = run;
-  if (run.ended_at === null) return "It is still running.";
-  const vague = seconds === null && between;
+function Answer({ run, stale }: { run: Run; stale: boolean }): ReactNode {
+  const { seconds, ended_at: endedAt, ended_between: bounds } = run;
+  if (endedAt === null)
+    return stale ? "It was running when last seen. It may have ended since." : "It is still running.";
+  if (seconds === null) {
+    const end = bounds ? `between ${moment(bounds.started_at)} and ${moment(bounds.ended_at)}` : <Time at={endedAt} />;
+    return <>It ended {end}. How long it took is unknown.</>;
+  }
   return (
     <>
-      It ended{" "}
-      {vague ? `between ${moment(between.started_at)} and ${moment(between.ended_at)}` : <Time at={run.ended_at} />}
-      {seconds === null
-        ? ". How long it took is unknown"
-        : `, after ${between && !record ? "at least " : ""}${duration(seconds)}`}
-      .{record?.triggers?.length ? ` It was started for ${triggersOf(record.triggers)}.` : null}
+      It took {run.seconds_at_least && "at least "}
+      {duration(seconds)}, and ended <Time at={endedAt} />. {whyStarted(run)}
     </>
   );
 }
 
-function WhySlow({ slowness }: { slowness: NonNullable<Run["slowness"]> }): ReactNode {
+function WhySlow({ slowness, stale }: { slowness: NonNullable<Run["slowness"]>; stale: boolean }): ReactNode {
   return (
     <Panel title="Where the time went">
       <Stack gap="sm">
         <Text size="sm">
           <strong>{slowness.verdict?.detail ?? "Most of its time was not observed."}</strong>{" "}
           {slowness.verdict
-            ? remedyOf(slowness)
-            : "Waits are sampled, which takes a run of a few seconds that pgvac watches."}{" "}
-          {slowness.workers_note}
+            ? !stale && describeRemedy(slowness)
+            : "pgvac has to sample a run for at least 2 seconds to tell what it waits for."}{" "}
+          {!stale && slowness.workers_note}
         </Text>
         <TimeSplit slowness={slowness} />
       </Stack>
@@ -73,12 +74,13 @@ function WhySlow({ slowness }: { slowness: NonNullable<Run["slowness"]> }): Reac
   );
 }
 
-function OneRun({ run: stored }: { run: Run }): ReactNode {
+function RunDetails({ run: stored }: { run: Run }): ReactNode {
   const { serverId } = route.useParams();
   const live = useQuery(vacuumsQuery(serverId)).data;
-  const stale = useDisconnected() || live?.stale;
+  const disconnected = useDisconnected();
   const run = (stored.ended_at === null && live?.items.find(({ id }) => id === stored.id)) || stored;
   const ended = run.ended_at !== null;
+  const stale = !ended && (disconnected || Boolean(live?.stale));
   const params = { path: { server_id: serverId, run_id: run.id } };
   const analysis = api.useQuery(
     "get",
@@ -86,12 +88,12 @@ function OneRun({ run: stored }: { run: Run }): ReactNode {
     { params },
     { refetchInterval: ended ? false : 3000 },
   ).data;
-  const finished = ended && (run.outcome ?? "succeeded") === "succeeded";
+  const succeeded = ended && (run.outcome ?? "succeeded") === "succeeded";
   const badges = (
     <>
       {run.database && <Tag>in {run.database}</Tag>}
-      <RunTags run={run} settled={ended} />
-      {hasTable(run) && (
+      <RunTags run={run} showOutcome={ended} />
+      {run.table_identified && (
         <TextLink
           fz="sm"
           to="/servers/$serverId/tables/$tableId"
@@ -108,15 +110,15 @@ function OneRun({ run: stored }: { run: Run }): ReactNode {
       <PageHeader
         title={tableOf(run)}
         badges={badges}
-        answer={<Answer run={run} />}
-        actions={ended && hasTable(run) && <CompareMenu run={run} />}
+        answer={<Answer run={run} stale={stale} />}
+        actions={ended && run.table_identified && <CompareMenu run={run} />}
       />
       <RunNotices run={run} />
-      {!ended && <RunCard run={run} stale={stale} />}
-      {run.slowness && <WhySlow slowness={run.slowness} />}
+      {!ended && <RunCard run={run} stale={stale} onOwnPage actions={!stale && <CancelRun run={run} />} />}
+      {run.slowness && <WhySlow slowness={run.slowness} stale={stale} />}
       {ended && Boolean(run.lanes[0]?.spans.length) && (
         <Panel title="Replay">
-          <Replay run={run} estimates={finished ? (analysis?.estimates ?? []) : []} />
+          <Replay run={run} estimates={succeeded ? (analysis?.estimates ?? []) : []} />
         </Panel>
       )}
       {analysis && (
@@ -126,13 +128,13 @@ function OneRun({ run: stored }: { run: Run }): ReactNode {
               <Panel title="Indexes" flush>
                 <IndexCosts
                   costs={analysis.indexes}
-                  whyUncounted="The server had not counted this."
+                  whyUncounted="The server had no scan count for this index."
                   last={run.slowness?.last_index}
                 />
               </Panel>
             </Stack>
           )}
-          {finished && run.seconds !== null && analysis.estimates.length > 2 && (
+          {succeeded && run.seconds !== null && analysis.estimates.length > 2 && (
             <Stack flex="1 1 420px" miw={0}>
               <Panel>
                 <Estimates estimates={analysis.estimates} seconds={run.seconds} />
@@ -142,11 +144,11 @@ function OneRun({ run: stored }: { run: Run }): ReactNode {
         </Flex>
       )}
       {ended && (
-        <Panel title="What is known of it">
+        <Panel title="Figures">
           {run.record && <RecordFigures record={run.record} />}
           <Text size="xs" c="dimmed">
-            {factsOf(run, null).join(" ")} From {LIST.format(run.sources.map((source) => SOURCES[source]))}.
-            {run.sources.join() === "counter" && " The server's log would add its details."}
+            {factsOf(run).join(" ")} This run is known from {LIST.format(run.sources.map((source) => SOURCES[source]))}.
+            {run.sources.join() === "counter" && " Importing the server log would add its details."}
           </Text>
         </Panel>
       )}
@@ -160,9 +162,9 @@ export function RunPage(): ReactNode {
     <WithRun id={route.useParams().runId}>
       {(run) =>
         otherId ? (
-          <WithRun id={otherId}>{(other) => <Compared one={run} other={other} />}</WithRun>
+          <WithRun id={otherId}>{(other) => <Compared run={run} other={other} />}</WithRun>
         ) : (
-          <OneRun key={run.id} run={run} />
+          <RunDetails key={run.id} run={run} />
         )
       }
     </WithRun>

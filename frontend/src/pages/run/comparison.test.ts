@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changeOf, secondsIn, verdictOf } from "./comparison";
+import { comparisonRows, describeChange, summarizeComparison } from "./comparison";
 
 const run = (seconds, removed = 100, more = {}) => ({
   seconds,
@@ -10,12 +10,12 @@ const run = (seconds, removed = 100, more = {}) => ({
 });
 
 test("the verdict gives the gain, and what makes the runs unlike", () => {
-  expect(verdictOf(run(30), run(12))).toBe("The later run was 2.5 times as fast.");
-  expect(verdictOf(run(10), run(20, 5000))).toBe(
-    "The later run took 2.0 times as long. It removed 5,000 rows, against 100.",
+  expect(summarizeComparison(run(30), run(12))).toBe("The later run was 2.5 times as fast.");
+  expect(summarizeComparison(run(10), run(20, 5000))).toBe(
+    "The later run took 2.0 times as long. It removed 5,000 rows, and the earlier run 100.",
   );
-  expect(verdictOf(run(30), run(1, 0, { outcome: "cancelled" }))).toMatch(/did not finish/);
-  expect(verdictOf(run(null), run(1))).toMatch(/unknown/);
+  expect(summarizeComparison(run(30), run(1, 0, { outcome: "cancelled" }))).toMatch(/did not finish/);
+  expect(summarizeComparison(run(null), run(1))).toMatch(/unknown/);
 });
 
 test("a change needs both figures", () => {
@@ -27,14 +27,14 @@ test("a change needs both figures", () => {
       [0, 2],
       [null, 2],
       [3, 3],
-    ].map(changeOf),
+    ].map(describeChange),
   ).toEqual(["−50%", "+20%", "× 30", "", "", "same"]);
 });
 
-test("a wait for workers counts in the phase before it", () => {
-  const at = (second) => `2026-01-01T00:00:0${second}Z`;
-  const phases = ["scanning heap", "vacuuming indexes", "waiting for workers", "vacuuming heap"];
-  const lanes = [{ spans: phases.map((phase, n) => ({ phase, started_at: at(n), ended_at: at(n + 1) })) }];
-  expect(secondsIn("vacuuming indexes", { lanes })).toBe(2);
-  expect(secondsIn("vacuuming indexes", { lanes: [{ spans: [] }] })).toBeNull();
+test("a phase that a run skipped took no time, and one that was not observed took an unknown time", () => {
+  const withPhases = (phase_seconds) => run(9, 1, { phase_seconds, counters: {} });
+  const indexTime = (later) =>
+    comparisonRows(withPhases({ "vacuuming indexes": 2 }), later).find(({ label }) => label === "Vacuuming indexes");
+  expect(indexTime(withPhases({ "scanning heap": 9 })).values).toEqual([2, 0]);
+  expect(indexTime(withPhases(null)).values).toEqual([2, null]);
 });

@@ -1,43 +1,40 @@
 import type { Run } from "@/api/client";
-import { workersOf } from "@/features/runs/facts";
-import { WAITING } from "@/features/runs/phases";
-import { PARTS, type Part } from "@/features/runs/slowness";
-import { bytes, count, duration, factor, secondsBetween } from "@/lib/format";
+import { TIME_PARTS, type TimePart } from "@/features/runs/slowness";
+import { bytes, count, duration, factor } from "@/lib/format";
 
-export interface Row {
+export interface ComparisonRow {
   label: string;
-  values: [number | null, number | null];
+  values: [earlier: number | null, later: number | null];
   format: (value: number) => string;
 }
 
-type Measure = [label: string, of: (run: Run) => number | null | undefined, format?: Row["format"]];
+type Measure = [label: string, read: (run: Run) => number | null | undefined, format?: ComparisonRow["format"]];
 
-/** By the leader's clock, whose wait for its workers belongs to the phase before it. */
-export function secondsIn(phase: string, { lanes }: Pick<Run, "lanes">): number | null {
-  let current = "";
-  const spans = lanes[0]?.spans ?? [];
-  const own = spans.filter((span) => {
-    if (span.phase !== WAITING) current = span.phase;
-    return current === phase;
-  });
-  return spans.length ? own.reduce((sum, span) => sum + secondsBetween(span.started_at, span.ended_at), 0) : null;
-}
+const SAME_WITHIN = 1.05;
+const DIFFERENT_WORK_FRACTION = 0.2;
 
-const time = (seconds: number): string => (seconds ? duration(seconds) : "none");
-// A part that is absent is nil only if all of the time was observed.
-const part = (name: Part): Measure => [
-  PARTS[name].label,
+const durationOrNone = (seconds: number): string => (seconds ? duration(seconds) : "none");
+
+const phase = (label: string, name: string): Measure => [
+  label,
+  ({ phase_seconds: seconds }) => seconds && (seconds[name] ?? 0),
+  durationOrNone,
+];
+
+// An absent part is zero only if all of the run's time was observed.
+const timePart = (name: TimePart): Measure => [
+  TIME_PARTS[name].label,
   ({ slowness }) => slowness && (slowness.seconds[name] ?? (slowness.seconds.unsplit ? null : 0)),
-  time,
+  durationOrNone,
 ];
 
 const MEASURES: Measure[] = [
-  ["Took", (run) => run.seconds, duration],
-  ["Scanning the heap", (run) => secondsIn("scanning heap", run), time],
-  ["Vacuuming indexes", (run) => secondsIn("vacuuming indexes", run), time],
-  ["Vacuuming the heap", (run) => secondsIn("vacuuming heap", run), time],
-  ...(["throttle", "io", "wal", "lock", "pin", "passes"] as const).map(part),
-  ["Workers", workersOf],
+  ["Duration", (run) => run.seconds, duration],
+  phase("Scanning the heap", "scanning heap"),
+  phase("Vacuuming indexes", "vacuuming indexes"),
+  phase("Vacuuming the heap", "vacuuming heap"),
+  ...(["throttle", "io", "wal", "lock", "pin", "passes"] as const).map(timePart),
+  ["Parallel workers", (run) => run.workers_launched],
   ["Cost delay", (run) => run.record?.cost_delay_ms, (ms) => `${ms} ms`],
   ["Cost limit", (run) => (run.record?.cost_delay_ms ? run.record.cost_limit : null)],
   ["Index passes", (run) => run.counters.index_passes],
@@ -47,42 +44,42 @@ const MEASURES: Measure[] = [
   ["WAL written", (run) => run.record?.wal_bytes, bytes],
 ];
 
-export const rowsOf = (one: Run, other: Run): Row[] =>
+export const comparisonRows = (earlier: Run, later: Run): ComparisonRow[] =>
   MEASURES.map(
-    ([label, of, format = count]): Row => ({ label, format, values: [of(one) ?? null, of(other) ?? null] }),
+    ([label, read, format = count]): ComparisonRow => ({
+      label,
+      format,
+      values: [read(earlier) ?? null, read(later) ?? null],
+    }),
   ).filter(({ values }) => values.some(Boolean));
 
-export function changeOf([before, after]: Row["values"]): string {
-  // Beside a run that was skipped or cut short, a factor says nothing.
-  if (before === null || after === null || !before || after > before * 1000) return "";
-  const share = Math.round((after / before - 1) * 100);
-  return share === 0
-    ? "same"
-    : share >= 200
-      ? `× ${factor(after / before)}`
-      : `${share > 0 ? "+" : "−"}${Math.abs(share)}%`;
+export function describeChange([before, after]: ComparisonRow["values"]): string {
+  // A factor above 1,000 comes from a run that was skipped or cut short, and says nothing.
+  if (!before || after === null || after > before * 1000) return "";
+  const percentChange = Math.round((after / before - 1) * 100);
+  if (percentChange === 0) return "same";
+  if (percentChange >= 200) return `× ${factor(after / before)}`;
+  return `${percentChange > 0 ? "+" : "−"}${Math.abs(percentChange)}%`;
 }
 
-type Compared = Pick<Run, "seconds" | "outcome" | "record" | "table_id">;
+type ComparedRun = Pick<Run, "seconds" | "outcome" | "record" | "table_id">;
 
-export function verdictOf(earlier: Compared, later: Compared): string {
-  if (!earlier.seconds || !later.seconds) return "The time of one of these runs is unknown.";
+function describeSpeedup(speedup: number): string {
+  if (speedup >= SAME_WITHIN) return `was ${factor(speedup)} times as fast`;
+  return speedup <= 1 / SAME_WITHIN ? `took ${factor(1 / speedup)} times as long` : "took about as long";
+}
+
+function caveat(earlier: ComparedRun, later: ComparedRun): string {
+  if (earlier.table_id !== later.table_id) return " The runs are of different tables.";
+  const [before, after] = [earlier, later].map(({ record }) => record?.tuples_removed);
+  if (before == null || after == null) return "";
+  const differ = Math.abs(before - after) > DIFFERENT_WORK_FRACTION * Math.max(before, after);
+  return differ ? ` It removed ${count(after)} rows, and the earlier run ${count(before)}.` : "";
+}
+
+export function summarizeComparison(earlier: ComparedRun, later: ComparedRun): string {
+  if (!earlier.seconds || !later.seconds) return "The duration of one of these runs is unknown.";
   if ([earlier, later].some(({ outcome }) => outcome !== null && outcome !== "succeeded"))
-    return "One of these runs did not finish, so their times do not compare.";
-  const ratio = earlier.seconds / later.seconds;
-  const speed =
-    ratio >= 1.05
-      ? `was ${factor(ratio)} times as fast`
-      : ratio <= 1 / 1.05
-        ? `took ${factor(1 / ratio)} times as long`
-        : "took about as long";
-  const [had, has] = [earlier, later].map(({ record }) => record?.tuples_removed);
-  const unlike = had != null && has != null && Math.abs(had - has) > 0.2 * Math.max(had, has);
-  const caveat =
-    earlier.table_id !== later.table_id
-      ? " They are of different tables."
-      : unlike
-        ? ` It removed ${count(has)} rows, against ${count(had)}.`
-        : "";
-  return `The later run ${speed}.${caveat}`;
+    return "One of these runs did not finish, so their durations cannot be compared.";
+  return `The later run ${describeSpeedup(earlier.seconds / later.seconds)}.${caveat(earlier, later)}`;
 }

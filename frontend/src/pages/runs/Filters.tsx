@@ -4,12 +4,13 @@ import type { ReactNode } from "react";
 import { api } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
 import { capitalized, qualified, roughly } from "@/lib/format";
+import { Name } from "@/ui/Name";
 import { SearchField } from "@/ui/SearchField";
 import { route, useChangeView } from "./view";
 
 const OUTCOMES = ["succeeded", "cancelled", "failed", "skipped"] as const;
 const STARTERS = ["autovacuum", "manual"] as const;
-const LENGTHS_S = [1, 10, 60, 600, 3600];
+const DURATIONS_S = [1, 10, 60, 600, 3600];
 
 const choices = (any: string, values: readonly string[]): { value: string; label: string }[] => [
   { value: "", label: any },
@@ -24,10 +25,12 @@ function OnlyTable({ tableId }: { tableId: string }): ReactNode {
     <Button
       variant="default"
       maw="100%"
+      h="auto"
+      mih={36}
       rightSection={<IconX size={14} />}
       onClick={() => change({ table: undefined })}
     >
-      Only {table ? qualified(table.schema, table.name) : "one table"}
+      <Name>{`Only ${table ? qualified(table.schema, table.name) : "one table"}`}</Name>
     </Button>
   );
 }
@@ -35,7 +38,7 @@ function OnlyTable({ tableId }: { tableId: string }): ReactNode {
 export function Filters(): ReactNode {
   const { search, outcome, by, longer, table } = route.useSearch();
   const change = useChangeView();
-  const lengths = [...new Set([...LENGTHS_S, longer ?? 1])].sort((a, b) => a - b);
+  const durations = [...new Set([...DURATIONS_S, longer ?? 1])].sort((a, b) => a - b);
   return (
     <Group gap="sm">
       <SearchField
@@ -46,21 +49,21 @@ export function Filters(): ReactNode {
       />
       <NativeSelect
         aria-label="Started by"
-        data={choices("Any origin", STARTERS)}
+        data={choices("Autovacuum and manual", STARTERS)}
         value={by ?? ""}
-        onChange={({ currentTarget: { value } }) => change({ by: STARTERS.find((one) => one === value) })}
+        onChange={({ currentTarget: { value } }) => change({ by: STARTERS.find((choice) => choice === value) })}
       />
       <NativeSelect
         aria-label="Outcome"
         data={choices("Any outcome", OUTCOMES)}
         value={outcome ?? ""}
-        onChange={({ currentTarget: { value } }) => change({ outcome: OUTCOMES.find((one) => one === value) })}
+        onChange={({ currentTarget: { value } }) => change({ outcome: OUTCOMES.find((choice) => choice === value) })}
       />
       <NativeSelect
         aria-label="Duration"
         data={[
           { value: "", label: "Any duration" },
-          ...lengths.map((seconds) => ({ value: String(seconds), label: `${roughly(seconds)} or more` })),
+          ...durations.map((seconds) => ({ value: String(seconds), label: `${roughly(seconds)} or more` })),
         ]}
         value={longer ?? ""}
         onChange={({ currentTarget: { value } }) => change({ longer: Number(value) || undefined })}

@@ -4,10 +4,10 @@ import { useNavigate } from "@tanstack/react-router";
 import { memo, type ReactNode, useState } from "react";
 import type { Run } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { commandOf, tableOf, workersOf } from "@/features/runs/facts";
+import { commandOf, tableOf } from "@/features/runs/facts";
+import { withGaps } from "@/features/runs/gaps";
 import { OutcomeTag } from "@/features/runs/OutcomeTag";
-import { RunLink, RunTable, tookOf } from "@/features/runs/RunRows";
-import { withGaps } from "@/features/runs/timeline";
+import { RunLink, RunTable, runDuration } from "@/features/runs/RunRows";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, compact, count, percent } from "@/lib/format";
 import type { Column } from "@/ui/DataTable";
@@ -17,7 +17,12 @@ import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 import { listQuery, route, useChangeView, useRunQuery } from "./view";
 
-const number = (header: string, width: number, from: Column<Run>["from"], cell: Column<Run>["cell"]): Column<Run> => ({
+const numberColumn = (
+  header: string,
+  width: number,
+  from: Column<Run>["from"],
+  cell: Column<Run>["cell"],
+): Column<Run> => ({
   key: header,
   header,
   width,
@@ -42,12 +47,12 @@ const COLUMNS: Column<Run>[] = [
     ),
   },
   { key: "outcome", header: "Outcome", width: 108, cell: ({ outcome }) => <OutcomeTag outcome={outcome} /> },
-  number("Took", 96, undefined, tookOf),
-  number("Rows removed", 120, "sm", ({ record }) => known(record?.tuples_removed, compact)),
-  number("Not removable", 120, "lg", ({ record }) => known(record?.tuples_recently_dead, compact)),
-  number("WAL", 90, "lg", ({ record }) => known(record?.wal_bytes, bytes)),
-  number("Asleep", 80, "md", ({ sleep }) => known(sleep?.share, percent)),
-  number("Workers", 80, "md", (run) => known(workersOf(run), count)),
+  numberColumn("Took", 96, undefined, runDuration),
+  numberColumn("Rows removed", 120, "sm", ({ record }) => known(record?.tuples_removed, compact)),
+  numberColumn("Not removable", 120, "lg", ({ record }) => known(record?.tuples_recently_dead, compact)),
+  numberColumn("WAL", 90, "lg", ({ record }) => known(record?.wal_bytes, bytes)),
+  numberColumn("Asleep", 80, "md", ({ sleep }) => known(sleep?.share, percent)),
+  numberColumn("Workers", 80, "md", (run) => known(run.workers_launched, count)),
 ];
 
 export const RunList = memo(function RunList(): ReactNode {
@@ -56,30 +61,30 @@ export const RunList = memo(function RunList(): ReactNode {
   const change = useChangeView();
   const navigate = useNavigate();
   const filters = useRunQuery();
-  const [first, setFirst] = useState<Run | null>(null);
+  const [ticked, setTicked] = useState<Run | null>(null);
   const runs = useQuery(listQuery(serverId, filters, { sort, page }));
-  const pick = (run: Run): void => {
-    if (!first || first.id === run.id) setFirst(first ? null : run);
+  const tick = (run: Run): void => {
+    if (!ticked || ticked.id === run.id) setTicked(ticked ? null : run);
     else
       void navigate({
         to: "/servers/$serverId/runs/$runId",
-        params: { serverId, runId: first.id },
+        params: { serverId, runId: ticked.id },
         search: { with: run.id },
       });
   };
-  const picking: Column<Run> = {
+  const compareColumn: Column<Run> = {
     key: "compare",
     header: <VisuallyHidden>Compare</VisuallyHidden>,
     width: 40,
     from: "sm",
     cell: (run) => (
-      <input type="checkbox" aria-label="Compare this run" checked={first?.id === run.id} onChange={() => pick(run)} />
+      <input type="checkbox" aria-label="Compare this run" checked={ticked?.id === run.id} onChange={() => tick(run)} />
     ),
   };
   const aside = (
     <Group gap="sm">
       <Text size="xs" c="dimmed" visibleFrom="sm">
-        {first ? `Tick the run to compare with that of ${tableOf(first)}.` : "Tick two runs to compare them."}
+        {ticked ? `Tick a second run to compare with the run of ${tableOf(ticked)}.` : "Tick two runs to compare them."}
       </Text>
       <NativeSelect
         aria-label="Order"
@@ -96,22 +101,15 @@ export const RunList = memo(function RunList(): ReactNode {
   return (
     <Panel title="Ended vacuums" aside={aside} flush>
       <Loaded query={runs}>
-        {(found) => (
+        {(list) => (
           <>
-            {found.items.length + found.gaps.length ? (
-              <RunTable label="Runs" rows={sort ? found.items : withGaps(found)} columns={[picking, ...COLUMNS]} />
-            ) : (
-              <Empty
-                title={
-                  found.total
-                    ? "The list ends before this page"
-                    : Object.values(filters).some(Boolean)
-                      ? "No run matches"
-                      : "No vacuum has ended yet"
-                }
-              />
+            {list.items.length + list.gaps.length > 0 && (
+              <RunTable label="Runs" rows={sort ? list.items : withGaps(list)} columns={[compareColumn, ...COLUMNS]} />
             )}
-            <Pager page={page} total={found.total} onChange={(next) => change({ page: next })} />
+            {list.total + list.gaps.length === 0 && (
+              <Empty title={Object.values(filters).some(Boolean) ? "No run matches" : "No vacuum has ended yet"} />
+            )}
+            <Pager page={page} total={list.total} onChange={(next) => change({ page: next })} />
           </>
         )}
       </Loaded>

@@ -3,37 +3,41 @@ import { IconDownload, IconUpload } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { BASE } from "@/lib/address";
 import { count, plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { Accuracy } from "./Accuracy";
-import { Coverage } from "./Coverage";
 import { Filters } from "./Filters";
 import { ImportDialog } from "./ImportDialog";
 import { RunList } from "./RunList";
+import { SourceNotices } from "./SourceNotices";
 import { sum, Timeline } from "./Timeline";
 import { type RunQuery, timelineQuery, useRunQuery } from "./view";
 
-function answer({ slices, max_slots: slots }: Schemas["Timeline"], filtered: boolean): string {
+function answer({ slices, max_slots: maxWorkers }: Schemas["Timeline"], filtered: boolean): string {
   const unfinished = sum(slices.unfinished);
   const total = sum(slices.automatic) + sum(slices.manual) + unfinished;
   const busiest = Math.max(...slices.most_slots);
-  const what = `${plural(total, "ended vacuum")} ${filtered ? (total === 1 ? "matches" : "match") : total === 1 ? "is kept" : "are kept"}`;
+  const ended = filtered
+    ? plural(total, "ended vacuum matches", "ended vacuums match")
+    : `${plural(total, "ended vacuum is", "ended vacuums are")} in the run history`;
   const trouble = unfinished ? `; ${count(unfinished)} did not finish` : "";
-  return `${what}${trouble}.${busiest && slots ? ` Autovacuum used up to ${count(busiest)} of its ${plural(slots, "slot")}.` : ""}`;
+  const workers =
+    busiest && maxWorkers ? ` Up to ${count(busiest)} of ${plural(maxWorkers, "autovacuum worker")} ran at once.` : "";
+  return `${ended}${trouble}.${workers}`;
 }
 
 function Export({ query }: { query: RunQuery }): ReactNode {
   const serverId = encodeURIComponent(useServerId());
   const address = (format: string): string => {
-    const given = Object.entries({ ...query, format }).flatMap(([name, value]) =>
+    const parameters = Object.entries({ ...query, format }).flatMap(([name, value]) =>
       value ? [[name, String(value)]] : [],
     );
-    return `${BASE}/api/v1/servers/${serverId}/runs/export?${new URLSearchParams(given)}`;
+    return `${BASE}/api/v1/servers/${serverId}/runs/export?${new URLSearchParams(parameters)}`;
   };
   return (
     <Menu position="bottom-end">
@@ -48,7 +52,7 @@ function Export({ query }: { query: RunQuery }): ReactNode {
           CSV
         </Menu.Item>
         <Menu.Item component="a" href={address("json")} download>
-          JSON, with lanes
+          JSON, with each process's phases
         </Menu.Item>
       </Menu.Dropdown>
     </Menu>
@@ -61,11 +65,9 @@ export function RunsPage(): ReactNode {
   const timeline = useQuery(timelineQuery(useServerId(), query));
   const actions = (
     <>
-      {useHasRole("operator") && (
-        <Button variant="default" leftSection={<IconUpload size={15} />} onClick={() => setImporting(true)}>
-          Import logs
-        </Button>
-      )}
+      <RoleButton variant="default" leftSection={<IconUpload size={15} />} onClick={() => setImporting(true)}>
+        Import logs
+      </RoleButton>
       <Export query={query} />
     </>
   );
@@ -76,10 +78,10 @@ export function RunsPage(): ReactNode {
         answer={timeline.data && answer(timeline.data, Object.values(query).some(Boolean))}
         actions={actions}
       />
-      <Coverage />
+      <SourceNotices />
       <Filters />
       <Panel>
-        <Loaded query={timeline}>{(found) => <Timeline timeline={found} />}</Loaded>
+        <Loaded query={timeline}>{(data) => <Timeline timeline={data} />}</Loaded>
       </Panel>
       <Accuracy />
       <RunList />

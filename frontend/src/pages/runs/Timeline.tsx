@@ -2,7 +2,7 @@ import { Stack } from "@mantine/core";
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "@/api/client";
 import { PeriodPicker } from "@/features/period/PeriodPicker";
-import { count, plural, roughly } from "@/lib/format";
+import { count, roughly } from "@/lib/format";
 import { choiceOf, type Span, secondsOf, spanOf } from "@/lib/period";
 import { TimeSeries } from "@/ui/charts/TimeSeries";
 import { route, useChangeView } from "./view";
@@ -11,7 +11,7 @@ export const sum = (values: number[]): number => values.reduce((total, value) =>
 
 export function Timeline({ timeline }: { timeline: Schemas["Timeline"] }): ReactNode {
   const change = useChangeView();
-  const { slices, max_slots: slots } = timeline;
+  const { slices, max_slots: maxWorkers } = timeline;
   const span: Span = [secondsOf(timeline.since), secondsOf(timeline.until)];
   const times = useMemo(
     () => timeline.slices.automatic.map((_, n) => secondsOf(timeline.since) + (n + 0.5) * timeline.slices.seconds),
@@ -25,8 +25,8 @@ export function Timeline({ timeline }: { timeline: Schemas["Timeline"] }): React
     onZoom: (zoomed: Span) => change(choiceOf(zoomed)),
   };
   const busiest = Math.max(...slices.most_slots);
-  // Idle slots that the server allows would flatten the chart.
-  const limit = slots !== null && slots <= Math.max(busiest * 4, 8) ? slots : null;
+  // A limit far above the workers in use would flatten the chart.
+  const limit = maxWorkers !== null && maxWorkers <= Math.max(busiest * 4, 8) ? maxWorkers : null;
   return (
     <Stack gap="sm">
       <PeriodPicker choice={route.useSearch()} shown={span} onChange={change} />
@@ -44,17 +44,22 @@ export function Timeline({ timeline }: { timeline: Schemas["Timeline"] }): React
       />
       <TimeSeries
         {...shared}
-        title="Autovacuum slots in use"
-        summary={`at most ${plural(busiest, "slot")}${slots === null ? "" : ` of ${count(slots)}`}`}
+        title="Autovacuum workers in use"
+        summary={`at most ${count(busiest)}${maxWorkers === null ? "" : ` of ${count(maxWorkers)}`}`}
         height={110}
         format={(value) => String(Number(value.toFixed(2)))}
         series={[
           { label: "Mean", color: "#3b82f6", look: "bars", values: slices.mean_slots },
-          { label: "Most at once", color: "var(--mantine-color-dimmed)", look: "line", values: slices.most_slots },
+          { label: "Peak", color: "var(--mantine-color-dimmed)", look: "line", values: slices.most_slots },
           ...(limit === null
             ? []
             : [
-                { label: "Limit now", color: "var(--caution)", look: "limit" as const, values: times.map(() => limit) },
+                {
+                  label: "autovacuum_max_workers",
+                  color: "var(--caution)",
+                  look: "limit" as const,
+                  values: times.map(() => limit),
+                },
               ]),
         ]}
       />

@@ -4,7 +4,7 @@ import type { Schemas } from "@/api/client";
 import { count } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 
-/** What was not understood in a log. */
+/** Lists the problems that pgvac met in a log. */
 export function Troubles({ troubles }: { troubles: Schemas["Trouble"][] }): ReactNode {
   return troubles.map(({ reason, count: times, first_line: line, example }) => (
     <Notice key={reason.detail} tone="warning" {...reason}>

@@ -27,7 +27,7 @@ function filtersOf({ outcome, table, search, by, longer }: View): RunQuery {
   return { outcome, table_id: table, search, started_by: by, min_seconds: longer };
 }
 
-/** The URL's filters as the API takes them, alike for the timeline, the list and the export. */
+/** Returns the URL's filters as the API takes them. The timeline, the list and the export share them. */
 export function useRunQuery(): RunQuery {
   const view = route.useSearch();
   return { ...filtersOf(view), ...usePeriodQuery(view) };
@@ -39,7 +39,7 @@ export function timelineQuery(serverId: string, query: RunQuery) {
     "get",
     "/api/v1/servers/{server_id}/timeline",
     { params: { path: { server_id: serverId }, query: { ...query, slices } } },
-    // It reads every run of the period, which is too much for each one that ends.
+    // The timeline reads every run of the period, which is too costly to repeat each time that a run ends.
     { placeholderData: keepPreviousData, refetchInterval: 10_000, staleTime: 1000 },
   );
 }
@@ -52,14 +52,14 @@ export const listQuery = (serverId: string, query: RunQuery, { sort, page }: Vie
     { placeholderData: keepPreviousData, staleTime: 1000 },
   );
 
-/** The console reads the runs while the browser draws the frame. */
+/** Lets the console read the runs while the browser is still drawing the page's frame. */
 export function prefetchRuns(serverId: string, view: View): void {
   const query = { ...filtersOf(view), ...queryOf(view, thisMinute()) };
   void queryClient.prefetchQuery(listQuery(serverId, query, view));
   void queryClient.prefetchQuery(timelineQuery(serverId, query));
 }
 
-/** A change leads back to the first page. */
+/** Any change to the view also goes back to the first page. */
 export function useChangeView(): (changes: View) => void {
   const navigate = route.useNavigate();
   return (changes) =>

@@ -2,13 +2,13 @@ import type { CSSProperties, ReactNode } from "react";
 import classes from "./Meter.module.css";
 
 interface Props {
-  /** From 0 to 1. Null draws stripes: under way, by an unknown amount. */
+  /** The fraction that is filled, from 0 to 1. Null draws stripes, for work whose progress is unknown. */
   share: number | null;
   color?: string;
   height?: number;
 }
 
-/** A bar beside a figure that says the same in words, so it is hidden from screen readers. */
+/** The bar is hidden from screen readers, because it always stands beside a figure that says the same. */
 export function Meter({ share, color = "var(--mantine-primary-color-filled)", height = 6 }: Props): ReactNode {
   return (
     <div className={classes.meter} style={{ "--color": color, height } as CSSProperties} aria-hidden="true">

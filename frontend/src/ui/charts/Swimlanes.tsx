@@ -6,11 +6,11 @@ import classes from "./Swimlanes.module.css";
 
 export interface Bar {
   key: string;
-  /** Seconds from the start of the axis. */
+  /** Both ends are in seconds from the start of the axis. */
   from: number;
   to: number;
   color: string;
-  /** The longest that fits is drawn; failing that, the end of the last. */
+  /** The first label that fits is drawn. If none does, the last is shortened. */
   labels: string[];
   description: string;
   look: "active" | "past" | "idle";
@@ -29,11 +29,15 @@ const BAR_HEIGHT = 24;
 const CHARACTER_WIDTH = 6.7;
 const TICK_SPACING = 72;
 
-function fitted(labels: string[], width: number): string {
+/** Shortens a label in the middle, because names that begin alike tend to differ at the end. */
+export function fitLabel(labels: string[], width: number): string {
   const room = Math.floor((width - 11) / CHARACTER_WIDTH);
   const whole = labels.find((label) => label.length <= room);
   if (whole !== undefined) return whole;
-  return room >= 5 ? `${labels.at(-1)?.slice(0, room - 1) ?? ""}…` : "";
+  const label = labels.at(-1);
+  if (room < 5 || !label) return "";
+  const headLength = Math.floor((room - 1) / 2);
+  return `${label.slice(0, headLength)}…${label.slice(headLength + 1 - room)}`;
 }
 
 function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>; hatch: string }): ReactNode {
@@ -49,7 +53,7 @@ function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>;
         style={bar.look === "idle" ? { fill: `url(#${hatch})` } : undefined}
       />
       <text x={6} y={BAR_HEIGHT / 2}>
-        {fitted(bar.labels, width)}
+        {fitLabel(bar.labels, width)}
       </text>
     </g>
   );
@@ -59,13 +63,13 @@ interface Props {
   lanes: Lane[];
   end: number;
   now?: number;
-  /** Bars follow at once, and do not glide. */
+  /** The bars move at once, without an animation. */
   still?: boolean;
-  /** Names a point of the axis, if not by the time since its start. */
+  /** Labels a point of the axis. By default, the label is the time since its start. */
   tick?: (seconds: number) => string;
 }
 
-/** Lanes of bars on one time axis, each lane with its name before it and its present state after it. */
+/** Draws lanes of bars on one time axis. Each lane has its name before it and its present state after it. */
 export function Swimlanes({ lanes, end, now, still, tick }: Props): ReactNode {
   const { ref, width } = useElementSize();
   const hatch = useId();
@@ -91,7 +95,7 @@ export function Swimlanes({ lanes, end, now, still, tick }: Props): ReactNode {
                 lane.bars
                   .slice(-20)
                   .map((bar) => bar.description)
-                  .join("; ") || "Nothing in this time"
+                  .join("; ") || "Nothing happened in this period"
               }
             >
               {width > 0 && (

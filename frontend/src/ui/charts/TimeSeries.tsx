@@ -11,7 +11,7 @@ import classes from "./TimeSeries.module.css";
 
 interface Props extends Plot {
   title: string;
-  /** What the chart shows, for those who cannot see it. */
+  /** Describes the chart for screen readers. */
   summary: string;
   height?: number;
 }
@@ -20,7 +20,7 @@ function Readout({ plot, position }: { plot: Plot; position: number }): ReactNod
   const { times, series, span, format, elapsed } = plot;
   const at = times[position];
   if (at === undefined) return null;
-  const shown = (value: number | null | undefined): string => (value == null ? "unknown" : format(value));
+  const formatted = (value: number | null | undefined): string => (value == null ? "unknown" : format(value));
   return (
     <div className={classes.readout} style={at < (span[0] + span[1]) / 2 ? { right: 26 } : { left: 62 }}>
       <strong>{elapsed ? stopwatch(at) : moment(isoOf(at))}</strong>
@@ -29,15 +29,15 @@ function Readout({ plot, position }: { plot: Plot; position: number }): ReactNod
           <Key color={color} look={look}>
             {label}
           </Key>
-          {floor && `${shown(floor[position])} to `}
-          {shown(values[position])}
+          {floor && `${formatted(floor[position])} to `}
+          {formatted(values[position])}
         </div>
       ))}
     </div>
   );
 }
 
-/** Values over time. Dragging across it zooms, if it is given `onZoom`. */
+/** Draws values over time. With `onZoom`, dragging across the chart zooms in. */
 export function TimeSeries({ title, summary, height = 150, ...plot }: Props): ReactNode {
   const { ref, width } = useElementSize<HTMLDivElement>();
   const holder = useRef<HTMLDivElement>(null);
@@ -48,13 +48,13 @@ export function TimeSeries({ title, summary, height = 150, ...plot }: Props): Re
   useLayoutEffect(() => {
     latest.current = plot;
   });
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a canvas has to be made again for another look.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a canvas has to be created again for another look.
   useEffect(() => {
     if (!holder.current || width === 0) return;
     const options = optionsOf(() => latest.current, holder.current, setPosition);
-    const made = new uPlot({ ...options, width, height }, dataOf(latest.current), holder.current);
-    chart.current = made;
-    return () => made.destroy();
+    const created = new uPlot({ ...options, width, height }, dataOf(latest.current), holder.current);
+    chart.current = created;
+    return () => created.destroy();
   }, [look, width, height]);
   // biome-ignore lint/correctness/useExhaustiveDependencies: the rest of the plot changes only with its times.
   useEffect(() => chart.current?.setData(dataOf(latest.current)), [plot.times]);
@@ -75,7 +75,7 @@ export function TimeSeries({ title, summary, height = 150, ...plot }: Props): Re
         ))}
         {Boolean(plot.blanks?.length) && (
           <Key color="var(--mantine-color-dimmed)" look="band">
-            Not watched
+            Not monitored
           </Key>
         )}
       </figcaption>

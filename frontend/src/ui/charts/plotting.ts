@@ -4,7 +4,7 @@ import { tickLabel, ticks } from "@/lib/timeAxis";
 
 export interface Series {
   label: string;
-  /** A colour, or var(--name). */
+  /** This is a CSS colour, or var(--name). */
   color: string;
   /** Bars are stacked in their order. A band reaches from `floor` to its values. */
   look: "bars" | "steps" | "line" | "limit" | "band";
@@ -16,22 +16,22 @@ export interface Marks {
   label: string;
   color: string;
   at: number[];
-  /** Across the whole height, and not only at the foot. */
+  /** The marks cross the whole height. By default they stand only at the foot. */
   tall?: boolean;
 }
 
 export interface Plot {
-  /** Seconds since 1970, or since a start if `elapsed`. */
+  /** The times are seconds since 1970, or since some start if `elapsed` is set. */
   times: number[];
   series: Series[];
   span: Span;
   format: (value: number) => string;
   elapsed?: boolean;
-  /** The top of the axis, where it is fixed. */
+  /** Fixes the top of the value axis. */
   most?: number;
-  /** What the axis counts in, if not in whole numbers. */
+  /** Decides where the value axis has ticks. By default they are at round whole numbers. */
   unit?: "bytes" | "share" | "seconds";
-  /** Times of which nothing is known. */
+  /** Nothing is known of these periods, and they are shaded. */
   blanks?: Span[];
   marks?: Marks[];
   /** Charts of one group share their cursor. */
@@ -47,23 +47,31 @@ const STEPS = {
   seconds: [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400, 604_800],
 };
 
-/** In the order of drawing: the tallest stack of bars goes first. */
+/** Returns the series in the order in which they are drawn, with the tallest stack of bars first. */
 const layersOf = (series: Series[]): Series[] => {
   const bars = series.filter(({ look }) => look === "bars");
-  const stacked = bars.map((one, position) => ({
-    ...one,
-    values: one.values.map((value, n) =>
+  const stacked = bars.map((entry, position) => ({
+    ...entry,
+    values: entry.values.map((value, n) =>
       value ? bars.slice(0, position + 1).reduce((sum, { values }) => sum + (values[n] ?? 0), 0) : null,
     ),
   }));
   const rest = series.filter(({ look }) => look !== "bars");
-  return [...stacked.reverse(), ...rest.flatMap((one) => (one.floor ? [one, { ...one, values: one.floor }] : [one]))];
+  return [
+    ...stacked.reverse(),
+    ...rest.flatMap((entry) => (entry.floor ? [entry, { ...entry, values: entry.floor }] : [entry])),
+  ];
 };
 
 export const dataOf = ({ times, series }: Plot): uPlot.AlignedData => [
   times,
   ...layersOf(series).map(({ values }) => values),
 ];
+
+function pathBuilder(look: Series["look"]): uPlot.Series.PathBuilder | undefined {
+  if (look === "bars") return uPlot.paths.bars?.({ size: [0.85, 40, 1] });
+  return look === "steps" || look === "limit" ? uPlot.paths.stepped?.({ align: 1 }) : undefined;
+}
 
 function timeLabels(splits: number[], stepS: number): string[] {
   return splits.map((seconds, position) => {
@@ -76,7 +84,7 @@ function timeLabels(splits: number[], stepS: number): string[] {
   });
 }
 
-function paint(chart: uPlot, plot: Plot, resolve: (color: string) => string): void {
+function drawBlanksAndMarks(chart: uPlot, plot: Plot, resolve: (color: string) => string): void {
   const { ctx, bbox } = chart;
   const x = (at: number): number => chart.valToPos(at, "x", true);
   ctx.save();
@@ -97,16 +105,16 @@ function paint(chart: uPlot, plot: Plot, resolve: (color: string) => string): vo
   ctx.restore();
 }
 
-/** `now` gives the latest props, since the chart outlives those that it was made with. */
+/** `latest` returns the current props, since the chart outlives those that it was created with. */
 export function optionsOf(
-  now: () => Plot,
+  latest: () => Plot,
   element: HTMLElement,
   onCursor: (position: number | null) => void,
 ): Omit<uPlot.Options, "width" | "height"> {
   const style = getComputedStyle(element);
   const resolve = (color: string): string =>
     color.startsWith("var(") ? style.getPropertyValue(color.slice(4, -1)) : color;
-  const { series, elapsed, unit, group, onZoom } = now();
+  const { series, elapsed, unit, group, onZoom } = latest();
   const layers = layersOf(series);
   const axis = {
     font: FONT,
@@ -115,7 +123,7 @@ export function optionsOf(
     ticks: { show: false },
   };
   // Where no step falls in the span, uPlot gives the next one.
-  const inSpan = (at: number): boolean => at <= now().span[1];
+  const inSpan = (at: number): boolean => at <= latest().span[1];
   const band = layers.findIndex(({ look }) => look === "band");
   return {
     padding: [8, 22, 0, 0],
@@ -130,8 +138,8 @@ export function optionsOf(
       bind: { dblclick: () => null },
     },
     scales: {
-      x: { time: !elapsed, range: () => now().span },
-      y: { range: (_chart, _least, most) => [0, now().most ?? Math.max((most ?? 0) * 1.08, 1)] },
+      x: { time: !elapsed, range: () => latest().span },
+      y: { range: (_chart, _min, max) => [0, latest().most ?? Math.max((max ?? 0) * 1.08, 1)] },
     },
     axes: [
       {
@@ -140,16 +148,16 @@ export function optionsOf(
         // Steps of time lie up to five times apart, so a narrow chart would often have no label.
         space: (_chart, _axis, _from, _to, width) => Math.min(Math.max(width / 5, 54), 80),
         grid: { ...axis.grid, filter: (_chart, splits) => splits.filter(inSpan) },
-        ...(elapsed && { splits: (chart) => ticks(now().span[1], chart.width / 90) }),
+        ...(elapsed && { splits: (chart) => ticks(latest().span[1], chart.width / 90) }),
         values: (_chart, splits, _axis, _space, stepS) =>
-          elapsed ? splits.map((at) => tickLabel(at, now().span[1])) : timeLabels(splits.filter(inSpan), stepS),
+          elapsed ? splits.map((at) => tickLabel(at, latest().span[1])) : timeLabels(splits.filter(inSpan), stepS),
       },
       {
         ...axis,
         size: 58,
         space: 28,
         incrs: unit ? STEPS[unit] : WHOLE,
-        values: (_chart, splits) => splits.map(axisFormat(now())),
+        values: (_chart, splits) => splits.map(axisFormat(latest())),
       },
     ],
     bands: band < 0 ? [] : [{ series: [band + 1, band + 2], fill: () => `${resolve(layers[band]?.color ?? "")}38` }],
@@ -161,22 +169,17 @@ export function optionsOf(
         width: look === "bars" || look === "band" ? 0 : 1.5,
         dash: look === "limit" ? [5, 4] : undefined,
         points: { show: false },
-        paths:
-          look === "bars"
-            ? uPlot.paths.bars?.({ size: [0.85, 40, 1] })
-            : look === "steps" || look === "limit"
-              ? uPlot.paths.stepped?.({ align: 1 })
-              : undefined,
+        paths: pathBuilder(look),
       })),
     ],
     hooks: {
-      draw: [(chart) => paint(chart, now(), resolve)],
+      draw: [(chart) => drawBlanksAndMarks(chart, latest(), resolve)],
       setCursor: [({ cursor }) => onCursor(cursor.idx ?? null)],
       setSelect: [
         (chart) => {
           const { left, width } = chart.select;
           chart.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-          if (width > 0) now().onZoom?.([chart.posToVal(left, "x"), chart.posToVal(left + width, "x")]);
+          if (width > 0) latest().onZoom?.([chart.posToVal(left, "x"), chart.posToVal(left + width, "x")]);
         },
       ],
     },
@@ -191,5 +194,7 @@ const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSigni
 
 const axisFormat =
   ({ unit, format }: Plot) =>
-  (value: number): string =>
-    value === 0 ? "0" : unit ? format(value) : SHORT.format(value);
+  (value: number): string => {
+    if (value === 0) return "0";
+    return unit ? format(value) : SHORT.format(value);
+  };

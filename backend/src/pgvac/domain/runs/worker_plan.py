@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloption_catalog import CATALOG
+from pgvac.domain.settings.catalog import RELOPTIONS
 from pgvac.domain.settings.reloptions import OWN_SOURCES, Settings
+from pgvac.domain.settings.values import parse_value
 from pgvac.domain.tables.tables import DatabaseReading, Table
 from pgvac.domain.vacuum_options import VacuumOptions
 
@@ -111,7 +112,7 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: DatabaseRead
     min_bytes = min_pages * reading.block_size
     large = [index for index in table.indexes if (index.size_bytes or 0) >= min_bytes]
     parallel_indexes = sum(index.method in _PARALLEL_METHODS for index in large)
-    reloption = reloptions.parse(CATALOG[RELOPTION], options.get(RELOPTION, "-1"))
+    reloption = parse_value(RELOPTIONS[RELOPTION], options.get(RELOPTION, "-1"))
     requested = reloption if isinstance(reloption, int) else -1
     configured = [
         WorkerLimit(SETTING, int(settings[SETTING].text)),

@@ -6,8 +6,8 @@ import { plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { Troubles } from "./Troubles";
 
-/** Where the runs come from, if that leaves something out or needs a person. */
-export function Coverage(): ReactNode {
+/** Says where the runs come from, if some may be missing or someone has to act. */
+export function SourceNotices(): ReactNode {
   const server = useServer();
   const params = { path: { server_id: server.id } };
   const following = api.useQuery(
@@ -25,7 +25,7 @@ export function Coverage(): ReactNode {
       ) : (
         <Notice
           tone="info"
-          detail="The server's log is followed."
+          detail="pgvac imports the server log as it grows."
           hint={`${following.folder} has ${plural(following.files, "file")}.`}
         />
       )}

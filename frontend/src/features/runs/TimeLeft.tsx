@@ -3,18 +3,20 @@ import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
 import { count, percent, plural, roughly } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
-import { blockedOn } from "./phases";
+import { BLOCKER_NAMES } from "./phases";
 import { rangeOf } from "./slowness";
 
-/** When a running vacuum will end. */
-export function Outlook({ run }: { run: Run }): ReactNode {
+/** Says when a running vacuum will end. */
+export function TimeLeft({ run, stale }: { run: Run; stale?: boolean }): ReactNode {
   const { remaining_seconds: remaining, estimate } = run;
-  if (run.ended_at !== null)
+  if (run.ended_at !== null || stale) {
     return (
       <Text fw={600} c="dimmed">
-        It has ended
+        {run.ended_at !== null && "The vacuum has ended"}
+        {run.ended_at === null && (estimate ? `${percent(estimate.share)} done when last seen` : "Time left unknown")}
       </Text>
     );
+  }
   if (!remaining || !estimate) {
     return (
       <Text>
@@ -24,19 +26,20 @@ export function Outlook({ run }: { run: Run }): ReactNode {
       </Text>
     );
   }
-  const blocked = run.leader && blockedOn(run.leader.wait_event);
-  const pass = Math.min(
-    (run.counters.index_passes ?? 0) + Number(run.phase !== "vacuuming heap"),
-    estimate.index_passes,
-  );
-  const basis = estimate.earlier_runs ? ` and ${plural(estimate.earlier_runs, "earlier run")} of this table` : "";
+  const blocker = run.leader?.blocked_by;
+  const pass = Math.min(run.index_pass, estimate.index_passes);
+  const earlierRuns = estimate.earlier_runs ? ` and ${plural(estimate.earlier_runs, "earlier run")} of this table` : "";
   return (
     <Group justify="space-between" align="baseline" gap="0 12px" wrap="nowrap" role="group" aria-label="Estimate">
-      <Text fw={600} truncate title={`From its pace so far${basis}.`}>
+      <Text fw={600} title={`This is estimated from the vacuum's pace so far${earlierRuns}.`}>
         About {roughly(remaining.likely)} left{" "}
         <Text span size="sm" c="dimmed" fw={400}>
-          {blocked ? `once its ${blocked} ends` : rangeOf(remaining)}
-          {estimate.index_passes > 1 && `, pass ${count(pass)} of about ${count(estimate.index_passes)}`}
+          {[
+            blocker ? `once its ${BLOCKER_NAMES[blocker]} ends` : rangeOf(remaining),
+            estimate.index_passes > 1 && `index pass ${count(pass)} of about ${count(estimate.index_passes)}`,
+          ]
+            .filter(Boolean)
+            .join(", ")}
         </Text>
       </Text>
       <Text fw={600} flex="none">
