@@ -1,30 +1,31 @@
 import { hashKey, useQuery } from "@tanstack/react-query";
-import { api, otherTabs, queryClient, reread, type Schemas } from "./client";
+import { api, queryClient, reread, type Schemas, sessionChannel } from "./client";
 
 export type Role = Schemas["Caller"]["role"];
+/** Each role may do all that the ones before it may. */
 export const ROLES: Role[] = ["viewer", "operator", "admin"];
 
 export const sessionQuery = () => api.queryOptions("get", "/api/v1/session", undefined, { staleTime: Infinity });
 
 export const useSession = () => useQuery(sessionQuery());
 
-/** Differs whenever what was read before may no longer be shown. */
+/** Identifies the user and their role, and is empty when nobody is signed in. Cached data is valid for one value. */
 export const rightsOf = ({ caller }: Schemas["SessionView"]): string =>
   caller ? `${caller.user_id} ${caller.role}` : "";
 
-/** Forgets all that was read when the user or their role changes, before anything is rendered for the new one. */
+/** Clears the cache whenever the user or their role changes, before anything is rendered for the new one. */
 export function followSession(): void {
-  const own = hashKey(sessionQuery().queryKey);
-  otherTabs.onmessage = () => void reread("/session");
-  let known: string | undefined;
+  const sessionHash = hashKey(sessionQuery().queryKey);
+  sessionChannel.onmessage = () => void reread("/session");
+  let rights: string | undefined;
   queryClient.getQueryCache().subscribe(({ query }) => {
-    if (query.queryHash !== own || !query.state.data) return;
-    const before = known;
-    known = rightsOf(query.state.data);
-    if (known === before) return;
-    otherTabs.postMessage(null);
-    if (!before) return;
-    queryClient.removeQueries({ predicate: ({ queryHash }) => queryHash !== own });
+    if (query.queryHash !== sessionHash || !query.state.data) return;
+    const previousRights = rights;
+    rights = rightsOf(query.state.data);
+    if (rights === previousRights) return;
+    sessionChannel.postMessage(null);
+    if (!previousRights) return;
+    queryClient.removeQueries({ predicate: ({ queryHash }) => queryHash !== sessionHash });
     queryClient.getMutationCache().clear();
   });
 }

@@ -1,51 +1,56 @@
+/**
+ * Each tab has one stream of server-sent events, which keeps the query cache current. A `servers` or `vacuums` event
+ * carries a whole snapshot. A `changed` event names a list to refetch.
+ */
 import { useDocumentVisibility } from "@mantine/hooks";
 import { type QueryKey, skipToken, useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { BASE } from "@/lib/address";
 import { api, queryClient, reread } from "./client";
 
-const CONNECTED = ["stream"];
-const RETRY_MS = 1500;
-const PACE_MS = 1000;
-const BUSY_LISTS = ["runs", "tables", "changes", "alerts"];
-const JOBS_PACE_MS = 250;
+const IS_CONNECTED_KEY = ["stream"];
+const RECONNECT_DELAY_MS = 1500;
+
+/** The queries that depend on each list, and the least time between two refetches of them. */
+const LISTS = {
+  // The sweep that reads table statistics also reads the server's settings.
+  tables: { paths: ["/tables", "/settings"], intervalMs: 1000 },
+  runs: { paths: ["/runs"], intervalMs: 1000 },
+  jobs: { paths: ["/jobs", "/queue", "/windows", "/policies", "/emergency"], intervalMs: 250 },
+  changes: { paths: ["/changes"], intervalMs: 1000 },
+  alerts: { paths: ["/alerts"], intervalMs: 1000 },
+};
+type ListName = keyof typeof LISTS;
 
 export const serversQuery = () => api.queryOptions("get", "/api/v1/servers");
 
 export const vacuumsQuery = (serverId: string) =>
   api.queryOptions("get", "/api/v1/servers/{server_id}/vacuums", { params: { path: { server_id: serverId } } });
 
-function follow(source: EventSource, event: string, queryKey: QueryKey): void {
+function cacheSnapshots(source: EventSource, event: string, queryKey: QueryKey): void {
   source.addEventListener(event, ({ data }) => {
-    // A slow answer to an earlier request must not overwrite this.
+    // A slow response to an earlier request must not overwrite the snapshot.
     void queryClient.cancelQueries({ queryKey, exact: true }, { revert: false, silent: true });
     queryClient.setQueryData(queryKey, JSON.parse(data));
   });
 }
 
-function rereadList(name: string): void {
-  void reread(`/${name}`);
-  // The sweep that reads the tables reads the server's settings too.
-  if (name === "tables") void reread("/settings");
-  if (name === "jobs") for (const part of ["/queue", "/windows", "/policies", "/emergency"]) void reread(part);
-}
-
-/** Runs and tables may change all the time, and cost most to read. A page that has just opened has read them. */
-function paced(): { ask: (name: string) => void; stop: () => void } {
+/** Limits how often each list is refetched, since on a busy server they change all the time. */
+function createRefetcher(): { schedule: (list: ListName) => void; stop: () => void } {
+  // A page that has just opened has just fetched its lists.
   const openedAt = performance.now();
-  const readAt = new Map<string, number>();
-  const timers = new Map<string, number>();
-  const read = (name: string): void => {
-    timers.delete(name);
-    readAt.set(name, performance.now());
-    rereadList(name);
+  const refetchedAt = new Map<ListName, number>();
+  const timers = new Map<ListName, number>();
+  const refetch = (list: ListName): void => {
+    timers.delete(list);
+    refetchedAt.set(list, performance.now());
+    for (const path of LISTS[list].paths) void reread(path);
   };
   return {
-    ask: (name) => {
-      if (timers.has(name)) return;
-      const pace = BUSY_LISTS.includes(name) ? PACE_MS : JOBS_PACE_MS;
-      const wait = (readAt.get(name) ?? openedAt) + pace - performance.now();
-      timers.set(name, window.setTimeout(read, wait, name));
+    schedule: (list) => {
+      if (timers.has(list)) return;
+      const waitMs = (refetchedAt.get(list) ?? openedAt) + LISTS[list].intervalMs - performance.now();
+      timers.set(list, window.setTimeout(refetch, waitMs, list));
     },
     stop: () => {
       for (const timer of timers.values()) window.clearTimeout(timer);
@@ -53,45 +58,49 @@ function paced(): { ask: (name: string) => void; stop: () => void } {
   };
 }
 
-/** The tab's one stream, which writes into the query cache. A hidden tab lets go: browsers allow six to a host. */
-export function useStream(serverId: string | undefined): void {
-  const visible = useDocumentVisibility() === "visible";
-  useEffect(() => {
-    if (!visible) return;
-    const lists = paced();
-    let source: EventSource;
-    let retry: number | undefined;
-    const open = (): void => {
-      source = new EventSource(`${BASE}/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
-      follow(source, "servers", serversQuery().queryKey);
-      if (serverId) follow(source, "vacuums", vacuumsQuery(serverId).queryKey);
-      // A stream ends with its session, which is no fault of the console's.
-      let mayEnd = false;
-      source.addEventListener("changed", ({ data }) => {
-        const name: string = JSON.parse(data);
-        mayEnd = name === "session";
-        (mayEnd ? rereadList : lists.ask)(name);
-      });
-      source.onopen = () => {
-        queryClient.setQueryData(CONNECTED, true);
-        for (const missed of ["tables", "runs", "jobs", "changes", "alerts"]) lists.ask(missed);
-        rereadList("session");
-      };
-      source.onerror = () => {
-        source.close();
-        if (!mayEnd) queryClient.setQueryData(CONNECTED, false);
-        void reread("/session");
-        retry = window.setTimeout(open, RETRY_MS);
-      };
+/** Opens the stream and reopens it whenever it fails. Returns a function that closes it for good. */
+function openStream(serverId: string | undefined): () => void {
+  const refetcher = createRefetcher();
+  let source: EventSource;
+  let reconnectTimer: number | undefined;
+  const connect = (): void => {
+    source = new EventSource(`${BASE}/api/v1/stream${serverId ? `?server_id=${encodeURIComponent(serverId)}` : ""}`);
+    cacheSnapshots(source, "servers", serversQuery().queryKey);
+    if (serverId) cacheSnapshots(source, "vacuums", vacuumsQuery(serverId).queryKey);
+    // When a session ends, the console sends `session` and closes the stream. That is no loss of connection.
+    let lastChange: string | undefined;
+    source.addEventListener("changed", ({ data }) => {
+      const name: string = JSON.parse(data);
+      lastChange = name;
+      if (name in LISTS) refetcher.schedule(name as ListName);
+      else void reread(`/${name}`);
+    });
+    source.onopen = () => {
+      queryClient.setQueryData(IS_CONNECTED_KEY, true);
+      // Anything may have changed while the stream was closed.
+      for (const list of Object.keys(LISTS)) refetcher.schedule(list as ListName);
+      void reread("/session");
     };
-    open();
-    return () => {
-      window.clearTimeout(retry);
-      lists.stop();
+    source.onerror = () => {
       source.close();
+      if (lastChange !== "session") queryClient.setQueryData(IS_CONNECTED_KEY, false);
+      void reread("/session");
+      reconnectTimer = window.setTimeout(connect, RECONNECT_DELAY_MS);
     };
-  }, [serverId, visible]);
+  };
+  connect();
+  return () => {
+    window.clearTimeout(reconnectTimer);
+    refetcher.stop();
+    source.close();
+  };
+}
+
+/** Keeps the stream open while the tab is visible. A browser allows only six connections to a host. */
+export function useStream(serverId: string | undefined): void {
+  const isVisible = useDocumentVisibility() === "visible";
+  useEffect(() => (isVisible ? openStream(serverId) : undefined), [serverId, isVisible]);
 }
 
 export const useDisconnected = (): boolean =>
-  useQuery<boolean>({ queryKey: CONNECTED, queryFn: skipToken }).data === false;
+  useQuery<boolean>({ queryKey: IS_CONNECTED_KEY, queryFn: skipToken }).data === false;

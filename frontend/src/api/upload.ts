@@ -1,17 +1,20 @@
 import { BASE } from "@/lib/address";
 import type { Schemas } from "./client";
 
-/** Through XMLHttpRequest, since fetch does not tell how much has been sent. The console reads as fast as it imports. */
+/**
+ * Uses XMLHttpRequest, since fetch does not report upload progress. The console reads the file only as fast as it
+ * imports it, so this is the import's progress too.
+ */
 export function uploadLog(
   serverId: string,
   file: File,
-  timezone: string,
+  timeZone: string,
   onProgress: (sentBytes: number) => void,
   signal: AbortSignal,
 ): Promise<Schemas["LogResult"]> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    const query = timezone ? `?${new URLSearchParams({ time_zone: timezone })}` : "";
+    const query = timeZone ? `?${new URLSearchParams({ time_zone: timeZone })}` : "";
     request.open("POST", `${BASE}/api/v1/servers/${encodeURIComponent(serverId)}/logs${query}`);
     request.setRequestHeader("X-Requested-With", "pgvac");
     request.setRequestHeader("Content-Type", "application/octet-stream");

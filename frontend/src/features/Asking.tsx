@@ -1,7 +1,7 @@
 import { Button, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { Failure } from "@/features/Loaded";
+import { BlockingJobLink } from "@/features/preview/BlockingJobLink";
 import { Dialog } from "@/ui/Dialog";
 
 interface Props {
@@ -9,27 +9,33 @@ interface Props {
   title: string;
   danger?: boolean;
   act: () => Promise<unknown>;
+  /** What will happen. */
   children: ReactNode;
 }
 
-/** A button that says what will happen before it acts. */
+/** A button that asks for confirmation in a dialog before it acts. */
 export function Asking({ label, title, danger, act, children }: Props): ReactNode {
-  const [open, setOpen] = useState(false);
-  const doing = useMutation({ mutationFn: act, onSuccess: () => setOpen(false) });
+  const [isOpen, setOpen] = useState(false);
+  const action = useMutation({ mutationFn: act, onSuccess: () => setOpen(false) });
+  const open = (): void => {
+    if (!action.isPending) action.reset();
+    setOpen(true);
+  };
   return (
     <>
-      <Button size="xs" variant="default" onClick={() => setOpen(true)}>
+      <Button size="xs" variant="default" onClick={open}>
         {label}
       </Button>
-      {open && (
+      {isOpen && (
         <Dialog
           title={title}
           size={640}
           onClose={() => setOpen(false)}
-          submit={{ label, danger, busy: doing.isPending, onSubmit: doing.mutate }}
+          error={action.error}
+          errorActions={<BlockingJobLink error={action.error} />}
+          submit={{ label, danger, busy: action.isPending, onSubmit: action.mutate }}
         >
           {typeof children === "string" ? <Text size="sm">{children}</Text> : children}
-          <Failure error={doing.error} />
         </Dialog>
       )}
     </>

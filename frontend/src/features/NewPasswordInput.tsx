@@ -1,14 +1,17 @@
-import { PasswordInput, type PasswordInputProps } from "@mantine/core";
-import type { ReactNode } from "react";
+import type { ComponentProps, ReactNode } from "react";
+import { TextField } from "@/ui/forms/fields";
 
-export function NewPasswordInput(props: PasswordInputProps): ReactNode {
+const MIN_LENGTH = 10;
+
+export function NewPasswordInput(props: Omit<ComponentProps<typeof TextField>, "name">): ReactNode {
   return (
-    <PasswordInput
-      description="At least 10 characters."
+    <TextField
+      name="password"
+      secret
+      description={`Use at least ${MIN_LENGTH} characters.`}
       autoComplete="new-password"
-      minLength={10}
+      minLength={MIN_LENGTH}
       required
-      withAsterisk={false}
       {...props}
     />
   );

@@ -1,2 +1,2 @@
-/** The sub-path that the console is served under, with no slash at the end. */
+/** The URL path under which the console is served, with no trailing slash. It is empty at the root. */
 export const BASE = new URL(document.baseURI).pathname.replace(/\/$/, "");

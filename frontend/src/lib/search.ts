@@ -1,7 +1,8 @@
+/** Readers for the query string of a page's URL. Each returns undefined for a value that it does not accept. */
 type Reader<Value> = (raw: unknown) => Value | undefined;
-type Read<Readers> = { [Key in keyof Readers]?: Readers[Key] extends Reader<infer Value> ? Value : never };
+type SearchParams<Readers> = { [Key in keyof Readers]?: Readers[Key] extends Reader<infer Value> ? Value : never };
 
-// The router reads ?search=2024 as a number.
+// The router parses ?search=2024 as a number.
 export const text: Reader<string> = (raw) =>
   ["string", "number"].includes(typeof raw) && raw !== "" ? String(raw) : undefined;
 
@@ -10,7 +11,7 @@ export const flag: Reader<true> = (raw) => raw === true || undefined;
 export const page: Reader<number> = (raw) =>
   typeof raw === "number" && Number.isInteger(raw) && raw > 1 ? raw : undefined;
 
-/** From none, up to the year 2200 for a time since 1970. */
+/** Accepts a duration, or a Unix time up to about the year 2200. */
 export const seconds: Reader<number> = (raw) => (typeof raw === "number" && raw >= 0 && raw < 7.2e9 ? raw : undefined);
 
 export const oneOf =
@@ -20,8 +21,8 @@ export const oneOf =
 
 export const period = { from: seconds, to: seconds, last: oneOf("1h", "24h", "7d", "30d") };
 
-/** The URL holds the view. Whatever in it cannot be read falls back to the default. */
+/** Builds a route's `validateSearch`. An invalid parameter is dropped, so that the page uses its default. */
 export const searchOf =
   <Readers extends Record<string, Reader<unknown>>>(readers: Readers) =>
-  (raw: Record<string, unknown>): Read<Readers> =>
-    Object.fromEntries(Object.entries(readers).map(([key, read]) => [key, read(raw[key])])) as Read<Readers>;
+  (raw: Record<string, unknown>): SearchParams<Readers> =>
+    Object.fromEntries(Object.entries(readers).map(([key, read]) => [key, read(raw[key])])) as SearchParams<Readers>;

@@ -2,15 +2,14 @@ import { ActionIcon, Box, Code, CopyButton } from "@mantine/core";
 import { IconCheck, IconCopy } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 
-export function CodeBlock({
-  label,
-  text,
-  maxHeight = 220,
-}: {
+interface Props {
+  /** Names the block for screen readers. */
   label: string;
   text: string;
   maxHeight?: number;
-}): ReactNode {
+}
+
+export function CodeBlock({ label, text, maxHeight = 220 }: Props): ReactNode {
   return (
     <Box pos="relative">
       <Code

@@ -25,7 +25,6 @@ interface Props {
   submit?: Submit;
   /** A second way to act, placed before the submit button. */
   alternative?: { label: string; onClick: () => unknown };
-  buttons?: ReactNode;
   /** A failed request. Its errors appear under their fields, and otherwise above the buttons. */
   error?: unknown;
   /** Links or buttons to show with the error. */
@@ -113,7 +112,6 @@ export function Dialog(props: Props): ReactNode {
                 <Button variant="default" onClick={close}>
                   {dismiss}
                 </Button>
-                {props.buttons}
                 {alternative && (
                   <ActionButton variant="default" disabled={submit.busy} onClick={() => act(alternative.onClick)}>
                     {alternative.label}

@@ -14,7 +14,7 @@ export function Figure({ label, children }: { label: string; children: ReactNode
   );
 }
 
-/** Stands where a number would mislead, and says why. */
+/** Stands in for a number that is not known. Its tooltip says why. */
 export function Unknown({ why, children = "unknown" }: { why: string; children?: ReactNode }): ReactNode {
   return (
     <Tooltip label={why}>
@@ -25,7 +25,7 @@ export function Unknown({ why, children = "unknown" }: { why: string; children?:
   );
 }
 
-/** For a cell of a table, where a word on every row would be too much. */
+/** Formats a number for a table cell, with a dash for one that is not known. */
 export const known = (value: number | null | undefined, format: (value: number) => string): ReactNode =>
   value == null ? (
     <Text span inherit c="dimmed" aria-label="unknown" role="img">

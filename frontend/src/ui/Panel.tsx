@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 interface Props {
   title?: string;
   aside?: ReactNode;
-  /** For content that brings its own margins, such as a table. */
+  /** Removes the padding, for content that has its own, such as a table. */
   flush?: boolean;
   children: ReactNode;
 }

@@ -11,10 +11,10 @@ interface Props {
 }
 
 export function SearchField({ label, placeholder, value, onChange }: Props): ReactNode {
-  const search = useDebouncedCallback((typed: string) => onChange(typed.trim()), 200);
+  const searchAfterPause = useDebouncedCallback((typed: string) => onChange(typed.trim()), 200);
   const input = useRef<HTMLInputElement>(null);
   useEffect(() => {
-    // Follows the URL, as after Back, but not while it would overwrite what is being typed.
+    // The field follows the URL, as after Back, except while the user is typing in it.
     if (input.current && document.activeElement !== input.current) input.current.value = value ?? "";
   }, [value]);
   return (
@@ -27,7 +27,7 @@ export function SearchField({ label, placeholder, value, onChange }: Props): Rea
       flex="1 1 220px"
       maw={{ sm: 340 }}
       maxLength={200}
-      onChange={(event) => search(event.currentTarget.value)}
+      onChange={(event) => searchAfterPause(event.currentTarget.value)}
     />
   );
 }

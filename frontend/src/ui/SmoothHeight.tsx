@@ -1,7 +1,7 @@
 import { useElementSize, useReducedMotion } from "@mantine/hooks";
 import type { ReactNode } from "react";
 
-/** Follows its content's height gradually, so that what lies below slides and does not jump. */
+/** Animates changes in its content's height, so that the page below does not jump. */
 export function SmoothHeight({ children }: { children: ReactNode }): ReactNode {
   const { ref, height } = useElementSize();
   const transition = useReducedMotion() ? undefined : "height 300ms ease";

@@ -1,14 +1,17 @@
-import { Text } from "@mantine/core";
-import { type ReactNode, useState } from "react";
-import { api, reread } from "@/api/client";
-import { Failure, Loaded } from "@/features/Loaded";
-import { ExpirySelect, expiryIn, Notes, Terms } from "@/features/preview/parts";
+import type { ReactNode } from "react";
+import { http, unwrap } from "@/api/client";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
+import { FoldedCode } from "@/features/preview/parts";
 import { useServer } from "@/features/servers/useServer";
-import { CodeBlock } from "@/ui/CodeBlock";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 import { asBody, Differences, type Edits } from "./Differences";
+import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
+
+const PATH = "/api/v1/servers/{server_id}/settings";
+
+/** Describes a setting that postgresql.auto.conf does not have. */
+export const NOT_ALTERED = "not set by ALTER SYSTEM";
 
 interface Props {
   edits: Edits;
@@ -16,59 +19,45 @@ interface Props {
   onApplied: () => void;
 }
 
-/** Reviews a change to the server's own settings. */
+/** Changes server settings with ALTER SYSTEM. */
 export function SettingsDialog({ edits, onClose, onApplied }: Props): ReactNode {
   const server = useServer();
-  const [hours, setHours] = useState(0);
-  const params = { path: { server_id: server.id } };
-  const body = asBody(edits);
-  const preview = api.useQuery("post", "/api/v1/servers/{server_id}/settings/preview", { params, body }, { gcTime: 0 });
-  const apply = api.useMutation("patch", "/api/v1/servers/{server_id}/settings", {
-    onSuccess: async ({ note }) => {
-      await Promise.all(["/settings", "/tables", "/changes"].map(reread));
-      confirmDone(note ?? "The server already had these values.");
-      onApplied();
-    },
-  });
-  const obstacle = server.read_only ?? preview.data?.obstacle;
+  const options = useChangeOptions();
   return (
-    <Dialog
+    <PreviewDialog
       title="Review the change"
-      size={640}
+      label="Apply"
+      needs="admin"
       onClose={onClose}
-      submit={{
-        label: "Apply",
-        busy: apply.isPending,
-        disabled: !preview.data?.sql || Boolean(obstacle),
-        onSubmit: () => apply.mutate({ params, body: { ...body, expires_at: expiryIn(hours) } }),
+      request={{ params: { path: { server_id: server.id } }, body: asBody(edits) }}
+      loadPreview={(request) => unwrap(http.POST(`${PATH}/preview`, request))}
+      describe={(plan) => ({
+        summary: plan.sql ? (
+          <Differences before={plan.before} after={plan.after} unset={NOT_ALTERED} />
+        ) : (
+          <Notice tone="info" detail="The server already has these values." />
+        ),
+        locking:
+          "The change applies to every database and locks no table. " +
+          "The reload also loads any other edit that is waiting in the server's configuration files.",
+        details: (
+          <>
+            <FoldedCode
+              summary="If a cloud provider or a Kubernetes operator manages the configuration"
+              label="Configuration snippet"
+              text={plan.snippet}
+              open={Boolean(server.read_only ?? plan.obstacle)}
+            />
+            {options.expiryField}
+          </>
+        ),
+      })}
+      apply={async ({ params, body }) => {
+        const { note } = await unwrap(http.PATCH(PATH, { params, body: { ...body, expires_at: options.expiresAt() } }));
+        await rereadAfterChange();
+        confirmDone(note ?? "The server already had these values.");
+        onApplied();
       }}
-    >
-      <Loaded query={preview}>
-        {(plan) =>
-          plan.sql === null ? (
-            <Notice tone="info" detail="The server already has these values." />
-          ) : (
-            <>
-              <Differences before={plan.before} after={plan.after} unset="not altered" />
-              <CodeBlock label="SQL to run" text={plan.sql} />
-              <Terms privilege={plan.privilege}>
-                Applies to every database, with no lock on any table. The reload also loads any other edit that is
-                waiting in the server's configuration files.
-              </Terms>
-              <Notes notes={plan.notes} />
-              <details open={Boolean(obstacle)}>
-                <Text component="summary" size="sm" mb={6} style={{ cursor: "pointer" }}>
-                  If a provider or an operator owns the configuration
-                </Text>
-                <CodeBlock label="Configuration snippet" text={plan.snippet} />
-              </details>
-              {!obstacle && <ExpirySelect hours={hours} onChange={setHours} />}
-            </>
-          )
-        }
-      </Loaded>
-      {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={apply.error} />
-    </Dialog>
+    />
   );
 }

@@ -1,136 +1,123 @@
-import { Button, Checkbox, Divider, Group, TextInput } from "@mantine/core";
-import { useDebouncedValue } from "@mantine/hooks";
-import { keepPreviousData } from "@tanstack/react-query";
+import { Button, Divider } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
-import { Failure, Loaded } from "@/features/Loaded";
-import { ExpirySelect, expiryIn } from "@/features/preview/parts";
+import { http, reread, type Schemas, unwrap } from "@/api/client";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { useServer } from "@/features/servers/useServer";
 import { type Selection, SelectionForm } from "@/features/tables/SelectionForm";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/Dialog";
-import { Notice } from "@/ui/Notice";
-import { BatchPlan, BatchResults } from "./batches";
+import { CheckField, TextField } from "@/ui/forms/fields";
+import { BatchResults } from "./batches";
+import { describeBatch, haveSameBatchEffect } from "./batchPreview";
 import { asBody, type Edits } from "./Differences";
 import { EditsForm } from "./EditsForm";
 import { UndoBatchDialog } from "./UndoDialog";
+import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
+
+const BATCHES = "/api/v1/servers/{server_id}/batches";
+const POLICIES = "/api/v1/servers/{server_id}/policies";
+
+function TuneResults({ batch, onClose }: { batch: Schemas["Batch"]; onClose: () => void }): ReactNode {
+  const [isUndoing, setUndoing] = useState(false);
+  if (isUndoing) return <UndoBatchDialog batchId={batch.batch_id} onClose={onClose} />;
+  return (
+    <BatchResults rows={batch.items} verb="changed" onClose={onClose}>
+      {batch.items.some(({ state }) => state === "applied") && (
+        <Button variant="default" onClick={() => setUndoing(true)}>
+          Undo all
+        </Button>
+      )}
+    </BatchResults>
+  );
+}
 
 interface Props {
   selection?: Selection;
-  /** The one to edit, or true for a new one. */
+  /** The policy to edit, or true to create one. */
   policy?: Schemas["Policy"] | true;
   onClose: () => void;
 }
 
-/** Sets reloptions on many tables, once or as a policy. */
-export function TuneDialog({ selection = {}, policy, onClose }: Props): ReactNode {
+/** Sets storage parameters on many tables, either once or as a policy. */
+export function TuneDialog({ selection: initialSelection = {}, policy, onClose }: Props): ReactNode {
   const server = useServer();
-  const old = policy === true ? undefined : policy;
-  const [draft, setDraft] = useState<{ selection: Selection; edits: Edits }>(old ?? { selection, edits: {} });
-  const [lasting, setLasting] = useState(Boolean(policy));
-  const [name, setName] = useState(old?.name ?? "");
-  const [enforce, setEnforce] = useState(old?.enforce ?? server.read_only === null);
-  const [cancel, setCancel] = useState(false);
-  const [hours, setHours] = useState(0);
-  const [undoing, setUndoing] = useState(false);
-  const [settled] = useDebouncedValue(draft, 400);
-  const path = { server_id: server.id };
-  const asked = { selection: settled.selection, ...asBody(settled.edits) };
-  const body = { ...asked, cancel_autovacuum: cancel };
-  const enabled = Object.keys(settled.edits).length > 0;
-  const preview = api.useQuery(
-    "post",
-    "/api/v1/servers/{server_id}/batches/preview",
-    { params: { path }, body },
-    { placeholderData: keepPreviousData, gcTime: 0, enabled },
-  );
-  const apply = api.useMutation("post", "/api/v1/servers/{server_id}/batches", {
-    onSuccess: () => Promise.all([reread("/tables"), reread("/changes")]),
-  });
-  const saved = {
-    onSuccess: async () => {
-      await reread("/policies");
-      confirmDone("The policy was saved.");
-      onClose();
-    },
-  };
-  const add = api.useMutation("post", "/api/v1/servers/{server_id}/policies", saved);
-  const edit = api.useMutation("put", "/api/v1/servers/{server_id}/policies/{policy_id}", saved);
-  if (apply.data && undoing) return <UndoBatchDialog batchId={apply.data.batch_id} onClose={onClose} />;
-  if (apply.data) {
-    return (
-      <BatchResults rows={apply.data.items} verb="changed" onClose={onClose}>
-        {apply.data.items.some(({ state }) => state === "applied") && (
-          <Button variant="default" onClick={() => setUndoing(true)}>
-            Undo all
-          </Button>
-        )}
-      </BatchResults>
+  const saved = policy === true ? undefined : policy;
+  const [selection, setSelection] = useState<Selection>(saved?.selection ?? initialSelection);
+  const [edits, setEdits] = useState<Edits>(saved?.edits ?? {});
+  const [isPolicy, setIsPolicy] = useState(Boolean(policy));
+  const [name, setName] = useState(saved?.name ?? "");
+  const [reportsOnly, setReportsOnly] = useState(saved ? !saved.enforce : server.read_only !== null);
+  const [batch, setBatch] = useState<Schemas["Batch"]>();
+  const options = useChangeOptions();
+  if (batch) return <TuneResults batch={batch} onClose={onClose} />;
+
+  const params = { path: { server_id: server.id } };
+  const request = { selection, ...asBody(edits), cancel_autovacuum: !isPolicy && options.cancelAutovacuum };
+  async function savePolicy({ selection, set, reset }: typeof request): Promise<void> {
+    const body = { selection, set, reset, name, enforce: !reportsOnly };
+    await unwrap(
+      saved
+        ? http.PUT(`${POLICIES}/{policy_id}`, { params: { path: { ...params.path, policy_id: saved.id } }, body })
+        : http.POST(POLICIES, { params, body }),
     );
+    await reread("/policies");
+    confirmDone("The policy was saved.");
+    onClose();
   }
-  const shown = enabled && settled === draft && !preview.isPlaceholderData && !preview.isPending;
-  const readOnly = lasting && !enforce ? null : server.read_only;
-  const onSubmit = (): void => {
-    // By id, so that a table which has come to match since the preview is left alone.
-    const previewed = { tables: preview.data?.tables.map(({ table }) => table.id) };
-    if (!lasting)
-      apply.mutate({ params: { path }, body: { ...body, selection: previewed, expires_at: expiryIn(hours) } });
-    else if (old) edit.mutate({ params: { path: { ...path, policy_id: old.id } }, body: { ...asked, name, enforce } });
-    else add.mutate({ params: { path }, body: { ...asked, name, enforce } });
-  };
+  const newTitle = policy ? "New policy" : "Tune many tables";
+  const laterTables = selection.tables?.length ? "new partitions" : "new partitions and new tables that match";
   return (
-    <Dialog
-      title={old ? "Edit the policy" : policy ? "New policy" : "Tune many tables"}
+    <PreviewDialog
+      title={saved ? "Edit the policy" : newTitle}
+      label={isPolicy ? "Save the policy" : "Apply"}
       size={720}
       onClose={onClose}
-      submit={{
-        label: lasting ? "Save the policy" : "Apply",
-        busy: apply.isPending || add.isPending || edit.isPending,
-        // A policy may be for tables that do not exist yet, or for more than a preview takes.
-        disabled: !shown || readOnly !== null || (lasting ? name.trim() === "" : !preview.data?.sql || preview.isError),
-        onSubmit,
+      allowedWhenReadOnly={isPolicy && reportsOnly}
+      request={Object.keys(edits).length > 0 ? request : null}
+      whyNoRequest="Add at least one setting."
+      loadPreview={(body) => unwrap(http.POST(`${BATCHES}/preview`, { params, body }))}
+      describe={(plan) => describeBatch(plan, !isPolicy && options.autovacuumWarning(plan))}
+      covers={haveSameBatchEffect}
+      apply={async (previewed, plan) => {
+        // The tables are sent by id, so that one which has come to match since the preview is left alone.
+        const tables = plan.tables.map(({ table }) => table.id);
+        const body = { ...previewed, selection: { tables }, expires_at: options.expiresAt() };
+        setBatch(await unwrap(http.POST(BATCHES, { params, body })));
+        void rereadAfterChange();
       }}
-    >
-      <SelectionForm value={draft.selection} onChange={(next) => setDraft({ ...draft, selection: next })} />
-      <EditsForm edits={draft.edits} onChange={(edits) => setDraft({ ...draft, edits })} />
-      {enabled && (
+      save={isPolicy ? savePolicy : undefined}
+      // A policy may be for tables that do not exist yet, or for more tables than a preview accepts.
+      savesWithoutPreview={isPolicy}
+      footer={
         <>
           <Divider />
-          <Loaded query={preview}>
-            {(plan) => <BatchPlan plan={plan} cancel={cancel} onCancel={lasting ? undefined : setCancel} />}
-          </Loaded>
+          {!policy && (
+            <CheckField
+              name="policy"
+              label="Keep it in force, as a policy"
+              description={`A policy restores these values when they drift, and also covers ${laterTables}.`}
+              value={isPolicy}
+              onChange={setIsPolicy}
+            />
+          )}
+          {isPolicy ? (
+            <>
+              <TextField name="name" label="Name" required maxLength={100} value={name} onChange={setName} />
+              <CheckField
+                name="enforce"
+                label="Only report drift"
+                description="pgvac lists the tables whose values differ, and changes nothing."
+                value={reportsOnly}
+                onChange={setReportsOnly}
+              />
+            </>
+          ) : (
+            options.expiryField
+          )}
         </>
-      )}
-      <Divider />
-      {!policy && (
-        <Checkbox
-          label="Keep it in force, as a policy"
-          description={`It then covers new partitions${draft.selection.tables?.length ? "" : " and new tables that match"}.`}
-          checked={lasting}
-          onChange={(event) => setLasting(event.currentTarget.checked)}
-        />
-      )}
-      {lasting ? (
-        <Group align="flex-end">
-          <TextInput
-            label="Name"
-            flex="1 1 200px"
-            maxLength={100}
-            value={name}
-            onChange={(event) => setName(event.currentTarget.value)}
-          />
-          <Checkbox
-            label="Only report drift"
-            mb={8}
-            checked={!enforce}
-            onChange={(event) => setEnforce(!event.currentTarget.checked)}
-          />
-        </Group>
-      ) : (
-        <ExpirySelect hours={hours} onChange={setHours} />
-      )}
-      {readOnly && <Notice tone="info" {...readOnly} />}
-      <Failure error={apply.error ?? add.error ?? edit.error} />
-    </Dialog>
+      }
+    >
+      <SelectionForm value={selection} onChange={setSelection} />
+      <EditsForm edits={edits} onChange={setEdits} />
+    </PreviewDialog>
   );
 }

@@ -1,17 +1,16 @@
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
-import { AutovacuumWarning } from "@/features/AutovacuumWarning";
-import { Failure, Loaded } from "@/features/Loaded";
-import { Notes } from "@/features/preview/parts";
-import { useServer } from "@/features/servers/useServer";
-import { CodeBlock } from "@/ui/CodeBlock";
+import { http, type Schemas, unwrap } from "@/api/client";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
+import { useServerId } from "@/features/servers/useServer";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/Dialog";
-import { Notice } from "@/ui/Notice";
-import { BatchPlan, BatchResults } from "./batches";
+import { BatchResults } from "./batches";
+import { describeBatch, haveSameBatchEffect } from "./batchPreview";
 import { Differences } from "./Differences";
+import { NOT_ALTERED } from "./SettingsDialog";
+import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
 
-const rereadAll = (): Promise<unknown> => Promise.all(["/settings", "/tables", "/changes"].map(reread));
+const CHANGE_PATH = "/api/v1/changes/{change_id}/undo";
+const BATCH_PATH = "/api/v1/servers/{server_id}/batches/{batch_id}/undo";
 
 interface Props {
   change: Pick<Schemas["Change"], "id" | "table">;
@@ -19,79 +18,51 @@ interface Props {
 }
 
 export function UndoDialog({ change, onClose }: Props): ReactNode {
-  const [cancel, setCancel] = useState(false);
-  const params = { path: { change_id: change.id } };
-  const preview = api.useQuery("post", "/api/v1/changes/{change_id}/undo/preview", { params }, { gcTime: 0 });
-  const undo = api.useMutation("post", "/api/v1/changes/{change_id}/undo", {
-    onSuccess: async ({ note }) => {
-      await rereadAll();
-      confirmDone(`The change was undone. ${note ?? ""}`.trim());
-      onClose();
-    },
-    onError: () => preview.refetch(),
-  });
-  const obstacle = useServer().read_only ?? preview.data?.obstacle;
+  const options = useChangeOptions();
   return (
-    <Dialog
+    <PreviewDialog
       title="Undo the change"
-      size={640}
+      label="Undo"
+      needs={change.table ? "operator" : "admin"}
       onClose={onClose}
-      submit={{
-        label: "Undo",
-        busy: undo.isPending,
-        disabled: !preview.data?.sql || Boolean(obstacle),
-        onSubmit: () => undo.mutate({ params, body: { cancel_autovacuum: cancel } }),
+      request={{ params: { path: { change_id: change.id } } }}
+      loadPreview={(request) => unwrap(http.POST(`${CHANGE_PATH}/preview`, request))}
+      describe={(plan) => ({
+        summary: plan.sql && (
+          <Differences before={plan.before} after={plan.after} unset={change.table ? undefined : NOT_ALTERED} />
+        ),
+        details: options.autovacuumWarning(plan),
+      })}
+      apply={async ({ params }) => {
+        const body = { cancel_autovacuum: options.cancelAutovacuum };
+        const { note } = await unwrap(http.POST(CHANGE_PATH, { params, body }));
+        await rereadAfterChange();
+        confirmDone(`The change was undone. ${note ?? ""}`.trim());
+        onClose();
       }}
-    >
-      <Loaded query={preview}>
-        {(plan) =>
-          plan.sql && (
-            <>
-              <Differences before={plan.before} after={plan.after} unset={change.table ? undefined : "not altered"} />
-              <CodeBlock label="SQL to run" text={plan.sql} />
-              <Notes notes={plan.notes} />
-              <AutovacuumWarning
-                autovacuums={plan.autovacuums}
-                otherwise="The undo will give up rather than disturb it."
-                cancel={cancel}
-                onChange={setCancel}
-              />
-            </>
-          )
-        }
-      </Loaded>
-      {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={undo.error} />
-    </Dialog>
+    />
   );
 }
 
+/** Undoes a change that was made to many tables at once. */
 export function UndoBatchDialog({ batchId, onClose }: { batchId: string; onClose: () => void }): ReactNode {
-  const server = useServer();
-  const [cancel, setCancel] = useState(false);
-  const request = {
-    params: { path: { server_id: server.id, batch_id: batchId } },
-    body: { cancel_autovacuum: cancel },
-  };
-  const preview = api.useQuery("post", "/api/v1/servers/{server_id}/batches/{batch_id}/undo/preview", request, {
-    gcTime: 0,
-  });
-  const undo = api.useMutation("post", "/api/v1/servers/{server_id}/batches/{batch_id}/undo", { onSuccess: rereadAll });
-  if (undo.data) return <BatchResults rows={undo.data.items} verb="undone" onClose={onClose} />;
+  const params = { path: { server_id: useServerId(), batch_id: batchId } };
+  const options = useChangeOptions();
+  const [result, setResult] = useState<Schemas["Batch"]>();
+  if (result) return <BatchResults rows={result.items} verb="undone" onClose={onClose} />;
   return (
-    <Dialog
+    <PreviewDialog
       title="Undo the change on all its tables"
-      size={720}
+      label="Undo"
       onClose={onClose}
-      submit={{
-        label: "Undo",
-        busy: undo.isPending,
-        disabled: !preview.data?.sql || server.read_only !== null,
-        onSubmit: () => undo.mutate(request),
+      request={{ params, body: { cancel_autovacuum: options.cancelAutovacuum } }}
+      loadPreview={(request) => unwrap(http.POST(`${BATCH_PATH}/preview`, request))}
+      describe={(plan) => describeBatch(plan, options.autovacuumWarning(plan))}
+      covers={haveSameBatchEffect}
+      apply={async (request) => {
+        setResult(await unwrap(http.POST(BATCH_PATH, request)));
+        void rereadAfterChange();
       }}
-    >
-      <Loaded query={preview}>{(plan) => <BatchPlan plan={plan} cancel={cancel} onCancel={setCancel} />}</Loaded>
-      <Failure error={undo.error} />
-    </Dialog>
+    />
   );
 }

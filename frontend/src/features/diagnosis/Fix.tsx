@@ -1,4 +1,4 @@
-import { Button } from "@mantine/core";
+import { Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
@@ -7,16 +7,31 @@ import { SettingsDialog } from "@/features/changes/SettingsDialog";
 import { KeepOrUndo, KeepOrUndoBatch } from "@/features/changes/Temporary";
 import { Clearances } from "@/features/horizon/Clearances";
 import { VacuumDialog } from "@/features/jobs/VacuumDialog";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { ButtonLink } from "@/ui/TextLink";
 
-/** The one step that carries out a finding's fix. */
-export function Fix({ finding }: { finding: Schemas["FindingView"] }): ReactNode {
-  const { table, reloptions, settings, job } = finding;
+type Finding = Schemas["FindingView"];
+
+function dialogFor({ table, reloptions, settings, job }: Finding, close: () => void): ReactNode {
+  if (table && reloptions) return <ChangeDialog tableId={table.id} edits={reloptions} onClose={close} onApplied={close} />;
+  if (settings) return <SettingsDialog edits={settings} onClose={close} onApplied={close} />;
+  if (!table || !job) return null;
+  const options = {
+    parallel: job.parallel ?? undefined,
+    only: job.only || undefined,
+    cancel_autovacuum: job.cancel_autovacuum || undefined,
+  };
+  return <VacuumDialog tables={[table]} initial={{ kind: job.kind, options }} onClose={close} />;
+}
+
+/** The button that starts a finding's fix. */
+export function Fix({ finding }: { finding: Finding }): ReactNode {
   const serverId = useServerId();
   const isAdmin = useHasRole("admin");
-  const [open, setOpen] = useState(false);
-  const close = (): void => setOpen(false);
+  // The dialog keeps the fix that it opened with, even if the finding comes to suggest other values meanwhile.
+  const [openDialog, setOpenDialog] = useState<ReactNode>(null);
+  const dialog = dialogFor(finding, () => setOpenDialog(null));
   if (finding.rule === "wraparound") {
     return (
       <ButtonLink size="xs" to="/servers/$serverId/wraparound/emergency" params={{ serverId }}>
@@ -24,26 +39,22 @@ export function Fix({ finding }: { finding: Schemas["FindingView"] }): ReactNode
       </ButtonLink>
     );
   }
-  if (finding.change_id) return <KeepOrUndo change={{ id: finding.change_id, table }} size="xs" />;
+  if (finding.change_id) return <KeepOrUndo change={{ id: finding.change_id, table: finding.table }} size="xs" />;
   if (finding.batch_id) return <KeepOrUndoBatch batchId={finding.batch_id} />;
-  let dialog: ReactNode;
-  if (table && reloptions)
-    dialog = <ChangeDialog tableId={table.id} edits={reloptions} onClose={close} onApplied={close} />;
-  else if (settings && isAdmin) dialog = <SettingsDialog edits={settings} onClose={close} onApplied={close} />;
-  else if (table && job) {
-    const options = {
-      parallel: job.parallel ?? undefined,
-      only: job.only || undefined,
-      cancel_autovacuum: job.cancel_autovacuum || undefined,
-    };
-    dialog = <VacuumDialog tables={[table]} initial={{ kind: job.kind, options }} onClose={close} />;
-  } else return <Clearances leading clearances={finding.clearances} />;
+  if (!dialog) return <Clearances leading clearances={finding.clearances} />;
+  if (finding.settings && !finding.reloptions && !isAdmin) {
+    return (
+      <Text size="sm" c="dimmed">
+        This fix changes server settings, which needs the admin role.
+      </Text>
+    );
+  }
   return (
     <>
-      <Button size="xs" onClick={() => setOpen(true)}>
+      <RoleButton size="xs" onClick={() => setOpenDialog(dialog)}>
         Review the fix
-      </Button>
-      {open && dialog}
+      </RoleButton>
+      {openDialog}
     </>
   );
 }

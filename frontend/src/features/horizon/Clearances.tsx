@@ -1,119 +1,83 @@
-import { Button, Group, Text } from "@mantine/core";
+import { Group, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
-import { useHasRole } from "@/api/session";
-import { Failure, Loaded } from "@/features/Loaded";
-import { Confirmation, Terms } from "@/features/preview/parts";
-import { useServer } from "@/features/servers/useServer";
+import { http, reread, type Schemas, unwrap } from "@/api/client";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
+import { RoleButton } from "@/features/RoleButton";
+import { useServerId } from "@/features/servers/useServer";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/Dialog";
-import { Notice } from "@/ui/Notice";
 
+/** An action that removes something from vacuum's way: a statement, a session, a prepared transaction or a slot. */
 type Clearance = Schemas["Clearance"];
 
-const VERBS: Record<Clearance["action"], string> = {
-  cancel: "Cancel the statement",
-  terminate: "End the session",
-  commit_prepared: "Commit it",
-  rollback_prepared: "Roll it back",
-  drop_slot: "Drop the slot",
+const PATH = "/api/v1/servers/{server_id}/clearances";
+const ACTIONS: Record<Clearance["action"], { label: string; outcome: string }> = {
+  cancel: { label: "Cancel the statement", outcome: "The statement was told to cancel." },
+  terminate: { label: "End the session", outcome: "The session was told to end." },
+  commit_prepared: { label: "Commit it", outcome: "The prepared transaction was committed." },
+  rollback_prepared: { label: "Roll it back", outcome: "The prepared transaction was rolled back." },
+  drop_slot: { label: "Drop the slot", outcome: "The replication slot was dropped." },
 };
-const NEEDS_ADMIN = { detail: "Only an admin can do this.", hint: null };
 
 function ClearanceDialog({ clearance, onClose }: { clearance: Clearance; onClose: () => void }): ReactNode {
-  const server = useServer();
-  const [typed, setTyped] = useState("");
-  const params = { path: { server_id: server.id } };
-  const preview = api.useQuery(
-    "post",
-    "/api/v1/servers/{server_id}/clearances/preview",
-    { params, body: clearance },
-    { gcTime: 0, staleTime: Infinity },
-  );
-  const act = api.useMutation("post", "/api/v1/servers/{server_id}/clearances", {
-    onSuccess: () => {
-      void reread("/changes");
-      confirmDone("Done. The screen follows within seconds.");
-      onClose();
-    },
-    // It has moved on, and what is there now has to be confirmed anew.
-    onError: () => {
-      setTyped("");
-      void preview.refetch();
-    },
-  });
-  const plan = preview.error ? undefined : preview.data;
-  const ranked = useHasRole("admin") || clearance.pid ? null : NEEDS_ADMIN;
-  const obstacle = server.read_only ?? ranked ?? plan?.obstacle;
+  const params = { path: { server_id: useServerId() } };
+  const { label, outcome } = ACTIONS[clearance.action];
   return (
-    <Dialog
-      title={plan?.summary ?? VERBS[clearance.action]}
-      size={640}
-      onClose={onClose}
+    <PreviewDialog
+      title={label}
+      label={label}
       dismiss="Leave it"
-      submit={{
-        label: VERBS[clearance.action],
-        danger: true,
-        busy: act.isPending,
-        disabled: !plan || Boolean(obstacle) || typed !== plan.confirmation,
-        onSubmit: () => plan && act.mutate({ params, body: { ...clearance, seen: plan.seen, confirm: typed } }),
-      }}
-    >
-      <Loaded query={{ ...preview, data: plan }}>
-        {({ about, query, sql, database, privilege, loses, confirmation }) => (
+      needs={clearance.pid ? "operator" : "admin"}
+      onClose={onClose}
+      request={clearance}
+      loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params, body }))}
+      describe={(plan) => ({
+        title: plan.summary,
+        summary: (
           <>
-            <Text size="sm">{about}</Text>
-            {query && <CodeBlock label="Its query" text={query} maxHeight={120} />}
-            <CodeBlock label="SQL to run" text={sql} />
-            <Terms privilege={privilege}>
-              It takes no table lock{database && `, and runs in database ${database}`}.
-            </Terms>
-            {obstacle ? (
-              <Notice tone="warning" detail="This cannot be undone." hint={loses} />
-            ) : (
-              <Confirmation
-                detail="This cannot be undone."
-                hint={loses}
-                words={confirmation}
-                typed={typed}
-                onChange={setTyped}
-              />
-            )}
+            <Text size="sm">{plan.about}</Text>
+            {plan.query && <CodeBlock label="Its query" text={plan.query} maxHeight={120} />}
           </>
-        )}
-      </Loaded>
-      {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={preview.error ? null : act.error} />
-    </Dialog>
+        ),
+        locking: `The SQL locks no table${plan.database ? `, and runs in database ${plan.database}` : ""}.`,
+        warning: { detail: "This cannot be undone.", hint: plan.loses },
+      })}
+      apply={async (target, { seen }, confirm) => {
+        await unwrap(http.POST(PATH, { params, body: { ...target, seen, confirm } }));
+        void reread("/changes");
+        confirmDone(`${outcome} The page will show it within seconds.`);
+        onClose();
+      }}
+    />
   );
 }
 
 interface Props {
   clearances: Clearance[];
+  /** Replaces each action's own label. */
   label?: string;
-  /** The first is the main button of its place, unless pgvac cannot know which is right. */
+  /** Highlights the first button as the recommended one. */
   leading?: boolean;
 }
 
-/** A button for each way to get something out of vacuum's way. */
 export function Clearances({ clearances, label, leading }: Props): ReactNode {
   const [chosen, setChosen] = useState<Clearance | null>(null);
-  if (!useHasRole("operator") || !(chosen || clearances.length)) return null;
-  const severalPids = new Set(clearances.map(({ pid }) => pid)).size > 1;
-  const even = clearances.some(({ action }) => action === "commit_prepared");
+  if (!chosen && clearances.length === 0) return null;
+  const hasSeveralPids = new Set(clearances.map(({ pid }) => pid)).size > 1;
+  // pgvac cannot know whether a prepared transaction should be committed or rolled back.
+  const recommendsFirst = leading && !clearances.some(({ action }) => action === "commit_prepared");
   return (
     <Group gap="xs">
-      {clearances.map((one, place) => (
-        <Button
-          key={`${one.action} ${one.pid}`}
+      {clearances.map((clearance, index) => (
+        <RoleButton
+          key={`${clearance.action} ${clearance.pid}`}
           size="xs"
-          variant={leading && !even && place === 0 ? undefined : "default"}
-          onClick={() => setChosen(one)}
+          variant={recommendsFirst && index === 0 ? undefined : "default"}
+          onClick={() => setChosen(clearance)}
         >
-          {label ?? VERBS[one.action]}
-          {severalPids && ` of ${one.pid}`}
-        </Button>
+          {label ?? ACTIONS[clearance.action].label}
+          {hasSeveralPids && ` of ${clearance.pid}`}
+        </RoleButton>
       ))}
       {chosen && <ClearanceDialog clearance={chosen} onClose={() => setChosen(null)} />}
     </Group>

@@ -1,23 +1,20 @@
-import { Divider, SegmentedControl, Text } from "@mantine/core";
-import { useDebouncedValue } from "@mantine/hooks";
-import { keepPreviousData } from "@tanstack/react-query";
+import { SegmentedControl, Text } from "@mantine/core";
 import { useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
-import { api, type Job, type Schemas } from "@/api/client";
-import { AutovacuumWarning } from "@/features/AutovacuumWarning";
-import { Failure, Loaded } from "@/features/Loaded";
-import { Confirmation, Notes, Terms } from "@/features/preview/parts";
+import { http, type Job, type Schemas, unwrap } from "@/api/client";
+import { Loaded } from "@/features/Loaded";
+import { AutovacuumWarning } from "@/features/preview/AutovacuumWarning";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
+import { FoldedCode } from "@/features/preview/parts";
 import { rangeOf } from "@/features/runs/slowness";
 import { useServer } from "@/features/servers/useServer";
 import { capitalized, plural, qualified, roughly } from "@/lib/format";
-import { CodeBlock } from "@/ui/CodeBlock";
-import { Dialog } from "@/ui/Dialog";
-import { Notice } from "@/ui/Notice";
-import { LagLimitField, PrioritySelect } from "./fields";
-import { type Options, VacuumOptionsForm } from "./VacuumOptionsForm";
+import { LagLimitField, type Options, PriorityField, useJobKinds } from "./fields";
+import { VacuumOptionsForm } from "./VacuumOptionsForm";
 
-const KINDS: Job["kind"][] = ["vacuum", "analyze", "reindex"];
-const NAMED_IN_NOTES = 5;
+const PATH = "/api/v1/servers/{server_id}/jobs";
+/** The preview's notes name this many child tables. */
+const CHILDREN_IN_NOTES = 5;
 
 export interface Draft {
   kind: Job["kind"];
@@ -27,24 +24,17 @@ export interface Draft {
   lag_limit?: Schemas["LagLimitBody"];
 }
 
-function waitOf({ lock_wait_seconds: seconds }: Schemas["JobPreview"], { kind, options }: Draft): string {
-  if (seconds === 0) return "A locked table is skipped.";
-  if (options.cancel_autovacuum)
-    return kind === "reindex" ? "It queues for that lock." : `It queues for that lock for up to ${seconds} s.`;
-  const how = kind === "reindex" ? "It stays" : "SKIP_LOCKED keeps it";
-  return `${how} out of the lock queue: a locked table is tried again for ${seconds} s, then skipped.`;
-}
-
 function Prediction({ plan: { prediction, workers } }: { plan: Schemas["JobPreview"] }): ReactNode {
   if (!prediction) return null;
-  const { seconds, index_passes: passes, earlier_runs: runs } = prediction;
+  const { seconds, index_passes: indexPasses, earlier_runs: earlierRuns } = prediction;
   const range = rangeOf(seconds);
   return (
     <Text size="sm">
       <strong>It should take {seconds.high < 1 ? "under a second" : `about ${roughly(seconds.likely)}`}</strong>
-      {range && ` (${range})`}, judging by {runs ? plural(runs, "earlier run") : "sizes and settings alone"}.
-      {workers ? ` It should get up to ${plural(workers, "worker")}.` : ""}
-      {passes > 1 && ` It needs about ${plural(passes, "index pass", "index passes")}; more memory would save some.`}
+      {range && ` (${range})`}, judging by {earlierRuns ? plural(earlierRuns, "earlier run") : "sizes and settings alone"}.
+      {workers ? ` It should get up to ${plural(workers, "parallel worker")}.` : ""}
+      {indexPasses > 1 &&
+        ` It needs about ${indexPasses} passes over the indexes. A larger maintenance_work_mem would save some.`}
     </Text>
   );
 }
@@ -55,129 +45,85 @@ interface Props {
   onClose: () => void;
 }
 
+/** Starts a job: a VACUUM, an ANALYZE or a REINDEX. */
 export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }, onClose }: Props): ReactNode {
   const server = useServer();
   const navigate = useNavigate();
+  const kinds = useJobKinds();
   const [draft, setDraft] = useState(initial);
-  const [confirmed, setConfirmed] = useState({ seen: "", typed: "" });
-  // Pressing the button again after a lost answer must not start a second job.
-  const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
-  const [previewed] = useDebouncedValue(draft, 250);
-  const { kind, options } = draft;
+  const update = (part: Partial<Draft>): void => setDraft({ ...draft, ...part });
+  // Pressing Start again after a lost response must not start a second job.
+  const [idempotencyKey] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
   const path = { server_id: server.id };
-  const body = { ...previewed, tables: tables.map(({ id }) => id) } satisfies Schemas["NewJob"];
-  const preview = api.useQuery(
-    "post",
-    "/api/v1/servers/{server_id}/jobs/preview",
-    { params: { path }, body },
-    { placeholderData: keepPreviousData, gcTime: 0 },
-  );
-  const start = api.useMutation("post", "/api/v1/servers/{server_id}/jobs", {
-    onSuccess: (job) =>
-      navigate({ to: "/servers/$serverId/jobs/$jobId", params: { serverId: server.id, jobId: job.id } }),
-    // A table may have been renamed, or have gained a child, since the preview.
-    onError: () => preview.refetch(),
-  });
-  // The words confirm the tables that were shown when they were typed.
-  const typed = confirmed.seen === preview.data?.seen ? confirmed.typed : "";
-  // What is sent is what is shown: the button waits for the preview of the options as they now stand.
-  const readable = ![...Object.values(options), draft.lag_limit?.max_bytes].some(Number.isNaN);
-  const shown = readable && previewed === draft && !preview.isPlaceholderData ? preview.data : undefined;
-  const obstacle = server.read_only ?? preview.data?.obstacle;
-  const [only] = tables;
-  const what = tables.length === 1 && only ? qualified(only.schema, only.name) : plural(tables.length, "table");
+  const [firstTable] = tables;
+  const target =
+    firstTable && tables.length === 1 ? qualified(firstTable.schema, firstTable.name) : plural(tables.length, "table");
+  const kind = kinds.data?.items.find((candidate) => candidate.kind === draft.kind);
   return (
-    <Dialog
-      title={`${capitalized(kind)} ${draft.indexes?.join(", ") ?? what}`}
-      size={680}
+    <PreviewDialog
+      title={`${capitalized(draft.kind)} ${draft.indexes?.join(", ") ?? target}`}
+      label={`Start ${draft.kind}`}
       onClose={onClose}
-      submit={{
-        label: options.full ? "Start VACUUM FULL" : `Start ${kind}`,
-        danger: options.full,
-        busy: start.isPending,
-        disabled: !shown || Boolean(obstacle) || (shown.confirmation !== null && typed !== shown.confirmation),
-        onSubmit: () =>
-          start.mutate({
-            params: { path, header: { "idempotency-key": key } },
-            body: { ...body, confirm: typed || undefined, seen: shown?.seen },
-          }),
-      }}
-    >
-      {!draft.indexes && (
-        <SegmentedControl
-          size="xs"
-          aria-label="Command"
-          style={{ alignSelf: "flex-start" }}
-          data={KINDS.map((value) => ({ value, label: value.toUpperCase() }))}
-          value={kind}
-          onChange={(next) => setDraft({ kind: KINDS.find((one) => one === next) ?? kind, options: {} })}
-        />
-      )}
-      <VacuumOptionsForm
-        key={kind}
-        kind={kind}
-        options={options}
-        onChange={(next) => setDraft({ ...draft, options: next })}
-      >
-        <PrioritySelect value={draft.priority ?? 0} onChange={(priority) => setDraft({ ...draft, priority })} />
-        <LagLimitField value={draft.lag_limit} onChange={(limit) => setDraft({ ...draft, lag_limit: limit })} />
-      </VacuumOptionsForm>
-      <Divider />
-      <Loaded query={preview}>
-        {(plan) => (
+      request={{ ...draft, tables: tables.map(({ id }) => id) }}
+      loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
+      describe={(plan) => ({
+        label: plan.warning ? `Start ${plan.command_name}` : undefined,
+        summary: <Prediction plan={plan} />,
+        locking: plan.locking,
+        warning: plan.warning,
+        details: (
           <>
-            <Prediction plan={plan} />
-            <CodeBlock label="SQL to run" text={plan.sql} />
-            <Terms privilege={plan.privilege}>
-              Takes the {plan.lock} lock{plan.confirmation === null && ": reads and writes go on, schema changes wait"}.{" "}
-              {waitOf(plan, previewed)}
-            </Terms>
-            {plan.command && (
-              <details open={Boolean(obstacle)}>
-                <Text component="summary" size="sm" style={{ cursor: "pointer" }}>
-                  As a shell command
-                </Text>
-                <CodeBlock label="Shell command" text={plan.command} />
-              </details>
-            )}
-            {plan.children.length > NAMED_IN_NOTES && (
-              <details>
-                <Text component="summary" size="sm" style={{ cursor: "pointer" }}>
-                  All {plural(plan.children.length, "child table")}
-                </Text>
-                <CodeBlock
-                  label="Child tables"
-                  text={plan.children.map(({ schema, name }) => qualified(schema, name)).join("\n")}
-                />
-              </details>
-            )}
-            <Notes notes={plan.notes} />
-            <AutovacuumWarning
-              autovacuums={plan.autovacuums}
-              otherwise="The job will not disturb it, and skips the table if it runs on."
-              cancel={options.cancel_autovacuum ?? false}
-              onChange={(cancel) =>
-                setDraft({ ...draft, options: { ...options, cancel_autovacuum: cancel, skip_locked: false } })
-              }
-            />
-            {plan.confirmation !== null && (
-              <Confirmation
-                detail={
-                  tables.length + plan.children.length > 1
-                    ? "Every read and write of each table is blocked while it is rewritten, through its parent too."
-                    : "Every read and write of the table is blocked until the rewrite ends."
-                }
-                hint="It also needs disk for a second copy of the table and its indexes."
-                words={plan.confirmation}
-                typed={typed}
-                onChange={(next) => setConfirmed({ seen: plan.seen, typed: next })}
+            {plan.children.length > CHILDREN_IN_NOTES && (
+              <FoldedCode
+                summary={`All ${plural(plan.children.length, "child table")}`}
+                label="Child tables"
+                text={plan.children.map(({ schema, name }) => qualified(schema, name)).join("\n")}
               />
             )}
+            {plan.command && (
+              <FoldedCode
+                summary="As a shell command"
+                label="Shell command"
+                text={plan.command}
+                open={Boolean(server.read_only ?? plan.obstacle)}
+              />
+            )}
+            <AutovacuumWarning
+              autovacuums={plan.autovacuums}
+              ifNotCancelled="The job skips the table if the lock is not released in time."
+              cancel={draft.options.cancel_autovacuum ?? false}
+              onChange={(cancel) => update({ options: { ...draft.options, cancel_autovacuum: cancel, skip_locked: false } })}
+            />
           </>
-        )}
+        ),
+      })}
+      apply={async (request, { seen }, confirmation) => {
+        const params = { path, header: { "idempotency-key": idempotencyKey } };
+        const body = { ...request, seen, confirm: confirmation || undefined };
+        const job = await unwrap(http.POST(PATH, { params, body }));
+        await navigate({ to: "/servers/$serverId/jobs/$jobId", params: { serverId: server.id, jobId: job.id } });
+      }}
+    >
+      <Loaded query={kinds}>
+        {({ items }) =>
+          !draft.indexes && (
+            <SegmentedControl
+              size="xs"
+              aria-label="Command"
+              style={{ alignSelf: "flex-start" }}
+              data={items.map(({ kind, command }) => ({ value: kind, label: command }))}
+              value={draft.kind}
+              onChange={(chosen) => update({ kind: chosen as Draft["kind"], options: {} })}
+            />
+          )
+        }
       </Loaded>
-      {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={start.error} />
-    </Dialog>
+      {kind && (
+        <VacuumOptionsForm key={kind.kind} kind={kind} options={draft.options} onChange={(options) => update({ options })}>
+          <PriorityField value={draft.priority ?? 0} onChange={(priority) => update({ priority })} />
+          <LagLimitField value={draft.lag_limit} onChange={(limit) => update({ lag_limit: limit })} />
+        </VacuumOptionsForm>
+      )}
+    </PreviewDialog>
   );
 }

@@ -1,151 +1,114 @@
-import { Button, Checkbox, Group, NativeSelect, SimpleGrid, Stack } from "@mantine/core";
-import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
-import { type ReactNode, useState } from "react";
-import type { Job, Schemas } from "@/api/client";
-import { useServer } from "@/features/servers/useServer";
-import { NumberField } from "@/ui/NumberField";
+import { Group, SimpleGrid } from "@mantine/core";
+import type { ReactNode } from "react";
+import { CheckField, type Choices, CollapsibleSection, SelectField } from "@/ui/forms/fields";
+import { NumberOption, type Options, type OptionsProps } from "./fields";
 
-export type Options = Schemas["JobOptions"];
-type KeysOf<Value> = { [Key in keyof Options]-?: Value extends Options[Key] ? Key : never }[keyof Options];
-
-const SWITCHES: [KeysOf<boolean>, string, string][] = [
-  ["freeze", "FREEZE", "Freeze every row that can be."],
-  ["disable_page_skipping", "DISABLE_PAGE_SKIPPING", "Distrust the visibility map."],
-  ["only", "ONLY", "Leave partitions and children out."],
-  ["skip_database_stats", "SKIP_DATABASE_STATS", "Leave the database's age as it is."],
-  ["only_database_stats", "ONLY_DATABASE_STATS", "Update that age and nothing else."],
-  ["full", "FULL", "Rewrite the table, blocking all use."],
-];
-
-const TAKES: Partial<Record<Job["kind"], (keyof Options)[]>> = {
-  analyze: ["cost_delay_ms", "cost_limit", "buffer_usage_limit_kb", "only", "lock_wait_seconds"],
-  reindex: ["maintenance_work_mem_kb", "max_parallel_maintenance_workers", "lock_wait_seconds"],
+const SWITCHES = {
+  freeze: "Freezes every row that can be frozen.",
+  disable_page_skipping: "Reads every page, whatever the visibility map says.",
+  only: "Leaves out partitions and child tables.",
+  skip_database_stats: "Does not update the database's datfrozenxid.",
+  only_database_stats: "Updates datfrozenxid, and does nothing else.",
+  full: "Rewrites the table, blocking reads and writes.",
 };
 
-interface Props {
-  kind: Job["kind"];
-  options: Options;
-  onChange: (options: Options) => void;
-  /** Further fields, among the rarer ones. */
-  children: ReactNode;
+const ON_OR_OFF = [
+  [undefined, "default"],
+  [true, "on"],
+  [false, "off"],
+] as const;
+const SELECTS = {
+  index_cleanup: [...ON_OR_OFF, ["auto", "auto"]],
+  truncate: ON_OR_OFF,
+  process_main: ON_OR_OFF,
+  process_toast: ON_OR_OFF,
+} satisfies Record<string, Choices<boolean | "auto" | undefined>>;
+
+const entriesOf = <Name extends string, Value>(record: Record<Name, Value>) => Object.entries(record) as [Name, Value][];
+
+function lockChoice({ skip_locked, cancel_autovacuum }: Options): "retry" | "skip" | "queue" {
+  if (skip_locked) return "skip";
+  return cancel_autovacuum ? "queue" : "retry";
 }
 
-export function VacuumOptionsForm({ kind, options, onChange, children }: Props): ReactNode {
-  const lacking = useServer().unsupported_vacuum_options;
-  const has = (key: keyof Options): boolean => !lacking.includes(key) && (TAKES[kind]?.includes(key) ?? true);
-  const [expanded, setExpanded] = useState(Boolean(options.full || options.only));
-  const serial = Boolean(options.full || options.only_database_stats || options.parallel === 0);
-  const set = (key: keyof Options, value: Options[keyof Options]): void => onChange({ ...options, [key]: value });
-
-  const number = (
-    key: KeysOf<number>,
-    label: string,
-    min: number,
-    max: number,
-    { unit = 1, decimal = false, unset = "default" } = {},
-  ): ReactNode => {
-    const value = options[key];
-    return (
-      has(key) && (
-        <NumberField
-          label={label}
-          placeholder={unset}
-          min={min}
-          max={max}
-          decimal={decimal}
-          initial={typeof value === "number" ? value / unit : undefined}
-          onChange={(typed) => set(key, typed === undefined ? undefined : typed * unit)}
-        />
-      )
-    );
-  };
-  const choice = (key: KeysOf<boolean>, unset: string): ReactNode =>
-    has(key) && (
-      <NativeSelect
-        label={key.toUpperCase()}
-        data={[
-          { value: "", label: unset },
-          ...(key === "index_cleanup" ? ["auto"] : []),
-          { value: "true", label: "on" },
-          { value: "false", label: "off" },
-        ]}
-        value={String(options[key] ?? "")}
-        onChange={({ currentTarget: { value } }) =>
-          set(key, value === "" ? undefined : value === "auto" ? value : value === "true")
-        }
-      />
-    );
-  const checkbox = (key: KeysOf<boolean>, label: string, description?: string): ReactNode =>
-    has(key) && (
-      <Checkbox
-        key={key}
+/** Shows the options that the API lists for this kind of job. `children` are further fields for More options. */
+export function VacuumOptionsForm({ children, ...props }: OptionsProps & { children: ReactNode }): ReactNode {
+  const { kind, options, onChange } = props;
+  const optionNamed = (name: keyof Options) => kind.options.find((option) => option.name === name);
+  const parallelHeap = optionNamed("parallel_heap");
+  const isHeapSerial = Object.entries(parallelHeap?.not_with ?? {}).some(
+    ([name, value]) => options[name as keyof Options] === value,
+  );
+  const checkbox = (name: keyof Options, label: string, description?: string): ReactNode =>
+    optionNamed(name) && (
+      <CheckField
+        key={name}
+        name={`options.${name}`}
         label={label}
         description={description}
-        checked={options[key] === true}
-        onChange={(event) => set(key, event.currentTarget.checked || undefined)}
+        value={options[name] === true}
+        onChange={(isOn) => onChange({ ...options, [name]: isOn || undefined })}
       />
     );
-
   return (
-    <Stack gap="sm">
-      <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm">
-        {number("parallel", "Parallel workers", 0, 1024, { unset: "automatic" })}
-        {number("cost_delay_ms", "Cost delay (ms)", 0, 100, { decimal: true })}
-        {number("cost_limit", "Cost limit", 1, 10_000)}
-        {number("maintenance_work_mem_kb", "Memory (MB)", 1, 2_097_151, { unit: 1024 })}
+    <>
+      <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm" verticalSpacing="xs">
+        <NumberOption name="parallel" {...props} />
+        <NumberOption name="maintenance_work_mem_kb" {...props} />
+        <NumberOption name="cost_delay_ms" {...props} />
+        <NumberOption name="cost_limit" {...props} />
       </SimpleGrid>
-      <Group gap="lg" display={kind === "vacuum" ? undefined : "none"}>
-        {has("parallel_heap") && (
-          <Checkbox
+      <Group gap="lg">
+        {parallelHeap && (
+          <CheckField
+            name="options.parallel_heap"
             label="Workers on the heap too"
-            disabled={serial}
-            checked={!serial && options.parallel_heap !== false}
-            onChange={(event) => set("parallel_heap", event.currentTarget.checked ? undefined : false)}
+            disabled={isHeapSerial}
+            value={!isHeapSerial && options.parallel_heap !== false}
+            onChange={(isOn) => onChange({ ...options, parallel_heap: isOn ? undefined : false })}
           />
         )}
         {checkbox("analyze", "ANALYZE afterwards")}
       </Group>
-      <Button
-        variant="transparent"
-        c="var(--mantine-color-anchor)"
-        size="compact-sm"
-        px={0}
-        style={{ alignSelf: "flex-start" }}
-        leftSection={expanded ? <IconChevronDown size={15} /> : <IconChevronRight size={15} />}
-        aria-expanded={expanded}
-        onClick={() => setExpanded(!expanded)}
-      >
-        More options
-      </Button>
-      {expanded && (
-        <>
-          <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm">
-            {choice("index_cleanup", "default")}
-            {choice("truncate", "default")}
-            {choice("process_main", "default (on)")}
-            {choice("process_toast", "default (on)")}
-            {number("buffer_usage_limit_kb", "Buffer limit (kB)", 0, 16_777_216)}
-            {number("max_parallel_maintenance_workers", "Server's worker cap", 0, 1024)}
-            {number("lock_wait_seconds", "Lock wait (s)", 1, 86_400)}
-            <NativeSelect
-              label="If it is locked"
-              data={[
-                { value: "", label: "try again" },
-                { value: "skip", label: "skip it" },
-                { value: "queue", label: "cancel autovacuum" },
-              ]}
-              value={options.skip_locked ? "skip" : options.cancel_autovacuum ? "queue" : ""}
-              onChange={({ currentTarget: { value } }) =>
-                onChange({ ...options, skip_locked: value === "skip", cancel_autovacuum: value === "queue" })
-              }
-            />
-            {children}
-          </SimpleGrid>
-          <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
-            {SWITCHES.map((entry) => checkbox(...entry))}
-          </SimpleGrid>
-        </>
-      )}
-    </Stack>
+      <CollapsibleSection title="More options" initiallyOpen={Boolean(options.full || options.only)}>
+        <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm">
+          {entriesOf(SELECTS).map(
+            ([name, choices]) =>
+              optionNamed(name) && (
+                <SelectField<Options[typeof name]>
+                  key={name}
+                  name={`options.${name}`}
+                  label={name.toUpperCase()}
+                  choices={choices}
+                  value={options[name]}
+                  onChange={(value) => onChange({ ...options, [name]: value })}
+                />
+              ),
+          )}
+        </SimpleGrid>
+        <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm" verticalSpacing="xs">
+          <SelectField
+            name="options.skip_locked"
+            label="If the table is locked"
+            choices={[
+              ["retry", "try again, without joining the lock queue"],
+              ["skip", "skip the table"],
+              ["queue", "join the lock queue, cancelling autovacuum"],
+            ]}
+            value={lockChoice(options)}
+            onChange={(choice) =>
+              onChange({ ...options, skip_locked: choice === "skip", cancel_autovacuum: choice === "queue" })
+            }
+          />
+          <NumberOption name="lock_wait_seconds" {...props} />
+          {children}
+          <NumberOption name="buffer_usage_limit_kb" {...props} />
+          <NumberOption name="max_parallel_maintenance_workers" {...props} />
+        </SimpleGrid>
+        <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
+          {entriesOf(SWITCHES).map(([name, description]) => checkbox(name, name.toUpperCase(), description))}
+        </SimpleGrid>
+      </CollapsibleSection>
+    </>
   );
 }

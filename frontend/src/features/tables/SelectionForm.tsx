@@ -1,43 +1,47 @@
-import { NativeSelect, SimpleGrid, Text, TextInput } from "@mantine/core";
+import { SimpleGrid, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { useServer } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
+import { SelectField, TextField } from "@/ui/forms/fields";
 
 export type Selection = Schemas["SelectionBody"];
 
 export const describeSelection = ({ tables, database, schema, pattern }: Selection): string =>
   [
-    tables?.length ? `${plural(tables.length, "chosen table")}, with any partitions` : "Tables",
+    tables?.length ? `${plural(tables.length, "selected table")}, with any partitions` : "Tables",
     pattern && pattern !== "*" && `named ${pattern}`,
     schema && `in schema ${schema}`,
-    database ? `in ${database}` : !tables?.length && "in every database",
+    database ? `in database ${database}` : !tables?.length && "in every database",
   ]
     .filter(Boolean)
     .join(" ");
 
-export function SelectionForm({
-  value,
-  onChange,
-}: {
+interface Props {
   value: Selection;
-  onChange: (next: Selection) => void;
-}): ReactNode {
-  const names = new Set([
-    ...useServer().databases.map(({ name }) => name),
-    ...(value.database ? [value.database] : []),
-  ]);
-  if (value.tables?.length) return <Text size="sm">{describeSelection(value)}.</Text>;
-  const field = (key: "database" | "schema" | "pattern") => ({
-    value: value[key] ?? "",
-    onChange: (event: { currentTarget: { value: string } }) =>
-      onChange({ ...value, [key]: event.currentTarget.value || undefined }),
+  onChange: (selection: Selection) => void;
+}
+
+/** Selects tables by database, schema and name. A selection of particular tables is only described. */
+export function SelectionForm({ value: selection, onChange }: Props): ReactNode {
+  const databases = new Set(useServer().databases.map(({ name }) => name));
+  // A saved selection may name a database that has since been dropped.
+  if (selection.database) databases.add(selection.database);
+  if (selection.tables?.length) return <Text size="sm">This applies to {describeSelection(selection)}.</Text>;
+  const bind = (key: "database" | "schema" | "pattern") => ({
+    name: `selection.${key}`,
+    value: selection[key] ?? "",
+    onChange: (text: string) => onChange({ ...selection, [key]: text || undefined }),
   });
   return (
     <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="sm">
-      <NativeSelect label="Database" data={[{ value: "", label: "any" }, ...names]} {...field("database")} />
-      <TextInput label="Schema" placeholder="any" maxLength={200} {...field("schema")} />
-      <TextInput label="Table name" placeholder="such as events_*" maxLength={200} {...field("pattern")} />
+      <SelectField
+        label="Database"
+        choices={[["", "any"], ...[...databases].map((name) => [name, name] as const)]}
+        {...bind("database")}
+      />
+      <TextField label="Schema" placeholder="any" maxLength={200} {...bind("schema")} />
+      <TextField label="Table name" placeholder="any, or such as events_*" maxLength={200} {...bind("pattern")} />
     </SimpleGrid>
   );
 }

@@ -1,68 +1,73 @@
-import { NativeSelect, SimpleGrid, TextInput, type TextInputProps } from "@mantine/core";
-import type { ReactNode } from "react";
+import { SimpleGrid } from "@mantine/core";
+import type { ComponentProps, ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { choices } from "./words";
+import { choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { NumberField } from "@/ui/forms/NumberField";
 
 type Receiver = Schemas["NewAlertRoute"]["receiver"];
-export type Kind = Receiver["kind"];
+export type ReceiverKind = Receiver["kind"];
 
-export const BLANK = {
-  url: "",
-  secret: "",
-  host: "",
-  port: "587",
-  security: "starttls",
-  user: "",
-  sender: "",
-  recipients: "",
+const EMPTY_TEXTS = { url: "", secret: "", routing_key: "", host: "", user: "", password: "", sender: "", recipients: "" };
+const SUBMISSION_PORT = 587;
+
+/** What has been typed for a receiver, under the names that the API uses. Each kind uses some of the fields. */
+export type ReceiverDraft = typeof EMPTY_TEXTS & {
+  port: number | undefined;
+  security: NonNullable<Schemas["MailBody"]["security"]>;
 };
-export type Draft = typeof BLANK;
 
-export function receiverOf(kind: Kind, { url, secret, ...mail }: Draft): Receiver {
+export const EMPTY_RECEIVER: ReceiverDraft = { ...EMPTY_TEXTS, port: SUBMISSION_PORT, security: "starttls" };
+
+export function receiverOf(kind: ReceiverKind, draft: ReceiverDraft): Receiver {
+  const url = draft.url.trim();
   if (kind === "slack") return { kind, url };
-  if (kind === "webhook") return { kind, url, secret };
-  if (kind === "pagerduty") return { kind, routing_key: secret, url: url || undefined };
+  if (kind === "webhook") return { kind, url, secret: draft.secret };
+  if (kind === "pagerduty") return { kind, routing_key: draft.routing_key, url: url || undefined };
   return {
     kind,
-    host: mail.host.trim(),
-    port: Number(mail.port),
-    security: mail.security as Schemas["MailBody"]["security"],
-    user: mail.user || null,
-    password: secret || null,
-    sender: mail.sender.trim(),
-    recipients: mail.recipients.split(/[\s,;]+/).filter(Boolean),
+    host: draft.host.trim(),
+    port: draft.port,
+    security: draft.security,
+    user: draft.user || null,
+    password: draft.password || null,
+    sender: draft.sender.trim(),
+    recipients: draft.recipients.split(/[\s,;]+/).filter(Boolean),
   };
 }
 
 interface Props {
-  kind: Kind;
-  draft: Draft;
-  onChange: (draft: Draft) => void;
+  kind: ReceiverKind;
+  draft: ReceiverDraft;
+  onChange: (draft: ReceiverDraft) => void;
 }
 
+const SECRET = { type: "password", autoComplete: "new-password" };
+
 export function ReceiverFields({ kind, draft, onChange }: Props): ReactNode {
-  const bound = (name: keyof Draft): { value: string; onChange: (event: { target: { value: string } }) => void } => ({
-    value: draft[name],
-    onChange: ({ target }) => onChange({ ...draft, [name]: target.value }),
-  });
-  const field = (name: keyof Draft, label: string, more?: TextInputProps): ReactNode => (
-    <TextInput label={label} required withAsterisk={false} autoComplete="off" {...bound(name)} {...more} />
+  const field = (name: keyof typeof EMPTY_TEXTS, label: string, props?: Partial<ComponentProps<typeof TextField>>) => (
+    <TextField
+      name={`receiver.${name}`}
+      label={label}
+      required
+      value={draft[name]}
+      onChange={(text) => onChange({ ...draft, [name]: text })}
+      {...props}
+    />
   );
-  const hidden = { type: "password", autoComplete: "new-password" };
-  if (kind === "slack") return field("url", "URL", { type: "url", description: "Of an incoming webhook." });
+  if (kind === "slack") return field("url", "URL", { description: "Enter the URL of a Slack incoming webhook." });
   if (kind === "webhook") {
     return (
       <>
-        {field("url", "URL", { type: "url" })}
-        {field("secret", "Signing secret", { ...hidden, minLength: 16, description: "At least 16 characters." })}
+        {field("url", "URL")}
+        {field("secret", "Signing secret", { ...SECRET, description: "Use at least 16 characters." })}
       </>
     );
   }
   if (kind === "pagerduty") {
     return (
       <>
-        {field("secret", "Integration key", { ...hidden, description: "Of an Events API v2 integration." })}
-        {field("url", "URL", { type: "url", required: false, description: "Only for a region other than the US." })}
+        {field("routing_key", "Integration key", { ...SECRET, description: "Use an Events API v2 integration." })}
+        {field("url", "URL", { required: false, description: "Leave this empty for PagerDuty's US region." })}
       </>
     );
   }
@@ -70,17 +75,27 @@ export function ReceiverFields({ kind, draft, onChange }: Props): ReactNode {
     <>
       <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
         {field("host", "SMTP host")}
-        {field("port", "Port", { inputMode: "numeric", pattern: "[0-9]+" })}
-        {field("user", "User", { required: false, placeholder: "None" })}
-        {field("secret", "Password", { ...hidden, required: false })}
-        <NativeSelect
-          label="Encryption"
-          data={choices({ starttls: "STARTTLS", tls: "TLS", none: "None" })}
-          {...bound("security")}
+        <NumberField
+          name="receiver.port"
+          label="Port"
+          required
+          min={1}
+          max={65_535}
+          initial={draft.port}
+          onChange={(port) => onChange({ ...draft, port })}
         />
-        {field("sender", "From", { type: "email" })}
+        {field("user", "User", { required: false, placeholder: "None" })}
+        {field("password", "Password", { ...SECRET, required: false })}
+        <SelectField
+          name="receiver.security"
+          label="Encryption"
+          choices={choicesOf({ starttls: "STARTTLS", tls: "TLS", none: "None" })}
+          value={draft.security}
+          onChange={(security) => onChange({ ...draft, security })}
+        />
+        {field("sender", "From", { inputMode: "email" })}
       </SimpleGrid>
-      {field("recipients", "To", { type: "email", multiple: true, description: "Separate several by commas." })}
+      {field("recipients", "To", { inputMode: "email", description: "Separate several addresses with commas." })}
     </>
   );
 }

@@ -1,74 +1,82 @@
-import { Checkbox, Group, MultiSelect, NativeSelect, TextInput } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
+import { Checkbox, Group, MultiSelect } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Failure } from "@/features/Loaded";
 import { Dialog } from "@/ui/Dialog";
-import { BLANK, type Kind, ReceiverFields, receiverOf } from "./ReceiverFields";
-import { choices, KINDS, RULES, type Rule, serverName } from "./words";
+import { type Choices, choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { EMPTY_RECEIVER, ReceiverFields, type ReceiverKind, receiverOf } from "./ReceiverFields";
+import { KINDS, RULES, type Rule, serverName } from "./words";
 
-type Route = Schemas["AlertRoute"];
-
-export function RouteDialog({ route, onClose }: { route?: Route; onClose: () => void }): ReactNode {
+/** Adds or edits an alert route, which says which alerts are sent where. */
+export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"]; onClose: () => void }): ReactNode {
   const servers = useQuery(serversQuery()).data?.items ?? [];
-  const [name, setName] = useInputState(route?.name ?? "");
-  const [kind, setKind] = useState<Kind | "">(route ? "" : "slack");
-  const [draft, setDraft] = useState(BLANK);
+  const [name, setName] = useState(route?.name ?? "");
+  // Null keeps the route's receiver, whose secrets the API never returns.
+  const [kind, setKind] = useState<ReceiverKind | null>(route ? null : "slack");
+  const [receiverDraft, setReceiverDraft] = useState(EMPTY_RECEIVER);
   const [rules, setRules] = useState<string[]>(route?.rules ?? Object.keys(RULES));
-  const [severity, setSeverity] = useInputState<Route["least_severity"]>(route?.least_severity ?? "warning");
+  const [minSeverity, setMinSeverity] = useState(route?.least_severity ?? "warning");
   const [serverIds, setServerIds] = useState(route?.server_ids ?? []);
-  const done = { onSuccess: () => reread("/alerts").then(onClose) };
-  const add = api.useMutation("post", "/api/v1/alerts/routes", done);
-  const edit = api.useMutation("put", "/api/v1/alerts/routes/{route_id}", done);
+  const closeWhenSaved = { onSuccess: () => reread("/alerts").then(onClose) };
+  const add = api.useMutation("post", "/api/v1/alerts/routes", closeWhenSaved);
+  const edit = api.useMutation("put", "/api/v1/alerts/routes/{route_id}", closeWhenSaved);
   const onSubmit = (): void => {
-    const choice = { name, rules: rules as Rule[], least_severity: severity, server_ids: serverIds };
-    const receiver = kind ? receiverOf(kind, draft) : null;
-    if (route) edit.mutate({ params: { path: { route_id: route.id } }, body: { ...choice, receiver } });
-    else if (receiver) add.mutate({ body: { ...choice, receiver } });
+    const body = { name, rules: rules as Rule[], least_severity: minSeverity, server_ids: serverIds };
+    const receiver = kind && receiverOf(kind, receiverDraft);
+    if (route) edit.mutate({ params: { path: { route_id: route.id } }, body: { ...body, receiver } });
+    else if (receiver) add.mutate({ body: { ...body, receiver } });
   };
-  const known = [...new Set([...servers.map(({ id }) => id), ...serverIds])];
+  const unchangedReceiver: Choices<null> = route ? [[null, `As before: ${KINDS[route.kind]} to ${route.to}`]] : [];
+  // A route may still name a server that has been removed.
+  const selectableIds = new Set([...servers.map(({ id }) => id), ...serverIds]);
   return (
     <Dialog
       title={route ? "Edit the route" : "Add a route"}
       size={560}
       onClose={onClose}
-      submit={{ label: "Save", onSubmit, busy: add.isPending || edit.isPending, disabled: !rules.length }}
+      error={add.error ?? edit.error}
+      submit={{
+        label: "Save",
+        onSubmit,
+        busy: add.isPending || edit.isPending,
+        whyDisabled: rules.length === 0 && "Choose at least one rule.",
+      }}
     >
-      <TextInput label="Name" required withAsterisk={false} data-autofocus value={name} onChange={setName} />
-      <NativeSelect
+      <TextField name="name" label="Name" required data-autofocus value={name} onChange={setName} />
+      <SelectField<ReceiverKind | null>
+        name="receiver.kind"
         label="Send by"
-        data={choices({ ...(route && { "": `As before: ${KINDS[route.kind]} to ${route.to}` }), ...KINDS })}
+        choices={[...unchangedReceiver, ...choicesOf(KINDS)]}
         value={kind}
-        onChange={({ target }) => {
-          setKind(target.value as Kind | "");
-          setDraft(BLANK);
+        onChange={(chosen) => {
+          setKind(chosen);
+          setReceiverDraft(EMPTY_RECEIVER);
         }}
       />
-      {kind && <ReceiverFields kind={kind} draft={draft} onChange={setDraft} />}
+      {kind && <ReceiverFields key={kind} kind={kind} draft={receiverDraft} onChange={setReceiverDraft} />}
       <Checkbox.Group label="Rules" value={rules} onChange={setRules}>
         <Group mt={6} gap="sm">
-          {choices(RULES).map(({ value, label }) => (
-            <Checkbox key={value} value={value} label={label} />
+          {choicesOf(RULES).map(([rule, label]) => (
+            <Checkbox key={rule} value={rule} label={label} />
           ))}
         </Group>
       </Checkbox.Group>
-      <NativeSelect
+      <SelectField
+        name="least_severity"
         label="Severity"
-        data={choices({ warning: "Warning and critical", critical: "Critical only" })}
-        value={severity}
-        onChange={setSeverity}
+        choices={choicesOf({ warning: "Warning and critical", critical: "Critical only" })}
+        value={minSeverity}
+        onChange={setMinSeverity}
       />
       <MultiSelect
         label="Servers"
         placeholder={serverIds.length ? undefined : "Every server"}
         searchable
-        data={known.map((id) => ({ value: id, label: serverName(servers, id) }))}
+        data={[...selectableIds].map((id) => ({ value: id, label: serverName(servers, id) }))}
         value={serverIds}
         onChange={setServerIds}
       />
-      <Failure error={add.error ?? edit.error} />
     </Dialog>
   );
 }

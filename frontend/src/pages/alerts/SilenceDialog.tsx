@@ -1,45 +1,50 @@
-import { NativeSelect, Text, TextInput } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
+import { Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Failure } from "@/features/Loaded";
 import { Dialog } from "@/ui/Dialog";
-import { choices, RULES, type Rule } from "./words";
+import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
+import { choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { RULES, type Rule } from "./words";
 
-const HOURS = { 1: "1 hour", 4: "4 hours", 24: "1 day", 168: "1 week", 720: "30 days" };
-
+/** The alerts to silence. A missing field stands for every server, or every rule. */
 export type Scope = Partial<Pick<Schemas["AlertView"], "server_id" | "rule">>;
 
 export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () => void }): ReactNode {
   const servers = useQuery(serversQuery()).data?.items ?? [];
-  const [serverId, setServerId] = useInputState(scope.server_id ?? "");
-  const [rule, setRule] = useInputState<string>(scope.rule ?? "");
-  const [hours, setHours] = useInputState("1");
-  const [reason, setReason] = useInputState("");
+  const [serverId, setServerId] = useState(scope.server_id ?? null);
+  const [rule, setRule] = useState(scope.rule ?? null);
+  const [hours, setHours] = useState<Hours>(1);
+  const [reason, setReason] = useState("");
   const add = api.useMutation("post", "/api/v1/alerts/silences", { onSuccess: () => reread("/alerts").then(onClose) });
-  const onSubmit = (): void => {
-    const until = new Date(Date.now() + Number(hours) * 3_600_000).toISOString();
-    add.mutate({ body: { server_id: serverId || null, rule: rule ? (rule as Rule) : null, reason, until } });
-  };
+  const onSubmit = (): void => add.mutate({ body: { server_id: serverId, rule, reason, until: hoursFromNow(hours) } });
   return (
     <Dialog
       title="Silence alerts"
       onClose={onClose}
-      submit={{ label: "Silence", onSubmit, busy: add.isPending, disabled: !reason.trim() }}
+      error={add.error}
+      submit={{ label: "Silence", onSubmit, busy: add.isPending }}
     >
-      <Text size="sm">They are still listed here. One that is firing when the silence ends is sent then.</Text>
-      <TextInput label="Reason" data-autofocus maxLength={500} value={reason} onChange={setReason} />
-      <NativeSelect
+      <Text size="sm">
+        A silenced alert is listed here, but is not sent. If it is still firing when the silence ends, it is sent then.
+      </Text>
+      <TextField name="reason" label="Reason" required data-autofocus maxLength={500} value={reason} onChange={setReason} />
+      <SelectField<string | null>
+        name="server_id"
         label="Server"
-        data={[{ value: "", label: "Every server" }, ...servers.map(({ id, name }) => ({ value: id, label: name }))]}
+        choices={[[null, "Every server"], ...servers.map(({ id, name }) => [id, name] as const)]}
         value={serverId}
         onChange={setServerId}
       />
-      <NativeSelect label="Rule" data={choices({ "": "Every rule", ...RULES })} value={rule} onChange={setRule} />
-      <NativeSelect label="For" data={choices(HOURS)} value={hours} onChange={setHours} />
-      <Failure error={add.error} />
+      <SelectField<Rule | null>
+        name="rule"
+        label="Rule"
+        choices={[[null, "Every rule"], ...choicesOf(RULES)]}
+        value={rule}
+        onChange={setRule}
+      />
+      <DurationField name="until" label="For" choices={[1, 4, 24, 168, 720]} value={hours} onChange={setHours} />
     </Dialog>
   );
 }

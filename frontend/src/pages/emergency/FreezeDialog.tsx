@@ -1,59 +1,51 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { api, reread } from "@/api/client";
-import { Failure, Loaded } from "@/features/Loaded";
-import { Notes, Terms } from "@/features/preview/parts";
-import { useServer } from "@/features/servers/useServer";
+import { http, reread, type Schemas, unwrap } from "@/api/client";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
+import { useServerId } from "@/features/servers/useServer";
 import { bytes, plural, roughly } from "@/lib/format";
-import { CodeBlock } from "@/ui/CodeBlock";
-import { Dialog } from "@/ui/Dialog";
-import { Notice } from "@/ui/Notice";
+
+type Plan = Schemas["EmergencyPreview"];
+
+const PATH = "/api/v1/servers/{server_id}/emergency";
+
+/** In an emergency, autovacuum keeps freezing relations of the list. A list that has only shrunk needs no new review. */
+export function addsNoStatement(shown: Plan, latest: Plan): boolean {
+  const unmatched = new Map<string, number>();
+  for (const line of shown.sql?.split("\n") ?? []) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);
+  for (const line of latest.sql?.split("\n") ?? []) unmatched.set(line, (unmatched.get(line) ?? 0) - 1);
+  return [...unmatched.values()].every((surplus) => surplus >= 0);
+}
 
 export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
-  const server = useServer();
-  const params = { path: { server_id: server.id } };
-  const preview = api.useQuery("post", "/api/v1/servers/{server_id}/emergency/preview", { params }, { gcTime: 0 });
-  const start = api.useMutation("post", "/api/v1/servers/{server_id}/emergency", {
-    onSuccess: () => reread("/emergency").then(onClose),
-  });
-  const obstacle = preview.data?.obstacle ?? server.read_only;
   return (
-    <Dialog
+    <PreviewDialog
       title="Freeze the oldest relations"
+      label="Start freezing"
       size={720}
       onClose={onClose}
-      submit={{
-        label: "Start freezing",
-        busy: start.isPending,
-        disabled: !preview.data || Boolean(obstacle),
-        onSubmit: () => start.mutate({ params }),
+      request={{ params: { path: { server_id: useServerId() } } }}
+      loadPreview={(request) => unwrap(http.POST(`${PATH}/preview`, request))}
+      covers={addsNoStatement}
+      describe={(plan) => ({
+        summary: plan.sql && (
+          <Text size="sm">
+            <strong>
+              {plural(plan.relations, "relation")} to freeze, {bytes(plan.size_bytes)} in all.
+            </strong>{" "}
+            Judging by their sizes, that takes about {roughly(plan.most_seconds)} if no page can be skipped.{" "}
+            {plan.follow_ups > 0 && `A second job then vacuums ${plural(plan.follow_ups, "table")} in the ordinary way.`}
+          </Text>
+        ),
+        locking:
+          `Each VACUUM takes a ${plan.lock} lock, which blocks neither reads nor writes. It runs with no cost-based ` +
+          "delay, so standbys may fall behind. It skips a table that an anti-wraparound vacuum is already working on.",
+      })}
+      apply={async (request) => {
+        await unwrap(http.POST(PATH, request));
+        await reread("/emergency");
+        onClose();
       }}
-    >
-      <Loaded query={preview}>
-        {(plan) => (
-          <>
-            {plan.sql && (
-              <>
-                <Text size="sm">
-                  <strong>
-                    {plural(plan.relations, "relation")}, {bytes(plan.size_bytes)} in all.
-                  </strong>{" "}
-                  If no page can be skipped, that takes about {roughly(plan.most_seconds)}, judging by their sizes.{" "}
-                  {plan.follow_ups > 0 && `Ordinary vacuums of ${plural(plan.follow_ups, "table")} follow.`}
-                </Text>
-                <CodeBlock label="SQL to run" text={plan.sql} />
-                <Terms privilege={plan.privilege}>
-                  It runs unthrottled, with the {plan.lock} lock: reads and writes go on, and standbys may fall behind.
-                  It leaves a table to a forced autovacuum that is already at it.
-                </Terms>
-              </>
-            )}
-            <Notes notes={plan.notes} />
-          </>
-        )}
-      </Loaded>
-      {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={start.error} />
-    </Dialog>
+    />
   );
 }

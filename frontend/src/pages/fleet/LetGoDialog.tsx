@@ -1,13 +1,14 @@
-import { Button, Checkbox, List, Text } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
-import type { ReactNode } from "react";
+import { List, Text } from "@mantine/core";
+import { type ReactNode, useState } from "react";
 import { api, reread, type Server } from "@/api/client";
-import { Failure } from "@/features/Loaded";
+import { count, plural, qualified } from "@/lib/format";
 import { Dialog } from "@/ui/Dialog";
+import { ActionButton } from "@/ui/forms/ActionButton";
+import { CheckField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";
 import { Time } from "@/ui/Time";
 
-const LISTED = 8;
+const MAX_LISTED = 8;
 const POLL_MS = 1000;
 
 interface Props {
@@ -19,60 +20,68 @@ interface Props {
   children: ReactNode;
 }
 
-/** For a step after which pgvac can no longer undo the server's temporary changes. It offers to undo them first. */
+/**
+ * Confirms removing a server or making it read-only. pgvac can then no longer undo its temporary changes, so the
+ * dialog offers to undo them first.
+ */
 export function LetGoDialog({ server, title, submit, error, onClose, children }: Props): ReactNode {
-  const [leave, setLeave] = useInputState(false);
+  const [leaveChanges, setLeaveChanges] = useState(false);
   const path = { server_id: server.id };
-  const pending = api.useQuery(
+  const temporaryChanges = api.useQuery(
     "get",
     "/api/v1/servers/{server_id}/changes",
-    { params: { path, query: { expiring: true, limit: LISTED } } },
+    { params: { path, query: { expiring: true, limit: MAX_LISTED } } },
     { refetchInterval: POLL_MS, gcTime: 0 },
   );
-  const end = api.useMutation("post", "/api/v1/servers/{server_id}/temporary-changes/end", {
+  const undoAll = api.useMutation("post", "/api/v1/servers/{server_id}/temporary-changes/end", {
     onSuccess: () => reread("/changes"),
   });
-  const total = pending.data?.total;
+  const total = temporaryChanges.data?.total;
+  const whyWait = total ? "Undo the temporary changes, or choose to leave them." : "Looking for temporary changes…";
   return (
     <Dialog
       title={title}
       size="lg"
       onClose={onClose}
-      submit={{ ...submit, disabled: total !== 0 && !leave, onSubmit: () => submit.onSubmit(leave) }}
+      error={error ?? undoAll.error ?? temporaryChanges.error}
+      submit={{
+        ...submit,
+        whyDisabled: total !== 0 && !leaveChanges && whyWait,
+        onSubmit: () => submit.onSubmit(leaveChanges),
+      }}
     >
       <Text size="sm">{children}</Text>
       {total ? (
         <>
           <Notice
             tone="warning"
-            detail={`${total.toLocaleString("en")} temporary ${total === 1 ? "change is" : "changes are"} still in force.`}
-            hint="Afterwards, pgvac can undo nothing on this server."
+            detail={`${plural(total, "temporary change is", "temporary changes are")} still in force.`}
+            hint="If you go on, pgvac can no longer undo anything on this server."
           >
             <List size="sm" spacing={4} style={{ overflowWrap: "anywhere" }}>
-              {pending.data?.items.map(({ id, summary, table, expires_at }) => (
+              {temporaryChanges.data?.items.map(({ id, summary, table, expires_at }) => (
                 <List.Item key={id}>
-                  {summary} on {table ? `${table.schema}.${table.name}` : "the server"}
+                  {summary} on {table ? qualified(table.schema, table.name) : "the server"}
                   {expires_at && (
                     <>
-                      , due to end <Time at={expires_at} />
+                      , due to expire <Time at={expires_at} />
                     </>
                   )}
                 </List.Item>
               ))}
-              {total > LISTED && <List.Item>and {(total - LISTED).toLocaleString("en")} more</List.Item>}
+              {total > MAX_LISTED && <List.Item>and {count(total - MAX_LISTED)} more</List.Item>}
             </List>
             <div>
-              <Button size="xs" loading={end.isPending} onClick={() => end.mutate({ params: { path } })}>
+              <ActionButton size="xs" loading={undoAll.isPending} onClick={() => undoAll.mutate({ params: { path } })}>
                 Undo now
-              </Button>
+              </ActionButton>
             </div>
           </Notice>
-          <Checkbox label="Go on without undoing" checked={leave} onChange={setLeave} />
+          <CheckField name="leave" label="Go on without undoing" value={leaveChanges} onChange={setLeaveChanges} />
         </>
       ) : (
-        end.isSuccess && <Notice tone="info" detail="No temporary change is left." />
+        undoAll.isSuccess && <Notice tone="info" detail="No temporary change is left." />
       )}
-      <Failure error={error ?? end.error ?? pending.error} />
     </Dialog>
   );
 }

@@ -1,152 +1,145 @@
-import { Button, Checkbox, PasswordInput, TextInput } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
-import type { ReactNode } from "react";
-import { api, reread, type Schemas, type Server } from "@/api/client";
-import { Failure } from "@/features/Loaded";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { http, reread, type Schemas, type Server, unwrap } from "@/api/client";
 import { BlindSpots, flavour } from "@/features/servers/ServerState";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog, type Submit } from "@/ui/Dialog";
+import { CheckField, TextField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";
 
-function Findings({ check }: { check: Schemas["ServerCheck"] }): ReactNode {
-  const { capabilities: found, action_capabilities: acting, blind_spots: spots } = check;
-  const sees = spots.length
-    ? "It sees every table's counters and settings."
-    : "It sees every vacuum, and every table's counters and settings.";
-  const detail = found.features.length
-    ? "Each process reports its index and progress."
-    : "A patched server would add each process's index and progress.";
+const UNCHANGED = "Unchanged unless you type a new one";
+
+function CheckResult({ check }: { check: Schemas["ServerCheck"] }): ReactNode {
+  const { capabilities, blind_spots: blindSpots } = check;
+  const actionCapabilities = check.action_capabilities ?? capabilities;
+  const hints = [
+    `This role can see ${blindSpots.length ? "" : "every vacuum, and "}every table's statistics and settings.`,
+    capabilities.features.length
+      ? "Each vacuum process reports its index and its progress."
+      : "A patched server would also report each vacuum process's index and progress.",
+    `Actions would run as ${actionCapabilities.role}.`,
+  ];
   return (
     <>
-      <Notice
-        tone="info"
-        detail={`Connected to ${flavour(found)}, as ${found.role}.`}
-        hint={`${sees} ${detail} Actions would run as ${(acting ?? found).role}.`}
-      />
-      <BlindSpots spots={spots} />
-      {(acting ?? found).pooled && (
+      <Notice tone="info" detail={`Connected to ${flavour(capabilities)}, as ${capabilities.role}.`} hint={hints.join(" ")} />
+      <BlindSpots spots={blindSpots} />
+      {actionCapabilities.pooled && (
         <Notice
           tone="warning"
-          detail="This leads through a connection pooler."
-          hint="Watching works; vacuum jobs need a direct connection for actions."
+          detail="This connection goes through a connection pooler."
+          hint="Monitoring works, but jobs need a connection string for actions that reaches the server directly."
         />
       )}
     </>
   );
 }
 
-/** Adds a server, or edits one. A stored connection string is never shown again. */
+/** Adds a server or edits one. A new connection string is checked before it can be saved. */
 export function ServerDialog({ server, onClose }: { server?: Server; onClose: () => void }): ReactNode {
-  const [name, setName] = useInputState(server?.name ?? "");
-  const [dsn, setDsn] = useInputState("");
-  const [actionDsn, setActionDsn] = useInputState("");
-  const [dropActionDsn, setDropActionDsn] = useInputState(false);
-  const [allow, setAllow] = useInputState(false);
-  const [restored, setRestored] = useInputState(false);
-  const outcome = { onSuccess: () => reread("/servers").then(onClose) };
-  const checkNew = api.useMutation("post", "/api/v1/servers/check");
-  const checkEdit = api.useMutation("post", "/api/v1/servers/{server_id}/check");
-  const check = server ? checkEdit : checkNew;
-  const add = api.useMutation("post", "/api/v1/servers", outcome);
-  const edit = api.useMutation("patch", "/api/v1/servers/{server_id}", outcome);
+  const [name, setName] = useState(server?.name ?? "");
+  const [dsn, setDsn] = useState("");
+  const [actionDsn, setActionDsn] = useState("");
+  const [forgetsActionDsn, setForgetsActionDsn] = useState(false);
+  const [allowActions, setAllowActions] = useState(false);
+  const [isRestored, setRestored] = useState(false);
+  const params = server && { path: { server_id: server.id } };
+  // An empty `action_dsn` removes the stored one, and a missing one keeps it.
+  const connections = { dsn, action_dsn: forgetsActionDsn ? "" : actionDsn || undefined };
 
-  const connections = { dsn, action_dsn: dropActionDsn ? "" : actionDsn || undefined };
-  const checked =
-    check.variables?.body.dsn === dsn && check.variables.body.action_dsn === connections.action_dsn && !check.isPending;
-  const runCheck = (): void => {
-    setRestored(false);
-    if (server) checkEdit.mutate({ params: { path: { server_id: server.id } }, body: connections });
-    else checkNew.mutate({ body: connections });
-  };
-  const another = checked && check.data?.another_cluster;
-  const unproven = server && (another || (checked && check.isError && dsn !== ""));
-  const save = (): void => {
-    const named = { ...connections, name: name.trim() || undefined };
-    if (server)
-      edit.mutate({ params: { path: { server_id: server.id } }, body: { ...named, dsn: dsn || undefined, restored } });
-    else add.mutate({ body: { ...named, allow_actions: allow } });
-  };
+  const save = useMutation({
+    mutationFn: (): Promise<unknown> => {
+      const body = { ...connections, name: name.trim() || undefined };
+      return params
+        ? unwrap(http.PATCH("/api/v1/servers/{server_id}", { params, body: { ...body, dsn: dsn || undefined, restored: isRestored } }))
+        : unwrap(http.POST("/api/v1/servers", { body: { ...body, allow_actions: allowActions } }));
+    },
+    onSuccess: () => reread("/servers").then(onClose),
+  });
+  const check = useMutation({
+    mutationFn: (body: typeof connections) =>
+      unwrap(params ? http.POST("/api/v1/servers/{server_id}/check", { params, body }) : http.POST("/api/v1/servers/check", { body })),
+    onMutate: () => {
+      setRestored(false);
+      save.reset();
+    },
+  });
+  const isCheckCurrent = check.variables?.dsn === dsn && check.variables.action_dsn === connections.action_dsn;
+  const checkResult = isCheckCurrent ? check.data : undefined;
+  const checkError = isCheckCurrent ? check.error : null;
+  const anotherCluster = checkResult?.another_cluster;
+  const needsNoCheck = server && !dsn && !connections.action_dsn;
+
   const saveLabel = server ? "Save" : "Add server";
-  const ready = (checked && check.isSuccess) || (server !== undefined && !dsn && !connections.action_dsn);
-  const kept = "Unchanged unless you type a new one";
+  const busy = save.isPending || check.isPending;
+  const submit: Submit =
+    checkResult || needsNoCheck
+      ? {
+          label: saveLabel,
+          busy,
+          onSubmit: save.mutate,
+          whyDisabled: anotherCluster && !isRestored && "Confirm that this is the same server.",
+        }
+      : { label: "Check connection", busy, onSubmit: () => check.mutate(connections) };
   return (
     <Dialog
       title={server ? `Edit ${server.name}` : "Add a server"}
       size={620}
       onClose={onClose}
-      buttons={
-        checked &&
-        check.isError && (
-          <Button variant="default" onClick={save}>
-            {saveLabel} anyway
-          </Button>
-        )
-      }
-      submit={
-        ready
-          ? {
-              label: saveLabel,
-              onSubmit: save,
-              busy: add.isPending || edit.isPending,
-              disabled: !!another && !restored,
-            }
-          : { label: "Check connection", onSubmit: runCheck, busy: check.isPending, disabled: !server && !dsn.trim() }
-      }
+      error={save.error ?? checkError}
+      alternative={checkError ? { label: `${saveLabel} anyway`, onClick: save.mutate } : undefined}
+      submit={submit}
     >
-      <PasswordInput
+      <TextField
+        name="dsn"
         label="Connection string"
-        description="Any libpq form. A role with pg_monitor is enough. It is stored encrypted and never shown again."
-        placeholder={server ? kept : "postgresql://monitor:password@host:5432/postgres"}
-        autoComplete="off"
+        description="Give a libpq URI or key=value string for the monitoring role, which needs only pg_monitor. pgvac stores it encrypted and never shows it again."
+        placeholder={server ? UNCHANGED : "postgresql://monitor:password@host:5432/postgres"}
+        secret
+        required={!server}
         data-autofocus
         value={dsn}
         onChange={setDsn}
       />
-      <PasswordInput
+      <TextField
+        name="action_dsn"
         label="Connection string for actions (optional)"
-        description="A role that owns the tables. It is used only for changes and jobs."
-        placeholder={server?.has_action_dsn ? kept : undefined}
-        autoComplete="off"
-        disabled={dropActionDsn}
+        description="The action role should own the tables. pgvac uses it only for changes and jobs."
+        placeholder={server?.has_action_dsn ? UNCHANGED : undefined}
+        secret
+        disabled={forgetsActionDsn}
         value={actionDsn}
         onChange={setActionDsn}
       />
       {server?.has_action_dsn && (
-        <Checkbox
+        <CheckField
+          name="forget_action_dsn"
           label="Forget the connection string for actions"
-          checked={dropActionDsn}
-          onChange={setDropActionDsn}
+          value={forgetsActionDsn}
+          onChange={setForgetsActionDsn}
         />
       )}
-      <TextInput label="Name (optional)" maxLength={100} value={name} onChange={setName} />
+      <TextField name="name" label="Name (optional)" maxLength={100} value={name} onChange={setName} />
       {!server && (
-        <Checkbox
+        <CheckField
+          name="allow_actions"
           label="Allow actions"
-          description="Otherwise pgvac only watches."
-          checked={allow}
-          onChange={setAllow}
+          description="Without this, the server is read-only: pgvac changes no setting and starts no vacuum."
+          value={allowActions}
+          onChange={setAllowActions}
         />
       )}
-      {checked && check.data && <Findings check={check.data} />}
-      {another && (
-        <Notice
-          tone="warning"
-          detail={another.detail}
-          hint="If it is a different server, cancel and add it as a new one."
-        />
+      {checkResult && <CheckResult check={checkResult} />}
+      {anotherCluster && (
+        <Notice tone="warning" detail={anotherCluster.detail} hint="If it is a different server, cancel and add it as a new one." />
       )}
-      {unproven && (
-        <Checkbox
-          label={
-            another
-              ? "It is this server after a restore or an upgrade"
-              : "If the address is new, it is still this server"
-          }
+      {server && (anotherCluster || (checkError && dsn)) && (
+        <CheckField
+          name="restored"
+          label={anotherCluster ? "It is this server after a restore or an upgrade" : "If the address is new, it is still this server"}
           description="Its history, policies and temporary changes will follow the tables by name."
-          checked={restored}
+          value={isRestored}
           onChange={setRestored}
         />
       )}
-      <Failure error={add.error ?? edit.error ?? (checked && check.error)} />
     </Dialog>
   );
 }

@@ -1,168 +1,153 @@
-import { Autocomplete, Checkbox, Divider, NativeSelect, SimpleGrid, TextInput } from "@mantine/core";
-import { useDebouncedValue } from "@mantine/hooks";
+import { Autocomplete, SimpleGrid } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
-import { LagLimitField } from "@/features/jobs/fields";
+import { http, reread, type Schemas, unwrap } from "@/api/client";
+import { LagLimitField, NumberOption, useJobKinds } from "@/features/jobs/fields";
 import { Failure } from "@/features/Loaded";
-import { useServer } from "@/features/servers/useServer";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
+import { useServerId } from "@/features/servers/useServer";
 import { SelectionForm } from "@/features/tables/SelectionForm";
-import { Dialog } from "@/ui/Dialog";
-import { Notice } from "@/ui/Notice";
-import { NumberField } from "@/ui/NumberField";
-import { useWindowPlan, WindowPlan } from "./WindowPlan";
+import { CheckField, choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { useFieldError } from "@/ui/forms/formState";
+import { NumberField } from "@/ui/forms/NumberField";
+import { WindowPlanSummary } from "./WindowPlan";
 
-type Body = Schemas["WindowBody"];
-type Window = Schemas["WindowView"];
+type WindowBody = Schemas["WindowBody"];
+type MaintenanceWindow = Schemas["WindowView"];
 
-export const CRITERIA: Record<Body["choose"], string> = {
+export const CRITERIA: Record<WindowBody["choose"], string> = {
   dead_rows: "VACUUM by dead rows",
-  age: "VACUUM FREEZE by age",
+  age: "VACUUM FREEZE by XID age",
   stale_statistics: "ANALYZE by stale statistics",
 };
-const ZONES = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
+const PATH = "/api/v1/servers/{server_id}/windows";
+const TIME_ZONES = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
+const DEFAULT_PERCENT = 50;
+const MINUTES_IN_A_WEEK = 10_080;
 
-export const bodyOf = ({
-  name,
-  cron,
-  time_zone,
-  minutes,
-  choose,
-  min_share,
-  selection,
-  options,
-  lag_limit,
-  at_deadline,
-  enabled,
-}: Window): Body => ({
-  name,
-  cron,
-  time_zone,
-  minutes,
-  choose,
-  min_share,
-  selection,
-  options,
-  lag_limit,
-  at_deadline,
-  enabled,
-});
+/** Returns the fields of a window that a request may set. */
+export function bodyOf(window: MaintenanceWindow): WindowBody {
+  const { name, cron, time_zone, minutes, choose, min_share, selection, options, lag_limit, at_deadline } = window;
+  const schedule = { cron, time_zone, minutes, at_deadline, enabled: window.enabled };
+  return { name, ...schedule, choose, min_share, selection, options, lag_limit };
+}
 
-const fresh = (): Body => ({
+const newWindow = (): WindowBody => ({
   name: "",
   cron: "0 2 * * *",
   time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
   minutes: 120,
   choose: "dead_rows",
-  min_share: 0.5,
+  min_share: DEFAULT_PERCENT / 100,
   at_deadline: "cancel",
   enabled: true,
 });
 
-export function WindowDialog({ old, onClose }: { old?: Window; onClose: () => void }): ReactNode {
-  const server = useServer();
-  const [body, setBody] = useState(() => (old ? bodyOf(old) : fresh()));
-  const [settled] = useDebouncedValue(body, 400);
-  const plan = useWindowPlan(settled);
-  const set = (part: Partial<Body>): void => setBody({ ...body, ...part });
-  const path = { server_id: server.id };
-  const saved = { onSuccess: () => reread("/windows").then(onClose) };
-  const add = api.useMutation("post", "/api/v1/servers/{server_id}/windows", saved);
-  const edit = api.useMutation("put", "/api/v1/servers/{server_id}/windows/{window_id}", saved);
-  const options = body.options ?? {};
-  const readable = ![...Object.values(options), body.lag_limit?.max_bytes].some(Number.isNaN);
-  const readOnly = old && !body.enabled ? null : server.read_only;
-  const cost = (key: "cost_delay_ms" | "cost_limit", label: string, min: number, max: number): ReactNode => (
-    <NumberField
-      label={label}
-      placeholder="default"
-      min={min}
-      max={max}
-      decimal={key === "cost_delay_ms"}
-      initial={options[key] ?? undefined}
-      onChange={(value) => set({ options: { ...options, [key]: value } })}
-    />
-  );
+function TimeZoneField({ value, onChange }: { value?: string; onChange: (zone: string) => void }): ReactNode {
+  const error = useFieldError({ name: "time_zone", label: "Time zone", value, isMissing: !value });
+  return <Autocomplete label="Time zone" data={TIME_ZONES} limit={8} value={value} error={error} onChange={onChange} />;
+}
+
+export function WindowDialog({ old, onClose }: { old?: MaintenanceWindow; onClose: () => void }): ReactNode {
+  const path = { server_id: useServerId() };
+  const [draft, setDraft] = useState(() => (old ? bodyOf(old) : newWindow()));
+  const update = (part: Partial<WindowBody>): void => setDraft({ ...draft, ...part });
+  const kinds = useJobKinds();
+  const kind = kinds.data?.items.find(({ window_criteria }) => window_criteria.includes(draft.choose));
+  const optionProps = kind && {
+    kind,
+    options: draft.options ?? {},
+    onChange: (options: WindowBody["options"]) => update({ options }),
+  };
   return (
-    <Dialog
-      title={old ? "Edit the window" : "New maintenance window"}
+    <PreviewDialog
+      title={old ? "Edit the maintenance window" : "New maintenance window"}
+      label="Save"
       size={720}
       onClose={onClose}
-      submit={{
-        label: "Save",
-        busy: add.isPending || edit.isPending,
-        disabled: !body.name.trim() || !readable || settled !== body || !plan.isSuccess || readOnly !== null,
-        onSubmit: () =>
+      allowedWhenReadOnly={!draft.enabled}
+      // The name does not affect the preview, which is therefore shown before a name is typed.
+      request={{ ...draft, name: "preview" }}
+      loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
+      describe={(plan) => ({ summary: <WindowPlanSummary plan={plan} />, sqlLabel: "SQL for the first table" })}
+      save={async (previewed) => {
+        const body = { ...previewed, name: draft.name };
+        await unwrap(
           old
-            ? edit.mutate({ params: { path: { ...path, window_id: old.id } }, body })
-            : add.mutate({ params: { path }, body }),
+            ? http.PUT(`${PATH}/{window_id}`, { params: { path: { ...path, window_id: old.id } }, body })
+            : http.POST(PATH, { params: { path }, body }),
+        );
+        await reread("/windows");
+        onClose();
       }}
     >
       <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="sm">
-        <TextInput
+        <TextField
+          name="name"
           label="Name"
+          required
           maxLength={100}
           data-autofocus
-          value={body.name}
-          onChange={(event) => set({ name: event.currentTarget.value })}
+          value={draft.name}
+          onChange={(name) => update({ name })}
         />
-        <NativeSelect
+        <SelectField
+          name="choose"
           label="Work"
-          data={Object.entries(CRITERIA).map(([value, label]) => ({ value, label }))}
-          value={body.choose}
-          onChange={(event) => set({ choose: event.currentTarget.value as Body["choose"] })}
+          choices={choicesOf(CRITERIA)}
+          value={draft.choose}
+          onChange={(choose) => update({ choose })}
         />
         <NumberField
-          label="From (% of autovacuum's limit)"
-          placeholder="50"
+          name="min_share"
+          label="Percent of threshold"
+          description="A table is included once it reaches this much of autovacuum's threshold."
+          placeholder={String(DEFAULT_PERCENT)}
           min={1}
           max={1000}
-          initial={Math.round((body.min_share ?? 0.5) * 100)}
-          onChange={(value) => set({ min_share: (value ?? 50) / 100 })}
+          initial={draft.min_share && Math.round(draft.min_share * 100)}
+          onChange={(percent = DEFAULT_PERCENT) => update({ min_share: percent / 100 })}
         />
-        <TextInput
+        <TextField
+          name="cron"
           label="Opens (cron)"
+          required
           maxLength={100}
-          value={body.cron}
-          onChange={(event) => set({ cron: event.currentTarget.value })}
+          value={draft.cron}
+          onChange={(cron) => update({ cron })}
         />
-        <Autocomplete
-          label="Time zone"
-          data={ZONES}
-          limit={8}
-          value={body.time_zone}
-          onChange={(zone) => set({ time_zone: zone })}
-        />
+        <TimeZoneField value={draft.time_zone} onChange={(time_zone) => update({ time_zone })} />
         <NumberField
-          label="Lasts (minutes)"
-          placeholder=""
+          name="minutes"
+          label="Lasts"
+          unit="min"
+          required
           min={1}
-          max={10_080}
-          initial={body.minutes}
-          onChange={(value) => set({ minutes: value ?? Number.NaN })}
+          max={MINUTES_IN_A_WEEK}
+          initial={draft.minutes}
+          onChange={(minutes = draft.minutes) => update({ minutes })}
         />
       </SimpleGrid>
-      <SelectionForm value={body.selection ?? {}} onChange={(selection) => set({ selection })} />
+      <SelectionForm value={draft.selection ?? {}} onChange={(selection) => update({ selection })} />
       <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="sm">
-        {cost("cost_delay_ms", "Cost delay (ms)", 0, 100)}
-        {cost("cost_limit", "Cost limit", 1, 10_000)}
-        <LagLimitField value={body.lag_limit} onChange={(limit) => set({ lag_limit: limit })} />
+        {optionProps && <NumberOption name="cost_delay_ms" {...optionProps} />}
+        {optionProps && <NumberOption name="cost_limit" {...optionProps} />}
+        <LagLimitField value={draft.lag_limit} onChange={(lag_limit) => update({ lag_limit })} />
       </SimpleGrid>
-      <Checkbox
-        label="When it closes, let the running table finish"
-        checked={body.at_deadline === "finish"}
-        onChange={(event) => set({ at_deadline: event.currentTarget.checked ? "finish" : "cancel" })}
+      <Failure error={kinds.error} />
+      <CheckField
+        name="at_deadline"
+        label="When the window closes, let the current table finish"
+        value={draft.at_deadline === "finish"}
+        onChange={(finishes) => update({ at_deadline: finishes ? "finish" : "cancel" })}
       />
       {old && (
-        <Checkbox
+        <CheckField
+          name="enabled"
           label="Paused"
-          checked={!body.enabled}
-          onChange={(event) => set({ enabled: !event.currentTarget.checked })}
+          value={!draft.enabled}
+          onChange={(isPaused) => update({ enabled: !isPaused })}
         />
       )}
-      <Divider />
-      <WindowPlan body={settled} />
-      {readOnly && <Notice tone="info" {...readOnly} />}
-      <Failure error={add.error ?? edit.error} />
-    </Dialog>
+    </PreviewDialog>
   );
 }

@@ -1,51 +1,53 @@
-import { Code, FileInput, Group, Progress, Stack, Text, TextInput } from "@mantine/core";
+import { Code, FileInput, Group, Progress, Stack, Text } from "@mantine/core";
 import { IconFileText } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { type Reason, reasonOf, reread, type Schemas } from "@/api/client";
+import { type Reason, reread, type Schemas } from "@/api/client";
 import { uploadLog } from "@/api/upload";
 import { useServer } from "@/features/servers/useServer";
 import { bytes, count, plural } from "@/lib/format";
+import { problemOf } from "@/lib/problem";
 import { Dialog } from "@/ui/Dialog";
+import { TextField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";
 import { Troubles } from "./Troubles";
 
-type Result = Schemas["LogResult"];
+type LogResult = Schemas["LogResult"];
 
-function describe({ log: { lines = 0, vacuums = 0 }, runs }: Result): string {
+function describeImport({ log: { lines = 0, vacuums = 0 }, runs }: LogResult): string {
   if (!vacuums)
-    return `No vacuum in ${plural(lines, "line")}. If this is a server log: with log_autovacuum_min_duration = 0, it has every one.`;
+    return `No vacuum was found in ${plural(lines, "line")}. Set log_autovacuum_min_duration = 0 to log every autovacuum.`;
   const parts = [
     runs.added && `${count(runs.added)} new`,
-    runs.merged && `${count(runs.merged)} joined to runs that pgvac had seen`,
+    runs.merged && `${count(runs.merged)} merged with runs that pgvac already had`,
     runs.known && `${count(runs.known)} imported before`,
-    runs.in_future && `${count(runs.in_future)} left out, being dated in the future`,
+    runs.in_future && `${count(runs.in_future)} skipped because they are dated in the future`,
   ].filter(Boolean);
-  const homeless = runs.without_table
+  const unmatched = runs.without_table
     ? ` ${count(runs.without_table)} could not be matched to one of this server's tables.`
     : "";
-  return `${plural(vacuums, "vacuum")} in ${plural(lines, "line")}: ${parts.join(", ") || "none imported"}.${homeless}`;
+  return `${plural(vacuums, "vacuum")} in ${plural(lines, "line")}: ${parts.join(", ") || "none imported"}.${unmatched}`;
 }
 
 export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
   const server = useServer();
   const [files, setFiles] = useState<File[]>([]);
-  const [timezone, setTimezone] = useState("");
-  const [sent, setSent] = useState(0);
-  const [results, setResults] = useState<[File, Result | Reason][]>([]);
-  const [stop] = useState(() => new AbortController());
-  const total = files.reduce((sum, { size }) => sum + size, 0);
+  const [timeZone, setTimeZone] = useState("");
+  const [sentBytes, setSentBytes] = useState(0);
+  const [results, setResults] = useState<[File, LogResult | Reason][]>([]);
+  const [abort] = useState(() => new AbortController());
+  const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
   const upload = useMutation({
     mutationFn: async () => {
-      let before = 0;
+      let finishedBytes = 0;
       setResults([]);
       for (const file of files) {
-        setSent(before);
-        if (stop.signal.aborted) return;
-        const sending = uploadLog(server.id, file, timezone.trim(), (more) => setSent(before + more), stop.signal);
-        const result = await sending.catch(reasonOf);
+        setSentBytes(finishedBytes);
+        if (abort.signal.aborted) return;
+        const onProgress = (fileBytes: number): void => setSentBytes(finishedBytes + fileBytes);
+        const result = await uploadLog(server.id, file, timeZone.trim(), onProgress, abort.signal).catch(problemOf);
         setResults((earlier) => [...earlier, [file, result]]);
-        before += file.size;
+        finishedBytes += file.size;
       }
     },
     onSettled: () => reread("/timeline"),
@@ -56,14 +58,14 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
       size={620}
       dismiss={upload.isPending ? "Stop" : "Close"}
       onClose={() => {
-        stop.abort();
+        abort.abort();
         onClose();
       }}
-      submit={{ label: "Import", busy: upload.isPending, disabled: files.length === 0, onSubmit: upload.mutate }}
+      submit={{ label: "Import", busy: upload.isPending, whyDisabled: files.length === 0 && "Choose at least one file.", onSubmit: upload.mutate }}
     >
       <Text size="sm" c="dimmed">
-        stderr, csvlog, jsonlog or syslog, plain or gzipped. Only the vacuums are kept, and none twice. To follow a
-        folder instead, start pgvac with <Code>--log-dir</Code>.
+        pgvac reads stderr, csvlog, jsonlog and syslog files, plain or gzipped. It keeps only the vacuums, and imports
+        none twice. To read a log directory continuously, start pgvac with <Code>--log-dir</Code>.
       </Text>
       <FileInput
         label="Log files"
@@ -74,18 +76,19 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
         value={files}
         onChange={setFiles}
       />
-      <TextInput
+      <TextField
+        name="time_zone"
         label="Time zone"
         placeholder="The server's log_timezone"
         maxLength={100}
-        value={timezone}
-        onChange={(event) => setTimezone(event.currentTarget.value)}
+        value={timeZone}
+        onChange={setTimeZone}
       />
       {upload.isPending && (
         <Group gap="sm" wrap="nowrap">
-          <Progress flex={1} value={(sent / Math.max(total, 1)) * 100} aria-label="Imported so far" />
+          <Progress flex={1} value={(sentBytes / Math.max(totalBytes, 1)) * 100} aria-label="Imported so far" />
           <Text size="xs" c="dimmed">
-            {bytes(sent)} of {bytes(total)}
+            {bytes(sentBytes)} of {bytes(totalBytes)}
           </Text>
         </Group>
       )}
@@ -93,7 +96,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
         <Stack key={`${file.name} ${file.lastModified}`} gap={6}>
           {"log" in result ? (
             <>
-              <Notice tone="info" detail={file.name} hint={describe(result)} />
+              <Notice tone="info" detail={file.name} hint={describeImport(result)} />
               <Troubles troubles={result.log.troubles ?? []} />
             </>
           ) : (

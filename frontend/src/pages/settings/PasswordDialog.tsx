@@ -1,35 +1,37 @@
-import { TextInput } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { api } from "@/api/client";
-import { Failure } from "@/features/Loaded";
 import { NewPasswordInput } from "@/features/NewPasswordInput";
+import { confirmDone } from "@/ui/confirmDone";
 import { Dialog } from "@/ui/Dialog";
+import { TextField } from "@/ui/forms/fields";
 
 export function PasswordDialog({ onClose }: { onClose: () => void }): ReactNode {
-  const [current, setCurrent] = useInputState("");
-  const [password, setPassword] = useInputState("");
-  const change = api.useMutation("put", "/api/v1/session/password", { onSuccess: onClose });
+  const [current, setCurrent] = useState("");
+  const [password, setPassword] = useState("");
+  const change = api.useMutation("put", "/api/v1/session/password", {
+    onSuccess: () => {
+      confirmDone("Your password was changed.");
+      onClose();
+    },
+  });
   return (
     <Dialog
       title="Change your password"
       onClose={onClose}
-      submit={{
-        label: "Change",
-        busy: change.isPending,
-        onSubmit: () => change.mutate({ body: { current, password } }),
-      }}
+      error={change.error}
+      submit={{ label: "Change", busy: change.isPending, onSubmit: () => change.mutate({ body: { current, password } }) }}
     >
-      <TextInput
+      <TextField
+        name="current"
         label="Current password"
-        type="password"
+        secret
+        required
         autoComplete="current-password"
         data-autofocus
         value={current}
         onChange={setCurrent}
       />
       <NewPasswordInput label="New password" value={password} onChange={setPassword} />
-      <Failure error={change.error} />
     </Dialog>
   );
 }
