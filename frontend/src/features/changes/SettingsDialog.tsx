@@ -10,9 +10,6 @@ import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
 
 const PATH = "/api/v1/servers/{server_id}/settings";
 
-/** Describes a setting that postgresql.auto.conf does not have. */
-export const NOT_ALTERED = "not set by ALTER SYSTEM";
-
 interface Props {
   edits: Edits;
   onClose: () => void;
@@ -33,7 +30,7 @@ export function SettingsDialog({ edits, onClose, onApplied }: Props): ReactNode 
       loadPreview={(request) => unwrap(http.POST(`${PATH}/preview`, request))}
       describe={(plan) => ({
         summary: plan.sql ? (
-          <Differences before={plan.before} after={plan.after} unset={NOT_ALTERED} />
+          <Differences before={plan.display_before} after={plan.display_after} />
         ) : (
           <Notice tone="info" detail="The server already has these values." />
         ),

@@ -33,7 +33,7 @@ function TuneResults({ batch, onClose }: { batch: Schemas["Batch"]; onClose: () 
 interface Props {
   selection?: Selection;
   /** The policy to edit, or true to create one. */
-  policy?: Schemas["Policy"] | true;
+  policy?: Schemas["PolicyView"] | true;
   onClose: () => void;
 }
 

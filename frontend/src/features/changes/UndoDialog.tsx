@@ -6,7 +6,6 @@ import { confirmDone } from "@/ui/confirmDone";
 import { BatchResults } from "./batches";
 import { describeBatch, haveSameBatchEffect } from "./batchPreview";
 import { Differences } from "./Differences";
-import { NOT_ALTERED } from "./SettingsDialog";
 import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
 
 const CHANGE_PATH = "/api/v1/changes/{change_id}/undo";
@@ -29,7 +28,7 @@ export function UndoDialog({ change, onClose }: Props): ReactNode {
       loadPreview={(request) => unwrap(http.POST(`${CHANGE_PATH}/preview`, request))}
       describe={(plan) => ({
         summary: plan.sql && (
-          <Differences before={plan.before} after={plan.after} unset={change.table ? undefined : NOT_ALTERED} />
+          <Differences before={plan.display_before} after={plan.display_after} />
         ),
         details: options.autovacuumWarning(plan),
       })}

@@ -14,7 +14,8 @@ import { ButtonLink } from "@/ui/TextLink";
 type Finding = Schemas["FindingView"];
 
 function dialogFor({ table, reloptions, settings, job }: Finding, close: () => void): ReactNode {
-  if (table && reloptions) return <ChangeDialog tableId={table.id} edits={reloptions} onClose={close} onApplied={close} />;
+  if (table && reloptions)
+    return <ChangeDialog tableId={table.id} edits={reloptions} onClose={close} onApplied={close} />;
   if (settings) return <SettingsDialog edits={settings} onClose={close} onApplied={close} />;
   if (!table || !job) return null;
   const options = {

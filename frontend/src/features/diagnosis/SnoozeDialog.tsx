@@ -30,7 +30,15 @@ export function SnoozeDialog({ findingId, title, onClose }: Props): ReactNode {
       <Text size="sm" style={{ overflowWrap: "anywhere" }}>
         {title}
       </Text>
-      <TextField name="reason" label="Reason" required data-autofocus maxLength={500} value={reason} onChange={setReason} />
+      <TextField
+        name="reason"
+        label="Reason"
+        required
+        data-autofocus
+        maxLength={500}
+        value={reason}
+        onChange={setReason}
+      />
       <DurationField
         name="until"
         label="For"

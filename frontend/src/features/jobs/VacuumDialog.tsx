@@ -31,7 +31,8 @@ function Prediction({ plan: { prediction, workers } }: { plan: Schemas["JobPrevi
   return (
     <Text size="sm">
       <strong>It should take {seconds.high < 1 ? "under a second" : `about ${roughly(seconds.likely)}`}</strong>
-      {range && ` (${range})`}, judging by {earlierRuns ? plural(earlierRuns, "earlier run") : "sizes and settings alone"}.
+      {range && ` (${range})`}, judging by{" "}
+      {earlierRuns ? plural(earlierRuns, "earlier run") : "sizes and settings alone"}.
       {workers ? ` It should get up to ${plural(workers, "parallel worker")}.` : ""}
       {indexPasses > 1 &&
         ` It needs about ${indexPasses} passes over the indexes. A larger maintenance_work_mem would save some.`}
@@ -92,7 +93,9 @@ export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }
               autovacuums={plan.autovacuums}
               ifNotCancelled="The job skips the table if the lock is not released in time."
               cancel={draft.options.cancel_autovacuum ?? false}
-              onChange={(cancel) => update({ options: { ...draft.options, cancel_autovacuum: cancel, skip_locked: false } })}
+              onChange={(cancel) =>
+                update({ options: { ...draft.options, cancel_autovacuum: cancel, skip_locked: false } })
+              }
             />
           </>
         ),
@@ -119,7 +122,12 @@ export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }
         }
       </Loaded>
       {kind && (
-        <VacuumOptionsForm key={kind.kind} kind={kind} options={draft.options} onChange={(options) => update({ options })}>
+        <VacuumOptionsForm
+          key={kind.kind}
+          kind={kind}
+          options={draft.options}
+          onChange={(options) => update({ options })}
+        >
           <PriorityField value={draft.priority ?? 0} onChange={(priority) => update({ priority })} />
           <LagLimitField value={draft.lag_limit} onChange={(limit) => update({ lag_limit: limit })} />
         </VacuumOptionsForm>

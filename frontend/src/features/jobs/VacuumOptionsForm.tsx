@@ -24,7 +24,8 @@ const SELECTS = {
   process_toast: ON_OR_OFF,
 } satisfies Record<string, Choices<boolean | "auto" | undefined>>;
 
-const entriesOf = <Name extends string, Value>(record: Record<Name, Value>) => Object.entries(record) as [Name, Value][];
+const entriesOf = <Name extends string, Value>(record: Record<Name, Value>) =>
+  Object.entries(record) as [Name, Value][];
 
 function lockChoice({ skip_locked, cancel_autovacuum }: Options): "retry" | "skip" | "queue" {
   if (skip_locked) return "skip";

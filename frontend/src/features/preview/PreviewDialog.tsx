@@ -4,6 +4,8 @@
  * if it has. Otherwise the dialog previews again just before it applies, and stops if the result differs.
  */
 import { Divider, Text } from "@mantine/core";
+import { notifications } from "@mantine/notifications";
+import { problemOf } from "@/lib/problem";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Reason } from "@/api/client";
@@ -87,6 +89,7 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
   const preview = usePreview(request, loadPreview);
   const { plan } = preview;
   const text = plan ? props.describe(plan) : {};
+  const title = text.title ?? props.title;
 
   // Typed words confirm only the preview that was on screen when they were typed.
   const confirmable = JSON.stringify([plan?.seen, plan?.confirmation]);
@@ -118,7 +121,10 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
   // The mutation is handed the click's own `send`, since it would otherwise use the one of the latest render.
   const action = useMutation({
     mutationFn: (click: { send: typeof send; requestJson: string }) => click.send(),
-    onError: (error: unknown) => error !== PREVIEW_CHANGED && isOpen.current && preview.refetch(),
+    onError: (error: unknown) => {
+      if (!isOpen.current) notifications.show({ title, message: problemOf(error).detail, color: "red", autoClose: false });
+      else if (error !== PREVIEW_CHANGED) void preview.refetch();
+    },
   });
   const actionError = action.variables?.requestJson === preview.requestJson ? action.error : null;
 
@@ -141,7 +147,7 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
 
   return (
     <Dialog
-      title={text.title ?? props.title}
+      title={title}
       size={props.size ?? 680}
       dismiss={props.dismiss}
       onClose={props.onClose}

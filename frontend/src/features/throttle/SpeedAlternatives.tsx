@@ -29,7 +29,11 @@ export function SpeedAlternatives({ run, alternatives }: { run: Run; alternative
           the server's settings
         </TextLink>{" "}
         or{" "}
-        <TextLink underline="always" to="/servers/$serverId/tables/$tableId" params={{ serverId, tableId: run.table_id }}>
+        <TextLink
+          underline="always"
+          to="/servers/$serverId/tables/$tableId"
+          params={{ serverId, tableId: run.table_id }}
+        >
           the table
         </TextLink>
         .

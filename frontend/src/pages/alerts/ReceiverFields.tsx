@@ -7,7 +7,16 @@ import { NumberField } from "@/ui/forms/NumberField";
 type Receiver = Schemas["NewAlertRoute"]["receiver"];
 export type ReceiverKind = Receiver["kind"];
 
-const EMPTY_TEXTS = { url: "", secret: "", routing_key: "", host: "", user: "", password: "", sender: "", recipients: "" };
+const EMPTY_TEXTS = {
+  url: "",
+  secret: "",
+  routing_key: "",
+  host: "",
+  user: "",
+  password: "",
+  sender: "",
+  recipients: "",
+};
 const SUBMISSION_PORT = 587;
 
 /** What has been typed for a receiver, under the names that the API uses. Each kind uses some of the fields. */

@@ -29,7 +29,15 @@ export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () =>
       <Text size="sm">
         A silenced alert is listed here, but is not sent. If it is still firing when the silence ends, it is sent then.
       </Text>
-      <TextField name="reason" label="Reason" required data-autofocus maxLength={500} value={reason} onChange={setReason} />
+      <TextField
+        name="reason"
+        label="Reason"
+        required
+        data-autofocus
+        maxLength={500}
+        value={reason}
+        onChange={setReason}
+      />
       <SelectField<string | null>
         name="server_id"
         label="Server"

@@ -9,12 +9,19 @@ type Plan = Schemas["EmergencyPreview"];
 
 const PATH = "/api/v1/servers/{server_id}/emergency";
 
-/** In an emergency, autovacuum keeps freezing relations of the list. A list that has only shrunk needs no new review. */
+/** Returns each line of the psql script together with the \connect line that it follows. */
+function statementsOf({ sql }: Plan): string[] {
+  let connect = "";
+  return (sql ?? "").split("\n").map((line) => {
+    if (line.startsWith("\\")) connect = line;
+    return `${connect}\n${line}`;
+  });
+}
+
+/** In an emergency, autovacuum keeps freezing relations on the list. A list that has only shrunk needs no new review. */
 export function addsNoStatement(shown: Plan, latest: Plan): boolean {
-  const unmatched = new Map<string, number>();
-  for (const line of shown.sql?.split("\n") ?? []) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);
-  for (const line of latest.sql?.split("\n") ?? []) unmatched.set(line, (unmatched.get(line) ?? 0) - 1);
-  return [...unmatched.values()].every((surplus) => surplus >= 0);
+  const reviewed = new Set(statementsOf(shown));
+  return statementsOf(latest).every((statement) => reviewed.has(statement));
 }
 
 export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
@@ -34,7 +41,8 @@ export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
               {plural(plan.relations, "relation")} to freeze, {bytes(plan.size_bytes)} in all.
             </strong>{" "}
             Judging by their sizes, that takes about {roughly(plan.most_seconds)} if no page can be skipped.{" "}
-            {plan.follow_ups > 0 && `A second job then vacuums ${plural(plan.follow_ups, "table")} in the ordinary way.`}
+            {plan.follow_ups > 0 &&
+              `A second job then vacuums ${plural(plan.follow_ups, "table")} in the ordinary way.`}
           </Text>
         ),
         locking:

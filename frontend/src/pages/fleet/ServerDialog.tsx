@@ -20,7 +20,11 @@ function CheckResult({ check }: { check: Schemas["ServerCheck"] }): ReactNode {
   ];
   return (
     <>
-      <Notice tone="info" detail={`Connected to ${flavour(capabilities)}, as ${capabilities.role}.`} hint={hints.join(" ")} />
+      <Notice
+        tone="info"
+        detail={`Connected to ${flavour(capabilities)}, as ${capabilities.role}.`}
+        hint={hints.join(" ")}
+      />
       <BlindSpots spots={blindSpots} />
       {actionCapabilities.pooled && (
         <Notice
@@ -49,14 +53,23 @@ export function ServerDialog({ server, onClose }: { server?: Server; onClose: ()
     mutationFn: (): Promise<unknown> => {
       const body = { ...connections, name: name.trim() || undefined };
       return params
-        ? unwrap(http.PATCH("/api/v1/servers/{server_id}", { params, body: { ...body, dsn: dsn || undefined, restored: isRestored } }))
+        ? unwrap(
+            http.PATCH("/api/v1/servers/{server_id}", {
+              params,
+              body: { ...body, dsn: dsn || undefined, restored: isRestored },
+            }),
+          )
         : unwrap(http.POST("/api/v1/servers", { body: { ...body, allow_actions: allowActions } }));
     },
     onSuccess: () => reread("/servers").then(onClose),
   });
   const check = useMutation({
     mutationFn: (body: typeof connections) =>
-      unwrap(params ? http.POST("/api/v1/servers/{server_id}/check", { params, body }) : http.POST("/api/v1/servers/check", { body })),
+      unwrap(
+        params
+          ? http.POST("/api/v1/servers/{server_id}/check", { params, body })
+          : http.POST("/api/v1/servers/check", { body }),
+      ),
     onMutate: () => {
       setRestored(false);
       save.reset();
@@ -129,12 +142,20 @@ export function ServerDialog({ server, onClose }: { server?: Server; onClose: ()
       )}
       {checkResult && <CheckResult check={checkResult} />}
       {anotherCluster && (
-        <Notice tone="warning" detail={anotherCluster.detail} hint="If it is a different server, cancel and add it as a new one." />
+        <Notice
+          tone="warning"
+          detail={anotherCluster.detail}
+          hint="If it is a different server, cancel and add it as a new one."
+        />
       )}
       {server && (anotherCluster || (checkError && dsn)) && (
         <CheckField
           name="restored"
-          label={anotherCluster ? "It is this server after a restore or an upgrade" : "If the address is new, it is still this server"}
+          label={
+            anotherCluster
+              ? "It is this server after a restore or an upgrade"
+              : "If the address is new, it is still this server"
+          }
           description="Its history, policies and temporary changes will follow the tables by name."
           value={isRestored}
           onChange={setRestored}

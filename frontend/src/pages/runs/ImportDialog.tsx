@@ -61,7 +61,12 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
         abort.abort();
         onClose();
       }}
-      submit={{ label: "Import", busy: upload.isPending, whyDisabled: files.length === 0 && "Choose at least one file.", onSubmit: upload.mutate }}
+      submit={{
+        label: "Import",
+        busy: upload.isPending,
+        whyDisabled: files.length === 0 && "Choose at least one file.",
+        onSubmit: upload.mutate,
+      }}
     >
       <Text size="sm" c="dimmed">
         pgvac reads stderr, csvlog, jsonlog and syslog files, plain or gzipped. It keeps only the vacuums, and imports

@@ -19,7 +19,11 @@ export function PasswordDialog({ onClose }: { onClose: () => void }): ReactNode 
       title="Change your password"
       onClose={onClose}
       error={change.error}
-      submit={{ label: "Change", busy: change.isPending, onSubmit: () => change.mutate({ body: { current, password } }) }}
+      submit={{
+        label: "Change",
+        busy: change.isPending,
+        onSubmit: () => change.mutate({ body: { current, password } }),
+      }}
     >
       <TextField
         name="current"

@@ -1,7 +1,16 @@
 import type { ReactNode } from "react";
 import { SelectField } from "./fields";
 
-const LABELS = { 0: "Never", 1: "1 hour", 4: "4 hours", 12: "12 hours", 24: "1 day", 168: "1 week", 720: "30 days", 8760: "1 year" };
+const LABELS = {
+  0: "Never",
+  1: "1 hour",
+  4: "4 hours",
+  12: "12 hours",
+  24: "1 day",
+  168: "1 week",
+  720: "30 days",
+  8760: "1 year",
+};
 
 export type Hours = keyof typeof LABELS;
 
