@@ -26,7 +26,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
       /payments_americas.*payments_asia.*payments_europe.*0.02/s,
     );
   };
-  const expectOnAsia = async (text: string) => {
+  const expectSettingOfAsia = async (text: string) => {
     await openTable(page, "public.payments_asia");
     await page.getByRole("tab", { name: "Settings" }).click();
     await expect(page.getByRole("textbox", { name: SETTING })).toHaveValue(text);
@@ -37,7 +37,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
   await dialog.getByRole("button", { name: "Apply" }).click();
   await expect(dialog).toContainText("3 of 3 tables changed");
   await dialog.getByRole("button", { name: "Done" }).click();
-  await expectOnAsia("0.02");
+  await expectSettingOfAsia("0.02");
 
   await go(page, "Jobs");
   await page.getByRole("tab", { name: "Audit" }).click();
@@ -52,7 +52,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
   await dialog.getByRole("button", { name: "Undo" }).click();
   await expect(dialog).toContainText("3 of 3 tables undone");
   await dialog.getByRole("button", { name: "Done" }).click();
-  await expectOnAsia("");
+  await expectSettingOfAsia("");
 
   await tune();
   await dialog.getByLabel("Keep it in force").check();
@@ -77,7 +77,9 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
   await expect(page.getByRole("list", { name: "Reports of nightly" })).toContainText("No table needed it.");
 });
 
-test("a held horizon is cleared, and the rows go", { tag: "@long" }, async ({ page }) => {
+test("ending the session that holds back the xmin horizon lets vacuum remove the dead rows", { tag: "@long" }, async ({
+  page,
+}) => {
   await enterDemo(page);
   await startScenario(page, "Hold the horizon");
   await openTable(page, "public.queue");
@@ -95,7 +97,7 @@ test("a held horizon is cleared, and the rows go", { tag: "@long" }, async ({ pa
   await stopScenario(page, "Hold the horizon");
 });
 
-test("DDL that is stuck behind a forced vacuum is cancelled", async ({ page }) => {
+test("DDL that is stuck behind an anti-wraparound vacuum is cancelled", async ({ page }) => {
   await enterDemo(page);
   await startScenario(page, "DDL behind a forced vacuum");
   await go(page, "Blockers");

@@ -9,7 +9,7 @@ const SETTING = "vacuum_freeze_min_age";
 test("a temporary value shows its expiry, and is undone or kept where it stands", { tag: "@long" }, async ({
   page,
 }) => {
-  // A console of its own on the demo's server, since the demo's roles are no superusers.
+  // The test starts its own console on the demo's server, since the demo's roles may not run ALTER SYSTEM.
   const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
   const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", demoDsn());
   const dialog = page.getByRole("dialog");

@@ -14,7 +14,7 @@ test("a table with no index is vacuumed by workers, each with its own blocks", a
   await page.getByLabel("Parallel workers").fill("2");
   await page.getByRole("button", { name: "More options" }).click();
   await page.getByLabel("DISABLE_PAGE_SKIPPING").check();
-  await page.getByLabel("If it is locked").selectOption("queue");
+  await page.getByLabel("If the table is locked").selectOption("queue");
   await expect(sql).toContainText(/parallel_heap = on;[\s\S]*DISABLE_PAGE_SKIPPING, PARALLEL 2, VERBOSE\)/);
   await page.getByRole("button", { name: "Start vacuum" }).click();
 

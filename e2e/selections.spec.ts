@@ -5,7 +5,7 @@ import { demoSql } from "./support/pgvac";
 const THRESHOLD = "autovacuum_vacuum_threshold";
 const SCALE = "autovacuum_vacuum_scale_factor";
 
-/** Makes tables that the demo's action role owns. */
+/** Runs the statements as the demo's action role, so that it owns what they create. */
 function create(statements: string): void {
   const owner = demoSql("SELECT datdba::regrole FROM pg_database WHERE datname = 'shop'");
   demoSql(`GRANT CREATE ON DATABASE postgres TO ${owner}; SET ROLE ${owner}; ${statements}`);
@@ -17,10 +17,10 @@ test.afterEach(
 
 test("Tune many changes the list, and no table that appears after the preview", { tag: "@long" }, async ({ page }) => {
   const dialog = page.getByRole("dialog");
-  const tuned = () =>
+  const tunedTables = () =>
     demoSql(`SELECT string_agg(oid::regclass::text, ' ' ORDER BY oid) FROM pg_class
              WHERE '${THRESHOLD}=4321' = ANY (reloptions) OR '${SCALE}=0.4321' = ANY (reloptions)`);
-  const add = async (name: string, value: string) => {
+  const addSetting = async (name: string, value: string) => {
     await dialog.getByLabel("Add a setting").selectOption(name);
     await dialog.getByRole("textbox", { name }).fill(value);
     await expect(dialog.getByLabel("SQL to run")).toContainText(value);
@@ -36,17 +36,17 @@ test("Tune many changes the list, and no table that appears after the preview", 
   await page.getByLabel("Kind").selectOption("table");
   await expect(page.getByRole("table", { name: "Tables" }).getByRole("row")).toHaveCount(3);
   await page.getByRole("button", { name: "Tune many" }).click();
-  await add(THRESHOLD, "4321");
+  await addSetting(THRESHOLD, "4321");
   await expect(dialog.getByText("2 tables to change.", { exact: true })).toBeVisible();
   await expectAccessible(page);
   await dialog.getByRole("button", { name: "Apply" }).click();
   await dialog.getByRole("button", { name: "Done" }).click();
-  expect(tuned()).toBe('audit.log "Audit"."Log"');
+  expect(tunedTables()).toBe('audit.log "Audit"."Log"');
 
   await go(page, "Tables");
   await page.getByRole("button", { name: "Tune many" }).click();
   await dialog.getByLabel("Schema").fill("other");
-  await add(SCALE, "0.4321");
+  await addSetting(SCALE, "0.4321");
   // The table appears, and pgvac reads it, while the request is on its way.
   await page.route("**/batches", async (route) => {
     create("CREATE TABLE other.late (n int)");
@@ -57,7 +57,7 @@ test("Tune many changes the list, and no table that appears after the preview", 
   });
   await dialog.getByRole("button", { name: "Apply" }).click();
   await dialog.getByRole("button", { name: "Done" }).click();
-  expect(tuned()).toBe('audit.log "Audit"."Log" other.log');
+  expect(tunedTables()).toBe('audit.log "Audit"."Log" other.log');
 });
 
 test("a field that was typed in and cleared is not sent", async ({ page }) => {

@@ -7,12 +7,12 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
   const card = page.getByRole("article", { name: "autovacuum of public.invoices" });
   const dialog = page.getByRole("dialog");
 
-  await test.step("it is throttled so that it would outlast the test", async () => {
-    // A click could come too late for a run this short, so SQL catches one early in its index pass.
-    const hold = `SELECT pgvac.set_vacuum_cost(pid, 50, 1) FROM pg_stat_progress_vacuum
+  await test.step("the vacuum is slowed down so that it would outlast the test", async () => {
+    // A click could come too late for a run this short, so SQL slows one down early in its index pass.
+    const slowDownSql = `SELECT pgvac.set_vacuum_cost(pid, 50, 1) FROM pg_stat_progress_vacuum
       WHERE datname = 'shop' AND started_by = 'autovacuum' AND indexes_total = 5 AND indexes_processed = 0
         AND phase = 'vacuuming indexes'`;
-    await expect.poll(() => demoSql(hold), { timeout: 150_000, intervals: [250] }).toBe("t");
+    await expect.poll(() => demoSql(slowDownSql), { timeout: 150_000, intervals: [250] }).toBe("t");
     await expect(card).toContainText("delay 50 ms, limit 1");
     await card.getByRole("button", { name: "Slow down" }).click();
     await expect(dialog.getByLabel("SQL to run")).toContainText("100.0::float8, 1::int");
@@ -21,16 +21,16 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     await expect(card).toContainText("2 planned, 2 launched");
   });
 
-  await test.step("without the throttle it ends, and its record says so", async () => {
-    const address = await card.getByRole("link", { name: "Details" }).getAttribute("href");
+  await test.step("with no delay it ends, and the run history says so", async () => {
+    const runUrl = await card.getByRole("link", { name: "Details" }).getAttribute("href");
     await card.getByRole("button", { name: "Speed up" }).click();
-    await dialog.getByLabel("No throttle").check();
+    await dialog.getByLabel("No cost-based delay").check();
     await expect(dialog.getByLabel("SQL to run")).toContainText("0.0::float8");
     await expectAccessible(page);
     await dialog.getByRole("button", { name: "Apply" }).click();
     await expect(card).toContainText("Ended", { timeout: 20_000 });
 
-    await page.getByRole("table", { name: "Ended vacuums" }).locator(`a[href="${address}"]`).click();
+    await page.getByRole("table", { name: "Ended vacuums" }).locator(`a[href="${runUrl}"]`).click();
     const run = page.getByRole("main");
     await expect(run.getByRole("heading", { name: "public.invoices", level: 1 })).toBeVisible();
     await expect(run).toContainText("Succeeded");

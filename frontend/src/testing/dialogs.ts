@@ -1,7 +1,8 @@
 import { screen, waitFor, within } from "@testing-library/react";
 import { expect } from "vitest";
 
-export const dialogButton = (name: string): HTMLButtonElement => within(screen.getByRole("dialog")).getByRole("button", { name });
+export const dialogButton = (name: string): HTMLButtonElement =>
+  within(screen.getByRole("dialog")).getByRole("button", { name });
 
 export async function enabledButton(name: string): Promise<HTMLButtonElement> {
   await waitFor(() => expect(dialogButton(name).disabled).toBe(false));

@@ -27,9 +27,7 @@ export function UndoDialog({ change, onClose }: Props): ReactNode {
       request={{ params: { path: { change_id: change.id } } }}
       loadPreview={(request) => unwrap(http.POST(`${CHANGE_PATH}/preview`, request))}
       describe={(plan) => ({
-        summary: plan.sql && (
-          <Differences before={plan.display_before} after={plan.display_after} />
-        ),
+        summary: plan.sql && <Differences before={plan.display_before} after={plan.display_after} />,
         details: options.autovacuumWarning(plan),
       })}
       apply={async ({ params }) => {

@@ -3,12 +3,6 @@ import { expect, test } from "vitest";
 import { renderInApp } from "@/testing/render";
 import { Fix } from "./Fix";
 
-test("an operator is told that a fix to server settings needs an admin", async () => {
-  await renderInApp(<Fix finding={{ settings: { autovacuum: "on" }, clearances: [] }} />, { role: "operator" });
-  screen.getByText("This fix changes server settings, which needs the admin role.");
-  expect(screen.queryByRole("button")).toBeNull();
-});
-
 test("a viewer's button opens nothing, and names the role that it needs", async () => {
   const finding = { clearances: [{ action: "terminate", pid: 7 }] };
   const { user } = await renderInApp(<Fix finding={finding} />, { role: "viewer" });

@@ -1,7 +1,5 @@
-import { Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Schemas } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { ChangeDialog } from "@/features/changes/ChangeDialog";
 import { SettingsDialog } from "@/features/changes/SettingsDialog";
 import { KeepOrUndo, KeepOrUndoBatch } from "@/features/changes/Temporary";
@@ -29,7 +27,6 @@ function dialogFor({ table, reloptions, settings, job }: Finding, close: () => v
 /** The button that starts a finding's fix. */
 export function Fix({ finding }: { finding: Finding }): ReactNode {
   const serverId = useServerId();
-  const isAdmin = useHasRole("admin");
   // The dialog keeps the fix that it opened with, even if the finding comes to suggest other values meanwhile.
   const [openDialog, setOpenDialog] = useState<ReactNode>(null);
   const dialog = dialogFor(finding, () => setOpenDialog(null));
@@ -43,16 +40,13 @@ export function Fix({ finding }: { finding: Finding }): ReactNode {
   if (finding.change_id) return <KeepOrUndo change={{ id: finding.change_id, table: finding.table }} size="xs" />;
   if (finding.batch_id) return <KeepOrUndoBatch batchId={finding.batch_id} />;
   if (!dialog) return <Clearances leading clearances={finding.clearances} />;
-  if (finding.settings && !finding.reloptions && !isAdmin) {
-    return (
-      <Text size="sm" c="dimmed">
-        This fix changes server settings, which needs the admin role.
-      </Text>
-    );
-  }
   return (
     <>
-      <RoleButton size="xs" onClick={() => setOpenDialog(dialog)}>
+      <RoleButton
+        size="xs"
+        needs={finding.settings && !finding.reloptions ? "admin" : "operator"}
+        onClick={() => setOpenDialog(dialog)}
+      >
         Review the fix
       </RoleButton>
       {openDialog}

@@ -6,7 +6,13 @@ import { renderInApp } from "@/testing/render";
 import { VacuumDialog } from "./VacuumDialog";
 
 const START = "POST /servers/{server_id}/jobs";
-const option = (name: string, maximum: number, integer = true) => ({ name, minimum: 0, maximum, integer, not_with: {} });
+const option = (name: string, maximum: number, integer = true) => ({
+  name,
+  minimum: 0,
+  maximum,
+  integer,
+  not_with: {},
+});
 
 async function open() {
   const lockWait = { ...option("lock_wait_seconds", 86_400, false), minimum: 1 };
@@ -17,9 +23,16 @@ async function open() {
       { kind: "reindex", command: "REINDEX", options: [lockWait] },
     ],
   });
-  fakeApi.on("POST /servers/{server_id}/jobs/preview", { sql: "VACUUM t;", seen: "digest", children: [], autovacuums: [] });
+  fakeApi.on("POST /servers/{server_id}/jobs/preview", {
+    sql: "VACUUM t;",
+    seen: "digest",
+    children: [],
+    autovacuums: [],
+  });
   fakeApi.on(START, problem(409, "A job has already started.", { job_id: "j1" }));
-  const { user } = await renderInApp(<VacuumDialog tables={[{ id: "t1", schema: "public", name: "t" }]} onClose={() => {}} />);
+  const { user } = await renderInApp(
+    <VacuumDialog tables={[{ id: "t1", schema: "public", name: "t" }]} onClose={() => {}} />,
+  );
   await screen.findByLabelText("vacuum_cost_delay (ms)");
   return user;
 }

@@ -9,26 +9,29 @@ import { PreviewDialog } from "./PreviewDialog";
 const sqlOnScreen = () => screen.getByLabelText("SQL to run").textContent;
 const allActionsEnd = () => waitFor(() => expect(queryClient.isMutating()).toBe(0));
 
-/** The dialog sets one value, which starts as 1. */
+/** This dialog sets one value, which starts as 1. */
+function SetValueDialog(props) {
+  const [value, setValue] = useState("1");
+  const [isOpen, setOpen] = useState(true);
+  if (!isOpen) return null;
+  return (
+    <PreviewDialog
+      {...props}
+      title="Set it"
+      label="Apply"
+      request={{ value }}
+      describe={({ confirmation }) => ({ warning: confirmation && { detail: "This cannot be undone." } })}
+      onClose={() => setOpen(false)}
+    >
+      <input aria-label="Value" value={value} onChange={(event) => setValue(event.target.value)} />
+    </PreviewDialog>
+  );
+}
+
 async function open({ plan = {}, needs, ...options } = {}) {
   const loadPreview = vi.fn(async ({ value }) => ({ sql: `SET ${value}`, ...plan }));
   const apply = vi.fn(async () => {});
-  function Form() {
-    const [value, setValue] = useState("1");
-    const [isOpen, setOpen] = useState(true);
-    return (
-      isOpen && (
-        <PreviewDialog
-          {...{ title: "Set it", label: "Apply", request: { value }, needs, loadPreview, apply }}
-          describe={({ confirmation }) => ({ warning: confirmation && { detail: "This cannot be undone." } })}
-          onClose={() => setOpen(false)}
-        >
-          <input aria-label="Value" value={value} onChange={(event) => setValue(event.target.value)} />
-        </PreviewDialog>
-      )
-    );
-  }
-  const { user } = await renderInApp(<Form />, options);
+  const { user } = await renderInApp(<SetValueDialog {...{ needs, loadPreview, apply }} />, options);
   await screen.findByText(plan.sql === null ? "Set it" : "SET 1");
   return { user, loadPreview, apply };
 }

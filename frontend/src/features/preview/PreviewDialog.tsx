@@ -5,13 +5,13 @@
  */
 import { Divider, Text } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
-import { problemOf } from "@/lib/problem";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Reason } from "@/api/client";
 import { type Role, useHasRole } from "@/api/session";
 import { Loading, RetryButton } from "@/features/Loaded";
 import { useServer } from "@/features/servers/useServer";
+import { problemOf } from "@/lib/problem";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
@@ -122,7 +122,8 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
   const action = useMutation({
     mutationFn: (click: { send: typeof send; requestJson: string }) => click.send(),
     onError: (error: unknown) => {
-      if (!isOpen.current) notifications.show({ title, message: problemOf(error).detail, color: "red", autoClose: false });
+      if (!isOpen.current)
+        notifications.show({ title, message: problemOf(error).detail, color: "red", autoClose: false });
       else if (error !== PREVIEW_CHANGED) void preview.refetch();
     },
   });
