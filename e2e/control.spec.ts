@@ -81,7 +81,7 @@ test("ending the session that holds back the xmin horizon lets vacuum remove the
   page,
 }) => {
   await enterDemo(page);
-  await startScenario(page, "Hold the horizon");
+  await startScenario(page, "Hold back the xmin horizon");
   await openTable(page, "public.queue");
   const deadRows = page.getByRole("group", { name: "Dead rows" });
   await expect(deadRows).toContainText("80,000");
@@ -94,20 +94,20 @@ test("ending the session that holds back the xmin horizon lets vacuum remove the
   await expect(finding).toBeHidden();
   await openTable(page, "public.queue");
   await expect(deadRows.getByText("0", { exact: true })).toBeVisible();
-  await stopScenario(page, "Hold the horizon");
+  await stopScenario(page, "Hold back the xmin horizon");
 });
 
 test("DDL that is stuck behind an anti-wraparound vacuum is cancelled", async ({ page }) => {
   await enterDemo(page);
-  await startScenario(page, "DDL behind a forced vacuum");
+  await startScenario(page, "DDL behind an anti-wraparound vacuum");
   await go(page, "Blockers");
   const chain = page.getByRole("list", { name: "Lock chain" });
-  await expect(chain).toContainText(/Forced vacuum.*Cancel this.*ALTER TABLE.*SELECT cents/);
+  await expect(chain).toContainText(/Anti-wraparound vacuum.*Cancel this.*ALTER TABLE.*SELECT cents/);
   await chain.locator("..").getByRole("button", { name: "Cancel the statement" }).click();
   await expect(page.getByRole("dialog").getByLabel("Its query")).toContainText("ALTER TABLE ledger");
   await confirmTyped(page, "Cancel the statement");
   await expect(chain).toBeHidden();
   await go(page, "Live");
   await expect(page.getByRole("article", { name: /public.ledger/ })).toBeVisible();
-  await stopScenario(page, "DDL behind a forced vacuum");
+  await stopScenario(page, "DDL behind an anti-wraparound vacuum");
 });
