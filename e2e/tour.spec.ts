@@ -57,7 +57,7 @@ test("a newcomer can follow the tour", { tag: "@long" }, async ({ page }) => {
 
   await test.step("Find out why dead rows stay", async () => {
     await go(page, "Overview");
-    await button("Hold the horizon").click();
+    await button("Hold back the xmin horizon").click();
     const finding = page.getByRole("article", { name: /forgotten report/ });
     await expect(finding).toContainText("80,000", { timeout: 60_000 });
     await finding.scrollIntoViewIfNeeded();
@@ -68,7 +68,7 @@ test("a newcomer can follow the tour", { tag: "@long" }, async ({ page }) => {
     await openTable(page, "public.queue");
     await expect(page.getByRole("group", { name: "Dead rows" }).getByText("0", { exact: true })).toBeVisible();
     await go(page, "Overview");
-    await button("Stop: Hold the horizon").click();
+    await button("Stop: Hold back the xmin horizon").click();
   });
 
   await test.step("Look back", async () => {
