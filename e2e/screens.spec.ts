@@ -31,10 +31,10 @@ for (const look of LOOKS) {
       page.once("dialog", (unapplied) => unapplied.accept());
       await openTable(page, "public.shipments");
       await page.getByRole("button", { name: "Vacuum", exact: true }).click();
-      await page.getByLabel("Memory (MB)").fill("1GB");
-      await expect(page.getByText("in digits only")).toBeVisible();
+      await page.getByLabel("maintenance_work_mem (MB)").fill("1 gig");
+      await expect(page.getByText("Enter a value from")).toBeVisible();
       await expect(page.getByRole("button", { name: "Start vacuum" })).toBeDisabled();
-      await page.getByLabel("Memory (MB)").fill("16");
+      await page.getByLabel("maintenance_work_mem (MB)").fill("16");
       await expect(page.getByLabel("SQL to run")).toContainText("maintenance_work_mem = '16MB'");
       await page.getByRole("button", { name: "More options" }).click();
       await page.getByRole("checkbox", { name: "FULL" }).check();
@@ -45,7 +45,7 @@ for (const look of LOOKS) {
       await expectAccessible(page);
 
       await page.getByRole("checkbox", { name: "FULL" }).uncheck();
-      await page.getByLabel("Cost delay (ms)").fill("100");
+      await page.getByLabel("vacuum_cost_delay (ms)").fill("100");
       await page.getByRole("button", { name: "Start vacuum", exact: true }).click();
       await page.getByRole("button", { name: "Cancel job" }).click();
       await page.getByRole("button", { name: "Stop the job" }).click();

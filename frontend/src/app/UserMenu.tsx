@@ -3,8 +3,9 @@ import { notifications } from "@mantine/notifications";
 import { IconLogout, IconMoon, IconSun, IconUserCircle } from "@tabler/icons-react";
 import { useNavigate } from "@tanstack/react-router";
 import type { ReactNode } from "react";
-import { api, reasonOf, reread } from "@/api/client";
+import { api, reread } from "@/api/client";
 import { useSession } from "@/api/session";
+import { problemOf } from "@/lib/problem";
 
 export function UserMenu(): ReactNode {
   const caller = useSession().data?.caller;
@@ -15,7 +16,7 @@ export function UserMenu(): ReactNode {
     onSettled: async (_, error) => {
       // 401 means that the session had already ended.
       if (error && error.status !== 401) {
-        notifications.show({ color: "red", title: "You are still signed in.", message: reasonOf(error).detail });
+        notifications.show({ color: "red", title: "You are still signed in.", message: problemOf(error).detail });
       } else {
         await navigate({ to: "/" });
         await reread("/session");
