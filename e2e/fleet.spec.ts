@@ -1,42 +1,30 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
 import { expectAccessible, test } from "./support/browser";
-import { bindir, demoDsn, Pgvac } from "./support/pgvac";
+import { EmptyConsole } from "./support/emptyConsole";
+import { demoDsn } from "./support/pgvac";
 
-const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
-const started: Pgvac[] = [];
-const start = (...args: string[]) => started[started.push(new Pgvac(...args)) - 1];
+let setup: EmptyConsole;
 
-test.afterAll(async () => {
-  for (const running of started) await running.stop();
-  rmSync(dataDir, { recursive: true });
+test.beforeEach(async ({ page }) => {
+  setup = new EmptyConsole();
+  await setup.signInAsFirstAdmin(page);
 });
 
-test("an edit stays on its cluster, and a removal leaves no temporary change behind @long", async ({ page }) => {
-  const stock = start("demo", "--port", "0", "--bindir", bindir("stock"));
-  const app = start("serve", "--port", "0", "--data-dir", dataDir);
-  const dsn = await stock.printed(/'(host=.*)'/);
-  const api = `${await app.printed(/is at (\S+)/)}/api/v1`;
-  await stock.printed(/is at/);
-  const autovacuum = () => execFileSync(`${bindir("stock")}/psql`, ["-XAt", dsn, "-c", "SHOW autovacuum"]).toString();
-  await page.goto(await app.printed(/link: (\S+)/));
-  await page.getByLabel("Name").fill("ada");
-  await page.getByLabel("Password", { exact: true }).fill("a long enough password");
-  await page.getByRole("button", { name: "Create and sign in" }).click();
-  await expect(page.getByText("No server is being watched yet.")).toBeVisible();
+test.afterEach(() => setup.stop());
 
+test("an edit stays on its cluster, and a removal leaves no temporary change behind @long", async ({ page }) => {
+  const api = `${setup.url}/api/v1`;
+  const autovacuum = () => setup.sql("SHOW autovacuum");
   const headers = { "X-Requested-With": "tests" };
   const added = await page.request.post(`${api}/servers`, {
     headers,
-    data: { dsn, name: "shop", allow_actions: true },
+    data: { dsn: setup.dsn, name: "shop", allow_actions: true },
   });
   const server = `${api}/servers/${(await added.json()).id}`;
   await expect.poll(async () => (await (await page.request.get(`${server}/settings`)).json()).total).toBeGreaterThan(0);
   const data = { set: { autovacuum: false }, expires_at: new Date(Date.now() + 3_600_000) };
   await expect(await page.request.patch(`${server}/settings`, { headers, data })).toBeOK();
-  await expect.poll(autovacuum).toBe("off\n");
+  await expect.poll(autovacuum).toBe("off");
   const dialog = page.getByRole("dialog");
 
   await test.step("another cluster is named before anything is saved", async () => {
@@ -61,7 +49,7 @@ test("an edit stays on its cluster, and a removal leaves no temporary change beh
     await expectAccessible(page);
     await dialog.getByRole("button", { name: "Undo now" }).click();
     await dialog.getByRole("button", { name: "Remove" }).click();
-    await expect(page.getByText("No server is being watched yet.")).toBeVisible();
-    await expect.poll(autovacuum).toBe("on\n");
+    await expect(page.getByText("No server is being monitored yet.")).toBeVisible();
+    await expect.poll(autovacuum).toBe("on");
   });
 });

@@ -59,7 +59,7 @@ test("the next user sees nothing that was read for the one before", async ({ pag
   await page.getByRole("textbox", { name: "Name" }).fill("only for otto");
   await page.getByLabel("Expires").selectOption("30");
   await page.getByRole("button", { name: "Create", exact: true }).click();
-  await page.getByRole("button", { name: "Close" }).click();
+  await page.getByRole("button", { name: "I have copied it" }).click();
   await expect(page.getByText("only for otto")).toBeVisible();
 
   await asAdmin("PATCH", `/users/${id}`, { password: "another long password" });

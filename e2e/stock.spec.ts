@@ -1,43 +1,23 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
 import { expectAccessible, openTable, test } from "./support/browser";
-import { bindir, Pgvac } from "./support/pgvac";
+import { EmptyConsole, PASSWORD } from "./support/emptyConsole";
 
-const PASSWORD = "a long enough password";
 const MARKUP = "<img src=x onerror=alert(1)>";
-const dataDir = mkdtempSync(`${tmpdir()}/pgvac-e2e-`);
-const started: Pgvac[] = [];
-const start = (...args: string[]) => started[started.push(new Pgvac(...args)) - 1];
+let setup: EmptyConsole;
 
-test.afterAll(async () => {
-  for (const running of started) await running.stop();
-  rmSync(dataDir, { recursive: true });
+test.beforeEach(async ({ page }) => {
+  setup = new EmptyConsole();
+  await setup.signInAsFirstAdmin(page);
 });
 
-test("from an empty console to a stock server, and through its faults", async ({ page }) => {
-  // The demo is here only for its server and workload.
-  const stock = start("demo", "--port", "0", "--bindir", bindir("stock"));
-  let app = start("serve", "--port", "0", "--data-dir", dataDir);
-  const dsn = await stock.printed(/'(host=.*)'/);
-  const url = await app.printed(/is at (\S+)/);
-  await stock.printed(/is at/);
-  const sql = (statement: string) => execFileSync(`${bindir("stock")}/psql`, [dsn, "-c", statement]);
-  sql(`CREATE ROLE plain LOGIN; CREATE TABLE "${MARKUP}" (n int)`);
+test.afterEach(() => setup.stop());
 
-  await test.step("the first admin comes from the one-time link", async () => {
-    await page.goto(await app.printed(/link: (\S+)/));
-    await page.getByLabel("Name").fill("ada");
-    await page.getByLabel("Password", { exact: true }).fill(PASSWORD);
-    await expectAccessible(page);
-    await page.getByRole("button", { name: "Create and sign in" }).click();
-    await expect(page.getByText("No server is being watched yet.")).toBeVisible();
-  });
+test("from an empty console to a stock server, and through its faults", async ({ page }) => {
+  setup.sql(`CREATE ROLE plain LOGIN; CREATE TABLE "${MARKUP}" (n int)`);
 
   await test.step("adding a server says what its role cannot see", async () => {
     await page.getByRole("button", { name: "Add a server" }).click();
-    await page.getByLabel("Connection string", { exact: true }).fill(`${dsn} user=plain`);
+    await page.getByLabel("Connection string", { exact: true }).fill(`${setup.dsn} user=plain`);
     await page.getByLabel("Name (optional)").fill("stock");
     await page.getByRole("button", { name: "Check connection" }).click();
     await expect(page.getByLabel("SQL that fixes it")).toHaveText('GRANT pg_monitor TO "plain";');
@@ -45,7 +25,7 @@ test("from an empty console to a stock server, and through its faults", async ({
     await page.getByRole("button", { name: "Add server" }).click();
     await page.getByRole("link", { name: "Live" }).click();
     await expect(page.getByText(/running, but hidden: grant pg_monitor/)).toBeVisible();
-    sql("GRANT pg_monitor TO plain");
+    setup.sql("GRANT pg_monitor TO plain");
   });
 
   await test.step("the card shows workers, and invents nothing about them", async () => {
@@ -83,23 +63,23 @@ test("from an empty console to a stock server, and through its faults", async ({
     await page.getByLabel("Password").fill(PASSWORD);
     await page.getByRole("button", { name: "Sign in" }).click();
     await expect(page.getByRole("article", { name: "stock" })).toContainText("Connected");
-    await expect(page.getByRole("button", { name: /Add a server|Manage/ })).toHaveCount(0);
+    await expect(page.getByRole("button", { name: "Add a server" })).toBeDisabled();
     await page.getByRole("link", { name: "Settings" }).click();
     await page.getByRole("button", { name: "Create a token" }).click();
     await page.getByRole("textbox", { name: "Name" }).fill("script");
     await page.getByRole("button", { name: "Create", exact: true }).click();
     const headers = { Authorization: `Bearer ${await page.getByLabel("The new token").innerText()}` };
-    expect((await fetch(`${url}/api/v1/servers`, { headers })).status).toBe(200);
-    await page.getByRole("button", { name: "Close" }).click();
+    expect((await fetch(`${setup.url}/api/v1/servers`, { headers })).status).toBe(200);
+    await page.getByRole("button", { name: "I have copied it" }).click();
   });
 
   await test.step("a lost console and a lost server are each named", async () => {
     await page.getByRole("link", { name: "Live" }).click();
-    await app.stop();
+    await setup.app.stop();
     await expect(page.getByText("The console is not answering.")).toBeVisible();
-    app = start("serve", "--port", new URL(url).port, "--data-dir", dataDir);
+    setup.startAppAgain();
     await expect(page.getByText(/with \d+ parallel workers/)).toBeVisible();
-    await stock.stop();
+    await setup.stock.stop();
     await expect(page.getByText("stock is unreachable.")).toBeVisible();
     await expect(page.getByText("What is running now is unknown.")).toBeVisible();
     await expectAccessible(page);

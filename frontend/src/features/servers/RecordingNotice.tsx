@@ -1,15 +1,16 @@
-import { Box, Button, Text } from "@mantine/core";
+import { Box, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { Failure, Loaded } from "@/features/Loaded";
+import { Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { confirmDone } from "@/ui/confirmDone";
 import { Dialog } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 import { useServer } from "./useServer";
 
-const NEEDS_ADMIN = { detail: "Only an admin can create it from here.", hint: "A superuser can run the SQL." };
+const NEEDS_ADMIN = { detail: "This needs the admin role.", hint: "A superuser can also run the SQL in psql." };
 
 function ExtensionDialog({ onClose }: { onClose: () => void }): ReactNode {
   const server = useServer();
@@ -27,10 +28,11 @@ function ExtensionDialog({ onClose }: { onClose: () => void }): ReactNode {
       title="Create extension pgvac"
       size={560}
       onClose={onClose}
+      error={create.error}
       submit={{
         label: "Create",
         busy: create.isPending,
-        disabled: !preview.data || Boolean(obstacle),
+        whyDisabled: obstacle ? "The extension cannot be created from here." : !preview.data && "The SQL has not loaded yet.",
         onSubmit: () => create.mutate(request),
       }}
     >
@@ -38,41 +40,39 @@ function ExtensionDialog({ onClose }: { onClose: () => void }): ReactNode {
         {({ sql, database }) => (
           <>
             <Text size="sm">
-              In database <strong>{database}</strong>, from where it serves the whole server. It shows the runs that the
-              server has already recorded, and lets you change the speed of a running vacuum.
+              The extension lets pgvac read the server's run history, and change the speed of a running vacuum. It goes
+              into database <strong>{database}</strong>, and serves the whole server from there.
             </Text>
             <CodeBlock label="SQL to run" text={sql} />
             <Text size="sm" c="dimmed">
-              Needs a superuser. It adds schema pgvac and locks no table. Drop it before going back to stock binaries.
+              The action role must be a superuser. This adds schema pgvac and locks no table. Drop the extension before reverting to stock PostgreSQL.
             </Text>
           </>
         )}
       </Loaded>
       {obstacle && <Notice tone="info" {...obstacle} />}
-      <Failure error={create.error} />
     </Dialog>
   );
 }
 
-/** Says why not every run is listed, if that is so, and offers the extension where that is the reason. */
+/** Explains why the list of runs is incomplete, and offers to create the extension if that would help. */
 export function RecordingNotice(): ReactNode {
   const { recording } = useServer();
-  const isOperator = useHasRole("operator");
-  const [creating, setCreating] = useState(false);
+  const [isCreating, setCreating] = useState(false);
   return (
     <>
       {recording?.reason && (
         <Notice tone={recording.state === "failed" ? "warning" : "info"} {...recording.reason}>
-          {recording.state === "no_extension" && isOperator && (
+          {recording.state === "no_extension" && (
             <Box>
-              <Button size="xs" variant="default" onClick={() => setCreating(true)}>
+              <RoleButton size="xs" variant="default" onClick={() => setCreating(true)}>
                 Create the extension
-              </Button>
+              </RoleButton>
             </Box>
           )}
         </Notice>
       )}
-      {creating && <ExtensionDialog onClose={() => setCreating(false)} />}
+      {isCreating && <ExtensionDialog onClose={() => setCreating(false)} />}
     </>
   );
 }

@@ -16,9 +16,11 @@ export function ServerState({ server }: { server: Server }): ReactNode {
   return <Tag tone={tone}>{label}</Tag>;
 }
 
-export const flavour = (found: Schemas["Capabilities"]): string =>
-  `PostgreSQL ${found.version}, ${found.features.length ? "patched" : "stock"}${found.standby ? ", standby" : ""}`;
+export const describeVersion = ({ version, features, standby }: Schemas["Capabilities"]): string =>
+  `PostgreSQL ${version}, ${features.length ? "patched" : "stock"}${standby ? ", standby" : ""}`;
+export const flavour = describeVersion;
 
+/** Lists what pgvac cannot see on a server, each with the SQL that fixes it. */
 export function BlindSpots({ spots }: { spots: Schemas["BlindSpot"][] }): ReactNode {
   return spots.map(({ detail, sql }) => (
     <Notice key={detail} tone={sql ? "warning" : "info"} detail={detail} hint={sql && "A superuser can fix it:"}>

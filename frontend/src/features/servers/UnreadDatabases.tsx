@@ -3,7 +3,7 @@ import type { Server } from "@/api/client";
 import { plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 
-const MOST_LISTED = 3;
+const MAX_LISTED = 3;
 
 export function UnreadDatabases({ server }: { server: Server }): ReactNode {
   const unread = server.databases.filter(({ error }) => error);
@@ -14,12 +14,12 @@ export function UnreadDatabases({ server }: { server: Server }): ReactNode {
       detail={`${plural(unread.length, "database")} cannot be read, so some tables are missing or out of date.`}
       hint={unread[0]?.error?.hint}
     >
-      {unread.slice(0, MOST_LISTED).map(({ name, error }) => (
+      {unread.slice(0, MAX_LISTED).map(({ name, error }) => (
         <span key={name}>
           {name}: {error?.detail}
         </span>
       ))}
-      {unread.length > MOST_LISTED && <span>And {unread.length - MOST_LISTED} more.</span>}
+      {unread.length > MAX_LISTED && <span>pgvac cannot read {unread.length - MAX_LISTED} more.</span>}
     </Notice>
   );
 }

@@ -17,8 +17,8 @@ export function useServer(): Server {
 }
 
 export const NEEDS_OPERATOR: Reason = {
-  detail: "Viewers cannot change anything.",
-  hint: "Ask an admin for the operator role.",
+  detail: "This needs the operator role.",
+  hint: "An admin can give it to you.",
 };
 
 export function useWhyNoActions(): Reason | null {

@@ -1,4 +1,4 @@
-import { Button, Code, Stack } from "@mantine/core";
+import { Code, Stack } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
@@ -6,48 +6,59 @@ import type { Server } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { serversQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
+import { count, plural } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
 import { ServerCard } from "./ServerCard";
 import { ServerDialog } from "./ServerDialog";
-import { standingOf } from "./standing";
 
-function answer(ranked: Server[]): string {
-  const [first, ...others] = ranked.filter((server) => standingOf(server).trouble);
-  if (first)
-    return `${first.name} ${standingOf(first).trouble}.${others.length ? ` ${others.length} more ${others.length === 1 ? "needs" : "need"} a look.` : ""}`;
-  if (ranked.some(({ state }) => state === "connecting")) return "Connecting…";
-  if (ranked.length === 0) return "No server is being watched yet.";
-  return `${ranked.length === 1 ? "The server is" : `All ${ranked.length} servers are`} connected, with nothing that needs attention.`;
+const urgencyOf = (server: Server): number => server.attention?.urgency ?? 0;
+
+/** Having no findings means nothing until the server has been diagnosed and all its databases have been read. */
+const isStillBeingRead = ({ state, findings, databases }: Server): boolean =>
+  state === "connecting" || !findings || databases.some(({ swept_at }) => !swept_at);
+
+function summarize(mostUrgentFirst: Server[]): string {
+  const [first, ...others] = mostUrgentFirst.filter(({ attention }) => attention);
+  if (first?.attention) {
+    const more = others.length ? ` ${plural(others.length, "other server needs", "other servers need")} attention too.` : "";
+    return `${first.name} ${first.attention.summary}.${more}`;
+  }
+  if (mostUrgentFirst.length === 0) return "No server is being monitored yet.";
+  const unread = mostUrgentFirst.filter(isStillBeingRead).length;
+  if (unread) return `pgvac is still reading ${plural(unread, "server")}.`;
+  const all = mostUrgentFirst.length === 1 ? "The server is" : `All ${count(mostUrgentFirst.length)} servers are`;
+  return `${all} connected, with nothing that needs attention.`;
 }
 
 export function FleetPage(): ReactNode {
   const isAdmin = useHasRole("admin");
-  const [adding, setAdding] = useState(false);
+  const [isAdding, setAdding] = useState(false);
+  const addButton = (
+    <RoleButton needs="admin" leftSection={<IconPlus size={15} />} onClick={() => setAdding(true)}>
+      Add a server
+    </RoleButton>
+  );
   return (
     <Loaded query={useQuery(serversQuery())}>
       {({ items }) => {
-        const ranked = items.toSorted((a, b) => standingOf(b).urgency - standingOf(a).urgency);
-        const add = (
-          <Button leftSection={<IconPlus size={15} />} onClick={() => setAdding(true)}>
-            Add a server
-          </Button>
-        );
+        const mostUrgentFirst = items.toSorted((a, b) => urgencyOf(b) - urgencyOf(a));
         return (
           <Stack>
-            <PageHeader title="Fleet" answer={answer(ranked)} actions={isAdmin && add} />
-            {ranked.map((server) => (
+            <PageHeader title="Fleet" answer={summarize(mostUrgentFirst)} actions={addButton} />
+            {mostUrgentFirst.map((server) => (
               <ServerCard key={server.id} server={server} />
             ))}
-            {ranked.length === 0 && (
+            {items.length === 0 && (
               <Panel>
-                <Empty title="Nothing to watch">
+                <Empty title="No servers">
                   {isAdmin ? "Add a server here" : "Ask an admin to add a server"}, or start pgvac with one:{" "}
                   <Code>pgvac serve postgresql://user@host/postgres</Code>
                 </Empty>
               </Panel>
             )}
-            {adding && <ServerDialog onClose={() => setAdding(false)} />}
+            {isAdding && <ServerDialog onClose={() => setAdding(false)} />}
           </Stack>
         );
       }}

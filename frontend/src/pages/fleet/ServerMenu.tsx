@@ -2,20 +2,21 @@ import { ActionIcon, Menu, Text } from "@mantine/core";
 import { IconDots } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Server } from "@/api/client";
-import { Failure } from "@/features/Loaded";
+import { useHasRole } from "@/api/session";
 import { Dialog } from "@/ui/Dialog";
 import { LetGoDialog } from "./LetGoDialog";
 import { ServerDialog } from "./ServerDialog";
 
 export function ServerMenu({ server }: { server: Server }): ReactNode {
-  const [open, setOpen] = useState<"actions" | "edit" | "remove" | null>(null);
-  const close = (): void => setOpen(null);
+  const [dialog, setDialog] = useState<"actions" | "edit" | "remove" | null>(null);
+  const close = (): void => setDialog(null);
   const params = { path: { server_id: server.id } };
-  const outcome = { onSuccess: () => reread("/servers").then(close) };
-  const edit = api.useMutation("patch", "/api/v1/servers/{server_id}", outcome);
-  const remove = api.useMutation("delete", "/api/v1/servers/{server_id}", outcome);
-  const fixed = server.source === "configured";
-  const toggle = server.allow_actions ? "Make read-only" : "Allow actions";
+  const thenClose = { onSuccess: () => reread("/servers").then(close) };
+  const edit = api.useMutation("patch", "/api/v1/servers/{server_id}", thenClose);
+  const remove = api.useMutation("delete", "/api/v1/servers/{server_id}", thenClose);
+  const isAdmin = useHasRole("admin");
+  const isConfigured = server.source === "configured";
+  const toggleLabel = server.allow_actions ? "Make read-only" : "Allow actions";
   return (
     <>
       <Menu position="bottom-end">
@@ -25,50 +26,53 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
           </ActionIcon>
         </Menu.Target>
         <Menu.Dropdown>
-          <Menu.Item onClick={() => setOpen("actions")}>{toggle}</Menu.Item>
-          <Menu.Item disabled={fixed} onClick={() => setOpen("edit")}>
+          <Menu.Item disabled={!isAdmin} onClick={() => setDialog("actions")}>{toggleLabel}</Menu.Item>
+          <Menu.Item disabled={!isAdmin || isConfigured} onClick={() => setDialog("edit")}>
             Edit connection
           </Menu.Item>
-          <Menu.Item disabled={fixed} onClick={() => setOpen("remove")}>
+          <Menu.Item disabled={!isAdmin || isConfigured} onClick={() => setDialog("remove")}>
             Remove
           </Menu.Item>
-          {fixed && <Menu.Label>Set where pgvac is started</Menu.Label>}
+          {!isAdmin && <Menu.Label>These need the admin role.</Menu.Label>}
+          {isAdmin && isConfigured && (
+            <Menu.Label maw={220}>To edit or remove it, change pgvac's command line or configuration file.</Menu.Label>
+          )}
         </Menu.Dropdown>
       </Menu>
-      {open === "edit" && <ServerDialog server={server} onClose={close} />}
-      {open === "actions" && !server.allow_actions && (
+      {dialog === "edit" && <ServerDialog server={server} onClose={close} />}
+      {dialog === "actions" && !server.allow_actions && (
         <Dialog
-          title={server.name}
+          title={`Allow actions on ${server.name}?`}
           onClose={close}
+          error={edit.error}
           submit={{
-            label: toggle,
+            label: toggleLabel,
             busy: edit.isPending,
             onSubmit: () => edit.mutate({ params, body: { allow_actions: true } }),
           }}
         >
           <Text size="sm">
-            Operators and admins will be able to change table settings and start vacuums here. Each action shows its SQL
-            first and is recorded.
+            Operators and admins will be able to change settings and start vacuums on this server. Each action shows its SQL
+            first, and goes into the audit trail.
           </Text>
-          <Failure error={edit.error} />
         </Dialog>
       )}
-      {open === "actions" && server.allow_actions && (
+      {dialog === "actions" && server.allow_actions && (
         <LetGoDialog
           server={server}
-          title={server.name}
+          title={`Make ${server.name} read-only?`}
           onClose={close}
           error={edit.error}
           submit={{
-            label: toggle,
+            label: toggleLabel,
             busy: edit.isPending,
             onSubmit: (leave_changes) => edit.mutate({ params, body: { allow_actions: false, leave_changes } }),
           }}
         >
-          Nobody will be able to change settings or start vacuums here. A running job finishes the table that it is on.
+          Nobody will be able to change settings or start vacuums on this server. A running job finishes the table that it is on.
         </LetGoDialog>
       )}
-      {open === "remove" && (
+      {dialog === "remove" && (
         <LetGoDialog
           server={server}
           title={`Remove ${server.name}?`}
@@ -81,7 +85,7 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
             onSubmit: (leave_changes) => remove.mutate({ params: { ...params, query: { leave_changes } } }),
           }}
         >
-          pgvac stops watching it and forgets its connection strings; its jobs and changes are no longer shown. Nothing
+          pgvac stops monitoring this server and forgets its connection strings. Its jobs and changes are no longer shown. Nothing
           changes on the server.
         </LetGoDialog>
       )}

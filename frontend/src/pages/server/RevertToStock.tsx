@@ -1,7 +1,7 @@
-import { Button, Stack, Text } from "@mantine/core";
+import { Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
-import { useHasRole } from "@/api/session";
+import { RoleButton } from "@/features/RoleButton";
 import { Failure } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
@@ -10,14 +10,14 @@ import { Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 
-function Checklist({ found }: { found: Schemas["RevertChecklist"] }): ReactNode {
-  const { items, unchecked } = found;
-  const nothing = unchecked.length ? "Nothing was found where pgvac could look." : "Nothing is in the way.";
+function Checklist({ checklist }: { checklist: Schemas["RevertChecklist"] }): ReactNode {
+  const { items, unchecked } = checklist;
+  const ifEmpty = unchecked.length ? "pgvac found nothing, but could not check everything." : "The server is ready to revert.";
   return (
     <>
       <Text size="sm">
-        <strong>{items.length ? `${plural(items.length, "thing")} must go first.` : nothing}</strong> Checked{" "}
-        <Time at={found.checked_at} />. Check each standby too: it has its own configuration files.
+        <strong>{items.length ? `${plural(items.length, "step is", "steps are")} needed before reverting.` : ifEmpty}</strong> pgvac checked{" "}
+        <Time at={checklist.checked_at} />. Check each standby too: it has its own configuration files.
       </Text>
       {items.map(({ kind, database, detail, consequence, sql }, position) => (
         <Stack key={`${kind} ${database} ${detail}`} gap={4}>
@@ -25,7 +25,7 @@ function Checklist({ found }: { found: Schemas["RevertChecklist"] }): ReactNode 
             {position + 1}.{" "}
             {database && (
               <>
-                In <strong>{database}</strong>:{" "}
+                In database <strong>{database}</strong>:{" "}
               </>
             )}
             {detail}{" "}
@@ -43,24 +43,22 @@ function Checklist({ found }: { found: Schemas["RevertChecklist"] }): ReactNode 
   );
 }
 
-export function WayBack(): ReactNode {
+export function RevertToStock(): ReactNode {
   const params = { path: { server_id: useServerId() } };
   const check = api.useMutation("post", "/api/v1/servers/{server_id}/way-back");
-  const button = useHasRole("operator") && (
-    <Button size="xs" variant="default" loading={check.isPending} onClick={() => check.mutate({ params })}>
+  const button = (
+    <RoleButton size="xs" variant="default" loading={check.isPending} onClick={() => check.mutate({ params })}>
       {check.data ? "Check again" : "Check now"}
-    </Button>
+    </RoleButton>
   );
   return (
-    <Panel title="Going back to stock binaries" aside={button}>
+    <Panel title="Reverting to stock PostgreSQL" aside={button}>
       <Stack gap="sm">
         {check.data ? (
-          <Checklist found={check.data} />
+          <Checklist checklist={check.data} />
         ) : (
           <Text size="sm" c="dimmed">
-            The data stays as it is, but the parallel autovacuum setting, its reloption and the extension must go first.
-            Before pg_upgrade or a dump, so must any grants on the patched views and any objects built on them. An
-            operator's check reads every database and lists what this server has, with the SQL. It changes nothing.
+            Stock PostgreSQL can use this data directory once you remove the parallel autovacuum setting, its storage parameter and extension pgvac. Before pg_upgrade or a dump, also remove any grants on the patched views, and any objects built on them. The check reads every database and lists what to remove, with the SQL. It changes nothing.
           </Text>
         )}
         <Failure error={check.error} />
@@ -68,3 +66,5 @@ export function WayBack(): ReactNode {
     </Panel>
   );
 }
+
+export const WayBack = RevertToStock;

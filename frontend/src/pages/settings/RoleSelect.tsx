@@ -1,29 +1,28 @@
-import { NativeSelect } from "@mantine/core";
 import type { ReactNode } from "react";
 import { ROLES, type Role } from "@/api/session";
+import { SelectField } from "@/ui/forms/fields";
 
-const MAY: Record<Role, string> = {
-  viewer: "Sees everything, and changes nothing.",
-  operator: "Also changes table settings and runs vacuums.",
-  admin: "Also manages servers and users.",
+const DESCRIPTIONS: Record<Role, string> = {
+  viewer: "A viewer sees every screen, but no query text, and changes nothing.",
+  operator: "An operator can also run vacuums and change tables' storage parameters.",
+  admin: "An admin can also change server settings, and manage servers and users.",
 };
 
-export function RoleSelect({
-  value,
-  most = "admin",
-  onChange,
-}: {
+interface Props {
   value: Role;
-  most?: Role;
+  maxRole?: Role;
   onChange: (role: Role) => void;
-}): ReactNode {
+}
+
+export function RoleSelect({ value, maxRole = "admin", onChange }: Props): ReactNode {
   return (
-    <NativeSelect
+    <SelectField
+      name="role"
       label="Role"
-      description={MAY[value]}
-      data={ROLES.slice(0, ROLES.indexOf(most) + 1)}
+      description={DESCRIPTIONS[value]}
+      choices={ROLES.slice(0, ROLES.indexOf(maxRole) + 1).map((role) => [role, role])}
       value={value}
-      onChange={(event) => onChange(event.currentTarget.value as Role)}
+      onChange={onChange}
     />
   );
 }

@@ -1,4 +1,4 @@
-import { Button, Stack } from "@mantine/core";
+import { Button, Stack, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { useSession } from "@/api/session";
 import { PageHeader } from "@/ui/PageHeader";
@@ -8,7 +8,7 @@ import { Users } from "./Users";
 
 export function SettingsPage(): ReactNode {
   const caller = useSession().data?.caller;
-  const [changing, setChanging] = useState(false);
+  const [isChangingPassword, setChangingPassword] = useState(false);
   if (!caller) return null;
   return (
     <Stack maw={1080}>
@@ -17,15 +17,20 @@ export function SettingsPage(): ReactNode {
         answer={`You are ${caller.name}, with the ${caller.role} role.`}
         actions={
           !caller.single_sign_on && (
-            <Button variant="default" onClick={() => setChanging(true)}>
+            <Button variant="default" onClick={() => setChangingPassword(true)}>
               Change password
             </Button>
           )
         }
       />
       {caller.role === "admin" && <Users />}
-      <Tokens most={caller.role} />
-      {changing && <PasswordDialog onClose={() => setChanging(false)} />}
+      <Tokens />
+      {caller.role !== "admin" && (
+        <Text size="sm" c="dimmed">
+          Managing users needs the admin role.
+        </Text>
+      )}
+      {isChangingPassword && <PasswordDialog onClose={() => setChangingPassword(false)} />}
     </Stack>
   );
 }

@@ -1,28 +1,37 @@
-import { Button, Group, Text, TextInput, VisuallyHidden } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
+import { Button, Group, Text, VisuallyHidden } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, queryClient, type Schemas } from "@/api/client";
 import type { Role } from "@/api/session";
-import { Failure, Loaded } from "@/features/Loaded";
+import { Loaded } from "@/features/Loaded";
 import { NewPasswordInput } from "@/features/NewPasswordInput";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Dialog } from "@/ui/Dialog";
+import { confirmDone } from "@/ui/confirmDone";
+import { TextField } from "@/ui/forms/fields";
+import { Name } from "@/ui/Name";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
 import { RoleSelect } from "./RoleSelect";
 
 type User = Schemas["User"];
+type OpenDialog = { action: "add" } | { action: "edit" | "remove"; user: User };
 
-// A change to a user can change one's own role, and ends that user's tokens.
-const closing = (onClose: () => void) => ({ onSuccess: () => queryClient.invalidateQueries().then(onClose) });
+// Everything is read again, since a change to a user can change the caller's own role, or end that user's tokens.
+const rereadAll = (): Promise<void> => queryClient.invalidateQueries();
 
+/** Adds a user, or edits one. */
 function UserDialog({ user, onClose }: { user?: User; onClose: () => void }): ReactNode {
-  const [name, setName] = useInputState("");
-  const [password, setPassword] = useInputState("");
+  const [name, setName] = useState("");
+  const [password, setPassword] = useState("");
   const [role, setRole] = useState<Role>(user?.role ?? "viewer");
-  const add = api.useMutation("post", "/api/v1/users", closing(onClose));
-  const edit = api.useMutation("patch", "/api/v1/users/{user_id}", closing(onClose));
+  const add = api.useMutation("post", "/api/v1/users", { onSuccess: () => rereadAll().then(onClose) });
+  const edit = api.useMutation("patch", "/api/v1/users/{user_id}", {
+    onSuccess: (edited) => {
+      if (password) confirmDone(`${edited.name} has a new password, and is signed out everywhere.`);
+      return rereadAll().then(onClose);
+    },
+  });
   const onSubmit = (): void =>
     user
       ? edit.mutate({ params: { path: { user_id: user.id } }, body: { role, password: password || undefined } })
@@ -31,19 +40,10 @@ function UserDialog({ user, onClose }: { user?: User; onClose: () => void }): Re
     <Dialog
       title={user ? `Edit ${user.name}` : "Add a user"}
       onClose={onClose}
+      error={add.error ?? edit.error}
       submit={{ label: user ? "Save" : "Add user", onSubmit, busy: add.isPending || edit.isPending }}
     >
-      {!user && (
-        <TextInput
-          label="Name"
-          required
-          withAsterisk={false}
-          autoComplete="off"
-          data-autofocus
-          value={name}
-          onChange={setName}
-        />
-      )}
+      {!user && <TextField name="name" label="Name" required data-autofocus value={name} onChange={setName} />}
       <RoleSelect value={role} onChange={setRole} />
       <NewPasswordInput
         label={user ? "New password (optional)" : "Password"}
@@ -51,37 +51,36 @@ function UserDialog({ user, onClose }: { user?: User; onClose: () => void }): Re
         value={password}
         onChange={setPassword}
       />
-      <Failure error={add.error ?? edit.error} />
     </Dialog>
   );
 }
 
-function RemoveDialog({ user, onClose }: { user: User; onClose: () => void }): ReactNode {
-  const remove = api.useMutation("delete", "/api/v1/users/{user_id}", closing(onClose));
+function RemoveUserDialog({ user, onClose }: { user: User; onClose: () => void }): ReactNode {
+  const remove = api.useMutation("delete", "/api/v1/users/{user_id}", { onSuccess: () => rereadAll().then(onClose) });
   const onSubmit = (): void => remove.mutate({ params: { path: { user_id: user.id } } });
   return (
     <Dialog
       title={`Remove ${user.name}?`}
       onClose={onClose}
+      error={remove.error}
       submit={{ label: "Remove", danger: true, onSubmit, busy: remove.isPending }}
     >
-      <Text size="sm">Their sessions and tokens stop working at once. Their jobs and changes stay on record.</Text>
-      <Failure error={remove.error} />
+      <Text size="sm">Their sessions and tokens stop working at once. The audit trail keeps what they did.</Text>
     </Dialog>
   );
 }
 
 export function Users(): ReactNode {
   const users = api.useQuery("get", "/api/v1/users");
-  const [open, setOpen] = useState<{ user?: User; removing?: boolean } | null>(null);
-  const close = (): void => setOpen(null);
+  const [dialog, setDialog] = useState<OpenDialog | null>(null);
+  const close = (): void => setDialog(null);
   const columns: Column<User>[] = [
     {
       key: "name",
       header: "Name",
       cell: ({ name, single_sign_on }) => (
         <>
-          {name} {single_sign_on && <Tag>Single sign-on</Tag>}
+          <Name>{name}</Name> {single_sign_on && <Tag>Single sign-on</Tag>}
         </>
       ),
     },
@@ -94,11 +93,11 @@ export function Users(): ReactNode {
       cell: (user) => (
         <Group gap={6} justify="flex-end" wrap="nowrap">
           {!user.single_sign_on && (
-            <Button size="compact-xs" variant="default" onClick={() => setOpen({ user })}>
+            <Button size="compact-xs" variant="default" onClick={() => setDialog({ action: "edit", user })}>
               Edit
             </Button>
           )}
-          <Button size="compact-xs" variant="default" onClick={() => setOpen({ user, removing: true })}>
+          <Button size="compact-xs" variant="default" onClick={() => setDialog({ action: "remove", user })}>
             Remove
           </Button>
         </Group>
@@ -110,7 +109,7 @@ export function Users(): ReactNode {
       title="Users"
       flush
       aside={
-        <Button size="xs" variant="default" onClick={() => setOpen({})}>
+        <Button size="xs" variant="default" onClick={() => setDialog({ action: "add" })}>
           Add a user
         </Button>
       }
@@ -118,12 +117,9 @@ export function Users(): ReactNode {
       <Loaded query={users}>
         {({ items }) => <DataTable label="Users" rows={items} rowKey={({ id }) => id} columns={columns} />}
       </Loaded>
-      {open &&
-        (open.user && open.removing ? (
-          <RemoveDialog user={open.user} onClose={close} />
-        ) : (
-          <UserDialog user={open.user} onClose={close} />
-        ))}
+      {dialog?.action === "add" && <UserDialog onClose={close} />}
+      {dialog?.action === "edit" && <UserDialog user={dialog.user} onClose={close} />}
+      {dialog?.action === "remove" && <RemoveUserDialog user={dialog.user} onClose={close} />}
     </Panel>
   );
 }

@@ -1,102 +1,89 @@
-import { Anchor, Button, Code, Text, TextInput } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
+import { Anchor, Code, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { useLocation, useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import { api, queryClient, type Reason, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Failure } from "@/features/Loaded";
 import { BASE } from "@/lib/address";
-import { Doorway } from "./Doorway";
+import { TextField } from "@/ui/forms/fields";
+import { EntryForm } from "./EntryForm";
 
-function DemoEntrance({ onPassword }: { onPassword: () => void }): ReactNode {
+function DemoSignIn({ footer }: { footer: ReactNode }): ReactNode {
   const navigate = useNavigate();
-  const atHome = useLocation().pathname === "/";
+  const isAtHome = useLocation().pathname === "/";
   const enter = useMutation({
     mutationFn: async () => {
       // Only the demo has this route, so it is not in the generated client.
       const response = await fetch(`${BASE}/api/v1/demo/session`, { method: "POST" });
       if (!response.ok) throw await response.json();
       const [server] = (await queryClient.fetchQuery(serversQuery())).items;
-      if (atHome && server) await navigate({ to: "/servers/$serverId/live", params: { serverId: server.id } });
+      if (isAtHome && server) await navigate({ to: "/servers/$serverId/live", params: { serverId: server.id } });
       await queryClient.invalidateQueries();
     },
   });
   return (
-    <Doorway title="See every vacuum worker" onSubmit={() => enter.mutate()}>
+    <EntryForm
+      title="See every vacuum worker"
+      error={enter.error}
+      submit={{ label: "Enter the demo", onSubmit: enter.mutate, busy: enter.isPending, autoFocus: true }}
+      footer={footer}
+    >
       <Text c="dimmed">
         A real PostgreSQL server is running under a real workload. It is disposable, so change whatever you like.
       </Text>
-      <Button type="submit" size="md" loading={enter.isPending} autoFocus>
-        Enter the demo
-      </Button>
-      <Failure error={enter.error} />
-      <Anchor component="button" type="button" size="sm" onClick={onPassword}>
-        Sign in with a password
-      </Anchor>
-    </Doorway>
+    </EntryForm>
   );
 }
 
-function SingleSignOn({ refusal, onPassword }: { refusal: Reason | null; onPassword: () => void }): ReactNode {
-  const then = useLocation().href;
-  const leave = (): void => window.location.assign(`${BASE}/api/v1/session/oidc?${new URLSearchParams({ then })}`);
+function SingleSignOn({ refusal, footer }: { refusal: Reason | null; footer: ReactNode }): ReactNode {
+  const query = new URLSearchParams({ then: useLocation().href });
+  const onSubmit = (): void => window.location.assign(`${BASE}/api/v1/session/oidc?${query}`);
   return (
-    <Doorway title="Sign in" onSubmit={leave}>
-      <Failure error={refusal} />
-      <Button type="submit" size="md" autoFocus>
-        Use single sign-on
-      </Button>
-      <Anchor component="button" type="button" size="sm" onClick={onPassword}>
-        Sign in with a password
-      </Anchor>
-    </Doorway>
+    <EntryForm
+      title="Sign in"
+      error={refusal}
+      submit={{ label: "Use single sign-on", onSubmit, autoFocus: true }}
+      footer={footer}
+    />
+  );
+}
+
+function PasswordSignIn(): ReactNode {
+  const [name, setName] = useState("");
+  const [password, setPassword] = useState("");
+  const signIn = api.useMutation("post", "/api/v1/session", { onSuccess: () => queryClient.invalidateQueries() });
+  const onSubmit = (): void => signIn.mutate({ body: { name, password } });
+  return (
+    <EntryForm title="Sign in" error={signIn.error} submit={{ label: "Sign in", onSubmit, busy: signIn.isPending }}>
+      <TextField name="name" label="Name" autoComplete="username" required autoFocus value={name} onChange={setName} />
+      <TextField
+        name="password"
+        label="Password"
+        type="password"
+        autoComplete="current-password"
+        required
+        value={password}
+        onChange={setPassword}
+      />
+    </EntryForm>
   );
 }
 
 export function SignInPage({ session }: { session: Schemas["SessionView"] }): ReactNode {
-  const [withPassword, setWithPassword] = useState(!session.demo && !session.single_sign_on);
-  const [name, setName] = useInputState("");
-  const [password, setPassword] = useInputState("");
-  const signIn = api.useMutation("post", "/api/v1/session", { onSuccess: () => queryClient.invalidateQueries() });
-  const onPassword = (): void => setWithPassword(true);
-  if (!withPassword && session.demo) return <DemoEntrance onPassword={onPassword} />;
-  if (!withPassword) return <SingleSignOn refusal={session.refusal} onPassword={onPassword} />;
+  const [wantsPassword, setWantsPassword] = useState(false);
+  const passwordLink = (
+    <Anchor component="button" type="button" size="sm" onClick={() => setWantsPassword(true)}>
+      Sign in with a password
+    </Anchor>
+  );
+  if (session.demo && !wantsPassword) return <DemoSignIn footer={passwordLink} />;
+  if (session.single_sign_on && !wantsPassword) return <SingleSignOn refusal={session.refusal} footer={passwordLink} />;
+  if (!session.needs_setup) return <PasswordSignIn />;
   return (
-    <Doorway
-      title={session.needs_setup ? "No admin yet" : "Sign in"}
-      onSubmit={() => signIn.mutate({ body: { name, password } })}
-    >
-      {session.needs_setup ? (
-        <Text>
-          Open the one-time link that pgvac printed when it started, or run <Code>pgvac admin-link</Code> for a new one.
-        </Text>
-      ) : (
-        <>
-          <TextInput
-            label="Name"
-            autoComplete="username"
-            required
-            withAsterisk={false}
-            autoFocus
-            value={name}
-            onChange={setName}
-          />
-          <TextInput
-            label="Password"
-            type="password"
-            autoComplete="current-password"
-            required
-            withAsterisk={false}
-            value={password}
-            onChange={setPassword}
-          />
-          <Failure error={signIn.error} />
-          <Button type="submit" loading={signIn.isPending}>
-            Sign in
-          </Button>
-        </>
-      )}
-    </Doorway>
+    <EntryForm title="No admin yet">
+      <Text>
+        Open the one-time link that pgvac printed when it started, or run <Code>pgvac admin-link</Code> for a new one.
+      </Text>
+    </EntryForm>
   );
 }

@@ -1,0 +1,59 @@
+import { screen, within } from "@testing-library/react";
+import { expect, test } from "vitest";
+import { fakeApi } from "@/testing/fakeApi";
+import { renderInApp } from "@/testing/render";
+import { FleetPage } from "./FleetPage";
+
+const server = (name: string, fields = {}) => ({
+  id: name,
+  name,
+  address: "db:5432",
+  source: "added",
+  state: "up",
+  capabilities: { version: "18.6", features: [] },
+  blind_spots: [],
+  findings: { critical: 0, warning: 0, advice: 0 },
+  attention: null,
+  databases: [{ name: "app", swept_at: "2027-01-01T00:00:00Z" }],
+  running_count: 0,
+  due_count: 0,
+  table_count: 5,
+  oldest_xid: { age: 50_000_000, freeze_max_age: 200_000_000 },
+  ...fields,
+});
+
+function renderFleet(items: object[], role = "admin") {
+  fakeApi.on("GET /servers", { items, total: items.length });
+  return renderInApp(<FleetPage />, { route: "/", role });
+}
+
+test("the most urgent server comes first, and the first line names it", async () => {
+  const warned = server("b", { attention: { urgency: 3, summary: "has 1 warning" } });
+  await renderFleet([server("a"), warned, server("c", { attention: { urgency: 6, summary: "is unreachable" } })]);
+  screen.getByText("c is unreachable. 1 other server needs attention too.");
+  expect(screen.getAllByRole("article").map((card) => card.getAttribute("aria-label"))).toEqual(["c", "b", "a"]);
+});
+
+test.each([
+  [{}, "All 2 servers are connected, with nothing that needs attention."],
+  [{ findings: null }, "pgvac is still reading 1 server."],
+  [{ databases: [{ name: "app", swept_at: null }] }, "pgvac is still reading 1 server."],
+])("all is well only once every server has been read: %o", async (fields, sentence) => {
+  await renderFleet([server("a"), server("b", fields)]);
+  expect(screen.queryByText(sentence)).not.toBeNull();
+});
+
+test("a server that was never reached shows its error and no empty figures", async () => {
+  await renderFleet([server("a"), server("b", { state: "down", capabilities: null, error: { detail: "Refused." } })]);
+  const card = (name: string) => within(screen.getByRole("article", { name }));
+  card("a").getByText("25% of freeze max age");
+  card("b").getByText("Refused.");
+  expect(card("b").queryByText("Oldest XID age")).toBeNull();
+});
+
+test("an operator is told that managing a server needs an admin", async () => {
+  const { user } = await renderFleet([server("a")], "operator");
+  await user.click(screen.getByRole("button", { name: "Manage a" }));
+  await screen.findByText(/need the admin role/);
+  expect(screen.getAllByRole("menuitem").map((item) => item.hasAttribute("disabled"))).toEqual([true, true, true]);
+});
