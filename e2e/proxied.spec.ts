@@ -33,7 +33,10 @@ test("under a sub-path behind nginx, with single sign-on", async ({ page, contex
   stops.push(() => nginx.kill());
   await expect(async () => expect(await page.request.get(`${url}/readyz`)).toBeOK()).toPass({ timeout: 45_000 });
   const missing: string[] = [];
-  page.on("response", (response) => response.status() === 404 && !response.url().endsWith(".ico") && missing.push(response.url()));
+  page.on(
+    "response",
+    (response) => response.status() === 404 && !response.url().endsWith(".ico") && missing.push(response.url()),
+  );
   const signInAs = async (group: string) => {
     await context.clearCookies();
     await page.goto(`${url}/settings`);

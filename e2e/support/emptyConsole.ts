@@ -29,7 +29,9 @@ export class EmptyConsole {
   }
 
   sql(statement: string): string {
-    return execFileSync(`${bindir("stock")}/psql`, ["-XAt", this.dsn, "-c", statement]).toString().trim();
+    return execFileSync(`${bindir("stock")}/psql`, ["-XAt", this.dsn, "-c", statement])
+      .toString()
+      .trim();
   }
 
   startAppAgain(): void {

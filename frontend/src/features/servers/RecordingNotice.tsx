@@ -32,7 +32,9 @@ function ExtensionDialog({ onClose }: { onClose: () => void }): ReactNode {
       submit={{
         label: "Create",
         busy: create.isPending,
-        whyDisabled: obstacle ? "The extension cannot be created from here." : !preview.data && "The SQL has not loaded yet.",
+        whyDisabled: obstacle
+          ? "The extension cannot be created from here."
+          : !preview.data && "The SQL has not loaded yet.",
         onSubmit: () => create.mutate(request),
       }}
     >
@@ -45,7 +47,8 @@ function ExtensionDialog({ onClose }: { onClose: () => void }): ReactNode {
             </Text>
             <CodeBlock label="SQL to run" text={sql} />
             <Text size="sm" c="dimmed">
-              The action role must be a superuser. This adds schema pgvac and locks no table. Drop the extension before reverting to stock PostgreSQL.
+              The action role must be a superuser. This adds schema pgvac and locks no table. Drop the extension before
+              reverting to stock PostgreSQL.
             </Text>
           </>
         )}

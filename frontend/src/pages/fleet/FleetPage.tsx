@@ -22,7 +22,9 @@ const isStillBeingRead = ({ state, findings, databases }: Server): boolean =>
 function summarize(mostUrgentFirst: Server[]): string {
   const [first, ...others] = mostUrgentFirst.filter(({ attention }) => attention);
   if (first?.attention) {
-    const more = others.length ? ` ${plural(others.length, "other server needs", "other servers need")} attention too.` : "";
+    const more = others.length
+      ? ` ${plural(others.length, "other server needs", "other servers need")} attention too.`
+      : "";
     return `${first.name} ${first.attention.summary}.${more}`;
   }
   if (mostUrgentFirst.length === 0) return "No server is being monitored yet.";

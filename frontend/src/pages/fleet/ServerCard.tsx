@@ -49,7 +49,9 @@ function Figures({ server }: { server: Server }): ReactNode {
         {oldest_xid === null ? (
           notRead
         ) : (
-          <div title={`An anti-wraparound vacuum starts at autovacuum_freeze_max_age, ${count(oldest_xid.freeze_max_age)}.`}>
+          <div
+            title={`An anti-wraparound vacuum starts at autovacuum_freeze_max_age, ${count(oldest_xid.freeze_max_age)}.`}
+          >
             <TextLink to="/servers/$serverId/tables" params={params} search={{ sort: "xid_age", system: true }}>
               {compact(oldest_xid.age)}
             </TextLink>
@@ -83,7 +85,11 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
                 {capabilities?.autovacuum === false && <Tag tone="caution">Autovacuum off</Tag>}
               </Group>
               <Text size="sm" c="dimmed">
-                {capabilities && <Box component="span" display="block">{describeVersion(capabilities)}</Box>}
+                {capabilities && (
+                  <Box component="span" display="block">
+                    {describeVersion(capabilities)}
+                  </Box>
+                )}
                 <Name>{server.address}</Name>
               </Text>
             </Box>

@@ -26,7 +26,9 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
           </ActionIcon>
         </Menu.Target>
         <Menu.Dropdown>
-          <Menu.Item disabled={!isAdmin} onClick={() => setDialog("actions")}>{toggleLabel}</Menu.Item>
+          <Menu.Item disabled={!isAdmin} onClick={() => setDialog("actions")}>
+            {toggleLabel}
+          </Menu.Item>
           <Menu.Item disabled={!isAdmin || isConfigured} onClick={() => setDialog("edit")}>
             Edit connection
           </Menu.Item>
@@ -52,8 +54,8 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
           }}
         >
           <Text size="sm">
-            Operators and admins will be able to change settings and start vacuums on this server. Each action shows its SQL
-            first, and goes into the audit trail.
+            Operators and admins will be able to change settings and start vacuums on this server. Each action shows its
+            SQL first, and goes into the audit trail.
           </Text>
         </Dialog>
       )}
@@ -69,7 +71,8 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
             onSubmit: (leave_changes) => edit.mutate({ params, body: { allow_actions: false, leave_changes } }),
           }}
         >
-          Nobody will be able to change settings or start vacuums on this server. A running job finishes the table that it is on.
+          Nobody will be able to change settings or start vacuums on this server. A running job finishes the table that
+          it is on.
         </LetGoDialog>
       )}
       {dialog === "remove" && (
@@ -85,8 +88,8 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
             onSubmit: (leave_changes) => remove.mutate({ params: { ...params, query: { leave_changes } } }),
           }}
         >
-          pgvac stops monitoring this server and forgets its connection strings. Its jobs and changes are no longer shown. Nothing
-          changes on the server.
+          pgvac stops monitoring this server and forgets its connection strings. Its jobs and changes are no longer
+          shown. Nothing changes on the server.
         </LetGoDialog>
       )}
     </>

@@ -1,8 +1,8 @@
 import { Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
-import { RoleButton } from "@/features/RoleButton";
 import { Failure } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
@@ -12,12 +12,16 @@ import { Time } from "@/ui/Time";
 
 function Checklist({ checklist }: { checklist: Schemas["RevertChecklist"] }): ReactNode {
   const { items, unchecked } = checklist;
-  const ifEmpty = unchecked.length ? "pgvac found nothing, but could not check everything." : "The server is ready to revert.";
+  const ifEmpty = unchecked.length
+    ? "pgvac found nothing, but could not check everything."
+    : "The server is ready to revert.";
   return (
     <>
       <Text size="sm">
-        <strong>{items.length ? `${plural(items.length, "step is", "steps are")} needed before reverting.` : ifEmpty}</strong> pgvac checked{" "}
-        <Time at={checklist.checked_at} />. Check each standby too: it has its own configuration files.
+        <strong>
+          {items.length ? `${plural(items.length, "step is", "steps are")} needed before reverting.` : ifEmpty}
+        </strong>{" "}
+        pgvac checked <Time at={checklist.checked_at} />. Check each standby too: it has its own configuration files.
       </Text>
       {items.map(({ kind, database, detail, consequence, sql }, position) => (
         <Stack key={`${kind} ${database} ${detail}`} gap={4}>
@@ -58,7 +62,10 @@ export function RevertToStock(): ReactNode {
           <Checklist checklist={check.data} />
         ) : (
           <Text size="sm" c="dimmed">
-            Stock PostgreSQL can use this data directory once you remove the parallel autovacuum setting, its storage parameter and extension pgvac. Before pg_upgrade or a dump, also remove any grants on the patched views, and any objects built on them. The check reads every database and lists what to remove, with the SQL. It changes nothing.
+            Stock PostgreSQL can use this data directory once you remove the parallel autovacuum setting, its storage
+            parameter and extension pgvac. Before pg_upgrade or a dump, also remove any grants on the patched views, and
+            any objects built on them. The check reads every database and lists what to remove, with the SQL. It changes
+            nothing.
           </Text>
         )}
         <Failure error={check.error} />
