@@ -14,7 +14,7 @@ from pgvac.loops.changes.expiry import ChangeExpiry
 from pgvac.loops.changes.policies import PolicyEnforcer
 from pgvac.loops.diagnosis.diagnosis import diagnose_server
 from pgvac.loops.jobs.executor import Executor
-from pgvac.loops.jobs.index_cleanup import tidy_up
+from pgvac.loops.jobs.index_cleanup import clean_up_indexes
 from pgvac.loops.jobs.windows import open_windows
 from pgvac.loops.replication.replication_poller import ReplicationPoller
 from pgvac.loops.restores.restores import RestoreFollower
@@ -42,7 +42,7 @@ async def _run_server_loops(console: Console, lease: Lease, sweep_seconds: float
         loops.create_task(supervised(name, lambda: RestoreFollower(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
         loops.create_task(supervised(name, lambda: raise_alerts(console, lease, alert_seconds)))
-        loops.create_task(supervised(name, lambda: tidy_up(console, lease.server_id)))
+        loops.create_task(supervised(name, lambda: clean_up_indexes(console, lease)))
         loops.create_task(supervised(name, lambda: ChangeExpiry(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: PolicyEnforcer(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: open_windows(console, lease.server_id)))

@@ -3,9 +3,9 @@ import { ROLES, type Role } from "@/api/session";
 import { SelectField } from "@/ui/forms/fields";
 
 const DESCRIPTIONS: Record<Role, string> = {
-  viewer: "A viewer sees every screen, but no query text, and changes nothing.",
-  operator: "An operator can also run vacuums and change tables' storage parameters.",
-  admin: "An admin can also change server settings, and manage servers and users.",
+  viewer: "A viewer sees the servers, but no query text, and changes nothing.",
+  operator: "An operator can also see query text, run vacuums, change storage parameters and end sessions.",
+  admin: "An admin can also change server settings, drop replication slots, and manage servers and users.",
 };
 
 interface Props {

@@ -1,4 +1,5 @@
 import { Button, Group, Text, VisuallyHidden } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
 import { api, queryClient, type Schemas } from "@/api/client";
 import type { Role } from "@/api/session";
@@ -23,7 +24,7 @@ const rereadAll = (): Promise<void> => queryClient.invalidateQueries();
 /** Adds a user, or edits one. */
 function UserDialog({ user, onClose }: { user?: User; onClose: () => void }): ReactNode {
   const [name, setName] = useState("");
-  const [password, setPassword] = useState("");
+  const [password, setPassword] = useInputState("");
   const [role, setRole] = useState<Role>(user?.role ?? "viewer");
   const add = api.useMutation("post", "/api/v1/users", { onSuccess: () => rereadAll().then(onClose) });
   const edit = api.useMutation("patch", "/api/v1/users/{user_id}", {

@@ -36,7 +36,7 @@ function DemoSignIn({ footer }: { footer: ReactNode }): ReactNode {
 }
 
 function SingleSignOn({ refusal, footer }: { refusal: Reason | null; footer: ReactNode }): ReactNode {
-  const query = new URLSearchParams({ then: useLocation().href });
+  const query = new URLSearchParams([["then", useLocation().href]]);
   const onSubmit = (): void => window.location.assign(`${BASE}/api/v1/session/oidc?${query}`);
   return (
     <EntryForm
