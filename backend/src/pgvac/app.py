@@ -14,7 +14,7 @@ from pgvac.api.changes import audit, batches, changes, policies, reloptions, ser
 from pgvac.api.diagnosis import emergency, findings, simulations
 from pgvac.api.horizon import clearances, xmin_horizon
 from pgvac.api.http import problems, site
-from pgvac.api.http.description import DescribedApp
+from pgvac.api.http.description import DocumentedApp
 from pgvac.api.http.feeds import Feeds
 from pgvac.api.http.guard import Guard
 from pgvac.api.http.hang_ups import HangUps
@@ -27,14 +27,14 @@ from pgvac.api.servers import patches, servers
 from pgvac.api.space import space
 from pgvac.api.tables import history, tables
 from pgvac.configuration import read_configuration
-from pgvac.domain.access.access import Groups
+from pgvac.domain.access.access import GroupRoles
 from pgvac.domain.problems import Invalid
 from pgvac.integrations.oidc import Provider
 from pgvac.integrations.secrets import Vault, key_from_file
 from pgvac.loops.alerts.delivery import deliver_alerts
 from pgvac.loops.leases import own_servers
 from pgvac.loops.relay import relay
-from pgvac.loops.retention import expire_old
+from pgvac.loops.retention import enforce_retention
 from pgvac.loops.runs.log_tailer import LogTailer
 from pgvac.loops.supervision import stop, supervised
 from pgvac.services import clock
@@ -82,7 +82,7 @@ def open_existing_vault(settings: Settings) -> Vault | None:
 
 
 def _provider(settings: Settings) -> Provider | None:
-    groups = Groups(settings.oidc_admin_group, settings.oidc_operator_group, settings.oidc_viewer_group)
+    groups = GroupRoles(settings.oidc_admin_group, settings.oidc_operator_group, settings.oidc_viewer_group)
     parts = settings.oidc_issuer, settings.oidc_client_id, any(vars(groups).values())
     if not any(parts):
         return None
@@ -112,19 +112,19 @@ async def running_console(settings: Settings, own_url: str | None = None) -> Asy
         store.claim_file()
         if store.file:
             await store.write(leases.release, None)  # This console has the file, so their owner is gone.
-        await clock.set_by(store)
+        await clock.sync_with_store(store)
         store.seal_with(vault := open_vault(settings))
         await query_text.finish_upgrade(store)
         console = Console(store, vault, settings.max_jobs, public_url, provider)
         configured_servers = await apply_configuration(console, config)
         retention_days = await _retention_days(store, settings)
         loops = [
-            asyncio.create_task(supervised("clock", lambda: clock.keep_time(store))),
+            asyncio.create_task(supervised("clock", lambda: clock.keep_in_sync(store))),
             asyncio.create_task(
                 supervised("leases", lambda: own_servers(console, settings.sweep_seconds, settings.alert_seconds))
             ),
             asyncio.create_task(supervised("alerts", lambda: deliver_alerts(console))),
-            asyncio.create_task(supervised("retention", lambda: expire_old(store, retention_days))),
+            asyncio.create_task(supervised("retention", lambda: enforce_retention(store, retention_days))),
         ]
         for server, configured in zip(configured_servers, config.servers, strict=True):
             if folder := configured.log_folder:
@@ -139,7 +139,7 @@ async def running_console(settings: Settings, own_url: str | None = None) -> Asy
 
 def create_app(settings: Settings, console: Console | None, demo: APIRouter | None = None) -> FastAPI:
     """With no console, the application can only describe itself."""
-    app = DescribedApp(
+    app = DocumentedApp(
         title="pgvac",
         version=version("pgvac"),
         summary="Monitor and control vacuum on PostgreSQL servers.",

@@ -9,7 +9,7 @@ from pgvac.domain.access.access import Token, User
 from pgvac.domain.changes.changes import ANONYMOUS
 from pgvac.domain.jobs.jobs import EMERGENCY, Deadline, OutputLine, StepAttempt
 from pgvac.domain.jobs.lag_limit import LagLimit
-from pgvac.domain.problems import Conflict, Forbidden, Reason, TooMany, Unauthenticated
+from pgvac.domain.problems import Conflict, Forbidden, Reason, TooManyAttempts, Unauthenticated
 from pgvac.domain.runs.history_buffer import Gap, HistoryCursor
 from pgvac.domain.runs.progress import ProgressSample
 from pgvac.domain.runs.runs import id_from_server
@@ -158,7 +158,7 @@ def test_wrong_passwords_count_by_address_and_by_name_until_they_age(do, monkeyp
     for name, address in ("a1", "b1", "a2"):
         do(password_tries.add, name + address, name, address, START)
     for name, address in ("c1", "a3"):
-        with pytest.raises(TooMany):
+        with pytest.raises(TooManyAttempts):
             do(password_tries.add, "late", name, address, at(899))
     do(password_tries.add, "later", "a", "1", at(900))
 

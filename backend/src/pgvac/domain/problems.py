@@ -49,7 +49,7 @@ class Forbidden(Problem):
     """The caller, or the database role, may not do this."""
 
 
-class TooMany(Problem):
+class TooManyAttempts(Problem):
     """The caller has made too many attempts, and has to wait."""
 
     def __init__(self, detail: str, hint: str, wait_s: int) -> None:

@@ -15,7 +15,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 from joserfc.jws import JWSRegistry
 
-from pgvac.domain.access.access import Groups, ProviderIdentity
+from pgvac.domain.access.access import GroupRoles, ProviderIdentity
 from pgvac.domain.problems import Unauthenticated, Unavailable
 from pgvac.integrations.trust import system_trust
 
@@ -88,7 +88,7 @@ class Provider:
     client_secret: str | None = field(repr=False)
     scopes: str
     groups_claim: str
-    groups: Groups
+    groups: GroupRoles
 
     async def _metadata(self, client: httpx2.AsyncClient) -> Json:
         response = await client.get(self.issuer.rstrip("/") + "/.well-known/openid-configuration")

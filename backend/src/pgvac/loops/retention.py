@@ -17,7 +17,7 @@ from pgvac.store.tables import former_tables, history
 _PERIOD_S = 600
 
 
-async def expire_old(store: Store, retention_days: int) -> None:
+async def enforce_retention(store: Store, retention_days: int) -> None:
     while True:
         cutoff = now() - timedelta(days=retention_days)
         while await store.write(runs.expire, cutoff):

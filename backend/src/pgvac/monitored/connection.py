@@ -20,7 +20,7 @@ from psycopg.rows import DictRow, dict_row
 
 from pgvac.domain.jobs.verbose_output import Notice
 from pgvac.domain.problems import Conflict, Terminated, Unavailable
-from pgvac.domain.servers.connection_errors import CHECK_SERVER, sentence, why_no_connection
+from pgvac.domain.servers.connection_errors import CHECK_SERVER, first_line_as_sentence, why_no_connection
 from pgvac.monitored import dsn as dsns
 from pgvac.monitored.text import codec_of, loaders_for
 
@@ -190,7 +190,7 @@ class Session:
             if self._abort_message:
                 raise Unavailable(self._abort_message, CHECK_SERVER) from None
             problem_type = Terminated if isinstance(error, psycopg.errors.AdminShutdown) else Unavailable
-            message = sentence(dsns.scrub(str(error), self._params))
+            message = first_line_as_sentence(dsns.scrub(str(error), self._params))
             raise problem_type(f"The connection was lost: {message}", CHECK_SERVER) from None
         finally:
             if timer:

@@ -23,7 +23,7 @@ def now() -> datetime:
     return _origin + timedelta(seconds=steady_s()) if _origin else datetime.now(UTC)
 
 
-async def set_by(store: Store) -> None:
+async def sync_with_store(store: Store) -> None:
     """Moves the time no further than the store's answer proves necessary, so a slow answer moves nothing."""
     global _origin
     if store.file:
@@ -34,7 +34,7 @@ async def set_by(store: Store) -> None:
     _origin = min(max(now() - timedelta(seconds=steady_s()), earliest), latest)
 
 
-async def keep_time(store: Store) -> None:
+async def keep_in_sync(store: Store) -> None:
     while True:
         await asyncio.sleep(_SYNC_PERIOD_S)
-        await set_by(store)
+        await sync_with_store(store)

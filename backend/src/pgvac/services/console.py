@@ -26,7 +26,7 @@ def new_id() -> str:
 
 
 @dataclass
-class Owned:
+class OwnedServers:
     """The servers whose leases this console holds."""
 
     servers: frozenset[str] = frozenset()
@@ -49,7 +49,7 @@ class Console:
     provider: Provider | None = None
     """The single sign-on provider."""
     hub: Hub = field(default_factory=Hub)
-    owned: Owned = field(default_factory=Owned)
+    owned: OwnedServers = field(default_factory=OwnedServers)
     sweep_locks: WeakValueDictionary[tuple[str, int], asyncio.Lock] = field(default_factory=WeakValueDictionary)
     """One for each database. The references are weak, since some servers create and drop databases all day."""
     visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))

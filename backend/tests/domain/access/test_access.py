@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pgvac.domain.access.access import Groups, Token, covers, weaker, why_unusable
+from pgvac.domain.access.access import GroupRoles, Token, covers, weaker, why_unusable
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 LATER = NOW + timedelta(seconds=1)
@@ -18,12 +18,12 @@ def test_a_role_covers_itself_and_weaker_roles_only(strong, weak):
     ("member_of", "role"), [(["dev", "dba"], "admin"), (["dev", "ops"], "operator"), (["dev"], "viewer"), (["x"], None)]
 )
 def test_the_strongest_role_of_a_users_groups_wins(member_of, role):
-    assert Groups(admin=["dba"], operator=["ops"], viewer=["dev"]).role_of(member_of) == role
+    assert GroupRoles(admin=["dba"], operator=["ops"], viewer=["dev"]).role_of(member_of) == role
 
 
 def test_a_star_gives_its_role_to_everyone():
-    assert Groups(admin=["dba"], operator=[], viewer=["*"]).role_of([]) == "viewer"
-    assert (Groups([], [], ["*"]).decide_roles, Groups(["dba"], [], ["*"]).decide_roles) == (False, True)
+    assert GroupRoles(admin=["dba"], operator=[], viewer=["*"]).role_of([]) == "viewer"
+    assert (GroupRoles([], [], ["*"]).decide_roles, GroupRoles(["dba"], [], ["*"]).decide_roles) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def check_json(body: bytes) -> None:
         raise OverLimit(422, "The body is nested too deeply.", f"A request may have {_MAX_DEPTH} levels.")
 
 
-class Bodies:
+class BodyReader:
     """Reads requests' bodies whole, and caps the memory that those still arriving take together."""
 
     def __init__(self) -> None:

@@ -39,7 +39,7 @@ def _add_field_descriptions(schemas: dict[str, Any]) -> None:
                     properties[name].setdefault("description", docstrings[base][name])
 
 
-class DescribedApp(FastAPI):
+class DocumentedApp(FastAPI):
     @cached_property
     def _document_future(self) -> asyncio.Future[object]:
         return asyncio.get_running_loop().run_in_executor(None, self.openapi)

@@ -13,7 +13,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pgvac.api.http.bounds import Bodies, LargePages, OverLimit, check_head, without_escaped_cookies
+from pgvac.api.http.bounds import BodyReader, LargePages, OverLimit, check_head, without_escaped_cookies
 from pgvac.api.http.problems import problem_response
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -50,7 +50,7 @@ class Guard:
     def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
         self._app, self._large_pages = app, LargePages(app)
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
-        self._bodies = Bodies()
+        self._bodies = BodyReader()
 
     def _refusal(self, scope: Scope) -> Response | None:
         try:

@@ -21,7 +21,7 @@ from pgvac.domain.problems import (
     NotFound,
     Problem,
     Reason,
-    TooMany,
+    TooManyAttempts,
     Unauthenticated,
     Unavailable,
 )
@@ -32,7 +32,7 @@ _STATUS = {
     Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
-    TooMany: 429,
+    TooManyAttempts: 429,
     Unavailable: 503,
 }
 _SEE_DOCS = "The API is described at /docs."
@@ -95,7 +95,7 @@ def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None
         errors = [FieldError(problem.field, f"{detail} {hint}" if hint else detail)] if problem.field else []
         job_id = problem.job_id if isinstance(problem, JobAlreadyStarted) else None
         response = problem_response(status, detail, hint, errors, job_id)
-        if isinstance(problem, TooMany):
+        if isinstance(problem, TooManyAttempts):
             response.headers["Retry-After"] = str(problem.wait_s)
         return response
 

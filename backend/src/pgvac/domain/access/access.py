@@ -26,7 +26,7 @@ def weaker(a: Role, b: Role) -> Role:
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupRoles:
     """The single sign-on groups that give each role. The group * stands for everyone."""
 
     admin: Collection[str]

@@ -87,7 +87,7 @@ class NoConnection(Unavailable):
         return self.cause != _NO_ANSWER
 
 
-def sentence(driver_error: str) -> str:
+def first_line_as_sentence(driver_error: str) -> str:
     """Returns the first line of a driver's error as a sentence, so that a hint can follow it."""
     line = _HOST_ATTEMPT.sub("", driver_error.strip().partition("\n")[0])
     for prefix in _PREFIXES:
@@ -101,8 +101,8 @@ def why_no_connection(driver_error: str) -> NoConnection:
     for pattern, cause in _CAUSES.items():
         for line in driver_error.splitlines():
             if re.search(pattern, _QUOTED_NAME.sub("", line), re.IGNORECASE):
-                return NoConnection(sentence(line), cause)
-    return NoConnection(sentence(driver_error), _NO_ANSWER)
+                return NoConnection(first_line_as_sentence(line), cause)
+    return NoConnection(first_line_as_sentence(driver_error), _NO_ANSWER)
 
 
 def why_jobs_wait(server: Server, now: datetime) -> Reason | None:

@@ -42,5 +42,5 @@ class RevertChecklist:
     """What pgvac could not check. The list is complete only if this is empty."""
 
 
-def leftover(kind: RevertItemKind, database: str | None, detail: str, sql: str | None) -> RevertItem:
+def revert_item(kind: RevertItemKind, database: str | None, detail: str, sql: str | None) -> RevertItem:
     return RevertItem(kind, database, detail, CONSEQUENCES[kind], sql)

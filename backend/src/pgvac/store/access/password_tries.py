@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from pgvac.domain.access.access import digest
-from pgvac.domain.problems import TooMany
+from pgvac.domain.problems import TooManyAttempts
 from pgvac.domain.words import duration
 from pgvac.store.db.schema import password_tries
 
@@ -33,7 +33,7 @@ def add(conn: Connection, try_id: str, name: str, address: str, now: datetime) -
         newest_first = select(at).where(matches, at > now - COUNTED_FOR).order_by(at.desc())
         if oldest_counted := conn.scalar(newest_first.offset(limit - 1).limit(1)):
             wait_s = int((oldest_counted + COUNTED_FOR - now).total_seconds()) + 1
-            raise TooMany(
+            raise TooManyAttempts(
                 "There were too many wrong passwords.", f"Try again in {duration(wait_s)}{alternative}.", wait_s
             )
     conn.execute(insert(password_tries).values(id=try_id, name_digest=digest(name), address=address, at=now))

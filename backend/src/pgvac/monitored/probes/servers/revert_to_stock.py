@@ -5,7 +5,7 @@ from datetime import datetime
 from pgvac.domain import statements
 from pgvac.domain.quoting import quoted, raw_sql_name
 from pgvac.domain.runs.worker_plan import RELOPTION, SETTING
-from pgvac.domain.servers.revert_to_stock import RevertItem, leftover
+from pgvac.domain.servers.revert_to_stock import RevertItem, revert_item
 from pgvac.domain.words import plural
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
@@ -39,8 +39,8 @@ async def read_files(session: Session, server_started_at: datetime) -> list[str]
 def _setting_in_file(file: str | None) -> RevertItem:
     if file and file.endswith("postgresql.auto.conf"):
         sql = statements.script(statements.alter_system({SETTING: None}))
-        return leftover("setting", None, f"Reset {SETTING}, which ALTER SYSTEM has set.", sql)
-    return leftover("setting", None, f"Remove {SETTING} from {file or 'the configuration files'}.", None)
+        return revert_item("setting", None, f"Reset {SETTING}, which ALTER SYSTEM has set.", sql)
+    return revert_item("setting", None, f"Remove {SETTING} from {file or 'the configuration files'}.", None)
 
 
 async def read_cluster_leftovers(session: Session, files: list[str] | None) -> list[RevertItem]:
@@ -50,11 +50,11 @@ async def read_cluster_leftovers(session: Session, files: list[str] | None) -> l
     else:
         items = [_setting_in_file(file) for file in files]
     if in_force and in_force.source == "command line":
-        items.append(leftover("setting", None, f"Remove {SETTING} from the command that starts the server.", None))
+        items.append(revert_item("setting", None, f"Remove {SETTING} from the command that starts the server.", None))
     names = (row["name"] for row in await session.fetch(_GRANTEES, {"name": SETTING}))
     if grantees := ", ".join(quoted(name) if name else "PUBLIC" for name in names):
         sql = f"REVOKE ALL ON PARAMETER {SETTING} FROM {grantees} CASCADE;"
-        items.append(leftover("grant", None, f"Revoke the grants on {SETTING}.", sql))
+        items.append(revert_item("grant", None, f"Revoke the grants on {SETTING}.", sql))
     return items
 
 
@@ -69,7 +69,7 @@ async def read_database_leftovers(session: Session, database: str, server_starte
         )
         script = statements.encoded(*statements.set_session(_LOCK_TIMEOUT), *resets)
         detail = f"Reset {RELOPTION} on {plural(len(relations), 'table')}. Try again for any that is being vacuumed."
-        items.append(leftover("reloption", database, detail, statements.readable(script, session.codec)))
+        items.append(revert_item("reloption", database, detail, statements.readable(script, session.codec)))
     if row["has_extension"]:
-        items.append(leftover("extension", database, "Drop extension pgvac.", "DROP EXTENSION pgvac;"))
+        items.append(revert_item("extension", database, "Drop extension pgvac.", "DROP EXTENSION pgvac;"))
     return items

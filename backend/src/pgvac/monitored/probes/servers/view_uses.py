@@ -1,7 +1,7 @@
 """Finds the grants and objects in a database that refer to the view and the columns that the patches add."""
 
 from pgvac.domain.quoting import quoted
-from pgvac.domain.servers.revert_to_stock import ADDED_COLUMNS, PROGRESS_VIEW, WORKERS_VIEW, RevertItem, leftover
+from pgvac.domain.servers.revert_to_stock import ADDED_COLUMNS, PROGRESS_VIEW, WORKERS_VIEW, RevertItem, revert_item
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 
@@ -26,13 +26,13 @@ async def read_view_uses(session: Session, database: str) -> list[RevertItem]:
             f"GRANT SELECT ON {view} TO PUBLIC;",
         )
         detail = f"Give {WORKERS_VIEW} its original privileges, which let every role read it."
-        items.append(leftover("view_grant", database, detail, "\n".join(script)))
+        items.append(revert_item("view_grant", database, detail, "\n".join(script)))
     if grantees := ", ".join(role(row["grantee"]) for row in grants if not row["on_workers"]):
         sql = f"REVOKE ALL ({columns}) ON pg_catalog.{PROGRESS_VIEW} FROM {grantees} CASCADE;"
         items.append(
-            leftover("view_grant", database, f"Revoke the grants on the added columns of {PROGRESS_VIEW}.", sql)
+            revert_item("view_grant", database, f"Revoke the grants on the added columns of {PROGRESS_VIEW}.", sql)
         )
     for row in await session.fetch(_DEPENDENTS, params):
         detail = f"Drop {row['object']}, or define it without {WORKERS_VIEW} and without {columns} of {PROGRESS_VIEW}."
-        items.append(leftover("dependent", database, detail, None))
+        items.append(revert_item("dependent", database, detail, None))
     return items
