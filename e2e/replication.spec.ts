@@ -5,7 +5,7 @@ test("a backlog is seen, explained, given more workers, and applied", async ({ p
   await enterDemo(page);
   await go(page, "Replication");
   const subscription = page.getByRole("article", { name: "Subscription warehouse" });
-  await expect(page.getByText("Replication keeps up.")).toBeVisible();
+  await expect(page.getByText("Replication is keeping up.")).toBeVisible();
   await expect(subscription.getByRole("listitem")).toHaveCount(3);
 
   await go(page, "Overview");
@@ -23,13 +23,15 @@ test("a backlog is seen, explained, given more workers, and applied", async ({ p
   await expect(subscription.getByRole("listitem", { name: "Worker 3" })).toBeVisible();
   await expectAccessible(page);
 
-  await page.getByRole("article", { name: "Slot warehouse" }).getByRole("link", { name: /XIDs/ }).click();
+  await page.getByRole("article", { name: "Replication slot warehouse" }).getByRole("link", { name: /XIDs/ }).click();
   await expect(page.getByRole("article", { name: /slot warehouse/i })).toBeVisible();
 
   await go(page, "Overview");
   await page.getByRole("button", { name: "Stop: Replication backlog" }).click();
   await go(page, "Replication");
-  await expect(page.getByText("Replication keeps up.")).toBeVisible();
-  await expect(subscription.getByRole("table")).toContainText(/public.alarms: A column that exists only here/);
+  await expect(page.getByText("Replication is keeping up.")).toBeVisible();
+  await expect(subscription.getByRole("table")).toContainText(
+    /public.alarms: A column that exists only on the subscriber/,
+  );
   await expectAccessible(page);
 });

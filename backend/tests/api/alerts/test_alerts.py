@@ -3,6 +3,7 @@ import hashlib
 import hmac
 import signal
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 
@@ -40,7 +41,8 @@ def states(alert):
 
 
 def add_unreachable_server(console, name="gone"):
-    return console.http.post("/servers", json={"dsn": f"host={console.data_dir}", "name": name}).json()["id"]
+    dsn = f"host={console.data_dir} dbname={uuid4().hex}"
+    return console.http.post("/servers", json={"dsn": dsn, "name": name}).json()["id"]
 
 
 def test_each_kind_of_receiver_gets_an_alert_and_its_end_though_some_fail_at_first(new_console, web, mailbox):

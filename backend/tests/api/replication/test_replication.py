@@ -27,10 +27,10 @@ def wait_for_subscription(console, where):
     return console.seen("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
 
 
-def add_server(console, pg, name):
+def add_server(console, pg, name, database="postgres"):
     """Returns the new server's id. Reading `base` first keeps it pointing at the console's first server."""
     assert console.base
-    response = console.http.post("/servers", json={"name": name, "dsn": pg.dsn(user="watcher")})
+    response = console.http.post("/servers", json={"name": name, "dsn": pg.dsn(database, "watcher")})
     assert response.status_code == 201, response.text
     return response.json()["id"]
 
@@ -84,7 +84,7 @@ def test_a_subscription_gets_its_lag_from_its_monitored_publisher(flavour, new_p
     wait_for_subscription(console, lambda sub: sub["publisher"]["slot"]["lag"]["trend"] == "caught_up")
 
     # With two candidates, a guess could show another server's lag.
-    add_server(console, publisher, "twin")
+    add_server(console, publisher, "twin", database="app")
     assert (
         "source, twin"
         in wait_for_subscription(console, lambda sub: not sub["publisher"])["publisher_unknown"]["detail"]
@@ -176,7 +176,7 @@ def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home,
     body = {"set": {"pgvac.max_apply_workers": 3}}
     too_many, small_transactions = console.post("/settings/preview", **body)["notes"]
     assert "At most 2 of the 3 apply workers" in too_many
-    assert "one row in each" in small_transactions
+    assert "a single row" in small_transactions
     console.http.patch(f"{console.base}/settings", json=body).raise_for_status()
     assert console.changes()[0]["after"] == {"pgvac.max_apply_workers": "3"}
     wait_for_subscription(console, lambda sub: sub["pool"] and sub["pool"]["workers"] == 2)

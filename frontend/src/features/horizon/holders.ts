@@ -1,22 +1,27 @@
 import type { Schemas } from "@/api/client";
 
+/** Something that holds back the xmin horizon. */
 export type Holder = Schemas["Holder"];
 
-const KINDS: Record<Holder["kind"], string> = {
+const KIND_LABELS: Record<Holder["kind"], string> = {
   session: "Pid",
   prepared_transaction: "Prepared transaction",
-  replication_slot: "Slot",
+  replication_slot: "Replication slot",
   standby_feedback: "Standby",
   setting: "Setting",
 };
-const VIAS: Record<Holder["via"], string> = {
-  xid: "has an XID",
-  snapshot: "has a snapshot",
-  xmin: "xmin",
-  catalog_xmin: "catalog_xmin",
+const VIA_LABELS: Record<Holder["via"], string> = {
+  xid: "by its own XID",
+  snapshot: "by its snapshot",
+  xmin: "by its xmin",
+  catalog_xmin: "by its catalog_xmin",
 };
 
-export const nameOf = ({ kind, name, pid }: Holder): string => `${KINDS[kind]} ${kind === "session" ? pid : name}`;
+export const nameOf = ({ kind, name, pid }: Holder): string =>
+  `${KIND_LABELS[kind]} ${kind === "session" ? pid : name}`;
 
-export const factsOf = ({ application, role, database, state, via }: Holder): string =>
-  [application, role && (database ? `${role} in ${database}` : role), state, VIAS[via]].filter(Boolean).join(" · ");
+export function factsOf({ kind, application, role, database, state, via }: Holder): string {
+  const user = role && database ? `${role} in ${database}` : role;
+  const cause = kind !== "setting" && `holds the horizon ${VIA_LABELS[via]}`;
+  return [application, user, state, cause].filter(Boolean).join(" · ");
+}

@@ -9,27 +9,27 @@ import { Row } from "./Row";
 
 type Delivery = Schemas["Delivery"];
 
-function Sending({ deliveries, quiet }: { deliveries: Delivery[]; quiet: boolean }): ReactNode {
-  // One message tells how a route stands: its latest trouble, or else what it has yet to send.
-  const routes = [...new Set(deliveries.map(({ route_id }) => route_id))].flatMap((id) => {
-    const own = deliveries.filter(({ route_id }) => route_id === id);
-    const unsent = own.filter(({ state }) => state !== "sent");
-    return unsent.findLast(({ error }) => error) ?? unsent[0] ?? own.slice(-1);
-  });
-  const stuck = routes.filter(({ state, error }) => error && state !== "sent");
-  const listed = (words: string, some: Delivery[]): ReactNode =>
-    some.length > 0 && ` · ${words} ${some.map(({ route_name }) => route_name).join(", ")}`;
+const routeNames = (deliveries: Delivery[]): string => deliveries.map(({ route_name }) => route_name).join(", ");
+
+function describeFailure({ route_name, state, attempts, error }: Delivery, isMuted: boolean): string {
+  const tried = `${route_name} after ${plural(attempts, "attempt")}. ${error?.detail}`;
+  if (state === "failed") return `pgvac gave up on ${tried} ${error?.hint ?? ""}`;
+  return `pgvac ${isMuted ? "has paused trying" : "is still trying"} ${tried}`;
+}
+
+/** `routes` has one delivery for each route. Retries pause while the alert is silenced or snoozed. */
+function DeliveryStatus({ routes, isMuted }: { routes: Delivery[]; isMuted: boolean }): ReactNode {
   const sent = routes.filter(({ state }) => state === "sent");
-  const going = routes.filter(({ state, error }) => !error && state !== "sent");
+  const sending = routes.filter(({ state, error }) => state !== "sent" && !error);
+  const failing = routes.filter(({ state, error }) => state !== "sent" && error);
   return (
     <>
-      {!routes.length && " · sent to nobody"}
-      {listed("sent to", sent)}
-      {listed("being sent to", going)}
-      {stuck.map(({ route_id, route_name, state, attempts, error }) => (
-        <Text key={route_id} span inherit display="block" c="var(--trouble)">
-          {state === "failed" ? "Gave up on" : quiet ? "Paused trying" : "Still trying"} {route_name} after{" "}
-          {plural(attempts, "attempt")}. {error?.detail} {state === "failed" && error?.hint}
+      {routes.length === 0 && " · sent to nobody"}
+      {sent.length > 0 && ` · sent to ${routeNames(sent)}`}
+      {sending.length > 0 && ` · being sent to ${routeNames(sending)}`}
+      {failing.map((delivery) => (
+        <Text key={delivery.route_id} span inherit display="block" c="var(--trouble)">
+          {describeFailure(delivery, isMuted)}
         </Text>
       ))}
     </>
@@ -37,13 +37,12 @@ function Sending({ deliveries, quiet }: { deliveries: Delivery[]; quiet: boolean
 }
 
 export function AlertRow({ alert, actions }: { alert: Schemas["AlertView"]; actions?: ReactNode }): ReactNode {
-  const { severity, started_at, ended_at, deliveries } = alert;
+  const { severity, started_at, ended_at } = alert;
+  const firingTone = severity === "critical" ? "trouble" : "caution";
   return (
     <Row label={alert.title} actions={actions}>
       <Group gap="xs">
-        <Tag tone={ended_at ? "plain" : severity === "critical" ? "trouble" : "caution"}>
-          {severity === "critical" ? "Critical" : "Warning"}
-        </Tag>
+        <Tag tone={ended_at ? "plain" : firingTone}>{severity === "critical" ? "Critical" : "Warning"}</Tag>
         <Text fw={600}>
           <TextLink to={alert.path}>
             {alert.server_name}: {alert.title}
@@ -56,14 +55,14 @@ export function AlertRow({ alert, actions }: { alert: Schemas["AlertView"]; acti
         {alert.details.join("\n")}
       </Text>
       <Text size="xs" c="dimmed" mt={4}>
-        Raised <Time at={started_at} />
+        Started <Time at={started_at} />
         {ended_at && ended_at !== started_at && (
           <>
             {" · ended "}
             <Time at={ended_at} />
           </>
         )}
-        <Sending deliveries={deliveries} quiet={!ended_at && (alert.silenced || alert.snoozed)} />
+        <DeliveryStatus routes={alert.routes} isMuted={!ended_at && (alert.silenced || alert.snoozed)} />
       </Text>
     </Row>
   );

@@ -1,10 +1,11 @@
-import { Button, Stack } from "@mantine/core";
+import { Stack, Text } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { useNavigate, useSearch } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
@@ -15,8 +16,12 @@ import { Routes } from "./Routes";
 import { type Scope, SilenceDialog } from "./SilenceDialog";
 import { Silences } from "./Silences";
 
-const rank = ({ silenced, snoozed, severity }: Schemas["AlertView"]): number =>
+/** Critical alerts come first, and silenced or snoozed ones last. */
+const sortRank = ({ silenced, snoozed, severity }: Schemas["AlertView"]): number =>
   (silenced || snoozed ? 2 : 0) + (severity === "critical" ? 0 : 1);
+
+const summarize = (firingCount: number): string =>
+  firingCount ? `${plural(firingCount, "alert is", "alerts are")} firing.` : "No alert is firing.";
 
 export function AlertsPage(): ReactNode {
   const { page } = useSearch({ from: "/app/alerts" });
@@ -29,53 +34,65 @@ export function AlertsPage(): ReactNode {
     { placeholderData: keepPreviousData },
   );
   const [silencing, setSilencing] = useState<Scope | null>(null);
-  const [operator, admin] = [useHasRole("operator"), useHasRole("admin")];
-  const total = firing.data?.total;
-  const silence = (scope: Scope, label: string, size?: string): ReactNode =>
-    operator && (
-      <Button size={size} variant="default" onClick={() => setSilencing(scope)}>
-        {label}
-      </Button>
-    );
+  const isAdmin = useHasRole("admin");
+  const silenceButton = (scope: Scope, label: string, size?: string): ReactNode => (
+    <RoleButton size={size} variant="default" onClick={() => setSilencing(scope)}>
+      {label}
+    </RoleButton>
+  );
   return (
     <Stack maw={1080}>
       <PageHeader
         title="Alerts"
-        answer={
-          total !== undefined && `${total ? plural(total, "alert") : "No alert"} ${total > 1 ? "are" : "is"} firing.`
-        }
-        actions={silence({}, "New silence")}
+        answer={firing.data && summarize(firing.data.total)}
+        actions={silenceButton({}, "New silence")}
       />
       {firing.data?.route_count === 0 && (
         <Notice
           tone="warning"
           detail="Alerts reach nobody."
-          hint={admin ? "Add a route." : "An admin can add a route."}
+          hint={
+            isAdmin
+              ? "Add a route to send them to Slack, PagerDuty, a mailbox or a webhook."
+              : "An admin can add a route."
+          }
         />
       )}
       <Loaded query={firing}>
         {({ items }) =>
           items.length > 0 && (
             <Panel title="Firing" flush>
-              {[...items]
-                .sort((a, b) => rank(a) - rank(b))
+              {items
+                .toSorted((a, b) => sortRank(a) - sortRank(b))
                 .map((alert) => (
-                  <AlertRow key={alert.id} alert={alert} actions={!alert.silenced && silence(alert, "Silence", "xs")} />
+                  <AlertRow
+                    key={alert.id}
+                    alert={alert}
+                    actions={!alert.silenced && silenceButton(alert, "Silence", "xs")}
+                  />
                 ))}
             </Panel>
           )
         }
       </Loaded>
       <Silences />
-      {admin && <Routes />}
-      <Panel title="Earlier" flush>
+      {isAdmin ? (
+        <Routes />
+      ) : (
+        <Text size="sm" c="dimmed">
+          Routes decide where alerts are sent. Seeing and editing them needs the admin role.
+        </Text>
+      )}
+      <Panel title="Ended" flush>
         <Loaded query={ended}>
           {({ items, total }) => (
             <>
               {items.map((alert) => (
                 <AlertRow key={alert.id} alert={alert} />
               ))}
-              {!total && <Empty title="No earlier alerts">Ended alerts and failed jobs are listed here.</Empty>}
+              {total === 0 && (
+                <Empty title="No ended alerts">Alerts that have ended, and failed jobs, are listed here.</Empty>
+              )}
               <Pager page={page} total={total} onChange={(to) => navigate({ to: "/alerts", search: { page: to } })} />
             </>
           )}

@@ -5,22 +5,45 @@ import { api, reread, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
 import { Asking } from "@/features/Asking";
 import { Failure, Loaded } from "@/features/Loaded";
+import { plural } from "@/lib/format";
 import { confirmDone } from "@/ui/confirmDone";
+import { ActionButton } from "@/ui/forms/ActionButton";
+import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
+import { Time } from "@/ui/Time";
 import { RouteDialog } from "./RouteDialog";
 import { Row } from "./Row";
 import { KINDS, RULES, serverName } from "./words";
 
-type Route = Schemas["AlertRoute"];
+type Route = Schemas["AlertRouteView"];
+
+/** A message can fail or be retried without any event on the stream. */
+const POLLED = { refetchInterval: 5000 };
+
+function DeliveryFailure({ failure }: { failure: Schemas["RouteFailure"] }): ReactNode {
+  const { undelivered, retrying, since, error } = failure;
+  const outcome = retrying ? "pgvac is still trying." : "pgvac has given up.";
+  return (
+    <Notice
+      tone="warning"
+      detail={`${plural(undelivered, "message has", "messages have")} not been delivered.`}
+      hint={
+        <>
+          The first was queued <Time at={since} />, and {outcome} {error.detail} {error.hint}
+        </>
+      }
+    />
+  );
+}
 
 function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): ReactNode {
   const servers = useQuery(serversQuery()).data?.items ?? [];
   const params = { path: { route_id: route.id } };
-  const test = api.useMutation("post", "/api/v1/alerts/routes/{route_id}/test", {
-    onSuccess: () => confirmDone(`${route.name} took the test message.`),
+  const sendTest = api.useMutation("post", "/api/v1/alerts/routes/{route_id}/test", {
+    onSuccess: () => confirmDone(`${route.name} accepted the test message.`),
   });
   const remove = api.useMutation("delete", "/api/v1/alerts/routes/{route_id}", { onSuccess: () => reread("/alerts") });
-  const gets = [
+  const scope = [
     route.rules.length < Object.keys(RULES).length ? route.rules.map((rule) => RULES[rule]).join(", ") : "every rule",
     route.least_severity === "critical" && "critical only",
     route.server_ids.map((id) => serverName(servers, id)).join(", ") || "every server",
@@ -28,23 +51,28 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
   ];
   const actions = (
     <>
-      <Button size="xs" variant="default" loading={test.isPending} onClick={() => test.mutate({ params })}>
+      <ActionButton
+        size="xs"
+        variant="default"
+        loading={sendTest.isPending}
+        onClick={() => sendTest.mutate({ params })}
+      >
         Send a test
-      </Button>
+      </ActionButton>
       {!route.configured && (
         <>
           <Button
             size="xs"
             variant="default"
             onClick={() => {
-              test.reset();
+              sendTest.reset();
               onEdit();
             }}
           >
             Edit
           </Button>
           <Asking label="Remove" title={`Remove ${route.name}?`} danger act={() => remove.mutateAsync({ params })}>
-            It gets no new alerts. It still hears the end of those that it has been told of.
+            The receiver gets no new alerts. It is still told when those that it has received end.
           </Asking>
         </>
       )}
@@ -54,11 +82,16 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
     <Row label={route.name} actions={actions}>
       <Text fw={600}>{route.name}</Text>
       <Text size="sm" c="dimmed">
-        {[`${KINDS[route.kind]} to ${route.to}`, ...gets].filter(Boolean).join(" · ")}
+        {[`${KINDS[route.kind]} to ${route.to}`, ...scope].filter(Boolean).join(" · ")}
       </Text>
-      {test.error && (
+      {route.failure && (
         <Box mt="xs">
-          <Failure error={test.error} />
+          <DeliveryFailure failure={route.failure} />
+        </Box>
+      )}
+      {sendTest.error && (
+        <Box mt="xs">
+          <Failure error={sendTest.error} />
         </Box>
       )}
     </Row>
@@ -66,14 +99,14 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
 }
 
 export function Routes(): ReactNode {
-  const query = api.useQuery("get", "/api/v1/alerts/routes");
-  const [open, setOpen] = useState<{ route?: Route } | null>(null);
+  const query = api.useQuery("get", "/api/v1/alerts/routes", undefined, POLLED);
+  const [dialog, setDialog] = useState<{ route?: Route } | null>(null);
   return (
     <Panel
       title="Routes"
       flush
       aside={
-        <Button size="xs" variant="default" mb={4} onClick={() => setOpen({})}>
+        <Button size="xs" variant="default" mb={4} onClick={() => setDialog({})}>
           Add a route
         </Button>
       }
@@ -81,13 +114,13 @@ export function Routes(): ReactNode {
       <Loaded query={query}>
         {({ items }) =>
           items.length ? (
-            items.map((route) => <RouteRow key={route.id} route={route} onEdit={() => setOpen({ route })} />)
+            items.map((route) => <RouteRow key={route.id} route={route} onEdit={() => setDialog({ route })} />)
           ) : (
             <Empty title="No routes">A route sends alerts to Slack, PagerDuty, a mailbox or a webhook.</Empty>
           )
         }
       </Loaded>
-      {open && <RouteDialog route={open.route} onClose={() => setOpen(null)} />}
+      {dialog && <RouteDialog route={dialog.route} onClose={() => setDialog(null)} />}
     </Panel>
   );
 }

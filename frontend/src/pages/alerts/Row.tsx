@@ -1,15 +1,14 @@
 import { Box, Group } from "@mantine/core";
 import type { ReactNode } from "react";
 
-export function Row({
-  label,
-  actions,
-  children,
-}: {
+interface Props {
   label: string;
   actions?: ReactNode;
   children: ReactNode;
-}): ReactNode {
+}
+
+/** One alert, silence or route in a panel. Its buttons wrap under the text when there is no room beside it. */
+export function Row({ label, actions, children }: Props): ReactNode {
   return (
     <Group
       component="article"
@@ -22,7 +21,11 @@ export function Row({
       <Box flex="1 1 280px" miw={0}>
         {children}
       </Box>
-      {actions && <Group gap="xs">{actions}</Group>}
+      {actions && (
+        <Group gap="xs" maw="100%">
+          {actions}
+        </Group>
+      )}
     </Group>
   );
 }

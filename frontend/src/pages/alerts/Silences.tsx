@@ -6,6 +6,7 @@ import { useHasRole } from "@/api/session";
 import { serversQuery } from "@/api/stream";
 import { Asking } from "@/features/Asking";
 import { Failure } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { momentWithZone } from "@/lib/format";
 import { Panel } from "@/ui/Panel";
 import { Row } from "./Row";
@@ -14,8 +15,10 @@ import { RULES, serverName } from "./words";
 export function Silences(): ReactNode {
   const servers = useQuery(serversQuery()).data?.items ?? [];
   const { data, error } = api.useQuery("get", "/api/v1/alerts/silences");
-  const end = api.useMutation("delete", "/api/v1/alerts/silences/{silence_id}", { onSuccess: () => reread("/alerts") });
-  const mayEnd = useHasRole("operator");
+  const endSilence = api.useMutation("delete", "/api/v1/alerts/silences/{silence_id}", {
+    onSuccess: () => reread("/alerts"),
+  });
+  const isOperator = useHasRole("operator");
   if (!data?.total) return <Failure error={error} />;
   return (
     <Panel title="Silences" flush>
@@ -24,14 +27,18 @@ export function Silences(): ReactNode {
           key={id}
           label={reason}
           actions={
-            mayEnd && (
+            isOperator ? (
               <Asking
                 label="End"
                 title="End the silence?"
-                act={() => end.mutateAsync({ params: { path: { silence_id: id } } })}
+                act={() => endSilence.mutateAsync({ params: { path: { silence_id: id } } })}
               >
-                The alerts that it holds back and that still fire are sent now.
+                Any alert that it has silenced, and that is still firing, is sent now.
               </Asking>
+            ) : (
+              <RoleButton size="xs" variant="default" onClick={() => undefined}>
+                End
+              </RoleButton>
             )
           }
         >

@@ -4,11 +4,11 @@ export type Rule = Schemas["AlertView"]["rule"];
 
 export const RULES: Record<Rule, string> = {
   wraparound: "Wraparound",
-  held_horizon: "Held horizon",
-  lock_chain: "Lock pile-up",
+  held_horizon: "Held xmin horizon",
+  lock_chain: "Lock chain",
   failed_job: "Failed job",
   lost_monitoring: "Lost monitoring",
-  late_expiry: "Late expiry",
+  late_expiry: "Overdue temporary change",
 };
 
 export const KINDS: Record<Schemas["AlertRoute"]["kind"], string> = {

@@ -11,23 +11,61 @@ import { distant, plural, secondsBetween } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
-import { Chain } from "./Chain";
 import { HolderRow } from "./HolderRow";
+import { LockChain } from "./LockChain";
 import { PastHolders } from "./PastHolders";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");
-const IN_PASSING_S = 10;
 
-function answer(
-  { items: [first], database, observed_at: at }: Schemas["Horizon"],
-  chain?: Schemas["LockChain"],
-): string {
-  const heldS = first?.xid_age ? secondsBetween(first.since, at) : 0;
-  const horizon =
-    first && heldS >= IN_PASSING_S
-      ? `${nameOf(first)} has held back vacuum in ${database} for ${distant(heldS)} and ${plural(first.xid_age, "transaction")}.`
-      : `Nothing holds back vacuum in ${database}${first ? " for more than a moment" : ""}.`;
-  return chain ? `${chain.detail} ${horizon}` : horizon;
+function summarizeHorizon({ items, database, observed_at, incomplete }: Schemas["Horizon"]): string {
+  const extent = ({ since, xid_age }: Schemas["HolderView"]): string =>
+    `${distant(secondsBetween(since, observed_at))} (${plural(xid_age, "XID")})`;
+  const [oldest] = items;
+  if (oldest?.behind && !items.some(({ id }) => id === oldest.behind)) {
+    return `A transaction in another database has held back vacuum in ${database} for ${extent(oldest)}.`;
+  }
+  const lasting = items.find((holder) => holder.lasting);
+  if (lasting) return `${nameOf(lasting)} has held back vacuum in ${database} for ${extent(lasting)}.`;
+  if (incomplete) return `pgvac cannot tell whether anything holds back vacuum in ${database}.`;
+  return `Nothing holds back vacuum in ${database}${oldest ? " for more than a moment" : ""}.`;
+}
+
+function LockChains({ chains: { items, incomplete } }: { chains: Schemas["LockChains"] }): ReactNode {
+  if (items.length) return items.map((chain) => <LockChain key={chain.root.pid} chain={chain} />);
+  if (incomplete) return <Empty title="pgvac sees no lock chain, but may be missing some" />;
+  return <Empty title="No vacuum is blocking a session or waiting for a lock" />;
+}
+
+function Holders({ horizon }: { horizon: Schemas["Horizon"] }): ReactNode {
+  const { items, catalog_items: catalogHolders, database, observed_at: observedAt } = horizon;
+  const empty = horizon.incomplete ? (
+    <Empty title="pgvac sees no holder, but may be missing some" />
+  ) : (
+    <Empty title="Nothing holds it back">Vacuum can remove every dead row.</Empty>
+  );
+  return (
+    <>
+      <Panel title={`What holds back the xmin horizon in ${database}`} flush>
+        {items.map((holder, index) => (
+          <HolderRow
+            key={holder.id}
+            holder={holder}
+            observedAt={observedAt}
+            advance={holder.release}
+            isOldest={index === 0}
+          />
+        ))}
+        {items.length === 0 && empty}
+      </Panel>
+      {catalogHolders.length > 0 && (
+        <Panel title="What holds back only the system catalogs" flush>
+          {catalogHolders.map((holder) => (
+            <HolderRow key={holder.id} holder={holder} observedAt={observedAt} />
+          ))}
+        </Panel>
+      )}
+    </>
+  );
 }
 
 export function BlockersPage(): ReactNode {
@@ -41,52 +79,32 @@ export function BlockersPage(): ReactNode {
     { ...FRESH, placeholderData: keepPreviousData },
   );
   const locks = api.useQuery("get", "/api/v1/servers/{server_id}/locks", { params: { path } }, FRESH);
-  const names = horizon.data?.databases.map(({ name }) => name).toSorted() ?? [];
-  const picker = (
+  // A database that has since been dropped stays in the list, so that the reader can choose the default instead.
+  const databaseNames = new Set([...(horizon.data?.databases.map(({ name }) => name) ?? []), database ?? []].flat());
+  const databasePicker = (
     <NativeSelect
       aria-label="Database"
-      maw={260}
-      data={[{ value: "", label: "The most held database" }, ...names.map((name) => ({ value: name, label: name }))]}
+      maw={280}
+      data={[
+        { value: "", label: "Database held back longest" },
+        ...[...databaseNames].toSorted().map((name) => ({ value: name, label: name })),
+      ]}
       value={database ?? ""}
       onChange={({ currentTarget: { value } }) =>
         navigate({ search: (rest) => ({ ...rest, database: value || undefined, page: undefined }) })
       }
     />
   );
+  const answer =
+    horizon.data && [locks.data?.items[0]?.detail, summarizeHorizon(horizon.data)].filter(Boolean).join(" ");
   return (
     <>
-      <PageHeader
-        title="Blockers"
-        answer={horizon.data && answer(horizon.data, locks.data?.items[0])}
-        actions={picker}
-      />
+      <PageHeader title="Blockers" answer={answer} actions={databasePicker} />
       {horizon.data?.incomplete && <Notice tone="warning" {...horizon.data.incomplete} />}
-      <Panel title="Lock chains with a vacuum in them" flush>
-        <Loaded query={locks}>
-          {({ items }) =>
-            items.length ? items.map((chain) => <Chain key={chain.root.pid} chain={chain} />) : <Empty title="None" />
-          }
-        </Loaded>
+      <Panel title="Lock chains that include a vacuum" flush>
+        <Loaded query={locks}>{(chains) => <LockChains chains={chains} />}</Loaded>
       </Panel>
-      <Loaded query={horizon}>
-        {({ items, catalog_items: catalogs, database: shown, observed_at: at }) => (
-          <>
-            <Panel title={`Who holds the horizon in ${shown}`} flush>
-              {items.map((holder, place) => (
-                <HolderRow key={holder.id} holder={holder} at={at} release={holder.release} first={place === 0} />
-              ))}
-              {items.length === 0 && <Empty title="Nobody">Vacuum can remove every dead row.</Empty>}
-            </Panel>
-            {catalogs.length > 0 && (
-              <Panel title="Who holds back the catalogs alone" flush>
-                {catalogs.map((holder) => (
-                  <HolderRow key={holder.id} holder={holder} at={at} />
-                ))}
-              </Panel>
-            )}
-          </>
-        )}
-      </Loaded>
+      <Loaded query={horizon}>{(loaded) => <Holders horizon={loaded} />}</Loaded>
       <PastHolders />
     </>
   );

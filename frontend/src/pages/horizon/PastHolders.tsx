@@ -10,6 +10,7 @@ import { useServerId } from "@/features/servers/useServer";
 import { compact, distant, moment, secondsBetween } from "@/lib/format";
 import type { Last } from "@/lib/period";
 import { type Column, DataTable } from "@/ui/DataTable";
+import { Name } from "@/ui/Name";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 
@@ -17,28 +18,28 @@ const route = getRouteApi("/app/servers/$serverId/blockers");
 
 const COLUMNS: Column<Schemas["PastHolder"]>[] = [
   {
-    key: "who",
+    key: "holder",
     header: "Holder",
     cell: ({ holder }) => (
       <>
-        {nameOf(holder)}
+        <Name>{nameOf(holder)}</Name>
         <small>{factsOf(holder)}</small>
         <small title={holder.query ?? undefined}>{holder.query}</small>
       </>
     ),
   },
-  { key: "from", header: "From", width: 200, from: "md", cell: ({ holder }) => moment(holder.since) },
+  { key: "from", header: "Held since", width: 200, from: "md", cell: ({ holder }) => moment(holder.since) },
   { key: "to", header: "Last seen", width: 200, from: "sm", cell: ({ seen_at: at }) => moment(at) },
   {
     key: "for",
-    header: "For",
+    header: "Held for",
     width: 90,
     numeric: true,
     cell: ({ holder, seen_at: at }) => distant(secondsBetween(holder.since, at)),
   },
   {
     key: "age",
-    header: "Transactions",
+    header: "XID age",
     width: 120,
     numeric: true,
     from: "sm",
@@ -59,33 +60,36 @@ export function PastHolders(): ReactNode {
     { params },
     { refetchInterval: 10_000, placeholderData: keepPreviousData },
   );
-  const change = (changes: { last?: Last; page?: number }): void =>
+  const setSearch = (changes: { last?: Last; page?: number }): void =>
     void navigate({ search: (rest) => ({ ...rest, page: undefined, ...changes }), resetScroll: false });
-  const picker = (
+  const periodPicker = (
     <NativeSelect
       aria-label="Period"
       size="xs"
       data={Object.entries(LAST_NAMES).map(([value, label]) => ({ value, label }))}
       value={last}
-      onChange={(event) => change({ last: event.currentTarget.value as Last })}
+      onChange={(event) => setSearch({ last: event.currentTarget.value as Last })}
     />
   );
   return (
-    <Panel title={`Who has held it longest${database ? ` in ${database}` : ""}`} aside={picker} flush>
+    <Panel title={`Longest holds on the xmin horizon${database ? ` in ${database}` : ""}`} aside={periodPicker} flush>
       <Loaded query={query}>
         {({ items, total }) => (
           <>
-            {total ? (
+            {items.length > 0 && (
               <DataTable
                 label="Past holders"
                 rows={items}
                 rowKey={({ holder }) => holder.id + holder.since}
                 columns={COLUMNS}
               />
-            ) : (
-              <Empty title="Nobody, for 10 seconds or more">Only the time that pgvac has watched counts.</Empty>
             )}
-            <Pager page={page} total={total} onChange={(next) => change({ page: next })} />
+            {total === 0 && (
+              <Empty title="No hold lasted 10 seconds or more">
+                This covers only the time that pgvac was monitoring the server.
+              </Empty>
+            )}
+            <Pager page={page} total={total} onChange={(next) => setSearch({ page: next })} />
           </>
         )}
       </Loaded>

@@ -11,7 +11,7 @@ type Fallback = Schemas["FallbackView"];
 const COLUMNS: Column<Fallback>[] = [
   {
     key: "why",
-    header: "Why not in parallel",
+    header: "Why transactions were not applied in parallel",
     cell: ({ explanation, serial, table }) => (
       <Text size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
         {table && (
@@ -21,23 +21,23 @@ const COLUMNS: Column<Fallback>[] = [
         )}
         {explanation.detail}{" "}
         <Text span inherit c="dimmed">
-          {!serial && "Its updates and deletes go one transaction at a time. "}
+          {!serial && "The table's updates and deletes are applied one transaction at a time. "}
           {explanation.hint}
         </Text>
       </Text>
     ),
   },
   { key: "count", header: "Transactions", numeric: true, width: 110, cell: (row) => count(row.transactions) },
-  { key: "last", header: "Last", numeric: true, width: 110, from: "sm", cell: (row) => <Time at={row.last_at} /> },
+  { key: "last", header: "Last seen", numeric: true, width: 110, from: "sm", cell: (row) => <Time at={row.last_at} /> },
 ];
 
 export function Fallbacks({ name, fallbacks }: { name: string; fallbacks: Fallback[] }): ReactNode {
-  const rows = fallbacks.map((fallback, place) => ({ ...fallback, place }));
+  const rows = fallbacks.map((fallback, index) => ({ ...fallback, index }));
   return (
     <DataTable
       label={`Transactions of ${name} that were not applied in parallel`}
       rows={rows}
-      rowKey={({ place }) => String(place)}
+      rowKey={({ index }) => String(index)}
       columns={COLUMNS}
     />
   );

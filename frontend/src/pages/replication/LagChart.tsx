@@ -3,22 +3,22 @@ import { bytes } from "@/lib/format";
 import { TimeSeries } from "@/ui/charts/TimeSeries";
 import type { Slot } from "./queries";
 
-const LEAST_SPAN_S = 60;
-const WORTH_A_CHART_BYTES = 1 << 20;
+const MIN_SPAN_S = 60;
+const MIN_PEAK_BYTES = 1 << 20;
 
-/** Drawn only if there has been a lag to speak of. */
+/** Draws nothing unless the lag has recently reached 1 MB. */
 export function LagChart({ slot: { recent } }: { slot: Slot }): ReactNode {
   const times = useMemo(() => recent.map(({ at }) => Date.parse(at) / 1000), [recent]);
   const values = recent.map((point) => point.bytes);
-  const [first, last, most] = [times[0], times.at(-1), Math.max(0, ...values)];
-  if (first === undefined || last === undefined || first === last || most < WORTH_A_CHART_BYTES) return null;
+  const [first, last, peak] = [times[0], times.at(-1), Math.max(0, ...values)];
+  if (first === undefined || last === undefined || first === last || peak < MIN_PEAK_BYTES) return null;
   return (
     <TimeSeries
       title="Lag"
-      summary={`at most ${bytes(most)}, now ${bytes(values.at(-1) ?? 0)}`}
+      summary={`${bytes(values.at(-1) ?? 0)} now, peak ${bytes(peak)}`}
       height={110}
       times={times}
-      span={[Math.min(first, last - LEAST_SPAN_S), last]}
+      span={[Math.min(first, last - MIN_SPAN_S), last]}
       series={[{ label: "Unconfirmed WAL", color: "var(--mantine-primary-color-filled)", look: "line", values }]}
       format={bytes}
       unit="bytes"

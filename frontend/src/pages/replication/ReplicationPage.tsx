@@ -5,52 +5,61 @@ import { CodeBlock } from "@/ui/CodeBlock";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
-import { answer } from "./lag";
 import { useReplication } from "./queries";
 import { SlotCard } from "./SlotCard";
 import { SubscriptionCard } from "./SubscriptionCard";
+import { summarizeReplication } from "./summary";
 import { WorkerCount } from "./WorkerCount";
 
 export function ReplicationPage(): ReactNode {
   const { subscriptions, slots } = useReplication();
   const page = subscriptions.data;
-  const subscribes = Boolean(page?.total);
+  const hasSubscriptions = Boolean(page?.total);
   return (
     <>
       <PageHeader
         title="Replication"
-        answer={page && slots.data && answer(page.items, slots.data.items)}
-        actions={subscribes && page?.max_apply_workers != null && <WorkerCount current={page.max_apply_workers} />}
+        answer={page && slots.data && summarizeReplication(page, slots.data)}
+        actions={
+          hasSubscriptions && page?.max_apply_workers != null && <WorkerCount current={page.max_apply_workers} />
+        }
       />
       {page?.incomplete && <Notice tone="warning" {...page.incomplete} />}
       {page?.pools_unknown && <Notice tone="info" {...page.pools_unknown} />}
       <Loaded query={subscriptions}>
-        {({ items, max_apply_workers: wanted, observed_at: at }) =>
-          items.map((one) => <SubscriptionCard key={one.id} subscription={one} wanted={wanted} at={at} />)
+        {({ items, max_apply_workers: maxWorkers, observed_at: observedAt }) =>
+          items.map((subscription) => (
+            <SubscriptionCard
+              key={subscription.id}
+              subscription={subscription}
+              maxWorkers={maxWorkers}
+              observedAt={observedAt}
+            />
+          ))
         }
       </Loaded>
       {page && (
         <Loaded query={slots}>
           {({ items }) =>
-            items.length > 0 || subscribes ? (
+            items.length > 0 || hasSubscriptions ? (
               items.map((slot) => <SlotCard key={slot.name} slot={slot} />)
             ) : (
               <Panel>
-                <Empty title="Nothing to show">Subscriptions and slots appear here within seconds of being made.</Empty>
+                <Empty title="No subscriptions or replication slots">A new one appears here within seconds.</Empty>
               </Panel>
             )
           }
         </Loaded>
       )}
-      {subscribes && page?.applied_unknown?.hint && (
-        <Notice tone="info" detail="The applied position is unknown." hint={page.applied_unknown.detail}>
-          <CodeBlock label="Remedy" text={page.applied_unknown.hint} />
+      {hasSubscriptions && page?.applied_unknown?.hint && (
+        <Notice tone="info" detail="pgvac cannot show the applied LSN." hint={page.applied_unknown.detail}>
+          <CodeBlock label="SQL to grant access" text={page.applied_unknown.hint} />
         </Notice>
       )}
-      {subscribes && page?.max_apply_workers === null && (
+      {hasSubscriptions && page?.max_apply_workers === null && (
         <Text size="sm" c="dimmed">
-          A stock server applies in one process, except for transactions that are streamed. The pgvac patches add a pool
-          of workers.
+          A stock server applies each subscription in one process, except for streamed transactions. The patched server
+          adds a pool of apply workers.
         </Text>
       )}
     </>

@@ -5,21 +5,20 @@ import { useServerId } from "@/features/servers/useServer";
 import { bytes, compact } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";
-import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
+import { HealthTag } from "./HealthTag";
 import { LagChart } from "./LagChart";
 import { LagFigures } from "./LagFigures";
-import { standingOfSlot } from "./lag";
 import type { Slot } from "./queries";
 
-function Holds({ slot: { xmin_age: all, catalog_xmin_age: catalogs } }: { slot: Slot }): ReactNode {
+function HeldBackFigure({ slot: { xmin_age: xminAge, catalog_xmin_age: catalogXminAge } }: { slot: Slot }): ReactNode {
   const serverId = useServerId();
-  const age = all ?? catalogs;
+  const age = xminAge ?? catalogXminAge;
   if (age === null) return <Figure label="Holds back">nothing</Figure>;
   return (
-    <Figure label={all === null ? "Holds catalogs" : "Holds all tables"}>
-      <TextLink to="/servers/$serverId/blockers" params={{ serverId }} title="See the blockers">
+    <Figure label={xminAge === null ? "Holds back catalogs by" : "Holds back all tables by"}>
+      <TextLink to="/servers/$serverId/blockers" params={{ serverId }} title="Open the Blockers screen">
         {compact(age)} XIDs
       </TextLink>
     </Figure>
@@ -27,27 +26,35 @@ function Holds({ slot: { xmin_age: all, catalog_xmin_age: catalogs } }: { slot: 
 }
 
 export function SlotCard({ slot }: { slot: Slot }): ReactNode {
-  const { name, kind, database, pid, consumer, invalidated, retained_bytes: kept, safe_wal_bytes: safe } = slot;
-  const standing = standingOfSlot(slot);
+  const {
+    name,
+    kind,
+    database,
+    pid,
+    consumer,
+    invalidated,
+    retained_bytes: retainedBytes,
+    safe_wal_bytes: safeBytes,
+  } = slot;
   return (
-    <Paper component="article" withBorder p="md" aria-label={`Slot ${name}`}>
+    <Paper component="article" withBorder p="md" aria-label={`Replication slot ${name}`}>
       <Stack gap="sm">
         <Group justify="space-between" align="flex-start" gap="xs">
           <div>
             <Group gap="xs">
               <Title order={2} style={{ overflowWrap: "anywhere" }}>
-                Slot {name}
+                Replication slot {name}
               </Title>
-              <Tag tone={standing.tone}>{standing.label}</Tag>
+              <HealthTag health={slot.health} />
             </Group>
             <Text size="xs" c="dimmed" style={{ overflowWrap: "anywhere" }}>
-              {kind === "logical" ? `Logical, of ${database}` : "Physical"}
+              {kind === "logical" ? `Logical, in database ${database}` : "Physical"}
               {pid !== null && ` · read by ${consumer ?? "a consumer"}, pid ${pid}`}
               {slot.confirmed_lsn && ` · confirmed ${slot.confirmed_lsn}`}
-              {invalidated && ` · ${invalidated.replaceAll("_", " ")}`}
+              {invalidated && ` · invalidated: ${invalidated.replaceAll("_", " ")}`}
               {pid === null && slot.inactive_since && (
                 <>
-                  {" · found unused "}
+                  {" · found inactive "}
                   <Time at={slot.inactive_since} />
                 </>
               )}
@@ -57,17 +64,17 @@ export function SlotCard({ slot }: { slot: Slot }): ReactNode {
         </Group>
         {slot.awaits && !invalidated && <Notice tone="warning" {...slot.awaits} />}
         {!invalidated && (
-          <SimpleGrid cols={{ base: 3, md: 6 }} spacing="xs">
-            <LagFigures lag={slot.lag} unknown={null} />
-            <Figure label="WAL kept">{kept === null ? "none" : bytes(kept)}</Figure>
-            <Figure label="Invalidated after">
-              {safe === null ? (
+          <SimpleGrid cols={{ base: 2, xs: 3, md: 6 }} spacing="xs">
+            <LagFigures lag={slot.lag} whyUnknown={null} />
+            <Figure label="WAL retained">{retainedBytes === null ? "none" : bytes(retainedBytes)}</Figure>
+            <Figure label="WAL until invalidated">
+              {safeBytes === null ? (
                 <Unknown why="max_slot_wal_keep_size sets no limit.">no limit</Unknown>
               ) : (
-                bytes(Math.max(safe, 0))
+                bytes(Math.max(safeBytes, 0))
               )}
             </Figure>
-            <Holds slot={slot} />
+            <HeldBackFigure slot={slot} />
           </SimpleGrid>
         )}
         <LagChart slot={slot} />

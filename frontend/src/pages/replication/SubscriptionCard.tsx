@@ -4,17 +4,16 @@ import { useServerId } from "@/features/servers/useServer";
 import { bytes, count, percent, plural } from "@/lib/format";
 import { Figure } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";
-import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { ApplyLanes } from "./ApplyLanes";
 import { Fallbacks } from "./Fallbacks";
+import { HealthTag } from "./HealthTag";
 import { LagChart } from "./LagChart";
 import { LagFigures } from "./LagFigures";
-import { standingOfSubscription } from "./lag";
 import type { Subscription } from "./queries";
 
-function factsOf(subscription: Subscription): string {
+function describeProgress(subscription: Subscription): string {
   const { table_count: tables, unready_table_count: unready, conflicts, received_lsn, applied_lsn } = subscription;
   const errors = (subscription.apply_errors ?? 0) + (subscription.sync_errors ?? 0);
   const facts = [
@@ -27,19 +26,21 @@ function factsOf(subscription: Subscription): string {
   return facts.map((fact) => (fact ? ` · ${fact}` : "")).join("");
 }
 
-function PoolFigures({ pool, wanted }: { pool: NonNullable<Subscription["pool"]>; wanted: number }): ReactNode {
+function PoolFigures({ pool, maxWorkers }: { pool: NonNullable<Subscription["pool"]>; maxWorkers: number }): ReactNode {
   const { parallel_transactions: parallel, serial_transactions: serial, dependent_transactions: dependent } = pool;
-  const counted = `Of ${plural(parallel + serial, "transaction")}; ${count(dependent)} had to follow an earlier one.`;
+  const breakdown = `Pool workers applied ${count(parallel)} of ${plural(parallel + serial, "transaction")}, and ${count(dependent)} of those had to wait for an earlier one.`;
   return (
     <>
-      <Figure label="Workers">{pool.workers === wanted ? wanted : `${pool.workers} of ${wanted}`}</Figure>
-      <Figure label="Queued">
+      <Figure label="Apply workers">
+        {pool.workers === maxWorkers ? maxWorkers : `${pool.workers} of ${maxWorkers}`}
+      </Figure>
+      <Figure label="Queued transactions">
         <span title={`${plural(pool.queued_transactions, "transaction")}, ${bytes(pool.queued_bytes)}`}>
           {count(pool.queued_transactions)}
         </span>
       </Figure>
-      <Figure label="By workers">
-        <span title={counted}>{parallel + serial ? percent(parallel / (parallel + serial)) : "none yet"}</span>
+      <Figure label="Applied in parallel">
+        <span title={breakdown}>{parallel + serial ? percent(parallel / (parallel + serial)) : "none yet"}</span>
       </Figure>
     </>
   );
@@ -47,14 +48,14 @@ function PoolFigures({ pool, wanted }: { pool: NonNullable<Subscription["pool"]>
 
 interface Props {
   subscription: Subscription;
-  wanted: number | null;
-  at: string;
+  /** The value of pgvac.max_apply_workers, or null on a stock server. */
+  maxWorkers: number | null;
+  observedAt: string;
 }
 
-export function SubscriptionCard({ subscription, wanted, at }: Props): ReactNode {
-  const { name, database, enabled, publisher, processes, pool, fallbacks, last_message_at: heardAt } = subscription;
-  const standing = standingOfSubscription(subscription);
-  const elsewhere = publisher?.server_id !== useServerId();
+export function SubscriptionCard({ subscription, maxWorkers, observedAt }: Props): ReactNode {
+  const { name, database, publisher, processes, pool, fallbacks, last_message_at: lastMessageAt } = subscription;
+  const isOtherServer = publisher?.server_id !== useServerId();
   return (
     <Paper component="article" withBorder aria-label={`Subscription ${name}`} style={{ overflow: "clip" }}>
       <Stack gap="sm" p="md">
@@ -63,11 +64,11 @@ export function SubscriptionCard({ subscription, wanted, at }: Props): ReactNode
             <Title order={2} style={{ overflowWrap: "anywhere" }}>
               Subscription {name}
             </Title>
-            <Tag tone={standing.tone}>{standing.label}</Tag>
+            <HealthTag health={subscription.health} />
           </Group>
           <Text size="xs" c="dimmed" style={{ overflowWrap: "anywhere" }}>
-            Into {database}
-            {publisher && elsewhere && (
+            Applies to database {database}
+            {publisher && isOtherServer && (
               <>
                 {", from "}
                 <TextLink td="underline" to="/servers/$serverId/replication" params={{ serverId: publisher.server_id }}>
@@ -75,30 +76,30 @@ export function SubscriptionCard({ subscription, wanted, at }: Props): ReactNode
                 </TextLink>
               </>
             )}
-            {factsOf(subscription)}
-            {heardAt && (
+            {describeProgress(subscription)}
+            {lastMessageAt && (
               <>
                 {" · last message "}
-                <Time at={heardAt} />
+                <Time at={lastMessageAt} />
               </>
             )}
           </Text>
         </div>
-        {enabled && processes.length === 0 && (
+        {subscription.health === "not_running" && (
           <Notice
             tone="warning"
-            detail="It is enabled, but has no apply worker."
-            hint="One that fails is started again every few seconds. The server's log gives the error."
+            detail="The subscription is enabled, but has no apply worker."
+            hint="PostgreSQL restarts a failed apply worker every few seconds. The server's log gives the error."
           />
         )}
-        <SimpleGrid cols={{ base: 3, md: 6 }} spacing="xs">
-          <LagFigures lag={publisher?.slot.lag} unknown={subscription.publisher_unknown} />
-          {pool && wanted ? <PoolFigures pool={pool} wanted={wanted} /> : null}
+        <SimpleGrid cols={{ base: 2, xs: 3, md: 6 }} spacing="xs">
+          <LagFigures lag={publisher?.slot.lag} whyUnknown={subscription.publisher_unknown} />
+          {pool && maxWorkers ? <PoolFigures pool={pool} maxWorkers={maxWorkers} /> : null}
         </SimpleGrid>
-        {processes.length > 0 && <ApplyLanes processes={processes} at={at} />}
-        {publisher && elsewhere && <LagChart slot={publisher.slot} />}
+        {processes.length > 0 && <ApplyLanes processes={processes} observedAt={observedAt} />}
+        {publisher && isOtherServer && <LagChart slot={publisher.slot} />}
       </Stack>
-      {wanted && fallbacks.length > 0 ? <Fallbacks name={name} fallbacks={fallbacks} /> : null}
+      {maxWorkers && fallbacks.length > 0 ? <Fallbacks name={name} fallbacks={fallbacks} /> : null}
     </Paper>
   );
 }

@@ -4,19 +4,22 @@ import { useHasRole } from "@/api/session";
 import { SettingsDialog } from "@/features/changes/SettingsDialog";
 import { plural } from "@/lib/format";
 
-const USUAL = [0, 1, 2, 3, 4, 6, 8, 12, 16];
+const USUAL_COUNTS = [0, 1, 2, 3, 4, 6, 8, 12, 16];
 
-/** Choosing a number opens the review of that change to the server's settings. */
+/** Choosing a number opens the preview of that change to pgvac.max_apply_workers. */
 export function WorkerCount({ current }: { current: number }): ReactNode {
   const [chosen, setChosen] = useState<string | null>(null);
+  const isAdmin = useHasRole("admin");
   const close = (): void => setChosen(null);
-  const choices = [...new Set([...USUAL, current])].toSorted((a, b) => a - b);
+  const choices = [...new Set([...USUAL_COUNTS, current])].toSorted((a, b) => a - b);
   return (
     <>
       <NativeSelect
         aria-label="Apply workers for each subscription"
-        disabled={!useHasRole("admin")}
-        data={choices.map((n) => ({ value: String(n), label: n ? plural(n, "apply worker") : "No apply workers" }))}
+        disabled={!isAdmin}
+        description={!isAdmin && "Changing this needs the admin role."}
+        inputWrapperOrder={["input", "description"]}
+        data={choices.map((n) => ({ value: String(n), label: n ? plural(n, "apply worker") : "No apply pool" }))}
         value={chosen ?? String(current)}
         onChange={({ currentTarget: { value } }) => setChosen(value)}
       />

@@ -4,7 +4,7 @@ import { useServerId } from "@/features/servers/useServer";
 export type Subscription = Schemas["SubscriptionView"];
 export type Slot = Schemas["SlotView"];
 
-/** The console looks at a busy subscription this often. */
+/** This matches how often pgvac samples a busy subscription. */
 const LIVE = { refetchInterval: 1000 };
 
 export function useReplication() {
