@@ -18,15 +18,15 @@ test("a DBA sees when a vacuum will end and why it is slow, then replays and com
     });
     await openTable(page, "public.replayed");
     await page.getByRole("button", { name: "Vacuum", exact: true }).click();
-    await page.getByLabel("Cost delay (ms)").fill("100");
-    await page.getByLabel("Cost limit").fill("1");
+    await page.getByLabel("vacuum_cost_delay (ms)").fill("100");
+    await page.getByLabel("vacuum_cost_limit").fill("1");
     await expect(page.getByRole("dialog")).toContainText(/take about \d+ (s|min)/);
     await page.getByRole("button", { name: "Start vacuum", exact: true }).click();
     const card = page.getByRole("article", { name: "VACUUM of public.replayed" });
     await expect(card.getByRole("group", { name: "Estimate" })).toContainText(/About .* left.* to .*% done/);
     await expect(card).toContainText(/\d+% of the time went to sleeping for the cost-based delay\. Speed it up/);
     await card.getByRole("button", { name: "Speed up" }).click();
-    await page.getByLabel("No throttle").check();
+    await page.getByLabel("No cost-based delay").check();
     await page.getByRole("button", { name: "Apply" }).click();
     await expect(card).toContainText("Succeeded");
     demoSql("VACUUM replayed");
@@ -90,7 +90,7 @@ test("the server's own log is uploaded, twice", async ({ page }) => {
     { name: "server.zip", mimeType: "application/zip", buffer: Buffer.from("PK\x03\x04 and so on") },
   ]);
   await dialog.getByRole("button", { name: "Import", exact: true }).click();
-  await expect(dialog).toContainText(/joined to runs that pgvac had seen.*lines: \d+ imported before\./);
+  await expect(dialog).toContainText(/merged with runs that pgvac already had.*lines: \d+ imported before\./);
   await expect(dialog).toContainText(/server\.zip This is an archive of type zip/);
   await expectAccessible(page);
 });

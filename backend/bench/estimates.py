@@ -22,11 +22,11 @@ from bench.traces import Trace
 from bench.vacuum_cases import Case, cases
 from pgvac.demo.cluster import Cluster
 from pgvac.domain import statements
+from pgvac.domain.jobs.options import session_settings
 from pgvac.domain.runs.estimate.accuracy import MIN_SCORED_S, accuracy_of, error_at, score_of
 from pgvac.domain.runs.estimate.forecast import Estimate, predict
 from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.vacuum_options import session_settings
 from pgvac.domain.tables.sweep import tables_of
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.loops.runs.collector import BUSY_PERIOD_S
@@ -71,7 +71,7 @@ def prepare(cluster: Cluster, case: Case, patched: bool) -> VacuumOptions:
 
 async def record(cluster: Cluster, name: str, case: Case, options: VacuumOptions) -> Trace:
     automatic = case.started_by == "autovacuum"
-    script = statements.set_session(session_settings("vacuum", options, 1000))
+    script = statements.set_session(session_settings(options))
     script.append(statements.vacuum(replace(options, process_toast=False, skip_database_stats=True), "t"))
     async with connect(cluster.dsn("copy")) as session:
         capabilities = await read_capabilities(session)

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.conftest import watching
+from tests.conftest import serve_arguments
 from tests.support.console import SLOW, Console
 from tests.support.postgres import Postgres
 from tests.support.slow_disk import launch_on_slow_disk, slow_to_reach
@@ -50,7 +50,7 @@ def slow_server(request, tmp_path_factory):
     """A server with few buffers, whose disk can be made slow, and its console."""
     with contextlib.closing(Postgres(request.param)) as pg:
         launch_on_slow_disk(pg, shared_buffers="2MB", autovacuum="off")
-        console = Console(tmp_path_factory.mktemp("console"), *watching(pg))
+        console = Console(tmp_path_factory.mktemp("console"), *serve_arguments(pg))
         yield pg, console.ready()
         console.stop()
 

@@ -5,19 +5,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pgvac.domain.runs.estimate import rough
 from pgvac.domain.runs.estimate.forecast import predict
 from pgvac.domain.runs.estimate.inputs import inputs_for
 from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.runs.estimate.pace import Precedent, precedent_from, with_relative_costs
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.runs.sampling import with_forecast
-from pgvac.domain.runs.vacuum_options import JobKind, VacuumOptions
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Database, DatabaseReading, Table, TableKey
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.store.db.engine import Store
-from pgvac.store.jobs import jobs, steps
+from pgvac.store.jobs import jobs
 from pgvac.store.runs import runs
 from pgvac.store.tables import tables
 
@@ -147,8 +146,6 @@ async def predict_vacuum(
     """The prediction leaves out the statement's ANALYZE and any lock waits."""
     assert database.reading
     relations = await vacuumed_relations(store, server_id, affected, options)
-    if options.full:
-        return summed([Prediction(rough.rewrite(relation), 0, 0) for relation in relations])
     precedent, predictions = await precedent_for(store, server_id, affected.table.key), []
     for relation in relations:
         outlook = predict(inputs_for(relation, database.reading, capabilities, automatic=False, job=options), precedent)
@@ -156,14 +153,3 @@ async def predict_vacuum(
         high = min(outlook.remaining.high, outlook.remaining.likely * 5)
         predictions.append(Prediction(replace(outlook.remaining, high=high), outlook.passes, 0))
     return replace(summed(predictions), earlier_runs=precedent.runs)
-
-
-async def predict_other(
-    store: Store, server_id: str, kind: JobKind, affected: AffectedTables, index: str | None
-) -> Prediction:
-    table, children = affected.table, affected.children * affected.visits
-    seconds = await store.read(steps.last_seconds, server_id, kind, str(table.key), index)
-    # A time too short for the children is of a run that said ONLY, or had fewer.
-    if seconds and seconds > rough.analyze_children(children).low:
-        return Prediction(rough.as_before(seconds), 0, 1)
-    return Prediction(rough.reindex(table) if index else rough.analyze(table, children), 0, 0)
