@@ -1,4 +1,4 @@
-"""A table's dead rows, reusable space and index bloat."""
+"""Routes that measure a table's dead rows, reusable space and index bloat."""
 
 from dataclasses import dataclass
 
@@ -17,11 +17,12 @@ router = APIRouter(prefix="/servers/{server_id}/tables/{table_id}/space", tags=[
 @dataclass(frozen=True)
 class LastSpace:
     last: Space | None
+    """The last measurement. It is null if the table has never been measured."""
 
 
-class Measurement(Body):
+class MeasurementBody(Body):
     exact: bool = False
-    """Read the whole table and its B-tree indexes with pgstattuple, and not only their statistics."""
+    """True scans the table and its B-tree indexes with pgstattuple. False estimates from column statistics."""
 
 
 @router.get("")
@@ -31,6 +32,6 @@ async def read_space(_: Viewer, console: TheConsole, server: TheServer, table_id
 
 
 @router.post("")
-async def measure_space(_: Operator, console: TheConsole, server: TheServer, table_id: str, body: Measurement) -> Space:
-    """Takes the lock of a SELECT, and gives up if that is not free. It changes nothing on the server."""
+async def measure_space(_: Operator, console: TheConsole, server: TheServer, table_id: str, body: MeasurementBody) -> Space:
+    """Takes an ACCESS SHARE lock, as a SELECT does, and fails if it would have to wait. It changes nothing."""
     return await measure(console, server, table_id, body.exact)

@@ -1,4 +1,4 @@
-"""A table's past: its figures, its runs and the changes made to it."""
+"""Routes for a table's past: its figures, its runs and the changes made to it."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,29 +12,30 @@ from pgvac.domain.changes.outside_changes import SKEW, OutsideChange, outside_ch
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.slowness import IndexCost, index_costs
 from pgvac.domain.runs.timeline import Slices
-from pgvac.domain.tables.history import Period, Point, series
+from pgvac.domain.tables.history import Period, Point, chart_points
 from pgvac.store.changes import changes
 from pgvac.store.runs import runs, timeline
-from pgvac.store.tables import history as points
-from pgvac.store.tables import tables
+from pgvac.store.tables import history, tables
 
 router = APIRouter(prefix="/servers/{server_id}/tables/{table_id}", tags=["tables"])
-_SLICES = 400
+_RUN_SLICES = 400
 _RUNS_FOR_INDEX_COSTS = 20
 
 
 @dataclass(frozen=True)
-class History:
+class TableHistory:
     since: datetime
     until: datetime
-    """No later than the last sweep."""
+    """This is never later than the last reading of the table's statistics."""
     points: list[Point]
     """Each value holds until the next point, except across a blackout."""
     blackouts: list[Period]
+    """The periods in which pgvac could not read the table's database."""
     runs: Slices
     changes: list[Change]
-    """To its reloptions and the server's settings, made through pgvac."""
+    """Changes that pgvac made to the table's storage parameters or to the server's settings."""
     outside_changes: list[OutsideChange]
+    """Changes to its storage parameters that were not made through pgvac."""
 
 
 @router.get("/history")
@@ -45,37 +46,38 @@ async def read_history(
     table_id: str,
     since: Instant | None = None,
     until: Instant | None = None,
-) -> History:
-    """By default all that is kept."""
+) -> TableHistory:
+    """Returns all of the table's history that is kept, unless `since` or `until` narrows it."""
     if since and until and until <= since:
         raise Invalid("until must be later than since.", "Swap them.")
     store = console.store
     table, database = await store.read(tables.get, server.id, table_id)
     assert database.reading
-    swept_at = points.as_stored(database.reading.at)
+    swept_at = history.as_stored(database.reading.at)
     until = min(until or swept_at, swept_at)
-    shown = Period(min(since or await store.read(points.first_at, server.id, table.key) or until, until), until)
-    blackouts = await store.read(points.blackouts_in, server.id, database, shown)
-    own, of_database = await store.read(points.of_table, server.id, table.key, shown)
+    since = min(since or await store.read(history.first_at, server.id, table.key) or until, until)
+    period = Period(since, until)
+    blackouts = await store.read(history.blackouts_in, server.id, database, period)
+    table_history, database_history = await store.read(history.of_table, server.id, table.key, period)
     skew = SKEW + timedelta(seconds=abs(server.status.clock_ahead_s) if server.status else 0)
-    # A change made just before the period is first seen within it.
-    reach = Period(min(own[0][0], shown.started_at) - skew, until + skew) if own else shown
-    made = await store.read(changes.affecting, server.id, str(table.key), reach)
-    return History(
-        since=shown.started_at,
-        until=shown.ended_at,
-        points=series(own, of_database, blackouts, shown),
+    # A sweep within the period may be the first to see a change that pgvac made just before it.
+    wider_period = Period(min(table_history[0][0], since) - skew, until + skew) if table_history else period
+    audited = await store.read(changes.affecting, server.id, str(table.key), wider_period)
+    return TableHistory(
+        since=since,
+        until=until,
+        points=chart_points(table_history, database_history, blackouts, period),
         blackouts=blackouts,
-        runs=await store.read(timeline.of_table, server.id, table_id, shown, _SLICES),
-        changes=[c for c in made if c.state == "applied" and shown.started_at <= c.created_at <= until],
-        outside_changes=outside_changes(own, made, skew),
+        runs=await store.read(timeline.of_table, server.id, table_id, period, _RUN_SLICES),
+        changes=[change for change in audited if change.state == "applied" and since <= change.created_at <= until],
+        outside_changes=outside_changes(table_history, audited, skew),
     )
 
 
 @router.get("/index-costs")
 async def list_index_costs(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> Page[IndexCost]:
-    """Each index's share of the table's last 20 vacuums, beside how often it is scanned."""
+    """Lists each index with its fraction of the time in the table's last 20 vacuums, and how often it is scanned."""
     table, _database = await console.store.read(tables.get, server.id, table_id)
-    wanted = runs.Filter(["vacuum"], table_id, outcome="succeeded")
-    latest, _total = await console.store.read(runs.finished, server.id, wanted, _RUNS_FOR_INDEX_COSTS, 0)
-    return Page(items=index_costs(table.indexes, latest), total=len(table.indexes))
+    filters = runs.Filter(["vacuum"], table_id, outcome="succeeded")
+    latest_runs, _total = await console.store.read(runs.finished, server.id, filters, _RUNS_FOR_INDEX_COSTS, 0)
+    return Page(items=index_costs(table.indexes, latest_runs), total=len(table.indexes))

@@ -1,4 +1,4 @@
-"""Tables, as of their database's last sweep."""
+"""Routes for tables, as pgvac last read their statistics."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Limit, Offset, Page
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables.tables import Database, Index, Maintenance, Statistics, Table, TableKind, TableRef
-from pgvac.domain.tables.triggers import Triggers
+from pgvac.domain.tables.tables import Database, Index, Maintenance, Persistence, Statistics, Table, TableKind, TableRef
+from pgvac.domain.tables.triggers import TriggerProgress, Triggers
 from pgvac.store.tables import tables
 
 router = APIRouter(prefix="/servers/{server_id}/tables", tags=["tables"])
@@ -23,26 +23,39 @@ class TableView:
     schema: str
     name: str
     kind: TableKind
-    persistence: Literal["permanent", "unlogged", "temporary"]
+    persistence: Persistence
     system: bool
     parent: TableRef | None
+    """A partition's parent is its partitioned table, and a TOAST table's parent is its main table."""
     toast_id: str | None
     observed_at: datetime
+    """When pgvac last read the table's statistics, by the server's clock."""
     size_bytes: int | None
+    """The size without indexes and TOAST, at the last vacuum or ANALYZE. It is null, like `rows`, before the first."""
     rows: int | None
     dead_rows: int | None
     visible_share: float | None
+    """The fraction of pages that are all-visible."""
     frozen_share: float | None
+    """The fraction of pages that are all-frozen. It is null before PostgreSQL 18."""
     xid_age: int | None
     multixact_age: int | None
     freeze_max_age: int | None
+    """The autovacuum_freeze_max_age that is in force for this table."""
     statistics: Statistics
+    """The server's row counters describe the table only when this is `counted`. The other values say why they do not."""
     vacuums: Maintenance | None
     analyzes: Maintenance | None
     reloptions: dict[str, str]
     autovacuum_off: Reason | None
+    """Why autovacuum ignores the table's thresholds."""
     triggers: Triggers
+    trigger_progress: list[TriggerProgress]
+    """The triggers that can fire, with the one nearest to or furthest past its threshold first."""
     due: bool
+    """Autovacuum would vacuum or analyze the table if it looked at it now."""
+    anti_wraparound_due: bool
+    """The table's XID age or multixact age is past its limit."""
     indexes: tuple[Index, ...]
 
 
@@ -74,7 +87,9 @@ def _view(table: Table, database: Database) -> TableView:
         reloptions=table.reloptions,
         autovacuum_off=table.autovacuum_off,
         triggers=table.triggers,
+        trigger_progress=table.triggers.progress(),
         due=table.due,
+        anti_wraparound_due=table.forced,
         indexes=table.indexes,
     )
 
@@ -85,20 +100,21 @@ async def list_tables(
     console: TheConsole,
     server: TheServer,
     database: str | None = None,
-    search: Annotated[str, Query(max_length=200, description="Part of schema.name, in any case.")] = "",
+    search: Annotated[str, Query(max_length=200, description="Matches any part of schema.name, ignoring case.")] = "",
     kind: TableKind | None = None,
-    parent_id: Annotated[str | None, Query(description="Only that table's partitions or TOAST relation.")] = None,
+    parent_id: Annotated[str | None, Query(description="Lists only that table's partitions or TOAST table.")] = None,
     system: bool | None = None,
     due: bool | None = None,
-    sort: tables.Sort = "trigger",
+    include_empty_toast: Annotated[bool, Query(description="False leaves out empty TOAST tables that are not due.")] = True,
+    sort: tables.TableSort = "trigger",
     order: Literal["asc", "desc"] = "desc",
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[TableView]:
-    """By default, the table nearest to one of its triggers comes first. Unknown values sort last."""
-    wanted = tables.Filter(database, search, kind, parent_id, system, due)
-    found, total = await console.store.read(tables.page, server.id, wanted, sort, order == "desc", limit, offset)
-    return Page(items=[_view(*pair) for pair in found], total=total)
+    """By default, the table nearest to an autovacuum threshold comes first. Unknown values sort last."""
+    filters = tables.Filter(database, search, kind, parent_id, system, due, include_empty_toast)
+    matches, total = await console.store.read(tables.page, server.id, filters, sort, order == "desc", limit, offset)
+    return Page(items=[_view(*match) for match in matches], total=total)
 
 
 @router.get("/{table_id}")

@@ -1,6 +1,6 @@
-"""Which other tables a VACUUM or ANALYZE of one table goes on to.
+"""Which other tables a VACUUM or ANALYZE of one table also processes.
 
-Both have always gone on to partitions, and from PostgreSQL 18 go on to inheritance children too, unless they say ONLY.
+Both commands process partitions. From PostgreSQL 18 they also process inheritance children, unless they say ONLY.
 TimescaleDB adds a hypertable's chunks by itself, on every version and whatever the statement says.
 """
 
@@ -9,56 +9,66 @@ from dataclasses import dataclass
 from pgvac.domain.tables.tables import Table
 from pgvac.domain.words import plural, size
 
-INHERITANCE_FROM = 180000
-"""ONLY came with the same release."""
-_MOST_NAMED = 5
+_RECURSES_TO_CHILDREN_FROM = 180000
+"""The same release added the ONLY keyword."""
+_MAX_LISTED_NAMES = 5
 
 
 @dataclass(frozen=True)
 class AffectedTables:
     table: Table
     children: tuple[Table, ...] = ()
-    """At every level. A partitioned one has no rows, but its own statistics."""
+    """Its descendants at every level. Partitioned ones are included, since ANALYZE gives them statistics."""
     visits: int = 1
-    """To each child."""
+    """How many times the statement processes each child."""
 
     @property
     def stored(self) -> list[Table]:
-        """Those that have rows of their own."""
-        return [one for one in (self.table, *self.children) if one.kind != "partitioned"]
+        """The affected tables that hold rows themselves."""
+        return [table for table in (self.table, *self.children) if table.kind != "partitioned"]
 
     @property
     def stored_children(self) -> list[Table]:
-        return [one for one in self.children if one.kind != "partitioned"]
+        return [child for child in self.children if child.kind != "partitioned"]
 
     @property
     def visited(self) -> list[Table]:
-        """Each as often as the statement comes to it."""
+        """Each affected table, repeated as often as the statement processes it."""
         return [self.table, *self.children * self.visits]
 
 
 def visits_to_children(table: Table, only: bool, version_num: int) -> int:
-    by_server = not only and (table.kind == "partitioned" or version_num >= INHERITANCE_FROM)
-    return by_server + table.hypertable
+    """Returns how many times a statement processes each child. PostgreSQL and TimescaleDB may each do so once."""
+    postgres_recurses = not only and (table.kind == "partitioned" or version_num >= _RECURSES_TO_CHILDREN_FROM)
+    return int(postgres_recurses) + int(table.hypertable)
 
 
 def needs_only(table: Table, version_num: int) -> bool:
-    """For a statement that is meant for this table alone."""
-    return version_num >= INHERITANCE_FROM and (table.kind == "partitioned" or bool(table.children))
+    """Tells whether a statement that is meant for this table alone can and must say ONLY."""
+    return version_num >= _RECURSES_TO_CHILDREN_FROM and (table.kind == "partitioned" or bool(table.children))
 
 
 def names_of(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    listed, unlisted = ", ".join(names[:_MAX_LISTED_NAMES]), len(names) - _MAX_LISTED_NAMES
+    return f"{listed} and {unlisted:,} more" if unlisted > 0 else listed
 
 
-def describe(reach: AffectedTables, verb: str) -> str | None:
-    table, children = reach.table, reach.stored_children
+def _child_noun(parent: Table) -> str:
+    if parent.hypertable:
+        return "chunk"
+    return "partition" if parent.kind == "partitioned" else "child table"
+
+
+def describe(affected: AffectedTables, verb: str) -> str | None:
+    """Returns a note for a job's preview that names the children, or None if there are none."""
+    table, children = affected.table, affected.stored_children
     if not children:
         return None
-    noun = "chunk" if table.hypertable else "partition" if table.kind == "partitioned" else "child table"
-    sizes = [one.size_bytes for one in children if one.size_bytes is not None]
-    whole = f", {'at least ' * (len(sizes) < len(children))}{size(sum(sizes))} in all" if sizes else ""
-    named = names_of([f"{one.schema}.{one.name}" for one in children])
-    twice = " Without ONLY, TimescaleDB and PostgreSQL each do so once." * (reach.visits > 1)
-    return f"It {verb} the {plural(len(children), noun)} of {table.schema}.{table.name}{whole}: {named}.{twice}"
+    note = f"It {verb} the {plural(len(children), _child_noun(table))} of {table.schema}.{table.name}"
+    if sizes := [child.size_bytes for child in children if child.size_bytes is not None]:
+        qualifier = "at least " if len(sizes) < len(children) else ""
+        note += f", {qualifier}{size(sum(sizes))} in all"
+    note += f": {names_of([f'{child.schema}.{child.name}' for child in children])}."
+    if affected.visits > 1:
+        note += " Without ONLY, each is processed twice: once by TimescaleDB and once by PostgreSQL."
+    return note

@@ -1,105 +1,114 @@
-"""What was done to a table over time, from its recorded counters. Unlike its dead rows, those ignore vacuums."""
+"""Churn is what a workload did to a table over time. It comes from counters that no vacuum resets."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
-from pgvac.domain.tables.history import Figures, Period
-
-Changes = Sequence[tuple[datetime, Figures]]
+from pgvac.domain.tables.history import FigureHistory, Figures, Period
 
 
 @dataclass(frozen=True)
-class Totals:
-    """Since the start."""
+class ChurnTotals:
+    """What the workload had done `at_s` seconds into the period."""
 
     at_s: float
     live_rows: float
     inserts: float
     dead: float
-    """As autovacuum would count them, if it never ran."""
+    """The dead rows that autovacuum would count if it never ran."""
     changes: float
-    """As its ANALYZE trigger would."""
+    """The changed rows that count towards the ANALYZE threshold."""
 
 
 @dataclass(frozen=True)
 class Churn:
     period: Period
     start: Figures
-    totals: list[Totals]
+    """The table's figures when the period began."""
+    totals: list[ChurnTotals]
     xids_per_second: float
     vacuums: int
-    """That really ran."""
+    """The number of vacuums that really ran in the period."""
     most_dead_rows: int
     freezing_share: float
-    """Of the pages added, as the real vacuums froze them."""
+    """The fraction of the added pages that those vacuums froze."""
 
     @property
     def seconds(self) -> float:
         return self.totals[-1].at_s
 
-    def at(self, at_s: float) -> Totals:
-        place = bisect_right(self.totals, at_s, key=lambda totals: totals.at_s)
-        if place >= len(self.totals):
+    def at(self, at_s: float) -> ChurnTotals:
+        """Returns the totals at any moment, by linear interpolation."""
+        position = bisect_right(self.totals, at_s, key=lambda totals: totals.at_s)
+        if position >= len(self.totals):
             return self.totals[-1]
-        before, after = self.totals[place - 1], self.totals[place]
-        share = (at_s - before.at_s) / (after.at_s - before.at_s)
-        return Totals(*(a + (b - a) * share for a, b in zip(vars(before).values(), vars(after).values(), strict=True)))
+        before, after = self.totals[position - 1], self.totals[position]
+        fraction = (at_s - before.at_s) / (after.at_s - before.at_s)
+        pairs = zip(vars(before).values(), vars(after).values(), strict=True)
+        return ChurnTotals(*(start + (end - start) * fraction for start, end in pairs))
 
 
-def _rise(before: int | None, after: int | None) -> int:
-    """A counter that fell was reset."""
+def _increase(before: int | None, after: int | None) -> int:
+    """A counter that fell was reset, and counts as no increase."""
     return 0 if before is None or after is None else max(after - before, 0)
 
 
-def _hot_share(own: Changes) -> float:
-    """Most HOT updates' old rows are pruned without a vacuum. This many stayed, wherever no vacuum came between."""
-    stayed = made = 0
-    for (_, before), (_, after) in pairwise(own):
+def _unpruned_hot_fraction(history: FigureHistory) -> float:
+    """Returns the fraction of HOT updates that left a dead row. Pruning removes the rest without a vacuum."""
+    unpruned = hot_updates = 0
+    for (_, before), (_, after) in pairwise(history):
         if before.vacuums == after.vacuums and before.dead_rows is not None and after.dead_rows is not None:
-            stayed += after.dead_rows - before.dead_rows - _rise(before.dead_made, after.dead_made)
-            made += _rise(before.hot_updates, after.hot_updates)
-    return min(max(stayed / made, 0), 1) if made else 0.0
+            unpruned += after.dead_rows - before.dead_rows - _increase(before.dead_made, after.dead_made)
+            hot_updates += _increase(before.hot_updates, after.hot_updates)
+    return min(max(unpruned / hot_updates, 0), 1) if hot_updates else 0.0
 
 
-def _freezing_share(first: Figures, last: Figures) -> float:
-    added = (last.size_bytes or 0) - (first.size_bytes or 0)
-    frozen = [(figures.frozen_share or 0) * (figures.size_bytes or 0) for figures in (first, last)]
-    return min(max((frozen[1] - frozen[0]) / added, 0), 1) if added > 0 else 0.0
+def _freezing_fraction(first: Figures, last: Figures) -> float:
+    added_bytes = (last.size_bytes or 0) - (first.size_bytes or 0)
+    frozen_before, frozen_after = ((figures.frozen_share or 0) * (figures.size_bytes or 0) for figures in (first, last))
+    return min(max((frozen_after - frozen_before) / added_bytes, 0), 1) if added_bytes > 0 else 0.0
 
 
-def churn_of(own: Changes, database: Changes, shown: Period) -> Churn | None:
-    """Both lists start with the last change before the period. None if the table was not counted then."""
-    own = [(max(at, shown.started_at), figures) for at, figures in own if figures.inserts is not None]
-    if not own or own[0][0] >= shown.ended_at:
+def churn_of(table_history: FigureHistory, database_history: FigureHistory, period: Period) -> Churn | None:
+    """Returns None if the server kept no counters for the table in the period."""
+    history = [(max(at, period.started_at), figures) for at, figures in table_history if figures.inserts is not None]
+    if not history or history[0][0] >= period.ended_at:
         return None
-    start_at, first = own[0]
-    swept = [at for at, _ in database]
-    hot_share = _hot_share(own)
-    totals = [Totals(0, first.live_rows or 0, 0, 0, 0)]
+    started_at, first = history[0]
+    sweep_times = [at for at, _ in database_history]
+    unpruned_fraction = _unpruned_hot_fraction(history)
+    totals = [ChurnTotals(0, first.live_rows or 0, 0, 0, 0)]
 
-    def stands_until(at: datetime) -> None:
-        if (at_s := (at - start_at).total_seconds()) > totals[-1].at_s:
-            totals.append(Totals(at_s, *list(vars(totals[-1]).values())[1:]))
+    def hold_totals_until(at: datetime) -> None:
+        if (at_s := (at - started_at).total_seconds()) > totals[-1].at_s:
+            totals.append(replace(totals[-1], at_s=at_s))
 
-    for (_, before), (at, after) in pairwise(own):
-        # Only changes are stored, so this one came after the database's sweep before it.
-        if place := bisect_left(swept, at):
-            stands_until(swept[place - 1])
-        inserts, hot = _rise(before.inserts, after.inserts), _rise(before.hot_updates, after.hot_updates)
-        made, last = _rise(before.dead_made, after.dead_made), totals[-1]
-        sums = last.inserts + inserts, last.dead + made + hot * hot_share, last.changes + inserts + made + hot
-        totals.append(Totals((at - start_at).total_seconds(), after.live_rows or 0, *sums))
-    stands_until(shown.ended_at)
-    xids = _rise(database[0][1].xid, database[-1][1].xid) if database else 0
+    for (_, before), (at, after) in pairwise(history):
+        # Only changes are stored, so the table was idle until the sweep before the one that saw this change.
+        if position := bisect_left(sweep_times, at):
+            hold_totals_until(sweep_times[position - 1])
+        inserts = _increase(before.inserts, after.inserts)
+        hot_updates = _increase(before.hot_updates, after.hot_updates)
+        dead_rows = _increase(before.dead_made, after.dead_made)
+        previous = totals[-1]
+        totals.append(
+            ChurnTotals(
+                at_s=(at - started_at).total_seconds(),
+                live_rows=after.live_rows or 0,
+                inserts=previous.inserts + inserts,
+                dead=previous.dead + dead_rows + hot_updates * unpruned_fraction,
+                changes=previous.changes + inserts + dead_rows + hot_updates,
+            )
+        )
+    hold_totals_until(period.ended_at)
+    xids = _increase(database_history[0][1].xid, database_history[-1][1].xid) if database_history else 0
     return Churn(
-        period=Period(start_at, shown.ended_at),
+        period=Period(started_at, period.ended_at),
         start=first,
         totals=totals,
         xids_per_second=xids / totals[-1].at_s,
-        vacuums=sum(_rise(before.vacuums, after.vacuums) for (_, before), (_, after) in pairwise(own)),
-        most_dead_rows=max([first.dead_rows or 0, *(figures.most_dead_rows or 0 for _, figures in own[1:])]),
-        freezing_share=_freezing_share(first, own[-1][1]),
+        vacuums=sum(_increase(before.vacuums, after.vacuums) for (_, before), (_, after) in pairwise(history)),
+        most_dead_rows=max([first.dead_rows or 0, *(figures.most_dead_rows or 0 for _, figures in history[1:])]),
+        freezing_share=_freezing_fraction(first, history[-1][1]),
     )

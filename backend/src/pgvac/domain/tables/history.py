@@ -1,4 +1,8 @@
-"""A table's figures over time. Only changes are stored, so each value holds until the next, except in a blackout."""
+"""A table's figures over time.
+
+Only changes are stored, so each value holds until the next one. The exception is a blackout, which is a period in
+which pgvac could not read the database.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,21 +10,24 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pgvac.domain.tables.tables import Table
+from pgvac.domain.tables.thinning import thin
 
-MOST_POINTS = 720
+CHART_INTERVALS = 360
 
 
 class Figures(NamedTuple):
+    """One stored row of history. The fields are named after the store's columns."""
+
     dead_rows: int | None = None
     most_dead_rows: int | None = None
-    """Since the point before, where several were rolled into this one."""
+    """The peak since the previous row. It exceeds `dead_rows` only where several rows were rolled up into this one."""
     inserted_rows: int | None = None
     most_inserted_rows: int | None = None
     vacuum_threshold: int | None = None
     insert_threshold: int | None = None
     size_bytes: int | None = None
     xid: int | None = None
-    """A table's frozen XID, or its database's next."""
+    """A table's rows hold its relfrozenxid, and a database's rows hold the next XID. Both include the epoch."""
     visible_share: float | None = None
     frozen_share: float | None = None
     reloptions: dict[str, str] | None = None
@@ -31,6 +38,10 @@ class Figures(NamedTuple):
     vacuums: int | None = None
 
 
+FigureHistory = Sequence[tuple[datetime, Figures]]
+"""The figures after each change, oldest first. It starts with the last change before the period that was asked for."""
+
+
 @dataclass(frozen=True)
 class Period:
     started_at: datetime
@@ -39,28 +50,30 @@ class Period:
 
 @dataclass(frozen=True)
 class Point:
-    """Its values hold until the next. A peak between two points gets one of its own, just before the later."""
+    """One point of a table's charts. Its values hold until the next point."""
 
     at: datetime
     dead_rows: int | None
     inserted_rows: int | None
-    """Since the last vacuum."""
+    """The rows inserted since the last vacuum."""
     vacuum_threshold: int | None
     insert_threshold: int | None
     size_bytes: int | None
     xid_age: int | None
     visible_share: float | None
+    """The fraction of the table's pages that are all-visible."""
     frozen_share: float | None
+    """The fraction of the table's pages that are all-frozen."""
 
 
 def figures_of(table: Table) -> Figures:
     vacuum, insert = table.triggers.vacuum, table.triggers.insert
-    inserted = insert.value if table.statistics == "counted" else None
+    inserted_rows = insert.value if table.statistics == "counted" else None
     return Figures(
         dead_rows=table.dead_rows,
         most_dead_rows=table.dead_rows,
-        inserted_rows=inserted,
-        most_inserted_rows=inserted,
+        inserted_rows=inserted_rows,
+        most_inserted_rows=inserted_rows,
         vacuum_threshold=None if vacuum.threshold is None else int(vacuum.threshold),
         insert_threshold=None if insert.threshold is None else int(insert.threshold),
         size_bytes=table.size_bytes,
@@ -73,57 +86,41 @@ def figures_of(table: Table) -> Figures:
     )
 
 
-def _higher(one: int | None, other: int | None) -> int | None:
-    return other if one is None or other is None else max(one, other)
+def _point(at: datetime, figures: Figures, next_xid: int | None) -> Point:
+    return Point(
+        at=at,
+        dead_rows=figures.dead_rows,
+        inserted_rows=figures.inserted_rows,
+        vacuum_threshold=figures.vacuum_threshold,
+        insert_threshold=figures.insert_threshold,
+        size_bytes=figures.size_bytes,
+        xid_age=None if figures.xid is None or next_xid is None else max(next_xid - figures.xid, 0),
+        visible_share=figures.visible_share,
+        frozen_share=figures.frozen_share,
+    )
 
 
-def series(
-    own: Sequence[tuple[datetime, Figures]],
-    database: Sequence[tuple[datetime, Figures]],
-    blackouts: Sequence[Period],
-    shown: Period,
+def chart_points(
+    table_history: FigureHistory, database_history: FigureHistory, blackouts: Sequence[Period], period: Period
 ) -> list[Point]:
-    """Both lists start with the last change before the period. Each blackout has a point at either end."""
-    edges = {at for period in (*blackouts, shown) for at in (period.started_at, period.ended_at)}
-    changes = [(at, 0, figures) for at, figures in own] + [(at, 1, figures) for at, figures in database]
-    by_time: dict[datetime, dict[int, Figures]] = {at: {} for at in edges}
-    for at, whose, figures in changes:
-        by_time.setdefault(at, {})[whose] = figures
-    step = (shown.ended_at - shown.started_at) / MOST_POINTS
+    """Returns the points to draw for the period. The period and each blackout have a point at both ends."""
+    edges = {at for span in (*blackouts, period) for at in (span.started_at, span.ended_at)}
+    table_changes, database_changes = dict(table_history), dict(database_history)
+    interval = (period.ended_at - period.started_at) / CHART_INTERVALS
     points: list[Point] = []
-    peaks: list[Point] = []
-    table: Figures | None = None
-    next_xid = None
-    for at, changed in sorted(by_time.items()):
-        table, next_xid = changed.get(0, table), changed[1].xid if 1 in changed else next_xid
-        if table is None or not shown.started_at <= at <= shown.ended_at:
+    figures, next_xid = None, None
+    for at in sorted({*edges, *table_changes, *database_changes}):
+        figures = table_changes.get(at, figures)
+        if at in database_changes:
+            next_xid = database_changes[at].xid
+        if figures is None or not period.started_at <= at <= period.ended_at:
             continue
-        age = None if table.xid is None or next_xid is None else max(next_xid - table.xid, 0)
-        point = Point(
-            at,
-            table.dead_rows,
-            table.inserted_rows,
-            table.vacuum_threshold,
-            table.insert_threshold,
-            table.size_bytes,
-            age,
-            table.visible_share,
-            table.frozen_share,
-        )
-        peak = point
-        if 0 in changed:
-            peak = replace(point, dead_rows=table.most_dead_rows, inserted_rows=table.most_inserted_rows)
-        if len(points) > 1 and at - points[-2].at < step and points[-1].at not in edges:
-            points.pop()
-            last = peaks.pop()
-            dead, inserted = _higher(last.dead_rows, peak.dead_rows), _higher(last.inserted_rows, peak.inserted_rows)
-            peak = replace(peak, dead_rows=dead, inserted_rows=inserted)
+        point = _point(at, figures, next_xid)
+        peaks = figures.most_dead_rows, figures.most_inserted_rows
+        if at in table_changes and peaks != (figures.dead_rows, figures.inserted_rows):
+            # A rolled-up row does not say when its peak was, so the peak is drawn just before it.
+            if gap := at - (points[-1].at if points else period.started_at):
+                peak_at = at - min(interval, gap) / 2
+                points.append(replace(point, at=peak_at, dead_rows=peaks[0], inserted_rows=peaks[1]))
         points.append(point)
-        peaks.append(peak)
-    drawn: list[Point] = []
-    for point, peak in zip(points, peaks, strict=True):
-        room = point.at - (drawn[-1].at if drawn else shown.started_at)
-        if peak != point and room:
-            drawn.append(replace(peak, at=point.at - min(step, room / 2)))
-        drawn.append(point)
-    return drawn
+    return thin(points, interval, keep_at=edges)

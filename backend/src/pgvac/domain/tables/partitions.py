@@ -1,4 +1,4 @@
-"""A partitioned table's figures are those of its partitions together."""
+"""A partitioned table stores no rows, so its figures are those of its partitions together."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,11 +9,13 @@ from pgvac.domain.tables.tables import DatabaseReading, Statistics, Table, dista
 
 
 class PartitionFigures(NamedTuple):
+    """The few fields of a partition that its parent needs. The store reads them without loading the whole table."""
+
     size_bytes: int | None
     rows: int | None
     dead_rows: int | None
-    visible_share: float | None
-    frozen_share: float | None
+    visible_fraction: float | None
+    frozen_fraction: float | None
     frozen_xid: int | None
     min_multixact: int | None
     statistics: Statistics
@@ -21,55 +23,68 @@ class PartitionFigures(NamedTuple):
 
 
 def is_unused(table: Table) -> bool:
-    """A partition that was never measured and never written to is simply empty."""
+    """A partition that was never measured and never written to counts as empty, and not as being of unknown size."""
     return table.rows is None and table.kind != "partitioned" and table.triggers.insert.value == 0
 
 
-def _total(parts: Iterable[int | None]) -> int | None:
-    total = 0
-    for part in parts:
-        if part is None:
-            return None
-        total += part
-    return total
-
-
-def _by_size(shares: Sequence[tuple[float | None, int | None]]) -> float | None:
-    known = [(share, size) for share, size in shares if share is not None and size]
-    return sum(share * size for share, size in known) / sum(size for _, size in known) if known else None
-
-
-def _rolled_up(table: Table, parts: Sequence[PartitionFigures], reading: DatabaseReading) -> Table:
-    used = [p for p in parts if not p.unused]
-    multixacts = {p.min_multixact for p in parts if p.min_multixact is not None}
-    return replace(
-        table,
-        size_bytes=_total(p.size_bytes for p in used),
-        rows=_total(p.rows for p in used),
-        dead_rows=_total(p.dead_rows for p in parts),
-        visible_share=_by_size([(p.visible_share, p.size_bytes) for p in parts]),
-        frozen_share=_by_size([(p.frozen_share, p.size_bytes) for p in parts]),
-        frozen_xid=min((p.frozen_xid for p in parts if p.frozen_xid is not None), default=None),
-        min_multixact=max(multixacts, key=lambda m: distance(reading.next_multixact, m), default=None),
-        statistics=next((p.statistics for p in parts if p.statistics != "counted"), "counted"),
+def partition_figures(table: Table) -> PartitionFigures:
+    return PartitionFigures(
+        size_bytes=table.size_bytes,
+        rows=table.rows,
+        dead_rows=table.dead_rows,
+        visible_fraction=table.visible_share,
+        frozen_fraction=table.frozen_share,
+        frozen_xid=table.frozen_xid,
+        min_multixact=table.min_multixact,
+        statistics=table.statistics,
+        unused=is_unused(table),
     )
 
 
-def rolled_up(
+def _sum_if_all_known(values: Iterable[int | None]) -> int | None:
+    total = 0
+    for value in values:
+        if value is None:
+            return None
+        total += value
+    return total
+
+
+def _mean_by_size(fractions_and_sizes: Iterable[tuple[float | None, int | None]]) -> float | None:
+    known = [(fraction, size) for fraction, size in fractions_and_sizes if fraction is not None and size]
+    return sum(fraction * size for fraction, size in known) / sum(size for _, size in known) if known else None
+
+
+def _with_totals(table: Table, partitions: Sequence[PartitionFigures], reading: DatabaseReading) -> Table:
+    used = [p for p in partitions if not p.unused]
+    multixacts = {p.min_multixact for p in partitions if p.min_multixact is not None}
+    return replace(
+        table,
+        size_bytes=_sum_if_all_known(p.size_bytes for p in used),
+        rows=_sum_if_all_known(p.rows for p in used),
+        dead_rows=_sum_if_all_known(p.dead_rows for p in partitions),
+        visible_share=_mean_by_size((p.visible_fraction, p.size_bytes) for p in partitions),
+        frozen_share=_mean_by_size((p.frozen_fraction, p.size_bytes) for p in partitions),
+        frozen_xid=min((p.frozen_xid for p in partitions if p.frozen_xid is not None), default=None),
+        min_multixact=max(multixacts, key=lambda multixact: distance(reading.next_multixact, multixact), default=None),
+        statistics=next((p.statistics for p in partitions if p.statistics != "counted"), "counted"),
+    )
+
+
+def with_partition_totals(
     partitioned: Sequence[Table], leaves: Mapping[str, Sequence[PartitionFigures]], reading: DatabaseReading
 ) -> list[Table]:
-    """`leaves` has the partitions that are not partitioned themselves, by their parent's id."""
-    branches = defaultdict(list)
+    """Gives each partitioned table the totals of its partitions at every level.
+
+    `leaves` holds the partitions that are not partitioned themselves, by their parent's id.
+    """
+    partitioned_children = defaultdict(list)
     for table in partitioned:
         if table.parent:
-            branches[table.parent.id].append(table)
+            partitioned_children[table.parent.id].append(table)
 
-    def whole(table: Table) -> Table:
-        parts = list(leaves.get(str(table.key), ()))
-        for branch in map(whole, branches[str(table.key)]):
-            parts.append(
-                PartitionFigures._make([*(getattr(branch, name) for name in PartitionFigures._fields[:-1]), False])
-            )
-        return _rolled_up(table, parts, reading)
+    def add_up(table: Table) -> Table:
+        branches = [partition_figures(add_up(child)) for child in partitioned_children[str(table.key)]]
+        return _with_totals(table, [*leaves.get(str(table.key), ()), *branches], reading)
 
-    return [whole(table) for table in partitioned]
+    return [add_up(table) for table in partitioned]

@@ -1,4 +1,4 @@
-"""A set of tables, said in a way that also covers those made later."""
+"""A selection describes a set of tables in a way that also covers tables that are created later."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,15 +8,16 @@ from pgvac.domain.tables.tables import Table
 
 @dataclass(frozen=True)
 class Selection:
-    """A table has to meet all that is given."""
+    """A table is selected if it meets every condition that is given."""
 
     tables: tuple[str, ...] = ()
-    """A partitioned one stands for its partitions, at every level."""
+    """Table ids. A partitioned table stands for its partitions at every level."""
     database: str | None = None
     schema: str | None = None
     pattern: str | None = None
-    """Of the table's name: * is any text, and ? any one character."""
+    """A case-sensitive pattern for the table's name, in which * matches any text and ? any one character."""
 
-    def admits(self, table: Table) -> bool:
-        named = self.pattern is None or fnmatchcase(table.name, self.pattern.replace("[", "[[]"))
-        return named and self.schema in (None, table.schema)
+    def matches_name(self, table: Table) -> bool:
+        """Checks the schema and the pattern. The store applies the other two conditions."""
+        matches_pattern = self.pattern is None or fnmatchcase(table.name, self.pattern.replace("[", "[[]"))
+        return matches_pattern and self.schema in (None, table.schema)

@@ -1,7 +1,7 @@
-"""Turns one database's catalog rows into tables, with their triggers."""
+"""A sweep is one reading of a database's table statistics. This turns its catalog rows into tables."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from pgvac.domain.tables.tables import (
     DatabaseReading,
     Index,
     Maintenance,
+    Persistence,
     Statistics,
     Table,
     TableKey,
@@ -21,27 +22,32 @@ from pgvac.domain.tables.tables import (
     TableRef,
     distance,
 )
-from pgvac.domain.tables.triggers import Trigger, Triggers, thresholds
+from pgvac.domain.tables.triggers import OptionReader, Trigger, Triggers, thresholds
 
-_PG_STATISTIC = 2619
+_PG_STATISTIC_OID = 2619
 _FIRST_USER_OID = 16384
+_FIRST_NORMAL_XID = 3
 _KINDS: dict[str, TableKind] = {"r": "table", "m": "materialized_view", "p": "partitioned", "t": "toast"}
+_PERSISTENCES: dict[str, Persistence] = {"p": "permanent", "u": "unlogged", "t": "temporary"}
 _NO_TRIGGER = Trigger(None, None)
-# Raise it when a row comes to mean a different table, so that stored ones are made anew.
-_EDITION = 1
+# Raise this when the same catalog row starts to give a different Table, so that every stored table is read again.
+_FINGERPRINT_VERSION = 1
 
 
 class CatalogRow(NamedTuple):
+    """One row of probes/tables/tables.sql, with the table's indexes."""
+
     oid: int
     schema: str
     name: str
     relkind: str
     relpersistence: str
     parent_oid: int | None
-    """Of the partitioned table of a partition, or the table of a TOAST relation."""
+    """A partition's parent is its partitioned table, and a TOAST table's parent is its main table."""
     parent_schema: str
     parent_name: str
     owner_options: dict[str, str]
+    """For a TOAST table, these are the storage parameters of its main table."""
     toast_oid: int | None
     toast_options: dict[str, str]
     pages: int
@@ -67,13 +73,22 @@ class CatalogRow(NamedTuple):
     fingerprint: int
 
 
+class SweptTable(NamedTuple):
+    table: Table
+    fingerprint: int
+    """A hash of everything that the table was computed from. A later sweep skips the table while this is unchanged."""
+
+
 @dataclass(frozen=True)
 class Sweep:
+    """The facts that all tables of one sweep have in common."""
+
     database_oid: int
     reading: DatabaseReading
     standby: bool
     counts_frozen_pages: bool
     multixact_ceiling: int | None = None
+    """The lower multixact age limit that the server applies while it is short of multixact member space."""
     cluster: int = 0
     has_timescaledb: bool = False
 
@@ -81,33 +96,50 @@ class Sweep:
         return TableKey(self.database_oid, oid, self.cluster)
 
     @property
-    def salt(self) -> int:
-        """Part of every fingerprint: what all tables depend on, but for the ages that force a vacuum."""
+    def fingerprint_salt(self) -> int:
+        """A hash of the settings and facts that every table depends on, so that a change to one rereads all tables.
+
+        Of the next XID it holds only the high bits, or every sweep would reread everything.
+        """
         reading = self.reading
         settings = [(name, s.text, s.source) for name in SETTING_NAMES if (s := reading.settings.get(name))]
-        facts = _EDITION, settings, self.standby, reading.block_size, reading.next_xid >> 31
+        facts = _FINGERPRINT_VERSION, settings, self.standby, reading.block_size, reading.next_xid >> 31
         return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest(), signed=True)
 
+    def needs_anti_wraparound_vacuum(
+        self, xid_deadline: int | None, min_multixact: int | None, multixact_freeze_max_age: int | None
+    ) -> bool:
+        """Tells whether a table's XID age or multixact age has passed its limit. `Table.forced` keeps the answer."""
+        if self.standby:
+            return False
+        if xid_deadline is not None and self.reading.next_xid > xid_deadline:
+            return True
+        if min_multixact is None or multixact_freeze_max_age is None:
+            return False
+        age = distance(self.reading.next_multixact, min_multixact)
+        return age > multixact_freeze_max_age or (self.multixact_ceiling is not None and age > self.multixact_ceiling)
 
-Swept = tuple[Table, int]
-"""With its fingerprint."""
+
+def xid_deadline_of(frozen_xid: int | None, freeze_max_age: int | None) -> int | None:
+    """Returns the XID that the server has to pass for a table to need an anti-wraparound vacuum."""
+    return None if frozen_xid is None or freeze_max_age is None else frozen_xid + freeze_max_age
 
 
 def _is_on(sweep: Sweep, setting: str) -> bool:
     return sweep.reading.settings[setting].text == "on"
 
 
-def _statistics(sweep: Sweep, row: CatalogRow) -> Statistics:
+def _statistics_state(sweep: Sweep, row: CatalogRow) -> Statistics:
     if sweep.standby:
         return "standby"
     if not _is_on(sweep, "track_counts"):
         return "off"
-    # The catalog knows of rows that the counters never saw arrive, and nothing has recounted since.
+    # The counters were reset if pg_class knows of rows that they never saw inserted, and nothing has recounted since.
     recounted = row.vacuums.last_at or row.analyzes.last_at
     return "reset" if not recounted and row.inserted < row.reltuples * 0.99 else "counted"
 
 
-def _autovacuum_off(sweep: Sweep, row: CatalogRow, enabled: bool) -> Reason | None:
+def _why_autovacuum_is_off(sweep: Sweep, row: CatalogRow, enabled: bool) -> Reason | None:
     if sweep.standby:
         return Reason("A standby runs no autovacuum.", "Look at this table on the primary.")
     if row.relkind == "p":
@@ -122,84 +154,84 @@ def _autovacuum_off(sweep: Sweep, row: CatalogRow, enabled: bool) -> Reason | No
     return None if enabled else Reason("Autovacuum is turned off for this table.", "Reset autovacuum_enabled.")
 
 
-def _table(sweep: Sweep, row: CatalogRow, option: Callable[[str], float | None]) -> Table:
-    is_toast = row.relkind == "t"
-    statistics = _statistics(sweep, row)
-    counting = statistics in ("counted", "reset")
-    limits = thresholds(option, row.reltuples, row.pages, row.frozen_pages)
-    values = (row.dead, row.inserted_since_vacuum, row.modified_since_analyze) if counting else (None,) * 3
-    vacuum, insert, analyze = map(Trigger, values, limits)
-    if is_toast or row.oid == _PG_STATISTIC:
-        analyze = _NO_TRIGGER
+def _triggers(row: CatalogRow, option: OptionReader, has_counters: bool) -> Triggers:
     if row.relkind == "p":
-        vacuum = insert = analyze = _NO_TRIGGER
-    parent = None
-    if row.parent_oid:
-        parent = TableRef(str(sweep.key(row.parent_oid)), row.parent_schema, row.parent_name)
+        return Triggers(_NO_TRIGGER, _NO_TRIGGER, _NO_TRIGGER)
+    values = (row.dead, row.inserted_since_vacuum, row.modified_since_analyze) if has_counters else (None, None, None)
+    vacuum, insert, analyze = map(Trigger, values, thresholds(option, row.reltuples, row.pages, row.frozen_pages))
+    never_analyzed = row.relkind == "t" or row.oid == _PG_STATISTIC_OID
+    return Triggers(vacuum, insert, _NO_TRIGGER if never_analyzed else analyze)
+
+
+def _fraction_of_pages(pages: int | None, total_pages: int) -> float | None:
+    return None if pages is None or total_pages <= 0 else min(pages / total_pages, 1.0)
+
+
+def _int_or_none(number: float | None) -> int | None:
+    return None if number is None else int(number)
+
+
+def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
+    statistics = _statistics_state(sweep, row)
+    has_counters = statistics in ("counted", "reset")
     measured = row.reltuples >= 0
     next_xid = sweep.reading.next_xid
-    freeze_max_age = option("autovacuum_freeze_max_age")
-    multixact_max_age = option("autovacuum_multixact_freeze_max_age")
-    xid_age = distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= 3 else None
-    multixact_age = distance(sweep.reading.next_multixact, row.relminmxid) if row.relminmxid else None
-    ages: tuple[tuple[int | None, float | None], ...]
-    ages = (xid_age, freeze_max_age), (multixact_age, multixact_max_age), (multixact_age, sweep.multixact_ceiling)
-    reachable = not sweep.standby and row.relpersistence != "t"
-    live = row.live if statistics == "counted" else round(max(row.reltuples, 0))
+    frozen_xid = next_xid - distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= _FIRST_NORMAL_XID else None
+    min_multixact = row.relminmxid or None
+    freeze_max_age = _int_or_none(option("autovacuum_freeze_max_age"))
+    multixact_freeze_max_age = _int_or_none(option("autovacuum_multixact_freeze_max_age"))
+    past_age_limit = sweep.needs_anti_wraparound_vacuum(
+        xid_deadline_of(frozen_xid, freeze_max_age), min_multixact, multixact_freeze_max_age
+    )
+    main_table_oid = row.parent_oid if row.relkind == "t" and row.parent_oid else row.oid
+    live_rows = row.live if statistics == "counted" else round(max(row.reltuples, 0))
     toast_options = {reloptions.TOAST + name: text for name, text in row.toast_options.items()}
     return Table(
         key=sweep.key(row.oid),
         schema=row.schema,
         name=row.name,
         kind=_KINDS[row.relkind],
-        persistence="temporary"
-        if row.relpersistence == "t"
-        else "unlogged"
-        if row.relpersistence == "u"
-        else "permanent",
-        system=(row.parent_oid if is_toast and row.parent_oid else row.oid) < _FIRST_USER_OID,
-        parent=parent,
+        persistence=_PERSISTENCES.get(row.relpersistence, "permanent"),
+        system=main_table_oid < _FIRST_USER_OID,
+        parent=TableRef(str(sweep.key(row.parent_oid)), row.parent_schema, row.parent_name) if row.parent_oid else None,
         toast_oid=row.toast_oid,
         size_bytes=row.pages * sweep.reading.block_size if measured else None,
         rows=round(row.reltuples) if measured else None,
         dead_rows=row.dead if statistics == "counted" else None,
-        visible_share=_share(row.visible_pages, row.pages),
-        frozen_share=_share(row.frozen_pages, row.pages),
-        frozen_xid=None if xid_age is None else next_xid - xid_age,
-        min_multixact=row.relminmxid or None,
-        freeze_max_age=None if freeze_max_age is None else int(freeze_max_age),
+        visible_share=_fraction_of_pages(row.visible_pages, row.pages),
+        frozen_share=_fraction_of_pages(row.frozen_pages, row.pages),
+        frozen_xid=frozen_xid,
+        min_multixact=min_multixact,
+        freeze_max_age=freeze_max_age,
         statistics=statistics,
-        vacuums=row.vacuums if counting else None,
-        analyzes=row.analyzes if counting else None,
+        vacuums=row.vacuums if has_counters else None,
+        analyzes=row.analyzes if has_counters else None,
         reloptions=row.options | toast_options,
-        autovacuum_off=_autovacuum_off(sweep, row, enabled=bool(option("autovacuum_enabled"))),
-        triggers=Triggers(vacuum, insert, analyze),
-        indexes=tuple(row.indexes if counting else (replace(index, scans=None) for index in row.indexes)),
+        autovacuum_off=_why_autovacuum_is_off(sweep, row, enabled=bool(option("autovacuum_enabled"))),
+        triggers=_triggers(row, option, has_counters),
+        indexes=tuple(row.indexes if has_counters else (replace(index, scans=None) for index in row.indexes)),
         shared=row.shared,
-        forced=reachable and any(age is not None and limit is not None and age > limit for age, limit in ages),
-        counts=Counts(live, row.inserted, row.dead_made, row.hot_updates) if counting else None,
+        forced=past_age_limit and row.relpersistence != "t",
+        counts=Counts(live_rows, row.inserted, row.dead_made, row.hot_updates) if has_counters else None,
         analyzed_rows=round(row.reltuples) if row.relkind == "p" and measured else None,
-        multixact_freeze_max_age=None if multixact_max_age is None else int(multixact_max_age),
+        multixact_freeze_max_age=multixact_freeze_max_age,
         children=tuple(row.children or ()),
         hypertable=row.hypertable,
     )
 
 
-def _share(part: int | None, pages: int) -> float | None:
-    return None if part is None or pages <= 0 else min(part / pages, 1.0)
-
-
-def tables_of(sweep: Sweep, rows: Iterable[CatalogRow]) -> list[Swept]:
-    """A partitioned one has only its own figures yet."""
-    readers: dict[object, Callable[[str], float | None]] = {}
+def tables_of(sweep: Sweep, rows: Iterable[CatalogRow]) -> list[SweptTable]:
+    """A partitioned table does not yet have the totals of its partitions. The store adds those."""
+    # Most tables have the same storage parameters, so each distinct set is resolved only once.
+    readers: dict[object, OptionReader] = {}
     swept = []
     for row in rows:
-        # Most tables have the same options.
-        if (key := (*row.options.items(), None, *row.owner_options.items())) not in readers:
-            readers[key] = cache(
+        options_key = *row.options.items(), None, *row.owner_options.items()
+        if options_key not in readers:
+            readers[options_key] = cache(
                 partial(
                     reloptions.number, own=row.options, settings=sweep.reading.settings, main_table=row.owner_options
                 )
             )
-        swept.append((_table(sweep, row, readers[key]), row.fingerprint))
+        swept.append(SweptTable(_table(sweep, row, readers[options_key]), row.fingerprint))
     return swept

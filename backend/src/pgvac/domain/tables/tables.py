@@ -1,4 +1,4 @@
-"""A table as the console knows it. Its identity is its cluster, its database's OID and its own."""
+"""Tables and databases as pgvac last read them."""
 
 import re
 from dataclasses import dataclass
@@ -9,29 +9,32 @@ from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.settings.reloptions import Setting
 from pgvac.domain.tables.triggers import Triggers
 
-TABLE_ID = r"([0-9]{1,10})-([0-9]{1,10})(?:c([0-9]{1,6}))?"
+TABLE_ID_PATTERN = r"([0-9]{1,10})-([0-9]{1,10})(?:c([0-9]{1,6}))?"
 TableKind = Literal["table", "materialized_view", "partitioned", "toast"]
+Persistence = Literal["permanent", "unlogged", "temporary"]
 Statistics = Literal["counted", "reset", "standby", "off"]
-"""Whether the server's row counters describe the table, and if not, why."""
+"""The server's row counters describe a table only when this is `counted`. The other values say why they do not."""
 
 
 @dataclass(frozen=True)
 class TableKey:
+    """A table's identity. As text, it is the table's id in the API."""
+
     database_oid: int
     oid: int
     cluster: int = 0
-    """Which of the clusters that pgvac has found at the server's address."""
+    """A restore or an upgrade reuses OIDs, so pgvac numbers the clusters that it finds at a server's address."""
 
     def __str__(self) -> str:
         return f"{self.database_oid}-{self.oid}" + (f"c{self.cluster}" if self.cluster else "")
 
     def beside(self, oid: int) -> "TableKey":
-        """Another relation of the same database."""
+        """Returns the key of another relation in the same database."""
         return TableKey(self.database_oid, oid, self.cluster)
 
     @classmethod
     def parse(cls, table_id: str) -> "TableKey":
-        if not (match := re.fullmatch(TABLE_ID, table_id)):
+        if not (match := re.fullmatch(TABLE_ID_PATTERN, table_id)):
             raise NotFound(f'"{table_id}" is not a table id.', "Take ids from the server's table list.")
         return cls(int(match[1]), int(match[2]), int(match[3] or 0))
 
@@ -49,17 +52,19 @@ class Index:
     name: str
     method: str
     size_bytes: int | None
-    """As of the last vacuum, analyze or build."""
+    """The size at the last vacuum, ANALYZE or index build."""
     scans: int | None
     valid: bool
     required: bool = False
-    """It enforces uniqueness or an exclusion, so it is needed whether or not it is scanned."""
+    """The index enforces a unique or exclusion constraint, so it is needed even if it is never scanned."""
     attached: bool = False
-    """It is part of a partitioned index, and cannot be dropped alone."""
+    """The index is part of a partitioned index, and cannot be dropped by itself."""
 
 
 @dataclass(frozen=True)
 class Maintenance:
+    """The server's counters for a table's vacuums, or for its ANALYZE runs."""
+
     last_manual_at: datetime | None
     last_auto_at: datetime | None
     manual_count: int
@@ -72,12 +77,12 @@ class Maintenance:
 
 @dataclass(frozen=True)
 class Counts:
-    """Since the server's counters began. No vacuum resets these."""
+    """A table's row counters. The last three grow until the server's statistics are reset, whatever vacuum does."""
 
     live_rows: int
     inserts: int
     dead_made: int
-    """Deletes and updates that are not HOT: what only a vacuum can clear."""
+    """Deletes plus non-HOT updates. Only a vacuum can clear the dead rows that these leave."""
     hot_updates: int
 
 
@@ -87,18 +92,21 @@ class Table:
     schema: str
     name: str
     kind: TableKind
-    persistence: Literal["permanent", "unlogged", "temporary"]
+    persistence: Persistence
     system: bool
     parent: TableRef | None
-    """The partitioned table of a partition, or the table of a TOAST relation."""
+    """A partition's parent is its partitioned table, and a TOAST table's parent is its main table."""
     toast_oid: int | None
     size_bytes: int | None
+    """The size comes from relpages. It is None, like `rows`, until the first vacuum or ANALYZE."""
     rows: int | None
     dead_rows: int | None
     visible_share: float | None
+    """The fraction of pages that are all-visible."""
     frozen_share: float | None
+    """The fraction of pages that are all-frozen. Servers before PostgreSQL 18 do not count them."""
     frozen_xid: int | None
-    """With its epoch, so that tables sort by age and the row does not change as XIDs pass."""
+    """This is relfrozenxid with its epoch. Unlike an age, it does not change as the server uses XIDs."""
     min_multixact: int | None
     freeze_max_age: int | None
     statistics: Statistics
@@ -109,17 +117,17 @@ class Table:
     triggers: Triggers
     indexes: tuple[Index, ...]
     shared: bool = False
-    """A catalog that every database shows, with the same counters."""
+    """The table is a shared catalog, which every database shows with the same counters."""
     forced: bool = False
-    """Its XID or multixact age forces a vacuum, also where autovacuum is off."""
+    """The table needs an anti-wraparound vacuum, which starts even where autovacuum is off."""
     counts: Counts | None = None
     analyzed_rows: int | None = None
-    """Of a partitioned table, at its own last ANALYZE."""
+    """For a partitioned table, this is the row count at its own last ANALYZE."""
     multixact_freeze_max_age: int | None = None
     children: tuple[int, ...] = ()
-    """The OIDs of the tables that inherit from it, partitions aside."""
+    """The OIDs of its inheritance children. Partitions are not listed here."""
     hypertable: bool = False
-    """Its children are TimescaleDB's chunks."""
+    """The table is a TimescaleDB hypertable, whose children are its chunks."""
 
     @property
     def ref(self) -> TableRef:
@@ -127,11 +135,12 @@ class Table:
 
     @property
     def due(self) -> bool:
+        """Autovacuum would vacuum or analyze the table if it looked at it now."""
         return self.forced or (self.autovacuum_off is None and self.triggers.due)
 
     @property
     def needs_vacuum(self) -> bool:
-        """Whether or not autovacuum is on."""
+        """The table is past a vacuum threshold or an age limit, whether or not autovacuum is on for it."""
         return self.forced or (
             self.persistence != "temporary" and (self.triggers.vacuum.due or self.triggers.insert.due)
         )
@@ -139,11 +148,14 @@ class Table:
 
 def why_no_reloptions(table: Table) -> Reason | None:
     if table.system:
-        return Reason("The server does not let system tables be altered.", "Change the server's settings instead.")
+        return Reason("PostgreSQL does not let system tables be altered.", "Change the server's settings instead.")
     if table.kind == "partitioned":
-        return Reason("A partitioned table has no settings of its own.", "Set them on its partitions.")
+        return Reason("A partitioned table has no storage parameters of its own.", "Set them on its partitions.")
     if table.kind == "toast":
-        return Reason("A TOAST relation is set through its table.", "Change the table's toast.* settings.")
+        return Reason(
+            "A TOAST table's storage parameters are set through its main table.",
+            "Change the main table's toast.* parameters.",
+        )
     if table.persistence == "temporary":
         return Reason("Only the session that owns a temporary table can alter it.", "Autovacuum ignores it anyway.")
     return None
@@ -151,14 +163,16 @@ def why_no_reloptions(table: Table) -> Reason | None:
 
 @dataclass(frozen=True)
 class DatabaseReading:
-    """What one sweep of a database found besides its tables."""
+    """What one sweep read about a database, apart from its tables."""
 
     at: datetime
+    """The time of the sweep, by the server's clock."""
     next_xid: int
     next_multixact: int
     settings: dict[str, Setting]
     block_size: int
     has_extension: bool
+    """The pgvac extension is installed in this database."""
 
     def xid_age(self, table: Table) -> int | None:
         return None if table.frozen_xid is None else max(self.next_xid - table.frozen_xid, 0)
@@ -172,7 +186,9 @@ class Database:
     oid: int
     name: str
     reading: DatabaseReading | None
+    """The last complete sweep's reading. It is None until the first sweep ends."""
     error: Reason | None
+    """Why the latest sweep failed."""
     table_count: int
     due_count: int
     oldest_xid_age: int | None
@@ -184,19 +200,20 @@ class Database:
 
 @dataclass(frozen=True)
 class Difference:
-    """Some of what a sweep found that the one before it had not."""
+    """The tables that have changed since the previous sweep, from one batch of a sweep."""
 
     database: Database
-    """As it was before."""
+    """The database as it was before this sweep."""
     reading: DatabaseReading
     changed: list[tuple[Table | None, Table]]
+    """Each table before and after. A new table has None before."""
 
 
 def searchable(name: str) -> str:
-    """A name pasted from SQL has quotes that the catalog's lacks."""
+    """Drops case and quotes, because a name that is pasted from SQL has quotes that the catalog's name lacks."""
     return name.replace('"', "").casefold()
 
 
 def distance(later: int, earlier: int) -> int:
-    """How far apart two 32-bit counters are, across a wraparound."""
+    """Returns how far apart two 32-bit XIDs or multixact IDs are, allowing for wraparound."""
     return (later - earlier + 2**31) % 2**32 - 2**31

@@ -1,36 +1,39 @@
-"""Tells which cluster a server is, when it has restarted or is first read on another timeline."""
+"""Checks that a server is still the known cluster, after it restarts and when it is first swept on a new timeline."""
 
 from collections.abc import Sequence
 
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import OtherServer
 from pgvac.domain.restores.clusters import ClusterIdentity
-from pgvac.domain.tables.sweep import Swept
+from pgvac.domain.tables.sweep import SweptTable
 from pgvac.services import audit
 from pgvac.services.console import Console
 from pgvac.store.db.leases import Lease
 from pgvac.store.restores import clusters
 
+RESTORE_ACTOR = "(restore)"
 
-def _row(server_id: str) -> Change:
+
+def _audit_row(server_id: str) -> Change:
     summary = "Follow the tables by name, since the server was restored, upgraded or replaced"
-    return audit.entry(server_id, "console", "(restore)", summary)
+    return audit.entry(server_id, "console", RESTORE_ACTOR, summary)
 
 
-def _announce(console: Console, server_id: str) -> None:
+def _announce_new_cluster(console: Console, server_id: str) -> None:
     for topic in ("config", "changes", "jobs"):
         console.hub.announce(topic, server_id)
 
 
-async def recognise(console: Console, lease: Lease, found: ClusterIdentity) -> int | None:
-    """Gives the cluster's number, or None for a new one, which has ended the lease."""
-    number = await console.store.write(clusters.recognise, lease, found, _row(lease.server_id))
+async def recognise(console: Console, lease: Lease, identity: ClusterIdentity) -> int | None:
+    """Returns the known cluster's number. For another cluster it returns None, and the lease has then ended."""
+    number = await console.store.write(clusters.identify, lease, identity, _audit_row(lease.server_id))
     if number is None:
-        _announce(console, lease.server_id)
+        _announce_new_cluster(console, lease.server_id)
     return number
 
 
-async def require_same_tables(console: Console, server_id: str, swept: Sequence[Swept]) -> None:
-    if await console.store.write(clusters.recognise_by_tables, server_id, [one[0] for one in swept], _row(server_id)):
-        _announce(console, server_id)
-        raise OtherServer("The server was restored to an earlier time.", "pgvac reads it anew.")
+async def require_same_tables(console: Console, server_id: str, swept: Sequence[SweptTable]) -> None:
+    tables = [table for table, _ in swept]
+    if await console.store.write(clusters.start_new_if_oids_reused, server_id, tables, _audit_row(server_id)):
+        _announce_new_cluster(console, server_id)
+        raise OtherServer("The server was restored to an earlier time.", "pgvac will read all its tables again.")

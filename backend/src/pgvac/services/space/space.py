@@ -1,41 +1,49 @@
-"""Measures a table's space on request, and keeps the last result."""
+"""Measures a table's space on request, and stores the result."""
 
 from pgvac.domain.problems import Conflict, Invalid
 from pgvac.domain.servers.servers import Server, reached
 from pgvac.domain.space.space import Space
+from pgvac.domain.tables.tables import Table
 from pgvac.monitored.connection import Refused, connect
-from pgvac.monitored.probes.space.space import SCAN_SECONDS, read_space
+from pgvac.monitored.probes.space.space import SCAN_TIMEOUT_S, read_space
 from pgvac.services.console import Console
 from pgvac.services.tables import sweeps
 from pgvac.store.space import space
 from pgvac.store.tables import tables
 
-_LOCK_NOT_AVAILABLE, _CANCELLED = "55P03", "57014"
+_LOCK_NOT_AVAILABLE, _QUERY_CANCELED = "55P03", "57014"
+
+
+def _require_measurable(table: Table) -> None:
+    if table.kind == "partitioned":
+        raise Invalid("A partitioned table has no pages to measure.", "Measure its partitions.")
+    if table.kind == "toast":
+        raise Invalid("A TOAST table is not measured by itself.", "Measure its main table, which includes it.")
+    if table.persistence == "temporary":
+        raise Invalid("pgvac cannot measure a temporary table.", "Only the session that owns it can read it.")
 
 
 async def measure(console: Console, server: Server, table_id: str, exact: bool) -> Space:
     table, database = await console.store.read(tables.get, server.id, table_id)
-    if table.kind in ("partitioned", "toast") or table.persistence == "temporary":
-        instead = {"partitioned": "Measure its partitions.", "toast": "Measuring its table covers it."}.get(table.kind)
-        raise Invalid("This relation cannot be measured by itself.", instead or "Only its own session can read it.")
+    _require_measurable(table)
     await sweeps.refresh(console, server, database)
     table, database = await console.store.read(tables.get, server.id, table_id)
     assert database.reading
-    # pg_monitor may run pgstattuple, but sees no column statistics. The role that acts usually owns the table.
+    # The monitoring role may run pgstattuple, but sees no column statistics. The action role usually owns the table.
     dsn = console.vault.open(server.sealed_dsn) if exact else console.action_dsn(server)
-    pins = {"statement_timeout": f"{SCAN_SECONDS}s"}
+    pins = {"statement_timeout": f"{SCAN_TIMEOUT_S}s"}
     try:
         async with (
             console.request_slot(server),
             connect(dsn, database=database.name, purpose="measure", pins=pins) as session,
         ):
-            found = await read_space(session, table, database.reading, reached(server).started_at, exact)
+            measurement = await read_space(session, table, database.reading, reached(server).started_at, exact)
     except Refused as refusal:
         if refusal.sqlstate == _LOCK_NOT_AVAILABLE:
-            raise Conflict("The table is locked, and pgvac does not queue for it.", "Try again later.") from None
-        if refusal.sqlstate == _CANCELLED:
-            hint = f"Each relation gets {SCAN_SECONDS} s. Run pgstattuple yourself, in a quiet hour."
+            raise Conflict("The table is locked, and pgvac does not wait for the lock.", "Try again later.") from None
+        if refusal.sqlstate == _QUERY_CANCELED:
+            hint = f"pgvac allows {SCAN_TIMEOUT_S} s for each relation. Run pgstattuple yourself, at a quiet time."
             raise Conflict("The measurement was cancelled, or took too long.", hint) from None
         raise
-    await console.store.write(space.save, server.id, table.key, found)
-    return found
+    await console.store.write(space.save, server.id, table.key, measurement)
+    return measurement

@@ -1,4 +1,4 @@
-"""Finds all that a job's statements reach, and brings the store up to date where the server has moved on."""
+"""Finds every table that a job's statements would process, and updates the store first if it is out of date."""
 
 import contextlib
 from collections import defaultdict
@@ -27,33 +27,36 @@ async def reach_of(store: Store, server: Server, table: Table, only: bool) -> Af
     return AffectedTables(table, tuple(await _descendants(store, server.id, table)), visits)
 
 
-async def _has_moved_on(console: Console, server: Server, database: Database, chosen: Sequence[Table]) -> bool:
+async def _is_outdated(console: Console, server: Server, database: Database, targets: Sequence[Table]) -> bool:
     async with (
         console.request_slot(server),
         connect(console.vault.open(server.sealed_dsn), database=database.name) as session,
     ):
-        lineages = await read_lineages(session, [table.key.oid for table in chosen])
-    for table in chosen:
+        current_names = await read_lineages(session, [table.key.oid for table in targets])
+    for table in targets:
         family = table, *await _descendants(console.store, server.id, table)
-        known = {one.key.oid: (one.schema, one.name) for one in family}
-        # A table that is gone is skipped when its step comes.
-        if lineages.get(table.key.oid, known) != known:
+        stored_names = {member.key.oid: (member.schema, member.name) for member in family}
+        # A dropped table needs no sweep, since the job will skip its step.
+        if current_names.get(table.key.oid, stored_names) != stored_names:
             return True
     return False
 
 
 async def catch_up(console: Console, server: Server, table_ids: Sequence[str]) -> bool:
-    """Sweeps each database in which one of these was renamed, or gained or lost a child. True if there was one."""
-    chosen: dict[int, list[Table]] = defaultdict(list)
+    """Sweeps each database in which one of these tables was renamed, or gained or lost a child.
+
+    Returns True if it swept any.
+    """
+    targets: dict[int, list[Table]] = defaultdict(list)
     databases, swept = {}, False
     for table_id in dict.fromkeys(table_ids):
         table, database = await console.store.read(tables.get, server.id, table_id)
-        chosen[database.oid].append(table)
+        targets[database.oid].append(table)
         databases[database.oid] = database
     for oid, database in databases.items():
-        # Each step checks again before it acts, so a job can be queued while the server has no connection to spare.
+        # A job may be queued while the server has no connection to spare, because each step checks again before it acts.
         with contextlib.suppress(Problem):
-            if await _has_moved_on(console, server, database, chosen[oid]):
-                await sweeps.sweep(console, server, database)
+            if await _is_outdated(console, server, database, targets[oid]):
+                await sweeps.sweep_database(console, server, database)
                 swept = True
     return swept

@@ -1,6 +1,7 @@
-"""What a restart would do to the settings that need one.
+"""Reads the values that settings would have after a restart.
 
-pg_settings.pending_restart gives no value, and stays true when the edit is taken out again. Only the files tell.
+Only the configuration files have them. pg_settings.pending_restart gives no value, and it stays true after the edit is
+taken out again.
 """
 
 import contextlib
@@ -16,17 +17,23 @@ from pgvac.services.console import Console
 
 
 async def with_restart_values(console: Console, server: Server, session: Session, database: str, sweep: Sweep) -> Sweep:
-    """One database's sweep reads them for all. The action role is asked only while a setting is in doubt."""
+    """The values are the same in every database, so only the sweep of the connection string's database reads them.
+
+    If the monitoring role may not read the files, the action role does, but only while a setting is in doubt.
+    """
     if database != reached(server).database:
         return sweep
     settings = sweep.reading.settings
-    fixed = {name: setting for name, setting in settings.items() if setting.needs_restart and name in TUNABLES}
-    files = await read_files(session, fixed)
+    need_restart = {name: setting for name, setting in settings.items() if setting.needs_restart and name in TUNABLES}
+    file_values = await read_files(session, need_restart)
     # A value that was set and reset between two restarts keeps naming postgresql.auto.conf as its file.
-    in_doubt = any(s.pending_restart or (s.altered and s.source != "configuration file") for s in fixed.values())
-    if files is None and in_doubt and server.sealed_action_dsn:
+    in_doubt = any(
+        setting.pending_restart or (setting.altered and setting.source != "configuration file")
+        for setting in need_restart.values()
+    )
+    if file_values is None and in_doubt and server.sealed_action_dsn:
         with contextlib.suppress(Problem):
-            async with connect(console.action_dsn(server), database=database) as acting:
-                files = await read_files(acting, fixed)
-    filed = {name: replace(fixed[name], in_files=values) for name, values in (files or {}).items()}
-    return replace(sweep, reading=replace(sweep.reading, settings={**settings, **filed}))
+            async with connect(console.action_dsn(server), database=database) as action_session:
+                file_values = await read_files(action_session, need_restart)
+    updated = {name: replace(need_restart[name], in_files=values) for name, values in (file_values or {}).items()}
+    return replace(sweep, reading=replace(sweep.reading, settings=settings | updated))

@@ -1,4 +1,4 @@
-"""Reads a database's tables into the store, on a connection that lasts no longer than the reading."""
+"""Sweeps a database: reads its table statistics into the store, on a connection that is closed afterwards."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.domain.tables.sweep import Sweep, Swept, tables_of
+from pgvac.domain.tables.sweep import Sweep, SweptTable, tables_of
 from pgvac.domain.tables.tables import Database
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.servers.privileges import require_entry
@@ -19,96 +19,105 @@ from pgvac.store import clock_steps, sweeps
 from pgvac.store.db.engine import StoreFailed, batches
 from pgvac.store.horizon import activity
 from pgvac.store.tables import databases, swept_tables
+from pgvac.store.tables.databases import SweepState
 
 A = TypeVar("A")
 B = TypeVar("B")
 
-_REFRESH_PATIENCE_S = 3
-TABLES_A_BATCH = 2000
+_REFRESH_TIMEOUT_S = 3
+TABLES_PER_BATCH = 2000
 
 
-async def _both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
-    """Runs them at once. Neither is left running when the other fails."""
-    one, other = asyncio.ensure_future(first), asyncio.ensure_future(second)
-    await asyncio.gather(one, other, return_exceptions=True)
-    return one.result(), other.result()
+async def _run_both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
+    """Runs both at once. If one fails, it waits for the other before it raises."""
+    first_task, second_task = asyncio.ensure_future(first), asyncio.ensure_future(second)
+    await asyncio.gather(first_task, second_task, return_exceptions=True)
+    return first_task.result(), second_task.result()
 
 
-async def _read(session: Session, begun: Sweep, oids: list[int]) -> list[Swept]:
-    return await asyncio.to_thread(tables_of, begun, await read_rows(session, begun, oids))
+async def _begin(console: Console, server: Server, database: Database, state: SweepState, session: Session) -> Sweep:
+    activity_state = await console.store.read(activity.find, server.id)
+    sweep = await begin_sweep(session, database.oid, reached(server).started_at)
+    # The state was read before the server's time was, so a claim can be later only if the clock was set back.
+    if state.claimed_at and sweep.reading.at < state.claimed_at:
+        await console.store.write(
+            clock_steps.move_history_back, server.id, database, state.claimed_at, sweep.reading.at
+        )
+    multixact_ceiling = activity_state.vitals.multixact_ceiling if activity_state else None
+    sweep = replace(sweep, multixact_ceiling=multixact_ceiling, cluster=database.cluster)
+    return await with_restart_values(console, server, session, database.name, sweep)
 
 
-async def _sweep(console: Console, server: Server, database: Database) -> int:
-    store, watch = console.store, await console.store.read(activity.find, server.id)
-    last: list[Swept] = []
+async def _read_tables(session: Session, sweep: Sweep, oids: list[int]) -> list[SweptTable]:
+    return await asyncio.to_thread(tables_of, sweep, await read_rows(session, sweep, oids))
 
-    new_timeline = await store.read(databases.on_new_timeline, server.id, database.oid)
 
-    async def save(action: Callable[..., bool], swept: list[Swept], *gone: set[int]) -> None:
+async def _read_and_store(console: Console, server: Server, database: Database, state: SweepState) -> int:
+    async def store_batch(save: Callable[..., bool], batch: list[SweptTable], *dropped_oids: set[int]) -> None:
         async with console.storing_sweep:
-            if new_timeline:
-                await clusters.require_same_tables(console, server.id, swept)
-            if await store.write(action, server.id, begun, swept, *gone):
+            if state.new_timeline:
+                await clusters.require_same_tables(console, server.id, batch)
+            if await console.store.write(save, server.id, sweep, batch, *dropped_oids):
                 console.hub.announce("runs", server.id)
 
     dsn = console.vault.open(server.sealed_dsn)
+    # A refused connection is an error in the server's log, so pgvac first asks whether it may connect.
     if (database.error or not database.reading) and database.name != reached(server).database:
         async with connect(dsn) as session:
             await require_entry(session, database.oid)
     async with connect(dsn, database=database.name) as session:
-        swept_at = await store.read(databases.claimed_at, server.id, database.oid)
-        begun = await begin_sweep(session, database.oid, reached(server).started_at)
-        if swept_at and begun.reading.at < swept_at:
-            await store.write(clock_steps.refile_sweeps, server.id, database, swept_at, begun.reading.at)
-        begun = replace(
-            begun, multixact_ceiling=watch.vitals.multixact_ceiling if watch else None, cluster=database.cluster
+        sweep = await _begin(console, server, database, state, session)
+        stored, current = await _run_both(
+            console.store.read(swept_tables.fingerprints, server.id, sweep), read_fingerprints(session, sweep)
         )
-        begun = await with_restart_values(console, server, session, database.name, begun)
-        stored, found = await _both(
-            store.read(swept_tables.fingerprints, server.id, begun), read_fingerprints(session, begun)
-        )
-        gone = stored.keys() - found.keys()
-        for oids in batches(sorted(oid for oid, mark in found.items() if stored.get(oid) != mark), TABLES_A_BATCH):
-            if batch := [one for one in last if one[0].kind != "partitioned"]:
-                last = [one for one in last if one[0].kind == "partitioned"]
-                _, swept = await _both(save(sweeps.save_batch, batch), _read(session, begun, oids))
+        dropped_oids = stored.keys() - current.keys()
+        changed_oids = sorted(oid for oid, fingerprint in current.items() if stored.get(oid) != fingerprint)
+        unsaved: list[SweptTable] = []
+        for oids in batches(changed_oids, TABLES_PER_BATCH):
+            # Each batch is stored while the next is read. Partitioned tables are held back for the last batch.
+            if batch := [entry for entry in unsaved if entry.table.kind != "partitioned"]:
+                unsaved = [entry for entry in unsaved if entry.table.kind == "partitioned"]
+                _, swept = await _run_both(store_batch(sweeps.save_batch, batch), _read_tables(session, sweep, oids))
             else:
-                swept = await _read(session, begun, oids)
-            gone |= {*oids} - {table.key.oid for table, _ in swept}
-            last += swept
-    await save(sweeps.save_last, last, gone)
-    return len(found)
+                swept = await _read_tables(session, sweep, oids)
+            dropped_oids |= {*oids} - {table.key.oid for table, _ in swept}
+            unsaved += swept
+    await store_batch(sweeps.save_last_batch, unsaved, dropped_oids)
+    return len(current)
 
 
-async def sweep(console: Console, server: Server, database: Database) -> int | None:
-    """Gives the number of relations, or None if this database failed; the others carry on."""
+async def sweep_database(console: Console, server: Server, database: Database) -> int | None:
+    """Returns the number of relations, or None if it could not read the database. It stores the error, if any."""
     if server.capabilities is None:
         return None
     async with console.sweep_locks.setdefault((server.id, database.oid), asyncio.Lock()), console.visits[server.id]:
+        if (state := await console.store.read(databases.sweep_state, server.id, database)) is None:
+            return None
         try:
-            relations = await _sweep(console, server, database)
+            relation_count = await _read_and_store(console, server, database, state)
         except StoreFailed:
             raise
         except Problem as problem:
-            await console.store.write(databases.set_error, server.id, database.oid, problem.reason)
+            await console.store.write(databases.set_error, server.id, database, state, problem.reason)
             console.hub.announce("servers", server.id)
             return None
     console.hub.announce("tables", server.id)
     console.hub.announce("servers", server.id)
-    return relations
+    return relation_count
 
 
-async def refresh(console: Console, server: Server, *wanted: Database) -> None:
-    """Sweeps now, so that the caller's next read is current, or leaves it to the sweeper if that takes long."""
-    rest = iter(wanted)
+async def refresh(console: Console, server: Server, *to_sweep: Database) -> None:
+    """Sweeps these databases now, so that the caller's next read is current. If that is slow, the sweeper takes over."""
+    remaining = iter(to_sweep)
 
-    async def in_turn() -> None:
-        for database in rest:
-            await sweep(console, server, database)
+    async def sweep_remaining() -> None:
+        for database in remaining:
+            await sweep_database(console, server, database)
 
     try:
-        async with asyncio.timeout(_REFRESH_PATIENCE_S):
-            await _both(in_turn(), in_turn())  # A large or hung database does not hold up the others.
+        async with asyncio.timeout(_REFRESH_TIMEOUT_S):
+            # Two run at once, so that one large or hung database does not hold up the others.
+            await _run_both(sweep_remaining(), sweep_remaining())
     except TimeoutError:
-        for database in wanted:
+        for database in to_sweep:
             console.hub.announce("sweep_wanted", server.id, database.oid)

@@ -1,4 +1,4 @@
-"""The cluster that each server's stored tables belong to."""
+"""Tracks which cluster each server's stored tables belong to, and starts a new one after a restore or an upgrade."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,68 +7,69 @@ from sqlalchemy import Connection, func, select, update
 
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Reason
-from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_another, went_back
+from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_another, was_rewound
 from pgvac.domain.tables.tables import Table
 from pgvac.store.changes import changes
-from pgvac.store.db import leases
-from pgvac.store.db.schema import databases as database_rows
-from pgvac.store.db.schema import servers, tables
+from pgvac.store.db import leases, schema
 from pgvac.store.jobs import jobs
-from pgvac.store.servers import servers as server_rows
-from pgvac.store.tables import databases
-from pgvac.store.tables import tables as table_rows
+from pgvac.store.servers import servers
+from pgvac.store.tables import databases, tables
 
-_NOT_CONFIRMED = Reason(
+_CONFIRMED_FOR_FORMER_CLUSTER = Reason(
     "The server was restored, upgraded or replaced after this job was confirmed.",
     "Start a new job if it is still needed.",
 )
 
 
 def known(conn: Connection, server_id: str) -> KnownCluster:
-    number, identifier, timeline = conn.execute(
-        select(*servers.c["cluster", "system_identifier", "timeline"]).where(servers.c.id == server_id)
-    ).one()
+    columns = schema.servers.c["cluster", "system_identifier", "timeline"]
+    number, identifier, timeline = conn.execute(select(*columns).where(schema.servers.c.id == server_id)).one()
     next_xids = [database.reading.next_xid for database in databases.of_server(conn, server_id) if database.reading]
-    highest_oid = conn.scalar(select(func.max(tables.c.oid)).where(tables.c.server_id == server_id))
+    highest_oid = conn.scalar(select(func.max(schema.tables.c.oid)).where(schema.tables.c.server_id == server_id))
     return KnownCluster(number, identifier, max(next_xids, default=0), highest_oid or 0, timeline)
 
 
-def _start_another(conn: Connection, server_id: str, row: Change, evidence: str) -> None:
-    """It ends the lease, so every loop starts again and none goes on with what it remembers of the former cluster."""
-    following = {"cluster": servers.c.cluster + 1, "status": None, "lease_fence": servers.c.lease_fence + 1}
-    conn.execute(update(servers).where(servers.c.id == server_id).values(following))
-    jobs.abandon(conn, server_id, _NOT_CONFIRMED, row.created_at)
-    server_rows.forget_present(conn, server_id)
-    changes.add(conn, replace(row, note=evidence))
+def _start_new_cluster(conn: Connection, server_id: str, audit_row: Change, evidence: str) -> None:
+    """This ends the lease, so that every loop starts again and none acts on what it remembers of the former cluster."""
+    columns = schema.servers.c
+    new_values = {"cluster": columns.cluster + 1, "status": None, "lease_fence": columns.lease_fence + 1}
+    conn.execute(update(schema.servers).where(columns.id == server_id).values(new_values))
+    jobs.abandon(conn, server_id, _CONFIRMED_FOR_FORMER_CLUSTER, audit_row.created_at)
+    servers.forget_present(conn, server_id)
+    changes.add(conn, replace(audit_row, note=evidence))
 
 
-def recognise(conn: Connection, lease: leases.Lease, found: ClusterIdentity, row: Change) -> int | None:
-    """Gives the cluster's number, or None for a new cluster, for which it stores `row`."""
+def identify(conn: Connection, lease: leases.Lease, identity: ClusterIdentity, audit_row: Change) -> int | None:
+    """Returns the known cluster's number. If this is another cluster, it stores `audit_row` and returns None."""
     leases.require(conn, lease)
     stored, server_id = known(conn, lease.server_id), lease.server_id
-    seen = {"system_identifier": found.system_identifier or stored.system_identifier, "timeline": found.timeline}
-    conn.execute(update(servers).where(servers.c.id == server_id).values(seen))
-    if is_another(stored, found):
-        evidence = f"Its system identifier is {found.system_identifier}, and was {stored.system_identifier}."
-    elif went_back(stored, found):
-        evidence = f"Its next XID went back from {stored.next_xid} to {found.next_xid}."
+    new_values = {
+        "system_identifier": identity.system_identifier or stored.system_identifier,
+        "timeline": identity.timeline,
+    }
+    conn.execute(update(schema.servers).where(schema.servers.c.id == server_id).values(new_values))
+    if is_another(stored, identity):
+        evidence = f"Its system identifier is {identity.system_identifier}, and was {stored.system_identifier}."
+    elif was_rewound(stored, identity):
+        evidence = f"Its next XID went back from {stored.next_xid} to {identity.next_xid}."
     else:
-        if stored.timeline not in (None, found.timeline):
-            conn.execute(update(database_rows).where(database_rows.c.server_id == server_id).values(new_timeline=True))
+        if stored.timeline not in (None, identity.timeline):
+            of_server = schema.databases.c.server_id == server_id
+            conn.execute(update(schema.databases).where(of_server).values(new_timeline=True))
         return stored.number
-    _start_another(conn, server_id, row, evidence)
+    _start_new_cluster(conn, server_id, audit_row, evidence)
     return None
 
 
-def recognise_by_tables(conn: Connection, server_id: str, swept: Sequence[Table], row: Change) -> bool:
-    """For the first sweep on another timeline, where a new name for a known OID is taken for another table.
+def start_new_if_oids_reused(conn: Connection, server_id: str, swept: Sequence[Table], audit_row: Change) -> bool:
+    """Starts a new cluster, and returns True, if a known OID now has another name.
 
-    True if there is one, which makes this a new cluster.
+    This is only for the first sweep on a new timeline. At any other time, a new name means that the table was renamed.
     """
-    own = {table.key: table for table in swept if not table.system and table.kind != "toast"}
-    for key, was in table_rows.by_key(conn, server_id, own).items():
-        if key in own and was.ref != own[key].ref and was.persistence != "temporary":
-            evidence = f"It is on another timeline, where {own[key].name} has the OID that {was.name} had."
-            _start_another(conn, server_id, row, evidence)
+    user_tables = {table.key: table for table in swept if not table.system and table.kind != "toast"}
+    for key, stored in tables.by_key(conn, server_id, user_tables).items():
+        if key in user_tables and stored.ref != user_tables[key].ref and stored.persistence != "temporary":
+            evidence = f"It is on another timeline, where {user_tables[key].name} has the OID that {stored.name} had."
+            _start_new_cluster(conn, server_id, audit_row, evidence)
             return True
     return False

@@ -1,4 +1,4 @@
-"""The last measurement of each table's space."""
+"""Stores the last measurement of each table's space."""
 
 from sqlalchemy import Connection, select
 
@@ -10,15 +10,13 @@ from pgvac.store.tables import tables
 
 
 def save(conn: Connection, server_id: str, key: TableKey, space: Space) -> None:
+    """Does nothing if the table has gone while it was being measured."""
     if tables.find(conn, server_id, key):
-        upsert(
-            conn,
-            spaces,
-            [{"server_id": server_id, "database_oid": key.database_oid, "oid": key.oid, "document": space}],
-        )
+        row = {"server_id": server_id, "database_oid": key.database_oid, "oid": key.oid, "document": space}
+        upsert(conn, spaces, [row])
 
 
 def find(conn: Connection, server_id: str, key: TableKey) -> Space | None:
-    this = spaces.c.server_id == server_id, spaces.c.database_oid == key.database_oid, spaces.c.oid == key.oid
-    space: Space | None = conn.scalar(select(spaces.c.document).where(*this))
+    this_table = spaces.c.server_id == server_id, spaces.c.database_oid == key.database_oid, spaces.c.oid == key.oid
+    space: Space | None = conn.scalar(select(spaces.c.document).where(*this_table))
     return space

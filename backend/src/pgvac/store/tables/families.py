@@ -1,23 +1,31 @@
-"""The partitions and inheritance children of tables, as of the last sweep."""
+"""Finds a table's partitions and inheritance children, as of the last sweep."""
+
+from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
 from pgvac.domain.tables.tables import Table, TableKey
+from pgvac.store.db import schema
 from pgvac.store.db.engine import batches
-from pgvac.store.db.schema import tables
-from pgvac.store.tables import tables as table_rows
+from pgvac.store.tables import tables
+
+
+def partitions_of(conn: Connection, server_id: str, parents: Iterable[Table]) -> list[Table]:
+    """Returns the direct partitions of those of the tables that are partitioned."""
+    columns = schema.tables.c
+    query = select(columns.document).where(columns.server_id == server_id)
+    parent_ids = (str(parent.key) for parent in parents if parent.kind == "partitioned")
+    return [table for batch in batches(parent_ids) for table in conn.scalars(query.where(columns.parent_id.in_(batch)))]
 
 
 def descendants(conn: Connection, server_id: str, table: Table) -> list[Table]:
-    """At every level, by name. A temporary child is its own session's business."""
-    found: dict[TableKey, Table] = {}
-    query, level = select(tables.c.document).where(tables.c.server_id == server_id), [table]
+    """Returns the descendants at every level, sorted by name. Temporary ones are left out, as VACUUM skips them."""
+    by_key: dict[TableKey, Table] = {}
+    level = [table]
     while level:
-        heirs = {one.key.beside(oid) for one in level for oid in one.children}
-        below = list(table_rows.by_key(conn, server_id, heirs).values())
-        for parents in batches(str(one.key) for one in level if one.kind == "partitioned"):
-            below += conn.scalars(query.where(tables.c.parent_id.in_(parents)))
-        # A table may inherit from several.
-        level = [one for one in below if one.key not in found and one.persistence != "temporary"]
-        found |= {one.key: one for one in level}
-    return sorted(found.values(), key=lambda one: (one.schema, one.name))
+        child_keys = {parent.key.beside(oid) for parent in level for oid in parent.children}
+        children = [*tables.by_key(conn, server_id, child_keys).values(), *partitions_of(conn, server_id, level)]
+        # A table that inherits from several parents is reached more than once.
+        level = [child for child in children if child.key not in by_key and child.persistence != "temporary"]
+        by_key |= {child.key: child for child in level}
+    return sorted(by_key.values(), key=lambda child: (child.schema, child.name))

@@ -1,27 +1,40 @@
-"""The tables that a selection covers now."""
+"""Finds the tables that a selection covers now."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, select
 
 from pgvac.domain.tables.selections import Selection
 from pgvac.domain.tables.tables import Database, Table, TableKey, TableKind, searchable
-from pgvac.store.db.engine import batches
-from pgvac.store.db.schema import tables
-from pgvac.store.tables import databases, former_tables
-from pgvac.store.tables import tables as table_rows
+from pgvac.store.db import schema
+from pgvac.store.tables import databases, families, former_tables, tables
 
 
 def with_partitions(conn: Connection, server_id: str, table_ids: Collection[str]) -> Iterator[Table]:
-    keys = set(map(TableKey.parse, former_tables.present_ids(conn, server_id, table_ids)))
-    level = [table for key, table in table_rows.by_key(conn, server_id, keys).items() if key in keys]
+    """Yields these tables, and then their partitions level by level."""
+    keys = set(map(TableKey.parse, former_tables.current_ids(conn, server_id, table_ids)))
+    level = [table for key, table in tables.by_key(conn, server_id, keys).items() if key in keys]
     while level:
         yield from level
-        parents = [str(table.key) for table in level if table.kind == "partitioned"]
-        query = select(tables.c.document).where(tables.c.server_id == server_id)
-        level = [
-            table for batch in batches(parents) for table in conn.scalars(query.where(tables.c.parent_id.in_(batch)))
-        ]
+        level = families.partitions_of(conn, server_id, level)
+
+
+def _candidates(
+    conn: Connection, server_id: str, selection: Selection, database_oids: Collection[int], kinds: Collection[TableKind]
+) -> Iterable[Table]:
+    """Returns a superset of the selection. Its conditions only avoid loading documents that cannot match."""
+    if selection.tables:
+        return with_partitions(conn, server_id, selection.tables)
+    columns = schema.tables.c
+    name_parts = [selection.schema or "", *(selection.pattern or "").replace("?", "*").split("*")]
+    query = select(columns.document).where(
+        columns.server_id == server_id,
+        columns.database_oid.in_(database_oids),
+        columns.kind.in_(kinds),
+        ~columns.system,
+        *(columns.search_name.contains(searchable(part), autoescape=True) for part in name_parts if part),
+    )
+    return conn.scalars(query)
 
 
 def resolve(
@@ -30,27 +43,17 @@ def resolve(
     selection: Selection,
     kinds: Collection[TableKind] = ("table", "materialized_view"),
 ) -> list[tuple[Table, Database]]:
-    """By database and name, without system and temporary tables."""
-    known = {
-        d.oid: d for d in databases.of_server(conn, server_id) if d.reading and selection.database in (None, d.name)
+    """Returns the selected tables, sorted by database and name. System and temporary tables are never selected."""
+    databases_by_oid = {
+        database.oid: database
+        for database in databases.of_server(conn, server_id)
+        if database.reading and selection.database in (None, database.name)
     }
-    if selection.tables:
-        found = {table.key: table for table in with_partitions(conn, server_id, selection.tables)}
-    else:
-        where: list[ColumnElement[bool]] = [
-            tables.c.database_oid.in_(known),
-            tables.c.kind.in_(kinds),
-            ~tables.c.system,
-        ]
-        # These only spare the reading of documents that cannot match.
-        parts = [selection.schema or "", *(selection.pattern or "").replace("?", "*").split("*")]
-        where += [tables.c.search_name.contains(searchable(part), autoescape=True) for part in parts if part]
-        query = select(tables.c.document).where(tables.c.server_id == server_id, *where)
-        found = {table.key: table for table in conn.scalars(query)}
-    chosen = [
-        (table, known[key.database_oid])
-        for key, table in found.items()
-        if key.database_oid in known and table.kind in kinds and selection.admits(table)
+    candidates = {table.key: table for table in _candidates(conn, server_id, selection, databases_by_oid, kinds)}
+    selected = [
+        (table, databases_by_oid[key.database_oid])
+        for key, table in candidates.items()
+        if key.database_oid in databases_by_oid and table.kind in kinds and selection.matches_name(table)
         if not table.system and table.persistence != "temporary"
     ]
-    return sorted(chosen, key=lambda pair: (pair[1].name, pair[0].schema, pair[0].name))
+    return sorted(selected, key=lambda pair: (pair[1].name, pair[0].schema, pair[0].name))

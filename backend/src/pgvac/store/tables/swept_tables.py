@@ -1,19 +1,20 @@
-"""What a sweep reads of the stored tables, and writes to them."""
+"""The reads and writes that a sweep makes on the stored tables."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, false, func, select
+from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from pgvac.domain.tables.partitions import PartitionFigures, is_unused
-from pgvac.domain.tables.sweep import Sweep, Swept
+from pgvac.domain.tables.sweep import Sweep, SweptTable, xid_deadline_of
 from pgvac.domain.tables.tables import Table, searchable
 from pgvac.store.db.engine import batches, upsert
 from pgvac.store.db.schema import tables
 
-_PART = tables.c[
+# These are in the order of the fields of PartitionFigures.
+_PARTITION_COLUMNS = tables.c[
     "size_bytes",
     "row_count",
     "dead_rows",
@@ -26,12 +27,13 @@ _PART = tables.c[
 ]
 
 
-def _these(server_id: str, sweep: Sweep) -> ColumnElement[bool]:
+def _in_database(server_id: str, sweep: Sweep) -> ColumnElement[bool]:
     return (tables.c.server_id == server_id) & (tables.c.database_oid == sweep.database_oid)
 
 
-def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime | None) -> dict[str, Any]:
-    ages = table.kind != "partitioned" and table.persistence != "temporary"
+def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime) -> dict[str, Any]:
+    """The columns besides `document` copy those of the table's fields that queries filter, sort or add up by."""
+    has_age_limits = table.kind != "partitioned" and table.persistence != "temporary"
     due = table.due
     return {
         "server_id": server_id,
@@ -55,73 +57,79 @@ def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime | N
         "due_since": due_since if due else None,
         "needs_vacuum": table.needs_vacuum,
         "forced": table.forced,
+        # A diagnosis checks these tables for stale planner statistics.
         "neglected": table.kind == "partitioned" or table.statistics == "reset" or table.triggers.analyze.due,
-        "forced_xid": table.frozen_xid + table.freeze_max_age
-        if ages and table.frozen_xid and table.freeze_max_age
-        else None,
+        "forced_xid": xid_deadline_of(table.frozen_xid, table.freeze_max_age) if has_age_limits else None,
         "min_multixact": table.min_multixact,
-        "multixact_freeze_max_age": table.multixact_freeze_max_age if ages else None,
+        "multixact_freeze_max_age": table.multixact_freeze_max_age if has_age_limits else None,
         "fingerprint": fingerprint,
         "document": table,
     }
 
 
-def _forced_now(sweep: Sweep) -> ColumnElement[bool]:
-    if sweep.standby:
-        return false()
-    age = (sweep.reading.next_multixact + 2**32 + 2**31 - tables.c.min_multixact) % 2**32 - 2**31
-    forced = (tables.c.forced_xid < sweep.reading.next_xid) | (age > tables.c.multixact_freeze_max_age)
-    if sweep.multixact_ceiling is not None:
-        forced |= (age > sweep.multixact_ceiling) & tables.c.multixact_freeze_max_age.is_not(None)
-    return func.coalesce(forced, false())
-
-
 def fingerprints(conn: Connection, server_id: str, sweep: Sweep) -> dict[int, int | None]:
-    """None where a table can change though its row does not: by its age, or with its partitions."""
-    settled = (tables.c.kind != "partitioned") & (tables.c.forced == _forced_now(sweep))
-    query = select(tables.c.oid, case((settled, tables.c.fingerprint))).where(_these(server_id, sweep))
-    return dict(conn.execute(query).all())
+    """Returns each stored table's fingerprint by OID, or None for a table that has to be read in any case.
+
+    That is so for a partitioned table, which changes with its partitions, and for a table whose need for an
+    anti-wraparound vacuum has changed, since a table ages without any change to its catalog row.
+    """
+    columns = tables.c["oid", "fingerprint", "kind", "forced", "forced_xid", "min_multixact", "multixact_freeze_max_age"]
+    rows = conn.execute(select(*columns).where(_in_database(server_id, sweep))).all()
+    needs_vacuum = sweep.needs_anti_wraparound_vacuum
+    return {
+        oid: fingerprint if kind != "partitioned" and needed == needs_vacuum(deadline, multixact, max_age) else None
+        for oid, fingerprint, kind, needed, deadline, multixact, max_age in rows
+    }
 
 
-def save(conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[Swept]) -> list[tuple[Table | None, Table]]:
-    """Gives those that have changed, each after what it was."""
-    query = select(*tables.c["oid", "document", "fingerprint", "due_since"]).where(_these(server_id, sweep))
+def save(
+    conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[SweptTable]
+) -> list[tuple[Table | None, Table]]:
+    """Returns each table that has changed, as it was before and as it is now."""
+    query = select(*tables.c["oid", "document", "fingerprint", "due_since"]).where(_in_database(server_id, sweep))
     stored = {
-        oid: rest
+        oid: columns
         for oids in batches(table.key.oid for table, _ in swept)
-        for oid, *rest in conn.execute(query.where(tables.c.oid.in_(oids)))
+        for oid, *columns in conn.execute(query.where(tables.c.oid.in_(oids)))
     }
     rows, changed = [], []
     for table, fingerprint in swept:
-        was, had, due_since = stored.get(table.key.oid, (None, None, None))
-        if was != table:
-            changed.append((was, table))
-        elif had == fingerprint:
+        before, stored_fingerprint, due_since = stored.get(table.key.oid, (None, None, None))
+        if before != table:
+            changed.append((before, table))
+        elif stored_fingerprint == fingerprint:
             continue
-        unserved = was and (was.vacuums, was.analyzes) == (table.vacuums, table.analyzes)
-        rows.append(_row(server_id, table, fingerprint, (unserved and due_since) or sweep.reading.at))
+        # The time that a table has been due starts again with each vacuum or ANALYZE.
+        if not (before and due_since) or (before.vacuums, before.analyzes) != (table.vacuums, table.analyzes):
+            due_since = sweep.reading.at
+        rows.append(_row(server_id, table, fingerprint, due_since))
     upsert(conn, tables, rows)
     return changed
 
 
 def remove(conn: Connection, server_id: str, sweep: Sweep, oids: Collection[int]) -> None:
     for batch in batches(oids):
-        conn.execute(delete(tables).where(_these(server_id, sweep), tables.c.oid.in_(batch)))
+        conn.execute(delete(tables).where(_in_database(server_id, sweep), tables.c.oid.in_(batch)))
 
 
-def leaves(conn: Connection, server_id: str, sweep: Sweep) -> dict[str, list[PartitionFigures]]:
-    """By their parent's id."""
-    query = select(tables.c.parent_id, *_PART).order_by(tables.c.oid)
-    query = query.where(_these(server_id, sweep), tables.c.kind == "table", tables.c.parent_id.is_not(None))
-    found = defaultdict(list)
+def leaf_partitions(conn: Connection, server_id: str, sweep: Sweep) -> dict[str, list[PartitionFigures]]:
+    """Returns the partitions that are not partitioned themselves, by their parent's id."""
+    query = select(tables.c.parent_id, *_PARTITION_COLUMNS).order_by(tables.c.oid)
+    query = query.where(_in_database(server_id, sweep), tables.c.kind == "table", tables.c.parent_id.is_not(None))
+    by_parent = defaultdict(list)
     for row in conn.execute(query).all():
-        found[row[0]].append(PartitionFigures._make(row[1:]))
-    return found
+        by_parent[row[0]].append(PartitionFigures._make(row[1:]))
+    return by_parent
 
 
 def summary(conn: Connection, server_id: str, sweep: Sweep) -> dict[str, int | None]:
-    own = ~tables.c.system
-    query = select(func.count().filter(own), func.count().filter(own & tables.c.due), func.min(tables.c.frozen_xid))
-    table_count, due_count, frozen_xid = conn.execute(query.where(_these(server_id, sweep))).one()
+    """Returns the totals for the database's row. The two counts leave out system tables."""
+    is_user_table = ~tables.c.system
+    query = select(
+        func.count().filter(is_user_table),
+        func.count().filter(is_user_table & tables.c.due),
+        func.min(tables.c.frozen_xid),
+    )
+    table_count, due_count, frozen_xid = conn.execute(query.where(_in_database(server_id, sweep))).one()
     age = None if frozen_xid is None else max(sweep.reading.next_xid - frozen_xid, 0)
     return {"table_count": table_count, "due_count": due_count, "oldest_xid_age": age}

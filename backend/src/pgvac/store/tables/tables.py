@@ -1,10 +1,10 @@
-"""The latest state of every table."""
+"""Finds and lists tables as their latest sweep stored them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from pgvac.domain.problems import NotFound
 from pgvac.domain.tables.tables import Database, Table, TableKey, TableKind, searchable
@@ -13,9 +13,9 @@ from pgvac.store.db.schema import databases, servers, tables
 from pgvac.store.tables import former_tables
 from pgvac.store.tables.databases import DATABASE
 
-Sort = Literal["trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"]
+TableSort = Literal["trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"]
 
-_ORDER = {
+_SORT_COLUMNS = {
     "trigger": tables.c.trigger_share,
     "name": tables.c.search_name,
     "size": tables.c.size_bytes,
@@ -24,8 +24,14 @@ _ORDER = {
     "xid_age": -tables.c.frozen_xid,
     "last_vacuum": tables.c.last_vacuum_at,
 }
-# A database's first sweep stores its tables in batches, and its reading last.
-_READ = databases.c.reading.is_not(None)
+# A database's tables stay hidden until the last batch of its first sweep has stored its reading.
+_FULLY_SWEPT = databases.c.reading.is_not(None)
+_IS_EMPTY_TOAST = (
+    (tables.c.kind == "toast")
+    & (func.coalesce(tables.c.size_bytes, 0) == 0)
+    & (func.coalesce(tables.c.trigger_share, 0) == 0)
+    & ~tables.c.due
+)
 _CLUSTER = select(servers.c.cluster).where(servers.c.id == tables.c.server_id).scalar_subquery()
 KEY = tables.c.database_oid, tables.c.oid, _CLUSTER
 
@@ -38,57 +44,77 @@ class Filter:
     parent_id: str | None = None
     system: bool | None = None
     due: bool | None = None
+    include_empty_toast: bool = True
 
 
 def find(conn: Connection, server_id: str, key: TableKey) -> tuple[Table, Database] | None:
-    this = tables.c.server_id == server_id, tables.c.database_oid == key.database_oid, tables.c.oid == key.oid
-    row = conn.execute(select(tables.c.document, *DATABASE).join_from(tables, databases).where(*this, _READ)).first()
-    return (row[0], Database(*row[1:])) if row and row[0].key == key else None
+    same_oids = tables.c.server_id == server_id, tables.c.database_oid == key.database_oid, tables.c.oid == key.oid
+    query = select(tables.c.document, *DATABASE).join_from(tables, databases).where(*same_oids, _FULLY_SWEPT)
+    row = conn.execute(query).first()
+    # The same OIDs in a former cluster belonged to another table.
+    return (row.document, Database(*row[1:])) if row and row.document.key == key else None
 
 
 def by_key(conn: Connection, server_id: str, keys: Collection[TableKey]) -> dict[TableKey, Table]:
-    found: dict[TableKey, Table] = {}
+    """The result may hold further tables, since the query matches database OIDs and table OIDs separately."""
+    query = select(tables.c.document).where(tables.c.server_id == server_id)
+    matches: dict[TableKey, Table] = {}
     for batch in batches(keys):
-        wanted = tables.c.database_oid.in_({k.database_oid for k in batch}), tables.c.oid.in_({k.oid for k in batch})
-        found |= {
-            t.key: t for t in conn.scalars(select(tables.c.document).where(tables.c.server_id == server_id, *wanted))
-        }
-    return found
+        in_databases = tables.c.database_oid.in_({key.database_oid for key in batch})
+        with_oids = tables.c.oid.in_({key.oid for key in batch})
+        matches |= {table.key: table for table in conn.scalars(query.where(in_databases, with_oids))}
+    return matches
 
 
 def names(conn: Connection, server_id: str) -> list[tuple[str, TableKey]]:
-    """Every table's searchable schema.name."""
+    """Returns every table's schema.name in its searchable form, with the table's key."""
     query = select(tables.c.search_name, *KEY).where(tables.c.server_id == server_id)
     return [(name, TableKey(*key)) for name, *key in conn.execute(query)]
 
 
+def _not_found(conn: Connection, server_id: str, key: TableKey) -> NotFound:
+    same_database = databases.c.oid == key.database_oid, databases.c.cluster == key.cluster
+    query = select(databases.c.name).where(databases.c.server_id == server_id, *same_database, _FULLY_SWEPT)
+    if database := conn.scalar(query):
+        cause = f'It may have been dropped: pgvac last saw no table with OID {key.oid} in database "{database}".'
+    else:
+        cause = "Its database may have been dropped, or be in the middle of a restore."
+    return NotFound("pgvac cannot find this table.", f"{cause} Choose it again from the table list.")
+
+
 def get(conn: Connection, server_id: str, table_id: str) -> tuple[Table, Database]:
-    """An id from before a restore gives the restored table."""
-    if found := find(conn, server_id, TableKey.parse(table_id)):
-        return found
-    successor_id = conn.scalar(select(former_tables.successor(server_id, table_id)))
-    if successor_id and (found := find(conn, server_id, TableKey.parse(successor_id))):
-        return found
-    raise NotFound(f"There is no table with id {table_id}.", "It may have been dropped. Take ids from the table list.")
+    """An id from before a restore leads to the restored table."""
+    key = TableKey.parse(table_id)
+    if match := find(conn, server_id, key):
+        return match
+    successor_id = conn.scalar(select(former_tables.successor_id_of(server_id, table_id)))
+    if successor_id and (match := find(conn, server_id, TableKey.parse(successor_id))):
+        return match
+    raise _not_found(conn, server_id, key)
 
 
 def page(
-    conn: Connection, server_id: str, wanted: Filter, sort: Sort, descending: bool, limit: int, offset: int
+    conn: Connection, server_id: str, filters: Filter, sort: TableSort, descending: bool, limit: int, offset: int
 ) -> tuple[list[tuple[Table, Database]], int]:
-    of_server = select(*DATABASE).where(databases.c.server_id == server_id, _READ)
-    of_server = of_server.where(databases.c.name == wanted.database) if wanted.database else of_server
-    known = {row.oid: Database(*row) for row in conn.execute(of_server)}
-    # Only keys are sorted: documents are large.
+    """Returns one page of the matching tables, and how many match in all."""
+    database_query = select(*DATABASE).where(databases.c.server_id == server_id, _FULLY_SWEPT)
+    if filters.database:
+        database_query = database_query.where(databases.c.name == filters.database)
+    databases_by_oid = {row.oid: Database(*row) for row in conn.execute(database_query)}
+    # The query sorts only keys, because documents are large.
     query = select(*tables.c["database_oid", "oid"]).where(
-        tables.c.server_id == server_id, tables.c.database_oid.in_(known)
+        tables.c.server_id == server_id, tables.c.database_oid.in_(databases_by_oid)
     )
-    if wanted.search:
-        query = query.where(tables.c.search_name.contains(searchable(wanted.search), autoescape=True))
+    if filters.search:
+        query = query.where(tables.c.search_name.contains(searchable(filters.search), autoescape=True))
+    if not filters.include_empty_toast:
+        query = query.where(~_IS_EMPTY_TOAST)
     for name in ("kind", "parent_id", "system", "due"):
-        if (value := getattr(wanted, name)) is not None:
+        if (value := getattr(filters, name)) is not None:
             query = query.where(tables.c[name] == value)
-    order = (_ORDER[sort].desc() if descending else _ORDER[sort].asc()).nulls_last()
-    ordered = query.order_by(order, tables.c.search_name, tables.c.database_oid, tables.c.oid)
-    keys = [known[database_oid].key(oid) for database_oid, oid in conn.execute(ordered.limit(limit).offset(offset))]
-    found = by_key(conn, server_id, keys)
-    return [(found[key], known[key.database_oid]) for key in keys], count(conn, query)
+    ordering = (_SORT_COLUMNS[sort].desc() if descending else _SORT_COLUMNS[sort].asc()).nulls_last()
+    ordered = query.order_by(ordering, tables.c.search_name, tables.c.database_oid, tables.c.oid)
+    rows = conn.execute(ordered.limit(limit).offset(offset))
+    keys = [databases_by_oid[database_oid].key(oid) for database_oid, oid in rows]
+    tables_by_key = by_key(conn, server_id, keys)
+    return [(tables_by_key[key], databases_by_oid[key.database_oid]) for key in keys], count(conn, query)

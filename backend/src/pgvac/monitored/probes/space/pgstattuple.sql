@@ -7,5 +7,5 @@ JOIN pg_proc p ON p.oid = d.objid
 WHERE e.extname = 'pgstattuple' AND p.proname IN ('pgstattuple', 'pgstattuple_approx', 'pgstatindex')
   AND p.pronargs = 1 AND p.proargtypes[0] = 'regclass'::regtype
 GROUP BY n.oid, n.nspname
--- Were one not the extension's own, a call could reach anyone's function of that name.
+-- All three must belong to the extension. Otherwise a call could reach anyone's function of the same name.
 HAVING count(*) = 3

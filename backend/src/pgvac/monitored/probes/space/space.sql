@@ -1,4 +1,4 @@
--- The table, its TOAST relation and its indexes. The size is null for one that has just been dropped.
+-- This lists the table, its TOAST table and its indexes. The size is null for one that has just been dropped.
 SELECT c.oid, c.relname AS name, c.relkind, am.amname AS method, c.reltuples::float8 AS rows, c.reloptions AS options,
        pg_relation_size(c.oid) AS size_bytes,
        i.indisunique AS "unique", string_to_array(i.indkey::text, ' ')::int[] AS keys, i.indisvalid AS valid,

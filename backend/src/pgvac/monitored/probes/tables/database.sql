@@ -1,4 +1,4 @@
--- pg_current_xact_id() would use up an XID on every sweep.
+-- The next XID comes from a snapshot, because pg_current_xact_id() would use up an XID on every sweep.
 SELECT d.oid,
        pg_postmaster_start_time() AS server_started_at,
        pg_is_in_recovery() AS standby,

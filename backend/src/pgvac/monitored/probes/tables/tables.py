@@ -1,6 +1,7 @@
-"""The tables of one database, with the counters and settings that decide their next vacuum.
+"""Reads a database's tables, with the counters and settings that decide their next vacuum.
 
-The server hashes each table's row and its indexes' rows into a fingerprint. Only tables with a new one are fetched.
+The server hashes each table's row and its indexes' rows into a fingerprint. A sweep reads every fingerprint, and then
+fetches only the tables whose fingerprint has changed.
 """
 
 from collections import defaultdict
@@ -25,31 +26,27 @@ _DATABASE = query("tables/database")
 _TABLES = query("tables/tables")
 _INDEXES = query("tables/indexes")
 _HAS_RELALLFROZEN = "SELECT FROM pg_attribute WHERE attrelid = 'pg_class'::regclass AND attname = 'relallfrozen'"
-_FINGERPRINTS = (
-    "SELECT array_agg(r.{key}::int8) AS oids, array_agg(hash_record_extended(r, 0)) AS hashes FROM ({rows}) r"
-)
-# OFFSET keeps the counters from being read once for the row and again for its hash.
-_ROWS = (
+_HASHES = "SELECT array_agg(r.{key}::int8) AS oids, array_agg(hash_record_extended(r, 0)) AS hashes FROM ({rows}) r"
+# Without OFFSET 0, the server would read the counters once for the row and again for its hash.
+_ROWS_WITH_HASHES = (
     "SELECT r.*, hash_record_extended(r, 0) AS hash"
     " FROM (SELECT * FROM ({rows}) a WHERE {key} = ANY (%(oids)s::oid[]) OFFSET 0) r"
 )
 
-
-_VACUUMS, _ANALYZES = (
-    itemgetter(*(f"{kind}_{part}" for part in ("manual_at", "auto_at", "manual_count", "auto_count")))
-    for kind in ("vacuum", "analyze")
-)
-# Passing a row as keyword arguments takes several times as long.
+# Rows are unpacked by position, because passing them as keyword arguments takes several times as long.
+_VACUUM_FIELDS = itemgetter("vacuum_manual_at", "vacuum_auto_at", "vacuum_manual_count", "vacuum_auto_count")
+_ANALYZE_FIELDS = itemgetter("analyze_manual_at", "analyze_auto_at", "analyze_manual_count", "analyze_auto_count")
 _TABLE_FIELDS = itemgetter(*CatalogRow._fields)
 _INDEX_FIELDS = itemgetter(*(field.name for field in fields(Index)))
 
 
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
+    """Parses pg_class.reloptions, whose elements have the form name=value."""
     return dict(option.partition("=")[::2] for option in reloptions) if reloptions else {}
 
 
 def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> CatalogRow:
-    row["vacuums"], row["analyzes"] = Maintenance(*_VACUUMS(row)), Maintenance(*_ANALYZES(row))
+    row["vacuums"], row["analyzes"] = Maintenance(*_VACUUM_FIELDS(row)), Maintenance(*_ANALYZE_FIELDS(row))
     row["indexes"], row["fingerprint"] = indexes, fingerprint
     for name in ("options", "owner_options", "toast_options"):
         row[name] = options_of(row[name])
@@ -59,25 +56,24 @@ def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> Catalo
 async def begin_sweep(session: Session, database_oid: int, server_started_at: datetime) -> Sweep:
     [database] = await session.fetch(_DATABASE, {"names": [*SETTING_NAMES, *TUNABLES]})
     require_same_database(database, database_oid, server_started_at)
-    settings = {name: Setting(*parts) for name, parts in database["settings"].items()}
     reading = DatabaseReading(
-        database["at"],
-        database["next_xid"],
-        database["next_multixact"],
-        settings,
-        database["block_size"],
-        database["has_extension"],
+        at=database["at"],
+        next_xid=database["next_xid"],
+        next_multixact=database["next_multixact"],
+        settings={name: Setting(*columns) for name, columns in database["settings"].items()},
+        block_size=database["block_size"],
+        has_extension=database["has_extension"],
     )
     return Sweep(
-        database_oid,
-        reading,
-        database["standby"],
-        bool(await session.fetch(_HAS_RELALLFROZEN)),
+        database_oid=database_oid,
+        reading=reading,
+        standby=database["standby"],
+        counts_frozen_pages=bool(await session.fetch(_HAS_RELALLFROZEN)),
         has_timescaledb=await has_timescaledb(session),
     )
 
 
-def _tables(sweep: Sweep) -> str:
+def _tables_query(sweep: Sweep) -> str:
     return _TABLES.format(
         relallfrozen="c.relallfrozen" if sweep.counts_frozen_pages else "NULL",
         hypertables=hypertable_oids(sweep.has_timescaledb),
@@ -85,25 +81,25 @@ def _tables(sweep: Sweep) -> str:
 
 
 async def read_fingerprints(session: Session, sweep: Sweep) -> dict[int, int]:
-    """Of every table, by OID."""
-    [tables] = await session.fetch(_FINGERPRINTS.format(key="oid", rows=_tables(sweep)))
-    [indexes] = await session.fetch(_FINGERPRINTS.format(key="table_oid", rows=_INDEXES))
-    salt = sweep.salt
-    found = {oid: hashed ^ salt for oid, hashed in zip(tables["oids"], tables["hashes"], strict=True)}
-    for oid, hashed in zip(indexes["oids"], indexes["hashes"], strict=True):
-        if oid in found:
-            found[oid] ^= hashed
-    return found
+    """Returns every table's fingerprint, by OID."""
+    [tables] = await session.fetch(_HASHES.format(key="oid", rows=_tables_query(sweep)))
+    [indexes] = await session.fetch(_HASHES.format(key="table_oid", rows=_INDEXES))
+    salt = sweep.fingerprint_salt
+    fingerprints = {oid: row_hash ^ salt for oid, row_hash in zip(tables["oids"], tables["hashes"], strict=True)}
+    for oid, row_hash in zip(indexes["oids"], indexes["hashes"], strict=True):
+        if oid in fingerprints:
+            fingerprints[oid] ^= row_hash
+    return fingerprints
 
 
 async def read_rows(session: Session, sweep: Sweep, oids: Sequence[int]) -> list[CatalogRow]:
-    """Of those that still exist."""
-    wanted, salt = {"oids": "{" + ",".join(map(str, oids)) + "}"}, sweep.salt
-    rows = await session.fetch(_ROWS.format(key="oid", rows=_tables(sweep)), wanted)
+    """Returns a row for each of these tables that still exists."""
+    parameters, salt = {"oids": "{" + ",".join(map(str, oids)) + "}"}, sweep.fingerprint_salt
+    rows = await session.fetch(_ROWS_WITH_HASHES.format(key="oid", rows=_tables_query(sweep)), parameters)
+    index_query = _ROWS_WITH_HASHES.format(key="table_oid", rows=_INDEXES) + " ORDER BY oid"
     indexes: dict[int, list[Index]] = defaultdict(list)
-    hashes: dict[int, int] = defaultdict(lambda: salt)
-    for row in await session.fetch(_ROWS.format(key="table_oid", rows=_INDEXES) + " ORDER BY oid", wanted):
-        oid = row["table_oid"]
-        hashes[oid] ^= row["hash"]
-        indexes[oid].append(Index(*_INDEX_FIELDS(row)))
-    return [_catalog_row(row, indexes[row["oid"]], hashes[row["oid"]] ^ row["hash"]) for row in rows]
+    index_hashes: dict[int, int] = defaultdict(int)
+    for row in await session.fetch(index_query, parameters):
+        index_hashes[row["table_oid"]] ^= row["hash"]
+        indexes[row["table_oid"]].append(Index(*_INDEX_FIELDS(row)))
+    return [_catalog_row(row, indexes[row["oid"]], row["hash"] ^ index_hashes[row["oid"]] ^ salt) for row in rows]

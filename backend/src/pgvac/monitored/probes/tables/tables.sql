@@ -1,6 +1,6 @@
--- No size function and no lock on any table: sizes come from relpages. The counters are called
--- directly, since pg_stat_all_tables joins and sums much that is not needed.
--- A row holds all that its table's figures depend on, so that its hash tells when to read it again.
+-- This query locks no user table: sizes come from relpages, not from a size function. It calls the counter
+-- functions directly, because pg_stat_all_tables joins and sums much that a sweep does not need.
+-- A row holds everything that its table's figures depend on, so that its hash shows when to read it again.
 SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistence, c.relisshared AS shared,
        coalesce(p.oid, o.oid) AS parent_oid, pn.nspname AS parent_schema, coalesce(p.relname, o.relname) AS parent_name,
        o.reloptions AS owner_options,

@@ -1,4 +1,4 @@
-"""Finds a table again just before acting on it. Its cluster, OID and name must be as they were confirmed."""
+"""Finds a table again just before pgvac acts on it. Its cluster, OID and name must be those that were confirmed."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,26 +12,29 @@ from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.probes.tables.tables import options_of
 from pgvac.monitored.same_server import require_same_database
-from pgvac.monitored.text import decode_shared
 
 _QUERY = query("tables/target")
 
 
 @dataclass(frozen=True)
 class Target:
+    """A table as the server has it now, and what the connected role may do with it."""
+
     ref: TableRef
     raw_name: tuple[bytes, bytes]
-    """Schema and name exactly as the catalog has them, valid text or not."""
+    """The schema and name exactly as the catalog has them, which need not be valid text."""
     relkind: str
     options: dict[str, str]
     has_toast: bool
     indexes: int
+    """The number of indexes that a vacuum has to process."""
     role: str
     owned: bool
     may_vacuum: bool
     may_use_schema: bool
     deadlock_timeout_ms: int
     max_workers: int
+    """The value of max_parallel_maintenance_workers."""
     at: datetime
 
     @property
@@ -42,13 +45,13 @@ class Target:
         return Reason(f'Role "{self.role}" may not use schema "{self.ref.schema}".', grant)
 
 
-async def read_target(session: Session, table: TableRef, server: Capabilities, renamed_too: bool = False) -> Target:
-    """`renamed_too` is for a request that names the table by its id alone, and is carried out at once."""
+async def read_target(session: Session, table: TableRef, capabilities: Capabilities, renamed_too: bool = False) -> Target:
+    """`renamed_too` accepts a new name. It is for a request that gives only the table's id and is executed at once."""
     key = TableKey.parse(table.id)
-    if key.cluster != server.cluster:
-        raise Replaced("The server has been restored, upgraded or replaced since.", "Reload the table list.")
+    if key.cluster != capabilities.cluster:
+        raise Replaced("The server has been restored, upgraded or replaced since this table was chosen.", "Choose it again from the table list.")
     [row] = await session.fetch(_QUERY, {"oid": key.oid})
-    require_same_database(row, key.database_oid, server.started_at)
+    require_same_database(row, key.database_oid, capabilities.started_at)
     if row["standby"]:
         raise Conflict("This server is a standby.", "Act on its primary.")
     if row["name"] is None:
@@ -67,7 +70,7 @@ async def read_target(session: Session, table: TableRef, server: Capabilities, r
         options=options_of(row["options"]) | toast_options,
         has_toast=row["toast_oid"] is not None,
         indexes=row["indexes"],
-        role=decode_shared(row["role"], session.codec),
+        role=row["role"],
         owned=row["owned"],
         may_vacuum=row["may_vacuum"] and row["may_use_schema"],
         may_use_schema=row["may_use_schema"],

@@ -2,7 +2,7 @@ SELECT d.oid, pg_postmaster_start_time() AS server_started_at, pg_is_in_recovery
        statement_timestamp() AS at,
        (SELECT setting::int FROM pg_settings WHERE name = 'deadlock_timeout') AS deadlock_timeout_ms,
        current_setting('max_parallel_maintenance_workers')::int AS max_workers,
-       textsend(current_user::text) AS role,
+       current_user::varchar AS role,
        textsend(n.nspname::text) AS schema, textsend(c.relname::text) AS name, c.relkind,
        c.reloptions AS options, toast.reloptions AS toast_options, toast.oid AS toast_oid,
        pg_has_role(c.relowner, 'USAGE') AS owned, has_schema_privilege(n.oid, 'USAGE') AS may_use_schema,
