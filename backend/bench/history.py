@@ -1,4 +1,4 @@
-"""The size of 90 days of history, and the time for a chart of it.
+"""Measures the size of 90 days of history, and the time that a chart of it takes.
 
 Made-up points go into a real console's store, and the real rollup runs on an injected clock. The last 26 hours come
 minute by minute. An older hour or day comes as one sweep of all the tables that it would have changed, which leaves
@@ -16,7 +16,7 @@ from pathlib import Path
 from sqlalchemy import Connection, func, select
 
 from bench.console import console
-from bench.many_tables import CHANGING
+from bench.many_tables import CHANGING_FRACTION
 from bench.measures import p95, say
 from pgvac.domain.tables.tables import TableKey
 from pgvac.store.db import schema
@@ -30,7 +30,7 @@ _INSERT = f"INSERT INTO points ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * 
 
 
 def _sweeps(end: datetime) -> Iterator[tuple[datetime, int]]:
-    """Each with the minutes that it stands for."""
+    """Yields the time of each sweep, with the number of minutes that it stands for."""
     at = end - 90 * _DAY
     while at < end:
         minutes = 1440 if end - at > 8 * _DAY else 60 if end - at > _BY_MINUTE else 1
@@ -39,18 +39,18 @@ def _sweeps(end: datetime) -> Iterator[tuple[datetime, int]]:
 
 
 def _add(conn: Connection, server_id: str, at: datetime, keys: list[TableKey], n: int) -> None:
-    """As of a table of some millions of rows: larger numbers take more bytes."""
+    """The figures are those of a table with millions of rows, because larger numbers take more bytes."""
     figures = n, n, n, n, 4 * n, 4 * n, 2000 * n, 900 * n, 9712, 6134, None, 20 * n, 30 * n, 90 * n, 70 * n, n // 500
     at_ms = int(at.timestamp() * 1000)
     conn.exec_driver_sql(_INSERT, [(server_id, key.database_oid, key.oid, at_ms, 0, *figures) for key in keys])
 
 
 async def _fill(store: Store, server_id: str) -> list[TableKey]:
-    own = select(*schema.tables.c["database_oid", "oid"]).where(~schema.tables.c.system)
-    keys = await store.read(lambda conn: [TableKey(*row) for row in conn.execute(own.order_by(schema.tables.c.oid))])
-    chance, end, longest_s = random.Random(0), datetime.now(UTC) - timedelta(hours=1), 0.0
+    user_tables = select(*schema.tables.c["database_oid", "oid"]).where(~schema.tables.c.system)
+    keys = await store.read(lambda conn: [TableKey(*row) for row in conn.execute(user_tables.order_by(schema.tables.c.oid))])
+    rng, end, longest_s = random.Random(0), datetime.now(UTC) - timedelta(hours=1), 0.0
     for number, (at, minutes) in enumerate(_sweeps(end)):
-        changed = sorted(chance.sample(range(len(keys)), round(len(keys) * (1 - (1 - CHANGING) ** minutes))))
+        changed = sorted(rng.sample(range(len(keys)), round(len(keys) * (1 - (1 - CHANGING_FRACTION) ** minutes))))
         database = TableKey(keys[0].database_oid, 0)
         await store.write(_add, server_id, at, [database, *(keys[n] for n in changed)], 100_000 + number)
         more = minutes > 1 or number % 10 == 0
@@ -60,7 +60,7 @@ async def _fill(store: Store, server_id: str) -> list[TableKey]:
             longest_s = max(longest_s, time.monotonic() - began)
     rows = await store.read(lambda conn: conn.scalar(select(func.count()).select_from(schema.points)))
     say("history", f"{rows:,} points; the longest step of the rollup took {longest_s:.2f} s")
-    return chance.sample(keys, 50)
+    return rng.sample(keys, 50)
 
 
 def measure(folder: Path, base: str) -> None:

@@ -1,4 +1,4 @@
-"""A server with many small tables, of which a random 2% change at a time."""
+"""Starts a server with many small tables, of which a random 2% change at a time."""
 
 import contextlib
 import random
@@ -9,7 +9,7 @@ import psycopg
 
 from pgvac.demo.cluster import Cluster
 
-CHANGING = 0.02
+CHANGING_FRACTION = 0.02
 _SETTINGS = {"autovacuum": "off", "fsync": "off", "listen_addresses": "127.0.0.1", "shared_buffers": "512MB"}
 
 
@@ -19,7 +19,7 @@ def watcher_dsn(cluster: Cluster, database: str = "postgres") -> str:
 
 @contextlib.contextmanager
 def server(bindir: Path, tables: int, partitions: int = 0, **settings: object) -> Iterator[Cluster]:
-    """Each has a primary key and ten rows. With `partitions`, that many make up each partitioned table."""
+    """Each table has a primary key and ten rows. With `partitions`, that many tables make up each partitioned table."""
     with contextlib.closing(Cluster(bindir)) as cluster:
         cluster.create(_SETTINGS | settings)
         cluster.start()
@@ -32,7 +32,8 @@ def server(bindir: Path, tables: int, partitions: int = 0, **settings: object) -
                     script = f"CREATE TABLE t{n} (id int PRIMARY KEY, n int)"
                     script += f"; INSERT INTO t{n} SELECT generate_series(1, 10), {n}"
                     if partitions:
-                        script += f"; CREATE TABLE p{n} (id int, n int) PARTITION BY LIST (n)" * (n % partitions == 0)
+                        if n % partitions == 0:
+                            script += f"; CREATE TABLE p{n} (id int, n int) PARTITION BY LIST (n)"
                         script += f"; ALTER TABLE p{n - n % partitions} ATTACH PARTITION t{n} FOR VALUES IN ({n})"
                     conn.execute(script.encode())
         with psycopg.connect(cluster.dsn("app"), autocommit=True) as conn:
@@ -41,7 +42,7 @@ def server(bindir: Path, tables: int, partitions: int = 0, **settings: object) -
         yield cluster
 
 
-def change(conn: psycopg.Connection, tables: int, chance: random.Random, share: float = CHANGING) -> None:
-    for n in chance.sample(range(tables), round(tables * share)):
+def change(conn: psycopg.Connection, tables: int, rng: random.Random, fraction: float = CHANGING_FRACTION) -> None:
+    for n in rng.sample(range(tables), round(tables * fraction)):
         conn.execute(f"UPDATE t{n} SET id = -id WHERE abs(id) = 1".encode())
     conn.execute("SELECT pg_stat_force_next_flush()")

@@ -1,4 +1,4 @@
-"""The cost of many tables, beside prometheus-postgres-exporter with its example query for tables."""
+"""Measures the cost of many tables, and compares it with prometheus-postgres-exporter with its example query for tables."""
 
 import argparse
 import contextlib
@@ -35,10 +35,10 @@ def exporter(cluster: Cluster, tables: int, folder: Path) -> float:
 
     def scrape() -> bool:
         with contextlib.suppress(httpx2.ConnectError):
-            found = httpx2.get(
+            response = httpx2.get(
                 f"http://{address}/metrics", timeout=120, trust_env=False, headers={"Accept-Encoding": ""}
             )
-            assert found.content.count(b"\npg_stat_user_tables_n_dead_tup{") >= tables
+            assert response.content.count(b"\npg_stat_user_tables_n_dead_tup{") >= tables
             return True
         return False
 
@@ -57,28 +57,28 @@ def list_tables(api: httpx2.Client, base: str, tables: int) -> None:
     filters: list[dict[str, str | int]] = [{}, {"search": "t12"}, {"search": "public"}, {"due": "true"}]
     filters += [{"database": "app", "kind": "table"}, {"offset": tables // 2}]
     times = []
-    for sort, order, wanted in itertools.product(sorts, ("asc", "desc"), filters):
-        began, params = time.monotonic(), {"sort": sort, "order": order, "system": "false"} | wanted
+    for sort, order, filter_params in itertools.product(sorts, ("asc", "desc"), filters):
+        began, params = time.monotonic(), {"sort": sort, "order": order, "system": "false"} | filter_params
         api.get(f"{base}/tables", params=params).raise_for_status()
         times.append(time.monotonic() - began)
     say("table list", f"p95 {p95(times) * 1000:.0f} ms, longest {max(times) * 1000:.0f} ms, of {len(times)}")
 
 
 def server_load(api: httpx2.Client, base: str, cluster: Cluster, conn: psycopg.Connection, tables: int) -> None:
-    """From the end of one sweep to the end of the next. Only the console's backends come and go."""
-    postmaster, chance = int((cluster.data / "postmaster.pid").read_text().split()[0]), random.Random(1)
-    marks: list[tuple[float, float]] = []
-    most, swept_at, changed_at = 0, None, time.monotonic()
-    while len(marks) < 3:
-        most = max(most, len(watchers := conn.execute(_WATCHERS).fetchall()))
+    """Measures from the end of one sweep to the end of the next, while only the console's backends come and go."""
+    postmaster, rng = int((cluster.data / "postmaster.pid").read_text().split()[0]), random.Random(1)
+    samples: list[tuple[float, float]] = []
+    max_connections, swept_at, changed_at = 0, None, time.monotonic()
+    while len(samples) < 3:
+        max_connections = max(max_connections, len(watchers := conn.execute(_WATCHERS).fetchall()))
         if time.monotonic() - changed_at >= 1:
             changed_at += 1
-            many_tables.change(conn, tables, chance, many_tables.CHANGING / 60)
+            many_tables.change(conn, tables, rng, many_tables.CHANGING_FRACTION / 60)
         if len(watchers) == 1 and swept_at != (swept_at := api.get(base).json()["databases"][0]["swept_at"]):
-            marks.append((time.monotonic(), cpu_seconds(postmaster) + cpu_seconds(watchers[0][0])))
+            samples.append((time.monotonic(), cpu_seconds(postmaster) + cpu_seconds(watchers[0][0])))
         time.sleep(0.02)
-    seconds, used_s = (end - start for start, end in zip(marks[1], marks[2], strict=True))
-    say("load on the server", f"{used_s / seconds:.2%} of a core, {most} connections, a sweep every {seconds:.0f} s")
+    seconds, used_s = (end - start for start, end in zip(samples[1], samples[2], strict=True))
+    say("load on the server", f"{used_s / seconds:.2%} of a core, {max_connections} connections, a sweep every {seconds:.0f} s")
 
 
 def measure(bindir: Path, tables: int, partitions: int, parts: list[str], folder: Path) -> None:
@@ -102,10 +102,10 @@ def measure(bindir: Path, tables: int, partitions: int, parts: list[str], folder
             swept_s = time.monotonic() - began
             until(lambda: '"stale"' in api.get(f"{base}/findings").text, pause_s=0.2)
             say("first sweep; first findings", f"{swept_s:.1f} s; {time.monotonic() - began:.1f} s")
-            chance, times = random.Random(0), []
+            rng, times = random.Random(0), []
             for _ in range(7):
-                many_tables.change(conn, tables, chance)
-                time.sleep(3)  # For the diagnosis that follows a sweep.
+                many_tables.change(conn, tables, rng)
+                time.sleep(3)  # This lets the diagnosis that follows a sweep finish.
                 times.append(timed(lambda: api.post(f"{base}/refresh").raise_for_status()))
             sweep_s = statistics.median(times)
             say(
@@ -129,11 +129,11 @@ def main() -> None:
     parser.add_argument("--tables", type=int, nargs="+", default=[5000, 50_000])
     parser.add_argument("--partitions", type=int, default=0, help="make the tables partitions, this many to a parent")
     parser.add_argument("--parts", nargs="*", choices=optional, default=optional)
-    given = parser.parse_args()
-    for tables in given.tables:
+    arguments = parser.parse_args()
+    for tables in arguments.tables:
         print(f"{tables:,} tables", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            measure(given.stock, tables, given.partitions, given.parts, Path(folder))
+            measure(arguments.stock, tables, arguments.partitions, arguments.parts, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A sweep fetches only what changed, and must end where a reading of everything would."""
+"""A sweep fetches only what changed, and must store the same as a reading of everything would."""
 
 import asyncio
 import contextlib
@@ -44,7 +44,7 @@ class Sweeper:
         self.console = Console(Store.of_file(path), Vault(["A" * 43 + "="]), 1, None)
 
     async def tables(self):
-        """Sweeps, and gives the user's tables."""
+        """Sweeps, and returns the user's tables."""
         store, dsn = self.console.store, self.pg.dsn(user="watcher")
         async with connect(dsn) as session:
             status = Status(now(), None, await read_capabilities(session))
@@ -53,28 +53,28 @@ class Sweeper:
         [lease] = await store.write(leases.renew, "me", 60)
         oid = self.pg.value(f"SELECT oid FROM pg_database WHERE datname = '{self.database}'")
         await store.write(databases.replace, lease, {oid: self.database})
-        assert await sweeps.sweep(self.console, server, *await store.read(databases.of_server, "s"))
-        found, _ = await store.read(tables.page, "s", tables.Filter(system=False), "name", False, 100, 0)
-        return [table for table, _ in found]
+        assert await sweeps.sweep_database(self.console, server, *await store.read(databases.of_server, "s"))
+        swept, _ = await store.read(tables.page, "s", tables.Filter(system=False), "name", False, 100, 0)
+        return [table for table, _ in swept]
 
 
-def test_after_any_change_it_agrees_with_a_first_sweep(new_pg, flavour, tmp_path, monkeypatch):
+def test_after_any_change_a_sweep_agrees_with_a_first_sweep(new_pg, flavour, tmp_path, monkeypatch):
     pg = new_pg(flavour, autovacuum="off")
     pg.sql(*SET_UP)
     fetched, read_rows = [], sweeps.read_rows
-    monkeypatch.setattr(sweeps, "read_rows", lambda *given: fetched.extend(given[-1]) or read_rows(*given))
-    monkeypatch.setattr(sweeps, "TABLES_A_BATCH", 40)
-    standing, before = Sweeper(pg, "app", tmp_path / "standing.db"), None
+    monkeypatch.setattr(sweeps, "read_rows", lambda *arguments: fetched.extend(arguments[-1]) or read_rows(*arguments))
+    monkeypatch.setattr(sweeps, "TABLES_PER_BATCH", 40)
+    incremental, before = Sweeper(pg, "app", tmp_path / "incremental.db"), None
     quiet = pg.value("SELECT 'quiet'::regclass::oid")
     setting = "ALTER SYSTEM SET autovacuum_vacuum_threshold = 9", "SELECT pg_reload_conf()"
-    with contextlib.closing(standing.console.store):
+    with contextlib.closing(incremental.console.store):
         for number, change in enumerate([("SELECT",), *((change,) for change in CHANGES), setting]):
             pg.admin(*change, database="app")
             until(lambda change=change: change != setting or pg.value("SHOW autovacuum_vacuum_threshold") == "9")
             fetched.clear()
-            found = asyncio.run(standing.tables())
+            swept = asyncio.run(incremental.tables())
             assert (quiet in fetched) == (number == 0 or change == setting), change
             fresh = Sweeper(pg, "app", tmp_path / f"{number}.db")
             with contextlib.closing(fresh.console.store):
-                assert before != found == asyncio.run(fresh.tables()), change
-            before = found
+                assert before != swept == asyncio.run(fresh.tables()), change
+            before = swept

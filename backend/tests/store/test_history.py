@@ -11,7 +11,8 @@ from pgvac.domain.runs.logged_runs import Imported, LoggedRun
 from pgvac.domain.runs.progress import ProgressSample
 from pgvac.domain.runs.runs import advance
 from pgvac.domain.runs.unsampled_runs import MOST_COUNTED, from_log, log_key
-from pgvac.domain.tables.history import Figures, Period, series
+from pgvac.domain.tables.history import Figures, Period, chart_points
+from pgvac.domain.tables.sweep import SweptTable
 from pgvac.domain.tables.tables import Maintenance, TableKey
 from pgvac.store import sweeps
 from pgvac.store.db import schema
@@ -22,15 +23,15 @@ from tests.support.values import KEY, START, at, progress, recorded, sweep_at, t
 DAY = 86_400
 
 
-def sweep(do, seconds, *found):
-    begun = sweep_at(seconds, KEY.database_oid)
-    gone = do(swept_tables.fingerprints, "s", begun).keys() - {one.key.oid for one in found}
-    do(sweeps.save_last, "s", begun, [(one, 0) for one in found], gone)
+def sweep(do, seconds, *current):
+    facts = sweep_at(seconds, KEY.database_oid)
+    dropped_oids = do(swept_tables.fingerprints, "s", facts).keys() - {each.key.oid for each in current}
+    do(sweeps.save_last_batch, "s", facts, [SweptTable(each, 0) for each in current], dropped_oids)
 
 
-def logged(of, ended_s, seconds, started_by="manual"):
+def logged(vacuumed, ended_s, seconds, started_by="manual"):
     entry = LoggedRun("d.public.t", 3, at(ended_s), 0.001, seconds, 1, started_by, None, recorded(1).record)
-    return from_log(log_key("s", entry), entry, "d", of)
+    return from_log(log_key("s", entry), entry, "d", vacuumed)
 
 
 def stored_points(do):
@@ -41,11 +42,11 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
     sweep(do, 0, plain)
-    for number, order in enumerate(permutations(["samples", "log", "counter"]), 1):
+    for number, source_order in enumerate(permutations(["samples", "log", "counter"]), 1):
         end = number * 100
-        seen = progress(statement_started_at=at(end - 5))
-        running, _ = advance([], ProgressSample(at(end - 0.2), (seen,), 0), None, lambda _, number=number: str(number))
-        for source in order:
+        sampled = progress(statement_started_at=at(end - 5))
+        running, _ = advance([], ProgressSample(at(end - 0.2), (sampled,), 0), None, lambda _, number=number: str(number))
+        for source in source_order:
             if source == "samples":
                 do(merging.save_sample, lease, *advance(running, ProgressSample(at(end + 0.05), (), 0), None, str))
             elif source == "log":
@@ -53,7 +54,7 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
             else:
                 sweep(do, end + 20, replace(plain, vacuums=Maintenance(at(end), None, number, 0)))
         [run, *_], total = do(runs.finished, "s", runs.Filter(), 9, 0)
-        assert (total, run.id, run.sources) == (number, str(number), ("samples", "log", "counter")), order
+        assert (total, run.id, run.sources) == (number, str(number), ("samples", "log", "counter")), source_order
         assert (run.outcome, round(run.seconds, 1), run.ended_between) == ("succeeded", 5, None)
 
 
@@ -67,11 +68,11 @@ def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
     imported = Imported()
     do(merging.add_logged, "s", [logged(None, 30, 5)], START, imported)
     assert imported == Imported(merged=1)
-    found, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
-    assert [(run.sources, run.progress.table) for run in found] == [(("log", "counter"), KEY)] * 2
+    finished, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert [(run.sources, run.progress.table) for run in finished] == [(("log", "counter"), KEY)] * 2
 
 
-def test_a_run_that_outlasts_the_watching_keeps_what_was_seen_until_a_log_tells_the_rest(do, lease):
+def test_a_run_that_ends_while_the_console_is_down_keeps_its_samples_until_the_log_completes_it(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
     sweep(do, 0, plain)
@@ -80,13 +81,13 @@ def test_a_run_that_outlasts_the_watching_keeps_what_was_seen_until_a_log_tells_
     )
     do(merging.save_sample, lease, *advance(running, ProgressSample(at(1000), (), 0), None, str))
     sweep(do, 1000, replace(plain, vacuums=Maintenance(at(900), None, 3, 0)))
-    found, total = do(runs.finished, "s", runs.Filter(), 9, 0)
-    assert (total, [run.seconds for run in found if run.timed]) == (3, [10])
+    finished, total = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert (total, [run.seconds for run in finished if run.timed]) == (3, [10])
 
     entries = [logged(plain, *entry) for entry in [(60, 50), (500, 7), (900, 8)]]
     do(merging.add_logged, "s", entries, START, Imported())
-    found, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
-    assert [(run.sources, run.seconds, run.ended_between) for run in found] == [
+    finished, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert [(run.sources, run.seconds, run.ended_between) for run in finished] == [
         (("log", "counter"), 8, None),
         (("log", "counter"), 7, None),
         (("samples", "log", "counter"), 50, None),
@@ -97,9 +98,9 @@ def test_a_logged_run_stays_with_the_table_that_had_the_name_then(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
     sweep(do, 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(10), None, 1, 0)))
-    anew = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=Maintenance(None, None, 0, 0))
-    sweep(do, 40, anew)
-    do(merging.add_logged, "s", [logged(anew, 10, 5)], START, Imported())
+    recreated = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=Maintenance(None, None, 0, 0))
+    sweep(do, 40, recreated)
+    do(merging.add_logged, "s", [logged(recreated, 10, 5)], START, Imported())
     [run], _ = do(runs.finished, "s", runs.Filter(), 9, 0)
     assert (run.sources, run.progress.table) == (("log", "counter"), KEY)
 
@@ -118,12 +119,12 @@ def test_the_runs_that_each_batch_of_a_sweep_loses_add_up(do, lease):
     sweep(do, 0)
     for oid in (7, 8):
         busy = table(oid, f"t{oid}", key=TableKey(KEY.database_oid, oid), vacuums=Maintenance(at(9), None, 10**6, 0))
-        do(sweeps.save_batch, "s", sweep_at(99, KEY.database_oid), [(busy, 0)])
+        do(sweeps.save_batch, "s", sweep_at(99, KEY.database_oid), [SweptTable(busy, 0)])
     [gap] = do(gaps.between, "s", None, None)
     assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] + gap.lost_runs == 2 * 10**6
 
 
-def test_counters_that_were_reset_count_on(do, lease):
+def test_runs_are_still_counted_after_the_counters_are_reset(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     for seconds, last_s, count in [(10, 5, 40), (20, 15, 43), (30, None, 0), (40, 35, 2), (50, 45, 1)]:
         sweep(do, seconds, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(last_s and at(last_s), None, count, 0)))
@@ -135,24 +136,24 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
     for seconds, dead_rows in [(0, 1), (10, 1), (20, 900), (30, 5), (70, 6), (4000, 7), (DAY + 5, 8)]:
         sweep(do, seconds, table(KEY.oid, "t", key=KEY, dead_rows=dead_rows))
 
-    def aged(seconds):
+    def rolled_up_at(seconds):
         while do(history.roll_up, at(seconds)):
             pass
-        shown = Period(START, at(2 * DAY))
-        return stored_points(do), [p.dead_rows for p in series(*do(history.of_table, "s", KEY, shown), [], shown)]
+        period = Period(START, at(2 * DAY))
+        return stored_points(do), [p.dead_rows for p in chart_points(*do(history.of_table, "s", KEY, period), [], period)]
 
-    assert aged(100) == (6, [1, 900, 6, 7, 8, 8])
-    assert aged(DAY / 2) == (4, [900, 5, 6, 7, 8, 8])
-    assert aged(3 * DAY) == (3, [900, 6, 7, 8, 8])
-    assert aged(30 * DAY) == (2, [900, 7, 8, 8])
+    assert rolled_up_at(100) == (6, [1, 900, 6, 7, 8, 8])
+    assert rolled_up_at(DAY / 2) == (4, [900, 6, 7, 8, 8])
+    assert rolled_up_at(3 * DAY) == (3, [900, 6, 7, 8, 8])
+    assert rolled_up_at(30 * DAY) == (2, [900, 7, 8, 8])
     do(history.expire, at(200 * DAY))
-    assert aged(200 * DAY) == (1, [8, 8])
+    assert rolled_up_at(200 * DAY) == (1, [8, 8])
     sweep(do, 201 * DAY)
     do(history.expire, at(200 * DAY))
     assert stored_points(do) == 0
 
 
-def test_a_points_shares_are_kept_to_a_ten_thousandth(do, lease):
+def test_page_fractions_are_kept_to_a_ten_thousandth(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0, table(KEY.oid, "t", key=KEY, visible_share=1.0, frozen_share=2 / 3))
     [(_, figures)], _ = do(history.of_table, "s", KEY, Period(START, at(DAY)))
@@ -160,32 +161,32 @@ def test_a_points_shares_are_kept_to_a_ten_thousandth(do, lease):
 
 
 def test_rolling_up_in_small_batches_keeps_each_days_last_point_and_its_peak(do, lease, monkeypatch):
-    monkeypatch.setattr(history, "_POINTS_A_BATCH", 2)
+    monkeypatch.setattr(history, "_POINTS_PER_BATCH", 2)
     do(databases.replace, lease, {KEY.database_oid: "d"})
-    chance, days, seconds = random.Random(1), {}, 0
+    rng, days, seconds = random.Random(1), {}, 0
     for number in range(60):
-        seconds += chance.choice([7, 50, 900, 20_000])
-        dead = {oid: chance.randrange(100) * 100 + number for oid in (7, 8, 9)}
+        seconds += rng.choice([7, 50, 900, 20_000])
+        dead = {oid: rng.randrange(100) * 100 + number for oid in (7, 8, 9)}
         sweep(do, seconds, *(table(o, "t", key=TableKey(KEY.database_oid, o), dead_rows=n) for o, n in dead.items()))
         for oid, rows in dead.items():
             days[oid, seconds // DAY] = at(seconds), rows, max(rows, days.get((oid, seconds // DAY), [0] * 3)[2])
-        for _ in range(chance.randrange(4)):
+        for _ in range(rng.randrange(4)):
             do(history.roll_up, at(seconds))
     while do(history.roll_up, at(99 * DAY)):
         pass
     for oid in (7, 8, 9):
-        own, _ = do(history.of_table, "s", TableKey(KEY.database_oid, oid), Period(START, at(99 * DAY)))
-        assert [(when, f.dead_rows, f.most_dead_rows) for when, f in own] == [v for k, v in days.items() if k[0] == oid]
+        table_history, _ = do(history.of_table, "s", TableKey(KEY.database_oid, oid), Period(START, at(99 * DAY)))
+        assert [(when, f.dead_rows, f.most_dead_rows) for when, f in table_history] == [v for k, v in days.items() if k[0] == oid]
 
 
-def test_a_change_is_pgvacs_own_only_if_made_about_then():
+def test_a_change_counts_as_made_by_pgvac_only_if_its_audit_row_is_from_that_time():
     off = {"autovacuum_enabled": "false"}
-    own = [(at(0), Figures()), (at(DAY), Figures(dead_rows=1)), (at(2 * DAY), Figures(reloptions=off))]
-    made = [[SimpleNamespace(created_at=at(seconds), table=KEY, after=off)] for seconds in (9, 1.5 * DAY, 2 * DAY + 1)]
-    assert [len(outside_changes(own, one)) for one in made] == [1, 0, 0]
+    table_history = [(at(0), Figures()), (at(DAY), Figures(dead_rows=1)), (at(2 * DAY), Figures(reloptions=off))]
+    audited = [[SimpleNamespace(created_at=at(seconds), table=KEY, after=off)] for seconds in (9, 1.5 * DAY, 2 * DAY + 1)]
+    assert [len(outside_changes(table_history, changes)) for changes in audited] == [1, 0, 0]
 
 
-def test_the_timeline_counts_runs_where_they_end_and_slots_while_they_last(do, lease):
+def test_the_timeline_counts_runs_where_they_end_and_autovacuum_workers_while_they_last(do, lease):
     ended = [logged(None, *run) for run in [(15, 10, "autovacuum"), (18, 6, "autovacuum"), (35, 30, "manual")]]
     do(merging.add_logged, "s", ended, START, Imported())
     slices = do(timeline.read, "s", runs.Filter(), Period(START, at(40)), 4)

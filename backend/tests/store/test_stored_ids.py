@@ -1,4 +1,4 @@
-"""These are worked out anew and compared with what was stored. A change would orphan servers or duplicate runs."""
+"""pgvac recomputes these values and compares them with stored ones. A change would orphan servers or duplicate runs."""
 
 from pgvac.api.jobs.jobs import NewJob
 from pgvac.domain.runs.runs import id_from_server
@@ -12,22 +12,22 @@ ENTRY = b"""2026-01-05 10:00:00 UTC [7] LOG:  automatic vacuum of table "app.pub
 """
 
 
-def test_the_ids_of_runs():
+def test_run_ids_are_those_that_were_released():
     reader = LogReader(None)
     [logged] = *reader.feed(ENTRY), *reader.finish()
     assert (log_key("s", logged), id_from_server("s", 7)) == ("0695b8ba0aa4756883de849b", "ffb3f431795761093761046e")
 
 
-def test_the_digest_behind_an_idempotency_key():
-    asked = NewJob(kind="vacuum", tables=["5-6"], options={"parallel": 2}, priority=0)
-    assert asked.digest() == "1ae040dbf7f69411e3326bf99d5247e5329a968f2d4d6813ca8305dce4c13ee8"
+def test_the_digest_behind_an_idempotency_key_is_that_which_was_released():
+    request = NewJob(kind="vacuum", tables=["5-6"], options={"parallel": 2}, priority=0)
+    assert request.digest() == "1ae040dbf7f69411e3326bf99d5247e5329a968f2d4d6813ca8305dce4c13ee8"
 
 
-def test_the_id_of_a_configured_server(new_console):
+def test_a_configured_server_keeps_its_released_id(new_console):
     console = new_console("host=/nowhere port=5 user=u dbname=d password=any")
     assert [server["id"] for server in console.http.get("/servers").json()["items"]] == ["422c7360049b4847"]
 
 
-def test_a_sealed_secret():
+def test_a_secret_that_a_release_sealed_still_opens():
     sealed = "gAAAAABrNmMLDn4UAK04DG9Pns4SbifoXAhsckCgkYNMBYBlAtzkAYkrtXC6yzQnHQeIdlyCVjju8Hwnb3S2ME8QbktBGxUdFA=="
     assert Vault(["A" * 43 + "="]).open(sealed) == "secret"

@@ -1,4 +1,4 @@
-"""Restores and upgrades that leave a server at its address."""
+"""Restores or upgrades a test server in ways that leave it at the same address."""
 
 import shutil
 import subprocess
@@ -58,7 +58,7 @@ def upgrade(pg):
 
 
 def copy_files(pg, new_timeline=False):
-    """Gives a function that goes back to this moment."""
+    """Copies the data directory, and returns a function that restores the copy."""
     pg.stop()
     subprocess.run(["cp", "-a", pg.data, pg.folder / "backup"], check=True)
     pg.start()

@@ -1,12 +1,12 @@
 """Domain values with plain defaults, for tests that need no server."""
 
-from dataclasses import fields, replace
+from dataclasses import MISSING, fields, replace
 from datetime import UTC, datetime, timedelta
 
 from pgvac.domain.jobs.jobs import Job, Step
 from pgvac.domain.runs.progress import Counters, Progress, VacuumProcess
 from pgvac.domain.runs.records import RecordedRun, RunRecord
-from pgvac.domain.runs.vacuum_options import VacuumOptions
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.tables.sweep import Sweep
 from pgvac.domain.tables.tables import DatabaseReading, Table, TableKey, TableRef
 from pgvac.domain.tables.triggers import Trigger, Triggers
@@ -33,23 +33,19 @@ def progress(leader=None, *workers, scanned=0, **changes):
 
 
 def table(oid, name, **changes):
-    quiet = Triggers(*[Trigger(0, 50.0)] * 3)
-    unknown = [None] * 10
-    plain = Table(
-        TableKey(BIG_OID, oid),
-        "public",
-        name,
-        "table",
-        "permanent",
-        False,
-        *unknown,
-        "counted",
-        None,
-        None,
-        {},
-        None,
-        quiet,
-        (),
+    unknown = dict.fromkeys(field.name for field in fields(Table) if field.default is MISSING)
+    plain = replace(
+        Table(**unknown),
+        key=TableKey(BIG_OID, oid),
+        schema="public",
+        name=name,
+        kind="table",
+        persistence="permanent",
+        system=False,
+        statistics="counted",
+        reloptions={},
+        triggers=Triggers(*[Trigger(0, 50.0)] * 3),
+        indexes=(),
     )
     return replace(plain, **changes)
 
@@ -59,16 +55,16 @@ def sweep_at(seconds, database_oid, next_xid=100, next_multixact=1, **changes):
     return replace(Sweep(database_oid, reading, False, True), **changes)
 
 
-def job(job_id, seconds=0, **terms):
+def job(job_id, seconds=0, **changes):
     options = VacuumOptions(parallel=2)
-    made = Job(
-        id=job_id, server_id="s", kind="vacuum", options=options, created_by="me", created_at=at(seconds), **terms
+    queued = Job(
+        id=job_id, server_id="s", kind="vacuum", options=options, created_by="me", created_at=at(seconds), **changes
     )
-    return entry_for(made, [STEP])
+    return entry_for(queued, [STEP])
 
 
 def recorded(seq, **changes):
-    """Began at START, and ended `seq` seconds later."""
+    """Returns a run that began at START and ended `seq` seconds later."""
     record = RunRecord("succeeded", *[None] * (len(fields(RunRecord)) - 1))
     plain = RecordedRun(
         seq,

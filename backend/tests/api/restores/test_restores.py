@@ -1,4 +1,4 @@
-"""A restore gives the old OIDs to other tables."""
+"""A restore gives the old OIDs to other tables, and pgvac must never act on one of those by mistake."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -65,12 +65,12 @@ def test_a_job_and_a_policy_stay_off_the_table_that_inherits_the_oid(new_pg, new
     [
         restores.drop_and_restore_database,
         *(
-            pytest.param(one, marks=pytest.mark.long)
-            for one in (restores.dump_and_restore, restores.restore_over_the_tables, restores.upgrade)
+            pytest.param(method, marks=pytest.mark.long)
+            for method in (restores.dump_and_restore, restores.restore_over_the_tables, restores.upgrade)
         ),
     ],
 )
-def test_what_is_stored_follows_the_table(new_pg, new_console, restore):
+def test_runs_history_policies_and_changes_follow_a_restored_table(new_pg, new_console, restore):
     pg = new_pg()
     pg.sql(
         *(f"CREATE TABLE {name} (n int PRIMARY KEY, body text)" for name in ("kept", "paused", "bystander", "newer"))
@@ -114,10 +114,10 @@ def test_a_table_that_is_restored_long_after_its_cluster_starts_is_followed(new_
     console = new_console(pg).ready()
     console.post("/policies", 201, name="off", selection={"tables": [console.table("late")["id"]]}, set=OFF)
     roles = restores.dump(pg, "pg_dumpall", "--roles-only")
-    for _ in range(2):
+    for attempt in range(2):
         restores.start_empty(pg)
         restores.load(pg, roles + b"CREATE DATABASE app OWNER owner;")
-        marker = f"early{_}"
+        marker = f"early{attempt}"
         pg.sql(f"CREATE TABLE {marker} (n int)")
         console.table(marker)
     pg.sql("CREATE TABLE late (n int)")
@@ -128,7 +128,7 @@ def test_a_table_that_is_restored_long_after_its_cluster_starts_is_followed(new_
 
 @pytest.mark.long
 @pytest.mark.parametrize("used_since", [False, True])
-def test_a_restored_base_backup_gives_no_new_table_a_lost_ones_policy(new_pg, new_console, used_since):
+def test_a_restored_base_backup_does_not_apply_a_lost_tables_policy_to_a_new_table(new_pg, new_console, used_since):
     pg = new_pg("stock")
     pg.sql("CREATE TABLE kept (n int)")
     go_back = restores.copy_files(pg, new_timeline=used_since)
@@ -169,7 +169,7 @@ def test_a_crash_or_a_closed_database_changes_no_id(new_pg, new_console):
 
     # A table that is made again is another table, also after its database was away.
     pg.sql("DROP TABLE t, u", "CREATE TABLE t (n int)")
-    console.table("t", where=lambda again: again["id"] != table["id"])
+    console.table("t", where=lambda current: current["id"] != table["id"])
     problem(console.alter(table, set={"fillfactor": 50}), 404)
 
 
@@ -204,7 +204,7 @@ def test_a_database_that_is_only_renamed_keeps_its_tables_through_a_later_restor
     pg.admin("ALTER DATABASE app RENAME TO shop")
     assert console.table("t", "shop")["id"] == table["id"]
     restores.dump_and_restore(pg)
-    restored = console.table("t", "shop", where=lambda found: found["id"] != table["id"])
+    restored = console.table("t", "shop", where=lambda current: current["id"] != table["id"])
     until(lambda: console.http.get(f"{console.base}/tables/{table['id']}").json().get("id") == restored["id"])
 
 

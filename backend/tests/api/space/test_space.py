@@ -7,7 +7,7 @@ def measure(console, name, exact=False):
     return console.http.post(f"{console.base}/tables/{console.table(name)['id']}/space", json={"exact": exact})
 
 
-def test_estimates_agree_with_the_exact_measure_and_the_remedies_give_back_what_they_say(flavour, new_pg, new_console):
+def test_estimates_agree_with_pgstattuple_and_the_remedies_free_what_they_promise(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum="off")
     pg.sql(
         "CREATE TABLE t AS SELECT true AS a, n::int8 AS id, false AS b, now() AS at, n % 3 AS few, md5(n::text) AS body"
@@ -24,10 +24,8 @@ def test_estimates_agree_with_the_exact_measure_and_the_remedies_give_back_what_
     fresh = measure(console, "t").json()
     assert fresh["remedies"] == []
     assert fresh["heaps"][0]["reusable_bytes"] < 0.05 * fresh["heaps"][0]["size_bytes"]
-    assert [(i["bloat_bytes"] is None, i["doubt"] is None) for i in fresh["indexes"]] == [
-        (False, True),
-        *[(True, False)] * 2,
-    ]
+    unknown_and_doubted = [(index["bloat_bytes"] is None, bool(index["doubt"])) for index in fresh["indexes"]]
+    assert unknown_and_doubted == [(False, False), (True, True), (True, True)]
 
     pg.admin(
         'CREATE SCHEMA "a%b"; GRANT USAGE ON SCHEMA "a%b" TO public; CREATE EXTENSION pgstattuple SCHEMA "a%b"',
@@ -39,10 +37,10 @@ def test_estimates_agree_with_the_exact_measure_and_the_remedies_give_back_what_
     pg.sql("ANALYZE t")
     estimate = measure(console, "t").json()
     size = exact["heaps"][0]["size_bytes"]
-    for found in (exact, estimate):
-        assert found["heaps"][0]["exact"] == (found is exact)
-        assert found["heaps"][0]["dead_bytes"] == pytest.approx(size / 4, abs=size * 0.05)
-        assert found["heaps"][0]["reusable_bytes"] == pytest.approx(size / 2, abs=size * 0.05)
+    for measurement in (exact, estimate):
+        assert measurement["heaps"][0]["exact"] == (measurement is exact)
+        assert measurement["heaps"][0]["dead_bytes"] == pytest.approx(size / 4, abs=size * 0.05)
+        assert measurement["heaps"][0]["reusable_bytes"] == pytest.approx(size / 2, abs=size * 0.05)
     assert [remedy["action"] for remedy in estimate["remedies"]] == ["vacuum", "reindex", "rewrite"]
     assert console.get(f"{console.base}/tables/{console.table('t')['id']}/space")["last"] == estimate
 
@@ -62,6 +60,6 @@ def test_estimates_agree_with_the_exact_measure_and_the_remedies_give_back_what_
     sparse = measure(console, "sparse").json()
     assert (sparse["remedies"], "partial" in sparse["indexes"][0]["doubt"]["detail"]) == ([], True)
 
-    blind = new_console(pg.dsn(user="watcher"), folder="blind").ready()
-    heap = measure(blind, "t").json()["heaps"][0]
+    unprivileged = new_console(pg.dsn(user="watcher"), folder="blind").ready()
+    heap = measure(unprivileged, "t").json()["heaps"][0]
     assert (heap["reusable_bytes"], "GRANT SELECT" in heap["doubt"]["hint"]) == (None, True)

@@ -14,7 +14,7 @@ def test_every_short_vacuum_is_counted_once_and_exported(pg, console, name):
     console.table(table["name"], where=lambda table: table["vacuums"]["manual_count"] == 230)
     runs = until(
         lambda: (
-            found if (found := console.runs(230, table_id=table["id"], outcome="succeeded"))["total"] == 230 else None
+            page if (page := console.runs(230, table_id=table["id"], outcome="succeeded"))["total"] == 230 else None
         )
     )
     assert console.runs(table_id=table["id"])["total"] == 230
@@ -51,8 +51,8 @@ def test_a_shared_catalogs_vacuum_is_one_run_though_every_database_counts_it(new
 
     def counted_everywhere():
         console.http.post(f"{console.base}/refresh").raise_for_status()
-        found = console.get(f"{console.base}/tables", search="pg_authid", system=True)["items"]
-        counts = [table["vacuums"]["manual_count"] for table in found if table["name"] == "pg_authid"]
+        matches = console.get(f"{console.base}/tables", search="pg_authid", system=True)["items"]
+        counts = [table["vacuums"]["manual_count"] for table in matches if table["name"] == "pg_authid"]
         return len(counts) > 1 and len(set(counts)) == 1 and counts[0]
 
     until(counted_everywhere)
@@ -71,20 +71,20 @@ def test_a_tables_history_has_its_changes_and_a_gap_while_the_console_was_down(f
     pg.sql("CREATE TABLE t AS SELECT generate_series(1, 1000) AS id")
     console = new_console(pg).ready()
 
-    def seen_with(dead_rows):
+    def wait_for_dead_rows(dead_rows):
         return console.table("t", where=lambda table: table["dead_rows"] == dead_rows)
 
-    table = seen_with(0)
+    table = wait_for_dead_rows(0)
     pg.sql("ALTER TABLE t SET (autovacuum_vacuum_threshold = 5)", "DELETE FROM t WHERE id <= 100")
-    seen_with(100)
+    wait_for_dead_rows(100)
     console.alter(table, set={"autovacuum_vacuum_threshold": 77}).raise_for_status()
     console.stop()
     [[down_at]] = pg.sql("DELETE FROM t WHERE id <= 300", "SELECT clock_timestamp()")
     console = new_console(pg).ready()
-    seen_with(300)
+    wait_for_dead_rows(300)
     pg.outlive_snapshots()
     pg.sql("VACUUM t")
-    seen_with(0)
+    wait_for_dead_rows(0)
     console.runs(1, table_id=table["id"])
 
     history = console.get(f"{console.base}/tables/{table['id']}/history")
@@ -105,17 +105,17 @@ def test_an_estimate_follows_the_throttle_and_is_kept(pg, console, name):
     table = console.table(name, where=lambda table: table["dead_rows"])
     options = {"cost_limit": 1, "disable_page_skipping": True}
 
-    def predicted(delay_ms):
+    def prediction_for(delay_ms):
         response = console.submit(table, path="/jobs/preview", cost_delay_ms=delay_ms, **options)
         return response.json()["prediction"]["seconds"]
 
-    assert predicted(0)["high"] < predicted(20)["likely"] < predicted(100)["likely"]
+    assert prediction_for(0)["high"] < prediction_for(20)["likely"] < prediction_for(100)["likely"]
     job = console.start_job(table, cost_delay_ms=20, **options)
-    shares = []
+    fractions = []
 
     def estimated(where):
         run = next((r for r in console.vacuums()["items"] if r["job_id"] == job and r["estimate"]), None)
-        shares.extend([run["estimate"]["share"]] if run else [])
+        fractions.extend([run["estimate"]["share"]] if run else [])
         return run if run and where(run) else None
 
     # The very first estimate has no pace to go by.
@@ -127,10 +127,10 @@ def test_an_estimate_follows_the_throttle_and_is_kept(pg, console, name):
         until(lambda: estimated(lambda run: run["remaining_seconds"]["likely"] > 2 * remaining["likely"]))
         console.set_cost(run, 20, 1).raise_for_status()
     until(lambda: not estimated(lambda run: True))
-    assert shares == sorted(shares)
-    assert shares[0] < shares[-1] < 1
+    assert fractions == sorted(fractions)
+    assert fractions[0] < fractions[-1] < 1
 
     console.job(job)
-    kept = console.get(f"{console.base}/runs/{run['id']}/analysis")["estimates"]
-    assert kept[0]["elapsed_seconds"] < kept[-1]["elapsed_seconds"]
+    stored_estimates = console.get(f"{console.base}/runs/{run['id']}/analysis")["estimates"]
+    assert stored_estimates[0]["elapsed_seconds"] < stored_estimates[-1]["elapsed_seconds"]
     until(lambda: console.submit(table, path="/jobs/preview").json()["prediction"]["earlier_runs"] == 1)

@@ -36,18 +36,18 @@ def test_thresholds_are_those_that_autovacuum_itself_logs(flavour, new_pg, new_c
     def logged():
         limit = r"\d+ \(threshold (\d+)\)"
         pattern = rf"(\w+): vac: {limit}, ins: (?:{limit}|\(disabled\)), anl: {limit}"
-        found = {name: numbers for name, *numbers in re.findall(pattern, pg.logged)}
-        return found if all(table["name"] in found for table in tables) else None
+        numbers_by_table = {name: numbers for name, *numbers in re.findall(pattern, pg.logged)}
+        return numbers_by_table if all(table["name"] in numbers_by_table for table in tables) else None
 
     by_server = until(logged)
     for table in tables:
         limits = [table["triggers"][kind]["threshold"] for kind in ("vacuum", "insert", "analyze")]
-        ours = ["" if limit is None else f"{limit:.0f}" for limit in limits]
+        computed = ["" if limit is None else f"{limit:.0f}" for limit in limits]
         expected = by_server[table["name"]]
-        assert ours == ([*expected[:2], ""] if table["kind"] == "toast" else expected), table
+        assert computed == ([*expected[:2], ""] if table["kind"] == "toast" else expected), table
 
 
-def test_counters_and_dueness(pg, console, name):
+def test_a_tables_counters_are_shown_against_its_thresholds(pg, console, name):
     pg.sql(
         f"CREATE TABLE {name} (n int) WITH (autovacuum_enabled = false)",
         f"INSERT INTO {name} SELECT generate_series(1, 1000)",
@@ -59,6 +59,11 @@ def test_counters_and_dueness(pg, console, name):
         "insert": {"value": 1000, "threshold": 1000},
         "analyze": {"value": 1300, "threshold": 50},
     }
+    assert table["trigger_progress"] == [
+        {"name": "analyze", "value": 1300, "threshold": 50, "fraction": 26, "exceeded": True},
+        {"name": "vacuum", "value": 300, "threshold": 50, "fraction": 6, "exceeded": True},
+        {"name": "insert", "value": 1000, "threshold": 1000, "fraction": 1, "exceeded": False},
+    ]
     # It has never been measured, and autovacuum is off for it.
     assert (table["rows"], table["size_bytes"], table["due"]) == (None, None, False)
     assert "turned off for this table" in table["autovacuum_off"]["detail"]
@@ -82,25 +87,13 @@ def test_every_kind_is_listed_and_partitions_roll_up(pg, console, name):
     # The server's own age() of a partitioned table is 2147483647.
     assert 0 < parent["xid_age"] <= low["xid_age"] < 100
     assert parent["multixact_age"] == 0
-    pg.sql(f"VACUUM {name}_low", f"ANALYZE {name}_low")
-    console.table(name, where=lambda t: t["visible_share"] == 0.5)
     assert console.table(f"{name}_view")["kind"] == "materialized_view"
     children = console.get(f"{console.base}/tables", parent_id=parent["id"], sort="name", order="asc")["items"]
     assert [child["name"] for child in children] == [f"{name}_high", f"{name}_low"]
     toast = console.get(f"{console.base}/tables/{low['toast_id']}")
     assert (toast["kind"], toast["parent"]["id"], toast["system"]) == ("toast", low["id"], False)
-
-
-def test_a_dropped_table_leaves_the_list(new_pg, new_console):
-    # A server of its own, since every further database makes sweeps rarer.
-    pg, name = new_pg("stock"), "brief"
-    console = new_console(pg).ready()
-    pg.sql(f"CREATE TABLE {name} ()")
-    table = console.table(name)
-    pg.sql(f"DROP TABLE {name}")
-    until(lambda: console.get(f"{console.base}/tables", search=name)["total"] == 0)
-    assert "dropped" in problem(console.http.get(f"{console.base}/tables/{table['id']}"), 404)
-    assert "not a table id" in problem(console.http.get(f"{console.base}/tables/orders"), 404)
+    assert console.get(f"{console.base}/tables", parent_id=low["id"])["total"] == 1
+    assert console.get(f"{console.base}/tables", parent_id=low["id"], include_empty_toast=False)["total"] == 0
 
 
 def test_lost_counters_are_unknown_not_zero(flavour, new_pg, new_console):
@@ -133,7 +126,7 @@ def test_a_standby_counts_nothing_and_takes_no_actions(flavour, new_pg, new_cons
     assert "standby" in problem(console.alter(table, set={"fillfactor": 50}), 409)
 
 
-def test_numbers_beyond_32_bits(flavour, new_pg, new_console):
+def test_oids_xids_and_sizes_beyond_32_bits_are_read_correctly(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum="off")
     pg.run("vacuumdb", "--all", "--freeze", "-h", str(pg.folder), "-p", str(pg.port), "-U", "postgres")
     pg.stop()

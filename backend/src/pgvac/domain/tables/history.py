@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pgvac.domain.tables.tables import Table
-from pgvac.domain.tables.thinning import thin
+from pgvac.domain.thinning import thin_to_peaks
 
-CHART_INTERVALS = 360
+CHART_INTERVALS = 480
 
 
 class Figures(NamedTuple):
@@ -123,4 +123,5 @@ def chart_points(
                 peak_at = at - min(interval, gap) / 2
                 points.append(replace(point, at=peak_at, dead_rows=peaks[0], inserted_rows=peaks[1]))
         points.append(point)
-    return thin(points, interval, keep_at=edges)
+    measures = (lambda point: point.dead_rows or 0), (lambda point: point.inserted_rows or 0)
+    return thin_to_peaks(points, interval, measures, always_keep=lambda point: point.at in edges)
