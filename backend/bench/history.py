@@ -47,7 +47,9 @@ def _add(conn: Connection, server_id: str, at: datetime, keys: list[TableKey], n
 
 async def _fill(store: Store, server_id: str) -> list[TableKey]:
     user_tables = select(*schema.tables.c["database_oid", "oid"]).where(~schema.tables.c.system)
-    keys = await store.read(lambda conn: [TableKey(*row) for row in conn.execute(user_tables.order_by(schema.tables.c.oid))])
+    keys = await store.read(
+        lambda conn: [TableKey(*row) for row in conn.execute(user_tables.order_by(schema.tables.c.oid))]
+    )
     rng, end, longest_s = random.Random(0), datetime.now(UTC) - timedelta(hours=1), 0.0
     for number, (at, minutes) in enumerate(_sweeps(end)):
         changed = sorted(rng.sample(range(len(keys)), round(len(keys) * (1 - (1 - CHANGING_FRACTION) ** minutes))))

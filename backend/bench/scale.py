@@ -1,4 +1,4 @@
-"""Measures the cost of many tables, and compares it with prometheus-postgres-exporter with its example query for tables."""
+"""Compares the cost of many tables with that of prometheus-postgres-exporter and its example query for tables."""
 
 import argparse
 import contextlib
@@ -78,7 +78,10 @@ def server_load(api: httpx2.Client, base: str, cluster: Cluster, conn: psycopg.C
             samples.append((time.monotonic(), cpu_seconds(postmaster) + cpu_seconds(watchers[0][0])))
         time.sleep(0.02)
     seconds, used_s = (end - start for start, end in zip(samples[1], samples[2], strict=True))
-    say("load on the server", f"{used_s / seconds:.2%} of a core, {max_connections} connections, a sweep every {seconds:.0f} s")
+    say(
+        "load on the server",
+        f"{used_s / seconds:.2%} of a core, {max_connections} connections, a sweep every {seconds:.0f} s",
+    )
 
 
 def measure(bindir: Path, tables: int, partitions: int, parts: list[str], folder: Path) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from pgvac.domain.changes.outside_changes import outside_changes
 from pgvac.domain.runs.logged_runs import Imported, LoggedRun
 from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.runs import advance
+from pgvac.domain.runs.sampling import apply_sample
 from pgvac.domain.runs.unsampled_runs import MOST_COUNTED, from_log, log_key
 from pgvac.domain.tables.history import Figures, Period, chart_points
 from pgvac.domain.tables.sweep import SweptTable
@@ -45,10 +45,12 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
     for number, source_order in enumerate(permutations(["samples", "log", "counter"]), 1):
         end = number * 100
         sampled = progress(statement_started_at=at(end - 5))
-        running, _ = advance([], ProgressSample(at(end - 0.2), (sampled,), 0), None, lambda _, number=number: str(number))
+        running, _ = apply_sample(
+            [], ProgressSample(at(end - 0.2), (sampled,), 0), None, lambda _, number=number: str(number)
+        )
         for source in source_order:
             if source == "samples":
-                do(merging.save_sample, lease, *advance(running, ProgressSample(at(end + 0.05), (), 0), None, str))
+                do(merging.save_sample, lease, *apply_sample(running, ProgressSample(at(end + 0.05), (), 0), None, str))
             elif source == "log":
                 do(merging.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), Imported())
             else:
@@ -76,10 +78,10 @@ def test_a_run_that_ends_while_the_console_is_down_keeps_its_samples_until_the_l
     do(databases.replace, lease, {KEY.database_oid: "d"})
     plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
     sweep(do, 0, plain)
-    running, _ = advance(
+    running, _ = apply_sample(
         [], ProgressSample(at(20), (progress(statement_started_at=at(10)),), 0), None, lambda _: "seen"
     )
-    do(merging.save_sample, lease, *advance(running, ProgressSample(at(1000), (), 0), None, str))
+    do(merging.save_sample, lease, *apply_sample(running, ProgressSample(at(1000), (), 0), None, str))
     sweep(do, 1000, replace(plain, vacuums=Maintenance(at(900), None, 3, 0)))
     finished, total = do(runs.finished, "s", runs.Filter(), 9, 0)
     assert (total, [run.seconds for run in finished if run.timed]) == (3, [10])
@@ -140,7 +142,9 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
         while do(history.roll_up, at(seconds)):
             pass
         period = Period(START, at(2 * DAY))
-        return stored_points(do), [p.dead_rows for p in chart_points(*do(history.of_table, "s", KEY, period), [], period)]
+        return stored_points(do), [
+            p.dead_rows for p in chart_points(*do(history.of_table, "s", KEY, period), [], period)
+        ]
 
     assert rolled_up_at(100) == (6, [1, 900, 6, 7, 8, 8])
     assert rolled_up_at(DAY / 2) == (4, [900, 6, 7, 8, 8])
@@ -176,13 +180,17 @@ def test_rolling_up_in_small_batches_keeps_each_days_last_point_and_its_peak(do,
         pass
     for oid in (7, 8, 9):
         table_history, _ = do(history.of_table, "s", TableKey(KEY.database_oid, oid), Period(START, at(99 * DAY)))
-        assert [(when, f.dead_rows, f.most_dead_rows) for when, f in table_history] == [v for k, v in days.items() if k[0] == oid]
+        assert [(when, f.dead_rows, f.most_dead_rows) for when, f in table_history] == [
+            v for k, v in days.items() if k[0] == oid
+        ]
 
 
 def test_a_change_counts_as_made_by_pgvac_only_if_its_audit_row_is_from_that_time():
     off = {"autovacuum_enabled": "false"}
     table_history = [(at(0), Figures()), (at(DAY), Figures(dead_rows=1)), (at(2 * DAY), Figures(reloptions=off))]
-    audited = [[SimpleNamespace(created_at=at(seconds), table=KEY, after=off)] for seconds in (9, 1.5 * DAY, 2 * DAY + 1)]
+    audited = [
+        [SimpleNamespace(created_at=at(seconds), table=KEY, after=off)] for seconds in (9, 1.5 * DAY, 2 * DAY + 1)
+    ]
     assert [len(outside_changes(table_history, changes)) for changes in audited] == [1, 0, 0]
 
 

@@ -38,7 +38,9 @@ def cluster(do, lease):
         [database] = do(databases.of_server, "s")
 
         def sweep(seconds, **oids):
-            swept = [SweptTable(table(oid, name, key=database.key(oid), size_bytes=seconds), 0) for name, oid in oids.items()]
+            swept = [
+                SweptTable(table(oid, name, key=database.key(oid), size_bytes=seconds), 0) for name, oid in oids.items()
+            ]
             do(sweeps.save_last_batch, "s", sweep_at(seconds, BIG_OID, cluster=database.cluster), swept, ())
             if successors := do(restores.find_successors_and_copies, "s")[0]:
                 do(restores.hand_to_successors, "s", successors)

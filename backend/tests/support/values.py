@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from pgvac.domain.jobs.jobs import Job, Step
 from pgvac.domain.runs.progress import Counters, Progress, VacuumProcess
 from pgvac.domain.runs.records import RecordedRun, RunRecord
-from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.tables.sweep import Sweep
 from pgvac.domain.tables.tables import DatabaseReading, Table, TableKey, TableRef
 from pgvac.domain.tables.triggers import Trigger, Triggers
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.services.jobs.job_plans import entry_for
 
 START = datetime(2026, 1, 1, tzinfo=UTC)

@@ -23,7 +23,7 @@ from pgvac.store.tables import databases, history, swept_tables
 
 
 def _add_counted_runs(conn: Connection, server_id: str, difference: Difference) -> bool:
-    """Adds the runs that the vacuum counters reveal, unless the history buffer has them. Returns True if it added any."""
+    """Adds the runs that the counters reveal, unless the history buffer has them. Returns True if it added any."""
     all_databases = databases.of_server(conn, server_id)
     recording = recording_of(servers.get(conn, server_id), all_databases)
     if recording and recording.state == "on":
@@ -56,7 +56,7 @@ def save_batch(conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[S
 def save_last_batch(
     conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[SweptTable], dropped_oids: Collection[int]
 ) -> bool:
-    """This batch must hold every partitioned table, whose totals need all its partitions. Returns True if it added runs."""
+    """Returns True if it added runs. Every partitioned table must be in this batch, so that its totals are complete."""
     if (database := databases.claim(conn, server_id, sweep)) is None:
         return False
     restores.note_dropped(conn, server_id, database, dropped_oids)

@@ -13,9 +13,7 @@ def test_every_short_vacuum_is_counted_once_and_exported(pg, console, name):
     pg.sql(*[f'VACUUM "={name},"""'] * 230)
     console.table(table["name"], where=lambda table: table["vacuums"]["manual_count"] == 230)
     runs = until(
-        lambda: (
-            page if (page := console.runs(230, table_id=table["id"], outcome="succeeded"))["total"] == 230 else None
-        )
+        lambda: page if (page := console.runs(230, table_id=table["id"], outcome="succeeded"))["total"] == 230 else None
     )
     assert console.runs(table_id=table["id"])["total"] == 230
     assert all(("record" if pg.patched else "counter") in run["sources"] for run in runs["items"])

@@ -32,6 +32,8 @@ async def read_space(_: Viewer, console: TheConsole, server: TheServer, table_id
 
 
 @router.post("")
-async def measure_space(_: Operator, console: TheConsole, server: TheServer, table_id: str, body: MeasurementBody) -> Space:
+async def measure_space(
+    _: Operator, console: TheConsole, server: TheServer, table_id: str, body: MeasurementBody
+) -> Space:
     """Takes an ACCESS SHARE lock, as a SELECT does, and fails if it would have to wait. It changes nothing."""
     return await measure(console, server, table_id, body.exact)

@@ -29,6 +29,7 @@ class SelectionBody(Body):
         """Like `chosen`, but it refuses an empty selection, which would mean every table."""
         if self.chosen() == Selection():
             raise Invalid(
-                "The selection is empty.", 'Give tables, a database, a schema or a pattern. The pattern "*" matches every table.'
+                "The selection is empty.",
+                'Give tables, a database, a schema or a pattern. The pattern "*" matches every table.',
             )
         return self.chosen()

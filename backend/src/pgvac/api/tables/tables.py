@@ -43,7 +43,7 @@ class TableView:
     freeze_max_age: int | None
     """The autovacuum_freeze_max_age that is in force for this table."""
     statistics: Statistics
-    """The server's row counters describe the table only when this is `counted`. The other values say why they do not."""
+    """The server's row counters describe the table only when this is `counted`. Other values say why they do not."""
     vacuums: Maintenance | None
     analyzes: Maintenance | None
     reloptions: dict[str, str]
@@ -105,7 +105,9 @@ async def list_tables(
     parent_id: Annotated[str | None, Query(description="Lists only that table's partitions or TOAST table.")] = None,
     system: bool | None = None,
     due: bool | None = None,
-    include_empty_toast: Annotated[bool, Query(description="False leaves out empty TOAST tables that are not due.")] = True,
+    include_empty_toast: Annotated[
+        bool, Query(description="False leaves out empty TOAST tables that are not due.")
+    ] = True,
     sort: tables.TableSort = "trigger",
     order: Literal["asc", "desc"] = "desc",
     limit: Limit = 100,

@@ -32,7 +32,7 @@ class KnownCluster:
 
 
 def is_another(known: KnownCluster, identity: ClusterIdentity) -> bool:
-    """Detects a dump and restore, or a pg_upgrade, by the system identifier. A standby has the same one as its primary."""
+    """Detects a dump and restore, or a pg_upgrade, by the system identifier. A standby has its primary's."""
     identifiers = known.system_identifier, identity.system_identifier
     return all(identifiers) and len(set(identifiers)) == 2
 

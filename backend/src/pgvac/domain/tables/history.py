@@ -117,11 +117,11 @@ def chart_points(
             continue
         point = _point(at, figures, next_xid)
         peaks = figures.most_dead_rows, figures.most_inserted_rows
-        if at in table_changes and peaks != (figures.dead_rows, figures.inserted_rows):
+        gap = at - (points[-1].at if points else period.started_at)
+        if gap and at in table_changes and peaks != (figures.dead_rows, figures.inserted_rows):
             # A rolled-up row does not say when its peak was, so the peak is drawn just before it.
-            if gap := at - (points[-1].at if points else period.started_at):
-                peak_at = at - min(interval, gap) / 2
-                points.append(replace(point, at=peak_at, dead_rows=peaks[0], inserted_rows=peaks[1]))
+            peak_at = at - min(interval, gap) / 2
+            points.append(replace(point, at=peak_at, dead_rows=peaks[0], inserted_rows=peaks[1]))
         points.append(point)
     measures = (lambda point: point.dead_rows or 0), (lambda point: point.inserted_rows or 0)
     return thin_to_peaks(points, interval, measures, always_keep=lambda point: point.at in edges)

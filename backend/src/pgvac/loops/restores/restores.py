@@ -1,4 +1,4 @@
-"""After each sweep, this loop hands what is stored about former tables to the tables that a restore has brought back."""
+"""After each sweep, this loop hands what is stored about former tables to those that a restore has brought back."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -67,7 +67,7 @@ class RestoreFollower:
         if restored or server_start != self._first_server_start:
             ended_by = min(swept_at for _, swept_at in unchecked)
         else:
-            # Only the console has restarted, so a change that ended since the postmaster started did end on this server.
+            # Only the console has restarted, so a change that ended since the postmaster started did end here.
             ended_by = server_start
         rows = await self._store.read(
             restored_changes.find_returned_values,

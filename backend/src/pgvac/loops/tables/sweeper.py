@@ -74,7 +74,7 @@ class Sweeper:
             await stop(self._running.values())
 
     async def _start_most_overdue(self) -> float:
-        """Starts a sweep of the database that is most overdue, if any. Returns the seconds to wait before the next call."""
+        """Starts a sweep of the most overdue database, if any. Returns the seconds to wait before the next call."""
         for oid in [oid for oid, task in self._running.items() if task.done()]:
             self._running.pop(oid).result()
         server = await self._console.store.read(servers.get, self._server_id)

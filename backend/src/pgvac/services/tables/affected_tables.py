@@ -54,7 +54,7 @@ async def catch_up(console: Console, server: Server, table_ids: Sequence[str]) -
         targets[database.oid].append(table)
         databases[database.oid] = database
     for oid, database in databases.items():
-        # A job may be queued while the server has no connection to spare, because each step checks again before it acts.
+        # A job may be queued while the server has no connection to spare, since each step checks again before it acts.
         with contextlib.suppress(Problem):
             if await _is_outdated(console, server, database, targets[oid]):
                 await sweeps.sweep_database(console, server, database)

@@ -107,7 +107,7 @@ async def sweep_database(console: Console, server: Server, database: Database) -
 
 
 async def refresh(console: Console, server: Server, *to_sweep: Database) -> None:
-    """Sweeps these databases now, so that the caller's next read is current. If that is slow, the sweeper takes over."""
+    """Sweeps these databases, so that the caller's next read is current. If that is slow, the sweeper takes over."""
     remaining = iter(to_sweep)
 
     async def sweep_remaining() -> None:

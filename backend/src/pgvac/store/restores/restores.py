@@ -128,7 +128,7 @@ def hand_to_successors(conn: Connection, server_id: str, successors: Mapping[str
     conn.execute(
         update(changes)
         .where(changes.c.server_id == server_id, changes.c.table_id.in_(successors), new_id.is_not(None))
-        # A successor that began as a copy already has its own row for each temporary change, which someone may have kept.
+        # A successor that began as a copy has its own row for each temporary change, which someone may have kept.
         .where(changes.c.expires_at.is_(None) | changes.c.table_id.not_in(handed_to_copy))
         .values(table_id=new_id)
     )
@@ -138,7 +138,7 @@ def hand_to_successors(conn: Connection, server_id: str, successors: Mapping[str
 def hand_to_copies(
     conn: Connection, server_id: str, copies: Mapping[str, str], new_row: restored_changes.NewAuditRow
 ) -> None:
-    """Moves policies, windows and snoozes, and repeats temporary changes. The history moves once the original is dropped."""
+    """Moves policies, windows and snoozes, and repeats temporary changes. History moves once the original is gone."""
     for batch in batches(copies):
         originals = _FORMER.server_id == server_id, _FORMER.id.in_(batch)
         conn.execute(update(schema.former_tables).where(*originals).values(handed_over=True))

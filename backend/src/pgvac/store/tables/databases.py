@@ -39,7 +39,7 @@ def of_server(conn: Connection, server_id: str) -> list[Database]:
 
 
 def keep_only(conn: Connection, server_id: str, names: Mapping[int, str]) -> None:
-    """Deletes the databases whose OID is not in `names`. Their tables are remembered, in case a restore brings them back."""
+    """Deletes the databases whose OID is not in `names`. Their tables are remembered, in case of a restore."""
     for database in of_server(conn, server_id):
         if names.get(database.oid) != database.name:
             former_tables.note_database_gone_or_renamed(conn, server_id, database, names)

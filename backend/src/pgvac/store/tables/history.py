@@ -121,7 +121,7 @@ def first_at(conn: Connection, server_id: str, key: TableKey) -> datetime | None
 
 
 def move_to_successor(conn: Connection, server_id: str, old: TableKey, new: TableKey) -> int:
-    """Returns the number of points moved. For any time at which both tables existed, the new table's points are kept."""
+    """Returns the number of points moved. For any time when both tables existed, the new table's points stay."""
     if new_first_at := first_at(conn, server_id, new):
         conn.execute(delete(points).where(*_points_of(server_id, old), points.c.at_ms >= _to_ms(new_first_at)))
     if old.oid == _DATABASE_ITSELF:

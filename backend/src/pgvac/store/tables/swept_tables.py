@@ -73,7 +73,9 @@ def fingerprints(conn: Connection, server_id: str, sweep: Sweep) -> dict[int, in
     That is so for a partitioned table, which changes with its partitions, and for a table whose need for an
     anti-wraparound vacuum has changed, since a table ages without any change to its catalog row.
     """
-    columns = tables.c["oid", "fingerprint", "kind", "forced", "forced_xid", "min_multixact", "multixact_freeze_max_age"]
+    columns = tables.c[
+        "oid", "fingerprint", "kind", "forced", "forced_xid", "min_multixact", "multixact_freeze_max_age"
+    ]
     rows = conn.execute(select(*columns).where(_in_database(server_id, sweep))).all()
     needs_vacuum = sweep.needs_anti_wraparound_vacuum
     return {

@@ -76,7 +76,7 @@ def _not_found(conn: Connection, server_id: str, key: TableKey) -> NotFound:
     same_database = databases.c.oid == key.database_oid, databases.c.cluster == key.cluster
     query = select(databases.c.name).where(databases.c.server_id == server_id, *same_database, _FULLY_SWEPT)
     if database := conn.scalar(query):
-        cause = f'It may have been dropped: pgvac last saw no table with OID {key.oid} in database "{database}".'
+        cause = f'It may have been dropped: database "{database}" had no table with OID {key.oid} at the last reading.'
     else:
         cause = "Its database may have been dropped, or be in the middle of a restore."
     return NotFound("pgvac cannot find this table.", f"{cause} Choose it again from the table list.")

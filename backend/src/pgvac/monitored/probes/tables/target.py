@@ -45,11 +45,16 @@ class Target:
         return Reason(f'Role "{self.role}" may not use schema "{self.ref.schema}".', grant)
 
 
-async def read_target(session: Session, table: TableRef, capabilities: Capabilities, renamed_too: bool = False) -> Target:
+async def read_target(
+    session: Session, table: TableRef, capabilities: Capabilities, renamed_too: bool = False
+) -> Target:
     """`renamed_too` accepts a new name. It is for a request that gives only the table's id and is executed at once."""
     key = TableKey.parse(table.id)
     if key.cluster != capabilities.cluster:
-        raise Replaced("The server has been restored, upgraded or replaced since this table was chosen.", "Choose it again from the table list.")
+        raise Replaced(
+            "The server has been restored, upgraded or replaced since this table was chosen.",
+            "Choose it again from the table list.",
+        )
     [row] = await session.fetch(_QUERY, {"oid": key.oid})
     require_same_database(row, key.database_oid, capabilities.started_at)
     if row["standby"]:
