@@ -122,7 +122,11 @@ def test_the_list_can_leave_out_toast_tables_that_are_empty_and_not_due(do, swee
 
 @pytest.mark.parametrize(
     ("table_id", "cause"),
-    [(f"{BIG_OID}-7", 'database "d" had no table with OID 7'), ("1-7", "Its database may"), (f"{BIG_OID}-7c1", "Its database may")],
+    [
+        (f"{BIG_OID}-7", 'database "d" had no table with OID 7'),
+        ("1-7", "Its database may"),
+        (f"{BIG_OID}-7c1", "Its database may"),
+    ],
 )
 def test_a_missing_table_is_explained_without_its_internal_id(do, sweep, table_id, cause):
     sweep(1, [])
