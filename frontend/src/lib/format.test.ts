@@ -5,7 +5,7 @@ test("100% is kept for work that is finished", () => {
   expect([0, 0.29, 0.9999, 1, 12.5].map(percent)).toEqual(["0%", "29%", "99%", "100%", "1,250%"]);
 });
 
-test("sizes and counts beyond 32 bits", () => {
+test("sizes and counts beyond 32 bits are formatted", () => {
   expect([0, 8192, 400_000 * 8192, 2 ** 42].map(bytes)).toEqual(["0 B", "8 kB", "3.1 GB", "4.0 TB"]);
   expect([99_999, 3e9].map(compact)).toEqual(["99,999", "3B"]);
 });

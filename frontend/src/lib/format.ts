@@ -1,19 +1,20 @@
-const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const wholeNumber = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const shortNumber = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
-// toLocaleString() makes a formatter for each call, which a list of times cannot afford.
-const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
-const zoned = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
+// These are made once. toLocaleString() would make a formatter for each call, which is too slow for long lists.
+const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+const zonedTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
 
-export const count = (value: number): string => whole.format(value);
+export const count = (value: number): string => wholeNumber.format(value);
 
-export const compact = (value: number): string => (Math.abs(value) < 100_000_000 ? count(value) : short.format(value));
+/** Abbreviates a number of 100 million or more, as in "2.14B". */
+export const compact = (value: number): string => (Math.abs(value) < 100_000_000 ? count(value) : shortNumber.format(value));
 
-export const plural = (value: number, one: string, many = `${one}s`): string =>
-  `${count(value)} ${value === 1 ? one : many}`;
+export const plural = (value: number, singular: string, pluralForm = `${singular}s`): string =>
+  `${count(value)} ${value === 1 ? singular : pluralForm}`;
 
-/** Rounds down, so that 100% always means finished. The nudge keeps 0.29 from reading 28%. */
-export const percent = (share: number): string => `${count(Math.floor(share * 100 + 1e-9))}%`;
+/** Rounds down, so that 100% always means finished. The small addition keeps 0.29 from reading 28%. */
+export const percent = (fraction: number): string => `${count(Math.floor(fraction * 100 + 1e-9))}%`;
 
 export function bytes(value: number): string {
   const units = ["B", "kB", "MB", "GB", "TB", "PB"];
@@ -22,6 +23,7 @@ export function bytes(value: number): string {
   return `${scaled < 10 && power > 1 ? scaled.toFixed(1) : count(scaled)} ${units[power]}`;
 }
 
+/** Formats a measured time in up to two units, such as "4 min 10 s". It never rounds up. */
 export function duration(seconds: number): string {
   const s = Math.floor(seconds);
   if (seconds < 0.01) return `${(Math.floor(Math.max(seconds, 0) * 10_000) / 10).toFixed(1)} ms`;
@@ -35,28 +37,34 @@ export function duration(seconds: number): string {
 
 export function stopwatch(seconds: number): string {
   const s = Math.floor(Math.max(seconds, 0));
-  const two = (part: number): string => String(part).padStart(2, "0");
+  const twoDigits = (part: number): string => String(part).padStart(2, "0");
   const minutes = Math.floor(s / 60) % 60;
-  return s < 3600 ? `${minutes}:${two(s % 60)}` : `${Math.floor(s / 3600)}:${two(minutes)}:${two(s % 60)}`;
+  return s < 3600 ? `${minutes}:${twoDigits(s % 60)}` : `${Math.floor(s / 3600)}:${twoDigits(minutes)}:${twoDigits(s % 60)}`;
 }
 
-/** How far a moment lies behind now; a negative number lies ahead. */
+const AGO_UNITS: [below: number, unitSeconds: number, unit: string][] = [
+  [60, 1, "s"],
+  [3600, 60, "min"],
+  [172_800, 3600, "h"],
+];
+
+/** Formats the seconds since a moment, as in "5 min ago". A negative number gives "in 5 min". */
 export function ago(seconds: number): string {
   const s = Math.abs(seconds);
   if (s < 5) return "just now";
-  const [size, unit] = s < 60 ? [1, "s"] : s < 3600 ? [60, "min"] : s < 172_800 ? [3600, "h"] : [86_400, "days"];
-  const span = `${count(Math.floor(s / size))} ${unit}`;
+  const [, unitSeconds, unit] = AGO_UNITS.find(([below]) => s < below) ?? [Infinity, 86_400, "days"];
+  const span = `${count(Math.floor(s / unitSeconds))} ${unit}`;
   return seconds < 0 ? `in ${span}` : `${span} ago`;
 }
 
-// Date.parse() drops the microseconds, and many a vacuum lasts less than a millisecond.
+// Date.parse() drops the microseconds, and many vacuums last less than a millisecond.
 const microseconds = (at: string): number => Date.parse(at) * 1000 + Number(/\.\d{3}(\d{3})/.exec(at)?.[1] ?? 0);
 
 export const secondsBetween = (from: string, to: string): number => (microseconds(to) - microseconds(from)) / 1e6;
 
-export const moment = (at: string): string => local.format(new Date(at));
+export const moment = (at: string): string => localTime.format(new Date(at));
 
-export const momentWithZone = (at: string): string => zoned.format(new Date(at));
+export const momentWithZone = (at: string): string => zonedTime.format(new Date(at));
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -64,15 +72,22 @@ export const capitalized = (text: string): string => text.charAt(0).toUpperCase(
 export const qualified = (...parts: string[]): string =>
   parts.map((part) => (/[."\s]/.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join(".");
 
-/** No more exact than an estimate deserves. */
+const ROUNDING_STEPS: [below: number, step: number][] = [
+  [30, 1],
+  [120, 5],
+  [600, 10],
+  [3600, 60],
+  [36_000, 300],
+];
+
+/** Formats an estimated time, rounding it more coarsely the longer it is. */
 export function roughly(seconds: number): string {
-  const step =
-    seconds < 30 ? 1 : seconds < 120 ? 5 : seconds < 600 ? 10 : seconds < 3600 ? 60 : seconds < 36_000 ? 300 : 3600;
+  const step = ROUNDING_STEPS.find(([below]) => seconds < below)?.[1] ?? 3600;
   const rounded = Math.max(Math.round(seconds / step) * step, 1);
   return rounded < 10 ? `${rounded} s` : duration(rounded).replace(/ 0 \w+$/, "");
 }
 
-/** In one unit, as the findings word it. */
+/** Formats a forecast in a single unit, such as "12 days", as the findings do. */
 export function distant(seconds: number): string {
   if (seconds >= 100 * 31_536_000) return "over 100 years";
   if (seconds >= 2 * 31_536_000) return `${count(seconds / 31_536_000)} years`;
@@ -81,4 +96,5 @@ export function distant(seconds: number): string {
   return seconds >= 120 ? `${count(seconds / 60)} min` : `${count(Math.max(seconds, 1))} s`;
 }
 
+/** Formats a ratio, with one decimal below 10. */
 export const factor = (value: number): string => (value < 9.95 ? value.toFixed(1) : count(value));

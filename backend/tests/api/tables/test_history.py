@@ -92,6 +92,7 @@ def test_a_tables_history_has_its_changes_and_a_gap_while_the_console_was_down(f
     assert datetime.fromisoformat(blackout["started_at"]) < down_at < datetime.fromisoformat(blackout["ended_at"])
     assert len(console.get(f"{console.base}/timeline")["blackouts"]) <= 1
     assert (len(history["changes"]), sum(history["runs"]["manual"])) == (1, 1)
+    assert history["changes"][0]["display_after"] == {"autovacuum_vacuum_threshold": "77"}
     assert [(change["before"], change["after"]) for change in history["outside_changes"]] == [
         ({"autovacuum_vacuum_threshold": None}, {"autovacuum_vacuum_threshold": "5"})
     ]

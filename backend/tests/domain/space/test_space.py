@@ -17,6 +17,7 @@ def heap(pages, live_rows, dead_rows=0, columns=(INT4,), fillfactor=100):
 
 
 def btree(pages, key, unique=False):
+    """The estimate for this index is 101 leaf pages, the metapage and the root."""
     return estimate_btree("i", pages * PAGE, 100 * INT_KEYS_PER_LEAF, [key], unique, 90, PAGE)
 
 
@@ -47,14 +48,14 @@ def test_the_estimate_is_unreliable_for_rows_wider_than_an_eighth_of_a_page(widt
 
 
 def test_a_b_tree_of_distinct_keys_is_bloated_by_its_extra_pages():
-    assert [(index.bloat_bytes, index.doubt) for index in (btree(102, INT4), btree(152, INT4))] == [
+    assert [(index.bloat_bytes, index.doubt) for index in (btree(103, INT4), btree(153, INT4))] == [
         (0, None),
         (50 * PAGE, None),
     ]
 
 
 def test_a_b_tree_with_equal_keys_is_never_called_free_of_bloat():
-    compact, bloated = btree(30, BOOL), btree(152, BOOL)
+    compact, bloated = btree(30, BOOL), btree(153, BOOL)
     assert (compact.bloat_bytes, bloated.bloat_bytes) == (None, 50 * PAGE)
     assert "deduplication" in bloated.doubt.detail
     assert btree(30, BOOL, unique=True).doubt is None

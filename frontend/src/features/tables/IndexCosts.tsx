@@ -6,27 +6,29 @@ import { bytes, compact, percent } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Unknown } from "@/ui/Figure";
+import { Name } from "@/ui/Name";
 import { Tag } from "@/ui/Tag";
 
 interface Props {
   costs: Schemas["IndexCost"][];
+  /** Why an index has no size or scan count. */
   whyUncounted: string;
-  /** The name of the one that sets the finish time. */
+  /** The name of the index that took longest, and so decided when the vacuum ended. */
   last?: string | null;
 }
 
-/** What each index costs vacuum, beside how much it is used. */
+/** Lists each index's part of the vacuum time, beside how often the index is scanned. */
 export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
-  const none = <Unknown why={whyUncounted} />;
+  const unknown = <Unknown why={whyUncounted} />;
   const columns: Column<Schemas["IndexCost"]>[] = [
     {
       key: "name",
       header: "Index",
       cell: ({ index: { name, valid } }) => (
-        <span title={name}>
-          {name} {!valid && <Tag tone="caution">invalid</Tag>}{" "}
-          {name === last && <Tag tone="active">sets the finish</Tag>}
-        </span>
+        <>
+          <Name>{name}</Name> {!valid && <Tag tone="caution">invalid</Tag>}{" "}
+          {name === last && <Tag tone="active">took longest</Tag>}
+        </>
       ),
     },
     { key: "method", header: "Type", width: 70, from: "sm", cell: ({ index }) => index.method },
@@ -36,7 +38,7 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
       width: 86,
       from: "sm",
       numeric: true,
-      cell: ({ index }) => (index.size_bytes === null ? none : bytes(index.size_bytes)),
+      cell: ({ index }) => (index.size_bytes === null ? unknown : bytes(index.size_bytes)),
     },
     {
       key: "share",
@@ -45,11 +47,11 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
       numeric: true,
       cell: ({ share }) =>
         share === null ? (
-          <Unknown why="That takes a vacuum on a patched server, which says which index each process is on." />
+          <Unknown why="The time for each index is known only after a vacuum on a patched server." />
         ) : (
           <Group gap={6} wrap="nowrap">
             <Meter share={share} color={colorOf("vacuum", "vacuuming indexes")} height={5} />
-            <Box w={34} flex="none">
+            <Box miw={34} flex="none">
               {percent(share)}
             </Box>
           </Group>
@@ -60,7 +62,7 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
       header: "Scans",
       width: 90,
       numeric: true,
-      cell: ({ index }) => (index.scans === null ? none : compact(index.scans)),
+      cell: ({ index }) => (index.scans === null ? unknown : compact(index.scans)),
     },
   ];
   return <DataTable label="Indexes" rows={costs} rowKey={({ index }) => String(index.oid)} columns={columns} />;

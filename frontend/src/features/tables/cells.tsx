@@ -8,52 +8,52 @@ import { bytes, compact, count, percent, qualified } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import type { Column } from "@/ui/DataTable";
 import { Unknown } from "@/ui/Figure";
+import { Name } from "@/ui/Name";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { nearestTrigger, triggerColor } from "./triggers";
+import { TRIGGER_LABELS, triggerColor } from "./triggers";
 
 export type TableSort = "trigger" | "name" | "size" | "rows" | "dead_rows" | "xid_age" | "last_vacuum";
 
-export const WHY_UNCOUNTED: Record<Table["statistics"], string> = {
+export const WHY_NO_COUNTERS: Record<Table["statistics"], string> = {
   counted: "",
   reset:
-    "The server's counters began after these rows were loaded: a crash, a reset or a restore. ANALYZE recounts them.",
-  standby: "A standby does not count rows. Look at the primary.",
-  off: "track_counts is off. Turn it on and reload.",
+    "The server lost this table's counters in a crash, a restore or a statistics reset. Run ANALYZE to count its rows again.",
+  standby: "A standby does not count dead rows. Look at this table on the primary.",
+  off: "The server keeps no counters, because track_counts is off. Turn it on and reload.",
 };
-const NEVER_MEASURED = "The table has never been vacuumed or analyzed. ANALYZE measures it.";
+const NEVER_MEASURED = "The table has never been vacuumed or analyzed. Run ANALYZE to measure it.";
 
 function Count({ value }: { value: number }): ReactNode {
   return <span title={count(value)}>{compact(value)}</span>;
 }
 
-export const sizeOf = (table: Table): ReactNode =>
+export const sizeCell = (table: Table): ReactNode =>
   table.size_bytes === null ? <Unknown why={NEVER_MEASURED} /> : bytes(table.size_bytes);
 
-export const rowsOf = (table: Table): ReactNode =>
+export const rowsCell = (table: Table): ReactNode =>
   table.rows === null ? <Unknown why={NEVER_MEASURED} /> : <Count value={table.rows} />;
 
-export const deadRowsOf = (table: Table): ReactNode =>
-  table.dead_rows === null ? <Unknown why={WHY_UNCOUNTED[table.statistics]} /> : <Count value={table.dead_rows} />;
+export const deadRowsCell = (table: Table): ReactNode =>
+  table.dead_rows === null ? <Unknown why={WHY_NO_COUNTERS[table.statistics]} /> : <Count value={table.dead_rows} />;
 
-export const ageOf = (table: Table): ReactNode =>
+export const xidAgeCell = (table: Table): ReactNode =>
   table.xid_age === null ? (
-    <Unknown why="It stores no rows, so it has no age.">none</Unknown>
+    <Unknown why="The table stores no rows, so it has no XID age.">none</Unknown>
   ) : (
     <Count value={table.xid_age} />
   );
 
-export function lastOf(table: Table, kind: "vacuums" | "analyzes"): ReactNode {
-  const at = [table[kind]?.last_manual_at, table[kind]?.last_auto_at]
-    .flatMap((time) => time ?? [])
-    .toSorted()
-    .at(-1);
-  if (at) return <Time at={at} />;
-  if (table.statistics !== "counted") return <Unknown why={WHY_UNCOUNTED[table.statistics]} />;
-  if (table.kind === "partitioned" && kind === "vacuums")
+export function lastRunCell(table: Table, kind: "vacuums" | "analyzes"): ReactNode {
+  const times = [table[kind]?.last_manual_at, table[kind]?.last_auto_at].flatMap((time) => time ?? []);
+  const latest = times.toSorted().at(-1);
+  if (latest) return <Time at={latest} />;
+  if (table.statistics !== "counted") return <Unknown why={WHY_NO_COUNTERS[table.statistics]} />;
+  if (table.kind === "partitioned" && kind === "vacuums") {
     return <Unknown why="Each partition is vacuumed by itself.">by partition</Unknown>;
-  return <Unknown why="There has been none since the server's counters began.">none yet</Unknown>;
+  }
+  return <Unknown why="None has run since the server's statistics were last reset.">none yet</Unknown>;
 }
 
 export function KindTags({ table }: { table: Table }): ReactNode {
@@ -72,30 +72,34 @@ export function KindTags({ table }: { table: Table }): ReactNode {
   );
 }
 
-function Name({ table }: { table: Table }): ReactNode {
+function NameCell({ table }: { table: Table }): ReactNode {
   const serverId = useServerId();
-  const running = useQuery({
+  const runningKind = useQuery({
     ...vacuumsQuery(serverId),
     select: ({ items, stale }) => !stale && items.find((run) => run.table_id === table.id)?.kind,
   }).data;
-  const owner =
-    table.kind === "toast" && table.parent ? `, of ${qualified(table.parent.schema, table.parent.name)}` : "";
+  const mainTable = table.kind === "toast" && table.parent;
   return (
     <>
-      <Group gap={6} wrap="nowrap">
-        <TextLink truncate fw={500} to="/servers/$serverId/tables/$tableId" params={{ serverId, tableId: table.id }}>
-          {qualified(table.schema, table.name)}
+      <Group gap="0 6px">
+        <TextLink fw={500} to="/servers/$serverId/tables/$tableId" params={{ serverId, tableId: table.id }}>
+          <Name>{qualified(table.schema, table.name)}</Name>
         </TextLink>
-        <Group gap={6} wrap="nowrap" visibleFrom="sm">
+        <Group gap={6} visibleFrom="sm">
           <KindTags table={table} />
         </Group>
       </Group>
-      <Text size="xs" c="dimmed" truncate>
-        {table.database}
-        {owner}
-        {running && (
+      <Text size="xs" c="dimmed">
+        <Name>{table.database}</Name>
+        {mainTable && (
+          <>
+            {" · belongs to "}
+            <Name>{qualified(mainTable.schema, mainTable.name)}</Name>
+          </>
+        )}
+        {runningKind && (
           <Text span inherit fw={600} c="var(--good)">
-            {running === "analyze" ? " · analyzing now" : " · vacuuming now"}
+            {runningKind === "analyze" ? " · analyzing now" : " · vacuuming now"}
           </Text>
         )}
       </Text>
@@ -103,47 +107,54 @@ function Name({ table }: { table: Table }): ReactNode {
   );
 }
 
-function NearestTrigger({ table }: { table: Table }): ReactNode {
-  const trigger = nearestTrigger(table);
-  const off = table.autovacuum_off;
-  if (!trigger)
-    return <Unknown why={off ? `${off.detail} ${off.hint}` : WHY_UNCOUNTED[table.statistics]}>none</Unknown>;
+function NearestThresholdCell({ table }: { table: Table }): ReactNode {
+  if (table.anti_wraparound_due) {
+    return (
+      <Text size="xs" fw={600} c="var(--caution)">
+        due for an anti-wraparound vacuum
+      </Text>
+    );
+  }
+  const [trigger] = table.trigger_progress;
+  const whyOff = table.autovacuum_off && `${table.autovacuum_off.detail} ${table.autovacuum_off.hint}`;
+  if (!trigger) return <Unknown why={whyOff ?? WHY_NO_COUNTERS[table.statistics]}>none</Unknown>;
+  const { counts, command } = TRIGGER_LABELS[trigger.name];
   return (
-    <Box title={`${count(trigger.value)} ${trigger.counts}; ${trigger.starts} starts at ${count(trigger.firesAt)}`}>
+    <Box title={`${count(trigger.value)} ${counts}. ${command} starts above ${count(trigger.threshold)}.`}>
       <Group justify="space-between" gap="0 6px" mb={4} fz="xs">
-        <Text span inherit c="dimmed" truncate>
-          {off ? <Unknown why={`${off.detail} ${off.hint}`}>autovacuum off</Unknown> : trigger.counts}
+        <Text span inherit c="dimmed">
+          {whyOff ? <Unknown why={whyOff}>autovacuum off</Unknown> : counts}
         </Text>
-        <Text span inherit fw={600} c={trigger.share >= 1 ? "var(--caution)" : undefined}>
+        <Text span inherit fw={600} c={trigger.exceeded ? "var(--caution)" : undefined}>
           {table.due && "due, "}
-          {percent(trigger.share)}
+          {percent(trigger.fraction)}
         </Text>
       </Group>
-      <Meter share={trigger.share} color={triggerColor(table, trigger)} height={5} />
+      <Meter share={trigger.fraction} color={triggerColor(table, trigger)} height={5} />
     </Box>
   );
 }
 
 export const TABLE_COLUMNS: Column<Table, TableSort>[] = [
-  { key: "name", header: "Table", sort: "name", cell: (table) => <Name table={table} /> },
+  { key: "name", header: "Table", sort: "name", cell: (table) => <NameCell table={table} /> },
   {
     key: "trigger",
-    header: "Nearest trigger",
+    header: "Nearest threshold",
     sort: "trigger",
-    width: "clamp(136px, 16vw, 220px)",
-    cell: (table) => <NearestTrigger table={table} />,
+    width: "clamp(136px, 15vw, 220px)",
+    cell: (table) => <NearestThresholdCell table={table} />,
   },
-  { key: "dead", header: "Dead rows", sort: "dead_rows", width: 112, numeric: true, from: "sm", cell: deadRowsOf },
-  { key: "rows", header: "Rows", sort: "rows", width: 108, numeric: true, from: "lg", cell: rowsOf },
-  { key: "size", header: "Heap size", sort: "size", width: 100, numeric: true, from: "md", cell: sizeOf },
-  { key: "age", header: "XID age", sort: "xid_age", width: 108, numeric: true, from: "lg", cell: ageOf },
+  { key: "dead", header: "Dead rows", sort: "dead_rows", width: 104, numeric: true, from: "sm", cell: deadRowsCell },
+  { key: "rows", header: "Rows", sort: "rows", width: 104, numeric: true, from: "lg", cell: rowsCell },
+  { key: "size", header: "Heap size", sort: "size", width: 100, numeric: true, from: "md", cell: sizeCell },
+  { key: "age", header: "XID age", sort: "xid_age", width: 104, numeric: true, from: "lg", cell: xidAgeCell },
   {
     key: "vacuumed",
     header: "Last vacuum",
     sort: "last_vacuum",
-    width: 120,
+    width: 116,
     numeric: true,
     from: "md",
-    cell: (table) => lastOf(table, "vacuums"),
+    cell: (table) => lastRunCell(table, "vacuums"),
   },
 ];

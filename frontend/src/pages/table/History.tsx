@@ -14,63 +14,78 @@ import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
-type Figure = Exclude<keyof Schemas["Point"], "at">;
-type Line = [label: string, figure: Figure, look: Series["look"], color: string];
-type Listed = { at: number; before: Edits; after: Edits; note: string };
 
-const VALUE = "#3b82f6";
-const LIMIT = "var(--caution)";
-const CHARTS: { title: string; lines: Line[]; plot: Pick<Plot, "format" | "unit" | "most"> }[] = [
+interface Chart {
+  title: string;
+  lines: [label: string, field: Exclude<keyof Schemas["Point"], "at">, look: Series["look"], color: string][];
+  plot: Pick<Plot, "format" | "unit" | "most">;
+}
+
+interface ListedChange {
+  at: number;
+  before: Edits;
+  after: Edits;
+  note: string;
+}
+
+const VALUE_COLOR = "#3b82f6";
+const THRESHOLD_COLOR = "var(--caution)";
+const CHARTS: Chart[] = [
   {
     title: "Dead rows",
     lines: [
-      ["Dead", "dead_rows", "steps", VALUE],
-      ["Threshold", "vacuum_threshold", "limit", LIMIT],
+      ["Dead", "dead_rows", "steps", VALUE_COLOR],
+      ["Threshold", "vacuum_threshold", "limit", THRESHOLD_COLOR],
     ],
     plot: { format: count },
   },
   {
-    title: "Rows inserted since a vacuum",
+    title: "Rows inserted since the last vacuum",
     lines: [
-      ["Inserted", "inserted_rows", "steps", VALUE],
-      ["Threshold", "insert_threshold", "limit", LIMIT],
+      ["Inserted", "inserted_rows", "steps", VALUE_COLOR],
+      ["Threshold", "insert_threshold", "limit", THRESHOLD_COLOR],
     ],
     plot: { format: count },
   },
-  { title: "XID age", lines: [["Age", "xid_age", "steps", VALUE]], plot: { format: count } },
-  { title: "Heap size", lines: [["Size", "size_bytes", "steps", VALUE]], plot: { format: bytes, unit: "bytes" } },
+  { title: "XID age", lines: [["Age", "xid_age", "steps", VALUE_COLOR]], plot: { format: count } },
+  { title: "Heap size", lines: [["Size", "size_bytes", "steps", VALUE_COLOR]], plot: { format: bytes, unit: "bytes" } },
   {
     title: "Pages",
     lines: [
-      ["All visible", "visible_share", "steps", VALUE],
-      ["Frozen", "frozen_share", "steps", "#a78bfa"],
+      ["All-visible", "visible_share", "steps", VALUE_COLOR],
+      ["All-frozen", "frozen_share", "steps", "#a78bfa"],
     ],
     plot: { format: percent, unit: "share", most: 1.02 },
   },
 ];
 
-/** Newest first. */
-function changesOf({ changes, outside_changes: outside }: Schemas["History"]): Listed[] {
-  const ours = changes.map(({ created_at: at, kind, actor, before, after }) => {
-    const note = `${kind === "settings" ? "For the server, " : ""}${moment(at)}, by ${actor}`;
-    return { at: secondsOf(at), before, after, note };
-  });
-  const theirs = outside.map(({ seen_at: at, before, after }) => {
-    return { at: secondsOf(at), before, after, note: `Seen ${moment(at)}, not through pgvac` };
-  });
-  return [...ours, ...theirs].sort((one, other) => other.at - one.at);
+function changesNewestFirst(history: Schemas["TableHistory"]): ListedChange[] {
+  const throughPgvac = history.changes.map((change) => ({
+    at: secondsOf(change.created_at),
+    before: change.display_before,
+    after: change.display_after,
+    note: `${change.kind === "settings" ? "Server setting changed" : "Changed"} ${moment(change.created_at)} by ${change.actor}`,
+  }));
+  const outside = history.outside_changes.map(({ seen_at: seenAt, before, after }) => ({
+    at: secondsOf(seenAt),
+    before,
+    after,
+    note: `Changed outside pgvac, noticed ${moment(seenAt)}`,
+  }));
+  return [...throughPgvac, ...outside].sort((a, b) => b.at - a.at);
 }
 
-function marksOf(history: Schemas["History"]): Marks[] {
+function marksOf(history: Schemas["TableHistory"]): Marks[] {
   const { since, runs } = history;
-  const where = (...counts: number[][]): number[] =>
-    runs.automatic.flatMap((_, n) =>
-      counts.some((each) => each[n]) ? [secondsOf(since) + (n + 0.5) * runs.seconds] : [],
+  // Runs are counted in equal slices of the period. A slice that has any gets a mark at its middle.
+  const timesWithRuns = (...countsPerSlice: number[][]): number[] =>
+    runs.automatic.flatMap((_, slice) =>
+      countsPerSlice.some((counts) => counts[slice]) ? [secondsOf(since) + (slice + 0.5) * runs.seconds] : [],
     );
   return [
-    { label: "Vacuum", color: "#14b8a6", at: where(runs.automatic, runs.manual) },
-    { label: "Unfinished", color: "#f59e0b", at: where(runs.unfinished) },
-    { label: "Change", color: "#ec4899", at: changesOf(history).map(({ at }) => at), tall: true },
+    { label: "Vacuum", color: "#14b8a6", at: timesWithRuns(runs.automatic, runs.manual) },
+    { label: "Unfinished vacuum", color: "#f59e0b", at: timesWithRuns(runs.unfinished) },
+    { label: "Settings change", color: "#ec4899", at: changesNewestFirst(history).map(({ at }) => at), tall: true },
   ];
 }
 
@@ -79,34 +94,34 @@ function Charts({
   span,
   onZoom,
 }: {
-  history: Schemas["History"];
+  history: Schemas["TableHistory"];
   span: Span;
   onZoom: (span: Span) => void;
 }): ReactNode {
   const { times, points, blanks } = useMemo(() => {
     const blanks = history.blackouts.map(spanOf);
-    const broken = brokenAt(
+    const withGaps = brokenAt(
       history.points.map((point) => [secondsOf(point.at), point]),
       blanks,
     );
-    return { times: broken.map(([at]) => at), points: broken.map(([, point]) => point), blanks };
+    return { times: withGaps.map(([at]) => at), points: withGaps.map(([, point]) => point), blanks };
   }, [history]);
   const shared = { times, span, blanks, onZoom, marks: marksOf(history), group: "table" };
   return (
     <SimpleGrid cols={{ base: 1, md: 2 }} spacing="xl" verticalSpacing="md">
       {CHARTS.map(({ title, lines, plot }, position) => {
         const series = lines
-          .map(([label, figure, look, color]) => ({
+          .map(([label, field, look, color]) => ({
             label,
             look,
             color,
-            values: points.map((point) => point?.[figure] ?? null),
+            values: points.map((point) => point?.[field] ?? null),
           }))
           .filter(({ values }) => values.some((value) => value !== null));
-        const seen = series[0]?.values.filter((value) => value !== null) ?? [];
-        const summary = `between ${plot.format(Math.min(...seen))} and ${plot.format(Math.max(...seen))}`;
+        const knownValues = series[0]?.values.filter((value) => value !== null) ?? [];
+        const summary = `between ${plot.format(Math.min(...knownValues))} and ${plot.format(Math.max(...knownValues))}`;
         return (
-          seen.length > 0 && (
+          knownValues.length > 0 && (
             <div key={title} style={position === 0 ? { gridColumn: "1 / -1" } : undefined}>
               <TimeSeries
                 {...shared}
@@ -128,7 +143,7 @@ export function History({ table }: { table: Table }): ReactNode {
   const { serverId } = route.useParams();
   const { from, to, last } = route.useSearch();
   const navigate = route.useNavigate();
-  const choose = (choice: PeriodChoice): void =>
+  const choosePeriod = (choice: PeriodChoice): void =>
     void navigate({ search: { tab: "history", ...choice }, resetScroll: false });
   const params = { path: { server_id: serverId, table_id: table.id }, query: usePeriodQuery({ from, to, last }) };
   const query = api.useQuery(
@@ -141,17 +156,17 @@ export function History({ table }: { table: Table }): ReactNode {
     <Loaded query={query}>
       {(history) => {
         const span: Span = [secondsOf(history.since), secondsOf(history.until)];
-        const changes = changesOf(history);
+        const changes = changesNewestFirst(history);
         return (
           <Stack>
             <Panel>
               <Stack gap="sm">
-                <PeriodPicker choice={{ from, to, last }} shown={span} onChange={choose} />
+                <PeriodPicker choice={{ from, to, last }} shown={span} onChange={choosePeriod} />
                 {history.points.length > 1 ? (
-                  <Charts history={history} span={span} onZoom={(zoomed) => choose(choiceOf(zoomed))} />
+                  <Charts history={history} span={span} onZoom={(zoomed) => choosePeriod(choiceOf(zoomed))} />
                 ) : (
-                  <Empty title="Nothing to draw for this time">
-                    The history begins when pgvac has read the table twice.
+                  <Empty title="No history for this period">
+                    The charts begin once pgvac has read this table's statistics twice.
                   </Empty>
                 )}
                 <TextLink
@@ -161,12 +176,12 @@ export function History({ table }: { table: Table }): ReactNode {
                   params={{ serverId }}
                   search={{ table: table.id, from, to, last }}
                 >
-                  The runs of this time
+                  See the runs in this period
                 </TextLink>
               </Stack>
             </Panel>
             {changes.length > 0 && (
-              <Panel title="Changes in this time">
+              <Panel title="Changes in this period">
                 <Stack gap="xs">
                   {changes.map(({ at, before, after, note }) => (
                     <Group key={`${at} ${note}`} gap="0 16px" align="baseline" justify="space-between">

@@ -1,4 +1,4 @@
-import { Box, Flex, Group, SimpleGrid, Stack, Text } from "@mantine/core";
+import { Box, Flex, SimpleGrid, Stack } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
@@ -8,92 +8,65 @@ import { useFindings } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
 import { EndedRuns } from "@/features/runs/EndedRuns";
 import { useServer, useServerId } from "@/features/servers/useServer";
-import { ageOf, deadRowsOf, lastOf, rowsOf, sizeOf, TABLE_COLUMNS, WHY_UNCOUNTED } from "@/features/tables/cells";
+import {
+  deadRowsCell,
+  lastRunCell,
+  rowsCell,
+  sizeCell,
+  TABLE_COLUMNS,
+  WHY_NO_COUNTERS,
+  xidAgeCell,
+} from "@/features/tables/cells";
 import { IndexCosts } from "@/features/tables/IndexCosts";
-import { type NamedTrigger, TRIGGER_WORDS, triggerColor, triggerOf } from "@/features/tables/triggers";
-import { capitalized, count, percent } from "@/lib/format";
-import { Meter } from "@/ui/charts/Meter";
+import { percent } from "@/lib/format";
 import { DataTable } from "@/ui/DataTable";
-import { Figure, Unknown } from "@/ui/Figure";
+import { Figure } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
-import { Time } from "@/ui/Time";
 import { Parallelism } from "./Parallelism";
+import { Thresholds } from "./Thresholds";
 
 const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
 
-function Gauge({
-  label,
-  value,
-  limit,
-  starts,
-  color,
-}: {
-  label: string;
-  value: number;
-  limit: number;
-  starts: string;
-  color?: string;
-}): ReactNode {
+function KeyFigures({ table }: { table: Table }): ReactNode {
   return (
-    <Box role="group" aria-label={label}>
-      <Group justify="space-between" align="baseline" mb={6} wrap="nowrap">
-        <Figure label={label}>{count(value)}</Figure>
-        <Text size="sm" c="dimmed" style={{ alignSelf: "flex-end" }}>
-          {percent(value / limit)}
-        </Text>
-      </Group>
-      <Meter share={value / limit} color={color} />
-      <Text size="xs" c="dimmed" mt={6}>
-        {starts} at {count(limit)}
-      </Text>
-    </Box>
-  );
-}
-
-function TriggerGauge({ table, name }: { table: Table; name: NamedTrigger["name"] }): ReactNode {
-  const trigger = triggerOf(table, name);
-  const label = capitalized(TRIGGER_WORDS[name].counts);
-  if (trigger)
-    return (
-      <Gauge
-        label={label}
-        value={trigger.value}
-        limit={trigger.firesAt}
-        starts={capitalized(trigger.starts)}
-        color={triggerColor(table, trigger)}
-      />
-    );
-  const never = table.triggers[name].threshold === null;
-  return (
-    <Figure label={label}>
-      {never ? (
-        <Unknown why="This trigger is turned off, or does not apply to this kind of table.">never fires</Unknown>
-      ) : (
-        <Unknown why={WHY_UNCOUNTED[table.statistics]} />
-      )}
-    </Figure>
+    <Panel>
+      <SimpleGrid cols={{ base: 2, xs: 4, lg: table.frozen_share === null ? 7 : 8 }}>
+        <Figure label="Heap size">{sizeCell(table)}</Figure>
+        <Figure label="Rows">{rowsCell(table)}</Figure>
+        <Figure label="Dead rows">{deadRowsCell(table)}</Figure>
+        <Figure label="XID age">{xidAgeCell(table)}</Figure>
+        <Figure label="Last vacuum">{lastRunCell(table, "vacuums")}</Figure>
+        <Figure label="Last ANALYZE">{lastRunCell(table, "analyzes")}</Figure>
+        {table.visible_share !== null && <Figure label="All-visible pages">{percent(table.visible_share)}</Figure>}
+        {table.frozen_share !== null && <Figure label="All-frozen pages">{percent(table.frozen_share)}</Figure>}
+      </SimpleGrid>
+    </Panel>
   );
 }
 
 function Indexes({ table }: { table: Table }): ReactNode {
   const params = { path: { server_id: useServerId(), table_id: table.id } };
   const costs = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/index-costs", { params });
-  const why =
-    table.kind === "partitioned" ? "Each partition has an index of its own." : WHY_UNCOUNTED[table.statistics];
+  const whyUncounted =
+    table.kind === "partitioned" ? "Each partition has an index of its own." : WHY_NO_COUNTERS[table.statistics];
   return (
     <Panel title="Indexes" flush>
       {table.indexes.length ? (
-        <Loaded query={costs}>{({ items }) => <IndexCosts costs={items} whyUncounted={why} />}</Loaded>
+        <Loaded query={costs}>{({ items }) => <IndexCosts costs={items} whyUncounted={whyUncounted} />}</Loaded>
       ) : (
-        <Empty title="No index">Vacuum needs only one pass over this table.</Empty>
+        <Empty title="No indexes">
+          {table.kind === "partitioned"
+            ? "Its partitions may have indexes of their own."
+            : "Vacuum needs only one pass over this table."}
+        </Empty>
       )}
     </Panel>
   );
 }
 
-function Children({ table }: { table: Table }): ReactNode {
+function PartitionsOrToast({ table }: { table: Table }): ReactNode {
   const { page } = route.useSearch();
   const navigate = route.useNavigate();
   const params = {
@@ -106,17 +79,15 @@ function Children({ table }: { table: Table }): ReactNode {
     { params },
     { placeholderData: keepPreviousData },
   );
-  const title = table.kind === "partitioned" ? "Partitions" : "TOAST";
+  const isPartitioned = table.kind === "partitioned";
+  const title = isPartitioned ? "Partitions" : "TOAST table";
   return (
     <Panel title={title} flush>
       <Loaded query={children}>
         {({ items, total }) => (
           <>
-            {total ? (
-              <DataTable label={title} rows={items} rowKey={({ id }) => id} columns={TABLE_COLUMNS} />
-            ) : (
-              <Empty title="No partitions" />
-            )}
+            {items.length > 0 && <DataTable label={title} rows={items} rowKey={({ id }) => id} columns={TABLE_COLUMNS} />}
+            {total === 0 && <Empty title={isPartitioned ? "No partitions" : "Its statistics have not been read yet"} />}
             <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />
           </>
         )}
@@ -126,59 +97,26 @@ function Children({ table }: { table: Table }): ReactNode {
 }
 
 export function Overview({ table }: { table: Table }): ReactNode {
-  const parallelHeap = useServer().capabilities?.features.includes("parallel_heap");
+  const hasParallelHeap = useServer().capabilities?.features.includes("parallel_heap");
   const findings = useFindings(table.id).data?.items;
-  const partitioned = table.kind === "partitioned";
+  const isPartitioned = table.kind === "partitioned";
   return (
     <Stack>
       {findings?.map((finding) => (
         <FindingCard key={finding.id} finding={finding} linked={finding.rule === "lock_chain"} />
       ))}
       {table.statistics === "reset" && (
-        <Notice tone="warning" detail="Autovacuum may be blind to this table's dead rows." hint={WHY_UNCOUNTED.reset} />
+        <Notice tone="warning" detail="Autovacuum may not see this table's dead rows." hint={WHY_NO_COUNTERS.reset} />
       )}
-      <Panel>
-        <SimpleGrid cols={{ base: 2, xs: 4, lg: 7 }}>
-          <Figure label="Heap size">{sizeOf(table)}</Figure>
-          <Figure label="Rows">{rowsOf(table)}</Figure>
-          <Figure label="Dead rows">{deadRowsOf(table)}</Figure>
-          <Figure label="XID age">{ageOf(table)}</Figure>
-          <Figure label="Last vacuum">{lastOf(table, "vacuums")}</Figure>
-          <Figure label="Last ANALYZE">{lastOf(table, "analyzes")}</Figure>
-          {table.visible_share !== null && (
-            <Figure label={table.frozen_share === null ? "Pages visible" : "Pages visible, frozen"}>
-              {percent(table.visible_share)}
-              {table.frozen_share !== null && `, ${percent(table.frozen_share)}`}
-            </Figure>
-          )}
-        </SimpleGrid>
-      </Panel>
-      {!partitioned && (
-        <Panel
-          title="What starts autovacuum"
-          aside={
-            <Text size="xs" c="dimmed">
-              Read <Time at={table.observed_at} />
-            </Text>
-          }
-        >
-          <SimpleGrid cols={{ base: 1, xs: 2, md: 4 }} spacing="xl" verticalSpacing="md">
-            <TriggerGauge table={table} name="vacuum" />
-            <TriggerGauge table={table} name="insert" />
-            <TriggerGauge table={table} name="analyze" />
-            {table.xid_age !== null && table.freeze_max_age !== null && (
-              <Gauge label="XID age" value={table.xid_age} limit={table.freeze_max_age} starts="Forced vacuum" />
-            )}
-          </SimpleGrid>
-        </Panel>
-      )}
-      {!partitioned && (table.indexes.length > 1 || parallelHeap) && <Parallelism table={table} />}
-      {(partitioned || table.toast_id) && <Children table={table} />}
+      <KeyFigures table={table} />
+      {!isPartitioned && <Thresholds table={table} />}
+      {!isPartitioned && (table.indexes.length > 1 || hasParallelHeap) && <Parallelism table={table} />}
+      {(isPartitioned || table.toast_id) && <PartitionsOrToast table={table} />}
       <Flex gap="md" direction={{ base: "column", md: "row" }}>
         <Box flex={{ md: 3 }} miw={0}>
           <Indexes table={table} />
         </Box>
-        {!partitioned && (
+        {!isPartitioned && (
           <Box flex={{ md: 2 }} miw={0}>
             <EndedRuns tableId={table.id} />
           </Box>

@@ -5,14 +5,14 @@ import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
-import { describeGain, describeHeap, describePlan } from "./workers";
+import { describeHeapWorkers, describeIndexWorkers, describeSpeedup } from "./workers";
 
-function Finding({ what, why, children }: { what: string; why: string | null; children?: ReactNode }): ReactNode {
+function Explained({ headline, detail, children }: { headline: string; detail: string | null; children?: ReactNode }): ReactNode {
   return (
     <div>
-      <Text fw={600}>{what}</Text>
+      <Text fw={600}>{headline}</Text>
       <Text size="sm" c="dimmed" style={{ overflowWrap: "anywhere" }}>
-        {why} {children}
+        {detail} {children}
       </Text>
     </div>
   );
@@ -22,9 +22,9 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
   const serverId = useServerId();
   const path = { server_id: serverId, table_id: table.id };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/parallelism", { params: { path } });
-  const change = (
+  const settingsLinks = (
     <>
-      Change it for{" "}
+      Change the settings for{" "}
       <TextLink
         underline="always"
         to="/servers/$serverId/tables/$tableId"
@@ -43,17 +43,17 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
   return (
     <Panel title="Parallel autovacuum">
       <Loaded query={query}>
-        {({ plan, why_no_plan: whyNot, gain }) => (
+        {({ plan, why_no_plan: whyNoPlan, gain }) => (
           <SimpleGrid cols={{ base: 1, md: 2 }} spacing="xl" verticalSpacing="md">
-            {whyNot && <Finding what={whyNot.detail} why={whyNot.hint} />}
-            {plan && (table.indexes.length > 1 || !plan.heap) && <Finding {...describePlan(plan)}>{change}</Finding>}
+            {whyNoPlan && <Explained headline={whyNoPlan.detail} detail={whyNoPlan.hint} />}
+            {plan && (table.indexes.length > 1 || !plan.heap) && <Explained {...describeIndexWorkers(plan)}>{settingsLinks}</Explained>}
             {plan?.heap && (
-              <Finding {...describeHeap(plan.heap)}>
-                {table.indexes.length < 2 && plan.heap.enabled && plan.heap.limit !== "size" && change}
-              </Finding>
+              <Explained {...describeHeapWorkers(plan.heap)}>
+                {table.indexes.length < 2 && plan.heap.enabled && plan.heap.limit !== "size" && settingsLinks}
+              </Explained>
             )}
             {gain && (
-              <Finding {...describeGain(gain)}>
+              <Explained {...describeSpeedup(gain)}>
                 <TextLink
                   underline="always"
                   to="/servers/$serverId/runs/$runId"
@@ -61,12 +61,12 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
                 >
                   See that run
                 </TextLink>
-              </Finding>
+              </Explained>
             )}
             {!gain && plan && plan.large_indexes > 1 && (
-              <Finding
-                what="What workers would win is not known yet."
-                why="That is worked out from the server's record of an autovacuum that cleaned this table's indexes."
+              <Explained
+                headline="It is not known yet how much workers would help."
+                detail="pgvac works that out once a patched server has recorded an autovacuum of this table's indexes."
               />
             )}
           </SimpleGrid>

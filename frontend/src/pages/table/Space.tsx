@@ -1,31 +1,31 @@
-import { Button, Group, Stack, Text } from "@mantine/core";
+import { Group, Stack, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Reason, reread, type Schemas, type Table } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { type Draft, VacuumDialog } from "@/features/jobs/VacuumDialog";
 import { Failure, Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, percent } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Dialog } from "@/ui/Dialog";
 import { Unknown } from "@/ui/Figure";
+import { Name } from "@/ui/Name";
 import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 
-interface Part {
-  size_bytes: number;
-  exact: boolean;
-  doubt: Reason | null;
+type RelationSpace = Schemas["Heap"] | Schemas["IndexSpace"];
+
+function commandOf({ action, index }: Schemas["Remedy"]): string {
+  if (action === "reindex") return index ? "REINDEX CONCURRENTLY" : "REINDEX";
+  return action === "rewrite" ? "VACUUM FULL" : "VACUUM";
 }
 
-const REMEDIES = { vacuum: "VACUUM", reindex: "REINDEX CONCURRENTLY", rewrite: "A rewrite" };
+const asText = (reason: Reason | null): string => [reason?.detail, reason?.hint].filter(Boolean).join(" ");
 
-const words = (doubt: Reason | null): string => [doubt?.detail, doubt?.hint].filter(Boolean).join(" ");
-
-function amount(value: number | null, { size_bytes: size, exact, doubt }: Part): ReactNode {
-  if (value === null) return <Unknown why={words(doubt)} />;
+function bytesCell(value: number | null, { size_bytes: size, exact, doubt }: RelationSpace): ReactNode {
+  if (value === null) return <Unknown why={asText(doubt)} />;
   return (
     <>
       {exact ? "" : "≈ "}
@@ -35,37 +35,40 @@ function amount(value: number | null, { size_bytes: size, exact, doubt }: Part):
   );
 }
 
-const named = (name: string, { exact, doubt }: Part, known: boolean): ReactNode => (
+function accuracyOf({ exact, doubt }: RelationSpace, hasFigures: boolean): string {
+  if (!doubt) return exact ? "Exact" : "Estimated";
+  return hasFigures ? `Unreliable: ${asText(doubt)}` : asText(doubt);
+}
+
+const nameCell = (name: string, relation: RelationSpace, hasFigures: boolean): ReactNode => (
   <>
-    {name}
-    <small style={{ whiteSpace: "normal" }}>
-      {doubt ? `${known ? "Unreliable: " : ""}${words(doubt)}` : exact ? "Exact" : "Estimated"}
-    </small>
+    <Name>{name}</Name>
+    <small>{accuracyOf(relation, hasFigures)}</small>
   </>
 );
 
-const SIZE = {
+const SIZE_COLUMN: Column<RelationSpace> = {
   key: "size",
   header: "Size",
   width: 100,
   numeric: true,
   from: "sm",
-  cell: (part: Part) => bytes(part.size_bytes),
-} as const;
-const HEAPS: Column<Schemas["Heap"]>[] = [
+  cell: (relation) => bytes(relation.size_bytes),
+};
+const HEAP_COLUMNS: Column<Schemas["Heap"]>[] = [
   {
     key: "name",
     header: "Part",
-    cell: (heap) => named(heap.toast ? "TOAST" : "Heap", heap, heap.reusable_bytes !== null),
+    cell: (heap) => nameCell(heap.toast ? "TOAST" : "Heap", heap, heap.reusable_bytes !== null),
   },
-  SIZE,
-  { key: "dead", header: "Dead rows", width: 100, numeric: true, cell: (heap) => amount(heap.dead_bytes, heap) },
-  { key: "free", header: "Reusable", width: 100, numeric: true, cell: (heap) => amount(heap.reusable_bytes, heap) },
+  SIZE_COLUMN,
+  { key: "dead", header: "Dead rows", width: 100, numeric: true, cell: (heap) => bytesCell(heap.dead_bytes, heap) },
+  { key: "free", header: "Reusable", width: 100, numeric: true, cell: (heap) => bytesCell(heap.reusable_bytes, heap) },
 ];
-const INDEXES: Column<Schemas["IndexSpace"]>[] = [
-  { key: "name", header: "Index", cell: (index) => named(index.name, index, index.bloat_bytes !== null) },
-  SIZE,
-  { key: "bloat", header: "Bloat", width: 100, numeric: true, cell: (index) => amount(index.bloat_bytes, index) },
+const INDEX_COLUMNS: Column<Schemas["IndexSpace"]>[] = [
+  { key: "name", header: "Index", cell: (index) => nameCell(index.name, index, index.bloat_bytes !== null) },
+  SIZE_COLUMN,
+  { key: "bloat", header: "Bloat", width: 100, numeric: true, cell: (index) => bytesCell(index.bloat_bytes, index) },
 ];
 
 function jobFor({ action, index, only }: Schemas["Remedy"]): Draft | null {
@@ -73,59 +76,64 @@ function jobFor({ action, index, only }: Schemas["Remedy"]): Draft | null {
   return { kind: "vacuum", options: { full: action === "rewrite" || undefined, only: only || undefined } };
 }
 
-function Start({ table, draft }: { table: Table; draft: Draft | null }): ReactNode {
+function ReviewJobButton({ table, draft }: { table: Table; draft: Draft | null }): ReactNode {
   const [open, setOpen] = useState(false);
-  if (!useHasRole("operator") || !draft) return null;
+  if (!draft) return null;
   return (
     <>
-      <Button size="xs" variant="default" onClick={() => setOpen(true)}>
+      <RoleButton size="xs" variant="default" onClick={() => setOpen(true)}>
         Review the job
-      </Button>
+      </RoleButton>
       {open && <VacuumDialog tables={[table]} initial={draft} onClose={() => setOpen(false)} />}
     </>
   );
 }
 
-function Measured({
+function Measurement({
   table,
   space: { heaps, indexes, remedies },
 }: {
   table: Table;
   space: Schemas["Space"];
 }): ReactNode {
-  const unknown = heaps.some(({ reusable_bytes: free }) => free === null);
+  const isIncomplete =
+    heaps.some((heap) => heap.reusable_bytes === null) || indexes.some((index) => index.bloat_bytes === null);
   return (
     <>
       {remedies.length === 0 && (
         <Notice
           tone="info"
-          detail={unknown ? "Of what is known, nothing is worth getting back." : "Nothing is worth getting back."}
-          hint="Some free space is healthy: updates reuse it."
+          detail={
+            isIncomplete
+              ? "The parts that could be measured have too little bloat to be worth reclaiming. The others are unknown."
+              : "This table has too little bloat to be worth reclaiming."
+          }
+          hint="Some free space is healthy, because updates reuse it."
         />
       )}
       <Panel title="Table" flush>
-        <DataTable label="Table space" rows={heaps} rowKey={({ toast }) => String(toast)} columns={HEAPS} />
+        <DataTable label="Table space" rows={heaps} rowKey={({ toast }) => String(toast)} columns={HEAP_COLUMNS} />
       </Panel>
       {indexes.length > 0 && (
         <Panel title="Indexes" flush>
-          <DataTable label="Index space" rows={indexes} rowKey={({ name }) => name} columns={INDEXES} />
+          <DataTable label="Index space" rows={indexes} rowKey={({ name }) => name} columns={INDEX_COLUMNS} />
         </Panel>
       )}
       {remedies.map((remedy) => {
-        const { action, detail, lock, disk_bytes: disk, sql } = remedy;
+        const { detail, lock, disk_bytes: diskBytes, sql } = remedy;
         return (
           <Panel
             key={sql}
-            title={`${REMEDIES[action]} would help`}
-            aside={<Start table={table} draft={jobFor(remedy)} />}
+            title={`${commandOf(remedy)} would help`}
+            aside={<ReviewJobButton table={table} draft={jobFor(remedy)} />}
           >
             <Stack gap="xs">
               <Text size="sm">{detail}</Text>
               <Text size="sm" c="dimmed">
                 Its lock is {lock}{" "}
-                {disk ? `It needs ${bytes(disk)} of free disk, and writes as much WAL.` : "It needs no free disk."}
+                {diskBytes ? `It needs ${bytes(diskBytes)} of free disk space, and writes about as much WAL.` : "It needs no free disk space."}
               </Text>
-              <CodeBlock label={`SQL of ${REMEDIES[action]}`} text={sql} />
+              <CodeBlock label={`SQL of ${commandOf(remedy)}`} text={sql} />
             </Stack>
           </Panel>
         );
@@ -136,16 +144,15 @@ function Measured({
 
 export function Space({ table }: { table: Table }): ReactNode {
   const params = { path: { server_id: useServerId(), table_id: table.id } };
-  const [asking, setAsking] = useState(false);
+  const [confirming, setConfirming] = useState(false);
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/space", { params });
   const measure = api.useMutation("post", "/api/v1/servers/{server_id}/tables/{table_id}/space", {
     onSuccess: () => reread("/space"),
-    onSettled: () => setAsking(false),
+    onSettled: () => setConfirming(false),
   });
   const start = (exact: boolean): void => measure.mutate({ params, body: { exact } });
-  const isOperator = useHasRole("operator");
   const last = query.data?.last;
-  const total = table.indexes.reduce((sum, { size_bytes: size }) => sum + (size ?? 0), table.size_bytes ?? 0);
+  const totalBytes = table.indexes.reduce((sum, { size_bytes: size }) => sum + (size ?? 0), table.size_bytes ?? 0);
   return (
     <Stack>
       <Group gap="xs">
@@ -156,36 +163,37 @@ export function Space({ table }: { table: Table }): ReactNode {
             </>
           )}
         </Text>
-        <Button variant="default" disabled={!isOperator} onClick={() => setAsking(true)}>
+        <RoleButton variant="default" onClick={() => setConfirming(true)}>
           Measure exactly
-        </Button>
-        <Button disabled={!isOperator} loading={measure.isPending && !asking} onClick={() => start(false)}>
+        </RoleButton>
+        <RoleButton loading={measure.isPending && !confirming} onClick={() => start(false)}>
           Estimate
-        </Button>
+        </RoleButton>
       </Group>
       <Failure error={measure.error} />
       <Loaded query={query}>
-        {(found) =>
-          found.last ? (
-            <Measured table={table} space={found.last} />
+        {() =>
+          last ? (
+            <Measurement table={table} space={last} />
           ) : (
             <Panel>
               <Empty title="Not measured yet">
-                An operator can estimate it in a moment, from the table's size and its column statistics.
+                Estimate takes a moment, and uses only the table's size and its column statistics.
               </Empty>
             </Panel>
           )
         }
       </Loaded>
-      {asking && (
+      {confirming && (
         <Dialog
           title="Measure exactly"
-          onClose={() => setAsking(false)}
+          onClose={() => setConfirming(false)}
           submit={{ label: "Measure", busy: measure.isPending, onSubmit: () => start(true) }}
         >
           <Text size="sm">
-            pgstattuple reads the table, its TOAST and its B-tree indexes, unthrottled: {bytes(total)} or more. Like a
-            long SELECT, it holds the horizon and makes DDL wait meanwhile. Each relation gets 5 minutes.
+            pgstattuple will read {bytes(totalBytes)} or more at full speed: the table, its TOAST table and its B-tree
+            indexes. Like a long SELECT, it holds back the xmin horizon and makes DDL wait. pgvac gives up on any
+            relation that takes more than 5 minutes.
           </Text>
           {last?.why_no_exact && <Notice tone="info" {...last.why_no_exact} />}
         </Dialog>

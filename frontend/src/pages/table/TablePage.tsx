@@ -13,6 +13,8 @@ import { commandOf } from "@/features/runs/facts";
 import { activityOf } from "@/features/runs/phases";
 import { KindTags } from "@/features/tables/cells";
 import { capitalized, qualified, roughly } from "@/lib/format";
+import { problemOf } from "@/lib/problem";
+import { Name } from "@/ui/Name";
 import { PageHeader } from "@/ui/PageHeader";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
@@ -27,12 +29,13 @@ const TABS = ["history", "space", "simulator", "settings", "changes"] as const;
 
 const hasPages = ({ kind, persistence }: Table): boolean => kind !== "partitioned" && persistence !== "temporary";
 
-function Answer({ table }: { table: Table }): ReactNode {
+/** Says what is vacuuming the table now, or else why it is or is not due. */
+function Status({ table }: { table: Table }): ReactNode {
   const { serverId } = route.useParams();
-  const mine = (run: Run): boolean => run.table_id === table.id || run.table_id === table.toast_id;
+  const isOnThisTable = (run: Run): boolean => run.table_id === table.id || run.table_id === table.toast_id;
   const run = useQuery({
     ...vacuumsQuery(serverId),
-    select: ({ items, stale }) => (stale ? undefined : items.find(mine)),
+    select: ({ items, stale }) => (stale ? undefined : items.find(isOnThisTable)),
   }).data;
   const params = { path: { server_id: serverId, table_id: table.id } };
   const verdict = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/verdict", { params }, FRESH).data;
@@ -42,7 +45,7 @@ function Answer({ table }: { table: Table }): ReactNode {
       {capitalized(commandOf(run))} is running now: {activityOf(run)}.{" "}
       {run.remaining_seconds && `About ${roughly(run.remaining_seconds.likely)} left. `}
       <TextLink underline="always" to="/servers/$serverId/live" params={{ serverId }}>
-        Watch it
+        Watch it live
       </TextLink>
     </>
   );
@@ -55,6 +58,16 @@ export function TablePage(): ReactNode {
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}", {
     params: { path: { server_id: serverId, table_id: tableId } },
   });
+  if (problemOf(query.error).status === 404) {
+    return (
+      <>
+        <PageHeader title="Table not found" answer="It may have been dropped, or its database may be in the middle of a restore." />
+        <TextLink underline="always" w="fit-content" to="/servers/$serverId/tables" params={{ serverId }}>
+          See this server's tables
+        </TextLink>
+      </>
+    );
+  }
   return (
     <Loaded query={query}>
       {(table) => (
@@ -71,12 +84,12 @@ export function TablePage(): ReactNode {
                     to="/servers/$serverId/tables/$tableId"
                     params={{ serverId, tableId: table.parent.id }}
                   >
-                    of {qualified(table.parent.schema, table.parent.name)}
+                    of <Name>{qualified(table.parent.schema, table.parent.name)}</Name>
                   </TextLink>
                 )}
               </>
             }
-            answer={<Answer table={table} />}
+            answer={<Status table={table} />}
             actions={
               <>
                 {table.kind === "partitioned" && (
@@ -86,7 +99,7 @@ export function TablePage(): ReactNode {
               </>
             }
           />
-          <Tabs value={tab} onChange={(next) => navigate({ search: { tab: TABS.find((one) => one === next) } })}>
+          <Tabs value={tab} onChange={(next) => navigate({ search: { tab: TABS.find((name) => name === next) } })}>
             <Tabs.List mb="md">
               <Tabs.Tab value="overview">Overview</Tabs.Tab>
               <Tabs.Tab value="history">History</Tabs.Tab>

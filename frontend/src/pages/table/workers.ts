@@ -1,66 +1,70 @@
 import type { Schemas } from "@/api/client";
 import { bytes, count, percent, plural } from "@/lib/format";
 
-type Plan = Schemas["WorkerPlan"];
+type WorkerPlan = Schemas["WorkerPlan"];
 
-const LITTLE_GAIN = 1.15;
-
-function limitOf(plan: Plan, { name, workers }: Schemas["Cap"]): string {
-  if (name === "vacuum_index_cleanup") return `${name} is off`;
-  if (name === "max_worker_processes") return `${name} leaves room for ${count(workers)}`;
-  if (name !== "indexes") return `${name} is ${count(workers)}`;
-  const large = plural(plan.large_indexes, "index", "indexes");
-  return `it has ${large} of ${bytes(plan.min_index_bytes)} or more, BRIN aside, and the leader takes one`;
+export interface Explanation {
+  headline: string;
+  detail: string;
 }
 
-export function describePlan(plan: Plan): { what: string; why: string } {
-  const limits = plan.caps.filter(({ workers }) => workers === plan.launched).map((cap) => limitOf(plan, cap));
-  const possible = plan.large_indexes - 1;
-  const why = [
-    `That is because ${limits.join(", and ")}.`,
-    plan.planned > plan.launched && `It would plan ${count(plan.planned)}.`,
-    possible > plan.planned && `Its indexes could use ${count(possible)}.`,
-    plan.launched > 0 && "It gets fewer while other work holds the server's workers.",
+/** Below this speedup, the headline says that more workers would barely help. */
+const MIN_USEFUL_SPEEDUP = 1.15;
+
+const workers = (number: number): string => (number ? plural(number, "worker") : "no workers");
+
+function describeCap(plan: WorkerPlan, cap: Schemas["Cap"]): string {
+  if (cap.name === "vacuum_index_cleanup") return `${cap.name} is off`;
+  if (cap.name === "max_worker_processes") return `${cap.name} leaves room for ${count(cap.workers)}`;
+  if (cap.name !== "indexes") return `${cap.name} is ${count(cap.workers)}`;
+  const indexes = plural(plan.large_indexes, "index", "indexes");
+  return `the table has ${indexes} of ${bytes(plan.min_index_bytes)} or more (not counting BRIN), and the leader process vacuums one index itself`;
+}
+
+export function describeIndexWorkers(plan: WorkerPlan): Explanation {
+  const bindingCaps = plan.caps.filter((cap) => cap.workers === plan.launched).map((cap) => describeCap(plan, cap));
+  const usable = plan.caps.find((cap) => cap.name === "indexes")?.workers ?? 0;
+  const sentences = [
+    `That is because ${bindingCaps.join(", and ")}.`,
+    plan.planned > plan.launched && `Autovacuum would ask for ${count(plan.planned)}.`,
+    usable > plan.planned && `The indexes could keep ${workers(usable)} busy.`,
+    plan.launched > 0 && "It gets fewer while other queries use the server's parallel workers.",
     plan.other_methods.length > 0 &&
-      `Its ${plan.other_methods.join(" and ")} indexes are not counted, and may add more.`,
+      `The ${plan.other_methods.join(" and ")} indexes are not counted, and may add workers.`,
   ];
-  const what = `Autovacuum would use ${plan.launched ? plural(plan.launched, "worker") : "no workers"}${plan.heap ? " on its indexes" : ""}.`;
-  return { what, why: why.filter(Boolean).join(" ") };
+  return {
+    headline: `Autovacuum would use ${workers(plan.launched)}${plan.heap ? " on its indexes" : ""}.`,
+    detail: sentences.filter(Boolean).join(" "),
+  };
 }
 
-export function describeHeap({ enabled, launched, limit }: Schemas["HeapPlan"]): { what: string; why: string } {
-  const most = launched ? `up to ${plural(launched, "worker")}` : "no workers";
-  const cause = limit === "size" ? "the table's size" : limit;
+export function describeHeapWorkers({ enabled, launched, limit }: Schemas["HeapPlan"]): Explanation {
+  const maxWorkers = launched ? `up to ${workers(launched)}` : "no workers";
+  const limitedBy = limit === "size" ? "the table's size" : limit;
   if (!enabled) {
     return {
-      what: "Its heap gets no workers.",
-      why: `The server has pgvac.parallel_heap off. With it on, the heap would get ${most}, limited by ${cause}.`,
+      headline: "Its heap gets no workers.",
+      detail: `pgvac.parallel_heap is off. With it on, the heap would get ${maxWorkers}, limited by ${limitedBy}.`,
     };
   }
-  const fewer = launched ? " A phase that can skip most pages gets fewer." : "";
-  return { what: `Its heap gets ${most}.`, why: `That is limited by ${cause}.${fewer}` };
+  const caveat = launched ? " A phase that can skip most pages gets fewer." : "";
+  return { headline: `Its heap gets ${maxWorkers}.`, detail: `The number is limited by ${limitedBy}.${caveat}` };
 }
 
-export function describeGain(gain: Schemas["Gain"]): { what: string; why: string } {
-  const had = gain.workers_launched ? `with ${plural(gain.workers_launched, "worker")}` : "with no workers";
-  const factor = `${gain.most_speedup.toFixed(gain.most_speedup < 2 ? 2 : 1)}×`;
-  const bound = `With ${plural(gain.workers, "worker")} it could have been ${factor === "1.00×" ? "no faster" : `at most ${factor} as fast`}.`;
-  const little = gain.most_speedup < LITTLE_GAIN;
-  if (gain.bound_by === "cost_limit") {
-    return {
-      what: little
-        ? "The cost limit leaves little for more workers to win."
-        : "The cost limit caps what workers can win.",
-      why: `Its last autovacuum, ${had}, slept for ${percent(gain.asleep_share)} of its time on indexes, and workers share one budget. ${bound} Raise the cost limit first.`,
-    };
-  }
+export function describeSpeedup(gain: Schemas["Gain"]): Explanation {
+  const speedup = `${gain.most_speedup.toFixed(gain.most_speedup < 2 ? 2 : 1)}×`;
+  const bestCase = gain.most_speedup < 1.005 ? "no faster" : `at most ${speedup} as fast`;
   const cause = {
-    heap: "Most of that time would be work on the heap.",
-    largest_index: "Its slowest index cannot be split.",
-    workers: "That takes a free core for each.",
+    cost_limit: `It slept for ${percent(gain.asleep_share)} of its time on indexes, and all workers share one cost limit, so raise that limit first.`,
+    heap: "Most of the remaining time would be spent on the heap.",
+    largest_index: "One index takes longest, and workers cannot split an index.",
+    workers: "Each worker needs a free CPU core for that.",
   }[gain.bound_by];
   return {
-    what: little ? "More workers would win little." : `Workers could make it up to ${factor} as fast.`,
-    why: `Its last autovacuum ran ${had}. ${bound} ${cause}`,
+    headline:
+      gain.most_speedup < MIN_USEFUL_SPEEDUP
+        ? "More workers would barely help."
+        : `More workers could make it up to ${speedup} as fast.`,
+    detail: `The last autovacuum ran with ${workers(gain.workers_launched)}. With ${workers(gain.workers)} it would have been ${bestCase}. ${cause}`,
   };
 }

@@ -10,14 +10,14 @@ const KINDS = [
   { value: "table", label: "Tables and partitions" },
   { value: "partitioned", label: "Partitioned tables" },
   { value: "materialized_view", label: "Materialized views" },
-  { value: "toast", label: "TOAST" },
+  { value: "toast", label: "TOAST tables" },
 ];
 
 export function Filters(): ReactNode {
-  const view = route.useSearch();
+  const filters = route.useSearch();
   const navigate = route.useNavigate();
   const databases = useServer().databases.map(({ name }) => name);
-  const filter = (key: keyof typeof view, value: string | boolean): void =>
+  const setFilter = (key: keyof typeof filters, value: string | boolean): void =>
     void navigate({
       search: (rest) => ({ ...rest, [key]: value || undefined, page: undefined }),
       replace: key === "search",
@@ -27,31 +27,31 @@ export function Filters(): ReactNode {
       <SearchField
         label="Search tables"
         placeholder="Search schema.table"
-        value={view.search}
-        onChange={(typed) => filter("search", typed)}
+        value={filters.search}
+        onChange={(text) => setFilter("search", text)}
       />
       <NativeSelect
         aria-label="Database"
         maw={220}
         data={[{ value: "", label: "All databases" }, ...databases]}
-        value={view.database ?? ""}
-        onChange={(event) => filter("database", event.currentTarget.value)}
+        value={filters.database ?? ""}
+        onChange={(event) => setFilter("database", event.currentTarget.value)}
       />
       <NativeSelect
         aria-label="Kind"
         data={KINDS}
-        value={view.kind ?? ""}
-        onChange={(event) => filter("kind", event.currentTarget.value)}
+        value={filters.kind ?? ""}
+        onChange={(event) => setFilter("kind", event.currentTarget.value)}
       />
       <Checkbox
         label="Due only"
-        checked={view.due ?? false}
-        onChange={(event) => filter("due", event.currentTarget.checked)}
+        checked={filters.due ?? false}
+        onChange={(event) => setFilter("due", event.currentTarget.checked)}
       />
       <Checkbox
         label="System tables"
-        checked={view.system ?? false}
-        onChange={(event) => filter("system", event.currentTarget.checked)}
+        checked={filters.system ?? false}
+        onChange={(event) => setFilter("system", event.currentTarget.checked)}
       />
     </Group>
   );

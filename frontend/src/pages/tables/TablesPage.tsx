@@ -1,4 +1,4 @@
-import { Button, Checkbox } from "@mantine/core";
+import { Button, Checkbox, Text } from "@mantine/core";
 import { useMap } from "@mantine/hooks";
 import { IconRefresh } from "@tabler/icons-react";
 import { keepPreviousData } from "@tanstack/react-query";
@@ -9,10 +9,11 @@ import { useHasRole } from "@/api/session";
 import { TuneButton } from "@/features/changes/TuneButton";
 import { VacuumButton } from "@/features/jobs/VacuumButton";
 import { Failure, Loaded } from "@/features/Loaded";
+import { RoleButton } from "@/features/RoleButton";
 import { UnreadDatabases } from "@/features/servers/UnreadDatabases";
 import { useServer } from "@/features/servers/useServer";
 import { TABLE_COLUMNS, type TableSort } from "@/features/tables/cells";
-import { count, plural, qualified } from "@/lib/format";
+import { plural, qualified } from "@/lib/format";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { PageHeader } from "@/ui/PageHeader";
 import { Pager, pageQuery } from "@/ui/Pager";
@@ -23,29 +24,31 @@ import { TuneListButton } from "./TuneListButton";
 
 const route = getRouteApi("/app/servers/$serverId/tables");
 
-function answer({ databases, capabilities }: Server): ReactNode {
-  const read = databases.filter(({ swept_at }) => swept_at);
-  const [oldest] = read.flatMap(({ swept_at }) => swept_at ?? []).toSorted();
-  if (!oldest) return "No database has been read yet.";
-  if (capabilities?.standby) return "This standby runs no autovacuum, and counts no dead rows.";
-  if (capabilities?.autovacuum === false) return "Autovacuum is turned off on this server, so no table is next.";
-  const due = read.reduce((total, { due_count }) => total + (due_count ?? 0), 0);
-  const tables = plural(
-    read.reduce((total, { table_count }) => total + (table_count ?? 0), 0),
-    "table",
-  );
+function DueSummary({ server: { databases, capabilities, state } }: { server: Server }): ReactNode {
+  const [oldestReading] = databases.flatMap((database) => database.swept_at ?? []).toSorted();
+  if (!oldestReading) return "pgvac has not read any table statistics yet.";
+  if (capabilities?.standby) return "This server is a standby, so it runs no autovacuum and counts no dead rows.";
+  if (capabilities?.autovacuum === false) {
+    return "Autovacuum is off on this server, so only anti-wraparound vacuums start by themselves.";
+  }
+  const dueCount = databases.reduce((total, database) => total + (database.due_count ?? 0), 0);
+  const subject = dueCount ? plural(dueCount, "table") : "No table";
+  const [present, past] = dueCount > 1 ? ["are", "were"] : ["is", "was"];
   return (
     <>
-      {due ? count(due) : "None"} of {tables} {due > 1 ? "are" : "is"} due for autovacuum, as of <Time at={oldest} />.
+      {subject} {state === "up" ? present : past} due for autovacuum. Statistics were read <Time at={oldestReading} />.
     </>
   );
 }
 
-function selectColumn(rows: Table[], selected: Map<string, Table>): Column<Table> {
-  const choose = (tables: Table[], on: boolean): void => {
-    for (const table of tables) on ? selected.set(table.id, table) : selected.delete(table.id);
+function checkboxColumn(rows: Table[], selected: Map<string, Table>): Column<Table> {
+  const setSelected = (tables: Table[], checked: boolean): void => {
+    for (const table of tables) {
+      if (checked) selected.set(table.id, table);
+      else selected.delete(table.id);
+    }
   };
-  const all = rows.every(({ id }) => selected.has(id));
+  const allSelected = rows.every(({ id }) => selected.has(id));
   return {
     key: "select",
     width: 40,
@@ -53,9 +56,9 @@ function selectColumn(rows: Table[], selected: Map<string, Table>): Column<Table
       <Checkbox
         size="xs"
         aria-label="Select this page"
-        checked={all}
-        indeterminate={!all && selected.size > 0}
-        onChange={() => choose(rows, !all)}
+        checked={allSelected}
+        indeterminate={!allSelected && selected.size > 0}
+        onChange={() => setSelected(rows, !allSelected)}
       />
     ),
     cell: (table) => (
@@ -63,7 +66,7 @@ function selectColumn(rows: Table[], selected: Map<string, Table>): Column<Table
         size="xs"
         aria-label={`Select ${qualified(table.schema, table.name)}`}
         checked={selected.has(table.id)}
-        onChange={(event) => choose([table], event.currentTarget.checked)}
+        onChange={(event) => setSelected([table], event.currentTarget.checked)}
       />
     ),
   };
@@ -76,7 +79,9 @@ export function TablesPage(): ReactNode {
   const navigate = route.useNavigate();
   const selected = useMap<string, Table>();
   const path = { server_id: server.id };
-  const query = { ...filters, system: system ? undefined : false, sort, order, ...pageQuery(page) };
+  // Most tables have a TOAST table that stays empty, and those would crowd out the rest.
+  const showsEmptyToast = filters.kind === "toast" || /toast/i.test(filters.search ?? "");
+  const query = { ...filters, system: system ? undefined : false, include_empty_toast: showsEmptyToast, sort, order, ...pageQuery(page) };
   const tables = api.useQuery(
     "get",
     "/api/v1/servers/{server_id}/tables",
@@ -90,6 +95,13 @@ export function TablesPage(): ReactNode {
       search: (rest) => ({ ...rest, sort: key, order: ascending ? "asc" : undefined, page: undefined }),
     });
   };
+  const tuneButton = (): ReactNode => {
+    if (selected.size > 0) {
+      return <TuneButton selection={{ tables: [...selected.keys()] }} label={`Tune ${plural(selected.size, "table")}`} />;
+    }
+    if (filters.search || filters.kind || filters.due) return <TuneListButton filters={filters} />;
+    return <TuneButton selection={{ database: filters.database }} label="Tune many" />;
+  };
   const actions = (
     <>
       {selected.size > 0 && (
@@ -97,21 +109,15 @@ export function TablesPage(): ReactNode {
           Clear selection
         </Button>
       )}
-      <Button
+      <RoleButton
         variant="default"
         leftSection={<IconRefresh size={15} />}
         loading={refresh.isPending}
         onClick={() => refresh.mutate({ params: { path } })}
       >
         Refresh
-      </Button>
-      {selected.size > 0 ? (
-        <TuneButton selection={{ tables: [...selected.keys()] }} label={`Tune ${plural(selected.size, "table")}`} />
-      ) : filters.search || filters.kind || filters.due ? (
-        <TuneListButton filters={filters} />
-      ) : (
-        <TuneButton selection={{ database: filters.database }} label="Tune many" />
-      )}
+      </RoleButton>
+      {tuneButton()}
       <VacuumButton
         tables={[...selected.values()]}
         label={selected.size ? `Vacuum ${plural(selected.size, "table")}` : "Vacuum"}
@@ -120,7 +126,7 @@ export function TablesPage(): ReactNode {
   );
   return (
     <>
-      <PageHeader title="Tables" answer={answer(server)} actions={isOperator && actions} />
+      <PageHeader title="Tables" answer={<DueSummary server={server} />} actions={actions} />
       <Failure error={refresh.error} />
       <UnreadDatabases server={server} />
       <Filters />
@@ -128,17 +134,18 @@ export function TablesPage(): ReactNode {
         <Loaded query={tables}>
           {({ items, total }) => (
             <>
-              {items.length ? (
+              {items.length > 0 && (
                 <DataTable
                   label="Tables"
                   rows={items}
                   rowKey={(table) => table.id}
-                  columns={isOperator ? [selectColumn(items, selected), ...TABLE_COLUMNS] : TABLE_COLUMNS}
+                  columns={isOperator ? [checkboxColumn(items, selected), ...TABLE_COLUMNS] : TABLE_COLUMNS}
                   sort={{ key: sort, descending: order === "desc", onChange: sortBy }}
                 />
-              ) : (
+              )}
+              {total === 0 && (
                 <Empty title="No table matches">
-                  Loosen the filters. A new table appears after its database's next reading.
+                  Try fewer filters. A new table appears when pgvac next reads its database's statistics.
                 </Empty>
               )}
               <Pager
@@ -150,6 +157,11 @@ export function TablesPage(): ReactNode {
           )}
         </Loaded>
       </Panel>
+      {!filters.kind && !showsEmptyToast && (
+        <Text size="xs" c="dimmed">
+          Empty TOAST tables are left out. To list them, choose the kind "TOAST tables".
+        </Text>
+      )}
     </>
   );
 }

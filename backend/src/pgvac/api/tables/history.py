@@ -7,11 +7,12 @@ from fastapi import APIRouter
 
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Instant, Page
-from pgvac.domain.changes.changes import Change
+from pgvac.domain.changes.changes import Change, for_display
 from pgvac.domain.changes.outside_changes import SKEW, OutsideChange, outside_changes
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.slowness import IndexCost, index_costs
 from pgvac.domain.runs.timeline import Slices
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.history import Period, Point, chart_points
 from pgvac.store.changes import changes
 from pgvac.store.runs import runs, timeline
@@ -20,6 +21,18 @@ from pgvac.store.tables import history, tables
 router = APIRouter(prefix="/servers/{server_id}/tables/{table_id}", tags=["tables"])
 _RUN_SLICES = 400
 _RUNS_FOR_INDEX_COSTS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryChange(Change):
+    display_before: Edits
+    display_after: Edits
+    """`before` and `after` as a DBA would write them, such as `1GB`."""
+
+
+def _for_history(change: Change) -> HistoryChange:
+    before, after = for_display(change.kind, change.before), for_display(change.kind, change.after)
+    return HistoryChange(**vars(change), display_before=before, display_after=after)
 
 
 @dataclass(frozen=True)
@@ -32,7 +45,7 @@ class TableHistory:
     blackouts: list[Period]
     """The periods in which pgvac could not read the table's database."""
     runs: Slices
-    changes: list[Change]
+    changes: list[HistoryChange]
     """Changes that pgvac made to the table's storage parameters or to the server's settings."""
     outside_changes: list[OutsideChange]
     """Changes to its storage parameters that were not made through pgvac."""
@@ -63,13 +76,14 @@ async def read_history(
     # A sweep within the period may be the first to see a change that pgvac made just before it.
     wider_period = Period(min(table_history[0][0], since) - skew, until + skew) if table_history else period
     audited = await store.read(changes.affecting, server.id, str(table.key), wider_period)
+    applied = [change for change in audited if change.state == "applied" and since <= change.created_at <= until]
     return TableHistory(
         since=since,
         until=until,
         points=chart_points(table_history, database_history, blackouts, period),
         blackouts=blackouts,
         runs=await store.read(timeline.of_table, server.id, table_id, period, _RUN_SLICES),
-        changes=[change for change in audited if change.state == "applied" and since <= change.created_at <= until],
+        changes=[_for_history(change) for change in applied],
         outside_changes=outside_changes(table_history, audited, skew),
     )
 

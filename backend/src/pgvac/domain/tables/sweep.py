@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pgvac.domain.problems import Reason
 from pgvac.domain.settings import reloptions
-from pgvac.domain.settings.reloption_catalog import SETTING_NAMES
+from pgvac.domain.settings.catalog import SETTING_NAMES
 from pgvac.domain.tables.tables import (
     Counts,
     DatabaseReading,

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.domain.settings.setting_catalog import TUNABLES
+from pgvac.domain.settings.catalog import SERVER_SETTINGS
 from pgvac.domain.tables.sweep import Sweep
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.settings.settings import read_files
@@ -24,7 +24,7 @@ async def with_restart_values(console: Console, server: Server, session: Session
     if database != reached(server).database:
         return sweep
     settings = sweep.reading.settings
-    need_restart = {name: setting for name, setting in settings.items() if setting.needs_restart and name in TUNABLES}
+    need_restart = {name: setting for name, setting in settings.items() if setting.needs_restart and name in SERVER_SETTINGS}
     file_values = await read_files(session, need_restart)
     # A value that was set and reset between two restarts keeps naming postgresql.auto.conf as its file.
     in_doubt = any(

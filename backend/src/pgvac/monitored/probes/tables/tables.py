@@ -12,9 +12,9 @@ from operator import itemgetter
 
 from psycopg.rows import DictRow
 
-from pgvac.domain.settings.reloption_catalog import SETTING_NAMES
+from pgvac.domain.settings.catalog import SETTING_NAMES
 from pgvac.domain.settings.reloptions import Setting
-from pgvac.domain.settings.setting_catalog import TUNABLES
+from pgvac.domain.settings.catalog import SERVER_SETTINGS
 from pgvac.domain.tables.sweep import CatalogRow, Sweep
 from pgvac.domain.tables.tables import DatabaseReading, Index, Maintenance
 from pgvac.monitored.connection import Session
@@ -54,7 +54,7 @@ def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> Catalo
 
 
 async def begin_sweep(session: Session, database_oid: int, server_started_at: datetime) -> Sweep:
-    [database] = await session.fetch(_DATABASE, {"names": [*SETTING_NAMES, *TUNABLES]})
+    [database] = await session.fetch(_DATABASE, {"names": [*SETTING_NAMES, *SERVER_SETTINGS]})
     require_same_database(database, database_oid, server_started_at)
     reading = DatabaseReading(
         at=database["at"],
