@@ -8,7 +8,8 @@ const zonedTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", time
 export const count = (value: number): string => wholeNumber.format(value);
 
 /** Abbreviates a number of 100 million or more, as in "2.14B". */
-export const compact = (value: number): string => (Math.abs(value) < 100_000_000 ? count(value) : shortNumber.format(value));
+export const compact = (value: number): string =>
+  Math.abs(value) < 100_000_000 ? count(value) : shortNumber.format(value);
 
 export const plural = (value: number, singular: string, pluralForm = `${singular}s`): string =>
   `${count(value)} ${value === 1 ? singular : pluralForm}`;
@@ -39,7 +40,9 @@ export function stopwatch(seconds: number): string {
   const s = Math.floor(Math.max(seconds, 0));
   const twoDigits = (part: number): string => String(part).padStart(2, "0");
   const minutes = Math.floor(s / 60) % 60;
-  return s < 3600 ? `${minutes}:${twoDigits(s % 60)}` : `${Math.floor(s / 3600)}:${twoDigits(minutes)}:${twoDigits(s % 60)}`;
+  return s < 3600
+    ? `${minutes}:${twoDigits(s % 60)}`
+    : `${Math.floor(s / 3600)}:${twoDigits(minutes)}:${twoDigits(s % 60)}`;
 }
 
 const AGO_UNITS: [below: number, unitSeconds: number, unit: string][] = [

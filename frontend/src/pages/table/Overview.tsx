@@ -86,7 +86,9 @@ function PartitionsOrToast({ table }: { table: Table }): ReactNode {
       <Loaded query={children}>
         {({ items, total }) => (
           <>
-            {items.length > 0 && <DataTable label={title} rows={items} rowKey={({ id }) => id} columns={TABLE_COLUMNS} />}
+            {items.length > 0 && (
+              <DataTable label={title} rows={items} rowKey={({ id }) => id} columns={TABLE_COLUMNS} />
+            )}
             {total === 0 && <Empty title={isPartitioned ? "No partitions" : "Its statistics have not been read yet"} />}
             <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />
           </>

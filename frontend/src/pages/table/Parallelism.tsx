@@ -7,7 +7,15 @@ import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { describeHeapWorkers, describeIndexWorkers, describeSpeedup } from "./workers";
 
-function Explained({ headline, detail, children }: { headline: string; detail: string | null; children?: ReactNode }): ReactNode {
+function Explained({
+  headline,
+  detail,
+  children,
+}: {
+  headline: string;
+  detail: string | null;
+  children?: ReactNode;
+}): ReactNode {
   return (
     <div>
       <Text fw={600}>{headline}</Text>
@@ -46,7 +54,9 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
         {({ plan, why_no_plan: whyNoPlan, gain }) => (
           <SimpleGrid cols={{ base: 1, md: 2 }} spacing="xl" verticalSpacing="md">
             {whyNoPlan && <Explained headline={whyNoPlan.detail} detail={whyNoPlan.hint} />}
-            {plan && (table.indexes.length > 1 || !plan.heap) && <Explained {...describeIndexWorkers(plan)}>{settingsLinks}</Explained>}
+            {plan && (table.indexes.length > 1 || !plan.heap) && (
+              <Explained {...describeIndexWorkers(plan)}>{settingsLinks}</Explained>
+            )}
             {plan?.heap && (
               <Explained {...describeHeapWorkers(plan.heap)}>
                 {table.indexes.length < 2 && plan.heap.enabled && plan.heap.limit !== "size" && settingsLinks}

@@ -131,7 +131,9 @@ function Measurement({
               <Text size="sm">{detail}</Text>
               <Text size="sm" c="dimmed">
                 Its lock is {lock}{" "}
-                {diskBytes ? `It needs ${bytes(diskBytes)} of free disk space, and writes about as much WAL.` : "It needs no free disk space."}
+                {diskBytes
+                  ? `It needs ${bytes(diskBytes)} of free disk space, and writes about as much WAL.`
+                  : "It needs no free disk space."}
               </Text>
               <CodeBlock label={`SQL of ${commandOf(remedy)}`} text={sql} />
             </Stack>

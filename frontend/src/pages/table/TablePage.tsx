@@ -61,7 +61,10 @@ export function TablePage(): ReactNode {
   if (problemOf(query.error).status === 404) {
     return (
       <>
-        <PageHeader title="Table not found" answer="It may have been dropped, or its database may be in the middle of a restore." />
+        <PageHeader
+          title="Table not found"
+          answer="It may have been dropped, or its database may be in the middle of a restore."
+        />
         <TextLink underline="always" w="fit-content" to="/servers/$serverId/tables" params={{ serverId }}>
           See this server's tables
         </TextLink>

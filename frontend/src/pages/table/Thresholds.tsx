@@ -46,7 +46,9 @@ function TriggerGauge({ table, name }: { table: Table; name: TriggerProgress["na
         value={trigger.value}
         fraction={trigger.fraction}
         caption={
-          table.autovacuum_off ? `Threshold ${threshold}, but autovacuum is off` : `${command} starts above ${threshold}`
+          table.autovacuum_off
+            ? `Threshold ${threshold}, but autovacuum is off`
+            : `${command} starts above ${threshold}`
         }
         color={triggerColor(table, trigger)}
       />

@@ -81,7 +81,14 @@ export function TablesPage(): ReactNode {
   const path = { server_id: server.id };
   // Most tables have a TOAST table that stays empty, and those would crowd out the rest.
   const showsEmptyToast = filters.kind === "toast" || /toast/i.test(filters.search ?? "");
-  const query = { ...filters, system: system ? undefined : false, include_empty_toast: showsEmptyToast, sort, order, ...pageQuery(page) };
+  const query = {
+    ...filters,
+    system: system ? undefined : false,
+    include_empty_toast: showsEmptyToast,
+    sort,
+    order,
+    ...pageQuery(page),
+  };
   const tables = api.useQuery(
     "get",
     "/api/v1/servers/{server_id}/tables",
@@ -97,7 +104,9 @@ export function TablesPage(): ReactNode {
   };
   const tuneButton = (): ReactNode => {
     if (selected.size > 0) {
-      return <TuneButton selection={{ tables: [...selected.keys()] }} label={`Tune ${plural(selected.size, "table")}`} />;
+      return (
+        <TuneButton selection={{ tables: [...selected.keys()] }} label={`Tune ${plural(selected.size, "table")}`} />
+      );
     }
     if (filters.search || filters.kind || filters.due) return <TuneListButton filters={filters} />;
     return <TuneButton selection={{ database: filters.database }} label="Tune many" />;

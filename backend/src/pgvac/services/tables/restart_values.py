@@ -24,7 +24,9 @@ async def with_restart_values(console: Console, server: Server, session: Session
     if database != reached(server).database:
         return sweep
     settings = sweep.reading.settings
-    need_restart = {name: setting for name, setting in settings.items() if setting.needs_restart and name in SERVER_SETTINGS}
+    need_restart = {
+        name: setting for name, setting in settings.items() if setting.needs_restart and name in SERVER_SETTINGS
+    }
     file_values = await read_files(session, need_restart)
     # A value that was set and reset between two restarts keeps naming postgresql.auto.conf as its file.
     in_doubt = any(

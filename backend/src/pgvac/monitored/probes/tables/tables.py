@@ -12,9 +12,8 @@ from operator import itemgetter
 
 from psycopg.rows import DictRow
 
-from pgvac.domain.settings.catalog import SETTING_NAMES
+from pgvac.domain.settings.catalog import SERVER_SETTINGS, SETTING_NAMES
 from pgvac.domain.settings.reloptions import Setting
-from pgvac.domain.settings.catalog import SERVER_SETTINGS
 from pgvac.domain.tables.sweep import CatalogRow, Sweep
 from pgvac.domain.tables.tables import DatabaseReading, Index, Maintenance
 from pgvac.monitored.connection import Session
