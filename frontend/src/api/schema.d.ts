@@ -388,7 +388,7 @@ export interface paths {
         };
         /**
          * List Tables
-         * @description By default, the table nearest to one of its triggers comes first. Unknown values sort last.
+         * @description By default, the table nearest to an autovacuum threshold comes first. Unknown values sort last.
          */
         get: operations["list_tables"];
         put?: never;
@@ -425,7 +425,7 @@ export interface paths {
         };
         /**
          * Read History
-         * @description By default all that is kept.
+         * @description Returns all of the table's history that is kept, unless `since` or `until` narrows it.
          */
         get: operations["read_history"];
         put?: never;
@@ -445,7 +445,7 @@ export interface paths {
         };
         /**
          * List Index Costs
-         * @description Each index's share of the table's last 20 vacuums, beside how often it is scanned.
+         * @description Lists each index with its fraction of the time in the table's last 20 vacuums, and how often it is scanned.
          */
         get: operations["list_index_costs"];
         put?: never;
@@ -468,7 +468,7 @@ export interface paths {
         put?: never;
         /**
          * Measure Space
-         * @description Takes the lock of a SELECT, and gives up if that is not free. It changes nothing on the server.
+         * @description Takes an ACCESS SHARE lock, as a SELECT does, and fails if it would have to wait. It changes nothing.
          */
         post: operations["measure_space"];
         delete?: never;
@@ -3659,7 +3659,7 @@ export interface components {
         };
         /**
          * Heap
-         * @description The table's own pages, or those of its TOAST relation.
+         * @description The space in a table's own pages, or in those of its TOAST table.
          */
         Heap: {
             /** Toast */
@@ -3670,11 +3670,12 @@ export interface components {
             dead_bytes: number | null;
             /**
              * Reusable Bytes
-             * @description Free within its pages, beyond what fillfactor keeps.
+             * @description The free space within its pages, beyond what fillfactor keeps free.
              */
             reusable_bytes: number | null;
             /** Exact */
             exact: boolean;
+            /** @description Why the figures are unknown or unreliable. */
             doubt: components["schemas"]["Reason"] | null;
         };
         /**
@@ -3695,34 +3696,106 @@ export interface components {
              */
             limit: string;
         };
-        /** History */
-        History: {
+        /** HistoryChange */
+        HistoryChange: {
+            /** Id */
+            id: string;
+            /** Server Id */
+            server_id: string | null;
             /**
-             * Since
+             * Kind
+             * @description `throttle` changes a running vacuum's speed. `clearance` cancels or ends a session, or removes a replication slot
+             *     or a prepared transaction. `console` changes pgvac itself. A `request` was refused before anything was sent.
+             * @enum {string}
+             */
+            kind: "reloptions" | "settings" | "throttle" | "extension" | "clearance" | "job" | "console" | "request";
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
              * Format: date-time
              */
-            since: string;
+            created_at: string;
             /**
-             * Until
-             * Format: date-time
-             * @description No later than the last sweep.
+             * State
+             * @description A job is `pending` until it ends. A change is `unconfirmed` until pgvac knows whether it took effect.
+             * @enum {string}
              */
-            until: string;
+            state: "pending" | "unconfirmed" | "applied" | "unchanged" | "incomplete" | "failed" | "refused";
+            /** Summary */
+            summary: string;
+            /** Database */
+            database: string | null;
+            table: components["schemas"]["TableRef"] | null;
+            /** Run Id */
+            run_id: string | null;
+            /** Job Id */
+            job_id: string | null;
             /**
-             * Points
-             * @description Each value holds until the next point, except across a blackout.
+             * Batch Id
+             * @description The rows of all the tables that one request changed share this id.
              */
-            points: components["schemas"]["Point"][];
-            /** Blackouts */
-            blackouts: components["schemas"]["Period"][];
-            runs: components["schemas"]["Slices"];
+            batch_id: string | null;
+            /** Sql */
+            sql: string | null;
+            /** Before */
+            before: {
+                [key: string]: string | null;
+            };
             /**
-             * Changes
-             * @description To its reloptions and the server's settings, made through pgvac.
+             * After
+             * @description Null means unset. A server setting is in the form and the unit that pg_settings uses.
              */
-            changes: components["schemas"]["Change"][];
-            /** Outside Changes */
-            outside_changes: components["schemas"]["OutsideChange"][];
+            after: {
+                [key: string]: string | null;
+            };
+            error: components["schemas"]["Reason"] | null;
+            /** Note */
+            note: string | null;
+            /**
+             * May Cancel Autovacuum
+             * @default false
+             */
+            may_cancel_autovacuum: boolean;
+            /** Undoes */
+            undoes: string | null;
+            /** Undone By */
+            undone_by: string | null;
+            /**
+             * Expires At
+             * @description When pgvac will undo the change. It stays set while the expiry is late, and is null once the change has ended.
+             */
+            expires_at: string | null;
+            /**
+             * @default {
+             *       "ended": [],
+             *       "edited": [],
+             *       "returned": false
+             *     }
+             */
+            expiry_progress: components["schemas"]["ExpiryProgress"];
+            /**
+             * Chunks
+             * @default []
+             */
+            chunks: components["schemas"]["ChunkChange"][];
+            /**
+             * Cluster
+             * @description Which cluster a change to settings was made in. The number rises when a restore replaces the server's cluster.
+             * @default 0
+             */
+            cluster: number;
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description `before` and `after` as a DBA would write them, such as `1GB`.
+             */
+            display_after: {
+                [key: string]: string | null;
+            };
         };
         /** Holder */
         Holder: {
@@ -3955,7 +4028,7 @@ export interface components {
             method: string;
             /**
              * Size Bytes
-             * @description As of the last vacuum, analyze or build.
+             * @description The size at the last vacuum, ANALYZE or index build.
              */
             size_bytes: number | null;
             /** Scans */
@@ -3964,13 +4037,13 @@ export interface components {
             valid: boolean;
             /**
              * Required
-             * @description It enforces uniqueness or an exclusion, so it is needed whether or not it is scanned.
+             * @description The index enforces a unique or exclusion constraint, so it is needed even if it is never scanned.
              * @default false
              */
             required: boolean;
             /**
              * Attached
-             * @description It is part of a partitioned index, and cannot be dropped alone.
+             * @description The index is part of a partitioned index, and cannot be dropped by itself.
              * @default false
              */
             attached: boolean;
@@ -4009,11 +4082,12 @@ export interface components {
             size_bytes: number;
             /**
              * Bloat Bytes
-             * @description What a rebuild would save.
+             * @description The space that a REINDEX would free.
              */
             bloat_bytes: number | null;
             /** Exact */
             exact: boolean;
+            /** @description Why the bloat is unknown or unreliable. */
             doubt: components["schemas"]["Reason"] | null;
         };
         /** IssuedToken */
@@ -4427,6 +4501,7 @@ export interface components {
         };
         /** LastSpace */
         LastSpace: {
+            /** @description The last measurement. It is null if the table has never been measured. */
             last: components["schemas"]["Space"] | null;
         };
         /** Lifetime */
@@ -4546,7 +4621,10 @@ export interface components {
             /** Recipients */
             recipients: string[];
         };
-        /** Maintenance */
+        /**
+         * Maintenance
+         * @description The server's counters for a table's vacuums, or for its ANALYZE runs.
+         */
         Maintenance: {
             /** Last Manual At */
             last_manual_at: string | null;
@@ -4557,11 +4635,11 @@ export interface components {
             /** Auto Count */
             auto_count: number;
         };
-        /** Measurement */
-        Measurement: {
+        /** MeasurementBody */
+        MeasurementBody: {
             /**
              * Exact
-             * @description Read the whole table and its B-tree indexes with pgstattuple, and not only their statistics.
+             * @description True scans the table and its B-tree indexes with pgstattuple. False estimates from column statistics.
              * @default false
              */
             exact?: boolean;
@@ -5178,7 +5256,7 @@ export interface components {
         };
         /**
          * Point
-         * @description Its values hold until the next. A peak between two points gets one of its own, just before the later.
+         * @description One point of a table's charts. Its values hold until the next point.
          */
         Point: {
             /**
@@ -5190,7 +5268,7 @@ export interface components {
             dead_rows: number | null;
             /**
              * Inserted Rows
-             * @description Since the last vacuum.
+             * @description The rows inserted since the last vacuum.
              */
             inserted_rows: number | null;
             /** Vacuum Threshold */
@@ -5201,9 +5279,15 @@ export interface components {
             size_bytes: number | null;
             /** Xid Age */
             xid_age: number | null;
-            /** Visible Share */
+            /**
+             * Visible Share
+             * @description The fraction of the table's pages that are all-visible.
+             */
             visible_share: number | null;
-            /** Frozen Share */
+            /**
+             * Frozen Share
+             * @description The fraction of the table's pages that are all-frozen.
+             */
             frozen_share: number | null;
         };
         /** PolicyBody */
@@ -5541,23 +5625,26 @@ export interface components {
             action: "vacuum" | "reindex" | "rewrite";
             /** Detail */
             detail: string;
-            /** Lock */
+            /**
+             * Lock
+             * @description The lock that it takes, and what that blocks.
+             */
             lock: string;
             /**
              * Disk Bytes
-             * @description Needed meanwhile, and about as much in WAL.
+             * @description The free disk space that it needs while it runs. It writes about as much WAL.
              */
             disk_bytes: number;
             /** Sql */
             sql: string;
             /**
              * Index
-             * @description The one to rebuild, where a job can.
+             * @description The index to rebuild, if a job can rebuild it.
              */
             index: string | null;
             /**
              * Only
-             * @description Its job needs this option.
+             * @description A job for this remedy needs the `only` option.
              * @default false
              */
             only: boolean;
@@ -5967,12 +6054,12 @@ export interface components {
         };
         /**
          * Selection
-         * @description A table has to meet all that is given.
+         * @description A table is selected if it meets every condition that is given.
          */
         Selection: {
             /**
              * Tables
-             * @description A partitioned one stands for its partitions, at every level.
+             * @description Table ids. A partitioned table stands for its partitions at every level.
              * @default []
              */
             tables: string[];
@@ -5982,18 +6069,18 @@ export interface components {
             schema: string | null;
             /**
              * Pattern
-             * @description Of the table's name: * is any text, and ? any one character.
+             * @description A case-sensitive pattern for the table's name, in which * matches any text and ? any one character.
              */
             pattern: string | null;
         };
         /**
          * SelectionBody
-         * @description A table has to meet all that is given.
+         * @description A table is selected if it meets every condition that is given.
          */
         SelectionBody: {
             /**
              * Tables
-             * @description A partitioned one stands for its partitions, at every level.
+             * @description Table ids. A partitioned table stands for its partitions at every level.
              * @default []
              */
             tables?: string[];
@@ -6003,7 +6090,7 @@ export interface components {
             schema?: string | null;
             /**
              * Pattern
-             * @description Of the table's name, with its case: * is any text, and ? any one character.
+             * @description A case-sensitive pattern for the table's name, in which * matches any text and ? any one character.
              */
             pattern?: string | null;
         };
@@ -6563,6 +6650,7 @@ export interface components {
             indexes: components["schemas"]["IndexSpace"][];
             /** Remedies */
             remedies: components["schemas"]["Remedy"][];
+            /** @description Why an exact measurement is not possible. */
             why_no_exact: components["schemas"]["Reason"] | null;
         };
         /**
@@ -6750,6 +6838,41 @@ export interface components {
             observed_at: string;
             incomplete: components["schemas"]["Reason"] | null;
         };
+        /** TableHistory */
+        TableHistory: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             * @description This is never later than the last reading of the table's statistics.
+             */
+            until: string;
+            /**
+             * Points
+             * @description Each value holds until the next point, except across a blackout.
+             */
+            points: components["schemas"]["Point"][];
+            /**
+             * Blackouts
+             * @description The periods in which pgvac could not read the table's database.
+             */
+            blackouts: components["schemas"]["Period"][];
+            runs: components["schemas"]["Slices"];
+            /**
+             * Changes
+             * @description Changes that pgvac made to the table's storage parameters or to the server's settings.
+             */
+            changes: components["schemas"]["HistoryChange"][];
+            /**
+             * Outside Changes
+             * @description Changes to its storage parameters that were not made through pgvac.
+             */
+            outside_changes: components["schemas"]["OutsideChange"][];
+        };
         /** TableRef */
         TableRef: {
             /** Id */
@@ -6799,32 +6922,47 @@ export interface components {
             persistence: "permanent" | "unlogged" | "temporary";
             /** System */
             system: boolean;
+            /** @description A partition's parent is its partitioned table, and a TOAST table's parent is its main table. */
             parent: components["schemas"]["TableRef"] | null;
             /** Toast Id */
             toast_id: string | null;
             /**
              * Observed At
              * Format: date-time
+             * @description When pgvac last read the table's statistics, by the server's clock.
              */
             observed_at: string;
-            /** Size Bytes */
+            /**
+             * Size Bytes
+             * @description The size without indexes and TOAST, at the last vacuum or ANALYZE. It is null, like `rows`, before the first.
+             */
             size_bytes: number | null;
             /** Rows */
             rows: number | null;
             /** Dead Rows */
             dead_rows: number | null;
-            /** Visible Share */
+            /**
+             * Visible Share
+             * @description The fraction of pages that are all-visible.
+             */
             visible_share: number | null;
-            /** Frozen Share */
+            /**
+             * Frozen Share
+             * @description The fraction of pages that are all-frozen. It is null before PostgreSQL 18.
+             */
             frozen_share: number | null;
             /** Xid Age */
             xid_age: number | null;
             /** Multixact Age */
             multixact_age: number | null;
-            /** Freeze Max Age */
+            /**
+             * Freeze Max Age
+             * @description The autovacuum_freeze_max_age that is in force for this table.
+             */
             freeze_max_age: number | null;
             /**
              * Statistics
+             * @description The server's row counters describe the table only when this is `counted`. Other values say why they do not.
              * @enum {string}
              */
             statistics: "counted" | "reset" | "standby" | "off";
@@ -6834,10 +6972,24 @@ export interface components {
             reloptions: {
                 [key: string]: string;
             };
+            /** @description Why autovacuum ignores the table's thresholds. */
             autovacuum_off: components["schemas"]["Reason"] | null;
             triggers: components["schemas"]["Triggers"];
-            /** Due */
+            /**
+             * Trigger Progress
+             * @description The triggers that can fire, with the one nearest to or furthest past its threshold first.
+             */
+            trigger_progress: components["schemas"]["TriggerProgress"][];
+            /**
+             * Due
+             * @description Autovacuum would vacuum or analyze the table if it looked at it now.
+             */
             due: boolean;
+            /**
+             * Anti Wraparound Due
+             * @description The table's XID age or multixact age is past its limit.
+             */
+            anti_wraparound_due: boolean;
             /** Indexes */
             indexes: components["schemas"]["Index"][];
         };
@@ -6948,19 +7100,47 @@ export interface components {
         Trigger: {
             /**
              * Value
-             * @description What autovacuum counts; None where the server does not count.
+             * @description The rows that autovacuum has counted. Null where the server does not count them.
              */
             value: number | null;
             /**
              * Threshold
-             * @description It fires once the value exceeds this; None where it never fires.
+             * @description Autovacuum starts when the value exceeds this. Null if the trigger is turned off or does not apply.
              */
             threshold: number | null;
         };
+        /**
+         * TriggerProgress
+         * @description How near a table is to one of its autovacuum thresholds.
+         */
+        TriggerProgress: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "vacuum" | "insert" | "analyze";
+            /** Value */
+            value: number;
+            /**
+             * Threshold
+             * @description Autovacuum starts when the value exceeds this.
+             */
+            threshold: number;
+            /**
+             * Fraction
+             * @description The value as a fraction of the threshold.
+             */
+            fraction: number;
+            /** Exceeded */
+            exceeded: boolean;
+        };
         /** Triggers */
         Triggers: {
+            /** @description Dead rows, which start a vacuum. */
             vacuum: components["schemas"]["Trigger"];
+            /** @description Rows inserted since the last vacuum, which start a vacuum. */
             insert: components["schemas"]["Trigger"];
+            /** @description Rows changed since the last ANALYZE, which start an ANALYZE. */
             analyze: components["schemas"]["Trigger"];
         };
         /**
@@ -8334,13 +8514,15 @@ export interface operations {
         parameters: {
             query?: {
                 database?: string | null;
-                /** @description Part of schema.name, in any case. */
+                /** @description Matches any part of schema.name, ignoring case. */
                 search?: string;
                 kind?: ("table" | "materialized_view" | "partitioned" | "toast") | null;
-                /** @description Only that table's partitions or TOAST relation. */
+                /** @description Lists only that table's partitions or TOAST table. */
                 parent_id?: string | null;
                 system?: boolean | null;
                 due?: boolean | null;
+                /** @description False leaves out empty TOAST tables that are not due. */
+                include_empty_toast?: boolean;
                 sort?: "trigger" | "name" | "size" | "rows" | "dead_rows" | "xid_age" | "last_vacuum";
                 order?: "asc" | "desc";
                 limit?: number;
@@ -8445,7 +8627,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["History"];
+                    "application/json": components["schemas"]["TableHistory"];
                 };
             };
             /** @description Client Error */
@@ -8562,7 +8744,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Measurement"];
+                "application/json": components["schemas"]["MeasurementBody"];
             };
         };
         responses: {

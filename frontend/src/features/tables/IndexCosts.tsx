@@ -1,7 +1,7 @@
 import { Box, Group } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { colorOf } from "@/features/runs/phases";
+import { phaseColor } from "@/features/runs/phases";
 import { bytes, compact, percent } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import { type Column, DataTable } from "@/ui/DataTable";
@@ -50,7 +50,7 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
           <Unknown why="The time for each index is known only after a vacuum on a patched server." />
         ) : (
           <Group gap={6} wrap="nowrap">
-            <Meter share={share} color={colorOf("vacuum", "vacuuming indexes")} height={5} />
+            <Meter share={share} color={phaseColor("vacuuming indexes")} height={5} />
             <Box miw={34} flex="none">
               {percent(share)}
             </Box>

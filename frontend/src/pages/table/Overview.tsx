@@ -105,7 +105,7 @@ export function Overview({ table }: { table: Table }): ReactNode {
   return (
     <Stack>
       {findings?.map((finding) => (
-        <FindingCard key={finding.id} finding={finding} linked={finding.rule === "lock_chain"} />
+        <FindingCard key={finding.id} finding={finding} shownOn="table" />
       ))}
       {table.statistics === "reset" && (
         <Notice tone="warning" detail="Autovacuum may not see this table's dead rows." hint={WHY_NO_COUNTERS.reset} />

@@ -13,7 +13,7 @@ const MIN_USEFUL_SPEEDUP = 1.15;
 
 const workers = (number: number): string => (number ? plural(number, "worker") : "no workers");
 
-function describeCap(plan: WorkerPlan, cap: Schemas["Cap"]): string {
+function describeCap(plan: WorkerPlan, cap: Schemas["WorkerLimit"]): string {
   if (cap.name === "vacuum_index_cleanup") return `${cap.name} is off`;
   if (cap.name === "max_worker_processes") return `${cap.name} leaves room for ${count(cap.workers)}`;
   if (cap.name !== "indexes") return `${cap.name} is ${count(cap.workers)}`;

@@ -9,7 +9,7 @@ from pgvac.domain.tables.history import FigureHistory, Figures, Period
 
 
 @dataclass(frozen=True)
-class ChurnTotals:
+class Totals:
     """What the workload had done `at_s` seconds into the period."""
 
     at_s: float
@@ -26,7 +26,7 @@ class Churn:
     period: Period
     start: Figures
     """The table's figures when the period began."""
-    totals: list[ChurnTotals]
+    totals: list[Totals]
     xids_per_second: float
     vacuums: int
     """The number of vacuums that really ran in the period."""
@@ -38,7 +38,7 @@ class Churn:
     def seconds(self) -> float:
         return self.totals[-1].at_s
 
-    def at(self, at_s: float) -> ChurnTotals:
+    def at(self, at_s: float) -> Totals:
         """Returns the totals at any moment, by linear interpolation."""
         position = bisect_right(self.totals, at_s, key=lambda totals: totals.at_s)
         if position >= len(self.totals):
@@ -46,7 +46,7 @@ class Churn:
         before, after = self.totals[position - 1], self.totals[position]
         fraction = (at_s - before.at_s) / (after.at_s - before.at_s)
         pairs = zip(vars(before).values(), vars(after).values(), strict=True)
-        return ChurnTotals(*(start + (end - start) * fraction for start, end in pairs))
+        return Totals(*(start + (end - start) * fraction for start, end in pairs))
 
 
 def _increase(before: int | None, after: int | None) -> int:
@@ -78,7 +78,7 @@ def churn_of(table_history: FigureHistory, database_history: FigureHistory, peri
     started_at, first = history[0]
     sweep_times = [at for at, _ in database_history]
     unpruned_fraction = _unpruned_hot_fraction(history)
-    totals = [ChurnTotals(0, first.live_rows or 0, 0, 0, 0)]
+    totals = [Totals(0, first.live_rows or 0, 0, 0, 0)]
 
     def hold_totals_until(at: datetime) -> None:
         if (at_s := (at - started_at).total_seconds()) > totals[-1].at_s:
@@ -93,7 +93,7 @@ def churn_of(table_history: FigureHistory, database_history: FigureHistory, peri
         dead_rows = _increase(before.dead_made, after.dead_made)
         previous = totals[-1]
         totals.append(
-            ChurnTotals(
+            Totals(
                 at_s=(at - started_at).total_seconds(),
                 live_rows=after.live_rows or 0,
                 inserts=previous.inserts + inserts,

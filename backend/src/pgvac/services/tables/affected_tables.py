@@ -9,7 +9,7 @@ from pgvac.domain.servers.servers import Server, reached
 from pgvac.domain.tables.affected_tables import AffectedTables, visits_to_children
 from pgvac.domain.tables.tables import Database, Table
 from pgvac.monitored.connection import connect
-from pgvac.monitored.probes.tables.affected_tables import read_lineages
+from pgvac.monitored.probes.tables.affected_tables import read_family_names
 from pgvac.services.console import Console
 from pgvac.services.tables import sweeps
 from pgvac.store.db.engine import Store
@@ -32,7 +32,7 @@ async def _is_outdated(console: Console, server: Server, database: Database, tar
         console.request_slot(server),
         connect(console.vault.open(server.sealed_dsn), database=database.name) as session,
     ):
-        current_names = await read_lineages(session, [table.key.oid for table in targets])
+        current_names = await read_family_names(session, [table.key.oid for table in targets])
     for table in targets:
         family = table, *await _descendants(console.store, server.id, table)
         stored_names = {member.key.oid: (member.schema, member.name) for member in family}

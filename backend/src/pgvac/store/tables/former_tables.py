@@ -76,7 +76,7 @@ def present_id(server_id: str, table_id: str) -> ColumnElement[str]:
     return func.coalesce(successor_id_of(server_id, table_id), table_id)
 
 
-def current_ids(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[str]:
+def present_ids(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[str]:
     """Replaces each id from before a restore with that of the restored table."""
     query = select(*former_tables.c["id", "successor_id"]).where(former_tables.c.server_id == server_id)
     successors = {
