@@ -1,35 +1,29 @@
-"""What a later row of the audit trail does to a temporary change, in orders that a server shows only by chance."""
-
-from datetime import UTC, datetime, timedelta
+"""Tests what a later audit row does to a temporary change, in orders that a real server produces only by chance."""
 
 import pytest
 
 from pgvac.domain.changes import expiry
-from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.tables.tables import TableRef
 from pgvac.store.changes import changes
+from tests.support.changes import change as audit_row
+from tests.support.values import START, at
 
-START = datetime(2026, 1, 1, tzinfo=UTC)
-END = START + timedelta(hours=1)
+END = at(3600)
 pytestmark = pytest.mark.usefixtures("lease")
 
 
-def change(number, before, after, state="applied", table="1-1", **fields):
-    about = {"server_id": "s", "kind": "reloptions", "actor": "ada", "summary": "", "table": TableRef(table, "s", "t")}
-    at = START + timedelta(seconds=number)
-    return Change(
-        id=str(number), created_at=at, state=state, before={"x": before}, after={"x": after}, **about, **fields
-    )
+def change(second, before, after, state="applied", **fields):
+    return audit_row(second, {"x": before}, {"x": after}, state=state, **fields)
 
 
 def due(do):
-    return [one.change.id for one in expiry.due_values(do(changes.expiring, "s"), END)]
+    return [due.change.id for due in expiry.due_values(do(changes.expiring, "s"), END)]
 
 
 def test_a_permanent_change_ends_an_expiry_only_once_it_has_taken_effect_on_that_table(do):
     do(changes.add, change(1, None, "1", expires_at=END))
-    do(changes.add, change(2, None, "2", table="1-2"))
+    do(changes.add, change(2, None, "2", table=TableRef("1-3", "public", "other")))
     for number in (3, 4):
         do(changes.add, change(number, "1", "2", "unconfirmed"))
     do(changes.settle, "3", "failed", Reason("No.", None))
@@ -38,7 +32,7 @@ def test_a_permanent_change_ends_an_expiry_only_once_it_has_taken_effect_on_that
     assert due(do) == []
 
 
-def test_rows_that_are_confirmed_after_a_change_has_ended_leave_the_one_under_it_to_expire(do):
+def test_rows_that_are_confirmed_after_a_change_has_ended_leave_the_earlier_change_to_expire(do):
     do(changes.add, change(1, None, "1", expires_at=END))
     do(changes.add, change(2, "1", "2", "unconfirmed", expires_at=END))
     do(changes.add, change(3, "2", "1", "unconfirmed", undoes="2"))
@@ -62,3 +56,10 @@ def test_of_keeping_a_change_and_undoing_it_only_the_first_succeeds(do):
     with pytest.raises(Conflict, match="undoing that change"):
         do(changes.add, change(5, "3", "3", "unchanged"))
     assert due(do) == ["3"]
+
+
+def test_a_filter_takes_more_partitions_than_a_statement_takes_parameters(do):
+    do(changes.add, change(1, None, "1"))
+    do(changes.add, change(2, None, "1", table=TableRef("2-2", "public", "other")))
+    wanted = changes.Filter("s", table_id="1-0", partition_ids=[f"1-{oid}" for oid in range(1, 70_000)])
+    assert [row.id for row in do(changes.page, wanted, 9, 0)[0]] == ["1"]

@@ -1,4 +1,4 @@
-"""Temporary changes whose time comes when the test says so."""
+"""Makes temporary changes, and lets a test decide when they fall due."""
 
 import contextlib
 import sqlite3
@@ -12,7 +12,7 @@ def in_hours(hours=1):
 
 
 def temporary(console, table=None, **values):
-    """Without a table, of the server's settings."""
+    """Without a table, this changes the server's settings."""
     path = f"/tables/{table['id']}/reloptions" if table else "/settings"
     response = console.http.patch(console.base + path, json={"set": values, "expires_at": in_hours()})
     assert response.status_code == 200, response.text
@@ -24,7 +24,7 @@ def fall_due(console, *changes):
     with contextlib.closing(sqlite3.connect(console.data_dir / "pgvac.db", timeout=30)) as store, store:
         statement = "UPDATE changes SET expires_at = ? WHERE id = ? AND expires_at IS NOT NULL"
         store.executemany(statement, [(at, change["id"]) for change in changes])
-    # Any new audit row has the console look at its expiries.
+    # This request changes nothing, but makes the console check its expiries.
     console.http.delete(f"{console.base}/findings/none/snooze")
 
 
@@ -42,12 +42,14 @@ def late_findings(console):
 
 
 def reported(console, words):
-    def said(page):
-        return [f for f in page["items"] if f["rule"] == "late_expiry" and words in " ".join(f["evidence"])]
+    def matching(page):
+        late = [finding for finding in page["items"] if finding["rule"] == "late_expiry"]
+        return [finding for finding in late if words in " ".join(finding["evidence"])]
 
-    [finding] = said(console.seen("findings", said))
+    [finding] = matching(console.seen("findings", matching))
     return finding
 
 
 def open_alerts(console):
-    return [one for one in console.get("/alerts")["items"] if one["rule"] == "late_expiry" and not one["ended_at"]]
+    alerts = console.get("/alerts")["items"]
+    return [alert for alert in alerts if alert["rule"] == "late_expiry" and not alert["ended_at"]]

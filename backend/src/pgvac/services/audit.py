@@ -31,10 +31,6 @@ async def record(console: Console, change: Change) -> Change:
     return change
 
 
-async def note(console: Console, server_id: str | None, actor: str, summary: str) -> None:
-    await record(console, entry(server_id, "console", actor, summary))
-
-
 async def stored(
     console: Console,
     server_id: str | None,

@@ -1,7 +1,13 @@
+import contextlib
 import csv
 import io
+import re
+import sqlite3
 
 from tests.support.console import problem
+from tests.support.expiries import in_hours, temporary
+
+INTERNAL_ID = r"\b[0-9a-f]{16}\b|\b\d{4,}-\d{4,}\b"
 
 
 def test_changes_jobs_and_refusals_are_found_and_exported(pg, console, name):
@@ -37,3 +43,71 @@ def test_a_refused_password_stays_out_of_the_trail(console):
     trail = console.http.get("/changes", params={"kind": "request", "limit": 2})
     assert [row["server_id"] for row in trail.json()["items"]] == [None, None]
     assert body["password"] not in trail.text
+
+
+@contextlib.contextmanager
+def audit_trail_failing(console):
+    """The trigger's integer overflow makes SQLite refuse each row about a change to pgvac itself."""
+    trigger = "BEFORE INSERT ON changes WHEN NEW.kind = 'console' BEGIN SELECT abs(-9223372036854775808); END"
+    with contextlib.closing(sqlite3.connect(console.data_dir / "pgvac.db", timeout=30)) as store:
+        store.execute(f"CREATE TRIGGER failing {trigger}")
+        yield
+        store.execute("DROP TRIGGER failing")
+
+
+def test_a_change_to_pgvac_is_stored_with_its_audit_row_or_not_at_all(new_pg, new_console, web):
+    pg = new_pg("stock")
+    pg.sql("CREATE TABLE t ()")
+    console = new_console(pg).ready()
+    base, password = console.base, "a long password"
+    change = temporary(console, console.table("t"), fillfactor=50)
+    batch = console.post("/batches", selection={"pattern": "t"}, set={"vacuum_truncate": False}, expires_at=in_hours())
+    console.http.post("/users", json={"name": "ada", "role": "admin", "password": password}).raise_for_status()
+    admin = console.client()
+    admin.post("/session", json={"name": "ada", "password": password}).raise_for_status()
+
+    def send(method, path, listing, body=None):
+        """Sends the request while its audit row cannot be written, and then again for real."""
+
+        def stored():
+            fields = "id", "name", "role", "expires_at"
+            return [[item.get(field) for field in fields] for item in admin.get(listing).json()["items"]]
+
+        before, row_count = stored(), console.get("/changes", kind="console")["total"]
+        with audit_trail_failing(console):
+            assert "overflow" in problem(admin.request(method, path, json=body), 503), path
+        assert stored() == before, path
+        response = admin.request(method, path, json=body).raise_for_status()
+        assert stored() != before, path
+        assert console.get("/changes", kind="console")["total"] == row_count + 1, path
+        return response
+
+    policy = {"name": "p", "selection": {"pattern": "none"}, "set": {"fillfactor": 50}}
+    window = {"name": "w", "cron": "0 3 29 2 *", "minutes": 1, "choose": "age"}
+    route = {"name": "r", "receiver": {"kind": "webhook", "url": web.url, "secret": "s" * 32}, "rules": ["wraparound"]}
+    server = {"name": "second", "dsn": f"host={pg.folder} port=1"}
+    for collection, body, edit_method, edit in (
+        ("/users", {"name": "bob", "role": "viewer", "password": password}, "PATCH", {"role": "operator"}),
+        ("/tokens", {"name": "script", "role": "viewer"}, "PATCH", {"expires_in_days": 1}),
+        (f"{base}/policies", policy, "PUT", policy | {"name": "p2"}),
+        (f"{base}/windows", window, "PUT", window | {"name": "w2"}),
+        ("/alerts/routes", route, "PUT", route | {"name": "r2"}),
+        ("/alerts/silences", {"until": in_hours(), "reason": "test"}, None, None),
+        ("/servers", server, "PATCH", {"name": "renamed"}),
+    ):
+        item = f"{collection}/{send('POST', collection, collection, body).json()['id']}"
+        if edit:
+            send(edit_method, item, collection, edit)
+        send("DELETE", item, collection)
+    for path in (f"/changes/{change['id']}/expiry", f"{base}/batches/{batch['batch_id']}/expiry"):
+        send("DELETE", path, f"{base}/changes?expiring=true")
+
+    summaries = [row["summary"] for row in console.get("/changes", kind="console")["items"]]
+    assert [summary for summary in summaries if re.search(INTERNAL_ID, summary)] == []
+    assert summaries[:2] == [
+        "Keep the temporary change to 1 table: Set vacuum_truncate to false",
+        "Keep the temporary change to public.t: Set fillfactor to 50",
+    ]
+    added = admin.post("/servers", json=server).json()
+    admin.patch(f"/servers/{added['id']}", json={"name": "second", "allow_actions": True}).raise_for_status()
+    assert "name" not in console.get("/changes", kind="console")["items"][0]["summary"]

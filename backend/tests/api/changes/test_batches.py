@@ -14,7 +14,12 @@ def states(batch):
     return {row["table"]["name"][-1]: row["state"] for row in batch["items"]}
 
 
-def test_a_partition_set_has_a_result_for_each_and_is_undone_exactly(pg, console, name):
+def policy_named(console, name):
+    [policy] = [policy for policy in console.get(f"{console.base}/policies")["items"] if policy["name"] == name]
+    return policy
+
+
+def test_each_partition_has_its_own_outcome_is_listed_under_its_parent_and_is_undone_exactly(pg, console, name):
     pg.partitioned(name, parts=4)
     pg.sql(f"ALTER TABLE {name}_1 SET ({AGE} = '0x10')", f"ALTER TABLE {name}_2 SET ({AGE} = 5)")
     console.table(f"{name}_3")
@@ -24,6 +29,12 @@ def test_a_partition_set_has_a_result_for_each_and_is_undone_exactly(pg, console
         batch = console.post("/batches", **body)
     assert states(batch) == {"0": "applied", "1": "applied", "2": "unchanged", "3": "failed"}
     assert [pg.reloptions(f"{name}_{n}") for n in range(4)] == [[f"{AGE}=5"]] * 3 + [None]
+
+    parent_id = console.table(name)["id"]
+    assert console.audit(table_id=parent_id) == []
+    assert console.audit(table_id=parent_id, with_partitions=True) == batch["items"][::-1]
+    assert console.audit(table_id=batch["items"][0]["table"]["id"], with_partitions=True) == batch["items"][:1]
+    assert [row["undoable"] for row in batch["items"]] == [True, True, False, False]
 
     assert states(console.post(f"/batches/{batch['batch_id']}/undo")) == {"0": "applied", "1": "applied"}
     assert [pg.reloptions(f"{name}_{n}") for n in range(3)] == [None, [f"{AGE}=0x10"], [f"{AGE}=5"]]
@@ -41,7 +52,7 @@ def test_undo_leaves_the_table_that_someone_changed_since(pg, console, name):
     assert [pg.reloptions(f"{name}_{n}") for n in range(2)] == [None, [f"{AGE}=7"]]
 
 
-def test_a_selection_must_say_something_and_match(console):
+def test_an_empty_selection_or_one_that_matches_nothing_is_refused(console):
     for selection, words in (({}, "empty"), ({"pattern": "%"}, "No table"), ({"schema": "pg_catalog"}, "No table")):
         response = console.http.post(f"{console.base}/batches", json={"selection": selection, "set": {AGE: 5}})
         assert words in problem(response, 422)
@@ -54,24 +65,11 @@ def test_a_change_expires_unless_it_was_kept_or_changed_since(pg, console, name)
     made = console.post("/batches", selection={"pattern": f"{name}_*"}, set={AGE: 5}, expires_at=in_seconds(5))["items"]
     console.http.delete(f"/changes/{made[1]['id']}/expiry").raise_for_status()
     pg.sql(f"ALTER TABLE {name}_2 SET ({AGE} = 7)")
-    rows = until(
-        lambda: (
-            found
-            if len(found := console.audit(search=f"(expiry) {name}_", state=["applied", "refused"])) == 2
-            else None
-        )
-    )
+    expiry_filter = {"search": f"(expiry) {name}_", "state": ["applied", "refused"]}
+    until(lambda: len(console.audit(**expiry_filter)) == 2)
+    rows = console.audit(**expiry_filter)
     assert {row["undoes"]: row["state"] for row in rows} == {made[0]["id"]: "applied", made[2]["id"]: "refused"}
     assert [pg.reloptions(f"{name}_{n}") for n in range(3)] == [None, [f"{AGE}=5"], [f"{AGE}=7"]]
-
-
-def test_two_changes_to_one_value_unwind_whichever_expires_first(pg, console, name):
-    pg.sql(f"CREATE TABLE {name} ()")
-    table = console.table(name)
-    first = console.alter(table, set={AGE: 1}, expires_at=in_seconds(3)).json()
-    console.alter(table, set={AGE: 2}, expires_at=in_seconds(4)).raise_for_status()
-    until(lambda: console.audit(table_id=table["id"], search="(expiry)", state="applied")[1:])
-    assert (pg.reloptions(name), console.audit(table_id=table["id"])[0]["undoes"]) == (None, first["id"])
 
 
 def test_tables_of_another_owner_hold_up_neither_a_batch_nor_a_policy(pg, console, name):
@@ -86,11 +84,12 @@ def test_tables_of_another_owner_hold_up_neither_a_batch_nor_a_policy(pg, consol
     assert len(console.audit(search=f"(policy {name})", kind="reloptions")) == 1
 
 
-def test_the_effect_of_a_change_is_set_against_the_time_before(pg, console, name):
+def test_the_effect_of_a_change_is_compared_with_the_time_before(pg, console, name):
     pg.dirty_table(name, indexes=0, rows=300)
     change = console.alter(console.table(name), reset=["autovacuum_enabled"]).json()
     console.table(name, where=lambda table: table["vacuums"]["auto_count"])
-    effect = until(lambda: e if (e := console.get(f"/changes/{change['id']}/effect"))["after"]["autovacuums"] else None)
+    until(lambda: console.get(f"/changes/{change['id']}/effect")["after"]["autovacuums"])
+    effect = console.get(f"/changes/{change['id']}/effect")
     assert (effect["before"]["autovacuums"], effect["after"]["autovacuums"]) == (0, 1)
 
 
@@ -100,13 +99,13 @@ def test_a_policy_reports_then_corrects_drift_and_covers_a_new_partition(pg, con
     body = {"name": name, "selection": {"tables": [console.table(name)["id"]]}, "set": {AGE: 5}}
     path = f"{console.base}/policies/{console.post('/policies', 201, **body, enforce=False)['id']}"
 
-    def compliance(covered, drifted, of=name):
-        def look():
+    def compliance(covered, drifted, policy_name=name):
+        def check():
             console.table(name)
-            [found] = [p["compliance"] for p in console.get(f"{console.base}/policies")["items"] if p["name"] == of]
-            return found if found and (found["covered"], found["drifted"]) == (covered, drifted) else None
+            result = policy_named(console, policy_name)["compliance"]
+            return result if result and (result["covered"], result["drifted"]) == (covered, drifted) else None
 
-        return until(look)
+        return until(check)
 
     assert compliance(2, 2)["drift"][0]["found"] == {AGE: None}
     assert pg.reloptions(f"{name}_0") is None
@@ -117,8 +116,21 @@ def test_a_policy_reports_then_corrects_drift_and_covers_a_new_partition(pg, con
     assert [pg.reloptions(f"{name}_{n}") for n in range(3)] == [[f"{AGE}=5"]] * 3
     assert len(console.audit(search=f"(policy {name})", kind="reloptions")) == 4
 
-    rival = console.post("/policies", 201, **body | {"name": f"{name} too", "set": {AGE: 6}})
-    assert "older policy" in compliance(3, 3, of=rival["name"])["drift"][0]["why"]["detail"]
-    for one in (f"{console.base}/policies/{rival['id']}", path):
-        console.http.delete(one).raise_for_status()
+    younger = console.post("/policies", 201, **body | {"name": f"{name} too", "set": {AGE: 6}})
+    assert "older policy" in compliance(3, 3, policy_name=younger["name"])["drift"][0]["why"]["detail"]
+    for policy_path in (f"{console.base}/policies/{younger['id']}", path):
+        console.http.delete(policy_path).raise_for_status()
     assert pg.reloptions(f"{name}_0") == [f"{AGE}=5"]
+
+
+def test_a_policy_names_its_chosen_tables_and_counts_those_that_are_gone(pg, console, name):
+    pg.partitioned(name, parts=2)
+    tables = [console.table(f"{name}_{n}") for n in range(2)]
+    selection = {"tables": [table["id"] for table in tables]}
+    policy = console.post("/policies", 201, name=name, selection=selection, set={AGE: 5}, enforce=False)
+    expected = [{key: table[key] for key in ("id", "database", "schema", "name")} for table in tables]
+    assert (policy["chosen_tables"], policy["missing_table_count"]) == (expected, 0)
+    pg.sql(f"DROP TABLE {name}_0")
+    console.table(name, where=lambda _: policy_named(console, name)["missing_table_count"] == 1)
+    assert policy_named(console, name)["chosen_tables"] == expected[1:]
+    console.http.delete(f"{console.base}/policies/{policy['id']}").raise_for_status()

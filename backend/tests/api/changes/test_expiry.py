@@ -21,8 +21,8 @@ def table(pg, console, name):
 
 
 @pytest.fixture
-def own(new_pg, new_console):
-    """A server and a console for a test that disturbs them, and a table `t`."""
+def isolated(new_pg, new_console):
+    """Returns a server, a console and its table `t`, for a test that disturbs them."""
     pg = new_pg("stock")
     pg.sql("CREATE TABLE first ()", "CREATE TABLE t ()")
     console = new_console(pg, "--alert-seconds", "1").ready()
@@ -38,7 +38,7 @@ def test_a_later_permanent_change_ends_an_expiry(pg, console, name, table):
     assert pg.reloptions(name) == [f"{THRESHOLD}=500"]
 
 
-def test_asking_for_the_temporary_value_again_prolongs_it_or_makes_it_permanent(console, table):
+def test_asking_for_the_temporary_value_again_extends_it_or_makes_it_permanent(console, table):
     change, later = temporary(console, table, **OFF), in_hours(5)
     assert "cancels that" in " ".join(console.preview(table, set=OFF).json()["notes"])
     assert console.alter(table, set=OFF, expires_at=later).json()["state"] == "unchanged"
@@ -79,19 +79,19 @@ def test_undo_and_expiry_follow_a_renamed_table(pg, console, name, table):
     def batch(**terms):
         return console.post("/batches", selection={"tables": [table["id"]]}, **terms)
 
-    lasting, passing = batch(set={THRESHOLD: 5}), batch(set=OFF, expires_at=in_hours())
+    permanent, expiring = batch(set={THRESHOLD: 5}), batch(set=OFF, expires_at=in_hours())
     pg.sql(f"ALTER TABLE {name} RENAME TO {name}_old", f"CREATE TABLE {name} WITH ({ENABLED} = false) AS SELECT")
-    assert f'"{name}_old"' in console.post(f"/batches/{lasting['batch_id']}/undo/preview")["sql"]
-    assert [row["state"] for row in console.post(f"/batches/{lasting['batch_id']}/undo")["items"]] == ["applied"]
-    fall_due(console, *passing["items"])
-    ended(console, *passing["items"])
+    assert f'"{name}_old"' in console.post(f"/batches/{permanent['batch_id']}/undo/preview")["sql"]
+    assert [row["state"] for row in console.post(f"/batches/{permanent['batch_id']}/undo")["items"]] == ["applied"]
+    fall_due(console, *expiring["items"])
+    ended(console, *expiring["items"])
     assert (pg.reloptions(f"{name}_old"), pg.reloptions(name)) == (None, [f"{ENABLED}=false"])
     pg.sql(f"DROP TABLE {name}_old")
 
 
 @pytest.mark.long
-def test_an_expiry_outlasts_a_closed_database(own):
-    pg, console, table = own
+def test_an_expiry_outlasts_a_closed_database(isolated):
+    pg, console, table = isolated
     change = temporary(console, table, **OFF)
     pg.admin("ALTER DATABASE app ALLOW_CONNECTIONS false")
     until(lambda: "app" not in [database["name"] for database in console.server["databases"]])
@@ -106,8 +106,8 @@ def test_an_expiry_outlasts_a_closed_database(own):
 
 
 @pytest.mark.long
-def test_an_expiry_is_reported_while_the_server_is_down_and_follows_a_restore(own):
-    pg, console, table = own
+def test_an_expiry_is_reported_while_the_server_is_down_and_follows_a_restore(isolated):
+    pg, console, table = isolated
     change, script = temporary(console, table, **OFF), restores.dump(pg)
     pg.stop()
     until(lambda: console.server["state"] == "down")
@@ -131,8 +131,8 @@ def test_an_expiry_is_reported_while_the_server_is_down_and_follows_a_restore(ow
 
 
 @pytest.mark.long
-def test_a_dropped_table_ends_its_expiry_unless_its_namesake_has_the_value(own):
-    pg, console, table = own
+def test_a_dropped_table_ends_its_expiry_unless_its_namesake_has_the_value(isolated):
+    pg, console, table = isolated
     change = temporary(console, table, **OFF)
     pg.sql(f"DROP TABLE t; CREATE TABLE t () WITH ({ENABLED} = false)")
     fall_due(console, change)
@@ -145,8 +145,8 @@ def test_a_dropped_table_ends_its_expiry_unless_its_namesake_has_the_value(own):
 
 
 @pytest.mark.long
-def test_an_obstacle_fills_no_audit_trail_and_its_end_is_seen(own):
-    pg, console, table = own
+def test_a_lasting_obstacle_adds_no_audit_rows_and_the_change_ends_once_it_is_gone(isolated):
+    pg, console, table = isolated
     change = temporary(console, table, **OFF)
     with pg.locked("t", "SHARE UPDATE EXCLUSIVE"):
         fall_due(console, change)
@@ -165,12 +165,12 @@ def test_a_change_whose_answer_was_lost_still_expires_and_is_never_called_failed
     pg = new_pg("stock")
     pg.sql("CREATE TABLE t ()")
     with contextlib.closing(Proxy(pg.port)) as proxy:
-        acting = f"host=127.0.0.1 port={proxy.port} user=postgres dbname=postgres"
+        action_dsn = f"host=127.0.0.1 port={proxy.port} user=postgres dbname=postgres"
         (pg.data / "pg_hba.conf").write_text("local all all trust\nhost all all 127.0.0.1/32 trust\n")
         pg.admin("SELECT pg_reload_conf()")
-        console = new_console(pg.dsn(user="watcher"), "--action-dsn", acting, "--allow-actions").ready()
+        console = new_console(pg.dsn(user="watcher"), "--action-dsn", action_dsn, "--allow-actions").ready()
         table = console.table("t")
-        # The watching role is the one that would look afterwards.
+        # This keeps the monitoring role from checking the outcome.
         pg.admin("REVOKE CONNECT ON DATABASE app FROM PUBLIC")
         proxy.cut_only_after, proxy.cut_after = b"ALTER TABLE", b"COMMIT"
         problem(console.alter(table, set=OFF, expires_at=in_hours()), 503)
@@ -179,7 +179,7 @@ def test_a_change_whose_answer_was_lost_still_expires_and_is_never_called_failed
         fall_due(console, change)
         until(lambda: pg.reloptions("t") is None)
         pg.admin("GRANT CONNECT ON DATABASE app TO PUBLIC")
-        row = until(lambda: found if (found := row_of(console, change))["state"] != "unconfirmed" else None)
+        row = until(lambda: latest if (latest := row_of(console, change))["state"] != "unconfirmed" else None)
         assert (row["state"], row["expires_at"]) == ("applied", None)
 
 

@@ -11,7 +11,7 @@ AGE, THRESHOLD, MEMORY = "autovacuum_freeze_max_age", "autovacuum_vacuum_thresho
 
 
 @pytest.fixture
-def own(new_pg, new_console):
+def isolated(new_pg, new_console):
     pg = new_pg("stock")
     arguments = pg.dsn(user="watcher"), "--action-dsn", pg.dsn(), "--allow-actions", "--alert-seconds", "1"
     return pg, new_console(*arguments).ready()
@@ -28,12 +28,12 @@ def in_psql(pg, statement):
 
 
 def banner_shows(console, expected):
-    def shown():
+    def matches():
         console.http.post(f"{console.base}/refresh")
         items = console.get(f"{console.base}/settings")["items"]
-        return {one["name"]: one["pending"] for one in items if one["pending_restart"]} == expected
+        return {setting["name"]: setting["pending"] for setting in items if setting["pending_restart"]} == expected
 
-    until(shown)
+    until(matches)
 
 
 def restart(pg, console):
@@ -43,8 +43,8 @@ def restart(pg, console):
     until(lambda: console.server["state"] == "up")
 
 
-def test_an_expiry_of_server_settings_goes_value_by_value(own):
-    pg, console = own
+def test_an_expiry_of_server_settings_goes_value_by_value(isolated):
+    pg, console = isolated
     made = temporary(console, autovacuum=False, **{THRESHOLD: 500})
     in_psql(pg, f"ALTER SYSTEM SET {THRESHOLD} = 7")
     fall_due(console, made)
@@ -56,7 +56,7 @@ def test_an_expiry_of_server_settings_goes_value_by_value(own):
     assert row_of(console, made)["expires_at"] is None
 
     made = temporary(console, autovacuum=False)
-    pg.admin("ALTER SYSTEM RESET autovacuum")  # With no reload, it is still off.
+    pg.admin("ALTER SYSTEM RESET autovacuum")  # Without a reload, autovacuum stays off.
     fall_due(console, made)
     ended(console, made)
     assert pg.value("SHOW autovacuum") == "on"
@@ -79,8 +79,8 @@ def test_a_value_that_the_server_raises_is_applied_and_expires(flavour, new_pg, 
 
 
 @pytest.mark.long
-def test_the_restart_banner_and_the_audit_row_follow_the_files(own):
-    pg, console = own
+def test_the_restart_banner_and_the_audit_row_follow_the_files(isolated):
+    pg, console = isolated
     made = change(console, set={AGE: 300_000_000}).json()
     banner_shows(console, {AGE: "300000000"})
     restart(pg, console)
@@ -101,8 +101,8 @@ def test_the_restart_banner_and_the_audit_row_follow_the_files(own):
 
 
 @pytest.mark.long
-def test_a_temporary_value_that_needs_a_restart_is_reported_until_then(own):
-    pg, console = own
+def test_a_temporary_value_that_needs_a_restart_is_reported_until_then(isolated):
+    pg, console = isolated
     made = temporary(console, **{AGE: 300_000_000})
     restart(pg, console)
     fall_due(console, made)
@@ -114,20 +114,20 @@ def test_a_temporary_value_that_needs_a_restart_is_reported_until_then(own):
 
 
 @pytest.mark.long
-def test_a_value_that_was_written_but_never_loaded_expires_too(own):
-    pg, console = own
+def test_a_value_that_was_written_but_never_loaded_expires_too(isolated):
+    pg, console = isolated
     change(console, set={THRESHOLD: 60}).raise_for_status()
     conf, auto = pg.data / "postgresql.conf", pg.data / "postgresql.auto.conf"
     good = conf.read_text()
     conf.write_text(good + "no such syntax here\n")
     reloads = pg.logged.count("received SIGHUP")
     problem(change(console, set={THRESHOLD: 500}, expires_at=in_hours()), 503)
-    stuck = console.changes()[0]
-    # Its own reload, and two by which pgvac tries to settle the row.
+    unloaded = console.changes()[0]
+    # The change reloads once, and pgvac reloads twice more to find out whether it took effect.
     until(lambda: pg.logged.count("received SIGHUP") >= reloads + 3)
-    assert row_of(console, stuck)["state"] == "unconfirmed"
-    fall_due(console, stuck)
-    ended(console, stuck)
+    assert row_of(console, unloaded)["state"] == "unconfirmed"
+    fall_due(console, unloaded)
+    ended(console, unloaded)
     assert f"{THRESHOLD} = '60'" in auto.read_text()
 
     conf.write_text(good)
@@ -142,8 +142,8 @@ def test_a_value_that_was_written_but_never_loaded_expires_too(own):
 
 
 @pytest.mark.long
-def test_another_cluster_is_changed_only_where_it_has_the_temporary_value(own):
-    pg, console = own
+def test_another_cluster_is_changed_only_where_it_has_the_temporary_value(isolated):
+    pg, console = isolated
     change(console, set={THRESHOLD: 60}).raise_for_status()
     carried, lost = temporary(console, autovacuum=False), temporary(console, **{MEMORY: 2048})
     reset = change(console, reset=[THRESHOLD], expires_at=in_hours()).json()

@@ -14,7 +14,7 @@ def preview(console, run, delay_ms=None, limit=None):
 def test_a_vacuum_is_slowed_restored_and_sped_up_or_the_console_says_what_to_do(pg, console, name):
     pg.dirty_table(name)
     with pg.running(SLOW.format(name), delay_ms=80) as pid:
-        run = console.vacuum(pid, lambda r: r["table"])
+        run = console.vacuum(pid, lambda run: run["table"])
         plan = preview(console, run, 100, 2)
         if not pg.patched:
             assert (run["cost"], plan["sql"]) == (None, None)
@@ -23,11 +23,12 @@ def test_a_vacuum_is_slowed_restored_and_sped_up_or_the_console_says_what_to_do(
             return
 
         def cost_becomes(delay_ms, limit, source):
-            console.vacuum(pid, lambda r: r["cost"] == {"delay_ms": delay_ms, "limit": limit, "source": source})
+            console.vacuum(pid, lambda run: run["cost"] == {"delay_ms": delay_ms, "limit": limit, "source": source})
 
         cost_becomes(80, 1, "settings")
         change = console.set_cost(run, 100, 2).json()
         cost_becomes(100, 2, "override")
+        assert change["summary"].endswith("a cost delay of 100 ms and a cost limit of 2")
         assert change == console.changes()[0] | {"change_id": change["id"]}
         assert (change["kind"], change["state"], change["sql"]) == ("throttle", "applied", plan["sql"])
         assert (change["table"]["name"], change["run_id"], change["actor"]) == (name, run["id"], "PGVAC_ADMIN_TOKEN")
@@ -43,9 +44,9 @@ def test_a_vacuum_is_slowed_restored_and_sped_up_or_the_console_says_what_to_do(
     assert "has ended" in problem(console.set_cost(run, 1, 1), 409)
 
 
-def test_an_autovacuum_needs_a_grant_or_the_settings_instead(pg, console, name):
+def test_changing_an_autovacuums_speed_needs_a_grant_or_else_the_servers_settings(pg, console, name):
     pg.dirty_table(name)
-    run = console.vacuum(pg.slow_autovacuum(name), lambda r: r["table"] == name)
+    run = console.vacuum(pg.slow_autovacuum(name), lambda run: run["table"] == name)
     if pg.patched:
         assert "pg_signal_autovacuum_worker" in problem(console.set_cost(run, 0, None), 403)
         assert console.changes()[0]["state"] == "failed"
@@ -62,14 +63,14 @@ def test_a_change_meant_for_one_run_never_lands_on_the_next(new_pg, new_console)
         pg.dirty_table(table)
     console = new_console(pg).ready()
     with pg.running(SLOW.format("one, two"), delay_ms=100) as pid:
-        first = console.vacuum(pid, lambda r: r["table"] == "one")
+        first = console.vacuum(pid, lambda run: run["table"] == "one")
         # Holding up the console's samples keeps it from learning that the first run has ended.
         with pg.frozen(pg.value("SELECT pid FROM pg_stat_activity WHERE usename = 'watcher' ORDER BY backend_start")):
             pg.admin(f"SELECT pgvac.set_vacuum_cost({pid}, 0, NULL)")
             until(lambda: pg.vacuum_pid("two"))
             assert console.vacuum(pid)["id"] == first["id"]
             assert "has ended" in problem(console.set_cost(first, 0, None), 409)
-        assert console.vacuum(pid, lambda r: r["table"] == "two")["cost"]["source"] == "settings"
+        assert console.vacuum(pid, lambda run: run["table"] == "two")["cost"]["source"] == "settings"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The server is the judge: settings are read by the same C functions as reloptions."""
+"""Compares the parsers with a real server, which reads settings with the same C functions as reloptions."""
 
 import psycopg
 import pytest
@@ -39,7 +39,7 @@ def server_reads(pg):
 @example("010.0")
 @example(" .5")
 @example("0x1.8p1")
-def test_integers(server_reads, text):
+def test_an_integer_is_read_as_the_server_reads_it(server_reads, text):
     value = parse_int(text)
     in_range = value is not None and 0 <= value <= 2_000_000_000
     assert (str(value) if in_range else None) == server_reads("vacuum_freeze_table_age", text)
@@ -51,11 +51,11 @@ def test_integers(server_reads, text):
 @example("0e-400")
 @example("nan")
 @example("inf")
-def test_reals(server_reads, text):
+def test_a_real_is_read_as_the_server_reads_it(server_reads, text):
     value = parse_real(text)
     assert (f"{value:g}" if value is not None and value >= 0 else None) == server_reads("cpu_tuple_cost", text)
 
 
 @given(WORDS)
-def test_booleans(server_reads, text):
+def test_a_boolean_is_read_as_the_server_reads_it(server_reads, text):
     assert {True: "on", False: "off", None: None}[parse_bool(text)] == server_reads("enable_sort", text)

@@ -60,10 +60,11 @@ def why_no_throttle(run: Run, capabilities: Capabilities, extension_database: st
 def caution(run: Run, override: Override) -> Reason | None:
     """Warns against slowing down an anti-wraparound vacuum."""
     current = run.progress.cost
-    if run.progress.started_by != "autovacuum_wraparound" or current is None or not override.delay_ms:
+    if run.progress.started_by != "autovacuum_wraparound" or current is None:
         return None
+    delay_ms = current.delay_ms if override.delay_ms is None else override.delay_ms
     # Speed is the limit divided by the delay. Cross-multiplying avoids dividing by a delay of zero.
-    if override.delay_ms * current.limit <= current.delay_ms * (override.limit or current.limit):
+    if delay_ms * current.limit <= current.delay_ms * (override.limit or current.limit):
         return None
     return Reason(
         "This is an anti-wraparound vacuum, which never gives up its lock.",

@@ -3,7 +3,7 @@
 A table's reloptions include those of its TOAST relation, which have the prefix `toast.`.
 """
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -128,9 +128,3 @@ def side_effects(edits: Edits, current: Mapping[str, str], settings: Settings) -
 # MOVED: these names stay importable from here only until their callers have moved.
 __all__ = ["OWN_SOURCES", "Edits", "Setting", "Settings", "parse"]
 parse = parse_value
-
-
-def validate(values: Mapping[str, Value], reset: Collection[str], setting_names: Container[str]) -> Edits:
-    from pgvac.domain.settings.validation import validate_reloptions
-
-    return validate_reloptions(values, reset, setting_names)
