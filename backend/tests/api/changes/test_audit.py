@@ -84,7 +84,7 @@ def test_a_change_to_pgvac_is_stored_with_its_audit_row_or_not_at_all(new_pg, ne
 
     policy = {"name": "p", "selection": {"pattern": "none"}, "set": {"fillfactor": 50}}
     window = {"name": "w", "cron": "0 3 29 2 *", "minutes": 1, "choose": "age"}
-    route = {"name": "r", "receiver": {"kind": "webhook", "url": web.url, "secret": "s" * 32}, "rules": ["wraparound"]}
+    route = {"name": "r", "receiver": web.webhook(), "rules": ["wraparound"]}
     server = {"name": "second", "dsn": f"host={pg.folder} port=1"}
     for collection, body, edit_method, edit in (
         ("/users", {"name": "bob", "role": "viewer", "password": password}, "PATCH", {"role": "operator"}),

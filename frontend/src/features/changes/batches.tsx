@@ -1,10 +1,7 @@
 import { Button, Group, Paper, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { AutovacuumWarning } from "@/features/AutovacuumWarning";
-import { Notes, Terms } from "@/features/preview/parts";
 import { count, plural, qualified } from "@/lib/format";
-import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Dialog } from "@/ui/Dialog";
 import { Name } from "@/ui/Name";
@@ -58,43 +55,6 @@ export function EditedTables({ label, rows }: { label: string; rows: TableEdits[
         </Text>
       )}
     </Paper>
-  );
-}
-
-interface PlanProps {
-  plan: Schemas["BatchPreview"];
-  cancel: boolean;
-  onCancel?: (cancel: boolean) => void;
-}
-
-export function BatchPlan({ plan, cancel, onCancel }: PlanProps): ReactNode {
-  const changing = plan.tables.filter(({ after }) => Object.keys(after).length > 0);
-  const barred = changing.filter(({ obstacle }) => obstacle).length;
-  const same = plan.tables.length - changing.length;
-  return (
-    <>
-      <Text size="sm" fw={600}>
-        {plural(changing.length - barred, "table")} to change{barred > 0 && `, ${count(barred)} that cannot be`}
-        {same > 0 && `, and ${count(same)} already as asked`}.
-      </Text>
-      {changing.length > 0 && (
-        <EditedTables label="Tables to change" rows={changing.map((row) => ({ ...row, why: row.obstacle }))} />
-      )}
-      {plan.sql && <CodeBlock label="SQL to run" text={plan.sql} maxHeight={130} />}
-      <Terms privilege={plan.privilege}>
-        One table at a time, each with the {plan.lock} lock for a moment: reads and writes go on. It gives up on a table
-        after waiting {count(plan.lock_timeout_ms)} ms.
-      </Terms>
-      <Notes notes={plan.notes} />
-      {onCancel && (
-        <AutovacuumWarning
-          autovacuums={plan.autovacuums}
-          otherwise="A table that is locked will be left as it is."
-          cancel={cancel}
-          onChange={onCancel}
-        />
-      )}
-    </>
   );
 }
 

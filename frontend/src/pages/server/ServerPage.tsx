@@ -1,11 +1,11 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { RecordingNotice } from "@/features/servers/RecordingNotice";
-import { flavour } from "@/features/servers/ServerState";
+import { describeVersion } from "@/features/servers/ServerState";
 import { useServer } from "@/features/servers/useServer";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
-import { WayBack } from "./RevertToStock";
+import { RevertToStock } from "./RevertToStock";
 import { ServerSettings } from "./ServerSettings";
 
 export function ServerPage(): ReactNode {
@@ -14,7 +14,9 @@ export function ServerPage(): ReactNode {
     <>
       <PageHeader
         title="Server"
-        answer={capabilities ? `${flavour(capabilities)}, at ${address}.` : "pgvac has not reached this server yet."}
+        answer={
+          capabilities ? `${describeVersion(capabilities)}, at ${address}.` : "pgvac has not reached this server yet."
+        }
       />
       <ServerSettings />
       {recording && (
@@ -28,7 +30,7 @@ export function ServerPage(): ReactNode {
           <RecordingNotice />
         </Panel>
       )}
-      {capabilities && capabilities.features.length > 0 && <WayBack />}
+      {capabilities && capabilities.features.length > 0 && <RevertToStock />}
     </>
   );
 }

@@ -126,5 +126,4 @@ def side_effects(edits: Edits, current: Mapping[str, str], settings: Settings) -
 
 
 # MOVED: these names stay importable from here only until their callers have moved.
-__all__ = ["OWN_SOURCES", "Edits", "Setting", "Settings", "parse"]
-parse = parse_value
+__all__ = ["OWN_SOURCES", "Edits", "Setting", "Settings"]
