@@ -142,7 +142,7 @@ def test_a_cookie_with_backslashes_is_not_parsed():
     assert get_all(Guard(cookies, ()), "/", headers={"Cookie": r'a=1; b="\\\\"; c=3'}) == [{"a": "1", "c": "3"}]
 
 
-@pytest.mark.parametrize(("limit", "most_at_once"), [(999, 3), (10_000, 1)])
+@pytest.mark.parametrize(("limit", "max_at_once"), [(999, 3), (10_000, 1)])
 def test_large_pages_are_made_one_at_a_time(limit, max_at_once):
     making = []
 

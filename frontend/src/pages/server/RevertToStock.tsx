@@ -73,5 +73,3 @@ export function RevertToStock(): ReactNode {
     </Panel>
   );
 }
-
-export const WayBack = RevertToStock;

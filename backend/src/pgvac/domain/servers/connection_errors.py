@@ -13,8 +13,10 @@ from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.servers.servers import Server, reached, why_unheard
 
 CHECK_SERVER = "Check that the server is running and can be reached from the console."
-PASSING_S, UNKNOWN_S, LASTING_S = 3600.0, 600.0, 7.0
-"""How long a job retries after an error that passes by itself, an unrecognised one, and one that needs a person."""
+# How long a job retries after an error that passes by itself, an unrecognised one, and one that needs a person.
+PASSING_S = 3600.0
+UNKNOWN_S = 600.0
+LASTING_S = 7.0
 FULL_WAIT_S = 600.0
 """How long a VACUUM FULL retries. It blocks its table, so it must not start long after the time that someone chose."""
 Scope = Literal["server", "database"]
