@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from tests.support.console import problem
+from tests.support.waiting import until
 
 
 def test_a_healthy_server_has_nothing_to_freeze(console):
@@ -41,7 +42,9 @@ def test_the_plan_makes_a_cluster_that_refuses_xids_take_writes_again(new_pg, ne
     job_id = console.post("/emergency", 202)["id"]
     repeated = console.http.post(f"{console.base}/emergency")
     assert ("under way" in problem(repeated, 409), repeated.json()["job_id"]) == (True, job_id)
-    assert console.job(console.get(f"{console.base}/emergency")["follow_up"]["id"])["state"] == "succeeded"
+    follow_up_id = console.get(f"{console.base}/emergency")["follow_up"]["id"]
+    until(lambda: console.get(f"/jobs/{job_id}")["ended_at"], timeout=150)
+    assert console.job(follow_up_id)["state"] == "succeeded"
     *freezing, follow_up = re.findall(r"statement: (VACUUM \(.*?\))", pg.logged)
     assert set(freezing) == {"VACUUM (INDEX_CLEANUP OFF, TRUNCATE false, VERBOSE, SKIP_LOCKED)"}
     assert "INDEX_CLEANUP ON" in follow_up
