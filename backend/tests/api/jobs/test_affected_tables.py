@@ -107,8 +107,7 @@ def test_vacuum_full_refuses_a_child_that_came_after_its_confirmation(pg, consol
     plan = preview(console, parent, full=True)
     assert children(plan) == [f"{name}_0", f"{name}_early"]
     pg.sql(f"ALTER TABLE {name} ATTACH PARTITION {name}_late FOR VALUES IN (8)")
-    for terms in ({}, {"seen": plan["seen"]}):
-        assert "No job was started" in problem(console.submit(parent, terms=terms, **FULL), 409)
+    assert "No job was started" in problem(console.submit(parent, terms={"seen": plan["seen"]}, **FULL), 409)
     assert (
         console.run_job(parent, terms={"seen": preview(console, parent, full=True)["seen"]}, **FULL)["reason"] is None
     )

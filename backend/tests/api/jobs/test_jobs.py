@@ -1,7 +1,10 @@
 import pytest
 
-from tests.support.console import SLOW, problem
+from tests.support.console import problem
 from tests.support.waiting import until
+
+# Unlike SLOW, this skips all-visible pages, so it soon reaches the index phase and its workers.
+THROTTLED = {"cost_delay_ms": 50, "cost_limit": 1}
 
 
 def manual_vacuums(pg, name):
@@ -48,7 +51,7 @@ def test_rows_that_a_snapshot_keeps_are_counted(pg, console, name):
 def test_a_running_job_shows_live_and_can_be_cancelled(pg, console, name):
     pg.dirty_table(name)
     pg.sql(f"CREATE TABLE {name}_next ()")
-    job_id = console.start_job(console.table(name), console.table(f"{name}_next"), parallel=2, **SLOW)
+    job_id = console.start_job(console.table(name), console.table(f"{name}_next"), parallel=2, **THROTTLED)
     assert console.vacuum(until(lambda: pg.vacuum_pid(name)), lambda run: run["workers"])["job_id"] == job_id
     until(lambda: "launched 2" in console.job_output(job_id))
     assert console.http.post(f"/jobs/{job_id}/cancel").status_code == 202
@@ -61,7 +64,7 @@ def test_a_running_job_shows_live_and_can_be_cancelled(pg, console, name):
 
 def test_a_statement_cancelled_on_the_server_cancels_the_job(pg, console, name):
     pg.dirty_table(name)
-    job_id = console.start_job(console.table(name), **SLOW)
+    job_id = console.start_job(console.table(name), **THROTTLED)
     pg.admin(f"SELECT pg_cancel_backend({until(lambda: pg.vacuum_pid(name))})")
     assert console.job(job_id)["state"] == "cancelled"
 

@@ -1,11 +1,7 @@
 import { Paper, Text } from "@mantine/core";
-import { keepPreviousData } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { api, type Schemas } from "@/api/client";
-import { Loaded } from "@/features/Loaded";
-import { useServerId } from "@/features/servers/useServer";
+import type { Schemas } from "@/api/client";
 import { momentWithZone, plural, qualified, roughly } from "@/lib/format";
-import { CodeBlock } from "@/ui/CodeBlock";
 import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
 
@@ -39,14 +35,6 @@ export function Candidates({ label, rows }: { label: string; rows: Candidate[] }
   );
 }
 
-export function useWindowPlan(body: Schemas["WindowBody"]) {
-  const request = { params: { path: { server_id: useServerId() } }, body: { ...body, name: "preview" } };
-  return api.useQuery("post", "/api/v1/servers/{server_id}/windows/preview", request, {
-    placeholderData: keepPreviousData,
-    gcTime: 0,
-  });
-}
-
 interface SummaryProps {
   plan: Schemas["WindowPreview"];
   /** The window is about to be opened by hand, so its schedule is left out. */
@@ -71,18 +59,5 @@ export function WindowPlanSummary({ plan, now }: SummaryProps): ReactNode {
       </Text>
       {plan.tables.length > 0 && <Candidates label="Tables that need it" rows={plan.tables} />}
     </>
-  );
-}
-
-export function WindowPlan({ body, now }: { body: Schemas["WindowBody"]; now?: boolean }): ReactNode {
-  return (
-    <Loaded query={useWindowPlan(body)}>
-      {(plan) => (
-        <>
-          <WindowPlanSummary plan={plan} now={now} />
-          {plan.sql && <CodeBlock label="SQL for the first table" text={plan.sql} />}
-        </>
-      )}
-    </Loaded>
   );
 }

@@ -1,10 +1,11 @@
 import { Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
+import { api, http, reread, type Schemas, unwrap } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Asking } from "@/features/Asking";
 import { describeStepCounts } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
+import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { describeSelection } from "@/features/tables/SelectionForm";
@@ -14,10 +15,11 @@ import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { bodyOf, CRITERIA, WindowDialog } from "./WindowDialog";
-import { Candidates, WindowPlan } from "./WindowPlan";
+import { Candidates, WindowPlanSummary } from "./WindowPlan";
 
 type Window = Schemas["WindowView"];
 
+const PATH = "/api/v1/servers/{server_id}/windows";
 const REPORTS_SHOWN = 7;
 
 function Outcome({ report: { job, missed, left_out_count: leftOutCount } }: { report: Schemas["Report"] }): ReactNode {
@@ -61,15 +63,40 @@ function Report({ report }: { report: Schemas["Report"] }): ReactNode {
   );
 }
 
+function OpenNow({ window }: { window: Window }): ReactNode {
+  const [confirming, setConfirming] = useState(false);
+  const path = { server_id: window.server_id, window_id: window.id };
+  return (
+    <>
+      <Button size="xs" variant="default" onClick={() => setConfirming(true)}>
+        Open now
+      </Button>
+      {confirming && (
+        <PreviewDialog
+          title={`Open ${window.name} now?`}
+          label="Open now"
+          onClose={() => setConfirming(false)}
+          request={bodyOf(window)}
+          loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
+          describe={(plan) => ({ summary: <WindowPlanSummary plan={plan} now />, sqlLabel: "SQL for the first table" })}
+          save={async () => {
+            await unwrap(http.POST(`${PATH}/{window_id}/openings`, { params: { path } }));
+            await reread("/windows");
+            setConfirming(false);
+          }}
+        />
+      )}
+    </>
+  );
+}
+
 function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }): ReactNode {
   const { name, minutes, next_at: nextOpening } = window;
   const path = { server_id: window.server_id, window_id: window.id };
-  const reports = api.useQuery("get", "/api/v1/servers/{server_id}/windows/{window_id}/openings", {
+  const reports = api.useQuery("get", `${PATH}/{window_id}/openings`, {
     params: { path, query: { limit: REPORTS_SHOWN } },
   }).data?.items;
-  const rereadOnSuccess = { onSuccess: () => reread("/windows") };
-  const open = api.useMutation("post", "/api/v1/servers/{server_id}/windows/{window_id}/openings", rereadOnSuccess);
-  const remove = api.useMutation("delete", "/api/v1/servers/{server_id}/windows/{window_id}", rereadOnSuccess);
+  const remove = api.useMutation("delete", `${PATH}/{window_id}`, { onSuccess: () => reread("/windows") });
   return (
     <Paper component="article" withBorder p="md" aria-label={name}>
       <Stack gap="xs" style={{ overflowWrap: "anywhere" }}>
@@ -87,9 +114,7 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
           </Tag>
           {useHasRole("operator") ? (
             <Group gap="xs" ml="auto">
-              <Asking label="Open now" title={`Open ${name} now?`} act={() => open.mutateAsync({ params: { path } })}>
-                <WindowPlan body={bodyOf(window)} now />
-              </Asking>
+              <OpenNow window={window} />
               <Button size="xs" variant="default" onClick={onEdit}>
                 Edit
               </Button>
@@ -126,7 +151,7 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
 
 export function Windows(): ReactNode {
   const params = { path: { server_id: useServerId() } };
-  const query = api.useQuery("get", "/api/v1/servers/{server_id}/windows", { params });
+  const query = api.useQuery("get", PATH, { params });
   const [editing, setEditing] = useState<{ old?: Window } | null>(null);
   return (
     <Stack gap="sm">

@@ -1,4 +1,4 @@
-"""Turns a request into a job's steps, with their predicted durations. It reads only the store."""
+"""Turns a request into a job's steps, with their predicted durations."""
 
 import hashlib
 from collections.abc import Sequence
@@ -13,8 +13,10 @@ from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
 from pgvac.services import audit
+from pgvac.services.console import Console
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, StepTarget
+from pgvac.services.tables.affected_tables import catch_up
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs.jobs import Entry
 
@@ -58,6 +60,15 @@ async def plan_steps(store: Store, server: Server, handler: JobHandler, request:
     if len(targets) > MAX_STEPS:
         raise Invalid(f"This job would have {len(targets):,} steps, and the limit is {MAX_STEPS:,}.", "Split it up.")
     return [await plan_step(store, server, handler, target) for target in targets]
+
+
+async def plan_current_steps(
+    console: Console, server: Server, handler: JobHandler, request: JobRequest
+) -> list[PlannedStep]:
+    """Plans with the names and children that the tables have now, where `plan_steps` goes by the latest sweep."""
+    # The plan must come second, even if catch_up finds nothing to do: a background sweep may just have done it.
+    await catch_up(console, server, request.table_ids)
+    return await plan_steps(console.store, server, handler, request)
 
 
 def plan_digest(planned: Sequence[PlannedStep]) -> str:

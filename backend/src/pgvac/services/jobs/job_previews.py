@@ -12,7 +12,7 @@ from pgvac.domain.jobs.shell_commands import shell_command
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Server, reached
-from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.tables.tables import Table, TableRef
 from pgvac.domain.words import duration, size
 from pgvac.monitored import commands
 from pgvac.monitored.connection import connect
@@ -20,13 +20,13 @@ from pgvac.monitored.probes.jobs.lag_limit import read_lag
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services.changes.autovacuums import Autovacuum, in_the_way
 from pgvac.services.console import Console
-from pgvac.services.jobs.job_plans import JobRequest, checked_handler, plan_digest, plan_steps
+from pgvac.services.jobs.job_plans import JobRequest, checked_handler, plan_current_steps, plan_digest
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep
 from pgvac.services.jobs.queue import throttle_database
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
-from pgvac.services.tables.affected_tables import catch_up
 from pgvac.store.horizon import activity
+from pgvac.store.tables import tables
 
 _NOT_PERMITTED = Reason("The action role may not do this.", "Run the SQL or the shell command as a role that may.")
 
@@ -61,11 +61,11 @@ class JobPreview:
     """A digest of the tables and indexes shown. A request that repeats it is refused if they have changed."""
 
 
-def _rename_notes(before: Sequence[PlannedStep], after: Sequence[PlannedStep]) -> Iterator[str]:
-    old_refs = {planned.table.key: planned.table.ref for planned in before}
-    for planned in after:
-        new = planned.table.ref
-        if (old := old_refs.get(planned.table.key, new)) != new:
+def _rename_notes(requested: Sequence[Table], planned: Sequence[PlannedStep]) -> Iterator[str]:
+    old_refs = {table.key: table.ref for table in requested}
+    for step in planned:
+        new = step.table.ref
+        if (old := old_refs.get(step.table.key, new)) != new:
             yield f"{old.schema}.{old.name} has just been renamed to {new.schema}.{new.name}."
 
 
@@ -121,12 +121,11 @@ async def _read_scripts(
 
 async def preview(console: Console, server: Server, request: JobRequest, lag_limit: LagLimit | None) -> JobPreview:
     handler = checked_handler(request.kind, request.options, reached(server))
-    planned = first_plan = await plan_steps(console.store, server, handler, request)
-    if await catch_up(console, server, request.table_ids):
-        planned = await plan_steps(console.store, server, handler, request)
+    requested = [(await console.store.read(tables.get, server.id, table_id))[0] for table_id in request.table_ids]
+    planned = await plan_current_steps(console, server, handler, request)
     sql, targets = await _read_scripts(console, server, handler, planned)
 
-    notes: list[str | None] = [*_rename_notes(first_plan, planned)]
+    notes: list[str | None] = [*_rename_notes(requested, planned)]
     notes += [
         f'Role "{target.role}" may not {request.kind} {target.ref.schema}.{target.ref.name}, so it will be skipped.'
         for target in targets

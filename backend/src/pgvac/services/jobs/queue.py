@@ -12,10 +12,17 @@ from pgvac.monitored import commands
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id, require_actions
-from pgvac.services.jobs.job_plans import JobRequest, checked_handler, count_steps, entry_for, plan_digest, plan_steps
+from pgvac.services.jobs.job_plans import (
+    JobRequest,
+    checked_handler,
+    count_steps,
+    entry_for,
+    plan_current_steps,
+    plan_digest,
+    plan_steps,
+)
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.services.jobs.kinds.handler import JobHandler
-from pgvac.services.tables.affected_tables import catch_up
 from pgvac.store.changes import changes
 from pgvac.store.jobs import jobs, steps
 from pgvac.store.jobs.jobs import IdempotencyKey
@@ -77,15 +84,13 @@ async def submit(
     handler = checked_handler(request.kind, request.options, require_jobs_allowed(server, terms.lag_limit))
     if terms.deadline and terms.deadline.at <= now():
         raise Invalid("The deadline has passed.", "Give a later one.", field="deadline")
-    planned = await plan_steps(console.store, server, handler, request)
     if confirmation := handler.confirmation:
         if typed_confirmation != confirmation.words:
             hint = f'To go ahead, send "confirm": "{confirmation.words}".'
             raise Invalid(confirmation.warning.detail, hint, field="confirm")
         # Without a preview, the job was confirmed for the tables as the console listed them.
-        previewed_digest = previewed_digest or plan_digest(planned)
-    if await catch_up(console, server, request.table_ids):
-        planned = await plan_steps(console.store, server, handler, request)
+        previewed_digest = previewed_digest or plan_digest(await plan_steps(console.store, server, handler, request))
+    planned = await plan_current_steps(console, server, handler, request)
     if previewed_digest and previewed_digest != plan_digest(planned):
         raise Conflict(
             "A table or an index has been renamed, added or removed since you looked. No job was started.",

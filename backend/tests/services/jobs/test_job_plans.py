@@ -1,0 +1,63 @@
+"""These run in the test's own process, so that a sweep happens only where the test puts one."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from pgvac.domain.problems import Conflict
+from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.tables.tables import TableKey
+from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.integrations.secrets import Vault
+from pgvac.monitored.connection import connect
+from pgvac.monitored.probes.servers.capabilities import read_capabilities
+from pgvac.services.clock import now
+from pgvac.services.console import Console
+from pgvac.services.jobs import job_plans, job_previews, queue
+from pgvac.services.tables import sweeps
+from pgvac.store.db import leases
+from pgvac.store.db.engine import Store
+from pgvac.store.servers import servers
+from pgvac.store.tables import databases
+
+
+async def add_and_sweep(console, dsn, database_oid):
+    async with connect(dsn) as session:
+        status = Status(now(), None, await read_capabilities(session))
+    server = Server("s", "s", "here", "added", console.vault.seal(dsn), None, True, status)
+    await console.store.write(servers.add, server)
+    [lease] = await console.store.write(leases.renew, "test", 600)
+    await console.store.write(databases.replace, lease, {database_oid: "app"})
+    assert await sweeps.sweep_database(console, server, *await console.store.read(databases.of_server, "s"))
+    return server
+
+
+@pytest.mark.parametrize("background_sweep", [False, True])
+def test_a_plan_has_a_partition_that_is_newer_than_the_last_sweep(new_pg, tmp_path, monkeypatch, background_sweep):
+    pg = new_pg("stock")
+    pg.partitioned("t", parts=1)
+    [oids] = pg.sql("SELECT oid, 't'::regclass::oid FROM pg_database WHERE datname = 'app'")
+    request = job_plans.JobRequest("vacuum", [str(TableKey(*oids))], VacuumOptions(full=True))
+    catch_up = job_plans.catch_up
+
+    async def sweep_then_catch_up(console, server, table_ids):
+        await sweeps.sweep_database(console, server, *await console.store.read(databases.of_server, "s"))
+        return await catch_up(console, server, table_ids)
+
+    if background_sweep:
+        monkeypatch.setattr(job_plans, "catch_up", sweep_then_catch_up)
+
+    async def preview_and_submit(console):
+        server = await add_and_sweep(console, pg.dsn(), oids[0])
+        pg.sql("CREATE TABLE t_1 PARTITION OF t FOR VALUES IN (1)")
+        preview = await job_previews.preview(console, server, request, None)
+        assert [child.name for child in preview.children] == ["t_0", "t_1"]
+
+        # Without a preview's digest, the confirmation covers only the partitions that the console had listed.
+        pg.sql("CREATE TABLE t_2 PARTITION OF t FOR VALUES IN (2)")
+        with pytest.raises(Conflict, match="No job was started"):
+            await queue.submit(console, server, request, queue.JobTerms("ada"), "VACUUM FULL", None, None)
+
+    with contextlib.closing(Store.of_file(tmp_path / "store.db")) as store:
+        asyncio.run(preview_and_submit(Console(store, Vault(["A" * 43 + "="]), 1, None)))
