@@ -24,7 +24,7 @@ for (const look of LOOKS) {
       await expectAccessible(page);
       await page.getByRole("tab", { name: "Settings" }).click();
       await page.getByRole("textbox", { name: "fillfactor" }).fill("5");
-      await expect(page.getByText("Give 10 to 100.")).toBeVisible();
+      await expect(page.getByText("Enter a whole number from 10 to 100.")).toBeVisible();
       await expect(page.getByRole("button", { name: "Review" })).toBeDisabled();
       await expectAccessible(page);
 
