@@ -21,7 +21,7 @@ test("a DBA watches workers, changes a setting, and runs a parallel vacuum", asy
     await expect(page.getByRole("dialog")).toBeHidden();
     await page.getByRole("tab", { name: "Overview" }).click();
     // Half of about 200,000 rows, where the default gave a fifth.
-    await expect(page.getByRole("group", { name: "Dead rows" })).toContainText(/Vacuum at (9\d|10\d),\d{3}/);
+    await expect(page.getByRole("group", { name: "Dead rows" })).toContainText(/Vacuum starts above (9\d|10\d),\d{3}/);
   });
 
   await test.step("VACUUM (PARALLEL 2) is started", async () => {
