@@ -11,10 +11,10 @@ const KIND_LABELS: Record<Holder["kind"], string> = {
   setting: "Setting",
 };
 const VIA_LABELS: Record<Holder["via"], string> = {
-  xid: "by its own XID",
-  snapshot: "by its snapshot",
-  xmin: "by its xmin",
-  catalog_xmin: "by its catalog_xmin",
+  xid: "holds an XID",
+  snapshot: "holds a snapshot",
+  xmin: "holds an xmin",
+  catalog_xmin: "holds a catalog_xmin",
 };
 
 export const nameOf = ({ kind, name, pid }: Holder): string =>
@@ -22,6 +22,6 @@ export const nameOf = ({ kind, name, pid }: Holder): string =>
 
 export function factsOf({ kind, application, role, database, state, via }: Holder): string {
   const user = role && database ? `${role} in ${database}` : role;
-  const cause = kind !== "setting" && `holds the horizon ${VIA_LABELS[via]}`;
+  const cause = kind !== "setting" && VIA_LABELS[via];
   return [application, user, state, cause].filter(Boolean).join(" · ");
 }

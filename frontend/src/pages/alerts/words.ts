@@ -18,8 +18,5 @@ export const KINDS: Record<Schemas["AlertRoute"]["kind"], string> = {
   webhook: "Webhook",
 };
 
-export const choices = (labels: Record<string, string>): { value: string; label: string }[] =>
-  Object.entries(labels).map(([value, label]) => ({ value, label }));
-
 export const serverName = (servers: Server[], id: string): string =>
   servers.find((server) => server.id === id)?.name ?? "a removed server";

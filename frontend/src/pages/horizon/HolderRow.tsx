@@ -22,6 +22,8 @@ export function HolderRow({ holder, observedAt, advance, isOldest }: Props): Rea
   const whyNoAdvance = isOldest
     ? "It keeps no dead rows yet, or another holder is just as old."
     : "An older holder has to be released first.";
+  const effect = advance?.xids ? ` The xmin horizon would then advance by ${distant(advance.seconds)}.` : "";
+  const hasAction = Boolean(holder.sql) || holder.clearances.length > 0;
   return (
     <Stack component="article" aria-label={nameOf(holder)} className={classes.row} gap="xs">
       <Group align="flex-start" gap="xs">
@@ -49,11 +51,11 @@ export function HolderRow({ holder, observedAt, advance, isOldest }: Props): Rea
           This snapshot is old only because another transaction is still open, possibly in another database.
         </Text>
       )}
-      {holder.lasting && (
+      {holder.lasting && !hasAction && <Text size="sm">{holder.fix + effect}</Text>}
+      {holder.lasting && hasAction && (
         <details open={isOldest || !advance}>
           <Text component="summary" size="sm" mb={6} style={{ cursor: "pointer" }}>
-            {holder.fix}
-            {advance?.xids ? ` The xmin horizon would then advance by ${distant(advance.seconds)}.` : ""}
+            {holder.fix + effect}
           </Text>
           <Stack gap="xs">
             {holder.sql && <CodeBlock label={`SQL to release ${nameOf(holder)}`} text={holder.sql} />}

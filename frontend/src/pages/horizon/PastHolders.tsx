@@ -13,6 +13,7 @@ import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
 import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
+import classes from "./Blockers.module.css";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");
 
@@ -24,7 +25,11 @@ const COLUMNS: Column<Schemas["PastHolder"]>[] = [
       <>
         <Name>{nameOf(holder)}</Name>
         <small>{factsOf(holder)}</small>
-        <small title={holder.query ?? undefined}>{holder.query}</small>
+        {holder.query && (
+          <code className={classes.query} title={holder.query}>
+            {holder.query}
+          </code>
+        )}
       </>
     ),
   },

@@ -11,7 +11,7 @@ type Fallback = Schemas["FallbackView"];
 const COLUMNS: Column<Fallback>[] = [
   {
     key: "why",
-    header: "Why transactions were not applied in parallel",
+    header: "Why not in parallel",
     cell: ({ explanation, serial, table }) => (
       <Text size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
         {table && (

@@ -29,3 +29,9 @@ test("a stopped subscription comes before the largest lag, and that before a sma
   expect(summarize(slots)).toBe("Replication slot large is 50 MB behind, and should catch up in 20 s.");
   expect(summarize(slots, [{ name: "s", health: "not_running" }])).toBe("Subscription s is not running.");
 });
+
+test("a subscription is named rather than its own slot, whose lag was read a moment later", () => {
+  const slot = { name: "feed", pid: 7, health: "steady", lag: lag("steady", 21) };
+  const subscription = { name: "s", health: "steady", publisher: { slot: { ...slot, lag: lag("steady", 20) } } };
+  expect(summarize([slot], [subscription])).toBe("Subscription s is 20 MB behind.");
+});

@@ -12,13 +12,19 @@ function describeLag(name: string, { bytes: lagBytes, trend, catch_up_seconds: c
 export function summarizeReplication(subscriptions: Schemas["Subscriptions"], slots: Schemas["Slots"]): string {
   if (slots.incomplete) return "pgvac cannot read replication now. This screen shows its last sample.";
   if (subscriptions.total + slots.total === 0) return "This server has no subscription and no replication slot.";
+  // A slot that feeds a subscription on the same server would otherwise take turns with it as the furthest behind.
+  const feedsSubscription = ({ name, pid }: Schemas["SlotView"]): boolean =>
+    pid !== null &&
+    subscriptions.items.some(({ publisher }) => publisher?.slot.name === name && publisher.slot.pid === pid);
   const entries = [
     ...subscriptions.items.map(({ name, health, publisher }) => ({
       name: `Subscription ${name}`,
       health,
       lag: publisher?.slot.lag,
     })),
-    ...slots.items.map(({ name, health, lag }) => ({ name: `Replication slot ${name}`, health, lag })),
+    ...slots.items
+      .filter((slot) => !feedsSubscription(slot))
+      .map(({ name, health, lag }) => ({ name: `Replication slot ${name}`, health, lag })),
   ];
   for (const [health, problem] of [
     ["not_running", "is not running"],

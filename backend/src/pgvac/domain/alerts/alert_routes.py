@@ -110,8 +110,6 @@ class Message:
 
 @dataclass(frozen=True)
 class DeliveryAttempt:
-    """The result of one attempt to send a message."""
-
     error: Reason | None = None
     final: bool = False
     """True if another attempt would get the same answer."""

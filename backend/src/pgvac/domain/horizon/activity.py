@@ -94,8 +94,6 @@ class WaitingLock:
 
 @dataclass(frozen=True)
 class VacuumLimits:
-    """The server's settings that bound XID age and autovacuum's pace."""
-
     freeze_max_age: int
     failsafe_age: int
     multixact_freeze_max_age: int
@@ -107,8 +105,6 @@ class VacuumLimits:
 
 @dataclass(frozen=True)
 class MultixactMembers:
-    """How many multixact members are in use, or why pgvac cannot tell."""
-
     used: int | None
     unknown: Reason | None
 

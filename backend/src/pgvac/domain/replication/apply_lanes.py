@@ -10,7 +10,6 @@ from pgvac.domain.replication.replication import ApplyRole, ApplyState, PoolSamp
 _LANE_LENGTH = timedelta(seconds=60)
 # A longer time between two samples is left as a gap in the lane.
 _MAX_SAMPLE_GAP = timedelta(seconds=15)
-_ROLE_ORDER = get_args(ApplyRole)
 
 
 @dataclass(frozen=True)
@@ -78,4 +77,4 @@ def next_lanes(
             lanes.append(_extend_lane(lane, _merge_views(process, pooled), pool.at))
         else:
             lanes.append(_extend_lane(lane, process, at))
-    return tuple(sorted(lanes, key=lambda lane: (_ROLE_ORDER.index(lane.process.role), lane.process.pid)))
+    return tuple(sorted(lanes, key=lambda lane: (get_args(ApplyRole).index(lane.process.role), lane.process.pid)))

@@ -146,7 +146,6 @@ class ScannedTable:
 class SubscribedTables:
     count: int
     unready: int
-    """How many tables have not finished their initial copy."""
     scanned: tuple[ScannedTable, ...]
 
 

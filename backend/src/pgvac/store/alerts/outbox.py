@@ -157,9 +157,9 @@ def transfer_to_retired_route(conn: Connection, route_id: str, retired_id: str) 
     end_is_waiting = exists().where(
         *_SAME_ALERT_AND_ROUTE, _other.c.step == _EVENTS.index("resolved"), _other.c.state.in_(_WAITING_STATES)
     )
-    is_unfinished = or_(_ALERT_IS_FIRING, end_is_waiting)
+    unfinished = select(outbox).where(of_route, or_(_ALERT_IS_FIRING, end_is_waiting))
     received_alert_ids: set[str] = set()
-    for row in conn.execute(select(outbox).where(of_route, is_unfinished).order_by(outbox.c.step)).all():
+    for row in conn.execute(unfinished.order_by(outbox.c.step)).all():
         message = replace(row.message, id=_message_id(row.alert_id, retired_id, row.message.event))
         copy = row._asdict() | {"id": message.id, "route_id": retired_id, "message": message, "claimed_until": None}
         if message.event == "resolved":

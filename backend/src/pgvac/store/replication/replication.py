@@ -5,7 +5,6 @@ has, and " reads:NAME " for each slot that it reads on another server.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from sqlalchemy import Connection, or_, select
 
@@ -15,11 +14,8 @@ from pgvac.store.db import leases
 from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import replications, servers
 
-
-class ServerReplication(NamedTuple):
-    server_id: str
-    server_name: str
-    state: ReplicationState
+ServerReplication = tuple[str, str, ReplicationState]
+"""A server's id, its name and its state."""
 
 
 def _has_entry(slot_name: str) -> str:
@@ -55,7 +51,7 @@ def _servers_listing(conn: Connection, entries: Iterable[str]) -> list[ServerRep
     query = select(servers.c.id, servers.c.name, replications.c.document).join_from(replications, servers)
     is_listed = or_(*(replications.c.slot_names.contains(entry, autoescape=True) for entry in entries))
     rows = conn.execute(query.where(servers.c.active, is_listed).order_by(servers.c.name))
-    return [ServerReplication(*row) for row in rows]
+    return [(server_id, name, state) for server_id, name, state in rows]
 
 
 def servers_with_slot(conn: Connection, slot_name: str) -> list[ServerReplication]:
