@@ -5,7 +5,12 @@ import { demoSql } from "./support/pgvac";
 test("the demo's scenarios are diagnosed, and their fixes work", async ({ page }) => {
   await enterDemo(page);
   await go(page, "Overview");
-  const scenarios = ["Bulk delete", "Insert flood", "Hold the horizon", "DDL behind a forced vacuum"];
+  const scenarios = [
+    "Bulk delete",
+    "Insert flood",
+    "Hold back the xmin horizon",
+    "DDL behind an anti-wraparound vacuum",
+  ];
   for (const name of scenarios) {
     await page.getByRole("button", { name, exact: true }).click();
     await expect(page.getByRole("button", { name: `Stop: ${name}` })).toBeVisible();
@@ -24,7 +29,9 @@ test("the demo's scenarios are diagnosed, and their fixes work", async ({ page }
   await expect(finding(/public.archive/)).toContainText("by demo: It will be <b>dropped</b>");
 
   await go(page, "Blockers");
-  await expect(page.getByRole("list", { name: "Lock chain" })).toContainText(/Forced vacuum.*Cancel this.*ALTER TABLE/);
+  await expect(page.getByRole("list", { name: "Lock chain" })).toContainText(
+    /Anti-wraparound vacuum.*Cancel this.*ALTER TABLE/,
+  );
   await expect(page.getByRole("table", { name: "Past holders" })).toContainText("forgotten report");
   await expectAccessible(page);
   demoSql(await page.getByLabel("SQL to clear the chain").innerText());

@@ -513,10 +513,7 @@ export interface paths {
          */
         put: operations["snooze_finding"];
         post?: never;
-        /**
-         * Wake Finding
-         * @description Ends a finding's snooze, if it has one.
-         */
+        /** Wake Finding */
         delete: operations["wake_finding"];
         options?: never;
         head?: never;
@@ -5695,10 +5692,7 @@ export interface components {
             /** Steps */
             steps: components["schemas"]["ReplayPoint"][];
         };
-        /**
-         * ReplayPoint
-         * @description The table's statistics at one moment of a replay.
-         */
+        /** ReplayPoint */
         ReplayPoint: {
             /**
              * At
@@ -6390,7 +6384,6 @@ export interface components {
              */
             until: string;
             actual: components["schemas"]["RecordedActivity"];
-            /** @description The replay under the table's current settings. */
             current: components["schemas"]["Replay"];
             /** @description The replay under the requested settings. It is null if they change nothing. */
             tried: components["schemas"]["Replay"] | null;

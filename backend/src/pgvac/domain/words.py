@@ -18,9 +18,6 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
-span = duration
-
-
 def size(size_bytes: float) -> str:
     """Returns a size in PostgreSQL's binary units, such as "64 kB" or "1.5 GB"."""
     for power, unit in ((4, "TB"), (3, "GB"), (2, "MB")):

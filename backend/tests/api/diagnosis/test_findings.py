@@ -42,7 +42,7 @@ def test_high_thresholds_are_found_can_be_snoozed_and_are_fixed_by_the_offered_s
         console.http.delete(path).raise_for_status()
     assert not console.findings(snoozed=True)
     name = f'"{rare["title"]}" in database app'
-    assert [row["summary"] for row in console.audit(search="snooze")] == [
+    assert [row["summary"] for row in console.audit(search="snooze", state="applied")] == [
         f"End the snooze of {name}",
         f"Snooze {name} until {soon:%Y-%m-%d %H:%M} UTC: until the move",
     ]

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.diagnosis.simulator import ReplayInput, calibrated, replay, suggest_options
+from pgvac.domain.diagnosis.simulator import ReplayInput, calibrated, replay, suggest_options, vacuums_per_second
 from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.tables.churn import churn_of
 from pgvac.domain.tables.history import Figures, Period
@@ -47,6 +47,12 @@ def test_a_backlog_from_before_the_period_is_not_the_peak():
     result = replay(steady(dead_per_s=1, dead_at_start=900_000), {})
     assert result.vacuums == 1
     assert result.most_dead_rows == pytest.approx(3600, abs=60)
+
+
+@pytest.mark.parametrize("dead_at_start", [0, 900_000])
+def test_a_vacuum_of_an_earlier_backlog_is_not_extrapolated(dead_at_start):
+    inputs = steady(3600, dead_per_s=100, dead_at_start=dead_at_start)
+    assert vacuums_per_second(replay(inputs, {}), inputs.churn) == 1 / 3600
 
 
 def test_a_vacuum_that_outlasts_the_naptime_delays_the_next():

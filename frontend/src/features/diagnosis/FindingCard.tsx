@@ -68,7 +68,6 @@ interface Props {
   finding: Finding;
   /** The screen that shows the card, so that the card does not link to where it already is. */
   shownOn?: "table" | "wraparound";
-  linked?: boolean;
 }
 
 export function FindingCard({ finding, shownOn }: Props): ReactNode {
@@ -101,7 +100,7 @@ export function FindingCard({ finding, shownOn }: Props): ReactNode {
         <Group gap="xs" justify="flex-end">
           <Group gap="4px 16px" mr="auto" fz="sm">
             {(finding.screen ?? "table") !== shownOn && <DetailsLink finding={finding} />}
-            <ManualLink size="sm" to={`findings#${finding.rule}`}>
+            <ManualLink inherit to={`findings#${finding.rule}`}>
               About this finding
             </ManualLink>
           </Group>
@@ -115,12 +114,12 @@ export function FindingCard({ finding, shownOn }: Props): ReactNode {
               End snooze
             </RoleButton>
           ) : (
-            <>
+            <Group gap="xs" justify="flex-end">
               <RoleButton size="xs" variant="default" onClick={() => setSnoozeDialogOpen(true)}>
                 Snooze
               </RoleButton>
               <Fix finding={finding} />
-            </>
+            </Group>
           )}
         </Group>
         <Failure error={endSnooze.error} />

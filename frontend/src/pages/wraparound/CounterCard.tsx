@@ -10,6 +10,7 @@ import { Tag } from "@/ui/Tag";
 type CounterStatus = Schemas["TimeToWraparoundView"];
 
 const TITLES = { xid: "Transaction IDs", multixact: "Multixact IDs", members: "Multixact members" };
+const USED = { xid: "XID age", multixact: "Multixact age", members: "In use:" };
 const MILESTONES = { forced: "Anti-wraparound vacuum", failsafe: "Failsafe", stop: "Writes fail" };
 const STATES = {
   routine: { label: "Healthy", tone: "good", color: undefined },
@@ -36,17 +37,12 @@ function Line({ label, note, children }: { label: string; note?: string; childre
 }
 
 function timeUntil({ seconds }: Schemas["Milestone"], { rate }: CounterStatus): string {
-  if (seconds === null) return rate ? "never" : "unknown";
+  if (seconds === null) return rate ? "not rising" : "unknown";
   return seconds === 0 ? "passed" : distant(seconds);
 }
 
-function usedNote({ counter, used, database }: CounterStatus): string {
-  if (counter === "members" || !used) return "in use";
-  return `${counter === "xid" ? "XID" : "multixact"} age of ${database}`;
-}
-
 export function CounterCard({ status }: { status: CounterStatus }): ReactNode {
-  const { counter, used, state, rate, milestones, freezing, unknown, risk } = status;
+  const { counter, used, database, state, rate, milestones, freezing, unknown, risk } = status;
   if (used === null || state === null || risk.fraction_used === null) {
     return (
       <Panel title={TITLES[counter]} aside={<Tag>Unknown</Tag>}>
@@ -61,7 +57,7 @@ export function CounterCard({ status }: { status: CounterStatus }): ReactNode {
   return (
     <Panel title={TITLES[counter]} aside={<Tag tone={tone}>{label}</Tag>}>
       <Stack gap={6}>
-        <Line label={count(used)} note={usedNote(status)}>
+        <Line label={`${USED[counter]} ${count(used)}`} note={database && used ? `in ${database}` : undefined}>
           {percent(risk.fraction_used)}
         </Line>
         <Meter share={risk.fraction_used} color={color} />

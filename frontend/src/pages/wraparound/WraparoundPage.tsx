@@ -22,7 +22,7 @@ const DATABASE_COLUMNS: Column<Schemas["DatabaseAge"]>[] = [
     cell: ({ name, connectable }) => (
       <>
         <Name>{name}</Name>
-        {!connectable && <small>It allows no connections, but autovacuum still freezes it.</small>}
+        {!connectable && <small>Allows no connections</small>}
       </>
     ),
   },

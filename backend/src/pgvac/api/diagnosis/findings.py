@@ -12,7 +12,7 @@ from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.verdicts import SERVER_UNREADABLE, TableVerdict, verdict_of
 from pgvac.domain.diagnosis.wraparound import TimeToWraparound, Wraparound, headline, most_urgent
 from pgvac.domain.horizon.counter_rates import Counter
-from pgvac.domain.problems import Invalid, Reason
+from pgvac.domain.problems import Invalid, NotFound, Reason
 from pgvac.domain.servers.servers import Server, why_undiagnosed, why_unheard
 from pgvac.domain.tables.history import Period
 from pgvac.services import audit
@@ -122,7 +122,8 @@ async def snooze_finding(
     """Snoozes a finding until the given time, or until it becomes critical."""
     if not now() < body.until <= now() + _MAX_SNOOZE:
         raise Invalid("A snooze must end in the future, and within a year.", "Choose another time.", field="until")
-    finding = await console.store.read(diagnoses.get_finding, server.id, finding_id)
+    if (finding := await console.store.read(diagnoses.find_finding, server.id, finding_id)) is None:
+        raise NotFound("There is no such finding.", "The problem may have gone away. List the findings again.")
     snooze = Snooze(finding.id, finding.severity, body.reason, body.until, caller.name)
     summary = f"Snooze {_audit_name(finding)} until {body.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {body.reason}"
     await audit.stored(console, server.id, caller.name, summary, diagnoses.add_snooze, server.id, snooze, now())
@@ -132,7 +133,6 @@ async def snooze_finding(
 
 @router.delete("/findings/{finding_id}/snooze", status_code=204)
 async def wake_finding(caller: Operator, console: TheConsole, server: TheServer, finding_id: str) -> None:
-    """Ends a finding's snooze, if it has one."""
     finding = await console.store.read(diagnoses.find_finding, server.id, finding_id)
 
     def summary(was_snoozed: bool) -> str | None:

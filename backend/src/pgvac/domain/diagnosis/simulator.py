@@ -54,8 +54,6 @@ class ReplayInput:
 
 @dataclass(frozen=True)
 class ReplayPoint:
-    """The table's statistics at one moment of a replay."""
-
     at: datetime
     dead_rows: int
     inserted_rows: int
@@ -236,6 +234,11 @@ def replay(inputs: ReplayInput, edits: Edits, *, other_insert_formula: bool = Fa
         unfrozen_share=points[-1].unfrozen_share,
         steps=_thinned(points),
     )
+
+
+def vacuums_per_second(result: Replay, churn: Churn) -> float:
+    """Leaves out a vacuum at the very start, which clears an earlier backlog and would not be repeated."""
+    return (result.vacuums - result.fired_at.count(churn.period.started_at)) / churn.seconds
 
 
 def calibrated(inputs: ReplayInput) -> ReplayInput:

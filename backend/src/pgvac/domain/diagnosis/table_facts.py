@@ -25,7 +25,7 @@ class TableFacts:
     due_since: datetime | None = None
     """When a sweep first found the table due. A vacuum or an ANALYZE resets this."""
     main_table_reloptions: dict[str, str] | None = None
-    """For a TOAST relation, the reloptions of the table that it belongs to."""
+    """Only a TOAST relation has these."""
     runs: tuple[Run, ...] = ()
     """The table's last few vacuums, newest first. They are loaded only for some tables."""
 
@@ -40,7 +40,6 @@ class TableFacts:
 
     @property
     def label(self) -> str:
-        """The name to use in a sentence."""
         name = f"{self.main_table.schema}.{self.main_table.name}"
         return f"the TOAST table of {name}" if self.table.kind == "toast" else name
 
@@ -50,7 +49,6 @@ class TableFacts:
 
     @property
     def alterable(self) -> bool:
-        """Whether ALTER TABLE can change its vacuum settings."""
         return not self.table.system and self.autovacuum_can_reach
 
     @property

@@ -52,8 +52,6 @@ class Freezing:
 
 @dataclass(frozen=True)
 class TimeToWraparound:
-    """The state of one counter that can run out."""
-
     counter: Counter
     used: int | None
     """The age of the oldest database, or for `members`, the number in use."""
@@ -153,8 +151,6 @@ class UnlistedRelations:
 
 @dataclass(frozen=True)
 class FreezeBacklog:
-    """The tables that may need freezing, and what each would take."""
-
     tables: Sequence[TableFacts]
     estimates: Mapping[TableKey, FreezeEstimate]
     remaining_s: Mapping[TableKey, float | None]

@@ -57,7 +57,6 @@ class Simulation:
     until: datetime
     actual: RecordedActivity
     current: Replay
-    """The replay under the table's current settings."""
     tried: Replay | None
     """The replay under the requested settings. It is null if they change nothing."""
     other_formula: Replay | None
@@ -98,7 +97,7 @@ async def _last_change_outcome(
     rate_before, rate_after = (churn.totals[-1].changes / churn.seconds for churn in (before, after))
     return ChangeOutcome(
         change=change,
-        predicted_vacuums=predicted.vacuums * after.seconds / before.seconds,
+        predicted_vacuums=simulator.vacuums_per_second(predicted, before) * after.seconds,
         predicted_most_dead_rows=predicted.most_dead_rows,
         actual=_recorded_activity(after),
         churn_ratio=rate_after / rate_before if rate_before else None,

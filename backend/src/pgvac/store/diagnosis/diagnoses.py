@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, FindingCounts, Snooze, count_findings
 from pgvac.domain.diagnosis.finding import Finding
-from pgvac.domain.problems import NotFound, Unavailable
+from pgvac.domain.problems import Unavailable
 from pgvac.store.db import leases
 from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import diagnoses, snoozes
@@ -39,14 +39,7 @@ def find_finding(conn: Connection, server_id: str, finding_id: str) -> Finding |
     return next((finding for finding in get(conn, server_id).findings if finding.id == finding_id), None)
 
 
-def get_finding(conn: Connection, server_id: str, finding_id: str) -> Finding:
-    if (finding := find_finding(conn, server_id, finding_id)) is None:
-        raise NotFound("There is no such finding.", "The problem may have gone away. List the findings again.")
-    return finding
-
-
 def standings(conn: Connection) -> dict[str, FindingCounts]:
-    """Returns the finding counts of every server, by its id."""
     return {row.server_id: row.standing for row in conn.execute(select(*diagnoses.c["server_id", "standing"]))}
 
 

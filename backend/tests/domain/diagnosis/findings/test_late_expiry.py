@@ -29,7 +29,7 @@ def late(change_id="c", table_name=None, after=None, **change_fields):
 def test_a_late_change_says_what_was_set_and_why_it_has_not_ended():
     progress = ExpiryProgress(error=Reason("The table is locked.", "Wait for the lock."))
     [finding] = late_expiry.find(server(late_expiries=[late(table_name="t", expiry_progress=progress)]))
-    assert finding.title == "A temporary change to public.t is still in force after its end time"
+    assert finding.title == "A temporary change to public.t was not undone on time"
     assert finding.evidence == (
         "The change, made by dba, set autovacuum_enabled to false until 2025-12-31 23:00 UTC.",
         "The table is locked.",

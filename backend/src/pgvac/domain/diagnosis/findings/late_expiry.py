@@ -1,4 +1,4 @@
-"""Finds a temporary change that is past its end time but still in force, or whose value came back after it ended.
+"""Finds a temporary change that was not undone at its end time, or whose value came back after it ended.
 
 It is critical if the change leaves autovacuum off for the server. The changes of one batch make one finding.
 """
@@ -32,12 +32,9 @@ def _finding(batch: Sequence[Due]) -> Finding:
     summary = summary_of(for_display(change.kind, values))
     edits = summary[0].lower() + summary[1:]
     end = f"{change.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-    if change.expiry_progress.returned:
-        title = f"A temporary change to {target} has come back after it ended"
-        evidence = [f"The change {edits}, and ended at {end}."]
-    else:
-        title = f"A temporary change to {target} is still in force after its end time"
-        evidence = [f"The change, made by {change.actor}, {edits} until {end}."]
+    trouble = "has come back after it ended" if change.expiry_progress.returned else "was not undone on time"
+    author = "" if change.expiry_progress.returned else f", made by {change.actor},"
+    evidence = [f"The change{author} {edits} until {end}."]
     if not is_single:
         evidence.append(f"The tables are {names_of(table_names)}.")
     reasons = list(dict.fromkeys(due.change.expiry_progress.error or _NOT_TRIED for due in batch))
@@ -48,11 +45,11 @@ def _finding(batch: Sequence[Due]) -> Finding:
         id=f"late_expiry-{change.batch_id or change.id}",
         rule="late_expiry",
         severity="critical" if autovacuum_off else "warning",
-        title=title,
+        title=f"A temporary change to {target} {trouble}",
         evidence=(*evidence, *(reason.detail for reason in reasons[:_MAX_REASONS])),
         consequence="Autovacuum stays off until the change is undone."
         if autovacuum_off
-        else "The values from before the change are not in force.",
+        else "The values from before the change have not been put back.",
         fix=reasons[0].hint or "pgvac keeps trying to undo the change. If it should stay, keep it.",
         sql=None,
         database=change.database if all(due.change.database == change.database for due in batch) else None,

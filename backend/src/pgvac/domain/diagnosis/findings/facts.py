@@ -1,3 +1,0 @@
-from pgvac.domain.diagnosis.finding import Finding, Severity
-
-__all__ = ["Finding", "Severity"]
