@@ -68,7 +68,7 @@ test("a DBA sees when a vacuum will end and why it is slow, then replays and com
     await page.getByRole("tab", { name: "History" }).click();
     await expect(page.getByRole("img", { name: /^Dead rows/ })).toBeVisible();
     await expectAccessible(page);
-    await page.getByRole("link", { name: "The runs of this time" }).click();
+    await page.getByRole("link", { name: "See the runs in this period" }).click();
     await expect(rows).toHaveCount(2);
   });
 });

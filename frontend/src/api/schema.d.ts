@@ -5990,10 +5990,7 @@ export interface components {
             estimate: components["schemas"]["EstimateView"] | null;
             slowness: components["schemas"]["Slowness"] | null;
             leader: components["schemas"]["ProcessView"] | null;
-            /**
-             * Workers
-             * @description The parallel workers that are running now.
-             */
+            /** Workers */
             workers: components["schemas"]["ProcessView"][];
             /**
              * Workers Launched

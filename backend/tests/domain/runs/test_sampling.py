@@ -67,6 +67,12 @@ def test_a_start_that_only_the_statement_gives_is_marked_uncertain():
     assert (just_started.started_at, just_started.start_uncertain) == (at(49.5), False)
 
 
+def test_an_autoanalyze_does_not_overlap_the_vacuum_in_its_statement():
+    vacuum, analyze = (progress(kind=kind, started_by="autovacuum") for kind in ("vacuum", "analyze"))
+    first, second = runs_after((5, vacuum), (9, analyze))
+    assert (first.started_at, first.ended_between[1], second.started_at) == (START, at(9), at(9))
+
+
 def test_a_leader_that_only_waits_does_not_dilute_the_fraction_asleep():
     samples = [
         (s, progress(VacuumProcess(1, WAITING, delay_ms=0), VacuumProcess(2, INDEXES, delay_ms=750 * s)))

@@ -26,6 +26,7 @@ export function TimeLeft({ run, stale }: { run: Run; stale?: boolean }): ReactNo
       </Text>
     );
   }
+  const range = rangeOf(remaining);
   const blocker = run.leader?.blocked_by;
   const pass = Math.min(run.index_pass, estimate.index_passes);
   const earlierRuns = estimate.earlier_runs ? ` and ${plural(estimate.earlier_runs, "earlier run")} of this table` : "";
@@ -35,7 +36,7 @@ export function TimeLeft({ run, stale }: { run: Run; stale?: boolean }): ReactNo
         About {roughly(remaining.likely)} left{" "}
         <Text span size="sm" c="dimmed" fw={400}>
           {[
-            blocker ? `once its ${BLOCKER_NAMES[blocker]} ends` : rangeOf(remaining),
+            blocker ? `once its ${BLOCKER_NAMES[blocker]} ends` : range && `(${range})`,
             estimate.index_passes > 1 && `index pass ${count(pass)} of about ${count(estimate.index_passes)}`,
           ]
             .filter(Boolean)

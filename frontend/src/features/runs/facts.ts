@@ -56,12 +56,13 @@ export function factsOf(run: Run, requestedWorkers: number | null = null): strin
     facts.push(`Parallel workers: ${requested}${count(counters.workers_planned)} planned, ${launched} launched.`);
   }
   if (counters.dead_items) {
-    const memory = counters.memory_share === null ? "" : `, filling ${percent(counters.memory_share)} of its memory`;
+    const filled = counters.memory_share ?? 0;
+    const memory = filled >= 0.01 ? `, filling ${percent(filled)} of its memory` : "";
     facts.push(`${plural(counters.dead_items, "dead row")} collected${memory}.`);
   }
   if (run.sources.includes("record") && !run.lanes_exact && run.kind === "vacuum")
     facts.push("Some of its earliest bars are missing, or are approximate.");
-  if (unsampled) facts.push(`${plural(unsampled, "index was", "indexes were")} too quick to appear in the chart.`);
+  if (unsampled) facts.push(`${plural(unsampled, "index was", "indexes were")} vacuumed between two samples.`);
   if (run.start_uncertain)
     facts.push("Its time counts from the start of its statement, which may include other tables.");
   return facts.filter((fact) => fact !== null);

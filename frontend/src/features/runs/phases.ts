@@ -44,8 +44,6 @@ const PHASES: Record<string, { short: string; color: string }> = {
 
 export const phaseColor = (phase: string): string => PHASES[phase]?.color ?? GREY;
 
-export const colorOf = (_kind: Run["kind"], phase: string): string => phaseColor(phase);
-
 export const shortPhase = (phase: string): string => PHASES[phase]?.short ?? phase;
 
 export const BLOCKER_NAMES = { lock: "lock wait", pin: "buffer pin wait" } as const;

@@ -26,7 +26,7 @@ async function show(items, options = {}) {
 
 test("autovacuum workers are not called slots", async () => {
   await show([RUN]);
-  await screen.findByText(/Up to 2 of 3 autovacuum workers ran at once/);
+  await screen.findByText(/Up to 2 autovacuum workers ran at once, and the limit is now 3/);
   expect(document.body.textContent).not.toMatch(/slot/i);
 });
 

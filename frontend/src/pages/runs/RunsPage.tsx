@@ -26,8 +26,8 @@ function answer({ slices, max_slots: maxWorkers }: Schemas["Timeline"], filtered
     ? plural(total, "ended vacuum matches", "ended vacuums match")
     : `${plural(total, "ended vacuum is", "ended vacuums are")} in the run history`;
   const trouble = unfinished ? `; ${count(unfinished)} did not finish` : "";
-  const workers =
-    busiest && maxWorkers ? ` Up to ${count(busiest)} of ${plural(maxWorkers, "autovacuum worker")} ran at once.` : "";
+  const limit = maxWorkers ? `, and the limit is now ${count(maxWorkers)}` : "";
+  const workers = busiest ? ` Up to ${plural(busiest, "autovacuum worker")} ran at once${limit}.` : "";
   return `${ended}${trouble}.${workers}`;
 }
 

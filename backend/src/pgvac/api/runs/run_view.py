@@ -123,7 +123,6 @@ class RunView:
     slowness: Slowness | None
     leader: ProcessView | None
     workers: list[ProcessView]
-    """The parallel workers that are running now."""
     workers_launched: int | None
     """The highest number of parallel workers that it has had."""
     lanes: list[LaneView]

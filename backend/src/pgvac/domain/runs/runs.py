@@ -48,7 +48,6 @@ class Run:
     start_uncertain: bool
     """The start is that of the statement, which may have worked on other tables first."""
     observed_at: datetime
-    """The time of the latest sample, or of the end."""
     ended_at: datetime | None
     lanes: tuple[Lane, ...]
     working_s: float
@@ -59,7 +58,6 @@ class Run:
     job_id: str | None = None
     record: RunRecord | None = None
     lanes_exact: bool = False
-    """The lanes come from the history buffer, and no span is missing."""
     spent: SampledTime = field(default_factory=SampledTime)
     forecast: Forecast | None = None
     sources: tuple[Source, ...] = ("samples",)

@@ -61,10 +61,13 @@ def _continued(run: Run, progress: Progress, at: datetime) -> Run:
 def _new_run(run_id: str, progress: Progress, at: datetime, absent_at: datetime | None) -> Run:
     """`absent_at` is the time of a sample just before, which did not show the run yet."""
     started_at, uncertain = progress.started_at, False
-    if started_at is None:
+    if progress.kind == "analyze" and progress.started_by != "manual":
+        # Its statement may have vacuumed the table first, and an earlier start would count the worker twice.
+        started_at = at
+    elif started_at is None:
         started_at = max(progress.statement_started_at, absent_at or progress.statement_started_at)
-        # Autovacuum starts a statement for each table and vacuums it first, so only then is the start exact.
-        uncertain = absent_at is None and (progress.started_by == "manual" or progress.kind == "analyze")
+        # Autovacuum starts a statement for each table, whereas a manual statement may cover several.
+        uncertain = absent_at is None and progress.started_by == "manual"
     lanes = extend_lanes((), progress.leader, progress.workers, at, contiguous=False)
     return Run(run_id, progress, min(started_at, at), uncertain, at, None, lanes, 0.0, 0.0)
 
