@@ -59,7 +59,6 @@ def address(dsn: str) -> str:
 
 
 def scrub(text: str, params: dict[str, str]) -> str:
-    """Hides the connection string's secrets wherever they appear in the text."""
     for name in _SECRETS:
         if secret := params.get(name):
             text = text.replace(secret, "***")

@@ -33,10 +33,6 @@ class OwnedServers:
     renewal_error: Reason | None = None
     """Why their leases were not renewed at the last attempt."""
 
-    def in_turn(self, each_s: float) -> float:
-        """The period of work that all servers need, and that one core has time for only every `each_s` seconds."""
-        return each_s * (len(self.servers) - 1)
-
 
 @dataclass(frozen=True)
 class Console:
@@ -53,7 +49,6 @@ class Console:
     sweep_locks: WeakValueDictionary[tuple[str, int], asyncio.Lock] = field(default_factory=WeakValueDictionary)
     """One for each database. The references are weak, since some servers create and drop databases all day."""
     visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
-    """Caps the short-lived monitoring connections of each server."""
     storing_sweep: asyncio.Lock = field(default_factory=asyncio.Lock)
     diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """These two run the fleet's heavy work one server at a time, so that samples and leases never queue behind it."""
@@ -86,7 +81,6 @@ class Console:
 
 
 def require_actions(server: Server) -> Capabilities:
-    """Refuses a server that is read-only, a standby, or unreachable."""
     if reason := why_read_only(server):
         raise (Conflict if server.allow_actions else Forbidden)(reason.detail, reason.hint)
     if server.status and (error := server.status.error):

@@ -18,7 +18,7 @@ function Figures({ server }: { server: Server }): ReactNode {
   const unknownDue = capabilities?.standby ? <Unknown why="A standby counts no dead rows." /> : notRead;
   return (
     <SimpleGrid cols={{ base: 2, xs: 4 }} spacing="sm" flex="2 1 600px" miw={0}>
-      <Figure label="Vacuums running">
+      <Figure label="Running now">
         {running_count === null ? (
           <Unknown why="The server is not reporting its vacuums." />
         ) : (
@@ -27,7 +27,7 @@ function Figures({ server }: { server: Server }): ReactNode {
           </TextLink>
         )}
       </Figure>
-      <Figure label="Tables due for autovacuum">
+      <Figure label="Due for autovacuum">
         {due_count === null ? (
           unknownDue
         ) : (

@@ -29,7 +29,7 @@ from pgvac.domain.tables.tables import Database
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.services.servers import servers as server_service
-from pgvac.services.servers.servers import ConnectionCheck, ServerUpdate
+from pgvac.services.servers.servers import ServerCheck, ServerUpdate
 from pgvac.services.tables import sweeps
 from pgvac.store.diagnosis import diagnoses
 from pgvac.store.runs import runs
@@ -93,17 +93,6 @@ class ServerView:
     """The sum over the databases that have been read. Null if none has, and on a standby."""
     oldest_xid: OldestXid | None
     databases: list[DatabaseView]
-
-
-@dataclass(frozen=True)
-class ServerCheck:
-    capabilities: Capabilities
-    """What the monitoring role can do."""
-    blind_spots: list[BlindSpot]
-    action_capabilities: Capabilities | None
-    """What the action role can do, if there is one."""
-    another_cluster: Reason | None
-    """Set if an edit would lead to another cluster than the one being monitored."""
 
 
 class Connections(Body):
@@ -194,11 +183,6 @@ def _server_view(
     )
 
 
-def _check_view(check: ConnectionCheck) -> ServerCheck:
-    spots = blind_spots(check.monitoring_role)
-    return ServerCheck(check.monitoring_role, spots, check.action_role, check.another_cluster)
-
-
 async def _read_view(console: Console, server_id: str) -> ServerView:
     server = await console.store.read(servers.get, server_id)
     running = await console.store.read(runs.running, server_id)
@@ -233,13 +217,13 @@ async def add_server(caller: Admin, console: TheConsole, body: NewServer) -> Ser
 @router.post("/check")
 async def check_server(_: Admin, body: Connections) -> ServerCheck:
     """Connects once with each string and reports what its role can see. Nothing is stored."""
-    return _check_view(await server_service.check(body.dsn, body.action_dsn))
+    return await server_service.check(body.dsn, body.action_dsn)
 
 
 @router.post("/{server_id}/check")
 async def check_server_edit(_: Admin, console: TheConsole, server: TheServer, body: NewConnections) -> ServerCheck:
     """Checks new connection strings without storing them. A string that is left out is checked as it is stored."""
-    return _check_view(await server_service.check_edit(console, server, ServerUpdate(**body.model_dump())))
+    return await server_service.check_edit(console, server, ServerUpdate(**body.model_dump()))
 
 
 @router.get("/{server_id}")

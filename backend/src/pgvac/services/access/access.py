@@ -19,7 +19,6 @@ _SETUP_LINK_LIFETIME = timedelta(hours=24)
 
 
 def _recheck_open_streams(console: Console) -> None:
-    """Makes every open event stream check its caller's rights again."""
     console.hub.announce("access", "")
 
 
@@ -95,7 +94,6 @@ async def admit_from_provider(console: Console, identity: ProviderIdentity) -> U
 
 
 async def start_session(store: Store, user: User) -> tuple[str, timedelta]:
-    """Returns the session's secret and its lifetime."""
     secret = secrets.token_urlsafe(32)
     lifetime = _SINGLE_SIGN_ON_LIFETIME if user.single_sign_on else _SESSION_LIFETIME
     await store.write(credentials.add_session, digest(secret), user.id, now() + lifetime)

@@ -10,7 +10,7 @@ from pgvac.domain.changes.changes import Change
 from pgvac.domain.configuration import require_editable
 from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable, in_field
 from pgvac.domain.restores.clusters import ClusterIdentity, is_another
-from pgvac.domain.servers.servers import Capabilities, Server
+from pgvac.domain.servers.servers import BlindSpot, Capabilities, Server, blind_spots
 from pgvac.domain.words import plural
 from pgvac.monitored import dsn as dsns
 from pgvac.monitored.connection import connect
@@ -33,17 +33,19 @@ _IF_RESTORED = (
 
 @dataclass(frozen=True)
 class Inspection:
-    """What one connection to a server shows."""
-
     capabilities: Capabilities
     identity: ClusterIdentity
 
 
 @dataclass(frozen=True)
-class ConnectionCheck:
-    monitoring_role: Capabilities
-    action_role: Capabilities | None
-    another_cluster: Reason | None = None
+class ServerCheck:
+    capabilities: Capabilities
+    """What the monitoring role can do."""
+    blind_spots: list[BlindSpot]
+    action_capabilities: Capabilities | None
+    """What the action role can do, if there is one."""
+    another_cluster: Reason | None
+    """Set if an edit would lead to another cluster than the one being monitored."""
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,9 @@ async def _inspect_both(dsn: str, action_dsn: str | None) -> tuple[Inspection, C
     return monitoring, action.capabilities
 
 
-async def check(dsn: str, action_dsn: str | None) -> ConnectionCheck:
-    """Finds out what the monitoring role and the action role can do."""
+async def check(dsn: str, action_dsn: str | None) -> ServerCheck:
     monitoring, action_role = await _inspect_both(dsn, action_dsn)
-    return ConnectionCheck(monitoring.capabilities, action_role)
+    return ServerCheck(monitoring.capabilities, blind_spots(monitoring.capabilities), action_role, None)
 
 
 async def _why_another_cluster(console: Console, server: Server, identity: ClusterIdentity) -> Reason | None:
@@ -136,11 +137,11 @@ def _dsns_after(console: Console, server: Server, update: ServerUpdate) -> tuple
     return update.dsn or console.vault.open(server.sealed_dsn), action_dsn
 
 
-async def check_edit(console: Console, server: Server, update: ServerUpdate) -> ConnectionCheck:
+async def check_edit(console: Console, server: Server, update: ServerUpdate) -> ServerCheck:
     """A connection string that the update leaves out is checked as it is stored."""
     monitoring, action_role = await _inspect_both(*_dsns_after(console, server, update))
     another_cluster = await _why_another_cluster(console, server, monitoring.identity)
-    return ConnectionCheck(monitoring.capabilities, action_role, another_cluster)
+    return ServerCheck(monitoring.capabilities, blind_spots(monitoring.capabilities), action_role, another_cluster)
 
 
 async def _inspect_new_dsn(console: Console, server: Server, update: ServerUpdate, dsn: str) -> Inspection | None:
@@ -218,7 +219,6 @@ async def add(
 
 
 def _summarize(server: Server, update: ServerUpdate) -> str:
-    """Lists only what the update changes."""
     parts = []
     if update.name not in (None, server.name):
         parts.append(f'rename it to "{update.name}"')

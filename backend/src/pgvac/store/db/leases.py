@@ -18,7 +18,6 @@ from pgvac.store.db.schema import consoles, jobs, servers
 class Lease:
     server_id: str
     fence: int
-    """The fencing number."""
 
 
 class LeaseLost(Exception):

@@ -7,5 +7,4 @@ _QUERY = query("servers/databases")
 
 
 async def read_databases(session: Session) -> dict[int, str]:
-    """Returns their names by OID."""
     return {row["oid"]: row["name"] for row in await session.fetch(_QUERY)}
