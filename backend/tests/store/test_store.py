@@ -167,7 +167,7 @@ def test_two_admins_cannot_remove_each_other(store, do):
     for name in "ab":
         do(users.add, User(name, name, "admin", START), None)
     outcomes = at_once(store, (users.remove, "a"), (users.remove, "b"))
-    assert sorted(type(outcome).__name__ for outcome in outcomes) == ["Conflict", "NoneType"]
+    assert sorted(type(outcome).__name__ for outcome in outcomes) == ["Conflict", "User"]
 
 
 def test_credentials_expire_and_a_link_is_spent_once(store, do):

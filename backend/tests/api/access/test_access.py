@@ -60,13 +60,13 @@ def operations(console):
 
 
 def call(console, client, method, path):
-    filled = re.sub(r"\{\w+\}", "x", path.replace("{server_id}", console.server["id"]))
+    filled = re.sub(r"\{\w+\}", "x", path.replace("/servers/{server_id}", console.base))
     return client.request(method, filled, json={})
 
 
 def test_every_route_refuses_a_caller_who_is_not_signed_in(unreached):
-    for method, path in operations(unreached) - NEED_NO_SIGN_IN:
-        for client in (unreached.client(), unreached.client("wrong")):
+    for client in (unreached.client(), unreached.client("wrong")):
+        for method, path in operations(unreached) - NEED_NO_SIGN_IN:
             problem(call(unreached, client, method, path), 401)
 
 
