@@ -4618,10 +4618,7 @@ export interface components {
             /** Recipients */
             recipients: string[];
         };
-        /**
-         * Maintenance
-         * @description The server's counters for a table's vacuums, or for its ANALYZE runs.
-         */
+        /** Maintenance */
         Maintenance: {
             /** Last Manual At */
             last_manual_at: string | null;
@@ -6640,7 +6637,6 @@ export interface components {
             indexes: components["schemas"]["IndexSpace"][];
             /** Remedies */
             remedies: components["schemas"]["Remedy"][];
-            /** @description Why an exact measurement is not possible. */
             why_no_exact: components["schemas"]["Reason"] | null;
         };
         /**

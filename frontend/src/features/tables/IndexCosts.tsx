@@ -60,7 +60,7 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
     {
       key: "scans",
       header: "Scans",
-      width: 90,
+      width: 64,
       numeric: true,
       cell: ({ index }) => (index.scans === null ? unknown : compact(index.scans)),
     },

@@ -81,13 +81,11 @@ function NameCell({ table }: { table: Table }): ReactNode {
   const mainTable = table.kind === "toast" && table.parent;
   return (
     <>
-      <Group gap="0 6px">
-        <TextLink fw={500} to="/servers/$serverId/tables/$tableId" params={{ serverId, tableId: table.id }}>
-          <Name>{qualified(table.schema, table.name)}</Name>
-        </TextLink>
-        <Group gap={6} visibleFrom="sm">
-          <KindTags table={table} />
-        </Group>
+      <TextLink fw={500} mr={6} to="/servers/$serverId/tables/$tableId" params={{ serverId, tableId: table.id }}>
+        <Name>{qualified(table.schema, table.name)}</Name>
+      </TextLink>
+      <Group gap={6} display="inline-flex" visibleFrom="sm">
+        <KindTags table={table} />
       </Group>
       <Text size="xs" c="dimmed">
         <Name>{table.database}</Name>

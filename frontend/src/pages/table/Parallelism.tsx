@@ -76,7 +76,7 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
             {!gain && plan && plan.large_indexes > 1 && (
               <Explained
                 headline="It is not known yet how much workers would help."
-                detail="pgvac works that out once a patched server has recorded an autovacuum of this table's indexes."
+                detail="pgvac works that out once the run history has an autovacuum that processed this table's indexes."
               />
             )}
           </SimpleGrid>

@@ -79,7 +79,6 @@ class Space:
     indexes: tuple[IndexSpace, ...]
     remedies: tuple[Remedy, ...]
     why_no_exact: Reason | None
-    """Why an exact measurement is not possible."""
 
 
 def _maxalign(offset: float) -> int:

@@ -25,11 +25,9 @@ class Totals:
 class Churn:
     period: Period
     start: Figures
-    """The table's figures when the period began."""
     totals: list[Totals]
     xids_per_second: float
     vacuums: int
-    """The number of vacuums that really ran in the period."""
     most_dead_rows: int
     freezing_share: float
     """The fraction of the added pages that those vacuums froze."""

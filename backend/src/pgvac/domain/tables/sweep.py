@@ -43,7 +43,6 @@ class CatalogRow(NamedTuple):
     relkind: str
     relpersistence: str
     parent_oid: int | None
-    """A partition's parent is its partitioned table, and a TOAST table's parent is its main table."""
     parent_schema: str
     parent_name: str
     owner_options: dict[str, str]
@@ -81,8 +80,6 @@ class SweptTable(NamedTuple):
 
 @dataclass(frozen=True)
 class Sweep:
-    """The facts that all tables of one sweep have in common."""
-
     database_oid: int
     reading: DatabaseReading
     standby: bool

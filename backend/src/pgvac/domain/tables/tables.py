@@ -29,7 +29,6 @@ class TableKey:
         return f"{self.database_oid}-{self.oid}" + (f"c{self.cluster}" if self.cluster else "")
 
     def beside(self, oid: int) -> "TableKey":
-        """Returns the key of another relation in the same database."""
         return TableKey(self.database_oid, oid, self.cluster)
 
     @classmethod
@@ -63,8 +62,6 @@ class Index:
 
 @dataclass(frozen=True)
 class Maintenance:
-    """The server's counters for a table's vacuums, or for its ANALYZE runs."""
-
     last_manual_at: datetime | None
     last_auto_at: datetime | None
     manual_count: int
@@ -95,14 +92,12 @@ class Table:
     persistence: Persistence
     system: bool
     parent: TableRef | None
-    """A partition's parent is its partitioned table, and a TOAST table's parent is its main table."""
     toast_oid: int | None
     size_bytes: int | None
     """The size comes from relpages. It is None, like `rows`, until the first vacuum or ANALYZE."""
     rows: int | None
     dead_rows: int | None
     visible_share: float | None
-    """The fraction of pages that are all-visible."""
     frozen_share: float | None
     """The fraction of pages that are all-frozen. Servers before PostgreSQL 18 do not count them."""
     frozen_xid: int | None
@@ -172,7 +167,6 @@ class DatabaseReading:
     settings: dict[str, Setting]
     block_size: int
     has_extension: bool
-    """The pgvac extension is installed in this database."""
 
     def xid_age(self, table: Table) -> int | None:
         return None if table.frozen_xid is None else max(self.next_xid - table.frozen_xid, 0)
@@ -188,7 +182,6 @@ class Database:
     reading: DatabaseReading | None
     """The last complete sweep's reading. It is None until the first sweep ends."""
     error: Reason | None
-    """Why the latest sweep failed."""
     table_count: int
     due_count: int
     oldest_xid_age: int | None

@@ -19,10 +19,7 @@ DATABASE = databases.c["oid", "name", "reading", "error", "table_count", "due_co
 
 @dataclass(frozen=True)
 class SweepState:
-    """What a sweep needs to know about the sweeps before it."""
-
     reading: DatabaseReading | None
-    """The reading of the last complete sweep."""
     claimed_at: datetime | None
     """The server's time at the latest sweep that stored anything, complete or not."""
     new_timeline: bool

@@ -11,7 +11,6 @@ from pgvac.store.tables import tables
 
 
 def partitions_of(conn: Connection, server_id: str, parents: Iterable[Table]) -> list[Table]:
-    """Returns the direct partitions of those of the tables that are partitioned."""
     columns = schema.tables.c
     query = select(columns.document).where(columns.server_id == server_id)
     parent_ids = (str(parent.key) for parent in parents if parent.kind == "partitioned")

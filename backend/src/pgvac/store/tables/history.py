@@ -110,7 +110,6 @@ def _read_history(conn: Connection, server_id: str, key: TableKey, period: Perio
 
 
 def of_table(conn: Connection, server_id: str, key: TableKey, period: Period) -> tuple[FigureHistory, FigureHistory]:
-    """Returns the table's history and its database's."""
     database_key = key.beside(_DATABASE_ITSELF)
     return _read_history(conn, server_id, key, period), _read_history(conn, server_id, database_key, period)
 

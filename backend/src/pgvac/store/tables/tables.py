@@ -67,7 +67,6 @@ def by_key(conn: Connection, server_id: str, keys: Collection[TableKey]) -> dict
 
 
 def names(conn: Connection, server_id: str) -> list[tuple[str, TableKey]]:
-    """Returns every table's schema.name in its searchable form, with the table's key."""
     query = select(tables.c.search_name, *KEY).where(tables.c.server_id == server_id)
     return [(name, TableKey(*key)) for name, *key in conn.execute(query)]
 
@@ -96,7 +95,6 @@ def get(conn: Connection, server_id: str, table_id: str) -> tuple[Table, Databas
 def page(
     conn: Connection, server_id: str, filters: Filter, sort: TableSort, descending: bool, limit: int, offset: int
 ) -> tuple[list[tuple[Table, Database]], int]:
-    """Returns one page of the matching tables, and how many match in all."""
     database_query = select(*DATABASE).where(databases.c.server_id == server_id, _FULLY_SWEPT)
     if filters.database:
         database_query = database_query.where(databases.c.name == filters.database)

@@ -40,7 +40,6 @@ _INDEX_FIELDS = itemgetter(*(field.name for field in fields(Index)))
 
 
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
-    """Parses pg_class.reloptions, whose elements have the form name=value."""
     return dict(option.partition("=")[::2] for option in reloptions) if reloptions else {}
 
 
