@@ -13,11 +13,11 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
       WHERE datname = 'shop' AND started_by = 'autovacuum' AND indexes_total = 5 AND indexes_processed = 0
         AND phase = 'vacuuming indexes'`;
     await expect.poll(() => demoSql(slowDownSql), { timeout: 150_000, intervals: [250] }).toBe("t");
-    await expect(card).toContainText("delay 50 ms, limit 1");
+    await expect(card).toContainText("cost delay 50 ms, cost limit 1");
     await card.getByRole("button", { name: "Slow down" }).click();
     await expect(dialog.getByLabel("SQL to run")).toContainText("100.0::float8, 1::int");
     await dialog.getByRole("button", { name: "Apply" }).click();
-    await expect(card).toContainText(/Asleep (9\d|100)% of the time \(delay 100 ms, limit 1, set by hand\)/);
+    await expect(card).toContainText(/Asleep (9\d|100)% of the time \(cost delay 100 ms, cost limit 1, set by hand\)/);
     await expect(card).toContainText("2 planned, 2 launched");
   });
 
@@ -34,7 +34,7 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     const run = page.getByRole("main");
     await expect(run.getByRole("heading", { name: "public.invoices", level: 1 })).toBeVisible();
     await expect(run).toContainText("Succeeded");
-    await expect(run).toContainText("Its speed was changed by hand, and it ended with no throttle");
+    await expect(run).toContainText("Its speed was changed by hand, and it ended with no cost-based delay");
     await expect(run.getByRole("listitem", { name: /Leader|Worker/ })).toHaveCount(3);
     await expectAccessible(page);
   });
