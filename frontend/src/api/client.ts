@@ -4,8 +4,6 @@ import createClient from "openapi-react-query";
 import { BASE } from "@/lib/address";
 import type { components, paths } from "./schema";
 
-export { problemOf as reasonOf } from "@/lib/problem";
-
 export type Schemas = components["schemas"];
 export type Server = Schemas["ServerView"];
 export type Run = Schemas["RunView"];

@@ -13,7 +13,6 @@ export interface Submit {
   danger?: boolean;
   /** A sentence that disables the button and is shown beside it. Empty and invalid fields supply their own. */
   whyDisabled?: string | false | null;
-  disabled?: boolean;
 }
 
 interface Props {
@@ -86,7 +85,7 @@ export function Dialog(props: Props): ReactNode {
         {...IGNORE_REPEATS}
         onSubmit={(event) => {
           event.preventDefault();
-          if (submit && !whyDisabled && !submit.disabled) act(submit.onSubmit);
+          if (submit && !whyDisabled) act(submit.onSubmit);
         }}
       >
         <Stack gap="sm">
@@ -121,7 +120,7 @@ export function Dialog(props: Props): ReactNode {
                   type="submit"
                   data-acts
                   color={submit.danger ? "red.9" : undefined}
-                  disabled={Boolean(whyDisabled) || submit.disabled}
+                  disabled={Boolean(whyDisabled)}
                   loading={submit.busy}
                   aria-describedby={noteId}
                 >

@@ -30,8 +30,7 @@ export function EditsForm({ edits, onChange }: { edits: Edits; onChange: (edits:
             name={`set.${name}`}
             label={name}
             hideLabel
-            size="xs"
-            w={180}
+            w={200}
             placeholder="RESET"
             maxLength={100}
             value={text ?? ""}
@@ -39,6 +38,7 @@ export function EditsForm({ edits, onChange }: { edits: Edits; onChange: (edits:
           />
           <ActionIcon
             variant="subtle"
+            mt={4}
             color="gray"
             aria-label={`Leave ${name} alone`}
             onClick={() => onChange(Object.fromEntries(Object.entries(edits).filter(([other]) => other !== name)))}

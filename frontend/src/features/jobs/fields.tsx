@@ -74,7 +74,7 @@ export function LagLimitField({ value, onChange }: LagLimitProps): ReactNode {
       unit="MB"
       valueUnit="B"
       min={2 ** 20}
-      max={2 ** 40}
+      max={2 ** 50}
       initial={value?.max_bytes}
       onChange={(maxBytes) => onChange(maxBytes === undefined ? undefined : { ...value, max_bytes: maxBytes })}
     />

@@ -58,11 +58,3 @@ export function ConfirmationField({ words, value, onChange }: ConfirmationProps)
     />
   );
 }
-
-export function Terms({ privilege, children }: { privilege: string; children?: ReactNode }): ReactNode {
-  return (
-    <Text size="sm" c="dimmed">
-      {children} Privilege needed: {privilege.replace(/\.$/, "")}.
-    </Text>
-  );
-}

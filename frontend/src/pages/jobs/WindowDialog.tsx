@@ -102,9 +102,10 @@ export function WindowDialog({ old, onClose }: { old?: MaintenanceWindow; onClos
           label="Percent of threshold"
           description="A table is included once it reaches this much of autovacuum's threshold."
           placeholder={String(DEFAULT_PERCENT)}
-          min={1}
+          decimal
+          min={0.001}
           max={1000}
-          initial={draft.min_share && Math.round(draft.min_share * 100)}
+          initial={draft.min_share && Number((draft.min_share * 100).toPrecision(12))}
           onChange={(percent = DEFAULT_PERCENT) => update({ min_share: percent / 100 })}
         />
         <TextField
