@@ -4989,10 +4989,7 @@ export interface components {
             /** Text */
             text: string;
         };
-        /**
-         * OutsideChange
-         * @description A change to a table's reloptions that was not made through pgvac.
-         */
+        /** OutsideChange */
         OutsideChange: {
             /**
              * Seen At

@@ -70,7 +70,7 @@ function Expiry({ change, expiresAt }: { change: Change; expiresAt: string }): R
     <>
       <Group justify="space-between" gap="xs">
         <Text size="sm" flex="1 1 260px" style={{ overflowWrap: "anywhere" }}>
-          {lateReason ? "This change should have expired at" : "This change is temporary. pgvac will undo it at"}{" "}
+          {lateReason ? "This change should have expired on" : "This change is temporary. pgvac will undo it on"}{" "}
           {momentWithZone(expiresAt)}.{ended.length > 0 && ` That no longer applies to ${ended.join(", ")}.`}
         </Text>
         <KeepOrUndo change={change} size="xs" isEdited={change.expiring_names.some((name) => edited.includes(name))} />

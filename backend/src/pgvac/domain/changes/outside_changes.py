@@ -15,8 +15,6 @@ SKEW = timedelta(minutes=1)
 
 @dataclass(frozen=True)
 class OutsideChange:
-    """A change to a table's reloptions that was not made through pgvac."""
-
     seen_at: datetime
     """When pgvac first read the new values."""
     before: Edits

@@ -30,7 +30,6 @@ class EffectiveValue:
 
 
 def available(setting_names: Container[str]) -> list[Parameter]:
-    """Returns the reloptions of a server that has these settings."""
     return [
         option
         for option in RELOPTIONS.values()
@@ -78,7 +77,6 @@ def effective(
 def number(
     name: str, own: Mapping[str, str], settings: Settings, main_table: Mapping[str, str] | None = None
 ) -> float | None:
-    """Returns the value in force of a numeric reloption."""
     value = effective(name, own, settings, main_table).value
     return None if isinstance(value, str) else value
 
@@ -102,7 +100,6 @@ def without_toast(edits: Edits) -> Edits:
 
 
 def applied(edits: Edits, current: Mapping[str, str]) -> dict[str, str]:
-    """Returns the reloptions that a table has after these edits."""
     return {name: text for name, text in {**current, **edits}.items() if text is not None}
 
 

@@ -31,8 +31,6 @@ _MAX_RESEND_PAUSE_S = 300.0
 
 @dataclass
 class _Retry:
-    """The attempts so far to end one temporary change."""
-
     attempts: int = 0
     failed_statements: int = 0
     next_at: float = 0

@@ -80,7 +80,6 @@ async def send_plan(
     requested_names: Collection[str],
     note: str | None = None,
 ) -> Change:
-    """Stores the audit row, sends the plan, and returns the row with its outcome."""
     lock_timeout_ms = request.lock_wait.timeout_ms(plan.target.deadlock_timeout_ms)
     row = audit.entry(
         server.id,
