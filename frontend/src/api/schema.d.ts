@@ -4396,7 +4396,6 @@ export interface components {
              * @description The first 100 steps, or the first 3 in a list of jobs.
              */
             steps: components["schemas"]["StepView"][];
-            /** @description The step that is running. */
             current: components["schemas"]["StepView"] | null;
             /** Phase */
             phase: string | null;
@@ -6732,7 +6731,6 @@ export interface components {
              * @description Dead rows that were kept for an older snapshot. It is null unless the server reported them in English.
              */
             rows_not_removable: number | null;
-            /** @description The progress of a running index build. */
             building: components["schemas"]["IndexBuildProgress"] | null;
             /**
              * Most Lag Bytes

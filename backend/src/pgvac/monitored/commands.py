@@ -35,13 +35,13 @@ async def create_extension(session: Session, server_started_at: datetime) -> Non
         await session.execute(extension.SQL.encode())
 
 
-async def set_vacuum_cost(session: Session, statement: str | bytes, pid: int, manual: bool) -> None:
+async def set_vacuum_cost(session: Session, statement: bytes, pid: int, manual: bool) -> None:
     if not await may_signal(session, pid):
         privilege = (
             "pg_signal_backend; a superuser's vacuum needs a superuser" if manual else "pg_signal_autovacuum_worker"
         )
         raise Forbidden("The action role may not change the speed of this vacuum.", f"Grant it {privilege}.")
-    [row] = await session.fetch(statement if isinstance(statement, str) else statement.decode())
+    [row] = await session.fetch(statement.decode())
     if not row["set_vacuum_cost"]:
         raise Conflict("That vacuum has ended.", "Nothing was changed.")
 

@@ -39,7 +39,6 @@ class JobView(Job):
     steps: list[StepView]
     """The first 100 steps, or the first 3 in a list of jobs."""
     current: StepView | None
-    """The step that is running."""
     phase: str | None
     share: float
     """The fraction of the job that is done, with each step weighted by its predicted duration."""

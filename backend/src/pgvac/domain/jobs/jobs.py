@@ -80,7 +80,6 @@ class Step:
     rows_not_removable: int | None = None
     """Dead rows that were kept for an older snapshot. It is null unless the server reported them in English."""
     building: IndexBuildProgress | None = None
-    """The progress of a running index build."""
     most_lag_bytes: int | None = None
     """The highest replication lag during the step, if the job has a lag limit."""
     attempt: StepAttempt | None = None

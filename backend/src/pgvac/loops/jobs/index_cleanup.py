@@ -77,7 +77,3 @@ async def clean_up_indexes(console: Console, lease: Lease) -> None:
                 except Problem as problem:
                     log.warning("job %s: its invalid index will be dropped later: %s", job_id, problem)
             await listener.wait(_BUSY_PERIOD_S if pending else _IDLE_PERIOD_S)
-
-
-async def tidy_up(console: Console, server_id: str) -> None:
-    await clean_up_indexes(console, await console.store.read(jobs.current_lease, server_id))

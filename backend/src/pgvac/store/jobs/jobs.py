@@ -283,7 +283,3 @@ def of_backends(
     query = select(job_backends).join(jobs).where(jobs.c.server_id == server_id)
     rows = conn.execute(query.where(job_backends.c.started_at.in_([started_at for _, started_at in backends])))
     return {(row.pid, row.started_at): row.job_id for row in rows}
-
-
-def current_lease(conn: Connection, server_id: str) -> leases.Lease:
-    return leases.Lease(server_id, conn.scalar(select(servers.c.lease_fence).where(servers.c.id == server_id)) or 0)

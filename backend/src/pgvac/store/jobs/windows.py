@@ -42,7 +42,6 @@ def remove(conn: Connection, window_id: str) -> None:
 
 
 def list_openings(conn: Connection, window_id: str, limit: int, offset: int = 0) -> tuple[list[Opening], int]:
-    """Returns a page of openings, newest first, and their total."""
     query = select(openings.c.document).where(openings.c.window_id == window_id)
     page = query.order_by(openings.c.opens_at.desc()).limit(limit).offset(offset)
     return list(conn.scalars(page)), count(conn, query)

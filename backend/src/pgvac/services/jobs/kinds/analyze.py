@@ -1,4 +1,4 @@
-"""ANALYZE."""
+"""ANALYZE, which is verified as VACUUM is, by its VERBOSE output."""
 
 from datetime import datetime
 

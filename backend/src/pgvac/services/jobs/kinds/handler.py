@@ -189,7 +189,6 @@ class JobHandler(ABC):
         return session_settings(self.options) | {"lock_timeout": f"'{lock_timeout_ms}ms'"}
 
     def script(self, relation: str, deadlock_timeout_ms: int) -> list[str]:
-        """Returns all that one step sends."""
         return [*statements.set_session(self.settings(deadlock_timeout_ms)), self.statement(relation)]
 
     # Running and verification

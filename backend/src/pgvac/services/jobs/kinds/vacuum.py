@@ -1,4 +1,4 @@
-"""Plain VACUUM."""
+"""Plain VACUUM, which may use parallel workers and also works on TOAST relations."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
