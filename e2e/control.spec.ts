@@ -69,7 +69,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
   await dialog.getByLabel("Name", { exact: true }).fill("nightly");
   await dialog.getByLabel("Table name").fill("daily_*");
   await dialog.getByLabel("Opens (cron)").fill("0 3 29 2 *");
-  await expect(dialog).toContainText(/next opens Feb 29.*would take no table/);
+  await expect(dialog).toContainText(/next opens Feb 29.*would work on no table/);
   await expectAccessible(page);
   await dialog.getByRole("button", { name: "Save" }).click();
   await page.getByRole("button", { name: "Open now" }).click();
@@ -88,7 +88,9 @@ test("ending the session that holds back the xmin horizon lets vacuum remove the
   await go(page, "Overview");
   const finding = page.getByRole("article", { name: /forgotten report\) holds back vacuum/ });
   await finding.getByRole("button", { name: "End the session" }).click();
-  await expect(page.getByRole("dialog")).toContainText(/SELECT count.*pg_terminate_backend.*It has written nothing/s);
+  await expect(page.getByRole("dialog")).toContainText(
+    /SELECT count.*pg_terminate_backend.*The transaction has written nothing/s,
+  );
   await expectAccessible(page);
   await confirmTyped(page, "End the session");
   await expect(finding).toBeHidden();
