@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from pgvac.domain.configuration import NamedBefore, Seen
+from pgvac.domain.configuration import PreviouslyConfigured, ProbedServer
 from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_another, was_rewound
 from tests.support.values import START
 
@@ -29,14 +29,14 @@ def test_a_restore_is_told_from_a_restart_or_a_crash(identity, another, rewound)
 @pytest.mark.parametrize(
     ("configured", "same"),
     [
-        (Seen(None, "db:5432", "1", LATER), True),
-        (Seen(None, "10.0.0.1:5432", "1", START), True),
-        (Seen("shop", "db:5432"), True),
-        (Seen("shop", "db:5432", "2", LATER), False),
-        (Seen(None, "standby:5432", "1", LATER), False),
-        (Seen(None, "db:5432"), False),
+        (ProbedServer(None, "db:5432", "1", LATER), True),
+        (ProbedServer(None, "10.0.0.1:5432", "1", START), True),
+        (ProbedServer("shop", "db:5432"), True),
+        (ProbedServer("shop", "db:5432", "2", LATER), False),
+        (ProbedServer(None, "standby:5432", "1", LATER), False),
+        (ProbedServer(None, "db:5432"), False),
     ],
     ids=["another user", "another host name", "down", "behind one pooler", "its standby", "down and unnamed"],
 )
 def test_a_configured_server_keeps_its_history_only_if_it_is_the_same_server(configured, same):
-    assert NamedBefore("id", "destination", "shop", "db:5432", "1", START).is_same(configured) is same
+    assert PreviouslyConfigured("id", "destination", "shop", "db:5432", "1", START).is_same(configured) is same

@@ -32,11 +32,12 @@ function DueSummary({ server: { databases, capabilities, state } }: { server: Se
     return "Autovacuum is off on this server, so only anti-wraparound vacuums start by themselves.";
   }
   const dueCount = databases.reduce((total, database) => total + (database.due_count ?? 0), 0);
-  const subject = dueCount ? plural(dueCount, "table") : "No table";
+  const dueTables = dueCount ? plural(dueCount, "table") : "No table";
   const [present, past] = dueCount > 1 ? ["are", "were"] : ["is", "was"];
   return (
     <>
-      {subject} {state === "up" ? present : past} due for autovacuum. Statistics were read <Time at={oldestReading} />.
+      {dueTables} {state === "up" ? present : past} due for autovacuum. Statistics were read <Time at={oldestReading} />
+      .
     </>
   );
 }
