@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import watching
+from tests.conftest import serve_arguments
 from tests.support.console import Console
 from tests.support.expiries import ended, fall_due, in_hours, temporary
 from tests.support.postgres import Postgres
@@ -43,7 +43,7 @@ def watched(tmp_path_factory):
         pg.bindir = Path(REAL or pg.bindir)
         pg.launch(shared_preload_libraries="timescaledb" if REAL else "")
         pg.admin("CREATE EXTENSION timescaledb" if REAL else STAND_IN, database="app")
-        console = Console(tmp_path_factory.mktemp("console"), *watching(pg))
+        console = Console(tmp_path_factory.mktemp("console"), *serve_arguments(pg))
         yield pg, console.ready()
         console.stop()
 
