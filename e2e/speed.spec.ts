@@ -43,8 +43,8 @@ test("a DBA speeds up a throttled parallel autovacuum and sees it end", async ({
     await openTable(page, "public.invoices");
     await expect(page.getByText("Autovacuum would use 2 workers on its indexes.")).toBeVisible();
     await page.getByRole("tab", { name: "Changes" }).click();
-    const rows = page.getByRole("table", { name: "Changes" }).getByRole("row", { name: /cost_delay_ms/ });
-    await expect(rows.first()).toContainText(/cost_delay_ms 100 → 0.*by demo.*Applied/);
-    await expect(rows.nth(1)).toContainText("cost_delay_ms 50 → 100");
+    const rows = page.getByRole("table", { name: "Changes" }).getByRole("row", { name: /Give the vacuum/ });
+    await expect(rows.first()).toContainText(/cost delay of 0 ms.*By demo.*Applied/);
+    await expect(rows.nth(1)).toContainText("cost delay of 100 ms");
   });
 });
