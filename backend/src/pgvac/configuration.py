@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, field_validator
 
-from pgvac.api.alerts.alert_routes import ReceiverBody, RouteChoice
+from pgvac.api.alerts.alert_routes import ReceiverBody, RouteFields
 from pgvac.api.changes.policies import PolicyBody
 from pgvac.api.http.shapes import Body, Name
 from pgvac.api.http.validation import NO_NUL, field_errors
 from pgvac.api.servers.servers import Connections
-from pgvac.domain.alerts.alert_routes import MOST_ROUTES
+from pgvac.domain.alerts.alert_routes import MAX_ROUTES
 from pgvac.domain.configuration import Configuration, ConfiguredPolicy, ConfiguredRoute, ConfiguredServer
 from pgvac.domain.problems import Invalid
 from pgvac.domain.settings import reloptions
@@ -25,7 +25,7 @@ from pgvac.domain.settings.validation import validate_reloptions
 from pgvac.domain.words import plural
 from pgvac.monitored import dsn as dsns
 from pgvac.settings import Settings
-from pgvac.store.changes.policies import MOST as MAX_POLICIES
+from pgvac.store.changes.policies import MAX_POLICIES
 
 _MAX_FILE_BYTES = 10 << 20
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
@@ -49,14 +49,14 @@ class _Server(Connections):
     policies: Annotated[list[_Policy], Field(max_length=MAX_POLICIES)] = []
 
 
-class _Route(RouteChoice):
+class _Route(RouteFields):
     servers: tuple[Name, ...] = ()
     receiver: ReceiverBody
 
 
 class _File(Body):
     servers: list[_Server] = []
-    alert_routes: Annotated[list[_Route], Field(max_length=MOST_ROUTES)] = []
+    alert_routes: Annotated[list[_Route], Field(max_length=MAX_ROUTES)] = []
 
 
 @contextlib.contextmanager
@@ -136,7 +136,7 @@ def _policy(policy: PolicyBody, allow_actions: bool) -> ConfiguredPolicy:
     if policy.enforce and not allow_actions:
         raise Invalid("It cannot be enforced on a read-only server.", "Set allow_actions, or enforce = false.")
     edits = validate_reloptions(policy.set, policy.reset, SETTING_NAMES)
-    return ConfiguredPolicy(policy.name, policy.selection.required(), edits, policy.enforce)
+    return ConfiguredPolicy(policy.name, policy.selection.to_nonempty_selection(), edits, policy.enforce)
 
 
 def _server(server: _Server, key: str, folder: Path) -> ConfiguredServer:
@@ -164,7 +164,7 @@ def _read_file(path: Path) -> Configuration:
     return Configuration(
         tuple(_server(s, f"servers[{position}]", path.absolute().parent) for position, s in enumerate(file.servers, 1)),
         tuple(
-            ConfiguredRoute(r.name, r.receiver.chosen(), r.rules, r.least_severity, r.servers)
+            ConfiguredRoute(r.name, r.receiver.to_receiver(), r.rules, r.least_severity, r.servers)
             for r in file.alert_routes
         ),
     )

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from pgvac.cli import app_for
-from pgvac.cli.remote import reaching
+from pgvac.cli.remote import connect_to_console
 from pgvac.domain.problems import Problem
 from tests.support.console import ADMIN_TOKEN, SLOW
 from tests.support.waiting import until
@@ -74,7 +74,7 @@ def test_a_redirect_is_reported_and_not_followed(web, monkeypatch):
     monkeypatch.setenv("PGVAC_TOKEN", ADMIN_TOKEN)
     monkeypatch.setenv("no_proxy", "*")
     web.status["/api/v1/jobs"] = 307
-    with reaching(web.url) as remote, pytest.raises(Problem, match="answered 307"):
+    with connect_to_console(web.url) as remote, pytest.raises(Problem, match="answered 307"):
         remote.call("/jobs", {})
     assert [request.path for request in web.requests] == ["/api/v1/jobs"]
 

@@ -1,7 +1,7 @@
 """JSON documents that a release stored must open whole. `stored_shapes.txt` lists what they can hold.
 
-A field may be added with a default, and a type may be widened. Anything else needs a migration, which then takes
-its lines out of the list.
+A field may be added with a default, and a type may be widened. Anything else needs a migration, and its lines
+in the list then change to what the migration writes.
 
 When making a release, add its shapes with `python -m tests.compatibility.test_stored_shapes`.
 """

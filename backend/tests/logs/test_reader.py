@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgvac.domain.problems import Invalid
-from pgvac.domain.runs.unsampled_runs import from_log, log_key
+from pgvac.domain.runs.unsampled_runs import log_key, run_from_log
 from pgvac.logs import reader
 from pgvac.logs.reader import LogReader
 from pgvac.logs.times import parse_time
@@ -184,7 +184,7 @@ def test_a_damaged_log_gives_runs_or_troubles_and_never_a_crash(logs, draws):
     assert report.vacuums == len(runs)
     for run in runs:
         assert b"\0" not in f"{run.relation} {run.record.reason}".encode()
-        assert not run.ended_at or from_log("key", run, "", None).seconds >= 0
+        assert not run.ended_at or run_from_log("key", run, "", None).seconds >= 0
 
 
 @pytest.mark.long

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.servers.servers import Server, ServerStatus
 from pgvac.integrations.secrets import Vault
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.servers.capabilities import read_capabilities
@@ -47,7 +47,7 @@ class Sweeper:
         """Sweeps, and returns the user's tables."""
         store, dsn = self.console.store, self.pg.dsn(user="watcher")
         async with connect(dsn) as session:
-            status = Status(now(), None, await read_capabilities(session))
+            status = ServerStatus(now(), None, await read_capabilities(session))
         server = Server("s", "s", "here", "added", self.console.vault.seal(dsn), None, False, status)
         await store.write(servers.add, server)
         [lease] = await store.write(leases.renew, "me", 60)

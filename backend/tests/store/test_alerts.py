@@ -108,7 +108,7 @@ def test_a_removed_route_keeps_its_receiver_until_it_has_been_sent_the_end(do, e
     evaluate(ended={"k"})
     assert delivery_states(do) == [("r (removed)", "warning", "sent"), ("r (removed)", "resolved", "pending")]
     [retired_id] = do(outbox.routes_with_due_messages, NOW)
-    assert (do(alert_routes.sealed_receiver, retired_id), [r.id for r in do(alert_routes.listed)]) == (
+    assert (do(alert_routes.sealed_receiver, retired_id), [r.id for r in do(alert_routes.list_routes)]) == (
         "sealed",
         ["other"],
     )

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 from sqlalchemy import func, select
 
 from pgvac.domain.changes.outside_changes import outside_changes
-from pgvac.domain.runs.logged_runs import Imported, LoggedRun
+from pgvac.domain.runs.logged_runs import ImportCounts, LoggedRun
 from pgvac.domain.runs.progress import ProgressSample
 from pgvac.domain.runs.sampling import apply_sample
-from pgvac.domain.runs.unsampled_runs import MOST_COUNTED, from_log, log_key
+from pgvac.domain.runs.unsampled_runs import MAX_COUNTED_RUNS, log_key, run_from_log
 from pgvac.domain.tables.history import Figures, Period, chart_points
 from pgvac.domain.tables.sweep import SweptTable
-from pgvac.domain.tables.tables import Maintenance, TableKey
+from pgvac.domain.tables.tables import MaintenanceCounters, TableKey
 from pgvac.store import sweeps
 from pgvac.store.db import schema
 from pgvac.store.runs import gaps, merging, runs, timeline
@@ -31,7 +31,7 @@ def sweep(do, seconds, *current):
 
 def logged(vacuumed, ended_s, seconds, started_by="manual"):
     entry = LoggedRun("d.public.t", 3, at(ended_s), 0.001, seconds, 1, started_by, None, recorded(1).record)
-    return from_log(log_key("s", entry), entry, "d", vacuumed)
+    return run_from_log(log_key("s", entry), entry, "d", vacuumed)
 
 
 def stored_points(do):
@@ -40,7 +40,7 @@ def stored_points(do):
 
 def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
-    plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
+    plain = table(KEY.oid, "t", key=KEY, vacuums=MaintenanceCounters(None, None, 0, 0))
     sweep(do, 0, plain)
     for number, source_order in enumerate(permutations(["samples", "log", "counter"]), 1):
         end = number * 100
@@ -52,10 +52,10 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
             if source == "samples":
                 do(merging.save_sample, lease, *apply_sample(running, ProgressSample(at(end + 0.05), (), 0), None, str))
             elif source == "log":
-                do(merging.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), Imported())
+                do(merging.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), ImportCounts())
             else:
-                sweep(do, end + 20, replace(plain, vacuums=Maintenance(at(end), None, number, 0)))
-        [run, *_], total = do(runs.finished, "s", runs.Filter(), 9, 0)
+                sweep(do, end + 20, replace(plain, vacuums=MaintenanceCounters(at(end), None, number, 0)))
+        [run, *_], total = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
         assert (total, run.id, run.sources) == (number, str(number), ("samples", "log", "counter")), source_order
         assert (run.outcome, round(run.seconds, 1), run.ended_between) == ("succeeded", 5, None)
 
@@ -63,32 +63,36 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
 def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
-    do(merging.add_logged, "s", [logged(None, 10, 5)], START, Imported())
+    do(merging.add_logged, "s", [logged(None, 10, 5)], START, ImportCounts())
     for count in (1, 2):
-        sweep(do, count * 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(count * 20 - 10), None, count, 0)))
+        sweep(
+            do,
+            count * 20,
+            table(KEY.oid, "t", key=KEY, vacuums=MaintenanceCounters(at(count * 20 - 10), None, count, 0)),
+        )
     sweep(do, 60)
-    imported = Imported()
+    imported = ImportCounts()
     do(merging.add_logged, "s", [logged(None, 30, 5)], START, imported)
-    assert imported == Imported(merged=1)
-    finished, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    assert imported == ImportCounts(merged=1)
+    finished, _ = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert [(run.sources, run.progress.table) for run in finished] == [(("log", "counter"), KEY)] * 2
 
 
 def test_a_run_that_ends_while_the_console_is_down_keeps_its_samples_until_the_log_completes_it(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
-    plain = table(KEY.oid, "t", key=KEY, vacuums=Maintenance(None, None, 0, 0))
+    plain = table(KEY.oid, "t", key=KEY, vacuums=MaintenanceCounters(None, None, 0, 0))
     sweep(do, 0, plain)
     running, _ = apply_sample(
         [], ProgressSample(at(20), (progress(statement_started_at=at(10)),), 0), None, lambda _: "seen"
     )
     do(merging.save_sample, lease, *apply_sample(running, ProgressSample(at(1000), (), 0), None, str))
-    sweep(do, 1000, replace(plain, vacuums=Maintenance(at(900), None, 3, 0)))
-    finished, total = do(runs.finished, "s", runs.Filter(), 9, 0)
+    sweep(do, 1000, replace(plain, vacuums=MaintenanceCounters(at(900), None, 3, 0)))
+    finished, total = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert (total, [run.seconds for run in finished if run.timed]) == (3, [10])
 
     entries = [logged(plain, *entry) for entry in [(60, 50), (500, 7), (900, 8)]]
-    do(merging.add_logged, "s", entries, START, Imported())
-    finished, _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    do(merging.add_logged, "s", entries, START, ImportCounts())
+    finished, _ = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert [(run.sources, run.seconds, run.ended_between) for run in finished] == [
         (("log", "counter"), 8, None),
         (("log", "counter"), 7, None),
@@ -99,11 +103,11 @@ def test_a_run_that_ends_while_the_console_is_down_keeps_its_samples_until_the_l
 def test_a_logged_run_stays_with_the_table_that_had_the_name_then(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
-    sweep(do, 20, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(at(10), None, 1, 0)))
-    recreated = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=Maintenance(None, None, 0, 0))
+    sweep(do, 20, table(KEY.oid, "t", key=KEY, vacuums=MaintenanceCounters(at(10), None, 1, 0)))
+    recreated = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=MaintenanceCounters(None, None, 0, 0))
     sweep(do, 40, recreated)
-    do(merging.add_logged, "s", [logged(recreated, 10, 5)], START, Imported())
-    [run], _ = do(runs.finished, "s", runs.Filter(), 9, 0)
+    do(merging.add_logged, "s", [logged(recreated, 10, 5)], START, ImportCounts())
+    [run], _ = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert (run.sources, run.progress.table) == (("log", "counter"), KEY)
 
 
@@ -111,26 +115,40 @@ def test_more_counted_runs_than_a_sweep_lists_are_one_gap_with_their_number(do, 
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
     keys = {TableKey(KEY.database_oid, oid): count for oid, count in [(7, 3), (8, 4000), (9, 10**6)]}
-    sweep(do, 99, *(table(k.oid, f"t{k.oid}", key=k, vacuums=Maintenance(at(9), None, n, 0)) for k, n in keys.items()))
+    sweep(
+        do,
+        99,
+        *(table(k.oid, f"t{k.oid}", key=k, vacuums=MaintenanceCounters(at(9), None, n, 0)) for k, n in keys.items()),
+    )
     [gap] = do(gaps.between, "s", None, None)
-    assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] == MOST_COUNTED + 3 == sum(keys.values()) - gap.lost_runs
+    assert (
+        do(runs.list_ended, "s", runs.RunCriteria(), 1, 0)[1]
+        == MAX_COUNTED_RUNS + 3
+        == sum(keys.values()) - gap.lost_runs
+    )
 
 
 def test_the_runs_that_each_batch_of_a_sweep_loses_add_up(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
     for oid in (7, 8):
-        busy = table(oid, f"t{oid}", key=TableKey(KEY.database_oid, oid), vacuums=Maintenance(at(9), None, 10**6, 0))
+        busy = table(
+            oid, f"t{oid}", key=TableKey(KEY.database_oid, oid), vacuums=MaintenanceCounters(at(9), None, 10**6, 0)
+        )
         do(sweeps.save_batch, "s", sweep_at(99, KEY.database_oid), [SweptTable(busy, 0)])
     [gap] = do(gaps.between, "s", None, None)
-    assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] + gap.lost_runs == 2 * 10**6
+    assert do(runs.list_ended, "s", runs.RunCriteria(), 1, 0)[1] + gap.lost_runs == 2 * 10**6
 
 
 def test_runs_are_still_counted_after_the_counters_are_reset(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     for seconds, last_s, count in [(10, 5, 40), (20, 15, 43), (30, None, 0), (40, 35, 2), (50, 45, 1)]:
-        sweep(do, seconds, table(KEY.oid, "t", key=KEY, vacuums=Maintenance(last_s and at(last_s), None, count, 0)))
-    assert do(runs.finished, "s", runs.Filter(), 1, 0)[1] == 3 + 2 + 1
+        sweep(
+            do,
+            seconds,
+            table(KEY.oid, "t", key=KEY, vacuums=MaintenanceCounters(last_s and at(last_s), None, count, 0)),
+        )
+    assert do(runs.list_ended, "s", runs.RunCriteria(), 1, 0)[1] == 3 + 2 + 1
 
 
 def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
@@ -196,13 +214,13 @@ def test_a_change_counts_as_made_by_pgvac_only_if_its_audit_row_is_from_that_tim
 
 def test_the_timeline_counts_runs_where_they_end_and_autovacuum_workers_while_they_last(do, lease):
     ended = [logged(None, *run) for run in [(15, 10, "autovacuum"), (18, 6, "autovacuum"), (35, 30, "manual")]]
-    do(merging.add_logged, "s", ended, START, Imported())
-    slices = do(timeline.read, "s", runs.Filter(), Period(START, at(40)), 4)
+    do(merging.add_logged, "s", ended, START, ImportCounts())
+    slices = do(timeline.read, "s", runs.RunCriteria(), Period(START, at(40)), 4)
     assert (slices.automatic, slices.manual) == ([0, 2, 0, 0], [0, 0, 0, 1])
     assert (slices.mean_slots, slices.most_slots) == ([0.5, 1.1, 0, 0], [1, 2, 0, 0])
-    assert sum(do(timeline.read, "s", runs.Filter(), Period(START, at(30)), 3).manual) == 0
+    assert sum(do(timeline.read, "s", runs.RunCriteria(), Period(START, at(30)), 3).manual) == 0
 
 
 def test_an_old_log_is_kept_from_the_time_of_its_import(do, lease):
-    do(merging.add_logged, "s", [logged(None, 10, 1)], START + timedelta(days=400), Imported())
+    do(merging.add_logged, "s", [logged(None, 10, 1)], START + timedelta(days=400), ImportCounts())
     assert [do(runs.expire, START + timedelta(days=days)) for days in (399, 401)] == [False, True]

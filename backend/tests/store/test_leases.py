@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.runs.history_buffer import HistoryCursor
-from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.servers.servers import Server, ServerStatus
 from pgvac.store.db import leases
 from pgvac.store.jobs import jobs
 from pgvac.store.runs import records, runs
@@ -17,7 +17,7 @@ def test_a_lease_passes_on_only_when_it_expires_and_fences_the_old_owner(do, lea
     assert taken.fence > lease.fence
     assert do(leases.renew, "first", 60) == []
     for write in (
-        (servers.set_status, lease, Status(START, None, None)),
+        (servers.set_status, lease, ServerStatus(START, None, None)),
         (runs.save, lease, []),
         (records.save, lease, [], [], HistoryCursor(START, 0, 0, START)),
         (jobs.claim, lease, 9, START),

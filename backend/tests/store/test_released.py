@@ -13,9 +13,15 @@ from sqlalchemy import MetaData, create_engine, select
 from pgvac.store.alerts import alert_routes
 from pgvac.store.db.engine import Store
 from pgvac.store.db.schema import metadata
+from pgvac.store.horizon import activity
 from tests.support.stores import copy_released, pgvac, write_released
 
 RELEASED_TABLES = 32
+RENAMED_KEYS = {
+    "watches.document": {"vitals": "snapshot", "marks": "counter_readings", "victims": "blocked_sessions"},
+    "replications.document": {"trail": "wal_readings"},
+    "servers.status": {"record_error": "history_error", "vitals_error": "activity_error"},
+}
 
 
 @contextlib.contextmanager
@@ -51,7 +57,15 @@ def backup(tmp_path):
     return write_released(tmp_path / "backup.db")
 
 
+def with_new_keys(value, new_keys):
+    if isinstance(value, dict):
+        return {new_keys.get(key, key): with_new_keys(inner, new_keys) for key, inner in value.items()}
+    return [with_new_keys(inner, new_keys) for inner in value] if isinstance(value, list) else value
+
+
 def changed_columns(before, url):
+    """Opens the store, and returns the columns whose values differ and the tables that lost rows."""
+    before = {key: with_new_keys(value, RENAMED_KEYS.get(f"{key[0]}.{key[-1]}", {})) for key, value in before.items()}
     with contextlib.closing(Store(url)) as store:
         assert asyncio.run(store.read(lambda conn: compare_metadata(MigrationContext.configure(conn), metadata))) == []
         asyncio.run(store.read(lambda conn: [conn.execute(select(table)).all() for table in metadata.sorted_tables]))
@@ -77,11 +91,21 @@ def test_a_released_backup_is_restored(backup, url, tmp_path):
     assert changed_columns(before, url) == {"tokens.expires_at", "consoles", "sessions", "setup_links"}
 
 
+def test_a_truncation_keeps_its_count_of_blocked_sessions(backup):
+    truncation = {"table": {"database_oid": 5, "oid": 16400}, "at": "2026-12-31T12:00:00Z", "victims": 3}
+    with contextlib.closing(sqlite3.connect(backup)) as raw, raw:
+        update = "UPDATE watches SET document = json_set(document, '$.truncations', json(?)) RETURNING server_id"
+        [(server_id,), *_] = raw.execute(update, [json.dumps([truncation])])
+    with contextlib.closing(Store.of_file(backup)) as store:
+        [upgraded] = asyncio.run(store.read(activity.find, server_id)).truncations
+    assert upgraded.blocked_sessions == 3
+
+
 def test_a_route_that_took_every_rule_takes_the_new_one(backup):
     every = ["wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring"]
     with contextlib.closing(sqlite3.connect(backup)) as raw, raw:
         first = "UPDATE alert_routes SET document = json_set(document, '$.rules', json(?)) WHERE rowid = 1"
         raw.execute(first, [json.dumps(every)])
     with contextlib.closing(Store.of_file(backup)) as store:
-        rules = {route.rules for route in asyncio.run(store.read(alert_routes.listed))}
+        rules = {route.rules for route in asyncio.run(store.read(alert_routes.list_routes))}
     assert rules == {(*every, "late_expiry"), ("lock_chain", "failed_job")}

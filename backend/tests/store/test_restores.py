@@ -5,7 +5,7 @@ import pytest
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.restores.clusters import ClusterIdentity
-from pgvac.domain.runs.recorded_runs import as_run
+from pgvac.domain.runs.recorded_runs import run_from_history
 from pgvac.domain.tables.history import Period
 from pgvac.domain.tables.sweep import SweptTable
 from pgvac.domain.tables.tables import TableKey
@@ -62,7 +62,7 @@ def test_two_tables_that_swap_oids_twice_keep_their_own_past(do, cluster, monkey
     monkeypatch.setattr(restores, "_ROWS_PER_BATCH", 20)
     cluster("1")(10, a=1, b=2)
     first = TableKey(BIG_OID, 1)
-    ended = [as_run(f"run {n}", recorded(n, table=first), (), None, None, None) for n in range(1, 51)]
+    ended = [run_from_history(f"run {n}", recorded(n, table=first), (), None, None, None) for n in range(1, 51)]
     do(upsert, schema.runs, [runs.row_of("s", run) for run in ended])
     do(changes.add, audit_row("of a", table=table(1, "a").ref))
     snooze = {"server_id": "s", "severity": "warning", "reason": "r", "until": at(99), "created_by": "me"}
@@ -74,9 +74,9 @@ def test_two_tables_that_swap_oids_twice_keep_their_own_past(do, cluster, monkey
     a, b = TableKey(BIG_OID, 1, 2), TableKey(BIG_OID, 2, 2)
     for former_id in (f"{BIG_OID}-1", f"{BIG_OID}-2c1"):
         assert do(tables.get, "s", former_id)[0].key == a
-        finished, total = do(runs.finished, "s", runs.Filter(table_id=former_id), 100, 0)
+        finished, total = do(runs.list_ended, "s", runs.RunCriteria(table_id=former_id), 100, 0)
         assert (total, {run.progress.table for run in finished}) == (50, {a})
-    assert do(runs.finished, "s", runs.Filter(table_id=str(b)), 100, 0)[1] == 0
+    assert do(runs.list_ended, "s", runs.RunCriteria(table_id=str(b)), 100, 0)[1] == 0
     assert [figures.size_bytes for _, figures in do(history.of_table, "s", a, ALL_TIME)[0]] == [10, 20, 30]
     [database] = do(databases.of_server, "s")
     assert do(history.blackouts_in, "s", database, ALL_TIME) == [Period(at(10), at(20)), Period(at(20), at(30))]
@@ -107,7 +107,7 @@ def test_a_sweep_of_the_former_cluster_that_fails_late_does_not_mark_the_new_one
 def test_on_a_new_timeline_a_known_oid_with_another_name_means_another_cluster(do, cluster, name, reused):
     cluster("1")(10, a=1)
     assert do(clusters.start_new_if_oids_reused, "s", [table(1, name), table(2, "new")], audit_row("r")) is reused
-    assert do(clusters.known, "s").number == int(reused)
+    assert do(clusters.known_cluster, "s").number == int(reused)
 
 
 @pytest.mark.parametrize(("dropped", "survivors", "awaited"), [(1, 0, False), (2, 2, False), (2, 1, True)])

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from pgvac.domain.access.access import Token, User
 from pgvac.domain.changes.changes import ANONYMOUS
-from pgvac.domain.jobs.jobs import EMERGENCY, Deadline, OutputLine, StepAttempt
+from pgvac.domain.jobs.jobs import EMERGENCY_PRIORITY, Deadline, OutputLine, StepAttempt
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Reason, TooManyAttempts, Unauthenticated
 from pgvac.domain.runs.history_buffer import Gap, HistoryCursor
@@ -72,7 +72,7 @@ def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
         "new",
         None,
     ]
-    do(jobs.add_emergency, [job("now", 4, priority=EMERGENCY)])
+    do(jobs.add_emergency, [job("now", 4, priority=EMERGENCY_PRIORITY)])
     assert do(jobs.claim, lease, 2, START).id == "now"
     do(jobs.finish, lease, "old", ("succeeded", None), START)
     assert do(jobs.claim, lease, 3, START).id == "next"
@@ -126,9 +126,9 @@ def test_runs_move_from_running_to_finished_and_expire(do, lease):
     _, ended = apply_sample([run], ProgressSample(at(6), (), 0), None, str)
     do(merging.save_sample, lease, [], ended)
     do(runs.expire, at(4))
-    assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], (ended, 1))
+    assert (do(runs.running, "s"), do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)) == ([], (ended, 1))
     do(runs.expire, at(6))
-    assert do(runs.finished, "s", runs.Filter(), 9, 0) == ([], 0)
+    assert do(runs.list_ended, "s", runs.RunCriteria(), 9, 0) == ([], 0)
 
 
 def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
@@ -137,15 +137,15 @@ def test_a_record_is_stored_once_and_no_sample_replaces_it(do, lease):
         [], ProgressSample(at(5), (sampled_progress,), 0), None, lambda _: id_from_server("s", 7)
     )
     do(runs.save, lease, [sampled])
-    ended = do(records.joined, "s", [recorded(1, server_run_id=7), recorded(4)], {})
+    ended = do(records.join_with_stored, "s", [recorded(1, server_run_id=7), recorded(4)], {})
     cursor, gap = HistoryCursor(START, 4, 2**40, at(9)), Gap("overwritten", at(1), at(4), 2)
     for _ in range(2):
         do(records.save, lease, ended, [gap], cursor)
     do(runs.save, lease, [sampled])
 
     assert ended[0].id == sampled.id
-    assert (do(runs.running, "s"), do(runs.finished, "s", runs.Filter(), 9, 0)) == ([], (ended[::-1], 2))
-    assert do(records.joined, "s", [recorded(4)], {}) == []
+    assert (do(runs.running, "s"), do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)) == ([], (ended[::-1], 2))
+    assert do(records.join_with_stored, "s", [recorded(4)], {}) == []
     assert (do(records.cursor, "s"), do(gaps.between, "s", None, None)) == (cursor, [gap])
     assert do(gaps.between, "s", at(2), None) == do(gaps.between, "s", None, at(1)) == []
     do(gaps.expire, at(5))
@@ -186,10 +186,10 @@ def test_credentials_expire_and_a_link_is_spent_once(store, do):
 
 def test_only_so_many_runs_of_a_server_are_kept(do, lease, monkeypatch):
     monkeypatch.setattr(runs, "MAX_KEPT", 3)
-    ended = do(records.joined, "s", [recorded(seq) for seq in range(1, 6)], {})
+    ended = do(records.join_with_stored, "s", [recorded(seq) for seq in range(1, 6)], {})
     do(runs.save, lease, ended)
     assert [do(runs.expire, START) for _ in range(2)] == [True, False]
-    assert do(runs.finished, "s", runs.Filter(), 9, 0)[0] == ended[:1:-1]
+    assert do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)[0] == ended[:1:-1]
 
 
 def test_old_output_and_anonymous_refusals_expire_and_nothing_else(do, lease):
@@ -201,9 +201,9 @@ def test_old_output_and_anonymous_refusals_expire_and_nothing_else(do, lease):
         if ended_at:
             do(jobs.finish, lease, job_id, ("succeeded", None), ended_at)
     for summary, actor, seconds in (("old", ANONYMOUS, 1), ("recent", ANONYMOUS, 9), ("named", "someone", 1)):
-        do(changes.add, audit.entry(None, "request", actor, summary, state="refused", created_at=at(seconds)))
+        do(changes.add, audit.new_row(None, "request", actor, summary, state="refused", created_at=at(seconds)))
     do(outputs.expire, at(5))
-    do(changes.expire, at(5))
+    do(changes.delete_anonymous_refusals, at(5))
     assert [do(outputs.of_job, job_id) for job_id in ("old", "recent", "running")] == [[], [line], [line]]
     assert [row.summary for row in do(changes.page, changes.Filter(kinds=["request"]), 9, 0)[0]] == ["recent", "named"]
     assert do(changes.page, changes.Filter(kinds=["job"]), 9, 0)[1] == 3

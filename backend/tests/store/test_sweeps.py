@@ -4,7 +4,7 @@ import pytest
 
 from pgvac.domain.problems import NotFound, Reason
 from pgvac.domain.tables.sweep import SweptTable
-from pgvac.domain.tables.tables import Maintenance
+from pgvac.domain.tables.tables import MaintenanceCounters
 from pgvac.domain.tables.triggers import Trigger, Triggers
 from pgvac.store import sweeps
 from pgvac.store.db import leases
@@ -79,12 +79,12 @@ def test_a_sweep_of_more_rows_than_one_statement_takes_loses_none(do, sweep):
 
 
 def test_a_first_sweep_that_breaks_off_shows_no_table_and_counts_no_past_vacuum(do, sweep):
-    first, second = (table(n, f"t{n}", vacuums=Maintenance(at(0), None, 9, 0)) for n in (1, 2))
+    first, second = (table(n, f"t{n}", vacuums=MaintenanceCounters(at(0), None, 9, 0)) for n in (1, 2))
     do(sweeps.save_batch, "s", sweep_at(1, BIG_OID), [SweptTable(first, 7)])
     assert (names(do), do(tables.find, "s", first.key)) == ([], None)
     assert do(swept_tables.fingerprints, "s", sweep_at(2, BIG_OID)) == {1: 7}
     sweep(2, [second])
-    assert (names(do), do(runs.finished, "s", runs.Filter(), 1, 0)[1]) == (["t1", "t2"], 0)
+    assert (names(do), do(runs.list_ended, "s", runs.RunCriteria(), 1, 0)[1]) == (["t1", "t2"], 0)
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ class Console:
         deadline = time.monotonic() + 40
         return until(find)
 
-    def seen(self, path, where, **params):
+    def wait_for(self, path, where, **params):
         """Waits until the answer to a GET below the server's path meets `where`, and returns it."""
 
         def fetch():

@@ -21,7 +21,7 @@ from pgvac.domain.runs.records import RunRecord
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.settings.server_settings import Setting
-from pgvac.domain.tables.tables import DatabaseReading, Index, Maintenance, Table, TableKey
+from pgvac.domain.tables.tables import DatabaseReading, Index, MaintenanceCounters, Table, TableKey
 from pgvac.domain.tables.triggers import Trigger, Triggers
 from tests.support.activity import LIMITS, backend, snapshot
 from tests.support.values import START
@@ -114,7 +114,7 @@ def table(
         min_multixact=NEXT_MULTIXACT - multixact_age,
         freeze_max_age=LIMITS.freeze_max_age,
         statistics="counted",
-        vacuums=Maintenance(None, ago(vacuumed_s_ago), 0, 1),
+        vacuums=MaintenanceCounters(None, ago(vacuumed_s_ago), 0, 1),
         analyzes=None,
         reloptions={},
         autovacuum_off=None,

@@ -46,7 +46,7 @@ def reported(console, words):
         late = [finding for finding in page["items"] if finding["rule"] == "late_expiry"]
         return [finding for finding in late if words in " ".join(finding["evidence"])]
 
-    [finding] = matching(console.seen("findings", matching))
+    [finding] = matching(console.wait_for("findings", matching))
     return finding
 
 

@@ -209,7 +209,7 @@ class Postgres(Cluster):
         )
         return until(lambda: self.vacuum_pid(name))
 
-    def forced_vacuum(self, name="t"):
+    def anti_wraparound_vacuum(self, name="t"):
         """Starts an anti-wraparound vacuum that will outlast the test, and returns its pid."""
         slow = "autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, autovacuum_enabled = false"
         self.sql(

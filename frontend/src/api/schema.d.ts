@@ -3545,10 +3545,10 @@ export interface components {
             incomplete: components["schemas"]["Reason"] | null;
         };
         /**
-         * Following
+         * FollowedFolder
          * @description The state of a log folder that pgvac follows.
          */
-        Following: {
+        FollowedFolder: {
             /** Folder */
             folder: string;
             /**
@@ -3563,7 +3563,7 @@ export interface components {
              * Troubles
              * @description The latest problem of each kind since the console started.
              */
-            troubles: components["schemas"]["Trouble"][];
+            troubles: components["schemas"]["LogProblem"][];
         };
         /**
          * Freezing
@@ -3587,45 +3587,6 @@ export interface components {
              * @description The time until writes fail, if the youngest of these relations were never frozen.
              */
             left_seconds: number | null;
-        };
-        /**
-         * Gain
-         * @description An upper bound on what parallel workers could have saved one measured run.
-         */
-        Gain: {
-            /** Run Id */
-            run_id: string;
-            /**
-             * Ended At
-             * Format: date-time
-             */
-            ended_at: string;
-            /**
-             * Workers Launched
-             * @description The measured run had this many workers.
-             */
-            workers_launched: number;
-            /**
-             * Workers
-             * @description The bound is for this many workers.
-             */
-            workers: number;
-            /**
-             * Asleep Share
-             * @description The fraction of its time on indexes that it slept for the cost-based delay.
-             */
-            asleep_share: number;
-            /**
-             * Most Speedup
-             * @description Its duration, divided by the shortest possible duration with `workers`.
-             */
-            most_speedup: number;
-            /**
-             * Bound By
-             * @description This is what would keep it from being faster still.
-             * @enum {string}
-             */
-            bound_by: "cost_limit" | "heap" | "largest_index" | "workers";
         };
         /**
          * Gap
@@ -3981,10 +3942,10 @@ export interface components {
             seconds: number;
         };
         /**
-         * Imported
+         * ImportCounts
          * @description What became of the vacuums in a log. Those without a usable time are in none of these counts.
          */
-        Imported: {
+        ImportCounts: {
             /**
              * Added
              * @default 0
@@ -4410,35 +4371,6 @@ export interface components {
              */
             remaining_seconds: number | null;
         };
-        /** Lag */
-        Lag: {
-            /** Bytes */
-            bytes: number;
-            /**
-             * Seconds
-             * @description The age of the oldest WAL that the consumer has not confirmed.
-             */
-            seconds: number;
-            /**
-             * Seconds At Least
-             * @description True if that WAL was written before pgvac's first reading, so that it may be older.
-             */
-            seconds_at_least: boolean;
-            /**
-             * Trend
-             * @enum {string}
-             */
-            trend: "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
-            /** Read Bytes Per Second */
-            read_bytes_per_second: number | null;
-            /** Written Bytes Per Second */
-            written_bytes_per_second: number | null;
-            /**
-             * Catch Up Seconds
-             * @description The time until the lag is gone if both rates stay as they are. Null unless the trend is `catching_up`.
-             */
-            catch_up_seconds: number | null;
-        };
         /** LagLimit */
         LagLimit: {
             /**
@@ -4560,7 +4492,20 @@ export interface components {
         };
         /** LogFolder */
         LogFolder: {
-            following: components["schemas"]["Following"] | null;
+            following: components["schemas"]["FollowedFolder"] | null;
+        };
+        /**
+         * LogProblem
+         * @description One kind of problem in a log, with how often it occurred and where it first did.
+         */
+        LogProblem: {
+            reason: components["schemas"]["Reason"];
+            /** Count */
+            count: number;
+            /** First Line */
+            first_line: number;
+            /** Example */
+            example: string;
         };
         /** LogReport */
         LogReport: {
@@ -4581,12 +4526,12 @@ export interface components {
              */
             vacuums: number;
             /** Troubles */
-            troubles: components["schemas"]["Trouble"][];
+            troubles: components["schemas"]["LogProblem"][];
         };
         /** LogResult */
         LogResult: {
             log: components["schemas"]["LogReport"];
-            runs: components["schemas"]["Imported"];
+            runs: components["schemas"]["ImportCounts"];
         };
         /** MailBody */
         MailBody: {
@@ -4617,8 +4562,8 @@ export interface components {
             /** Recipients */
             recipients: string[];
         };
-        /** Maintenance */
-        Maintenance: {
+        /** MaintenanceCounters */
+        MaintenanceCounters: {
             /** Last Manual At */
             last_manual_at: string | null;
             /** Last Auto At */
@@ -5193,12 +5138,51 @@ export interface components {
              */
             url?: string;
         };
+        /**
+         * ParallelGain
+         * @description An upper bound on what parallel workers could have saved one measured run.
+         */
+        ParallelGain: {
+            /** Run Id */
+            run_id: string;
+            /**
+             * Ended At
+             * Format: date-time
+             */
+            ended_at: string;
+            /**
+             * Workers Launched
+             * @description The measured run had this many workers.
+             */
+            workers_launched: number;
+            /**
+             * Workers
+             * @description The bound is for this many workers.
+             */
+            workers: number;
+            /**
+             * Asleep Share
+             * @description The fraction of its time on indexes that it slept for the cost-based delay.
+             */
+            asleep_share: number;
+            /**
+             * Most Speedup
+             * @description Its duration, divided by the shortest possible duration with `workers`.
+             */
+            most_speedup: number;
+            /**
+             * Bound By
+             * @description This is what would keep it from being faster still.
+             * @enum {string}
+             */
+            bound_by: "cost_limit" | "heap" | "largest_index" | "workers";
+        };
         /** Parallelism */
         Parallelism: {
             plan: components["schemas"]["WorkerPlan"] | null;
             why_no_plan: components["schemas"]["Reason"] | null;
             /** @description The gain with as many workers as the indexes could use. It is null until an index pass has been recorded. */
-            gain: components["schemas"]["Gain"] | null;
+            gain: components["schemas"]["ParallelGain"] | null;
         };
         /**
          * PastHolder
@@ -6475,6 +6459,35 @@ export interface components {
              */
             most_slots: number[];
         };
+        /** SlotLag */
+        SlotLag: {
+            /** Bytes */
+            bytes: number;
+            /**
+             * Seconds
+             * @description The age of the oldest WAL that the consumer has not confirmed.
+             */
+            seconds: number;
+            /**
+             * Seconds At Least
+             * @description True if that WAL was written before pgvac's first reading, so that it may be older.
+             */
+            seconds_at_least: boolean;
+            /**
+             * Trend
+             * @enum {string}
+             */
+            trend: "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            /** Read Bytes Per Second */
+            read_bytes_per_second: number | null;
+            /** Written Bytes Per Second */
+            written_bytes_per_second: number | null;
+            /**
+             * Catch Up Seconds
+             * @description The time until the lag is gone if both rates stay as they are. Null unless the trend is `catching_up`.
+             */
+            catch_up_seconds: number | null;
+        };
         /** SlotView */
         SlotView: {
             /** Name */
@@ -6517,7 +6530,7 @@ export interface components {
             /** Confirmed Lsn */
             confirmed_lsn: string | null;
             /** @description Null if the slot is invalidated, or has never been used. */
-            lag: components["schemas"]["Lag"] | null;
+            lag: components["schemas"]["SlotLag"] | null;
             /**
              * Recent
              * @description The lag over the last 15 minutes.
@@ -6947,8 +6960,8 @@ export interface components {
              * @enum {string}
              */
             statistics: "counted" | "reset" | "standby" | "off";
-            vacuums: components["schemas"]["Maintenance"] | null;
-            analyzes: components["schemas"]["Maintenance"] | null;
+            vacuums: components["schemas"]["MaintenanceCounters"] | null;
+            analyzes: components["schemas"]["MaintenanceCounters"] | null;
             /** Reloptions */
             reloptions: {
                 [key: string]: string;
@@ -7123,19 +7136,6 @@ export interface components {
             insert: components["schemas"]["Trigger"];
             /** @description Rows changed since the last ANALYZE, which start an ANALYZE. */
             analyze: components["schemas"]["Trigger"];
-        };
-        /**
-         * Trouble
-         * @description One kind of problem in a log, with how often it occurred and where it first did.
-         */
-        Trouble: {
-            reason: components["schemas"]["Reason"];
-            /** Count */
-            count: number;
-            /** First Line */
-            first_line: number;
-            /** Example */
-            example: string;
         };
         /** UndoPreview */
         UndoPreview: {

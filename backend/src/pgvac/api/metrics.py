@@ -18,9 +18,9 @@ from pgvac.domain.diagnosis.diagnosis import Diagnosis, snooze_of
 from pgvac.domain.diagnosis.finding import Severity
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.lock_chains import chains_of
+from pgvac.domain.horizon.lock_chains import find_lock_chains
 from pgvac.domain.jobs.jobs import UNFINISHED, JobState
-from pgvac.domain.servers.servers import state_of, why_incomplete, why_no_vitals
+from pgvac.domain.servers.servers import state_of, why_activity_incomplete, why_vacuums_incomplete
 from pgvac.services.clock import now
 from pgvac.store.gauges import ServerGauges, read_gauges
 
@@ -48,13 +48,13 @@ MetricSample = tuple[str, dict[str, str], float | None]
 
 
 def _activity_samples(state: ActivityState) -> Iterator[MetricSample]:
-    snapshot = state.vitals
-    oldest = next(iter(xmin_horizon.lasting(xmin_horizon.holders_of(state), snapshot)), None)
+    snapshot = state.snapshot
+    oldest = next(iter(xmin_horizon.lasting_holders(xmin_horizon.find_holders(state), snapshot)), None)
     yield "autovacuum_max_workers", {}, snapshot.limits.max_workers
-    yield "autovacuum_workers_busy", {}, len(snapshot.autovacuums)
+    yield "autovacuum_workers_busy", {}, len(snapshot.autovacuum_workers)
     yield "horizon_held_seconds", {}, (snapshot.at - oldest.since).total_seconds() if oldest else 0
     yield "horizon_held_xid_age", {}, oldest.xid_age if oldest else 0
-    yield "lock_victims", {}, max((chain.root.victims for chain in chains_of(snapshot)), default=0)
+    yield "lock_victims", {}, max((chain.root.victims for chain in find_lock_chains(snapshot)), default=0)
 
 
 def _diagnosis_samples(diagnosis: Diagnosis, gauges: ServerGauges) -> Iterator[MetricSample]:
@@ -71,7 +71,7 @@ def _diagnosis_samples(diagnosis: Diagnosis, gauges: ServerGauges) -> Iterator[M
 
 def _server_samples(gauges: ServerGauges) -> Iterator[MetricSample]:
     server, at = gauges.server, now()
-    up, sees_activity = state_of(server.status, at) == "up", why_no_vitals(server, at) is None
+    up, sees_activity = state_of(server.status, at) == "up", why_activity_incomplete(server, at) is None
     yield "server_up", {}, up
     yield "expiries_late", {}, gauges.late_expiries
     for state in get_args(JobState):
@@ -83,10 +83,10 @@ def _server_samples(gauges: ServerGauges) -> Iterator[MetricSample]:
     if not up or not server.status or not server.capabilities or server.capabilities.standby:
         return
     yield "server_complete", {}, sees_activity and not any(database.error for database in gauges.databases)
-    yield "vacuums_running", {}, None if why_incomplete(server, at) else gauges.running_count
+    yield "vacuums_running", {}, None if why_vacuums_incomplete(server, at) else gauges.running_count
     if gauges.activity_state and sees_activity:
         yield from _activity_samples(gauges.activity_state)
-    if gauges.diagnosis and not server.status.vitals_error:
+    if gauges.diagnosis and not server.status.activity_error:
         yield from _diagnosis_samples(gauges.diagnosis, gauges)
 
 

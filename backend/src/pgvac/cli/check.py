@@ -13,7 +13,7 @@ import typer
 
 from pgvac.app import running_console
 from pgvac.cli import hosting
-from pgvac.cli.terminal import inert
+from pgvac.cli.terminal import escape_unprintable
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.problems import Invalid, Problem, Reason
 from pgvac.domain.quoting import parse_name
@@ -51,15 +51,17 @@ def _paragraph(finding: Finding) -> str:
         lines.append(f"In database {finding.database}:")
     if finding.sql:
         lines += finding.sql.split("\n")
-    return f"{finding.severity}: {inert(finding.title)}\n" + textwrap.indent("\n".join(map(inert, lines)), "  ")
+    return f"{finding.severity}: {escape_unprintable(finding.title)}\n" + textwrap.indent(
+        "\n".join(map(escape_unprintable, lines)), "  "
+    )
 
 
 def _report(status: str, result: CheckResult, table: str | None) -> str:
     findings, reason = result.findings, result.incomplete
-    why_incomplete = inert(" ".join(filter(None, (reason.detail, reason.hint)))) if reason else None
+    why_incomplete = escape_unprintable(" ".join(filter(None, (reason.detail, reason.hint)))) if reason else None
     paragraphs = [_paragraph(finding) for finding in findings]
     if findings:
-        summary = f"{plural(len(findings), 'finding')}: {inert(findings[0].title)}"
+        summary = f"{plural(len(findings), 'finding')}: {escape_unprintable(findings[0].title)}"
         if why_incomplete:
             paragraphs.append(f"incomplete: {why_incomplete}")
     elif why_incomplete:

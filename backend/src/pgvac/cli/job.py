@@ -12,8 +12,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from pgvac.cli.remote import DEFAULT_URL, AsJson, Remote, ServerName, Url, reaching
-from pgvac.cli.terminal import inert
+from pgvac.cli.remote import DEFAULT_URL, AsJson, ConsoleClient, ServerName, Url, connect_to_console
+from pgvac.cli.terminal import escape_unprintable
 from pgvac.domain.jobs.jobs import UNFINISHED, JobKind
 from pgvac.domain.problems import Invalid, NotFound, Unavailable
 from pgvac.domain.quoting import parse_name
@@ -25,7 +25,7 @@ _POLL_S, _OUTAGE_S = 0.5, 60
 JobId = Annotated[str, typer.Argument(metavar="JOB")]
 
 
-def _table_id(remote: Remote, base: str, database: str | None, text: str) -> str:
+def _table_id(remote: ConsoleClient, base: str, database: str | None, text: str) -> str:
     schema, name = parse_name(text)
     listed = remote.call(f"{base}/tables", database=database, search=f"{schema or ''}.{name}", limit=10_000)["items"]
     matches = [table for table in listed if table["name"] == name and schema in (None, table["schema"])]
@@ -68,13 +68,13 @@ def _describe_progress(job: dict[str, Any]) -> str:
     return ", ".join(filter(None, (current, job["phase"], remaining)))
 
 
-def _follow_to_end(remote: Remote, job: dict[str, Any]) -> dict[str, Any]:
+def _follow_to_end(remote: ConsoleClient, job: dict[str, Any]) -> dict[str, Any]:
     terminal = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
         task = bar.add_task("", total=1)
         while job["state"] in UNFINISHED:
-            bar.update(task, completed=job["share"], description=inert(_describe_progress(job)))
+            bar.update(task, completed=job["share"], description=escape_unprintable(_describe_progress(job)))
             time.sleep(_POLL_S)
             job = _retry_while_unavailable(partial(remote.call, f"/jobs/{job['id']}"), _OUTAGE_S)
     return job
@@ -85,7 +85,9 @@ def _print_outcome(job: dict[str, Any], as_json: bool) -> None:
     reason = " ".join(filter(None, job["reason"].values())) if job["reason"] else ""
     if kept := sum(step["rows_not_removable"] or 0 for step in job["steps"]):
         reason = f"{reason} At least {kept:,} dead rows had to stay, for an older snapshot.".lstrip()
-    typer.echo(json.dumps(job) if as_json else inert(f"{job['id']} {job['state']}: {counts}. {reason}".rstrip()))
+    typer.echo(
+        json.dumps(job) if as_json else escape_unprintable(f"{job['id']} {job['state']}: {counts}. {reason}".rstrip())
+    )
 
 
 @app.command()
@@ -110,7 +112,7 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Start a job. Exits 0 (succeeded), 1 (failed), 3 (refused), 4 (skipped), 5 (cancelled) or 6 (interrupted)."""
-    with reaching(url) as remote:
+    with connect_to_console(url) as remote:
         if len(servers := remote.servers(server)) > 1:
             raise Invalid("The console has several servers.", "Choose one with --server.")
         base = f"/servers/{servers[0]['id']}"
@@ -129,7 +131,7 @@ def start(
         if preview:
             plan = remote.call(f"{base}/jobs/preview", body)
             lines = [*(f"-- {note}" for note in plan["notes"]), *plan["sql"].split("\n")]
-            typer.echo(json.dumps(plan) if as_json else "\n".join(map(inert, lines)))
+            typer.echo(json.dumps(plan) if as_json else "\n".join(map(escape_unprintable, lines)))
             return
         if confirm is None and options.get("full"):
             raise Invalid("VACUUM FULL blocks every read and write of a table.", "Add --confirm 'VACUUM FULL'.")
@@ -146,7 +148,7 @@ def start(
 @app.command()
 def follow(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Wait for a job's end. Exits as `start` does."""
-    with reaching(url) as remote:
+    with connect_to_console(url) as remote:
         job = _follow_to_end(remote, remote.call(f"/jobs/{quote(job_id, safe='')}"))
     _print_outcome(job, as_json)
     raise typer.Exit(_EXIT_CODES.get(job["state"], 0))
@@ -155,5 +157,5 @@ def follow(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> No
 @app.command()
 def cancel(job_id: JobId, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Cancel a job, and wait until it has stopped."""
-    with reaching(url) as remote:
+    with connect_to_console(url) as remote:
         _print_outcome(_follow_to_end(remote, remote.call(f"/jobs/{quote(job_id, safe='')}/cancel", {})), as_json)

@@ -19,12 +19,12 @@ ServerName = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the API's answer as JSON.")]
 DEFAULT_URL = "http://127.0.0.1:8432"
-NO_ANSWER = 3
+EXIT_NO_ANSWER = 3
 """The exit code when the console cannot be reached, or refuses the request."""
 _TIMEOUT_S = 120
 
 
-class Remote:
+class ConsoleClient:
     def __init__(self, url: str, client: httpx2.Client) -> None:
         self._url = url
         self._client = client
@@ -68,11 +68,11 @@ def _client_for(url: str) -> httpx2.Client:
 
 
 @contextlib.contextmanager
-def reaching(url: str) -> Iterator[Remote]:
+def connect_to_console(url: str) -> Iterator[ConsoleClient]:
     """Any Problem raised inside is printed, and ends the command with NO_ANSWER."""
     try:
         with _client_for(url) as client:
-            yield Remote(url.rstrip("/"), client)
+            yield ConsoleClient(url.rstrip("/"), client)
     except Problem as problem:
         print_problem(problem)
-        raise typer.Exit(NO_ANSWER) from None
+        raise typer.Exit(EXIT_NO_ANSWER) from None

@@ -55,7 +55,7 @@ def backup(file: Path, data_dir: DataDir = None, store: StoreUrl = None) -> None
     try:
         with _open_nonempty_store(settings) as source, tempfile.TemporaryDirectory(dir=file.parent) as folder:
             _encrypt_old_query_text(source, settings)
-            if asyncio.run(source.read(query_text.any_in_clear)):
+            if asyncio.run(source.read(query_text.has_clear_text)):
                 raise Conflict(
                     "The store still holds query text in clear, and this command does not have the console's key.",
                     "Start the console once, or give its --data-dir or PGVAC_SECRET_KEY.",

@@ -5,8 +5,8 @@ from typing import Any
 
 import typer
 
-from pgvac.cli.remote import DEFAULT_URL, NO_ANSWER, AsJson, ServerName, Url, reaching
-from pgvac.cli.terminal import inert, print_table
+from pgvac.cli.remote import DEFAULT_URL, EXIT_NO_ANSWER, AsJson, ServerName, Url, connect_to_console
+from pgvac.cli.terminal import escape_unprintable, print_table
 from pgvac.domain.words import duration
 
 
@@ -19,7 +19,7 @@ def _row(run: dict[str, Any]) -> list[object]:
 
 def vacuums(server: ServerName = None, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the running vacuums that a console sees. Exits 3 if it cannot tell for some server."""
-    with reaching(url) as remote:
+    with connect_to_console(url) as remote:
         pages = [(listed["name"], remote.call(f"/servers/{listed['id']}/vacuums")) for listed in remote.servers(server)]
     running = [{"server": name} | run for name, page in pages for run in page["items"]]
     warnings = [f"{name}: {page['incomplete']['detail']}" for name, page in pages if page["incomplete"]]
@@ -30,5 +30,5 @@ def vacuums(server: ServerName = None, url: Url = DEFAULT_URL, as_json: AsJson =
             ["SERVER", "PID", "DATABASE", "TABLE", "WORKERS", "DONE", "LEFT", "PHASE"], list(map(_row, running))
         )
         for warning in warnings:
-            typer.echo(f"incomplete: {inert(warning)}", err=True)
-    raise typer.Exit(NO_ANSWER if warnings else 0)
+            typer.echo(f"incomplete: {escape_unprintable(warning)}", err=True)
+    raise typer.Exit(EXIT_NO_ANSWER if warnings else 0)

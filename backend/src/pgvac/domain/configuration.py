@@ -8,7 +8,7 @@ from pgvac.domain.alerts.alert_routes import Receiver
 from pgvac.domain.alerts.alerts import AlertRule, AlertSeverity
 from pgvac.domain.problems import Conflict
 from pgvac.domain.servers.servers import Server
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.selections import Selection
 
 

@@ -61,7 +61,7 @@ class NotFound(Problem):
     """What the request names does not exist, or no longer does."""
 
 
-class Replaced(NotFound):
+class ClusterReplaced(NotFound):
     """The table's cluster or database has been replaced by another. A restore may bring the table back."""
 
 
@@ -77,11 +77,11 @@ class JobAlreadyStarted(Conflict):
         self.job_id = job_id
 
 
-class Moved(Conflict):
+class ChangedSince(Conflict):
     """Someone has since changed the value that was to be undone."""
 
 
-class Renamed(Conflict):
+class TableRenamed(Conflict):
     """The table with that OID no longer has the name that the user confirmed."""
 
 

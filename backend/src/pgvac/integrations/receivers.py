@@ -13,7 +13,15 @@ from typing import Any
 import aiosmtplib
 import httpx2
 
-from pgvac.domain.alerts.alert_routes import DeliveryAttempt, Mail, Message, PagerDuty, Receiver, Slack, shown
+from pgvac.domain.alerts.alert_routes import (
+    AlertMessage,
+    DeliveryAttempt,
+    Mail,
+    PagerDuty,
+    Receiver,
+    Slack,
+    public_address,
+)
 from pgvac.domain.problems import Reason
 from pgvac.domain.words import plural
 from pgvac.integrations import messages
@@ -78,7 +86,7 @@ def _describe_refusals(host: str, answers: dict[str, str]) -> str:
 
 
 async def _send_mail(
-    mail: Mail, message: Message, earlier: Sequence[Message], link: str | None, now: datetime
+    mail: Mail, message: AlertMessage, earlier: Sequence[AlertMessage], link: str | None, now: datetime
 ) -> DeliveryAttempt:
     unsettled = [recipient for recipient in dict.fromkeys(mail.recipients) if not message.is_settled_for(recipient)]
     # Each recipient gets an alert's messages in order.
@@ -102,11 +110,11 @@ async def _send_mail(
 
 
 async def send(
-    receiver: Receiver, message: Message, earlier: Sequence[Message], public_url: str | None, now: datetime
+    receiver: Receiver, message: AlertMessage, earlier: Sequence[AlertMessage], public_url: str | None, now: datetime
 ) -> DeliveryAttempt:
     """`earlier` lists the alert's earlier messages that some of a mail's recipients have not yet received."""
     link = public_url and public_url + message.alert.path
-    host = receiver.host if isinstance(receiver, Mail) else shown(receiver)
+    host = receiver.host if isinstance(receiver, Mail) else public_address(receiver)
     try:
         if isinstance(receiver, Mail):
             return await _send_mail(receiver, message, earlier, link, now)

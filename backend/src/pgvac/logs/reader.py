@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.runs.logged_runs import LoggedRun, LogReport, Trouble
+from pgvac.domain.runs.logged_runs import LoggedRun, LogProblem, LogReport
 from pgvac.logs.entries import MAX_ENTRY_BYTES, entry_at
 from pgvac.logs.messages import ANCHORS, AT_ANCHOR, IncompleteSummary, parse_run
 from pgvac.logs.times import names_a_zone, parse_time
@@ -107,7 +107,9 @@ class LogReader:
             start = max(self._text.rfind(b"\n", 0, offset) + 1, offset - _EXAMPLE_CHARACTERS // 2)
             example = self._text[start : start + _EXAMPLE_CHARACTERS].decode(errors="replace").partition("\n")[0]
         line = self._lines_before + self._text.count(b"\n", 0, offset) + 1
-        self.report.troubles.append(Trouble(reason, 1, line, example[:_EXAMPLE_CHARACTERS].replace("\0", "").strip()))
+        self.report.troubles.append(
+            LogProblem(reason, 1, line, example[:_EXAMPLE_CHARACTERS].replace("\0", "").strip())
+        )
 
     def _offsets_of(self, words: tuple[bytes, ...], until: int) -> list[int]:
         offsets = []

@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Callable, Collection, Coroutine
 
 from pgvac.domain.problems import Reason, Unavailable
-from pgvac.loops.alerts.evaluation import raise_alerts
+from pgvac.loops.alerts.evaluation import evaluate_alerts
 from pgvac.loops.changes.expiry import ChangeExpiry
 from pgvac.loops.changes.policies import PolicyEnforcer
 from pgvac.loops.diagnosis.diagnosis import diagnose_server
@@ -36,12 +36,12 @@ async def _run_server_loops(console: Console, lease: Lease, sweep_seconds: float
     history_reader, replication = HistoryReader(console, lease), ReplicationPoller(console, lease)
     async with asyncio.TaskGroup() as loops:
         loops.create_task(supervised(name, history_reader.visit))
-        loops.create_task(supervised(name, replication.visit))
+        loops.create_task(supervised(name, replication.poll_databases))
         loops.create_task(supervised(name, lambda: Collector(console, lease, history_reader, replication).run()))
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
         loops.create_task(supervised(name, lambda: RestoreFollower(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
-        loops.create_task(supervised(name, lambda: raise_alerts(console, lease, alert_seconds)))
+        loops.create_task(supervised(name, lambda: evaluate_alerts(console, lease, alert_seconds)))
         loops.create_task(supervised(name, lambda: clean_up_indexes(console, lease)))
         loops.create_task(supervised(name, lambda: ChangeExpiry(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: PolicyEnforcer(console, lease.server_id).run()))
@@ -97,7 +97,9 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                 give_up_at = safe_until if loops.running else asked_at + LEASE_S / 2
                 try:
                     async with asyncio.timeout_at(give_up_at):
-                        held = await console.store.write(leases.renew, owner_id, LEASE_S, {*console.sending.values()})
+                        held = await console.store.write(
+                            leases.renew, owner_id, LEASE_S, {*console.changes_in_flight.values()}
+                        )
                     safe_until, failing_s, console.owned.renewal_error = (
                         asked_at + LEASE_S - 2 * _RENEW_EVERY_S,
                         0.0,

@@ -50,7 +50,7 @@ class Backoff:
         self._waits = {key: wait for key, wait in self._waits.items() if key in keys}
 
 
-async def patiently(use_store: Callable[[], Awaitable[T]]) -> T:
+async def retry_on_store_failure(use_store: Callable[[], Awaitable[T]]) -> T:
     """Retries until the store answers. A long failure costs the lease, and that cancels the caller."""
     while True:
         with contextlib.suppress(Unavailable):

@@ -10,11 +10,11 @@ from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE
 from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.settings.reloptions import only_changes
+from pgvac.domain.settings.reloptions import differing_in_text
 from pgvac.domain.settings.values import Edits, display_texts
 from pgvac.domain.tables.tables import TableKey
 from pgvac.monitored.commands import INSUFFICIENT_PRIVILEGE
-from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes.changes.chunks import read_chunks
 from pgvac.monitored.probes.tables.target import Target, read_target
 
@@ -63,7 +63,7 @@ def require_owner(target: Target) -> None:
 
 
 def _require_options(table_name: str, actual: dict[str, str], expected: Edits) -> None:
-    for name, text in only_changes(expected, actual).items():
+    for name, text in differing_in_text(expected, actual).items():
         raise Conflict(
             f"{name} of {table_name} is {actual.get(name, 'unset')}, not {text or 'unset'}. Nothing was changed.",
             "Someone else is changing this table. Look at its settings again.",
@@ -96,7 +96,7 @@ async def alter_reloptions(
             for statement in plan.script:
                 await session.execute(statement, statement_timeout_s)
             await _require_as_planned(session, plan, capabilities, sent=True)
-    except Refused as error:
+    except ServerError as error:
         if error.sqlstate == LOCK_NOT_AVAILABLE:
             raise Conflict(
                 f"pgvac gave up after waiting {lock_timeout_ms} ms for the table's lock. Nothing was changed.",
@@ -117,7 +117,7 @@ async def alter_system(session: Session, edits: Edits) -> None:
     for position, statement in enumerate(statements.encoded(*alter_system_statements(edits))):
         try:
             await session.execute(statement)
-        except Refused as error:
+        except ServerError as error:
             if position == 0:
                 raise
             raise Unavailable(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pgvac.domain.problems import Conflict, Forbidden
 from pgvac.monitored.commands import INSUFFICIENT_PRIVILEGE
-from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.connection import ServerError, Session
 
 
 async def run_clearance(session: Session, script: Sequence[bytes]) -> None:
@@ -15,7 +15,7 @@ async def run_clearance(session: Session, script: Sequence[bytes]) -> None:
                 await session.execute(statement)
             elif not any(row["done"] for row in await session.fetch(statement.decode())):
                 raise Conflict("The target changed at the last moment, so nothing was done.", "Preview it again.")
-    except Refused as error:
+    except ServerError as error:
         if error.sqlstate == INSUFFICIENT_PRIVILEGE:
             raise Forbidden(error.reason.detail, error.reason.hint) from None
         raise

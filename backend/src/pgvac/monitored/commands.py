@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pgvac.domain.problems import Conflict, Forbidden
 from pgvac.domain.servers import extension
-from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.servers.capabilities import read_capabilities
 from pgvac.monitored.probes.servers.privileges import is_superuser, may_signal, read_settable
 from pgvac.monitored.same_server import require_same_server
@@ -52,7 +52,7 @@ async def connect_for_job(dsn: str, database: str) -> AsyncIterator[Session]:
         require_direct(session.pooled)
         for name in await read_settable(session, _JOB_SETTINGS):
             # A managed service may refuse a setting that PostgreSQL allows.
-            with contextlib.suppress(Refused):
+            with contextlib.suppress(ServerError):
                 await session.execute(f"SET {name} = '{_JOB_SETTINGS[name]}'".encode())
         yield session
 

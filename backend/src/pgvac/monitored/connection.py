@@ -62,7 +62,7 @@ _PIN = (
 )
 
 
-class Refused(Conflict):
+class ServerError(Conflict):
     """The server answered with an error, and the connection is still good."""
 
     def __init__(self, error: Notice) -> None:
@@ -186,7 +186,7 @@ class Session:
             yield
         except psycopg.Error as error:
             if error.pgresult is not None and error.sqlstate and not self._conn.closed:
-                raise Refused(self._notice(error.pgresult)) from None
+                raise ServerError(self._notice(error.pgresult)) from None
             if self._abort_message:
                 raise Unavailable(self._abort_message, CHECK_SERVER) from None
             problem_type = Terminated if isinstance(error, psycopg.errors.AdminShutdown) else Unavailable

@@ -19,7 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def entry(server_id: str | None, kind: ChangeKind, actor: str, summary: str, **fields: Any) -> Change:
+def new_row(server_id: str | None, kind: ChangeKind, actor: str, summary: str, **fields: Any) -> Change:
     """Builds an audit row without storing it. `fields` are any other fields of Change."""
     defaults: dict[str, Any] = {"id": new_id(), "created_at": now(), "state": "applied"}
     return Change(server_id=server_id, kind=kind, actor=actor, summary=summary, **defaults | fields)
@@ -31,7 +31,7 @@ async def record(console: Console, change: Change) -> Change:
     return change
 
 
-async def stored(
+async def write(
     console: Console,
     server_id: str | None,
     actor: str,
@@ -47,10 +47,10 @@ async def stored(
 
     def row_for(result: T) -> Change | None:
         text = summary if isinstance(summary, str) else summary(result)
-        return entry(server_id, "console", actor, text) if text else None
+        return new_row(server_id, "console", actor, text) if text else None
 
     result = await console.store.write(
-        lambda conn: changes.along_with(conn, row_for, lambda conn: action(conn, *args, **kwargs))
+        lambda conn: changes.run_and_add(conn, row_for, lambda conn: action(conn, *args, **kwargs))
     )
     # The Jobs screen also lists the policies and maintenance windows, which are changed through here.
     for topic in ("changes", "jobs"):
@@ -58,7 +58,7 @@ async def stored(
     return result
 
 
-async def audited(
+async def send_and_record(
     console: Console,
     change: Change,
     send: Callable[[], Awaitable[str | None]],
@@ -71,7 +71,7 @@ async def audited(
     request named, including those that already had the value. `undone` is the change that this one undoes.
     """
     store = console.store
-    console.sending[change.id] = change.server_id or ""
+    console.changes_in_flight[change.id] = change.server_id or ""
     try:
         if not change.sql:
             return await store.write(changes.add, replace(change, state="unchanged"), requested_names, undone)
@@ -87,5 +87,5 @@ async def audited(
         notes = " ".join(filter(None, (outcome_note, change.note))) or None
         return await store.write(changes.settle, change.id, "applied", None, notes, requested_names)
     finally:
-        console.sending.pop(change.id, None)
+        console.changes_in_flight.pop(change.id, None)
         console.hub.announce("changes", change.server_id or "")

@@ -14,13 +14,13 @@ _origin: datetime | None = None
 """The store's time when steady_s() was 0. It is None for a SQLite store, whose clock is this machine's."""
 
 
-def steady_s() -> float:
+def monotonic_s() -> float:
     """Reads a monotonic clock, which nobody can set."""
     return time.clock_gettime(_MONOTONIC_CLOCK)
 
 
 def now() -> datetime:
-    return _origin + timedelta(seconds=steady_s()) if _origin else datetime.now(UTC)
+    return _origin + timedelta(seconds=monotonic_s()) if _origin else datetime.now(UTC)
 
 
 async def sync_with_store(store: Store) -> None:
@@ -28,10 +28,10 @@ async def sync_with_store(store: Store) -> None:
     global _origin
     if store.file:
         return
-    asked_s = steady_s()
+    asked_s = monotonic_s()
     at = await store.read(clock.read)
-    earliest, latest = at - timedelta(seconds=steady_s()), at - timedelta(seconds=asked_s)
-    _origin = min(max(now() - timedelta(seconds=steady_s()), earliest), latest)
+    earliest, latest = at - timedelta(seconds=monotonic_s()), at - timedelta(seconds=asked_s)
+    _origin = min(max(now() - timedelta(seconds=monotonic_s()), earliest), latest)
 
 
 async def keep_in_sync(store: Store) -> None:

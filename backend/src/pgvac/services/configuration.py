@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
-from pgvac.domain.alerts.alert_routes import AlertRoute, shown
+from pgvac.domain.alerts.alert_routes import AlertRoute, public_address
 from pgvac.domain.changes.policies import Policy
 from pgvac.domain.configuration import (
     Configuration,
@@ -21,7 +21,7 @@ from pgvac.domain.problems import Invalid, Problem
 from pgvac.domain.servers.servers import Server
 from pgvac.monitored import dsn as dsns
 from pgvac.services import audit
-from pgvac.services.alerts.alert_routes import is_elsewhere, seal
+from pgvac.services.alerts.alert_routes import seal_receiver, sealed_receiver_reaches_other_people
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.services.servers.servers import build_server, inspect
@@ -43,7 +43,7 @@ def _destination(server: ConfiguredServer) -> str:
 def _alert_route(route: ConfiguredRoute, id_by_name: dict[str, str]) -> AlertRoute:
     receiver, server_ids = route.receiver, tuple(id_by_name[name] for name in route.server_names)
     terms = route.rules, route.least_severity, server_ids
-    return AlertRoute(_stable_id(route.name), route.name, receiver.kind, shown(receiver), *terms, True)
+    return AlertRoute(_stable_id(route.name), route.name, receiver.kind, public_address(receiver), *terms, True)
 
 
 async def _probe(server: ConfiguredServer) -> ProbedServer:
@@ -91,13 +91,15 @@ async def apply_configuration(console: Console, config: Configuration) -> list[S
             policies.append(Policy(_stable_id((server.id, policy.name)), server.id, *terms, configured=True))
     servers = [entry.server for entry in to_store]
     id_by_name = {server.name: server.id for server in servers}
-    routes = [(_alert_route(route, id_by_name), seal(console, route.receiver)) for route in config.routes]
+    routes = [(_alert_route(route, id_by_name), seal_receiver(console, route.receiver)) for route in config.routes]
     await console.store.write(
         configuration.apply,
         to_store,
-        configuration.FileContents(policies, routes, partial(is_elsewhere, console)) if config.has_file else None,
+        configuration.FileContents(policies, routes, partial(sealed_receiver_reaches_other_people, console))
+        if config.has_file
+        else None,
         console.vault.same_plaintext,
-        lambda server_id, summary: audit.entry(server_id, "console", _ACTOR, summary),
+        lambda server_id, summary: audit.new_row(server_id, "console", _ACTOR, summary),
         at,
     )
     return servers

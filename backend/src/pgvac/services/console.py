@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
-from pgvac.domain.servers.servers import Capabilities, Server, reached, why_read_only
+from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities, why_read_only
 from pgvac.integrations.oidc import Provider
 from pgvac.integrations.secrets import Vault
 from pgvac.services.hub import Hub
 from pgvac.store.db.engine import Store
 
-VISITS = 2
+MAX_SHORT_CONNECTIONS = 2
 """How many short-lived monitoring connections a server may have at once, besides the collector's permanent one."""
 _MAX_REQUESTS_PER_SERVER = 3
 _REQUEST_WAIT_S = 5
@@ -48,12 +48,14 @@ class Console:
     owned: OwnedServers = field(default_factory=OwnedServers)
     sweep_locks: WeakValueDictionary[tuple[str, int], asyncio.Lock] = field(default_factory=WeakValueDictionary)
     """One for each database. The references are weak, since some servers create and drop databases all day."""
-    visits: dict[str, asyncio.Semaphore] = field(default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(VISITS)))
+    short_connections: dict[str, asyncio.Semaphore] = field(
+        default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(MAX_SHORT_CONNECTIONS))
+    )
     storing_sweep: asyncio.Lock = field(default_factory=asyncio.Lock)
     diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """These two run the fleet's heavy work one server at a time, so that samples and leases never queue behind it."""
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
-    sending: dict[str, str] = field(default_factory=dict)
+    changes_in_flight: dict[str, str] = field(default_factory=dict)
     """Maps each change whose answer this console still awaits to its server's id."""
     importing: set[str] = field(default_factory=set)
     """The servers for which a log is being uploaded."""
@@ -85,4 +87,4 @@ def require_actions(server: Server) -> Capabilities:
         raise (Conflict if server.allow_actions else Forbidden)(reason.detail, reason.hint)
     if server.status and (error := server.status.error):
         raise Unavailable(f"The server is unreachable: {error.detail}", error.hint)
-    return reached(server)
+    return require_capabilities(server)

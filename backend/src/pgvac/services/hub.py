@@ -20,7 +20,7 @@ Topic = Literal[
     "changes",
     "config",  # A server was added, edited or removed.
     "sweep_wanted",
-    "vitals",  # There is a new activity snapshot.
+    "activity",  # There is a new activity snapshot.
     "plans",
     "alerts",
     "leases",

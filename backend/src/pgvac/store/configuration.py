@@ -15,7 +15,7 @@ from pgvac.domain.jobs.jobs import UNFINISHED
 from pgvac.store.alerts import alert_routes
 from pgvac.store.changes import changes, policies
 from pgvac.store.db import leases, schema
-from pgvac.store.db.engine import await_turn
+from pgvac.store.db.engine import await_advisory_lock
 from pgvac.store.jobs import jobs
 from pgvac.store.servers import servers
 
@@ -52,7 +52,7 @@ def _replace_policies(conn: Connection, wanted: Sequence[Policy]) -> AuditSummar
 
 
 def _replace_routes(conn: Connection, file: FileContents, same_secret: SameSecret, now: datetime) -> AuditSummaries:
-    stored = {route.id: route for route in alert_routes.listed(conn) if route.configured}
+    stored = {route.id: route for route in alert_routes.list_routes(conn) if route.configured}
     for removed_id in stored.keys() - {route.id for route, _ in file.routes}:
         alert_routes.remove(conn, removed_id)
         yield None, f"Remove {stored[removed_id].label}"
@@ -109,7 +109,7 @@ def apply(
     now: datetime,
 ) -> None:
     """`audit_row` takes a server's id and a summary. With no file, what an earlier file configured stays."""
-    await_turn(conn, "configuring")
+    await_advisory_lock(conn, "configuring")
     # The rows are locked in the order in which an owner renews its leases, or the two could deadlock.
     conn.execute(select(schema.servers.c.id).order_by(schema.servers.c.id).with_for_update(key_share=True))
     sealed_dsns = {server.id: server.sealed_dsn for server, _, _ in servers.fleet(conn)}

@@ -35,9 +35,9 @@ def read_gauges(conn: Connection, now: datetime) -> list[ServerGauges]:
         diagnostics = (
             activity.find(conn, server.id),
             diagnoses.find(conn, server.id),
-            diagnoses.snoozed(conn, server.id, now),
+            diagnoses.active_snoozes(conn, server.id, now),
         )
-        late_expiries = len(changes.late(conn, server.id, now))
+        late_expiries = len(changes.late_expiries(conn, server.id, now))
         gauges.append(
             ServerGauges(server, databases, running, *diagnostics, dict(conn.execute(job_counts).all()), late_expiries)
         )

@@ -63,7 +63,7 @@ def _claim_step(conn: Connection, step: str) -> bool:
     return conn.execute(delete(upgrade_steps).where(upgrade_steps.c.name == step)).rowcount > 0
 
 
-def any_in_clear(conn: Connection) -> bool:
+def has_clear_text(conn: Connection) -> bool:
     return _is_pending(conn, _SEAL_STEP) and any(
         conn.execute(select(table.c.server_id).limit(1)).first() for table in (watches, holds)
     )

@@ -11,18 +11,18 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from pgvac.domain.runs.unsampled_runs import from_counters
+from pgvac.domain.runs.unsampled_runs import runs_from_counters
 from pgvac.domain.servers.extension import recording_of
 from pgvac.domain.tables.partitions import with_partition_totals
 from pgvac.domain.tables.sweep import Sweep, SweptTable
-from pgvac.domain.tables.tables import Database, Difference
+from pgvac.domain.tables.tables import Database, TableChanges
 from pgvac.store.restores import restores
 from pgvac.store.runs import gaps, merging
 from pgvac.store.servers import servers
 from pgvac.store.tables import databases, history, swept_tables
 
 
-def _add_counted_runs(conn: Connection, server_id: str, difference: Difference) -> bool:
+def _add_counted_runs(conn: Connection, server_id: str, difference: TableChanges) -> bool:
     """Adds the runs that the counters reveal, unless the history buffer has them. Returns True if it added any."""
     all_databases = databases.of_server(conn, server_id)
     recording = recording_of(servers.get(conn, server_id), all_databases)
@@ -31,9 +31,9 @@ def _add_counted_runs(conn: Connection, server_id: str, difference: Difference) 
     # Every database shows the shared catalogs' counters, so only the readable one with the lowest OID counts them.
     readable_oids = [database.oid for database in all_databases if database.reading and not database.error]
     counts_shared = all(oid >= difference.database.oid for oid in readable_oids)
-    counted_runs, lost_runs = from_counters(server_id, difference, with_shared=counts_shared)
+    counted_runs, lost_runs = runs_from_counters(server_id, difference, with_shared=counts_shared)
     merging.add(conn, server_id, counted_runs)
-    gaps.add_up(conn, server_id, lost_runs)
+    gaps.accumulate(conn, server_id, lost_runs)
     return bool(counted_runs)
 
 
@@ -42,7 +42,7 @@ def _save_tables(
 ) -> bool:
     if not (changed := swept_tables.save(conn, server_id, sweep, swept)):
         return False
-    difference = Difference(database, sweep.reading, changed)
+    difference = TableChanges(database, sweep.reading, changed)
     history.add(conn, server_id, difference)
     return _add_counted_runs(conn, server_id, difference)
 

@@ -129,7 +129,7 @@ def test_no_route_gives_a_viewer_another_sessions_query(new_pg, new_console):
         with pg.sending("ALTER TABLE t ADD pin text DEFAULT 'hunter2'") as pid:
             pg.use_xids(101_000)
             for path in ("horizon", "horizon/history", "locks", "emergency"):
-                console.seen(path, lambda page: "hunter2" in str(page))
+                console.wait_for(path, lambda page: "hunter2" in str(page))
             paths = [path for method, path in operations(console) if method == "get" and path != "/stream"]
             known = [path.format(**ids) for path in paths if set(re.findall(r"{(\w+)}", path)) <= ids.keys()]
             assert [path for path in known if "hunter2" in viewer.get(path).text] == []

@@ -106,7 +106,7 @@ def test_a_failed_job_and_a_lock_chain_raise_alerts_that_end_with_them(new_pg, n
         f"{console.url}{console.base}/jobs/{job['id']}",
     )
     assert "division by zero" in failed["details"][0]
-    pg.forced_vacuum()
+    pg.anti_wraparound_vacuum()
     with pg.sending("ALTER TABLE t ADD note text") as ddl, pg.sending("SELECT 'hunter2' FROM t"):
         web.taken(at_least=2)
         pg.admin(f"SELECT pg_cancel_backend({ddl})")
@@ -135,7 +135,7 @@ def test_revoking_pg_monitor_raises_an_alert_and_ends_none(new_pg, new_console, 
     pg = new_pg()
     console = new_console(pg, "--alert-seconds", "8", env=NO_PROXY).ready()
     add_route(console, web.webhook(), rules=["lock_chain", "lost_monitoring"])
-    pg.forced_vacuum()
+    pg.anti_wraparound_vacuum()
     with pg.sending("ALTER TABLE t ADD note text") as ddl, pg.sending("SELECT FROM t"):
         raised = wait_for_alert(console, "lock_chain")
         assert "The table is in database app." in raised["details"]

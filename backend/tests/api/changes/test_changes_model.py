@@ -189,7 +189,7 @@ class Model:
     def unexplained(self):
         """Returns the values whose time has come, and that neither wait for a later change nor are reported."""
         pending, values = self.pending(), self.on_server()
-        findings = self.console.seen("findings", bool)["items"]
+        findings = self.console.wait_for("findings", bool)["items"]
         reported = {finding[key] for finding in findings for key in ("change_id", "batch_id")} - {None}
         covered, unexplained = set(), []
         for row in reversed(pending):

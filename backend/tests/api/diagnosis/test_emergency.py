@@ -8,7 +8,7 @@ from tests.support.waiting import until
 
 
 def test_a_healthy_server_has_nothing_to_freeze(console):
-    console.seen("emergency", lambda plan: plan["holders"] == [])
+    console.wait_for("emergency", lambda plan: plan["holders"] == [])
     assert "No relation" in problem(console.http.post(f"{console.base}/emergency"), 409)
 
 
@@ -16,17 +16,17 @@ def exhaust_xids_and_release_the_horizon(pg, new_console):
     pg.sql("CREATE TABLE t (n int PRIMARY KEY)")
     pg.run_out_of_xids()
     console = new_console(pg.dsn(), "--allow-actions").ready()
-    emergency = console.seen("emergency", lambda plan: plan["holders"])
+    emergency = console.wait_for("emergency", lambda plan: plan["holders"])
     assert (emergency["refuses"], emergency["needs_freezing"]) == ("xids", True)
     [holder] = emergency["holders"]
     assert "Release it first" in problem(console.http.post(f"{console.base}/emergency"), 409)
     console.clear(**holder["clearances"][0])
-    console.seen("emergency", lambda plan: not plan["holders"])
+    console.wait_for("emergency", lambda plan: not plan["holders"])
     return console
 
 
 def assert_takes_writes(pg, console):
-    console.seen("emergency", lambda plan: not plan["needs_freezing"])
+    console.wait_for("emergency", lambda plan: not plan["needs_freezing"])
     assert pg.sql("INSERT INTO t VALUES (2) RETURNING n") == [(2,)]
 
 

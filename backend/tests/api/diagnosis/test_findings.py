@@ -145,7 +145,7 @@ def test_a_healthy_server_under_pgbench_has_no_finding(flavour, naptime, new_pg,
 
     def load_finished_with_no_findings():
         console.http.post(f"{console.base}/refresh").raise_for_status()
-        page = console.seen("findings", lambda page: page["incomplete"] is None)
+        page = console.wait_for("findings", lambda page: page["incomplete"] is None)
         assert page["items"] == []
         diagnosis_times.add(page["diagnosed_at"])
         load.join(1)

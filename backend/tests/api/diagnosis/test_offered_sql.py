@@ -8,7 +8,7 @@ from tests.support.console import problem
 
 
 def find_holder(console, where):
-    page = console.seen("horizon", lambda page: any(map(where, page["items"])), database="app")
+    page = console.wait_for("horizon", lambda page: any(map(where, page["items"])), database="app")
     return next(filter(where, page["items"]))
 
 
@@ -33,7 +33,7 @@ def test_sql_to_clear_a_lock_chain_is_the_sql_that_is_sent(pg, console, name):
         pg.sending(f"VACUUM FULL {name}") as rewrite,
         pg.sending(f"SELECT FROM {name}"),
     ):
-        [chain] = console.seen("locks", lambda page: [chain["cancel"] for chain in page["items"]] == [[rewrite]])[
+        [chain] = console.wait_for("locks", lambda page: [chain["cancel"] for chain in page["items"]] == [[rewrite]])[
             "items"
         ]
         assert chain["sql"] == console.post("/clearances/preview", action="cancel", pid=rewrite)["sql"]

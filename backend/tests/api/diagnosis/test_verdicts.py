@@ -30,13 +30,13 @@ def test_nothing_is_claimed_to_be_current_while_the_server_is_down(new_pg, new_c
     console = new_console(pg).ready()
     verdict_path = f"tables/{console.table('t')['id']}/verdict"
     pg.slow_autovacuum("t")
-    console.seen(verdict_path, lambda verdict: verdict["kind"] == "running")
-    console.seen("overdue", lambda page: page["busy_slots"] and not page["outdated"])
-    console.seen("wraparound", lambda page: not page["outdated"])
+    console.wait_for(verdict_path, lambda verdict: verdict["kind"] == "running")
+    console.wait_for("overdue", lambda page: page["busy_slots"] and not page["outdated"])
+    console.wait_for("wraparound", lambda page: not page["outdated"])
     pg.stop(crash=True)
-    console.seen(verdict_path, lambda verdict: verdict["kind"] == "unknown")
-    console.seen("overdue", lambda page: page["busy_slots"] is None and page["outdated"])
-    console.seen("wraparound", lambda page: page["outdated"])
+    console.wait_for(verdict_path, lambda verdict: verdict["kind"] == "unknown")
+    console.wait_for("overdue", lambda page: page["busy_slots"] is None and page["outdated"])
+    console.wait_for("wraparound", lambda page: page["outdated"])
 
 
 @pytest.mark.long
@@ -48,7 +48,7 @@ def test_a_due_table_lost_statistics_and_a_standby_have_their_verdicts(flavour, 
     pg.admin("SELECT pg_stat_reset_single_table_counters('lost'::regclass)", database="app")
     console = new_console(pg).ready()
     assert "5,000 dead rows, over its threshold of 4,050" in console.verdict("due", "due")["detail"]
-    console.seen("overdue", lambda page: "due" in [item["table"]["name"] for item in page["items"]])
+    console.wait_for("overdue", lambda page: "due" in [item["table"]["name"] for item in page["items"]])
     console.verdict("lost", "statistics_lost")
     finding = console.finding("stale_statistics", "lost")
     pg.sql(finding["sql"])
@@ -59,7 +59,7 @@ def test_a_due_table_lost_statistics_and_a_standby_have_their_verdicts(flavour, 
     standby.start()
     standby_console = new_console(standby, folder="standby").ready()
     standby_console.verdict("due", "standby")
-    assert standby_console.seen("findings", lambda page: "standby" in page["incomplete"]["detail"])["items"] == []
+    assert standby_console.wait_for("findings", lambda page: "standby" in page["incomplete"]["detail"])["items"] == []
 
 
 @pytest.mark.long
@@ -71,7 +71,7 @@ def test_a_table_waits_while_a_throttled_autovacuum_has_the_only_worker(flavour,
     pg.slow_autovacuum("slow")
     pg.sql("DELETE FROM starved")
     console.verdict("starved", "waiting_for_slot")
-    queue = console.seen("overdue", lambda page: "starved" in [item["table"]["name"] for item in page["items"]])
+    queue = console.wait_for("overdue", lambda page: "starved" in [item["table"]["name"] for item in page["items"]])
     assert (queue["busy_slots"], queue["slots"]) == (1, 1)
     assert "slow" not in [item["table"]["name"] for item in queue["items"]]
     assert "autovacuum_max_workers = '2'" in console.finding("slots_saturated")["sql"]

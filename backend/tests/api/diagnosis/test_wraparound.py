@@ -13,7 +13,7 @@ def counter_status(console, counter, where=lambda status: True):
     def status_in(page):
         return next(status for status in page["runways"] if status["counter"] == counter)
 
-    return status_in(console.seen("wraparound", lambda page: where(status_in(page))))
+    return status_in(console.wait_for("wraparound", lambda page: where(status_in(page))))
 
 
 def test_a_server_that_refuses_new_xids_is_reported_as_stopped(new_pg, new_console, flavour):
@@ -78,7 +78,7 @@ def test_the_oldest_relations_the_calendar_and_multixacts_follow_the_server(new_
         pg.admin(counter_status(console, "members")["unknown"]["hint"])
         pg.use_xids(160_000)
         finding = console.finding("wraparound", where=lambda finding: "temporary" in finding["fix"])
-        page = console.seen("wraparound", frozen_and_due_again_today)
+        page = console.wait_for("wraparound", frozen_and_due_again_today)
         assert [(r["temporary"], r["kind"]) for r in page["oldest_by_xid"][:2]] in (
             [(True, "table"), (True, "toast")],
             [(True, "toast"), (True, "table")],
@@ -97,7 +97,7 @@ def test_the_oldest_relations_the_calendar_and_multixacts_follow_the_server(new_
         assert counter_status(console, "members", lambda status: (status["used"] or 0) >= 60_000)["used"] == 2 * 52_352
         console.table("t")
         assert (
-            console.seen("wraparound", lambda page: page["oldest_by_multixact"])["oldest_by_multixact"][0]["age"]
+            console.wait_for("wraparound", lambda page: page["oldest_by_multixact"])["oldest_by_multixact"][0]["age"]
             == 30_000
         )
 

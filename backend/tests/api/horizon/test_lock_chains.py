@@ -7,7 +7,7 @@ from tests.support.waiting import until
 
 
 def wait_for_chain(console, blocked_sessions):
-    page = console.seen(
+    page = console.wait_for(
         "locks", lambda page: [chain["root"]["victims"] for chain in page["items"]] == [blocked_sessions]
     )
     return page["items"][0]
@@ -16,7 +16,7 @@ def wait_for_chain(console, blocked_sessions):
 def test_ddl_behind_an_anti_wraparound_vacuum_is_the_statement_to_cancel(flavour, new_pg, new_console):
     pg = new_pg(flavour)
     console = new_console(pg).ready()
-    vacuum = pg.forced_vacuum()
+    vacuum = pg.anti_wraparound_vacuum()
     with pg.sending("ALTER TABLE t ADD note text") as ddl, pg.sending("SELECT 1 FROM t"), pg.sending("SELECT 2 FROM t"):
         chain = wait_for_chain(console, 3)
         root, [waiter] = chain["root"], chain["root"]["waiters"]
@@ -26,7 +26,7 @@ def test_ddl_behind_an_anti_wraparound_vacuum_is_the_statement_to_cancel(flavour
         finding = console.finding("lock_chain", "t")
         assert finding["severity"] == "critical"
         assert pg.admin(finding["sql"]) == [(True,)]
-        console.seen("locks", lambda page: not page["items"])
+        console.wait_for("locks", lambda page: not page["items"])
     assert pg.vacuum_pid("t") == vacuum
     console.verdict("t", "running")
 

@@ -59,7 +59,7 @@ def test_query_text_is_sealed_follows_a_new_key_and_is_all_that_a_lost_key_costs
         pg.sql("CREATE TABLE later ()")
         with pg.sending(f"VACUUM FULL t /* {LITERAL} */") as pid:
             for path in ("horizon", "horizon/history", "locks"):
-                console.seen(path, lambda page: LITERAL in str(page))
+                console.wait_for(path, lambda page: LITERAL in str(page))
             with pg.sending(f"SELECT '{LITERAL}' FROM t") as blocked_pid:
                 until(
                     lambda: any(
@@ -84,7 +84,7 @@ def test_query_text_is_sealed_follows_a_new_key_and_is_all_that_a_lost_key_costs
 
     console = serve(pg, key=OTHER).ready()
     assert past_queries(console, console.base)[: len(kept)] == [None] * len(kept)
-    console.seen("horizon", lambda page: page["incomplete"] is None)
+    console.wait_for("horizon", lambda page: page["incomplete"] is None)
     assert "None of the keys opens" in pgvac("store", "rotate-key", *location.flags, PGVAC_SECRET_KEY=f"{OLD},{OTHER}")
 
 

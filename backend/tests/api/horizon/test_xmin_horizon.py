@@ -24,7 +24,7 @@ def expect_holders(pg, console, *expected):
         holders = [(item["kind"], item["name"] or item["pid"]) for item in page["items"]]
         return page["observed_at"] > f"{now:%Y-%m-%dT%H:%M:%S.%f}" and holders == list(expected)
 
-    page = console.seen("horizon", is_expected, database="app")
+    page = console.wait_for("horizon", is_expected, database="app")
     assert int(page["cutoff"]) % 2**32 == removable_cutoff(pg)
     return page
 
@@ -68,7 +68,9 @@ def test_sessions_and_prepared_transactions_give_the_cutoff_that_vacuum_reports(
             assert (first["via"], first["state"], second["via"]) == ("snapshot", "idle in transaction", "xid")
             assert "'é' AS report" in first["query"]
             assert [item["release"]["xids"] for item in (first, second, third)] == [100, 0, 0]
-            console.seen("horizon/history", lambda page: reader in [past["holder"]["pid"] for past in page["items"]])
+            console.wait_for(
+                "horizon/history", lambda page: reader in [past["holder"]["pid"] for past in page["items"]]
+            )
             assert console.get(f"{console.base}/horizon", database="app")["items"][0]["lasting"]
             assert pg.admin(first["sql"]) == [(True,)]
         pg.admin(third["sql"].split("\n")[-1].removeprefix("-- "), database="app")
@@ -92,7 +94,7 @@ def test_a_writer_with_an_older_snapshot_is_blamed_for_the_rows_that_stay_in_ano
         pg.use_xids(5)
         writer.execute("SELECT pg_current_xact_id()")
         pid = writer.info.backend_pid
-        console.seen("horizon/history", lambda page: pid in [past["holder"]["pid"] for past in page["items"]])
+        console.wait_for("horizon/history", lambda page: pid in [past["holder"]["pid"] for past in page["items"]])
         with contextlib.closing(pg.connect()) as first, contextlib.closing(pg.connect()) as second:
             snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"
 
@@ -134,7 +136,7 @@ def test_slots_and_standby_feedback_give_the_cutoff_that_vacuum_reports(flavour,
         with in_transaction(standby, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"):
             expect_holders(pg, console, ("replication_slot" if slot else "standby_feedback", name))
             standby.stop(crash=True)
-    abandoned = console.seen("horizon", lambda page: page["items"][0]["state"] == "inactive", database="app")
+    abandoned = console.wait_for("horizon", lambda page: page["items"][0]["state"] == "inactive", database="app")
     pg.admin(abandoned["items"][0]["sql"])
     expect_holders(pg, console)
     if pg.major < 16:

@@ -178,6 +178,6 @@ def test_the_emergency_plan_freezes_an_old_parent_without_its_young_children(fla
     with pg.locked("parent", "SHARE UPDATE EXCLUSIVE"):
         pg.use_xids(100_500)
         console = new_console(pg.dsn(), "--allow-actions").ready()
-        console.seen("emergency", lambda plan: plan["ages"]["xid_age"] > 100_000)
+        console.wait_for("emergency", lambda plan: plan["ages"]["xid_age"] > 100_000)
         [line] = [line for line in console.post("/emergency/preview")["sql"].split("\n") if '"parent"' in line]
     assert line.endswith(f') {"ONLY " * (pg.major >= 18)}"public"."parent";')

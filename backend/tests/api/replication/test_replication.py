@@ -24,7 +24,7 @@ def write_wal(pg, megabytes=20):
 
 
 def wait_for_subscription(console, where):
-    return console.seen("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
+    return console.wait_for("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
 
 
 def add_server(console, pg, name, database="postgres"):
@@ -112,7 +112,7 @@ def test_an_abandoned_slot_is_found_and_then_lost(flavour, new_pg, new_console):
     lost, _ = console.get(f"{console.base}/slots")["items"]
     assert (lost["invalidated"], lost["lag"], lost["catalog_xmin_age"]) == ("wal_removed", None, None)
     pg.admin(finding["sql"])
-    console.seen(
+    console.wait_for(
         "findings", lambda page: not [finding for finding in page["items"] if finding["rule"] == "abandoned_slot"]
     )
 
@@ -129,7 +129,9 @@ def test_a_slot_that_conflicts_with_recovery_is_told_from_one_that_lost_its_wal(
     primary.sql("CREATE TABLE t ()", "DROP TABLE t")
     primary.outlive_snapshots()
     primary.admin("VACUUM pg_class", "CREATE TABLE flushes_the_wal ()", database="app")
-    page = new_console(standby).ready().seen("slots", lambda page: any(slot["invalidated"] for slot in page["items"]))
+    page = (
+        new_console(standby).ready().wait_for("slots", lambda page: any(slot["invalidated"] for slot in page["items"]))
+    )
     assert page["items"][0]["invalidated"] == ("conflict" if primary.major == 16 else "rows_removed")
 
 
@@ -169,7 +171,7 @@ def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home,
     subscriber.admin("ALTER ROLE owner SUPERUSER")
     subscribe(publisher, subscriber)
     console = new_console(subscriber).ready()
-    console.seen("subscriptions", lambda page: page["pools_unknown"])
+    console.wait_for("subscriptions", lambda page: page["pools_unknown"])
     subscriber.admin("CREATE EXTENSION pgvac", database=home)
     console.table("t")
 

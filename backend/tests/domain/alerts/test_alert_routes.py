@@ -11,8 +11,8 @@ from pgvac.domain.alerts.alert_routes import (
     Webhook,
     delivery_per_route,
     next_attempt_at,
+    public_address,
     reaches_other_people,
-    shown,
 )
 from tests.domain.alerts.test_alerts import ERROR, HELD_ALERT
 from tests.support.values import at
@@ -43,7 +43,7 @@ def test_a_route_matches_by_rule_severity_and_server(changes, severity, matches)
 
 def test_a_receiver_is_shown_without_its_secrets():
     receivers = [MAIL, WEBHOOK, SLACK, PAGERDUTY]
-    assert list(map(shown, receivers)) == ["a@a.test, b@a.test", "hooks.test", "slack.test", "events.test"]
+    assert list(map(public_address, receivers)) == ["a@a.test, b@a.test", "hooks.test", "slack.test", "events.test"]
     assert "hunter2" not in repr(receivers)
 
 

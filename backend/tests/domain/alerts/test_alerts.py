@@ -16,7 +16,7 @@ from pgvac.domain.alerts.alerts import (
 from pgvac.domain.diagnosis.diagnosis import Snooze
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.problems import Reason
-from pgvac.domain.servers.servers import Capabilities, Server, Status
+from pgvac.domain.servers.servers import Capabilities, Server, ServerStatus
 from tests.support.values import at
 
 HELD = AlertCondition(key="k", rule="held_horizon", severity="warning", title="t", details=(), path="/")
@@ -53,7 +53,7 @@ def server(status_changes=None, **capability_changes):
     healthy = Capabilities(
         "18", 180000, (), at(0), "watcher", "app", False, False, False, True, True, True, True, 3, 1000
     )
-    status = Status(at(0), None, replace(healthy, **capability_changes))
+    status = ServerStatus(at(0), None, replace(healthy, **capability_changes))
     return Server("s", "s", "here", "added", "sealed", None, False, replace(status, **status_changes or {}))
 
 
@@ -63,7 +63,7 @@ def server(status_changes=None, **capability_changes):
         (server({"error": ERROR}), FINDING_RULES, "critical"),
         (server({"checked_at": at(-3600)}), FINDING_RULES, "critical"),
         (replace(server(), status=None), FINDING_RULES, "critical"),
-        (server({"vitals_error": ERROR}), FINDING_RULES, "warning"),
+        (server({"activity_error": ERROR}), FINDING_RULES, "warning"),
         (server(sees_all_activity=False), ("held_horizon", "lock_chain"), "warning"),
     ],
 )

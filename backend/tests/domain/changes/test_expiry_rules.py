@@ -57,7 +57,9 @@ def test_an_expiry_is_late_after_a_minute_or_a_failed_attempt():
 
 def plan_for(server_values, **progress):
     made = temporary(1, *server_values, expiry_progress=ExpiryProgress(**progress))
-    return expiry.plan_expiry(expiry.Due(made, tuple(server_values)), lambda name, text: server_values[name] == text)
+    return expiry.plan_expiry(
+        expiry.DueChange(made, tuple(server_values)), lambda name, text: server_values[name] == text
+    )
 
 
 def test_an_expiry_reverts_only_what_still_has_the_temporary_value():

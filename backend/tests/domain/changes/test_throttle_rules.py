@@ -2,7 +2,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from pgvac.domain.changes.throttle import Override, alternatives, as_edits, caution, summarize_override, why_no_throttle
+from pgvac.domain.changes.throttle import (
+    CostOverride,
+    alternatives,
+    as_edits,
+    caution,
+    summarize_override,
+    why_no_throttle,
+)
 from pgvac.domain.runs.progress import Cost
 from tests.support.values import START, progress, table
 
@@ -38,13 +45,13 @@ def test_only_a_running_vacuum_on_a_patched_server_changes_speed(vacuum, capabil
 @pytest.mark.parametrize(
     ("override", "is_slower"),
     [
-        (Override(2.1, None), True),
-        (Override(2, 199), True),
-        (Override(2, 200), False),
-        (Override(4, 400), False),
-        (Override(0, 1), False),
-        (Override(None, 199), True),
-        (Override(None, None), False),
+        (CostOverride(2.1, None), True),
+        (CostOverride(2, 199), True),
+        (CostOverride(2, 200), False),
+        (CostOverride(4, 400), False),
+        (CostOverride(0, 1), False),
+        (CostOverride(None, 199), True),
+        (CostOverride(None, None), False),
     ],
 )
 def test_slowing_an_anti_wraparound_vacuum_gets_a_warning(override, is_slower):
@@ -72,8 +79,9 @@ def test_the_last_alternative_depends_on_who_started_the_vacuum():
 
 
 def test_the_audit_row_gives_the_values_or_says_that_the_settings_apply():
-    assert as_edits(Override(0.00001, None)) == {"cost_delay_ms": "0.00001", "cost_limit": None}
+    assert as_edits(CostOverride(0.00001, None)) == {"cost_delay_ms": "0.00001", "cost_limit": None}
     assert (
-        summarize_override(7, Override(0, None)) == "Give the vacuum in pid 7 a cost delay of 0 ms and its usual limit"
+        summarize_override(7, CostOverride(0, None))
+        == "Give the vacuum in pid 7 a cost delay of 0 ms and its usual limit"
     )
-    assert summarize_override(7, Override(None, None)) == "Let the vacuum in pid 7 follow its cost settings"
+    assert summarize_override(7, CostOverride(None, None)) == "Let the vacuum in pid 7 follow its cost settings"

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from pgvac.domain.horizon.activity import MEMBERS_DANGER, MEMBERS_SAFE, DatabaseAge, MultixactMembers
-from pgvac.domain.horizon.activity_state import Truncation, next_activity_state, shifted
+from pgvac.domain.horizon.activity_state import Truncation, after_clock_step, next_activity_state
 from pgvac.domain.horizon.counter_rates import CounterReading, rate_of
 from tests.support.activity import TABLE, activity_after, autovacuum, backend, lock_wait, snapshot
 from tests.support.values import at
@@ -71,11 +71,11 @@ def test_a_truncation_keeps_its_latest_time_and_its_most_blocked_sessions_for_a_
 
 def test_the_last_checkpoint_gives_a_first_snapshot_its_rate():
     activity = next_activity_state(None, snapshot(100), CounterReading(at(0), 500, 1, None))
-    assert rate_of(activity.marks, "xid").per_second == 5
+    assert rate_of(activity.counter_readings, "xid").per_second == 5
 
 
 def test_a_step_of_the_clock_moves_every_remembered_time():
     busy = replace(truncating(10, 1), backends=(*truncating(10, 1).backends, autovacuum(2), autovacuum(3)))
-    activity = shifted(activity_after(busy), timedelta(seconds=-100))
-    times = activity.vitals.at, activity.marks[0].at, activity.truncations[0].at, activity.saturated_since
+    activity = after_clock_step(activity_after(busy), timedelta(seconds=-100))
+    times = activity.snapshot.at, activity.counter_readings[0].at, activity.truncations[0].at, activity.saturated_since
     assert times == (at(-90), at(-90), at(-90), at(-100))

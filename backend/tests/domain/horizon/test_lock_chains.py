@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.horizon.clearances import Clearance
-from pgvac.domain.horizon.lock_chains import chains_of, walk
+from pgvac.domain.horizon.lock_chains import find_lock_chains, walk_chain
 from tests.support.activity import autovacuum, backend, lock_wait, snapshot
 
 EXCLUSIVE, MAINTENANCE = "AccessExclusiveLock", "ShareUpdateExclusiveLock"
@@ -12,7 +12,7 @@ ANTI_WRAPAROUND = autovacuum(1, anti_wraparound=True)
 def chains(special_backends, *waits):
     """Any other pid that waits is an ordinary session."""
     backends = {wait.pid: backend(wait.pid) for wait in waits} | {special.pid: special for special in special_backends}
-    return chains_of(snapshot(10, *backends.values(), waits=waits))
+    return find_lock_chains(snapshot(10, *backends.values(), waits=waits))
 
 
 @pytest.mark.parametrize(
@@ -71,12 +71,12 @@ def test_a_chain_without_a_vacuum_and_a_deadlock_are_left_out():
 
 def test_a_session_with_several_blockers_is_counted_once_under_the_vacuum():
     [chain] = chains([autovacuum(8), backend(5)], lock_wait(2, 5, 8))
-    assert [(session.pid, session.blocked_by) for session in walk(chain.root)] == [(8, ()), (2, (5, 8))]
+    assert [(session.pid, session.blocked_by) for session in walk_chain(chain.root)] == [(8, ()), (2, (5, 8))]
 
 
 def test_a_parallel_workers_wait_counts_as_its_leaders():
     [chain] = chains([VACUUM, backend(2), backend(3, leader_pid=2)], lock_wait(3, 1), lock_wait(4, 2))
-    assert [session.pid for session in walk(chain.root)] == [1, 2, 4]
+    assert [session.pid for session in walk_chain(chain.root)] == [1, 2, 4]
 
 
 def test_all_blocked_sessions_are_counted_but_only_twenty_are_listed_with_vacuums_first():

@@ -6,7 +6,13 @@ import pytest
 
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity import PreparedTransaction
-from pgvac.domain.horizon.xmin_horizon import HorizonAdvance, advance_without, holders_of, is_lasting, removable_cutoff
+from pgvac.domain.horizon.xmin_horizon import (
+    HorizonAdvance,
+    advance_without,
+    find_holders,
+    is_lasting,
+    removable_cutoff,
+)
 from pgvac.domain.replication.consumers import standby_consumer
 from pgvac.domain.tables.tables import TableKey
 from tests.support.activity import (
@@ -31,7 +37,7 @@ def prepared(xid, database_oid=APP_OID):
 
 
 def app_holders(activity):
-    return xmin_horizon.of_database(holders_of(activity), activity, APP_OID)
+    return xmin_horizon.holders_of_database(find_holders(activity), activity, APP_OID)
 
 
 def app_horizon(*backends, **changes):
@@ -102,7 +108,9 @@ def test_catalogs_have_more_holders_than_ordinary_tables(changes, xids):
     sessions = backend(1, xid=600), backend(2, xid=500, database_oid=OTHER_OID)
     activity = activity_after(snapshot(100, *sessions, slots=(slot(catalog_xmin=300),)))
     relation = table(1, "t", key=TableKey(APP_OID, 1), **changes)
-    assert [int(holder.xid) for holder in xmin_horizon.of_table(holders_of(activity), activity, relation)] == xids
+    assert [
+        int(holder.xid) for holder in xmin_horizon.holders_of_table(find_holders(activity), activity, relation)
+    ] == xids
 
 
 def test_vacuum_defer_cleanup_age_is_subtracted_from_sessions_but_not_from_slots():
@@ -123,19 +131,19 @@ def test_vacuum_defer_cleanup_age_is_subtracted_from_sessions_but_not_from_slots
     ],
 )
 def test_a_hold_begins_with_the_transaction_or_else_with_the_statement(changes, since):
-    [holder] = holders_of(activity_after(snapshot(100, backend(1, 30, transaction_at=at(20), **changes))))
+    [holder] = find_holders(activity_after(snapshot(100, backend(1, 30, transaction_at=at(20), **changes))))
     assert (holder.since, holder.since_at_latest, holder.xid_age) == (at(since), False, 400)
 
 
 @pytest.mark.parametrize(("began", "since"), [(0, 10), (15, 15), (90, 20)])
 def test_a_hold_begins_between_the_readings_that_surround_its_xid(began, since):
     latest = snapshot(100, backend(1, began, xmin=600))
-    [holder] = holders_of(activity_after(snapshot(10, next_xid=500), snapshot(20, next_xid=700), latest))
+    [holder] = find_holders(activity_after(snapshot(10, next_xid=500), snapshot(20, next_xid=700), latest))
     assert (holder.since, holder.since_at_latest) == (at(since), False)
 
 
 def test_a_slot_older_than_the_first_reading_has_held_for_at_least_that_long():
-    [holder] = holders_of(activity_after(snapshot(10), snapshot(100, slots=(slot(xmin=600),))))
+    [holder] = find_holders(activity_after(snapshot(10), snapshot(100, slots=(slot(xmin=600),))))
     assert (holder.since, holder.since_at_latest) == (at(10), True)
 
 
@@ -147,19 +155,19 @@ def reader_behind_writer(reader_began, **writer_changes):
 
 @pytest.mark.parametrize(("reader_began", "blames_writer"), [(95, True), (51, True), (50, False)])
 def test_a_snapshot_is_blamed_on_the_writer_until_it_has_lasted_half_as_long(reader_began, blames_writer):
-    writer, reader = holders_of(reader_behind_writer(reader_began))
+    writer, reader = find_holders(reader_behind_writer(reader_began))
     assert (writer.pid, writer.behind, reader.behind) == (1, None, writer.id if blames_writer else None)
 
 
 def test_a_writer_in_another_database_with_an_even_older_snapshot_is_still_blamed():
     activity = reader_behind_writer(95, xmin=500, database_oid=OTHER_OID)
     [reader] = app_holders(activity)
-    assert reader.behind == holders_of(activity)[0].id
+    assert reader.behind == find_holders(activity)[0].id
 
 
 def test_a_prepared_transaction_is_blamed_for_the_snapshots_that_see_it():
     activity = activity_after(snapshot(100, backend(2, 99, xmin=600), prepared=(prepared(600),)))
-    transaction, reader = holders_of(activity)
+    transaction, reader = find_holders(activity)
     assert reader.behind == transaction.id
 
 
@@ -174,7 +182,7 @@ def test_only_releasing_the_oldest_holder_advances_the_horizon():
 def test_a_short_snapshot_ends_with_its_writer_but_a_long_one_does_not(reader_began, xids):
     activity = reader_behind_writer(reader_began)
     holders = app_holders(activity)
-    assert advance_without(holders[0], holders, activity.vitals).xids == xids
+    assert advance_without(holders[0], holders, activity.snapshot).xids == xids
 
 
 @pytest.mark.parametrize(
@@ -183,13 +191,13 @@ def test_a_short_snapshot_ends_with_its_writer_but_a_long_one_does_not(reader_be
 )
 def test_a_hold_lasts_after_ten_seconds_or_five_naptimes_if_it_keeps_rows(began, xid, naptime_s, lasting):
     latest = snapshot(100, backend(1, began, xid=xid), completed_xid=999, limits=replace(LIMITS, naptime_s=naptime_s))
-    [holder] = holders_of(activity_after(latest))
+    [holder] = find_holders(activity_after(latest))
     assert is_lasting(holder, latest) == lasting
 
 
 def test_a_snapshot_that_is_blamed_on_a_writer_is_not_lasting():
     activity = reader_behind_writer(95)
-    assert [holder.pid for holder in xmin_horizon.lasting(holders_of(activity), activity.vitals)] == [1]
+    assert [holder.pid for holder in xmin_horizon.lasting_holders(find_holders(activity), activity.snapshot)] == [1]
 
 
 @pytest.mark.parametrize(
@@ -201,24 +209,24 @@ def test_a_snapshot_that_is_blamed_on_a_writer_is_not_lasting():
     ],
 )
 def test_a_session_is_offered_the_signals_that_would_release_it(session, actions, function):
-    [holder] = holders_of(activity_after(snapshot(100, replace(session, xmin=600))))
+    [holder] = find_holders(activity_after(snapshot(100, replace(session, xmin=600))))
     assert ([clearance.action for clearance in holder.clearances], function in holder.sql) == (actions, True)
 
 
 def test_a_session_whose_start_is_hidden_gets_no_sql():
-    [holder] = holders_of(activity_after(snapshot(100, backend(1, xmin=600, started_at=None))))
+    [holder] = find_holders(activity_after(snapshot(100, backend(1, xmin=600, started_at=None))))
     assert holder.sql is None
 
 
 def test_the_sql_to_drop_a_slot_is_given_only_if_nothing_reads_or_owns_it():
     slots = slot("active", xmin=1, active_pid=5), slot("owned", xmin=2), slot("orphan", xmin=3)
     latest = snapshot(100, slots=slots, slot_consumers={"owned": standby_consumer("s", "second", reachable=False)})
-    active, owned, orphan = holders_of(activity_after(latest))
+    active, owned, orphan = find_holders(activity_after(latest))
     assert (active.sql, active.clearances, owned.sql) == (None, (), None)
     assert "standby second" in owned.fix
     assert "pg_drop_replication_slot" in orphan.sql
 
 
 def test_pasting_the_sql_of_a_prepared_transaction_chooses_no_outcome():
-    [holder] = holders_of(activity_after(snapshot(100, prepared=(replace(prepared(500), name="a\nb"),))))
+    [holder] = find_holders(activity_after(snapshot(100, prepared=(replace(prepared(500), name="a\nb"),))))
     assert [line[:3] for line in holder.sql.splitlines()] == ["-- "] * 3

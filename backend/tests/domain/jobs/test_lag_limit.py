@@ -1,10 +1,10 @@
 import pytest
 
-from pgvac.domain.changes.throttle import Override
+from pgvac.domain.changes.throttle import CostOverride
 from pgvac.domain.jobs.lag_limit import LagLimit, Replica, highest_lag, throttle_for
 from pgvac.domain.problems import Conflict
 
-UNTHROTTLED = Override(0, 200)
+UNTHROTTLED = CostOverride(0, 200)
 
 
 def test_the_loss_of_one_of_two_standbys_with_the_same_name_is_noticed():
@@ -29,11 +29,11 @@ def test_a_step_starts_at_half_the_limit():
 @pytest.mark.parametrize(
     ("lag_bytes", "requested", "expected"),
     [
-        (0, UNTHROTTLED, Override(10, 150)),
-        (500_000, UNTHROTTLED, Override(10, 50)),
-        (750_000, UNTHROTTLED, Override(100, 1)),
-        (0, Override(20, 200), Override(20, 200)),
-        (500_000, Override(20, 200), Override(10, 50)),
+        (0, UNTHROTTLED, CostOverride(10, 150)),
+        (500_000, UNTHROTTLED, CostOverride(10, 50)),
+        (750_000, UNTHROTTLED, CostOverride(100, 1)),
+        (0, CostOverride(20, 200), CostOverride(20, 200)),
+        (500_000, CostOverride(20, 200), CostOverride(10, 50)),
     ],
 )
 def test_the_vacuum_slows_as_lag_rises_and_is_never_faster_than_requested(lag_bytes, requested, expected):

@@ -1,6 +1,9 @@
-from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, Expected, Notice, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, ExpectedRelation, Notice, VerboseEvidence
 
-ORDERS, TOAST = Expected("app", "s.orders", "s.orders"), Expected("app", "pg_toast.t1", "its TOAST relation")
+ORDERS, TOAST = (
+    ExpectedRelation("app", "s.orders", "s.orders"),
+    ExpectedRelation("app", "pg_toast.t1", "its TOAST relation"),
+)
 
 
 def work(message):

@@ -3,11 +3,11 @@ import pytest
 from pgvac.domain.replication.consumers import standby_consumer, subscription_consumer
 from pgvac.domain.replication.health import slot_health, subscription_health
 from pgvac.domain.replication.replication_state import SubscriptionFailure
-from pgvac.domain.replication.slot_lag import Lag
+from pgvac.domain.replication.slot_lag import SlotLag
 from tests.support.activity import slot, subscription
 
 CONFLICT = SubscriptionFailure(("insert_exists",))
-STEADY = Lag(1, 1, False, "steady", 1, 1, None)
+STEADY = SlotLag(1, 1, False, "steady", 1, 1, None)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from pgvac.domain.configuration import PreviouslyConfigured, ProbedServer
-from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_another, was_rewound
+from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_other_cluster, was_rewound
 from tests.support.values import START
 
 KNOWN = KnownCluster(0, "1", next_xid=1000, highest_oid=17_000)
@@ -23,7 +23,7 @@ LATER = START + timedelta(seconds=1)
     ids=["restart", "dump", "crash", "base backup", "restart, unreadable", "restore, unreadable"],
 )
 def test_a_restore_is_told_from_a_restart_or_a_crash(identity, another, rewound):
-    assert (is_another(KNOWN, identity), was_rewound(KNOWN, identity)) == (another, rewound)
+    assert (is_other_cluster(KNOWN, identity), was_rewound(KNOWN, identity)) == (another, rewound)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pgvac.domain.runs.lanes import Span
 from pgvac.domain.runs.logged_runs import LoggedRun
 from pgvac.domain.runs.progress import ProgressSample
-from pgvac.domain.runs.recorded_runs import as_run
+from pgvac.domain.runs.recorded_runs import run_from_history
 from pgvac.domain.runs.records import RecordedSpan
 from pgvac.domain.runs.sampling import apply_sample
-from pgvac.domain.runs.unsampled_runs import from_counters, from_log, log_key
-from pgvac.domain.tables.tables import Database, Difference, Index, Maintenance
+from pgvac.domain.runs.unsampled_runs import log_key, run_from_log, runs_from_counters
+from pgvac.domain.tables.tables import Database, Index, MaintenanceCounters, TableChanges
 from tests.support.values import KEY, at, progress, recorded, sweep_at, table
 
 SCAN, INDEXES, HEAP = "scanning heap", "vacuuming indexes", "vacuuming heap"
@@ -55,7 +55,7 @@ def recorded_run(*lanes, asleep=0.0, indexes=0, started_by="autovacuum", **recor
             now += seconds
     entry = recorded(sum(seconds for _, seconds, *_ in lanes[0]), started_by=started_by, span_count=len(spans))
     entry = replace(entry, record=replace(entry.record, **record))
-    return as_run("recorded", entry, spans, None, the_table(indexes), None)
+    return run_from_history("recorded", entry, spans, None, the_table(indexes), None)
 
 
 def log_entry(ended_s, seconds, relation="d.public.t", name_parts=3, resolution_s=0.001, started_by="manual", **record):
@@ -65,18 +65,18 @@ def log_entry(ended_s, seconds, relation="d.public.t", name_parts=3, resolution_
 
 def logged_run(*arguments, **options):
     entry = log_entry(*arguments, **options)
-    return from_log(log_key("s", entry), entry, "d", the_table())
+    return run_from_log(log_key("s", entry), entry, "d", the_table())
 
 
 def counted(*changes, swept_s=0, with_shared=True):
     """Takes pairs of a table as of the sweep at `swept_s` and as it is now. Returns the runs and the gaps."""
     reading = None if swept_s is None else sweep_at(swept_s, KEY.database_oid).reading
     database = Database(KEY.database_oid, "d", reading, None, 1, 0, None, 0)
-    return from_counters("s", Difference(database, reading, list(changes)), with_shared)
+    return runs_from_counters("s", TableChanges(database, reading, list(changes)), with_shared)
 
 
 def vacuumed(times, last_s=None, **changes):
-    return the_table(vacuums=Maintenance(None if last_s is None else at(last_s), None, times, 0), **changes)
+    return the_table(vacuums=MaintenanceCounters(None if last_s is None else at(last_s), None, times, 0), **changes)
 
 
 def counted_runs(times, last_s):

@@ -12,7 +12,7 @@ from pgvac.domain.runs.estimate.inputs import CostDelay, inputs_for
 from pgvac.domain.runs.estimate.pace import Precedent, StageEvidence, TimeSpent, precedent_from
 from pgvac.domain.runs.progress import VacuumProcess
 from pgvac.domain.runs.waits import SampleInterval
-from pgvac.domain.settings.reloptions import Setting
+from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.tables.triggers import Trigger
 from tests.support.values import progress
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pgvac.domain.runs.merging import lost_from_sight, matching_pairs, merge_runs, same_name
-from pgvac.domain.runs.unsampled_runs import from_log
+from pgvac.domain.runs.unsampled_runs import run_from_log
 from pgvac.domain.tables.tables import TableKey
 from tests.domain.runs.builders import SCAN, counted_runs, log_entry, logged_run, recorded_run, sampled_once
 from tests.support.values import KEY, at
@@ -95,5 +95,5 @@ def test_a_logged_run_moves_to_the_table_that_had_the_name_then():
     [("t", True), ("public.t", True), ("d.public.t", True), ("u", False), ("other.t", False), ("e.public.t", False)],
 )
 def test_names_are_compared_as_far_as_the_log_gives_them(relation, expected):
-    logged = from_log("key", log_entry(10, 1, relation, relation.count(".") + 1), "", None)
+    logged = run_from_log("key", log_entry(10, 1, relation, relation.count(".") + 1), "", None)
     assert same_name(logged, *counted_runs(1, 10)) is expected

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.changes.throttle import Override, caution
+from pgvac.domain.changes.throttle import CostOverride, caution
 from pgvac.domain.runs.parallel_gain import parallel_gain
 from pgvac.domain.runs.progress import WAITING, Cost
 from tests.domain.runs.builders import INDEXES, SCAN, recorded_run
@@ -45,7 +45,13 @@ def test_a_run_that_is_not_typical_is_no_basis():
 def test_slowing_a_vacuum_that_prevents_wraparound_is_cautioned():
     run = autovacuum(1, [1])
     anti_wraparound = replace(run.progress, started_by="autovacuum_wraparound", cost=Cost(2, 200, "settings"))
-    speeds = Override(4, None), Override(2, 100), Override(1, None), Override(0, 1), Override(None, None)
+    speeds = (
+        CostOverride(4, None),
+        CostOverride(2, 100),
+        CostOverride(1, None),
+        CostOverride(0, 1),
+        CostOverride(None, None),
+    )
     assert [bool(caution(replace(run, progress=anti_wraparound), speed)) for speed in speeds] == [
         True,
         True,

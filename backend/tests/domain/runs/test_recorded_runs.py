@@ -4,7 +4,7 @@ import pytest
 
 from pgvac.domain.runs.lanes import Lane, Span
 from pgvac.domain.runs.progress import WAITING
-from pgvac.domain.runs.recorded_runs import as_run, is_sample_of
+from pgvac.domain.runs.recorded_runs import is_sample_of, run_from_history
 from pgvac.domain.runs.records import RecordedSpan
 from tests.domain.runs.builders import HEAP, INDEXES, SCAN, recorded_run, sampled_once, sampled_run, the_table
 from tests.support.values import at, progress, recorded
@@ -18,7 +18,7 @@ def test_samples_fill_in_spans_that_were_overwritten(overwritten, exact):
     sampled = replace(
         sampled_run([(2, progress())]), lanes=(Lane(None, (SPANS[0], replace(SPANS[1], ended_at=at(1)))),)
     )
-    run = as_run("r", recorded(3, span_count=3), RECORDED_SPANS[overwritten:], sampled, None, None)
+    run = run_from_history("r", recorded(3, span_count=3), RECORDED_SPANS[overwritten:], sampled, None, None)
     assert (run.lanes, run.lanes_exact, run.sources) == ((Lane(None, SPANS),), exact, ("record", "samples"))
 
 
@@ -29,18 +29,18 @@ def test_a_leader_that_waits_for_its_workers_is_neither_working_nor_in_another_p
 
 @pytest.mark.parametrize(("recorded_name", "expected"), [("old", "old"), ("gr??e", "t"), (None, "t")])
 def test_the_recorded_name_stands_unless_it_is_missing_or_garbled(recorded_name, expected):
-    assert as_run("r", recorded(3, name=recorded_name), [], None, the_table(), None).relation.name == expected
+    assert run_from_history("r", recorded(3, name=recorded_name), [], None, the_table(), None).relation.name == expected
 
 
 def test_a_clock_step_during_the_run_moves_its_start_and_drops_the_recorded_spans():
     sampled = replace(sampled_once(3600, 3603, 3603.25), clock_step_s=3600)
-    during = as_run("r", recorded(3603, span_count=3), RECORDED_SPANS, sampled, None, None)
-    afterwards = as_run("r", recorded(3, span_count=3), RECORDED_SPANS, sampled, None, None)
+    during = run_from_history("r", recorded(3603, span_count=3), RECORDED_SPANS, sampled, None, None)
+    afterwards = run_from_history("r", recorded(3, span_count=3), RECORDED_SPANS, sampled, None, None)
     assert [(run.seconds, run.lanes_exact) for run in (during, afterwards)] == [(3, False), (3, True)]
 
 
 def test_a_run_that_ends_before_it_starts_has_no_duration():
-    run = as_run("r", recorded(-60), [], None, None, None)
+    run = run_from_history("r", recorded(-60), [], None, None, None)
     assert (run.timed, run.started_at) == (False, run.ended_at)
 
 

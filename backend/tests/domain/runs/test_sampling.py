@@ -78,8 +78,8 @@ def test_a_leader_that_only_waits_does_not_dilute_the_fraction_asleep():
         (s, progress(VacuumProcess(1, WAITING, delay_ms=0), VacuumProcess(2, INDEXES, delay_ms=750 * s)))
         for s in range(4)
     ]
-    assert runs_after(*samples[:2])[0].asleep_share is None
-    assert runs_after(*samples)[0].asleep_share == 0.75
+    assert runs_after(*samples[:2])[0].asleep_fraction is None
+    assert runs_after(*samples)[0].asleep_fraction == 0.75
 
 
 def test_a_lane_keeps_only_its_latest_spans():

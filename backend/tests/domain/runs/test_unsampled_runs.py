@@ -4,7 +4,7 @@ import pytest
 
 from pgvac.domain.runs.history_buffer import Gap
 from pgvac.domain.runs.merging import NO_TABLE
-from pgvac.domain.runs.unsampled_runs import MOST_COUNTED, from_log, log_key
+from pgvac.domain.runs.unsampled_runs import MAX_COUNTED_RUNS, log_key, run_from_log
 from pgvac.domain.tables.tables import TableKey
 from tests.domain.runs.builders import counted, log_entry, logged_run, vacuumed
 from tests.support.values import at
@@ -26,7 +26,7 @@ def test_a_logged_run_is_as_exact_as_its_entry():
 
 @pytest.mark.parametrize(("relation", "expected"), [("d.s.t", ("d", "s", "t")), ("d.s.t.x", ("", "", "d.s.t.x"))])
 def test_an_unknown_tables_name_is_split_only_if_that_is_unambiguous(relation, expected):
-    run = from_log("key", log_entry(10, 4, relation), "", None)
+    run = run_from_log("key", log_entry(10, 4, relation), "", None)
     assert (run.progress.table, run.progress.database, run.relation.schema, run.relation.name) == (NO_TABLE, *expected)
 
 
@@ -59,6 +59,6 @@ def test_a_first_sweep_counts_nothing_and_a_shared_catalog_is_counted_in_one_dat
 
 @pytest.mark.parametrize(("excess", "gaps"), [(0, []), (1, [Gap("too_many", at(-1), at(50), 1)])])
 def test_vacuums_over_the_limit_become_a_gap_and_crowd_out_no_quiet_table(excess, gaps):
-    busy, quiet = vacuumed(MOST_COUNTED - 1 + excess, 50), vacuumed(3, 40, key=TableKey(1, 3))
+    busy, quiet = vacuumed(MAX_COUNTED_RUNS - 1 + excess, 50), vacuumed(3, 40, key=TableKey(1, 3))
     runs, actual_gaps = counted((None, busy), (None, quiet))
-    assert (len(runs), sum(run.progress.table.oid == 3 for run in runs), actual_gaps) == (MOST_COUNTED + 2, 3, gaps)
+    assert (len(runs), sum(run.progress.table.oid == 3 for run in runs), actual_gaps) == (MAX_COUNTED_RUNS + 2, 3, gaps)

@@ -2,15 +2,21 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.runs.worker_plan import HEAP_SETTING, RELOPTION, SETTING, plan_job_workers, plan_workers
-from pgvac.domain.settings.reloptions import Setting
+from pgvac.domain.runs.worker_plan import (
+    HEAP_SETTING,
+    MAX_WORKERS_SETTING,
+    WORKERS_RELOPTION,
+    plan_job_workers,
+    plan_workers,
+)
+from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.vacuum_options import VacuumOptions
 from tests.domain.runs.builders import index, the_table
 from tests.support.values import sweep_at
 
 PAGE = 8192
 DEFAULTS = {
-    SETTING: 8,
+    MAX_WORKERS_SETTING: 8,
     HEAP_SETTING: "on",
     "max_parallel_workers": 8,
     "max_parallel_maintenance_workers": 2,
@@ -34,11 +40,11 @@ def reading(changes=(), set_for_role=None):
     ("settings", "options", "expected"),
     [
         ({}, {}, (3, 3, "indexes")),
-        ({SETTING: 0}, {}, (0, 0, SETTING)),
-        ({SETTING: 2}, {}, (2, 2, SETTING)),
-        ({}, {RELOPTION: "1"}, (1, 1, RELOPTION)),
-        ({}, {RELOPTION: "0"}, (0, 0, RELOPTION)),
-        ({}, {RELOPTION: "-1"}, (3, 3, "indexes")),
+        ({MAX_WORKERS_SETTING: 0}, {}, (0, 0, MAX_WORKERS_SETTING)),
+        ({MAX_WORKERS_SETTING: 2}, {}, (2, 2, MAX_WORKERS_SETTING)),
+        ({}, {WORKERS_RELOPTION: "1"}, (1, 1, WORKERS_RELOPTION)),
+        ({}, {WORKERS_RELOPTION: "0"}, (0, 0, WORKERS_RELOPTION)),
+        ({}, {WORKERS_RELOPTION: "-1"}, (3, 3, "indexes")),
         ({}, {"vacuum_index_cleanup": "off"}, (0, 0, "vacuum_index_cleanup")),
         ({"max_parallel_workers": 1}, {}, (3, 1, "max_parallel_workers")),
         ({"max_worker_processes": 2}, {}, (3, 1, "max_worker_processes")),
@@ -59,7 +65,7 @@ def test_only_large_indexes_of_known_methods_count():
 @pytest.mark.parametrize(
     ("table", "database"),
     [
-        (the_table(4), reading({SETTING: None})),
+        (the_table(4), reading({MAX_WORKERS_SETTING: None})),
         (the_table(4), reading(set_for_role="max_parallel_workers")),
         (the_table(4, kind="partitioned"), reading()),
         (the_table(4, persistence="temporary"), reading()),
@@ -77,14 +83,14 @@ def test_there_is_no_plan_where_workers_are_impossible_or_unknown(table, databas
         (1024, -1, 8, (1, "size")),
         (3071, -1, 8, (1, "size")),
         (3072, -1, 8, (2, "size")),
-        (1200, 3, 8, (3, RELOPTION)),
+        (1200, 3, 8, (3, WORKERS_RELOPTION)),
         (1200, 6, 8, (4, "size")),
-        (1200, 6, 2, (2, SETTING)),
+        (1200, 6, 2, (2, MAX_WORKERS_SETTING)),
     ],
 )
 def test_the_heap_gets_workers_by_its_size(pages, requested, allowed, expected):
     table = the_table(size_bytes=pages * PAGE)
-    heap = plan_workers(table, {RELOPTION: str(requested)}, reading({SETTING: allowed})).heap
+    heap = plan_workers(table, {WORKERS_RELOPTION: str(requested)}, reading({MAX_WORKERS_SETTING: allowed})).heap
     assert (heap.launched, heap.limit) == expected
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgvac.domain.servers.clock_steps import ClockReading, moved_before, step_between
+from pgvac.domain.servers.clock_steps import ClockReading, step_between, times_moved_before
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
@@ -32,11 +32,11 @@ def test_a_step_is_told_from_a_slow_answer(shown_s, asked_s, answered_s, step_s)
 @given(st.sets(st.integers(-10_000, 10_000)))
 def test_what_is_moved_out_of_the_future_keeps_its_order(milliseconds):
     times = [after(ms / 1000) for ms in sorted(milliseconds, reverse=True)]
-    moved = list(moved_before(times, NOW))
+    moved = list(times_moved_before(times, NOW))
     placed = [NOW, *moved, *times[len(moved) :]]
     assert placed == sorted(set(placed), reverse=True)
 
 
 def test_a_clock_that_was_ahead_only_for_a_while_moves_nothing_from_before():
     times = [after(3600), after(3300), after(-301), after(-900)]
-    assert list(moved_before(times, NOW)) == [after(-0.001), after(-150.001)]
+    assert list(times_moved_before(times, NOW)) == [after(-0.001), after(-150.001)]

@@ -1,24 +1,34 @@
 import pytest
 
-from pgvac.domain.servers.connection_errors import LASTING_S, PASSING_S, UNKNOWN_S, why_no_connection
+from pgvac.domain.servers.connection_errors import (
+    PERMANENT_RETRY_S,
+    TRANSIENT_RETRY_S,
+    UNRECOGNISED_RETRY_S,
+    why_no_connection,
+)
 
 FAILED = 'connection failed: connection to server at "10.0.0.1", port 5432 failed:'
 
 
 @pytest.mark.parametrize(
-    ("message", "patience_s", "scope", "hint"),
+    ("message", "retry_s", "scope", "hint"),
     [
-        ("remaining connection slots are reserved for roles with the SUPERUSER", PASSING_S, "server", "max_conn"),
-        ('too many connections for role "password"', PASSING_S, "server", "ALTER ROLE"),
-        ("the database system is in recovery mode", PASSING_S, "server", "recovering"),
-        ('database "too many clients" does not exist', LASTING_S, "database", "dropped"),
-        ('role "certificate" does not exist', LASTING_S, "server", "user name"),
-        ("tut mir leid, schon zu viele Verbindungen", UNKNOWN_S, "database", "log"),
+        (
+            "remaining connection slots are reserved for roles with the SUPERUSER",
+            TRANSIENT_RETRY_S,
+            "server",
+            "max_conn",
+        ),
+        ('too many connections for role "password"', TRANSIENT_RETRY_S, "server", "ALTER ROLE"),
+        ("the database system is in recovery mode", TRANSIENT_RETRY_S, "server", "recovering"),
+        ('database "too many clients" does not exist', PERMANENT_RETRY_S, "database", "dropped"),
+        ('role "certificate" does not exist', PERMANENT_RETRY_S, "server", "user name"),
+        ("tut mir leid, schon zu viele Verbindungen", UNRECOGNISED_RETRY_S, "database", "log"),
     ],
 )
-def test_the_cause_comes_from_the_message_and_never_from_a_quoted_name_in_it(message, patience_s, scope, hint):
+def test_the_cause_comes_from_the_message_and_never_from_a_quoted_name_in_it(message, retry_s, scope, hint):
     cause = why_no_connection(f"{FAILED} FATAL:  {message}").cause
-    assert (cause.patience_s, cause.scope, hint in cause.hint) == (patience_s, scope, True)
+    assert (cause.retry_s, cause.scope, hint in cause.hint) == (retry_s, scope, True)
 
 
 def test_of_several_hosts_the_primarys_error_is_reported():

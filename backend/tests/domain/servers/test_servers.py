@@ -9,17 +9,17 @@ from pgvac.domain.configuration import PreviouslyConfigured, ProbedServer
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers.attention import attention_needed
 from pgvac.domain.servers.connection_errors import why_jobs_wait
-from pgvac.domain.servers.extension import home_of, recording_of
+from pgvac.domain.servers.extension import extension_database, recording_of
 from pgvac.domain.servers.servers import (
     Capabilities,
     Server,
-    Status,
+    ServerStatus,
     blind_spots,
     state_of,
-    why_incomplete,
-    why_no_vitals,
+    why_activity_incomplete,
+    why_findings_incomplete,
     why_read_only,
-    why_undiagnosed,
+    why_vacuums_incomplete,
 )
 from pgvac.domain.tables.tables import Database, DatabaseReading
 
@@ -46,7 +46,7 @@ NEVER_REACHED = Server("s", "s", "here", "added", "sealed", None, True, None)
 
 
 def server(status=None, **capabilities):
-    healthy_status = Status(NOW, None, replace(HEALTHY, **capabilities))
+    healthy_status = ServerStatus(NOW, None, replace(HEALTHY, **capabilities))
     return replace(NEVER_REACHED, status=replace(healthy_status, **status or {}))
 
 
@@ -60,11 +60,11 @@ def says(reason, words):
 
 @pytest.mark.parametrize(("age_s", "state"), [(12, "up"), (12.1, "stale"), (-12, "up"), (-12.1, "stale")])
 def test_a_status_is_stale_when_it_is_over_12_seconds_old_or_from_before_the_clock_was_set_back(age_s, state):
-    assert state_of(Status(NOW - timedelta(seconds=age_s), None, HEALTHY), NOW) == state
+    assert state_of(ServerStatus(NOW - timedelta(seconds=age_s), None, HEALTHY), NOW) == state
 
 
 def test_a_server_is_connecting_until_it_has_a_status_and_down_while_that_has_an_error():
-    assert (state_of(None, NOW), state_of(Status(NOW, FAILURE, HEALTHY), NOW)) == ("connecting", "down")
+    assert (state_of(None, NOW), state_of(ServerStatus(NOW, FAILURE, HEALTHY), NOW)) == ("connecting", "down")
 
 
 @pytest.mark.parametrize(
@@ -102,16 +102,16 @@ def test_jobs_wait_for_a_primary_that_answers(monitored, words):
 )
 def test_whatever_hides_running_vacuums_also_makes_the_activity_and_the_findings_incomplete(monitored, words):
     for reason in (
-        why_incomplete(monitored, NOW),
-        why_no_vitals(monitored, NOW),
-        why_undiagnosed(monitored, [database()], NOW),
+        why_vacuums_incomplete(monitored, NOW),
+        why_activity_incomplete(monitored, NOW),
+        why_findings_incomplete(monitored, [database()], NOW),
     ):
         assert says(reason, words)
 
 
 def test_a_failed_activity_snapshot_leaves_the_running_vacuums_complete():
-    failing = server({"vitals_error": FAILURE})
-    assert (why_incomplete(failing, NOW), why_no_vitals(failing, NOW)) == (None, FAILURE)
+    failing = server({"activity_error": FAILURE})
+    assert (why_vacuums_incomplete(failing, NOW), why_activity_incomplete(failing, NOW)) == (None, FAILURE)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_a_failed_activity_snapshot_leaves_the_running_vacuums_complete():
     ],
 )
 def test_findings_are_incomplete_until_every_database_has_been_read(databases, words):
-    assert says(why_undiagnosed(server(), databases, NOW), words)
+    assert says(why_findings_incomplete(server(), databases, NOW), words)
 
 
 def test_the_grant_that_fixes_a_blind_spot_quotes_the_role():
@@ -134,7 +134,11 @@ def test_the_grant_that_fixes_a_blind_spot_quotes_the_role():
 def test_the_extension_is_used_in_the_connected_database_or_else_in_one_that_can_be_read():
     others = [database("a", True, FAILURE), database("b"), database("c", True), database("postgres", True)]
     without = replace(HEALTHY, has_extension=False)
-    assert [home_of(HEALTHY, others), home_of(without, others), home_of(without, others[3:])] == ["postgres", "c", None]
+    assert [
+        extension_database(HEALTHY, others),
+        extension_database(without, others),
+        extension_database(without, others[3:]),
+    ] == ["postgres", "c", None]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +148,7 @@ def test_the_extension_is_used_in_the_connected_database_or_else_in_one_that_can
         (server(features=()), "unpatched"),
         (server(has_extension=False), "no_extension"),
         (server(sees_all_activity=False), "hidden"),
-        (server({"record_error": FAILURE}), "failed"),
+        (server({"history_error": FAILURE}), "failed"),
     ],
 )
 def test_the_run_history_is_read_only_with_the_patch_the_extension_and_the_privilege(monitored, state):

@@ -56,13 +56,13 @@ def test_toast_inherits_autovacuum_options_only_while_it_has_no_reloption_at_all
 
 
 def test_a_reloption_with_no_default_exists_only_where_its_setting_does():
-    names = {option.name for option in reloptions.available({SCALE})}
+    names = {option.name for option in reloptions.available_reloptions({SCALE})}
     assert names == {SCALE, "autovacuum_enabled", "vacuum_index_cleanup", "vacuum_truncate", "fillfactor"}
 
 
 def test_another_spelling_differs_in_text_but_not_in_value():
     edits, current = {SCALE: "0.010", "toast.autovacuum_enabled": None}, {SCALE: "0.01"}
-    assert reloptions.only_changes(edits, current) == {SCALE: "0.010"}
+    assert reloptions.differing_in_text(edits, current) == {SCALE: "0.010"}
     assert reloptions.differing_in_value(edits, current) == {}
     assert reloptions.differing_in_value({SCALE: None}, current) == {SCALE: None}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.tables.affected_tables import AffectedTables, describe, needs_only, visits_to_children
+from pgvac.domain.tables.affected_tables import AffectedTables, describe_children, needs_only, visits_to_children
 from tests.support.values import table
 
 PG_17, PG_18 = 170_005, 180_000
@@ -34,7 +34,7 @@ def test_only_is_needed_for_a_parent_from_postgresql_18():
 
 def test_the_note_counts_only_partitions_with_rows_and_marks_a_partial_size():
     children = table(2, "a", size_bytes=8192), table(3, "middle", kind="partitioned"), table(4, "b")
-    assert describe(AffectedTables(PARTITIONED, children), "vacuums") == (
+    assert describe_children(AffectedTables(PARTITIONED, children), "vacuums") == (
         "It vacuums the 2 partitions of public.t, at least 8 kB in all: public.a, public.b."
     )
 
@@ -42,15 +42,15 @@ def test_the_note_counts_only_partitions_with_rows_and_marks_a_partial_size():
 @pytest.mark.parametrize(("count", "ending"), [(5, "public.c4."), (6, "public.c4 and 1 more.")])
 def test_the_note_names_five_children_at_most(count, ending):
     children = tuple(table(10 + number, f"c{number}") for number in range(count))
-    assert describe(AffectedTables(INHERITED, children), "vacuums").endswith(ending)
+    assert describe_children(AffectedTables(INHERITED, children), "vacuums").endswith(ending)
 
 
 def test_the_note_warns_of_chunks_that_are_processed_twice():
     chunk = table(2, "chunk")
     once, twice = (AffectedTables(HYPERTABLE, (chunk,), visits) for visits in (1, 2))
-    assert ["twice" in describe(affected, "vacuums") for affected in (once, twice)] == [False, True]
+    assert ["twice" in describe_children(affected, "vacuums") for affected in (once, twice)] == [False, True]
     assert twice.visited == [HYPERTABLE, chunk, chunk]
 
 
 def test_a_table_without_children_gets_no_note():
-    assert describe(AffectedTables(PLAIN), "vacuums") is None
+    assert describe_children(AffectedTables(PLAIN), "vacuums") is None

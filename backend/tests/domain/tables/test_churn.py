@@ -56,4 +56,4 @@ def test_there_is_no_churn_without_counters_in_the_period(changes):
 @pytest.mark.parametrize(("size_bytes", "frozen", "expected"), [(200, 0.75, 0.5), (100, 1.0, 0), (200, 0.0, 0)])
 def test_the_freezing_fraction_counts_only_added_pages(size_bytes, frozen, expected):
     changes = {0: {"size_bytes": 100, "frozen_share": 1.0}, 100: {"size_bytes": size_bytes, "frozen_share": frozen}}
-    assert churn(changes).freezing_share == expected
+    assert churn(changes).freezing_fraction == expected

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.settings.reloptions import Setting
+from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.tables.sweep import CatalogRow, tables_of
-from pgvac.domain.tables.tables import Index, Maintenance, TableRef
+from pgvac.domain.tables.tables import Index, MaintenanceCounters, TableRef
 from tests.support.values import START, sweep_at
 
 SETTINGS = {
@@ -19,7 +19,7 @@ SETTINGS = {
     "autovacuum_freeze_max_age": "200000",
     "autovacuum_multixact_freeze_max_age": "400000",
 }
-NEVER = Maintenance(None, None, 0, 0)
+NEVER = MaintenanceCounters(None, None, 0, 0)
 ROW = CatalogRow(
     oid=20_000,
     schema="public",
@@ -79,8 +79,8 @@ def test_a_table_has_no_size_or_row_count_until_it_is_measured():
     [
         ({"inserted": 990}, "counted", 3),
         ({"inserted": 989}, "reset", None),
-        ({"inserted": 0, "analyzes": Maintenance(START, None, 1, 0)}, "counted", 3),
-        ({"inserted": 0, "vacuums": Maintenance(None, START, 0, 1)}, "counted", 3),
+        ({"inserted": 0, "analyzes": MaintenanceCounters(START, None, 1, 0)}, "counted", 3),
+        ({"inserted": 0, "vacuums": MaintenanceCounters(None, START, 0, 1)}, "counted", 3),
     ],
 )
 def test_counters_that_missed_the_rows_are_unknown_until_a_recount(columns, statistics, dead_rows):

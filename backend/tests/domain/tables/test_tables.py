@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.problems import NotFound
-from pgvac.domain.tables.tables import TableKey, distance
+from pgvac.domain.tables.tables import TableKey, xid_distance
 
 
 @pytest.mark.parametrize(("key", "table_id"), [(TableKey(5, 6), "5-6"), (TableKey(5, 6, cluster=2), "5-6c2")])
@@ -16,4 +16,4 @@ def test_other_text_is_not_a_table_id(text):
 
 
 def test_the_distance_between_xids_allows_for_wraparound():
-    assert [distance(10, 4), distance(4, 10), distance(4, 2**32 - 6)] == [6, -6, 10]
+    assert [xid_distance(10, 4), xid_distance(4, 10), xid_distance(4, 2**32 - 6)] == [6, -6, 10]

@@ -68,7 +68,7 @@ def test_progress_lists_the_nearest_trigger_first_and_omits_one_that_is_off():
         TriggerProgress("analyze", value=3, threshold=0, fraction=3, exceeded=True),
         TriggerProgress("vacuum", value=25, threshold=100, fraction=0.25, exceeded=False),
     ]
-    assert triggers.nearest_share == 3
+    assert triggers.nearest_fraction == 3
 
 
 def test_progress_puts_an_exceeded_trigger_before_one_that_is_only_at_its_threshold():

@@ -36,7 +36,7 @@ class FiringAlert:
         self._monkeypatch = monkeypatch
         receiver = TypeAdapter(ReceiverBody).validate_python(receiver_body).chosen()
         self.write(servers.add, SERVER)
-        self.write(alert_routes.add, ROUTE, route_service.seal(self.console, receiver))
+        self.write(alert_routes.add, ROUTE, route_service.seal_receiver(self.console, receiver))
         [self._lease] = self.write(leases.renew, "console", 600)
         self.write(alerts.apply, self._lease, SERVER, [HELD], (), at(0))
 

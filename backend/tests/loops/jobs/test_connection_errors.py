@@ -237,7 +237,7 @@ def test_a_queued_vacuum_full_does_not_start_after_a_long_absence(new_pg, new_co
         full, plain = console.start_job(table, full=True, confirm="VACUUM FULL"), console.start_job(table)
         console.stop()
     with contextlib.closing(sqlite3.connect(console.data_dir / "pgvac.db")) as store, store:
-        store.execute("UPDATE watches SET document = json_set(document, '$.vitals.at', '2020-01-01T00:00:00Z')")
+        store.execute("UPDATE watches SET document = json_set(document, '$.snapshot.at', '2020-01-01T00:00:00Z')")
     console = new_console(pg)
     assert [console.job(job_id)["state"] for job_id in (full, plain)] == ["interrupted", "succeeded"]
 

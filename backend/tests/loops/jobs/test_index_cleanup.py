@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from pgvac.domain.jobs.jobs import StepAttempt
-from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.servers.servers import Server, ServerStatus
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.integrations.secrets import Vault
 from pgvac.loops.jobs.index_cleanup import drop_left_behind
@@ -31,7 +31,7 @@ def test_a_console_that_has_lost_its_lease_neither_drops_an_index_nor_records_a_
     async def clean_up_after_takeover(store):
         console, dsn = Console(store, Vault(["A" * 43 + "="]), 1, None), pg.dsn(user="owner")
         async with connect(dsn) as session:
-            status = Status(START, None, await read_capabilities(session))
+            status = ServerStatus(START, None, await read_capabilities(session))
         server = Server("s", "s", "here", "added", console.vault.seal(dsn), None, True, status)
         await store.write(servers.add, server)
         await store.write(jobs.add, replace(job("j"), steps=[step]))

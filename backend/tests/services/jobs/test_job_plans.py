@@ -6,7 +6,7 @@ import contextlib
 import pytest
 
 from pgvac.domain.problems import Conflict
-from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.servers.servers import Server, ServerStatus
 from pgvac.domain.tables.tables import TableKey
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.integrations.secrets import Vault
@@ -24,7 +24,7 @@ from pgvac.store.tables import databases
 
 async def add_and_sweep(console, dsn, database_oid):
     async with connect(dsn) as session:
-        status = Status(now(), None, await read_capabilities(session))
+        status = ServerStatus(now(), None, await read_capabilities(session))
     server = Server("s", "s", "here", "added", console.vault.seal(dsn), None, True, status)
     await console.store.write(servers.add, server)
     [lease] = await console.store.write(leases.renew, "test", 600)

@@ -3,7 +3,7 @@ import type { Reason, Schemas } from "@/api/client";
 import { bytes, distant, roughly } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 
-type Lag = Schemas["Lag"];
+type Lag = Schemas["SlotLag"];
 
 function formatLagTime({ seconds, seconds_at_least: atLeast }: Lag): string {
   if (atLeast) return `≥ ${distant(seconds)}`;

@@ -1,7 +1,7 @@
 import type { Schemas } from "@/api/client";
 import { bytes, plural, roughly } from "@/lib/format";
 
-function describeLag(name: string, { bytes: lagBytes, trend, catch_up_seconds: catchUp }: Schemas["Lag"]): string {
+function describeLag(name: string, { bytes: lagBytes, trend, catch_up_seconds: catchUp }: Schemas["SlotLag"]): string {
   const behind = `${name} is ${bytes(lagBytes)} behind`;
   if (catchUp !== null) return `${behind}, and should catch up in ${roughly(catchUp)}.`;
   if (trend === "stalled") return `${behind}, and is not advancing.`;

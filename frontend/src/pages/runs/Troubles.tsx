@@ -5,7 +5,7 @@ import { count } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 
 /** Lists the problems that pgvac met in a log. */
-export function Troubles({ troubles }: { troubles: Schemas["Trouble"][] }): ReactNode {
+export function Troubles({ troubles }: { troubles: Schemas["LogProblem"][] }): ReactNode {
   return troubles.map(({ reason, count: times, first_line: line, example }) => (
     <Notice key={reason.detail} tone="warning" {...reason}>
       <Text size="xs" c="dimmed">

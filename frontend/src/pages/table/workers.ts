@@ -51,7 +51,7 @@ export function describeHeapWorkers({ enabled, launched, limit }: Schemas["HeapP
   return { headline: `Its heap gets ${maxWorkers}.`, detail: `The number is limited by ${limitedBy}.${caveat}` };
 }
 
-export function describeSpeedup(gain: Schemas["Gain"]): Explanation {
+export function describeSpeedup(gain: Schemas["ParallelGain"]): Explanation {
   const speedup = `${gain.most_speedup.toFixed(gain.most_speedup < 2 ? 2 : 1)}×`;
   const bestCase = gain.most_speedup < 1.005 ? "no faster" : `at most ${speedup} as fast`;
   const cause = {

@@ -9,11 +9,20 @@ from pydantic import Field, HttpUrl, StringConstraints, model_validator
 from pgvac.api.http.callers import Admin, TheConsole
 from pgvac.api.http.shapes import Body, Name, Page, Word
 from pgvac.api.http.validation import HOST_NAME, MAIL_ADDRESS, NO_CONTROL_CHARACTERS, InvalidField
-from pgvac.domain.alerts.alert_routes import AlertRoute, Mail, PagerDuty, Receiver, RouteFailure, Slack, Webhook, shown
+from pgvac.domain.alerts.alert_routes import (
+    AlertRoute,
+    Mail,
+    PagerDuty,
+    Receiver,
+    RouteFailure,
+    Slack,
+    Webhook,
+    public_address,
+)
 from pgvac.domain.alerts.alerts import ALERT_RULES, AlertRule, AlertSeverity
 from pgvac.domain.configuration import require_editable
 from pgvac.services import audit
-from pgvac.services.alerts.alert_routes import is_elsewhere, seal, send_test_message
+from pgvac.services.alerts.alert_routes import seal_receiver, sealed_receiver_reaches_other_people, send_test_message
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.store.alerts import alert_routes, outbox
@@ -29,7 +38,7 @@ class SlackBody(Body):
     url: HttpUrl
     """The URL of a Slack incoming webhook."""
 
-    def chosen(self) -> Receiver:
+    def to_receiver(self) -> Receiver:
         return Slack(self.kind, str(self.url))
 
 
@@ -39,7 +48,7 @@ class PagerDutyBody(Body):
     """The key of an Events API v2 integration."""
     url: HttpUrl = HttpUrl("https://events.pagerduty.com/v2/enqueue")
 
-    def chosen(self) -> Receiver:
+    def to_receiver(self) -> Receiver:
         return PagerDuty(self.kind, str(self.url), self.routing_key)
 
 
@@ -49,7 +58,7 @@ class WebhookBody(Body):
     secret: Annotated[Secret, StringConstraints(min_length=16)]
     """pgvac signs each request with this."""
 
-    def chosen(self) -> Receiver:
+    def to_receiver(self) -> Receiver:
         return Webhook(self.kind, str(self.url), self.secret)
 
 
@@ -72,14 +81,14 @@ class MailBody(Body):
             raise InvalidField("security", "A password is only sent over an encrypted connection. Use STARTTLS or TLS.")
         return self
 
-    def chosen(self) -> Receiver:
+    def to_receiver(self) -> Receiver:
         return Mail(**dict(self))
 
 
 ReceiverBody = Annotated[SlackBody | PagerDutyBody | WebhookBody | MailBody, Field(discriminator="kind")]
 
 
-class RouteChoice(Body):
+class RouteFields(Body):
     """The fields that a route has both in the API and in the configuration file."""
 
     name: Name
@@ -93,7 +102,7 @@ class RouteChoice(Body):
         return self
 
 
-class _RouteBody(RouteChoice):
+class _RouteBody(RouteFields):
     server_ids: Annotated[tuple[Word, ...], Field(max_length=1000)] = ()
     """Empty means every server."""
 
@@ -120,7 +129,7 @@ async def _require_servers(console: Console, server_ids: set[str]) -> None:
 
 @router.get("")
 async def list_alert_routes(_: Admin, console: TheConsole) -> Page[AlertRouteView]:
-    routes = await console.store.read(alert_routes.listed)
+    routes = await console.store.read(alert_routes.list_routes)
     failures = await console.store.read(outbox.failures_by_route)
     items = [AlertRouteView(**vars(route), failure=failures.get(route.id)) for route in routes]
     return Page(items=items, total=len(items))
@@ -130,12 +139,12 @@ async def list_alert_routes(_: Admin, console: TheConsole) -> Page[AlertRouteVie
 async def add_alert_route(caller: Admin, console: TheConsole, body: NewAlertRoute) -> AlertRoute:
     """The new route also gets the alerts that are already firing."""
     await _require_servers(console, set(body.server_ids))
-    receiver = body.receiver.chosen()
+    receiver = body.receiver.to_receiver()
     route = AlertRoute(
-        new_id(), body.name, receiver.kind, shown(receiver), body.rules, body.least_severity, body.server_ids
+        new_id(), body.name, receiver.kind, public_address(receiver), body.rules, body.least_severity, body.server_ids
     )
-    sealed = seal(console, receiver)
-    await audit.stored(console, None, caller.name, f"Add {route.label}", alert_routes.add, route, sealed)
+    sealed = seal_receiver(console, receiver)
+    await audit.write(console, None, caller.name, f"Add {route.label}", alert_routes.add, route, sealed)
     return route
 
 
@@ -147,12 +156,12 @@ async def edit_alert_route(caller: Admin, console: TheConsole, route_id: Word, b
     await _require_servers(console, set(body.server_ids) - set(before.server_ids))
     kind, destination, sealed = before.kind, before.to, None
     if body.receiver:
-        receiver = body.receiver.chosen()
-        kind, destination, sealed = receiver.kind, shown(receiver), seal(console, receiver)
+        receiver = body.receiver.to_receiver()
+        kind, destination, sealed = receiver.kind, public_address(receiver), seal_receiver(console, receiver)
     route = AlertRoute(route_id, body.name, kind, destination, body.rules, body.least_severity, body.server_ids)
-    other_people = sealed is not None and is_elsewhere(console, sealed_before, sealed)
+    other_people = sealed is not None and sealed_receiver_reaches_other_people(console, sealed_before, sealed)
     summary = f"Edit {route.label}"
-    await audit.stored(console, None, caller.name, summary, alert_routes.edit, route, sealed, now(), other_people)
+    await audit.write(console, None, caller.name, summary, alert_routes.edit, route, sealed, now(), other_people)
     return route
 
 
@@ -161,7 +170,7 @@ async def remove_alert_route(caller: Admin, console: TheConsole, route_id: Word)
     """The receiver gets no new alerts, but is still told when those that it has received end."""
     route, _ = await console.store.read(alert_routes.get, route_id)
     require_editable(route.configured, "route")
-    await audit.stored(console, None, caller.name, f"Remove {route.label}", alert_routes.remove, route_id)
+    await audit.write(console, None, caller.name, f"Remove {route.label}", alert_routes.remove, route_id)
 
 
 @router.post("/{route_id}/test", status_code=204)
@@ -169,4 +178,4 @@ async def test_alert_route(caller: Admin, console: TheConsole, route_id: Word) -
     """Sends a test message now, without retries. Status 503 says why the receiver did not accept it."""
     route, _ = await console.store.read(alert_routes.get, route_id)
     await send_test_message(console, route_id, caller.name)
-    await audit.record(console, audit.entry(None, "console", caller.name, f"Send a test message by {route.label}"))
+    await audit.record(console, audit.new_row(None, "console", caller.name, f"Send a test message by {route.label}"))

@@ -62,7 +62,7 @@ async def list_alerts(
         AlertView(**vars(alert), deliveries=deliveries, routes=delivery_per_route(deliveries))
         for alert, deliveries in page
     ]
-    return Alerts(items=items, total=total, route_count=len(await console.store.read(alert_routes.listed)))
+    return Alerts(items=items, total=total, route_count=len(await console.store.read(alert_routes.list_routes)))
 
 
 @router.get("/silences")
@@ -80,7 +80,7 @@ async def add_silence(caller: Operator, console: TheConsole, body: NewSilence) -
         await console.store.read(servers.get, body.server_id)
     silence = Silence(id=new_id(), created_by=caller.name, **dict(body))
     summary = f"Silence {_describe_scope(silence)} until {silence.until:%Y-%m-%d %H:%M %z}: {silence.reason}"
-    await audit.stored(console, silence.server_id, caller.name, summary, silences.add, silence, now())
+    await audit.write(console, silence.server_id, caller.name, summary, silences.add, silence, now())
     return silence
 
 
@@ -88,4 +88,4 @@ async def add_silence(caller: Operator, console: TheConsole, body: NewSilence) -
 async def end_silence(caller: Operator, console: TheConsole, silence_id: Word) -> None:
     silence = await console.store.read(silences.get, silence_id)
     summary = f"End the silence of {_describe_scope(silence)}"
-    await audit.stored(console, silence.server_id, caller.name, summary, silences.remove, silence.id)
+    await audit.write(console, silence.server_id, caller.name, summary, silences.remove, silence.id)

@@ -35,14 +35,18 @@ def _batch_of(rows: list[Change]) -> Batch:
 
 @router.post("/preview")
 async def preview_batch(_: Operator, console: TheConsole, server: TheServer, body: NewBatch) -> BatchPreview:
-    return await batches.preview(console, server, body.selection.required(), body.set, body.reset, body.lock_wait())
+    return await batches.preview(
+        console, server, body.selection.to_nonempty_selection(), body.set, body.reset, body.lock_wait()
+    )
 
 
 @router.post("")
 async def change_many_tables(caller: Operator, console: TheConsole, server: ActionableServer, body: NewBatch) -> Batch:
     """Changes at most 2,000 tables. `toast.*` reloptions are skipped for a table that has no TOAST relation."""
     request = ChangeRequest(caller.name, body.lock_wait(), body.expires_at)
-    return _batch_of(await batches.change(console, server, body.selection.required(), body.set, body.reset, request))
+    return _batch_of(
+        await batches.change(console, server, body.selection.to_nonempty_selection(), body.set, body.reset, request)
+    )
 
 
 @router.post("/{batch_id}/undo/preview")
@@ -69,5 +73,5 @@ async def keep_batch(caller: Operator, console: TheConsole, server: TheServer, b
         return f"Keep the temporary change to {plural(len(kept), 'table')}: {kept[0].summary}"
 
     return _batch_of(
-        await audit.stored(console, server.id, caller.name, summary, changes.keep_batch, server.id, batch_id, now())
+        await audit.write(console, server.id, caller.name, summary, changes.keep_batch, server.id, batch_id, now())
     )

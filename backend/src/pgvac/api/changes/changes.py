@@ -61,7 +61,7 @@ def change_view(change: Change) -> ChangeView:
     )
 
 
-def made(change: Change) -> ChangeMade:
+def change_made(change: Change) -> ChangeMade:
     return ChangeMade(change_id=change.id, **vars(change_view(change)))
 
 
@@ -101,7 +101,7 @@ async def undo_change(
     """Puts back the earlier values, and resets those that were unset. It is refused if a value has changed since."""
     change, server = await _change_and_server(console, caller, change_id)
     request = ChangeRequest(caller.name, (body or LockWaitBody()).lock_wait(), undoes=change)
-    return made(await undo.undo(console, server, request))
+    return change_made(await undo.undo(console, server, request))
 
 
 @router.delete("/changes/{change_id}/expiry")
@@ -110,7 +110,7 @@ async def keep_change(caller: Operator, console: TheConsole, change_id: str) -> 
     change, server = await _change_and_server(console, caller, change_id)
     target = f"{change.table.schema}.{change.table.name}" if change.table else "the server's settings"
     summary = f"Keep the temporary change to {target}: {change.summary}"
-    return change_view(await audit.stored(console, server.id, caller.name, summary, changes.keep, change.id, now()))
+    return change_view(await audit.write(console, server.id, caller.name, summary, changes.keep, change.id, now()))
 
 
 @router.get("/changes/{change_id}/effect")

@@ -50,7 +50,7 @@ async def _save(console: Console, server: Server, body: PolicyBody, actor: str, 
     if body.enforce:
         require_actions(server)
     edits = validate_reloptions(body.set, body.reset, await stored_settings(console, server))
-    selection = body.selection.required()
+    selection = body.selection.to_nonempty_selection()
     # Only a newly chosen table has to exist, so that a policy stays editable after one of its tables is dropped.
     for table_id in set(selection.tables) - set(old.selection.tables if old else ()):
         await console.store.read(tables.get, server.id, table_id)
@@ -59,7 +59,7 @@ async def _save(console: Console, server: Server, body: PolicyBody, actor: str, 
         policy = replace(policy, id=old.id, created_by=old.created_by, created_at=old.created_at)
     verb, mode = "Edit" if old else "Add", "enforced" if body.enforce else "only reports"
     summary = f"{verb} policy {policy.name} ({mode}): {summary_of(edits)}"
-    await audit.stored(console, server.id, actor, summary, policies.save, policy)
+    await audit.write(console, server.id, actor, summary, policies.save, policy)
     console.hub.announce("plans", server.id)
     return await _view(console, policy)
 
@@ -89,4 +89,4 @@ async def remove_policy(caller: Operator, console: TheConsole, server: TheServer
     """The policy's tables keep the values that they have."""
     policy = await console.store.read(policies.get, server.id, policy_id)
     require_editable(policy.configured, "policy")
-    await audit.stored(console, server.id, caller.name, f"Remove policy {policy.name}", policies.remove, policy.id)
+    await audit.write(console, server.id, caller.name, f"Remove policy {policy.name}", policies.remove, policy.id)

@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from pgvac.api.changes.changes import ChangeMade, ExpiryBody, LockWaitBody, made
+from pgvac.api.changes.changes import ChangeMade, ExpiryBody, LockWaitBody, change_made
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Page, Word
 from pgvac.domain.changes.requests import ChangeRequest
 from pgvac.domain.problems import Reason
 from pgvac.domain.settings.catalog import Parameter, ReloptionGroup, ValueKind
-from pgvac.domain.settings.reloptions import TOAST, EffectiveValue, available, effective, toast_options
+from pgvac.domain.settings.reloptions import TOAST, EffectiveValue, available_reloptions, effective, toast_options
 from pgvac.domain.settings.server_settings import Settings
 from pgvac.domain.tables.tables import why_no_reloptions
 from pgvac.services.changes import reloptions
@@ -60,7 +60,7 @@ def _views(stored: dict[str, str], settings: Settings, has_toast: bool) -> list[
             name, group, option.kind, option.description, minimum, maximum, option.unit, stored.get(name), in_force
         )
 
-    options = available(settings)
+    options = available_reloptions(settings)
     views = [view(option, option.name, effective(option.name, stored, settings)) for option in options]
     for option in options:
         if has_toast and option.for_toast:
@@ -99,4 +99,4 @@ async def change_reloptions(
     caller: Operator, console: TheConsole, server: ActionableServer, table_id: str, body: ReloptionChangeBody
 ) -> ChangeMade:
     request = ChangeRequest(caller.name, body.lock_wait(), body.expires_at)
-    return made(await reloptions.change(console, server, table_id, body.set, body.reset, request))
+    return change_made(await reloptions.change(console, server, table_id, body.set, body.reset, request))

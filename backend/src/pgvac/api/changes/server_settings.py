@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from pgvac.api.changes.changes import ChangeMade, ExpiryBody, made
+from pgvac.api.changes.changes import ChangeMade, ExpiryBody, change_made
 from pgvac.api.changes.reloptions import ReloptionEdits
 from pgvac.api.http.callers import ActionableServer, Admin, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Page
 from pgvac.domain.changes.requests import ChangeRequest
-from pgvac.domain.servers.servers import reached
+from pgvac.domain.servers.servers import require_capabilities
 from pgvac.domain.settings.catalog import SERVER_SETTINGS, Parameter, ServerGroup, ValueKind
 from pgvac.domain.settings.server_settings import SOURCES_HIDING_SERVER_VALUE, Setting
 from pgvac.domain.settings.values import display_text
@@ -84,7 +84,7 @@ async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Pa
     settings = dict(max(readings, key=lambda reading: reading.at).settings) if readings else {}
     # Only the sweep of the connection string's own database reads the configuration files.
     for database in server_databases:
-        if database.reading and not database.error and database.name == reached(server).database:
+        if database.reading and not database.error and database.name == require_capabilities(server).database:
             settings |= {name: setting for name, setting in database.reading.settings.items() if setting.in_files}
     views = [_view(parameter, settings[name]) for name, parameter in SERVER_SETTINGS.items() if name in settings]
     return Page(items=views, total=len(views))
@@ -103,4 +103,4 @@ async def change_settings(
 ) -> ChangeMade:
     """Sends ALTER SYSTEM and a reload, and answers once the server has loaded the values."""
     request = ChangeRequest(caller.name, expires_at=body.expires_at)
-    return made(await server_settings.change(console, server, body.set, body.reset, request))
+    return change_made(await server_settings.change(console, server, body.set, body.reset, request))

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from pgvac.api.changes.changes import ChangeMade, made
+from pgvac.api.changes.changes import ChangeMade, change_made
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer
 from pgvac.api.http.shapes import Body
-from pgvac.domain.changes.throttle import Override
+from pgvac.domain.changes.throttle import CostOverride
 from pgvac.services.changes import throttle
 from pgvac.services.changes.throttle import ThrottlePreview
 
@@ -22,8 +22,8 @@ class NewCost(Body):
     """The sleep each time that the vacuum reaches the cost limit. 0 turns the cost-based delay off."""
     limit: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None
 
-    def override(self) -> Override:
-        return Override(self.delay_ms, self.limit)
+    def override(self) -> CostOverride:
+        return CostOverride(self.delay_ms, self.limit)
 
 
 @router.post("/preview")
@@ -39,4 +39,4 @@ async def set_cost(
     caller: Operator, console: TheConsole, server: ActionableServer, run_id: str, body: NewCost
 ) -> ChangeMade:
     """The values apply to this run and its workers until it ends, and never to a later run of the same process."""
-    return made(await throttle.change(console, server, run_id, body.override(), caller.name))
+    return change_made(await throttle.change(console, server, run_id, body.override(), caller.name))

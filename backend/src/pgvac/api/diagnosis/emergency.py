@@ -10,7 +10,7 @@ from pgvac.api.jobs.job_view import JobView, read_job_view
 from pgvac.domain.diagnosis.emergency import Ages, freeze_max_ages, holders_to_release, oldest_ages, refused_counter
 from pgvac.domain.diagnosis.wraparound import STOP_AGE
 from pgvac.domain.horizon.activity import DatabaseAge
-from pgvac.domain.horizon.query_text import holder_for
+from pgvac.domain.horizon.query_text import holder_visible_to
 from pgvac.domain.horizon.xmin_horizon import Holder
 from pgvac.services.diagnosis import emergency
 from pgvac.services.diagnosis.emergency import EmergencyPreview
@@ -64,15 +64,15 @@ async def read_emergency(caller: Viewer, console: TheConsole, server: TheServer)
     store = console.store
     state, job = await store.read(activity.get, server.id), await store.read(jobs.last_emergency, server.id)
     follow_up = await store.read(jobs.follow_up_of, job.id) if job else None
-    ages, limits = oldest_ages(state.vitals), freeze_max_ages(state.vitals)
-    databases = [_database_view(database, limits) for database in state.vitals.databases]
+    ages, limits = oldest_ages(state.snapshot), freeze_max_ages(state.snapshot)
+    databases = [_database_view(database, limits) for database in state.snapshot.databases]
     return Emergency(
         needs_freezing=ages.exceeds(limits),
         refuses=refused_counter(ages),
         ages=ages,
         forcing=limits,
         stop_age=STOP_AGE,
-        holders=[holder_for(caller.role, holder) for holder in holders_to_release(state)],
+        holders=[holder_visible_to(caller.role, holder) for holder in holders_to_release(state)],
         databases=sorted(databases, key=lambda database: -database.used_fraction)[:_MAX_DATABASES_LISTED],
         job=await read_job_view(store, job, 0) if job else None,
         follow_up=await read_job_view(store, follow_up, 0) if follow_up else None,

@@ -11,9 +11,9 @@ from pgvac.domain.diagnosis.diagnosis import OverdueTable, Snooze, snooze_of
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.verdicts import SERVER_UNREADABLE, TableVerdict, verdict_of
 from pgvac.domain.diagnosis.wraparound import TimeToWraparound, Wraparound, headline, most_urgent
-from pgvac.domain.horizon.counter_rates import Counter
+from pgvac.domain.horizon.counter_rates import WraparoundCounter
 from pgvac.domain.problems import Invalid, NotFound, Reason
-from pgvac.domain.servers.servers import Server, why_undiagnosed, why_unheard
+from pgvac.domain.servers.servers import Server, why_findings_incomplete, why_out_of_date
 from pgvac.domain.tables.history import Period
 from pgvac.services import audit
 from pgvac.services.clock import now
@@ -77,7 +77,7 @@ class TimeToWraparoundView(TimeToWraparound):
 class WraparoundView(Wraparound):
     runways: tuple[TimeToWraparoundView, ...]
     """The time to wraparound of XIDs, multixact IDs and multixact members, in that order."""
-    most_urgent: Counter
+    most_urgent: WraparoundCounter
     summary: str
     """The state of the most urgent counter, in a sentence."""
     outdated: bool
@@ -85,7 +85,7 @@ class WraparoundView(Wraparound):
 
 
 def _is_outdated(server: Server) -> bool:
-    return bool(why_unheard(server, now()) or (server.status and server.status.vitals_error))
+    return bool(why_out_of_date(server, now()) or (server.status and server.status.activity_error))
 
 
 def _audit_name(finding: Finding | None) -> str:
@@ -103,7 +103,7 @@ async def list_findings(
     An empty list means that nothing is wrong only if `incomplete` is null.
     """
     diagnosis = await console.store.read(diagnoses.get, server.id)
-    snoozes = await console.store.read(diagnoses.snoozed, server.id, now())
+    snoozes = await console.store.read(diagnoses.active_snoozes, server.id, now())
     views = [
         FindingView(**vars(finding), first_seen_at=diagnosis.first_seen[finding.id], snooze=snooze_of(finding, snoozes))
         for finding in diagnosis.findings
@@ -111,7 +111,7 @@ async def list_findings(
     ]
     if snoozed is not None:
         views = [view for view in views if bool(view.snooze) == snoozed]
-    incomplete = why_undiagnosed(server, await console.store.read(databases.of_server, server.id), now())
+    incomplete = why_findings_incomplete(server, await console.store.read(databases.of_server, server.id), now())
     return Findings(items=views, total=len(views), diagnosed_at=diagnosis.at, incomplete=incomplete)
 
 
@@ -126,7 +126,7 @@ async def snooze_finding(
         raise NotFound("There is no such finding.", "The problem may have gone away. List the findings again.")
     snooze = Snooze(finding.id, finding.severity, body.reason, body.until, caller.name)
     summary = f"Snooze {_audit_name(finding)} until {body.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {body.reason}"
-    await audit.stored(console, server.id, caller.name, summary, diagnoses.add_snooze, server.id, snooze, now())
+    await audit.write(console, server.id, caller.name, summary, diagnoses.add_snooze, server.id, snooze, now())
     console.hub.announce("servers", server.id)
     return snooze
 
@@ -138,7 +138,7 @@ async def wake_finding(caller: Operator, console: TheConsole, server: TheServer,
     def summary(was_snoozed: bool) -> str | None:
         return f"End the snooze of {_audit_name(finding)}" if was_snoozed else None
 
-    await audit.stored(console, server.id, caller.name, summary, diagnoses.delete_snooze, server.id, finding_id, now())
+    await audit.write(console, server.id, caller.name, summary, diagnoses.delete_snooze, server.id, finding_id, now())
     console.hub.announce("servers", server.id)
 
 
@@ -150,12 +150,12 @@ async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> Ove
     """
     diagnosis = await console.store.read(diagnoses.get, server.id)
     activity_state = await console.store.read(activity.get, server.id)
-    snapshot, outdated = activity_state.vitals, _is_outdated(server)
+    snapshot, outdated = activity_state.snapshot, _is_outdated(server)
     sees_workers = server.capabilities and server.capabilities.sees_all_activity and not outdated
     return OverdueTables(
         items=list(diagnosis.overdue),
         total=diagnosis.overdue_count,
-        busy_slots=len(snapshot.autovacuums) if sees_workers else None,
+        busy_slots=len(snapshot.autovacuum_workers) if sees_workers else None,
         slots=snapshot.limits.max_workers,
         saturated_since=activity_state.saturated_since,
         outdated=outdated,

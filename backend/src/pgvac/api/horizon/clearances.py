@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from pgvac.api.changes.changes import ChangeMade, made
+from pgvac.api.changes.changes import ChangeMade, change_made
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer, require_role
 from pgvac.api.http.shapes import Body, Word
 from pgvac.api.http.validation import NO_NUL
@@ -57,4 +57,4 @@ async def clear_the_way(
     """Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot."""
     clearance = body.to_clearance()
     require_role(caller, "operator" if clearance.signals_backend else "admin")
-    return made(await clearances.apply(console, server, clearance, body.seen, body.confirm, caller.name))
+    return change_made(await clearances.apply(console, server, clearance, body.seen, body.confirm, caller.name))

@@ -11,11 +11,11 @@ from pgvac.api.http.shapes import Instant, Limit, Offset, Page
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity import ActivitySnapshot, DatabaseAge
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.lock_chains import LockChain, chains_of
-from pgvac.domain.horizon.query_text import holder_for, session_visible_to
+from pgvac.domain.horizon.lock_chains import LockChain, find_lock_chains
+from pgvac.domain.horizon.query_text import holder_visible_to, session_visible_to
 from pgvac.domain.horizon.xmin_horizon import Holder, HorizonAdvance, PastHolder
 from pgvac.domain.problems import NotFound, Reason
-from pgvac.domain.servers.servers import why_no_vitals
+from pgvac.domain.servers.servers import why_activity_incomplete
 from pgvac.domain.tables.history import Period
 from pgvac.services.clock import now
 from pgvac.store.horizon import activity
@@ -69,11 +69,11 @@ def _database_named(snapshot: ActivitySnapshot, name: str) -> DatabaseAge:
 
 
 def _database_horizons(holders: list[Holder], state: ActivityState) -> list[DatabaseHorizon]:
-    snapshot = state.vitals
+    snapshot = state.snapshot
     horizons = []
     for database in snapshot.databases:
         if database.connectable:
-            holding = xmin_horizon.of_database(holders, state, database.oid)
+            holding = xmin_horizon.holders_of_database(holders, state, database.oid)
             xid_age = snapshot.next_xid - xmin_horizon.removable_cutoff(holding, snapshot)
             horizons.append(DatabaseHorizon(database.name, xid_age, holding[0].since if holding else None))
     # Among equals, an application's database is a better default than postgres or a template.
@@ -91,11 +91,11 @@ async def read_horizon(
 ) -> Horizon:
     """Lists what holds back the xmin horizon of a database's ordinary tables, oldest first."""
     state = await console.store.read(activity.get, server.id)
-    snapshot = state.vitals
-    all_holders = [holder_for(caller.role, holder) for holder in xmin_horizon.holders_of(state)]
+    snapshot = state.snapshot
+    all_holders = [holder_visible_to(caller.role, holder) for holder in xmin_horizon.find_holders(state)]
     horizons = _database_horizons(all_holders, state)
     chosen = _database_named(snapshot, database or horizons[0].name)
-    holders = xmin_horizon.of_database(all_holders, state, chosen.oid)
+    holders = xmin_horizon.holders_of_database(all_holders, state, chosen.oid)
     return Horizon(
         items=[
             HolderView(
@@ -115,7 +115,7 @@ async def read_horizon(
         ],
         databases=horizons,
         observed_at=snapshot.at,
-        incomplete=why_no_vitals(server, now()),
+        incomplete=why_activity_incomplete(server, now()),
     )
 
 
@@ -134,15 +134,17 @@ async def list_past_holders(
     database_oid = None
     if database:
         state = await console.store.read(activity.get, server.id)
-        database_oid = _database_named(state.vitals, database).oid
+        database_oid = _database_named(state.snapshot, database).oid
     period = Period(since or _ALL_TIME.started_at, until or _ALL_TIME.ended_at)
     page, total = await console.store.read(activity.past_holders, server.id, database_oid, period, limit, offset)
-    return Page(items=[replace(past, holder=holder_for(caller.role, past.holder)) for past in page], total=total)
+    return Page(items=[replace(past, holder=holder_visible_to(caller.role, past.holder)) for past in page], total=total)
 
 
 @router.get("/locks")
 async def list_lock_chains(caller: Viewer, console: TheConsole, server: TheServer) -> LockChains:
     """Lists the lock chains that include a vacuum. The one with the most blocked sessions comes first."""
-    snapshot = (await console.store.read(activity.get, server.id)).vitals
-    chains = [replace(chain, root=session_visible_to(caller.role, chain.root)) for chain in chains_of(snapshot)]
-    return LockChains(items=chains, total=len(chains), observed_at=snapshot.at, incomplete=why_no_vitals(server, now()))
+    snapshot = (await console.store.read(activity.get, server.id)).snapshot
+    chains = [replace(chain, root=session_visible_to(caller.role, chain.root)) for chain in find_lock_chains(snapshot)]
+    return LockChains(
+        items=chains, total=len(chains), observed_at=snapshot.at, incomplete=why_activity_incomplete(server, now())
+    )

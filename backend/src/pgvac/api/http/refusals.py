@@ -74,7 +74,7 @@ class Refusals:
                     table_fields = {"table": TableRef(table_id, table.schema, table.name), "database": database.name}
             summary = getattr(request.state, "summary", route.name.replace("_", " ").capitalize())
             error = Reason(reason.detail[:_MAX_TEXT_LENGTH], reason.hint)
-            row = audit.entry(
+            row = audit.new_row(
                 server_id, "request", actor, summary, state="refused", error=error, note=note, **table_fields
             )
             await audit.record(console, row)

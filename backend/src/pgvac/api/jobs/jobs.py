@@ -16,7 +16,7 @@ from pgvac.api.jobs.job_options import JobOptions, LagLimitBody
 from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, read_job_view
 from pgvac.api.tables.selections import AnyName
 from pgvac.domain.jobs.jobs import AtDeadline, Deadline, JobKind, JobState, OutputLine
-from pgvac.domain.servers.servers import reached
+from pgvac.domain.servers.servers import require_capabilities
 from pgvac.domain.words import plural
 from pgvac.services import audit
 from pgvac.services.console import Console
@@ -97,7 +97,7 @@ async def _read_queue(console: Console, server_id: str) -> JobQueue:
 @router.get("/servers/{server_id}/job-kinds")
 async def list_job_kinds(_: Viewer, server: TheServer) -> Page[JobKindView]:
     """Lists the kinds of job, each with the options that it takes on this server and their bounds."""
-    views = job_kind_views(reached(server))
+    views = job_kind_views(require_capabilities(server))
     return Page(items=views, total=len(views))
 
 
@@ -147,7 +147,7 @@ async def read_queue(_: Viewer, console: TheConsole, server: TheServer) -> JobQu
 async def limit_queue(caller: Admin, console: TheConsole, server: TheServer, body: QueueEdit) -> JobQueue:
     """Sets how many jobs may run at once. Jobs that are already running go on."""
     summary = f"Run {body.max_jobs or 'the default number of'} jobs at once"
-    await audit.stored(console, server.id, caller.name, summary, servers.edit, server.id, {"max_jobs": body.max_jobs})
+    await audit.write(console, server.id, caller.name, summary, servers.edit, server.id, {"max_jobs": body.max_jobs})
     return await _read_queue(console, server.id)
 
 

@@ -68,7 +68,7 @@ class WindowBody(Body):
             id=window_id,
             server_id=server.id,
             schedule=schedule,
-            selection=self.selection.chosen(),
+            selection=self.selection.to_selection(),
             options=self.options.to_options(),
             lag_limit=self.lag_limit.to_limit() if self.lag_limit else None,
             edited_by=actor,
@@ -136,7 +136,7 @@ async def _save(console: Console, server: Server, window: Window, verb: str) -> 
     summary = (
         f"{verb} window {window.name}: by {window.choose.replace('_', ' ')}, {when if window.enabled else 'paused'}"
     )
-    await audit.stored(console, server.id, window.edited_by, summary, windows.save, window)
+    await audit.write(console, server.id, window.edited_by, summary, windows.save, window)
     console.hub.announce("plans", server.id)
     return await _view(console, window)
 
@@ -181,7 +181,7 @@ async def edit_window(
 async def remove_window(caller: Operator, console: TheConsole, server: TheServer, window_id: str) -> None:
     """Removes the window and its reports. Its jobs are kept, and a running job goes on."""
     window = await console.store.read(windows.get, server.id, window_id)
-    await audit.stored(console, server.id, caller.name, f"Remove window {window.name}", windows.remove, window.id)
+    await audit.write(console, server.id, caller.name, f"Remove window {window.name}", windows.remove, window.id)
 
 
 @router.post("/{window_id}/openings", status_code=201)

@@ -13,8 +13,8 @@ from pgvac.domain.replication.consumers import SlotConsumer
 from pgvac.domain.replication.health import SlotHealth, slot_health
 from pgvac.domain.replication.replication import ReplicationSlot, lsn_of
 from pgvac.domain.replication.replication_state import ReplicationState
-from pgvac.domain.replication.slot_lag import Lag, lag_of, retained_bytes
-from pgvac.domain.servers.servers import why_unheard
+from pgvac.domain.replication.slot_lag import SlotLag, lag_of, retained_bytes
+from pgvac.domain.servers.servers import why_out_of_date
 from pgvac.services.clock import now
 from pgvac.services.replication.consumers import find_slot_consumers
 from pgvac.store.replication import replication
@@ -47,7 +47,7 @@ class SlotView:
     invalidated: str | None
     """Why the server invalidated the slot."""
     confirmed_lsn: str | None
-    lag: Lag | None
+    lag: SlotLag | None
     """Null if the slot is invalidated, or has never been used."""
     recent: list[LagPoint]
     """The lag over the last 15 minutes."""
@@ -66,7 +66,7 @@ class Slots(Page[SlotView]):
 
 
 def slot_view(slot: ReplicationSlot, state: ReplicationState, consumer: SlotConsumer | None = None) -> SlotView:
-    lag = lag_of(slot, state.trail)
+    lag = lag_of(slot, state.wal_readings)
     return SlotView(
         name=slot.name,
         kind="logical" if slot.logical else "physical",
@@ -81,7 +81,7 @@ def slot_view(slot: ReplicationSlot, state: ReplicationState, consumer: SlotCons
         lag=lag,
         recent=[
             LagPoint(reading.at, max(reading.wal_position - reading.positions[slot.name], 0))
-            for reading in state.trail
+            for reading in state.wal_readings
             if slot.name in reading.positions and state.sample.at - reading.at <= _CHART_PERIOD
         ],
         retained_bytes=retained_bytes(slot, state.sample),
@@ -97,5 +97,5 @@ async def list_slots(_: Viewer, console: TheConsole, server: TheServer) -> Slots
     state = await console.store.read(replication.get, server.id)
     consumers = await find_slot_consumers(console.store, server.id)
     items = [slot_view(slot, state, consumers.get(slot.name)) for slot in state.sample.slots]
-    incomplete = why_unheard(server, now()) or state.error
+    incomplete = why_out_of_date(server, now()) or state.error
     return Slots(items=items, total=len(items), observed_at=state.sample.at, incomplete=incomplete)

@@ -24,7 +24,7 @@ from pgvac.domain.replication.replication import (
 )
 from pgvac.domain.replication.replication_state import ReplicationState
 from pgvac.domain.replication.slot_lag import could_feed
-from pgvac.domain.servers.servers import why_unheard
+from pgvac.domain.servers.servers import why_out_of_date
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.services.clock import now
 from pgvac.store.db.engine import Store
@@ -120,7 +120,7 @@ async def _find_publisher(store: Store, subscription: Subscription) -> Publisher
         Publisher(server_id, server_name, slot_view(slot, state))
         for server_id, server_name, state in await store.read(replication.servers_with_slot, subscription.slot_name)
         for slot in state.sample.slots
-        if could_feed(slot, state.trail, subscription)
+        if could_feed(slot, state.wal_readings, subscription)
     ]
     if not candidates:
         return _PUBLISHER_NOT_MONITORED
@@ -128,7 +128,7 @@ async def _find_publisher(store: Store, subscription: Subscription) -> Publisher
         names = ", ".join(sorted(candidate.server_name for candidate in candidates))
         return Reason(f"Slot {subscription.slot_name} could be on any of {names}.", "See their Replication screens.")
     [publisher] = candidates
-    if why_unheard(await store.read(servers.get, publisher.server_id), now()):
+    if why_out_of_date(await store.read(servers.get, publisher.server_id), now()):
         return Reason(f"The publisher, {publisher.server_name}, does not answer.", None)
     return publisher
 
@@ -211,5 +211,5 @@ async def list_subscriptions(_: Viewer, console: TheConsole, server: TheServer) 
         pools_unknown=state.details.pools_unknown,
         applied_unknown=state.sample.applied_unknown,
         observed_at=state.sample.at,
-        incomplete=why_unheard(server, now()) or state.error,
+        incomplete=why_out_of_date(server, now()) or state.error,
     )

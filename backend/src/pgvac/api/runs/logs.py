@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.domain.problems import Conflict, Invalid
-from pgvac.domain.runs.logged_runs import Following, Imported, LogReport
+from pgvac.domain.runs.logged_runs import FollowedFolder, ImportCounts, LogReport
 from pgvac.logs import reading
 from pgvac.logs.reader import MAX_TEXT_BYTES
 from pgvac.logs.times import zone_named
@@ -29,12 +29,12 @@ _BODY = {"requestBody": {"required": True, "content": {"application/octet-stream
 @dataclass(frozen=True)
 class LogResult:
     log: LogReport
-    runs: Imported
+    runs: ImportCounts
 
 
 @dataclass(frozen=True)
 class LogFolder:
-    following: Following | None
+    following: FollowedFolder | None
 
 
 async def _large_pieces(request: Request) -> AsyncIterator[bytes]:

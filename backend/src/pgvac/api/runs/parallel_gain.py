@@ -6,8 +6,8 @@ from fastapi import APIRouter
 
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.domain.problems import Reason
-from pgvac.domain.runs.parallel_gain import Gain, parallel_gain
-from pgvac.domain.runs.worker_plan import SETTING, WorkerPlan, plan_workers
+from pgvac.domain.runs.parallel_gain import ParallelGain, parallel_gain
+from pgvac.domain.runs.worker_plan import MAX_WORKERS_SETTING, WorkerPlan, plan_workers
 from pgvac.domain.tables.tables import DatabaseReading, Table
 from pgvac.store.runs import runs
 from pgvac.store.tables import tables
@@ -20,12 +20,12 @@ _RUNS_TO_LOOK_THROUGH = 20
 class Parallelism:
     plan: WorkerPlan | None
     why_no_plan: Reason | None
-    gain: Gain | None
+    gain: ParallelGain | None
     """The gain with as many workers as the indexes could use. It is null until an index pass has been recorded."""
 
 
 def _why_no_plan(table: Table, reading: DatabaseReading) -> Reason:
-    if SETTING not in reading.settings:
+    if MAX_WORKERS_SETTING not in reading.settings:
         return Reason(
             "Autovacuum cannot use parallel workers on this server.",
             "That needs a patched server or PostgreSQL 19. A vacuum job can use them.",
@@ -45,8 +45,8 @@ async def read_parallelism(_: Viewer, console: TheConsole, server: TheServer, ta
     assert database.reading
     if (plan := plan_workers(table, table.reloptions, database.reading)) is None:
         return Parallelism(None, _why_no_plan(table, database.reading), None)
-    succeeded = runs.Filter(["vacuum"], table_id, outcome="succeeded")
-    latest, _total = await console.store.read(runs.finished, server.id, succeeded, _RUNS_TO_LOOK_THROUGH, 0)
+    succeeded = runs.RunCriteria(["vacuum"], table_id, outcome="succeeded")
+    latest, _total = await console.store.read(runs.list_ended, server.id, succeeded, _RUNS_TO_LOOK_THROUGH, 0)
     workers = plan.large_indexes - 1
     heap_workers = workers if plan.heap and plan.heap.enabled else 0
     return Parallelism(plan, None, parallel_gain(latest, workers, heap_workers) if workers > 0 else None)

@@ -8,7 +8,7 @@ from pgvac.api.http.shapes import Instant
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.progress import RunKind
 from pgvac.domain.runs.records import RunOutcome
-from pgvac.store.runs.runs import Filter
+from pgvac.store.runs.runs import RunCriteria
 
 
 async def _filter(
@@ -21,13 +21,13 @@ async def _filter(
     min_seconds: Annotated[float | None, Query(ge=0, le=1e9)] = None,
     since: Annotated[Instant | None, Query(description="Only runs that ended then or later.")] = None,
     until: Annotated[Instant | None, Query(description="Only runs that started then or earlier.")] = None,
-) -> Filter:
+) -> RunCriteria:
     if since and until and until <= since:
         raise Invalid("until must be later than since.", "Swap the two times.")
     automatic = None if started_by is None else started_by == "autovacuum"
-    return Filter(
+    return RunCriteria(
         kind or ("vacuum", "vacuum_full"), table_id, job_id, outcome, automatic, search, min_seconds, since, until
     )
 
 
-RunFilter = Annotated[Filter, Depends(_filter)]
+RunFilter = Annotated[RunCriteria, Depends(_filter)]

@@ -198,7 +198,7 @@ def run_view(run: Run) -> RunView:
         cost=progress.cost,
         per_process=progress.server_run_id is not None,
         counters=progress.counters,
-        sleep=None if run.asleep_share is None else SleepView(run.asleep_share, run.sleep_measured),
+        sleep=None if run.asleep_fraction is None else SleepView(run.asleep_fraction, run.sleep_measured),
         remaining_seconds=remaining,
         estimate=estimate,
         slowness=slowness_of(run),

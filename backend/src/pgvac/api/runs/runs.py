@@ -16,7 +16,7 @@ from pgvac.domain.runs.estimate.forecast import Estimate
 from pgvac.domain.runs.history_buffer import Gap
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.runs.slowness import IndexCost, index_costs
-from pgvac.domain.servers.servers import Server, state_of, why_incomplete
+from pgvac.domain.servers.servers import Server, state_of, why_vacuums_incomplete
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.store.runs import gaps, runs
@@ -46,7 +46,7 @@ async def running_on(console: Console, server: Server) -> Vacuums:
         total=len(views),
         stale=state_of(server.status, now()) != "up",
         hidden=server.status.hidden_vacuums if server.status else 0,
-        incomplete=why_incomplete(server, now()),
+        incomplete=why_vacuums_incomplete(server, now()),
     )
 
 
@@ -73,11 +73,11 @@ async def list_runs(
 ) -> Runs:
     """Lists ended runs, newest or longest first. `sources` tells how much is known of each."""
     if sort == "duration":
-        page, total = await console.store.read(runs.finished, server.id, filters, limit, offset, longest_first=True)
+        page, total = await console.store.read(runs.list_ended, server.id, filters, limit, offset, longest_first=True)
         return Runs(items=await _views(console, server, page), total=total, gaps=[])
     # This page's gaps end where the last run of the previous page does, so that run is read too.
     overlap = min(offset, 1)
-    page, total = await console.store.read(runs.finished, server.id, filters, limit + overlap, offset - overlap)
+    page, total = await console.store.read(runs.list_ended, server.id, filters, limit + overlap, offset - overlap)
     until = page[0].ended_at if overlap and page else filters.until
     page = page[overlap:]
     since = page[-1].ended_at if offset + len(page) < total else filters.since

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from pgvac.api.changes.changes import ChangeMade, made
+from pgvac.api.changes.changes import ChangeMade, change_made
 from pgvac.api.http.callers import ActionableServer, Admin, Operator, TheConsole, TheServer
 from pgvac.domain.servers.revert_to_stock import RevertChecklist
 from pgvac.services.servers import extension, revert_to_stock
@@ -19,7 +19,7 @@ async def preview_extension(_: Operator, console: TheConsole, server: TheServer)
 @router.post("/extension")
 async def create_extension(caller: Admin, console: TheConsole, server: ActionableServer) -> ChangeMade:
     """Creates it in the database of the monitoring connection string. The action role must be a superuser."""
-    return made(await extension.create(console, server, caller.name))
+    return change_made(await extension.create(console, server, caller.name))
 
 
 @router.post("/way-back")

@@ -186,12 +186,12 @@ def _server_view(
 async def _read_view(console: Console, server_id: str) -> ServerView:
     server = await console.store.read(servers.get, server_id)
     running = await console.store.read(runs.running, server_id)
-    findings = (await console.store.read(diagnoses.standings)).get(server_id)
+    findings = (await console.store.read(diagnoses.finding_counts_by_server)).get(server_id)
     return _server_view(server, await console.store.read(databases.of_server, server_id), len(running), findings)
 
 
 async def read_fleet(console: Console) -> Page[ServerView]:
-    findings = await console.store.read(diagnoses.standings)
+    findings = await console.store.read(diagnoses.finding_counts_by_server)
     views = [
         _server_view(server, its_databases, visible_runs, findings.get(server.id))
         for server, its_databases, visible_runs in await console.store.read(servers.fleet)

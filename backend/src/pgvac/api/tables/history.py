@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Instant, Page
 from pgvac.domain.changes.changes import Change, for_display
-from pgvac.domain.changes.outside_changes import SKEW, OutsideChange, outside_changes
+from pgvac.domain.changes.outside_changes import CLOCK_SKEW, OutsideChange, outside_changes
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.slowness import IndexCost, index_costs
 from pgvac.domain.runs.timeline import Slices
@@ -72,7 +72,7 @@ async def read_history(
     period = Period(since, until)
     blackouts = await store.read(history.blackouts_in, server.id, database, period)
     table_history, database_history = await store.read(history.of_table, server.id, table.key, period)
-    skew = SKEW + timedelta(seconds=abs(server.status.clock_ahead_s) if server.status else 0)
+    skew = CLOCK_SKEW + timedelta(seconds=abs(server.status.clock_ahead_s) if server.status else 0)
     # A sweep within the period may be the first to see a change that pgvac made just before it.
     wider_period = Period(min(table_history[0][0], since) - skew, until + skew) if table_history else period
     audited = await store.read(changes.affecting, server.id, str(table.key), wider_period)
@@ -92,6 +92,6 @@ async def read_history(
 async def list_index_costs(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> Page[IndexCost]:
     """Lists each index with its fraction of the time in the table's last 20 vacuums, and how often it is scanned."""
     table, _database = await console.store.read(tables.get, server.id, table_id)
-    filters = runs.Filter(["vacuum"], table_id, outcome="succeeded")
-    latest_runs, _total = await console.store.read(runs.finished, server.id, filters, _RUNS_FOR_INDEX_COSTS, 0)
+    filters = runs.RunCriteria(["vacuum"], table_id, outcome="succeeded")
+    latest_runs, _total = await console.store.read(runs.list_ended, server.id, filters, _RUNS_FOR_INDEX_COSTS, 0)
     return Page(items=index_costs(table.indexes, latest_runs), total=len(table.indexes))

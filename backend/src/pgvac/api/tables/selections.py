@@ -22,14 +22,14 @@ class SelectionBody(Body):
     pattern: AnyName | None = None
     """A case-sensitive pattern for the table's name, in which * matches any text and ? any one character."""
 
-    def chosen(self) -> Selection:
+    def to_selection(self) -> Selection:
         return Selection(tuple(dict.fromkeys(self.tables)), self.database, self.schema_name, self.pattern)
 
-    def required(self) -> Selection:
+    def to_nonempty_selection(self) -> Selection:
         """Like `chosen`, but it refuses an empty selection, which would mean every table."""
-        if self.chosen() == Selection():
+        if self.to_selection() == Selection():
             raise Invalid(
                 "The selection is empty.",
                 'Give tables, a database, a schema or a pattern. The pattern "*" matches every table.',
             )
-        return self.chosen()
+        return self.to_selection()

@@ -9,7 +9,16 @@ from fastapi import APIRouter, Query
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Limit, Offset, Page
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables.tables import Database, Index, Maintenance, Persistence, Statistics, Table, TableKind, TableRef
+from pgvac.domain.tables.tables import (
+    Database,
+    Index,
+    MaintenanceCounters,
+    Persistence,
+    StatisticsState,
+    Table,
+    TableKind,
+    TableRef,
+)
 from pgvac.domain.tables.triggers import TriggerProgress, Triggers
 from pgvac.store.tables import tables
 
@@ -42,10 +51,10 @@ class TableView:
     multixact_age: int | None
     freeze_max_age: int | None
     """The autovacuum_freeze_max_age that is in force for this table."""
-    statistics: Statistics
+    statistics: StatisticsState
     """The server's row counters describe the table only when this is `counted`. Other values say why they do not."""
-    vacuums: Maintenance | None
-    analyzes: Maintenance | None
+    vacuums: MaintenanceCounters | None
+    analyzes: MaintenanceCounters | None
     reloptions: dict[str, str]
     autovacuum_off: Reason | None
     """Why autovacuum ignores the table's thresholds."""

@@ -12,7 +12,7 @@ from pgvac.domain.problems import Reason
 AlertEvent = Literal["warning", "critical", "resolved"]
 """A route gets at most one message for each event of an alert, in this order."""
 DeliveryState = Literal["pending", "sent", "failed"]
-MOST_ROUTES = 100
+MAX_ROUTES = 100
 GIVE_UP_AFTER = timedelta(hours=24)
 _MAX_RETRY_PAUSE_S = 300
 
@@ -52,7 +52,7 @@ class Mail:
 Receiver = Slack | PagerDuty | Webhook | Mail
 
 
-def shown(receiver: Receiver) -> str:
+def public_address(receiver: Receiver) -> str:
     """Returns a mail's recipients, or only the host of a URL, whose path is often a secret."""
     return ", ".join(receiver.recipients) if isinstance(receiver, Mail) else urlsplit(receiver.url).hostname or ""
 
@@ -93,7 +93,7 @@ class AlertRoute:
 
 
 @dataclass(frozen=True)
-class Message:
+class AlertMessage:
     id: str
     """It is the same at every attempt, so that a receiver can drop a repeat."""
     event: AlertEvent

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, get_args
 
-from pgvac.domain.changes.expiry import Due
+from pgvac.domain.changes.expiry import DueChange
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, Snooze, snooze_of
 from pgvac.domain.diagnosis.finding import Finding
-from pgvac.domain.diagnosis.findings import MOST_OF_A_RULE, late_expiry
+from pgvac.domain.diagnosis.findings import MAX_FINDINGS_PER_RULE, late_expiry
 from pgvac.domain.jobs.jobs import Job, Step
 from pgvac.domain.problems import Reason
-from pgvac.domain.servers.servers import Server, reached, state_of, why_incomplete, why_no_vitals
+from pgvac.domain.servers.servers import (
+    Server,
+    require_capabilities,
+    state_of,
+    why_activity_incomplete,
+    why_vacuums_incomplete,
+)
 
 AlertRule = Literal["wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring", "late_expiry"]
 AlertSeverity = Literal["warning", "critical"]
@@ -69,10 +75,10 @@ def _sentences(reason: Reason | None) -> tuple[str, ...]:
 
 def unobservable_rules(server: Server, now: datetime) -> tuple[AlertRule, ...]:
     """Lists the rules whose conditions pgvac cannot see at the moment."""
-    if state_of(server.status, now) != "up" or (server.status and server.status.vitals_error):
+    if state_of(server.status, now) != "up" or (server.status and server.status.activity_error):
         return tuple(_FINDING_RULE_SCREENS)
     # A standby always counts as incomplete, but it has no such findings to miss.
-    if why_incomplete(server, now) and not reached(server).standby:
+    if why_vacuums_incomplete(server, now) and not require_capabilities(server).standby:
         return "held_horizon", "lock_chain"
     return ()
 
@@ -85,7 +91,7 @@ def lost_monitoring_condition(server: Server, now: datetime) -> AlertCondition:
         rule="lost_monitoring",
         severity="critical" if down else "warning",
         title="pgvac cannot monitor the server" if down else "pgvac cannot read the server's xmin horizon and locks",
-        details=_sentences(why_incomplete(server, now) if down else why_no_vitals(server, now)),
+        details=_sentences(why_vacuums_incomplete(server, now) if down else why_activity_incomplete(server, now)),
         path=f"/servers/{server.id}/overview",
     )
 
@@ -111,13 +117,15 @@ def finding_conditions(server_id: str, diagnosis: Diagnosis, snoozes: Sequence[S
                 yield _finding_condition(finding, rule, f"/servers/{server_id}/{screen}", snoozes)
 
 
-def late_expiry_conditions(server_id: str, late: Sequence[Due], snoozes: Sequence[Snooze]) -> list[AlertCondition]:
+def late_expiry_conditions(
+    server_id: str, late: Sequence[DueChange], snoozes: Sequence[Snooze]
+) -> list[AlertCondition]:
     """These do not come from the diagnosis, because a server that cannot be reached may have none."""
-    findings = sorted(late_expiry.of_changes(late), key=lambda finding: -finding.weight)
+    findings = sorted(late_expiry.findings_for(late), key=lambda finding: -finding.weight)
     path = f"/servers/{server_id}/overview"
     conditions = [_finding_condition(finding, "late_expiry", path, snoozes) for finding in findings]
     unsnoozed = [condition for condition in conditions if not condition.snoozed]
-    return unsnoozed[:MOST_OF_A_RULE] + [condition for condition in conditions if condition.snoozed]
+    return unsnoozed[:MAX_FINDINGS_PER_RULE] + [condition for condition in conditions if condition.snoozed]
 
 
 def failed_job_condition(job: Job, step: Step | None) -> AlertCondition:

@@ -23,7 +23,7 @@ _Target = str | tuple[str | None, str, str] | None
 
 
 @dataclass(frozen=True)
-class Due:
+class DueChange:
     """A temporary change whose time has come."""
 
     change: Change
@@ -67,7 +67,7 @@ def _identities(table: TableRef, database: str | None) -> set[_Target]:
     return {table.id, (database, table.schema, table.name)}
 
 
-def due_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
+def due_values(newest_first: Sequence[Change], now: datetime) -> list[DueChange]:
     """Returns the values whose time has come, except those that a later temporary change has overwritten."""
     due = []
     overwritten: set[tuple[_Target, str]] = set()
@@ -75,7 +75,7 @@ def due_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
         identities = _identities(change.table, change.database) if change.table else {None}
         names = [name for name in change.expiring if overwritten.isdisjoint((key, name) for key in identities)]
         if names and change.expires_at and change.expires_at <= now:
-            due.append(Due(change, tuple(names)))
+            due.append(DueChange(change, tuple(names)))
         targets: set[_Target] = {change.table.id if change.table else None}
         for chunk in change.chunks:
             targets |= _identities(chunk.table, change.database)
@@ -83,7 +83,7 @@ def due_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
     return due
 
 
-def late_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
+def late_values(newest_first: Sequence[Change], now: datetime) -> list[DueChange]:
     """An expiry is late once an attempt has failed, or when it has been due for over a minute."""
     return [
         due
@@ -92,7 +92,7 @@ def late_values(newest_first: Sequence[Change], now: datetime) -> list[Due]:
     ]
 
 
-def plan_expiry(due: Due, server_has: Callable[[str, str | None], bool]) -> ExpiryPlan:
+def plan_expiry(due: DueChange, server_has: Callable[[str, str | None], bool]) -> ExpiryPlan:
     """`server_has(name, text)` tells whether the setting has that value now."""
     change, progress = due.change, due.change.expiry_progress
     already_back = tuple(name for name in due.names if server_has(name, change.before[name]))

@@ -9,7 +9,7 @@ from pgvac.domain.changes.changes import Change
 from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.history import Figures
 
-SKEW = timedelta(minutes=1)
+CLOCK_SKEW = timedelta(minutes=1)
 """The allowance for clock skew. A change is timed by the console's clock, and a table's history by the server's."""
 
 
@@ -22,7 +22,7 @@ class OutsideChange:
 
 
 def outside_changes(
-    history: Sequence[tuple[datetime, Figures]], pgvac_changes: Sequence[Change], skew: timedelta = SKEW
+    history: Sequence[tuple[datetime, Figures]], pgvac_changes: Sequence[Change], skew: timedelta = CLOCK_SKEW
 ) -> list[OutsideChange]:
     """Returns the differences between neighbouring readings that none of `pgvac_changes` explains, newest first."""
     edits = [(change.created_at, edit) for change in pgvac_changes if change.table for edit in change.after.items()]

@@ -17,14 +17,14 @@ _COST_OF_RESTARTING = (
 
 
 @dataclass(frozen=True)
-class Override:
+class CostOverride:
     """A cost delay and a cost limit for one running vacuum. A value that is None follows the settings again."""
 
     delay_ms: float | None
     limit: int | None
 
 
-def as_edits(cost: Cost | Override | None) -> Edits:
+def as_edits(cost: Cost | CostOverride | None) -> Edits:
     delay_ms, limit = (cost.delay_ms, cost.limit) if cost else (None, None)
     return {
         "cost_delay_ms": None if delay_ms is None else decimal_text(delay_ms),
@@ -32,8 +32,8 @@ def as_edits(cost: Cost | Override | None) -> Edits:
     }
 
 
-def summarize_override(pid: int, override: Override) -> str:
-    if override == Override(None, None):
+def summarize_override(pid: int, override: CostOverride) -> str:
+    if override == CostOverride(None, None):
         return f"Let the vacuum in pid {pid} follow its cost settings"
     delay = "its usual delay" if override.delay_ms is None else f"a cost delay of {decimal_text(override.delay_ms)} ms"
     limit = "its usual limit" if override.limit is None else f"a cost limit of {override.limit}"
@@ -57,7 +57,7 @@ def why_no_throttle(run: Run, capabilities: Capabilities, extension_database: st
     return None
 
 
-def caution(run: Run, override: Override) -> Reason | None:
+def caution(run: Run, override: CostOverride) -> Reason | None:
     """Warns against slowing down an anti-wraparound vacuum."""
     current = run.progress.cost
     if run.progress.started_by != "autovacuum_wraparound" or current is None:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from pgvac.domain.access.access import Role
 from pgvac.domain.changes.changes import SETTING_KINDS, Change
-from pgvac.domain.problems import Moved, Reason
-from pgvac.domain.settings.reloptions import only_changes
+from pgvac.domain.problems import ChangedSince, Reason
+from pgvac.domain.settings.reloptions import differing_in_text
 
 
 def required_role(change: Change) -> Role:
@@ -40,9 +40,9 @@ def why_changed_since(names: Collection[str]) -> Reason | None:
 def why_reloptions_changed_since(undone: Change | None, options: Mapping[str, str]) -> Reason | None:
     if undone is None:
         return None
-    return why_changed_since(only_changes({name: undone.after[name] for name in undone.old_values}, options))
+    return why_changed_since(differing_in_text({name: undone.after[name] for name in undone.old_values}, options))
 
 
 def refuse_if_changed(reason: Reason | None) -> None:
     if reason:
-        raise Moved(f"{reason.detail} Nothing was undone.", reason.hint)
+        raise ChangedSince(f"{reason.detail} Nothing was undone.", reason.hint)

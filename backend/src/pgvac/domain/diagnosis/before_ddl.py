@@ -6,7 +6,7 @@ from pgvac.domain import statements
 from pgvac.domain.diagnosis.finding import Finding, table_finding
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.counter_rates import Counter, rate_of
+from pgvac.domain.horizon.counter_rates import WraparoundCounter, rate_of
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import duration
 
@@ -17,12 +17,12 @@ _FREEZE = VacuumOptions(freeze=True, cancel_autovacuum=True)
 
 
 def _evidence(facts: TableFacts, activity: ActivityState) -> str | None:
-    table, snapshot = facts.table, activity.vitals
+    table, snapshot = facts.table, activity.snapshot
     for backend in snapshot.backends:
         if backend.table == table.key and backend.vacuum == "forced":
             return f"An anti-wraparound vacuum is running on the table, in pid {backend.pid}."
     multixact_age = facts.reading.multixact_age(table)
-    ages: tuple[tuple[Counter, str, int | None, float | None], ...] = (
+    ages: tuple[tuple[WraparoundCounter, str, int | None, float | None], ...] = (
         ("xid", "XID", facts.reading.xid_age(table), facts.option("autovacuum_freeze_max_age")),
         ("multixact", "multixact", multixact_age, facts.option("autovacuum_multixact_freeze_max_age")),
         # While member space is short, the server lowers the limit, as far as 0.
@@ -34,7 +34,7 @@ def _evidence(facts: TableFacts, activity: ActivityState) -> str | None:
         evidence = f"The table's {name} age is {age:,}, and an anti-wraparound vacuum starts above {max_age:,.0f}."
         if age >= _NEAR_FRACTION * max_age:
             return evidence
-        rate = rate_of(activity.marks, counter)
+        rate = rate_of(activity.counter_readings, counter)
         if rate and max_age - age < rate.per_second * _NEAR_S:
             return f"{evidence} At the current rate, that is in about {duration((max_age - age) / rate.per_second)}."
     return None

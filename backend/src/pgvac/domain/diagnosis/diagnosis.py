@@ -72,7 +72,7 @@ class FindingCounts:
 
 def _overdue_table(facts: TableFacts, server: ServerFacts) -> OverdueTable:
     table = facts.table
-    fractions = (table.triggers.vacuum.share, table.triggers.insert.share)
+    fractions = (table.triggers.vacuum.fraction, table.triggers.insert.fraction)
     return OverdueTable(
         table=table.ref,
         toast_of=facts.toast_of,

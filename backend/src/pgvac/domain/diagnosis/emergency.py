@@ -13,7 +13,7 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 
-FREEZING = VacuumOptions(index_cleanup="off", truncate=False, cost_delay_ms=0, lock_wait_seconds=5)
+FREEZE_OPTIONS = VacuumOptions(index_cleanup="off", truncate=False, cost_delay_ms=0, lock_wait_seconds=5)
 """FULL, ANALYZE and truncation are left out, since each needs an XID.
 
 The lock wait is short, since whatever holds the lock is most likely an anti-wraparound vacuum, doing the same work.
@@ -67,8 +67,8 @@ def refused_counter(ages: Ages) -> Literal["xids", "multixacts"] | None:
 
 def holders_to_release(state: ActivityState) -> list[Holder]:
     """Returns the holders of the xmin horizon that would keep a frozen table above autovacuum_freeze_max_age."""
-    max_age = state.vitals.limits.freeze_max_age
-    holders = (holder for holder in xmin_horizon.holders_of(state) if holder.xid_age > max_age and not holder.behind)
+    max_age = state.snapshot.limits.freeze_max_age
+    holders = (holder for holder in xmin_horizon.find_holders(state) if holder.xid_age > max_age and not holder.behind)
     return list({(holder.kind, holder.pid, holder.name): holder for holder in holders}.values())
 
 

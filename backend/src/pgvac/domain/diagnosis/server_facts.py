@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgvac.domain.changes.expiry import Due
+from pgvac.domain.changes.expiry import DueChange
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.horizon.activity import ActivitySnapshot
@@ -26,17 +26,17 @@ class ServerFacts:
     wraparound: Wraparound
     replication: ReplicationState | None
     """None until replication has been read."""
-    late_expiries: Sequence[Due]
+    late_expiries: Sequence[DueChange]
     """The temporary changes that should have ended, and have not."""
 
     @property
     def snapshot(self) -> ActivitySnapshot:
-        return self.activity.vitals
+        return self.activity.snapshot
 
     @property
     def persistent_after_s(self) -> float:
         """A condition counts as persistent after five autovacuum_naptime intervals (five minutes by default)."""
-        return self.snapshot.patience_s
+        return self.snapshot.persistent_after_s
 
     @property
     def tunable_tables(self) -> list[TableFacts]:

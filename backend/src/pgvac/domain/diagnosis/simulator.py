@@ -17,7 +17,7 @@ from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.values import Edits
-from pgvac.domain.tables.churn import Churn, Totals
+from pgvac.domain.tables.churn import Churn, ChurnTotals
 from pgvac.domain.tables.triggers import thresholds
 from pgvac.domain.thinning import thin_to_peaks
 
@@ -146,7 +146,7 @@ class _SimulatedTable:
             self.reltuples, self.thresholds = totals.live_rows, None
         return seconds
 
-    def add_point(self, at: datetime, totals: Totals, unfrozen: float | None) -> None:
+    def add_point(self, at: datetime, totals: ChurnTotals, unfrozen: float | None) -> None:
         dead, inserted = totals.dead - self.dead_baseline, totals.inserts - self.insert_baseline
         self.points.append(ReplayPoint(at, round(dead), round(inserted), unfrozen))
 
@@ -154,7 +154,7 @@ class _SimulatedTable:
         """Returns the fraction of pages that have none of the changed rows, if those lie all over the table."""
         return math.exp(-changed_rows * self.rows_per_page / max(live_rows, 1))
 
-    def _thaw(self, totals: Totals) -> None:
+    def _thaw(self, totals: ChurnTotals) -> None:
         """A page stops being all-frozen when one of its rows is updated or deleted."""
         rewritten_rows = totals.changes - totals.inserts
         untouched = self._untouched_fraction(rewritten_rows - self.rewritten_rows, totals.live_rows)
@@ -166,9 +166,11 @@ class _SimulatedTable:
         min_age = self.option("autovacuum_freeze_min_age") or 0
         old_enough = max(1 - min_age / xids_since_vacuum, 0) if xids_since_vacuum else float(min_age == 0)
         visited_rows = inserted + (live_rows - self.frozen_rows) * (1 - self._untouched_fraction(dead, live_rows))
-        self.frozen_rows = min(self.frozen_rows + visited_rows * max(old_enough, self.churn.freezing_share), live_rows)
+        self.frozen_rows = min(
+            self.frozen_rows + visited_rows * max(old_enough, self.churn.freezing_fraction), live_rows
+        )
 
-    def _vacuum(self, at_s: float, totals: Totals, dead: float, inserted: float) -> float:
+    def _vacuum(self, at_s: float, totals: ChurnTotals, dead: float, inserted: float) -> float:
         seconds = self.vacuum_seconds(_bucketed(totals.live_rows), _bucketed(dead), _bucketed(inserted))
         start, totals_at_end = self.points[-1], self.churn.at(at_s + seconds)
         self._freeze(at_s, totals.live_rows, dead, inserted)
@@ -212,7 +214,7 @@ def replay(inputs: ReplayInput, edits: Edits, *, other_insert_formula: bool = Fa
 
     `other_insert_formula` uses PostgreSQL 18's insert threshold on an earlier server, and the earlier one on 18.
     """
-    churn, options = inputs.churn, reloptions.applied(edits, inputs.facts.table.reloptions)
+    churn, options = inputs.churn, reloptions.with_edits(edits, inputs.facts.table.reloptions)
     table = _SimulatedTable(inputs, options, advice.scales_by_unfrozen(inputs.facts) != other_insert_formula)
     at_s = 0.0
     while at_s <= churn.seconds:
@@ -269,6 +271,6 @@ def suggest_options(inputs: ReplayInput) -> Edits:
     while threshold is None or threshold > 1.5 * (base + scale_factor * (table.rows or 0)):
         edits = advice.insert_options(facts, scale_factor) if mostly_inserts else advice.dead_row_options(scale_factor)
         if replay(inputs, edits).busy_share <= _MAX_BUSY_FRACTION or scale_factor >= 1:
-            return reloptions.only_changes(edits, table.reloptions)
+            return reloptions.differing_in_text(edits, table.reloptions)
         scale_factor *= 2
     return {}

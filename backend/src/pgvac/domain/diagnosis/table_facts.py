@@ -82,7 +82,9 @@ class TableFacts:
 
     def option(self, name: str) -> float | None:
         """Returns the value in force of a reloption: the table's own, or else the server's setting."""
-        return reloptions.number(name, self.table.reloptions, self.reading.settings, self.main_table_reloptions)
+        return reloptions.effective_number(
+            name, self.table.reloptions, self.reading.settings, self.main_table_reloptions
+        )
 
     def setting(self, name: str) -> float:
         return float(self.reading.settings[name].text)

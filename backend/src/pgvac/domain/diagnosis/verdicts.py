@@ -81,17 +81,21 @@ def holder_blocking_cleanup(facts: TableFacts, activity: ActivityState) -> xmin_
     table = facts.table
     if not facts.last_vacuum_at or not (table.triggers.vacuum.due or table.forced):
         return None
-    all_holders = xmin_horizon.holders_of(activity)
-    if not (table_holders := xmin_horizon.of_table(all_holders, activity, table)):
+    all_holders = xmin_horizon.find_holders(activity)
+    if not (table_holders := xmin_horizon.holders_of_table(all_holders, activity, table)):
         return None
     # A snapshot may be old only because of another session's open transaction, which is then the cause.
     oldest = table_holders[0]
     cause = next((holder for holder in all_holders if holder.id == oldest.behind), oldest)
-    return cause if cause.since < facts.last_vacuum_at and xmin_horizon.lasting([cause], activity.vitals) else None
+    return (
+        cause
+        if cause.since < facts.last_vacuum_at and xmin_horizon.lasting_holders([cause], activity.snapshot)
+        else None
+    )
 
 
 def _due_verdict(facts: TableFacts, activity: ActivityState) -> TableVerdict:
-    snapshot = activity.vitals
+    snapshot = activity.snapshot
     naptime_s = snapshot.limits.naptime_s
     if facts.runs and facts.runs[0].automatic and facts.runs[0].outcome == "skipped":
         return TableVerdict(
@@ -155,12 +159,12 @@ def _under_threshold_verdict(facts: TableFacts, activity: ActivityState, churn: 
         _NextTrigger(dead, dead_rate, f"The table has {_dead_rows(dead)}, and autovacuum starts"),
         _NextTrigger(inserts, insert_rate, f"The table has had {_inserted_rows(inserts)}, and autovacuum starts"),
     ]
-    xid_age, xid_rate = facts.reading.xid_age(facts.table), rate_of(activity.marks, "xid")
+    xid_age, xid_rate = facts.reading.xid_age(facts.table), rate_of(activity.counter_readings, "xid")
     if xid_age is not None and xid_rate and xid_rate.per_second:
         description = f"The table's XID age is {xid_age:,}, and an anti-wraparound vacuum starts"
         candidates.append(_NextTrigger(Trigger(xid_age, facts.table.freeze_max_age), xid_rate.per_second, description))
     # Take the one that fires first. If none is growing, take the one that is nearest to its threshold.
-    nearest = min(candidates, key=lambda c: (c.seconds_left is None, c.seconds_left, -(c.trigger.share or 0)))
+    nearest = min(candidates, key=lambda c: (c.seconds_left is None, c.seconds_left, -(c.trigger.fraction or 0)))
     if nearest.trigger.value is None or nearest.trigger.threshold is None:
         return TableVerdict("under_threshold", "No vacuum is due.")
     detail = f"No vacuum is due. {nearest.description} above {_threshold(nearest.trigger)}."
@@ -185,7 +189,7 @@ def verdict_of(facts: TableFacts, activity: ActivityState, churn: Churn | None =
             f"The last {len(facts.cancelled_autovacuums)} autovacuums of this table were cancelled.",
             "Another session keeps asking for a conflicting lock on the table, or keeps cancelling them.",
         )
-    backends = activity.vitals.backends
+    backends = activity.snapshot.backends
     if any(backend.table == table.key and backend.command in ("vacuum", "rewrite") for backend in backends):
         return TableVerdict("running", "This table is being vacuumed now.")
     if why_off and table.persistence == "temporary":

@@ -8,7 +8,7 @@ from typing import Literal
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon.activity import MEMBERS_SAFE, DatabaseAge, VacuumLimits
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.counter_rates import Counter, CounterRate, rate_of
+from pgvac.domain.horizon.counter_rates import CounterRate, WraparoundCounter, rate_of
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs.estimate.forecast import predict
 from pgvac.domain.runs.estimate.inputs import NO_DELAY, inputs_for
@@ -52,7 +52,7 @@ class Freezing:
 
 @dataclass(frozen=True)
 class TimeToWraparound:
-    counter: Counter
+    counter: WraparoundCounter
     used: int | None
     """The age of the oldest database, or for `members`, the number in use."""
     unknown: Reason | None
@@ -234,7 +234,7 @@ def _with_unlisted(listed: Freezing, listed_bytes: int, unlisted: UnlistedRelati
     )
 
 
-def _limits_of(counter: Counter, limits: VacuumLimits) -> tuple[int, int | None, int]:
+def _limits_of(counter: WraparoundCounter, limits: VacuumLimits) -> tuple[int, int | None, int]:
     """Returns the counter's values at which anti-wraparound vacuums, the failsafe and the write stop begin."""
     if counter == "members":
         return MEMBERS_SAFE, None, _MEMBERS_STOP
@@ -246,7 +246,7 @@ def _limits_of(counter: Counter, limits: VacuumLimits) -> tuple[int, int | None,
     return max_age, max(failsafe_age, int(max_age * 1.05)), STOP_AGE
 
 
-def _state_of(counter: Counter, used: int, limits: VacuumLimits) -> WraparoundState:
+def _state_of(counter: WraparoundCounter, used: int, limits: VacuumLimits) -> WraparoundState:
     start, failsafe, stop = _limits_of(counter, limits)
     if used >= stop:
         return "stopped"
@@ -257,14 +257,14 @@ def _state_of(counter: Counter, used: int, limits: VacuumLimits) -> WraparoundSt
 
 
 def _time_to_wraparound(
-    counter: Counter,
+    counter: WraparoundCounter,
     used: int,
     database: str | None,
     relations: Sequence[OldRelation],
     activity: ActivityState,
     backlog: FreezeBacklog,
 ) -> TimeToWraparound:
-    limits, rate = activity.vitals.limits, rate_of(activity.marks, counter)
+    limits, rate = activity.snapshot.limits, rate_of(activity.counter_readings, counter)
     start, failsafe, stop = _limits_of(counter, limits)
 
     def seconds_until(limit: int, value: int = used) -> float | None:
@@ -305,9 +305,9 @@ def wraparound_of(activity: ActivityState, backlog: FreezeBacklog, calendar: Seq
     by_multixact = _oldest_first(
         backlog, lambda facts: facts.reading.multixact_age(facts.table), "autovacuum_multixact_freeze_max_age"
     )
-    databases = sorted(activity.vitals.databases, key=lambda database: (-database.xid_age, not database.connectable))
+    databases = sorted(activity.snapshot.databases, key=lambda database: (-database.xid_age, not database.connectable))
     oldest = max(databases, key=lambda database: database.multixact_age)
-    member_space = activity.vitals.members
+    member_space = activity.snapshot.members
 
     xids = _time_to_wraparound("xid", databases[0].xid_age, databases[0].name, by_xid, activity, backlog)
     multixacts = _time_to_wraparound("multixact", oldest.multixact_age, oldest.name, by_multixact, activity, backlog)

@@ -130,7 +130,7 @@ class ActivitySnapshot:
     """By slot name. A consumer is known only if pgvac monitors its server too."""
 
     @property
-    def autovacuums(self) -> list[Backend]:
+    def autovacuum_workers(self) -> list[Backend]:
         return [backend for backend in self.backends if backend.type == "autovacuum worker"]
 
     @property
@@ -145,6 +145,6 @@ class ActivitySnapshot:
         return int(max(database.multixact_age for database in self.databases) * (1 - pressure))
 
     @property
-    def patience_s(self) -> float:
+    def persistent_after_s(self) -> float:
         """A condition counts as persistent after five autovacuum_naptime intervals (five minutes by default)."""
         return 5 * self.limits.naptime_s

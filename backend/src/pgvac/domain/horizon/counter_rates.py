@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Literal
 
-from pgvac.domain.tables.tables import distance
+from pgvac.domain.tables.tables import xid_distance
 from pgvac.domain.thinning import thin_by_age
 
-Counter = Literal["xid", "multixact", "members"]
+WraparoundCounter = Literal["xid", "multixact", "members"]
 # With this, a month takes about a hundred readings.
 _GAP_FRACTION = 0.2
 _RATE_WINDOWS = timedelta(hours=1), timedelta(days=1)
@@ -37,15 +37,15 @@ def append_counter_reading(readings: Sequence[CounterReading], latest: CounterRe
     return thin_by_age([*readings, latest], _GAP_FRACTION)
 
 
-def _consumed(counter: Counter, before: CounterReading, after: CounterReading) -> int | None:
+def _consumed(counter: WraparoundCounter, before: CounterReading, after: CounterReading) -> int | None:
     if counter == "xid":
         return after.xid - before.xid
     if counter == "multixact":
-        return max(distance(after.multixact, before.multixact), 0)
+        return max(xid_distance(after.multixact, before.multixact), 0)
     return None if after.members is None or before.members is None else max(after.members - before.members, 0)
 
 
-def rate_of(readings: Sequence[CounterReading], counter: Counter) -> CounterRate | None:
+def rate_of(readings: Sequence[CounterReading], counter: WraparoundCounter) -> CounterRate | None:
     """Returns the higher of the last hour's and the last day's rates, so a quiet night or a new load cannot mislead."""
     rates = []
     for window in _RATE_WINDOWS:

@@ -61,15 +61,15 @@ class _Advice(NamedTuple):
     clearances: tuple[Clearance, ...] = ()
 
 
-def walk(session: ChainSession) -> Iterator[ChainSession]:
+def walk_chain(session: ChainSession) -> Iterator[ChainSession]:
     """Yields the session, and then every listed session that waits behind it."""
     yield session
     for waiter in session.waiters:
-        yield from walk(waiter)
+        yield from walk_chain(waiter)
 
 
 def _includes_vacuum(root: ChainSession) -> bool:
-    return any(session.vacuum for session in walk(root))
+    return any(session.vacuum for session in walk_chain(root))
 
 
 def _chain_session(
@@ -132,7 +132,7 @@ def _sessions_wait(count: int) -> str:
 
 def _advice_for_waiting_vacuum(root: ChainSession) -> _Advice:
     blocker = f"pid {root.pid}" if root.pid else "a prepared transaction"
-    if rewrites := [session for session in walk(root) if session.vacuum == "full" and session.victims]:
+    if rewrites := [session for session in walk_chain(root) if session.vacuum == "full" and session.victims]:
         blocked = _sessions_wait(sum(session.victims for session in rewrites))
         detail = f"VACUUM FULL waits behind {blocker}, and {blocked} behind VACUUM FULL."
         hint = "Cancel VACUUM FULL: its place in the lock queue is what blocks the other sessions."
@@ -185,7 +185,7 @@ def _chain(root: ChainSession, backends: Mapping[int, Backend]) -> LockChain:
     )
 
 
-def chains_of(snapshot: ActivitySnapshot) -> list[LockChain]:
+def find_lock_chains(snapshot: ActivitySnapshot) -> list[LockChain]:
     """The chain with the most blocked sessions comes first."""
     backends = {backend.pid: backend for backend in snapshot.backends}
     roots = filter(_includes_vacuum, _roots(snapshot, backends))

@@ -7,7 +7,7 @@ from pgvac.domain.horizon.lock_chains import ChainSession
 from pgvac.domain.horizon.xmin_horizon import Holder
 
 
-def holder_for(role: Role, holder: Holder) -> Holder:
+def holder_visible_to(role: Role, holder: Holder) -> Holder:
     return holder if covers(role, "operator") else replace(holder, query=None)
 
 

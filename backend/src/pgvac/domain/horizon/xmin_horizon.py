@@ -89,11 +89,11 @@ def _backend_holder_id(backend: Backend) -> str:
 
 def _dated(holder: Holder, activity: ActivityState) -> Holder:
     """Sets the XID's age, and moves `since` into the interval in which the server assigned the XID."""
-    earliest, latest = assigned_between(activity.marks, int(holder.xid))
+    earliest, latest = assigned_between(activity.counter_readings, int(holder.xid))
     since = min(holder.since, latest)
     if earliest:
         since = max(since, earliest)
-    xid_age = max(activity.vitals.next_xid - int(holder.xid), 0)
+    xid_age = max(activity.snapshot.next_xid - int(holder.xid), 0)
     return replace(holder, xid_age=xid_age, since=since, since_at_latest=earliest is None and since == latest)
 
 
@@ -232,12 +232,12 @@ def _running_time(holder: Holder, snapshot: ActivitySnapshot) -> timedelta:
 
 
 def _short_hold(snapshot: ActivitySnapshot) -> timedelta:
-    return min(_SHORT_HOLD, timedelta(seconds=snapshot.patience_s))
+    return min(_SHORT_HOLD, timedelta(seconds=snapshot.persistent_after_s))
 
 
-def holders_of(activity: ActivityState) -> list[Holder]:
+def find_holders(activity: ActivityState) -> list[Holder]:
     """Lists the holders of all databases, oldest first. A transaction comes before a snapshot with the same XID."""
-    snapshot = activity.vitals
+    snapshot = activity.snapshot
     holders = [_dated(holder, activity) for holder in _undated_holders(snapshot)]
     # A writer is listed by its snapshot if that is older, but its XID is what other snapshots see as running.
     writer_ids = {
@@ -259,24 +259,24 @@ def holders_of(activity: ActivityState) -> list[Holder]:
     )
 
 
-def of_database(holders: Sequence[Holder], activity: ActivityState, database_oid: int) -> list[Holder]:
+def holders_of_database(holders: Sequence[Holder], activity: ActivityState, database_oid: int) -> list[Holder]:
     """Selects the holders that hold back a database's ordinary tables."""
     selected = [h for h in holders if h.database_oid in (None, database_oid) and h.via != "catalog_xmin"]
-    return sorted([*selected, *deferral(selected, activity)], key=lambda holder: int(holder.xid))
+    return sorted([*selected, *defer_cleanup_holders(selected, activity)], key=lambda holder: int(holder.xid))
 
 
-def of_table(holders: Sequence[Holder], activity: ActivityState, table: Table) -> list[Holder]:
+def holders_of_table(holders: Sequence[Holder], activity: ActivityState, table: Table) -> list[Holder]:
     """A slot's catalog_xmin also holds back system catalogs, and every holder holds back a shared catalog."""
-    selected = of_database(holders, activity, table.key.database_oid)
+    selected = holders_of_database(holders, activity, table.key.database_oid)
     selected += [
         h for h in holders if h not in selected and (table.shared or (table.system and h.via == "catalog_xmin"))
     ]
     return sorted(selected, key=lambda holder: int(holder.xid))
 
 
-def deferral(holders: Sequence[Holder], activity: ActivityState) -> list[Holder]:
+def defer_cleanup_holders(holders: Sequence[Holder], activity: ActivityState) -> list[Holder]:
     """Lists vacuum_defer_cleanup_age, if it is set. The server subtracts it before it takes slots into account."""
-    snapshot = activity.vitals
+    snapshot = activity.snapshot
     if not snapshot.limits.defer_cleanup_age:
         return []
     cutoff = removable_cutoff([holder for holder in holders if holder.kind != "replication_slot"], snapshot)
@@ -319,5 +319,5 @@ def is_lasting(holder: Holder, snapshot: ActivitySnapshot) -> bool:
     return keeps_rows and not holder.behind and snapshot.at - holder.since >= _short_hold(snapshot)
 
 
-def lasting(holders: Sequence[Holder], snapshot: ActivitySnapshot) -> list[Holder]:
+def lasting_holders(holders: Sequence[Holder], snapshot: ActivitySnapshot) -> list[Holder]:
     return [holder for holder in holders if is_lasting(holder, snapshot)]

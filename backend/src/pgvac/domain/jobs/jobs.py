@@ -16,7 +16,7 @@ JobState = Literal["queued", "running", "succeeded", "skipped", "failed", "cance
 StepOutcome = tuple[JobState, Reason | None]
 AtDeadline = Literal["cancel", "finish"]
 UNFINISHED: tuple[JobState, ...] = ("queued", "running")
-EMERGENCY = 100
+EMERGENCY_PRIORITY = 100
 """A job of this priority starts at once, however many others are running."""
 MAX_STEPS = 10_000
 _WORST_FIRST: tuple[JobState, ...] = ("interrupted", "cancelled", "failed", "skipped")

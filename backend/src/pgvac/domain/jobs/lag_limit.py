@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pgvac.domain.changes.throttle import Override
+from pgvac.domain.changes.throttle import CostOverride
 from pgvac.domain.problems import Conflict
 from pgvac.domain.tables.tables import DatabaseReading
 
@@ -13,7 +13,7 @@ _TARGET_FRACTION = 0.75
 _REACTION_S = 0.5
 _DELAY_MS = 10.0
 _MAX_COST_LIMIT = 10_000
-_SLOWEST = Override(100.0, 1)
+_SLOWEST = CostOverride(100.0, 1)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def wal_bytes_per_cost(reading: DatabaseReading) -> float:
     return reading.block_size / max(float(reading.settings["vacuum_cost_page_dirty"].text), 1)
 
 
-def throttle_for(limit: LagLimit, lag_bytes: int, bytes_per_cost: float, requested: Override) -> Override:
+def throttle_for(limit: LagLimit, lag_bytes: int, bytes_per_cost: float, requested: CostOverride) -> CostOverride:
     """Slows the vacuum as lag rises, aiming below 75% of the limit. It is never faster than the job requested.
 
     At the speed returned, lag stays below that aim until pgvac has reacted again, even if the standby stops.
@@ -75,4 +75,4 @@ def throttle_for(limit: LagLimit, lag_bytes: int, bytes_per_cost: float, request
     if requested.delay_ms and requested.limit and requested.limit / requested.delay_ms * 1000 <= cost_per_second:
         return requested
     cost_limit = min(int(cost_per_second * _DELAY_MS / 1000), _MAX_COST_LIMIT)
-    return Override(_DELAY_MS, cost_limit) if cost_limit >= 1 else _SLOWEST
+    return CostOverride(_DELAY_MS, cost_limit) if cost_limit >= 1 else _SLOWEST

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables.affected_tables import names_of
+from pgvac.domain.tables.affected_tables import list_names
 
 LOCK_NOT_AVAILABLE = "55P03"
 _WORK_FILES = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
@@ -23,7 +23,7 @@ _LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or le
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedRelation:
     """A relation that the statement should work on."""
 
     database: str
@@ -83,13 +83,13 @@ class VerboseEvidence:
                 # French puts spaces inside its quotation marks.
                 self.relations.add(match[2].strip() if match[1] == "«" else match[2])
 
-    def why_skipped(self, expected: Sequence[Expected]) -> Reason | None:
+    def why_skipped(self, expected: Sequence[ExpectedRelation]) -> Reason | None:
         """Returns None only if the statement worked on every expected relation."""
         if self.first_skip:
             return self._explain(self.first_skip)
         # The server warns of a locked relation only if the statement names it.
         if missed := [relation.label for relation in expected if not self._worked_on(relation)]:
-            return Reason(f"The server skipped what was locked or dropped: {names_of(missed)}.", _LOCK_HINT)
+            return Reason(f"The server skipped what was locked or dropped: {list_names(missed)}.", _LOCK_HINT)
         if self.worked:
             return None
         return Reason(
@@ -97,7 +97,7 @@ class VerboseEvidence:
             "It passes over another session's temporary table, and a partitioned table with no partitions.",
         )
 
-    def _worked_on(self, relation: Expected) -> bool:
+    def _worked_on(self, relation: ExpectedRelation) -> bool:
         return relation.name in self.relations or f"{relation.database}.{relation.name}" in self.relations
 
     def _explain(self, skip: Notice) -> Reason:

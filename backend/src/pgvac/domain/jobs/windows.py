@@ -132,9 +132,9 @@ def threshold_fraction(criterion: Criterion, table: Table, toast: Table | None, 
             for relation in relations
         )
     if criterion == "dead_rows":
-        return max(relation.triggers.vacuum.share or 0 for relation in relations)
+        return max(relation.triggers.vacuum.fraction or 0 for relation in relations)
     if table.kind != "partitioned":
-        return table.triggers.analyze.share or 0
+        return table.triggers.analyze.fraction or 0
     # Autovacuum never analyzes a partitioned table, so the change in its rows is held to the default threshold.
     return abs((table.rows or 0) - (table.analyzed_rows or 0)) / (50 + 0.1 * (table.analyzed_rows or 0))
 

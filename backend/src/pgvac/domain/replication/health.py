@@ -3,13 +3,13 @@
 from typing import Literal
 
 from pgvac.domain.replication.replication import ReplicationSlot, Subscription
-from pgvac.domain.replication.slot_lag import Lag, LagTrend
+from pgvac.domain.replication.slot_lag import LagTrend, SlotLag
 
 SlotHealth = Literal["invalidated", "consumer_disconnected", "inactive", "starting", LagTrend]
 SubscriptionHealth = Literal["disabled", "not_running", "running", SlotHealth]
 
 
-def slot_health(slot: ReplicationSlot, lag: Lag | None, has_known_consumer: bool) -> SlotHealth:
+def slot_health(slot: ReplicationSlot, lag: SlotLag | None, has_known_consumer: bool) -> SlotHealth:
     if slot.invalidated:
         return "invalidated"
     if not slot.active_pid:

@@ -32,7 +32,7 @@ class SubscriptionFailure:
 class ReplicationState:
     sample: ReplicationSample
     details: SubscriptionDetails
-    trail: tuple[WalReading, ...]
+    wal_readings: tuple[WalReading, ...]
     first_seen_inactive: dict[str, datetime]
     """By slot name: when pgvac first found the slot inactive at its present position."""
     lanes: dict[int, tuple[ApplyLane, ...]]
@@ -55,7 +55,7 @@ class ReplicationState:
     @property
     def is_busy(self) -> bool:
         """Whether a connected consumer is behind, or an apply process has done any work in the last minute."""
-        lags = (lag_of(slot, self.trail) for slot in self.sample.slots if slot.active_pid)
+        lags = (lag_of(slot, self.wal_readings) for slot in self.sample.slots if slot.active_pid)
         slices = (time_slice for lanes in self.lanes.values() for lane in lanes for time_slice in lane.slices)
         is_behind = any(lag and lag.trend != "caught_up" for lag in lags)
         return is_behind or any(state != "idle" for time_slice in slices for state in time_slice.shares)
@@ -118,7 +118,7 @@ def next_replication_state(
     return ReplicationState(
         sample,
         details,
-        append_wal_reading(previous.trail, sample),
+        append_wal_reading(previous.wal_readings, sample),
         _first_seen_inactive(previous, sample),
         lanes,
         failures=_failures(previous, sample),

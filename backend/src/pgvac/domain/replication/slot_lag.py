@@ -27,7 +27,7 @@ class WalReading:
 
 
 @dataclass(frozen=True)
-class Lag:
+class SlotLag:
     bytes: int
     seconds: float
     """The age of the oldest WAL that the consumer has not confirmed."""
@@ -73,7 +73,7 @@ def _trend(active: bool, lag_bytes: int, lag_s: float, read_rate: float | None, 
     return "catching_up" if read_rate > write_rate else "falling_behind"
 
 
-def lag_of(slot: ReplicationSlot, readings: Sequence[WalReading]) -> Lag | None:
+def lag_of(slot: ReplicationSlot, readings: Sequence[WalReading]) -> SlotLag | None:
     if slot.position is None or slot.invalidated or not readings:
         return None
     latest = readings[-1]
@@ -96,7 +96,7 @@ def lag_of(slot: ReplicationSlot, readings: Sequence[WalReading]) -> Lag | None:
 
     trend = _trend(bool(slot.active_pid), lag_bytes, lag_s, read_rate, write_rate)
     catch_up_s = lag_bytes / net_rate if trend == "catching_up" else None
-    return Lag(lag_bytes, lag_s, predates_readings, trend, read_rate, write_rate, catch_up_s)
+    return SlotLag(lag_bytes, lag_s, predates_readings, trend, read_rate, write_rate, catch_up_s)
 
 
 def retained_bytes(slot: ReplicationSlot, sample: ReplicationSample) -> int | None:

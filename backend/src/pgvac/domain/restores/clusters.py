@@ -31,7 +31,7 @@ class KnownCluster:
     timeline: int | None = None
 
 
-def is_another(known: KnownCluster, identity: ClusterIdentity) -> bool:
+def is_other_cluster(known: KnownCluster, identity: ClusterIdentity) -> bool:
     """Detects a dump and restore, or a pg_upgrade, by the system identifier. A standby has its primary's."""
     identifiers = known.system_identifier, identity.system_identifier
     return all(identifiers) and len(set(identifiers)) == 2

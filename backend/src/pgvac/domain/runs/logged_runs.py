@@ -31,7 +31,7 @@ class LoggedRun:
 
 
 @dataclass
-class Trouble:
+class LogProblem:
     """One kind of problem in a log, with how often it occurred and where it first did."""
 
     reason: Reason
@@ -46,11 +46,11 @@ class LogReport:
     """The size of the text, after decompression."""
     lines: int = 0
     vacuums: int = 0
-    troubles: list[Trouble] = field(default_factory=list)
+    troubles: list[LogProblem] = field(default_factory=list)
 
 
 @dataclass
-class Imported:
+class ImportCounts:
     """What became of the vacuums in a log. Those without a usable time are in none of these counts."""
 
     added: int = 0
@@ -65,12 +65,12 @@ class Imported:
 
 
 @dataclass(frozen=True)
-class Following:
+class FollowedFolder:
     """The state of a log folder that pgvac follows."""
 
     folder: str
     checked_at: datetime
     files: int
     error: Reason | None
-    troubles: list[Trouble]
+    troubles: list[LogProblem]
     """The latest problem of each kind since the console started."""

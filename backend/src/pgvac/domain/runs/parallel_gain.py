@@ -16,7 +16,7 @@ _INDEX_PHASES = ("vacuuming indexes", "cleaning up indexes")
 
 
 @dataclass(frozen=True)
-class Gain:
+class ParallelGain:
     """An upper bound on what parallel workers could have saved one measured run."""
 
     run_id: str
@@ -57,7 +57,7 @@ def _seconds_saved_on_heap(run: Run, workers: int) -> float:
     return max(phase_s - max(asleep_s / total_s * phase_s, (total_s - asleep_s) / (workers + 1)), 0)
 
 
-def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) -> Gain | None:
+def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) -> ParallelGain | None:
     """Judges by the latest typical run. Workers divide the work, but cannot split an index or exceed the cost limit."""
     run = next(filter(_is_typical_autovacuum, newest_first), None)
     if run is None or run.ended_at is None:
@@ -82,7 +82,7 @@ def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) 
         bottleneck = "cost_limit"
     elif min_other_s > min_index_s:
         bottleneck = "heap"
-    return Gain(
+    return ParallelGain(
         run_id=run.id,
         ended_at=run.ended_at,
         workers_launched=run.workers_launched or 0,

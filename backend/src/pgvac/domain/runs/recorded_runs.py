@@ -66,7 +66,7 @@ def _start_by_final_clock(recorded: RecordedRun, sampled: Run | None) -> datetim
     return min(starts, key=lambda at: abs((recorded.ended_at - at).total_seconds() - sampled.seconds))
 
 
-def as_run(
+def run_from_history(
     run_id: str,
     recorded: RecordedRun,
     spans: Sequence[RecordedSpan],

@@ -102,7 +102,7 @@ class Run:
         return len(self.lanes) - 1 if self.lanes[0].spans else None
 
     @property
-    def asleep_share(self) -> float | None:
+    def asleep_fraction(self) -> float | None:
         """The fraction of its time spent asleep for the cost-based delay."""
         min_s = 0 if self.record and self.sleep_measured else _MIN_SAMPLED_S
         if self.working_s <= min_s or self.progress.kind == "vacuum_full":

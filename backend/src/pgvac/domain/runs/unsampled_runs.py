@@ -14,12 +14,12 @@ from pgvac.domain.runs.merging import NO_TABLE
 from pgvac.domain.runs.progress import NO_COUNTERS, UNKNOWN_PID, Progress, VacuumProcess
 from pgvac.domain.runs.records import counters_of
 from pgvac.domain.runs.runs import Relation, Run, relation_of
-from pgvac.domain.tables.tables import Difference, Maintenance, Table, TableKey
+from pgvac.domain.tables.tables import MaintenanceCounters, Table, TableChanges, TableKey
 
-MOST_COUNTED = 5000
+MAX_COUNTED_RUNS = 5000
 """Each batch of a sweep (2,000 tables) lists this many vacuums besides each table's last. The rest become a gap."""
 _NO_LANES = (Lane(None, ()),)
-_NEVER_VACUUMED = Maintenance(None, None, 0, 0)
+_NEVER_VACUUMED = MaintenanceCounters(None, None, 0, 0)
 # PostgreSQL 14 shows a count up to half a second late.
 _COUNTERS_LAG = timedelta(seconds=1)
 
@@ -61,7 +61,7 @@ def log_key(server_id: str, logged: LoggedRun) -> str:
     return f"{int(logged.ended_at.timestamp()):09x}{digest[:15]}"
 
 
-def from_log(key: str, logged: LoggedRun, database: str, table: Table | None) -> Run:
+def run_from_log(key: str, logged: LoggedRun, database: str, table: Table | None) -> Run:
     """`table` is the one that has the logged name now, if pgvac knows of exactly one."""
     assert logged.ended_at
     end, record, seconds = logged.ended_at, logged.record, logged.elapsed_seconds or 0
@@ -100,7 +100,9 @@ class _CountedVacuums(NamedTuple):
     earliest_end: datetime
 
 
-def _counter_increases(before: Maintenance, now: Maintenance) -> Iterator[tuple[str, int, datetime | None, datetime]]:
+def _counter_increases(
+    before: MaintenanceCounters, now: MaintenanceCounters
+) -> Iterator[tuple[str, int, datetime | None, datetime]]:
     """Yields who started the new vacuums, their number, and the times of the last vacuum before and now."""
     for started_by, old_count, count, old_at, last_at in (
         ("manual", before.manual_count, now.manual_count, before.last_manual_at, now.last_manual_at),
@@ -112,7 +114,7 @@ def _counter_increases(before: Maintenance, now: Maintenance) -> Iterator[tuple[
             yield started_by, count - old_count if count > old_count else count, old_at, last_at
 
 
-def _counted_vacuums(difference: Difference, with_shared: bool) -> Iterator[_CountedVacuums]:
+def _counted_vacuums(difference: TableChanges, with_shared: bool) -> Iterator[_CountedVacuums]:
     if (previous_sweep := difference.database.reading) is None:
         return
     swept_at = previous_sweep.at - _COUNTERS_LAG
@@ -127,14 +129,14 @@ def _counted_vacuums(difference: Difference, with_shared: bool) -> Iterator[_Cou
             yield _CountedVacuums(last, count - 1, min(max(swept_at, old_at or swept_at), at))
 
 
-def from_counters(server_id: str, difference: Difference, with_shared: bool) -> tuple[list[Run], list[Gap]]:
+def runs_from_counters(server_id: str, difference: TableChanges, with_shared: bool) -> tuple[list[Run], list[Gap]]:
     """Returns a run for each vacuum counted since the previous sweep. Only a table's last has an exact time.
 
     Every database shows the counters of the shared catalogs, so only the oldest is swept `with_shared`.
     """
     # Tables with few vacuums come first, so that what they leave of the limit goes to the others.
     tables = sorted(_counted_vacuums(difference, with_shared), key=lambda counted: counted.earlier_count)
-    runs, room, unlisted = [], MOST_COUNTED, []
+    runs, room, unlisted = [], MAX_COUNTED_RUNS, []
     for number, (last, earlier_count, earliest_end) in enumerate(tables):
         listed = min(earlier_count, room // (len(tables) - number))
         room -= max(listed, 0)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.catalog import RELOPTIONS
-from pgvac.domain.settings.reloptions import OWN_SOURCES, Settings
+from pgvac.domain.settings.server_settings import OWN_SOURCES, Settings
 from pgvac.domain.settings.values import parse_value
 from pgvac.domain.tables.tables import DatabaseReading, Table
 from pgvac.domain.vacuum_options import VacuumOptions
 
-SETTING = "autovacuum_max_parallel_workers"
-RELOPTION = "autovacuum_parallel_workers"
+MAX_WORKERS_SETTING = "autovacuum_max_parallel_workers"
+WORKERS_RELOPTION = "autovacuum_parallel_workers"
 HEAP_SETTING = "pgvac.parallel_heap"
 # BRIN has no work in an index pass. An extension's index method may or may not use a worker.
 _PARALLEL_METHODS = ("btree", "hash", "gin", "gist", "spgist", "bloom")
@@ -105,18 +105,18 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: DatabaseRead
     min_pages, max_parallel_workers = (
         _server_value(settings, n) for n in ("min_parallel_index_scan_size", "max_parallel_workers")
     )
-    if SETTING not in settings or table.kind == "partitioned" or table.persistence == "temporary":
+    if MAX_WORKERS_SETTING not in settings or table.kind == "partitioned" or table.persistence == "temporary":
         return None
     if min_pages is None or max_parallel_workers is None:
         return None
     min_bytes = min_pages * reading.block_size
     large = [index for index in table.indexes if (index.size_bytes or 0) >= min_bytes]
     parallel_indexes = sum(index.method in _PARALLEL_METHODS for index in large)
-    reloption = parse_value(RELOPTIONS[RELOPTION], options.get(RELOPTION, "-1"))
+    reloption = parse_value(RELOPTIONS[WORKERS_RELOPTION], options.get(WORKERS_RELOPTION, "-1"))
     requested = reloption if isinstance(reloption, int) else -1
     configured = [
-        WorkerLimit(SETTING, int(settings[SETTING].text)),
-        *([WorkerLimit(RELOPTION, requested)] if requested >= 0 else []),
+        WorkerLimit(MAX_WORKERS_SETTING, int(settings[MAX_WORKERS_SETTING].text)),
+        *([WorkerLimit(WORKERS_RELOPTION, requested)] if requested >= 0 else []),
     ]
     # The leader takes an index itself.
     plan_limits = [WorkerLimit("indexes", max(parallel_indexes - 1, 0)), *configured]

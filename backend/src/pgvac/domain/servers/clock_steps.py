@@ -27,7 +27,7 @@ def step_between(before: ClockReading, after: ClockReading) -> timedelta:
     return timedelta(seconds=server_elapsed_s - (shortest_s + longest_s) / 2)
 
 
-def moved_before(newest_first: Iterable[datetime], present: datetime) -> Iterator[datetime]:
+def times_moved_before(newest_first: Iterable[datetime], present: datetime) -> Iterator[datetime]:
     """Yields earlier times for those that lie in the future after a clock was set back. They keep their order.
 
     It halves the gaps between them until there is room, and stops at the first time that can stay as it is.

@@ -10,68 +10,74 @@ from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.problems import Reason, Unavailable
-from pgvac.domain.servers.servers import Server, reached, why_unheard
+from pgvac.domain.servers.servers import Server, require_capabilities, why_out_of_date
 
 CHECK_SERVER = "Check that the server is running and can be reached from the console."
 # How long a job retries after an error that passes by itself, an unrecognised one, and one that needs a person.
-PASSING_S = 3600.0
-UNKNOWN_S = 600.0
-LASTING_S = 7.0
-FULL_WAIT_S = 600.0
+TRANSIENT_RETRY_S = 3600.0
+UNRECOGNISED_RETRY_S = 600.0
+PERMANENT_RETRY_S = 7.0
+VACUUM_FULL_RETRY_S = 600.0
 """How long a VACUUM FULL retries. It blocks its table, so it must not start long after the time that someone chose."""
-Scope = Literal["server", "database"]
+ConnectionErrorScope = Literal["server", "database"]
 
 
 @dataclass(frozen=True)
 class ConnectionErrorCause:
     hint: str
-    patience_s: float
+    retry_s: float
     """How long a job goes on trying."""
-    scope: Scope = "server"
+    scope: ConnectionErrorScope = "server"
     """Whether every database is affected, or only the one that was asked for."""
 
 
-NOT_IN_HBA = ConnectionErrorCause("Allow this role and database in the server's pg_hba.conf.", LASTING_S, "database")
+NOT_IN_HBA = ConnectionErrorCause(
+    "Allow this role and database in the server's pg_hba.conf.", PERMANENT_RETRY_S, "database"
+)
 _CAUSES = {
     "too many clients|remaining connection slots|no more connections allowed": ConnectionErrorCause(
-        "All of max_connections is in use. Wait, end idle sessions, or raise it.", PASSING_S
+        "All of max_connections is in use. Wait, end idle sessions, or raise it.", TRANSIENT_RETRY_S
     ),
     "too many connections for role": ConnectionErrorCause(
-        "The role has reached its CONNECTION LIMIT. Wait, or raise it with ALTER ROLE.", PASSING_S
+        "The role has reached its CONNECTION LIMIT. Wait, or raise it with ALTER ROLE.", TRANSIENT_RETRY_S
     ),
     "too many connections for database": ConnectionErrorCause(
-        "The database has reached its CONNECTION LIMIT. Wait, or raise it with ALTER DATABASE.", PASSING_S, "database"
+        "The database has reached its CONNECTION LIMIT. Wait, or raise it with ALTER DATABASE.",
+        TRANSIENT_RETRY_S,
+        "database",
     ),
     "the database system is": ConnectionErrorCause(
-        "The server is starting, stopping or recovering. Wait for it.", PASSING_S
+        "The server is starting, stopping or recovering. Wait for it.", TRANSIENT_RETRY_S
     ),
     "could not fork|out of memory|out of shared memory|too many open files": ConnectionErrorCause(
-        "The server's machine is short of memory, processes or files.", PASSING_S
+        "The server's machine is short of memory, processes or files.", TRANSIENT_RETRY_S
     ),
     "is not currently accepting connections": ConnectionErrorCause(
-        "The database is closed. ALTER DATABASE ... ALLOW_CONNECTIONS true opens it.", PASSING_S, "database"
+        "The database is closed. ALTER DATABASE ... ALLOW_CONNECTIONS true opens it.", TRANSIENT_RETRY_S, "database"
     ),
     "database +does not exist|invalid database": ConnectionErrorCause(
-        "The database has been dropped or renamed, or its name is mistyped.", LASTING_S, "database"
+        "The database has been dropped or renamed, or its name is mistyped.", PERMANENT_RETRY_S, "database"
     ),
     "permission denied for database": ConnectionErrorCause(
-        "Grant this role CONNECT on the database.", LASTING_S, "database"
+        "Grant this role CONNECT on the database.", PERMANENT_RETRY_S, "database"
     ),
     "certificate|private key": ConnectionErrorCause(
-        "Check sslrootcert, sslcert and sslkey. They name files on the console's machine.", LASTING_S
+        "Check sslrootcert, sslcert and sslkey. They name files on the console's machine.", PERMANENT_RETRY_S
     ),
     "authentication failed|no password supplied|role +does not exist|not permitted to log in": ConnectionErrorCause(
-        "Check the user name and password, and that the role may log in.", LASTING_S
+        "Check the user name and password, and that the role may log in.", PERMANENT_RETRY_S
     ),
     "pg_hba": NOT_IN_HBA,
-    "SSL error": ConnectionErrorCause("Check the TLS settings of the connection string and of the server.", UNKNOWN_S),
-    "hot standby mode|session is read-only": ConnectionErrorCause(
-        "No host in the connection string is a primary. A failover may be under way.", PASSING_S
+    "SSL error": ConnectionErrorCause(
+        "Check the TLS settings of the connection string and of the server.", UNRECOGNISED_RETRY_S
     ),
-    "FATAL": ConnectionErrorCause("The server's log may say more.", UNKNOWN_S, "database"),
+    "hot standby mode|session is read-only": ConnectionErrorCause(
+        "No host in the connection string is a primary. A failover may be under way.", TRANSIENT_RETRY_S
+    ),
+    "FATAL": ConnectionErrorCause("The server's log may say more.", UNRECOGNISED_RETRY_S, "database"),
 }
 _STANDBY = Reason("It is a standby.", "Its jobs start if it is promoted.")
-_NO_ANSWER = ConnectionErrorCause(CHECK_SERVER, UNKNOWN_S)
+_NO_ANSWER = ConnectionErrorCause(CHECK_SERVER, UNRECOGNISED_RETRY_S)
 # Quoted names are left out of the match, because a role may be called "password", and a database "too many clients".
 _QUOTED_NAME = re.compile(r'"[^"]*"')
 _HOST_ATTEMPT = re.compile(r"^- host: .*?hostaddr: \S+: ")
@@ -108,9 +114,9 @@ def why_no_connection(driver_error: str) -> NoConnection:
 
 
 def why_jobs_wait(server: Server, now: datetime) -> Reason | None:
-    if reason := why_unheard(server, now):
+    if reason := why_out_of_date(server, now):
         return reason
-    return _STANDBY if reached(server).standby else None
+    return _STANDBY if require_capabilities(server).standby else None
 
 
 def waiting_for(reason: Reason) -> Reason:

@@ -11,7 +11,7 @@ from pgvac.domain.tables.tables import Database
 SQL = "CREATE EXTENSION pgvac"
 
 
-def home_of(capabilities: Capabilities, databases: Sequence[Database]) -> str | None:
+def extension_database(capabilities: Capabilities, databases: Sequence[Database]) -> str | None:
     """Returns the database whose extension to use. The one that pgvac stays connected to costs least."""
     if capabilities.has_extension:
         return capabilities.database
@@ -41,7 +41,7 @@ def recording_of(server: Server, databases: Sequence[Database]) -> Recording | N
         return None
     if not capabilities.run_history:
         return Recording("unpatched", None, Reason(_ONLY_SAMPLED, "Import the server's log to get the details."))
-    if (home := home_of(capabilities, databases)) is None:
+    if (home := extension_database(capabilities, databases)) is None:
         return Recording("no_extension", None, Reason(_ONLY_SAMPLED, "Create extension pgvac to record every vacuum."))
     if not capabilities.sees_all_activity:
         return Recording(
@@ -49,5 +49,5 @@ def recording_of(server: Server, databases: Sequence[Database]) -> Recording | N
             home,
             Reason("The server's run history is hidden from the monitoring role.", "Grant it pg_monitor."),
         )
-    error = server.status.record_error
+    error = server.status.history_error
     return Recording("failed" if error else "on", home, error)

@@ -62,7 +62,7 @@ class Capabilities:
 
 
 @dataclass(frozen=True)
-class Status:
+class ServerStatus:
     """What the owning console last saw. The capabilities outlive a lost connection."""
 
     checked_at: datetime
@@ -70,9 +70,9 @@ class Status:
     capabilities: Capabilities | None
     hidden_vacuums: int = 0
     """How many running vacuums the monitoring role may not see in detail."""
-    record_error: Reason | None = None
+    history_error: Reason | None = None
     """Why the patched server's run history could not be read."""
-    vitals_error: Reason | None = None
+    activity_error: Reason | None = None
     """Why the last activity snapshot could not be taken."""
     watched_since: datetime | None = None
     """When the present connection took its first sample, by the server's clock."""
@@ -89,7 +89,7 @@ class Server:
     sealed_dsn: str
     sealed_action_dsn: str | None
     allow_actions: bool
-    status: Status | None
+    status: ServerStatus | None
 
     @property
     def capabilities(self) -> Capabilities | None:
@@ -99,7 +99,7 @@ class Server:
 ServerState = Literal["connecting", "up", "down", "stale"]
 
 
-def state_of(status: Status | None, now: datetime) -> ServerState:
+def state_of(status: ServerStatus | None, now: datetime) -> ServerState:
     if status is None:
         return "connecting"
     if status.error:
@@ -111,7 +111,7 @@ def state_of(status: Status | None, now: datetime) -> ServerState:
 _NOT_REACHED = Reason("pgvac has not reached this server yet.", "Check its status on the Fleet screen.")
 
 
-def reached(server: Server) -> Capabilities:
+def require_capabilities(server: Server) -> Capabilities:
     if server.capabilities is None:
         raise Unavailable(_NOT_REACHED.detail, _NOT_REACHED.hint)
     return server.capabilities
@@ -130,7 +130,7 @@ def why_read_only(server: Server) -> Reason | None:
     return None
 
 
-def why_unheard(server: Server, now: datetime) -> Reason | None:
+def why_out_of_date(server: Server, now: datetime) -> Reason | None:
     """Why what pgvac last read from the server may be out of date."""
     if server.status is None:
         return _NOT_REACHED
@@ -141,24 +141,24 @@ def why_unheard(server: Server, now: datetime) -> Reason | None:
     return None
 
 
-def why_incomplete(server: Server, now: datetime) -> Reason | None:
+def why_vacuums_incomplete(server: Server, now: datetime) -> Reason | None:
     """Why the list of running vacuums may be incomplete."""
-    if reason := why_unheard(server, now):
+    if reason := why_out_of_date(server, now):
         return reason
-    spot = next(iter(blind_spots(reached(server))), None)
+    spot = next(iter(blind_spots(require_capabilities(server))), None)
     return Reason(spot.detail, spot.sql) if spot else None
 
 
-def why_no_vitals(server: Server, now: datetime) -> Reason | None:
+def why_activity_incomplete(server: Server, now: datetime) -> Reason | None:
     """Why the holders of the xmin horizon and the lock chains may be incomplete."""
-    if server.status and server.status.vitals_error and not server.status.error:
-        return server.status.vitals_error
-    return why_incomplete(server, now)
+    if server.status and server.status.activity_error and not server.status.error:
+        return server.status.activity_error
+    return why_vacuums_incomplete(server, now)
 
 
-def why_undiagnosed(server: Server, databases: Sequence[Database], now: datetime) -> Reason | None:
+def why_findings_incomplete(server: Server, databases: Sequence[Database], now: datetime) -> Reason | None:
     """Why the list of findings may be incomplete."""
-    if reason := why_no_vitals(server, now):
+    if reason := why_activity_incomplete(server, now):
         return reason
     for database in databases:
         if error := database.error:

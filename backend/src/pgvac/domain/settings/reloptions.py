@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pgvac.domain.settings.catalog import RELOPTIONS, Parameter, Value
-from pgvac.domain.settings.server_settings import OWN_SOURCES, Setting, Settings, large_scale_factor_note
+from pgvac.domain.settings.server_settings import OWN_SOURCES, Settings, large_scale_factor_note
 from pgvac.domain.settings.values import Edits, parse_value
 
 TOAST = "toast."
@@ -29,7 +29,7 @@ class EffectiveValue:
     """The server setting that supplies the value, if one does."""
 
 
-def available(setting_names: Container[str]) -> list[Parameter]:
+def available_reloptions(setting_names: Container[str]) -> list[Parameter]:
     return [
         option
         for option in RELOPTIONS.values()
@@ -74,7 +74,7 @@ def effective(
     return EffectiveValue(value, source, None)
 
 
-def number(
+def effective_number(
     name: str, own: Mapping[str, str], settings: Settings, main_table: Mapping[str, str] | None = None
 ) -> float | None:
     value = effective(name, own, settings, main_table).value
@@ -85,7 +85,7 @@ def _parse(name: str, text: str | None) -> Value | None:
     return None if text is None else parse_value(RELOPTIONS[name.removeprefix(TOAST)], text)
 
 
-def only_changes(edits: Edits, current: Mapping[str, str]) -> Edits:
+def differing_in_text(edits: Edits, current: Mapping[str, str]) -> Edits:
     """Returns the edits whose text differs from the current text, so that 0.010 differs from 0.01."""
     return {name: text for name, text in edits.items() if current.get(name) != text}
 
@@ -99,7 +99,7 @@ def without_toast(edits: Edits) -> Edits:
     return {name: text for name, text in edits.items() if not name.startswith(TOAST)}
 
 
-def applied(edits: Edits, current: Mapping[str, str]) -> dict[str, str]:
+def with_edits(edits: Edits, current: Mapping[str, str]) -> dict[str, str]:
     return {name: text for name, text in {**current, **edits}.items() if text is not None}
 
 
@@ -114,13 +114,9 @@ def side_effects(edits: Edits, current: Mapping[str, str], settings: Settings) -
             notes.append(large_scale_factor_note(name, value))
         if _is_capped(option, value, cap := _value_when_unset(option, settings).value):
             notes.append(f"{name} is above the server's {cap:,}, so the server's value stays in force.")
-    after = applied(edits, current)
+    after = with_edits(edits, current)
     inheritable = [name for name in after if "autovacuum" in name and name in RELOPTIONS and RELOPTIONS[name].for_toast]
     lost = [name for name in inheritable if TOAST + name not in after]
     if lost and toast_options(after) and not toast_options(current):
         notes.append(f"Once TOAST has a reloption of its own, it stops inheriting {', '.join(lost)} from the table.")
     return notes
-
-
-# MOVED: these names stay importable from here only until their callers have moved.
-__all__ = ["OWN_SOURCES", "Edits", "Setting", "Settings"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Container, Mapping
 from pgvac.domain.problems import Invalid, in_field
 from pgvac.domain.settings.catalog import RELOPTIONS, SERVER_SETTINGS, Parameter, Value
 from pgvac.domain.settings.option_text import parse_real
-from pgvac.domain.settings.reloptions import TOAST, available
+from pgvac.domain.settings.reloptions import TOAST, available_reloptions
 from pgvac.domain.settings.values import Edits, canonical_text, decimal_text, parse_value, unit_sizes, without_unit
 
 
@@ -52,7 +52,7 @@ def _find_reloption(name: str, setting_names: Container[str]) -> Parameter:
     option = RELOPTIONS.get(name.removeprefix(TOAST))
     if option is None:
         raise Invalid(f'"{name}" is not a vacuum-related reloption.', "A table's Settings tab lists the valid names.")
-    if option not in available(setting_names):
+    if option not in available_reloptions(setting_names):
         raise Invalid(f'This server has no reloption "{option.name}".', f"It needs {option.requires}.")
     if name.startswith(TOAST) and not option.for_toast:
         raise Invalid(f'"{option.name}" does not apply to TOAST.', f'Set "{option.name}" on the table itself.')

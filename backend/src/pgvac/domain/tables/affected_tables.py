@@ -23,12 +23,12 @@ class AffectedTables:
     """How many times the statement processes each child."""
 
     @property
-    def stored(self) -> list[Table]:
+    def with_rows(self) -> list[Table]:
         """The affected tables that hold rows themselves."""
         return [table for table in (self.table, *self.children) if table.kind != "partitioned"]
 
     @property
-    def stored_children(self) -> list[Table]:
+    def children_with_rows(self) -> list[Table]:
         return [child for child in self.children if child.kind != "partitioned"]
 
     @property
@@ -48,7 +48,7 @@ def needs_only(table: Table, version_num: int) -> bool:
     return version_num >= _RECURSES_TO_CHILDREN_FROM and (table.kind == "partitioned" or bool(table.children))
 
 
-def names_of(names: list[str]) -> str:
+def list_names(names: list[str]) -> str:
     listed, unlisted = ", ".join(names[:_MAX_LISTED_NAMES]), len(names) - _MAX_LISTED_NAMES
     return f"{listed} and {unlisted:,} more" if unlisted > 0 else listed
 
@@ -59,16 +59,16 @@ def _child_noun(parent: Table) -> str:
     return "partition" if parent.kind == "partitioned" else "child table"
 
 
-def describe(affected: AffectedTables, verb: str) -> str | None:
+def describe_children(affected: AffectedTables, verb: str) -> str | None:
     """Returns a note for a job's preview that names the children, or None if there are none."""
-    table, children = affected.table, affected.stored_children
+    table, children = affected.table, affected.children_with_rows
     if not children:
         return None
     note = f"It {verb} the {plural(len(children), _child_noun(table))} of {table.schema}.{table.name}"
     if sizes := [child.size_bytes for child in children if child.size_bytes is not None]:
         qualifier = "at least " if len(sizes) < len(children) else ""
         note += f", {qualifier}{size(sum(sizes))} in all"
-    note += f": {names_of([f'{child.schema}.{child.name}' for child in children])}."
+    note += f": {list_names([f'{child.schema}.{child.name}' for child in children])}."
     if affected.visits > 1:
         note += " Without ONLY, each is processed twice: once by TimescaleDB and once by PostgreSQL."
     return note

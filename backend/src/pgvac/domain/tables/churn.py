@@ -9,7 +9,7 @@ from pgvac.domain.tables.history import FigureHistory, Figures, Period
 
 
 @dataclass(frozen=True)
-class Totals:
+class ChurnTotals:
     """What the workload had done `at_s` seconds into the period."""
 
     at_s: float
@@ -25,18 +25,18 @@ class Totals:
 class Churn:
     period: Period
     start: Figures
-    totals: list[Totals]
+    totals: list[ChurnTotals]
     xids_per_second: float
     vacuums: int
     most_dead_rows: int
-    freezing_share: float
+    freezing_fraction: float
     """The fraction of the added pages that those vacuums froze."""
 
     @property
     def seconds(self) -> float:
         return self.totals[-1].at_s
 
-    def at(self, at_s: float) -> Totals:
+    def at(self, at_s: float) -> ChurnTotals:
         """Returns the totals at any moment, by linear interpolation."""
         position = bisect_right(self.totals, at_s, key=lambda totals: totals.at_s)
         if position >= len(self.totals):
@@ -44,7 +44,7 @@ class Churn:
         before, after = self.totals[position - 1], self.totals[position]
         fraction = (at_s - before.at_s) / (after.at_s - before.at_s)
         pairs = zip(vars(before).values(), vars(after).values(), strict=True)
-        return Totals(*(start + (end - start) * fraction for start, end in pairs))
+        return ChurnTotals(*(start + (end - start) * fraction for start, end in pairs))
 
 
 def _increase(before: int | None, after: int | None) -> int:
@@ -76,7 +76,7 @@ def churn_of(table_history: FigureHistory, database_history: FigureHistory, peri
     started_at, first = history[0]
     sweep_times = [at for at, _ in database_history]
     unpruned_fraction = _unpruned_hot_fraction(history)
-    totals = [Totals(0, first.live_rows or 0, 0, 0, 0)]
+    totals = [ChurnTotals(0, first.live_rows or 0, 0, 0, 0)]
 
     def hold_totals_until(at: datetime) -> None:
         if (at_s := (at - started_at).total_seconds()) > totals[-1].at_s:
@@ -91,7 +91,7 @@ def churn_of(table_history: FigureHistory, database_history: FigureHistory, peri
         dead_rows = _increase(before.dead_made, after.dead_made)
         previous = totals[-1]
         totals.append(
-            Totals(
+            ChurnTotals(
                 at_s=(at - started_at).total_seconds(),
                 live_rows=after.live_rows or 0,
                 inserts=previous.inserts + inserts,
@@ -108,5 +108,5 @@ def churn_of(table_history: FigureHistory, database_history: FigureHistory, peri
         xids_per_second=xids / totals[-1].at_s,
         vacuums=sum(_increase(before.vacuums, after.vacuums) for (_, before), (_, after) in pairwise(history)),
         most_dead_rows=max([first.dead_rows or 0, *(figures.most_dead_rows or 0 for _, figures in history[1:])]),
-        freezing_share=_freezing_fraction(first, history[-1][1]),
+        freezing_fraction=_freezing_fraction(first, history[-1][1]),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pgvac.domain.tables.tables import DatabaseReading, Statistics, Table, distance
+from pgvac.domain.tables.tables import DatabaseReading, StatisticsState, Table, xid_distance
 
 
 class PartitionFigures(NamedTuple):
@@ -18,7 +18,7 @@ class PartitionFigures(NamedTuple):
     frozen_fraction: float | None
     frozen_xid: int | None
     min_multixact: int | None
-    statistics: Statistics
+    statistics: StatisticsState
     unused: bool
 
 
@@ -66,7 +66,9 @@ def _with_totals(table: Table, partitions: Sequence[PartitionFigures], reading: 
         visible_share=_mean_by_size((p.visible_fraction, p.size_bytes) for p in partitions),
         frozen_share=_mean_by_size((p.frozen_fraction, p.size_bytes) for p in partitions),
         frozen_xid=min((p.frozen_xid for p in partitions if p.frozen_xid is not None), default=None),
-        min_multixact=max(multixacts, key=lambda multixact: distance(reading.next_multixact, multixact), default=None),
+        min_multixact=max(
+            multixacts, key=lambda multixact: xid_distance(reading.next_multixact, multixact), default=None
+        ),
         statistics=next((p.statistics for p in partitions if p.statistics != "counted"), "counted"),
     )
 

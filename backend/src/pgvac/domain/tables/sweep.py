@@ -10,17 +10,17 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.catalog import SETTING_NAMES
 from pgvac.domain.tables.tables import (
-    Counts,
     DatabaseReading,
     Index,
-    Maintenance,
+    MaintenanceCounters,
     Persistence,
-    Statistics,
+    RowCounters,
+    StatisticsState,
     Table,
     TableKey,
     TableKind,
     TableRef,
-    distance,
+    xid_distance,
 )
 from pgvac.domain.tables.triggers import OptionReader, Trigger, Triggers, thresholds
 
@@ -63,8 +63,8 @@ class CatalogRow(NamedTuple):
     live: int
     dead_made: int
     hot_updates: int
-    vacuums: Maintenance
-    analyzes: Maintenance
+    vacuums: MaintenanceCounters
+    analyzes: MaintenanceCounters
     shared: bool
     children: Sequence[int] | None
     hypertable: bool
@@ -113,7 +113,7 @@ class Sweep:
             return True
         if min_multixact is None or multixact_freeze_max_age is None:
             return False
-        age = distance(self.reading.next_multixact, min_multixact)
+        age = xid_distance(self.reading.next_multixact, min_multixact)
         return age > multixact_freeze_max_age or (self.multixact_ceiling is not None and age > self.multixact_ceiling)
 
 
@@ -126,7 +126,7 @@ def _is_on(sweep: Sweep, setting: str) -> bool:
     return sweep.reading.settings[setting].text == "on"
 
 
-def _statistics_state(sweep: Sweep, row: CatalogRow) -> Statistics:
+def _statistics_state(sweep: Sweep, row: CatalogRow) -> StatisticsState:
     if sweep.standby:
         return "standby"
     if not _is_on(sweep, "track_counts"):
@@ -173,7 +173,7 @@ def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
     has_counters = statistics in ("counted", "reset")
     measured = row.reltuples >= 0
     next_xid = sweep.reading.next_xid
-    frozen_xid = next_xid - distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= _FIRST_NORMAL_XID else None
+    frozen_xid = next_xid - xid_distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= _FIRST_NORMAL_XID else None
     min_multixact = row.relminmxid or None
     freeze_max_age = _int_or_none(option("autovacuum_freeze_max_age"))
     multixact_freeze_max_age = _int_or_none(option("autovacuum_multixact_freeze_max_age"))
@@ -209,7 +209,7 @@ def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
         indexes=tuple(row.indexes if has_counters else (replace(index, scans=None) for index in row.indexes)),
         shared=row.shared,
         forced=past_age_limit and row.relpersistence != "t",
-        counts=Counts(live_rows, row.inserted, row.dead_made, row.hot_updates) if has_counters else None,
+        counts=RowCounters(live_rows, row.inserted, row.dead_made, row.hot_updates) if has_counters else None,
         analyzed_rows=round(row.reltuples) if row.relkind == "p" and measured else None,
         multixact_freeze_max_age=multixact_freeze_max_age,
         children=tuple(row.children or ()),
@@ -227,7 +227,10 @@ def tables_of(sweep: Sweep, rows: Iterable[CatalogRow]) -> list[SweptTable]:
         if options_key not in readers:
             readers[options_key] = cache(
                 partial(
-                    reloptions.number, own=row.options, settings=sweep.reading.settings, main_table=row.owner_options
+                    reloptions.effective_number,
+                    own=row.options,
+                    settings=sweep.reading.settings,
+                    main_table=row.owner_options,
                 )
             )
         swept.append(SweptTable(_table(sweep, row, readers[options_key]), row.fingerprint))

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Literal
 
 from pgvac.domain.problems import NotFound, Reason
-from pgvac.domain.settings.reloptions import Setting
+from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.tables.triggers import Triggers
 
 TABLE_ID_PATTERN = r"([0-9]{1,10})-([0-9]{1,10})(?:c([0-9]{1,6}))?"
 TableKind = Literal["table", "materialized_view", "partitioned", "toast"]
 Persistence = Literal["permanent", "unlogged", "temporary"]
-Statistics = Literal["counted", "reset", "standby", "off"]
+StatisticsState = Literal["counted", "reset", "standby", "off"]
 """The server's row counters describe a table only when this is `counted`. The other values say why they do not."""
 
 
@@ -61,7 +61,7 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Maintenance:
+class MaintenanceCounters:
     last_manual_at: datetime | None
     last_auto_at: datetime | None
     manual_count: int
@@ -73,7 +73,7 @@ class Maintenance:
 
 
 @dataclass(frozen=True)
-class Counts:
+class RowCounters:
     """A table's row counters. The last three grow until the server's statistics are reset, whatever vacuum does."""
 
     live_rows: int
@@ -104,9 +104,9 @@ class Table:
     """This is relfrozenxid with its epoch. Unlike an age, it does not change as the server uses XIDs."""
     min_multixact: int | None
     freeze_max_age: int | None
-    statistics: Statistics
-    vacuums: Maintenance | None
-    analyzes: Maintenance | None
+    statistics: StatisticsState
+    vacuums: MaintenanceCounters | None
+    analyzes: MaintenanceCounters | None
     reloptions: dict[str, str]
     autovacuum_off: Reason | None
     triggers: Triggers
@@ -115,7 +115,7 @@ class Table:
     """The table is a shared catalog, which every database shows with the same counters."""
     forced: bool = False
     """The table needs an anti-wraparound vacuum, which starts even where autovacuum is off."""
-    counts: Counts | None = None
+    counts: RowCounters | None = None
     analyzed_rows: int | None = None
     """For a partitioned table, this is the row count at its own last ANALYZE."""
     multixact_freeze_max_age: int | None = None
@@ -172,7 +172,7 @@ class DatabaseReading:
         return None if table.frozen_xid is None else max(self.next_xid - table.frozen_xid, 0)
 
     def multixact_age(self, table: Table) -> int | None:
-        return None if table.min_multixact is None else max(distance(self.next_multixact, table.min_multixact), 0)
+        return None if table.min_multixact is None else max(xid_distance(self.next_multixact, table.min_multixact), 0)
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class Database:
 
 
 @dataclass(frozen=True)
-class Difference:
+class TableChanges:
     """The tables that have changed since the previous sweep, from one batch of a sweep."""
 
     database: Database
@@ -207,6 +207,6 @@ def searchable(name: str) -> str:
     return name.replace('"', "").casefold()
 
 
-def distance(later: int, earlier: int) -> int:
+def xid_distance(later: int, earlier: int) -> int:
     """Returns how far apart two 32-bit XIDs or multixact IDs are, allowing for wraparound."""
     return (later - earlier + 2**31) % 2**32 - 2**31

@@ -26,7 +26,7 @@ class Trigger:
         return self.value is not None and self.threshold is not None and _float4(self.value) > self.threshold
 
     @property
-    def share(self) -> float | None:
+    def fraction(self) -> float | None:
         """The value as a fraction of the threshold."""
         if self.value is None or self.threshold is None:
             return None
@@ -60,15 +60,15 @@ class Triggers:
         return self.vacuum.due or self.insert.due or self.analyze.due
 
     @property
-    def nearest_share(self) -> float | None:
-        fractions = self.vacuum.share, self.insert.share, self.analyze.share
+    def nearest_fraction(self) -> float | None:
+        fractions = self.vacuum.fraction, self.insert.fraction, self.analyze.fraction
         return max([fraction for fraction in fractions if fraction is not None], default=None)
 
     def progress(self) -> list[TriggerProgress]:
         """Lists the triggers that can fire, with the one nearest to or furthest past its threshold first."""
         named: dict[TriggerName, Trigger] = {"vacuum": self.vacuum, "insert": self.insert, "analyze": self.analyze}
         active = [
-            TriggerProgress(name, trigger.value, int(trigger.threshold), trigger.share or 0, trigger.due)
+            TriggerProgress(name, trigger.value, int(trigger.threshold), trigger.fraction or 0, trigger.due)
             for name, trigger in named.items()
             if trigger.value is not None and trigger.threshold is not None
         ]

@@ -5,7 +5,7 @@ from functools import partial
 
 from pgvac.domain.alerts.alert_routes import DeliveryAttempt
 from pgvac.domain.problems import Problem, Reason
-from pgvac.loops.supervision import log, patiently, stop
+from pgvac.loops.supervision import log, retry_on_store_failure, stop
 from pgvac.services.alerts import alert_routes
 from pgvac.services.clock import now
 from pgvac.services.console import Console
@@ -17,7 +17,7 @@ _POLL_PERIOD_S = 2.0
 async def _keep_renewing(console: Console, claim: outbox.Claim) -> None:
     while True:
         await asyncio.sleep(outbox.CLAIM_DURATION.total_seconds() / 3)
-        await patiently(lambda: console.store.write(outbox.renew_claim, claim, now()))
+        await retry_on_store_failure(lambda: console.store.write(outbox.renew_claim, claim, now()))
 
 
 async def _attempt_delivery(console: Console, claim: outbox.Claim) -> DeliveryAttempt:
@@ -34,11 +34,11 @@ async def _attempt_delivery(console: Console, claim: outbox.Claim) -> DeliveryAt
 
 
 async def deliver_due_messages(console: Console, route_id: str) -> None:
-    while claim := await patiently(lambda: console.store.write(outbox.claim_next, route_id, now())):
+    while claim := await retry_on_store_failure(lambda: console.store.write(outbox.claim_next, route_id, now())):
         attempt = await _attempt_delivery(console, claim)
         if attempt.error:
             log.warning("alert message %s was not delivered: %s", claim.message.id, attempt.error.detail)
-        await patiently(partial(console.store.write, outbox.record_attempt, claim, attempt, now()))
+        await retry_on_store_failure(partial(console.store.write, outbox.record_attempt, claim, attempt, now()))
 
 
 async def deliver_alerts(console: Console) -> None:
@@ -49,7 +49,9 @@ async def deliver_alerts(console: Console) -> None:
                 for route_id in [route_id for route_id, task in route_tasks.items() if task.done()]:
                     route_tasks.pop(route_id).result()
                 # A store failure here must not cancel an attempt, whose message would then be sent twice.
-                for route_id in await patiently(lambda: console.store.read(outbox.routes_with_due_messages, now())):
+                for route_id in await retry_on_store_failure(
+                    lambda: console.store.read(outbox.routes_with_due_messages, now())
+                ):
                     if route_id not in route_tasks:
                         route_tasks[route_id] = asyncio.create_task(deliver_due_messages(console, route_id))
                 await listener.wait(_POLL_PERIOD_S)

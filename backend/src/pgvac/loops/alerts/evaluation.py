@@ -33,8 +33,8 @@ async def _present_conditions(
     store: Store, server: Server, unobservable: Collection[AlertRule], at: datetime
 ) -> list[AlertCondition]:
     conditions = [lost_monitoring_condition(server, at)] if unobservable else []
-    snoozes = await store.read(diagnoses.snoozed, server.id, at)
-    conditions += late_expiry_conditions(server.id, await store.read(changes.late, server.id, at), snoozes)
+    snoozes = await store.read(diagnoses.active_snoozes, server.id, at)
+    conditions += late_expiry_conditions(server.id, await store.read(changes.late_expiries, server.id, at), snoozes)
     if diagnosis := await store.read(diagnoses.find, server.id):
         from_findings = finding_conditions(server.id, diagnosis, snoozes)
         conditions += (condition for condition in from_findings if condition.rule not in unobservable)
@@ -49,7 +49,7 @@ async def _failed_job_conditions(store: Store, server_id: str) -> list[AlertCond
     return conditions
 
 
-async def raise_alerts(console: Console, lease: Lease, delay_s: float) -> None:
+async def evaluate_alerts(console: Console, lease: Lease, delay_s: float) -> None:
     store, delay = console.store, timedelta(seconds=delay_s)
     changing_since: dict[str, datetime] = {}
     while True:

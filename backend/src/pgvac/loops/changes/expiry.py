@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pgvac.domain.changes.changes import MAX_SEND_TIME, Change
-from pgvac.domain.changes.expiry import Due, due_values
+from pgvac.domain.changes.expiry import DueChange, due_values
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers.servers import Server, state_of
 from pgvac.loops.supervision import Backoff, log
@@ -80,7 +80,7 @@ class ChangeExpiry:
         until_retries = [retry.next_at - time.monotonic() for retry in self._retries.values()]
         return min([_IDLE_PAUSE_S, *until_expiries, *until_retries])
 
-    async def _end(self, dues: Sequence[Due]) -> None:
+    async def _end(self, dues: Sequence[DueChange]) -> None:
         problems = await end_due_changes(self._console, await self._store.read(servers.get, self._server_id), dues)
         for due in dues:
             problem = problems.get(due.change.id)
@@ -91,7 +91,7 @@ class ChangeExpiry:
     def _answer_is_lost(self, change: Change) -> bool:
         # With a shared store, another console may still be waiting for the change's lock.
         grace = _COMMIT_GRACE if self._store.file or change.error else MAX_SEND_TIME
-        return change.id not in self._console.sending and abs(now() - change.created_at) > grace
+        return change.id not in self._console.changes_in_flight and abs(now() - change.created_at) > grace
 
     async def _settle_lost_answers(self, newest_first: Sequence[Change]) -> None:
         # The table is part of the key so that a restore, which gives it a new id, resets the backoff.
@@ -115,7 +115,7 @@ class ChangeExpiry:
         if change.state != "unconfirmed":
             return
         if change.kind == "clearance":
-            applied = await clearances.arrived(self._console, server, change)
+            applied = await clearances.took_effect(self._console, server, change)
         else:
             applied = await unconfirmed.took_effect(self._console, server, change)
         if applied is not None:

@@ -29,7 +29,7 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
     survey: diagnosis.TableSurvey | None = None
     surveyed_at, survey_pause_s = -math.inf, 0.0
     swept_since_survey = all_databases_tried = False
-    with console.hub.listen("vitals", "tables", "changes", server_id=server_id) as listener:
+    with console.hub.listen("activity", "tables", "changes", server_id=server_id) as listener:
         while True:
             swept_since_survey |= any(event.topic == "tables" for event in await listener.wait(_SURVEY_MAX_AGE_S))
             capabilities = (await store.read(servers.get, server_id)).capabilities

@@ -11,7 +11,7 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.loops.pacing import fleet_period
-from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes.horizon.activity import read_activity, read_checkpoint, read_multixact_members
 from pgvac.services.console import Console
 from pgvac.services.replication.consumers import find_slot_consumers
@@ -40,7 +40,7 @@ class ActivityPoller:
             return _TRUNCATION_PERIOD_S
         return fleet_period(self._console, per_server_s=_PERIOD_PER_SERVER_S, min_s=_MIN_PERIOD_S, max_s=_MAX_PERIOD_S)
 
-    async def step(self, session: Session, capabilities: Capabilities, running: Collection[Run]) -> None:
+    async def poll_if_due(self, session: Session, capabilities: Capabilities, running: Collection[Run]) -> None:
         if (started := time.monotonic()) - self._polled_at < self._period_s(running):
             return
         self._polled_at = started
@@ -51,11 +51,11 @@ class ActivityPoller:
                 self._members, self._members_read_at = await read_multixact_members(session, capabilities), started
             checkpoint = None if previous else await read_checkpoint(session)
             snapshot = await read_activity(session, capabilities.cluster, self._members)
-        except Refused as refusal:
+        except ServerError as refusal:
             self.error = Reason(f"pgvac cannot read the xmin horizon and the locks: {refusal}", refusal.reason.hint)
             return
         if snapshot.slots:
             snapshot = replace(snapshot, slot_consumers=await find_slot_consumers(store, server_id))
         self._state, self.error = next_activity_state(previous, snapshot, checkpoint), None
         await store.write(activity.save, self._lease, self._state)
-        self._console.hub.announce("vitals", server_id)
+        self._console.hub.announce("activity", server_id)

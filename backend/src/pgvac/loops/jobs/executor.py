@@ -6,7 +6,7 @@ import time
 
 from pgvac.domain.jobs.jobs import Job
 from pgvac.domain.problems import Reason, Unavailable
-from pgvac.domain.servers.connection_errors import FULL_WAIT_S, why_jobs_wait
+from pgvac.domain.servers.connection_errors import VACUUM_FULL_RETRY_S, why_jobs_wait
 from pgvac.loops.jobs.job_run import run_job
 from pgvac.loops.jobs.recovery import JobRecovery
 from pgvac.loops.pacing import fleet_period
@@ -23,7 +23,7 @@ from pgvac.store.servers import servers
 
 _MIN_PERIOD_S, _PERIOD_PER_SERVER_S = 1.0, 0.1
 _AWAY_TOO_LONG = Reason(
-    f"The server or the console was away for over {FULL_WAIT_S / 60:.0f} minutes.",
+    f"The server or the console was away for over {VACUUM_FULL_RETRY_S / 60:.0f} minutes.",
     "A job that blocks its table does not start at a time that nobody chose. Start a new job if it is still needed.",
 )
 
@@ -44,7 +44,7 @@ class Executor:
         self._server_away_since: float | None = None
 
     async def run(self) -> None:
-        if await self._seconds_unwatched() >= FULL_WAIT_S:
+        if await self._seconds_unwatched() >= VACUUM_FULL_RETRY_S:
             await self._abandon_blocking_jobs()
         try:
             with self._console.hub.listen("jobs", server_id=self._lease.server_id) as listener:
@@ -63,7 +63,7 @@ class Executor:
         if not (activity_state := await self._store.read(activity.find, self._lease.server_id)):
             return 0
         status = (await self._store.read(servers.get, self._lease.server_id)).status
-        return (now() - activity_state.vitals.at).total_seconds() + (status.clock_ahead_s if status else 0)
+        return (now() - activity_state.snapshot.at).total_seconds() + (status.clock_ahead_s if status else 0)
 
     async def _recover_orphans(self) -> None:
         for job_id, task in list(self._tasks.items()):
@@ -79,7 +79,7 @@ class Executor:
             # A job waits while its server is out of reach, as it is just after the console starts.
             if why_jobs_wait(await self._store.read(servers.get, server_id), now()):
                 self._server_away_since = self._server_away_since or time.monotonic()
-                if time.monotonic() - self._server_away_since >= FULL_WAIT_S:
+                if time.monotonic() - self._server_away_since >= VACUUM_FULL_RETRY_S:
                     await self._abandon_blocking_jobs()
                 return
             self._server_away_since = None

@@ -6,7 +6,7 @@ from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step
 from pgvac.domain.problems import NotFound, Problem
 from pgvac.domain.quoting import raw_sql_name
-from pgvac.domain.servers.servers import Server, reached, state_of, why_read_only
+from pgvac.domain.servers.servers import Server, require_capabilities, state_of, why_read_only
 from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.supervision import Backoff, log
 from pgvac.monitored import commands
@@ -32,7 +32,7 @@ async def drop_left_behind(console: Console, lease: Lease, server: Server, job_i
     async with commands.connect_for_job(console.action_dsn(server), step.database) as session:
         await commands.end_backend(session, attempt.pid, attempt.backend_started_at)
         try:
-            target = await read_target(session, step.table, reached(server), renamed_too=True)
+            target = await read_target(session, step.table, require_capabilities(server), accept_new_name=True)
         except NotFound:
             return True
         for index in left_behind(await read_indexes(session, key), step.index, attempt):
@@ -43,7 +43,7 @@ async def drop_left_behind(console: Console, lease: Lease, server: Server, job_i
                 *statements.set_session({"lock_timeout": "'10s'"}),
                 statements.drop_index(raw_sql_name(target.raw_name[0], index.raw_name), if_exists=True),
             )
-            audit_row = audit.entry(
+            audit_row = audit.new_row(
                 server.id,
                 "job",
                 "(index cleanup)",
@@ -54,7 +54,7 @@ async def drop_left_behind(console: Console, lease: Lease, server: Server, job_i
                 sql=statements.readable(script, session.codec),
             )
             await console.store.write(leases.require, lease)
-            await audit.audited(console, audit_row, partial(commands.run_script, session, script))
+            await audit.send_and_record(console, audit_row, partial(commands.run_script, session, script))
     return True
 
 

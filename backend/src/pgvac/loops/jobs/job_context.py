@@ -11,8 +11,8 @@ from pgvac.domain.jobs.jobs import Job, OutputLine, Step, StepOutcome
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.servers.servers import Server
-from pgvac.loops.supervision import patiently
-from pgvac.services.clock import now, steady_s
+from pgvac.loops.supervision import retry_on_store_failure
+from pgvac.services.clock import monotonic_s, now
 from pgvac.services.console import Console, require_actions
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.store.db.leases import Lease
@@ -38,7 +38,7 @@ class JobContext:
         self._step_lock, self._output_lock = asyncio.Lock(), asyncio.Lock()
 
     async def read_server(self) -> Server:
-        return await patiently(lambda: self.console.store.read(servers.get, self.job.server_id))
+        return await retry_on_store_failure(lambda: self.console.store.read(servers.get, self.job.server_id))
 
     async def require_actions(self) -> Server:
         """Reads the server again, since it may have been made read-only while the job ran."""
@@ -48,17 +48,19 @@ class JobContext:
     async def update_step(self, **fields: Any) -> None:
         """Returns once the change is stored."""
         if "started_at" in fields:
-            self._step_started_s = steady_s()
+            self._step_started_s = monotonic_s()
         async with self._step_lock:
             if (updated := replace(self.step, **fields)) != self.step:
-                await patiently(lambda: self.console.store.write(jobs.set_step, self._lease, self.job.id, updated))
+                await retry_on_store_failure(
+                    lambda: self.console.store.write(jobs.set_step, self._lease, self.job.id, updated)
+                )
                 self.step = updated
                 self.console.hub.announce("jobs", self.job.server_id)
 
     def step_clock(self) -> datetime:
         """Returns the time, counted from the step's start, so that setting the system clock changes no duration."""
         assert self.step.started_at
-        return self.step.started_at + timedelta(seconds=steady_s() - self._step_started_s)
+        return self.step.started_at + timedelta(seconds=monotonic_s() - self._step_started_s)
 
     def add_output(self, severity: str, text: str) -> None:
         line_count = self._lines_stored + len(self._unstored_lines)
@@ -80,12 +82,14 @@ class JobContext:
     async def end_steps_in_database(self, outcome: StepOutcome) -> None:
         """Ends the current step, and all the others in its database."""
         store, database = self.console.store, self.step.database
-        await patiently(
+        await retry_on_store_failure(
             lambda: store.write(jobs.end_steps_in_database, self._lease, self.job.id, database, outcome, now())
         )
 
     async def set_lag_limit(self, limit: LagLimit) -> None:
-        await patiently(lambda: self.console.store.write(jobs.set_lag_limit, self._lease, self.job.id, limit))
+        await retry_on_store_failure(
+            lambda: self.console.store.write(jobs.set_lag_limit, self._lease, self.job.id, limit)
+        )
         self.job = replace(self.job, lag_limit=limit)
 
     def stop(self, reason: Reason) -> None:

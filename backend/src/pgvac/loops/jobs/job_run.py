@@ -14,13 +14,13 @@ from pgvac.domain.jobs.jobs import Job, Step, StepOutcome, cancelled, why_too_la
 from pgvac.domain.problems import NotFound, OtherServer, Problem, Reason, Terminated, Unavailable
 from pgvac.domain.servers.connection_errors import (
     CHECK_SERVER,
-    FULL_WAIT_S,
-    LASTING_S,
-    PASSING_S,
-    UNKNOWN_S,
+    PERMANENT_RETRY_S,
+    TRANSIENT_RETRY_S,
+    UNRECOGNISED_RETRY_S,
+    VACUUM_FULL_RETRY_S,
     ConnectionErrorCause,
+    ConnectionErrorScope,
     NoConnection,
-    Scope,
     waiting_for,
     why_jobs_wait,
 )
@@ -29,9 +29,9 @@ from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.jobs.lag_guard import LagGuard
 from pgvac.loops.jobs.statement_monitor import StatementMonitor
 from pgvac.loops.jobs.step_run import StepRun, outcome_of_error
-from pgvac.loops.supervision import patiently, stop, supervised
+from pgvac.loops.supervision import retry_on_store_failure, stop, supervised
 from pgvac.monitored import commands
-from pgvac.monitored.connection import Refused
+from pgvac.monitored.connection import ServerError
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.services.jobs.queue import announce_jobs
@@ -43,10 +43,10 @@ from pgvac.store.tables import databases
 _POLL_PERIOD_S = 0.25
 # The pauses grow, because each refused connection adds a line to the server's log.
 _MIN_PAUSE_S, _MAX_PAUSE_S = 1.0, 30.0
-_SERVER_AWAY = ConnectionErrorCause(CHECK_SERVER, PASSING_S)
+_SERVER_AWAY = ConnectionErrorCause(CHECK_SERVER, TRANSIENT_RETRY_S)
 # This is long enough for the collector to notice a restart or a failover, or to fall silent.
 _OTHER_SERVER = ConnectionErrorCause(CHECK_SERVER, 30.0)
-_BUSY = ConnectionErrorCause(CHECK_SERVER, UNKNOWN_S, "database")
+_BUSY = ConnectionErrorCause(CHECK_SERVER, UNRECOGNISED_RETRY_S, "database")
 _INSUFFICIENT_RESOURCES = "53"
 _DEADLINE = Reason("The job was stopped at its deadline.", None)
 
@@ -54,7 +54,7 @@ _DEADLINE = Reason("The job was stopped at its deadline.", None)
 class _GaveUp(Exception):
     """The job has stopped trying to connect. That ends every step on the same server, or in the same database."""
 
-    def __init__(self, reason: Reason, scope: Scope) -> None:
+    def __init__(self, reason: Reason, scope: ConnectionErrorScope) -> None:
         self.reason, self.scope = reason, scope
 
 
@@ -64,7 +64,7 @@ def _connection_cause(problem: Problem) -> ConnectionErrorCause | None:
         return problem.cause
     if isinstance(problem, OtherServer):
         return _OTHER_SERVER
-    if isinstance(problem, Refused):
+    if isinstance(problem, ServerError):
         # A statement timeout has the same SQLSTATE as a cancel request, so only its message tells them apart.
         busy = problem.sqlstate.startswith(_INSUFFICIENT_RESOURCES) or "statement timeout" in problem.reason.detail
         return _BUSY if busy else None
@@ -86,10 +86,10 @@ class JobRun:
         poller = asyncio.create_task(supervised(f"job {self._job.id}", self._poll))
         try:
             remaining_outcome = await self._run_steps()
-            await patiently(self._context.store_output)
+            await retry_on_store_failure(self._context.store_output)
             if remaining_outcome:
-                await patiently(self._refresh_tables)
-                await patiently(
+                await retry_on_store_failure(self._refresh_tables)
+                await retry_on_store_failure(
                     lambda: self._store.write(jobs.finish, self._lease, self._job.id, remaining_outcome, now())
                 )
                 announce_jobs(self._console, self._job.server_id)
@@ -112,7 +112,7 @@ class JobRun:
     async def _run_steps(self) -> StepOutcome | None:
         """Returns what becomes of the steps that were not reached, or None to leave the job to JobRecovery."""
         context, position = self._context, -1
-        while step := await patiently(partial(self._next_step, position)):
+        while step := await retry_on_store_failure(partial(self._next_step, position)):
             if context.stop_reason:
                 return self._stopped_outcome(None)
             context.step, position = step, step.position
@@ -163,22 +163,22 @@ class JobRun:
                     reason, cause = problem.reason, problem_cause
             if context.stop_reason:
                 break
-            if cause.scope == "database" and cause.patience_s > LASTING_S and self._may_postpone:
+            if cause.scope == "database" and cause.retry_s > PERMANENT_RETRY_S and self._may_postpone:
                 self._postponed_databases.add(context.step.database)
                 return "queued", waiting_for(reason)
-            if waited_by_limit[cause.patience_s] >= cause.patience_s or (blocks_table and waited_s >= FULL_WAIT_S):
+            if waited_by_limit[cause.retry_s] >= cause.retry_s or (blocks_table and waited_s >= VACUUM_FULL_RETRY_S):
                 raise _GaveUp(reason, cause.scope)
             if context.step.reason != (waiting := waiting_for(reason)):
                 context.add_output("PGVAC", waiting.detail)
                 await context.update_step(reason=waiting)
             await context.pause(pause_s)
-            waited_by_limit[cause.patience_s] += pause_s
+            waited_by_limit[cause.retry_s] += pause_s
             waited_s, pause_s = waited_s + pause_s, min(2 * pause_s, _MAX_PAUSE_S)
         return "cancelled", None
 
     async def _outcome_of_problem(self, problem: Problem) -> StepOutcome | None:
         context = self._context
-        if isinstance(problem, Refused):
+        if isinstance(problem, ServerError):
             context.add_output("ERROR", problem.reason.detail)
             return outcome_of_error(problem)
         if isinstance(problem, Unavailable | OtherServer) and (attempt := context.step.attempt):
@@ -223,4 +223,6 @@ class JobRun:
 
 
 async def run_job(console: Console, lease: Lease, job: Job) -> None:
-    await JobRun(console, lease, job, await patiently(lambda: console.store.read(outputs.line_count, job.id))).run()
+    await JobRun(
+        console, lease, job, await retry_on_store_failure(lambda: console.store.read(outputs.line_count, job.id))
+    ).run()

@@ -6,14 +6,14 @@ import time
 from dataclasses import replace
 
 from pgvac.domain import statements
-from pgvac.domain.changes.throttle import Override
+from pgvac.domain.changes.throttle import CostOverride
 from pgvac.domain.jobs.jobs import why_too_late
 from pgvac.domain.jobs.lag_limit import LagLimit, names_without_slots, throttle_for, wal_bytes_per_cost
 from pgvac.domain.problems import Conflict, Problem, Reason
-from pgvac.domain.servers.servers import reached
+from pgvac.domain.servers.servers import require_capabilities
 from pgvac.domain.words import size
 from pgvac.loops.jobs.job_context import JobContext
-from pgvac.loops.supervision import patiently
+from pgvac.loops.supervision import retry_on_store_failure
 from pgvac.monitored import commands
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.jobs.lag_limit import read_lag, read_replicas
@@ -34,7 +34,7 @@ class LagGuard:
         self._context = context
         self._limit = limit
         self._throttle_database: str | None = None
-        self._requested_speed = Override(None, None)
+        self._requested_speed = CostOverride(None, None)
         self._wal_bytes_per_cost = 0.0
         self._retry_s = _POLL_PERIOD_S
         self.max_lag_bytes = 0
@@ -70,7 +70,7 @@ class LagGuard:
         await self._wait_for_standbys()
         context, options = self._context, self._context.job.options
         server = await context.read_server()
-        all_databases = await patiently(lambda: context.console.store.read(databases.of_server, server.id))
+        all_databases = await retry_on_store_failure(lambda: context.console.store.read(databases.of_server, server.id))
         self._throttle_database = await throttle_database(context.console, server, context.handler)
         if not self._throttle_database or not (
             reading := next((database.reading for database in all_databases if database.reading), None)
@@ -79,12 +79,12 @@ class LagGuard:
             return context.handler
         delay_ms, limit = (float(reading.settings[f"vacuum_cost_{name}"].text) for name in ("delay", "limit"))
         delay_ms = delay_ms if options.cost_delay_ms is None else options.cost_delay_ms
-        self._requested_speed = Override(delay_ms, options.cost_limit or int(limit))
+        self._requested_speed = CostOverride(delay_ms, options.cost_limit or int(limit))
         self._wal_bytes_per_cost = wal_bytes_per_cost(reading)
         speed = self._speed_at(self._limit.max_bytes // 2)
         return replace(context.handler, options=replace(options, cost_delay_ms=speed.delay_ms, cost_limit=speed.limit))
 
-    def _speed_at(self, lag_bytes: int) -> Override:
+    def _speed_at(self, lag_bytes: int) -> CostOverride:
         return throttle_for(self._limit, lag_bytes, self._wal_bytes_per_cost, self._requested_speed)
 
     async def _read_lag(self, session: Session) -> tuple[int, str]:
@@ -108,7 +108,7 @@ class LagGuard:
                 action_session = await stack.enter_async_context(
                     commands.connect_to_change(context.console.action_dsn(server), self._throttle_database)
                 )
-                await require_extension(action_session, reached(server).started_at)
+                await require_extension(action_session, require_capabilities(server).started_at)
             while True:
                 lag_bytes, lag_sentence = await self._read_lag(monitoring_session)
                 if action_session and (attempt := context.step.attempt):

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 from pgvac.domain.jobs.jobs import Job, Step, StepAttempt, StepOutcome, cancelled
 from pgvac.domain.problems import NotFound, Problem, Reason
-from pgvac.domain.servers.connection_errors import PASSING_S, UNKNOWN_S, NoConnection
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.connection_errors import TRANSIENT_RETRY_S, UNRECOGNISED_RETRY_S, NoConnection
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.monitored import commands
 from pgvac.monitored.probes.tables.target import read_target
 from pgvac.services.clock import now
@@ -38,7 +38,7 @@ class _CheckSchedule:
 def _was_terminated_on_purpose(server: Server, attempt: StepAttempt) -> bool:
     """A shutdown ends sessions with the same error as pg_terminate_backend, so the server must still be up."""
     is_up = server.status is not None and not server.status.error
-    return attempt.terminated and is_up and attempt.server_started_at == reached(server).started_at
+    return attempt.terminated and is_up and attempt.server_started_at == require_capabilities(server).started_at
 
 
 class JobRecovery:
@@ -86,8 +86,8 @@ class JobRecovery:
         except (Problem, TimeoutError) as error:
             elapsed_s = time.monotonic() - checks.first_at
             # A server that says that it is full or starting will soon be able to answer.
-            is_transient = isinstance(error, NoConnection) and error.cause.patience_s == PASSING_S
-            if elapsed_s < (UNKNOWN_S if is_transient else _GIVE_UP_S) and not job.cancelled_by:
+            is_transient = isinstance(error, NoConnection) and error.cause.retry_s == TRANSIENT_RETRY_S
+            if elapsed_s < (UNRECOGNISED_RETRY_S if is_transient else _GIVE_UP_S) and not job.cancelled_by:
                 checks.next_at = time.monotonic() + min(elapsed_s / 2, _MAX_PAUSE_S)
                 return None
             why = error.reason.detail if isinstance(error, Problem) else "The server does not answer."
@@ -102,7 +102,7 @@ class JobRecovery:
             # A console that is frozen or cut off leaves its connection open, and its statement running.
             await commands.end_backend(session, attempt.pid, attempt.backend_started_at)
             try:
-                await read_target(session, step.table, reached(server), renamed_too=True)
+                await read_target(session, step.table, require_capabilities(server), accept_new_name=True)
             except NotFound:
                 return False
             return await handler_for(job.kind, job.options).has_finished(session, step, attempt)

@@ -10,9 +10,9 @@ import time
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers.connection_errors import NoConnection, why_jobs_wait
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.loops.jobs.job_context import JobContext
-from pgvac.loops.supervision import patiently
+from pgvac.loops.supervision import retry_on_store_failure
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.jobs.backend_state import RESTARTED, why_lost
 from pgvac.services.clock import now
@@ -47,12 +47,12 @@ class StatementMonitor:
         context, attempt = self._context, self._context.step.attempt
         if not attempt or why_jobs_wait(server, now()):
             return False
-        running = await patiently(lambda: context.console.store.read(runs.running, server.id))
+        running = await retry_on_store_failure(lambda: context.console.store.read(runs.running, server.id))
         leaders = (run.progress.leader for run in running if run.job_id == context.job.id)
         return any(leader.pid == attempt.pid and "Client" not in (leader.wait_event or "") for leader in leaders)
 
     async def _ask_server(self, stack: contextlib.AsyncExitStack, server: Server) -> str | None:
-        context, capabilities = self._context, reached(server)
+        context, capabilities = self._context, require_capabilities(server)
         if not self._check_session:
             # The action role can always see its own sessions, but it may be allowed no second connection.
             if capabilities.sees_all_activity:
@@ -100,7 +100,7 @@ class StatementMonitor:
 
     def _why_lost_without_answer(self, server: Server, unanswered_s: float) -> str | None:
         attempt = self._context.step.attempt
-        if attempt and reached(server).started_at != attempt.server_started_at:
+        if attempt and require_capabilities(server).started_at != attempt.server_started_at:
             return RESTARTED
         if unanswered_s >= _UNANSWERED_S and why_jobs_wait(server, now()):
             return f"The server has not answered for {_UNANSWERED_S:.0f} s."

@@ -9,12 +9,12 @@ from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome, why_too_late
 from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, Notice, VerboseEvidence
 from pgvac.domain.problems import Problem, Reason
-from pgvac.domain.servers.servers import Capabilities, reached
+from pgvac.domain.servers.servers import Capabilities, require_capabilities
 from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.supervision import stop
 from pgvac.monitored import commands
-from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.jobs.table_locks import wait_for_ddl
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services.clock import now
@@ -26,7 +26,7 @@ _QUERY_CANCELED, _DISK_FULL = "57014", "53100"
 _WAITING_FOR_LOCK = Reason("Waiting for the table's lock.", "Another vacuum or a schema change holds it.")
 
 
-def outcome_of_error(error: Refused) -> StepOutcome:
+def outcome_of_error(error: ServerError) -> StepOutcome:
     if error.sqlstate == _QUERY_CANCELED:
         return "cancelled", Reason("Someone cancelled the statement on the server.", None)
     if error.sqlstate == LOCK_NOT_AVAILABLE:
@@ -74,7 +74,7 @@ class StepRun:
             if self._handler.options.cancel_autovacuum:
                 # A statement that queued behind DDL would resolve its table's name only after the DDL had committed.
                 await wait_for_ddl(self.session, self.key, self._handler.lock_wait_s)
-            self._capabilities = reached(await context.require_actions())
+            self._capabilities = require_capabilities(await context.require_actions())
             target = await read_target(self.session, self.step.table, self._capabilities)
             if outcome := await self._handler.run(self, target):
                 return outcome

@@ -13,11 +13,11 @@ from dataclasses import replace
 from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.replication.replication import PoolSample, SubscribedTables
 from pgvac.domain.replication.replication_state import ReplicationState, SubscriptionDetails, next_replication_state
-from pgvac.domain.servers.extension import home_of
+from pgvac.domain.servers.extension import extension_database
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.loops.pacing import fleet_period
 from pgvac.loops.supervision import log
-from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.replication.replication import read_pools, read_replication, read_subscribed_tables
 from pgvac.monitored.probes.servers.capabilities import require_extension
 from pgvac.services.console import Console
@@ -54,7 +54,7 @@ class ReplicationPoller:
             min_s = _BUSY_PERIOD_S if state.is_busy else _QUIET_PERIOD_S
         return fleet_period(self._console, per_server_s=_PERIOD_PER_SERVER_S, min_s=min_s, max_s=_MAX_PERIOD_S)
 
-    async def step(self, session: Session, capabilities: Capabilities) -> None:
+    async def poll_if_due(self, session: Session, capabilities: Capabilities) -> None:
         if (started := time.monotonic()) < self._due_at:
             return
         store, self._capabilities = self._console.store, capabilities
@@ -63,7 +63,7 @@ class ReplicationPoller:
         previous = self._state
         try:
             sample = await read_replication(session, capabilities)
-        except Refused as refusal:
+        except ServerError as refusal:
             self._due_at = started + _MAX_PERIOD_S
             error = Reason(f"pgvac cannot read the slots and subscriptions: {refusal}", refusal.reason.hint)
             log.warning("server %s: %s", self._lease.server_id, error.detail)
@@ -83,7 +83,7 @@ class ReplicationPoller:
             await store.write(replication.save, self._lease, self._state)
         self._due_at = started + self._period_s(self._state) - _EARLY_S
 
-    async def visit(self) -> None:
+    async def poll_databases(self) -> None:
         """Runs as a loop of its own, so that a slow connection to another database delays no sample."""
         while True:
             if self._state and self._capabilities and (subscriptions := self._state.sample.subscriptions):
@@ -106,11 +106,13 @@ class ReplicationPoller:
     async def _connect(self, database: str) -> AsyncIterator[Session]:
         server = await self._console.store.read(servers.get, self._lease.server_id)
         dsn = self._console.vault.open(server.sealed_dsn)
-        async with self._console.visits[server.id], connect(dsn, database=database) as session:
+        async with self._console.short_connections[server.id], connect(dsn, database=database) as session:
             yield session
 
     async def _read_pools_in_extension_database(self, capabilities: Capabilities) -> None:
-        database = home_of(capabilities, await self._console.store.read(databases.of_server, self._lease.server_id))
+        database = extension_database(
+            capabilities, await self._console.store.read(databases.of_server, self._lease.server_id)
+        )
         if database is None:
             self._pools, self._pools_unknown = {}, _NO_EXTENSION
             return

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import partial
 
-from pgvac.domain.servers.servers import Status
+from pgvac.domain.servers.servers import ServerStatus
 from pgvac.services import audit
 from pgvac.services.console import Console
 from pgvac.services.restores.clusters import RESTORE_ACTOR
@@ -21,7 +21,7 @@ class RestoreFollower:
     def __init__(self, console: Console, server_id: str) -> None:
         self._store, self._hub = console.store, console.hub
         self._server_id = server_id
-        self._new_audit_row = partial(audit.entry, server_id, "reloptions", RESTORE_ACTOR, "")
+        self._new_audit_row = partial(audit.new_row, server_id, "reloptions", RESTORE_ACTOR, "")
         self._first_server_start: datetime | None = None
         """The start time of the postmaster that was running when this loop began."""
         self._checked_server_start: dict[int, datetime] = {}
@@ -47,7 +47,7 @@ class RestoreFollower:
                     self._hub.announce("runs", server_id)
                 await listener.wait(_MAX_WAIT_S)
 
-    async def _report_returned_values(self, status: Status, copies: Mapping[str, str], restored: bool) -> None:
+    async def _report_returned_values(self, status: ServerStatus, copies: Mapping[str, str], restored: bool) -> None:
         """Reports temporary values that had ended and are in force again.
 
         It checks only after a restore, a restart or a switchover. At any other time, someone has set the value.

@@ -17,13 +17,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from pgvac.domain.horizon.activity_state import shifted
+from pgvac.domain.horizon.activity_state import after_clock_step
 from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.runs.progress import Progress, ProgressSample
 from pgvac.domain.runs.runs import Run, id_from_server, with_names
 from pgvac.domain.runs.sampling import apply_sample
 from pgvac.domain.servers.clock_steps import ClockReading, step_between
-from pgvac.domain.servers.servers import Capabilities, Status
+from pgvac.domain.servers.servers import Capabilities, ServerStatus
 from pgvac.loops.horizon.activity_poller import ActivityPoller
 from pgvac.loops.pacing import fleet_period
 from pgvac.loops.replication.replication_poller import ReplicationPoller
@@ -34,7 +34,7 @@ from pgvac.monitored.probes.restores.identity import read_identity
 from pgvac.monitored.probes.runs.progress import read_progress
 from pgvac.monitored.probes.servers.capabilities import read_capabilities
 from pgvac.monitored.probes.servers.databases import read_databases
-from pgvac.services.clock import now, steady_s
+from pgvac.services.clock import monotonic_s, now
 from pgvac.services.console import Console, new_id
 from pgvac.services.hub import Listener
 from pgvac.services.restores import clusters
@@ -90,15 +90,15 @@ class Collector:
 
     async def _report_status(self, error: Reason | None, capabilities: Capabilities | None, hidden: int = 0) -> None:
         at, reader_errors = now(), (self._history.error, self._activity.error)
-        ahead_s = (self._clock.at - at).total_seconds() + steady_s() - self._clock.answered_s if self._clock else 0.0
-        status = Status(at, error, capabilities, hidden, *reader_errors, self._watched_since, ahead_s)
+        ahead_s = (self._clock.at - at).total_seconds() + monotonic_s() - self._clock.answered_s if self._clock else 0.0
+        status = ServerStatus(at, error, capabilities, hidden, *reader_errors, self._watched_since, ahead_s)
         await self._store.write(servers.set_status, self._lease, status)
         self._console.hub.announce("servers", self._server_id)
 
     async def _with_cluster(self, session: Session, capabilities: Capabilities) -> Capabilities:
         """Nothing is stored of a restarted server until it is clear which cluster now answers at its address."""
         if capabilities.started_at != self._server_started_at:
-            cluster = await clusters.recognise(self._console, self._lease, await read_identity(session))
+            cluster = await clusters.identify_cluster(self._console, self._lease, await read_identity(session))
             if cluster is None:
                 await asyncio.Future()  # The lease loop will start this server's loops again.
             else:
@@ -140,15 +140,15 @@ class Collector:
     async def _run_other_readers(self, session: Session, capabilities: Capabilities) -> bool:
         """Lends them the connection. Returns whether the history buffer has more to read at once."""
         history_is_behind = await self._history.read_if_due(session, self._running)
-        await self._activity.step(session, capabilities, self._running)
-        await self._replication.step(session, capabilities)
+        await self._activity.poll_if_due(session, capabilities, self._running)
+        await self._replication.poll_if_due(session, capabilities)
         return history_is_behind
 
     async def _read_sample(self, session: Session, capabilities: Capabilities) -> tuple[ProgressSample, timedelta]:
         """Also returns how far the server's clock was set forward since the previous sample."""
-        asked_s = steady_s()
+        asked_s = monotonic_s()
         sample = await read_progress(session, capabilities)
-        before, self._clock = self._clock, ClockReading(sample.at, asked_s, steady_s())
+        before, self._clock = self._clock, ClockReading(sample.at, asked_s, monotonic_s())
         if before:
             return sample, step_between(before, self._clock)
         # If the clock was set while pgvac was not sampling, only a step back shows, and only its minimum size.
@@ -159,7 +159,7 @@ class Collector:
         log.warning("%s: the server's clock was set %+.1f s", server.name, step.total_seconds())
         self._watched_since = self._watched_since and self._watched_since + min(step, timedelta(0))
         if activity_state := await self._store.read(activity.find, self._server_id):
-            await self._store.write(activity.save, self._lease, shifted(activity_state, step))
+            await self._store.write(activity.save, self._lease, after_clock_step(activity_state, step))
         self._activity = ActivityPoller(self._console, self._lease)
         for oid in database_oids:
             self._console.hub.announce("sweep_wanted", self._server_id, oid)
@@ -167,7 +167,7 @@ class Collector:
     async def _refile_future_runs(self, server_now: datetime) -> None:
         """This is needed even without a clock step: one may have gone unnoticed, or an older run may arrive late."""
         if await self._store.read(clock_steps.has_future_runs, self._server_id, server_now):
-            await self._store.write(clock_steps.refile_runs, self._server_id, server_now)
+            await self._store.write(clock_steps.move_runs_back, self._server_id, server_now)
             self._console.hub.announce("runs", self._server_id)
 
     def _new_run_id(self, progress: Progress) -> str:

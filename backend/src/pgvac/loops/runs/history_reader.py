@@ -17,9 +17,9 @@ from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.runs.history_buffer import HistoryBuffer, HistoryCursor, move_cursor, resume_cursor
 from pgvac.domain.runs.records import RecordedSpan
 from pgvac.domain.runs.runs import Run
-from pgvac.domain.servers.extension import home_of
+from pgvac.domain.servers.extension import extension_database
 from pgvac.domain.servers.servers import Capabilities
-from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.runs.records import read_history_buffer, read_records, read_spans
 from pgvac.monitored.probes.servers.capabilities import require_extension
 from pgvac.services.console import Console
@@ -68,7 +68,9 @@ class HistoryReader:
         """Decides where to read. Without pg_read_all_stats it waits, so that no run is missed before a grant."""
         location = None
         if capabilities.run_history and capabilities.sees_all_activity:
-            database = home_of(capabilities, await self._console.store.read(databases.of_server, self._lease.server_id))
+            database = extension_database(
+                capabilities, await self._console.store.read(databases.of_server, self._lease.server_id)
+            )
             location = (
                 _ExtensionLocation(
                     database, None if capabilities.has_extension else dsn, capabilities.started_at, capabilities.cluster
@@ -99,7 +101,7 @@ class HistoryReader:
         try:
             async with self._reading:
                 await self._read_batch(session, location)
-        except Refused as problem:
+        except ServerError as problem:
             self._note_failure(problem)
             return False
         return self._behind
@@ -109,7 +111,7 @@ class HistoryReader:
         while True:
             if (location := self._location_if_due(visiting=True)) and location.dsn:
                 try:
-                    visit_lock = self._console.visits[self._lease.server_id]
+                    visit_lock = self._console.short_connections[self._lease.server_id]
                     async with visit_lock, connect(location.dsn, database=location.database) as session, self._reading:
                         await require_extension(session, location.server_started_at)
                         await self._read_batch(session, location)
@@ -143,7 +145,7 @@ class HistoryReader:
         if buffer.max_runs and not self._behind:
             cursor = replace(cursor, complete_until=buffer.at)
 
-        ended = await store.read(records.joined, server_id, recorded, self._spans) if recorded else []
+        ended = await store.read(records.join_with_stored, server_id, recorded, self._spans) if recorded else []
         ended_ids = {run.server_run_id for run in recorded}
         if (
             recorded

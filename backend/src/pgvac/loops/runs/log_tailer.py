@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgvac.domain.problems import Invalid, Problem, Reason
-from pgvac.domain.runs.logged_runs import Following, Trouble
+from pgvac.domain.runs.logged_runs import FollowedFolder, LogProblem
 from pgvac.logs import reading
 from pgvac.logs.folder import LogFile, list_files, read_pieces, unreadable
 from pgvac.logs.reader import UNKNOWN_LINE
@@ -31,7 +31,7 @@ class LogTailer:
         self._store = console.store
         self._server_id = server_id
         self._folder = folder
-        self._troubles: dict[Reason, Trouble] = {}
+        self._troubles: dict[Reason, LogProblem] = {}
         self._tables: TableLookup | None = None
 
     async def run(self) -> None:
@@ -48,7 +48,7 @@ class LogTailer:
                     error = failure.reason if failure else None
                 except Problem as problem:
                     error = problem.reason
-                state = Following(str(self._folder), now(), len(files), error, list(self._troubles.values()))
+                state = FollowedFolder(str(self._folder), now(), len(files), error, list(self._troubles.values()))
                 await self._store.write(log_files.set_following, self._server_id, state)
                 await asyncio.sleep(_PERIOD_S)
                 if await sweeps.wait(0):
@@ -79,7 +79,7 @@ class LogTailer:
         except OSError as error:
             raise unreadable(file.path, error) from None
         except Invalid as problem:
-            troubles = [Trouble(problem.reason, 1, 1, "")]
+            troubles = [LogProblem(problem.reason, 1, 1, "")]
         for trouble in troubles:
             # Viewers see this example, and any log line outside a vacuum's summary may contain a statement.
             example = f"{file.path.name}: {trouble.example}" if trouble.reason == UNKNOWN_LINE else file.path.name

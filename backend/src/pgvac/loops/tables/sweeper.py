@@ -20,7 +20,7 @@ from pgvac.loops.supervision import stop
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.servers.privileges import read_reloaded_at
 from pgvac.services.clock import now
-from pgvac.services.console import VISITS, Console
+from pgvac.services.console import MAX_SHORT_CONNECTIONS, Console
 from pgvac.services.tables.sweeps import sweep_database
 from pgvac.store.servers import servers
 from pgvac.store.tables import databases
@@ -89,7 +89,7 @@ class Sweeper:
         if database is None or wait_s > 0:
             return min(wait_s, _SLOW_SWEEP_S) if self._running else wait_s
         self._running[database.oid] = asyncio.create_task(self._sweep(server, database, self._schedules[database.oid]))
-        timeout_s = _SLOW_SWEEP_S if len(self._running) < VISITS else None
+        timeout_s = _SLOW_SWEEP_S if len(self._running) < MAX_SHORT_CONNECTIONS else None
         await asyncio.wait(self._running.values(), timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
         return 0.0
 
@@ -99,7 +99,10 @@ class Sweeper:
             return False
         previous_reload = schedule.reloaded_at
         with contextlib.suppress(Problem):
-            async with self._console.visits[server.id], connect(self._console.vault.open(server.sealed_dsn)) as session:
+            async with (
+                self._console.short_connections[server.id],
+                connect(self._console.vault.open(server.sealed_dsn)) as session,
+            ):
                 schedule.reloaded_at = await read_reloaded_at(session)
         return schedule.reloaded_at == previous_reload
 

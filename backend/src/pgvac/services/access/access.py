@@ -41,7 +41,7 @@ async def redeem_setup_link(console: Console, secret: str, name: str, password: 
     await console.store.read(credentials.require_setup_link, digest(secret), now())
     admin, password_hash = User(new_id(), name, "admin", now()), await hash_password(password)
     summary = "Become an admin through the set-up link"
-    return await audit.stored(
+    return await audit.write(
         console, None, name, summary, credentials.redeem_setup_link, digest(secret), admin, password_hash
     )
 
@@ -66,7 +66,7 @@ async def change_own_password(console: Console, caller: Caller, current: str, pa
     if not await _user_if_password_matches(console.store, caller.name, current, address):
         raise Unauthenticated("The current password is wrong.", "An admin can set a new one for you.", field="current")
     summary, password_hash = "Change their own password", await hash_password(password)
-    return await audit.stored(console, None, caller.name, summary, users.edit, user_id, None, password_hash)
+    return await audit.write(console, None, caller.name, summary, users.edit, user_id, None, password_hash)
 
 
 async def admit_from_provider(console: Console, identity: ProviderIdentity) -> User:
@@ -81,7 +81,7 @@ async def admit_from_provider(console: Console, identity: ProviderIdentity) -> U
         return f"End the sessions and pause the tokens of user {identity.name}, who is in no group with a role"
 
     confirmed_until = now() + _SINGLE_SIGN_ON_LIFETIME
-    user, _ = await audit.stored(
+    user, _ = await audit.write(
         console, None, "(single sign-on)", summarize, users.admit, identity, new_id(), now(), confirmed_until
     )
     _recheck_open_streams(console)
@@ -108,7 +108,7 @@ async def end_session(console: Console, secret: str | None) -> None:
 
 async def add_user(console: Console, actor: str, name: str, role: Role, password: str) -> User:
     user, password_hash = User(new_id(), name, role, now()), await hash_password(password)
-    await audit.stored(console, None, actor, f"Add user {name} as {role}", users.add, user, password_hash)
+    await audit.write(console, None, actor, f"Add user {name} as {role}", users.add, user, password_hash)
     return user
 
 
@@ -119,13 +119,13 @@ async def edit_user(console: Console, actor: str, user_id: str, role: Role | Non
         parts.append("a new password")
     summary = f"Give user {before.name} {' and '.join(parts) or 'nothing new'}"
     password_hash = await hash_password(password) if password else None
-    user = await audit.stored(console, None, actor, summary, users.edit, user_id, role, password_hash)
+    user = await audit.write(console, None, actor, summary, users.edit, user_id, role, password_hash)
     _recheck_open_streams(console)
     return user
 
 
 async def remove_user(console: Console, actor: str, user_id: str) -> None:
-    await audit.stored(console, None, actor, lambda user: f"Remove user {user.name}", users.remove, user_id)
+    await audit.write(console, None, actor, lambda user: f"Remove user {user.name}", users.remove, user_id)
     _recheck_open_streams(console)
 
 
@@ -155,7 +155,7 @@ async def add_token(console: Console, caller: Caller, name: str, role: Role, day
     secret = "pgvac_" + secrets.token_urlsafe(32)
     token = Token(new_id(), name, role, user_id, caller.name, now(), _expiry_in(days))
     summary = f"Issue token {name} as {role}"
-    return await audit.stored(console, None, caller.name, summary, credentials.add_token, token, digest(secret)), secret
+    return await audit.write(console, None, caller.name, summary, credentials.add_token, token, digest(secret)), secret
 
 
 async def renew_token(console: Console, caller: Caller, token_id: str, days: int | None) -> Token:
@@ -167,7 +167,7 @@ async def renew_token(console: Console, caller: Caller, token_id: str, days: int
         lifetime = f"until {expires_at:%Y-%m-%d}" if expires_at else "with no expiry"
         return f"Renew token {token.name} of {token.user_name} {lifetime}"
 
-    return await audit.stored(
+    return await audit.write(
         console, None, caller.name, summarize, credentials.renew_token, token_id, owner_id, expires_at
     )
 
@@ -177,5 +177,5 @@ async def revoke_token(console: Console, caller: Caller, token_id: str) -> None:
         return f"Revoke token {token.name} of {token.user_name}"
 
     owner_id = token_owner_filter(caller)
-    await audit.stored(console, None, caller.name, summarize, credentials.remove_token, token_id, owner_id)
+    await audit.write(console, None, caller.name, summarize, credentials.remove_token, token_id, owner_id)
     _recheck_open_streams(console)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from pgvac.domain.alerts.alert_routes import DeliveryAttempt, Message, PagerDuty, Receiver, reaches_other_people
+from pgvac.domain.alerts.alert_routes import AlertMessage, DeliveryAttempt, PagerDuty, Receiver, reaches_other_people
 from pgvac.domain.alerts.alerts import Alert
 from pgvac.domain.problems import Problem, Unavailable
 from pgvac.integrations import receivers
@@ -19,7 +19,7 @@ _RECEIVER_JSON: TypeAdapter[Receiver] = TypeAdapter(Receiver)
 _TEST_TIMEOUT_S = 25
 
 
-def seal(console: Console, receiver: Receiver) -> str:
+def seal_receiver(console: Console, receiver: Receiver) -> str:
     return console.vault.seal(_RECEIVER_JSON.dump_json(receiver).decode())
 
 
@@ -27,7 +27,7 @@ def _unseal(console: Console, sealed: str) -> Receiver:
     return _RECEIVER_JSON.validate_json(console.vault.open(sealed))
 
 
-def is_elsewhere(console: Console, sealed_before: str, sealed_after: str) -> bool:
+def sealed_receiver_reaches_other_people(console: Console, sealed_before: str, sealed_after: str) -> bool:
     """Tells whether a route's new receiver reaches other people than its old one."""
     try:
         return reaches_other_people(_unseal(console, sealed_before), _unseal(console, sealed_after))
@@ -39,11 +39,13 @@ async def _read_receiver(console: Console, route_id: str) -> Receiver:
     return _unseal(console, await console.store.read(alert_routes.sealed_receiver, route_id))
 
 
-async def send(console: Console, route_id: str, message: Message, earlier: Sequence[Message] = ()) -> DeliveryAttempt:
+async def send(
+    console: Console, route_id: str, message: AlertMessage, earlier: Sequence[AlertMessage] = ()
+) -> DeliveryAttempt:
     return await receivers.send(await _read_receiver(console, route_id), message, earlier, console.public_url, now())
 
 
-async def _send_or_raise(console: Console, route_id: str, message: Message) -> None:
+async def _send_or_raise(console: Console, route_id: str, message: AlertMessage) -> None:
     try:
         attempt = await asyncio.wait_for(send(console, route_id, message), _TEST_TIMEOUT_S)
     except TimeoutError:
@@ -69,8 +71,8 @@ async def send_test_message(console: Console, route_id: str, actor: str) -> None
         ended_at=None,
         silenced=False,
     )
-    await _send_or_raise(console, route_id, Message(f"{alert.id}-warning", "warning", alert))
+    await _send_or_raise(console, route_id, AlertMessage(f"{alert.id}-warning", "warning", alert))
     # PagerDuty would otherwise keep the test's incident open.
     if isinstance(await _read_receiver(console, route_id), PagerDuty):
-        resolved = Message(f"{alert.id}-resolved", "resolved", replace(alert, ended_at=now()))
+        resolved = AlertMessage(f"{alert.id}-resolved", "resolved", replace(alert, ended_at=now()))
         await _send_or_raise(console, route_id, resolved)

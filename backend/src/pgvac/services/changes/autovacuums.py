@@ -30,7 +30,7 @@ async def _belongs_to(console: Console, server_id: str, key: TableKey, table_ids
     return True
 
 
-async def in_the_way(console: Console, server_id: str, table_ids: Collection[str]) -> list[Autovacuum]:
+async def blocking_autovacuums(console: Console, server_id: str, table_ids: Collection[str]) -> list[Autovacuum]:
     autovacuums = []
     for run in await console.store.read(runs.running, server_id):
         progress = run.progress

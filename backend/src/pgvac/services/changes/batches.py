@@ -8,8 +8,8 @@ from itertools import groupby
 from pgvac.domain.changes.changes import Change, summary_of
 from pgvac.domain.changes.requests import ChangeRequest, LockWait
 from pgvac.domain.changes.undo import refuse_if_changed, why_reloptions_changed_since
-from pgvac.domain.problems import Invalid, NotFound, Problem, Reason, Renamed, Unavailable
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.problems import Invalid, NotFound, Problem, Reason, TableRenamed, Unavailable
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.settings.catalog import Value
 from pgvac.domain.settings.reloptions import without_toast
 from pgvac.domain.settings.validation import validate_reloptions
@@ -22,7 +22,7 @@ from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services import audit
 from pgvac.services.changes import preview_notes
-from pgvac.services.changes.autovacuums import Autovacuum, in_the_way
+from pgvac.services.changes.autovacuums import Autovacuum, blocking_autovacuums
 from pgvac.services.changes.changed_tables import database_containing
 from pgvac.services.changes.reloptions import LOCK_MODE, plan_change, send_plan, sql_of, stored_settings
 from pgvac.services.clock import now
@@ -104,7 +104,9 @@ async def _entries_to_undo(console: Console, server: Server, batch_id: str) -> l
 
 async def _read_target(session: Session, server: Server, entry: BatchEntry) -> Target:
     """An undo follows its table through a rename. A new change stops, since the user chose the table by name."""
-    return await read_target(session, entry.table, reached(server), renamed_too=entry.undoes is not None)
+    return await read_target(
+        session, entry.table, require_capabilities(server), accept_new_name=entry.undoes is not None
+    )
 
 
 async def preview_entries(
@@ -121,7 +123,7 @@ async def preview_entries(
                 for entry in database_entries:
                     try:
                         target = await _read_target(session, server, entry)
-                    except Renamed as problem:
+                    except TableRenamed as problem:
                         planned.append(PlannedTable(entry.table, database, {}, entry.edits, problem.reason))
                         continue
                     except NotFound:
@@ -146,7 +148,7 @@ async def preview_entries(
         sql="\n".join(script) or None,
         lock=LOCK_MODE,
         lock_timeout_ms=lock_timeout_ms,
-        autovacuums=await in_the_way(console, server.id, locked_table_ids),
+        autovacuums=await blocking_autovacuums(console, server.id, locked_table_ids),
         notes=list(dict.fromkeys(notes)),
     )
 
@@ -154,7 +156,7 @@ async def preview_entries(
 async def _record_refusal(
     console: Console, server: Server, entry: BatchEntry, request: ChangeRequest, reason: Reason
 ) -> None:
-    row = audit.entry(
+    row = audit.new_row(
         server.id,
         "reloptions",
         request.actor,

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from pgvac.domain.changes.changes import Change
-from pgvac.domain.problems import Replaced
+from pgvac.domain.problems import ClusterReplaced
 from pgvac.domain.tables.tables import Database, TableKey
 from pgvac.services.console import Console
 from pgvac.store.tables import former_tables
 
 
-def _out_of_reach(change: Change) -> Replaced:
-    return Replaced(
+def _out_of_reach(change: Change) -> ClusterReplaced:
+    return ClusterReplaced(
         f'The table is out of reach: database "{change.database}" was closed or dropped, or is being restored.',
         "pgvac continues once the table is back. If it will not come back, keep the change.",
     )

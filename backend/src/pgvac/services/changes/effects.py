@@ -40,8 +40,8 @@ class ChangeEffect:
 
 
 async def _activity_in(store: Store, server_id: str, table_id: str | None, period: Period) -> AutovacuumActivity:
-    wanted = runs.Filter(["vacuum"], table_id, automatic=True, since=period.started_at, until=period.ended_at)
-    run_count, mean_seconds = await store.read(runs.summed, server_id, wanted)
+    wanted = runs.RunCriteria(["vacuum"], table_id, automatic=True, since=period.started_at, until=period.ended_at)
+    run_count, mean_seconds = await store.read(runs.count_and_mean_seconds, server_id, wanted)
     peak_dead_rows = changed_rows = None
     if table_id:
         readings = await store.read(history.of_table, server_id, TableKey.parse(table_id), period)

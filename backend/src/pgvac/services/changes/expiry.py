@@ -6,10 +6,10 @@ from functools import partial
 
 from pgvac.domain.changes import expiry
 from pgvac.domain.changes.changes import Change, for_display, summary_of
-from pgvac.domain.changes.expiry import Due
+from pgvac.domain.changes.expiry import DueChange
 from pgvac.domain.changes.requests import ChangeRequest
 from pgvac.domain.problems import Conflict, NotFound, Problem, Reason, Unavailable
-from pgvac.domain.servers.servers import Server, reached, why_unheard
+from pgvac.domain.servers.servers import Server, require_capabilities, why_out_of_date
 from pgvac.domain.settings.reloptions import differing_in_value
 from pgvac.domain.tables.tables import Database, TableKey, TableRef
 from pgvac.monitored import commands
@@ -46,17 +46,17 @@ class _ExpiryAttempt:
     undo_batch_ids: dict[str, str] = field(default_factory=dict)
     """The audit rows that end one batch form a new batch. This maps the first id to the second."""
 
-    async def end_all(self, dues: Sequence[Due]) -> None:
+    async def end_all(self, dues: Sequence[DueChange]) -> None:
         console, server = self.console, self.server
         try:
             require_actions(server)
-            if reason := why_unheard(server, now()):
+            if reason := why_out_of_date(server, now()):
                 raise Unavailable(reason.detail, reason.hint)
         except Problem as problem:
             self._note_failure(dues, problem)
             return
         server_databases = await console.store.read(databases.of_server, server.id)
-        dues_by_database: dict[int, list[Due]] = {}
+        dues_by_database: dict[int, list[DueChange]] = {}
         for due in dues:
             try:
                 if due.change.table:
@@ -72,7 +72,7 @@ class _ExpiryAttempt:
                 changed_databases.append(database)
         await sweeps.refresh(console, server, *changed_databases)
 
-    async def _end_server_settings(self, due: Due) -> None:
+    async def _end_server_settings(self, due: DueChange) -> None:
         request = self._undo_request(due.change)
         expiry_plan, awaiting_restart = await server_settings.expire(self.console, self.server, due, request)
         await self._report_edited(due, expiry_plan.edited)
@@ -83,7 +83,7 @@ class _ExpiryAttempt:
                 "Restart the server.",
             )
 
-    async def _end_in(self, database: Database, dues: list[Due]) -> bool:
+    async def _end_in(self, database: Database, dues: list[DueChange]) -> bool:
         """Ends the changes to the tables of one database, on one connection. Returns whether it changed any table."""
         console, changed_any, tried = self.console, False, 0
         locked_oids: set[int] | None = None
@@ -109,7 +109,7 @@ class _ExpiryAttempt:
         return changed_any
 
     async def _end_reloptions(
-        self, session: Session, database: Database, due: Due, locked_oids: Collection[int]
+        self, session: Session, database: Database, due: DueChange, locked_oids: Collection[int]
     ) -> bool:
         """Returns whether it changed the table."""
         change = due.change
@@ -137,7 +137,7 @@ class _ExpiryAttempt:
         if key != database.key(key.oid):
             return None
         try:
-            return await read_target(session, table, reached(self.server), renamed_too=True)
+            return await read_target(session, table, require_capabilities(self.server), accept_new_name=True)
         except NotFound:
             return None
 
@@ -153,7 +153,9 @@ class _ExpiryAttempt:
                 if chunk_change.created_at > change.created_at and plan.edits.keys() & chunk_change.expiring:
                     raise Conflict("A later temporary change to one of the table's chunks has to end first.", None)
 
-    async def _abandon_dropped_table(self, session: Session, database: Database, table: TableRef, due: Due) -> None:
+    async def _abandon_dropped_table(
+        self, session: Session, database: Database, table: TableRef, due: DueChange
+    ) -> None:
         """The server has no table with this OID. The expiry is dropped unless a restore may bring the table back."""
         console, server, key = self.console, self.server, TableKey.parse(table.id)
         if await console.store.read(tables.find, server.id, key):
@@ -164,7 +166,9 @@ class _ExpiryAttempt:
         if set(due.names) - set(due.change.expiry_progress.edited):
             await require_not_awaiting_restore(console, due.change)
         if oid := await read_oid_by_name(session, table):
-            namesake = await read_target(session, replace(table, id=str(database.key(oid))), reached(server))
+            namesake = await read_target(
+                session, replace(table, id=str(database.key(oid))), require_capabilities(server)
+            )
             if names := [name for name in due.names if _has_value(namesake, name, due.change.after[name])]:
                 raise Conflict(
                     f"The table was dropped, and the table that now has its name has the same {', '.join(names)}.",
@@ -173,7 +177,7 @@ class _ExpiryAttempt:
         refusal = self._refusal_row(due.change, due.names, Reason("The table no longer exists.", None))
         await console.store.write(changes.abandon_expiry, due.change, refusal)
 
-    async def _report_edited(self, due: Due, edited: Sequence[str]) -> None:
+    async def _report_edited(self, due: DueChange, edited: Sequence[str]) -> None:
         """Raises Conflict if any value has to be left alone. The audit trail gets a row only the first time."""
         change = due.change
         if not edited:
@@ -191,7 +195,7 @@ class _ExpiryAttempt:
         return ChangeRequest(_ACTOR, undoes=change, batch_id=batch_id)
 
     def _refusal_row(self, change: Change, names: Collection[str], reason: Reason) -> Change:
-        return audit.entry(
+        return audit.new_row(
             self.server.id,
             change.kind,
             _ACTOR,
@@ -203,13 +207,13 @@ class _ExpiryAttempt:
             undoes=change.id,
         )
 
-    def _note_failure(self, dues: Sequence[Due], problem: Problem) -> None:
+    def _note_failure(self, dues: Sequence[DueChange], problem: Problem) -> None:
         if isinstance(problem, StoreFailed):
             raise problem
         self.problems |= {due.change.id: problem for due in dues}
 
 
-async def end_due_changes(console: Console, server: Server, dues: Sequence[Due]) -> dict[str, Problem]:
+async def end_due_changes(console: Console, server: Server, dues: Sequence[DueChange]) -> dict[str, Problem]:
     """Tries each change once. Returns the problems of those that did not end, by the change's id."""
     attempt = _ExpiryAttempt(console, server)
     await attempt.end_all(dues)

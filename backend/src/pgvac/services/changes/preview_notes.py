@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from pgvac.domain.changes import chunks, expiry
-from pgvac.domain.runs.worker_plan import RELOPTION, plan_workers
+from pgvac.domain.runs.worker_plan import WORKERS_RELOPTION, plan_workers
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.server_settings import Settings
 from pgvac.domain.settings.values import Edits
@@ -34,18 +34,22 @@ def on_thresholds(table: Table, plan: ReloptionPlan, settings: Settings) -> list
     frozen_pages = round((table.frozen_share or 0) * pages)
 
     def describe(options: Mapping[str, str]) -> list[str]:
-        rows = thresholds(lambda name: reloptions.number(name, options, settings), table.rows or 0, pages, frozen_pages)
+        rows = thresholds(
+            lambda name: reloptions.effective_number(name, options, settings), table.rows or 0, pages, frozen_pages
+        )
         return ["never" if threshold is None else f"about {threshold:,.0f}" for threshold in rows]
 
     options = plan.target.options
-    compared = zip(_THRESHOLD_LABELS, describe(options), describe(reloptions.applied(plan.edits, options)), strict=True)
+    compared = zip(
+        _THRESHOLD_LABELS, describe(options), describe(reloptions.with_edits(plan.edits, options)), strict=True
+    )
     return [f"{label}: {after}, instead of {before}." for label, before, after in compared if before != after]
 
 
 def on_workers(table: Table, plan: ReloptionPlan, reading: DatabaseReading) -> list[str]:
     before = plan_workers(table, plan.target.options, reading)
-    after = plan_workers(table, reloptions.applied(plan.edits, plan.target.options), reading)
-    if RELOPTION not in plan.edits or before is None or after is None:
+    after = plan_workers(table, reloptions.with_edits(plan.edits, plan.target.options), reading)
+    if WORKERS_RELOPTION not in plan.edits or before is None or after is None:
         return []
     limit = "its large indexes" if after.caps[0].name == "indexes" else after.caps[0].name
     comparison = "as now" if after.launched == before.launched else f"instead of {before.launched}"

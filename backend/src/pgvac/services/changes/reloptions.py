@@ -11,9 +11,9 @@ from pgvac.domain.changes.chunks import chunk_changes
 from pgvac.domain.changes.requests import ChangeRequest, LockWait
 from pgvac.domain.changes.undo import refuse_if_changed, why_reloptions_changed_since
 from pgvac.domain.problems import Invalid, Reason, Unavailable
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.settings.catalog import Value
-from pgvac.domain.settings.reloptions import TOAST, only_changes
+from pgvac.domain.settings.reloptions import TOAST, differing_in_text
 from pgvac.domain.settings.server_settings import Settings
 from pgvac.domain.settings.validation import validate_reloptions
 from pgvac.domain.settings.values import Edits
@@ -25,7 +25,7 @@ from pgvac.monitored.probes.changes.chunks import read_chunks
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services import audit
 from pgvac.services.changes import preview_notes
-from pgvac.services.changes.autovacuums import Autovacuum, in_the_way
+from pgvac.services.changes.autovacuums import Autovacuum, blocking_autovacuums
 from pgvac.services.clock import now
 from pgvac.services.console import Console, require_actions
 from pgvac.services.tables import sweeps
@@ -59,7 +59,7 @@ async def stored_settings(console: Console, server: Server) -> Settings:
 
 
 async def plan_change(session: Session, target: Target, requested: Edits, undone: Change | None) -> ReloptionPlan:
-    plan = ReloptionPlan(target, only_changes(requested, target.options))
+    plan = ReloptionPlan(target, differing_in_text(requested, target.options))
     if not target.has_toast and any(name.startswith(TOAST) for name in plan.edits):
         raise Invalid("This table has no TOAST relation.", "PostgreSQL would accept a toast.* option, and ignore it.")
     chunks = await read_chunks(session, TableKey.parse(target.ref.id)) if plan.edits else []
@@ -81,7 +81,7 @@ async def send_plan(
     note: str | None = None,
 ) -> Change:
     lock_timeout_ms = request.lock_wait.timeout_ms(plan.target.deadlock_timeout_ms)
-    row = audit.entry(
+    row = audit.new_row(
         server.id,
         "reloptions",
         request.actor,
@@ -90,7 +90,7 @@ async def send_plan(
         before=plan.before,
         after=plan.edits,
         chunks=plan.chunk_changes,
-        cluster=reached(server).cluster,
+        cluster=require_capabilities(server).cluster,
         database=database,
         table=plan.target.ref,
         note=note,
@@ -99,8 +99,8 @@ async def send_plan(
         batch_id=request.batch_id,
         expires_at=request.expires_at,
     )
-    send = partial(alter_reloptions, session, plan, lock_timeout_ms, reached(server))
-    return await audit.audited(console, row, send, list(requested_names), request.undoes)
+    send = partial(alter_reloptions, session, plan, lock_timeout_ms, require_capabilities(server))
+    return await audit.send_and_record(console, row, send, list(requested_names), request.undoes)
 
 
 async def _editable_table(console: Console, server: Server, table_id: str) -> tuple[Table, Database, DatabaseReading]:
@@ -119,7 +119,7 @@ async def _connect(
         console.request_slot(server),
         commands.connect_to_change(console.action_dsn(server), database.name) as session,
     ):
-        yield session, await read_target(session, table.ref, reached(server), renamed_too=True)
+        yield session, await read_target(session, table.ref, require_capabilities(server), accept_new_name=True)
 
 
 async def _preview(
@@ -142,7 +142,7 @@ async def _preview(
         after=plan.edits,
         lock=LOCK_MODE,
         lock_timeout_ms=lock_wait.timeout_ms(target.deadlock_timeout_ms),
-        autovacuums=await in_the_way(console, server.id, plan.locked_table_ids),
+        autovacuums=await blocking_autovacuums(console, server.id, plan.locked_table_ids),
         notes=notes,
         obstacle=why_reloptions_changed_since(undone, target.options) or why_not_owner(target),
     )

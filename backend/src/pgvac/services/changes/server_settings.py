@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 from pgvac.domain import statements
 from pgvac.domain.changes import expiry
 from pgvac.domain.changes.changes import Change, summary_of
-from pgvac.domain.changes.expiry import Due, ExpiryPlan
+from pgvac.domain.changes.expiry import DueChange, ExpiryPlan
 from pgvac.domain.changes.live_settings import LiveSettings
 from pgvac.domain.changes.requests import ChangeRequest
 from pgvac.domain.changes.undo import refuse_if_changed, why_changed_since
 from pgvac.domain.problems import Conflict, Forbidden, Reason, Unavailable
-from pgvac.domain.servers.servers import Server, reached, why_read_only
+from pgvac.domain.servers.servers import Server, require_capabilities, why_read_only
 from pgvac.domain.settings.catalog import SERVER_SETTINGS, Value
 from pgvac.domain.settings.server_settings import configuration_snippet, side_effects, why_unchangeable
 from pgvac.domain.settings.validation import validate_server_settings
 from pgvac.domain.settings.values import Edits, display_texts
 from pgvac.monitored import commands
 from pgvac.monitored.changes import alter_system, alter_system_statements
-from pgvac.monitored.connection import Refused, Session, connect
+from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.servers.capabilities import read_capabilities
 from pgvac.monitored.probes.settings.settings import (
     read_files,
@@ -88,7 +88,7 @@ async def _connect(console: Console, server: Server) -> AsyncIterator[_Sessions]
     async with (
         console.request_slot(server),
         connect(console.vault.open(server.sealed_dsn), purpose="change") as monitoring,
-        commands.connect_to_change(console.action_dsn(server), reached(server).database) as action,
+        commands.connect_to_change(console.action_dsn(server), require_capabilities(server).database) as action,
     ):
         yield _Sessions(monitoring, action)
 
@@ -98,7 +98,7 @@ async def _connect_exclusively(console: Console, server: Server) -> AsyncIterato
     """ALTER SYSTEM has no transaction, so another change between our read and our write would spoil the undo."""
     async with (
         console.settings_locks[server.id],
-        advisory_locks.alone(console.store, "changing this server's settings", server.id),
+        advisory_locks.hold_advisory_lock(console.store, "changing this server's settings", server.id),
         _connect(console, server) as sessions,
     ):
         yield sessions
@@ -133,7 +133,7 @@ async def _plan(
         display_before=display_texts(before),
         display_after=display_texts(edits),
         obstacle=await _why_unverifiable(sessions, live, requested)
-        or await why_no_alter_system(sessions.action, requested, reached(server).started_at),
+        or await why_no_alter_system(sessions.action, requested, require_capabilities(server).started_at),
         snippet=configuration_snippet(requested),
         notes=side_effects(edits, live.settings, live.version_num),
     )
@@ -165,7 +165,7 @@ async def _wait_until_accepted(sessions: _Sessions, edits: Edits) -> LiveSetting
             if asyncio.get_running_loop().time() > deadline:
                 raise _NotLoaded(_NOT_LOADED.detail, _NOT_LOADED.hint)
             await asyncio.sleep(_RELOAD_POLL_S)
-    except Refused as error:
+    except ServerError as error:
         # The change has been written, and any error but Unavailable would record it as failed.
         raise Unavailable(f"The change was written, but could not be read back: {error}", error.reason.hint) from None
     return live
@@ -211,7 +211,7 @@ async def _send_plan(
         await alter_system(sessions.action, plan.after)
         return (await _wait_until_accepted(sessions, plan.after)).describe_in_force(plan.after)
 
-    row = audit.entry(
+    row = audit.new_row(
         server.id,
         "settings",
         request.actor,
@@ -219,12 +219,12 @@ async def _send_plan(
         sql=plan.sql,
         before=plan.before,
         after=plan.after,
-        cluster=reached(server).cluster,
+        cluster=require_capabilities(server).cluster,
         note=note,
         undoes=request.undoes and request.undoes.id,
         expires_at=request.expires_at,
     )
-    return await audit.audited(console, row, send, list(requested_names), request.undoes)
+    return await audit.send_and_record(console, row, send, list(requested_names), request.undoes)
 
 
 async def _sweep_all_databases(console: Console, server: Server) -> None:
@@ -265,11 +265,15 @@ async def _require_no_unloaded_revert(console: Console, server: Server, temporar
         raise Conflict(_NOT_LOADED.detail, _NOT_LOADED.hint)
 
 
-async def expire(console: Console, server: Server, due: Due, request: ChangeRequest) -> tuple[ExpiryPlan, list[str]]:
+async def expire(
+    console: Console, server: Server, due: DueChange, request: ChangeRequest
+) -> tuple[ExpiryPlan, list[str]]:
     """Puts back the due values that nobody has changed. Also returns those that stay in force until a restart."""
-    temporary, cluster = due.change, reached(server).cluster
+    temporary, cluster = due.change, require_capabilities(server).cluster
     async with _connect_exclusively(console, server) as sessions:
-        require_same_server((await read_capabilities(sessions.action)).started_at, reached(server).started_at)
+        require_same_server(
+            (await read_capabilities(sessions.action)).started_at, require_capabilities(server).started_at
+        )
         live = await sessions.read_live_settings()
         if reason := await _why_unverifiable(sessions, live, [name for name in due.names if name in live.settings]):
             raise Forbidden(reason.detail, reason.hint)

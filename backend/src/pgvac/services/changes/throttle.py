@@ -6,7 +6,7 @@ from functools import partial
 from pgvac.domain import statements
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.changes.throttle import (
-    Override,
+    CostOverride,
     alternatives,
     as_edits,
     caution,
@@ -15,8 +15,8 @@ from pgvac.domain.changes.throttle import (
 )
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.runs.runs import Run
-from pgvac.domain.servers.extension import home_of
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.extension import extension_database
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.tables import TableRef
 from pgvac.monitored import commands
 from pgvac.monitored.probes.servers.capabilities import require_extension
@@ -39,28 +39,28 @@ class ThrottlePreview:
     privilege: str = "The same as for cancelling the vacuum"
 
 
-def _statement(run: Run, override: Override) -> str:
+def _statement(run: Run, override: CostOverride) -> str:
     progress = run.progress
     assert progress.server_run_id
     return statements.set_vacuum_cost(progress.leader.pid, progress.server_run_id, override.delay_ms, override.limit)
 
 
-async def _plan(console: Console, server: Server, run: Run, override: Override) -> ThrottlePreview:
-    capabilities = reached(server)
-    extension_database = home_of(capabilities, await console.store.read(databases.of_server, server.id))
-    if obstacle := why_no_throttle(run, capabilities, extension_database):
+async def _plan(console: Console, server: Server, run: Run, override: CostOverride) -> ThrottlePreview:
+    capabilities = require_capabilities(server)
+    database = extension_database(capabilities, await console.store.read(databases.of_server, server.id))
+    if obstacle := why_no_throttle(run, capabilities, database):
         table_and_database = await console.store.read(tables.find, server.id, run.progress.table)
         table = table_and_database[0] if table_and_database else None
         return ThrottlePreview(None, None, None, obstacle, alternatives(run, capabilities, table))
     sql = statements.script([_statement(run, override)])
-    return ThrottlePreview(sql, extension_database, caution(run, override), None, [])
+    return ThrottlePreview(sql, database, caution(run, override), None, [])
 
 
-async def preview(console: Console, server: Server, run_id: str, override: Override) -> ThrottlePreview:
+async def preview(console: Console, server: Server, run_id: str, override: CostOverride) -> ThrottlePreview:
     return await _plan(console, server, await console.store.read(runs.get, server.id, run_id), override)
 
 
-async def change(console: Console, server: Server, run_id: str, override: Override, actor: str) -> Change:
+async def change(console: Console, server: Server, run_id: str, override: CostOverride, actor: str) -> Change:
     capabilities = require_actions(server)
     run = await console.store.read(runs.get, server.id, run_id)
     plan = await _plan(console, server, run, override)
@@ -73,7 +73,7 @@ async def change(console: Console, server: Server, run_id: str, override: Overri
         commands.connect_to_change(console.action_dsn(server), plan.database) as session,
     ):
         await require_extension(session, capabilities.started_at)
-        row = audit.entry(
+        row = audit.new_row(
             server.id,
             "throttle",
             actor,
@@ -86,4 +86,6 @@ async def change(console: Console, server: Server, run_id: str, override: Overri
             run_id=run.id,
         )
         statement, manual = _statement(run, override).encode(), progress.started_by == "manual"
-        return await audit.audited(console, row, partial(commands.set_vacuum_cost, session, statement, pid, manual))
+        return await audit.send_and_record(
+            console, row, partial(commands.set_vacuum_cost, session, statement, pid, manual)
+        )

@@ -3,7 +3,7 @@
 from pgvac.domain.changes import expiry
 from pgvac.domain.changes.changes import SETTING_KINDS, Change
 from pgvac.domain.problems import NotFound, Reason
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables.target import read_target
 from pgvac.services.changes import server_settings
@@ -23,7 +23,7 @@ async def _reloptions_took_effect(console: Console, server: Server, change: Chan
         return None
     try:
         async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
-            target = await read_target(session, change.table, reached(server), renamed_too=True)
+            target = await read_target(session, change.table, require_capabilities(server), accept_new_name=True)
     except NotFound:
         return None
     return expiry.took_effect(change, {name: target.options.get(name) for name in change.after})
@@ -32,7 +32,7 @@ async def _reloptions_took_effect(console: Console, server: Server, change: Chan
 async def took_effect(console: Console, server: Server, change: Change) -> bool | None:
     """Returns None while pgvac cannot tell."""
     if change.kind == "extension":
-        return reached(server).has_extension or None
+        return require_capabilities(server).has_extension or None
     if change.kind not in SETTING_KINDS:
         return None
     if later_values := await console.store.read(changes.values_read_by_later_changes, change):
@@ -44,7 +44,7 @@ async def took_effect(console: Console, server: Server, change: Change) -> bool 
     else:
         outcome = await server_settings.took_effect(console, server, change)
     # A restored cluster may lack a change that did take effect.
-    return outcome if outcome or change.cluster == reached(server).cluster else None
+    return outcome if outcome or change.cluster == require_capabilities(server).cluster else None
 
 
 async def record_outcome(console: Console, server: Server, change: Change, applied: bool) -> None:

@@ -8,7 +8,7 @@ from pgvac.domain.diagnosis import before_ddl
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.problems import Invalid, NotFound, Reason, Unavailable
-from pgvac.domain.servers.servers import Server, reached, why_no_vitals, why_undiagnosed
+from pgvac.domain.servers.servers import Server, require_capabilities, why_activity_incomplete, why_findings_incomplete
 from pgvac.domain.tables.tables import Database, Table
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables.affected_tables import read_descendants
@@ -36,13 +36,15 @@ async def _wait_until_read(
 ) -> tuple[Server, list[Database], ActivityState]:
     """Waits until the server has been monitored for that long, and each database has been read or has failed."""
     not_before = time.monotonic() + min_seconds
-    with console.hub.listen("servers", "vitals") as listener:
+    with console.hub.listen("servers", "activity") as listener:
         while True:
             [(server, databases, _running)] = await console.store.read(servers.fleet)
-            if server.status and (error := server.status.error or server.status.vitals_error):
+            if server.status and (error := server.status.error or server.status.activity_error):
                 raise Unavailable(error.detail, error.hint)
             if only_dsn_database:
-                databases = [database for database in databases if database.name == reached(server).database]
+                databases = [
+                    database for database in databases if database.name == require_capabilities(server).database
+                ]
             all_tried = bool(databases) and all(database.reading or database.error for database in databases)
             activity_state = await console.store.read(activity.find, server.id)
             if activity_state and all_tried and time.monotonic() >= not_before:
@@ -52,9 +54,9 @@ async def _wait_until_read(
 
 async def check_server(console: Console, min_seconds: float) -> CheckResult:
     server, databases, activity_state = await _wait_until_read(console, min_seconds, only_dsn_database=False)
-    survey = await survey_tables(console.store, server.id, reached(server), activity_state)
-    diagnosis = await make_diagnosis(console.store, server.id, reached(server), activity_state, survey)
-    return CheckResult(diagnosis.findings, why_undiagnosed(server, databases, now()))
+    survey = await survey_tables(console.store, server.id, require_capabilities(server), activity_state)
+    diagnosis = await make_diagnosis(console.store, server.id, require_capabilities(server), activity_state, survey)
+    return CheckResult(diagnosis.findings, why_findings_incomplete(server, databases, now()))
 
 
 async def _table_named(store: Store, server_id: str, database: str, schema: str | None, name: str) -> Table:
@@ -76,4 +78,4 @@ async def check_before_ddl(console: Console, schema: str | None, name: str, min_
     async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
         keys = await read_descendants(session, table.key)
     locked_tables = await console.store.read(table_facts.load, server.id, keys, ())
-    return CheckResult(list(before_ddl.find(locked_tables, activity_state)), why_no_vitals(server, now()))
+    return CheckResult(list(before_ddl.find(locked_tables, activity_state)), why_activity_incomplete(server, now()))

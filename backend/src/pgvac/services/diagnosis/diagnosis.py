@@ -41,7 +41,7 @@ class TableSurvey:
 async def survey_tables(
     store: Store, server_id: str, capabilities: Capabilities, activity: ActivityState
 ) -> TableSurvey:
-    snapshot = activity.vitals
+    snapshot = activity.snapshot
     tables = await store.read(table_facts.shortlist, server_id, snapshot.at, snapshot.next_multixact)
     precedent = await precedent_for(store, server_id, None)
 
@@ -50,7 +50,7 @@ async def survey_tables(
         return {facts.table.key: estimate_freeze(facts, capabilities, precedent) for facts in reachable}
 
     calendar = []
-    if rate := rate_of(activity.marks, "xid"):
+    if rate := rate_of(activity.counter_readings, "xid"):
         calendar = await store.read(table_facts.calendar, server_id, snapshot.at, snapshot.next_xid, rate.per_second)
     return TableSurvey(
         tables=tables,
@@ -75,9 +75,9 @@ async def make_diagnosis(
     extra_keys = active_keys - {facts.table.key for facts in survey.tables}
     extra_tables = await store.read(table_facts.load, server_id, extra_keys, extra_keys) if extra_keys else []
     previous = await store.read(diagnoses.find, server_id)
-    snoozes = await store.read(diagnoses.snoozed, server_id, now())
+    snoozes = await store.read(diagnoses.active_snoozes, server_id, now())
     replication_state = await store.read(replication.find, server_id)
-    late_expiries = await store.read(changes.late, server_id, now())
+    late_expiries = await store.read(changes.late_expiries, server_id, now())
 
     def run_rules() -> Diagnosis:
         backlog = FreezeBacklog(survey.tables, survey.freeze_estimates, remaining_s, survey.unlisted)

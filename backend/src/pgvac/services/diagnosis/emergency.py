@@ -6,28 +6,28 @@ from itertools import groupby
 
 from pgvac.domain import statements
 from pgvac.domain.diagnosis import emergency
-from pgvac.domain.diagnosis.emergency import FREEZING, AgedRelation, Ages
+from pgvac.domain.diagnosis.emergency import FREEZE_OPTIONS, AgedRelation, Ages
 from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.jobs.jobs import EMERGENCY, MAX_STEPS, Job
+from pgvac.domain.jobs.jobs import EMERGENCY_PRIORITY, MAX_STEPS, Job
 from pgvac.domain.jobs.options import without_children
 from pgvac.domain.problems import Conflict, Problem, Reason
 from pgvac.domain.quoting import psql_connect, sql_name
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables import affected_tables
 from pgvac.domain.tables.tables import TableKey
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
 from pgvac.monitored import commands
-from pgvac.monitored.probes.diagnosis.oldest import read_oldest
+from pgvac.monitored.probes.diagnosis.oldest import read_oldest_relations
 from pgvac.services.console import Console
 from pgvac.services.jobs.job_plans import checked_handler, entry_for, new_step
 from pgvac.services.jobs.kinds.handler import JobHandler
 from pgvac.services.jobs.queue import JobTerms, announce_jobs, new_job, require_jobs_allowed
-from pgvac.services.tables.affected_tables import reach_of
+from pgvac.services.tables.affected_tables import find_affected_tables
 from pgvac.store.horizon import activity
 from pgvac.store.jobs import jobs
-from pgvac.store.jobs.jobs import Entry
+from pgvac.store.jobs.jobs import JobEntry
 from pgvac.store.tables import tables
 
 _MAX_LISTED = 20
@@ -66,7 +66,7 @@ async def _read_old_relations(
                 continue
             try:
                 async with commands.connect_to_change(console.action_dsn(server), database.name) as session:
-                    relations += await read_oldest(session, database, limits, reached(server))
+                    relations += await read_oldest_relations(session, database, limits, require_capabilities(server))
             except Problem as problem:
                 notes.append(f"Database {database.name} is left to autovacuum: {problem}")
     notes += [
@@ -92,9 +92,9 @@ async def _with_chunks(
     chunk_bytes, notes = {}, list[str]()
     for table in (await console.store.read(tables.by_key, server.id, keys)).values():
         if table.hypertable:
-            affected = await reach_of(console.store, server, table, only=True)
+            affected = await find_affected_tables(console.store, server, table, only=True)
             chunk_bytes[table.ref.id] = sum(chunk.size_bytes or 0 for chunk in affected.children)
-            notes += filter(None, [affected_tables.describe(affected, "vacuums")])
+            notes += filter(None, [affected_tables.describe_children(affected, "vacuums")])
     resized = [
         replace(relation, size_bytes=relation.size_bytes + chunk_bytes.get(relation.table.id, 0))
         for relation in relations
@@ -103,10 +103,12 @@ async def _with_chunks(
 
 
 def _vacuum_handler(server: Server, options: VacuumOptions) -> JobHandler:
-    return checked_handler("vacuum", without_children(options, reached(server)), reached(server))
+    return checked_handler(
+        "vacuum", without_children(options, require_capabilities(server)), require_capabilities(server)
+    )
 
 
-def _job_entry(server: Server, options: VacuumOptions, terms: JobTerms, relations: Sequence[AgedRelation]) -> Entry:
+def _job_entry(server: Server, options: VacuumOptions, terms: JobTerms, relations: Sequence[AgedRelation]) -> JobEntry:
     handler = _vacuum_handler(server, options)
     steps = [
         replace(
@@ -120,8 +122,8 @@ def _job_entry(server: Server, options: VacuumOptions, terms: JobTerms, relation
 
 def _psql_script(server: Server, relations: Sequence[AgedRelation]) -> str:
     """psql opens a new session at each change of database, so the settings are repeated there."""
-    handler, lines = _vacuum_handler(server, FREEZING), []
-    settings = statements.set_session(handler.settings(reached(server).deadlock_timeout_ms))
+    handler, lines = _vacuum_handler(server, FREEZE_OPTIONS), []
+    settings = statements.set_session(handler.settings(require_capabilities(server).deadlock_timeout_ms))
     for database, group in groupby(relations, key=lambda relation: relation.database):
         vacuums = (handler.statement(sql_name(relation.table.schema, relation.table.name)) for relation in group)
         lines += [psql_connect(database), statements.script([*settings, *vacuums])]
@@ -129,13 +131,13 @@ def _psql_script(server: Server, relations: Sequence[AgedRelation]) -> str:
 
 
 def _obstacle(state: ActivityState, relations: Sequence[AgedRelation]) -> Reason | None:
-    ages, limits = emergency.oldest_ages(state.vitals), emergency.freeze_max_ages(state.vitals)
+    ages, limits = emergency.oldest_ages(state.snapshot), emergency.freeze_max_ages(state.snapshot)
     return emergency.why_not_start(ages, limits, emergency.holders_to_release(state), relations)
 
 
 async def preview(console: Console, server: Server) -> EmergencyPreview:
     state = await console.store.read(activity.get, server.id)
-    relations, notes = await _read_old_relations(console, server, state.vitals)
+    relations, notes = await _read_old_relations(console, server, state.snapshot)
     return EmergencyPreview(
         relations=len(relations),
         size_bytes=sum(relation.size_bytes for relation in relations),
@@ -151,15 +153,15 @@ async def preview(console: Console, server: Server) -> EmergencyPreview:
 async def start(console: Console, server: Server, actor: str) -> Job:
     require_jobs_allowed(server)
     state = await console.store.read(activity.get, server.id)
-    relations, _ = await _read_old_relations(console, server, state.vitals)
+    relations, _ = await _read_old_relations(console, server, state.snapshot)
     if obstacle := _obstacle(state, relations):
         raise Conflict(obstacle.detail, obstacle.hint)
-    terms = JobTerms(actor, EMERGENCY, purpose="Wraparound emergency")
-    freezing = _job_entry(server, FREEZING, terms, [relation for relation in relations if relation.allowed])
+    terms = JobTerms(actor, EMERGENCY_PRIORITY, purpose="Wraparound emergency")
+    freezing = _job_entry(server, FREEZE_OPTIONS, terms, [relation for relation in relations if relation.allowed])
     entries = [freezing]
     if follow_ups := emergency.needing_follow_up(relations):
         terms = JobTerms(actor, purpose="After the wraparound emergency", after_job_id=freezing.job.id)
-        options = emergency.follow_up_options(emergency.oldest_ages(state.vitals))
+        options = emergency.follow_up_options(emergency.oldest_ages(state.snapshot))
         entries.append(_job_entry(server, options, terms, follow_ups))
     await console.store.write(jobs.add_emergency, entries)
     announce_jobs(console, server.id)

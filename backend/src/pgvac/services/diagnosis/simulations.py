@@ -8,7 +8,7 @@ from pgvac.domain.changes.changes import Change
 from pgvac.domain.diagnosis import advice, simulator
 from pgvac.domain.diagnosis.simulator import Replay, ReplayInput, longest_replay, replay
 from pgvac.domain.problems import Conflict, Invalid
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.churn import Churn, churn_of
@@ -86,7 +86,7 @@ async def _last_change_outcome(
     recent_changes, _total = await store.read(changes.page, applied, _MAX_CHANGES_SEARCHED, 0)
     change = next((change for change in recent_changes if change.after.keys() & simulator.MODELLED_OPTIONS), None)
     # A change that has been overwritten since says nothing about the current settings.
-    if change is None or reloptions.only_changes(change.after, table.reloptions):
+    if change is None or reloptions.differing_in_text(change.after, table.reloptions):
         return None
     length = min(_DEFAULT_PERIOD, longest_replay(inputs.naptime_s))
     before = await load_churn(store, server_id, table.key, Period(change.created_at - length, change.created_at))
@@ -114,7 +114,7 @@ async def simulate(
             "Simulate a partition, or a permanent table.",
         )
     table, swept_at = facts.table, history.as_stored(facts.reading.at)
-    naptime_s = (await store.read(activity.get, server.id)).vitals.limits.naptime_s
+    naptime_s = (await store.read(activity.get, server.id)).snapshot.limits.naptime_s
     until = min(until or swept_at, swept_at)
     since = max(since or until - _DEFAULT_PERIOD, until - longest_replay(naptime_s))
     if (churn := await load_churn(store, server.id, table.key, Period(since, until))) is None:
@@ -123,7 +123,7 @@ async def simulate(
             "It must have read the table's statistics at least twice. Choose a longer period, or try again later.",
         )
     precedent = await precedent_for(store, server.id, table.key)
-    inputs = ReplayInput(facts, churn, reached(server), precedent, naptime_s)
+    inputs = ReplayInput(facts, churn, require_capabilities(server), precedent, naptime_s)
     inputs = await asyncio.to_thread(simulator.calibrated, inputs)
     outcome = await _last_change_outcome(store, server.id, inputs, swept_at)
 
@@ -133,7 +133,7 @@ async def simulate(
             until=churn.period.ended_at,
             actual=_recorded_activity(churn),
             current=replay(inputs, {}),
-            tried=replay(inputs, edits) if reloptions.only_changes(edits, table.reloptions) else None,
+            tried=replay(inputs, edits) if reloptions.differing_in_text(edits, table.reloptions) else None,
             other_formula=replay(inputs, edits, other_insert_formula=True) if churn.totals[-1].inserts else None,
             scales_by_unfrozen=advice.scales_by_unfrozen(facts),
             suggestion=simulator.suggest_options(inputs),

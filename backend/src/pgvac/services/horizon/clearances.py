@@ -8,7 +8,7 @@ from pgvac.domain import statements
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.monitored import commands
 from pgvac.monitored.clearances import run_clearance
 from pgvac.monitored.connection import connect
@@ -40,7 +40,7 @@ class ClearancePreview:
 
 async def _read_target(console: Console, server: Server, clearance: Clearance) -> tuple[ClearanceTarget, str]:
     """Also returns the codec of the target's script."""
-    capabilities = reached(server)
+    capabilities = require_capabilities(server)
     try:
         async with commands.connect_to_change(console.action_dsn(server), capabilities.database) as session:
             return await read_clearance_target(session, clearance, capabilities.started_at), session.codec
@@ -93,13 +93,13 @@ async def apply(
         pid = str(clearance.pid) if clearance.pid else None
         request = {"action": clearance.action, "pid": pid, "name": clearance.name, "seen": fingerprint}
         summary = f"{clearance.summary}. {plan.about}"
-        change = audit.entry(
+        change = audit.new_row(
             server.id, "clearance", actor, summary, sql=plan.sql, database=target.database, before=request
         )
-        return await audit.audited(console, change, partial(run_clearance, session, target.script))
+        return await audit.send_and_record(console, change, partial(run_clearance, session, target.script))
 
 
-async def arrived(console: Console, server: Server, change: Change) -> bool | None:
+async def took_effect(console: Console, server: Server, change: Change) -> bool | None:
     """Tells whether a clearance took effect, after its connection was lost. Returns None if that cannot be known.
 
     A statement or a prepared transaction that is gone may have ended in some other way.

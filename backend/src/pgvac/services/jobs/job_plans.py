@@ -8,7 +8,7 @@ from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import MAX_STEPS, Job, JobKind, Step
 from pgvac.domain.problems import Invalid, in_field
 from pgvac.domain.quoting import sql_name
-from pgvac.domain.servers.servers import Capabilities, Server, reached
+from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
 from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
@@ -16,9 +16,9 @@ from pgvac.services import audit
 from pgvac.services.console import Console
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, StepTarget
-from pgvac.services.tables.affected_tables import catch_up
+from pgvac.services.tables.affected_tables import sweep_if_outdated
 from pgvac.store.db.engine import Store
-from pgvac.store.jobs.jobs import Entry
+from pgvac.store.jobs.jobs import JobEntry
 
 _STEPS_IN_AUDIT = 20
 
@@ -40,7 +40,9 @@ def checked_handler(kind: JobKind, options: VacuumOptions, capabilities: Capabil
 
 
 def new_step(handler: JobHandler, server: Server, table: TableRef, database: str, index: str | None = None) -> Step:
-    script = handler.script(sql_name(table.schema, index or table.name), reached(server).deadlock_timeout_ms)
+    script = handler.script(
+        sql_name(table.schema, index or table.name), require_capabilities(server).deadlock_timeout_ms
+    )
     return Step(position=0, table=table, database=database, index=index, sql=statements.script(script))
 
 
@@ -50,7 +52,7 @@ async def plan_step(store: Store, server: Server, handler: JobHandler, target: S
     step = replace(
         new_step(handler, server, target.table.ref, target.database.name, target.index),
         predicted_seconds=prediction.seconds.likely if prediction else None,
-        children=tuple(sorted(child.key.oid for child in affected.stored_children)) if handler.confirmation else (),
+        children=tuple(sorted(child.key.oid for child in affected.children_with_rows)) if handler.confirmation else (),
     )
     return PlannedStep(step, target.table, target.database, affected, prediction)
 
@@ -67,7 +69,7 @@ async def plan_current_steps(
 ) -> list[PlannedStep]:
     """Plans with the names and children that the tables have now, where `plan_steps` goes by the latest sweep."""
     # The plan must come second, even if catch_up finds nothing to do: a background sweep may just have done it.
-    await catch_up(console, server, request.table_ids)
+    await sweep_if_outdated(console, server, request.table_ids)
     return await plan_steps(console.store, server, handler, request)
 
 
@@ -82,7 +84,7 @@ def count_steps(first: Step, step_count: int) -> str:
     return plural(step_count, "index", "indexes") if first.index else plural(step_count, "table")
 
 
-def entry_for(job: Job, steps: Sequence[Step]) -> Entry:
+def entry_for(job: Job, steps: Sequence[Step]) -> JobEntry:
     """Returns all that is stored for a new job: the job, its numbered steps and its audit row."""
     first = steps[0]
     summary = f"{handler_for(job.kind, job.options).command} {count_steps(first, len(steps))}"
@@ -92,7 +94,7 @@ def entry_for(job: Job, steps: Sequence[Step]) -> Entry:
     if len(steps) > _STEPS_IN_AUDIT:
         sql += f"\n-- The job lists {len(steps) - _STEPS_IN_AUDIT:,} more."
     has_one_table = len({step.table.id for step in steps}) == 1
-    audit_row = audit.entry(
+    audit_row = audit.new_row(
         job.server_id,
         "job",
         job.created_by,
@@ -103,4 +105,4 @@ def entry_for(job: Job, steps: Sequence[Step]) -> Entry:
         may_cancel_autovacuum=job.options.cancel_autovacuum,
         **({"table": first.table, "database": first.database} if has_one_table else {}),
     )
-    return Entry(job, [replace(step, position=position) for position, step in enumerate(steps)], audit_row)
+    return JobEntry(job, [replace(step, position=position) for position, step in enumerate(steps)], audit_row)

@@ -11,14 +11,14 @@ from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.jobs.shell_commands import shell_command
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.quoting import raw_sql_name
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.tables import Table, TableRef
 from pgvac.domain.words import duration, size
 from pgvac.monitored import commands
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.jobs.lag_limit import read_lag
 from pgvac.monitored.probes.tables.target import Target, read_target
-from pgvac.services.changes.autovacuums import Autovacuum, in_the_way
+from pgvac.services.changes.autovacuums import Autovacuum, blocking_autovacuums
 from pgvac.services.console import Console
 from pgvac.services.jobs.job_plans import JobRequest, checked_handler, plan_current_steps, plan_digest
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep
@@ -70,11 +70,11 @@ def _rename_notes(requested: Sequence[Table], planned: Sequence[PlannedStep]) ->
 
 
 def _horizon_notes(handler: JobHandler, planned: Sequence[PlannedStep], state: ActivityState) -> Iterator[str | None]:
-    lasting_holders = xmin_horizon.lasting(xmin_horizon.holders_of(state), state.vitals)
+    lasting_holders = xmin_horizon.lasting_holders(xmin_horizon.find_holders(state), state.snapshot)
     for table in (step.table for step in planned):
-        if holders := xmin_horizon.of_table(lasting_holders, state, table):
+        if holders := xmin_horizon.holders_of_table(lasting_holders, state, table):
             oldest = holders[0]
-            held_for = duration((state.vitals.at - oldest.since).total_seconds())
+            held_for = duration((state.snapshot.at - oldest.since).total_seconds())
             vacuumed_since = bool(table.vacuums and table.vacuums.last_at and table.vacuums.last_at > oldest.since)
             yield handler.horizon_note(
                 table, f"{oldest.label} has held back the xmin horizon for {held_for}", vacuumed_since
@@ -111,7 +111,7 @@ async def _read_scripts(
                 if has_several_databases:
                     scripts.append(f"-- In database {database!r}")
                 for step in steps:
-                    targets.append(target := await read_target(session, step.table, reached(server)))
+                    targets.append(target := await read_target(session, step.table, require_capabilities(server)))
                     script = handler.script(raw_sql_name(*target.raw_name), target.deadlock_timeout_ms)
                     scripts.append(
                         step.sql if step.index else statements.readable(statements.encoded(*script), session.codec)
@@ -120,7 +120,7 @@ async def _read_scripts(
 
 
 async def preview(console: Console, server: Server, request: JobRequest, lag_limit: LagLimit | None) -> JobPreview:
-    handler = checked_handler(request.kind, request.options, reached(server))
+    handler = checked_handler(request.kind, request.options, require_capabilities(server))
     requested = [(await console.store.read(tables.get, server.id, table_id))[0] for table_id in request.table_ids]
     planned = await plan_current_steps(console, server, handler, request)
     sql, targets = await _read_scripts(console, server, handler, planned)
@@ -138,9 +138,9 @@ async def preview(console: Console, server: Server, request: JobRequest, lag_lim
     if lag_limit:
         notes.append(await _lag_note(console, server, handler, lag_limit))
 
-    children = {child.ref.id: child.ref for step in planned for child in step.affected.stored_children}
+    children = {child.ref.id: child.ref for step in planned for child in step.affected.children_with_rows}
     predictions = [step.prediction for step in planned if step.prediction]
-    program, settings = handler.shell_program(), handler.settings(reached(server).deadlock_timeout_ms)
+    program, settings = handler.shell_program(), handler.settings(require_capabilities(server).deadlock_timeout_ms)
     return JobPreview(
         command_name=handler.command,
         sql=sql,
@@ -150,11 +150,13 @@ async def preview(console: Console, server: Server, request: JobRequest, lag_lim
         locking=handler.describe_locking(),
         privilege=handler.privilege,
         obstacle=None if any(map(handler.is_permitted, targets)) else _NOT_PERMITTED,
-        autovacuums=await in_the_way(console, server.id, {*(step.table.ref.id for step in planned), *children}),
+        autovacuums=await blocking_autovacuums(
+            console, server.id, {*(step.table.ref.id for step in planned), *children}
+        ),
         notes=list(dict.fromkeys(filter(None, notes))),
         confirmation=handler.confirmation.words if handler.confirmation else None,
         warning=handler.confirmation.warning if handler.confirmation else None,
-        prediction=estimates.summed(predictions) if predictions else None,
+        prediction=estimates.total_prediction(predictions) if predictions else None,
         workers=handler.expected_workers(planned),
         children=list(children.values()),
         seen=plan_digest(planned),

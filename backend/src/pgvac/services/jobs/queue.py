@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pgvac.domain.jobs.jobs import Deadline, Job, JobKind
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Invalid
-from pgvac.domain.servers.extension import home_of
-from pgvac.domain.servers.servers import Capabilities, Server, reached
+from pgvac.domain.servers.extension import extension_database
+from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored import commands
 from pgvac.services import audit
@@ -53,10 +53,10 @@ def require_jobs_allowed(server: Server, lag_limit: LagLimit | None = None) -> C
 
 async def throttle_database(console: Console, server: Server, handler: JobHandler) -> str | None:
     """Returns the database whose pgvac extension can change the running job's speed, or None if nothing can."""
-    capabilities = reached(server)
+    capabilities = require_capabilities(server)
     if not (handler.can_change_speed and capabilities.live_throttle):
         return None
-    return home_of(capabilities, await console.store.read(databases.of_server, server.id))
+    return extension_database(capabilities, await console.store.read(databases.of_server, server.id))
 
 
 def new_job(server: Server, kind: JobKind, options: VacuumOptions, terms: JobTerms) -> Job:
@@ -114,14 +114,14 @@ async def set_priority(console: Console, job_id: str, priority: int, actor: str)
     job = await console.store.read(jobs.get, job_id)
     require_actions(await console.store.read(servers.get, job.server_id))
     summary = f"Give {await _describe(console, job)} priority {priority}"
-    return await audit.stored(console, job.server_id, actor, summary, jobs.set_priority, job.id, priority)
+    return await audit.write(console, job.server_id, actor, summary, jobs.set_priority, job.id, priority)
 
 
 async def cancel(console: Console, job_id: str, actor: str) -> Job:
     job = await console.store.read(jobs.get, job_id)
-    audit_row = audit.entry(job.server_id, "job", actor, f"Cancel {await _describe(console, job)}", job_id=job.id)
+    audit_row = audit.new_row(job.server_id, "job", actor, f"Cancel {await _describe(console, job)}", job_id=job.id)
     job = await console.store.write(
-        changes.along_with, audit_row, lambda conn: jobs.request_cancel(conn, job_id, actor, now())
+        changes.run_and_add, audit_row, lambda conn: jobs.request_cancel(conn, job_id, actor, now())
     )
     announce_jobs(console, job.server_id)
     return job

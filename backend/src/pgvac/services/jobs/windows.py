@@ -6,7 +6,7 @@ from datetime import datetime
 from pgvac.domain.jobs.jobs import MAX_STEPS, Deadline, Step
 from pgvac.domain.jobs.options import without_children
 from pgvac.domain.jobs.windows import MAX_TABLES_LISTED, Candidate, Opening, Window, fit_steps, threshold_fraction
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.tables import TableKind
 from pgvac.services.clock import now
 from pgvac.services.console import Console
@@ -22,7 +22,9 @@ def window_handler(window: Window, server: Server) -> JobHandler:
     """Raises Invalid if the window's options do not suit its job or its server."""
     # Without FREEZE, a vacuum that skips pages may leave a table as old as it was.
     options = replace(window.options, freeze=True) if window.choose == "age" else window.options
-    return checked_handler(window.kind, without_children(options, reached(server)), reached(server))
+    return checked_handler(
+        window.kind, without_children(options, require_capabilities(server)), require_capabilities(server)
+    )
 
 
 async def _targets_by_need(store: Store, server: Server, window: Window) -> list[StepTarget]:

@@ -2,7 +2,7 @@
 
 from pgvac.domain.replication.consumers import SlotConsumer, standby_consumer, subscription_consumer
 from pgvac.domain.replication.slot_lag import could_feed
-from pgvac.domain.servers.servers import why_unheard
+from pgvac.domain.servers.servers import why_out_of_date
 from pgvac.services.clock import now
 from pgvac.store.db.engine import Store
 from pgvac.store.replication import replication
@@ -16,12 +16,12 @@ async def find_slot_consumers(store: Store, server_id: str) -> dict[str, SlotCon
         return {}
     consumers: dict[str, SlotConsumer] = {}
     for downstream_id, name, downstream in await store.read(replication.servers_reading, slots):
-        reachable = why_unheard(await store.read(servers.get, downstream_id), now()) is None
+        reachable = why_out_of_date(await store.read(servers.get, downstream_id), now()) is None
         for subscription in downstream.sample.subscriptions:
             slot = slots.get(subscription.slot_name or "")
             if not (slot and slot.logical):
                 continue
-            if subscription.received is None or could_feed(slot, upstream.trail, subscription):
+            if subscription.received is None or could_feed(slot, upstream.wal_readings, subscription):
                 failure = downstream.failures.get(subscription.oid)
                 consumer = subscription_consumer(downstream_id, name, reachable, subscription, failure)
                 consumers.setdefault(slot.name, consumer)

@@ -16,7 +16,7 @@ RESTORE_ACTOR = "(restore)"
 
 def _audit_row(server_id: str) -> Change:
     summary = "Follow the tables by name, since the server was restored, upgraded or replaced"
-    return audit.entry(server_id, "console", RESTORE_ACTOR, summary)
+    return audit.new_row(server_id, "console", RESTORE_ACTOR, summary)
 
 
 def _announce_new_cluster(console: Console, server_id: str) -> None:
@@ -24,7 +24,7 @@ def _announce_new_cluster(console: Console, server_id: str) -> None:
         console.hub.announce(topic, server_id)
 
 
-async def recognise(console: Console, lease: Lease, identity: ClusterIdentity) -> int | None:
+async def identify_cluster(console: Console, lease: Lease, identity: ClusterIdentity) -> int | None:
     """Returns the known cluster's number. For another cluster it returns None, and the lease has then ended."""
     number = await console.store.write(clusters.identify, lease, identity, _audit_row(lease.server_id))
     if number is None:

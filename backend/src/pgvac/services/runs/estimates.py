@@ -129,7 +129,7 @@ async def vacuumed_relations(
     ]
 
 
-def summed(parts: Sequence[Prediction]) -> Prediction:
+def total_prediction(parts: Sequence[Prediction]) -> Prediction:
     seconds = (sum(getattr(part.seconds, bound) for part in parts) for bound in ("low", "likely", "high"))
     passes = max((part.index_passes for part in parts), default=0)
     return Prediction(Remaining(*seconds), passes, sum(part.earlier_runs for part in parts))
@@ -152,4 +152,4 @@ async def predict_vacuum(
         # Every estimate has a minimum range, and those would add up over many empty tables.
         high = min(outlook.remaining.high, outlook.remaining.likely * 5)
         predictions.append(Prediction(replace(outlook.remaining, high=high), outlook.passes, 0))
-    return replace(summed(predictions), earlier_runs=precedent.runs)
+    return replace(total_prediction(predictions), earlier_runs=precedent.runs)

@@ -8,9 +8,9 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from pgvac.domain.problems import Conflict, Invalid
-from pgvac.domain.runs.logged_runs import Imported, LoggedRun, LogReport
+from pgvac.domain.runs.logged_runs import ImportCounts, LoggedRun, LogReport
 from pgvac.domain.runs.runs import Run
-from pgvac.domain.runs.unsampled_runs import from_log, log_key
+from pgvac.domain.runs.unsampled_runs import log_key, run_from_log
 from pgvac.domain.tables.tables import Database, Table, TableKey, searchable
 from pgvac.logs.reader import RUNS_PER_BATCH
 from pgvac.logs.reading import LogBatches
@@ -72,9 +72,9 @@ async def read_table_lookup(console: Console, server_id: str) -> TableLookup:
 
 async def import_runs(
     console: Console, server_id: str, lookup: TableLookup, batches: LogBatches
-) -> tuple[LogReport, Imported]:
+) -> tuple[LogReport, ImportCounts]:
     """Imports one file. The runs read so far stay stored if the rest of it fails."""
-    imported, latest = Imported(), now() + _MAX_CLOCK_DIFFERENCE
+    imported, latest = ImportCounts(), now() + _MAX_CLOCK_DIFFERENCE
     unstored: list[Run] = []
 
     async def store(batch: list[Run]) -> None:
@@ -93,7 +93,7 @@ async def import_runs(
                     if logged.ended_at and logged.ended_at > latest:
                         imported.in_future += 1
                     elif logged.ended_at:
-                        unstored.append(from_log(log_key(server_id, logged), logged, *await lookup.find(logged)))
+                        unstored.append(run_from_log(log_key(server_id, logged), logged, *await lookup.find(logged)))
                 if len(unstored) >= RUNS_PER_BATCH:
                     await storing
                     storing, unstored = asyncio.create_task(store(unstored)), []

@@ -6,9 +6,9 @@ from functools import partial
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.servers import extension
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.monitored import commands
-from pgvac.services.audit import audited, entry
+from pgvac.services.audit import new_row, send_and_record
 from pgvac.services.console import Console, require_actions
 from pgvac.store.tables import databases
 
@@ -23,11 +23,13 @@ class ExtensionPreview:
 
 
 async def preview(console: Console, server: Server) -> ExtensionPreview:
-    capabilities = reached(server)
+    capabilities = require_capabilities(server)
     obstacle = None
     if not capabilities.run_history:
         obstacle = Reason("A stock server cannot load extension pgvac.", "It needs the patched binaries.")
-    elif database := extension.home_of(capabilities, await console.store.read(databases.of_server, server.id)):
+    elif database := extension.extension_database(
+        capabilities, await console.store.read(databases.of_server, server.id)
+    ):
         obstacle = Reason(f'Database "{database}" already has the extension.', "One database serves the whole server.")
     return ExtensionPreview(f"{extension.SQL};", capabilities.database, obstacle)
 
@@ -41,7 +43,9 @@ async def create(console: Console, server: Server, actor: str) -> Change:
         console.request_slot(server),
         commands.connect_to_change(console.action_dsn(server), plan.database) as session,
     ):
-        change = entry(server.id, "extension", actor, "Create extension pgvac", sql=plan.sql, database=plan.database)
-        change = await audited(console, change, partial(commands.create_extension, session, capabilities.started_at))
+        change = new_row(server.id, "extension", actor, "Create extension pgvac", sql=plan.sql, database=plan.database)
+        change = await send_and_record(
+            console, change, partial(commands.create_extension, session, capabilities.started_at)
+        )
     console.hub.announce("config", server.id)
     return change

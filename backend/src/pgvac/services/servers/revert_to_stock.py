@@ -1,30 +1,32 @@
 """Looks through a whole cluster for what must go before reverting to stock PostgreSQL. It changes nothing."""
 
 from pgvac.domain.problems import Conflict, Problem, Reason
-from pgvac.domain.runs.worker_plan import SETTING
+from pgvac.domain.runs.worker_plan import MAX_WORKERS_SETTING
 from pgvac.domain.servers.revert_to_stock import RevertChecklist
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.servers import privileges, revert_to_stock, view_uses
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 
 _FILES_HIDDEN = Reason(
-    f"The configuration files cannot be read, so pgvac sees only the entry of {SETTING} that is in force.",
+    f"The configuration files cannot be read, so pgvac sees only the entry of {MAX_WORKERS_SETTING} that is in force.",
     "Check again after each edit and reload, or make the action role a superuser.",
 )
 
 
 async def _read_config_files(console: Console, server: Server) -> list[str] | None:
     try:
-        async with connect(console.action_dsn(server), database=reached(server).database, purpose="change") as session:
-            return await revert_to_stock.read_files(session, reached(server).started_at)
+        async with connect(
+            console.action_dsn(server), database=require_capabilities(server).database, purpose="change"
+        ) as session:
+            return await revert_to_stock.read_files(session, require_capabilities(server).started_at)
     except Problem:
         return None
 
 
 async def check(console: Console, server: Server) -> RevertChecklist:
-    capabilities = reached(server)
+    capabilities = require_capabilities(server)
     if not capabilities.features:
         raise Conflict("This server already runs stock PostgreSQL.", "The check is for a patched server.")
     dsn = console.vault.open(server.sealed_dsn)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.configuration import require_editable
 from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable, in_field
-from pgvac.domain.restores.clusters import ClusterIdentity, is_another
+from pgvac.domain.restores.clusters import ClusterIdentity, is_other_cluster
 from pgvac.domain.servers.servers import BlindSpot, Capabilities, Server, blind_spots
 from pgvac.domain.words import plural
 from pgvac.monitored import dsn as dsns
@@ -123,8 +123,8 @@ async def check(dsn: str, action_dsn: str | None) -> ServerCheck:
 
 
 async def _why_another_cluster(console: Console, server: Server, identity: ClusterIdentity) -> Reason | None:
-    known = await console.store.read(clusters.known, server.id)
-    if not is_another(known, identity):
+    known = await console.store.read(clusters.known_cluster, server.id)
+    if not is_other_cluster(known, identity):
         return None
     identifiers = f"its system identifier is {identity.system_identifier}, not {known.system_identifier}"
     return Reason(f"This leads to another cluster than {server.name}: {identifiers}.", _IF_RESTORED)
@@ -213,7 +213,7 @@ async def add(
             await _inspect_both(dsn, action_dsn)
     summary = f"Add server {server.name}, with actions {'allowed' if allow_actions else 'not allowed'}"
     is_duplicate = partial(_same_destination, console, dsn)
-    await audit.stored(console, server.id, actor, summary, servers.add_unless_duplicate, server, is_duplicate)
+    await audit.write(console, server.id, actor, summary, servers.add_unless_duplicate, server, is_duplicate)
     _announce(console, server.id)
     return server
 
@@ -251,7 +251,7 @@ async def edit(console: Console, actor: str, server: Server, update: ServerUpdat
         await _require_no_temporary_changes(console, server)
     is_duplicate = partial(_same_destination, console, update.dsn) if update.dsn else None
     summary = _summarize(server, update)
-    await audit.stored(console, server.id, actor, summary, servers.edit, server.id, values, is_duplicate)
+    await audit.write(console, server.id, actor, summary, servers.edit, server.id, values, is_duplicate)
     _announce(console, server.id)
 
 
@@ -259,7 +259,7 @@ async def end_temporary_changes(console: Console, actor: str, server: Server) ->
     """Makes them all expire now. The change expiry loop then undoes them as usual."""
     require_actions(server)
     summary = "End every temporary change now"
-    await audit.stored(console, server.id, actor, summary, servers.expire_changes_now, server.id, now())
+    await audit.write(console, server.id, actor, summary, servers.expire_changes_now, server.id, now())
 
 
 async def remove(console: Console, actor: str, server: Server, leave_changes: bool) -> None:
@@ -268,5 +268,5 @@ async def remove(console: Console, actor: str, server: Server, leave_changes: bo
         raise Conflict("The server has queued or running jobs.", "Cancel them first.")
     if not leave_changes:
         await _require_no_temporary_changes(console, server)
-    await audit.stored(console, server.id, actor, f"Remove server {server.name}", servers.remove, server.id, now())
+    await audit.write(console, server.id, actor, f"Remove server {server.name}", servers.remove, server.id, now())
     _announce(console, server.id)

@@ -1,10 +1,10 @@
 """Measures a table's space on request, and stores the result."""
 
 from pgvac.domain.problems import Conflict, Invalid
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.space.space import Space
 from pgvac.domain.tables.tables import Table
-from pgvac.monitored.connection import Refused, connect
+from pgvac.monitored.connection import ServerError, connect
 from pgvac.monitored.probes.space.space import SCAN_TIMEOUT_S, read_space
 from pgvac.services.console import Console
 from pgvac.services.tables import sweeps
@@ -37,8 +37,10 @@ async def measure(console: Console, server: Server, table_id: str, exact: bool) 
             console.request_slot(server),
             connect(dsn, database=database.name, purpose="measure", pins=pins) as session,
         ):
-            measurement = await read_space(session, table, database.reading, reached(server).started_at, exact)
-    except Refused as refusal:
+            measurement = await read_space(
+                session, table, database.reading, require_capabilities(server).started_at, exact
+            )
+    except ServerError as refusal:
         if refusal.sqlstate == _LOCK_NOT_AVAILABLE:
             raise Conflict("The table is locked, and pgvac does not wait for the lock.", "Try again later.") from None
         if refusal.sqlstate == _QUERY_CANCELED:

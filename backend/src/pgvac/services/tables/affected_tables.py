@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pgvac.domain.problems import Problem
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.affected_tables import AffectedTables, visits_to_children
 from pgvac.domain.tables.tables import Database, Table
 from pgvac.monitored.connection import connect
@@ -21,8 +21,8 @@ async def _descendants(store: Store, server_id: str, table: Table) -> list[Table
     return await store.read(families.descendants, server_id, table) if is_parent else []
 
 
-async def reach_of(store: Store, server: Server, table: Table, only: bool) -> AffectedTables:
-    if not (visits := visits_to_children(table, only, reached(server).version_num)):
+async def find_affected_tables(store: Store, server: Server, table: Table, only: bool) -> AffectedTables:
+    if not (visits := visits_to_children(table, only, require_capabilities(server).version_num)):
         return AffectedTables(table)
     return AffectedTables(table, tuple(await _descendants(store, server.id, table)), visits)
 
@@ -42,7 +42,7 @@ async def _is_outdated(console: Console, server: Server, database: Database, tar
     return False
 
 
-async def catch_up(console: Console, server: Server, table_ids: Sequence[str]) -> bool:
+async def sweep_if_outdated(console: Console, server: Server, table_ids: Sequence[str]) -> bool:
     """Sweeps each database in which one of these tables was renamed, or gained or lost a child.
 
     Returns True if it swept any.

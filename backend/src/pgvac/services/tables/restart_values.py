@@ -8,7 +8,7 @@ import contextlib
 from dataclasses import replace
 
 from pgvac.domain.problems import Problem
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.settings.catalog import SERVER_SETTINGS
 from pgvac.domain.tables.sweep import Sweep
 from pgvac.monitored.connection import Session, connect
@@ -21,7 +21,7 @@ async def with_restart_values(console: Console, server: Server, session: Session
 
     If the monitoring role may not read the files, the action role does, but only while a setting is in doubt.
     """
-    if database != reached(server).database:
+    if database != require_capabilities(server).database:
         return sweep
     settings = sweep.reading.settings
     need_restart = {

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from pgvac.domain.problems import Problem
-from pgvac.domain.servers.servers import Server, reached
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.sweep import Sweep, SweptTable, tables_of
 from pgvac.domain.tables.tables import Database
 from pgvac.monitored.connection import Session, connect
-from pgvac.monitored.probes.servers.privileges import require_entry
+from pgvac.monitored.probes.servers.privileges import require_can_connect
 from pgvac.monitored.probes.tables.tables import begin_sweep, read_fingerprints, read_rows
 from pgvac.services.console import Console
 from pgvac.services.restores import clusters
@@ -37,13 +37,13 @@ async def _run_both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
 
 async def _begin(console: Console, server: Server, database: Database, state: SweepState, session: Session) -> Sweep:
     activity_state = await console.store.read(activity.find, server.id)
-    sweep = await begin_sweep(session, database.oid, reached(server).started_at)
+    sweep = await begin_sweep(session, database.oid, require_capabilities(server).started_at)
     # The state was read before the server's time was, so a claim can be later only if the clock was set back.
     if state.claimed_at and sweep.reading.at < state.claimed_at:
         await console.store.write(
             clock_steps.move_history_back, server.id, database, state.claimed_at, sweep.reading.at
         )
-    multixact_ceiling = activity_state.vitals.multixact_ceiling if activity_state else None
+    multixact_ceiling = activity_state.snapshot.multixact_ceiling if activity_state else None
     sweep = replace(sweep, multixact_ceiling=multixact_ceiling, cluster=database.cluster)
     return await with_restart_values(console, server, session, database.name, sweep)
 
@@ -62,9 +62,9 @@ async def _read_and_store(console: Console, server: Server, database: Database, 
 
     dsn = console.vault.open(server.sealed_dsn)
     # A refused connection is an error in the server's log, so pgvac first asks whether it may connect.
-    if (database.error or not database.reading) and database.name != reached(server).database:
+    if (database.error or not database.reading) and database.name != require_capabilities(server).database:
         async with connect(dsn) as session:
-            await require_entry(session, database.oid)
+            await require_can_connect(session, database.oid)
     async with connect(dsn, database=database.name) as session:
         sweep = await _begin(console, server, database, state, session)
         stored, current = await _run_both(
@@ -90,7 +90,10 @@ async def sweep_database(console: Console, server: Server, database: Database) -
     """Returns the number of relations, or None if it could not read the database. It stores the error, if any."""
     if server.capabilities is None:
         return None
-    async with console.sweep_locks.setdefault((server.id, database.oid), asyncio.Lock()), console.visits[server.id]:
+    async with (
+        console.sweep_locks.setdefault((server.id, database.oid), asyncio.Lock()),
+        console.short_connections[server.id],
+    ):
         if (state := await console.store.read(databases.sweep_state, server.id, database)) is None:
             return None
         try:

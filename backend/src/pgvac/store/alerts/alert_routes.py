@@ -12,7 +12,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from pgvac.domain.alerts.alert_routes import MOST_ROUTES, AlertRoute
+from pgvac.domain.alerts.alert_routes import MAX_ROUTES, AlertRoute
 from pgvac.domain.problems import Conflict, NotFound, Unavailable
 from pgvac.store.alerts import outbox
 from pgvac.store.db.engine import count
@@ -23,7 +23,7 @@ _ERASED_RECEIVER = ""
 _NO_SUCH_ROUTE = "There is no such alert route.", "It may have been removed."
 
 
-def listed(conn: Connection, lock: bool = False) -> list[AlertRoute]:
+def list_routes(conn: Connection, lock: bool = False) -> list[AlertRoute]:
     """Lists the routes in use, by name. With `lock`, none can be removed until the transaction ends."""
     query = select(alert_routes.c.document).where(_IN_USE)
     routes: list[AlertRoute] = list(conn.scalars(query.with_for_update(read=True, key_share=True) if lock else query))
@@ -47,8 +47,8 @@ def sealed_receiver(conn: Connection, route_id: str) -> str:
 
 
 def add(conn: Connection, route: AlertRoute, sealed: str) -> None:
-    if count(conn, select(alert_routes.c.id).where(_IN_USE)) >= MOST_ROUTES:
-        raise Conflict(f"There are already {MOST_ROUTES} alert routes.", "Remove one first.")
+    if count(conn, select(alert_routes.c.id).where(_IN_USE)) >= MAX_ROUTES:
+        raise Conflict(f"There are already {MAX_ROUTES} alert routes.", "Remove one first.")
     conn.execute(insert(alert_routes).values(id=route.id, document=route, sealed_receiver=sealed))
 
 

@@ -59,7 +59,7 @@ def apply(
     # A removed server's alerts have been ended, and nothing would ever end a new one.
     if not conn.scalar(select(servers.c.active).where(servers.c.id == server.id)):
         return
-    routes, active_silences = alert_routes.listed(conn, lock=True), silences.active(conn, now)
+    routes, active_silences = alert_routes.list_routes(conn, lock=True), silences.active(conn, now)
     stored_alerts = {alert.key: alert for alert in firing_on(conn, server.id)}
     unreported_job_ids = unreported_failed_jobs(conn, server.id, now)
     for key in stored_alerts.keys() & ended_keys:
@@ -89,7 +89,7 @@ def apply(
 
 
 def end_all(conn: Connection, server_id: str, explanation: str, now: datetime) -> None:
-    alert_routes.listed(conn, lock=True)
+    alert_routes.list_routes(conn, lock=True)
     for alert in firing_on(conn, server_id):
         _end(conn, replace(alert, details=(explanation,)), now)
 

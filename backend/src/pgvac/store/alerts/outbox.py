@@ -16,10 +16,10 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from pgvac.domain.alerts.alert_routes import (
     GIVE_UP_AFTER,
     AlertEvent,
+    AlertMessage,
     Delivery,
     DeliveryAttempt,
     DeliveryState,
-    Message,
     RouteFailure,
     next_attempt_at,
 )
@@ -43,10 +43,10 @@ class Claim:
     """One console's exclusive right to send a message."""
 
     route_id: str
-    message: Message
+    message: AlertMessage
     attempts: int
     created_at: datetime
-    earlier: Sequence[Message]
+    earlier: Sequence[AlertMessage]
     """The alert's earlier messages that some recipients have not yet received."""
 
 
@@ -54,7 +54,7 @@ def _message_id(alert_id: str, route_id: str, event: AlertEvent) -> str:
     return f"{alert_id}-{route_id}-{event}"
 
 
-def _waiting_state(message: Message) -> str:
+def _waiting_state(message: AlertMessage) -> str:
     return "partly" if message.reached else "pending"
 
 
@@ -64,7 +64,7 @@ def latest_event_by_route(conn: Connection, alert_id: str) -> dict[str, AlertEve
 
 
 def add(conn: Connection, alert: Alert, route_id: str, event: AlertEvent, now: datetime) -> None:
-    message = Message(_message_id(alert.id, route_id, event), event, alert)
+    message = AlertMessage(_message_id(alert.id, route_id, event), event, alert)
     row = {"id": message.id, "alert_id": alert.id, "route_id": route_id, "step": _EVENTS.index(event)}
     conn.execute(insert(outbox).values(**row, state="pending", attempts=0, created_at=now, due_at=now, message=message))
 
@@ -87,7 +87,7 @@ def claim_next(conn: Connection, route_id: str, now: datetime) -> Claim | None:
     first = due.order_by(outbox.c.due_at, outbox.c.id).limit(1).with_for_update(key_share=True, skip_locked=True)
     if (row := conn.execute(first).first()) is None:
         return None
-    message: Message = row.message
+    message: AlertMessage = row.message
     earlier = select(outbox.c.message).where(
         outbox.c.alert_id == message.alert.id,
         outbox.c.route_id == route_id,

@@ -64,7 +64,7 @@ class Filter:
         if self.server_id:
             where.append(changes.c.server_id == self.server_id)
         if self.table_id:
-            of_table = changes.c.table_id == former_tables.present_id(self.server_id or "", self.table_id)
+            of_table = changes.c.table_id == former_tables.current_id(self.server_id or "", self.table_id)
             if self.partition_ids:
                 # A table can have more partitions than a statement can have parameters.
                 of_table |= changes.c.table_id.in_(bindparam("ids", list(self.partition_ids), literal_execute=True))
@@ -94,18 +94,18 @@ def _to_change(row: RowMapping) -> Change:
     return Change(table=table, **values)
 
 
-def selected(conn: Connection, query: _Query) -> list[Change]:
+def fetch_all(conn: Connection, query: _Query) -> list[Change]:
     return [_to_change(row) for row in conn.execute(query).mappings()]
 
 
 def get(conn: Connection, change_id: str) -> Change:
-    for change in selected(conn, select(changes).where(changes.c.id == change_id)):
+    for change in fetch_all(conn, select(changes).where(changes.c.id == change_id)):
         return change
     raise NotFound("There is no such change.", "Take the id from the server's list of changes.")
 
 
 def page(conn: Connection, wanted: Filter, limit: int, offset: int) -> tuple[list[Change], int]:
-    return selected(conn, wanted.query().limit(limit).offset(offset)), count(conn, wanted.query())
+    return fetch_all(conn, wanted.query().limit(limit).offset(offset)), count(conn, wanted.query())
 
 
 def older_than(conn: Connection, wanted: Filter, last: Change | None, limit: int) -> list[Change]:
@@ -113,25 +113,27 @@ def older_than(conn: Connection, wanted: Filter, last: Change | None, limit: int
     query = wanted.query().limit(limit)
     if last:
         query = query.where(tuple_(*changes.c["created_at", "id"]) < (last.created_at, last.id))
-    return selected(conn, query)
+    return fetch_all(conn, query)
 
 
 def unconfirmed(conn: Connection, server_id: str, since: datetime) -> list[Change]:
-    return selected(conn, Filter(server_id, states=["unconfirmed"], since=since).query())
+    return fetch_all(conn, Filter(server_id, states=["unconfirmed"], since=since).query())
 
 
 def expiring(conn: Connection, server_id: str) -> list[Change]:
     """Returns the temporary changes that have not ended, whether applied or unconfirmed, newest first."""
-    return selected(conn, Filter(server_id, expiring=True).query())
+    return fetch_all(conn, Filter(server_id, expiring=True).query())
 
 
 def expiring_settings(conn: Connection, server_id: str) -> list[Change]:
-    return selected(conn, Filter(server_id, kinds=["settings"], expiring=True).query())
+    return fetch_all(conn, Filter(server_id, kinds=["settings"], expiring=True).query())
 
 
 def expiring_on_tables(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[Change]:
     query = Filter(server_id, expiring=True).query()
-    return [change for ids in batches(table_ids) for change in selected(conn, query.where(changes.c.table_id.in_(ids)))]
+    return [
+        change for ids in batches(table_ids) for change in fetch_all(conn, query.where(changes.c.table_id.in_(ids)))
+    ]
 
 
 def next_expiry(conn: Connection, server_id: str) -> datetime | None:
@@ -140,7 +142,7 @@ def next_expiry(conn: Connection, server_id: str) -> datetime | None:
     return soonest
 
 
-def late(conn: Connection, server_id: str, now: datetime) -> list[expiry.Due]:
+def late_expiries(conn: Connection, server_id: str, now: datetime) -> list[expiry.DueChange]:
     soonest = next_expiry(conn, server_id)
     return expiry.late_values(expiring(conn, server_id), now) if soonest and soonest <= now else []
 
@@ -152,7 +154,7 @@ def _same_target(change: Change) -> ColumnElement[bool]:
 def values_read_by_later_changes(conn: Connection, change: Change) -> Edits:
     """For each value of `change` that pgvac has changed again, returns what the next change read as its old value."""
     query = Filter(change.server_id, kinds=[change.kind], states=["applied", "unconfirmed"], since=change.created_at)
-    newest_first = selected(conn, query.query().where(_same_target(change), changes.c.id != change.id))
+    newest_first = fetch_all(conn, query.query().where(_same_target(change), changes.c.id != change.id))
     same_cluster = (later for later in newest_first if later.cluster == change.cluster)
     return {name: text for later in same_cluster for name, text in later.before.items() if name in change.after}
 
@@ -161,7 +163,7 @@ def affecting(conn: Connection, server_id: str, table_id: str, period: Period) -
     """Returns the latest changes to the table's reloptions or the server's settings that may have taken effect."""
     relevant = ((changes.c.kind == "reloptions") & (changes.c.table_id == table_id)) | (changes.c.kind == "settings")
     wanted = Filter(server_id, states=["applied", "unconfirmed"], since=period.started_at, until=period.ended_at)
-    return selected(conn, wanted.query().where(relevant).limit(_MAX_CHANGES_ON_CHART))
+    return fetch_all(conn, wanted.query().where(relevant).limit(_MAX_CHANGES_ON_CHART))
 
 
 # Adding rows and recording their outcomes
@@ -188,7 +190,7 @@ def add(
     return stored
 
 
-def along_with(conn: Connection, row: Change | Callable[[T], Change | None], action: Callable[[Connection], T]) -> T:
+def run_and_add(conn: Connection, row: Change | Callable[[T], Change | None], action: Callable[[Connection], T]) -> T:
     """Runs `action` and adds its audit row, which may be a function of the action's result."""
     result = action(conn)
     if change := row(result) if callable(row) else row:
@@ -220,14 +222,14 @@ def settle_job(conn: Connection, job_id: str, state: ChangeState, error: Reason 
         settle(conn, change_id, state, error, note)
 
 
-def settle_tidying(conn: Connection, job_id: str, table_id: str, note: str) -> None:
+def settle_index_cleanup(conn: Connection, job_id: str, table_id: str, note: str) -> None:
     """Marks as applied the unconfirmed attempts to drop an invalid index that a job left behind on this table."""
     attempts = changes.c.job_id == job_id, changes.c.table_id == table_id, changes.c.state == "unconfirmed"
     for change_id in conn.scalars(select(changes.c.id).where(*attempts)).all():
         settle(conn, change_id, "applied", None, note)
 
 
-def expire(conn: Connection, oldest: datetime) -> None:
+def delete_anonymous_refusals(conn: Connection, oldest: datetime) -> None:
     """Deletes the old refusals of callers who were not signed in, since anyone can cause those. Other rows stay."""
     anonymous_refusal = changes.c.kind == "request", changes.c.actor == ANONYMOUS
     conn.execute(delete(changes).where(*anonymous_refusal, changes.c.created_at < oldest))
@@ -237,7 +239,7 @@ def expire(conn: Connection, oldest: datetime) -> None:
 
 
 def _select_locked(conn: Connection, query: _Query) -> list[Change]:
-    return selected(conn, query.with_for_update(key_share=True))
+    return fetch_all(conn, query.with_for_update(key_share=True))
 
 
 def _get_locked(conn: Connection, change_id: str) -> Change:

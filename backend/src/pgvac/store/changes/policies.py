@@ -9,7 +9,7 @@ from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import policies
 from pgvac.store.tables import databases, former_tables, tables
 
-MOST = 100
+MAX_POLICIES = 100
 
 
 def of_server(conn: Connection, server_id: str) -> list[Policy]:
@@ -28,7 +28,7 @@ def get(conn: Connection, server_id: str, policy_id: str) -> Policy:
 def chosen_tables(conn: Connection, policy: Policy) -> list[ChosenTable]:
     """Returns the tables that the policy chose by id and that still exist, sorted by name."""
     server_id = policy.server_id
-    keys = set(map(TableKey.parse, former_tables.present_ids(conn, server_id, policy.selection.tables)))
+    keys = set(map(TableKey.parse, former_tables.current_ids(conn, server_id, policy.selection.tables)))
     if not keys:
         return []
     database_names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
@@ -44,8 +44,8 @@ def save(conn: Connection, policy: Policy) -> None:
     other_names = [other.name for other in of_server(conn, policy.server_id) if other.id != policy.id]
     if policy.name in other_names:
         raise Conflict(f'This server already has a policy "{policy.name}".', "Choose another name.", field="name")
-    if len(other_names) >= MOST:
-        raise Conflict(f"This server already has {MOST} policies, which is the limit.", "Remove one first.")
+    if len(other_names) >= MAX_POLICIES:
+        raise Conflict(f"This server already has {MAX_POLICIES} policies, which is the limit.", "Remove one first.")
     upsert(conn, policies, [vars(policy)])
 
 

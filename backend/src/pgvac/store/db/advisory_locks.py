@@ -13,7 +13,7 @@ _LIMITS = "SET LOCAL lock_timeout = '15s'; SET LOCAL idle_in_transaction_session
 
 
 @contextlib.asynccontextmanager
-async def alone(store: Store, work: str, server_id: str) -> AsyncIterator[None]:
+async def hold_advisory_lock(store: Store, work: str, server_id: str) -> AsyncIterator[None]:
     """An open transaction holds the lock, so it works through a pooler and ends with its console.
 
     `work` names the lock, in words that follow "Another console is still".

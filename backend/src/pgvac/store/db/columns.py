@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import DateTime, Dialect, SmallInteger, Text, TypeDecorator
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcTimestamp(TypeDecorator[datetime]):
     """A point in time. It is stored in UTC, because SQLite drops time zones."""
 
     impl = DateTime(timezone=True)
@@ -20,7 +20,7 @@ class Moment(TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
-class Share(TypeDecorator[float]):
+class Fraction(TypeDecorator[float]):
     """A fraction from 0 to 1, stored in ten-thousandths so that it takes two bytes rather than eight."""
 
     impl = SmallInteger

@@ -229,11 +229,11 @@ def _insert(dialect: str, table: Table) -> _Insert:
 
 
 def _on_conflict_update(
-    insert: _Insert, names: Iterable[str], keep: Sequence[str], only: ColumnElement[bool] | None
+    insert: _Insert, names: Iterable[str], keep: Sequence[str], where: ColumnElement[bool] | None
 ) -> _Insert:
     key = [column.name for column in insert.table.primary_key]
     changed = {name: insert.excluded[name] for name in names if name not in (*key, *keep)}
-    return insert.on_conflict_do_update(index_elements=key, set_=changed, where=only)
+    return insert.on_conflict_do_update(index_elements=key, set_=changed, where=where)
 
 
 def upsert(
@@ -241,15 +241,15 @@ def upsert(
     table: Table,
     rows: Sequence[dict[str, Any]],
     keep: Sequence[str] = (),
-    only: ColumnElement[bool] | None = None,
+    where: ColumnElement[bool] | None = None,
 ) -> None:
-    """Inserts the rows, or overwrites all their columns but those named in `keep`, in stored rows that meet `only`."""
+    """Inserts the rows, or overwrites all their columns but those named in `keep`, in stored rows that meet `where`."""
     if not rows:
         return
-    if conn.dialect.name == "sqlite" and only is None and len(rows) >= _BULK_ROWS:
+    if conn.dialect.name == "sqlite" and where is None and len(rows) >= _BULK_ROWS:
         _bulk_upsert(conn, table, rows, tuple(keep))
     else:
-        conn.execute(_on_conflict_update(_insert(conn.dialect.name, table), rows[0], keep, only), rows)
+        conn.execute(_on_conflict_update(_insert(conn.dialect.name, table), rows[0], keep, where), rows)
 
 
 @cache
@@ -286,14 +286,14 @@ def count(conn: Connection, query: Select[*tuple[Any, ...]]) -> int:
     return conn.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
 
 
-def take_turn(conn: Connection, name: str) -> bool:
+def try_advisory_lock(conn: Connection, name: str) -> bool:
     """Takes an advisory lock until the transaction ends, unless another has it. SQLite has one writer anyway."""
     return conn.dialect.name == "sqlite" or bool(
         conn.scalar(select(func.pg_try_advisory_xact_lock(func.hashtext(name))))
     )
 
 
-def await_turn(conn: Connection, name: str) -> None:
+def await_advisory_lock(conn: Connection, name: str) -> None:
     """Waits for an advisory lock, which lasts until the transaction ends."""
     if conn.dialect.name == "postgresql":
         conn.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))

@@ -18,7 +18,7 @@ from sqlalchemy import (
     true,
 )
 
-from pgvac.domain.alerts.alert_routes import AlertRoute, Message
+from pgvac.domain.alerts.alert_routes import AlertMessage, AlertRoute
 from pgvac.domain.alerts.alerts import Alert
 from pgvac.domain.changes.changes import ChunkChange, ExpiryProgress
 from pgvac.domain.changes.policies import Compliance
@@ -32,15 +32,15 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.replication.replication_state import ReplicationState
 from pgvac.domain.runs.estimate.accuracy import Score
 from pgvac.domain.runs.history_buffer import HistoryCursor
-from pgvac.domain.runs.logged_runs import Following
+from pgvac.domain.runs.logged_runs import FollowedFolder
 from pgvac.domain.runs.runs import Run
-from pgvac.domain.servers.servers import Status
-from pgvac.domain.settings.reloptions import Edits
+from pgvac.domain.servers.servers import ServerStatus
+from pgvac.domain.settings.values import Edits
 from pgvac.domain.space.space import Space
 from pgvac.domain.tables import tables as table_values
 from pgvac.domain.tables.selections import Selection
 from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.store.db.columns import Document, Moment, Share
+from pgvac.store.db.columns import Document, Fraction, UtcTimestamp
 
 metadata = MetaData(
     naming_convention={
@@ -64,9 +64,9 @@ users = Table(
     Column("role", Text, nullable=False),
     Column("password_hash", Text),
     Column("subject", Text, unique=True),
-    Column("created_at", Moment, nullable=False),
+    Column("created_at", UtcTimestamp, nullable=False),
     # A single sign-on user's tokens work until then. Each sign-in moves it on.
-    Column("confirmed_until", Moment),
+    Column("confirmed_until", UtcTimestamp),
 )
 
 # Sessions, API tokens and set-up links are kept as digests: reading the store does not sign anyone in.
@@ -75,7 +75,7 @@ sessions = Table(
     metadata,
     Column("digest", Text, primary_key=True),
     Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
-    Column("expires_at", Moment, nullable=False),
+    Column("expires_at", UtcTimestamp, nullable=False),
 )
 
 tokens = Table(
@@ -86,8 +86,8 @@ tokens = Table(
     Column("user_id", Text, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
     Column("name", Text, nullable=False),
     Column("role", Text, nullable=False),
-    Column("created_at", Moment, nullable=False),
-    Column("expires_at", Moment),
+    Column("created_at", UtcTimestamp, nullable=False),
+    Column("expires_at", UtcTimestamp),
 )
 
 # A name is kept as a digest, since people type passwords into that field.
@@ -97,7 +97,7 @@ password_tries = Table(
     Column("id", Text, primary_key=True),
     Column("name_digest", Text, nullable=False),
     Column("address", Text, nullable=False),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTimestamp, nullable=False),
     Index(None, "name_digest", "at"),
     Index(None, "address", "at"),
 )
@@ -106,7 +106,7 @@ setup_links = Table(
     "setup_links",
     metadata,
     Column("digest", Text, primary_key=True),
-    Column("expires_at", Moment, nullable=False),
+    Column("expires_at", UtcTimestamp, nullable=False),
 )
 
 # A removed server keeps its row, without secrets, because its audit trail refers to it.
@@ -123,9 +123,9 @@ servers = Table(
     Column("allow_actions", Boolean, nullable=False),
     Column("allow_actions_by_flag", Boolean, nullable=False),
     Column("max_jobs", Integer),
-    Column("status", Document(Status)),
+    Column("status", Document(ServerStatus)),
     Column("ring_cursor", Document(HistoryCursor)),
-    Column("log_following", Document(Following)),
+    Column("log_following", Document(FollowedFolder)),
     Column("lease_owner", Text),
     Column("lease_expires_s", Double, nullable=False),
     Column("lease_fence", BigInteger, nullable=False),
@@ -156,7 +156,7 @@ databases = Table(
     Column("table_count", Integer, nullable=False),
     Column("due_count", Integer, nullable=False),
     Column("oldest_xid_age", BigInteger),
-    Column("claimed_at", Moment),
+    Column("claimed_at", UtcTimestamp),
     # No sweep has read it since the server came to be on another timeline.
     Column("new_timeline", Boolean, nullable=False, server_default=false()),
     Column("cluster", Integer, nullable=False, server_default="0"),
@@ -183,8 +183,8 @@ tables = Table(
     Column("row_count", BigInteger),
     Column("dead_rows", BigInteger),
     Column("frozen_xid", BigInteger),
-    Column("last_vacuum_at", Moment),
-    Column("due_since", Moment),
+    Column("last_vacuum_at", UtcTimestamp),
+    Column("due_since", UtcTimestamp),
     Column("needs_vacuum", Boolean, nullable=False),
     Column("forced", Boolean, nullable=False),
     Column("neglected", Boolean, nullable=False),
@@ -212,7 +212,7 @@ former_tables = Table(
     Column("name", Text, nullable=False),
     Column("search_name", Text, nullable=False),
     Column("toast", Boolean, nullable=False),
-    Column("seen_at", Moment, nullable=False),
+    Column("seen_at", UtcTimestamp, nullable=False),
     Column("successor_id", Text),
     Column("history_moved", Boolean, nullable=False),
     # It still exists, and its database has only given up this name.
@@ -232,8 +232,8 @@ runs = Table(
     Column("kind", Text, nullable=False),
     Column("job_id", Text),
     Column("outcome", Text),
-    Column("started_at", Moment, nullable=False),
-    Column("ended_at", Moment),
+    Column("started_at", UtcTimestamp, nullable=False),
+    Column("ended_at", UtcTimestamp),
     Column("ended_s", Double),
     Column("seconds", Double),
     Column("automatic", Boolean, nullable=False),
@@ -241,7 +241,7 @@ runs = Table(
     Column("estimated", Boolean, nullable=False),
     Column("score", Document(Score)),
     Column("log_key", Text),
-    Column("kept_from", Moment),
+    Column("kept_from", UtcTimestamp),
     Column("document", Document(Run), nullable=False),
     # Lists and the timeline are filtered, counted and drawn from this alone.
     Index(
@@ -280,8 +280,8 @@ points = Table(
     Column("insert_threshold", BigInteger),
     Column("size_bytes", BigInteger),
     Column("xid", BigInteger),
-    Column("visible_share", Share),
-    Column("frozen_share", Share),
+    Column("visible_share", Fraction),
+    Column("frozen_share", Fraction),
     Column("reloptions", Document(dict[str, str])),
     Column("live_rows", BigInteger),
     Column("inserts", BigInteger),
@@ -298,8 +298,8 @@ blackouts = Table(
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
     Column("database_oid", BigInteger, primary_key=True),
-    Column("started_at", Moment, primary_key=True),
-    Column("ended_at", Moment, nullable=False),
+    Column("started_at", UtcTimestamp, primary_key=True),
+    Column("ended_at", UtcTimestamp, nullable=False),
 )
 
 # How far each followed log has been read. A file is known by its first line, since rotation changes its name.
@@ -348,10 +348,10 @@ holds = Table(
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
     Column("holder_id", Text, primary_key=True),
-    Column("first_seen_at", Moment, primary_key=True),
+    Column("first_seen_at", UtcTimestamp, primary_key=True),
     Column("database_oid", BigInteger),
-    Column("since", Moment, nullable=False),
-    Column("seen_at", Moment, nullable=False),
+    Column("since", UtcTimestamp, nullable=False),
+    Column("seen_at", UtcTimestamp, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("document", Document(PastHolder), nullable=False),
     Column("sealed_query", Text),
@@ -373,7 +373,7 @@ snoozes = Table(
     Column("finding_id", Text, primary_key=True),
     Column("severity", Text, nullable=False),
     Column("reason", Text, nullable=False),
-    Column("until", Moment, nullable=False),
+    Column("until", UtcTimestamp, nullable=False),
     Column("created_by", Text, nullable=False),
 )
 
@@ -381,9 +381,9 @@ gaps = Table(
     "gaps",
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
-    Column("started_at", Moment, primary_key=True),
+    Column("started_at", UtcTimestamp, primary_key=True),
     Column("cause", Text, primary_key=True),
-    Column("ended_at", Moment, nullable=False),
+    Column("ended_at", UtcTimestamp, nullable=False),
     Column("lost_runs", BigInteger),
 )
 
@@ -403,9 +403,9 @@ jobs = Table(
     Column("idempotency_key", Text),
     Column("request_digest", Text),
     Column("created_by", Text, nullable=False),
-    Column("created_at", Moment, nullable=False),
-    Column("started_at", Moment),
-    Column("ended_at", Moment),
+    Column("created_at", UtcTimestamp, nullable=False),
+    Column("started_at", UtcTimestamp),
+    Column("ended_at", UtcTimestamp),
     Column("cancelled_by", Text),
     Column("lease_fence", BigInteger),
     Index(None, "server_id", "state"),
@@ -434,7 +434,7 @@ job_backends = Table(
     "job_backends",
     metadata,
     Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
-    Column("started_at", Moment, primary_key=True),
+    Column("started_at", UtcTimestamp, primary_key=True),
     Column("pid", Integer, nullable=False),
     Index(None, "started_at"),
 )
@@ -444,7 +444,7 @@ job_output = Table(
     metadata,
     Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTimestamp, nullable=False),
     Column("severity", Text, nullable=False),
     Column("text", Text, nullable=False),
 )
@@ -462,7 +462,7 @@ changes = Table(
     Column("table_name", Text),
     Column("run_id", Text),
     Column("actor", Text, nullable=False),
-    Column("created_at", Moment, nullable=False),
+    Column("created_at", UtcTimestamp, nullable=False),
     Column("state", Text, nullable=False),
     Column("sql", Text),
     Column("before", Document(Edits), nullable=False),
@@ -474,7 +474,7 @@ changes = Table(
     Column("batch_id", Text),
     Column("undoes", Text),
     Column("undone_by", Text),
-    Column("expires_at", Moment),
+    Column("expires_at", UtcTimestamp),
     Column("search_text", Text, nullable=False),
     Column("cluster", Integer, nullable=False, server_default="0"),
     Column("chunks", Document(tuple[ChunkChange, ...])),
@@ -497,7 +497,7 @@ policies = Table(
     Column("edits", Document(Edits), nullable=False),
     Column("enforce", Boolean, nullable=False),
     Column("created_by", Text, nullable=False),
-    Column("created_at", Moment, nullable=False),
+    Column("created_at", UtcTimestamp, nullable=False),
     Column("compliance", Document(Compliance)),
     Column("configured", Boolean, nullable=False),
 )
@@ -515,7 +515,7 @@ openings = Table(
     "openings",
     metadata,
     Column("window_id", Text, ForeignKey("windows.id", ondelete="CASCADE"), primary_key=True),
-    Column("opens_at", Moment, primary_key=True),
+    Column("opens_at", UtcTimestamp, primary_key=True),
     Column("document", Document(Opening), nullable=False),
 )
 
@@ -525,8 +525,8 @@ alerts = Table(
     Column("id", Text, primary_key=True),
     Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
     Column("key", Text, nullable=False),
-    Column("started_at", Moment, nullable=False),
-    Column("ended_at", Moment),
+    Column("started_at", UtcTimestamp, nullable=False),
+    Column("ended_at", UtcTimestamp),
     Column("document", Document(Alert), nullable=False),
     Index(None, "server_id", "key"),
     Index(None, "ended_at", "server_id"),
@@ -540,9 +540,9 @@ alert_routes = Table(
     Column("document", Document(AlertRoute), nullable=False),
     Column("sealed_receiver", Text, nullable=False),
     # A removed route stays until it has heard that its alerts have ended.
-    Column("removed_at", Moment),
+    Column("removed_at", UtcTimestamp),
     # From the receiver's Retry-After.
-    Column("not_before", Moment),
+    Column("not_before", UtcTimestamp),
 )
 
 # Its key is made of the alert, the route and the event, which keeps a message from being queued twice.
@@ -555,11 +555,11 @@ outbox = Table(
     Column("step", Integer, nullable=False),
     Column("state", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
-    Column("created_at", Moment, nullable=False),
-    Column("due_at", Moment, nullable=False),
-    Column("claimed_until", Moment),
+    Column("created_at", UtcTimestamp, nullable=False),
+    Column("due_at", UtcTimestamp, nullable=False),
+    Column("claimed_until", UtcTimestamp),
     Column("error", Document(Reason)),
-    Column("message", Document(Message), nullable=False),
+    Column("message", Document(AlertMessage), nullable=False),
     Index(None, "alert_id"),
     Index(None, "state", "due_at"),
 )
@@ -571,7 +571,7 @@ silences = Table(
     Column("server_id", Text, ForeignKey("servers.id")),
     Column("rule", Text),
     Column("reason", Text, nullable=False),
-    Column("until", Moment, nullable=False),
+    Column("until", UtcTimestamp, nullable=False),
     Column("created_by", Text, nullable=False),
 )
 

@@ -18,7 +18,7 @@ from pgvac.store.db.schema import diagnoses, snoozes
 
 def save(conn: Connection, lease: leases.Lease, diagnosis: Diagnosis, now: datetime) -> None:
     leases.require(conn, lease)
-    counts = count_findings(diagnosis, snoozed(conn, lease.server_id, now))
+    counts = count_findings(diagnosis, active_snoozes(conn, lease.server_id, now))
     upsert(conn, diagnoses, [{"server_id": lease.server_id, "standing": counts, "document": diagnosis}])
 
 
@@ -39,17 +39,17 @@ def find_finding(conn: Connection, server_id: str, finding_id: str) -> Finding |
     return next((finding for finding in get(conn, server_id).findings if finding.id == finding_id), None)
 
 
-def standings(conn: Connection) -> dict[str, FindingCounts]:
+def finding_counts_by_server(conn: Connection) -> dict[str, FindingCounts]:
     return {row.server_id: row.standing for row in conn.execute(select(*diagnoses.c["server_id", "standing"]))}
 
 
-def snoozed(conn: Connection, server_id: str, now: datetime) -> list[Snooze]:
+def active_snoozes(conn: Connection, server_id: str, now: datetime) -> list[Snooze]:
     query = select(*(snoozes.c[field.name] for field in fields(Snooze)))
     return [Snooze(*row) for row in conn.execute(query.where(snoozes.c.server_id == server_id, snoozes.c.until > now))]
 
 
 def _recount(conn: Connection, server_id: str, now: datetime) -> None:
-    counts = count_findings(get(conn, server_id), snoozed(conn, server_id, now))
+    counts = count_findings(get(conn, server_id), active_snoozes(conn, server_id, now))
     conn.execute(update(diagnoses).where(diagnoses.c.server_id == server_id).values(standing=counts))
 
 
@@ -65,5 +65,5 @@ def delete_snooze(conn: Connection, server_id: str, finding_id: str, now: dateti
     return result.rowcount > 0
 
 
-def expire(conn: Connection, now: datetime) -> None:
+def delete_expired_snoozes(conn: Connection, now: datetime) -> None:
     conn.execute(delete(snoozes).where(snoozes.c.until <= now))

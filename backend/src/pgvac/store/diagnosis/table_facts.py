@@ -29,7 +29,7 @@ _DAY_S = 86_400
 
 def _with_notable_autovacuums(conn: Connection, server_id: str, at: datetime) -> list[TableKey]:
     """Returns the tables whose recent autovacuums took a second or more, or are not known to have succeeded."""
-    recent = run_rows.Filter(["vacuum"], automatic=True, since=at - _NOTABLE_RUNS_PERIOD).conditions(server_id)
+    recent = run_rows.RunCriteria(["vacuum"], automatic=True, since=at - _NOTABLE_RUNS_PERIOD).conditions(server_id)
     notable = or_(runs.c.seconds >= 1, runs.c.outcome.is_distinct_from("succeeded"))
     query = select(runs.c.table_id).where(*recent, notable).order_by(runs.c.ended_at.desc())
     table_ids = dict.fromkeys(conn.scalars(query.limit(_NOTABLE_RUNS_SEARCHED)))
@@ -37,7 +37,7 @@ def _with_notable_autovacuums(conn: Connection, server_id: str, at: datetime) ->
 
 
 def _last_runs(conn: Connection, server_id: str, key: TableKey) -> tuple[Run, ...]:
-    query = select(runs.c.document).where(*run_rows.Filter(["vacuum"], str(key)).conditions(server_id))
+    query = select(runs.c.document).where(*run_rows.RunCriteria(["vacuum"], str(key)).conditions(server_id))
     return tuple(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(_RUNS_PER_TABLE)))
 
 
@@ -91,7 +91,7 @@ def shortlist(conn: Connection, server_id: str, at: datetime, next_multixact: in
     """Loads the tables that stand out most by each measure. These are the only ones that the finding rules see."""
 
     def top(order: ColumnElement[Any], *where: ColumnElement[bool]) -> list[TableKey]:
-        query = select(*table_rows.KEY).where(tables.c.server_id == server_id, *where)
+        query = select(*table_rows.KEY_COLUMNS).where(tables.c.server_id == server_id, *where)
         return [TableKey(*row) for row in conn.execute(query.order_by(order).limit(_TABLES_PER_MEASURE))]
 
     user_table = tables.c.system.is_(False)

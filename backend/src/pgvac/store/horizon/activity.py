@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, or_, select
 
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.xmin_horizon import PastHolder, holders_of, lasting
+from pgvac.domain.horizon.xmin_horizon import PastHolder, find_holders, lasting_holders
 from pgvac.domain.problems import Unavailable
 from pgvac.domain.tables.history import Period
 from pgvac.store.db import leases
@@ -26,9 +26,9 @@ _MAX_GAP_IN_HOLD = timedelta(minutes=1)
 
 
 def _with_queries(activity: ActivityState, queries: Sequence[str | None]) -> ActivityState:
-    pairs = zip(activity.vitals.backends, queries, strict=True)
+    pairs = zip(activity.snapshot.backends, queries, strict=True)
     backends = tuple(replace(backend, query=query) for backend, query in pairs)
-    return replace(activity, vitals=replace(activity.vitals, backends=backends))
+    return replace(activity, snapshot=replace(activity.snapshot, backends=backends))
 
 
 def _with_query(past: PastHolder, query: str | None) -> PastHolder:
@@ -36,7 +36,7 @@ def _with_query(past: PastHolder, query: str | None) -> PastHolder:
 
 
 def sealed_activity_columns(conn: Connection, activity: ActivityState) -> dict[str, Any]:
-    queries = [backend.query for backend in activity.vitals.backends]
+    queries = [backend.query for backend in activity.snapshot.backends]
     sealed = seal(conn, json.dumps(queries)) if queries else None
     return {"document": _with_queries(activity, [None] * len(queries)), "sealed_queries": sealed}
 
@@ -50,9 +50,9 @@ def _unseal_holder(conn: Connection, document: PastHolder, sealed_query: str | N
 
 
 def _record_holders(conn: Connection, server_id: str, activity: ActivityState) -> None:
-    if not (holders := lasting(holders_of(activity), activity.vitals)[:_MAX_HOLDERS_PER_SNAPSHOT]):
+    if not (holders := lasting_holders(find_holders(activity), activity.snapshot)[:_MAX_HOLDERS_PER_SNAPSHOT]):
         return
-    at = activity.vitals.at
+    at = activity.snapshot.at
     recent = select(*holds.c["holder_id", "first_seen_at", "seconds", "document", "sealed_query"]).where(
         holds.c.server_id == server_id, holds.c.seen_at >= at - _MAX_GAP_IN_HOLD
     )

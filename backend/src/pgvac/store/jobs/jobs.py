@@ -7,7 +7,16 @@ from datetime import datetime
 from sqlalchemy import Connection, insert, select, update
 
 from pgvac.domain.changes.changes import Change, ChangeState
-from pgvac.domain.jobs.jobs import EMERGENCY, UNFINISHED, Job, JobState, Step, StepOutcome, cancelled, overall_state
+from pgvac.domain.jobs.jobs import (
+    EMERGENCY_PRIORITY,
+    UNFINISHED,
+    Job,
+    JobState,
+    Step,
+    StepOutcome,
+    cancelled,
+    overall_state,
+)
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, JobAlreadyStarted, NotFound, Reason
 from pgvac.store.changes import changes
@@ -29,7 +38,7 @@ class IdempotencyKey:
 
 
 @dataclass(frozen=True)
-class Entry:
+class JobEntry:
     """All that is stored for a new job."""
 
     job: Job
@@ -66,13 +75,13 @@ def lock_queue(conn: Connection, server_id: str) -> None:
     conn.execute(select(servers.c.id).where(servers.c.id == server_id).with_for_update(key_share=True))
 
 
-def add(conn: Connection, entry: Entry, idempotency_key: IdempotencyKey | None = None) -> Job:
+def add(conn: Connection, entry: JobEntry, idempotency_key: IdempotencyKey | None = None) -> Job:
     job = entry.job
     lock_queue(conn, job.server_id)
     if idempotency_key and (earlier := find_by_key(conn, job.server_id, idempotency_key)):
         return earlier
     queued = _JOBS.where(jobs.c.server_id == job.server_id, jobs.c.state == "queued")
-    if job.priority < EMERGENCY and not job.after_job_id and count(conn, queued) >= MAX_QUEUED:
+    if job.priority < EMERGENCY_PRIORITY and not job.after_job_id and count(conn, queued) >= MAX_QUEUED:
         raise Conflict(f"This server already has {MAX_QUEUED:,} jobs queued.", "Wait for some to end, or cancel some.")
     row = dict(vars(job))
     if idempotency_key:
@@ -120,7 +129,7 @@ def any_in(conn: Connection, server_id: str, *states: JobState) -> bool:
 
 
 def last_emergency(conn: Connection, server_id: str) -> Job | None:
-    query = _JOBS.where(jobs.c.server_id == server_id, jobs.c.priority == EMERGENCY)
+    query = _JOBS.where(jobs.c.server_id == server_id, jobs.c.priority == EMERGENCY_PRIORITY)
     row = conn.execute(query.order_by(jobs.c.created_at.desc()).limit(1)).mappings().first()
     return Job(**row) if row else None
 
@@ -130,7 +139,7 @@ def follow_up_of(conn: Connection, job_id: str) -> Job | None:
     return Job(**row) if row else None
 
 
-def add_emergency(conn: Connection, entries: Sequence[Entry]) -> None:
+def add_emergency(conn: Connection, entries: Sequence[JobEntry]) -> None:
     lock_queue(conn, server_id := entries[0].job.server_id)
     if (last := last_emergency(conn, server_id)) and last.state in UNFINISHED:
         raise JobAlreadyStarted("The emergency plan is already under way.", "Follow its job.", last.id)
@@ -153,7 +162,7 @@ def claim(conn: Connection, lease: leases.Lease, default_limit: int, now: dateti
     if count(conn, _JOBS.where(on_server, jobs.c.state == "running")) >= max_running(
         conn, lease.server_id, default_limit
     ):
-        ready = ready.where(jobs.c.priority == EMERGENCY)
+        ready = ready.where(jobs.c.priority == EMERGENCY_PRIORITY)
     first = ready.order_by(jobs.c.priority.desc(), jobs.c.created_at).limit(1).with_for_update(key_share=True)
     if (row := conn.execute(first).first()) is None:
         return None
@@ -187,7 +196,7 @@ def end_steps_in_database(
 def record_index_cleanup(conn: Connection, lease: leases.Lease, job_id: str, step: Step) -> None:
     """Notes that the step's invalid indexes are gone, which also settles any DROP INDEX whose answer was lost."""
     leases.require(conn, lease)
-    changes.settle_tidying(conn, job_id, step.table.id, "The server's answer was lost, but the index is gone.")
+    changes.settle_index_cleanup(conn, job_id, step.table.id, "The server's answer was lost, but the index is gone.")
     steps.save(conn, job_id, [replace(step, untidy=False)])
 
 
@@ -242,7 +251,7 @@ def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> 
 
 def set_priority(conn: Connection, job_id: str, priority: int) -> Job:
     job = get(conn, job_id, lock=True)
-    if job.state != "queued" or job.priority == EMERGENCY:
+    if job.state != "queued" or job.priority == EMERGENCY_PRIORITY:
         raise Conflict("Only an ordinary job that is still queued can be given another priority.", None)
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(priority=priority))
     return get(conn, job_id)

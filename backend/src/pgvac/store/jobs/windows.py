@@ -8,7 +8,7 @@ from pgvac.domain.problems import Conflict, JobAlreadyStarted, NotFound
 from pgvac.store.db.engine import count, upsert
 from pgvac.store.db.schema import openings, windows
 from pgvac.store.jobs import jobs
-from pgvac.store.jobs.jobs import Entry
+from pgvac.store.jobs.jobs import JobEntry
 
 MAX_WINDOWS = 100
 _OPENINGS_SEARCHED = 50
@@ -54,7 +54,7 @@ def require_idle(conn: Connection, window_id: str) -> None:
         raise JobAlreadyStarted("The window's last job has not ended.", "Wait for it, or cancel it.", job_id)
 
 
-def add_opening(conn: Connection, window: Window, opening: Opening, entry: Entry | None) -> None:
+def add_opening(conn: Connection, window: Window, opening: Opening, entry: JobEntry | None) -> None:
     """Stores the opening together with its job, so that a crash leaves both or neither."""
     jobs.lock_queue(conn, window.server_id)
     if get(conn, window.server_id, window.id) != window:

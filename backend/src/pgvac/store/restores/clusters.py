@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select, update
 
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Reason
-from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_another, was_rewound
+from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_other_cluster, was_rewound
 from pgvac.domain.tables.tables import Table
 from pgvac.store.changes import changes
 from pgvac.store.db import leases, schema
@@ -21,7 +21,7 @@ _CONFIRMED_FOR_FORMER_CLUSTER = Reason(
 )
 
 
-def known(conn: Connection, server_id: str) -> KnownCluster:
+def known_cluster(conn: Connection, server_id: str) -> KnownCluster:
     columns = schema.servers.c["cluster", "system_identifier", "timeline"]
     number, identifier, timeline = conn.execute(select(*columns).where(schema.servers.c.id == server_id)).one()
     next_xids = [database.reading.next_xid for database in databases.of_server(conn, server_id) if database.reading]
@@ -35,20 +35,20 @@ def _start_new_cluster(conn: Connection, server_id: str, audit_row: Change, evid
     new_values = {"cluster": columns.cluster + 1, "status": None, "lease_fence": columns.lease_fence + 1}
     conn.execute(update(schema.servers).where(columns.id == server_id).values(new_values))
     jobs.abandon(conn, server_id, _CONFIRMED_FOR_FORMER_CLUSTER, audit_row.created_at)
-    servers.forget_present(conn, server_id)
+    servers.forget_current_state(conn, server_id)
     changes.add(conn, replace(audit_row, note=evidence))
 
 
 def identify(conn: Connection, lease: leases.Lease, identity: ClusterIdentity, audit_row: Change) -> int | None:
     """Returns the known cluster's number. If this is another cluster, it stores `audit_row` and returns None."""
     leases.require(conn, lease)
-    stored, server_id = known(conn, lease.server_id), lease.server_id
+    stored, server_id = known_cluster(conn, lease.server_id), lease.server_id
     new_values = {
         "system_identifier": identity.system_identifier or stored.system_identifier,
         "timeline": identity.timeline,
     }
     conn.execute(update(schema.servers).where(schema.servers.c.id == server_id).values(new_values))
-    if is_another(stored, identity):
+    if is_other_cluster(stored, identity):
         evidence = f"Its system identifier is {identity.system_identifier}, and was {stored.system_identifier}."
     elif was_rewound(stored, identity):
         evidence = f"Its next XID went back from {stored.next_xid} to {identity.next_xid}."

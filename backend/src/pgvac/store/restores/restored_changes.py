@@ -64,8 +64,8 @@ def _ended_changes(
     undos = changes.Filter(server_id, states=["applied", "unchanged"], since=since, until=until).query()
     undos = undos.where(columns.undoes.is_not(None))
     undone = select(schema.changes).where(columns.id.in_(undos.with_only_columns(columns.undoes).order_by(None)))
-    temporary = {change.id: change for change in changes.selected(conn, undone) if change.expiry_progress.ended}
-    for undo in changes.selected(conn, undos.limit(_MAX_UNDOS)):
+    temporary = {change.id: change for change in changes.fetch_all(conn, undone) if change.expiry_progress.ended}
+    for undo in changes.fetch_all(conn, undos.limit(_MAX_UNDOS)):
         if undo.undoes in temporary:
             yield temporary[undo.undoes], undo
 
@@ -73,7 +73,7 @@ def _ended_changes(
 def _was_set_again(conn: Connection, change: Change, table_id: str | None, name: str) -> bool:
     """Tells whether a later change through pgvac asked for the same value."""
     query = changes.Filter(change.server_id, table_id, kinds=[change.kind], since=change.created_at).query()
-    later = changes.selected(conn, query.where(schema.changes.c.state.in_(["applied", "unconfirmed"])))
+    later = changes.fetch_all(conn, query.where(schema.changes.c.state.in_(["applied", "unconfirmed"])))
     return any(row.id != change.id and name in row.after and row.after[name] == change.after[name] for row in later)
 
 

@@ -157,7 +157,7 @@ def has_history_to_move(conn: Connection, server_id: str) -> bool:
 
 def move_history_batch(conn: Connection, server_id: str) -> None:
     """Moves a limited number of runs and history points to successors, so that SQLite's only writer is soon free."""
-    merging.take_turns(conn, server_id)
+    merging.lock_run_history(conn, server_id)
     # The latest former table goes first, because a successor takes only the points from before its own first one.
     latest_first = _with_unmoved_history(server_id).order_by(_FORMER.seen_at.desc())
     rows_left, finished_ids = _ROWS_PER_BATCH, []

@@ -17,7 +17,7 @@ def add(conn: Connection, server_id: str, new_gaps: Sequence[Gap]) -> None:
     upsert(conn, gaps, [{"server_id": server_id, **asdict(gap)} for gap in new_gaps])
 
 
-def add_up(conn: Connection, server_id: str, new_gaps: Sequence[Gap]) -> None:
+def accumulate(conn: Connection, server_id: str, new_gaps: Sequence[Gap]) -> None:
     """Adds each gap to a stored one with the same start, since every batch of a sweep may lose runs of that period."""
     for gap in new_gaps:
         same_gap = gaps.c.server_id == server_id, gaps.c.started_at == gap.started_at, gaps.c.cause == gap.cause

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, select, update
 
-from pgvac.domain.runs.logged_runs import Following
+from pgvac.domain.runs.logged_runs import FollowedFolder
 from pgvac.store.db.engine import batches, upsert
 from pgvac.store.db.schema import log_files, servers
 
@@ -23,10 +23,10 @@ def forget(conn: Connection, server_id: str, fingerprints: Collection[str]) -> N
         conn.execute(delete(log_files).where(log_files.c.server_id == server_id, log_files.c.fingerprint.in_(batch)))
 
 
-def following(conn: Connection, server_id: str) -> Following | None:
-    state: Following | None = conn.scalar(select(servers.c.log_following).where(servers.c.id == server_id))
+def following(conn: Connection, server_id: str) -> FollowedFolder | None:
+    state: FollowedFolder | None = conn.scalar(select(servers.c.log_following).where(servers.c.id == server_id))
     return state
 
 
-def set_following(conn: Connection, server_id: str, state: Following | None) -> None:
+def set_following(conn: Connection, server_id: str, state: FollowedFolder | None) -> None:
     conn.execute(update(servers).where(servers.c.id == server_id).values(log_following=state))

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, func, select
 
-from pgvac.domain.runs.logged_runs import Imported
+from pgvac.domain.runs.logged_runs import ImportCounts
 from pgvac.domain.runs.merging import END_TOLERANCE, NO_TABLE, end_bounds, matching_pairs, merge_runs, same_name
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.tables import TableKey, searchable
 from pgvac.store.db import leases
-from pgvac.store.db.engine import await_turn, batches, upsert
+from pgvac.store.db.engine import await_advisory_lock, batches, upsert
 from pgvac.store.db.schema import runs
 from pgvac.store.runs import runs as run_rows
 from pgvac.store.tables import databases
@@ -23,9 +23,9 @@ _UNLOGGED = runs.c.log_key.is_(None)
 _WORD_ENDS = re.compile("[. ]")
 
 
-def take_turns(conn: Connection, server_id: str) -> None:
+def lock_run_history(conn: Connection, server_id: str) -> None:
     """Takes an advisory lock, since two writers that missed each other's runs would store one run twice."""
-    await_turn(conn, f"runs of {server_id}")
+    await_advisory_lock(conn, f"runs of {server_id}")
 
 
 def _search_period(ended: Sequence[Run]) -> tuple[datetime, datetime]:
@@ -108,7 +108,7 @@ def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: date
 
 def add(conn: Connection, server_id: str, ended: Sequence[Run]) -> None:
     if ended:
-        take_turns(conn, server_id)
+        lock_run_history(conn, server_id)
         _add(conn, server_id, ended, None)
 
 
@@ -120,9 +120,9 @@ def save_sample(conn: Connection, lease: leases.Lease, running: Sequence[Run], e
     run_rows.save(conn, lease, running)
 
 
-def add_logged(conn: Connection, server_id: str, logged: Sequence[Run], now: datetime, imported: Imported) -> None:
+def add_logged(conn: Connection, server_id: str, logged: Sequence[Run], now: datetime, imported: ImportCounts) -> None:
     """Imported runs are kept for the whole retention period from now, however old they are."""
-    take_turns(conn, server_id)
+    lock_run_history(conn, server_id)
     new_by_key = {run.log_key: run for run in logged}
     for batch in batches(list(new_by_key)):
         for key in conn.scalars(select(runs.c.log_key).where(runs.c.log_key.in_(batch))):

@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, select, update
 
 from pgvac.domain.runs.history_buffer import Gap, HistoryCursor
-from pgvac.domain.runs.recorded_runs import as_run, is_sample_of
+from pgvac.domain.runs.recorded_runs import is_sample_of, run_from_history
 from pgvac.domain.runs.records import RecordedRun, RecordedSpan
 from pgvac.domain.runs.runs import Run, id_from_server
 from pgvac.domain.tables.tables import TableKey
@@ -30,7 +30,7 @@ def _main_table_key(recorded: RecordedRun) -> TableKey:
     return recorded.table.beside(recorded.main_table_oid or 0)
 
 
-def joined(
+def join_with_stored(
     conn: Connection, server_id: str, recorded_runs: Sequence[RecordedRun], spans: Mapping[int, Sequence[RecordedSpan]]
 ) -> list[Run]:
     """Makes runs of the entries, with what the store has of each: its samples, its table and its job."""
@@ -55,7 +55,7 @@ def joined(
         named = replace(recorded, database=names.get(recorded.table.database_oid, recorded.database))
         own_spans = spans.get(recorded.server_run_id, ())
         table, main = tables_by_key.get(recorded.table), tables_by_key.get(_main_table_key(recorded))
-        run = as_run(sampled_run.id if sampled_run else run_id, named, own_spans, sampled_run, table, main)
+        run = run_from_history(sampled_run.id if sampled_run else run_id, named, own_spans, sampled_run, table, main)
         joined_runs.append(replace(run, job_id=run.job_id or job_ids.get((recorded.pid, recorded.backend_started_at))))
     return joined_runs
 

@@ -26,7 +26,7 @@ _MIN_PRECEDENT_S = 2.0
 
 
 @dataclass(frozen=True)
-class Filter:
+class RunCriteria:
     kinds: Sequence[RunKind] = ("vacuum", "vacuum_full")
     table_id: str | None = None
     job_id: str | None = None
@@ -40,7 +40,7 @@ class Filter:
     def conditions(self, server_id: str) -> list[ColumnElement[bool]]:
         clauses = [runs.c.server_id == server_id, runs.c.ended_at.is_not(None), runs.c.kind.in_(self.kinds)]
         if self.table_id:
-            clauses.append(runs.c.table_id == former_tables.present_id(server_id, self.table_id))
+            clauses.append(runs.c.table_id == former_tables.current_id(server_id, self.table_id))
         for name in ("job_id", "outcome", "automatic"):
             if (value := getattr(self, name)) not in (None, ""):
                 clauses.append(runs.c[name] == value)
@@ -92,7 +92,7 @@ def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
     """Saves runs that are still in progress."""
     leases.require(conn, lease)
     # A sample taken just before the history buffer reported the end must not replace that final run.
-    upsert(conn, runs, [row_of(lease.server_id, run) for run in changed], only=runs.c.outcome.is_(None))
+    upsert(conn, runs, [row_of(lease.server_id, run) for run in changed], where=runs.c.outcome.is_(None))
 
 
 def move(conn: Connection, server_id: str, old: TableKey, new: TableKey, limit: int) -> int:
@@ -136,8 +136,8 @@ def vacuum_fulls_since(conn: Connection, server_id: str, table_id: str, since: d
     )
 
 
-def finished(
-    conn: Connection, server_id: str, filters: Filter, limit: int, offset: int, longest_first: bool = False
+def list_ended(
+    conn: Connection, server_id: str, filters: RunCriteria, limit: int, offset: int, longest_first: bool = False
 ) -> tuple[list[Run], int]:
     query = select(runs.c.document).where(*filters.conditions(server_id))
     by_duration = [runs.c.seconds.desc().nulls_last()] if longest_first else []
@@ -150,14 +150,14 @@ def finished(
     )
 
 
-def summed(conn: Connection, server_id: str, filters: Filter) -> tuple[int, float | None]:
+def count_and_mean_seconds(conn: Connection, server_id: str, filters: RunCriteria) -> tuple[int, float | None]:
     """Returns how many ended in the filter's period, and the mean of their known durations."""
     query = select(func.count(), func.avg(runs.c.seconds)).where(*filters.conditions(server_id))
     number, mean_s = conn.execute(query.where(runs.c.ended_at <= filters.until)).one()
     return number, mean_s
 
 
-def ended_before(conn: Connection, server_id: str, filters: Filter, last: Run | None, limit: int) -> list[Run]:
+def ended_before(conn: Connection, server_id: str, filters: RunCriteria, last: Run | None, limit: int) -> list[Run]:
     """Returns the runs that follow `last`, newest first. Unlike an offset, this is not shifted by new runs."""
     query = select(runs.c.document).where(*filters.conditions(server_id))
     if last:

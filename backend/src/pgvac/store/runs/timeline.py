@@ -10,7 +10,7 @@ from pgvac.domain.runs.timeline import SliceCounts, Slices, WorkerTimes, slice_s
 from pgvac.domain.tables.history import Period
 from pgvac.store.db.schema import runs
 from pgvac.store.runs import runs as run_rows
-from pgvac.store.runs.runs import Filter
+from pgvac.store.runs.runs import RunCriteria
 
 
 def extent(conn: Connection, server_id: str) -> tuple[datetime | None, datetime | None]:
@@ -26,7 +26,7 @@ def _floor(conn: Connection, number: ColumnElement[float]) -> ColumnElement[int]
 
 
 def _counts_by_slice(
-    conn: Connection, server_id: str, filters: Filter, period: Period, count: int
+    conn: Connection, server_id: str, filters: RunCriteria, period: Period, count: int
 ) -> list[SliceCounts]:
     within = replace(filters, since=period.started_at, until=None).conditions(server_id)
     number = _floor(conn, (runs.c.ended_s - period.started_at.timestamp()) / slice_seconds(period, count)).label(
@@ -39,7 +39,7 @@ def _counts_by_slice(
 
 
 def _worker_times(conn: Connection, server_id: str, period: Period) -> WorkerTimes:
-    autovacuums = Filter(("vacuum", "analyze"), automatic=True, since=period.started_at, until=period.ended_at)
+    autovacuums = RunCriteria(("vacuum", "analyze"), automatic=True, since=period.started_at, until=period.ended_at)
     end_s = runs.c.ended_s - period.started_at.timestamp()
     # The times come as text in one row, since the driver takes several times as long to return a row for each.
     lists = (
@@ -56,11 +56,14 @@ def _worker_times(conn: Connection, server_id: str, period: Period) -> WorkerTim
 
 def of_table(conn: Connection, server_id: str, table_id: str, period: Period, count: int) -> Slices:
     return sum_into_slices(
-        _counts_by_slice(conn, server_id, Filter(table_id=table_id), period, count), WorkerTimes([], []), period, count
+        _counts_by_slice(conn, server_id, RunCriteria(table_id=table_id), period, count),
+        WorkerTimes([], []),
+        period,
+        count,
     )
 
 
-def read(conn: Connection, server_id: str, filters: Filter, period: Period, count: int) -> Slices:
+def read(conn: Connection, server_id: str, filters: RunCriteria, period: Period, count: int) -> Slices:
     return sum_into_slices(
         _counts_by_slice(conn, server_id, filters, period, count), _worker_times(conn, server_id, period), period, count
     )

@@ -8,15 +8,15 @@ from typing import Any
 from sqlalchemy import Connection, Update, delete, func, select, update
 
 from pgvac.domain.problems import Conflict, NotFound, Reason
-from pgvac.domain.servers.servers import Server, Status
+from pgvac.domain.servers.servers import Server, ServerStatus
 from pgvac.domain.tables.tables import Database
 from pgvac.store.alerts import alerts
 from pgvac.store.db import leases
-from pgvac.store.db.engine import await_turn, upsert
+from pgvac.store.db.engine import await_advisory_lock, upsert
 from pgvac.store.db.schema import changes, databases, diagnoses, replications, runs, servers, watches
 from pgvac.store.jobs import jobs
 from pgvac.store.tables import databases as database_rows
-from pgvac.store.tables.databases import DATABASE
+from pgvac.store.tables.databases import DATABASE_COLUMNS
 
 _ACTIVE = select(
     *servers.c["id", "name", "address", "source", "sealed_dsn", "sealed_action_dsn"],
@@ -30,7 +30,7 @@ _REMOVED = {"active": False, "sealed_dsn": None, "sealed_action_dsn": None, "sta
 def fleet(conn: Connection) -> list[tuple[Server, list[Database], int]]:
     """Returns every server, with its databases and the number of runs in progress."""
     databases_by_server = defaultdict(list)
-    for server_id, *row in conn.execute(select(databases.c.server_id, *DATABASE).order_by(databases.c.name)):
+    for server_id, *row in conn.execute(select(databases.c.server_id, *DATABASE_COLUMNS).order_by(databases.c.name)):
         databases_by_server[server_id].append(Database(*row))
     running = select(func.count()).where(runs.c.server_id == servers.c.id, runs.c.ended_at.is_(None))
     rows = conn.execute(_ACTIVE.add_columns(running.scalar_subquery()).order_by(servers.c.name, servers.c.id))
@@ -64,7 +64,7 @@ def add(conn: Connection, server: Server) -> None:
 
 def _refuse_duplicate(conn: Connection, server_id: str, is_duplicate: Callable[[str], bool]) -> None:
     """`is_duplicate` is given the sealed connection string of each other server."""
-    await_turn(conn, "configuring")
+    await_advisory_lock(conn, "configuring")
     for other in conn.execute(_ACTIVE.where(servers.c.id != server_id)):
         if is_duplicate(other.sealed_dsn):
             raise Conflict(f'pgvac already monitors this server, as "{other.name}".', "Use that one.", field="dsn")
@@ -101,10 +101,10 @@ def remove(conn: Connection, server_id: str, now: datetime) -> None:
     jobs.abandon(conn, server_id, Reason("Its server was removed from pgvac.", None), now)
     alerts.end_all(conn, server_id, "Its server was removed from pgvac.", now)
     conn.execute(_expiring(server_id).values(expires_at=None, note=_NEVER_UNDONE))
-    forget_present(conn, server_id)
+    forget_current_state(conn, server_id)
 
 
-def forget_present(conn: Connection, server_id: str) -> None:
+def forget_current_state(conn: Connection, server_id: str) -> None:
     """Deletes what describes the server's present state. Its history stays."""
     database_rows.keep_only(conn, server_id, {})
     for table in (watches, replications, diagnoses):
@@ -121,6 +121,6 @@ def reseal(conn: Connection, reencrypt: Callable[[str], str]) -> int:
     return number
 
 
-def set_status(conn: Connection, lease: leases.Lease, status: Status) -> None:
+def set_status(conn: Connection, lease: leases.Lease, status: ServerStatus) -> None:
     leases.require(conn, lease)
     conn.execute(update(servers).where(servers.c.id == lease.server_id, servers.c.active).values(status=status))

@@ -14,7 +14,9 @@ from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import databases, servers
 from pgvac.store.tables import former_tables
 
-DATABASE = databases.c["oid", "name", "reading", "error", "table_count", "due_count", "oldest_xid_age", "cluster"]
+DATABASE_COLUMNS = databases.c[
+    "oid", "name", "reading", "error", "table_count", "due_count", "oldest_xid_age", "cluster"
+]
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def _matching(server_id: str, oid: int) -> ColumnElement[bool]:
 
 
 def of_server(conn: Connection, server_id: str) -> list[Database]:
-    rows = conn.execute(select(*DATABASE).where(databases.c.server_id == server_id).order_by(databases.c.name))
+    rows = conn.execute(select(*DATABASE_COLUMNS).where(databases.c.server_id == server_id).order_by(databases.c.name))
     return [Database(*row) for row in rows]
 
 
@@ -66,7 +68,7 @@ def claim(conn: Connection, server_id: str, sweep: Sweep) -> Database | None:
     Returns None if a later sweep has stored anything, or if this sweep read a former cluster.
     """
     this_database = _matching(server_id, sweep.database_oid)
-    query = select(databases.c.claimed_at, *DATABASE).where(this_database, databases.c.cluster == sweep.cluster)
+    query = select(databases.c.claimed_at, *DATABASE_COLUMNS).where(this_database, databases.c.cluster == sweep.cluster)
     row = conn.execute(query.with_for_update(key_share=True)).first()
     if row is None or (row.claimed_at and row.claimed_at > sweep.reading.at):
         return None

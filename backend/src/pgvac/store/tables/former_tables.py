@@ -71,12 +71,12 @@ def successor_id_of(server_id: str | ColumnElement[str], table_id: str | ColumnE
     return query.where(former_tables.c.server_id == server_id, former_tables.c.id == table_id).scalar_subquery()
 
 
-def present_id(server_id: str, table_id: str) -> ColumnElement[str]:
+def current_id(server_id: str, table_id: str) -> ColumnElement[str]:
     """Returns an SQL expression for the table's id now, which differs from `table_id` after a restore."""
     return func.coalesce(successor_id_of(server_id, table_id), table_id)
 
 
-def present_ids(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[str]:
+def current_ids(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[str]:
     """Replaces each id from before a restore with that of the restored table."""
     query = select(*former_tables.c["id", "successor_id"]).where(former_tables.c.server_id == server_id)
     successors = {

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, tuple_, update
 
-from pgvac.domain.servers.clock_steps import moved_before
+from pgvac.domain.servers.clock_steps import times_moved_before
 from pgvac.domain.tables.history import FigureHistory, Figures, Period, figures_of
-from pgvac.domain.tables.tables import Database, DatabaseReading, Difference, TableKey
-from pgvac.store.db.engine import take_turn, upsert
+from pgvac.domain.tables.tables import Database, DatabaseReading, TableChanges, TableKey
+from pgvac.store.db.engine import try_advisory_lock, upsert
 from pgvac.store.db.schema import blackouts, points, tables
 
 
@@ -69,7 +69,7 @@ def _add_points(
     upsert(conn, points, [{**common, "oid": oid, **figures._asdict()} for oid, figures in figures_by_oid.items()])
 
 
-def add(conn: Connection, server_id: str, difference: Difference) -> None:
+def add(conn: Connection, server_id: str, difference: TableChanges) -> None:
     changed = {
         table.key.oid: figures
         for before, table in difference.changed
@@ -145,7 +145,7 @@ def move_before(conn: Connection, server_id: str, database: Database, repeated: 
     periods = blackouts_in(conn, server_id, database, affected)
     times |= {at for period in periods for at in (period.started_at, period.ended_at)}
     newest_first = sorted(times, reverse=True)
-    new_times = dict(zip(newest_first, moved_before(newest_first, present), strict=False))
+    new_times = dict(zip(newest_first, times_moved_before(newest_first, present), strict=False))
     for old_at, new_at in reversed(new_times.items()):
         conn.execute(update(points).where(*in_database, points.c.at_ms == _to_ms(old_at)).values(at_ms=_to_ms(new_at)))
     starts = [period.started_at for period in periods]
@@ -182,7 +182,7 @@ def roll_up(conn: Connection, now: datetime) -> bool:
 
     Returns True if there may be more to do.
     """
-    if not take_turn(conn, "rolling up"):
+    if not try_advisory_lock(conn, "rolling up"):
         return False
     for position in reversed(range(len(_TIERS))):
         fine_s = _TIERS[position].fine_s

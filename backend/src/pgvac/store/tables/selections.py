@@ -11,7 +11,7 @@ from pgvac.store.tables import databases, families, former_tables, tables
 
 
 def with_partitions(conn: Connection, server_id: str, table_ids: Collection[str]) -> Iterator[Table]:
-    keys = set(map(TableKey.parse, former_tables.present_ids(conn, server_id, table_ids)))
+    keys = set(map(TableKey.parse, former_tables.current_ids(conn, server_id, table_ids)))
     level = [table for key, table in tables.by_key(conn, server_id, keys).items() if key in keys]
     while level:
         yield from level

@@ -44,7 +44,7 @@ def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime) ->
         "kind": table.kind,
         "system": table.system,
         "due": due,
-        "trigger_share": table.triggers.nearest_share,
+        "trigger_share": table.triggers.nearest_fraction,
         "size_bytes": table.size_bytes,
         "row_count": table.rows,
         "dead_rows": table.dead_rows,

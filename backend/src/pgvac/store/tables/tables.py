@@ -11,7 +11,7 @@ from pgvac.domain.tables.tables import Database, Table, TableKey, TableKind, sea
 from pgvac.store.db.engine import batches, count
 from pgvac.store.db.schema import databases, servers, tables
 from pgvac.store.tables import former_tables
-from pgvac.store.tables.databases import DATABASE
+from pgvac.store.tables.databases import DATABASE_COLUMNS
 
 TableSort = Literal["trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"]
 
@@ -33,7 +33,7 @@ _IS_EMPTY_TOAST = (
     & ~tables.c.due
 )
 _CLUSTER = select(servers.c.cluster).where(servers.c.id == tables.c.server_id).scalar_subquery()
-KEY = tables.c.database_oid, tables.c.oid, _CLUSTER
+KEY_COLUMNS = tables.c.database_oid, tables.c.oid, _CLUSTER
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Filter:
 
 def find(conn: Connection, server_id: str, key: TableKey) -> tuple[Table, Database] | None:
     same_oids = tables.c.server_id == server_id, tables.c.database_oid == key.database_oid, tables.c.oid == key.oid
-    query = select(tables.c.document, *DATABASE).join_from(tables, databases).where(*same_oids, _FULLY_SWEPT)
+    query = select(tables.c.document, *DATABASE_COLUMNS).join_from(tables, databases).where(*same_oids, _FULLY_SWEPT)
     row = conn.execute(query).first()
     # The same OIDs in a former cluster belonged to another table.
     return (row.document, Database(*row[1:])) if row and row.document.key == key else None
@@ -67,7 +67,7 @@ def by_key(conn: Connection, server_id: str, keys: Collection[TableKey]) -> dict
 
 
 def names(conn: Connection, server_id: str) -> list[tuple[str, TableKey]]:
-    query = select(tables.c.search_name, *KEY).where(tables.c.server_id == server_id)
+    query = select(tables.c.search_name, *KEY_COLUMNS).where(tables.c.server_id == server_id)
     return [(name, TableKey(*key)) for name, *key in conn.execute(query)]
 
 
@@ -95,7 +95,7 @@ def get(conn: Connection, server_id: str, table_id: str) -> tuple[Table, Databas
 def page(
     conn: Connection, server_id: str, filters: Filter, sort: TableSort, descending: bool, limit: int, offset: int
 ) -> tuple[list[tuple[Table, Database]], int]:
-    database_query = select(*DATABASE).where(databases.c.server_id == server_id, _FULLY_SWEPT)
+    database_query = select(*DATABASE_COLUMNS).where(databases.c.server_id == server_id, _FULLY_SWEPT)
     if filters.database:
         database_query = database_query.where(databases.c.name == filters.database)
     databases_by_oid = {row.oid: Database(*row) for row in conn.execute(database_query)}

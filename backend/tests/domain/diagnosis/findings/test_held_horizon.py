@@ -23,7 +23,11 @@ def held_by_slot(seconds, *, xmin=None, catalog_xmin=None, consumer=None):
     consumers = {"feed": consumer} if consumer else {}
     state = activity(slots=(slot("feed", xmin=xmin, catalog_xmin=catalog_xmin),), slot_consumers=consumers)
     # A slot has no start time, so its hold dates from the first reading in which the counter had passed its XID.
-    return server(activity=replace(state, marks=(CounterReading(ago(seconds), NEXT_XID, 1, 0), *state.marks)))
+    return server(
+        activity=replace(
+            state, counter_readings=(CounterReading(ago(seconds), NEXT_XID, 1, 0), *state.counter_readings)
+        )
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.changes.changes import Change, ExpiryProgress
-from pgvac.domain.changes.expiry import Due
+from pgvac.domain.changes.expiry import DueChange
 from pgvac.domain.diagnosis.findings import late_expiry
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables.tables import TableRef
@@ -23,7 +23,7 @@ def late(change_id="c", table_name=None, after=None, **change_fields):
         expires_at=ago(3600),
         **change_fields,
     )
-    return Due(change, tuple(after))
+    return DueChange(change, tuple(after))
 
 
 def test_a_late_change_says_what_was_set_and_why_it_has_not_ended():

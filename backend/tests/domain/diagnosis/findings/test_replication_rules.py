@@ -27,18 +27,20 @@ from tests.support.diagnosis_facts import (
 )
 
 
-def replication(slots=(), subscriptions=(), trail=(), subscribed_tables=None):
+def replication(slots=(), subscriptions=(), wal_readings=(), subscribed_tables=None):
     sample = ReplicationSample(NOW, GB, slots, subscriptions, None, None)
-    return ReplicationState(sample, SubscriptionDetails({}, None, subscribed_tables or {}), trail, {}, {})
+    return ReplicationState(sample, SubscriptionDetails({}, None, subscribed_tables or {}), wal_readings, {}, {})
 
 
 def behind(lag_bytes=16 * MB, seconds=PERSISTENT_S, **slot_fields):
     """Builds the replication state of one slot that has not moved for that long."""
     position = GB - lag_bytes
     stalled = slot("feed", position=position, restart_position=position)
-    trail = tuple(WalReading(at, GB, {"feed": position}) for at in (ago(seconds), NOW))
+    wal_readings = tuple(WalReading(at, GB, {"feed": position}) for at in (ago(seconds), NOW))
     inactive_since = None if "active_pid" in slot_fields else ago(seconds)
-    return replication((replace(stalled, **{"inactive_since": inactive_since} | slot_fields),), trail=trail)
+    return replication(
+        (replace(stalled, **{"inactive_since": inactive_since} | slot_fields),), wal_readings=wal_readings
+    )
 
 
 @pytest.mark.parametrize(

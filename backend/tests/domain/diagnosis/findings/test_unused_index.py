@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.diagnosis.findings import unused_index
-from pgvac.domain.tables.tables import Counts, Maintenance
+from pgvac.domain.tables.tables import MaintenanceCounters, RowCounters
 from tests.support.diagnosis_facts import MB, autovacuum, index, server, severities, table
 
 
@@ -9,8 +9,8 @@ def indexed(index_bytes=30 * MB, heap_bytes=70 * MB, vacuums=3, dead_made=10_000
     facts = table(
         size_bytes=heap_bytes,
         indexes=(index(100, index_bytes, **{"scans": 0} | index_changes),),
-        vacuums=Maintenance(None, None, 1, vacuums - 1),
-        counts=Counts(1_000_000, 0, dead_made, 0),
+        vacuums=MaintenanceCounters(None, None, 1, vacuums - 1),
+        counts=RowCounters(1_000_000, 0, dead_made, 0),
         runs=runs,
     )
     return server(facts)

@@ -30,7 +30,7 @@ from pgvac.domain.diagnosis.findings import (
 )
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 
-MOST_OF_A_RULE = 20
+MAX_FINDINGS_PER_RULE = 20
 # Findings of the same severity are shown in this order.
 _RULES = (
     wraparound,
@@ -62,6 +62,6 @@ def findings_of(server: ServerFacts, snoozed_ids: Container[str] = ()) -> list[F
     findings: list[Finding] = []
     for rule in _STANDBY_RULES if server.snapshot.standby else _RULES:
         ranked = sorted(rule.find(server), key=lambda finding: -finding.weight)
-        findings += [finding for finding in ranked if finding.id not in snoozed_ids][:MOST_OF_A_RULE]
+        findings += [finding for finding in ranked if finding.id not in snoozed_ids][:MAX_FINDINGS_PER_RULE]
         findings += [finding for finding in ranked if finding.id in snoozed_ids]
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

@@ -29,7 +29,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
     for slot in replication.sample.slots:
         if slot.active_pid or (inactive_since := replication.inactive_since(slot)) is None:
             continue
-        idle_s, lag = server.seconds_since(inactive_since), lag_of(slot, replication.trail)
+        idle_s, lag = server.seconds_since(inactive_since), lag_of(slot, replication.wal_readings)
         if slot.invalidated:
             title = f"Replication slot {slot.name} has been invalidated"
             evidence = f"The server gives the reason as {slot.invalidated}."

@@ -17,11 +17,11 @@ def find(server: ServerFacts) -> Iterator[Finding]:
                 "warning",
                 title=f"Vacuum blocks queries on {facts.label} while it truncates the table",
                 evidence=[
-                    f"Up to {plural(truncation.victims, 'session')} waited while a vacuum removed the empty pages"
-                    f" at the table's end, most recently {duration(server.seconds_since(truncation.at))} ago."
+                    f"Up to {plural(truncation.blocked_sessions, 'session')} waited while a vacuum removed the empty"
+                    f" pages at the table's end, most recently {duration(server.seconds_since(truncation.at))} ago."
                 ],
                 consequence="Truncation takes an ACCESS EXCLUSIVE lock, which also stalls or cancels standby queries.",
                 fix="Turn vacuum_truncate off for the table. Empty pages are then reused, but the file cannot shrink.",
                 remedy={"vacuum_truncate": "false"},
-                weight=truncation.victims,
+                weight=truncation.blocked_sessions,
             )

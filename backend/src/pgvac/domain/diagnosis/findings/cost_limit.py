@@ -20,7 +20,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
     for facts in server.tunable_tables:
         running = server.running_vacuums.get(facts.table.key)
         run = running if running and running.automatic else facts.last_autovacuum
-        if run is None or run.seconds < _MIN_OBSERVED_S or (asleep := run.asleep_share or 0) < _MIN_ASLEEP_FRACTION:
+        if run is None or run.seconds < _MIN_OBSERVED_S or (asleep := run.asleep_fraction or 0) < _MIN_ASLEEP_FRACTION:
             continue
         outlook = run.forecast.outlook if run.forecast and not run.ended_at else None
         total_s = run.seconds + (outlook.remaining.likely if outlook else 0)

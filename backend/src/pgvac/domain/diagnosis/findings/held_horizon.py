@@ -71,7 +71,9 @@ def _scope(holder: Holder) -> str:
 
 def find(server: ServerFacts) -> Iterator[Finding]:
     activity, snapshot = server.activity, server.snapshot
-    holders = xmin_horizon.lasting([*xmin_horizon.holders_of(activity), *xmin_horizon.deferral([], activity)], snapshot)
+    holders = xmin_horizon.lasting_holders(
+        [*xmin_horizon.find_holders(activity), *xmin_horizon.defer_cleanup_holders([], activity)], snapshot
+    )
     uncleaned_tables = _uncleaned_tables(server)
     reported_databases: set[int | None] = set()  # None stands for every database.
     for holder in holders:

@@ -6,11 +6,11 @@ from pgvac.domain.diagnosis import slot_risk
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.replication.replication import ReplicationSlot
-from pgvac.domain.replication.slot_lag import Lag, lag_of
+from pgvac.domain.replication.slot_lag import SlotLag, lag_of
 from pgvac.domain.words import duration, size
 
 
-def _trend(lag: Lag) -> str:
+def _trend(lag: SlotLag) -> str:
     read_rate, write_rate = lag.read_bytes_per_second, lag.written_bytes_per_second
     if lag.catch_up_seconds is not None:
         return f"At the current rate, it catches up in {duration(lag.catch_up_seconds)}."
@@ -21,7 +21,7 @@ def _trend(lag: Lag) -> str:
     return f"It reads {size(read_rate)} of WAL a second, while the server writes {size(write_rate)}."
 
 
-def _fix(slot: ReplicationSlot, lag: Lag) -> str:
+def _fix(slot: ReplicationSlot, lag: SlotLag) -> str:
     if not slot.logical:
         return "Check the standby's disk and network."
     if lag.trend == "stalled":
@@ -35,7 +35,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
     if (replication := server.replication) is None:
         return
     for slot in replication.sample.slots:
-        lag = lag_of(slot, replication.trail) if slot.active_pid else None
+        lag = lag_of(slot, replication.wal_readings) if slot.active_pid else None
         if lag is None or lag.bytes < slot_risk.MIN_LAG_BYTES or lag.seconds < server.persistent_after_s:
             continue
         at_least = "at least " if lag.seconds_at_least else ""

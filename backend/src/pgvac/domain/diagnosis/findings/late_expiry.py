@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 from pgvac.domain.changes.changes import for_display, summary_of
-from pgvac.domain.changes.expiry import Due
+from pgvac.domain.changes.expiry import DueChange
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables.affected_tables import names_of
+from pgvac.domain.tables.affected_tables import list_names
 from pgvac.domain.words import plural
 
 _NOT_TRIED = Reason("pgvac has not been able to try to undo it yet.", None)
@@ -20,7 +20,7 @@ _MAX_REASONS = 3
 _REQUIRED_FOR_AUTOVACUUM = "autovacuum", "track_counts"
 
 
-def _finding(batch: Sequence[Due]) -> Finding:
+def _finding(batch: Sequence[DueChange]) -> Finding:
     change, is_single = batch[0].change, len(batch) == 1
     assert change.expires_at
     table_names = sorted(f"{table.schema}.{table.name}" for due in batch if (table := due.change.table))
@@ -36,7 +36,7 @@ def _finding(batch: Sequence[Due]) -> Finding:
     author = "" if change.expiry_progress.returned else f", made by {change.actor},"
     evidence = [f"The change{author} {edits} until {end}."]
     if not is_single:
-        evidence.append(f"The tables are {names_of(table_names)}.")
+        evidence.append(f"The tables are {list_names(table_names)}.")
     reasons = list(dict.fromkeys(due.change.expiry_progress.error or _NOT_TRIED for due in batch))
     autovacuum_off = any(
         values.get(name) == "off" and name not in change.expiry_progress.edited for name in _REQUIRED_FOR_AUTOVACUUM
@@ -61,7 +61,7 @@ def _finding(batch: Sequence[Due]) -> Finding:
     )
 
 
-def of_changes(late_expiries: Sequence[Due]) -> Iterator[Finding]:
+def findings_for(late_expiries: Sequence[DueChange]) -> Iterator[Finding]:
     """Alerts call this directly, because a server that cannot be reached may have no diagnosis."""
     batches = defaultdict(list)
     for due in late_expiries:
@@ -70,4 +70,4 @@ def of_changes(late_expiries: Sequence[Due]) -> Iterator[Finding]:
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
-    return of_changes(server.late_expiries)
+    return findings_for(server.late_expiries)

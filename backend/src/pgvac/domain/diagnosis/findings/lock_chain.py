@@ -7,19 +7,19 @@ from collections.abc import Iterator
 
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
-from pgvac.domain.horizon.lock_chains import chains_of, walk
+from pgvac.domain.horizon.lock_chains import find_lock_chains, walk_chain
 from pgvac.domain.words import duration
 
 _MIN_WAIT_S = 2
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
-    for chain in chains_of(server.snapshot):
+    for chain in find_lock_chains(server.snapshot):
         # With nothing to cancel, only other maintenance is waiting.
         if chain.yields is not False or not chain.cancel:
             continue
-        vacuum = next(session for session in walk(chain.root) if session.vacuum and session.victims)
-        since = min((session.waiting_since for session in walk(vacuum) if session.waiting_since), default=None)
+        vacuum = next(session for session in walk_chain(chain.root) if session.vacuum and session.victims)
+        since = min((session.waiting_since for session in walk_chain(vacuum) if session.waiting_since), default=None)
         if since is None or (waited_s := server.seconds_since(since)) < _MIN_WAIT_S:
             continue
         waiter, facts = vacuum.waiters[0], server.find_table(vacuum.table_id)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pgvac.domain.diagnosis.finding import Finding, JobFix, SettingsFix, table_finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.runs.parallel_gain import seconds_on_indexes
-from pgvac.domain.runs.worker_plan import RELOPTION, SETTING, plan_job_workers, plan_workers
+from pgvac.domain.runs.worker_plan import MAX_WORKERS_SETTING, WORKERS_RELOPTION, plan_job_workers, plan_workers
 from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.affected_tables import needs_only
 from pgvac.domain.vacuum_options import VacuumOptions
@@ -25,7 +25,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             continue
         index_s = seconds_on_indexes(run)
         workers, _heap_workers = plan_job_workers(table, _UP_TO_FOUR_WORKERS, facts.reading)
-        if not workers or index_s < run.seconds / 2 or (run.asleep_share or 0) > 0.5:
+        if not workers or index_s < run.seconds / 2 or (run.asleep_fraction or 0) > 0.5:
             continue
         autovacuum_plan = plan_workers(table, table.reloptions, facts.reading)
         if autovacuum_plan and autovacuum_plan.planned:
@@ -39,10 +39,13 @@ def find(server: ServerFacts) -> Iterator[Finding]:
         if autovacuum_plan is None:
             fix = "Autovacuum cannot use parallel workers on this server. Run a parallel VACUUM at a quiet time."
             remedy = JobFix("vacuum", parallel=workers, only=needs_only(table, server.capabilities.version_num))
-        elif autovacuum_plan.caps[0].name == SETTING:
-            fix, remedy = f"Raise {SETTING} to {workers}.", SettingsFix({SETTING: str(workers)})
+        elif autovacuum_plan.caps[0].name == MAX_WORKERS_SETTING:
+            fix, remedy = f"Raise {MAX_WORKERS_SETTING} to {workers}.", SettingsFix({MAX_WORKERS_SETTING: str(workers)})
         else:
-            fix, remedy = f"Reset the table's {RELOPTION}, so that it can have workers.", {RELOPTION: None}
+            fix, remedy = (
+                f"Reset the table's {WORKERS_RELOPTION}, so that it can have workers.",
+                {WORKERS_RELOPTION: None},
+            )
         yield table_finding(
             facts,
             "parallel_workers",

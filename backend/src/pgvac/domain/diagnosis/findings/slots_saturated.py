@@ -15,14 +15,14 @@ _MAX_COST_LIMIT = 10_000
 
 def _is_starved(facts: TableFacts, server: ServerFacts) -> bool:
     # When pgvac has only just started, it cannot know how long a table has been due.
-    return facts.due_for_s >= server.persistent_after_s or (facts.table.triggers.nearest_share or 0) >= 2
+    return facts.due_for_s >= server.persistent_after_s or (facts.table.triggers.nearest_fraction or 0) >= 2
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
     since = server.activity.saturated_since
     if since is None or (busy_s := server.seconds_since(since)) < server.persistent_after_s:
         return
-    being_vacuumed = {worker.table for worker in server.snapshot.autovacuums} | server.running_vacuums.keys()
+    being_vacuumed = {worker.table for worker in server.snapshot.autovacuum_workers} | server.running_vacuums.keys()
     waiting = [facts for facts in server.tables if facts.due_since and facts.table.key not in being_vacuumed]
     if not any(_is_starved(facts, server) for facts in waiting):
         return

@@ -33,10 +33,10 @@ def _evidence(facts: TableFacts, server: ServerFacts) -> str | None:
     if table.statistics == "reset" and (table.rows or 0) >= MANY_ROWS:
         return f"The table has {table.rows:,} rows, but its statistics were lost in a crash, a reset or a restore."
     neglected = table.autovacuum_off or facts.due_for_s >= server.persistent_after_s
-    if neglected and (changes.share or 0) >= 2 and (changes.value or 0) >= MANY_ROWS:
+    if neglected and (changes.fraction or 0) >= 2 and (changes.value or 0) >= MANY_ROWS:
         return (
             f"{changes.value:,} rows have changed since the table's last ANALYZE,"
-            f" which is {changes.share:,.0f} times its analyze threshold."
+            f" which is {changes.fraction:,.0f} times its analyze threshold."
         )
     return None
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pgvac.domain import statements
-from pgvac.domain.diagnosis.emergency import FREEZING
+from pgvac.domain.diagnosis.emergency import FREEZE_OPTIONS
 from pgvac.domain.diagnosis.finding import Finding, Severity
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.wraparound import OldRelation, TimeToWraparound, headline
@@ -64,7 +64,7 @@ def _oldest_relations(server: ServerFacts, status: TimeToWraparound) -> list[Old
 
 def _fix(server: ServerFacts, status: TimeToWraparound) -> _Fix:
     # No vacuum helps while something holds back the xmin horizon by most of the server's age.
-    holder = next(iter(xmin_horizon.holders_of(server.activity)), None) if status.counter == "xid" else None
+    holder = next(iter(xmin_horizon.find_holders(server.activity)), None) if status.counter == "xid" else None
     if holder and holder.xid_age > max((status.used or 0) / 2, server.snapshot.limits.freeze_max_age):
         text = f"First release {holder.label}, because vacuum cannot freeze any row that is newer. {holder.fix}"
         return _Fix(text, holder.sql, holder.database)
@@ -85,7 +85,7 @@ def _fix(server: ServerFacts, status: TimeToWraparound) -> _Fix:
     if oldest[0].temporary:
         text = "The oldest relation is a temporary table, which autovacuum cannot reach. End its session, or drop it."
         return _Fix(text, statements.script([statements.drop_table(names[0])]), database)
-    vacuum = statements.vacuum(without_children(FREEZING, server.capabilities), *names[:_MAX_TABLES_IN_SQL])
+    vacuum = statements.vacuum(without_children(FREEZE_OPTIONS, server.capabilities), *names[:_MAX_TABLES_IN_SQL])
     return _Fix(
         "Vacuum the oldest tables first, with no cost-based delay and no index cleanup. Do not use FULL or ANALYZE.",
         statements.script([*statements.set_session({"vacuum_cost_delay": "0"}), vacuum]),

@@ -112,7 +112,7 @@ def inputs_for(
         return float(settings[name].text)
 
     def reloption(name: str) -> float | None:
-        return reloptions.number(name, table.reloptions, settings, main_table)
+        return reloptions.effective_number(name, table.reloptions, settings, main_table)
 
     measured_pages = (table.size_bytes or 0) // reading.block_size
     inserted_pages = math.ceil((table.triggers.insert.value or 0) / _DEFAULT_ROWS_PER_PAGE)

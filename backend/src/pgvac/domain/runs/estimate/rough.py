@@ -16,7 +16,7 @@ def _with_range(seconds: float, factor: float = 5) -> Remaining:
     return Remaining(seconds / factor, seconds, seconds * factor)
 
 
-def as_before(seconds: float) -> Remaining:
+def like_last_time(seconds: float) -> Remaining:
     return _with_range(seconds, 2)
 
 
@@ -39,6 +39,6 @@ def reindex(table: Table) -> Remaining:
     return _with_range(_STATEMENT_OVERHEAD_S + read_s + (table.rows or 0) / _ROWS_INDEXED_PER_S)
 
 
-def rewrite(table: Table) -> Remaining:
+def vacuum_full(table: Table) -> Remaining:
     indexes_s = len(table.indexes) * (table.rows or 0) / _ROWS_INDEXED_PER_S
     return _with_range(_STATEMENT_OVERHEAD_S + (table.size_bytes or 0) / _BYTES_REWRITTEN_PER_S + indexes_s)

@@ -14,7 +14,7 @@ _CURRENT_DATABASE = (
 )
 
 
-async def read_oldest(
+async def read_oldest_relations(
     session: Session, database: DatabaseAge, max_ages: Ages, capabilities: Capabilities
 ) -> list[AgedRelation]:
     require_same_database((await session.fetch(_CURRENT_DATABASE))[0], database.oid, capabilities.started_at)

@@ -16,8 +16,8 @@ from pgvac.domain.horizon.counter_rates import CounterReading
 from pgvac.domain.problems import Reason
 from pgvac.domain.quoting import quoted
 from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.tables.tables import TableKey, distance
-from pgvac.monitored.connection import Refused, Session
+from pgvac.domain.tables.tables import TableKey, xid_distance
+from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.probes.replication.slots import parse_slot, query_with_slots
 from pgvac.monitored.text import decode_shared
@@ -38,7 +38,7 @@ _MAX_LOCK_CHAIN_BACKENDS = 300
 
 
 def _with_epoch(xid: int, next_xid: int) -> int:
-    return next_xid - distance(next_xid, xid)
+    return next_xid - xid_distance(next_xid, xid)
 
 
 async def _read_backends(
@@ -110,7 +110,7 @@ async def read_multixact_members(session: Session, capabilities: Capabilities) -
         return MultixactMembers(None, Reason(detail, grant))
     try:
         [row] = await session.fetch(_MEMBER_FILES)
-    except Refused as refusal:
+    except ServerError as refusal:
         return MultixactMembers(None, refusal.reason)
     # A file has 32 pages, and a group of four members takes 20 bytes.
     return MultixactMembers(row["count"] * 32 * (row["block_size"] // 20) * 4, None)
@@ -122,7 +122,7 @@ async def read_checkpoint(session: Session) -> CounterReading | None:
         return None
     try:
         [row] = await session.fetch(_CHECKPOINT)
-    except Refused:
+    except ServerError:
         return None
     epoch, xid = map(int, row["next_xid"].split(":"))
     return CounterReading(row["checkpoint_time"], epoch * 2**32 + xid, row["multixact"], None)

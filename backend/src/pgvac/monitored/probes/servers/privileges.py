@@ -56,7 +56,7 @@ def _why_cannot_connect(row: DictRow) -> Reason | None:
     return None
 
 
-async def require_entry(session: Session, database_oid: int) -> None:
+async def require_can_connect(session: Session, database_oid: int) -> None:
     """Raises the error that a connection to that database would get, as far as the catalog can tell."""
     if not (rows := await session.fetch(f"{_CONNECT_RIGHTS} WHERE oid = %(oid)s::int8::oid", {"oid": database_oid})):
         raise NotFound("The database no longer exists.", None)

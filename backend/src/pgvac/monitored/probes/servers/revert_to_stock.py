@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pgvac.domain import statements
 from pgvac.domain.quoting import quoted, raw_sql_name
-from pgvac.domain.runs.worker_plan import RELOPTION, SETTING
+from pgvac.domain.runs.worker_plan import MAX_WORKERS_SETTING, WORKERS_RELOPTION
 from pgvac.domain.servers.revert_to_stock import RevertItem, revert_item
 from pgvac.domain.words import plural
 from pgvac.monitored.connection import Session
@@ -33,28 +33,30 @@ async def read_files(session: Session, server_started_at: datetime) -> list[str]
     require_same_server(row["server_started_at"], server_started_at)
     if not await may_read_files(session):
         return None
-    return list(dict.fromkeys(row["sourcefile"] for row in await session.fetch(_FILES, {"name": SETTING})))
+    return list(dict.fromkeys(row["sourcefile"] for row in await session.fetch(_FILES, {"name": MAX_WORKERS_SETTING})))
 
 
 def _setting_in_file(file: str | None) -> RevertItem:
     if file and file.endswith("postgresql.auto.conf"):
-        sql = statements.script(statements.alter_system({SETTING: None}))
-        return revert_item("setting", None, f"Reset {SETTING}, which ALTER SYSTEM has set.", sql)
-    return revert_item("setting", None, f"Remove {SETTING} from {file or 'the configuration files'}.", None)
+        sql = statements.script(statements.alter_system({MAX_WORKERS_SETTING: None}))
+        return revert_item("setting", None, f"Reset {MAX_WORKERS_SETTING}, which ALTER SYSTEM has set.", sql)
+    return revert_item("setting", None, f"Remove {MAX_WORKERS_SETTING} from {file or 'the configuration files'}.", None)
 
 
 async def read_cluster_leftovers(session: Session, files: list[str] | None) -> list[RevertItem]:
-    in_force = (await read_settings(session, [SETTING])).get(SETTING)
+    in_force = (await read_settings(session, [MAX_WORKERS_SETTING])).get(MAX_WORKERS_SETTING)
     if files is None:
         items = [_setting_in_file(in_force.file)] if in_force and in_force.source == "configuration file" else []
     else:
         items = [_setting_in_file(file) for file in files]
     if in_force and in_force.source == "command line":
-        items.append(revert_item("setting", None, f"Remove {SETTING} from the command that starts the server.", None))
-    names = (row["name"] for row in await session.fetch(_GRANTEES, {"name": SETTING}))
+        items.append(
+            revert_item("setting", None, f"Remove {MAX_WORKERS_SETTING} from the command that starts the server.", None)
+        )
+    names = (row["name"] for row in await session.fetch(_GRANTEES, {"name": MAX_WORKERS_SETTING}))
     if grantees := ", ".join(quoted(name) if name else "PUBLIC" for name in names):
-        sql = f"REVOKE ALL ON PARAMETER {SETTING} FROM {grantees} CASCADE;"
-        items.append(revert_item("grant", None, f"Revoke the grants on {SETTING}.", sql))
+        sql = f"REVOKE ALL ON PARAMETER {MAX_WORKERS_SETTING} FROM {grantees} CASCADE;"
+        items.append(revert_item("grant", None, f"Revoke the grants on {MAX_WORKERS_SETTING}.", sql))
     return items
 
 
@@ -62,13 +64,17 @@ async def read_database_leftovers(session: Session, database: str, server_starte
     [row] = await session.fetch(_DATABASE)
     require_same_server(row["server_started_at"], server_started_at)
     items = []
-    if relations := await session.fetch(_RELATIONS, {"option": RELOPTION}):
+    if relations := await session.fetch(_RELATIONS, {"option": WORKERS_RELOPTION}):
         resets = (
-            statements.alter_options(raw_sql_name(row["schema"], row["name"]), row["materialized"], {RELOPTION: None})
+            statements.alter_options(
+                raw_sql_name(row["schema"], row["name"]), row["materialized"], {WORKERS_RELOPTION: None}
+            )
             for row in relations
         )
         script = statements.encoded(*statements.set_session(_LOCK_TIMEOUT), *resets)
-        detail = f"Reset {RELOPTION} on {plural(len(relations), 'table')}. Try again for any that is being vacuumed."
+        detail = (
+            f"Reset {WORKERS_RELOPTION} on {plural(len(relations), 'table')}. Try again for any that is being vacuumed."
+        )
         items.append(revert_item("reloption", database, detail, statements.readable(script, session.codec)))
     if row["has_extension"]:
         items.append(revert_item("extension", database, "Drop extension pgvac.", "DROP EXTENSION pgvac;"))

@@ -13,9 +13,9 @@ from operator import itemgetter
 from psycopg.rows import DictRow
 
 from pgvac.domain.settings.catalog import SERVER_SETTINGS, SETTING_NAMES
-from pgvac.domain.settings.reloptions import Setting
+from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.tables.sweep import CatalogRow, Sweep
-from pgvac.domain.tables.tables import DatabaseReading, Index, Maintenance
+from pgvac.domain.tables.tables import DatabaseReading, Index, MaintenanceCounters
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.probes.tables.hypertables import has_timescaledb, hypertable_oids
@@ -44,7 +44,10 @@ def options_of(reloptions: list[str] | None) -> dict[str, str]:
 
 
 def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> CatalogRow:
-    row["vacuums"], row["analyzes"] = Maintenance(*_VACUUM_FIELDS(row)), Maintenance(*_ANALYZE_FIELDS(row))
+    row["vacuums"], row["analyzes"] = (
+        MaintenanceCounters(*_VACUUM_FIELDS(row)),
+        MaintenanceCounters(*_ANALYZE_FIELDS(row)),
+    )
     row["indexes"], row["fingerprint"] = indexes, fingerprint
     for name in ("options", "owner_options", "toast_options"):
         row[name] = options_of(row[name])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgvac.domain.problems import Conflict, NotFound, Reason, Renamed, Replaced
+from pgvac.domain.problems import ClusterReplaced, Conflict, NotFound, Reason, TableRenamed
 from pgvac.domain.quoting import quoted
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.settings.reloptions import TOAST
@@ -46,12 +46,12 @@ class Target:
 
 
 async def read_target(
-    session: Session, table: TableRef, capabilities: Capabilities, renamed_too: bool = False
+    session: Session, table: TableRef, capabilities: Capabilities, accept_new_name: bool = False
 ) -> Target:
-    """`renamed_too` accepts a new name. It is for a request that gives only the table's id and is executed at once."""
+    """`accept_new_name` is for a request that gives only the table's id and is executed at once."""
     key = TableKey.parse(table.id)
     if key.cluster != capabilities.cluster:
-        raise Replaced(
+        raise ClusterReplaced(
             "The server has been restored, upgraded or replaced since this table was chosen.",
             "Choose it again from the table list.",
         )
@@ -62,8 +62,8 @@ async def read_target(
     if row["name"] is None:
         raise NotFound("The table no longer exists.", "If it was created again, choose it again from the table list.")
     schema, name = (row[part].decode(session.codec, "replace") for part in ("schema", "name"))
-    if (schema, name) != (table.schema, table.name) and not renamed_too:
-        raise Renamed(
+    if (schema, name) != (table.schema, table.name) and not accept_new_name:
+        raise TableRenamed(
             f"{table.schema}.{table.name} is now called {schema}.{name}. Nothing was changed.",
             "Choose it again from the table list.",
         )

@@ -24,7 +24,7 @@ class Analyze(TableCommand):
         last_seconds = await store.read(steps.last_seconds, server.id, "analyze", target.table.ref.id, None)
         # A time that is too short for the children comes from a job that said ONLY, or that had fewer of them.
         if last_seconds and last_seconds > rough.analyze_children(children).low:
-            return Prediction(rough.as_before(last_seconds), index_passes=0, earlier_runs=1)
+            return Prediction(rough.like_last_time(last_seconds), index_passes=0, earlier_runs=1)
         return Prediction(rough.analyze(target.table, children), index_passes=0, earlier_runs=0)
 
     def shell_program(self) -> list[str] | None:

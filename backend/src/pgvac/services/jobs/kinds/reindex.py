@@ -72,7 +72,7 @@ class Reindex(JobHandler):
         if last_seconds := await store.read(
             steps.last_seconds, server.id, "reindex", target.table.ref.id, target.index
         ):
-            return Prediction(rough.as_before(last_seconds), index_passes=0, earlier_runs=1)
+            return Prediction(rough.like_last_time(last_seconds), index_passes=0, earlier_runs=1)
         return Prediction(rough.reindex(target.table), index_passes=0, earlier_runs=0)
 
     def is_permitted(self, target: Target) -> bool:

@@ -7,17 +7,17 @@ from datetime import datetime
 from typing import ClassVar
 
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome, WorkerCounts
-from pgvac.domain.jobs.verbose_output import Expected, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import ExpectedRelation, VerboseEvidence
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.tables import affected_tables
 from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Table, TableKey
-from pgvac.monitored.connection import Refused, Session
+from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation, read_affected_relations
 from pgvac.monitored.probes.tables.target import Target
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, RunningStep
-from pgvac.services.tables.affected_tables import reach_of
+from pgvac.services.tables.affected_tables import find_affected_tables
 from pgvac.store.db.engine import Store
 
 # Before PostgreSQL 15, the statistics collector publishes its counters up to half a second late.
@@ -31,10 +31,10 @@ class TableCommand(JobHandler):
     """What the command does to a table, as in "It vacuums the 3 partitions"."""
 
     async def affected_tables(self, store: Store, server: Server, table: Table) -> AffectedTables:
-        return await reach_of(store, server, table, self.options.only)
+        return await find_affected_tables(store, server, table, self.options.only)
 
     def notes(self, planned: Sequence[PlannedStep]) -> list[str]:
-        return [note for step in planned if (note := affected_tables.describe(step.affected, self.verb))]
+        return [note for step in planned if (note := affected_tables.describe_children(step.affected, self.verb))]
 
     def shell_program(self) -> list[str] | None:
         options = self.options
@@ -57,9 +57,9 @@ class TableCommand(JobHandler):
         }
         return ["vacuumdb", *(flag for flag, wanted in flags.items() if wanted)]
 
-    def expected_relations(self, relation: AffectedRelation) -> list[Expected]:
+    def expected_relations(self, relation: AffectedRelation) -> list[ExpectedRelation]:
         """Returns what the statement's messages must name for this table."""
-        return [Expected(relation.database, relation.name, relation.name)]
+        return [ExpectedRelation(relation.database, relation.name, relation.name)]
 
     @abstractmethod
     def finish_times(self, relation: AffectedRelation) -> list[datetime | None]:
@@ -74,7 +74,7 @@ class TableCommand(JobHandler):
         relations = await read_affected_relations(running.session, running.key, self.options.only)
         try:
             await self.send(running, target, relations)
-        except Refused:
+        except ServerError:
             await self._store_evidence(running, target)
             raise
         await self._store_evidence(running, target)

@@ -7,11 +7,11 @@ from typing import Self
 
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import WorkerCounts
-from pgvac.domain.jobs.verbose_output import Expected, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import ExpectedRelation, VerboseEvidence
 from pgvac.domain.jobs.worker_shortfalls import count_workers, predict_shortfall
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.worker_plan import plan_job_workers
-from pgvac.domain.servers.servers import Capabilities, Server, reached
+from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
 from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Table
 from pgvac.domain.vacuum_options import VacuumOptions
@@ -48,7 +48,7 @@ class Vacuum(TableCommand):
 
     async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
         return await estimates.predict_vacuum(
-            store, server.id, reached(server), affected, target.database, self.options
+            store, server.id, require_capabilities(server), affected, target.database, self.options
         )
 
     def _worker_limits(self, target: Target) -> tuple[int, int | None]:
@@ -69,17 +69,19 @@ class Vacuum(TableCommand):
             max(plan_job_workers(table, self.options, reading))
             for step in planned
             if (reading := step.database.reading)
-            for table in step.affected.stored
+            for table in step.affected.with_rows
         )
         return max(workers, default=None)
 
     def statement(self, relation: str) -> str:
         return statements.vacuum(self.options, relation)
 
-    def expected_relations(self, relation: AffectedRelation) -> list[Expected]:
+    def expected_relations(self, relation: AffectedRelation) -> list[ExpectedRelation]:
         expected = super().expected_relations(relation) if self.options.process_main is not False else []
         if relation.toast and self.options.process_toast is not False:
-            expected.append(Expected(relation.database, relation.toast, f"the TOAST relation of {relation.name}"))
+            expected.append(
+                ExpectedRelation(relation.database, relation.toast, f"the TOAST relation of {relation.name}")
+            )
         return expected
 
     def finish_times(self, relation: AffectedRelation) -> list[datetime | None]:

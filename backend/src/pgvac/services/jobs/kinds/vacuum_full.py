@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pgvac.domain.jobs.jobs import StepAttempt, StepOutcome, WorkerCounts
-from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, Expected, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, ExpectedRelation, VerboseEvidence
 from pgvac.domain.problems import Conflict, Invalid, Reason
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.runs.estimate import rough
 from pgvac.domain.servers.servers import Capabilities, Server
-from pgvac.domain.tables.affected_tables import AffectedTables, names_of
+from pgvac.domain.tables.affected_tables import AffectedTables, list_names
 from pgvac.domain.tables.tables import Table
 from pgvac.domain.words import plural, size
-from pgvac.monitored.connection import Refused
+from pgvac.monitored.connection import ServerError
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
 from pgvac.monitored.probes.tables.target import Target
 from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, StepTarget, TypedConfirmation
@@ -57,11 +57,11 @@ class VacuumFull(Vacuum):
 
     async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
         relations = await estimates.vacuumed_relations(store, server.id, affected, self.options)
-        return estimates.summed([Prediction(rough.rewrite(relation), 0, 0) for relation in relations])
+        return estimates.total_prediction([Prediction(rough.vacuum_full(relation), 0, 0) for relation in relations])
 
     def notes(self, planned: Sequence[PlannedStep]) -> list[str]:
         notes = super().notes(planned)
-        rewritten = {table.key: table for step in planned for table in step.affected.stored}.values()
+        rewritten = {table.key: table for step in planned for table in step.affected.with_rows}.values()
         if unmeasured := sum(table.size_bytes is None for table in rewritten):
             notes.append(
                 f"{plural(unmeasured, 'table has', 'tables have')} never been vacuumed or analyzed,"
@@ -91,7 +91,7 @@ class VacuumFull(Vacuum):
     async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
         try:
             return await super().run(running, target)
-        except Refused as error:
+        except ServerError as error:
             # If it could not lock the TOAST relation, it has done nothing yet and can be tried again.
             if error.sqlstate == LOCK_NOT_AVAILABLE and not running.evidence.worked and running.may_retry:
                 return None
@@ -101,14 +101,14 @@ class VacuumFull(Vacuum):
         table, confirmed = running.step.table, {running.key.oid, *running.step.children}
         if unconfirmed := sorted(relation.name for relation in relations if relation.oid not in confirmed):
             raise Conflict(
-                f"VACUUM FULL would also rewrite {names_of(unconfirmed)}, which {table.schema}.{table.name} has gained"
-                " since the job was confirmed. Nothing was rewritten.",
+                f"VACUUM FULL would also rewrite {list_names(unconfirmed)}, which {table.schema}.{table.name} has"
+                " gained since the job was confirmed. Nothing was rewritten.",
                 "Start a new job, and confirm it for the table as it now is.",
             )
         filenodes = tuple(relation.filenode for relation in relations)
         await running.send(target, raw_sql_name(*target.raw_name), files=filenodes)
 
-    def expected_relations(self, relation: AffectedRelation) -> list[Expected]:
+    def expected_relations(self, relation: AffectedRelation) -> list[ExpectedRelation]:
         """The TOAST relation is rewritten along with its table, and no message names it."""
         expected = super().expected_relations(relation)
         return expected if self.options.process_main is False else expected[:1]
