@@ -16,7 +16,7 @@ groups:
         annotations:
           summary: pgvac cannot reach {{ $labels.server }}.
 
-      # The share covers a counter whose rate is not known yet.
+      # The fraction used covers a counter whose rate is not known yet.
       - alert: PgvacWraparoundNear
         expr: >-
           min by (server, server_id, counter) (pgvac_wraparound_left_seconds) < 86400

@@ -69,7 +69,7 @@ def _client_for(url: str) -> httpx2.Client:
 
 @contextlib.contextmanager
 def connect_to_console(url: str) -> Iterator[ConsoleClient]:
-    """Any Problem raised inside is printed, and ends the command with NO_ANSWER."""
+    """Any Problem raised inside is printed, and ends the command with EXIT_NO_ANSWER."""
     try:
         with _client_for(url) as client:
             yield ConsoleClient(url.rstrip("/"), client)

@@ -11,7 +11,7 @@ _SYNC_PERIOD_S = 2.0
 # On Linux, only CLOCK_BOOTTIME keeps counting while the machine is suspended.
 _MONOTONIC_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _origin: datetime | None = None
-"""The store's time when steady_s() was 0. It is None for a SQLite store, whose clock is this machine's."""
+"""The store's time when monotonic_s() was 0. It is None for a SQLite store, whose clock is this machine's."""
 
 
 def monotonic_s() -> float:

@@ -51,7 +51,7 @@ export function JobProgress({ job }: { job: Job }): ReactNode {
           {remainingSeconds !== null && `, about ${roughly(remainingSeconds)} left`}
         </Text>
       </Group>
-      <Meter share={fraction} />
+      <Meter fraction={fraction} />
     </Stack>
   );
 }

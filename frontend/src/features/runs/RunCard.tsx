@@ -26,11 +26,11 @@ interface Props {
   /** The page around the card explains the run's time, and is where the card's link would lead. */
   onOwnPage?: boolean;
   /** The number of parallel workers that its job requested. */
-  asked?: number | null;
+  requestedWorkers?: number | null;
   actions?: ReactNode;
 }
 
-export function RunCard({ run, stale, inPlace, onOwnPage, asked = null, actions }: Props): ReactNode {
+export function RunCard({ run, stale, inPlace, onOwnPage, requestedWorkers = null, actions }: Props): ReactNode {
   const serverId = useServerId();
   const ended = run.ended_at !== null;
   const history = ended && !inPlace;
@@ -101,7 +101,9 @@ export function RunCard({ run, stale, inPlace, onOwnPage, asked = null, actions 
         </Text>
       )}
       <Text size="xs" c="dimmed" className={classes.facts}>
-        {[...factsOf(run, asked), isLive && lastIndexFact(run), advice?.workers_note].filter(Boolean).join(" ")}{" "}
+        {[...factsOf(run, requestedWorkers), isLive && lastIndexFact(run), advice?.workers_note]
+          .filter(Boolean)
+          .join(" ")}{" "}
         {!onOwnPage && (
           <TextLink underline="always" to="/servers/$serverId/runs/$runId" params={{ serverId, runId: run.id }}>
             {ended ? "Replay" : "Details"}

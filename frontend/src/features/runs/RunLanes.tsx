@@ -72,7 +72,7 @@ function ProcessProgress({ process }: { process: Schemas["ProcessView"] }): Reac
       <Box w={{ base: 32, sm: 44 }}>
         <Meter
           key={`${process.phase} ${process.index_oid}`}
-          share={fraction}
+          fraction={fraction}
           color={phaseColor(process.phase)}
           height={5}
         />

@@ -34,7 +34,7 @@ export function StageBar({ run }: { run: Run }): ReactNode {
           <div>
             <span>{STAGES[progress.stage].label}</span> <span>{progressText(progress, run)}</span>
           </div>
-          <Meter share={progress.fraction} color={STAGES[progress.stage].color} />
+          <Meter fraction={progress.fraction} color={STAGES[progress.stage].color} />
         </li>
       ))}
     </ol>

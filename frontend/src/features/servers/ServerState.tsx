@@ -18,7 +18,6 @@ export function ServerState({ server }: { server: Server }): ReactNode {
 
 export const describeVersion = ({ version, features, standby }: Schemas["Capabilities"]): string =>
   `PostgreSQL ${version}, ${features.length ? "patched" : "stock"}${standby ? ", standby" : ""}`;
-export const flavour = describeVersion;
 
 /** Lists what pgvac cannot see on a server, each with the SQL that fixes it. */
 export function BlindSpots({ spots }: { spots: Schemas["BlindSpot"][] }): ReactNode {

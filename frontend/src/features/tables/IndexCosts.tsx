@@ -50,7 +50,7 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
           <Unknown why="The time for each index is known only after a vacuum on a patched server." />
         ) : (
           <Group gap={6} wrap="nowrap">
-            <Meter share={share} color={phaseColor("vacuuming indexes")} height={5} />
+            <Meter fraction={share} color={phaseColor("vacuuming indexes")} height={5} />
             <Box miw={34} flex="none">
               {percent(share)}
             </Box>

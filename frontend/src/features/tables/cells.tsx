@@ -128,7 +128,7 @@ function NearestThresholdCell({ table }: { table: Table }): ReactNode {
           {percent(trigger.fraction)}
         </Text>
       </Group>
-      <Meter share={trigger.fraction} color={triggerColor(table, trigger)} height={5} />
+      <Meter fraction={trigger.fraction} color={triggerColor(table, trigger)} height={5} />
     </Box>
   );
 }

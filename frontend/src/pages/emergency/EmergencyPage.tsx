@@ -68,7 +68,7 @@ function Databases({ plan }: { plan: Plan }): ReactNode {
       header: "Progress to wraparound",
       from: "sm",
       cell: (database) => (
-        <Meter share={database.used_fraction} color={database.needs_freezing ? "var(--trouble)" : undefined} />
+        <Meter fraction={database.used_fraction} color={database.needs_freezing ? "var(--trouble)" : undefined} />
       ),
     },
     { key: "xid", header: "XID age", width: 125, numeric: true, cell: ({ xid_age: age }) => count(age) },

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, type Server, unwrap } from "@/api/client";
-import { BlindSpots, flavour } from "@/features/servers/ServerState";
+import { BlindSpots, describeVersion } from "@/features/servers/ServerState";
 import { Dialog, type Submit } from "@/ui/Dialog";
 import { CheckField, TextField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";
@@ -22,7 +22,7 @@ function CheckResult({ check }: { check: Schemas["ServerCheck"] }): ReactNode {
     <>
       <Notice
         tone="info"
-        detail={`Connected to ${flavour(capabilities)}, as ${capabilities.role}.`}
+        detail={`Connected to ${describeVersion(capabilities)}, as ${capabilities.role}.`}
         hint={hints.join(" ")}
       />
       <BlindSpots spots={blindSpots} />

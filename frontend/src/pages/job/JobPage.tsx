@@ -73,7 +73,7 @@ function Runs({ job }: { job: Job }): ReactNode {
       {!cardExplainsDeadRows && <RowsNotRemovable job={job} />}
       {runs.map((run) => (
         <SmoothHeight key={run.id}>
-          <RunCard run={run} stale={stale} asked={job.options.parallel} />
+          <RunCard run={run} stale={stale} requestedWorkers={job.options.parallel} />
         </SmoothHeight>
       ))}
     </>

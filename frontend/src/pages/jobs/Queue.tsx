@@ -35,7 +35,7 @@ function StateCell({ job }: { job: Job }): ReactNode {
       <JobState state={job.state} />
       {job.state === "running" && (
         <div style={{ width: "100%" }}>
-          <Meter share={job.share} height={4} />
+          <Meter fraction={job.share} height={4} />
         </div>
       )}
       {mayMoveAhead && (

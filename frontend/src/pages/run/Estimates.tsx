@@ -18,7 +18,7 @@ export function Estimates({ estimates, seconds }: { estimates: Schemas["Estimate
       elapsed
       height={190}
       unit="seconds"
-      most={Math.max(seconds, ...likely) * 1.5}
+      max={Math.max(seconds, ...likely) * 1.5}
       format={roughly}
       series={[
         { label: "Range", color: "#3b82f6", look: "band", values: totals("high"), floor: totals("low") },

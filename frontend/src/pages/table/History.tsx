@@ -55,7 +55,7 @@ const CHARTS: Chart[] = [
       ["All-visible", "visible_share", "steps", VALUE_COLOR],
       ["All-frozen", "frozen_share", "steps", "#a78bfa"],
     ],
-    plot: { format: percent, unit: "share", most: 1.02 },
+    plot: { format: percent, unit: "fraction", max: 1.02 },
   },
 ];
 

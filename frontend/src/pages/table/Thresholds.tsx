@@ -26,7 +26,7 @@ function Gauge({ label, value, fraction, caption, color }: GaugeProps): ReactNod
           {percent(fraction)}
         </Text>
       </Group>
-      <Meter share={fraction} color={color} />
+      <Meter fraction={fraction} color={color} />
       <Text size="xs" c="dimmed" mt={6}>
         {caption}
       </Text>

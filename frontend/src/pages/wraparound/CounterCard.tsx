@@ -60,7 +60,7 @@ export function CounterCard({ status }: { status: CounterStatus }): ReactNode {
         <Line label={`${USED[counter]} ${count(used)}`} note={database && used ? `in ${database}` : undefined}>
           {percent(risk.fraction_used)}
         </Line>
-        <Meter share={risk.fraction_used} color={color} />
+        <Meter fraction={risk.fraction_used} color={color} />
         <Line label="Freezing due now" note={freezing ? plural(freezing.relations, "relation") : undefined}>
           {freezing ? `takes ${distant(freezing.seconds)}` : "none"}
         </Line>

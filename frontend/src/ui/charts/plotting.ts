@@ -28,9 +28,9 @@ export interface Plot {
   format: (value: number) => string;
   elapsed?: boolean;
   /** Fixes the top of the value axis. */
-  most?: number;
+  max?: number;
   /** Decides where the value axis has ticks. By default they are at round whole numbers. */
-  unit?: "bytes" | "share" | "seconds";
+  unit?: "bytes" | "fraction" | "seconds";
   /** Nothing is known of these periods, and they are shaded. */
   blanks?: Span[];
   marks?: Marks[];
@@ -43,7 +43,7 @@ const FONT = "11px 'Inter Variable', sans-serif";
 const WHOLE = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
 const STEPS = {
   bytes: Array.from({ length: 50 }, (_, power) => 2 ** power),
-  share: [0.25, 0.5, 1],
+  fraction: [0.25, 0.5, 1],
   seconds: [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400, 604_800],
 };
 
@@ -139,7 +139,7 @@ export function optionsOf(
     },
     scales: {
       x: { time: !elapsed, range: () => latest().span },
-      y: { range: (_chart, _min, max) => [0, latest().most ?? Math.max((max ?? 0) * 1.08, 1)] },
+      y: { range: (_chart, _min, max) => [0, latest().max ?? Math.max((max ?? 0) * 1.08, 1)] },
     },
     axes: [
       {

@@ -68,7 +68,7 @@ async def plan_current_steps(
     console: Console, server: Server, handler: JobHandler, request: JobRequest
 ) -> list[PlannedStep]:
     """Plans with the names and children that the tables have now, where `plan_steps` goes by the latest sweep."""
-    # The plan must come second, even if catch_up finds nothing to do: a background sweep may just have done it.
+    # The plan must come second, even if no sweep was needed: a background sweep may just have updated the store.
     await sweep_if_outdated(console, server, request.table_ids)
     return await plan_steps(console.store, server, handler, request)
 
