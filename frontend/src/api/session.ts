@@ -10,7 +10,7 @@ export const sessionQuery = () => api.queryOptions("get", "/api/v1/session", und
 export const useSession = () => useQuery(sessionQuery());
 
 /** Identifies the user and their role, and is empty when nobody is signed in. Cached data is valid for one value. */
-export const rightsOf = ({ caller }: Schemas["SessionView"]): string =>
+export const identityOf = ({ caller }: Schemas["SessionView"]): string =>
   caller ? `${caller.user_id} ${caller.role}` : "";
 
 /** Clears the cache whenever the user or their role changes, before anything is rendered for the new one. */
@@ -21,7 +21,7 @@ export function followSession(): void {
   queryClient.getQueryCache().subscribe(({ query }) => {
     if (query.queryHash !== sessionHash || !query.state.data) return;
     const previousRights = rights;
-    rights = rightsOf(query.state.data);
+    rights = identityOf(query.state.data);
     if (rights === previousRights) return;
     sessionChannel.postMessage(null);
     if (!previousRights) return;

@@ -1,7 +1,7 @@
 import { AppShell, Box, Burger, Group, Stack } from "@mantine/core";
 import { Outlet, useParams } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
-import { rightsOf, useSession } from "@/api/session";
+import { identityOf, useSession } from "@/api/session";
 import { useDisconnected, useStream } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
 import { SignInPage } from "@/pages/signin/SignInPage";
@@ -64,7 +64,7 @@ function Frame(): ReactNode {
 export function Shell(): ReactNode {
   return (
     <Loaded query={useSession()}>
-      {(session) => (session.caller ? <Frame key={rightsOf(session)} /> : <SignInPage session={session} />)}
+      {(session) => (session.caller ? <Frame key={identityOf(session)} /> : <SignInPage session={session} />)}
     </Loaded>
   );
 }

@@ -34,7 +34,7 @@ class FiringAlert:
     def __init__(self, store, monkeypatch, receiver_body):
         self.console = SimpleNamespace(store=store, vault=Vault(["A" * 43 + "="]), public_url=None)
         self._monkeypatch = monkeypatch
-        receiver = TypeAdapter(ReceiverBody).validate_python(receiver_body).chosen()
+        receiver = TypeAdapter(ReceiverBody).validate_python(receiver_body).to_receiver()
         self.write(servers.add, SERVER)
         self.write(alert_routes.add, ROUTE, route_service.seal_receiver(self.console, receiver))
         [self._lease] = self.write(leases.renew, "console", 600)

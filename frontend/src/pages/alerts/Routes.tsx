@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Asking } from "@/features/Asking";
+import { ConfirmButton } from "@/features/ConfirmButton";
 import { Failure, Loaded } from "@/features/Loaded";
 import { plural } from "@/lib/format";
 import { confirmDone } from "@/ui/confirmDone";
@@ -71,9 +71,14 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
           >
             Edit
           </Button>
-          <Asking label="Remove" title={`Remove ${route.name}?`} danger act={() => remove.mutateAsync({ params })}>
+          <ConfirmButton
+            label="Remove"
+            title={`Remove ${route.name}?`}
+            danger
+            act={() => remove.mutateAsync({ params })}
+          >
             The receiver gets no new alerts. It is still told when those that it has received end.
-          </Asking>
+          </ConfirmButton>
         </>
       )}
     </>

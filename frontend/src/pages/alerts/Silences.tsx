@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { api, reread } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { serversQuery } from "@/api/stream";
-import { Asking } from "@/features/Asking";
+import { ConfirmButton } from "@/features/ConfirmButton";
 import { Failure } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { momentWithZone } from "@/lib/format";
@@ -28,13 +28,13 @@ export function Silences(): ReactNode {
           label={reason}
           actions={
             isOperator ? (
-              <Asking
+              <ConfirmButton
                 label="End"
                 title="End the silence?"
                 act={() => endSilence.mutateAsync({ params: { path: { silence_id: id } } })}
               >
                 Any alert that it has silenced, and that is still firing, is sent now.
-              </Asking>
+              </ConfirmButton>
             ) : (
               <RoleButton size="xs" variant="default" onClick={() => undefined}>
                 End

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import { api, reread, type Server } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { Dialog } from "@/ui/Dialog";
-import { LetGoDialog } from "./LetGoDialog";
+import { ReleaseServerDialog } from "./ReleaseServerDialog";
 import { ServerDialog } from "./ServerDialog";
 
 export function ServerMenu({ server }: { server: Server }): ReactNode {
@@ -60,7 +60,7 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
         </Dialog>
       )}
       {dialog === "actions" && server.allow_actions && (
-        <LetGoDialog
+        <ReleaseServerDialog
           server={server}
           title={`Make ${server.name} read-only?`}
           onClose={close}
@@ -73,10 +73,10 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
         >
           Nobody will be able to change settings or start vacuums on this server. A running job finishes the table that
           it is on.
-        </LetGoDialog>
+        </ReleaseServerDialog>
       )}
       {dialog === "remove" && (
-        <LetGoDialog
+        <ReleaseServerDialog
           server={server}
           title={`Remove ${server.name}?`}
           onClose={close}
@@ -90,7 +90,7 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
         >
           pgvac stops monitoring this server and forgets its connection strings. Its jobs and changes are no longer
           shown. Nothing changes on the server.
-        </LetGoDialog>
+        </ReleaseServerDialog>
       )}
     </>
   );

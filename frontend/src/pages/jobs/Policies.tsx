@@ -2,7 +2,7 @@ import { Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { Fragment, type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { Asking } from "@/features/Asking";
+import { ConfirmButton } from "@/features/ConfirmButton";
 import { EditedTables } from "@/features/changes/batches";
 import { TuneDialog } from "@/features/changes/TuneDialog";
 import { Loaded } from "@/features/Loaded";
@@ -90,9 +90,14 @@ function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }):
                 Edit
               </RoleButton>
               {isOperator && (
-                <Asking label="Remove" title={`Remove ${name}?`} danger act={() => remove.mutateAsync({ params })}>
+                <ConfirmButton
+                  label="Remove"
+                  title={`Remove ${name}?`}
+                  danger
+                  act={() => remove.mutateAsync({ params })}
+                >
                   The tables keep the values that they have. You can undo the policy's changes from the audit trail.
-                </Asking>
+                </ConfirmButton>
               )}
             </Group>
           )}

@@ -25,7 +25,7 @@ const DEFAULT_PERCENT = 50;
 const MINUTES_IN_A_WEEK = 10_080;
 
 /** Returns the fields of a window that a request may set. */
-export function bodyOf(window: MaintenanceWindow): WindowBody {
+export function windowBodyOf(window: MaintenanceWindow): WindowBody {
   const { name, cron, time_zone, minutes, choose, min_share, selection, options, lag_limit, at_deadline } = window;
   const schedule = { cron, time_zone, minutes, at_deadline, enabled: window.enabled };
   return { name, ...schedule, choose, min_share, selection, options, lag_limit };
@@ -49,7 +49,7 @@ function TimeZoneField({ value, onChange }: { value?: string; onChange: (zone: s
 
 export function WindowDialog({ old, onClose }: { old?: MaintenanceWindow; onClose: () => void }): ReactNode {
   const path = { server_id: useServerId() };
-  const [draft, setDraft] = useState(() => (old ? bodyOf(old) : newWindow()));
+  const [draft, setDraft] = useState(() => (old ? windowBodyOf(old) : newWindow()));
   const update = (part: Partial<WindowBody>): void => setDraft({ ...draft, ...part });
   const kinds = useJobKinds();
   const kind = kinds.data?.items.find(({ window_criteria }) => window_criteria.includes(draft.choose));

@@ -2,7 +2,7 @@ import { Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, http, reread, type Schemas, unwrap } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { Asking } from "@/features/Asking";
+import { ConfirmButton } from "@/features/ConfirmButton";
 import { describeStepCounts } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
@@ -14,7 +14,7 @@ import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { bodyOf, CRITERIA, WindowDialog } from "./WindowDialog";
+import { CRITERIA, WindowDialog, windowBodyOf } from "./WindowDialog";
 import { Candidates, WindowPlanSummary } from "./WindowPlan";
 
 type Window = Schemas["WindowView"];
@@ -76,7 +76,7 @@ function OpenNow({ window }: { window: Window }): ReactNode {
           title={`Open ${window.name} now?`}
           label="Open now"
           onClose={() => setConfirming(false)}
-          request={bodyOf(window)}
+          request={windowBodyOf(window)}
           loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
           describe={(plan) => ({ summary: <WindowPlanSummary plan={plan} now />, sqlLabel: "SQL for the first table" })}
           save={async () => {
@@ -118,14 +118,14 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
               <Button size="xs" variant="default" onClick={onEdit}>
                 Edit
               </Button>
-              <Asking
+              <ConfirmButton
                 label="Remove"
                 title={`Remove ${name}?`}
                 danger
                 act={() => remove.mutateAsync({ params: { path } })}
               >
                 The window's reports are removed with it. Its jobs are kept, and a running job goes on.
-              </Asking>
+              </ConfirmButton>
             </Group>
           ) : (
             <Text size="xs" c="dimmed" ml="auto">

@@ -18,7 +18,7 @@ const route = getRouteApi("/app/servers/$serverId/tables/$tableId");
 interface Chart {
   title: string;
   lines: [label: string, field: Exclude<keyof Schemas["Point"], "at">, look: Series["look"], color: string][];
-  plot: Pick<Plot, "format" | "unit" | "most">;
+  plot: Pick<Plot, "format" | "unit" | "max">;
 }
 
 interface ListedChange {

@@ -14,7 +14,7 @@ interface Props {
 }
 
 /** A button that asks for confirmation in a dialog before it acts. */
-export function Asking({ label, title, danger, act, children }: Props): ReactNode {
+export function ConfirmButton({ label, title, danger, act, children }: Props): ReactNode {
   const [isOpen, setOpen] = useState(false);
   const action = useMutation({ mutationFn: act, onSuccess: () => setOpen(false) });
   const open = (): void => {

@@ -4,7 +4,7 @@ import { http } from "@/api/client";
 import { useServer } from "@/features/servers/useServer";
 import { fakeApi, problem } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
-import { Asking } from "./Asking";
+import { ConfirmButton } from "./ConfirmButton";
 
 function CancelJob() {
   const cancel = async () => {
@@ -12,9 +12,9 @@ function CancelJob() {
     if (error) throw error;
   };
   return (
-    <Asking label="Cancel job" title={`Cancel the job on ${useServer().name}`} act={cancel}>
+    <ConfirmButton label="Cancel job" title={`Cancel the job on ${useServer().name}`} act={cancel}>
       The job stops.
-    </Asking>
+    </ConfirmButton>
   );
 }
 

@@ -24,7 +24,7 @@ interface Props {
  * Confirms removing a server or making it read-only. pgvac can then no longer undo its temporary changes, so the
  * dialog offers to undo them first.
  */
-export function LetGoDialog({ server, title, submit, error, onClose, children }: Props): ReactNode {
+export function ReleaseServerDialog({ server, title, submit, error, onClose, children }: Props): ReactNode {
   const [leaveChanges, setLeaveChanges] = useState(false);
   const path = { server_id: server.id };
   const temporaryChanges = api.useQuery(
