@@ -77,7 +77,7 @@ def test_a_prepared_transaction_has_two_outcomes_and_a_member_may_choose(flavour
     target = {"action": "commit_prepared", "name": gid}
     plan = console.post("/clearances/preview", **target)
     body = target | {"seen": plan["seen"], "confirm": plan["confirmation"]}
-    assert "did not prepare it" in problem(console.http.post(f"{console.base}/clearances", json=body), 403)
+    assert "did not prepare the transaction" in problem(console.http.post(f"{console.base}/clearances", json=body), 403)
     if pg.major >= 16:
         pg.admin(f"GRANT {role} TO owner WITH SET false")
         assert console.post("/clearances/preview", **target)["obstacle"]

@@ -39,14 +39,14 @@ def test_a_plan_has_a_partition_that_is_newer_than_the_last_sweep(new_pg, tmp_pa
     pg.partitioned("t", parts=1)
     [oids] = pg.sql("SELECT oid, 't'::regclass::oid FROM pg_database WHERE datname = 'app'")
     request = job_plans.JobRequest("vacuum", [str(TableKey(*oids))], VacuumOptions(full=True))
-    catch_up = job_plans.catch_up
+    sweep_if_outdated = job_plans.sweep_if_outdated
 
-    async def sweep_then_catch_up(console, server, table_ids):
+    async def after_a_background_sweep(console, server, table_ids):
         await sweeps.sweep_database(console, server, *await console.store.read(databases.of_server, "s"))
-        return await catch_up(console, server, table_ids)
+        return await sweep_if_outdated(console, server, table_ids)
 
     if background_sweep:
-        monkeypatch.setattr(job_plans, "catch_up", sweep_then_catch_up)
+        monkeypatch.setattr(job_plans, "sweep_if_outdated", after_a_background_sweep)
 
     async def preview_and_submit(console):
         server = await add_and_sweep(console, pg.dsn(), oids[0])
