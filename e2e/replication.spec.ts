@@ -12,7 +12,7 @@ test("a backlog is seen, explained, given more workers, and applied", async ({ p
   await page.getByRole("button", { name: "Replication backlog", exact: true }).click();
   await page
     .getByRole("article", { name: "Subscription warehouse scans public.readings for every change" })
-    .getByRole("link", { name: "See the replication" })
+    .getByRole("link", { name: "See replication" })
     .click({ timeout: 90_000 });
   await expect(page.getByText(/Subscription warehouse is .* MB behind/)).toBeVisible();
   await expect(subscription.getByRole("listitem", { name: "Worker 2" })).toContainText(/of 100/);

@@ -33,6 +33,8 @@ def test_a_job_is_followed_and_its_end_is_the_exit_code(pg, console, name, pgvac
     assert pgvac("job", "start", "vacuum", name, "--key", f"cli {name}").stdout.startswith(
         json.loads(done.stdout)["id"]
     )
+    clash = pgvac("job", "start", "analyze", name, "--key", f"cli {name}")
+    assert (clash.exit_code, json.loads(done.stdout)["id"] in clash.stderr) == (3, True)
     with pg.locked(name):
         skipped = pgvac("job", "start", "analyze", name, "-o", "skip_locked")
     assert (skipped.exit_code, "lock not available" in skipped.stdout) == (4, True)
@@ -77,6 +79,11 @@ def test_a_redirect_is_reported_and_not_followed(web, monkeypatch):
     with connect_to_console(web.url) as remote, pytest.raises(Problem, match="answered 307"):
         remote.call("/jobs", {})
     assert [request.path for request in web.requests] == ["/api/v1/jobs"]
+
+
+def test_a_proxy_that_cannot_be_used_is_named(pgvac):
+    result = pgvac("vacuums", all_proxy="socks4://127.0.0.1:1", no_proxy="")
+    assert (result.exit_code, "ALL_PROXY" in result.stderr) == (3, True)
 
 
 def test_a_console_that_has_stopped_is_named(new_console, pgvac):

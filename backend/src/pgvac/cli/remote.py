@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import ssl
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
@@ -46,7 +47,8 @@ class ConsoleClient:
         if not response.headers.get("content-type", "").startswith("application/problem+json"):
             return kind(f"{self._url} answered {response.status_code} {response.reason_phrase}.", "Check --url.")
         details = response.json()
-        return kind(details["detail"], details["hint"])
+        job = f" It is job {details['job_id']}." if details.get("job_id") else ""
+        return kind(details["detail"] + job, details["hint"])
 
     def servers(self, name_or_id: str | None) -> list[dict[str, Any]]:
         """Returns the servers with that name or id, or all of them."""
@@ -64,7 +66,11 @@ def _client_for(url: str) -> httpx2.Client:
     if not (token and token.isascii() and token.isprintable()):
         raise Invalid("PGVAC_TOKEN does not hold a token.", "Create one on the console's Settings screen.")
     # Redirects are not followed, so the token goes to no other address.
-    return httpx2.Client(headers={"Authorization": f"Bearer {token}"}, timeout=_TIMEOUT_S, follow_redirects=False)
+    headers, trust = {"Authorization": f"Bearer {token}"}, ssl.create_default_context()
+    try:
+        return httpx2.Client(headers=headers, verify=trust, timeout=_TIMEOUT_S, follow_redirects=False)
+    except (ImportError, ValueError):
+        raise Invalid("A proxy variable such as ALL_PROXY does not name an HTTP proxy.", "Unset it.") from None
 
 
 @contextlib.contextmanager

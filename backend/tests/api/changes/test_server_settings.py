@@ -140,3 +140,15 @@ def test_a_setting_that_needs_a_restart_says_so_and_one_can_expire(new_pg, new_c
     change = console.http.patch(f"{console.base}/settings", json={"set": {"autovacuum": False}, "expires_at": soon})
     assert change.json()["note"] == "In force: autovacuum = off."
     until(lambda: pg.value("SHOW autovacuum") == "on")
+
+
+def test_postgresql_reads_the_snippet_as_the_values_that_were_asked_for(new_pg, new_console):
+    pg = new_pg("stock")
+    asked = {"vacuum_cost_delay": "500us", "maintenance_work_mem": "1GB", "autovacuum_vacuum_scale_factor": 0.00001}
+    snippet = new_console(pg).ready().post("/settings/preview", set=asked)["snippet"]
+    [(file,)] = pg.admin("SHOW config_file")
+    with open(file, "a") as configuration:
+        configuration.write(f"\n{snippet}\n")
+    assert pg.admin("SELECT error FROM pg_file_settings WHERE error IS NOT NULL") == []
+    pg.admin("SELECT pg_reload_conf()")
+    until(lambda: [pg.admin(f"SHOW {name}")[0][0] for name in asked] == ["500us", "1GB", "1e-05"])

@@ -30,7 +30,7 @@ def test_a_job_uses_heap_workers_by_default_where_the_server_can(pg, console, na
     table = console.table(name)
     assert ("parallel_heap" in console.server["unsupported_vacuum_options"]) != pg.patched
     if not pg.patched:
-        assert "needs the patches" in problem(console.submit(table, parallel_heap=True), 422)
+        assert "needs the patched server" in problem(console.submit(table, parallel_heap=True), 422)
         assert HEAP not in console.run_job(table, parallel_heap=False)["steps"][0]["sql"]
         return
 

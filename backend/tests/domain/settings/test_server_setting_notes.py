@@ -38,6 +38,6 @@ def test_alter_system_is_refused_where_another_source_overrides_or_hides_it():
     assert [source for source in sources if why_unchangeable("x", setting("1", source))] == list(sources[2:])
 
 
-def test_the_snippet_has_units():
+def test_the_snippet_gives_units_in_comments():
     snippet = configuration_snippet({"maintenance_work_mem": "1048576", "autovacuum": None})
-    assert snippet == "maintenance_work_mem = 1GB\n# remove autovacuum"
+    assert snippet == "maintenance_work_mem = 1048576  # 1GB\n# remove autovacuum"

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pgvac.domain.problems import Reason
-from pgvac.domain.settings.values import Edits, decimal_text, display_text, display_texts
+from pgvac.domain.settings.option_text import parse_real
+from pgvac.domain.settings.values import Edits, decimal_text, display_text
 
 OWN_SOURCES = ("user", "database user", "client", "session")
 """A value from one of these sources applies only to pgvac's session, and hides the value that autovacuum gets."""
@@ -62,9 +63,19 @@ def value_once_loaded(name: str, text: str | None, version_num: int) -> str | No
 
 
 def configuration_snippet(edits: Edits) -> str:
-    """Returns lines for postgresql.conf, a provider's parameter group or an operator's manifest."""
-    lines = (f"# remove {name}" if text is None else f"{name} = {text}" for name, text in display_texts(edits).items())
-    return "\n".join(lines)
+    """Returns lines for postgresql.conf, a provider's parameter group or an operator's manifest.
+
+    Both 0.5ms and 1e-05 are syntax errors in postgresql.conf, which stop the next start. So numbers are plain decimals.
+    """
+    return "\n".join(_configuration_line(name, text) for name, text in edits.items())
+
+
+def _configuration_line(name: str, text: str | None) -> str:
+    if text is None:
+        return f"# remove {name}"
+    number, with_unit = parse_real(text), display_text(name, text)
+    plain = text if number is None else decimal_text(number)
+    return f"{name} = {plain}" if with_unit == plain else f"{name} = {plain}  # {with_unit}"
 
 
 def large_scale_factor_note(name: str, value: float) -> str:

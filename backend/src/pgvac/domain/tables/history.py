@@ -123,5 +123,7 @@ def chart_points(
             peak_at = at - min(interval, gap) / 2
             points.append(replace(point, at=peak_at, dead_rows=peaks[0], inserted_rows=peaks[1]))
         points.append(point)
+    if len(points) <= CHART_INTERVALS:
+        return points
     measures = (lambda point: point.dead_rows or 0), (lambda point: point.inserted_rows or 0)
     return thin_to_peaks(points, interval, measures, always_keep=lambda point: point.at in edges)

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
-from pgvac.domain.changes.changes import Change, ExpiryProgress, summary_of
+from pgvac.domain.changes.changes import Change, ExpiryProgress, for_display, summary_of
 from pgvac.domain.tables.tables import Database, Table, TableKey
 from pgvac.store.changes import changes
 from pgvac.store.db import schema
@@ -30,7 +30,7 @@ def _copy_of_change(
     return replace(
         new_row(),
         kind=change.kind,
-        summary=summary_of(after),
+        summary=summary_of(for_display(change.kind, after)),
         table=target[0].ref if target else None,
         database=target[1].name if target else None,
         before={name: change.before[name] for name in names},

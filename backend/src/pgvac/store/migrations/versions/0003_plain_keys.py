@@ -1,4 +1,4 @@
-"""Renames some keys of stored documents, which only the store sees. No value changes."""
+"""Renames some keys of stored documents, which only the store sees."""
 
 import json
 from collections.abc import Callable
@@ -18,8 +18,14 @@ def _renamed(document: Json, **new_keys: str) -> Json:
 
 
 def _activity_state(document: Json) -> Json:
+    for slot in document["vitals"]["slots"]:
+        slot.pop("consumer", None)  # The key has another meaning now, and the next reading finds the consumer again.
     truncations = [_renamed(truncation, victims="blocked_sessions") for truncation in document["truncations"]]
     return _renamed(document | {"truncations": truncations}, vitals="snapshot", marks="counter_readings")
+
+
+def _replication_state(document: Json) -> Json:
+    return _renamed(document, trail="wal_readings", fruitless_visits="disconnects_without_progress")
 
 
 def _rewrite(table_name: str, key_name: str, column_name: str, convert: Callable[[Json], Json]) -> None:
@@ -31,7 +37,7 @@ def _rewrite(table_name: str, key_name: str, column_name: str, convert: Callable
 
 def upgrade() -> None:
     _rewrite("watches", "server_id", "document", _activity_state)
-    _rewrite("replications", "server_id", "document", lambda state: _renamed(state, trail="wal_readings"))
+    _rewrite("replications", "server_id", "document", _replication_state)
     _rewrite(
         "servers",
         "id",
