@@ -24,7 +24,7 @@ test("from an empty console to a stock server, and through its faults", async ({
     await expectAccessible(page);
     await page.getByRole("button", { name: "Add server" }).click();
     await page.getByRole("link", { name: "Live" }).click();
-    await expect(page.getByText(/running, but hidden: grant pg_monitor/)).toBeVisible();
+    await expect(page.getByText(/running, but hidden\. Grant pg_monitor/)).toBeVisible();
     setup.sql("GRANT pg_monitor TO plain");
   });
 
