@@ -41,7 +41,7 @@ test("a DBA watches workers, changes a setting, and runs a parallel vacuum", asy
       const working = lanes.map((lane) => lane.match(/(orders_\w+)\s+\d+%/)?.[1]);
       expect(new Set(working.filter(Boolean)).size).toBe(3);
     }).toPass({ intervals: [100], timeout: 90_000 });
-    await expect(card).toContainText("2 asked for, 2 planned, 2 launched");
+    await expect(card).toContainText("2 requested, 2 planned, 2 launched");
   });
 
   await test.step("the job outlives its tab, and keeps its output", async () => {

@@ -19,7 +19,7 @@ type Step = Schemas["StepView"];
 
 function describeWorkers({ asked, planned, launched }: NonNullable<Step["workers"]>): string {
   if (!asked && !planned) return "";
-  return `Workers: ${asked === null ? "" : `${asked} asked for, `}${planned} planned, ${launched} launched.`;
+  return `Workers: ${asked === null ? "" : `${asked} requested, `}${planned} planned, ${launched} launched.`;
 }
 
 function remarks({ reason, workers, untidy: mayHaveLeftIndex, most_lag_bytes: maxLag, ended_at }: Step): string {

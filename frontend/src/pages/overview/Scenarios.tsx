@@ -36,6 +36,10 @@ function ScenarioButton({ scenario, onChange }: { scenario: Scenario; onChange: 
       <RoleButton
         size="xs"
         variant="default"
+        h="auto"
+        mih={42}
+        px="xs"
+        styles={{ label: { whiteSpace: "normal", lineHeight: 1.25 } }}
         bd={idle ? undefined : "1px solid var(--mantine-color-anchor)"}
         c={idle ? undefined : "var(--mantine-color-anchor)"}
         loading={toggle.isPending}
