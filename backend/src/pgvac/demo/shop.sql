@@ -1,7 +1,8 @@
 SELECT setseed(0.42);
 
 -- This table has every built-in index type. Only autovacuum and the visitor vacuum it.
-CREATE TABLE orders AS
+-- A throttled autoanalyze would hold its lock for a minute, in the middle of the tour.
+CREATE TABLE orders WITH (autovacuum_analyze_scale_factor = 20) AS
 SELECT n::bigint AS id,
        (random() * 100000)::int AS customer_id,
        md5(n::text) AS reference,

@@ -1,5 +1,5 @@
 # For `promtool test rules`. Server a has every trouble, and server b is only busy.
-rule_files: [../../../deploy/prometheus/rules.yml]
+rule_files: [../../../../deploy/prometheus/rules.yml]
 evaluation_interval: 1m
 tests:
   - interval: 1m
