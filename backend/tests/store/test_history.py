@@ -164,8 +164,8 @@ def test_only_changes_are_kept_and_rolling_up_keeps_the_peaks(do, lease):
             p.dead_rows for p in chart_points(*do(history.of_table, "s", KEY, period), [], period)
         ]
 
-    assert rolled_up_at(100) == (6, [1, 900, 6, 7, 8, 8])
-    assert rolled_up_at(DAY / 2) == (4, [900, 6, 7, 8, 8])
+    assert rolled_up_at(100) == (6, [1, 900, 5, 6, 7, 8, 8])
+    assert rolled_up_at(DAY / 2) == (4, [900, 5, 6, 7, 8, 8])
     assert rolled_up_at(3 * DAY) == (3, [900, 6, 7, 8, 8])
     assert rolled_up_at(30 * DAY) == (2, [900, 7, 8, 8])
     do(history.expire, at(200 * DAY))
