@@ -65,9 +65,9 @@ def _client_for(url: str) -> httpx2.Client:
     token = os.environ.get("PGVAC_TOKEN", "").strip()
     if not (token and token.isascii() and token.isprintable()):
         raise Invalid("PGVAC_TOKEN does not hold a token.", "Create one on the console's Settings screen.")
-    # Redirects are not followed, so the token goes to no other address.
     headers, trust = {"Authorization": f"Bearer {token}"}, ssl.create_default_context()
     try:
+        # Redirects are not followed, so the token goes to no other address.
         return httpx2.Client(headers=headers, verify=trust, timeout=_TIMEOUT_S, follow_redirects=False)
     except (ImportError, ValueError):
         raise Invalid("A proxy variable such as ALL_PROXY does not name an HTTP proxy.", "Unset it.") from None

@@ -6,6 +6,7 @@ import { capitalized, count, percent, plural, qualified, roughly } from "@/lib/f
 import { Meter } from "@/ui/charts/Meter";
 import { Dialog } from "@/ui/Dialog";
 import { Tag, type Tone } from "@/ui/Tag";
+import { TextLink } from "@/ui/TextLink";
 
 const STATE_TONES: Record<Job["state"], Tone> = {
   queued: "plain",
@@ -82,5 +83,17 @@ export function CancelJob({ jobId, size }: { jobId: string; size?: "xs" }): Reac
         </Dialog>
       )}
     </>
+  );
+}
+
+export function JobStepsLink({ job }: { job: Job }): ReactNode {
+  return (
+    <TextLink
+      underline="always"
+      to="/servers/$serverId/jobs/$jobId"
+      params={{ serverId: job.server_id, jobId: job.id }}
+    >
+      {describeStepCounts(job)}
+    </TextLink>
   );
 }

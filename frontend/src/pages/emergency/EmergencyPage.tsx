@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { api, type Job, type Schemas } from "@/api/client";
 import { Clearances } from "@/features/horizon/Clearances";
 import { factsOf, nameOf } from "@/features/horizon/holders";
-import { CancelJob, describeStepCounts, JobProgress, JobState } from "@/features/jobs/jobs";
+import { CancelJob, JobProgress, JobState, JobStepsLink } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
@@ -14,7 +14,6 @@ import { Name } from "@/ui/Name";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
-import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { FreezeDialog } from "./FreezeDialog";
 
@@ -36,14 +35,7 @@ function JobStatus({ job }: { job: Job }): ReactNode {
       <Group gap="xs">
         <JobState state={job.state} />
         <Text size="sm" mr="auto">
-          <TextLink
-            underline="always"
-            to="/servers/$serverId/jobs/$jobId"
-            params={{ serverId: job.server_id, jobId: job.id }}
-          >
-            {describeStepCounts(job)}
-          </TextLink>
-          , created <Time at={job.created_at} />. {job.reason?.detail}
+          <JobStepsLink job={job} />, created <Time at={job.created_at} />. {job.reason?.detail}
         </Text>
         {!job.ended_at && <CancelJob jobId={job.id} size="xs" />}
       </Group>

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { api, http, reread, type Schemas, unwrap } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { ConfirmButton } from "@/features/ConfirmButton";
-import { describeStepCounts } from "@/features/jobs/jobs";
+import { JobStepsLink } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { RoleButton } from "@/features/RoleButton";
@@ -12,7 +12,6 @@ import { describeSelection } from "@/features/tables/SelectionForm";
 import { momentWithZone, plural, roughly } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
-import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { CRITERIA, WindowDialog, windowBodyOf } from "./WindowDialog";
 import { Candidates, WindowPlanSummary } from "./WindowPlan";
@@ -31,15 +30,7 @@ function Outcome({ report: { job, missed, left_out_count: leftOutCount } }: { re
     );
   }
   if (!job) return leftOutCount ? "No table fitted into the time." : "No table needed it.";
-  return (
-    <TextLink
-      underline="always"
-      to="/servers/$serverId/jobs/$jobId"
-      params={{ serverId: job.server_id, jobId: job.id }}
-    >
-      {describeStepCounts(job)}
-    </TextLink>
-  );
+  return <JobStepsLink job={job} />;
 }
 
 function Report({ report }: { report: Schemas["Report"] }): ReactNode {

@@ -16,7 +16,9 @@ export function ManualPage(): ReactNode {
   const text = PAGES.get(page);
   useDocumentTitle(`${text?.match(/^# (.*)/)?.[1] ?? "Manual"} · pgvac`);
   // The browser looks for the heading before this page has been drawn.
-  useEffect(() => document.getElementById(hash)?.scrollIntoView(), [hash]);
+  useEffect(() => {
+    document.getElementById(hash)?.scrollIntoView();
+  }, [hash]);
   const contents = (
     <Anchor href={manualAddress("")} size="sm">
       Contents
