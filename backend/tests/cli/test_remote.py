@@ -1,4 +1,6 @@
+import contextlib
 import json
+import os
 
 import pytest
 from typer.testing import CliRunner
@@ -7,6 +9,7 @@ from pgvac.cli import app_for
 from pgvac.cli.remote import connect_to_console
 from pgvac.domain.problems import Problem
 from tests.support.console import ADMIN_TOKEN, SLOW
+from tests.support.receivers import Web
 from tests.support.waiting import until
 
 
@@ -81,9 +84,43 @@ def test_a_redirect_is_reported_and_not_followed(web, monkeypatch):
     assert [request.path for request in web.requests] == ["/api/v1/jobs"]
 
 
-def test_a_proxy_that_cannot_be_used_is_named(pgvac):
-    result = pgvac("vacuums", all_proxy="socks4://127.0.0.1:1", no_proxy="")
-    assert (result.exit_code, "ALL_PROXY" in result.stderr) == (3, True)
+@pytest.fixture
+def proxy(monkeypatch):
+    """A second web server, which stands in for a proxy. No proxy variable is set."""
+    monkeypatch.setenv("PGVAC_TOKEN", ADMIN_TOKEN)
+    for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(variable)
+    with contextlib.closing(Web()) as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("variables", "is_proxied"),
+    [
+        ({"ALL_PROXY": "socks5://{proxy}"}, False),
+        ({"all_proxy": "socks4://{proxy}"}, False),
+        ({"ALL_PROXY": "http://{proxy}"}, False),
+        ({"https_proxy": "socks5://{proxy}"}, False),
+        ({"http_proxy": "socks5://{proxy}", "no_proxy": "127.0.0.1"}, False),
+        ({"http_proxy": "http://{proxy}", "no_proxy": "{console}"}, False),
+        ({"http_proxy": "http://{proxy}", "ALL_PROXY": "socks5://{proxy}"}, True),
+        ({"HTTP_PROXY": "{proxy}"}, True),
+    ],
+)
+def test_only_the_proxy_variable_of_the_consoles_scheme_applies(web, proxy, monkeypatch, variables, is_proxied):
+    addresses = {"proxy": proxy.url.removeprefix("http://"), "console": web.url.removeprefix("http://")}
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value.format_map(addresses))
+    web.status["/api/v1/jobs"] = proxy.status[f"{web.url}/api/v1/jobs"] = 204
+    with connect_to_console(web.url) as remote:
+        remote.call("/jobs", {})
+    assert (len(web.requests), len(proxy.requests)) == ((0, 1) if is_proxied else (1, 0))
+
+
+def test_a_proxy_that_cannot_be_used_is_named(web, proxy):
+    env = {"PGVAC_URL": web.url, "http_proxy": proxy.url.replace("http", "socks5")}
+    result = CliRunner().invoke(app_for("vacuums"), ["vacuums"], env=env, catch_exceptions=False)
+    assert (result.exit_code, "http_proxy does not name an HTTP proxy" in result.stderr) == (3, True)
 
 
 def test_a_console_that_has_stopped_is_named(new_console, pgvac):

@@ -5,6 +5,8 @@ import os
 import ssl
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 import typer
@@ -59,6 +61,14 @@ class ConsoleClient:
         return matches
 
 
+def _proxy_for(url: str) -> str | None:
+    """Only the variable of the URL's own scheme applies. httpx2 would read ALL_PROXY too, and fail on a SOCKS value."""
+    address = urlsplit(url)
+    if not (proxy := getproxies().get(address.scheme)) or proxy_bypass(address.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
 def _client_for(url: str) -> httpx2.Client:
     if not url.startswith(("http://", "https://")):
         raise Invalid(f'"{url}" is not an http or https address.', "Check --url and PGVAC_URL.")
@@ -68,9 +78,20 @@ def _client_for(url: str) -> httpx2.Client:
     headers, trust = {"Authorization": f"Bearer {token}"}, ssl.create_default_context()
     try:
         # Redirects are not followed, so the token goes to no other address.
-        return httpx2.Client(headers=headers, verify=trust, timeout=_TIMEOUT_S, follow_redirects=False)
-    except (ImportError, ValueError):
-        raise Invalid("A proxy variable such as ALL_PROXY does not name an HTTP proxy.", "Unset it.") from None
+        return httpx2.Client(
+            headers=headers,
+            verify=trust,
+            timeout=_TIMEOUT_S,
+            follow_redirects=False,
+            proxy=_proxy_for(url),
+            trust_env=False,
+        )
+    except (ImportError, ValueError, httpx2.InvalidURL):
+        variable = f"{url.partition(':')[0]}_proxy"
+        raise Invalid(
+            f"{url} is not a valid address, or {variable} does not name an HTTP proxy.",
+            f"Check --url and {variable}, or list the console's host in no_proxy.",
+        ) from None
 
 
 @contextlib.contextmanager
