@@ -9,7 +9,7 @@ from email.message import EmailMessage
 import aiosmtplib
 
 from pgvac.domain.alerts.alert_routes import Mail
-from pgvac.integrations.trust import system_trust
+from pgvac.integrations.clients import system_trust
 
 # These come from RFC 5321, section 4.5.3.2. Giving up sooner on the answer to DATA would send the email twice.
 _COMMAND_TIMEOUT_S, _DATA_TIMEOUT_S = 300, 600

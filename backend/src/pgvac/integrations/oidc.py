@@ -17,7 +17,7 @@ from joserfc.jws import JWSRegistry
 
 from pgvac.domain.access.access import GroupRoles, ProviderIdentity
 from pgvac.domain.problems import Unauthenticated, Unavailable
-from pgvac.integrations.trust import system_trust
+from pgvac.integrations.clients import http_client
 
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 _TIMEOUT_S = 15
@@ -44,7 +44,7 @@ class SignInAttempt:
 @contextlib.asynccontextmanager
 async def _client() -> AsyncIterator[httpx2.AsyncClient]:
     try:
-        async with asyncio.timeout(_TIMEOUT_S), httpx2.AsyncClient(verify=await system_trust(), timeout=None) as client:
+        async with asyncio.timeout(_TIMEOUT_S), await http_client() as client:
             yield client
     except TimeoutError:
         raise Unavailable(f"The provider did not answer within {_TIMEOUT_S} s.", _CHECK_SETTINGS) from None

@@ -22,11 +22,11 @@ from pgvac.domain.alerts.alert_routes import (
     Slack,
     public_address,
 )
-from pgvac.domain.problems import Reason
+from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.words import plural
 from pgvac.integrations import messages
+from pgvac.integrations.clients import http_client
 from pgvac.integrations.mail import send_email
-from pgvac.integrations.trust import system_trust
 
 _HTTP_TIMEOUT_S = 30
 # Any other 4xx status would only be repeated at the next attempt.
@@ -66,7 +66,7 @@ async def _post(url: str, body: dict[str, Any], now: datetime, secret: str | Non
         headers |= {"X-Pgvac-Timestamp": timestamp, "X-Pgvac-Signature": f"sha256={signature}"}
     async with (
         asyncio.timeout(_HTTP_TIMEOUT_S),
-        httpx2.AsyncClient(verify=await system_trust(), timeout=None) as client,
+        await http_client() as client,
         client.stream("POST", url, content=content, headers=headers) as response,
     ):
         if response.is_success:
@@ -125,6 +125,8 @@ async def send(
         return await _post(receiver.url, messages.for_webhook(message, link), now, receiver.secret)
     except TimeoutError:
         detail = f"{host} did not answer in time."
+    except Unavailable as problem:
+        return DeliveryAttempt(problem.reason)
     except httpx2.ProtocolError:
         detail = f"{host} gave no valid HTTP answer."
     except (httpx2.HTTPError, httpx2.InvalidURL, aiosmtplib.SMTPException, OSError, UnicodeError) as error:
