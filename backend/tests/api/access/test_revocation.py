@@ -39,6 +39,25 @@ def test_a_token_expires_unless_told_otherwise_and_only_a_person_renews_it(conso
     assert owner.patch(path, json={"expires_in_days": None}).json()["expires_at"] is None
 
 
+def test_the_audit_trail_tells_two_tokens_of_one_name_apart(console):
+    _, owner = signed_in(console, "tom", "admin")
+    kept, revoked = (owner.post("/tokens", json={"name": "ci", "role": "viewer"}).json() for _ in range(2))
+    owner.patch(f"/tokens/{kept['id']}", json={"expires_in_days": None}).raise_for_status()
+    problem(signed_in(console, "not tom", "operator")[1].delete(f"/tokens/{kept['id']}"), 404)
+    owner.delete(f"/tokens/{revoked['id']}").raise_for_status()
+
+    def named(token):
+        created = datetime.fromisoformat(token["created_at"])
+        return f'viewer token "ci" of tom (created {created:%Y-%m-%d %H:%M} UTC, id {token["id"]})'
+
+    assert [row["summary"] for row in console.get("/changes")["items"] if row["actor"] == "tom"] == [
+        f"Revoke {named(revoked)}",
+        f"Renew {named(kept)} with no expiry",
+        f"Issue {named(revoked)}",
+        f"Issue {named(kept)}",
+    ]
+
+
 def test_tokens_of_the_first_release_get_time_to_be_renewed(new_console, tmp_path):
     of_eve = "INSERT INTO tokens SELECT 'e', 'e', id, 'eve', role, created_at, NULL FROM users WHERE name = 'eve'"
     write_released(tmp_path / "data/pgvac.db", (of_eve,), ("UPDATE servers SET active = 0",), ("DELETE FROM outbox",))

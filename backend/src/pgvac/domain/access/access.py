@@ -84,6 +84,12 @@ class Token:
     pauses_at: datetime | None = None
     """When the token stops working until its owner signs in again. Only single sign-on users' tokens have this."""
 
+    @property
+    def label(self) -> str:
+        """Tokens may share a name. The time tells a reader which one is meant, and the id is the one in the API."""
+        created = f"{self.created_at:%Y-%m-%d %H:%M %Z}"
+        return f'{self.role} token "{self.name}" of {self.user_name} (created {created}, id {self.id})'
+
 
 def why_unusable(token: Token, now: datetime) -> Reason | None:
     if token.expires_at and token.expires_at <= now:

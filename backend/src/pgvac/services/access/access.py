@@ -154,7 +154,7 @@ async def add_token(console: Console, caller: Caller, name: str, role: Role, day
         )
     secret = "pgvac_" + secrets.token_urlsafe(32)
     token = Token(new_id(), name, role, user_id, caller.name, now(), _expiry_in(days))
-    summary = f"Issue token {name} as {role}"
+    summary = f"Issue {token.label}"
     return await audit.write(console, None, caller.name, summary, credentials.add_token, token, digest(secret)), secret
 
 
@@ -162,20 +162,13 @@ async def renew_token(console: Console, caller: Caller, token_id: str, days: int
     if caller.via == "token":
         raise Forbidden("A token cannot renew tokens.", "Sign in, or use PGVAC_ADMIN_TOKEN.")
     owner_id, expires_at = token_owner_filter(caller), _expiry_in(days)
-
-    def summarize(token: Token) -> str:
-        lifetime = f"until {expires_at:%Y-%m-%d}" if expires_at else "with no expiry"
-        return f"Renew token {token.name} of {token.user_name} {lifetime}"
-
-    return await audit.write(
-        console, None, caller.name, summarize, credentials.renew_token, token_id, owner_id, expires_at
-    )
+    lifetime = f"until {expires_at:%Y-%m-%d}" if expires_at else "with no expiry"
+    token = await console.store.read(credentials.get_token, token_id, owner_id)
+    summary = f"Renew {token.label} {lifetime}"
+    return await audit.write(console, None, caller.name, summary, credentials.renew_token, token_id, expires_at)
 
 
 async def revoke_token(console: Console, caller: Caller, token_id: str) -> None:
-    def summarize(token: Token) -> str:
-        return f"Revoke token {token.name} of {token.user_name}"
-
-    owner_id = token_owner_filter(caller)
-    await audit.write(console, None, caller.name, summarize, credentials.remove_token, token_id, owner_id)
+    token = await console.store.read(credentials.get_token, token_id, token_owner_filter(caller))
+    await audit.write(console, None, caller.name, f"Revoke {token.label}", credentials.remove_token, token_id)
     _recheck_open_streams(console)

@@ -1,6 +1,5 @@
 """Sessions, API tokens and set-up links, each looked up by the digest of its secret."""
 
-from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, or_, select, update
@@ -36,7 +35,7 @@ def session_caller(conn: Connection, digest: str, now: datetime) -> Caller | Non
 def add_token(conn: Connection, token: Token, digest: str) -> Token:
     row = {name: value for name, value in vars(token).items() if name in tokens.c}
     conn.execute(insert(tokens).values(digest=digest, **row))
-    return get_token(conn, token.id, None)
+    return get_token(conn, token.id)
 
 
 def token_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
@@ -57,7 +56,7 @@ def tokens_of(conn: Connection, user_id: str | None) -> list[Token]:
     return [Token(**row) for row in conn.execute(query.order_by(tokens.c.created_at.desc())).mappings()]
 
 
-def get_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
+def get_token(conn: Connection, token_id: str, user_id: str | None = None) -> Token:
     """With a `user_id`, another user's token counts as not found."""
     row = conn.execute(_TOKENS.where(tokens.c.id == token_id)).mappings().first()
     if row is None or user_id not in (None, row["user_id"]):
@@ -65,16 +64,13 @@ def get_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
     return Token(**row)
 
 
-def renew_token(conn: Connection, token_id: str, user_id: str | None, expires_at: datetime | None) -> Token:
-    token = get_token(conn, token_id, user_id)
+def renew_token(conn: Connection, token_id: str, expires_at: datetime | None) -> Token:
     conn.execute(update(tokens).where(tokens.c.id == token_id).values(expires_at=expires_at))
-    return replace(token, expires_at=expires_at)
+    return get_token(conn, token_id)
 
 
-def remove_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
-    token = get_token(conn, token_id, user_id)
+def remove_token(conn: Connection, token_id: str) -> None:
     conn.execute(delete(tokens).where(tokens.c.id == token_id))
-    return token
 
 
 def end_all(conn: Connection, now: datetime) -> None:
