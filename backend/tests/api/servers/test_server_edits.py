@@ -74,6 +74,22 @@ def test_an_edit_connects_once_with_each_string(new_pg, new_console):
         assert pg.logged[start:].count("application_name=pgvac check") == 2
 
 
+def test_a_confirmed_restore_connects_only_to_compare_two_strings(new_pg, new_console, tmp_path):
+    pg = new_pg("stock", log_connections="on")
+    console = add_server(new_console(), pg)
+
+    def connections_to_save(**strings):
+        start = len(pg.logged)
+        console.http.patch(console.base, json=strings | {"restored": True}).raise_for_status()
+        return pg.logged[start:].count("application_name=pgvac check")
+
+    assert connections_to_save(dsn=pg.dsn()) == 2
+    assert connections_to_save(dsn=pg.dsn(user="watcher"), action_dsn="") == 0
+    # The restored server need not be up yet.
+    assert connections_to_save(dsn=f"host={tmp_path}", action_dsn=f"host={tmp_path} user=owner") == 0
+    assert console.server["address"] == f"{tmp_path}:5432"
+
+
 def test_an_action_string_that_cannot_connect_is_named_by_a_check_and_can_still_be_saved(pg, new_console, tmp_path):
     console, body = new_console(), {"dsn": pg.dsn(user="watcher"), "action_dsn": f"host={tmp_path}"}
     response = console.http.post("/servers/check", json=body)

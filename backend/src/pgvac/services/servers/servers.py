@@ -144,32 +144,34 @@ async def check_edit(console: Console, server: Server, update: ServerUpdate) -> 
     return ServerCheck(monitoring.capabilities, blind_spots(monitoring.capabilities), action_role, another_cluster)
 
 
-async def _inspect_new_dsn(console: Console, server: Server, update: ServerUpdate, dsn: str) -> Inspection | None:
-    """Refuses a string that leads to another cluster, or may, unless the update confirms a restore.
+async def _require_same_cluster(console: Console, server: Server, dsn: str, is_new_address: bool) -> Inspection | None:
+    """Refuses a string that leads to another cluster, or may.
 
     A string that cannot connect is accepted for the same address, as when a password is about to change.
     """
-    inspection = None
     try:
         inspection = await inspect(dsn)
-        objection = await _why_another_cluster(console, server, inspection.identity)
     except Unavailable as problem:
-        if dsn != update.dsn or dsns.address(dsn) == server.address or server.capabilities is None:
+        if not is_new_address or server.capabilities is None:
             return None
-        objection = Reason(
+        raise Conflict(
             f"pgvac cannot tell whether the new address is the same cluster: {problem}",
             "Try again once it answers, or confirm that it is this server (restored: true).",
-        )
-    if objection and not update.restored:
+        ) from None
+    if objection := await _why_another_cluster(console, server, inspection.identity):
         raise Conflict(objection.detail, objection.hint)
     return inspection
 
 
 async def _verify_new_dsns(console: Console, server: Server, update: ServerUpdate) -> None:
     """Connects at most once with each string. If the two cannot be compared now, every action still compares them."""
-    new_dsns = dict.fromkeys(filter(None, (update.dsn, update.action_dsn)))
-    inspections = {dsn: await _inspect_new_dsn(console, server, update, dsn) for dsn in new_dsns}
-    with contextlib.suppress(Unavailable):  # A stored string may not connect, or may be sealed with a lost key.
+    inspections: dict[str, Inspection | None] = {}
+    # After a confirmed restore any cluster is accepted, so the only reason to connect is to compare the two strings.
+    if not update.restored:
+        for dsn in dict.fromkeys(filter(None, (update.dsn, update.action_dsn))):
+            is_new_address = dsn == update.dsn and dsns.address(dsn) != server.address
+            inspections[dsn] = await _require_same_cluster(console, server, dsn, is_new_address)
+    with contextlib.suppress(Unavailable):  # A string may not connect, or a stored one may be sealed with a lost key.
         dsn, action_dsn = _dsns_after(console, server, update)
         if action_dsn:
             monitoring, action = [inspections[s] if s in inspections else await inspect(s) for s in (dsn, action_dsn)]
