@@ -1,13 +1,17 @@
-"""Tells clusters apart, makes room for sealed query text, and gives every token an end."""
+"""Tells clusters apart, makes room for sealed query text, gives every token an end, and renames stored keys."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
 down_revision = "0001"
+
+Json = dict[str, Any]
 
 
 def _clusters() -> None:
@@ -63,21 +67,43 @@ def _access() -> None:
         op.execute(sa.text(statement).bindparams(sa.bindparam("until", now + timedelta(days=days), type_=moment)))
 
 
-def _alert_routes() -> None:
-    for name in ("removed_at", "not_before"):
-        op.add_column("alert_routes", sa.Column(name, sa.DateTime(timezone=True)))
-    # A route that took every rule goes on doing so.
-    routes = sa.table("alert_routes", sa.column("id"), sa.column("document"))
-    for route_id, text in op.get_bind().execute(routes.select()).all():
-        route = json.loads(text)
-        if set(route["rules"]) == {"wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring"}:
-            route["rules"].append("late_expiry")
-            op.execute(routes.update().where(routes.c.id == route_id).values(document=json.dumps(route)))
+def _rewrite(table_name: str, key_name: str, column_name: str, convert: Callable[[Json], Json]) -> None:
+    """Converts each document in the column. One that comes out the same is not written."""
+    key, column = sa.column(key_name, sa.Text), sa.column(column_name, sa.Text)
+    table = sa.table(table_name, key, column)
+    for row_key, text in op.get_bind().execute(table.select().where(column.is_not(None))).all():
+        if (converted := convert(document := json.loads(text))) != document:
+            op.execute(table.update().where(key == row_key).values({column: json.dumps(converted)}))
+
+
+def _renamed(document: Json, **new_keys: str) -> Json:
+    return {new_keys.get(key, key): value for key, value in document.items()}
+
+
+def _activity_state(state: Json) -> Json:
+    truncations = [_renamed(truncation, victims="blocked_sessions") for truncation in state["truncations"]]
+    return _renamed(state | {"truncations": truncations}, vitals="snapshot", marks="counter_readings")
+
+
+def _server_status(status: Json) -> Json:
+    return _renamed(status, record_error="history_error", vitals_error="activity_error")
+
+
+def _alert_route(route: Json) -> Json:
+    """A route that took every rule goes on doing so."""
+    if set(route["rules"]) == {"wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring"}:
+        return route | {"rules": [*route["rules"], "late_expiry"]}
+    return route
 
 
 def upgrade() -> None:
     _clusters()
     _access()
-    _alert_routes()
+    for name in ("removed_at", "not_before"):
+        op.add_column("alert_routes", sa.Column(name, sa.DateTime(timezone=True)))
     for name in ("chunks", "expiry_progress"):
         op.add_column("changes", sa.Column(name, sa.Text()))
+    _rewrite("alert_routes", "id", "document", _alert_route)
+    _rewrite("servers", "id", "status", _server_status)
+    _rewrite("watches", "server_id", "document", _activity_state)
+    _rewrite("replications", "server_id", "document", lambda state: _renamed(state, trail="wal_readings"))
