@@ -90,7 +90,7 @@ tokens = Table(
     Column("expires_at", UtcTimestamp),
 )
 
-# A name is kept as a digest, since people type passwords into that field.
+# Recent wrong passwords, each name as a digest, since people type passwords into that field.
 password_tries = Table(
     "password_tries",
     metadata,
@@ -102,6 +102,7 @@ password_tries = Table(
     Index(None, "address", "at"),
 )
 
+# The one-time link that makes an admin.
 setup_links = Table(
     "setup_links",
     metadata,
@@ -132,7 +133,7 @@ servers = Table(
     Column("cluster", Integer, nullable=False, server_default="0"),
     Column("system_identifier", Text),
     Column("timeline", BigInteger),
-    # A digest of where the command line or the file last said that it is.
+    # A digest of the host, port, user and database that the command line or the file last gave for the server.
     Column("destination", Text),
     Column("in_file", Boolean, nullable=False, server_default=false()),
 )
@@ -145,6 +146,7 @@ consoles = Table(
     Column("expires_s", Double, nullable=False),
 )
 
+# Each monitored database, with the totals or the error of its last sweep.
 databases = Table(
     "databases",
     metadata,
@@ -157,7 +159,7 @@ databases = Table(
     Column("due_count", Integer, nullable=False),
     Column("oldest_xid_age", BigInteger),
     Column("claimed_at", UtcTimestamp),
-    # No sweep has read it since the server came to be on another timeline.
+    # No sweep has read the database since the server changed its timeline.
     Column("new_timeline", Boolean, nullable=False, server_default=false()),
     Column("cluster", Integer, nullable=False, server_default="0"),
 )
@@ -167,6 +169,7 @@ _FIGURES_OF_TABLES = """
     frozen_xid last_vacuum_at needs_vacuum forced neglected forced_xid min_multixact multixact_freeze_max_age
     visible_share frozen_share statistics unused fingerprint
 """
+# Each monitored table as the last sweep found it, with columns for what lists and findings filter and sort by.
 tables = Table(
     "tables",
     metadata,
@@ -198,10 +201,11 @@ tables = Table(
     Column("fingerprint", BigInteger, nullable=False),
     Column("document", Document(table_values.Table), nullable=False),
     ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
-    # Lists, sweeps and diagnoses go through all of a server's tables in this, and leave the documents alone.
+    # Lists, sweeps and diagnoses scan this index for all of a server's tables, and read no document.
     Index("tables_figures_idx", *_FIGURES_OF_TABLES.split()),
 )
 
+# Tables that went away with their database or cluster, which a restore may bring back under the same name.
 former_tables = Table(
     "former_tables",
     metadata,
@@ -215,14 +219,15 @@ former_tables = Table(
     Column("seen_at", UtcTimestamp, nullable=False),
     Column("successor_id", Text),
     Column("history_moved", Boolean, nullable=False),
-    # It still exists, and its database has only given up this name.
+    # The table still exists, and only its database was renamed.
     Column("renamed", Boolean, nullable=False),
-    # Its policies and temporary changes went to a copy while it still existed.
+    # The table's policies and temporary changes went to a copy while it still existed.
     Column("handed_over", Boolean, nullable=False),
     Index("former_tables_names_idx", "server_id", "successor_id", "database"),
     Index("former_tables_moves_idx", "server_id", "history_moved", "successor_id"),
 )
 
+# Every vacuum and ANALYZE that pgvac has seen, running or ended.
 runs = Table(
     "runs",
     metadata,
@@ -243,7 +248,7 @@ runs = Table(
     Column("log_key", Text),
     Column("kept_from", UtcTimestamp),
     Column("document", Document(Run), nullable=False),
-    # Lists and the timeline are filtered, counted and drawn from this alone.
+    # Lists and the timeline are filtered, counted and drawn from this index alone.
     Index(
         "runs_timeline_idx",
         "server_id",
@@ -261,7 +266,8 @@ runs = Table(
     _partial(column("job_id").is_not(None), "job_id"),
 )
 
-# A row for each sweep that found a table's figures changed, and later for each minute, hour or day that had one.
+# The history of each table's figures: a row for each sweep that found them changed, later merged into one for each
+# minute, hour or day.
 # The row with OID 0 holds the database's next XID.
 # Here and in blackouts, database_oid has the cluster's number above the OID's 32 bits.
 points = Table(
@@ -292,7 +298,7 @@ points = Table(
     sqlite_with_rowid=False,  # A table's points lie together, and need no index to find them.
 )
 
-# Times between two sweeps of a database when nobody watched it.
+# Periods in which pgvac did not sweep a database, so that a lack of points does not pass for a lack of change.
 blackouts = Table(
     "blackouts",
     metadata,
@@ -311,6 +317,7 @@ log_files = Table(
     Column("bytes_read", BigInteger, nullable=False),
 )
 
+# The last measurement of each table's dead rows, free space and index bloat.
 spaces = Table(
     "spaces",
     metadata,
@@ -325,6 +332,7 @@ spaces = Table(
     ),
 )
 
+# Each server's latest activity snapshot (sessions, locks and slots), with what pgvac remembers of earlier ones.
 watches = Table(
     "watches",
     metadata,
@@ -334,15 +342,17 @@ watches = Table(
     Column("sealed_queries", Text),
 )
 
+# Each server's latest sample of its replication slots and subscriptions.
 replications = Table(
     "replications",
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
-    # Each between spaces, so that a subscription's publisher is found without reading every document.
+    # Each name is between spaces, so that a subscription's publisher is found without reading every document.
     Column("slot_names", Text, nullable=False),
     Column("document", Document(ReplicationState), nullable=False),
 )
 
+# The history of the xmin horizon: a row for each period in which a session, slot or other holder held it back.
 holds = Table(
     "holds",
     metadata,
@@ -358,6 +368,7 @@ holds = Table(
     Index(None, "server_id", "seen_at"),
 )
 
+# Each server's latest findings, with their counts apart in `standing`, so that the fleet's list reads no document.
 diagnoses = Table(
     "diagnoses",
     metadata,
@@ -366,6 +377,7 @@ diagnoses = Table(
     Column("document", Document(Diagnosis), nullable=False),
 )
 
+# Findings that someone has set aside until a given time.
 snoozes = Table(
     "snoozes",
     metadata,
@@ -377,6 +389,7 @@ snoozes = Table(
     Column("created_by", Text, nullable=False),
 )
 
+# Periods whose runs may be missing from the run history, because they were lost before pgvac could read them.
 gaps = Table(
     "gaps",
     metadata,
@@ -414,6 +427,7 @@ jobs = Table(
     _partial(column("after_job_id").is_not(None), "after_job_id"),
 )
 
+# A row for each table or index of a job, where `untidy` marks a step that may have left an invalid index.
 job_steps = Table(
     "job_steps",
     metadata,
@@ -439,6 +453,7 @@ job_backends = Table(
     Index(None, "started_at"),
 )
 
+# The messages that the server sent while a job ran.
 job_output = Table(
     "job_output",
     metadata,
@@ -449,6 +464,7 @@ job_output = Table(
     Column("text", Text, nullable=False),
 )
 
+# The audit trail, whose rows also hold what is needed to undo a change or to let it expire.
 changes = Table(
     "changes",
     metadata,
@@ -487,6 +503,7 @@ changes = Table(
     _partial(column("expires_at").is_not(None), "server_id", "expires_at"),
 )
 
+# The storage parameters that a selection of tables should have, with the result of the last check.
 policies = Table(
     "policies",
     metadata,
@@ -502,6 +519,7 @@ policies = Table(
     Column("configured", Boolean, nullable=False),
 )
 
+# Maintenance windows, which start jobs on a schedule.
 windows = Table(
     "windows",
     metadata,
@@ -510,7 +528,7 @@ windows = Table(
     Column("document", Document(Window), nullable=False),
 )
 
-# Its key is what keeps a window from opening twice.
+# Each time that a maintenance window opened, or should have; the key keeps it from opening twice.
 openings = Table(
     "openings",
     metadata,
@@ -541,11 +559,11 @@ alert_routes = Table(
     Column("sealed_receiver", Text, nullable=False),
     # A removed route stays until it has heard that its alerts have ended.
     Column("removed_at", UtcTimestamp),
-    # From the receiver's Retry-After.
+    # Nothing is sent before this time, which comes from the receiver's Retry-After.
     Column("not_before", UtcTimestamp),
 )
 
-# Its key is made of the alert, the route and the event, which keeps a message from being queued twice.
+# Every message about an alert, sent or not; its id names the alert, route and event, so none is queued twice.
 outbox = Table(
     "outbox",
     metadata,
@@ -564,6 +582,7 @@ outbox = Table(
     Index(None, "state", "due_at"),
 )
 
+# Periods in which matching alerts are recorded but not sent.
 silences = Table(
     "silences",
     metadata,
