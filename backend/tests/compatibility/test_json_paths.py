@@ -5,7 +5,7 @@ from typing import Literal
 import pytest
 from pydantic import create_model
 
-from tests.support.json_paths import incompatibilities, json_paths
+from tests.compatibility.json_paths import incompatibilities, json_paths
 
 
 def shape(class_name="Job", is_input=True, **fields):

@@ -16,7 +16,7 @@ from pgvac.app import create_app
 from pgvac.cli import app_for
 from pgvac.domain.runs.records import RunRecord
 from pgvac.settings import Settings
-from tests.support.json_paths import REQUIRED, incompatibilities, json_paths
+from tests.compatibility.json_paths import REQUIRED, incompatibilities, json_paths
 
 RELEASED = Path(__file__).with_name("public_names.txt")
 

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from pgvac.domain.alerts.alert_routes import Receiver
 from pgvac.store.db.columns import Document
 from pgvac.store.db.schema import metadata
-from tests.support.json_paths import REQUIRED, incompatibilities, json_paths
+from tests.compatibility.json_paths import REQUIRED, incompatibilities, json_paths
 
 RELEASED = Path(__file__).with_name("stored_shapes.txt")
 

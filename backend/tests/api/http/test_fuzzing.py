@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from tests.support.examples import Examples
+from tests.api.http.examples import Examples
 
 NEVER_ENDS = "GET /stream"
 NEVER_SUCCEED = {

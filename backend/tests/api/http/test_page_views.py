@@ -9,8 +9,8 @@ import psycopg
 from pgvac.app import create_app, running_console
 from pgvac.services.hub import Hub
 from pgvac.settings import Settings
+from tests.api.http.examples import Examples
 from tests.support.console import ADMIN_TOKEN
-from tests.support.examples import Examples
 
 NOT_PAGES = ("/stream", "/oidc", "/oidc/callback")
 # Tasks inherit this from the request that starts them, which tells its work from that of the background loops.
