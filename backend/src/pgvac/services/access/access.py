@@ -163,12 +163,18 @@ async def renew_token(console: Console, caller: Caller, token_id: str, days: int
         raise Forbidden("A token cannot renew tokens.", "Sign in, or use PGVAC_ADMIN_TOKEN.")
     owner_id, expires_at = token_owner_filter(caller), _expiry_in(days)
     lifetime = f"until {expires_at:%Y-%m-%d}" if expires_at else "with no expiry"
-    token = await console.store.read(credentials.get_token, token_id, owner_id)
-    summary = f"Renew {token.label} {lifetime}"
-    return await audit.write(console, None, caller.name, summary, credentials.renew_token, token_id, expires_at)
+
+    def summary(token: Token) -> str:
+        return f"Renew {token.label} {lifetime}"
+
+    return await audit.write(
+        console, None, caller.name, summary, credentials.renew_token, token_id, owner_id, expires_at
+    )
 
 
 async def revoke_token(console: Console, caller: Caller, token_id: str) -> None:
-    token = await console.store.read(credentials.get_token, token_id, token_owner_filter(caller))
-    await audit.write(console, None, caller.name, f"Revoke {token.label}", credentials.remove_token, token_id)
+    owner_id = token_owner_filter(caller)
+    await audit.write(
+        console, None, caller.name, lambda token: f"Revoke {token.label}", credentials.remove_token, token_id, owner_id
+    )
     _recheck_open_streams(console)

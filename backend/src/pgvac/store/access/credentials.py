@@ -1,5 +1,6 @@
 """Sessions, API tokens and set-up links, each looked up by the digest of its secret."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, or_, select, update
@@ -35,7 +36,7 @@ def session_caller(conn: Connection, digest: str, now: datetime) -> Caller | Non
 def add_token(conn: Connection, token: Token, digest: str) -> Token:
     row = {name: value for name, value in vars(token).items() if name in tokens.c}
     conn.execute(insert(tokens).values(digest=digest, **row))
-    return get_token(conn, token.id)
+    return get_token(conn, token.id, None)
 
 
 def token_caller(conn: Connection, digest: str, now: datetime) -> Caller | None:
@@ -56,7 +57,7 @@ def tokens_of(conn: Connection, user_id: str | None) -> list[Token]:
     return [Token(**row) for row in conn.execute(query.order_by(tokens.c.created_at.desc())).mappings()]
 
 
-def get_token(conn: Connection, token_id: str, user_id: str | None = None) -> Token:
+def get_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
     """With a `user_id`, another user's token counts as not found."""
     row = conn.execute(_TOKENS.where(tokens.c.id == token_id)).mappings().first()
     if row is None or user_id not in (None, row["user_id"]):
@@ -64,13 +65,16 @@ def get_token(conn: Connection, token_id: str, user_id: str | None = None) -> To
     return Token(**row)
 
 
-def renew_token(conn: Connection, token_id: str, expires_at: datetime | None) -> Token:
+def renew_token(conn: Connection, token_id: str, user_id: str | None, expires_at: datetime | None) -> Token:
+    token = get_token(conn, token_id, user_id)
     conn.execute(update(tokens).where(tokens.c.id == token_id).values(expires_at=expires_at))
-    return get_token(conn, token_id)
+    return replace(token, expires_at=expires_at)
 
 
-def remove_token(conn: Connection, token_id: str) -> None:
+def remove_token(conn: Connection, token_id: str, user_id: str | None) -> Token:
+    token = get_token(conn, token_id, user_id)
     conn.execute(delete(tokens).where(tokens.c.id == token_id))
+    return token
 
 
 def end_all(conn: Connection, now: datetime) -> None:
