@@ -89,15 +89,6 @@ def _expand_variables(value: Any, *path: str | int) -> Any:
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
-def _explain(invalid: ValidationError, content: object) -> Invalid:
-    first = invalid.errors()[0]
-    [error] = field_errors([first], content)
-    message, hint = error.message, None
-    if first["type"] in ("list_type", "tuple_type"):
-        hint = 'Write ["a", "b"], or for a list of tables, [[double brackets]].'
-    return Invalid(f"{_key(error.path)}: {message}" if error.path else message, hint)
-
-
 def _read_toml(path: Path) -> object:
     try:
         with path.open("rb") as file:
@@ -121,7 +112,11 @@ def _parse_file(path: Path) -> _File:
     try:
         return _File.model_validate(content)
     except ValidationError as invalid:
-        raise _explain(invalid, content) from None
+        first = invalid.errors()[0]
+    [error] = field_errors([first], content)
+    needs_list = first["type"] in ("list_type", "tuple_type")
+    hint = 'Write ["a", "b"], or for a list of tables, [[double brackets]].' if needs_list else None
+    raise Invalid(f"{_key(error.path)}: {error.message}" if error.path else error.message, hint)
 
 
 def _require_unique(key: str, names: Sequence[str]) -> None:

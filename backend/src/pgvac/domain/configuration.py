@@ -7,7 +7,6 @@ from pathlib import Path
 from pgvac.domain.alerts.alert_routes import Receiver
 from pgvac.domain.alerts.alerts import AlertRule, AlertSeverity
 from pgvac.domain.problems import Conflict
-from pgvac.domain.servers.servers import Server
 from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.selections import Selection
 
@@ -45,16 +44,6 @@ class Configuration:
     servers: tuple[ConfiguredServer, ...] = ()
     routes: tuple[ConfiguredRoute, ...] = ()
     has_file: bool = False
-
-
-@dataclass(frozen=True)
-class ServerToStore:
-    """A configured server, once it has its id."""
-
-    server: Server
-    destination: str
-    """A digest of the host, port, user and database of its connection string."""
-    in_file: bool
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from pgvac.domain.alerts.alert_routes import AlertRoute, public_address
+from pgvac.domain.changes.changes import Change
 from pgvac.domain.changes.policies import Policy
 from pgvac.domain.configuration import (
     Configuration,
@@ -15,7 +16,6 @@ from pgvac.domain.configuration import (
     ConfiguredServer,
     PreviouslyConfigured,
     ProbedServer,
-    ServerToStore,
 )
 from pgvac.domain.problems import Invalid, Problem
 from pgvac.domain.servers.servers import Server
@@ -84,7 +84,7 @@ async def apply_configuration(console: Console, config: Configuration) -> list[S
     for destination, configured in by_destination.items():
         access = configured.dsn, configured.action_dsn, configured.allow_actions
         server = build_server(console, "configured", ids[destination], configured.name, *access)
-        to_store.append(ServerToStore(server, destination, configured.in_file))
+        to_store.append(configuration.ServerToStore(server, destination, configured.in_file))
         for position, policy in enumerate(configured.policies):
             created_at = at + timedelta(microseconds=position)
             terms = policy.name, policy.selection, policy.edits, policy.enforce, _ACTOR, created_at
@@ -92,14 +92,13 @@ async def apply_configuration(console: Console, config: Configuration) -> list[S
     servers = [entry.server for entry in to_store]
     id_by_name = {server.name: server.id for server in servers}
     routes = [(_alert_route(route, id_by_name), seal_receiver(console, route.receiver)) for route in config.routes]
+    file = configuration.FileContents(policies, routes, partial(sealed_receiver_reaches_other_people, console))
+
+    def audit_row(server_id: str | None, summary: str) -> Change:
+        return audit.new_row(server_id, "console", _ACTOR, summary)
+
+    same_secret = console.vault.same_plaintext
     await console.store.write(
-        configuration.apply,
-        to_store,
-        configuration.FileContents(policies, routes, partial(sealed_receiver_reaches_other_people, console))
-        if config.has_file
-        else None,
-        console.vault.same_plaintext,
-        lambda server_id, summary: audit.new_row(server_id, "console", _ACTOR, summary),
-        at,
+        configuration.apply, to_store, file if config.has_file else None, same_secret, audit_row, at
     )
     return servers

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select, update
 
 from pgvac.domain.alerts.alert_routes import AlertRoute
 from pgvac.domain.changes.changes import Change, summary_of
 from pgvac.domain.changes.policies import Policy
-from pgvac.domain.configuration import PreviouslyConfigured, ServerToStore
+from pgvac.domain.configuration import PreviouslyConfigured
 from pgvac.domain.jobs.jobs import UNFINISHED
+from pgvac.domain.servers.servers import Server
 from pgvac.store.alerts import alert_routes
 from pgvac.store.changes import changes, policies
 from pgvac.store.db import leases, schema
@@ -23,6 +25,13 @@ AuditSummaries = Iterator[tuple[str | None, str]]
 """For each change that was made, its server's id and a summary for the audit trail."""
 SameSecret = Callable[[str | None, str | None], bool]
 """Whether two sealed secrets are the same."""
+
+
+class ServerToStore(NamedTuple):
+    server: Server
+    destination: str
+    """A digest of the host, port, user and database of its connection string."""
+    in_file: bool
 
 
 @dataclass(frozen=True)
@@ -113,26 +122,16 @@ def apply(
     # The rows are locked in the order in which an owner renews its leases, or the two could deadlock.
     conn.execute(select(schema.servers.c.id).order_by(schema.servers.c.id).with_for_update(key_share=True))
     sealed_dsns = {server.id: server.sealed_dsn for server, _, _ in servers.fleet(conn)}
-    for configured_server in configured_servers:
-        server, old_sealed_dsn = configured_server.server, sealed_dsns.get(configured_server.server.id)
+    for server, destination, in_file in configured_servers:
         # A connection string that looks new would make the server's owner connect again.
-        servers.add(
-            conn,
-            replace(server, sealed_dsn=old_sealed_dsn)
-            if old_sealed_dsn and same_secret(old_sealed_dsn, server.sealed_dsn)
-            else server,
-        )
-        servers.edit(
-            conn, server.id, {"destination": configured_server.destination, "in_file": configured_server.in_file}
-        )
+        if same_secret(sealed_dsns.get(server.id), server.sealed_dsn):
+            server = replace(server, sealed_dsn=sealed_dsns[server.id])
+        servers.add(conn, server, destination, in_file)
     # Only unowned servers lose their old status, because another console's jobs depend on that of its own servers.
     is_configured = schema.servers.c.source == "configured"
     conn.execute(update(schema.servers).where(is_configured, leases.expired(conn)).values(status=None))
-    summaries = [
-        *_handle_unlisted_servers(
-            conn, [configured_server.server.id for configured_server in configured_servers], file is not None, now
-        )
-    ]
+    configured_ids = [configured.server.id for configured in configured_servers]
+    summaries = [*_handle_unlisted_servers(conn, configured_ids, file is not None, now)]
     if file:
         summaries += *_replace_policies(conn, file.policies), *_replace_routes(conn, file, same_secret, now)
     for server_id, summary in summaries:

@@ -29,7 +29,7 @@ from pgvac.domain.tables.tables import Database
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.services.servers import servers as server_service
-from pgvac.services.servers.servers import ServerCheck, ServerUpdate
+from pgvac.services.servers.servers import ServerCheck
 from pgvac.services.tables import sweeps
 from pgvac.store.diagnosis import diagnoses
 from pgvac.store.runs import runs
@@ -223,7 +223,7 @@ async def check_server(_: Admin, body: Connections) -> ServerCheck:
 @router.post("/{server_id}/check")
 async def check_server_edit(_: Admin, console: TheConsole, server: TheServer, body: NewConnections) -> ServerCheck:
     """Checks new connection strings without storing them. A string that is left out is checked as it is stored."""
-    return await server_service.check_edit(console, server, ServerUpdate(**body.model_dump()))
+    return await server_service.check_edit(console, server, body.dsn, body.action_dsn)
 
 
 @router.get("/{server_id}")
@@ -233,7 +233,7 @@ async def read_server(_: Viewer, console: TheConsole, server_id: str) -> ServerV
 
 @router.patch("/{server_id}")
 async def edit_server(caller: Admin, console: TheConsole, server: TheServer, body: ServerEdit) -> ServerView:
-    await server_service.edit(console, caller.name, server, ServerUpdate(**body.model_dump()))
+    await server_service.edit(console, caller.name, server, **dict(body))
     return await _read_view(console, server.id)
 
 

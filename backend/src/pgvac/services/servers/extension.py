@@ -24,12 +24,11 @@ class ExtensionPreview:
 
 async def preview(console: Console, server: Server) -> ExtensionPreview:
     capabilities = require_capabilities(server)
+    its_databases = await console.store.read(databases.of_server, server.id)
     obstacle = None
     if not capabilities.run_history:
         obstacle = Reason("A stock server cannot load extension pgvac.", "It needs the patched binaries.")
-    elif database := extension.extension_database(
-        capabilities, await console.store.read(databases.of_server, server.id)
-    ):
+    elif database := extension.extension_database(capabilities, its_databases):
         obstacle = Reason(f'Database "{database}" already has the extension.', "One database serves the whole server.")
     return ExtensionPreview(f"{extension.SQL};", capabilities.database, obstacle)
 

@@ -16,11 +16,10 @@ _FILES_HIDDEN = Reason(
 
 
 async def _read_config_files(console: Console, server: Server) -> list[str] | None:
+    capabilities = require_capabilities(server)
     try:
-        async with connect(
-            console.action_dsn(server), database=require_capabilities(server).database, purpose="change"
-        ) as session:
-            return await revert_to_stock.read_files(session, require_capabilities(server).started_at)
+        async with connect(console.action_dsn(server), database=capabilities.database, purpose="change") as session:
+            return await revert_to_stock.read_files(session, capabilities.started_at)
     except Problem:
         return None
 

@@ -48,19 +48,6 @@ class ServerCheck:
     """Set if an edit would lead to another cluster than the one being monitored."""
 
 
-@dataclass(frozen=True)
-class ServerUpdate:
-    """A field that is None keeps its value."""
-
-    name: str | None = None
-    dsn: str | None = None
-    action_dsn: str | None = None
-    """An empty string removes the action role."""
-    allow_actions: bool | None = None
-    restored: bool = False
-    leave_changes: bool = False
-
-
 def _seal(console: Console, field: str, dsn: str) -> str:
     with in_field(field):
         dsns.parse(dsn)
@@ -117,11 +104,6 @@ async def _inspect_both(dsn: str, action_dsn: str | None) -> tuple[Inspection, C
     return monitoring, action.capabilities
 
 
-async def check(dsn: str, action_dsn: str | None) -> ServerCheck:
-    monitoring, action_role = await _inspect_both(dsn, action_dsn)
-    return ServerCheck(monitoring.capabilities, blind_spots(monitoring.capabilities), action_role, None)
-
-
 async def _why_another_cluster(console: Console, server: Server, identity: ClusterIdentity) -> Reason | None:
     known = await console.store.read(clusters.known_cluster, server.id)
     if not is_other_cluster(known, identity):
@@ -130,16 +112,20 @@ async def _why_another_cluster(console: Console, server: Server, identity: Clust
     return Reason(f"This leads to another cluster than {server.name}: {identifiers}.", _IF_RESTORED)
 
 
-def _dsns_after(console: Console, server: Server, update: ServerUpdate) -> tuple[str, str | None]:
-    action_dsn = update.action_dsn
+def _dsns_after(console: Console, server: Server, dsn: str | None, action_dsn: str | None) -> tuple[str, str | None]:
+    """A connection string that an edit leaves out stays as it is stored."""
     if action_dsn is None and server.sealed_action_dsn:
         action_dsn = console.action_dsn(server)
-    return update.dsn or console.vault.open(server.sealed_dsn), action_dsn
+    return dsn or console.vault.open(server.sealed_dsn), action_dsn
 
 
-async def check_edit(console: Console, server: Server, update: ServerUpdate) -> ServerCheck:
-    """A connection string that the update leaves out is checked as it is stored."""
-    monitoring, action_role = await _inspect_both(*_dsns_after(console, server, update))
+async def check(dsn: str, action_dsn: str | None) -> ServerCheck:
+    monitoring, action_role = await _inspect_both(dsn, action_dsn)
+    return ServerCheck(monitoring.capabilities, blind_spots(monitoring.capabilities), action_role, None)
+
+
+async def check_edit(console: Console, server: Server, dsn: str | None, action_dsn: str | None) -> ServerCheck:
+    monitoring, action_role = await _inspect_both(*_dsns_after(console, server, dsn, action_dsn))
     another_cluster = await _why_another_cluster(console, server, monitoring.identity)
     return ServerCheck(monitoring.capabilities, blind_spots(monitoring.capabilities), action_role, another_cluster)
 
@@ -163,16 +149,18 @@ async def _require_same_cluster(console: Console, server: Server, dsn: str, is_n
     return inspection
 
 
-async def _verify_new_dsns(console: Console, server: Server, update: ServerUpdate) -> None:
+async def _verify_new_dsns(
+    console: Console, server: Server, new_dsn: str | None, new_action_dsn: str | None, restored: bool
+) -> None:
     """Connects at most once with each string. If the two cannot be compared now, every action still compares them."""
     inspections: dict[str, Inspection | None] = {}
     # After a confirmed restore any cluster is accepted, so the only reason to connect is to compare the two strings.
-    if not update.restored:
-        for dsn in dict.fromkeys(filter(None, (update.dsn, update.action_dsn))):
-            is_new_address = dsn == update.dsn and dsns.address(dsn) != server.address
+    if not restored:
+        for dsn in dict.fromkeys(filter(None, (new_dsn, new_action_dsn))):
+            is_new_address = dsn == new_dsn and dsns.address(dsn) != server.address
             inspections[dsn] = await _require_same_cluster(console, server, dsn, is_new_address)
     with contextlib.suppress(Unavailable):  # A string may not connect, or a stored one may be sealed with a lost key.
-        dsn, action_dsn = _dsns_after(console, server, update)
+        dsn, action_dsn = _dsns_after(console, server, new_dsn, new_action_dsn)
         if action_dsn:
             monitoring, action = [inspections[s] if s in inspections else await inspect(s) for s in (dsn, action_dsn)]
             if monitoring and action:
@@ -220,39 +208,43 @@ async def add(
     return server
 
 
-def _summarize(server: Server, update: ServerUpdate) -> str:
-    parts = []
-    if update.name not in (None, server.name):
-        parts.append(f'rename it to "{update.name}"')
-    if update.dsn:
-        parts.append("new monitoring connection string")
-    if update.action_dsn:
-        parts.append("new action connection string")
-    elif update.action_dsn == "" and server.sealed_action_dsn:
-        parts.append("action connection string removed")
-    if update.allow_actions not in (None, server.allow_actions):
-        parts.append("actions allowed" if update.allow_actions else "actions withdrawn")
-    return f"Edit server {server.name}: {', '.join(parts) or 'no change'}"
-
-
-async def edit(console: Console, actor: str, server: Server, update: ServerUpdate) -> None:
-    values: dict[str, Any] = {}
-    if update.name:
-        values["name"] = update.name
-    if update.dsn:
-        values |= {"sealed_dsn": _seal(console, "dsn", update.dsn), "address": dsns.address(update.dsn)}
-    if update.action_dsn is not None:
-        values["sealed_action_dsn"] = _seal(console, "action_dsn", update.action_dsn) if update.action_dsn else None
+async def edit(
+    console: Console,
+    actor: str,
+    server: Server,
+    *,
+    name: str | None,
+    dsn: str | None,
+    action_dsn: str | None,
+    allow_actions: bool | None,
+    restored: bool,
+    leave_changes: bool,
+) -> None:
+    """What is None keeps its value. An empty `action_dsn` removes the action role."""
+    values: dict[str, Any] = {"name": name} if name else {}
+    edits = [] if name in (None, server.name) else [f'rename it to "{name}"']
+    if dsn:
+        values |= {"sealed_dsn": _seal(console, "dsn", dsn), "address": dsns.address(dsn)}
+        edits.append("new monitoring connection string")
+    if action_dsn:
+        values["sealed_action_dsn"] = _seal(console, "action_dsn", action_dsn)
+        edits.append("new action connection string")
+    elif action_dsn == "":
+        values["sealed_action_dsn"] = None
+        if server.sealed_action_dsn:
+            edits.append("action connection string removed")
     if values:
         require_editable(server.source == "configured", "server")
-    if update.dsn or update.action_dsn:
-        await _verify_new_dsns(console, server, update)
-    if update.allow_actions is not None:
-        values["allow_actions"] = update.allow_actions
-    if server.allow_actions and update.allow_actions is False and not update.leave_changes:
-        await _require_no_temporary_changes(console, server)
-    is_duplicate = partial(_same_destination, console, update.dsn) if update.dsn else None
-    summary = _summarize(server, update)
+    if dsn or action_dsn:
+        await _verify_new_dsns(console, server, dsn, action_dsn, restored)
+    if allow_actions is not None:
+        values["allow_actions"] = allow_actions
+    if allow_actions not in (None, server.allow_actions):
+        edits.append("actions allowed" if allow_actions else "actions withdrawn")
+        if not allow_actions and not leave_changes:
+            await _require_no_temporary_changes(console, server)
+    is_duplicate = partial(_same_destination, console, dsn) if dsn else None
+    summary = f"Edit server {server.name}: {', '.join(edits) or 'no change'}"
     await audit.write(console, server.id, actor, summary, servers.edit, server.id, values, is_duplicate)
     _announce(console, server.id)
 

@@ -49,11 +49,13 @@ def cluster(conn: Connection, server_id: str) -> int:
     return number
 
 
-def add(conn: Connection, server: Server) -> None:
+def add(conn: Connection, server: Server, destination: str | None = None, in_file: bool = False) -> None:
     """A server that is configured again keeps its history, and keeps actions allowed if an admin allowed them."""
     by_flag = server.source == "configured"
     row = vars(server) | {
         "active": True,
+        "destination": destination,
+        "in_file": in_file,
         "allow_actions": server.allow_actions and not by_flag,
         "allow_actions_by_flag": server.allow_actions and by_flag,
         "lease_expires_s": 0,
