@@ -1,4 +1,4 @@
-"""Formats quantities for the sentences that pgvac shows to people."""
+"""Formats quantities and text for the sentences that pgvac shows to people."""
 
 _MINUTE_S, _HOUR_S, _DAY_S, _YEAR_S = 60, 3600, 86_400, 365 * 86_400
 # Each unit is used from the given duration on, so that rounding to a whole number loses little.
@@ -30,3 +30,8 @@ def plural(number: int, singular: str, irregular_plural: str | None = None) -> s
     """Returns the number with its noun, such as "1 table" or "1,200 tables"."""
     noun = singular if number == 1 else irregular_plural or f"{singular}s"
     return f"{number:,} {noun}"
+
+
+def printable(text: str) -> str:
+    """Text from outside may hold lone surrogates and NULs, which neither UTF-8 nor PostgreSQL accepts."""
+    return text.encode(errors="replace").decode().replace("\x00", "?")

@@ -110,9 +110,8 @@ class Provider:
             "code_challenge_method": "S256",
         }
         async with _client() as client:
-            return str(
-                httpx2.URL((await self._metadata(client))["authorization_endpoint"]).copy_merge_params(parameters)
-            )
+            metadata = await self._metadata(client)
+            return str(httpx2.URL(metadata["authorization_endpoint"]).copy_merge_params(parameters))
 
     async def _redeem_code(self, client: httpx2.AsyncClient, metadata: Json, attempt: SignInAttempt, code: str) -> Json:
         form = {
@@ -158,22 +157,16 @@ class Provider:
             tokens = await self._redeem_code(client, metadata, attempt, code)
             keys = _json_of(await client.get(metadata["jwks_uri"]))
             claims = self._verify_id_token(tokens["id_token"], keys, metadata["issuer"], attempt)
-            incomplete = _claim(claims, self.groups_claim) is None or not claims.keys() & {
-                "preferred_username",
-                "email",
-            }
-            if incomplete and isinstance(endpoint := metadata.get("userinfo_endpoint"), str):
+            lacks_groups = _claim(claims, self.groups_claim) is None
+            lacks_name = claims.keys().isdisjoint(("preferred_username", "email"))
+            if (lacks_groups or lacks_name) and isinstance(endpoint := metadata.get("userinfo_endpoint"), str):
+                bearer = {"Authorization": f"Bearer {tokens['access_token']}"}
                 try:
-                    userinfo = _json_of(
-                        await client.get(endpoint, headers={"Authorization": f"Bearer {tokens['access_token']}"})
-                    )
+                    userinfo = _json_of(await client.get(endpoint, headers=bearer))
                     claims = userinfo | claims if userinfo.get("sub") == claims["sub"] else claims
                 except Unavailable:
                     # Treating unknown groups as none would cost the user their role.
-                    groups_unknown = _claim(claims, self.groups_claim) is None and not _is_withheld(
-                        claims, self.groups_claim
-                    )
-                    if groups_unknown and self.groups.decide_roles:
+                    if lacks_groups and not _is_withheld(claims, self.groups_claim) and self.groups.decide_roles:
                         raise
         if self.groups.decide_roles and _is_withheld(claims, self.groups_claim):
             raise Unauthenticated(

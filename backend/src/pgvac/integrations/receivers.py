@@ -23,7 +23,7 @@ from pgvac.domain.alerts.alert_routes import (
     public_address,
 )
 from pgvac.domain.problems import Reason, Unavailable
-from pgvac.domain.words import plural
+from pgvac.domain.words import plural, printable
 from pgvac.integrations import messages
 from pgvac.integrations.clients import http_client
 from pgvac.integrations.mail import send_email
@@ -32,12 +32,9 @@ _HTTP_TIMEOUT_S = 30
 # Any other 4xx status would only be repeated at the next attempt.
 _RETRYABLE_CLIENT_ERRORS = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
 _FIRST_PERMANENT_SMTP_CODE = 500
+_MAX_QUOTED_LENGTH = 300
 _CHECK_HINT = "Check the route's receiver, and that pgvac can reach it."
 _EDIT_HINT = "Correct the route's receiver. Saving a route sends its refused alerts again."
-
-
-def _printable(cause: object) -> str:
-    return str(cause)[:300].encode(errors="replace").decode().replace("\x00", "?")
 
 
 def _parse_http_date(text: str) -> datetime | None:
@@ -97,7 +94,7 @@ async def _send_mail(
     deferred: dict[str, str] = {}
     for recipient, refusal in refusals.items():
         answers = refused if refusal.code >= _FIRST_PERMANENT_SMTP_CODE else deferred
-        answers[recipient] = _printable(f"{refusal.code} {refusal.message}")
+        answers[recipient] = printable(f"{refusal.code} {refusal.message}"[:_MAX_QUOTED_LENGTH])
 
     error, final = None, False
     if deferred:
@@ -130,5 +127,5 @@ async def send(
     except httpx2.ProtocolError:
         detail = f"{host} gave no valid HTTP answer."
     except (httpx2.HTTPError, httpx2.InvalidURL, aiosmtplib.SMTPException, OSError, UnicodeError) as error:
-        detail = f"pgvac cannot deliver to {host}: {_printable(error) or type(error).__name__}"
+        detail = f"pgvac cannot deliver to {host}: {printable(str(error)[:_MAX_QUOTED_LENGTH]) or type(error).__name__}"
     return DeliveryAttempt(Reason(detail, _CHECK_HINT))

@@ -9,20 +9,16 @@ from pydantic import Field, HttpUrl, StringConstraints, model_validator
 from pgvac.api.http.callers import Admin, TheConsole
 from pgvac.api.http.shapes import Body, Name, Page, Word
 from pgvac.api.http.validation import HOST_NAME, MAIL_ADDRESS, NO_CONTROL_CHARACTERS, InvalidField
-from pgvac.domain.alerts.alert_routes import (
-    AlertRoute,
-    Mail,
-    PagerDuty,
-    Receiver,
-    RouteFailure,
-    Slack,
-    Webhook,
-    public_address,
-)
+from pgvac.domain.alerts.alert_routes import AlertRoute, Receiver, RouteFailure, public_address
 from pgvac.domain.alerts.alerts import ALERT_RULES, AlertRule, AlertSeverity
 from pgvac.domain.configuration import require_editable
 from pgvac.services import audit
-from pgvac.services.alerts.alert_routes import seal_receiver, sealed_receiver_reaches_other_people, send_test_message
+from pgvac.services.alerts.alert_routes import (
+    RECEIVER_JSON,
+    seal_receiver,
+    sealed_receiver_reaches_other_people,
+    send_test_message,
+)
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.store.alerts import alert_routes, outbox
@@ -33,36 +29,32 @@ MailAddress = Annotated[str, StringConstraints(max_length=254, pattern=MAIL_ADDR
 Secret = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=NO_CONTROL_CHARACTERS)]
 
 
-class SlackBody(Body):
+class _ReceiverBody(Body):
+    def to_receiver(self) -> Receiver:
+        return RECEIVER_JSON.validate_json(self.model_dump_json())
+
+
+class SlackBody(_ReceiverBody):
     kind: Literal["slack"]
     url: HttpUrl
     """The URL of a Slack incoming webhook."""
 
-    def to_receiver(self) -> Receiver:
-        return Slack(self.kind, str(self.url))
 
-
-class PagerDutyBody(Body):
+class PagerDutyBody(_ReceiverBody):
     kind: Literal["pagerduty"]
     routing_key: Secret
     """The key of an Events API v2 integration."""
     url: HttpUrl = HttpUrl("https://events.pagerduty.com/v2/enqueue")
 
-    def to_receiver(self) -> Receiver:
-        return PagerDuty(self.kind, str(self.url), self.routing_key)
 
-
-class WebhookBody(Body):
+class WebhookBody(_ReceiverBody):
     kind: Literal["webhook"]
     url: HttpUrl
     secret: Annotated[Secret, StringConstraints(min_length=16)]
     """pgvac signs each request with this."""
 
-    def to_receiver(self) -> Receiver:
-        return Webhook(self.kind, str(self.url), self.secret)
 
-
-class MailBody(Body):
+class MailBody(_ReceiverBody):
     kind: Literal["mail"]
     host: Annotated[str, StringConstraints(max_length=253, pattern=HOST_NAME)]
     port: Annotated[int, Field(ge=1, le=65535)] = 587
@@ -80,9 +72,6 @@ class MailBody(Body):
         if self.password and self.security == "none":
             raise InvalidField("security", "A password is only sent over an encrypted connection. Use STARTTLS or TLS.")
         return self
-
-    def to_receiver(self) -> Receiver:
-        return Mail(**dict(self))
 
 
 ReceiverBody = Annotated[SlackBody | PagerDutyBody | WebhookBody | MailBody, Field(discriminator="kind")]

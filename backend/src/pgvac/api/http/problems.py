@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
 from pgvac.api.http.bounds import OverLimit
-from pgvac.api.http.validation import FieldError, field_errors, message_of, printable
+from pgvac.api.http.validation import FieldError, field_errors, message_of
 from pgvac.domain.problems import (
     Conflict,
     Forbidden,
@@ -25,6 +25,7 @@ from pgvac.domain.problems import (
     Unauthenticated,
     Unavailable,
 )
+from pgvac.domain.words import printable
 
 _STATUS = {
     Invalid: 422,

@@ -7,7 +7,8 @@ from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from pgvac.api.http.validation import NO_CONTROL_CHARACTERS, InvalidField, printable
+from pgvac.api.http.validation import NO_CONTROL_CHARACTERS, InvalidField
+from pgvac.domain.words import printable
 
 T = TypeVar("T")
 

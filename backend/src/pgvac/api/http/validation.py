@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import ErrorDetails
 
 from pgvac.domain.problems import FieldPath
+from pgvac.domain.words import printable
 
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f]*$"
 NO_NUL = r"^[^\x00]*$"
@@ -69,11 +70,6 @@ class InvalidField(ValueError):
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
         self.field = field
-
-
-def printable(text: str) -> str:
-    """A request may hold lone surrogates and NULs, which neither UTF-8 nor PostgreSQL accepts."""
-    return text.encode(errors="replace").decode().replace("\x00", "?")
 
 
 def _format_limit(value: object) -> str:

@@ -14,21 +14,20 @@ from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.store.alerts import alert_routes
 
-_RECEIVER_JSON: TypeAdapter[Receiver] = TypeAdapter(Receiver)
+RECEIVER_JSON: TypeAdapter[Receiver] = TypeAdapter(Receiver)
 # Someone is waiting for a test message, so a mail server does not get the minutes that it otherwise has.
 _TEST_TIMEOUT_S = 25
 
 
 def seal_receiver(console: Console, receiver: Receiver) -> str:
-    return console.vault.seal(_RECEIVER_JSON.dump_json(receiver).decode())
+    return console.vault.seal(RECEIVER_JSON.dump_json(receiver).decode())
 
 
 def _unseal(console: Console, sealed: str) -> Receiver:
-    return _RECEIVER_JSON.validate_json(console.vault.open(sealed))
+    return RECEIVER_JSON.validate_json(console.vault.open(sealed))
 
 
 def sealed_receiver_reaches_other_people(console: Console, sealed_before: str, sealed_after: str) -> bool:
-    """Tells whether a route's new receiver reaches other people than its old one."""
     try:
         return reaches_other_people(_unseal(console, sealed_before), _unseal(console, sealed_after))
     except Problem:

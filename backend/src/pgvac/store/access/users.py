@@ -36,18 +36,10 @@ def any_exist(conn: Connection) -> bool:
     return conn.execute(_USERS.limit(1)).first() is not None
 
 
-def add(conn: Connection, user: User, password_hash: str | None, subject: str | None = None) -> None:
+def add(conn: Connection, user: User, password_hash: str | None, **single_sign_on_columns: Any) -> None:
+    row = {name: value for name, value in vars(user).items() if name in users.c}
     try:
-        conn.execute(
-            insert(users).values(
-                id=user.id,
-                name=user.name,
-                role=user.role,
-                created_at=user.created_at,
-                password_hash=password_hash,
-                subject=subject,
-            )
-        )
+        conn.execute(insert(users).values(**row, password_hash=password_hash, **single_sign_on_columns))
     except IntegrityError:
         raise Conflict(f'There is already a user named "{user.name}".', "Choose another name.", field="name") from None
 
@@ -72,8 +64,8 @@ def admit(
     if known is None:
         if same_name:
             raise Conflict(f'pgvac has another user named "{identity.name}".', "An admin can remove that one.")
-        add(conn, user := User(new_id, identity.name, identity.role, now, True), None, identity.subject)
-        conn.execute(update(users).where(this_user).values(confirmed_until=tokens_work_until))
+        user = User(new_id, identity.name, identity.role, now, single_sign_on=True)
+        add(conn, user, None, subject=identity.subject, confirmed_until=tokens_work_until)
         return user, None
     name = users.c.name if same_name else identity.name
     tokens_work_until = max(tokens_work_until, known.confirmed_until)  # The upgrade from 0.1.0 gave longer.

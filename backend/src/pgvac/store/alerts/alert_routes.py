@@ -64,8 +64,8 @@ def _retire(conn: Connection, route_id: str, name_suffix: str) -> str:
 
 
 def clean_up_retired(conn: Connection) -> None:
-    conn.execute(delete(alert_routes).where(~_IN_USE, ~outbox.route_has_messages()))
-    finished = update(alert_routes).where(~_IN_USE, ~outbox.route_needs_receiver())
+    conn.execute(delete(alert_routes).where(~_IN_USE, ~outbox.ROUTE_HAS_MESSAGES))
+    finished = update(alert_routes).where(~_IN_USE, ~outbox.ROUTE_NEEDS_RECEIVER)
     conn.execute(finished.values(sealed_receiver=_ERASED_RECEIVER))
 
 

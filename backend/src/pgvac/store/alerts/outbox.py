@@ -36,6 +36,9 @@ _IS_WAITING = outbox.c.state.in_(_WAITING_STATES)
 _ALERT_IS_FIRING = exists().where(alerts.c.id == outbox.c.alert_id, alerts.c.ended_at.is_(None))
 _other = outbox.alias()
 _SAME_ALERT_AND_ROUTE = _other.c.alert_id == outbox.c.alert_id, _other.c.route_id == outbox.c.route_id
+ROUTE_HAS_MESSAGES = exists().where(outbox.c.route_id == alert_routes.c.id)
+ROUTE_NEEDS_RECEIVER = ROUTE_HAS_MESSAGES.where(or_(_IS_WAITING, _ALERT_IS_FIRING))
+"""The route has a message to send, or has received an alert that is still firing."""
 
 
 @dataclass(frozen=True)
@@ -180,15 +183,6 @@ def transfer_history(conn: Connection, route_id: str, retired_id: str) -> None:
     finished = conn.scalars(select(outbox.c.id).where(of_route, ~_IS_WAITING, ~already_transferred)).all()
     for batch in batches(finished):
         conn.execute(update(outbox).where(outbox.c.id.in_(batch)).values(route_id=retired_id))
-
-
-def route_has_messages() -> ColumnElement[bool]:
-    return exists().where(outbox.c.route_id == alert_routes.c.id)
-
-
-def route_needs_receiver() -> ColumnElement[bool]:
-    """The route has a message to send, or has received an alert that is still firing."""
-    return exists().where(outbox.c.route_id == alert_routes.c.id, or_(_IS_WAITING, _ALERT_IS_FIRING))
 
 
 def deliveries_by_alert(conn: Connection, alert_ids: Sequence[str]) -> dict[str, list[Delivery]]:
