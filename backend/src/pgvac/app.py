@@ -83,10 +83,10 @@ def open_existing_vault(settings: Settings) -> Vault | None:
 
 def _provider(settings: Settings) -> Provider | None:
     groups = GroupRoles(settings.oidc_admin_group, settings.oidc_operator_group, settings.oidc_viewer_group)
-    parts = settings.oidc_issuer, settings.oidc_client_id, any(vars(groups).values())
-    if not any(parts):
+    has_groups = any(vars(groups).values())
+    if not (settings.oidc_issuer or settings.oidc_client_id or has_groups):
         return None
-    if not (settings.oidc_issuer and settings.oidc_client_id and all(parts)):
+    if not (settings.oidc_issuer and settings.oidc_client_id and has_groups):
         raise Invalid(
             "Single sign-on is only partly set up.",
             "Give --oidc-issuer, --oidc-client-id, and at least one --oidc-*-group.",

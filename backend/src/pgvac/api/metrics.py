@@ -75,11 +75,8 @@ def _server_samples(gauges: ServerGauges) -> Iterator[MetricSample]:
     yield "server_up", {}, up
     yield "expiries_late", {}, gauges.late_expiries
     for state in get_args(JobState):
-        yield (
-            "jobs" if state in UNFINISHED else "jobs_ended_total",
-            {"state": state},
-            gauges.jobs_by_state.get(state, 0),
-        )
+        metric = "jobs" if state in UNFINISHED else "jobs_ended_total"
+        yield metric, {"state": state}, gauges.jobs_by_state.get(state, 0)
     if not up or not server.status or not server.capabilities or server.capabilities.standby:
         return
     yield "server_complete", {}, sees_activity and not any(database.error for database in gauges.databases)

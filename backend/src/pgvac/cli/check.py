@@ -1,4 +1,4 @@
-"""pgvac check"""
+"""`pgvac check`: a diagnosis of one server, by a temporary console with no web server."""
 
 import asyncio
 import json
@@ -51,9 +51,8 @@ def _paragraph(finding: Finding) -> str:
         lines.append(f"In database {finding.database}:")
     if finding.sql:
         lines += finding.sql.split("\n")
-    return f"{finding.severity}: {escape_unprintable(finding.title)}\n" + textwrap.indent(
-        "\n".join(map(escape_unprintable, lines)), "  "
-    )
+    body = textwrap.indent("\n".join(map(escape_unprintable, lines)), "  ")
+    return f"{finding.severity}: {escape_unprintable(finding.title)}\n{body}"
 
 
 def _report(status: str, result: CheckResult, table: str | None) -> str:

@@ -57,9 +57,7 @@ async def _demo(settings: Settings, bindir: Path | None, postgres: str | None) -
         url = hosting.base_url(settings.host, listener.getsockname()[1])
         console = await stack.enter_async_context(running_console(settings, url))
         app = create_app(settings, console, router)
-        [(server, _, _)] = [
-            entry for entry in await console.store.read(servers.fleet) if entry[0].source == "configured"
-        ]
+        [server] = [server for server, _, _ in await console.store.read(servers.fleet) if server.source == "configured"]
         # Announcing a change of configuration makes the sweeper read every database at once.
         app.state.scenarios = Scenarios(roles.owner_dsn, postgres, lambda: console.hub.announce("config", server.id))
         stack.push_async_callback(app.state.scenarios.stop)

@@ -1,4 +1,4 @@
-"""pgvac findings"""
+"""`pgvac findings`: what a running console has found, as a table and an exit code."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""pgvac parse-log"""
+"""`pgvac parse-log`: the vacuums in a server log, with no console and no server."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""pgvac vacuums"""
+"""`pgvac vacuums`: the vacuums that a running console sees."""
 
 import json
 from typing import Any

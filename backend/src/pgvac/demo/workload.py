@@ -51,9 +51,8 @@ _FIRST_GUESS_S = 30.0
 async def _connect(dsn: str, database: str) -> AsyncIterator[psycopg.AsyncConnection]:
     """A visitor may cancel a statement or stop the server; whatever used the connection starts over."""
     try:
-        options = {"dbname": database, "application_name": "demo workload"}
         async with await psycopg.AsyncConnection.connect(
-            psycopg.conninfo.make_conninfo(dsn, **options), autocommit=True
+            dsn, dbname=database, application_name="demo workload", autocommit=True
         ) as conn:
             yield conn
     except psycopg.OperationalError as error:

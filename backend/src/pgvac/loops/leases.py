@@ -48,10 +48,6 @@ async def _run_server_loops(console: Console, lease: Lease, sweep_seconds: float
         loops.create_task(supervised(name, lambda: open_windows(console, lease.server_id)))
 
 
-async def _run_jobs(console: Console, lease: Lease) -> None:
-    await supervised(f"server {lease.server_id}", lambda: Executor(console, lease).run())
-
-
 class _TasksByLease:
     """Runs one task for each lease that is held."""
 
@@ -79,7 +75,9 @@ class _TasksByLease:
 async def own_servers(console: Console, sweep_seconds: float, alert_seconds: float) -> None:
     owner_id = new_id()
     clock = asyncio.get_running_loop().time
-    jobs = _TasksByLease(console, lambda lease: _run_jobs(console, lease))
+    jobs = _TasksByLease(
+        console, lambda lease: supervised(f"server {lease.server_id}", lambda: Executor(console, lease).run())
+    )
     loops = _TasksByLease(console, lambda lease: _run_server_loops(console, lease, sweep_seconds, alert_seconds))
     safe_until, failing_s = clock(), 0.0
 
@@ -97,14 +95,10 @@ async def own_servers(console: Console, sweep_seconds: float, alert_seconds: flo
                 give_up_at = safe_until if loops.running else asked_at + LEASE_S / 2
                 try:
                     async with asyncio.timeout_at(give_up_at):
-                        held = await console.store.write(
-                            leases.renew, owner_id, LEASE_S, {*console.changes_in_flight.values()}
-                        )
-                    safe_until, failing_s, console.owned.renewal_error = (
-                        asked_at + LEASE_S - 2 * _RENEW_EVERY_S,
-                        0.0,
-                        None,
-                    )
+                        busy_servers = set(console.changes_in_flight.values())
+                        held = await console.store.write(leases.renew, owner_id, LEASE_S, busy_servers)
+                    safe_until = asked_at + LEASE_S - 2 * _RENEW_EVERY_S
+                    failing_s, console.owned.renewal_error = 0.0, None
                     jobs.keep_only(held)
                     loops.keep_only(held)
                 except (Unavailable, TimeoutError) as error:

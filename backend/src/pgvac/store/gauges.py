@@ -29,16 +29,17 @@ class ServerGauges:
 
 
 def read_gauges(conn: Connection, now: datetime) -> list[ServerGauges]:
-    gauges = []
-    for server, databases, running in servers.fleet(conn):
-        job_counts = select(jobs.c.state, func.count()).where(jobs.c.server_id == server.id).group_by(jobs.c.state)
-        diagnostics = (
+    job_counts = select(jobs.c.state, func.count()).group_by(jobs.c.state)
+    return [
+        ServerGauges(
+            server,
+            databases,
+            running_count,
             activity.find(conn, server.id),
             diagnoses.find(conn, server.id),
             diagnoses.active_snoozes(conn, server.id, now),
+            jobs_by_state=dict(conn.execute(job_counts.where(jobs.c.server_id == server.id)).all()),
+            late_expiries=len(changes.late_expiries(conn, server.id, now)),
         )
-        late_expiries = len(changes.late_expiries(conn, server.id, now))
-        gauges.append(
-            ServerGauges(server, databases, running, *diagnostics, dict(conn.execute(job_counts).all()), late_expiries)
-        )
-    return gauges
+        for server, databases, running_count in servers.fleet(conn)
+    ]

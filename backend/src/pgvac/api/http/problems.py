@@ -36,7 +36,7 @@ _STATUS = {
     TooManyAttempts: 429,
     Unavailable: 503,
 }
-_SEE_DOCS = "The API is described at /docs."
+SEE_DOCS = "The API is described at /docs."
 _MAX_FIELD_ERRORS, _MAX_ERRORS_IN_DETAIL = 20, 5
 
 
@@ -103,12 +103,12 @@ def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None
     @app.exception_handler(RequestValidationError)
     async def on_invalid_request(request: Request, invalid: RequestValidationError) -> JSONResponse:
         detail, errors = _explain(invalid)
-        await on_refusal(request, Reason(detail, _SEE_DOCS))
-        return problem_response(422, detail, _SEE_DOCS, errors)
+        await on_refusal(request, Reason(detail, SEE_DOCS))
+        return problem_response(422, detail, SEE_DOCS, errors)
 
     @app.exception_handler(HTTPException)
     async def on_http_error(_request: Request, error: HTTPException) -> JSONResponse:
-        hint = error.hint if isinstance(error, OverLimit) else _SEE_DOCS
+        hint = error.hint if isinstance(error, OverLimit) else SEE_DOCS
         response = problem_response(error.status_code, error.detail, hint)
         response.headers.update(error.headers or {})
         return response

@@ -60,9 +60,8 @@ class Refusals:
         if (number := self._count(actor)) > MAX_PER_MINUTE:
             return
         console: Console = request.app.state.console
-        note = (
-            f"{request.method} {path[:_MAX_TEXT_LENGTH]} from {request.client.host if request.client else 'a socket'}."
-        )
+        address = request.client.host if request.client else "a socket"
+        note = f"{request.method} {path[:_MAX_TEXT_LENGTH]} from {address}."
         if number == MAX_PER_MINUTE:
             note += " This caller's further refusals in this minute are not recorded."
         # The caller must get the refusal even if the store is what failed.

@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from pgvac.api.http.callers import TheConsole
 from pgvac.api.http.guard import CONTENT_SECURITY_POLICY
+from pgvac.api.http.problems import SEE_DOCS
 from pgvac.domain.problems import NotFound, Unavailable
 from pgvac.store.db import leases
 from pgvac.store.db.engine import ping
@@ -42,7 +43,7 @@ def install(app: FastAPI) -> None:
     # Without this, the UI's page would answer for a mistyped API path.
     @app.api_route("/api/{path:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
     async def unknown(request: Request) -> None:
-        raise NotFound(f"There is no {request.method} {request.url.path}.", "The API is described at /docs.")
+        raise NotFound(f"There is no {request.method} {request.url.path}.", SEE_DOCS)
 
     @app.get("/docs", include_in_schema=False)
     async def docs(request: Request) -> HTMLResponse:
