@@ -36,10 +36,17 @@ def any_exist(conn: Connection) -> bool:
     return conn.execute(_USERS.limit(1)).first() is not None
 
 
-def add(conn: Connection, user: User, password_hash: str | None, **single_sign_on_columns: Any) -> None:
+def add(
+    conn: Connection,
+    user: User,
+    password_hash: str | None,
+    subject: str | None = None,
+    confirmed_until: datetime | None = None,
+) -> None:
     row = {name: value for name, value in vars(user).items() if name in users.c}
+    row |= {"password_hash": password_hash, "subject": subject, "confirmed_until": confirmed_until}
     try:
-        conn.execute(insert(users).values(**row, password_hash=password_hash, **single_sign_on_columns))
+        conn.execute(insert(users).values(row))
     except IntegrityError:
         raise Conflict(f'There is already a user named "{user.name}".', "Choose another name.", field="name") from None
 
