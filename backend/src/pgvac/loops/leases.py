@@ -48,6 +48,10 @@ async def _run_server_loops(console: Console, lease: Lease, sweep_seconds: float
         loops.create_task(supervised(name, lambda: open_windows(console, lease.server_id)))
 
 
+async def _run_jobs(console: Console, lease: Lease) -> None:
+    await supervised(f"server {lease.server_id}", lambda: Executor(console, lease).run())
+
+
 class _TasksByLease:
     """Runs one task for each lease that is held."""
 
@@ -75,9 +79,7 @@ class _TasksByLease:
 async def own_servers(console: Console, sweep_seconds: float, alert_seconds: float) -> None:
     owner_id = new_id()
     clock = asyncio.get_running_loop().time
-    jobs = _TasksByLease(
-        console, lambda lease: supervised(f"server {lease.server_id}", lambda: Executor(console, lease).run())
-    )
+    jobs = _TasksByLease(console, lambda lease: _run_jobs(console, lease))
     loops = _TasksByLease(console, lambda lease: _run_server_loops(console, lease, sweep_seconds, alert_seconds))
     safe_until, failing_s = clock(), 0.0
 
