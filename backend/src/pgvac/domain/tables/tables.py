@@ -13,7 +13,6 @@ TABLE_ID_PATTERN = r"([0-9]{1,10})-([0-9]{1,10})(?:c([0-9]{1,6}))?"
 TableKind = Literal["table", "materialized_view", "partitioned", "toast"]
 Persistence = Literal["permanent", "unlogged", "temporary"]
 StatisticsState = Literal["counted", "reset", "standby", "off"]
-"""The server's row counters describe a table only when this is `counted`. The other values say why they do not."""
 
 
 @dataclass(frozen=True)
@@ -84,33 +83,44 @@ class RowCounters:
 
 
 @dataclass(frozen=True)
-class Table:
-    key: TableKey
+class TableSummary:
+    """The fields of a table that the API shows as they are stored."""
+
     schema: str
     name: str
     kind: TableKind
     persistence: Persistence
     system: bool
     parent: TableRef | None
-    toast_oid: int | None
+    """A partition's parent is its partitioned table, and a TOAST table's parent is its main table."""
     size_bytes: int | None
-    """The size comes from relpages. It is None, like `rows`, until the first vacuum or ANALYZE."""
+    """The size without indexes and TOAST, at the last vacuum or ANALYZE. It is null, like `rows`, before the first."""
     rows: int | None
     dead_rows: int | None
     visible_share: float | None
+    """The fraction of pages that are all-visible."""
     frozen_share: float | None
-    """The fraction of pages that are all-frozen. Servers before PostgreSQL 18 do not count them."""
-    frozen_xid: int | None
-    """This is relfrozenxid with its epoch. Unlike an age, it does not change as the server uses XIDs."""
-    min_multixact: int | None
+    """The fraction of pages that are all-frozen. It is null before PostgreSQL 18."""
     freeze_max_age: int | None
+    """The autovacuum_freeze_max_age that is in force for this table."""
     statistics: StatisticsState
+    """The server's row counters describe the table only when this is `counted`. Other values say why they do not."""
     vacuums: MaintenanceCounters | None
     analyzes: MaintenanceCounters | None
     reloptions: dict[str, str]
     autovacuum_off: Reason | None
+    """Why autovacuum ignores the table's thresholds."""
     triggers: Triggers
     indexes: tuple[Index, ...]
+
+
+@dataclass(frozen=True)
+class Table(TableSummary):
+    key: TableKey
+    toast_oid: int | None
+    frozen_xid: int | None
+    """This is relfrozenxid with its epoch. Unlike an age, it does not change as the server uses XIDs."""
+    min_multixact: int | None
     shared: bool = False
     """The table is a shared catalog, which every database shows with the same counters."""
     forced: bool = False
