@@ -103,11 +103,51 @@ def test_a_sweep_of_the_former_cluster_that_fails_late_does_not_mark_the_new_one
     assert (do(databases.of_server, "s")[0].error, do(databases.sweep_state, "s", former)) == (None, None)
 
 
-@pytest.mark.parametrize(("name", "reused"), [("a", False), ("b", True)])
-def test_on_a_new_timeline_a_known_oid_with_another_name_means_another_cluster(do, cluster, name, reused):
+@pytest.fixture
+def new_timeline(do, cluster):
+    """Stores table `a` with OID 1, and then moves the server to another timeline."""
     cluster("1")(10, a=1)
-    assert do(clusters.start_new_if_oids_reused, "s", [table(1, name), table(2, "new")], audit_row("r")) is reused
-    assert do(clusters.known_cluster, "s").number == int(reused)
+    for timeline in (1, 2):
+        identity = ClusterIdentity("1", 100, 20_000, timeline)
+        assert do(clusters.identify, do(leases.renew, "first", 60)[0], identity, audit_row("none")) == 0
+
+
+def finds_restore(do, seconds, name):
+    """Checks a sweep that began as the first on the new timeline, and that found OID 1 under this name."""
+    sweep, swept = sweep_at(seconds, BIG_OID, new_timeline=True), [table(1, name), table(2, "new")]
+    restored = do(clusters.start_new_if_oids_reused, "s", sweep, swept, audit_row("r"))
+    assert do(clusters.known_cluster, "s").number == int(restored)
+    return restored
+
+
+def complete_sweep(do, seconds, name, new_timeline):
+    sweep = sweep_at(seconds, BIG_OID, new_timeline=new_timeline)
+    do(sweeps.save_last_batch, "s", sweep, [SweptTable(table(1, name), 0)], ())
+
+
+@pytest.mark.usefixtures("new_timeline")
+@pytest.mark.parametrize(("name", "reused"), [("a", False), ("b", True)])
+def test_on_a_new_timeline_a_known_oid_with_another_name_means_another_cluster(do, name, reused):
+    assert finds_restore(do, 20, name) is reused
+
+
+@pytest.mark.usefixtures("new_timeline")
+def test_a_rename_is_no_restore_once_another_first_sweep_has_completed(do):
+    complete_sweep(do, 20, "a", new_timeline=True)
+    assert not finds_restore(do, 30, "renamed")
+
+
+@pytest.mark.usefixtures("new_timeline")
+def test_a_first_sweep_that_later_ones_overtook_does_not_take_an_old_name_for_a_restore(do):
+    complete_sweep(do, 30, "a", new_timeline=True)
+    complete_sweep(do, 40, "renamed", new_timeline=False)
+    assert not finds_restore(do, 20, "a")
+
+
+@pytest.mark.usefixtures("new_timeline")
+def test_a_sweep_of_the_former_timeline_that_is_stored_late_does_not_hide_a_restore(do):
+    complete_sweep(do, 15, "a", new_timeline=False)
+    assert finds_restore(do, 20, "b")
 
 
 @pytest.mark.parametrize(("dropped", "survivors", "awaited"), [(1, 0, False), (2, 2, False), (2, 1, True)])

@@ -69,7 +69,7 @@ def save_last_batch(
         added_runs |= _save_tables(conn, server_id, database, sweep, list(map(SweptTable, totals, fingerprints)))
     status = servers.get(conn, server_id).status
     history.add_reading(conn, server_id, database, sweep.reading, status.watched_since if status else None)
-    databases.set_reading(conn, server_id, database.oid, sweep.reading, swept_tables.summary(conn, server_id, sweep))
+    databases.set_reading(conn, server_id, sweep, swept_tables.summary(conn, server_id, sweep))
     if database.reading is None:
         restores.note_reopened(conn, server_id, database)
     return added_runs

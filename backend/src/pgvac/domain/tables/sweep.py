@@ -88,6 +88,8 @@ class Sweep:
     """The lower multixact age limit that the server applies while it is short of multixact member space."""
     cluster: int = 0
     has_timescaledb: bool = False
+    new_timeline: bool = False
+    """When it began, the server was on a timeline on which no sweep of this database had completed."""
 
     def key(self, oid: int) -> TableKey:
         return TableKey(self.database_oid, oid, self.cluster)

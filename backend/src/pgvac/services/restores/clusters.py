@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import OtherServer
 from pgvac.domain.restores.clusters import ClusterIdentity
-from pgvac.domain.tables.sweep import SweptTable
+from pgvac.domain.tables.sweep import Sweep, SweptTable
 from pgvac.services import audit
 from pgvac.services.console import Console
 from pgvac.store.db.leases import Lease
@@ -32,8 +32,8 @@ async def identify_cluster(console: Console, lease: Lease, identity: ClusterIden
     return number
 
 
-async def require_same_tables(console: Console, server_id: str, swept: Sequence[SweptTable]) -> None:
+async def require_same_tables(console: Console, server_id: str, sweep: Sweep, swept: Sequence[SweptTable]) -> None:
     tables = [table for table, _ in swept]
-    if await console.store.write(clusters.start_new_if_oids_reused, server_id, tables, _audit_row(server_id)):
+    if await console.store.write(clusters.start_new_if_oids_reused, server_id, sweep, tables, _audit_row(server_id)):
         _announce_new_cluster(console, server_id)
         raise OtherServer("The server was restored to an earlier time.", "pgvac will read all its tables again.")

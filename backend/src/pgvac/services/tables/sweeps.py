@@ -44,7 +44,9 @@ async def _begin(console: Console, server: Server, database: Database, state: Sw
             clock_steps.move_history_back, server.id, database, state.claimed_at, sweep.reading.at
         )
     multixact_ceiling = activity_state.snapshot.multixact_ceiling if activity_state else None
-    sweep = replace(sweep, multixact_ceiling=multixact_ceiling, cluster=database.cluster)
+    sweep = replace(
+        sweep, multixact_ceiling=multixact_ceiling, cluster=database.cluster, new_timeline=state.new_timeline
+    )
     return await with_restart_values(console, server, session, database.name, sweep)
 
 
@@ -55,8 +57,8 @@ async def _read_tables(session: Session, sweep: Sweep, oids: list[int]) -> list[
 async def _read_and_store(console: Console, server: Server, database: Database, state: SweepState) -> int:
     async def store_batch(save: Callable[..., bool], batch: list[SweptTable], *dropped_oids: set[int]) -> None:
         async with console.storing_sweep:
-            if state.new_timeline:
-                await clusters.require_same_tables(console, server.id, batch)
+            if sweep.new_timeline:
+                await clusters.require_same_tables(console, server.id, sweep, batch)
             if await console.store.write(save, server.id, sweep, batch, *dropped_oids):
                 console.hub.announce("runs", server.id)
 

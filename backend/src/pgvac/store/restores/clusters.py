@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select, update
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Reason
 from pgvac.domain.restores.clusters import ClusterIdentity, KnownCluster, is_other_cluster, was_rewound
+from pgvac.domain.tables.sweep import Sweep
 from pgvac.domain.tables.tables import Table
 from pgvac.store.changes import changes
 from pgvac.store.db import leases, schema
@@ -61,14 +62,23 @@ def identify(conn: Connection, lease: leases.Lease, identity: ClusterIdentity, a
     return None
 
 
-def start_new_if_oids_reused(conn: Connection, server_id: str, swept: Sequence[Table], audit_row: Change) -> bool:
+def start_new_if_oids_reused(
+    conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[Table], audit_row: Change
+) -> bool:
     """Starts a new cluster, and returns True, if a known OID now has another name.
 
     This is only for the first sweep on a new timeline. At any other time, a new name means that the table was renamed.
+    A sweep is no longer the first if another console's has overtaken it, or has completed since it began.
     """
+    # The server's row is locked before the database's, as in `identify`, so that the two cannot deadlock.
+    conn.execute(select(schema.servers.c.id).where(schema.servers.c.id == server_id).with_for_update(key_share=True))
+    database = databases.claim(conn, server_id, sweep)
+    state = database and databases.sweep_state(conn, server_id, database)
+    if not (state and state.new_timeline):
+        return False
     user_tables = {table.key: table for table in swept if not table.system and table.kind != "toast"}
     for key, stored in tables.by_key(conn, server_id, user_tables).items():
-        if key in user_tables and stored.ref != user_tables[key].ref and stored.persistence != "temporary":
+        if stored.ref != user_tables[key].ref and stored.persistence != "temporary":
             evidence = f"It is on another timeline, where {user_tables[key].name} has the OID that {stored.name} had."
             _start_new_cluster(conn, server_id, audit_row, evidence)
             return True

@@ -82,11 +82,12 @@ def release_claim(conn: Connection, server_id: str, oid: int, claimed_at: dateti
     return bool(conn.execute(unchanged.values(claimed_at=None)).rowcount)
 
 
-def set_reading(
-    conn: Connection, server_id: str, oid: int, reading: DatabaseReading, summary: Mapping[str, int | None]
-) -> None:
-    this_database = update(databases).where(_matching(server_id, oid))
-    conn.execute(this_database.values(reading=reading, error=None, new_timeline=False, **summary))
+def set_reading(conn: Connection, server_id: str, sweep: Sweep, summary: Mapping[str, int | None]) -> None:
+    this_database = update(databases).where(_matching(server_id, sweep.database_oid))
+    conn.execute(this_database.values(reading=sweep.reading, error=None, **summary))
+    # A sweep that began on the former timeline may be stored this late, and has checked nothing on the new one.
+    if sweep.new_timeline:
+        conn.execute(this_database.values(new_timeline=False))
 
 
 def set_error(conn: Connection, server_id: str, database: Database, before: SweepState, error: Reason) -> None:

@@ -56,14 +56,20 @@ def find(conn: Connection, server_id: str, key: TableKey) -> tuple[Table, Databa
 
 
 def by_key(conn: Connection, server_id: str, keys: Collection[TableKey]) -> dict[TableKey, Table]:
-    """The result may hold further tables, since the query matches database OIDs and table OIDs separately."""
     query = select(tables.c.document).where(tables.c.server_id == server_id)
     matches: dict[TableKey, Table] = {}
     for batch in batches(keys):
         in_databases = tables.c.database_oid.in_({key.database_oid for key in batch})
         with_oids = tables.c.oid.in_({key.oid for key in batch})
         matches |= {table.key: table for table in conn.scalars(query.where(in_databases, with_oids))}
-    return matches
+    # The query matches database OIDs and table OIDs separately, and so finds further tables.
+    return {key: matches[key] for key in keys if key in matches}
+
+
+def by_id(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[Table]:
+    """Returns the tables that still exist. An id from before a restore leads to the restored table."""
+    keys = [TableKey.parse(table_id) for table_id in former_tables.current_ids(conn, server_id, table_ids)]
+    return list(by_key(conn, server_id, keys).values())
 
 
 def names(conn: Connection, server_id: str) -> list[tuple[str, TableKey]]:
