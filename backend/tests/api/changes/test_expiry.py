@@ -29,6 +29,14 @@ def isolated(new_pg, new_console):
     return pg, console, console.table("t")
 
 
+def obstacle_to_ending(console, change):
+    """Lets the change fall due, and returns why its first attempt failed, or None if the change ended."""
+    fall_due(console, change)
+    until(lambda: not (row := row_of(console, change))["expires_at"] or row["expiry_progress"]["error"])
+    error = row_of(console, change)["expiry_progress"]["error"]
+    return error and error["detail"]
+
+
 def test_a_later_permanent_change_ends_an_expiry(pg, console, name, table):
     change = temporary(console, table, **{THRESHOLD: 500}, **OFF)
     for value in (600, 500):
@@ -87,6 +95,37 @@ def test_undo_and_expiry_follow_a_renamed_table(pg, console, name, table):
     ended(console, *expiring["items"])
     assert (pg.reloptions(f"{name}_old"), pg.reloptions(name)) == (None, [f"{ENABLED}=false"])
     pg.sql(f"DROP TABLE {name}_old")
+
+
+def test_an_expiry_leaves_alone_another_server_whose_table_has_the_same_oid_and_value(new_pg, new_console):
+    # An autoanalyze could use up OIDs on only one of the two.
+    pg, twin = (new_pg("stock", autovacuum="off") for _ in range(2))
+    pg.sql("CREATE TABLE t ()")
+    twin.sql(f"CREATE TABLE t () WITH ({ENABLED} = false)")
+    oids = "SELECT oid, 't'::regclass::oid FROM pg_database WHERE datname = 'app'"
+    assert pg.sql(oids) == twin.sql(oids)
+    twin.stop()
+    twin_first = f"host={twin.folder},{pg.folder} port={twin.port},{pg.port} user=postgres"
+    console = new_console(pg.dsn(user="watcher"), "--action-dsn", twin_first, "--allow-actions").ready()
+    change = temporary(console, console.table("t"), **OFF)
+    twin.start()
+    obstacle = obstacle_to_ending(console, change)
+    assert twin.reloptions("t") == [f"{ENABLED}=false"]
+    assert "different server" in obstacle
+    twin.stop()
+    assert ended(console, change)["undone_by"]
+    assert pg.reloptions("t") is None
+
+
+def test_an_expiry_waits_for_a_table_that_a_restore_has_dropped_and_not_yet_created(isolated):
+    pg, console, table = isolated
+    change = temporary(console, table, **OFF)
+    pg.sql("DROP TABLE first, t")
+    assert "out of reach" in (obstacle_to_ending(console, change) or "The expiry was forgotten.")
+    pg.sql("CREATE TABLE first ()", f"CREATE TABLE t () WITH ({ENABLED} = false)")
+    console.table("t")
+    assert ended(console, change)["undone_by"]
+    assert pg.reloptions("t") is None
 
 
 @pytest.mark.long
