@@ -1,7 +1,7 @@
 """Writes the audit trail. Which function to use depends on what is changed.
 
-- pgvac's own store: `stored`, which makes the change and adds its row in one transaction.
-- A monitored server: `audited`, which stores the row before the SQL is sent, and the outcome afterwards.
+- pgvac's own store: `write`, which makes the change and adds its row in one transaction.
+- A monitored server: `send_and_record`, which stores the row before the SQL is sent, and the outcome afterwards.
 - Nothing, as with a refused request or a test message: `record`.
 """
 
@@ -35,19 +35,19 @@ async def write(
     console: Console,
     server_id: str | None,
     actor: str,
-    summary: str | Callable[[T], str | None],
+    summary: str | Callable[[T], str | Change | None],
     action: changes.StoreFunction[P, T],
     *args: P.args,
     **kwargs: P.kwargs,
 ) -> T:
     """Does what `console.store.write(action, *args)` does, and adds an audit row in the same transaction.
 
-    `summary` may be a function of the action's result. If that returns None, no row is added.
+    `summary` may be a function of the action's result, which returns the summary, a whole row, or None for no row.
     """
 
     def row_for(result: T) -> Change | None:
-        text = summary if isinstance(summary, str) else summary(result)
-        return new_row(server_id, "console", actor, text) if text else None
+        row = summary if isinstance(summary, str) else summary(result)
+        return new_row(server_id, "console", actor, row) if isinstance(row, str) else row
 
     result = await console.store.write(
         lambda conn: changes.run_and_add(conn, row_for, lambda conn: action(conn, *args, **kwargs))

@@ -102,12 +102,13 @@ def test_a_change_to_pgvac_is_stored_with_its_audit_row_or_not_at_all(new_pg, ne
     for path in (f"/changes/{change['id']}/expiry", f"{base}/batches/{batch['batch_id']}/expiry"):
         send("DELETE", path, f"{base}/changes?expiring=true")
 
-    summaries = [row["summary"] for row in console.get("/changes", kind="console")["items"]]
-    assert [summary for summary in summaries if re.search(INTERNAL_ID, summary)] == []
-    assert summaries[:2] == [
-        "Keep the temporary change to 1 table: Set vacuum_truncate to false",
-        "Keep the temporary change to public.t: Set fillfactor to 50",
-    ]
+    rows = console.get("/changes", kind="console")["items"]
+    assert [row["summary"] for row in rows if re.search(INTERNAL_ID, row["summary"])] == []
+    for row, kept, kept_id in ((rows[0], batch["items"][0], batch["batch_id"]), (rows[1], change, change["id"])):
+        made = f"{kept['actor']} made at {kept['created_at'][:19].replace('T', ' ')} UTC"
+        assert row["summary"] == f"Keep the temporary change that {made} to app / public.t: {kept['summary']}"
+        assert kept_id in row["note"]
+    assert console.audit(table_id=change["table"]["id"], kind="console") == [rows[1]]
     added = admin.post("/servers", json=server).json()
     admin.patch(f"/servers/{added['id']}", json={"name": "second", "allow_actions": True}).raise_for_status()
     assert "name" not in console.get("/changes", kind="console")["items"][0]["summary"]

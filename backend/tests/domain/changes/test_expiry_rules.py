@@ -110,3 +110,17 @@ def test_only_the_newest_change_that_is_repeated_in_full_takes_a_new_expiry():
 )
 def test_an_unconfirmed_change_is_settled_only_if_all_values_agree(values, expected):
     assert expiry.took_effect(temporary(1, "x", "y"), values) is expected
+
+
+def test_keeping_a_batch_names_its_tables_and_only_the_values_that_had_not_ended():
+    ended_x = ExpiryProgress(ended=("x",))
+    kept = [temporary(2, "x", "y", table=CHUNK, expiry_progress=ended_x), temporary(1, "z")]
+    assert expiry.summary_of_keeping(kept) == (
+        "Keep the temporary change that ada made at 2026-01-01 00:00:01 UTC"
+        " to shop / _timescaledb_internal.chunk_1, shop / public.orders: Set y to 2, set z to 1"
+    )
+
+
+def test_keeping_a_server_setting_gives_its_value_with_its_unit():
+    kept = settings_change(1, {"autovacuum_work_mem": None}, {"autovacuum_work_mem": "2048"})
+    assert expiry.summary_of_keeping([kept]).endswith("to the server's settings: Set autovacuum_work_mem to 2MB")

@@ -53,7 +53,7 @@ async def _server_filter(
     wanted, table_id = replace(wanted, server_id=server.id), wanted.table_id
     if not (with_partitions and table_id):
         return wanted
-    tables = await console.store.read(lambda conn: list(selections.with_partitions(conn, server.id, [table_id])))
+    tables = await console.store.read(selections.with_partitions, server.id, [table_id])
     return replace(wanted, partition_ids=[str(table.key) for table in tables])
 
 

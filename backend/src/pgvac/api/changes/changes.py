@@ -10,16 +10,14 @@ from pgvac.api.http.callers import Operator, TheConsole, Viewer, require_role
 from pgvac.api.http.shapes import Body, Instant
 from pgvac.domain.access.access import Caller, Role
 from pgvac.domain.changes.changes import Change, for_display
-from pgvac.domain.changes.requests import ChangeRequest, LockWait
+from pgvac.domain.changes.requests import LockWait
 from pgvac.domain.changes.undo import required_role, why_not_undoable
 from pgvac.domain.problems import NotFound
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.settings.values import Edits
-from pgvac.services import audit
-from pgvac.services.changes import undo
+from pgvac.services.changes import keep, undo
 from pgvac.services.changes.effects import ChangeEffect, effect_of
 from pgvac.services.changes.undo import UndoPreview
-from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.store.changes import changes
 from pgvac.store.servers import servers
@@ -100,17 +98,14 @@ async def undo_change(
 ) -> ChangeMade:
     """Puts back the earlier values, and resets those that were unset. It is refused if a value has changed since."""
     change, server = await _change_and_server(console, caller, change_id)
-    request = ChangeRequest(caller.name, (body or LockWaitBody()).lock_wait(), undoes=change)
-    return change_made(await undo.undo(console, server, request))
+    return change_made(await undo.undo(console, server, change, caller.name, (body or LockWaitBody()).lock_wait()))
 
 
 @router.delete("/changes/{change_id}/expiry")
 async def keep_change(caller: Operator, console: TheConsole, change_id: str) -> ChangeView:
     """Makes a temporary change permanent. This also ends the finding about a late expiry."""
-    change, server = await _change_and_server(console, caller, change_id)
-    target = f"{change.table.schema}.{change.table.name}" if change.table else "the server's settings"
-    summary = f"Keep the temporary change to {target}: {change.summary}"
-    return change_view(await audit.write(console, server.id, caller.name, summary, changes.keep, change.id, now()))
+    change, _ = await _change_and_server(console, caller, change_id)
+    return change_view(await keep.keep_change(console, change, caller.name))
 
 
 @router.get("/changes/{change_id}/effect")

@@ -91,12 +91,14 @@ async def list_reloptions(_: Viewer, console: TheConsole, server: TheServer, tab
 async def preview_reloptions(
     _: Operator, console: TheConsole, server: TheServer, table_id: str, body: ReloptionChangeBody
 ) -> ReloptionPreview:
-    return await reloptions.preview(console, server, table_id, body.set, body.reset, body.lock_wait())
+    edits = await reloptions.validate(console, server, table_id, body.set, body.reset)
+    return await reloptions.preview(console, server, table_id, edits, body.lock_wait())
 
 
 @router.patch(_TABLE_PATH)
 async def change_reloptions(
     caller: Operator, console: TheConsole, server: ActionableServer, table_id: str, body: ReloptionChangeBody
 ) -> ChangeMade:
+    edits = await reloptions.validate(console, server, table_id, body.set, body.reset)
     request = ChangeRequest(caller.name, body.lock_wait(), body.expires_at)
-    return change_made(await reloptions.change(console, server, table_id, body.set, body.reset, request))
+    return change_made(await reloptions.change(console, server, table_id, edits, request))

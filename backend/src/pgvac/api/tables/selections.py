@@ -26,10 +26,10 @@ class SelectionBody(Body):
         return Selection(tuple(dict.fromkeys(self.tables)), self.database, self.schema_name, self.pattern)
 
     def to_nonempty_selection(self) -> Selection:
-        """Like `chosen`, but it refuses an empty selection, which would mean every table."""
-        if self.to_selection() == Selection():
+        """Refuses an empty selection, which would mean every table."""
+        if (selection := self.to_selection()) == Selection():
             raise Invalid(
                 "The selection is empty.",
                 'Give tables, a database, a schema or a pattern. The pattern "*" matches every table.',
             )
-        return self.to_selection()
+        return selection

@@ -5,11 +5,12 @@ Temporary changes to one setting are undone newest first, and each value of a ch
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
-from pgvac.domain.changes.changes import Change
+from pgvac.domain.changes.changes import Change, for_display, summary_of
 from pgvac.domain.problems import Reason
 from pgvac.domain.settings.values import Edits
+from pgvac.domain.tables.affected_tables import list_names
 from pgvac.domain.tables.tables import TableRef
 
 _LATE_AFTER = timedelta(minutes=1)
@@ -147,6 +148,20 @@ def preview_notes(expiring: Sequence[Change], names: Collection[str]) -> list[st
     if not temporary:
         return []
     return [f"An earlier temporary change will put back {', '.join(temporary)}. A change with no expiry cancels that."]
+
+
+def summary_of_keeping(kept: Sequence[Change]) -> str:
+    """Says who made a change or a batch, where and when, and which of its values had not ended and so are kept."""
+    first = min(kept, key=lambda change: change.created_at)
+    tables = sorted(f"{change.database} / {change.table.schema}.{change.table.name}" for change in kept if change.table)
+    target = list_names(tables) or "the server's settings"
+    values = {
+        name: text for change in kept for name, text in change.after.items() if name not in change.expiry_progress.ended
+    }
+    return (
+        f"Keep the temporary change that {first.actor} made at {first.created_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        f" to {target}: {summary_of(for_display(first.kind, values))}"
+    )
 
 
 def took_effect(change: Change, values_afterwards: Mapping[str, str | None]) -> bool | None:

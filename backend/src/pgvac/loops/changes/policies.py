@@ -97,7 +97,7 @@ class PolicyEnforcer:
         errors, corrected_ids = await self._find_obstacles(server, entries), set()
         if possible := [entry for entry in entries if entry.table.id not in errors]:
             request = ChangeRequest(f"(policy {policy.name})")
-            for row in await batches.change_entries(self._console, server, possible, request):
+            for row in await batches.change(self._console, server, possible, request):
                 assert row.table
                 if not row.error:
                     corrected_ids.add(row.table.id)
@@ -114,7 +114,7 @@ class PolicyEnforcer:
         for _, group in groupby(entries, key=lambda entry: entry.database):
             database_entries = list(group)
             try:
-                preview = await batches.preview_entries(self._console, server, database_entries, LockWait())
+                preview = await batches.preview(self._console, server, database_entries, LockWait())
                 obstacles |= {planned.table.id: planned.obstacle for planned in preview.tables if planned.obstacle}
             except Problem as problem:
                 obstacles |= {entry.table.id: problem.reason for entry in database_entries}

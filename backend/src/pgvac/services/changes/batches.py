@@ -73,7 +73,7 @@ class BatchPreview:
     privilege: str = "Owning each table"
 
 
-async def _entries_to_change(
+async def entries_to_change(
     console: Console, server: Server, selection: Selection, values: Mapping[str, Value], reset: Collection[str]
 ) -> list[BatchEntry]:
     edits = validate_reloptions(values, reset, await stored_settings(console, server))
@@ -88,7 +88,7 @@ async def _entries_to_change(
     return [BatchEntry(table.ref, database.name, edits) for table, database in selected]
 
 
-async def _entries_to_undo(console: Console, server: Server, batch_id: str) -> list[BatchEntry]:
+async def entries_to_undo(console: Console, server: Server, batch_id: str) -> list[BatchEntry]:
     wanted = changes.Filter(server.id, batch_id=batch_id, states=["applied", "unconfirmed"])
     rows, _ = await console.store.read(changes.page, wanted, _MAX_TABLES, 0)
     server_databases, entries = await console.store.read(databases.of_server, server.id), []
@@ -109,9 +109,7 @@ async def _read_target(session: Session, server: Server, entry: BatchEntry) -> T
     )
 
 
-async def preview_entries(
-    console: Console, server: Server, entries: Sequence[BatchEntry], lock_wait: LockWait
-) -> BatchPreview:
+async def preview(console: Console, server: Server, entries: Sequence[BatchEntry], lock_wait: LockWait) -> BatchPreview:
     """The entries must be grouped by database."""
     settings = await stored_settings(console, server)
     planned, script, notes, lock_timeout_ms = [], [], [], 0
@@ -183,10 +181,12 @@ async def _change_entry(
     await send_plan(console, server, session, entry.database, plan, replace(request, undoes=entry.undoes), edits)
 
 
-async def change_entries(
+async def change(
     console: Console, server: Server, entries: Sequence[BatchEntry], request: ChangeRequest
 ) -> list[Change]:
     """Returns an audit row for each entry. The entries must be grouped by database."""
+    require_actions(server)
+    request.require_valid_expiry(now())
     request, failures_in_a_row = replace(request, batch_id=new_id()), 0
     async with console.request_slot(server):
         for database, database_entries in groupby(entries, key=lambda entry: entry.database):
@@ -217,38 +217,3 @@ async def change_entries(
     )
     rows, _ = await console.store.read(changes.page, changes.Filter(batch_id=request.batch_id), len(entries), 0)
     return rows[::-1]
-
-
-async def preview(
-    console: Console,
-    server: Server,
-    selection: Selection,
-    values: Mapping[str, Value],
-    reset: Collection[str],
-    lock_wait: LockWait,
-) -> BatchPreview:
-    entries = await _entries_to_change(console, server, selection, values, reset)
-    return await preview_entries(console, server, entries, lock_wait)
-
-
-async def change(
-    console: Console,
-    server: Server,
-    selection: Selection,
-    values: Mapping[str, Value],
-    reset: Collection[str],
-    request: ChangeRequest,
-) -> list[Change]:
-    require_actions(server)
-    request.require_valid_expiry(now())
-    entries = await _entries_to_change(console, server, selection, values, reset)
-    return await change_entries(console, server, entries, request)
-
-
-async def preview_undo(console: Console, server: Server, batch_id: str, lock_wait: LockWait) -> BatchPreview:
-    return await preview_entries(console, server, await _entries_to_undo(console, server, batch_id), lock_wait)
-
-
-async def undo(console: Console, server: Server, batch_id: str, request: ChangeRequest) -> list[Change]:
-    require_actions(server)
-    return await change_entries(console, server, await _entries_to_undo(console, server, batch_id), request)

@@ -1,4 +1,4 @@
-"""Previews, makes and undoes a change to one table's reloptions."""
+"""Previews and makes a change to one table's reloptions. An undo is a change that names the one it undoes."""
 
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping
@@ -81,6 +81,7 @@ async def send_plan(
     note: str | None = None,
 ) -> Change:
     lock_timeout_ms = request.lock_wait.timeout_ms(plan.target.deadlock_timeout_ms)
+    capabilities = require_capabilities(server)
     row = audit.new_row(
         server.id,
         "reloptions",
@@ -90,7 +91,7 @@ async def send_plan(
         before=plan.before,
         after=plan.edits,
         chunks=plan.chunk_changes,
-        cluster=require_capabilities(server).cluster,
+        cluster=capabilities.cluster,
         database=database,
         table=plan.target.ref,
         note=note,
@@ -99,8 +100,8 @@ async def send_plan(
         batch_id=request.batch_id,
         expires_at=request.expires_at,
     )
-    send = partial(alter_reloptions, session, plan, lock_timeout_ms, require_capabilities(server))
-    return await audit.send_and_record(console, row, send, list(requested_names), request.undoes)
+    send = partial(alter_reloptions, session, plan, lock_timeout_ms, capabilities)
+    return await audit.send_and_record(console, row, send, requested_names, request.undoes)
 
 
 async def _editable_table(console: Console, server: Server, table_id: str) -> tuple[Table, Database, DatabaseReading]:
@@ -122,9 +123,17 @@ async def _connect(
         yield session, await read_target(session, table.ref, require_capabilities(server), accept_new_name=True)
 
 
-async def _preview(
-    console: Console, server: Server, table_id: str, requested: Edits, lock_wait: LockWait, undone: Change | None
+async def validate(
+    console: Console, server: Server, table_id: str, values: Mapping[str, Value], reset: Collection[str]
+) -> Edits:
+    _, _, reading = await _editable_table(console, server, table_id)
+    return validate_reloptions(values, reset, reading.settings)
+
+
+async def preview(
+    console: Console, server: Server, table_id: str, requested: Edits, lock_wait: LockWait, undone: Change | None = None
 ) -> ReloptionPreview:
+    """A preview also works on a read-only server, so that a DBA can run the SQL by hand."""
     table, database, reading = await _editable_table(console, server, table_id)
     async with _connect(console, server, table, database) as (session, target):
         plan = await plan_change(session, target, requested, undone)
@@ -148,54 +157,13 @@ async def _preview(
     )
 
 
-async def preview(
-    console: Console,
-    server: Server,
-    table_id: str,
-    values: Mapping[str, Value],
-    reset: Collection[str],
-    lock_wait: LockWait,
-) -> ReloptionPreview:
-    """A preview also works on a read-only server, so that a DBA can run the SQL by hand."""
-    _, _, reading = await _editable_table(console, server, table_id)
-    edits = validate_reloptions(values, reset, reading.settings)
-    return await _preview(console, server, table_id, edits, lock_wait, None)
-
-
-async def preview_undo(console: Console, server: Server, undone: Change) -> ReloptionPreview:
-    assert undone.table
-    return await _preview(console, server, undone.table.id, undone.old_values, LockWait(), undone)
-
-
-async def _change_table(
-    console: Console, server: Server, table: Table, database: Database, edits: Edits, request: ChangeRequest
-) -> Change:
+async def change(console: Console, server: Server, table_id: str, edits: Edits, request: ChangeRequest) -> Change:
+    require_actions(server)
+    request.require_valid_expiry(now())
+    table, database, _ = await _editable_table(console, server, table_id)
     async with _connect(console, server, table, database) as (session, target):
         refuse_if_changed(why_reloptions_changed_since(request.undoes, target.options))
         plan = await plan_change(session, target, edits, request.undoes)
         row = await send_plan(console, server, session, database.name, plan, request, edits)
     await sweeps.refresh(console, server, database)
     return row
-
-
-async def change(
-    console: Console,
-    server: Server,
-    table_id: str,
-    values: Mapping[str, Value],
-    reset: Collection[str],
-    request: ChangeRequest,
-) -> Change:
-    require_actions(server)
-    request.require_valid_expiry(now())
-    table, database, reading = await _editable_table(console, server, table_id)
-    edits = validate_reloptions(values, reset, reading.settings)
-    return await _change_table(console, server, table, database, edits, request)
-
-
-async def undo(console: Console, server: Server, request: ChangeRequest) -> Change:
-    require_actions(server)
-    assert request.undoes
-    assert request.undoes.table
-    table, database, _ = await _editable_table(console, server, request.undoes.table.id)
-    return await _change_table(console, server, table, database, request.undoes.old_values, request)

@@ -224,7 +224,7 @@ async def _send_plan(
         undoes=request.undoes and request.undoes.id,
         expires_at=request.expires_at,
     )
-    return await audit.send_and_record(console, row, send, list(requested_names), request.undoes)
+    return await audit.send_and_record(console, row, send, requested_names, request.undoes)
 
 
 async def _sweep_all_databases(console: Console, server: Server) -> None:

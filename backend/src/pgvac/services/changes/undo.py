@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pgvac.domain.changes.changes import Change, for_display
-from pgvac.domain.changes.requests import ChangeRequest
+from pgvac.domain.changes.requests import ChangeRequest, LockWait
 from pgvac.domain.changes.undo import why_not_undoable
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.servers.servers import Server
@@ -38,7 +38,7 @@ async def preview(console: Console, server: Server, change: Change) -> UndoPrevi
     await _require_undoable(console, change)
     plan: reloptions.ReloptionPreview | server_settings.SettingsPreview
     if change.table:
-        plan = await reloptions.preview_undo(console, server, change)
+        plan = await reloptions.preview(console, server, change.table.id, change.old_values, LockWait(), change)
         autovacuums = plan.autovacuums
     else:
         plan, autovacuums = await server_settings.preview_undo(console, server, change), []
@@ -46,10 +46,10 @@ async def preview(console: Console, server: Server, change: Change) -> UndoPrevi
     return UndoPreview(plan.sql, plan.before, plan.after, *displayed, autovacuums, plan.notes, plan.obstacle)
 
 
-async def undo(console: Console, server: Server, request: ChangeRequest) -> Change:
-    assert request.undoes
+async def undo(console: Console, server: Server, change: Change, actor: str, lock_wait: LockWait) -> Change:
     require_actions(server)
-    await _require_undoable(console, request.undoes)
-    if request.undoes.table:
-        return await reloptions.undo(console, server, request)
+    await _require_undoable(console, change)
+    request = ChangeRequest(actor, lock_wait, undoes=change)
+    if change.table:
+        return await reloptions.change(console, server, change.table.id, change.old_values, request)
     return await server_settings.undo(console, server, request)

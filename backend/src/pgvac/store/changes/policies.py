@@ -4,10 +4,9 @@ from sqlalchemy import Connection, delete, select, update
 
 from pgvac.domain.changes.policies import ChosenTable, Compliance, Policy
 from pgvac.domain.problems import Conflict, NotFound
-from pgvac.domain.tables.tables import TableKey
 from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import policies
-from pgvac.store.tables import databases, former_tables, tables
+from pgvac.store.tables import databases, tables
 
 MAX_POLICIES = 100
 
@@ -27,15 +26,11 @@ def get(conn: Connection, server_id: str, policy_id: str) -> Policy:
 
 def chosen_tables(conn: Connection, policy: Policy) -> list[ChosenTable]:
     """Returns the tables that the policy chose by id and that still exist, sorted by name."""
-    server_id = policy.server_id
-    keys = set(map(TableKey.parse, former_tables.current_ids(conn, server_id, policy.selection.tables)))
-    if not keys:
-        return []
-    database_names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
+    database_names = {database.oid: database.name for database in databases.of_server(conn, policy.server_id)}
     chosen = [
-        ChosenTable(str(key), table.schema, table.name, database_names[key.database_oid])
-        for key, table in tables.by_key(conn, server_id, keys).items()
-        if key in keys and key.database_oid in database_names
+        ChosenTable(str(table.key), table.schema, table.name, database_names[table.key.database_oid])
+        for table in tables.by_id(conn, policy.server_id, policy.selection.tables)
+        if table.key.database_oid in database_names
     ]
     return sorted(chosen, key=lambda table: (table.database, table.schema, table.name))
 

@@ -1,21 +1,21 @@
 """Finds the tables that a selection covers now."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
 
 from pgvac.domain.tables.selections import Selection
-from pgvac.domain.tables.tables import Database, Table, TableKey, TableKind, searchable
+from pgvac.domain.tables.tables import Database, Table, TableKind, searchable
 from pgvac.store.db import schema
-from pgvac.store.tables import databases, families, former_tables, tables
+from pgvac.store.tables import databases, families, tables
 
 
-def with_partitions(conn: Connection, server_id: str, table_ids: Collection[str]) -> Iterator[Table]:
-    keys = set(map(TableKey.parse, former_tables.current_ids(conn, server_id, table_ids)))
-    level = [table for key, table in tables.by_key(conn, server_id, keys).items() if key in keys]
+def with_partitions(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[Table]:
+    family, level = [], tables.by_id(conn, server_id, table_ids)
     while level:
-        yield from level
+        family += level
         level = families.partitions_of(conn, server_id, level)
+    return family
 
 
 def _candidates(

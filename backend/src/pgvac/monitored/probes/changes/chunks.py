@@ -1,12 +1,11 @@
 """Reads the TimescaleDB chunks that a change to a table's reloptions would also change."""
 
 from pgvac.domain.changes.chunks import Chunk
-from pgvac.domain.settings.reloptions import TOAST
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 from pgvac.monitored.probes.tables.hypertables import hypertable_oids
-from pgvac.monitored.probes.tables.tables import options_of
+from pgvac.monitored.probes.tables.tables import options_with_toast
 
 _QUERY = query("changes/chunks").format(hypertables=hypertable_oids(installed=True))
 # This does not check that the role may read TimescaleDB's catalog. If the chunks are unknown, the change must fail.
@@ -25,6 +24,5 @@ async def read_chunks(session: Session, key: TableKey) -> list[Chunk]:
     for row in await session.fetch(_QUERY, {"oid": key.oid}):
         raw_name = row["schema"], row["name"]
         ref = TableRef(str(key.beside(row["oid"])), *(part.decode(session.codec, "replace") for part in raw_name))
-        toast_options = {TOAST + option: text for option, text in options_of(row["toast_options"]).items()}
-        chunks.append(Chunk(ref, raw_name, options_of(row["options"]) | toast_options, row["toast_oid"] is not None))
+        chunks.append(Chunk(ref, raw_name, options_with_toast(row), row["toast_oid"] is not None))
     return chunks

@@ -13,6 +13,7 @@ from operator import itemgetter
 from psycopg.rows import DictRow
 
 from pgvac.domain.settings.catalog import SERVER_SETTINGS, SETTING_NAMES
+from pgvac.domain.settings.reloptions import TOAST
 from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.tables.sweep import CatalogRow, Sweep
 from pgvac.domain.tables.tables import DatabaseReading, Index, MaintenanceCounters
@@ -41,6 +42,10 @@ _INDEX_FIELDS = itemgetter(*(field.name for field in fields(Index)))
 
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
     return dict(option.partition("=")[::2] for option in reloptions) if reloptions else {}
+
+
+def options_with_toast(row: DictRow) -> dict[str, str]:
+    return options_of(row["options"]) | {TOAST + name: text for name, text in options_of(row["toast_options"]).items()}
 
 
 def _catalog_row(row: DictRow, indexes: list[Index], fingerprint: int) -> CatalogRow:

@@ -6,11 +6,10 @@ from datetime import datetime
 from pgvac.domain.problems import ClusterReplaced, Conflict, NotFound, Reason, TableRenamed
 from pgvac.domain.quoting import quoted
 from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.settings.reloptions import TOAST
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
-from pgvac.monitored.probes.tables.tables import options_of
+from pgvac.monitored.probes.tables.tables import options_with_toast
 from pgvac.monitored.same_server import require_same_database
 
 _QUERY = query("tables/target")
@@ -67,12 +66,11 @@ async def read_target(
             f"{table.schema}.{table.name} is now called {schema}.{name}. Nothing was changed.",
             "Choose it again from the table list.",
         )
-    toast_options = {TOAST + option: text for option, text in options_of(row["toast_options"]).items()}
     return Target(
         ref=TableRef(table.id, schema, name),
         raw_name=(row["schema"], row["name"]),
         relkind=row["relkind"],
-        options=options_of(row["options"]) | toast_options,
+        options=options_with_toast(row),
         has_toast=row["toast_oid"] is not None,
         indexes=row["indexes"],
         role=row["role"],
