@@ -121,6 +121,7 @@ def test_an_expiry_waits_for_a_table_that_a_restore_has_dropped_and_not_yet_crea
     pg, console, table = isolated
     change = temporary(console, table, **OFF)
     pg.sql("DROP TABLE first, t")
+    until(lambda: console.http.get(f"{console.base}/tables/{table['id']}").status_code == 404)
     assert "out of reach" in (obstacle_to_ending(console, change) or "The expiry was forgotten.")
     pg.sql("CREATE TABLE first ()", f"CREATE TABLE t () WITH ({ENABLED} = false)")
     console.table("t")
