@@ -38,7 +38,6 @@ def test_a_plan_has_a_partition_that_is_newer_than_the_last_sweep(new_pg, tmp_pa
     pg = new_pg("stock")
     pg.partitioned("t", parts=1)
     [oids] = pg.sql("SELECT oid, 't'::regclass::oid FROM pg_database WHERE datname = 'app'")
-    request = job_plans.JobRequest("vacuum", [str(TableKey(*oids))], VacuumOptions(full=True))
     sweep_if_outdated = job_plans.sweep_if_outdated
 
     async def after_a_background_sweep(console, server, table_ids):
@@ -50,14 +49,16 @@ def test_a_plan_has_a_partition_that_is_newer_than_the_last_sweep(new_pg, tmp_pa
 
     async def preview_and_submit(console):
         server = await add_and_sweep(console, pg.dsn(), oids[0])
+        job = job_plans.new_job(server, "vacuum", VacuumOptions(full=True), "ada")
+        request = job_plans.JobRequest(job, [str(TableKey(*oids))], typed_confirmation="VACUUM FULL")
         pg.sql("CREATE TABLE t_1 PARTITION OF t FOR VALUES IN (1)")
-        preview = await job_previews.preview(console, server, request, None)
+        preview = await job_previews.preview(console, server, request)
         assert [child.name for child in preview.children] == ["t_0", "t_1"]
 
         # Without a preview's digest, the confirmation covers only the partitions that the console had listed.
         pg.sql("CREATE TABLE t_2 PARTITION OF t FOR VALUES IN (2)")
         with pytest.raises(Conflict, match="No job was started"):
-            await queue.submit(console, server, request, queue.JobTerms("ada"), "VACUUM FULL", None, None)
+            await queue.submit(console, server, request, None)
 
     with contextlib.closing(Store.of_file(tmp_path / "store.db")) as store:
         asyncio.run(preview_and_submit(Console(store, Vault(["A" * 43 + "="]), 1, None)))

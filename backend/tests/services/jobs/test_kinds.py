@@ -11,8 +11,7 @@ from pgvac.domain.problems import Invalid
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
 from pgvac.monitored.probes.jobs.indexes import CatalogIndex
-from pgvac.services.jobs.job_plans import checked_handler
-from pgvac.services.jobs.kinds import handler_for
+from pgvac.services.jobs.kinds import checked_handler, handler_for
 from pgvac.services.jobs.kinds.reindex import left_behind, was_rebuilt
 from tests.support.values import START, at
 

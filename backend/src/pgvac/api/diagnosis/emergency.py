@@ -74,8 +74,8 @@ async def read_emergency(caller: Viewer, console: TheConsole, server: TheServer)
         stop_age=STOP_AGE,
         holders=[holder_visible_to(caller.role, holder) for holder in holders_to_release(state)],
         databases=sorted(databases, key=lambda database: -database.used_fraction)[:_MAX_DATABASES_LISTED],
-        job=await read_job_view(store, job, 0) if job else None,
-        follow_up=await read_job_view(store, follow_up, 0) if follow_up else None,
+        job=await read_job_view(store, job.id, 0) if job else None,
+        follow_up=await read_job_view(store, follow_up.id, 0) if follow_up else None,
     )
 
 

@@ -6,12 +6,11 @@ from typing import get_args
 
 from pgvac.api.jobs.job_options import JobOptions
 from pgvac.domain.jobs.jobs import JobKind
-from pgvac.domain.jobs.options import unsupported_options
+from pgvac.domain.jobs.options import SERIAL_OPTIONS, unsupported_options
 from pgvac.domain.jobs.windows import JOB_KINDS, Criterion
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.services.jobs.kinds import handler_for
-from pgvac.services.jobs.kinds.vacuum import SERIAL_OPTIONS
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,8 @@ def _step_progress(step: Step, run: Run | None) -> _StepProgress:
     return _StepProgress(run.progress.phase, run.forecast.share, run.forecast.outlook.remaining.likely)
 
 
-async def read_job_view(store: Store, job: Job, max_steps: int = STEPS_IN_JOB) -> JobView:
-    stored = await store.read(jobs.get_with_steps, job.id, max_steps)
+async def read_job_view(store: Store, job_id: str, max_steps: int = STEPS_IN_JOB) -> JobView:
+    stored = await store.read(jobs.get_with_steps, job_id, max_steps)
     job, current, reason, progress = stored.job, stored.running_step, stored.reason, _StepProgress()
     if current:
         running = await store.read(runs.running, job.server_id)

@@ -16,15 +16,13 @@ from pgvac.api.jobs.job_options import JobOptions, LagLimitBody
 from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, read_job_view
 from pgvac.api.tables.selections import AnyName
 from pgvac.domain.jobs.jobs import AtDeadline, Deadline, JobKind, JobState, OutputLine
-from pgvac.domain.servers.servers import require_capabilities
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.words import plural
 from pgvac.services import audit
-from pgvac.services.console import Console
 from pgvac.services.jobs import job_previews, queue
-from pgvac.services.jobs.job_plans import JobRequest
+from pgvac.services.jobs.job_plans import JobRequest, new_job
 from pgvac.services.jobs.job_previews import JobPreview
 from pgvac.services.jobs.kinds import handler_for
-from pgvac.services.jobs.queue import JobTerms
 from pgvac.store.jobs import jobs, outputs, steps
 from pgvac.store.jobs.jobs import IdempotencyKey
 from pgvac.store.servers import servers
@@ -58,17 +56,17 @@ class NewJob(Body):
     seen: Word | None = None
     """The preview's `seen`. If it is given, the job is refused unless it would work on what the preview showed."""
 
-    def to_request(self) -> JobRequest:
-        return JobRequest(self.kind, self.tables, self.options.to_options(), self.indexes)
+    def to_request(self, server: Server, actor: str) -> JobRequest:
+        lag_limit = self.lag_limit.to_limit() if self.lag_limit else None
+        deadline = Deadline(self.deadline, self.at_deadline) if self.deadline else None
+        options = self.options.to_options()
+        job = new_job(server, self.kind, options, actor, priority=self.priority, lag_limit=lag_limit, deadline=deadline)
+        return JobRequest(job, self.tables, self.indexes, self.confirm, self.seen)
 
     def digest(self) -> str:
         """The digest is stored, so it must not depend on the fields' order, or change when a field is added."""
         given = json.dumps(self.model_dump(mode="json", exclude={"seen"}, exclude_defaults=True), sort_keys=True)
         return hashlib.sha256(given.encode()).hexdigest()
-
-    def to_terms(self, actor: str) -> JobTerms:
-        deadline = Deadline(self.deadline, self.at_deadline) if self.deadline else None
-        return JobTerms(actor, self.priority, self.lag_limit.to_limit() if self.lag_limit else None, deadline)
 
 
 class JobEdit(Body):
@@ -87,13 +85,6 @@ class JobQueue:
     queued: int
 
 
-async def _read_queue(console: Console, server_id: str) -> JobQueue:
-    limit = await console.store.read(jobs.max_running, server_id, console.max_jobs)
-    _, running = await console.store.read(jobs.page, server_id, "running", 0, 0)
-    _, queued = await console.store.read(jobs.page, server_id, "queued", 0, 0)
-    return JobQueue(limit, running, queued)
-
-
 @router.get("/servers/{server_id}/job-kinds")
 async def list_job_kinds(_: Viewer, server: TheServer) -> Page[JobKindView]:
     """Lists the kinds of job, each with the options that it takes on this server and their bounds."""
@@ -103,7 +94,7 @@ async def list_job_kinds(_: Viewer, server: TheServer) -> Page[JobKindView]:
 
 @router.post("/servers/{server_id}/jobs/preview")
 async def preview_job(caller: Operator, console: TheConsole, server: TheServer, body: NewJob) -> JobPreview:
-    return await job_previews.preview(console, server, body.to_request(), body.to_terms(caller.name).lag_limit)
+    return await job_previews.preview(console, server, body.to_request(server, caller.name))
 
 
 @router.post("/servers/{server_id}/jobs", status_code=202)
@@ -118,10 +109,8 @@ async def submit_job(
     command = handler_for(body.kind, body.options.to_options()).command
     describe(request, f"{command} {plural(len(body.tables), 'table')}", body.tables)
     key = IdempotencyKey(idempotency_key, body.digest()) if idempotency_key else None
-    job = await queue.submit(
-        console, server, body.to_request(), body.to_terms(caller.name), body.confirm, body.seen, key
-    )
-    return await read_job_view(console.store, job)
+    job = await queue.submit(console, server, body.to_request(server, caller.name), key)
+    return await read_job_view(console.store, job.id)
 
 
 @router.get("/servers/{server_id}/jobs")
@@ -135,12 +124,15 @@ async def list_jobs(
 ) -> Page[JobView]:
     """Lists jobs newest first or, with `state=queued`, in the order in which they will start."""
     listed, total = await console.store.read(jobs.page, server.id, state, limit, offset)
-    return Page(items=[await read_job_view(console.store, job, STEPS_IN_LIST) for job in listed], total=total)
+    return Page(items=[await read_job_view(console.store, job.id, STEPS_IN_LIST) for job in listed], total=total)
 
 
 @router.get("/servers/{server_id}/queue")
 async def read_queue(_: Viewer, console: TheConsole, server: TheServer) -> JobQueue:
-    return await _read_queue(console, server.id)
+    limit = await console.store.read(jobs.max_running, server.id, console.max_jobs)
+    _jobs, running = await console.store.read(jobs.page, server.id, "running", 0, 0)
+    _jobs, queued = await console.store.read(jobs.page, server.id, "queued", 0, 0)
+    return JobQueue(limit, running, queued)
 
 
 @router.put("/servers/{server_id}/queue")
@@ -148,18 +140,18 @@ async def limit_queue(caller: Admin, console: TheConsole, server: TheServer, bod
     """Sets how many jobs may run at once. Jobs that are already running go on."""
     summary = f"Run {body.max_jobs or 'the default number of'} jobs at once"
     await audit.write(console, server.id, caller.name, summary, servers.edit, server.id, {"max_jobs": body.max_jobs})
-    return await _read_queue(console, server.id)
+    return await read_queue(caller, console, server)
 
 
 @router.get("/jobs/{job_id}")
 async def read_job(_: Viewer, console: TheConsole, job_id: str) -> JobView:
-    return await read_job_view(console.store, await console.store.read(jobs.get, job_id))
+    return await read_job_view(console.store, job_id)
 
 
 @router.patch("/jobs/{job_id}")
 async def prioritize_job(caller: Operator, console: TheConsole, job_id: str, body: JobEdit) -> JobView:
-    job = await queue.set_priority(console, job_id, body.priority, caller.name)
-    return await read_job_view(console.store, job)
+    await queue.set_priority(console, job_id, body.priority, caller.name)
+    return await read_job_view(console.store, job_id)
 
 
 @router.get("/jobs/{job_id}/steps")
@@ -185,4 +177,5 @@ async def read_job_output(_: Viewer, console: TheConsole, job_id: str) -> Page[O
 @router.post("/jobs/{job_id}/cancel", status_code=202)
 async def cancel_job(caller: Operator, console: TheConsole, job_id: str) -> JobView:
     """A running job ends shortly afterwards, so poll its state. This also works on a read-only server."""
-    return await read_job_view(console.store, await queue.cancel(console, job_id, caller.name))
+    await queue.cancel(console, job_id, caller.name)
+    return await read_job_view(console.store, job_id)

@@ -31,7 +31,7 @@ from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.services.jobs.queue import require_jobs_allowed
 from pgvac.services.jobs.windows import choose_steps, open_window, window_handler
-from pgvac.store.jobs import jobs, windows
+from pgvac.store.jobs import windows
 
 router = APIRouter(prefix="/servers/{server_id}/windows", tags=["windows"])
 _OPENINGS_PREVIEWED = 3
@@ -59,11 +59,8 @@ class WindowBody(Body):
         # The search for the openings of a rare schedule runs through centuries, so it is kept off the event loop.
         await asyncio.to_thread(check_schedule, schedule, now())
         if self.options.full or self.options.only_database_stats:
-            raise Invalid(
-                "A window runs neither VACUUM FULL nor ONLY_DATABASE_STATS.",
-                "Start such a job by hand.",
-                field="options",
-            )
+            detail = "A window runs neither VACUUM FULL nor ONLY_DATABASE_STATS."
+            raise Invalid(detail, "Start such a job by hand.", field="options")
         window = Window(
             id=window_id,
             server_id=server.id,
@@ -113,8 +110,8 @@ class WindowPreview:
 
 
 async def _report(console: Console, opening: Opening) -> Report:
-    job = await console.store.read(jobs.get, opening.job_id) if opening.job_id else None
-    return Report(job=await read_job_view(console.store, job, 0) if job else None, **vars(opening))
+    job = await read_job_view(console.store, opening.job_id, 0) if opening.job_id else None
+    return Report(job=job, **vars(opening))
 
 
 async def _view(console: Console, window: Window) -> WindowView:

@@ -107,7 +107,8 @@ def table_finding(
     match remedy:
         case dict():
             edits = facts.edits_on_main_table(remedy) if toast_prefix else remedy
-            return replace(finding, reloptions=edits, sql=facts.alter_sql(edits))
+            alter = statements.alter_options(facts.sql_name, facts.table.kind == "materialized_view", edits)
+            return replace(finding, reloptions=edits, sql=statements.script([alter]))
         case SettingsFix():
             return replace(finding, settings=remedy.values, sql=remedy.sql)
         case JobFix():

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgvac.domain import statements
 from pgvac.domain.quoting import sql_name
 from pgvac.domain.runs.merging import lost_from_sight
 from pgvac.domain.runs.runs import Run
@@ -103,10 +102,6 @@ class TableFacts:
             if name.startswith("autovacuum_") and "analyze" not in name
         }
         return {TOAST + name: text for name, text in (inherited | edits).items()}
-
-    def alter_sql(self, edits: Edits) -> str:
-        materialized = self.table.kind == "materialized_view"
-        return statements.script([statements.alter_options(self.sql_name, materialized, edits)])
 
     @property
     def last_autovacuum(self) -> Run | None:

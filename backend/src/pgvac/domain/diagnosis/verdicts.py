@@ -87,11 +87,8 @@ def holder_blocking_cleanup(facts: TableFacts, activity: ActivityState) -> xmin_
     # A snapshot may be old only because of another session's open transaction, which is then the cause.
     oldest = table_holders[0]
     cause = next((holder for holder in all_holders if holder.id == oldest.behind), oldest)
-    return (
-        cause
-        if cause.since < facts.last_vacuum_at and xmin_horizon.lasting_holders([cause], activity.snapshot)
-        else None
-    )
+    held_during_vacuum = cause.since < facts.last_vacuum_at
+    return cause if held_during_vacuum and xmin_horizon.lasting_holders([cause], activity.snapshot) else None
 
 
 def _due_verdict(facts: TableFacts, activity: ActivityState) -> TableVerdict:
@@ -164,7 +161,14 @@ def _under_threshold_verdict(facts: TableFacts, activity: ActivityState, churn: 
         description = f"The table's XID age is {xid_age:,}, and an anti-wraparound vacuum starts"
         candidates.append(_NextTrigger(Trigger(xid_age, facts.table.freeze_max_age), xid_rate.per_second, description))
     # Take the one that fires first. If none is growing, take the one that is nearest to its threshold.
-    nearest = min(candidates, key=lambda c: (c.seconds_left is None, c.seconds_left, -(c.trigger.fraction or 0)))
+    nearest = min(
+        candidates,
+        key=lambda candidate: (
+            candidate.seconds_left is None,
+            candidate.seconds_left,
+            -(candidate.trigger.fraction or 0),
+        ),
+    )
     if nearest.trigger.value is None or nearest.trigger.threshold is None:
         return TableVerdict("under_threshold", "No vacuum is due.")
     detail = f"No vacuum is due. {nearest.description} above {_threshold(nearest.trigger)}."

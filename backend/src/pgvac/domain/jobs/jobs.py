@@ -7,7 +7,7 @@ from typing import Literal
 
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 
 JobKind = Literal["vacuum", "analyze", "reindex"]
@@ -87,6 +87,10 @@ class Step:
     """The step may have left an invalid index behind, which pgvac drops as soon as it can."""
     started_at: datetime | None = None
     ended_at: datetime | None = None
+
+    @property
+    def table_key(self) -> TableKey:
+        return TableKey.parse(self.table.id)
 
 
 @dataclass(frozen=True)

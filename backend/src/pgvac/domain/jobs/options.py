@@ -14,6 +14,8 @@ _FIRST_MAJOR_VERSION = {
     "buffer_usage_limit_kb": 16,
     "only": 18,
 }
+SERIAL_OPTIONS: dict[str, bool | int] = {"full": True, "only_database_stats": True, "parallel": 0}
+"""With any of these values, VACUUM uses no parallel workers."""
 _SESSION_SETTINGS = {
     "cost_delay_ms": ("vacuum_cost_delay", "ms"),
     "cost_limit": ("vacuum_cost_limit", ""),
@@ -33,6 +35,13 @@ def require_supported(options: VacuumOptions, capabilities: Capabilities) -> Non
             major = _FIRST_MAJOR_VERSION.get(name)
             needed = f"PostgreSQL {major}" if major else "the patched server"
             raise Invalid(f"This server has no option {name}.", f"It needs {needed}.", field=name)
+
+
+def with_default_parallel_heap(options: VacuumOptions, capabilities: Capabilities) -> VacuumOptions:
+    """Turns parallel_heap on where it can apply, unless the request turned it off."""
+    if capabilities.parallel_heap and all(getattr(options, name) != value for name, value in SERIAL_OPTIONS.items()):
+        return replace(options, parallel_heap=options.parallel_heap is not False)
+    return replace(options, parallel_heap=options.parallel_heap or None)
 
 
 def without_children(options: VacuumOptions, capabilities: Capabilities) -> VacuumOptions:

@@ -30,7 +30,7 @@ _AWAY_TOO_LONG = Reason(
 
 def _must_not_start_late(job: Job) -> bool:
     """A job that has a deadline is left to that deadline."""
-    return handler_for(job.kind, job.options).confirmation is not None and job.deadline is None
+    return handler_for(job.kind, job.options).blocking_warning is not None and job.deadline is None
 
 
 class Executor:

@@ -7,7 +7,6 @@ from pgvac.domain.jobs.jobs import Step
 from pgvac.domain.problems import NotFound, Problem
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Server, require_capabilities, state_of, why_read_only
-from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.supervision import Backoff, log
 from pgvac.monitored import commands
 from pgvac.monitored.probes.jobs.indexes import read_indexes
@@ -27,7 +26,7 @@ _BUSY_PERIOD_S, _IDLE_PERIOD_S = 1.0, 30.0
 
 async def drop_left_behind(console: Console, lease: Lease, server: Server, job_id: str, step: Step) -> bool:
     """Returns whether the step's invalid indexes are all gone."""
-    key, attempt = TableKey.parse(step.table.id), step.attempt
+    key, attempt = step.table_key, step.attempt
     assert attempt
     async with commands.connect_for_job(console.action_dsn(server), step.database) as session:
         await commands.end_backend(session, attempt.pid, attempt.backend_started_at)

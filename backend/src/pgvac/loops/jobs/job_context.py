@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,6 +13,7 @@ from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.servers.servers import Server
 from pgvac.loops.supervision import retry_on_store_failure
+from pgvac.monitored.connection import Session
 from pgvac.services.clock import monotonic_s, now
 from pgvac.services.console import Console, require_actions
 from pgvac.services.jobs.kinds import handler_for
@@ -97,22 +99,23 @@ class JobContext:
         self.stopping.set()
 
     @contextlib.asynccontextmanager
-    async def unless_stopped(self) -> AsyncIterator[None]:
-        """Interrupts a connection attempt when the job is stopped. A cancel request cannot reach it."""
+    async def unless_stopped(self, connecting: AbstractAsyncContextManager[Session]) -> AsyncIterator[Session]:
+        """Opens the connection, but gives up when the job is stopped. A cancel request cannot reach the attempt."""
 
         async def expire_on_stop() -> None:
             await self.stopping.wait()
             timeout.reschedule(0)
 
-        try:
-            async with asyncio.timeout(None) as timeout:
-                expiry = asyncio.create_task(expire_on_stop())
-                try:
-                    yield
-                finally:
-                    expiry.cancel()
-        except TimeoutError:
-            raise Unavailable("The job was stopped while it was connecting.") from None
+        async with contextlib.AsyncExitStack() as stack:
+            expiry = asyncio.create_task(expire_on_stop())
+            try:
+                async with asyncio.timeout(None) as timeout:
+                    session = await stack.enter_async_context(connecting)
+            except TimeoutError:
+                raise Unavailable("The job was stopped while it was connecting.") from None
+            finally:
+                expiry.cancel()
+            yield session
 
     async def pause(self, seconds: float) -> None:
         """Sleeps, but wakes as soon as the job is stopped."""

@@ -24,7 +24,6 @@ from pgvac.domain.servers.connection_errors import (
     waiting_for,
     why_jobs_wait,
 )
-from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.jobs.lag_guard import LagGuard
 from pgvac.loops.jobs.statement_monitor import StatementMonitor
@@ -133,7 +132,7 @@ class JobRun:
             times = {"started_at": None} if state == "queued" else {"ended_at": context.step_clock()}
             await context.update_step(state=state, reason=reason, building=None, **times)
             if state == "succeeded":
-                self._changed_database_oids.add(TableKey.parse(step.table.id).database_oid)
+                self._changed_database_oids.add(step.table_key.database_oid)
             if outcome[0] == "cancelled":
                 return state, reason
         return "succeeded", None
@@ -142,7 +141,7 @@ class JobRun:
         """Runs the current step, retrying while the server cannot take it. None leaves the job to JobRecovery."""
         context, waited_s, pause_s = self._context, 0.0, _MIN_PAUSE_S
         waited_by_limit: dict[float, float] = defaultdict(float)
-        blocks_table = context.handler.confirmation is not None
+        blocks_table = context.handler.blocking_warning is not None
         while not context.stop_reason:
             if too_late := why_too_late(self._job, context.step, now()):
                 return "skipped", too_late
@@ -194,14 +193,15 @@ class JobRun:
         guard = LagGuard(context, context.job.lag_limit) if context.job.lag_limit else None
         handler = await guard.before_step() if guard else context.handler
         dsn = self._console.action_dsn(await context.require_actions())
-        async with contextlib.AsyncExitStack() as stack:
-            async with context.unless_stopped():
-                session = await stack.enter_async_context(commands.connect_for_job(dsn, context.step.database))
+        async with context.unless_stopped(commands.connect_for_job(dsn, context.step.database)) as session:
             await context.update_step(reason=None)
             monitor = StatementMonitor(context, session)
             watchers = [monitor.cancel_on_stop(), monitor.detect_loss(), *([guard.during_step()] if guard else [])]
-            stack.push_async_callback(stop, [asyncio.create_task(watcher) for watcher in watchers])
-            outcome = await StepRun(context, session, handler).run()
+            tasks = [asyncio.create_task(watcher) for watcher in watchers]
+            try:
+                outcome = await StepRun(context, session, handler).run()
+            finally:
+                await stop(tasks)
         await context.update_step(most_lag_bytes=guard.max_lag_bytes if guard else None)
         return outcome
 
@@ -223,6 +223,5 @@ class JobRun:
 
 
 async def run_job(console: Console, lease: Lease, job: Job) -> None:
-    await JobRun(
-        console, lease, job, await retry_on_store_failure(lambda: console.store.read(outputs.line_count, job.id))
-    ).run()
+    lines_stored = await retry_on_store_failure(lambda: console.store.read(outputs.line_count, job.id))
+    await JobRun(console, lease, job, lines_stored).run()

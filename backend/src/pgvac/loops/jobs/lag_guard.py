@@ -39,15 +39,10 @@ class LagGuard:
         self._retry_s = _POLL_PERIOD_S
         self.max_lag_bytes = 0
 
-    async def _connect_to_monitor(self, stack: contextlib.AsyncExitStack) -> Session:
-        dsn = self._context.console.vault.open((await self._context.read_server()).sealed_dsn)
-        async with self._context.unless_stopped():
-            return await stack.enter_async_context(connect(dsn))
-
     async def _wait_for_standbys(self) -> None:
         context = self._context
-        async with contextlib.AsyncExitStack() as stack:
-            session = await self._connect_to_monitor(stack)
+        dsn = context.console.vault.open((await context.read_server()).sealed_dsn)
+        async with context.unless_stopped(connect(dsn)) as session:
             if not self._limit.standbys and self._limit.at_start is None:
                 self._limit = replace(self._limit, at_start=names_without_slots(await read_replicas(session)))
                 await context.set_lag_limit(self._limit)
@@ -71,11 +66,9 @@ class LagGuard:
         context, options = self._context, self._context.job.options
         server = await context.read_server()
         all_databases = await retry_on_store_failure(lambda: context.console.store.read(databases.of_server, server.id))
-        self._throttle_database = await throttle_database(context.console, server, context.handler)
-        if not self._throttle_database or not (
-            reading := next((database.reading for database in all_databases if database.reading), None)
-        ):
-            self._throttle_database = None
+        reading = next((database.reading for database in all_databases if database.reading), None)
+        self._throttle_database = throttle_database(context.handler, server, all_databases) if reading else None
+        if not (reading and self._throttle_database):
             return context.handler
         delay_ms, limit = (float(reading.settings[f"vacuum_cost_{name}"].text) for name in ("delay", "limit"))
         delay_ms = delay_ms if options.cost_delay_ms is None else options.cost_delay_ms
@@ -98,12 +91,9 @@ class LagGuard:
 
     async def _adjust_speed(self) -> None:
         context, reported_at = self._context, time.monotonic()
-        async with contextlib.AsyncExitStack() as stack:
-            monitoring_session, action_session, server = (
-                await self._connect_to_monitor(stack),
-                None,
-                await context.read_server(),
-            )
+        server, action_session = await context.read_server(), None
+        monitoring = context.unless_stopped(connect(context.console.vault.open(server.sealed_dsn)))
+        async with monitoring as monitoring_session, contextlib.AsyncExitStack() as stack:
             if self._throttle_database:
                 action_session = await stack.enter_async_context(
                     commands.connect_to_change(context.console.action_dsn(server), self._throttle_database)

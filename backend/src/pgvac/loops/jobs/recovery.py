@@ -64,7 +64,7 @@ class JobRecovery:
             await self._store.write(jobs.set_step, self._lease, job.id, step)
         self._checks.pop(job.id, None)
         handler = handler_for(job.kind, job.options)
-        if handler.confirmation and not (end_reason or job.cancelled_by):
+        if handler.blocking_warning and not (end_reason or job.cancelled_by):
             hint = f"{handler.command} does not resume at a time that nobody chose."
             end_reason = Reason("The job was interrupted.", hint)
         if end_reason:

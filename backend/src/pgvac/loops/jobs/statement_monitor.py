@@ -70,18 +70,12 @@ class StatementMonitor:
         async with contextlib.AsyncExitStack() as stack:
             while True:
                 await asyncio.sleep(pause_s)
-                quiet_since, server, began = (
-                    self._session.quiet_since,
-                    await self._context.read_server(),
-                    time.monotonic(),
-                )
-                loss = None
+                quiet_since = self._session.quiet_since
+                server = await self._context.read_server()
+                began, loss = time.monotonic(), None
+                is_quiet = quiet_since and began - quiet_since >= _CHECK_PERIOD_S
                 try:
-                    if (
-                        quiet_since
-                        and began - quiet_since >= _CHECK_PERIOD_S
-                        and not await self._collector_sees_it(server)
-                    ):
+                    if is_quiet and not await self._collector_sees_it(server):
                         loss = await self._ask_server(stack, server)
                     pause_s, unanswered_s = _CHECK_PERIOD_S, 0.0
                 except (Problem, TimeoutError) as error:

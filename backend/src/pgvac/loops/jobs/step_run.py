@@ -9,16 +9,17 @@ from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome, why_too_late
 from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, Notice, VerboseEvidence
 from pgvac.domain.problems import Problem, Reason
+from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Capabilities, require_capabilities
-from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.supervision import stop
 from pgvac.monitored import commands
 from pgvac.monitored.connection import ServerError, Session, connect
+from pgvac.monitored.probes.jobs.indexes import CatalogIndex, read_build_progress
 from pgvac.monitored.probes.jobs.table_locks import wait_for_ddl
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services.clock import now
-from pgvac.services.jobs.kinds.handler import LOCKED_OUT, JobHandler, ProgressProbe
+from pgvac.services.jobs.kinds.handler import LOCKED_OUT, JobHandler
 
 _MIN_RETRY_PAUSE_S, _MAX_RETRY_PAUSE_S = 0.5, 15.0
 _PROGRESS_PERIOD_S = 0.5
@@ -42,11 +43,11 @@ def outcome_of_error(error: ServerError) -> StepOutcome:
 class StepRun:
     """Handlers see this class through the RunningStep protocol, which documents its public members."""
 
+    target: Target
     _capabilities: Capabilities
 
     def __init__(self, context: JobContext, session: Session, handler: JobHandler) -> None:
         self.session = session
-        self.key = TableKey.parse(context.step.table.id)
         self.evidence = VerboseEvidence()
         self._context = context
         self._handler = handler
@@ -73,10 +74,10 @@ class StepRun:
                 return "skipped", too_late
             if self._handler.options.cancel_autovacuum:
                 # A statement that queued behind DDL would resolve its table's name only after the DDL had committed.
-                await wait_for_ddl(self.session, self.key, self._handler.lock_wait_s)
+                await wait_for_ddl(self.session, self.step.table_key, self._handler.lock_wait_s)
             self._capabilities = require_capabilities(await context.require_actions())
-            target = await read_target(self.session, self.step.table, self._capabilities)
-            if outcome := await self._handler.run(self, target):
+            self.target = await read_target(self.session, self.step.table, self._capabilities)
+            if outcome := await self._handler.run(self):
                 return outcome
             self._retrying = True
             await self.update(reason=_WAITING_FOR_LOCK, attempt=None)
@@ -85,27 +86,23 @@ class StepRun:
             await context.pause(min(pause_s, self._give_up_at - time.monotonic()))
         return "cancelled", context.stop_reason
 
-    async def send(
-        self,
-        target: Target,
-        relation: str,
-        *,
-        may_leave_index: bool = False,
-        read_progress: ProgressProbe | None = None,
-        **attempt_fields: Any,
-    ) -> None:
-        session, self.evidence = self.session, VerboseEvidence()
+    async def send(self, index: CatalogIndex | None = None, **attempt_fields: Any) -> None:
+        self.evidence = VerboseEvidence()
+        session, target = self.session, self.target
+        schema, table = target.raw_name
+        relation = raw_sql_name(schema, index.raw_name if index else table)
         script = statements.encoded(*self._handler.script(relation, target.deadlock_timeout_ms))
         attempt = StepAttempt(
             pid=session.pid,
             backend_started_at=await commands.backend_started_at(session),
             server_started_at=self._capabilities.started_at,
             sent_at=target.at,
+            index_oid=index.oid if index else None,
             **attempt_fields,
         )
         sql = statements.readable(script, session.codec)
-        await self.update(table=target.ref, sql=sql, attempt=attempt, untidy=may_leave_index, started_at=now())
-        reporter = asyncio.create_task(self._poll_progress(read_progress) if read_progress else self._clear_wait())
+        await self.update(table=target.ref, sql=sql, attempt=attempt, untidy=index is not None, started_at=now())
+        reporter = asyncio.create_task(self._follow_index_build() if index else self._clear_wait())
         try:
             await commands.run_script(session, script)
         finally:
@@ -115,14 +112,14 @@ class StepRun:
         await self._work_began.wait()
         await asyncio.shield(self.update(reason=None))
 
-    async def _poll_progress(self, read_progress: ProgressProbe) -> None:
+    async def _follow_index_build(self) -> None:
         await asyncio.sleep(_PROGRESS_PERIOD_S)
         # A failure to read the progress must not end the statement.
         with contextlib.suppress(Problem):
             dsn = self._context.console.action_dsn(await self._context.read_server())
             async with connect(dsn, database=self.step.database) as session:
                 while True:
-                    progress = await read_progress(session, self.session.pid)
+                    progress = await read_build_progress(session, self.session.pid)
                     await asyncio.shield(self.update(reason=None, building=progress))
                     await asyncio.sleep(_PROGRESS_PERIOD_S)
 

@@ -21,9 +21,10 @@ from pgvac.domain.words import plural
 from pgvac.monitored import commands
 from pgvac.monitored.probes.diagnosis.oldest import read_oldest_relations
 from pgvac.services.console import Console
-from pgvac.services.jobs.job_plans import checked_handler, entry_for, new_step
+from pgvac.services.jobs.job_plans import entry_for, new_job, new_step
+from pgvac.services.jobs.kinds import checked_handler
 from pgvac.services.jobs.kinds.handler import JobHandler
-from pgvac.services.jobs.queue import JobTerms, announce_jobs, new_job, require_jobs_allowed
+from pgvac.services.jobs.queue import announce_jobs, require_jobs_allowed
 from pgvac.services.tables.affected_tables import find_affected_tables
 from pgvac.store.horizon import activity
 from pgvac.store.jobs import jobs
@@ -103,13 +104,12 @@ async def _with_chunks(
 
 
 def _vacuum_handler(server: Server, options: VacuumOptions) -> JobHandler:
-    return checked_handler(
-        "vacuum", without_children(options, require_capabilities(server)), require_capabilities(server)
-    )
+    capabilities = require_capabilities(server)
+    return checked_handler("vacuum", without_children(options, capabilities), capabilities)
 
 
-def _job_entry(server: Server, options: VacuumOptions, terms: JobTerms, relations: Sequence[AgedRelation]) -> JobEntry:
-    handler = _vacuum_handler(server, options)
+def _job_entry(server: Server, job: Job, relations: Sequence[AgedRelation]) -> JobEntry:
+    handler = _vacuum_handler(server, job.options)
     steps = [
         replace(
             new_step(handler, server, relation.table, relation.database),
@@ -117,7 +117,7 @@ def _job_entry(server: Server, options: VacuumOptions, terms: JobTerms, relation
         )
         for relation in relations
     ]
-    return entry_for(new_job(server, "vacuum", handler.options, terms), steps)
+    return entry_for(replace(job, options=handler.options), steps)
 
 
 def _psql_script(server: Server, relations: Sequence[AgedRelation]) -> str:
@@ -150,19 +150,19 @@ async def preview(console: Console, server: Server) -> EmergencyPreview:
     )
 
 
-async def start(console: Console, server: Server, actor: str) -> Job:
+async def start(console: Console, server: Server, actor: str) -> str:
+    """Returns the id of the freezing job."""
     require_jobs_allowed(server)
     state = await console.store.read(activity.get, server.id)
     relations, _ = await _read_old_relations(console, server, state.snapshot)
     if obstacle := _obstacle(state, relations):
         raise Conflict(obstacle.detail, obstacle.hint)
-    terms = JobTerms(actor, EMERGENCY_PRIORITY, purpose="Wraparound emergency")
-    freezing = _job_entry(server, FREEZE_OPTIONS, terms, [relation for relation in relations if relation.allowed])
-    entries = [freezing]
+    job = new_job(server, "vacuum", FREEZE_OPTIONS, actor, priority=EMERGENCY_PRIORITY, purpose="Wraparound emergency")
+    entries = [_job_entry(server, job, [relation for relation in relations if relation.allowed])]
     if follow_ups := emergency.needing_follow_up(relations):
-        terms = JobTerms(actor, purpose="After the wraparound emergency", after_job_id=freezing.job.id)
         options = emergency.follow_up_options(emergency.oldest_ages(state.snapshot))
-        entries.append(_job_entry(server, options, terms, follow_ups))
+        later = new_job(server, "vacuum", options, actor, purpose="After the wraparound emergency", after_job_id=job.id)
+        entries.append(_job_entry(server, later, follow_ups))
     await console.store.write(jobs.add_emergency, entries)
     announce_jobs(console, server.id)
-    return freezing.job
+    return job.id

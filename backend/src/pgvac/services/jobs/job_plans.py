@@ -3,62 +3,68 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import MAX_STEPS, Job, JobKind, Step
-from pgvac.domain.problems import Invalid, in_field
+from pgvac.domain.problems import Invalid
 from pgvac.domain.quoting import sql_name
-from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
+from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
 from pgvac.services import audit
-from pgvac.services.console import Console
+from pgvac.services.clock import now
+from pgvac.services.console import Console, new_id
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, StepTarget
 from pgvac.services.tables.affected_tables import sweep_if_outdated
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs.jobs import JobEntry
+from pgvac.store.tables import tables
 
 _STEPS_IN_AUDIT = 20
 
 
 @dataclass(frozen=True)
 class JobRequest:
-    kind: JobKind
+    job: Job
+    """The job as it was asked for. Its options have not been checked yet."""
     table_ids: Sequence[str]
-    options: VacuumOptions
     indexes: Sequence[str] = ()
+    typed_confirmation: str | None = None
+    previewed_digest: str | None = None
 
 
-def checked_handler(kind: JobKind, options: VacuumOptions, capabilities: Capabilities) -> JobHandler:
-    """Returns the handler with the options as they apply on this server, or raises Invalid."""
-    handler = handler_for(kind, options).for_server(capabilities)
-    with in_field("options"):
-        handler.check_options(capabilities)
-    return handler
+def new_job(server: Server, kind: JobKind, options: VacuumOptions, actor: str, **fields: Any) -> Job:
+    """Builds a job without storing it. `fields` are any other fields of Job."""
+    return Job(
+        id=new_id(), server_id=server.id, kind=kind, options=options, created_by=actor, created_at=now(), **fields
+    )
 
 
 def new_step(handler: JobHandler, server: Server, table: TableRef, database: str, index: str | None = None) -> Step:
-    script = handler.script(
-        sql_name(table.schema, index or table.name), require_capabilities(server).deadlock_timeout_ms
-    )
+    relation = sql_name(table.schema, index or table.name)
+    script = handler.script(relation, require_capabilities(server).deadlock_timeout_ms)
     return Step(position=0, table=table, database=database, index=index, sql=statements.script(script))
 
 
 async def plan_step(store: Store, server: Server, handler: JobHandler, target: StepTarget) -> PlannedStep:
     affected = await handler.affected_tables(store, server, target.table)
     prediction = await handler.predict(store, server, target, affected)
+    confirmed_children = affected.children_with_rows if handler.blocking_warning else []
     step = replace(
         new_step(handler, server, target.table.ref, target.database.name, target.index),
         predicted_seconds=prediction.seconds.likely if prediction else None,
-        children=tuple(sorted(child.key.oid for child in affected.children_with_rows)) if handler.confirmation else (),
+        children=tuple(sorted(child.key.oid for child in confirmed_children)),
     )
     return PlannedStep(step, target.table, target.database, affected, prediction)
 
 
 async def plan_steps(store: Store, server: Server, handler: JobHandler, request: JobRequest) -> list[PlannedStep]:
-    targets = await handler.choose_targets(store, server, request.table_ids, request.indexes)
+    table_ids = dict.fromkeys(request.table_ids)
+    requested = [StepTarget(*await store.read(tables.get, server.id, table_id)) for table_id in table_ids]
+    targets = await handler.choose_targets(store, server, requested, request.indexes)
     if len(targets) > MAX_STEPS:
         raise Invalid(f"This job would have {len(targets):,} steps, and the limit is {MAX_STEPS:,}.", "Split it up.")
     return [await plan_step(store, server, handler, target) for target in targets]

@@ -20,13 +20,14 @@ from pgvac.monitored.probes.jobs.lag_limit import read_lag
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services.changes.autovacuums import Autovacuum, blocking_autovacuums
 from pgvac.services.console import Console
-from pgvac.services.jobs.job_plans import JobRequest, checked_handler, plan_current_steps, plan_digest
+from pgvac.services.jobs.job_plans import JobRequest, plan_current_steps, plan_digest
+from pgvac.services.jobs.kinds import checked_handler
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep
 from pgvac.services.jobs.queue import throttle_database
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
 from pgvac.store.horizon import activity
-from pgvac.store.tables import tables
+from pgvac.store.tables import databases, tables
 
 _NOT_PERMITTED = Reason("The action role may not do this.", "Run the SQL or the shell command as a role that may.")
 
@@ -90,7 +91,7 @@ async def _lag_note(console: Console, server: Server, handler: JobHandler, limit
             lag_bytes = await read_lag(session, limit)
         except Conflict as absent:
             return f"The job will wait. {absent.reason.detail} {absent.reason.hint}"
-    can_throttle = await throttle_database(console, server, handler)
+    can_throttle = throttle_database(handler, server, await console.store.read(databases.of_server, server.id))
     return (
         f"The standbys are {size(lag_bytes)} behind."
         f" Before each step, the job waits until that is {size(limit.max_bytes / 2)} or less."
@@ -119,15 +120,16 @@ async def _read_scripts(
     return "\n".join(scripts), targets
 
 
-async def preview(console: Console, server: Server, request: JobRequest, lag_limit: LagLimit | None) -> JobPreview:
-    handler = checked_handler(request.kind, request.options, require_capabilities(server))
+async def preview(console: Console, server: Server, request: JobRequest) -> JobPreview:
+    job, capabilities = request.job, require_capabilities(server)
+    handler = checked_handler(job.kind, job.options, capabilities)
     requested = [(await console.store.read(tables.get, server.id, table_id))[0] for table_id in request.table_ids]
     planned = await plan_current_steps(console, server, handler, request)
     sql, targets = await _read_scripts(console, server, handler, planned)
 
     notes: list[str | None] = [*_rename_notes(requested, planned)]
     notes += [
-        f'Role "{target.role}" may not {request.kind} {target.ref.schema}.{target.ref.name}, so it will be skipped.'
+        f'Role "{target.role}" may not {job.kind} {target.ref.schema}.{target.ref.name}, so it will be skipped.'
         for target in targets
         if not handler.is_permitted(target)
     ]
@@ -135,12 +137,12 @@ async def preview(console: Console, server: Server, request: JobRequest, lag_lim
     notes += [handler.table_note(target) for target in targets if handler.is_permitted(target)]
     if activity_state := await console.store.read(activity.find, server.id):
         notes += _horizon_notes(handler, planned, activity_state)
-    if lag_limit:
-        notes.append(await _lag_note(console, server, handler, lag_limit))
+    if job.lag_limit:
+        notes.append(await _lag_note(console, server, handler, job.lag_limit))
 
     children = {child.ref.id: child.ref for step in planned for child in step.affected.children_with_rows}
     predictions = [step.prediction for step in planned if step.prediction]
-    program, settings = handler.shell_program(), handler.settings(require_capabilities(server).deadlock_timeout_ms)
+    program, settings = handler.shell_program(), handler.settings(capabilities.deadlock_timeout_ms)
     return JobPreview(
         command_name=handler.command,
         sql=sql,
@@ -154,8 +156,8 @@ async def preview(console: Console, server: Server, request: JobRequest, lag_lim
             console, server.id, {*(step.table.ref.id for step in planned), *children}
         ),
         notes=list(dict.fromkeys(filter(None, notes))),
-        confirmation=handler.confirmation.words if handler.confirmation else None,
-        warning=handler.confirmation.warning if handler.confirmation else None,
+        confirmation=handler.command if handler.blocking_warning else None,
+        warning=handler.blocking_warning,
         prediction=estimates.total_prediction(predictions) if predictions else None,
         workers=handler.expected_workers(planned),
         children=list(children.values()),

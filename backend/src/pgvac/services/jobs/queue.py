@@ -1,45 +1,32 @@
 """Queues, reprioritizes and cancels jobs. loops/jobs/executor.py runs them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
-from pgvac.domain.jobs.jobs import Deadline, Job, JobKind
+from pgvac.domain.jobs.jobs import Job
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Invalid
 from pgvac.domain.servers.extension import extension_database
 from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
-from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.tables.tables import Database
 from pgvac.monitored import commands
 from pgvac.services import audit
 from pgvac.services.clock import now
-from pgvac.services.console import Console, new_id, require_actions
+from pgvac.services.console import Console, require_actions
 from pgvac.services.jobs.job_plans import (
     JobRequest,
-    checked_handler,
     count_steps,
     entry_for,
     plan_current_steps,
     plan_digest,
     plan_steps,
 )
-from pgvac.services.jobs.kinds import handler_for
+from pgvac.services.jobs.kinds import checked_handler, handler_for
 from pgvac.services.jobs.kinds.handler import JobHandler
 from pgvac.store.changes import changes
 from pgvac.store.jobs import jobs, steps
 from pgvac.store.jobs.jobs import IdempotencyKey
 from pgvac.store.servers import servers
-from pgvac.store.tables import databases
-
-
-@dataclass(frozen=True)
-class JobTerms:
-    """Who asks for a job, and when and how fast it may run."""
-
-    created_by: str
-    priority: int = 0
-    lag_limit: LagLimit | None = None
-    deadline: Deadline | None = None
-    purpose: str | None = None
-    after_job_id: str | None = None
 
 
 def require_jobs_allowed(server: Server, lag_limit: LagLimit | None = None) -> Capabilities:
@@ -51,16 +38,11 @@ def require_jobs_allowed(server: Server, lag_limit: LagLimit | None = None) -> C
     return capabilities
 
 
-async def throttle_database(console: Console, server: Server, handler: JobHandler) -> str | None:
+def throttle_database(handler: JobHandler, server: Server, databases: Sequence[Database]) -> str | None:
     """Returns the database whose pgvac extension can change the running job's speed, or None if nothing can."""
     capabilities = require_capabilities(server)
-    if not (handler.can_change_speed and capabilities.live_throttle):
-        return None
-    return extension_database(capabilities, await console.store.read(databases.of_server, server.id))
-
-
-def new_job(server: Server, kind: JobKind, options: VacuumOptions, terms: JobTerms) -> Job:
-    return Job(id=new_id(), server_id=server.id, kind=kind, options=options, created_at=now(), **vars(terms))
+    can_throttle = handler.can_change_speed and capabilities.live_throttle
+    return extension_database(capabilities, databases) if can_throttle else None
 
 
 def announce_jobs(console: Console, server_id: str) -> None:
@@ -69,25 +51,17 @@ def announce_jobs(console: Console, server_id: str) -> None:
     console.hub.announce("changes", server_id)
 
 
-async def submit(
-    console: Console,
-    server: Server,
-    request: JobRequest,
-    terms: JobTerms,
-    typed_confirmation: str | None,
-    previewed_digest: str | None,
-    idempotency_key: IdempotencyKey | None,
-) -> Job:
+async def submit(console: Console, server: Server, request: JobRequest, idempotency_key: IdempotencyKey | None) -> Job:
     # A retried request must get its job, whatever has become of the server or the tables.
     if idempotency_key and (earlier := await console.store.read(jobs.find_by_key, server.id, idempotency_key)):
         return earlier
-    handler = checked_handler(request.kind, request.options, require_jobs_allowed(server, terms.lag_limit))
-    if terms.deadline and terms.deadline.at <= now():
+    job, previewed_digest = request.job, request.previewed_digest
+    handler = checked_handler(job.kind, job.options, require_jobs_allowed(server, job.lag_limit))
+    if job.deadline and job.deadline.at <= now():
         raise Invalid("The deadline has passed.", "Give a later one.", field="deadline")
-    if confirmation := handler.confirmation:
-        if typed_confirmation != confirmation.words:
-            hint = f'To go ahead, send "confirm": "{confirmation.words}".'
-            raise Invalid(confirmation.warning.detail, hint, field="confirm")
+    if warning := handler.blocking_warning:
+        if request.typed_confirmation != handler.command:
+            raise Invalid(warning.detail, f'To go ahead, send "confirm": "{handler.command}".', field="confirm")
         # Without a preview, the job was confirmed for the tables as the console listed them.
         previewed_digest = previewed_digest or plan_digest(await plan_steps(console.store, server, handler, request))
     planned = await plan_current_steps(console, server, handler, request)
@@ -96,7 +70,7 @@ async def submit(
             "A table or an index has been renamed, added or removed since you looked. No job was started.",
             "Preview the job again.",
         )
-    entry = entry_for(new_job(server, request.kind, handler.options, terms), [step.step for step in planned])
+    entry = entry_for(replace(job, options=handler.options), [step.step for step in planned])
     job = await console.store.write(jobs.add, entry, idempotency_key)
     announce_jobs(console, server.id)
     return job
@@ -110,18 +84,17 @@ async def _describe(console: Console, job: Job) -> str:
     return f"the {handler_for(job.kind, job.options).command} of {relations}"
 
 
-async def set_priority(console: Console, job_id: str, priority: int, actor: str) -> Job:
+async def set_priority(console: Console, job_id: str, priority: int, actor: str) -> None:
     job = await console.store.read(jobs.get, job_id)
     require_actions(await console.store.read(servers.get, job.server_id))
     summary = f"Give {await _describe(console, job)} priority {priority}"
-    return await audit.write(console, job.server_id, actor, summary, jobs.set_priority, job.id, priority)
+    await audit.write(console, job.server_id, actor, summary, jobs.set_priority, job.id, priority)
 
 
-async def cancel(console: Console, job_id: str, actor: str) -> Job:
+async def cancel(console: Console, job_id: str, actor: str) -> None:
     job = await console.store.read(jobs.get, job_id)
     audit_row = audit.new_row(job.server_id, "job", actor, f"Cancel {await _describe(console, job)}", job_id=job.id)
-    job = await console.store.write(
+    await console.store.write(
         changes.run_and_add, audit_row, lambda conn: jobs.request_cancel(conn, job_id, actor, now())
     )
     announce_jobs(console, job.server_id)
-    return job

@@ -10,9 +10,10 @@ from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.tables import TableKind
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.services.jobs.job_plans import checked_handler, entry_for, plan_step
+from pgvac.services.jobs.job_plans import entry_for, new_job, plan_step
+from pgvac.services.jobs.kinds import checked_handler
 from pgvac.services.jobs.kinds.handler import JobHandler, StepTarget
-from pgvac.services.jobs.queue import JobTerms, announce_jobs, new_job, require_jobs_allowed
+from pgvac.services.jobs.queue import announce_jobs, require_jobs_allowed
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs import windows
 from pgvac.store.tables import selections, tables
@@ -22,9 +23,8 @@ def window_handler(window: Window, server: Server) -> JobHandler:
     """Raises Invalid if the window's options do not suit its job or its server."""
     # Without FREEZE, a vacuum that skips pages may leave a table as old as it was.
     options = replace(window.options, freeze=True) if window.choose == "age" else window.options
-    return checked_handler(
-        window.kind, without_children(options, require_capabilities(server)), require_capabilities(server)
-    )
+    capabilities = require_capabilities(server)
+    return checked_handler(window.kind, without_children(options, capabilities), capabilities)
 
 
 async def _targets_by_need(store: Store, server: Server, window: Window) -> list[StepTarget]:
@@ -62,13 +62,9 @@ async def open_window(console: Console, server: Server, window: Window, opens_at
     await console.store.read(windows.require_idle, window.id)
     closes_at = window.schedule.closes_at(opens_at)
     steps, left_out = await choose_steps(console, server, window, (closes_at - now()).total_seconds())
-    terms = JobTerms(
-        actor,
-        lag_limit=window.lag_limit,
-        deadline=Deadline(closes_at, window.at_deadline),
-        purpose=f"Window {window.name}",
-    )
-    job = new_job(server, window.kind, window_handler(window, server).options, terms)
+    options, deadline = window_handler(window, server).options, Deadline(closes_at, window.at_deadline)
+    purpose = f"Window {window.name}"
+    job = new_job(server, window.kind, options, actor, lag_limit=window.lag_limit, deadline=deadline, purpose=purpose)
     opening = Opening(
         window_id=window.id,
         opens_at=opens_at,

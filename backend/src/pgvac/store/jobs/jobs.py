@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Select, insert, select, update
 
 from pgvac.domain.changes.changes import Change, ChangeState
 from pgvac.domain.jobs.jobs import (
@@ -58,6 +59,11 @@ class JobWithSteps:
     """The reason of the first step that is in the same state as the job."""
 
 
+def _first(conn: Connection, query: Select[Any]) -> Job | None:
+    row = conn.execute(query).mappings().first()
+    return Job(**row) if row else None
+
+
 def find_by_key(conn: Connection, server_id: str, idempotency_key: IdempotencyKey) -> Job | None:
     query = select(*jobs.c["id", "request_digest"]).where(jobs.c.server_id == server_id)
     if (row := conn.execute(query.where(jobs.c.idempotency_key == idempotency_key.key)).first()) is None:
@@ -94,10 +100,9 @@ def add(conn: Connection, entry: JobEntry, idempotency_key: IdempotencyKey | Non
 
 def get(conn: Connection, job_id: str, lock: bool = False) -> Job:
     query = _JOBS.where(jobs.c.id == job_id)
-    row = conn.execute(query.with_for_update(key_share=True) if lock else query).mappings().first()
-    if row is None:
+    if (job := _first(conn, query.with_for_update(key_share=True) if lock else query)) is None:
         raise NotFound("There is no such job.", "Look for it in the server's list of jobs.")
-    return Job(**row)
+    return job
 
 
 def get_with_steps(conn: Connection, job_id: str, max_steps: int) -> JobWithSteps:
@@ -130,13 +135,11 @@ def any_in(conn: Connection, server_id: str, *states: JobState) -> bool:
 
 def last_emergency(conn: Connection, server_id: str) -> Job | None:
     query = _JOBS.where(jobs.c.server_id == server_id, jobs.c.priority == EMERGENCY_PRIORITY)
-    row = conn.execute(query.order_by(jobs.c.created_at.desc()).limit(1)).mappings().first()
-    return Job(**row) if row else None
+    return _first(conn, query.order_by(jobs.c.created_at.desc()).limit(1))
 
 
 def follow_up_of(conn: Connection, job_id: str) -> Job | None:
-    row = conn.execute(_JOBS.where(jobs.c.after_job_id == job_id)).mappings().first()
-    return Job(**row) if row else None
+    return _first(conn, _JOBS.where(jobs.c.after_job_id == job_id))
 
 
 def add_emergency(conn: Connection, entries: Sequence[JobEntry]) -> None:
@@ -159,9 +162,8 @@ def claim(conn: Connection, lease: leases.Lease, default_limit: int, now: dateti
     unfinished = select(jobs.c.id).where(on_server, jobs.c.state.in_(UNFINISHED)).correlate(None)
     unblocked = jobs.c.after_job_id.is_(None) | jobs.c.after_job_id.not_in(unfinished)
     ready = _JOBS.where(on_server, jobs.c.state == "queued", unblocked)
-    if count(conn, _JOBS.where(on_server, jobs.c.state == "running")) >= max_running(
-        conn, lease.server_id, default_limit
-    ):
+    running = count(conn, _JOBS.where(on_server, jobs.c.state == "running"))
+    if running >= max_running(conn, lease.server_id, default_limit):
         ready = ready.where(jobs.c.priority == EMERGENCY_PRIORITY)
     first = ready.order_by(jobs.c.priority.desc(), jobs.c.created_at).limit(1).with_for_update(key_share=True)
     if (row := conn.execute(first).first()) is None:
@@ -237,7 +239,7 @@ def requeue(conn: Connection, lease: leases.Lease, job_id: str, now: datetime) -
         finish(conn, lease, job_id, ("interrupted", None), now)
 
 
-def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> Job:
+def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> None:
     """A queued job ends at once. A running job is ended by its executor."""
     job = get(conn, job_id, lock=True)
     if job.state not in (*UNFINISHED, "cancelled"):
@@ -246,15 +248,13 @@ def request_cancel(conn: Connection, job_id: str, actor: str, now: datetime) -> 
         conn.execute(update(jobs).where(jobs.c.id == job_id).values(cancelled_by=actor))
     if job.state == "queued":
         _end(conn, job_id, ("cancelled", cancelled(actor)), now)
-    return get(conn, job_id)
 
 
-def set_priority(conn: Connection, job_id: str, priority: int) -> Job:
+def set_priority(conn: Connection, job_id: str, priority: int) -> None:
     job = get(conn, job_id, lock=True)
     if job.state != "queued" or job.priority == EMERGENCY_PRIORITY:
         raise Conflict("Only an ordinary job that is still queued can be given another priority.", None)
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(priority=priority))
-    return get(conn, job_id)
 
 
 def cancelled_by(conn: Connection, job_id: str) -> str | None:

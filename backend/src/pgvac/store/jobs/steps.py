@@ -73,11 +73,8 @@ def end_unfinished(
 ) -> None:
     state, reason = outcome
     unfinished = [step for step in conn.scalars(_of_job(job_id, UNFINISHED)) if database in (None, step.database)]
-    save(
-        conn,
-        job_id,
-        [replace(step, state=state, reason=reason, ended_at=step.started_at and now) for step in unfinished],
-    )
+    ended = [replace(step, state=state, reason=reason, ended_at=step.started_at and now) for step in unfinished]
+    save(conn, job_id, ended)
 
 
 def awaiting_index_cleanup(conn: Connection, server_id: str) -> list[tuple[str, Step]]:

@@ -27,12 +27,8 @@ def find(server: ServerFacts) -> Iterator[Finding]:
         limit, delay_ms = facts.option("autovacuum_vacuum_cost_limit"), facts.option("autovacuum_vacuum_cost_delay")
         if total_s < _MIN_DURATION_S or not limit or not delay_ms:
             continue
-        run_throttle = run.allowance.throttle if run.allowance else None
-        if (
-            run_throttle
-            and run_throttle.delay_ms
-            and limit / delay_ms > 1.5 * run_throttle.limit / run_throttle.delay_ms
-        ):
+        throttle = run.allowance.throttle if run.allowance else None
+        if throttle and throttle.delay_ms and limit / delay_ms > 1.5 * throttle.limit / throttle.delay_ms:
             continue
         # The aim is a vacuum that sleeps about as long as it works. What the limit cannot give, the delay does.
         speedup = min(round(asleep / max(1 - asleep, 0.01)), _MAX_SPEEDUP)

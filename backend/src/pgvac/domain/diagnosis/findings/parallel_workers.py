@@ -42,10 +42,8 @@ def find(server: ServerFacts) -> Iterator[Finding]:
         elif autovacuum_plan.caps[0].name == MAX_WORKERS_SETTING:
             fix, remedy = f"Raise {MAX_WORKERS_SETTING} to {workers}.", SettingsFix({MAX_WORKERS_SETTING: str(workers)})
         else:
-            fix, remedy = (
-                f"Reset the table's {WORKERS_RELOPTION}, so that it can have workers.",
-                {WORKERS_RELOPTION: None},
-            )
+            fix = f"Reset the table's {WORKERS_RELOPTION}, so that it can have workers."
+            remedy = {WORKERS_RELOPTION: None}
         yield table_finding(
             facts,
             "parallel_workers",

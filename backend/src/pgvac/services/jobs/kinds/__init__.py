@@ -7,6 +7,9 @@ To add a kind, add its name to `JobKind`, its SQL to domain/statements.py, and a
 from importlib import import_module
 
 from pgvac.domain.jobs.jobs import JobKind
+from pgvac.domain.jobs.options import with_default_parallel_heap
+from pgvac.domain.problems import in_field
+from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.services.jobs.kinds.handler import JobHandler
 from pgvac.services.jobs.kinds.vacuum_database_stats import VacuumDatabaseStats
@@ -21,3 +24,11 @@ def handler_for(kind: JobKind, options: VacuumOptions) -> JobHandler:
         return VacuumFull(options)
     handler_class: type[JobHandler] = import_module(f"{__name__}.{kind}").HANDLER
     return handler_class(options)
+
+
+def checked_handler(kind: JobKind, options: VacuumOptions, capabilities: Capabilities) -> JobHandler:
+    """Returns the handler with the options as they apply on this server, or raises Invalid."""
+    handler = handler_for(kind, with_default_parallel_heap(options, capabilities) if kind == "vacuum" else options)
+    with in_field("options"):
+        handler.check_options(capabilities)
+    return handler

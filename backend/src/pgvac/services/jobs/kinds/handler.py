@@ -1,31 +1,30 @@
 """What a kind of job must supply, with defaults that suit a statement on one table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol
 
 from pgvac.domain import statements
-from pgvac.domain.jobs.jobs import IndexBuildProgress, Step, StepAttempt, StepOutcome
+from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome
 from pgvac.domain.jobs.options import require_supported, session_settings
 from pgvac.domain.jobs.verbose_output import VerboseEvidence
 from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.servers.servers import Capabilities, Server
 from pgvac.domain.tables.affected_tables import AffectedTables
-from pgvac.domain.tables.tables import Database, Table, TableKey
+from pgvac.domain.tables.tables import Database, Table
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored.connection import Session
+from pgvac.monitored.probes.jobs.indexes import CatalogIndex
 from pgvac.monitored.probes.tables.target import Target
 from pgvac.services.runs.estimates import Prediction
 from pgvac.store.db.engine import Store
-from pgvac.store.tables import tables
 
 LOCK_OPTIONS = ("skip_locked", "cancel_autovacuum", "lock_wait_seconds")
 LOCKED_OUT = Reason(
     "The job gave up waiting for a lock.",
     "A schema change or an old transaction may hold it, or a vacuum that this job may not or cannot cancel.",
 )
-ProgressProbe = Callable[[Session, int], Awaitable[IndexBuildProgress | None]]
 
 
 @dataclass(frozen=True)
@@ -46,17 +45,12 @@ class PlannedStep:
     prediction: Prediction | None
 
 
-@dataclass(frozen=True)
-class TypedConfirmation:
-    words: str
-    warning: Reason
-
-
 class RunningStep(Protocol):
     """What a handler may use of the step that it runs."""
 
     session: Session
-    key: TableKey
+    target: Target
+    """The step's table, which has just been found again under its confirmed name."""
     evidence: VerboseEvidence
     """What the messages of the latest statement have shown."""
 
@@ -70,16 +64,11 @@ class RunningStep(Protocol):
     async def update(self, **fields: Any) -> None:
         """Stores these fields of the step."""
 
-    async def send(
-        self,
-        target: Target,
-        relation: str,
-        *,
-        may_leave_index: bool = False,
-        read_progress: ProgressProbe | None = None,
-        **attempt_fields: Any,
-    ) -> None:
-        """Stores a StepAttempt with these fields, and only then sends the handler's script for `relation`."""
+    async def send(self, index: CatalogIndex | None = None, **attempt_fields: Any) -> None:
+        """Stores a StepAttempt with these fields, and only then sends the handler's script for the table.
+
+        With `index`, the script rebuilds that index, and the step is marked as one that may leave an invalid copy.
+        """
 
 
 @dataclass(frozen=True)
@@ -92,18 +81,14 @@ class JobHandler(ABC):
     privilege: ClassVar[str]
     lock: ClassVar[str] = "SHARE UPDATE EXCLUSIVE"
     lock_effect: ClassVar[str] = "reads and writes go on, and schema changes wait"
-    confirmation: ClassVar[TypedConfirmation | None] = None
-    """A command that blocks its table sets this. Such a job never starts late or resumes after an interruption."""
+    blocking_warning: ClassVar[Reason | None] = None
+    """A command that blocks its table sets this. Its job is confirmed by typing `command`, and never starts late."""
     can_change_speed: ClassVar[bool] = False
     """Whether a patched server can change the statement's cost-based delay while it runs."""
     appears_as_run: ClassVar[bool] = False
     """Whether the collector follows the statement as a run, which then shows its progress."""
 
     # Options
-
-    def for_server(self, capabilities: Capabilities) -> Self:
-        """Returns the handler with the defaults that depend on the server filled in."""
-        return self
 
     def check_options(self, capabilities: Capabilities) -> None:
         for name in self.options.given():
@@ -126,11 +111,11 @@ class JobHandler(ABC):
     # Plan
 
     async def choose_targets(
-        self, store: Store, server: Server, table_ids: Sequence[str], index_names: Sequence[str]
+        self, store: Store, server: Server, requested: list[StepTarget], index_names: Sequence[str]
     ) -> list[StepTarget]:
         if index_names:
             raise Invalid(f"{self.command} takes no indexes.", "Leave them out, or use REINDEX.", field="indexes")
-        return [StepTarget(*await store.read(tables.get, server.id, table_id)) for table_id in dict.fromkeys(table_ids)]
+        return requested
 
     async def affected_tables(self, store: Store, server: Server, table: Table) -> AffectedTables:
         return AffectedTables(table)
@@ -194,7 +179,7 @@ class JobHandler(ABC):
     # Running and verification
 
     @abstractmethod
-    async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
+    async def run(self, running: RunningStep) -> StepOutcome | None:
         """Sends the statement and judges what it did. Returns None if the table was locked and nothing was done."""
 
     @abstractmethod

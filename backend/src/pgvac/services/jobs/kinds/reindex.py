@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome
 from pgvac.domain.problems import Invalid, Reason
-from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.runs.estimate import rough
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Table, TableKey
 from pgvac.domain.words import size
 from pgvac.monitored.connection import Session
-from pgvac.monitored.probes.jobs.indexes import CatalogIndex, read_build_progress, read_indexes
+from pgvac.monitored.probes.jobs.indexes import CatalogIndex, read_indexes
 from pgvac.monitored.probes.jobs.table_locks import is_locked
 from pgvac.monitored.probes.tables.target import Target
 from pgvac.services.jobs.kinds.handler import LOCK_OPTIONS, LOCKED_OUT, JobHandler, PlannedStep, RunningStep, StepTarget
@@ -42,11 +41,11 @@ class Reindex(JobHandler):
     privilege = "Owning the table"
 
     async def choose_targets(
-        self, store: Store, server: Server, table_ids: Sequence[str], index_names: Sequence[str]
+        self, store: Store, server: Server, requested: list[StepTarget], index_names: Sequence[str]
     ) -> list[StepTarget]:
         """Chooses the named indexes, or else all the valid ones, of the tables and their partitions."""
         targets: dict[tuple[TableKey, str], StepTarget] = {}
-        for parent in await super().choose_targets(store, server, table_ids, ()):
+        for parent in requested:
             if parent.table.system or parent.table.kind == "toast" or parent.table.persistence == "temporary":
                 hint = "It leaves catalogs, TOAST relations and temporary tables alone."
                 raise Invalid(f"pgvac does not reindex {parent.table.name}.", hint, field="tables")
@@ -69,9 +68,8 @@ class Reindex(JobHandler):
         return list(targets.values())
 
     async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
-        if last_seconds := await store.read(
-            steps.last_seconds, server.id, "reindex", target.table.ref.id, target.index
-        ):
+        last_seconds = await store.read(steps.last_seconds, server.id, "reindex", target.table.ref.id, target.index)
+        if last_seconds:
             return Prediction(rough.like_last_time(last_seconds), index_passes=0, earlier_runs=1)
         return Prediction(rough.reindex(target.table), index_passes=0, earlier_runs=0)
 
@@ -79,12 +77,11 @@ class Reindex(JobHandler):
         return target.may_vacuum and target.owned
 
     def describe_locking(self) -> str:
-        timeout_s = self.lock_timeout_s(0)
         if self.options.cancel_autovacuum:
             first_lock = f"It takes the {self.lock} lock: {self.lock_effect}. It queues for that lock."
         else:
             first_lock = super().describe_locking()
-        return f"{first_lock} It then waits up to {timeout_s:g} s for each older transaction."
+        return f"{first_lock} It then waits up to {self.lock_timeout_s(0):g} s for each older transaction."
 
     def notes(self, planned: Sequence[PlannedStep]) -> list[str]:
         largest = max(
@@ -104,32 +101,26 @@ class Reindex(JobHandler):
     def lock_timeout_s(self, deadlock_timeout_ms: int) -> float:
         return self.options.lock_wait_seconds or _OLDER_TRANSACTION_WAIT_S
 
-    async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
+    async def run(self, running: RunningStep) -> StepOutcome | None:
+        target, key = running.target, running.step.table_key
         if target.schema_obstacle:
             return "skipped", target.schema_obstacle
         if not target.owned:
             hint = "MAINTAIN is not enough, since it cannot drop the invalid index that a failed REINDEX leaves behind."
             return "skipped", Reason(f'Role "{target.role}" does not own the table.', hint)
-        indexes = await read_indexes(running.session, running.key)
+        indexes = await read_indexes(running.session, key)
         if not (index := next((index for index in indexes if index.name == running.step.index), None)):
             return "skipped", Reason("The table no longer has an index of that name.", None)
         if index.exclusion:
             return "skipped", Reason("The index of an exclusion constraint cannot be rebuilt concurrently.", None)
-        if not self.options.cancel_autovacuum and await is_locked(running.session, running.key):
+        if not self.options.cancel_autovacuum and await is_locked(running.session, key):
             return None if running.may_retry else ("skipped", LOCKED_OUT)
-        await running.send(
-            target,
-            raw_sql_name(target.raw_name[0], index.raw_name),
-            may_leave_index=True,
-            read_progress=read_build_progress,
-            index_oid=index.oid,
-            other_indexes=tuple(other.oid for other in indexes if other is not index),
-        )
+        await running.send(index, other_indexes=tuple(other.oid for other in indexes if other is not index))
         await running.update(untidy=False)
         return "succeeded", None
 
     async def has_finished(self, session: Session, step: Step, attempt: StepAttempt) -> bool:
-        return was_rebuilt(await read_indexes(session, TableKey.parse(step.table.id)), step.index, attempt)
+        return was_rebuilt(await read_indexes(session, step.table_key), step.index, attempt)
 
 
 HANDLER = Reindex

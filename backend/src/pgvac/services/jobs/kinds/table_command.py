@@ -7,15 +7,13 @@ from datetime import datetime
 from typing import ClassVar
 
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome, WorkerCounts
-from pgvac.domain.jobs.verbose_output import ExpectedRelation, VerboseEvidence
-from pgvac.domain.quoting import raw_sql_name
+from pgvac.domain.jobs.verbose_output import ExpectedRelation
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.tables import affected_tables
 from pgvac.domain.tables.affected_tables import AffectedTables
-from pgvac.domain.tables.tables import Table, TableKey
+from pgvac.domain.tables.tables import Table
 from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation, read_affected_relations
-from pgvac.monitored.probes.tables.target import Target
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, RunningStep
 from pgvac.services.tables.affected_tables import find_affected_tables
 from pgvac.store.db.engine import Store
@@ -65,38 +63,37 @@ class TableCommand(JobHandler):
     def finish_times(self, relation: AffectedRelation) -> list[datetime | None]:
         """Returns the table's last-vacuum and last-analyze times that the statement sets."""
 
-    def worker_counts(self, evidence: VerboseEvidence, target: Target) -> WorkerCounts | None:
+    def worker_counts(self, running: RunningStep) -> WorkerCounts | None:
         return None
 
-    async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
-        if target.schema_obstacle:
-            return "skipped", target.schema_obstacle
-        relations = await read_affected_relations(running.session, running.key, self.options.only)
+    async def run(self, running: RunningStep) -> StepOutcome | None:
+        if obstacle := running.target.schema_obstacle:
+            return "skipped", obstacle
+        relations = await read_affected_relations(running.session, running.step.table_key, self.options.only)
         try:
-            await self.send(running, target, relations)
+            await self.send(running, relations)
         except ServerError:
-            await self._store_evidence(running, target)
+            await self._store_evidence(running)
             raise
-        await self._store_evidence(running, target)
+        await self._store_evidence(running)
         if running.evidence.locked_out and running.may_retry:
             return None
         expected = [part for relation in relations for part in self.expected_relations(relation)]
         reason = running.evidence.why_skipped(expected)
         return "skipped" if reason else "succeeded", reason
 
-    async def send(self, running: RunningStep, target: Target, relations: Sequence[AffectedRelation]) -> None:
-        await running.send(target, raw_sql_name(*target.raw_name))
+    async def send(self, running: RunningStep, relations: Sequence[AffectedRelation]) -> None:
+        await running.send()
 
-    async def _store_evidence(self, running: RunningStep, target: Target) -> None:
-        evidence = running.evidence
+    async def _store_evidence(self, running: RunningStep) -> None:
         await running.update(
-            workers=self.worker_counts(evidence, target), rows_not_removable=evidence.rows_not_removable
+            workers=self.worker_counts(running), rows_not_removable=running.evidence.rows_not_removable
         )
 
     async def has_finished(self, session: Session, step: Step, attempt: StepAttempt) -> bool:
         if session.version_num < _SHARED_STATISTICS_FROM:
             await asyncio.sleep(_COLLECTOR_DELAY_S)
-        relations = await read_affected_relations(session, TableKey.parse(step.table.id), self.options.only)
+        relations = await read_affected_relations(session, step.table_key, self.options.only)
         return self.shows_finished(relations, attempt)
 
     def shows_finished(self, relations: Sequence[AffectedRelation], attempt: StepAttempt) -> bool:

@@ -1,13 +1,12 @@
 """Plain VACUUM, which may use parallel workers and also works on TOAST relations."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime
-from typing import Self
 
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import WorkerCounts
-from pgvac.domain.jobs.verbose_output import ExpectedRelation, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import ExpectedRelation
 from pgvac.domain.jobs.worker_shortfalls import count_workers, predict_shortfall
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.worker_plan import plan_job_workers
@@ -17,14 +16,11 @@ from pgvac.domain.tables.tables import Table
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
 from pgvac.monitored.probes.tables.target import Target
-from pgvac.services.jobs.kinds.handler import PlannedStep, StepTarget
+from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, StepTarget
 from pgvac.services.jobs.kinds.table_command import TableCommand
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
 from pgvac.store.db.engine import Store
-
-SERIAL_OPTIONS: dict[str, bool | int] = {"full": True, "only_database_stats": True, "parallel": 0}
-"""With any of these values, VACUUM uses no parallel workers."""
 
 
 class Vacuum(TableCommand):
@@ -32,13 +28,6 @@ class Vacuum(TableCommand):
     verb = "vacuums"
     option_names = tuple(field.name for field in fields(VacuumOptions))
     can_change_speed = True
-
-    def for_server(self, capabilities: Capabilities) -> Self:
-        """Turns parallel_heap on where it can apply, unless the request turned it off."""
-        requested = self.options.parallel_heap
-        serial = any(getattr(self.options, name) == value for name, value in SERIAL_OPTIONS.items())
-        parallel_heap = requested is not False if capabilities.parallel_heap and not serial else requested or None
-        return replace(self, options=replace(self.options, parallel_heap=parallel_heap))
 
     def check_options(self, capabilities: Capabilities) -> None:
         super().check_options(capabilities)
@@ -92,11 +81,11 @@ class Vacuum(TableCommand):
             times.append(relation.toast_vacuumed_at)
         return times
 
-    def worker_counts(self, evidence: VerboseEvidence, target: Target) -> WorkerCounts | None:
-        if not (evidence.worked or evidence.workers):
+    def worker_counts(self, running: RunningStep) -> WorkerCounts | None:
+        if not (running.evidence.worked or running.evidence.workers):
             return None
-        planned, launched = evidence.workers or (0, 0)
-        return count_workers(planned, launched, self.options, *self._worker_limits(target))
+        planned, launched = running.evidence.workers or (0, 0)
+        return count_workers(planned, launched, self.options, *self._worker_limits(running.target))
 
 
 HANDLER = Vacuum

@@ -4,14 +4,11 @@ The API takes it as a vacuum with `only_database_stats`, whose tables serve only
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Self
 
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome
 from pgvac.domain.jobs.options import require_supported
 from pgvac.domain.problems import Invalid
-from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Capabilities, Server
 from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.vacuum_options import VacuumOptions
@@ -26,9 +23,6 @@ class VacuumDatabaseStats(JobHandler):
     option_names = ("only_database_stats",)
     privilege = "CONNECT on the database"
 
-    def for_server(self, capabilities: Capabilities) -> Self:
-        return replace(self, options=replace(self.options, parallel_heap=self.options.parallel_heap or None))
-
     def check_options(self, capabilities: Capabilities) -> None:
         require_supported(self.options, capabilities)
         if self.options != VacuumOptions(only_database_stats=True):
@@ -36,15 +30,16 @@ class VacuumDatabaseStats(JobHandler):
             raise Invalid(detail, "Run it as a job of its own.", field="only_database_stats")
 
     async def choose_targets(
-        self, store: Store, server: Server, table_ids: Sequence[str], index_names: Sequence[str]
+        self, store: Store, server: Server, requested: list[StepTarget], index_names: Sequence[str]
     ) -> list[StepTarget]:
-        targets = await super().choose_targets(store, server, table_ids, index_names)
+        targets = await super().choose_targets(store, server, requested, index_names)
         return list({target.database.oid: target for target in targets}.values())
 
     async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> None:
         return None
 
     def is_permitted(self, target: Target) -> bool:
+        """VACUUM checks privileges table by table, so the server lets any role run this."""
         return True
 
     def describe_locking(self) -> str:
@@ -53,8 +48,8 @@ class VacuumDatabaseStats(JobHandler):
     def statement(self, relation: str) -> str:
         return statements.vacuum(self.options)
 
-    async def run(self, running: RunningStep, target: Target) -> StepOutcome:
-        await running.send(target, raw_sql_name(*target.raw_name))
+    async def run(self, running: RunningStep) -> StepOutcome:
+        await running.send()
         return "succeeded", None
 
     async def has_finished(self, session: Session, step: Step, attempt: StepAttempt) -> bool:

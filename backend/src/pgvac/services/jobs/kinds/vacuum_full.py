@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pgvac.domain.jobs.jobs import StepAttempt, StepOutcome, WorkerCounts
-from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, ExpectedRelation, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, ExpectedRelation
 from pgvac.domain.problems import Conflict, Invalid, Reason
-from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.runs.estimate import rough
 from pgvac.domain.servers.servers import Capabilities, Server
 from pgvac.domain.tables.affected_tables import AffectedTables, list_names
@@ -14,8 +13,7 @@ from pgvac.domain.tables.tables import Table
 from pgvac.domain.words import plural, size
 from pgvac.monitored.connection import ServerError
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
-from pgvac.monitored.probes.tables.target import Target
-from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, StepTarget, TypedConfirmation
+from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, StepTarget
 from pgvac.services.jobs.kinds.vacuum import Vacuum
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
@@ -28,12 +26,9 @@ class VacuumFull(Vacuum):
     lock = "ACCESS EXCLUSIVE"
     lock_effect = "every read and write waits"
     can_change_speed = False
-    confirmation = TypedConfirmation(
-        "VACUUM FULL",
-        Reason(
-            "VACUUM FULL blocks every read and write of a table while it rewrites it, through a parent table too.",
-            "It also needs disk space for a second copy of the table and its indexes.",
-        ),
+    blocking_warning = Reason(
+        "VACUUM FULL blocks every read and write of a table while it rewrites it, through a parent table too.",
+        "It also needs disk space for a second copy of the table and its indexes.",
     )
 
     def check_options(self, capabilities: Capabilities) -> None:
@@ -88,25 +83,24 @@ class VacuumFull(Vacuum):
         # deadlock_timeout would cancel the autovacuum.
         return deadlock_timeout_ms // 2 / 1000
 
-    async def run(self, running: RunningStep, target: Target) -> StepOutcome | None:
+    async def run(self, running: RunningStep) -> StepOutcome | None:
         try:
-            return await super().run(running, target)
+            return await super().run(running)
         except ServerError as error:
             # If it could not lock the TOAST relation, it has done nothing yet and can be tried again.
             if error.sqlstate == LOCK_NOT_AVAILABLE and not running.evidence.worked and running.may_retry:
                 return None
             raise
 
-    async def send(self, running: RunningStep, target: Target, relations: Sequence[AffectedRelation]) -> None:
-        table, confirmed = running.step.table, {running.key.oid, *running.step.children}
+    async def send(self, running: RunningStep, relations: Sequence[AffectedRelation]) -> None:
+        table, confirmed = running.step.table, {running.step.table_key.oid, *running.step.children}
         if unconfirmed := sorted(relation.name for relation in relations if relation.oid not in confirmed):
             raise Conflict(
                 f"VACUUM FULL would also rewrite {list_names(unconfirmed)}, which {table.schema}.{table.name} has"
                 " gained since the job was confirmed. Nothing was rewritten.",
                 "Start a new job, and confirm it for the table as it now is.",
             )
-        filenodes = tuple(relation.filenode for relation in relations)
-        await running.send(target, raw_sql_name(*target.raw_name), files=filenodes)
+        await running.send(files=tuple(relation.filenode for relation in relations))
 
     def expected_relations(self, relation: AffectedRelation) -> list[ExpectedRelation]:
         """The TOAST relation is rewritten along with its table, and no message names it."""
@@ -121,5 +115,5 @@ class VacuumFull(Vacuum):
         rewritten = all(relation.filenode not in attempt.files for relation in relations)
         return rewritten and super().shows_finished(relations, attempt)
 
-    def worker_counts(self, evidence: VerboseEvidence, target: Target) -> WorkerCounts | None:
+    def worker_counts(self, running: RunningStep) -> WorkerCounts | None:
         return None
