@@ -62,3 +62,25 @@ def test_a_plan_has_a_partition_that_is_newer_than_the_last_sweep(new_pg, tmp_pa
 
     with contextlib.closing(Store.of_file(tmp_path / "store.db")) as store:
         asyncio.run(preview_and_submit(Console(store, Vault(["A" * 43 + "="]), 1, None)))
+
+
+def test_a_preview_of_any_kind_mentions_a_renamed_table_and_a_renamed_partition(new_pg, tmp_path):
+    pg = new_pg("stock")
+    pg.sql("CREATE TABLE t0 (n int PRIMARY KEY) PARTITION BY LIST (n)", "CREATE TABLE p0 PARTITION OF t0 DEFAULT")
+    [oids] = pg.sql("SELECT oid, 't0'::regclass::oid FROM pg_database WHERE datname = 'app'")
+
+    async def rename_and_preview(console):
+        server = await add_and_sweep(console, pg.dsn(), oids[0])
+        for n, kind in enumerate(["reindex", "vacuum", "analyze"]):
+            pg.sql(f"ALTER TABLE t{n} RENAME TO t{n + 1}", f"ALTER TABLE p{n} RENAME TO p{n + 1}")
+            job = job_plans.new_job(server, kind, VacuumOptions(), "ada")
+            request = job_plans.JobRequest(job, [str(TableKey(*oids))])
+            first, second = [await job_previews.preview(console, server, request) for _ in range(2)]
+            assert first.notes == [
+                f"public.t{n} has just been renamed to public.t{n + 1}.",
+                f"public.p{n} has just been renamed to public.p{n + 1}.",
+                *second.notes,
+            ]
+
+    with contextlib.closing(Store.of_file(tmp_path / "store.db")) as store:
+        asyncio.run(rename_and_preview(Console(store, Vault(["A" * 43 + "="]), 1, None)))

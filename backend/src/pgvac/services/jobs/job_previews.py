@@ -12,7 +12,7 @@ from pgvac.domain.jobs.shell_commands import shell_command
 from pgvac.domain.problems import Conflict, Reason
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Server, require_capabilities
-from pgvac.domain.tables.tables import Table, TableRef
+from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.words import duration, size
 from pgvac.monitored import commands
 from pgvac.monitored.connection import connect
@@ -26,6 +26,8 @@ from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep
 from pgvac.services.jobs.queue import throttle_database
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
+from pgvac.services.tables.affected_tables import find_affected_tables
+from pgvac.store.db.engine import Store
 from pgvac.store.horizon import activity
 from pgvac.store.tables import databases, tables
 
@@ -62,12 +64,14 @@ class JobPreview:
     """A digest of the tables and indexes shown. A request that repeats it is refused if they have changed."""
 
 
-def _rename_notes(requested: Sequence[Table], planned: Sequence[PlannedStep]) -> Iterator[str]:
-    old_refs = {table.key: table.ref for table in requested}
-    for step in planned:
-        new = step.table.ref
-        if (old := old_refs.get(step.table.key, new)) != new:
-            yield f"{old.schema}.{old.name} has just been renamed to {new.schema}.{new.name}."
+async def _stored_names(store: Store, server: Server, table_ids: Sequence[str]) -> dict[TableKey, str]:
+    """Returns the names of these tables and of their children, as of the latest sweep."""
+    names: dict[TableKey, str] = {}
+    for table_id in table_ids:
+        table, _database = await store.read(tables.get, server.id, table_id)
+        family = await find_affected_tables(store, server, table, only=False)
+        names |= {member.key: f"{member.schema}.{member.name}" for member in (table, *family.children)}
+    return names
 
 
 def _horizon_notes(handler: JobHandler, planned: Sequence[PlannedStep], state: ActivityState) -> Iterator[str | None]:
@@ -123,11 +127,16 @@ async def _read_scripts(
 async def preview(console: Console, server: Server, request: JobRequest) -> JobPreview:
     job, capabilities = request.job, require_capabilities(server)
     handler = checked_handler(job.kind, job.options, capabilities)
-    requested = [(await console.store.read(tables.get, server.id, table_id))[0] for table_id in request.table_ids]
+    old_names = await _stored_names(console.store, server, request.table_ids)
     planned = await plan_current_steps(console, server, handler, request)
+    new_names = await _stored_names(console.store, server, request.table_ids)
     sql, targets = await _read_scripts(console, server, handler, planned)
 
-    notes: list[str | None] = [*_rename_notes(requested, planned)]
+    notes: list[str | None] = [
+        f"{old_names[key]} has just been renamed to {name}."
+        for key, name in new_names.items()
+        if old_names.get(key, name) != name
+    ]
     notes += [
         f'Role "{target.role}" may not {job.kind} {target.ref.schema}.{target.ref.name}, so it will be skipped.'
         for target in targets
