@@ -224,6 +224,24 @@ def test_the_server_accepts_every_option_that_it_has(pg, console, name, options,
         assert (job["state"], clause in job["steps"][0]["sql"]) == ("succeeded", True)
 
 
+def test_a_role_that_may_only_connect_can_update_the_databases_xid_age(new_pg, new_console):
+    pg = new_pg("stock", autovacuum="off")
+    pg.sql("CREATE TABLE t ()")
+    pg.admin("CREATE ROLE guest LOGIN", "REVOKE ALL ON DATABASE app FROM PUBLIC")
+    pg.admin("GRANT CONNECT ON DATABASE app TO guest, watcher")
+    pg.admin("REVOKE ALL ON SCHEMA public FROM PUBLIC", "VACUUM (FREEZE, SKIP_DATABASE_STATS)", database="app")
+    age = "SELECT age(datfrozenxid) FROM pg_database WHERE datname = 'app'"
+    assert pg.value(age) > 0
+
+    console = new_console(pg.dsn(user="watcher"), "--action-dsn", pg.dsn(user="guest"), "--allow-actions").ready()
+    table = console.table("t")
+    plan = console.submit(table, path="/jobs/preview", only_database_stats=True).json()
+    assert (plan["privilege"], plan["obstacle"], plan["notes"]) == ("CONNECT on the database", None, [])
+    assert console.run_job(table)["state"] == "skipped"
+    assert console.run_job(table, only_database_stats=True)["state"] == "succeeded"
+    assert pg.value(age) == 0
+
+
 @pytest.mark.parametrize(
     "options", [{"parallel": -1}, {"cost_limit": 0}, {"cost_delay_ms": 101}, {"sql": "DROP TABLE t"}]
 )
