@@ -1,4 +1,6 @@
-"""Generates the SQL of every action, so that what pgvac offers for copying cannot differ from what it sends.
+"""Generates the SQL of jobs, changes and findings, so that what pgvac shows cannot differ from what it sends.
+
+A hint that pgvac never sends, such as a GRANT, is written beside the check that finds the need for it.
 
 A `relation`, `index` or `role` argument is already quoted. Names of options and settings come from closed lists.
 
