@@ -12,7 +12,7 @@ from pgvac.domain.alerts.alert_routes import AlertRoute
 from pgvac.domain.alerts.alerts import ALERT_RULES, AlertCondition
 from pgvac.domain.problems import Unavailable
 from pgvac.domain.servers.servers import Server
-from pgvac.integrations import trust
+from pgvac.integrations import clients
 from pgvac.integrations.secrets import Vault
 from pgvac.loops.alerts import delivery
 from pgvac.services.alerts import alert_routes as route_service
@@ -68,9 +68,9 @@ def alert_for(tmp_path, monkeypatch):
 def mailbox(tmp_path, monkeypatch):
     with contextlib.closing(Mailbox(tmp_path)) as server:
         monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
-        trust._default_context.cache_clear()
+        clients._default_context.cache_clear()
         yield server
-        trust._default_context.cache_clear()
+        clients._default_context.cache_clear()
 
 
 def progress(deliveries):
