@@ -13,8 +13,10 @@ from bench import traces
 from bench.estimates import estimates_of
 from pgvac.domain.runs.estimate import forecast
 from pgvac.domain.runs.estimate.accuracy import accuracy_of, score_of
+from pgvac.domain.runs.estimate.effort import heap_effort
 from pgvac.domain.runs.estimate.forecast import MAX_KEPT_ESTIMATES, Estimate, predict
-from pgvac.domain.runs.estimate.inputs import IndexInputs
+from pgvac.domain.runs.estimate.index_effort import index_pass
+from pgvac.domain.runs.estimate.inputs import IndexInputs, inputs_for
 from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.runs.estimate.pace import Precedent, precedent_from, with_relative_costs
 from pgvac.domain.runs.progress import VacuumProcess
@@ -101,3 +103,15 @@ def test_any_table_and_any_counters_give_a_sound_estimate(trace, pages, rows, de
     for remaining in (each.outlook.remaining for each in results):
         assert 0 <= remaining.low <= remaining.likely <= remaining.high < math.inf
     assert all(before.share <= after.share < 1 for before, after in pairwise(results))
+
+
+@pytest.mark.parametrize(
+    ("flavour", "automatic", "gain"), [("stock", False, 4), ("patched", False, 4), ("patched", True, 1)]
+)
+def test_workers_shorten_the_predicted_sleep_only_in_a_manual_vacuums_index_passes(flavour, automatic, gain):
+    trace = next(trace for trace in TRACES if trace.name.startswith(flavour))
+    inputs = inputs_for(trace.table, trace.reading, trace.capabilities, automatic=automatic)
+    equal_indexes = tuple(IndexInputs(oid, "hash", 1000) for oid in range(4))
+    alone, parallel = (replace(inputs, indexes=equal_indexes, index_workers=n, heap_workers=n) for n in (0, 3))
+    assert index_pass(alone, 10_000, 0).units == pytest.approx(index_pass(parallel, 10_000, 0).units * gain)
+    assert heap_effort(alone, "scan", 1000, 10_000).units == heap_effort(parallel, "scan", 1000, 10_000).units

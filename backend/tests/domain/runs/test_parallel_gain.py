@@ -5,6 +5,7 @@ import pytest
 from pgvac.domain.changes.throttle import CostOverride, caution
 from pgvac.domain.runs.parallel_gain import parallel_gain
 from pgvac.domain.runs.progress import WAITING, Cost
+from pgvac.domain.runs.slowness import slowness_of
 from tests.domain.runs.builders import INDEXES, SCAN, recorded_run
 
 
@@ -32,13 +33,21 @@ def test_workers_on_the_heap_add_to_the_gain_as_far_as_the_cost_limit_allows():
     assert parallel_gain([autovacuum(90, [5, 5], asleep=0.8)], 1, 1).most_speedup == pytest.approx(1.25)
 
 
+@pytest.mark.parametrize("asleep", [0.58, 0.92])
+def test_the_card_and_the_predicted_gain_give_a_sleeping_autovacuum_the_same_bound(asleep):
+    run = autovacuum(20, [20, 20, 20, 20], asleep=asleep, indexes=4)
+    saved = 1 - 1 / parallel_gain([run], 3, 3).most_speedup
+    assert saved == pytest.approx(1 - asleep)
+    assert f"at most {saved:.0%} of the time" in slowness_of(run).workers_note
+
+
 def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():
     run = recorded_run([(SCAN, 45), (WAITING, 45), (INDEXES, 5, 1), (INDEXES, 5, 2)], [(SCAN, 90)], index_passes=1)
     assert parallel_gain([run], 1, 0).most_speedup == pytest.approx(100 / 95)
 
 
 def test_a_run_that_is_not_typical_is_no_basis():
-    untypical = {"cost_overridden": True}, {"index_passes": 0}, {"outcome": "cancelled"}
+    untypical = {"cost_overridden": True}, {"index_passes": 0}, {"outcome": "cancelled"}, {"started_by": "manual"}
     assert parallel_gain([autovacuum(1, [1, 1], **record) for record in untypical], 1, 0) is None
 
 

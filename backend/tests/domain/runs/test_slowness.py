@@ -110,9 +110,8 @@ def test_an_index_is_the_bottleneck_when_it_clearly_outlasts_the_others(seconds,
 @pytest.mark.parametrize(
     ("run", "reason"),
     [
-        (waiting(ASLEEP, ASLEEP, None), "share one cost limit"),
         (waiting(ASLEEP, None), None),
-        (waiting(None, None, started_by="autovacuum"), "On a stock server"),
+        (waiting(None, None, started_by="autovacuum"), "On a stock server before PostgreSQL 19"),
         (waiting(None, None, indexes=1), "would not help: each index already has a process"),
         (waiting(None, None, indexes=1, server_run_id=7), "would not shorten the index passes: each index"),
         (waiting(None, None, indexes=0), "the table has no index"),
@@ -122,6 +121,39 @@ def test_an_index_is_the_bottleneck_when_it_clearly_outlasts_the_others(seconds,
 def test_it_says_when_more_workers_would_not_help(run, reason):
     note = slowness_of(run).workers_note
     assert reason in note if reason else note is None
+
+
+PATCHED = {"server_run_id": 7}
+OWN_LIMITS = "could shorten its sleep, but only in the index phases"
+
+
+@pytest.mark.parametrize(
+    ("changes", "note"),
+    [
+        ({}, OWN_LIMITS),
+        (PATCHED, OWN_LIMITS),
+        ({"indexes": 1}, "would not help: each index already has a process."),
+        ({"indexes": 0}, "would not help: the table has no index."),
+        (PATCHED | {"indexes": 1}, "at most 25% of the time: each index already has a process, and workers on the"),
+        (PATCHED | {"indexes": 0}, "at most 25% of the time: the table has no index, and workers on the heap share"),
+        ({"started_by": "autovacuum"}, "autovacuum cannot use parallel workers"),
+        (PATCHED | {"started_by": "autovacuum"}, "at most 25% of the time, because they share autovacuum's cost limit"),
+    ],
+)
+def test_workers_shorten_the_sleep_only_in_the_index_phases_of_a_manual_vacuum(changes, note):
+    assert note in slowness_of(waiting(ASLEEP, ASLEEP, ASLEEP, None, **changes)).workers_note
+
+
+def test_sleep_does_not_limit_workers_once_the_delay_is_off():
+    run = waiting(ASLEEP, ASLEEP, started_by="autovacuum", cost=Cost(0, 200, "override"), **PATCHED)
+    assert slowness_of(run).workers_note is None
+
+
+def test_nothing_is_claimed_of_a_stock_autovacuum_that_has_a_worker():
+    processes = (VacuumProcess(pid, INDEXES, wait_event=ASLEEP) for pid in (1, 2))
+    sample = progress(*processes, started_by="autovacuum")
+    slowness = slowness_of(with_names(sampled_run((second, sample) for second in range(3)), the_table(3)))
+    assert (slowness.verdict.cause, slowness.workers_note) == ("throttle", None)
 
 
 def test_a_run_that_removed_nothing_blames_the_xmin_horizon():

@@ -58,7 +58,10 @@ def _seconds_saved_on_heap(run: Run, workers: int) -> float:
 
 
 def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) -> ParallelGain | None:
-    """Judges by the latest typical run. Workers divide the work, but cannot split an index or exceed the cost limit."""
+    """Judges by the latest typical autovacuum of a patched server, whose workers share its cost limit.
+
+    A manual vacuum is no basis, since each of its index workers can spend the whole limit.
+    """
     run = next(filter(_is_typical_autovacuum, newest_first), None)
     if run is None or run.ended_at is None:
         return None

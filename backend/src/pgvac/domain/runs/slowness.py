@@ -44,7 +44,7 @@ class Slowness:
     last_index: str | None
     """This index outlasts the others, and so decides when a parallel index pass ends."""
     workers_note: str | None
-    """If more parallel workers would not help, this says why."""
+    """If the indexes or the cost-based delay limit what more parallel workers could gain, this says how."""
     horizon: Reason | None
     """This is set if the run removed nothing because the xmin horizon was held back."""
 
@@ -209,21 +209,45 @@ def _bottleneck_index(run: Run) -> Index | None:
     return None
 
 
-def _why_workers_would_not_help(run: Run, parts: dict[TimePart, float], bottleneck: Index | None) -> str | None:
-    if parts.get("throttle", 0) > run.seconds / 2 and not _delay_is_off_now(run):
-        return "More parallel workers would not help, because they share one cost limit."
+def _why_indexes_need_no_more_workers(run: Run, bottleneck: Index | None) -> str | None:
+    if bottleneck:
+        return f"{bottleneck.name} takes the longest, and an index cannot be split"
+    if not run.indexes:
+        return "the table has no index"
+    return "each index already has a process" if len(run.indexes) <= len(run.lanes) else None
+
+
+def _workers_note(run: Run, asleep_s: float, bottleneck: Index | None) -> str | None:
+    """In a manual vacuum's index phases, each process sleeps for its own work, and those sleeps overlap.
+
+    In the patched server's autovacuum and heap phases they sleep in turn, so workers can save only the time awake.
+    """
     if run.relation is None or not run.lanes[0].spans:
         return None
     patched = bool(run.progress.server_run_id)
-    if run.automatic and not patched:
-        return "On a stock server, autovacuum cannot use parallel workers. A manual VACUUM can, for its indexes."
+    if run.automatic and not patched and not run.workers_launched:
+        return (
+            "On a stock server before PostgreSQL 19, autovacuum cannot use parallel workers."
+            " A manual VACUUM can, for its indexes."
+        )
+    index_reason = _why_indexes_need_no_more_workers(run, bottleneck)
+    if index_reason and not patched:
+        return f"More parallel workers would not help: {index_reason}."
+    if asleep_s > run.seconds / 2 and not _delay_is_off_now(run):
+        bound = f"More parallel workers could save at most {max(1 - asleep_s / run.seconds, 0):.0%} of the time"
+        if patched and run.automatic:
+            return f"{bound}, because they share autovacuum's cost limit."
+        if index_reason:
+            return f"{bound}: {index_reason}, and workers on the heap share one cost limit."
+        if not run.automatic:
+            return (
+                "More parallel workers could shorten its sleep, but only in the index phases."
+                " Up to PostgreSQL 18, each process there can spend the whole cost limit."
+            )
     # On a patched server they could still share the heap.
-    claim = "More parallel workers would not " + ("shorten the index passes" if patched else "help")
-    if bottleneck:
-        return f"{claim}: {bottleneck.name} takes the longest, and an index cannot be split."
-    if not run.indexes:
-        return None if patched else f"{claim}: the table has no index."
-    return f"{claim}: each index already has a process." if len(run.indexes) <= len(run.lanes) else None
+    if index_reason and run.indexes:
+        return f"More parallel workers would not shorten the index passes: {index_reason}."
+    return None
 
 
 def _held_horizon(run: Run) -> Reason | None:
@@ -240,6 +264,6 @@ def slowness_of(run: Run) -> Slowness | None:
     if run.progress.kind != "vacuum" or not run.timed or run.outcome == "skipped":
         return None
     parts, bottleneck = _split_time(run), _bottleneck_index(run)
-    workers_note = _why_workers_would_not_help(run, parts, bottleneck)
+    workers_note = _workers_note(run, parts.get("throttle", 0), bottleneck)
     verdict = _verdict(run, parts, workers_could_help=workers_note is None)
     return Slowness(parts, verdict, bottleneck.name if bottleneck else None, workers_note, _held_horizon(run))
