@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx2
 
@@ -29,6 +29,10 @@ def until(condition: Callable[[], T | None], timeout_s: float = 600, pause_s: fl
             raise TimeoutError
         time.sleep(pause_s)
     return result
+
+
+def all_swept(server: dict[str, Any]) -> bool:
+    return bool(server["databases"]) and all(database["swept_at"] for database in server["databases"])
 
 
 def _listens(port: int) -> bool:

@@ -16,7 +16,7 @@ from cryptography.fernet import Fernet
 from psycopg.conninfo import make_conninfo
 
 from bench import many_tables
-from bench.console import console, until
+from bench.console import all_swept, console, until
 from bench.measures import cpu_seconds, memory_mb, say
 from pgvac.demo.cluster import Cluster
 
@@ -67,11 +67,7 @@ def many_servers(clusters: list[Cluster], seconds: int) -> None:
         began = time.monotonic()
         for cluster in clusters:
             _register(api, cluster, 10)
-        until(
-            lambda: all(s["findings"] and all(d["swept_at"] for d in s["databases"]) for s in _servers(api)),
-            timeout_s=150,
-            pause_s=1,
-        )
+        until(lambda: all(s["findings"] and all_swept(s) for s in _servers(api)), timeout_s=150, pause_s=1)
         say("all read and diagnosed after", f"{time.monotonic() - began:.0f} s")
         for hung in (None, clusters[0]):
             with _frozen(hung) if hung else contextlib.nullcontext():

@@ -17,7 +17,7 @@ from pathlib import Path
 import httpx2
 import psycopg
 
-from bench.console import console
+from bench.console import all_swept, console, until
 from pgvac.demo.cluster import Cluster
 
 LAG = "SELECT coalesce(max(pg_current_wal_insert_lsn() - replay_lsn), -1)::int8 FROM pg_stat_replication"
@@ -61,6 +61,7 @@ def run_job(
     while not 0 <= fetch_int(conn, LAG) < MB / 10:
         time.sleep(0.1)
     base = f"/servers/{client.get('/servers').json()['items'][0]['id']}"
+    until(lambda: all_swept(client.get(base).json()))
     client.post(f"{base}/refresh").raise_for_status()
     [table] = client.get(f"{base}/tables", params={"search": "public.t"}).json()["items"]
     body = {

@@ -19,7 +19,8 @@ from pathlib import Path
 
 import httpx2
 
-from bench.console import console
+from bench.console import all_swept, console, until
+from bench.measures import memory_mb
 from pgvac.demo.cluster import Cluster
 
 SETTINGS = {
@@ -51,15 +52,12 @@ def write_log(cluster: Cluster, path: Path, size: float) -> int:
 
 
 def upload(client: httpx2.Client, path: Path) -> tuple[dict[str, dict[str, int]], float]:
-    while True:
-        with contextlib.suppress(httpx2.ConnectError):
-            [server] = client.get("/servers").json()["items"]
-            if server["databases"] and all(database["swept_at"] for database in server["databases"]):
-                break
-        time.sleep(0.2)
+    [server] = client.get("/servers").json()["items"]
+    base = f"/servers/{server['id']}"
+    until(lambda: all_swept(client.get(base).json()), pause_s=0.2)
     began = time.monotonic()
     with path.open("rb") as log:
-        response = client.post(f"/servers/{server['id']}/logs", content=iter(lambda: log.read(1 << 20), b""))
+        response = client.post(f"{base}/logs", content=iter(lambda: log.read(1 << 20), b""))
     return response.raise_for_status().json(), time.monotonic() - began
 
 
@@ -68,8 +66,8 @@ def children_of(pid: int) -> list[int]:
 
 
 def peak_mb(pid: int) -> float:
-    with contextlib.suppress(OSError, IndexError):
-        return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    with contextlib.suppress(OSError, ValueError):  # A child may have just exited.
+        return memory_mb(pid)
     return 0
 
 

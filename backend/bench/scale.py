@@ -16,7 +16,7 @@ import httpx2
 import psycopg
 
 from bench import dashboards, history, many_tables
-from bench.console import console, until
+from bench.console import all_swept, console, until
 from bench.measures import cpu_seconds, memory_mb, p95, say, timed
 from pgvac.demo.cluster import Cluster, free_port
 
@@ -98,10 +98,7 @@ def measure(bindir: Path, tables: int, partitions: int, parts: list[str], folder
             api.get("/servers")
             began = time.monotonic()
             base = "/servers/" + api.post("/servers", json={"dsn": many_tables.watcher_dsn(cluster)}).json()["id"]
-            until(
-                lambda: all(d["swept_at"] for d in api.get(base).json()["databases"] or [{"swept_at": None}]),
-                pause_s=0.2,
-            )
+            until(lambda: all_swept(api.get(base).json()), pause_s=0.2)
             swept_s = time.monotonic() - began
             until(lambda: '"stale"' in api.get(f"{base}/findings").text, pause_s=0.2)
             say("first sweep; first findings", f"{swept_s:.1f} s; {time.monotonic() - began:.1f} s")

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx2
 import psycopg
 
-from bench.console import console
+from bench.console import all_swept, console, until
 from pgvac.demo.cluster import Cluster
 
 SETTINGS = {"fsync": "off", "autovacuum_naptime": "1s", "autovacuum_max_workers": 6, "shared_buffers": "512MB"}
@@ -78,13 +78,11 @@ def autovacuum_counts(conn: psycopg.Connection) -> dict[str, int]:
 
 def sweep(client: httpx2.Client) -> tuple[str, dict[str, dict[str, object]]]:
     """Has the console read the tables. Returns the server's path in the API, and the tables by name."""
-    while True:
-        with contextlib.suppress(httpx2.ConnectError):
-            base = f"/servers/{client.get('/servers').json()['items'][0]['id']}"
-            client.post(f"{base}/refresh").raise_for_status()
-            if tables := client.get(f"{base}/tables", params={"system": False}).json()["items"]:
-                return base, {table["name"]: table for table in tables}
-        time.sleep(0.2)
+    base = f"/servers/{client.get('/servers').json()['items'][0]['id']}"
+    until(lambda: all_swept(client.get(base).json()), pause_s=0.2)
+    client.post(f"{base}/refresh").raise_for_status()
+    tables = client.get(f"{base}/tables", params={"system": False}).json()["items"]
+    return base, {table["name"]: table for table in tables}
 
 
 def main() -> None:

@@ -12,18 +12,13 @@ from pathlib import Path
 
 import psycopg
 
-from bench.console import console
+from bench.console import console, until
 from bench.measures import cpu_seconds
 from pgvac.demo.cluster import Cluster
 
 
 def wait_for(conn: psycopg.Connection, query: bytes) -> int:
-    deadline = time.monotonic() + 60
-    while not (row := conn.execute(query).fetchone()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(query)
-        time.sleep(0.1)
-    return int(row[0])
+    return int(until(lambda: conn.execute(query).fetchone(), timeout_s=60, pause_s=0.1)[0])
 
 
 def load(cluster: Cluster, tables: int) -> None:
