@@ -1,13 +1,12 @@
 """Subscriptions: how far behind they are, and what their apply workers are doing."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from fastapi import APIRouter
 
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
-from pgvac.api.http.shapes import Page
+from pgvac.api.http.shapes import Page, Private
 from pgvac.api.replication.slots import SlotView, slot_view
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.apply_lanes import ApplyLane, ApplySlice
@@ -15,11 +14,10 @@ from pgvac.domain.replication.fallbacks import explain_fallback
 from pgvac.domain.replication.health import SubscriptionHealth, subscription_health
 from pgvac.domain.replication.replication import (
     ApplyPool,
-    ApplyRole,
     ApplyState,
     Fallback,
-    RemoteTransaction,
     Subscription,
+    SubscriptionWorker,
     lsn_of,
 )
 from pgvac.domain.replication.replication_state import ReplicationState
@@ -36,7 +34,6 @@ router = APIRouter(prefix="/servers/{server_id}", tags=["replication"])
 _PUBLISHER_NOT_MONITORED = Reason(
     "Only the publisher knows how much is left to send.", "Add it to pgvac to see the lag."
 )
-_TablesByOid = Mapping[int | None, TableRef]
 
 
 @dataclass(frozen=True)
@@ -46,16 +43,11 @@ class Publisher:
     slot: SlotView
 
 
-@dataclass(frozen=True)
-class ApplyProcess:
-    pid: int
-    role: ApplyRole
-    """`pool` is a worker of the apply pool, `streaming` applies streamed transactions, and `sync` copies a table."""
-    state: ApplyState | None
-    """Null if the monitoring role may not see it."""
+@dataclass(frozen=True, kw_only=True)
+class ApplyProcess(SubscriptionWorker):
+    relid: Private[int | None]
+    spent_s: Private[dict[ApplyState, float] | None]
     table: TableRef | None
-    waiting_for_pid: int | None
-    transaction: RemoteTransaction | None
     measured: bool
     """True if the slices give the time spent in each state. Otherwise they give the state at each sample."""
     busy_fraction: float | None
@@ -64,16 +56,12 @@ class ApplyProcess:
 
 
 @dataclass(frozen=True)
-class FallbackView:
+class FallbackView(Fallback):
     """Counts the transactions that were not applied in parallel, for one reason and table."""
 
-    reason: str
+    relid: Private[int | None]
     explanation: Reason
     table: TableRef | None
-    serial: bool
-    """True if the leader applied the transactions. Otherwise pool workers did, one at a time for this table."""
-    transactions: int
-    last_at: datetime
 
 
 @dataclass(frozen=True)
@@ -133,30 +121,15 @@ async def _find_publisher(store: Store, subscription: Subscription) -> Publisher
     return publisher
 
 
-def _process_view(lane: ApplyLane, tables_by_oid: _TablesByOid) -> ApplyProcess:
-    process = lane.process
+def _process_view(lane: ApplyLane, table: TableRef | None) -> ApplyProcess:
+    measured = lane.process.spent_s is not None
     return ApplyProcess(
-        pid=process.pid,
-        role=process.role,
-        state=process.state,
-        table=tables_by_oid.get(process.relid),
-        waiting_for_pid=process.waiting_for_pid,
-        transaction=process.transaction,
-        measured=process.spent_s is not None,
-        busy_fraction=lane.busy_fraction,
-        slices=lane.slices,
+        **vars(lane.process), table=table, measured=measured, busy_fraction=lane.busy_fraction, slices=lane.slices
     )
 
 
-def _fallback_view(fallback: Fallback, tables_by_oid: _TablesByOid) -> FallbackView:
-    return FallbackView(
-        reason=fallback.reason,
-        explanation=explain_fallback(fallback.reason),
-        table=tables_by_oid.get(fallback.relid),
-        serial=fallback.serial,
-        transactions=fallback.transactions,
-        last_at=fallback.last_at,
-    )
+def _fallback_view(fallback: Fallback, table: TableRef | None) -> FallbackView:
+    return FallbackView(**vars(fallback), explanation=explain_fallback(fallback.reason), table=table)
 
 
 async def _subscription_view(
@@ -168,9 +141,8 @@ async def _subscription_view(
     oids = {lane.process.relid for lane in lanes} | {fallback.relid for fallback in fallbacks}
     cluster = await store.read(servers.cluster, server_id)
     keys = [TableKey(subscription.database_oid, oid, cluster) for oid in oids if oid]
-    tables_by_oid: _TablesByOid = {
-        key.oid: table.ref for key, table in (await store.read(tables.by_key, server_id, keys)).items()
-    }
+    known_tables = await store.read(tables.by_key, server_id, keys)
+    tables_by_oid: dict[int | None, TableRef] = {key.oid: table.ref for key, table in known_tables.items()}
     publisher_or_reason = await _find_publisher(store, subscription)
     publisher = publisher_or_reason if isinstance(publisher_or_reason, Publisher) else None
     return SubscriptionView(
@@ -190,9 +162,9 @@ async def _subscription_view(
         conflicts=subscription.conflicts,
         table_count=subscribed.count if subscribed else None,
         unready_table_count=subscribed.unready if subscribed else None,
-        processes=[_process_view(lane, tables_by_oid) for lane in lanes],
+        processes=[_process_view(lane, tables_by_oid.get(lane.process.relid)) for lane in lanes],
         pool=pool_sample.pool if pool_sample else None,
-        fallbacks=[_fallback_view(fallback, tables_by_oid) for fallback in fallbacks],
+        fallbacks=[_fallback_view(fallback, tables_by_oid.get(fallback.relid)) for fallback in fallbacks],
     )
 
 

@@ -25,9 +25,8 @@ async def _filter(
     if since and until and until <= since:
         raise Invalid("until must be later than since.", "Swap the two times.")
     automatic = None if started_by is None else started_by == "autovacuum"
-    return RunCriteria(
-        kind or ("vacuum", "vacuum_full"), table_id, job_id, outcome, automatic, search, min_seconds, since, until
-    )
+    kinds = kind or RunCriteria.kinds
+    return RunCriteria(kinds, table_id, job_id, outcome, automatic, search, min_seconds, since, until)
 
 
 RunFilter = Annotated[RunCriteria, Depends(_filter)]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from pgvac.api.http.shapes import Private
 from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.runs.estimate.position import STAGES, Stage
 from pgvac.domain.runs.lanes import Span, seconds_by_phase
@@ -19,18 +20,12 @@ from pgvac.services.console import Console
 from pgvac.store.tables import tables
 
 
-@dataclass(frozen=True)
-class ProcessView:
+@dataclass(frozen=True, kw_only=True)
+class ProcessView(VacuumProcess):
     """The leader, or one parallel worker."""
 
-    pid: int
-    phase: str
+    since: Private[datetime | None]
     index: str | None
-    index_oid: int | None
-    blocks_done: int | None
-    blocks_total: int | None
-    delay_ms: float | None
-    wait_event: str | None
     blocked_by: Blocker | None
     """The process is waiting for a lock or a buffer pin that another session holds."""
 
@@ -152,17 +147,8 @@ def _unsampled_indexes(run: Run) -> int:
 
 
 def _process_view(process: VacuumProcess, run: Run) -> ProcessView:
-    return ProcessView(
-        pid=process.pid,
-        phase=process.phase,
-        index=next((index.name for index in run.indexes if index.oid == process.index_oid), None),
-        index_oid=process.index_oid,
-        blocks_done=process.blocks_done,
-        blocks_total=process.blocks_total,
-        delay_ms=process.delay_ms,
-        wait_event=process.wait_event,
-        blocked_by=blocker_of(process.wait_event),
-    )
+    index = next((index.name for index in run.indexes if index.oid == process.index_oid), None)
+    return ProcessView(**vars(process), index=index, blocked_by=blocker_of(process.wait_event))
 
 
 def run_view(run: Run) -> RunView:

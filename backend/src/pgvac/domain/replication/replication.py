@@ -7,7 +7,6 @@ from typing import Literal
 from pgvac.domain.problems import Reason
 
 ApplyRole = Literal["leader", "pool", "streaming", "sync"]
-"""`pool` is a worker of the patched server's apply pool, `streaming` a parallel apply worker, `sync` a table copy."""
 ApplyState = Literal[
     "idle", "applying", "dispatching", "dependency wait", "commit wait", "lock wait", "waiting for workers"
 ]
@@ -57,8 +56,9 @@ class RemoteTransaction:
 class SubscriptionWorker:
     pid: int
     role: ApplyRole
+    """`pool` is a worker of the apply pool, `streaming` applies streamed transactions, and `sync` copies a table."""
     state: ApplyState | None
-    """None if the monitoring role may not see the worker's wait event."""
+    """Null if the monitoring role may not see the worker's wait event."""
     relid: int | None = None
     waiting_for_pid: int | None = None
     transaction: RemoteTransaction | None = None
@@ -73,6 +73,7 @@ class Fallback:
     reason: str
     relid: int | None
     serial: bool
+    """True if the leader applied the transactions. Otherwise pool workers did, one at a time for this table."""
     transactions: int
     last_at: datetime
 

@@ -23,7 +23,7 @@ class VacuumProcess:
     index_oid: int | None = None
     blocks_done: int | None = None
     blocks_total: int | None = None
-    """This is also None while processes share the heap. `blocks_done` then counts only this process's blocks."""
+    """This is null while processes share the heap, and `blocks_done` then counts only this process's blocks."""
     delay_ms: float | None = None
     wait_event: str | None = None
 

@@ -1,7 +1,7 @@
 """Sums up the runs of a period in equal slices of time."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -22,16 +22,6 @@ class Slices:
     """The mean number of busy autovacuum workers, from runs of known duration. The filters do not apply."""
     most_slots: list[int]
     """The highest number of autovacuum workers that were busy at once."""
-
-
-@dataclass(frozen=True)
-class SliceCounts:
-    """The runs that ended in the slice with that number."""
-
-    number: int
-    runs: int
-    unfinished: int
-    automatic: int
 
 
 @dataclass(frozen=True)
@@ -64,13 +54,14 @@ def slice_seconds(period: Period, count: int) -> float:
     return max((period.ended_at - period.started_at).total_seconds(), 0.001) / count
 
 
-def sum_into_slices(ended: Iterable[SliceCounts], times: WorkerTimes, period: Period, count: int) -> Slices:
+def sum_into_slices(ended: Iterable[Sequence[int]], times: WorkerTimes, period: Period, count: int) -> Slices:
+    """Each row of `ended` has a slice's number, and its counts of all, unfinished and other automatic runs."""
     width_s = slice_seconds(period, count)
     automatic, manual, unfinished = ([0] * count for _ in range(3))
-    for counts in ended:
+    for slice_number, runs, unfinished_runs, automatic_runs in ended:
         # The period includes its last moment.
-        number = min(max(counts.number, 0), count - 1)
-        automatic[number] += counts.automatic
-        unfinished[number] += counts.unfinished
-        manual[number] += counts.runs - counts.automatic - counts.unfinished
+        number = min(max(slice_number, 0), count - 1)
+        automatic[number] += automatic_runs
+        unfinished[number] += unfinished_runs
+        manual[number] += runs - automatic_runs - unfinished_runs
     return Slices(width_s, automatic, manual, unfinished, *_busy_workers(times, width_s, count))

@@ -102,9 +102,8 @@ def _plan_heap(table: Table, requested: int, caps: Sequence[WorkerLimit], readin
 def plan_workers(table: Table, options: Mapping[str, str], reading: DatabaseReading) -> WorkerPlan | None:
     """Returns None if autovacuum cannot be parallel, or if the monitoring role's own value hides a setting."""
     settings = reading.settings
-    min_pages, max_parallel_workers = (
-        _server_value(settings, n) for n in ("min_parallel_index_scan_size", "max_parallel_workers")
-    )
+    min_pages = _server_value(settings, "min_parallel_index_scan_size")
+    max_parallel_workers = _server_value(settings, "max_parallel_workers")
     if MAX_WORKERS_SETTING not in settings or table.kind == "partitioned" or table.persistence == "temporary":
         return None
     if min_pages is None or max_parallel_workers is None:

@@ -123,7 +123,9 @@ class Collector:
                 await self._save_runs(capabilities, running, ended)
                 if clock_step:
                     await self._handle_clock_step(clock_step, database_names)
-                history_is_behind = await self._run_other_readers(session, capabilities)
+                history_is_behind = await self._history.read_if_due(session, self._running)
+                await self._activity.poll_if_due(session, capabilities, self._running)
+                await self._replication.poll_if_due(session, capabilities)
 
                 if previous_at is None:
                     self._watched_since = sample.at
@@ -136,13 +138,6 @@ class Collector:
                 period_s = BUSY_PERIOD_S if self._running else idle_period_s
                 if await edits.wait(0 if history_is_behind else began + period_s - time.monotonic()):
                     break
-
-    async def _run_other_readers(self, session: Session, capabilities: Capabilities) -> bool:
-        """Lends them the connection. Returns whether the history buffer has more to read at once."""
-        history_is_behind = await self._history.read_if_due(session, self._running)
-        await self._activity.poll_if_due(session, capabilities, self._running)
-        await self._replication.poll_if_due(session, capabilities)
-        return history_is_behind
 
     async def _read_sample(self, session: Session, capabilities: Capabilities) -> tuple[ProgressSample, timedelta]:
         """Also returns how far the server's clock was set forward since the previous sample."""

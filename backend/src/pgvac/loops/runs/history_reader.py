@@ -61,33 +61,21 @@ class HistoryReader:
         self._not_before = -math.inf
         self._sweep_requested_at: dict[int, float] = {}
         self._reading = asyncio.Lock()
-        self._behind = False
         self.error: Reason | None = None
 
     async def locate_extension(self, capabilities: Capabilities, dsn: str) -> None:
         """Decides where to read. Without pg_read_all_stats it waits, so that no run is missed before a grant."""
         location = None
         if capabilities.run_history and capabilities.sees_all_activity:
-            database = extension_database(
-                capabilities, await self._console.store.read(databases.of_server, self._lease.server_id)
-            )
-            location = (
-                _ExtensionLocation(
-                    database, None if capabilities.has_extension else dsn, capabilities.started_at, capabilities.cluster
-                )
-                if database
-                else None
-            )
+            all_databases = await self._console.store.read(databases.of_server, self._lease.server_id)
+            if database := extension_database(capabilities, all_databases):
+                visit_dsn = None if capabilities.has_extension else dsn
+                location = _ExtensionLocation(database, visit_dsn, capabilities.started_at, capabilities.cluster)
         if location != self._location:
             self._location, self._not_before, self.error = location, -math.inf, None
 
-    def _location_if_due(self, visiting: bool) -> _ExtensionLocation | None:
-        location = self._location
-        return (
-            location
-            if location and (location.dsn is not None) == visiting and time.monotonic() >= self._not_before
-            else None
-        )
+    def _location_if_due(self) -> _ExtensionLocation | None:
+        return self._location if time.monotonic() >= self._not_before else None
 
     def _note_failure(self, problem: Problem) -> None:
         self.error = Reason(f"The server's history buffer cannot be read: {problem}", problem.reason.hint)
@@ -96,32 +84,31 @@ class HistoryReader:
     async def read_if_due(self, session: Session, running: Collection[Run]) -> bool:
         """Reads a batch on the collector's connection, if the extension is there. Returns whether more is waiting."""
         self._running_ids = {run.progress.server_run_id for run in running}
-        if not (location := self._location_if_due(visiting=False)):
+        if not (location := self._location_if_due()) or location.dsn is not None:
             return False
         try:
             async with self._reading:
-                await self._read_batch(session, location)
+                return await self._read_batch(session, location)
         except ServerError as problem:
             self._note_failure(problem)
             return False
-        return self._behind
 
     async def visit(self) -> None:
         """Reads an extension in another database. It is a loop of its own, so a slow connection delays no sample."""
         while True:
-            if (location := self._location_if_due(visiting=True)) and location.dsn:
+            if (location := self._location_if_due()) and location.dsn is not None:
                 try:
                     visit_lock = self._console.short_connections[self._lease.server_id]
                     async with visit_lock, connect(location.dsn, database=location.database) as session, self._reading:
                         await require_extension(session, location.server_started_at)
-                        await self._read_batch(session, location)
-                        while self._behind:
-                            await self._read_batch(session, location)
+                        while await self._read_batch(session, location):
+                            pass
                 except Problem as problem:
                     self._note_failure(problem)
             await asyncio.sleep(_VISIT_PERIOD_S)
 
-    async def _read_batch(self, session: Session, location: _ExtensionLocation) -> None:
+    async def _read_batch(self, session: Session, location: _ExtensionLocation) -> bool:
+        """Returns whether more is waiting."""
         store, server_id = self._console.store, self._lease.server_id
         buffer = await read_history_buffer(session)
         self.error = None if buffer.max_runs else _SWITCHED_OFF
@@ -141,8 +128,8 @@ class HistoryReader:
             recorded = await read_records(session, location.cluster, cursor.seq, _RUNS_PER_BATCH)
             recorded = [run for run in recorded if run.seq <= buffer.last_seq]
         cursor, gaps = move_cursor(cursor, recorded)
-        self._behind = cursor.seq < buffer.last_seq or cursor.span_seq < buffer.last_span_seq
-        if buffer.max_runs and not self._behind:
+        behind = cursor.seq < buffer.last_seq or cursor.span_seq < buffer.last_span_seq
+        if buffer.max_runs and not behind:
             cursor = replace(cursor, complete_until=buffer.at)
 
         ended = await store.read(records.join_with_stored, server_id, recorded, self._spans) if recorded else []
@@ -163,6 +150,7 @@ class HistoryReader:
         if recorded:
             self._console.hub.announce("runs", server_id)
             self._request_sweeps(ended)
+        return behind
 
     async def _read_spans(self, session: Session, cursor: HistoryCursor, buffer: HistoryBuffer) -> HistoryCursor:
         if cursor.span_seq >= buffer.last_span_seq:

@@ -59,10 +59,9 @@ class LogTailer:
         # While a log is rotated by copying, two files have the same first line.
         longest = {file.fingerprint: file for file in sorted(files, key=lambda file: file.size)}
         for file in files:
-            if (
-                file is longest[file.fingerprint]
-                and (bytes_read := bytes_read_by_file.pop(file.fingerprint, 0)) != file.size
-            ):
+            if file is not longest[file.fingerprint]:
+                continue
+            if (bytes_read := bytes_read_by_file.pop(file.fingerprint, 0)) != file.size:
                 await self._import(file, bytes_read)
         if bytes_read_by_file and listing_complete:
             await self._store.write(log_files.forget, self._server_id, bytes_read_by_file)

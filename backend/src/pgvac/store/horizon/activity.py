@@ -45,10 +45,6 @@ def sealed_holder_columns(conn: Connection, past: PastHolder) -> dict[str, Any]:
     return {"document": _with_query(past, None), "sealed_query": seal(conn, past.holder.query)}
 
 
-def _unseal_holder(conn: Connection, document: PastHolder, sealed_query: str | None) -> PastHolder:
-    return _with_query(document, unseal(conn, sealed_query))
-
-
 def _record_holders(conn: Connection, server_id: str, activity: ActivityState) -> None:
     if not (holders := lasting_holders(find_holders(activity), activity.snapshot)[:_MAX_HOLDERS_PER_SNAPSHOT]):
         return
@@ -62,7 +58,7 @@ def _record_holders(conn: Connection, server_id: str, activity: ActivityState) -
         stored = ongoing.get(holder.id)
         longest, seconds = holder, (at - holder.since).total_seconds()
         if stored and stored.seconds > seconds:
-            longest, seconds = _unseal_holder(conn, stored.document, stored.sealed_query).holder, stored.seconds
+            longest, seconds = replace(stored.document.holder, query=unseal(conn, stored.sealed_query)), stored.seconds
         rows.append(
             {
                 "server_id": server_id,
@@ -109,7 +105,7 @@ def past_holders(
     if database_oid is not None:
         query = query.where(or_(holds.c.database_oid.is_(None), holds.c.database_oid == database_oid))
     page = query.order_by(holds.c.seconds.desc(), holds.c.holder_id, holds.c.first_seen_at).limit(limit).offset(offset)
-    return [_unseal_holder(conn, *row) for row in conn.execute(page)], count(conn, query)
+    return [_with_query(past, unseal(conn, sealed)) for past, sealed in conn.execute(page)], count(conn, query)
 
 
 def expire(conn: Connection, before: datetime) -> None:

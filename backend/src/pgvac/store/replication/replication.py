@@ -35,9 +35,8 @@ def save(conn: Connection, lease: leases.Lease, state: ReplicationState) -> None
 
 
 def find(conn: Connection, server_id: str) -> ReplicationState | None:
-    state: ReplicationState | None = conn.scalar(
-        select(replications.c.document).where(replications.c.server_id == server_id)
-    )
+    query = select(replications.c.document).where(replications.c.server_id == server_id)
+    state: ReplicationState | None = conn.scalar(query)
     return state
 
 

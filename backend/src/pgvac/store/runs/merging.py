@@ -29,9 +29,8 @@ def lock_run_history(conn: Connection, server_id: str) -> None:
 
 
 def _search_period(ended: Sequence[Run]) -> tuple[datetime, datetime]:
-    return min(end_bounds(run)[0] for run in ended) - _STORED_END_MARGIN, max(
-        end_bounds(run)[1] for run in ended
-    ) + END_TOLERANCE
+    earliest, latest = zip(*map(end_bounds, ended), strict=True)
+    return min(earliest) - _STORED_END_MARGIN, max(latest) + END_TOLERANCE
 
 
 def _neighbours(conn: Connection, server_id: str, table_ids: Sequence[str], ended: Sequence[Run]) -> list[Run]:

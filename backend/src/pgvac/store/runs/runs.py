@@ -55,7 +55,7 @@ class RunCriteria:
         return clauses
 
 
-def search_name(run: Run) -> str:
+def _search_name(run: Run) -> str:
     named = (run.relation, run.relation.toast_of) if run.relation else ()
     return searchable(" ".join(f"{run.progress.database}.{part.schema}.{part.name}" for part in named if part))
 
@@ -79,7 +79,7 @@ def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[
         "ended_s": run.ended_at and run.ended_at.timestamp(),
         "seconds": run.seconds if run.timed else None,
         "automatic": run.automatic,
-        "search_name": search_name(run),
+        "search_name": _search_name(run),
         "estimated": bool(run.forecast and run.seconds >= _MIN_PRECEDENT_S),
         "score": _score(run),
         "log_key": run.log_key,
@@ -131,9 +131,8 @@ def filed_at(conn: Connection, run_ids: Collection[str]) -> dict[str, datetime]:
 
 def vacuum_fulls_since(conn: Connection, server_id: str, table_id: str, since: datetime) -> list[Run]:
     of_table = runs.c.server_id == server_id, runs.c.table_id == table_id, runs.c.kind == "vacuum_full"
-    return list(
-        conn.scalars(select(runs.c.document).where(*of_table, or_(runs.c.ended_at.is_(None), runs.c.ended_at >= since)))
-    )
+    recent = or_(runs.c.ended_at.is_(None), runs.c.ended_at >= since)
+    return list(conn.scalars(select(runs.c.document).where(*of_table, recent)))
 
 
 def list_ended(
@@ -145,9 +144,8 @@ def list_ended(
     ordered_ids = query.with_only_columns(runs.c.id).order_by(*by_duration, runs.c.ended_at.desc(), runs.c.id)
     ids = conn.scalars(ordered_ids.limit(limit).offset(offset)).all()
     runs_by_id = by_id(conn, ids)
-    return [runs_by_id[run_id] for run_id in ids if run_id in runs_by_id], count(
-        conn, query.with_only_columns(runs.c.kind)
-    )
+    total = count(conn, query.with_only_columns(runs.c.kind))
+    return [runs_by_id[run_id] for run_id in ids if run_id in runs_by_id], total
 
 
 def count_and_mean_seconds(conn: Connection, server_id: str, filters: RunCriteria) -> tuple[int, float | None]:

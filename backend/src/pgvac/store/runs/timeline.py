@@ -1,12 +1,13 @@
 """Sums up the runs of a period from an index alone, since there may be hundreds of thousands."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, cast, func, select
 
-from pgvac.domain.runs.timeline import SliceCounts, Slices, WorkerTimes, slice_seconds, sum_into_slices
+from pgvac.domain.runs.timeline import Slices, WorkerTimes, slice_seconds, sum_into_slices
 from pgvac.domain.tables.history import Period
 from pgvac.store.db.schema import runs
 from pgvac.store.runs import runs as run_rows
@@ -27,15 +28,13 @@ def _floor(conn: Connection, number: ColumnElement[float]) -> ColumnElement[int]
 
 def _counts_by_slice(
     conn: Connection, server_id: str, filters: RunCriteria, period: Period, count: int
-) -> list[SliceCounts]:
+) -> Sequence[Sequence[int]]:
     within = replace(filters, since=period.started_at, until=None).conditions(server_id)
-    number = _floor(conn, (runs.c.ended_s - period.started_at.timestamp()) / slice_seconds(period, count)).label(
-        "number"
-    )
+    number = _floor(conn, (runs.c.ended_s - period.started_at.timestamp()) / slice_seconds(period, count))
     unfinished = runs.c.outcome != "succeeded"
     sums = func.count(), func.count().filter(unfinished), func.count().filter(runs.c.automatic, unfinished.is_not(True))
-    query = select(number, *sums).where(*within, runs.c.ended_at <= period.ended_at).group_by("number")
-    return [SliceCounts(*row) for row in conn.execute(query)]
+    query = select(number.label("number"), *sums).where(*within, runs.c.ended_at <= period.ended_at)
+    return conn.execute(query.group_by("number")).all()
 
 
 def _worker_times(conn: Connection, server_id: str, period: Period) -> WorkerTimes:
@@ -55,15 +54,10 @@ def _worker_times(conn: Connection, server_id: str, period: Period) -> WorkerTim
 
 
 def of_table(conn: Connection, server_id: str, table_id: str, period: Period, count: int) -> Slices:
-    return sum_into_slices(
-        _counts_by_slice(conn, server_id, RunCriteria(table_id=table_id), period, count),
-        WorkerTimes([], []),
-        period,
-        count,
-    )
+    ended = _counts_by_slice(conn, server_id, RunCriteria(table_id=table_id), period, count)
+    return sum_into_slices(ended, WorkerTimes([], []), period, count)
 
 
 def read(conn: Connection, server_id: str, filters: RunCriteria, period: Period, count: int) -> Slices:
-    return sum_into_slices(
-        _counts_by_slice(conn, server_id, filters, period, count), _worker_times(conn, server_id, period), period, count
-    )
+    ended = _counts_by_slice(conn, server_id, filters, period, count)
+    return sum_into_slices(ended, _worker_times(conn, server_id, period), period, count)

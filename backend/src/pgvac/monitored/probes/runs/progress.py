@@ -40,20 +40,16 @@ _PARAM_NAMES = {
     "param16": "cost_source",
 }
 _OWN_HEAP_BLOCKS = {"scanning heap": "heap_blocks_scanned", "vacuuming heap": "heap_blocks_vacuumed"}
-_PHASES = dict(
-    enumerate(
-        (
-            "initializing",
-            "scanning heap",
-            "vacuuming indexes",
-            "vacuuming heap",
-            "cleaning up indexes",
-            "truncating heap",
-            "performing final cleanup",
-            WAITING,
-        )
-    )
-)
+_PHASES = {
+    0: "initializing",
+    1: "scanning heap",
+    2: "vacuuming indexes",
+    3: "vacuuming heap",
+    4: "cleaning up indexes",
+    5: "truncating heap",
+    6: "performing final cleanup",
+    7: WAITING,
+}
 
 
 def _timestamp(microseconds: int) -> datetime:
@@ -138,12 +134,9 @@ def _counters(row: Row, leader_params: Row | None, tracks_delay: bool) -> Counte
 
 
 def _cost(leader_params: Row | None) -> Cost | None:
-    source = _COST_SOURCES.get(leader_params["cost_source"]) if leader_params else None
-    return (
-        Cost(leader_params["cost_delay_ns"] / 1e6, leader_params["cost_limit"], source)
-        if leader_params and source
-        else None
-    )
+    if leader_params and (source := _COST_SOURCES.get(leader_params["cost_source"])):
+        return Cost(leader_params["cost_delay_ns"] / 1e6, leader_params["cost_limit"], source)
+    return None
 
 
 def _started_by(row: Row) -> str:
