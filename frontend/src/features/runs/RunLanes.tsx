@@ -44,7 +44,7 @@ function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
   if (!leader || firstSeen < MIN_MARKED_GAP_S) return bars;
   const description = `not observed, ${duration(firstSeen)}`;
   return [
-    { key: "unseen", from: 0, to: firstSeen, color: "", labels: ["not observed"], description, look: "idle" },
+    { key: "unseen", from: 0, to: firstSeen, color: "", labels: ["not observed", ""], description, look: "idle" },
     ...bars,
   ];
 }

@@ -10,7 +10,7 @@ export interface Bar {
   from: number;
   to: number;
   color: string;
-  /** The first label that fits is drawn. If none does, the last is shortened. */
+  /** The full name comes first, then shorter forms. The first that fits is drawn, or else the last is shortened. */
   labels: string[];
   description: string;
   look: "active" | "past" | "idle";
@@ -28,19 +28,34 @@ const HEIGHT = 32;
 const BAR_HEIGHT = 24;
 const CHARACTER_WIDTH = 6.7;
 const TICK_SPACING = 72;
+const MIN_KEPT_CHARACTERS = 8;
 
-/** Shortens a label in the middle, because names that begin alike tend to differ at the end. */
-export function fitLabel(labels: string[], width: number): string {
+/**
+ * Shortens a label in the middle, because names that begin alike tend to differ at the end. Returns "", which leaves
+ * the label to the tooltip, if too little of it would remain or if that could stand for another name in the chart.
+ */
+export function fitLabel(labels: string[], width: number, chartNames: string[]): string {
   const room = Math.floor((width - 11) / CHARACTER_WIDTH);
   const whole = labels.find((label) => label.length <= room);
   if (whole !== undefined) return whole;
   const label = labels.at(-1);
-  if (room < 5 || !label) return "";
-  const headLength = Math.floor((room - 1) / 2);
-  return `${label.slice(0, headLength)}…${label.slice(headLength + 1 - room)}`;
+  const keptLength = room - 1;
+  if (!label || keptLength < MIN_KEPT_CHARACTERS) return "";
+  // A label that has already lost its start is not cut in a second place.
+  const head = label.startsWith("…") ? "" : label.slice(0, Math.floor(keptLength / 2));
+  const tail = label.slice(head.length - keptLength);
+  const isAmbiguous = chartNames.some((name) => name !== labels[0] && name.startsWith(head) && name.endsWith(tail));
+  return isAmbiguous ? "" : `${head}…${tail}`;
 }
 
-function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>; hatch: string }): ReactNode {
+interface BarProps {
+  bar: Bar;
+  x: ScaleLinear<number, number>;
+  hatch: string;
+  chartNames: string[];
+}
+
+function BarShape({ bar, x, hatch, chartNames }: BarProps): ReactNode {
   const width = Math.max(x(bar.to) - x(bar.from) - 1.5, 1.5);
   const style = { "--color": bar.color, transform: `translate(${x(bar.from)}px, ${(HEIGHT - BAR_HEIGHT) / 2}px)` };
   return (
@@ -53,7 +68,7 @@ function BarShape({ bar, x, hatch }: { bar: Bar; x: ScaleLinear<number, number>;
         style={bar.look === "idle" ? { fill: `url(#${hatch})` } : undefined}
       />
       <text x={6} y={BAR_HEIGHT / 2}>
-        {fitLabel(bar.labels, width)}
+        {fitLabel(bar.labels, width, chartNames)}
       </text>
     </g>
   );
@@ -75,6 +90,7 @@ export function Swimlanes({ lanes, end, now, still, tick }: Props): ReactNode {
   const hatch = useId();
   const x = scaleLinear([0, end], [0, width]).clamp(true);
   const marks = ticks(end, width / TICK_SPACING);
+  const chartNames = [...new Set(lanes.flatMap(({ bars }) => bars.flatMap(({ labels }) => labels[0] ?? [])))];
   return (
     <div
       className={classes.chart}
@@ -110,7 +126,7 @@ export function Swimlanes({ lanes, end, now, still, tick }: Props): ReactNode {
                     />
                   ))}
                   {lane.bars.map((bar) => (
-                    <BarShape key={bar.key} bar={bar} x={x} hatch={hatch} />
+                    <BarShape key={bar.key} bar={bar} x={x} hatch={hatch} chartNames={chartNames} />
                   ))}
                   {now !== undefined && <rect className={classes.now} x={x(now)} width={1.5} height={HEIGHT} />}
                 </>
