@@ -64,8 +64,9 @@ function Effect({ change }: { change: Change }): ReactNode {
   );
 }
 
-function Expiry({ change, expiresAt }: { change: Change; expiresAt: string }): ReactNode {
+function Expiry({ change, expiresAt, onUndo }: { change: Change; expiresAt: string; onUndo: () => void }): ReactNode {
   const { error: lateReason, ended = [], edited = [] } = change.expiry_progress ?? {};
+  const isEdited = change.expiring_names.some((name) => edited.includes(name));
   return (
     <>
       <Group justify="space-between" gap="xs">
@@ -73,14 +74,20 @@ function Expiry({ change, expiresAt }: { change: Change; expiresAt: string }): R
           {lateReason ? "This change should have expired on" : "This change is temporary. pgvac will undo it on"}{" "}
           {momentWithZone(expiresAt)}.{ended.length > 0 && ` That no longer applies to ${ended.join(", ")}.`}
         </Text>
-        <KeepOrUndo change={change} size="xs" isEdited={change.expiring_names.some((name) => edited.includes(name))} />
+        <KeepOrUndo change={change} size="xs" isEdited={isEdited} onUndo={onUndo} />
       </Group>
       {lateReason && <Notice tone="warning" {...lateReason} />}
     </>
   );
 }
 
-export function ChangeDetails({ change, onClose }: { change: Change; onClose: () => void }): ReactNode {
+interface Props {
+  change: Change;
+  onUndo: () => void;
+  onClose: () => void;
+}
+
+export function ChangeDetails({ change, onUndo, onClose }: Props): ReactNode {
   const target = targetOf(change);
   const hasValues = Object.keys(change.display_after).length > 0;
   return (
@@ -108,7 +115,7 @@ export function ChangeDetails({ change, onClose }: { change: Change; onClose: ()
         By {change.actor}, {momentWithZone(change.created_at)}. {change.note}
       </Text>
       {change.error && <Notice tone="warning" {...change.error} />}
-      {change.expires_at && <Expiry change={change} expiresAt={change.expires_at} />}
+      {change.expires_at && <Expiry change={change} expiresAt={change.expires_at} onUndo={onUndo} />}
       {change.sql && <CodeBlock label="SQL of the change" text={change.sql} />}
       {change.has_effect && <Effect change={change} />}
     </Dialog>

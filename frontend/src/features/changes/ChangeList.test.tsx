@@ -1,5 +1,6 @@
 import { screen, within } from "@testing-library/react";
 import { expect, test } from "vitest";
+import { dialogButton, enabledButton } from "@/testing/dialogs";
 import { fakeApi } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
 import { ChangeList } from "./ChangeList";
@@ -74,4 +75,22 @@ test("the details stop offering Keep once the change has been kept", async () =>
   await user.click(screen.getByRole("button", { name: "Keep" }));
   await screen.findByText("The change is now permanent.");
   await expect.poll(() => screen.queryByRole("button", { name: "Keep" })).toBeNull();
+});
+
+test("Undo in the details replaces them with its own dialog", async () => {
+  const temporary = change({ expires_at: "2030-01-01T00:00:00Z", expiring_names: ["maintenance_work_mem"] });
+  const sql = "ALTER SYSTEM RESET maintenance_work_mem;";
+  fakeApi.on(LIST, { items: [temporary], total: 1 });
+  fakeApi.on("POST /changes/{change_id}/undo/preview", { sql, display_before: {}, display_after: {}, autovacuums: [] });
+  fakeApi.on("POST /changes/{change_id}/undo", { note: null });
+  const { user } = await renderInApp(list());
+  await user.click(await screen.findByRole("button", { name: "Details" }));
+  await user.click(dialogButton("Undo"));
+  await screen.findByText(sql);
+  expect(screen.getAllByRole("dialog")).toEqual([screen.getByRole("dialog", { name: "Undo the change" })]);
+
+  await user.click(await enabledButton("Undo"));
+  await expect.poll(() => screen.queryByRole("dialog")).toBeNull();
+  const paths = fakeApi.requests("POST /changes/{change_id}/undo").map(({ url }) => url.pathname);
+  expect(paths).toEqual(["/api/v1/changes/c1/undo"]);
 });

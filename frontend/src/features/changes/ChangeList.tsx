@@ -178,7 +178,9 @@ export function ChangeList({ filter, page, onPage }: Props): ReactNode {
           </>
         )}
       </Loaded>
-      {opened && dialog.kind === "details" && <ChangeDetails change={opened} onClose={close} />}
+      {opened && dialog.kind === "details" && (
+        <ChangeDetails change={opened} onUndo={() => setDialog({ kind: "undo", change: opened })} onClose={close} />
+      )}
       {opened && dialog.kind === "undo" && <UndoDialog change={opened} onClose={close} />}
       {opened?.batch_id && dialog?.kind === "undoBatch" && (
         <UndoBatchDialog batchId={opened.batch_id} onClose={close} />

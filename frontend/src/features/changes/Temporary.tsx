@@ -21,10 +21,12 @@ interface Props {
   settingName?: string;
   /** Whether someone has changed the value since, so that an undo would be refused. */
   isEdited?: boolean;
+  /** Inside a dialog, this must replace that dialog with the Undo dialog, so that the two do not stack. */
+  onUndo?: () => void;
 }
 
 /** The two ways to end a temporary change before it expires. */
-export function KeepOrUndo({ change, size, settingName, isEdited }: Props): ReactNode {
+export function KeepOrUndo({ change, size, settingName, isEdited, onUndo }: Props): ReactNode {
   const [isUndoing, setIsUndoing] = useState(false);
   const keep = api.useMutation("delete", "/api/v1/changes/{change_id}/expiry", { onSuccess: confirmKept });
   const needs = change.required_role ?? (change.table ? "operator" : "admin");
@@ -42,7 +44,7 @@ export function KeepOrUndo({ change, size, settingName, isEdited }: Props): Reac
           Keep
         </RoleButton>
         {!isEdited && (
-          <RoleButton {...button("Undo")} onClick={() => setIsUndoing(true)}>
+          <RoleButton {...button("Undo")} onClick={onUndo ?? (() => setIsUndoing(true))}>
             Undo
           </RoleButton>
         )}

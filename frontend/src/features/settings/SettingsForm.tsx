@@ -48,7 +48,9 @@ export function SettingsForm(props: Props): ReactNode {
   return (
     <Stack
       onKeyDown={({ key, target }) => {
-        if (key === "Enter" && target instanceof HTMLInputElement && canReview) setIsReviewing(true);
+        // React also delivers the keys that are pressed in a dialog that one of the rows has opened.
+        const isInField = target instanceof HTMLInputElement && !target.closest("[role=dialog]");
+        if (key === "Enter" && isInField && canReview) setIsReviewing(true);
       }}
     >
       {Object.entries(groups).map(([group, title]) => {

@@ -19,10 +19,10 @@ const MEMORY = {
 };
 const LIMIT = { ...MEMORY, name: "vacuum_cost_limit", minimum: 1, maximum: 10_000, unit: null, value: 200 };
 
-async function renderSettings() {
+async function renderSettings(expiring: object[] = []) {
   const items = [MEMORY, { ...LIMIT, altered: null, display_altered: null, display_value: "200" }];
   fakeApi.on("GET /servers/{server_id}/settings", { items, total: 2 });
-  fakeApi.on("GET /servers/{server_id}/changes", { items: [], total: 0 });
+  fakeApi.on("GET /servers/{server_id}/changes", { items: expiring, total: expiring.length });
   return renderInApp(<ServerSettings />);
 }
 
@@ -47,4 +47,21 @@ test.each([
   await user.paste(text);
   expect(screen.getByRole<HTMLButtonElement>("button", { name: "Review" }).disabled).toBe(error !== null);
   screen.getByText(error ?? "1 change not applied yet");
+});
+
+test("Enter opens the review from a field, but not from inside a temporary value's Undo dialog", async () => {
+  const preview = { sql: "RESET", display_before: {}, display_after: {} };
+  const autovacuums = [{ table: "orders", pid: 7, started_at: "2026-01-01T00:00:00Z", yields: true }];
+  fakeApi.on("POST /changes/{change_id}/undo/preview", { ...preview, autovacuums });
+  const temporary = { id: "c1", expires_at: "2030-01-01T00:00:00Z", expiring_names: [MEMORY.name], display_before: {} };
+  const { user } = await renderSettings([temporary]);
+  const field = await screen.findByRole("textbox", { name: LIMIT.name });
+  await user.type(field, "500");
+  await user.click(await screen.findByRole("button", { name: `Undo the change to ${MEMORY.name}` }));
+  await user.type(await screen.findByLabelText("Cancel the autovacuum"), "{Enter}");
+  expect(screen.queryByText("Review the change")).toBeNull();
+
+  await user.click(screen.getByRole("button", { name: "Close" }));
+  await user.type(field, "{Enter}");
+  screen.getByRole("dialog", { name: "Review the change" });
 });
