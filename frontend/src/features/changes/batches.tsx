@@ -2,9 +2,9 @@ import { Button, Group, Paper, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { count, plural, qualified } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { Name } from "@/ui/Name";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 import { ChangeState } from "./ChangeState";
 import { Differences, type Edits } from "./Differences";
 

@@ -2,7 +2,7 @@ import { Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
 import { TextField } from "@/ui/forms/fields";
 

@@ -4,7 +4,7 @@ import { api, type Job, reread } from "@/api/client";
 import { RoleButton } from "@/features/RoleButton";
 import { capitalized, count, percent, plural, qualified, roughly } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { Tag, type Tone } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 

@@ -13,7 +13,7 @@ import { Loading, RetryButton } from "@/features/Loaded";
 import { useServer } from "@/features/servers/useServer";
 import { problemOf } from "@/lib/problem";
 import { CodeBlock } from "@/ui/CodeBlock";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { Notice } from "@/ui/Notice";
 import { BlockingJobLink } from "./BlockingJobLink";
 import { ConfirmationField, Notes } from "./parts";

@@ -3,10 +3,10 @@ import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
 import { duration, moment } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
 import { Name } from "@/ui/Name";
 import { TextLink } from "@/ui/TextLink";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 import { describeGap, type Gap, isGap, type RunOrGap, rowKey } from "./gaps";
 
 export function RunLink({ run, children }: { run: Run; children: string }): ReactNode {

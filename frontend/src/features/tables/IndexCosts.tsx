@@ -4,10 +4,10 @@ import type { Schemas } from "@/api/client";
 import { phaseColor } from "@/features/runs/phases";
 import { bytes, compact, percent } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Unknown } from "@/ui/Figure";
 import { Name } from "@/ui/Name";
 import { Tag } from "@/ui/Tag";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 interface Props {
   costs: Schemas["IndexCost"][];

@@ -6,12 +6,12 @@ import { vacuumsQuery } from "@/api/stream";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, compact, count, percent, qualified } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
-import type { Column } from "@/ui/DataTable";
 import { Unknown } from "@/ui/Figure";
 import { Name } from "@/ui/Name";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
+import type { Column } from "@/ui/tables/DataTable";
 import { TRIGGER_LABELS, triggerColor } from "./triggers";
 
 export type TableSort = "trigger" | "name" | "size" | "rows" | "dead_rows" | "xid_age" | "last_vacuum";

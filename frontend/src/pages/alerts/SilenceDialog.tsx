@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
 import { choicesOf, SelectField, TextField } from "@/ui/forms/fields";
 import { RULES, type Rule } from "./words";

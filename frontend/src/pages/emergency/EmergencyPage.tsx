@@ -9,12 +9,12 @@ import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { count, percent } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 import { FreezeDialog } from "./FreezeDialog";
 
 type Plan = Schemas["Emergency"];

@@ -3,7 +3,7 @@ import { IconDots } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Server } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { ReleaseServerDialog } from "./ReleaseServerDialog";
 import { ServerDialog } from "./ServerDialog";
 

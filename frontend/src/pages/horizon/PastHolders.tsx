@@ -9,10 +9,10 @@ import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
 import { useServerId } from "@/features/servers/useServer";
 import { compact, distant, moment, secondsBetween } from "@/lib/format";
 import type { Last } from "@/lib/period";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
-import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
+import { Pager, pageQuery } from "@/ui/tables/Pager";
 import classes from "./Blockers.module.css";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");

@@ -6,11 +6,11 @@ import { api, type Job, type Schemas } from "@/api/client";
 import { describeStepCounts, JobState } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { bytes, capitalized, duration, qualified, secondsBetween } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
-import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
+import { Pager, pageQuery } from "@/ui/tables/Pager";
 
 const route = getRouteApi("/app/servers/$serverId/jobs/$jobId");
 const NOT_DONE_STATES: Job["state"][] = ["skipped", "failed", "cancelled", "interrupted"];

@@ -4,7 +4,7 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { type ChangeFilter, ChangeList } from "@/features/changes/ChangeList";
 import { BASE } from "@/lib/address";
-import { SearchField } from "@/ui/SearchField";
+import { SearchField } from "@/ui/forms/SearchField";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
 const CATEGORIES: { value: "settings" | "jobs" | "clearances" | "trouble"; label: string; filter: ChangeFilter }[] = [

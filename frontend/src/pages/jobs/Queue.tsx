@@ -12,13 +12,13 @@ import { useWhyNoActions } from "@/features/servers/useServer";
 import { duration, roughly, secondsBetween } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
 import { Meter } from "@/ui/charts/Meter";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { ActionButton } from "@/ui/forms/ActionButton";
 import { Name } from "@/ui/Name";
-import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
+import { Pager, pageQuery } from "@/ui/tables/Pager";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
 const HIGHEST_PRIORITY = 10;

@@ -2,8 +2,8 @@ import { Paper, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { momentWithZone, plural, qualified, roughly } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 type Candidate = Schemas["Candidate"];
 

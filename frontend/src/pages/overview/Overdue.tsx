@@ -3,11 +3,11 @@ import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { TableLink } from "@/features/tables/TableLink";
 import { capitalized, count, percent } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag, type Tone } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 type OverdueTable = Schemas["OverdueTable"];
 

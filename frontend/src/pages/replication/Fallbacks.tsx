@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { TableLink } from "@/features/tables/TableLink";
 import { count } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 type Fallback = Schemas["FallbackView"];
 

@@ -8,10 +8,10 @@ import { RunLanes } from "@/features/runs/RunLanes";
 import { RunLink } from "@/features/runs/RunRows";
 import { RunTags } from "@/features/runs/RunTags";
 import { moment, secondsBetween } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 import { type ComparisonRow, comparisonRows, describeChange, summarizeComparison } from "./comparison";
 
 const route = getRouteApi("/app/servers/$serverId/runs/$runId");

@@ -4,8 +4,8 @@ import type { ReactNode } from "react";
 import { api } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
 import { capitalized, qualified, roughly } from "@/lib/format";
+import { SearchField } from "@/ui/forms/SearchField";
 import { Name } from "@/ui/Name";
-import { SearchField } from "@/ui/SearchField";
 import { route, useChangeView } from "./view";
 
 const OUTCOMES = ["succeeded", "cancelled", "failed", "skipped"] as const;

@@ -7,7 +7,7 @@ import { uploadLog } from "@/api/upload";
 import { useServer } from "@/features/servers/useServer";
 import { bytes, count, plural } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { TextField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";
 import { Troubles } from "./Troubles";

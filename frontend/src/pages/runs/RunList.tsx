@@ -10,11 +10,11 @@ import { OutcomeTag } from "@/features/runs/OutcomeTag";
 import { RunLink, RunTable, runDuration } from "@/features/runs/RunRows";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, compact, count, percent } from "@/lib/format";
-import type { Column } from "@/ui/DataTable";
 import { known } from "@/ui/Figure";
-import { Pager } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
+import type { Column } from "@/ui/tables/DataTable";
+import { Pager } from "@/ui/tables/Pager";
 import { listQuery, route, useChangeView, useRunQuery } from "./view";
 
 const numberColumn = (

@@ -5,7 +5,7 @@ import type { paths } from "@/api/schema";
 import { usePeriodQuery } from "@/features/period/PeriodPicker";
 import { queryOf, thisMinute } from "@/lib/period";
 import { oneOf, page, period, searchOf, seconds, text } from "@/lib/search";
-import { pageQuery } from "@/ui/Pager";
+import { pageQuery } from "@/ui/tables/Pager";
 
 export const route = getRouteApi("/app/servers/$serverId/runs");
 

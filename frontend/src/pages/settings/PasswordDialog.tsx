@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import { api } from "@/api/client";
 import { NewPasswordInput } from "@/features/NewPasswordInput";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { TextField } from "@/ui/forms/fields";
 
 export function PasswordDialog({ onClose }: { onClose: () => void }): ReactNode {

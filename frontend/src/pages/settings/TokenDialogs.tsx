@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { type Role, useSession } from "@/api/session";
 import { CodeBlock } from "@/ui/CodeBlock";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { type Choices, SelectField, TextField } from "@/ui/forms/fields";
 import { RoleSelect } from "./RoleSelect";
 

@@ -2,11 +2,11 @@ import { Button, Group, VisuallyHidden } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Name } from "@/ui/Name";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 import { CreateTokenDialog, RenewTokenDialog, RevokeTokenDialog } from "./TokenDialogs";
 
 type Token = Schemas["Token"];

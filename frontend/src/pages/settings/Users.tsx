@@ -6,13 +6,13 @@ import type { Role } from "@/api/session";
 import { Loaded } from "@/features/Loaded";
 import { NewPasswordInput } from "@/features/NewPasswordInput";
 import { confirmDone } from "@/ui/confirmDone";
-import { type Column, DataTable } from "@/ui/DataTable";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { TextField } from "@/ui/forms/fields";
 import { Name } from "@/ui/Name";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 import { RoleSelect } from "./RoleSelect";
 
 type User = Schemas["User"];

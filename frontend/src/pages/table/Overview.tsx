@@ -19,11 +19,11 @@ import {
 } from "@/features/tables/cells";
 import { IndexCosts } from "@/features/tables/IndexCosts";
 import { percent } from "@/lib/format";
-import { DataTable } from "@/ui/DataTable";
 import { Figure } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";
-import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
+import { DataTable } from "@/ui/tables/DataTable";
+import { Pager, pageQuery } from "@/ui/tables/Pager";
 import { Parallelism } from "./Parallelism";
 import { Thresholds } from "./Thresholds";
 

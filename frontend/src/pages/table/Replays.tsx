@@ -5,9 +5,9 @@ import { Differences } from "@/features/changes/Differences";
 import { compact, count, distant, duration, factor, moment, percent, plural } from "@/lib/format";
 import { secondsOf } from "@/lib/period";
 import { TimeSeries } from "@/ui/charts/TimeSeries";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { Figure, known } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 type Simulation = Schemas["Simulation"];
 type LabelledReplay = Schemas["Replay"] & { label: string; color: string };

@@ -7,13 +7,13 @@ import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, percent } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
-import { type Column, DataTable } from "@/ui/DataTable";
-import { Dialog } from "@/ui/Dialog";
 import { Unknown } from "@/ui/Figure";
+import { Dialog } from "@/ui/forms/Dialog";
 import { Name } from "@/ui/Name";
 import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 type RelationSpace = Schemas["Heap"] | Schemas["IndexSpace"];
 

@@ -2,7 +2,7 @@ import { Checkbox, Group, NativeSelect } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { useServer } from "@/features/servers/useServer";
-import { SearchField } from "@/ui/SearchField";
+import { SearchField } from "@/ui/forms/SearchField";
 
 const route = getRouteApi("/app/servers/$serverId/tables");
 const KINDS = [

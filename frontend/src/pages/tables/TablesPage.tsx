@@ -14,11 +14,11 @@ import { UnreadDatabases } from "@/features/servers/UnreadDatabases";
 import { useServer } from "@/features/servers/useServer";
 import { TABLE_COLUMNS, type TableSort } from "@/features/tables/cells";
 import { plural, qualified } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { PageHeader } from "@/ui/PageHeader";
-import { Pager, pageQuery } from "@/ui/Pager";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
+import { Pager, pageQuery } from "@/ui/tables/Pager";
 import { Filters } from "./Filters";
 import { TuneListButton } from "./TuneListButton";
 

@@ -6,7 +6,7 @@ import { DialogButton } from "@/features/DialogButton";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
 import { count } from "@/lib/format";
-import { Dialog } from "@/ui/Dialog";
+import { Dialog } from "@/ui/forms/Dialog";
 import { Notice } from "@/ui/Notice";
 
 type Filters = NonNullable<operations["list_tables"]["parameters"]["query"]>;

@@ -4,9 +4,9 @@ import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { TableLink } from "@/features/tables/TableLink";
 import { bytes, count, distant, percent } from "@/lib/format";
-import { type Column, DataTable } from "@/ui/DataTable";
 import { known, Unknown } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
+import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 const route = getRouteApi("/app/servers/$serverId/wraparound");
 

@@ -4,9 +4,9 @@ import { expect, test, vi } from "vitest";
 import { api } from "@/api/client";
 import { fakeApi, problem } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
+import { ActionButton } from "./ActionButton";
 import { Dialog } from "./Dialog";
-import { ActionButton } from "./forms/ActionButton";
-import { TextField } from "./forms/fields";
+import { TextField } from "./fields";
 
 const createButton = () => screen.getByRole<HTMLButtonElement>("button", { name: "Create" });
 const neverAnswers = () => new Promise(() => {});

@@ -2,9 +2,9 @@ import { Button, Group, Modal, Stack, Text } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
 import { type ReactNode, useEffect, useEffectEvent, useId, useRef } from "react";
 import { problemOf } from "@/lib/problem";
-import { ActionButton, IGNORE_REPEATS, useActOnce } from "./forms/ActionButton";
-import { FormContext, useForm } from "./forms/formState";
-import { ErrorNotice } from "./Notice";
+import { ErrorNotice } from "@/ui/Notice";
+import { ActionButton, IGNORE_REPEATS, useActOnce } from "./ActionButton";
+import { FormContext, useForm } from "./formState";
 
 export interface Submit {
   label: string;

@@ -1,7 +1,7 @@
 import { Button, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { count, plural } from "@/lib/format";
-import { Empty } from "./Panel";
+import { Empty } from "@/ui/Panel";
 
 export const PAGE_SIZE = 50;
 
