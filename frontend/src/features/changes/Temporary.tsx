@@ -1,6 +1,7 @@
 import { Group } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
+import { DialogButton } from "@/features/DialogButton";
 import { Failure } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
@@ -57,7 +58,6 @@ export function KeepOrUndo({ change, size, settingName, isEdited, onUndo }: Prop
 
 export function KeepOrUndoBatch({ batchId }: { batchId: string }): ReactNode {
   const path = { server_id: useServerId(), batch_id: batchId };
-  const [isUndoing, setIsUndoing] = useState(false);
   const keep = api.useMutation("delete", "/api/v1/servers/{server_id}/batches/{batch_id}/expiry", {
     onSuccess: confirmKept,
   });
@@ -73,12 +73,15 @@ export function KeepOrUndoBatch({ batchId }: { batchId: string }): ReactNode {
         >
           Keep all
         </RoleButton>
-        <RoleButton size="xs" variant="default" onClick={() => setIsUndoing(true)}>
+        <DialogButton
+          size="xs"
+          variant="default"
+          dialog={(onClose) => <UndoBatchDialog batchId={batchId} onClose={onClose} />}
+        >
           Undo all
-        </RoleButton>
+        </DialogButton>
       </Group>
       <Failure error={keep.error} />
-      {isUndoing && <UndoBatchDialog batchId={batchId} onClose={() => setIsUndoing(false)} />}
     </>
   );
 }

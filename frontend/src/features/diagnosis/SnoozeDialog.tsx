@@ -1,8 +1,8 @@
 import { Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, reread } from "@/api/client";
+import { http, reread, unwrap } from "@/api/client";
+import { ActionDialog } from "@/features/ActionDialog";
 import { useServerId } from "@/features/servers/useServer";
-import { Dialog } from "@/ui/forms/Dialog";
 import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
 import { TextField } from "@/ui/forms/fields";
 
@@ -16,17 +16,13 @@ export function SnoozeDialog({ findingId, title, onClose }: Props): ReactNode {
   const path = { server_id: useServerId(), finding_id: findingId };
   const [reason, setReason] = useState("");
   const [hours, setHours] = useState<Hours>(24);
-  const snooze = api.useMutation("put", "/api/v1/servers/{server_id}/findings/{finding_id}/snooze", {
-    onSuccess: () => reread("/findings").then(onClose),
-  });
-  const onSubmit = (): void => snooze.mutate({ params: { path }, body: { reason, until: hoursFromNow(hours) } });
+  async function snooze(): Promise<void> {
+    const body = { reason, until: hoursFromNow(hours) };
+    await unwrap(http.PUT("/api/v1/servers/{server_id}/findings/{finding_id}/snooze", { params: { path }, body }));
+    await reread("/findings");
+  }
   return (
-    <Dialog
-      title="Snooze the finding"
-      onClose={onClose}
-      error={snooze.error}
-      submit={{ label: "Snooze", busy: snooze.isPending, onSubmit }}
-    >
+    <ActionDialog title="Snooze the finding" label="Snooze" act={snooze} onClose={onClose}>
       <Text size="sm" style={{ overflowWrap: "anywhere" }}>
         {title}
       </Text>
@@ -47,6 +43,6 @@ export function SnoozeDialog({ findingId, title, onClose }: Props): ReactNode {
         value={hours}
         onChange={setHours}
       />
-    </Dialog>
+    </ActionDialog>
   );
 }

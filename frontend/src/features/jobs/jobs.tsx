@@ -1,10 +1,10 @@
 import { Group, Stack, Text } from "@mantine/core";
-import { type ReactNode, useState } from "react";
-import { api, type Job, reread } from "@/api/client";
-import { RoleButton } from "@/features/RoleButton";
+import type { ReactNode } from "react";
+import { http, type Job, reread, unwrap } from "@/api/client";
+import { ActionDialog } from "@/features/ActionDialog";
+import { DialogButton } from "@/features/DialogButton";
 import { capitalized, count, percent, plural, qualified, roughly } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
-import { Dialog } from "@/ui/forms/Dialog";
 import { Tag, type Tone } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 
@@ -58,31 +58,18 @@ export function JobProgress({ job }: { job: Job }): ReactNode {
 }
 
 export function CancelJob({ jobId, size }: { jobId: string; size?: "xs" }): ReactNode {
-  const [confirming, setConfirming] = useState(false);
-  const cancel = api.useMutation("post", "/api/v1/jobs/{job_id}/cancel", {
-    onSuccess: () => reread("/jobs").then(() => setConfirming(false)),
-  });
-  const onSubmit = (): void => cancel.mutate({ params: { path: { job_id: jobId } } });
+  const params = { path: { job_id: jobId } };
+  const cancel = () => unwrap(http.POST("/api/v1/jobs/{job_id}/cancel", { params })).then(() => reread("/jobs"));
+  const dialog = (onClose: () => void): ReactNode => (
+    <ActionDialog title="Cancel this job?" label="Stop the job" dismiss="Let it run" act={cancel} onClose={onClose}>
+      The job stops within a few seconds, and its remaining steps are not started. Nothing is damaged, but an index pass
+      or an index build that was under way has to be done again.
+    </ActionDialog>
+  );
   return (
-    <>
-      <RoleButton variant="default" size={size} onClick={() => setConfirming(true)}>
-        Cancel job
-      </RoleButton>
-      {confirming && (
-        <Dialog
-          title="Cancel this job?"
-          onClose={() => setConfirming(false)}
-          error={cancel.error}
-          dismiss="Let it run"
-          submit={{ label: "Stop the job", onSubmit, busy: cancel.isPending }}
-        >
-          <Text size="sm">
-            The job stops within a few seconds, and its remaining steps are not started. Nothing is damaged, but an
-            index pass or an index build that was under way has to be done again.
-          </Text>
-        </Dialog>
-      )}
-    </>
+    <DialogButton variant="default" size={size} dialog={dialog}>
+      Cancel job
+    </DialogButton>
   );
 }
 

@@ -1,9 +1,9 @@
 import { Checkbox, Group, MultiSelect } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
+import { http, reread, type Schemas, unwrap } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Dialog } from "@/ui/forms/Dialog";
+import { ActionDialog } from "@/features/ActionDialog";
 import { type Choices, choicesOf, SelectField, TextField } from "@/ui/forms/fields";
 import { EMPTY_RECEIVER, ReceiverFields, type ReceiverKind, receiverOf } from "./ReceiverFields";
 import { KINDS, RULES, type Rule, serverName } from "./words";
@@ -18,30 +18,25 @@ export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"];
   const [rules, setRules] = useState<string[]>(route?.rules ?? Object.keys(RULES));
   const [minSeverity, setMinSeverity] = useState(route?.least_severity ?? "warning");
   const [serverIds, setServerIds] = useState(route?.server_ids ?? []);
-  const closeWhenSaved = { onSuccess: () => reread("/alerts").then(onClose) };
-  const add = api.useMutation("post", "/api/v1/alerts/routes", closeWhenSaved);
-  const edit = api.useMutation("put", "/api/v1/alerts/routes/{route_id}", closeWhenSaved);
-  const onSubmit = (): void => {
+  async function save(): Promise<void> {
     const body = { name, rules: rules as Rule[], least_severity: minSeverity, server_ids: serverIds };
     const receiver = kind && receiverOf(kind, receiverDraft);
-    if (route) edit.mutate({ params: { path: { route_id: route.id } }, body: { ...body, receiver } });
-    else if (receiver) add.mutate({ body: { ...body, receiver } });
-  };
+    const params = route && { path: { route_id: route.id } };
+    if (params) await unwrap(http.PUT("/api/v1/alerts/routes/{route_id}", { params, body: { ...body, receiver } }));
+    else if (receiver) await unwrap(http.POST("/api/v1/alerts/routes", { body: { ...body, receiver } }));
+    await reread("/alerts");
+  }
   const unchangedReceiver: Choices<null> = route ? [[null, `As before: ${KINDS[route.kind]} to ${route.to}`]] : [];
   // A route may still name a server that has been removed.
   const selectableIds = new Set([...servers.map(({ id }) => id), ...serverIds]);
   return (
-    <Dialog
+    <ActionDialog
       title={route ? "Edit the route" : "Add a route"}
       size={560}
       onClose={onClose}
-      error={add.error ?? edit.error}
-      submit={{
-        label: "Save",
-        onSubmit,
-        busy: add.isPending || edit.isPending,
-        whyDisabled: rules.length === 0 && "Choose at least one rule.",
-      }}
+      label="Save"
+      act={save}
+      whyDisabled={rules.length === 0 && "Choose at least one rule."}
     >
       <TextField name="name" label="Name" required data-autofocus value={name} onChange={setName} />
       <SelectField<ReceiverKind | null>
@@ -77,6 +72,6 @@ export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"];
         value={serverIds}
         onChange={setServerIds}
       />
-    </Dialog>
+    </ActionDialog>
   );
 }

@@ -1,9 +1,9 @@
 import { Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
+import { http, reread, type Schemas, unwrap } from "@/api/client";
 import { serversQuery } from "@/api/stream";
-import { Dialog } from "@/ui/forms/Dialog";
+import { ActionDialog } from "@/features/ActionDialog";
 import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
 import { choicesOf, SelectField, TextField } from "@/ui/forms/fields";
 import { RULES, type Rule } from "./words";
@@ -17,15 +17,13 @@ export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () =>
   const [rule, setRule] = useState(scope.rule ?? null);
   const [hours, setHours] = useState<Hours>(1);
   const [reason, setReason] = useState("");
-  const add = api.useMutation("post", "/api/v1/alerts/silences", { onSuccess: () => reread("/alerts").then(onClose) });
-  const onSubmit = (): void => add.mutate({ body: { server_id: serverId, rule, reason, until: hoursFromNow(hours) } });
+  async function silence(): Promise<void> {
+    const body = { server_id: serverId, rule, reason, until: hoursFromNow(hours) };
+    await unwrap(http.POST("/api/v1/alerts/silences", { body }));
+    await reread("/alerts");
+  }
   return (
-    <Dialog
-      title="Silence alerts"
-      onClose={onClose}
-      error={add.error}
-      submit={{ label: "Silence", onSubmit, busy: add.isPending }}
-    >
+    <ActionDialog title="Silence alerts" label="Silence" act={silence} onClose={onClose}>
       <Text size="sm">
         A silenced alert is listed here, but is not sent. If it is still firing when the silence ends, it is sent then.
       </Text>
@@ -53,6 +51,6 @@ export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () =>
         onChange={setRule}
       />
       <DurationField name="until" label="For" choices={[1, 4, 24, 168, 720]} value={hours} onChange={setHours} />
-    </Dialog>
+    </ActionDialog>
   );
 }

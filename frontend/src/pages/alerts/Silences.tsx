@@ -2,11 +2,9 @@ import { Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, reread } from "@/api/client";
-import { useHasRole } from "@/api/session";
 import { serversQuery } from "@/api/stream";
 import { ConfirmButton } from "@/features/ConfirmButton";
 import { Failure } from "@/features/Loaded";
-import { RoleButton } from "@/features/RoleButton";
 import { momentWithZone } from "@/lib/format";
 import { Panel } from "@/ui/Panel";
 import { Row } from "./Row";
@@ -18,7 +16,6 @@ export function Silences(): ReactNode {
   const endSilence = api.useMutation("delete", "/api/v1/alerts/silences/{silence_id}", {
     onSuccess: () => reread("/alerts"),
   });
-  const isOperator = useHasRole("operator");
   if (!data?.total) return <Failure error={error} />;
   return (
     <Panel title="Silences" flush>
@@ -27,19 +24,13 @@ export function Silences(): ReactNode {
           key={id}
           label={reason}
           actions={
-            isOperator ? (
-              <ConfirmButton
-                label="End"
-                title="End the silence?"
-                act={() => endSilence.mutateAsync({ params: { path: { silence_id: id } } })}
-              >
-                Any alert that it has silenced, and that is still firing, is sent now.
-              </ConfirmButton>
-            ) : (
-              <RoleButton size="xs" variant="default" onClick={() => undefined}>
-                End
-              </RoleButton>
-            )
+            <ConfirmButton
+              label="End"
+              title="End the silence?"
+              act={() => endSilence.mutateAsync({ params: { path: { silence_id: id } } })}
+            >
+              Any alert that it has silenced, and that is still firing, is sent now.
+            </ConfirmButton>
           }
         >
           <Text fw={600}>

@@ -1,6 +1,7 @@
 import { screen, within } from "@testing-library/react";
 import { expect, test } from "vitest";
-import { fakeApi } from "@/testing/fakeApi";
+import { dialogButton, enabledButton } from "@/testing/dialogs";
+import { fakeApi, problem } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
 import { FleetPage } from "./FleetPage";
 
@@ -56,4 +57,25 @@ test("an operator is told that managing a server needs an admin", async () => {
   await user.click(screen.getByRole("button", { name: "Manage a" }));
   await screen.findByText(/need the admin role/);
   expect(screen.getAllByRole("menuitem").map((item) => item.hasAttribute("disabled"))).toEqual([true, true, true]);
+});
+
+test.each([
+  ["Allow actions", false],
+  ["Make read-only", true],
+  ["Remove", true],
+])("%s does not show an earlier refusal when it is opened again", async (action, allowsActions) => {
+  fakeApi.on("GET /servers/{server_id}/changes", { items: [], total: 0 });
+  fakeApi.on("PATCH /servers/{server_id}", problem(503, "The store is busy."));
+  fakeApi.on("DELETE /servers/{server_id}", problem(503, "The store is busy."));
+  const { user } = await renderFleet([server("a", { allow_actions: allowsActions })]);
+  const open = async () => {
+    await user.click(screen.getByRole("button", { name: "Manage a" }));
+    await user.click(await screen.findByRole("menuitem", { name: action }));
+    return enabledButton(action);
+  };
+  await user.click(await open());
+  await screen.findByText("The store is busy.");
+  await user.click(dialogButton("Cancel"));
+  await open();
+  expect(screen.queryByText("The store is busy.")).toBeNull();
 });

@@ -1,4 +1,5 @@
 import { List, Text } from "@mantine/core";
+import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Server } from "@/api/client";
 import { count, plural, qualified } from "@/lib/format";
@@ -14,8 +15,9 @@ const POLL_MS = 1000;
 interface Props {
   server: Server;
   title: string;
-  submit: { label: string; danger?: boolean; busy: boolean; onSubmit: (leaveChanges: boolean) => void };
-  error: unknown;
+  label: string;
+  danger?: boolean;
+  act: (leaveChanges: boolean) => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;
 }
@@ -24,8 +26,9 @@ interface Props {
  * Confirms removing a server or making it read-only. pgvac can then no longer undo its temporary changes, so the
  * dialog offers to undo them first.
  */
-export function ReleaseServerDialog({ server, title, submit, error, onClose, children }: Props): ReactNode {
+export function ReleaseServerDialog({ server, title, label, danger, act, onClose, children }: Props): ReactNode {
   const [leaveChanges, setLeaveChanges] = useState(false);
+  const release = useMutation({ mutationFn: () => act(leaveChanges), onSuccess: onClose });
   const path = { server_id: server.id };
   const temporaryChanges = api.useQuery(
     "get",
@@ -43,11 +46,13 @@ export function ReleaseServerDialog({ server, title, submit, error, onClose, chi
       title={title}
       size="lg"
       onClose={onClose}
-      error={error ?? undoAll.error ?? temporaryChanges.error}
+      error={release.error ?? undoAll.error ?? temporaryChanges.error}
       submit={{
-        ...submit,
+        label,
+        danger,
+        busy: release.isPending,
         whyDisabled: total !== 0 && !leaveChanges && whyWait,
-        onSubmit: () => submit.onSubmit(leaveChanges),
+        onSubmit: release.mutate,
       }}
     >
       <Text size="sm">{children}</Text>

@@ -1,22 +1,24 @@
-import { ActionIcon, Menu, Text } from "@mantine/core";
+import { ActionIcon, Menu } from "@mantine/core";
 import { IconDots } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Server } from "@/api/client";
+import { http, reread, type Server, unwrap } from "@/api/client";
 import { useHasRole } from "@/api/session";
-import { Dialog } from "@/ui/forms/Dialog";
+import { ActionDialog } from "@/features/ActionDialog";
 import { ReleaseServerDialog } from "./ReleaseServerDialog";
 import { ServerDialog } from "./ServerDialog";
 
+const PATH = "/api/v1/servers/{server_id}";
+
 export function ServerMenu({ server }: { server: Server }): ReactNode {
-  const [dialog, setDialog] = useState<"actions" | "edit" | "remove" | null>(null);
+  const [dialog, setDialog] = useState<"allowActions" | "makeReadOnly" | "edit" | "remove" | null>(null);
   const close = (): void => setDialog(null);
   const params = { path: { server_id: server.id } };
-  const thenClose = { onSuccess: () => reread("/servers").then(close) };
-  const edit = api.useMutation("patch", "/api/v1/servers/{server_id}", thenClose);
-  const remove = api.useMutation("delete", "/api/v1/servers/{server_id}", thenClose);
+  const edit = (body: { allow_actions: boolean; leave_changes?: boolean }) =>
+    unwrap(http.PATCH(PATH, { params, body })).then(() => reread("/servers"));
+  const remove = (leave_changes: boolean) =>
+    unwrap(http.DELETE(PATH, { params: { ...params, query: { leave_changes } } })).then(() => reread("/servers"));
   const isAdmin = useHasRole("admin");
   const isConfigured = server.source === "configured";
-  const toggleLabel = server.allow_actions ? "Make read-only" : "Allow actions";
   return (
     <>
       <Menu position="bottom-end">
@@ -26,8 +28,11 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
           </ActionIcon>
         </Menu.Target>
         <Menu.Dropdown>
-          <Menu.Item disabled={!isAdmin} onClick={() => setDialog("actions")}>
-            {toggleLabel}
+          <Menu.Item
+            disabled={!isAdmin}
+            onClick={() => setDialog(server.allow_actions ? "makeReadOnly" : "allowActions")}
+          >
+            {server.allow_actions ? "Make read-only" : "Allow actions"}
           </Menu.Item>
           <Menu.Item disabled={!isAdmin || isConfigured} onClick={() => setDialog("edit")}>
             Edit connection
@@ -42,34 +47,24 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
         </Menu.Dropdown>
       </Menu>
       {dialog === "edit" && <ServerDialog server={server} onClose={close} />}
-      {dialog === "actions" && !server.allow_actions && (
-        <Dialog
+      {dialog === "allowActions" && (
+        <ActionDialog
           title={`Allow actions on ${server.name}?`}
+          label="Allow actions"
+          act={() => edit({ allow_actions: true })}
           onClose={close}
-          error={edit.error}
-          submit={{
-            label: toggleLabel,
-            busy: edit.isPending,
-            onSubmit: () => edit.mutate({ params, body: { allow_actions: true } }),
-          }}
         >
-          <Text size="sm">
-            Operators and admins will be able to change settings and start vacuums on this server. Each action shows its
-            SQL first, and goes into the audit trail.
-          </Text>
-        </Dialog>
+          Operators and admins will be able to change settings and start vacuums on this server. Each action shows its
+          SQL first, and goes into the audit trail.
+        </ActionDialog>
       )}
-      {dialog === "actions" && server.allow_actions && (
+      {dialog === "makeReadOnly" && (
         <ReleaseServerDialog
           server={server}
           title={`Make ${server.name} read-only?`}
+          label="Make read-only"
+          act={(leave_changes) => edit({ allow_actions: false, leave_changes })}
           onClose={close}
-          error={edit.error}
-          submit={{
-            label: toggleLabel,
-            busy: edit.isPending,
-            onSubmit: (leave_changes) => edit.mutate({ params, body: { allow_actions: false, leave_changes } }),
-          }}
         >
           Nobody will be able to change settings or start vacuums on this server. A running job finishes the table that
           it is on.
@@ -79,14 +74,10 @@ export function ServerMenu({ server }: { server: Server }): ReactNode {
         <ReleaseServerDialog
           server={server}
           title={`Remove ${server.name}?`}
+          label="Remove"
+          danger
+          act={remove}
           onClose={close}
-          error={remove.error}
-          submit={{
-            label: "Remove",
-            danger: true,
-            busy: remove.isPending,
-            onSubmit: (leave_changes) => remove.mutate({ params: { ...params, query: { leave_changes } } }),
-          }}
         >
           pgvac stops monitoring this server and forgets its connection strings. Its jobs and changes are no longer
           shown. Nothing changes on the server.

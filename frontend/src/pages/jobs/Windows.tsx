@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { api, http, reread, type Schemas, unwrap } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { ConfirmButton } from "@/features/ConfirmButton";
+import { DialogButton } from "@/features/DialogButton";
 import { JobStepsLink } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
@@ -54,30 +55,22 @@ function Report({ report }: { report: Schemas["Report"] }): ReactNode {
   );
 }
 
-function OpenNow({ window }: { window: Window }): ReactNode {
-  const [confirming, setConfirming] = useState(false);
+function OpenNowDialog({ window, onClose }: { window: Window; onClose: () => void }): ReactNode {
   const path = { server_id: window.server_id, window_id: window.id };
   return (
-    <>
-      <Button size="xs" variant="default" onClick={() => setConfirming(true)}>
-        Open now
-      </Button>
-      {confirming && (
-        <PreviewDialog
-          title={`Open ${window.name} now?`}
-          label="Open now"
-          onClose={() => setConfirming(false)}
-          request={windowBodyOf(window)}
-          loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
-          describe={(plan) => ({ summary: <WindowPlanSummary plan={plan} now />, sqlLabel: "SQL for the first table" })}
-          save={async () => {
-            await unwrap(http.POST(`${PATH}/{window_id}/openings`, { params: { path } }));
-            await reread("/windows");
-            setConfirming(false);
-          }}
-        />
-      )}
-    </>
+    <PreviewDialog
+      title={`Open ${window.name} now?`}
+      label="Open now"
+      onClose={onClose}
+      request={windowBodyOf(window)}
+      loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
+      describe={(plan) => ({ summary: <WindowPlanSummary plan={plan} now />, sqlLabel: "SQL for the first table" })}
+      save={async () => {
+        await unwrap(http.POST(`${PATH}/{window_id}/openings`, { params: { path } }));
+        await reread("/windows");
+        onClose();
+      }}
+    />
   );
 }
 
@@ -105,7 +98,13 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
           </Tag>
           {useHasRole("operator") ? (
             <Group gap="xs" ml="auto">
-              <OpenNow window={window} />
+              <DialogButton
+                size="xs"
+                variant="default"
+                dialog={(onClose) => <OpenNowDialog window={window} onClose={onClose} />}
+              >
+                Open now
+              </DialogButton>
               <Button size="xs" variant="default" onClick={onEdit}>
                 Edit
               </Button>

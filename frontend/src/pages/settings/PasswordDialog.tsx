@@ -1,30 +1,19 @@
 import { type ReactNode, useState } from "react";
-import { api } from "@/api/client";
+import { http, unwrap } from "@/api/client";
+import { ActionDialog } from "@/features/ActionDialog";
 import { NewPasswordInput } from "@/features/NewPasswordInput";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/forms/Dialog";
 import { TextField } from "@/ui/forms/fields";
 
 export function PasswordDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [current, setCurrent] = useState("");
   const [password, setPassword] = useState("");
-  const change = api.useMutation("put", "/api/v1/session/password", {
-    onSuccess: () => {
-      confirmDone("Your password was changed.");
-      onClose();
-    },
-  });
+  async function change(): Promise<void> {
+    await unwrap(http.PUT("/api/v1/session/password", { body: { current, password } }));
+    confirmDone("Your password was changed.");
+  }
   return (
-    <Dialog
-      title="Change your password"
-      onClose={onClose}
-      error={change.error}
-      submit={{
-        label: "Change",
-        busy: change.isPending,
-        onSubmit: () => change.mutate({ body: { current, password } }),
-      }}
-    >
+    <ActionDialog title="Change your password" label="Change" act={change} onClose={onClose}>
       <TextField
         name="current"
         label="Current password"
@@ -36,6 +25,6 @@ export function PasswordDialog({ onClose }: { onClose: () => void }): ReactNode 
         onChange={setCurrent}
       />
       <NewPasswordInput label="New password" value={password} onChange={setPassword} />
-    </Dialog>
+    </ActionDialog>
   );
 }

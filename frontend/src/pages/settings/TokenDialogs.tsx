@@ -1,7 +1,8 @@
 import { Button, Code, Group, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, reread, type Schemas } from "@/api/client";
+import { api, http, reread, type Schemas, unwrap } from "@/api/client";
 import { type Role, useSession } from "@/api/session";
+import { ActionDialog } from "@/features/ActionDialog";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/forms/Dialog";
 import { type Choices, SelectField, TextField } from "@/ui/forms/fields";
@@ -12,6 +13,7 @@ interface Props {
   onClose: () => void;
 }
 
+const TOKEN_PATH = "/api/v1/tokens/{token_id}";
 const DEFAULT_DAYS = 90;
 const LIFETIMES: Choices<number | null> = [
   [30, "After 30 days"],
@@ -77,40 +79,25 @@ export function CreateTokenDialog({ onClose }: { onClose: () => void }): ReactNo
 
 export function RenewTokenDialog({ token, onClose }: Props): ReactNode {
   const [days, setDays] = useState<number | null>(DEFAULT_DAYS);
-  const renew = api.useMutation("patch", "/api/v1/tokens/{token_id}", {
-    onSuccess: () => reread("/tokens").then(onClose),
-  });
-  const onSubmit = (): void =>
-    renew.mutate({ params: { path: { token_id: token.id } }, body: { expires_in_days: days } });
+  const request = { params: { path: { token_id: token.id } }, body: { expires_in_days: days } };
+  const renew = () => unwrap(http.PATCH(TOKEN_PATH, request)).then(() => reread("/tokens"));
   return (
-    <Dialog
-      title={`Renew token ${token.name}`}
-      onClose={onClose}
-      error={renew.error}
-      submit={{ label: "Renew", onSubmit, busy: renew.isPending }}
-    >
+    <ActionDialog title={`Renew token ${token.name}`} label="Renew" act={renew} onClose={onClose}>
       <Text size="sm">
         The token stays the same, so whoever has it can go on using it.
         {token.pauses_at && ` It works for 12 hours after each single sign-on by ${token.user_name}.`}
       </Text>
       <LifetimeSelect value={days} onChange={setDays} />
-    </Dialog>
+    </ActionDialog>
   );
 }
 
 export function RevokeTokenDialog({ token, onClose }: Props): ReactNode {
-  const revoke = api.useMutation("delete", "/api/v1/tokens/{token_id}", {
-    onSuccess: () => reread("/tokens").then(onClose),
-  });
-  const onSubmit = (): void => revoke.mutate({ params: { path: { token_id: token.id } } });
+  const params = { path: { token_id: token.id } };
+  const revoke = () => unwrap(http.DELETE(TOKEN_PATH, { params })).then(() => reread("/tokens"));
   return (
-    <Dialog
-      title={`Revoke token ${token.name}?`}
-      onClose={onClose}
-      error={revoke.error}
-      submit={{ label: "Revoke", danger: true, onSubmit, busy: revoke.isPending }}
-    >
-      <Text size="sm">Any script that uses this token stops working at once.</Text>
-    </Dialog>
+    <ActionDialog title={`Revoke token ${token.name}?`} label="Revoke" danger act={revoke} onClose={onClose}>
+      Any script that uses this token stops working at once.
+    </ActionDialog>
   );
 }

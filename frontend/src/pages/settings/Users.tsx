@@ -1,12 +1,11 @@
-import { Button, Group, Text, VisuallyHidden } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
+import { Button, Group, VisuallyHidden } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, queryClient, type Schemas } from "@/api/client";
+import { api, http, queryClient, type Schemas, unwrap } from "@/api/client";
 import type { Role } from "@/api/session";
+import { ActionDialog } from "@/features/ActionDialog";
 import { Loaded } from "@/features/Loaded";
 import { NewPasswordInput } from "@/features/NewPasswordInput";
 import { confirmDone } from "@/ui/confirmDone";
-import { Dialog } from "@/ui/forms/Dialog";
 import { TextField } from "@/ui/forms/fields";
 import { Name } from "@/ui/Name";
 import { Panel } from "@/ui/Panel";
@@ -24,25 +23,24 @@ const rereadAll = (): Promise<void> => queryClient.invalidateQueries();
 /** Adds a user, or edits one. */
 function UserDialog({ user, onClose }: { user?: User; onClose: () => void }): ReactNode {
   const [name, setName] = useState("");
-  const [password, setPassword] = useInputState("");
+  const [password, setPassword] = useState("");
   const [role, setRole] = useState<Role>(user?.role ?? "viewer");
-  const add = api.useMutation("post", "/api/v1/users", { onSuccess: () => rereadAll().then(onClose) });
-  const edit = api.useMutation("patch", "/api/v1/users/{user_id}", {
-    onSuccess: (edited) => {
+  async function save(): Promise<void> {
+    if (user) {
+      const request = { params: { path: { user_id: user.id } }, body: { role, password: password || undefined } };
+      const edited = await unwrap(http.PATCH("/api/v1/users/{user_id}", request));
       if (password) confirmDone(`${edited.name} has a new password, and is signed out everywhere.`);
-      return rereadAll().then(onClose);
-    },
-  });
-  const onSubmit = (): void =>
-    user
-      ? edit.mutate({ params: { path: { user_id: user.id } }, body: { role, password: password || undefined } })
-      : add.mutate({ body: { name, role, password } });
+    } else {
+      await unwrap(http.POST("/api/v1/users", { body: { name, role, password } }));
+    }
+    await rereadAll();
+  }
   return (
-    <Dialog
+    <ActionDialog
       title={user ? `Edit ${user.name}` : "Add a user"}
+      label={user ? "Save" : "Add user"}
+      act={save}
       onClose={onClose}
-      error={add.error ?? edit.error}
-      submit={{ label: user ? "Save" : "Add user", onSubmit, busy: add.isPending || edit.isPending }}
     >
       {!user && <TextField name="name" label="Name" required data-autofocus value={name} onChange={setName} />}
       <RoleSelect value={role} onChange={setRole} />
@@ -52,22 +50,17 @@ function UserDialog({ user, onClose }: { user?: User; onClose: () => void }): Re
         value={password}
         onChange={setPassword}
       />
-    </Dialog>
+    </ActionDialog>
   );
 }
 
 function RemoveUserDialog({ user, onClose }: { user: User; onClose: () => void }): ReactNode {
-  const remove = api.useMutation("delete", "/api/v1/users/{user_id}", { onSuccess: () => rereadAll().then(onClose) });
-  const onSubmit = (): void => remove.mutate({ params: { path: { user_id: user.id } } });
+  const params = { path: { user_id: user.id } };
+  const remove = () => unwrap(http.DELETE("/api/v1/users/{user_id}", { params })).then(rereadAll);
   return (
-    <Dialog
-      title={`Remove ${user.name}?`}
-      onClose={onClose}
-      error={remove.error}
-      submit={{ label: "Remove", danger: true, onSubmit, busy: remove.isPending }}
-    >
-      <Text size="sm">Their sessions and tokens stop working at once. The audit trail keeps what they did.</Text>
-    </Dialog>
+    <ActionDialog title={`Remove ${user.name}?`} label="Remove" danger act={remove} onClose={onClose}>
+      Their sessions and tokens stop working at once. The audit trail keeps what they did.
+    </ActionDialog>
   );
 }
 

@@ -1,5 +1,4 @@
 import { Text } from "@mantine/core";
-import { useInputState } from "@mantine/hooks";
 import { useLocation, useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import { api, queryClient } from "@/api/client";
@@ -12,7 +11,7 @@ export function SetupPage(): ReactNode {
   const secret = useLocation().hash;
   const navigate = useNavigate();
   const [name, setName] = useState("");
-  const [password, setPassword] = useInputState("");
+  const [password, setPassword] = useState("");
   const setUp = api.useMutation("post", "/api/v1/setup", {
     onSuccess: () => queryClient.resetQueries().then(() => navigate({ to: "/", replace: true })),
   });

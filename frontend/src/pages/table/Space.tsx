@@ -1,6 +1,7 @@
 import { Group, Stack, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, type Reason, reread, type Schemas, type Table } from "@/api/client";
+import { DialogButton } from "@/features/DialogButton";
 import { type Draft, VacuumDialog } from "@/features/jobs/VacuumDialog";
 import { Failure, Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
@@ -77,15 +78,15 @@ function jobFor({ action, index, only }: Schemas["Remedy"]): Draft | null {
 }
 
 function ReviewJobButton({ table, draft }: { table: Table; draft: Draft | null }): ReactNode {
-  const [open, setOpen] = useState(false);
   if (!draft) return null;
   return (
-    <>
-      <RoleButton size="xs" variant="default" onClick={() => setOpen(true)}>
-        Review the job
-      </RoleButton>
-      {open && <VacuumDialog tables={[table]} initial={draft} onClose={() => setOpen(false)} />}
-    </>
+    <DialogButton
+      size="xs"
+      variant="default"
+      dialog={(onClose) => <VacuumDialog tables={[table]} initial={draft} onClose={onClose} />}
+    >
+      Review the job
+    </DialogButton>
   );
 }
 
