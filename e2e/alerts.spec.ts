@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { json } from "node:stream/consumers";
 import { expect } from "@playwright/test";
-import { expectAccessible, go, test } from "./support/browser";
+import { createFirstAdmin, expectAccessible, go, test } from "./support/browser";
 import { Pgvac } from "./support/pgvac";
 
 test("an admin routes an alert, follows its link, and silences it", { tag: "@long" }, async ({ page }) => {
@@ -24,10 +24,7 @@ test("an admin routes an alert, follows its link, and silences it", { tag: "@lon
   const alert = page.getByRole("article", { name: "pgvac cannot monitor the server" });
   const route = page.getByRole("article", { name: "On call" });
   try {
-    await page.goto(await app.printed(/link: (\S+)/));
-    await page.getByLabel("Name").fill("ada");
-    await page.getByLabel("Password", { exact: true }).fill("a long enough password");
-    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await createFirstAdmin(page, app);
     await go(page, "Alerts");
     await expect(alert).toContainText("sent to nobody");
     await expect(page.getByRole("link", { name: "Alerts", exact: true })).toHaveAccessibleDescription("1 firing");

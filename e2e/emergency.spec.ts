@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
-import { confirmTyped, expectAccessible, go, test } from "./support/browser";
+import { confirmTyped, createFirstAdmin, expectAccessible, go, test } from "./support/browser";
 import { bindir, Pgvac, Program } from "./support/pgvac";
 
 test("a cluster that refuses new XIDs is brought back to accepting writes", { tag: "@long" }, async ({ page }) => {
@@ -15,10 +15,7 @@ test("a cluster that refuses new XIDs is brought back to accepting writes", { ta
   const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", dsn);
   try {
     expect(write().stderr.toString()).toContain("not accepting commands");
-    await page.goto(await app.printed(/link: (\S+)/));
-    await page.getByLabel("Name").fill("ada");
-    await page.getByLabel("Password", { exact: true }).fill("a long enough password");
-    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await createFirstAdmin(page, app);
     await go(page, "Overview");
     await page.getByRole("link", { name: "Open the emergency plan" }).click();
     await expect(page.getByText("The server refuses new transaction IDs.")).toBeVisible();

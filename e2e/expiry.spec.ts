@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
-import { expectAccessible, go, test } from "./support/browser";
+import { createFirstAdmin, expectAccessible, go, test } from "./support/browser";
 import { demoDsn, demoSql, Pgvac } from "./support/pgvac";
 
 const SETTING = "vacuum_freeze_min_age";
@@ -24,10 +24,7 @@ test("a temporary value shows its expiry, and is undone or kept where it stands"
     await expect(page.getByText(/Will be reset in (5\d min|1 h)\. Set by ada\./)).toBeVisible();
   };
   try {
-    await page.goto(await app.printed(/link: (\S+)/));
-    await page.getByLabel("Name").fill("ada");
-    await page.getByLabel("Password", { exact: true }).fill("a long enough password");
-    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await createFirstAdmin(page, app);
     await go(page, "Server");
 
     await setForAnHour();

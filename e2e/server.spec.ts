@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
-import { expectAccessible, openTable, test } from "./support/browser";
+import { createFirstAdmin, expectAccessible, openTable, test } from "./support/browser";
 import { demoDsn, demoSql, Pgvac } from "./support/pgvac";
 
 const SETTING = "autovacuum_max_parallel_workers";
@@ -13,10 +13,7 @@ test("an admin creates the extension, changes the workers, and reads how to reve
   const app = new Pgvac("serve", "--port", "0", "--data-dir", dataDir, "--allow-actions", demoDsn());
   const dialog = page.getByRole("dialog");
   try {
-    await page.goto(await app.printed(/link: (\S+)/));
-    await page.getByLabel("Name").fill("ada");
-    await page.getByLabel("Password", { exact: true }).fill("a long enough password");
-    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await createFirstAdmin(page, app);
 
     await test.step("the extension brings in a run that was too short to be sampled", async () => {
       demoSql("VACUUM pg_am");

@@ -1,5 +1,6 @@
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
+import type { Pgvac } from "./pgvac";
 
 /** Every test fails on a script error, a breach of the content security policy, or a request to another host. */
 export const test = base.extend({
@@ -20,6 +21,14 @@ export async function enterDemo(page: Page, url = "/"): Promise<void> {
   await page.goto(url);
   await page.getByRole("button", { name: "Enter the demo" }).click();
   await expect(page.getByRole("heading", { name: "Live", level: 1 })).toBeVisible();
+}
+
+/** Creates the admin "ada" through the one-time link that a new console prints. */
+export async function createFirstAdmin(page: Page, app: Pgvac): Promise<void> {
+  await page.goto(await app.printed(/link: (\S+)/));
+  await page.getByLabel("Name").fill("ada");
+  await page.getByLabel("Password", { exact: true }).fill("a long enough password");
+  await page.getByRole("button", { name: "Create and sign in" }).click();
 }
 
 export async function expectAccessible(page: Page): Promise<void> {
