@@ -2,18 +2,18 @@ import { Button, Kbd, Text } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { Spotlight, type SpotlightActionData, spotlight } from "@mantine/spotlight";
 import { IconDatabase, IconSearch, IconTable } from "@tabler/icons-react";
-import { useQueries, useQuery } from "@tanstack/react-query";
+import { useQueries } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import { api } from "@/api/client";
-import { serversQuery } from "@/api/stream";
+import { useServers } from "@/features/servers/useServer";
 import { qualified } from "@/lib/format";
 
 export function Finder({ serverId }: { serverId: string | undefined }): ReactNode {
   const navigate = useNavigate();
   const [typed, setTyped] = useState("");
   const [search] = useDebouncedValue(typed.trim(), 120);
-  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const servers = useServers();
   // Every server is asked for its tables, the open one first. The next keystroke aborts the requests that are left.
   const searched = search ? servers.toSorted((a, b) => Number(b.id === serverId) - Number(a.id === serverId)) : [];
   const results = useQueries({

@@ -16,11 +16,10 @@ import {
   IconStethoscope,
   IconTable,
 } from "@tabler/icons-react";
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { Fragment, type ReactNode } from "react";
 import { api } from "@/api/client";
-import { serversQuery } from "@/api/stream";
+import { useServers } from "@/features/servers/useServer";
 import { BASE } from "@/lib/address";
 import { manualAddress } from "@/ui/ManualLink";
 import { Tag } from "@/ui/Tag";
@@ -41,7 +40,7 @@ const SCREENS = [
 const ALERTS_EVERY_MS = 10_000;
 
 function AlertsLink(): ReactNode {
-  // The event stream does not carry alerts, so they are polled.
+  // On a server's screens the event stream does not announce alerts, so they are polled.
   const firing = api.useQuery(
     "get",
     "/api/v1/alerts",
@@ -61,7 +60,7 @@ function AlertsLink(): ReactNode {
 }
 
 export function Navigation({ serverId }: { serverId: string | undefined }): ReactNode {
-  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const servers = useServers();
   return (
     <div className={classes.links}>
       <Link to="/" activeOptions={{ exact: true }}>

@@ -45,121 +45,103 @@ const server = createRoute({
   component: ServerFrame,
   remountDeps: ({ params }) => params.serverId,
 });
-const serverHome = createRoute({
-  getParentRoute: () => server,
-  path: "/",
-  beforeLoad: ({ params }) => {
-    throw redirect({ to: "/servers/$serverId/overview", params });
-  },
-});
-const overview = createRoute({
-  getParentRoute: () => server,
-  path: "/overview",
-  component: OverviewPage,
-  validateSearch: searchOf({ all: flag }),
-});
-const blockers = createRoute({
-  getParentRoute: () => server,
-  path: "/blockers",
-  component: BlockersPage,
-  validateSearch: searchOf({ database: text, last: period.last, page }),
-});
-const wraparound = createRoute({
-  getParentRoute: () => server,
-  path: "/wraparound",
-  component: WraparoundPage,
-  validateSearch: searchOf({ by: oneOf("multixact") }),
-});
-const replication = createRoute({ getParentRoute: () => server, path: "/replication", component: ReplicationPage });
-const live = createRoute({ getParentRoute: () => server, path: "/live", component: LivePage });
-const tables = createRoute({
-  getParentRoute: () => server,
-  path: "/tables",
-  component: TablesPage,
-  validateSearch: searchOf({
-    search: text,
-    database: text,
-    kind: oneOf("table", "partitioned", "materialized_view", "toast"),
-    system: flag,
-    due: flag,
-    sort: oneOf("trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"),
-    order: oneOf("asc", "desc"),
-    page,
+const serverScreens = [
+  createRoute({
+    getParentRoute: () => server,
+    path: "/",
+    beforeLoad: ({ params }) => {
+      throw redirect({ to: "/servers/$serverId/overview", params });
+    },
   }),
-});
-const table = createRoute({
-  getParentRoute: () => server,
-  path: "/tables/$tableId",
-  component: TablePage,
-  validateSearch: searchOf({
-    tab: oneOf("history", "space", "simulator", "settings", "changes"),
-    toast: flag,
-    page,
-    ...period,
+  createRoute({
+    getParentRoute: () => server,
+    path: "/overview",
+    component: OverviewPage,
+    validateSearch: searchOf({ all: flag }),
   }),
-});
-const runs = createRoute({
-  getParentRoute: () => server,
-  path: "/runs",
-  component: RunsPage,
-  validateSearch: readView,
-  onEnter: ({ params, search }): void => prefetchRuns(params.serverId, search),
-});
-const run = createRoute({
-  getParentRoute: () => server,
-  path: "/runs/$runId",
-  component: RunPage,
-  validateSearch: searchOf({ at: seconds, with: text }),
-});
-const serverSettings = createRoute({ getParentRoute: () => server, path: "/settings", component: ServerPage });
-const jobs = createRoute({
-  getParentRoute: () => server,
-  path: "/jobs",
-  component: JobsPage,
-  validateSearch: searchOf({
-    tab: oneOf("windows", "policies", "changes"),
-    search: text,
-    show: oneOf("settings", "jobs", "clearances", "trouble"),
-    page,
+  createRoute({
+    getParentRoute: () => server,
+    path: "/blockers",
+    component: BlockersPage,
+    validateSearch: searchOf({ database: text, last: period.last, page }),
   }),
-});
-const job = createRoute({
-  getParentRoute: () => server,
-  path: "/jobs/$jobId",
-  component: JobPage,
-  validateSearch: searchOf({ undone: flag, page }),
-});
-const emergency = createRoute({
-  getParentRoute: () => server,
-  path: "/wraparound/emergency",
-  component: EmergencyPage,
-});
+  createRoute({
+    getParentRoute: () => server,
+    path: "/wraparound",
+    component: WraparoundPage,
+    validateSearch: searchOf({ by: oneOf("multixact") }),
+  }),
+  createRoute({ getParentRoute: () => server, path: "/replication", component: ReplicationPage }),
+  createRoute({ getParentRoute: () => server, path: "/live", component: LivePage }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/tables",
+    component: TablesPage,
+    validateSearch: searchOf({
+      search: text,
+      database: text,
+      kind: oneOf("table", "partitioned", "materialized_view", "toast"),
+      system: flag,
+      due: flag,
+      sort: oneOf("trigger", "name", "size", "rows", "dead_rows", "xid_age", "last_vacuum"),
+      order: oneOf("asc", "desc"),
+      page,
+    }),
+  }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/tables/$tableId",
+    component: TablePage,
+    validateSearch: searchOf({
+      tab: oneOf("history", "space", "simulator", "settings", "changes"),
+      toast: flag,
+      page,
+      ...period,
+    }),
+  }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/runs",
+    component: RunsPage,
+    validateSearch: readView,
+    onEnter: ({ params, search }): void => prefetchRuns(params.serverId, search),
+  }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/runs/$runId",
+    component: RunPage,
+    validateSearch: searchOf({ at: seconds, with: text }),
+  }),
+  createRoute({ getParentRoute: () => server, path: "/settings", component: ServerPage }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/jobs",
+    component: JobsPage,
+    validateSearch: searchOf({
+      tab: oneOf("windows", "policies", "changes"),
+      search: text,
+      show: oneOf("settings", "jobs", "clearances", "trouble"),
+      page,
+    }),
+  }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/jobs/$jobId",
+    component: JobPage,
+    validateSearch: searchOf({ undone: flag, page }),
+  }),
+  createRoute({
+    getParentRoute: () => server,
+    path: "/wraparound/emergency",
+    component: EmergencyPage,
+  }),
+] as const;
 
 export const router = createRouter({
   routeTree: root.addChildren([
     setup,
     manual,
-    app.addChildren([
-      fleet,
-      alerts,
-      settings,
-      server.addChildren([
-        serverHome,
-        overview,
-        blockers,
-        wraparound,
-        emergency,
-        replication,
-        live,
-        tables,
-        table,
-        runs,
-        run,
-        jobs,
-        job,
-        serverSettings,
-      ]),
-    ]),
+    app.addChildren([fleet, alerts, settings, server.addChildren(serverScreens)]),
   ]),
   basepath: BASE,
   defaultNotFoundComponent: NotFound,

@@ -3,11 +3,6 @@ import type { ReactNode } from "react";
 import { problemOf } from "@/lib/problem";
 import { ErrorNotice } from "@/ui/Notice";
 
-/** Shows a failed request on a page. In a dialog, pass the error to the Dialog, which also marks the fields. */
-export function Failure({ error }: { error: unknown }): ReactNode {
-  return <ErrorNotice error={error} />;
-}
-
 /** Offers another try, unless the same request would fail in the same way. */
 export function RetryButton({ error, onRetry }: { error: unknown; onRetry: () => unknown }): ReactNode {
   const { status } = problemOf(error);
@@ -31,8 +26,10 @@ export function Loading(): ReactNode {
   );
 }
 
+export type Query<Data> = { data: Data | undefined; error: unknown; refetch: () => unknown };
+
 interface Props<Data> {
-  query: { data: Data | undefined; error: unknown; refetch: () => unknown };
+  query: Query<Data>;
   children: (data: Data) => ReactNode;
 }
 

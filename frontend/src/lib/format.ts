@@ -3,13 +3,15 @@ const shortNumber = new Intl.NumberFormat("en-US", { notation: "compact", maximu
 
 // These are made once. toLocaleString() would make a formatter for each call, which is too slow for long lists.
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+const localDay = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const zonedTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
 
 export const count = (value: number): string => wholeNumber.format(value);
 
+export const abbreviated = (value: number): string => shortNumber.format(value);
+
 /** Abbreviates a number of 100 million or more, as in "2.14B". */
-export const compact = (value: number): string =>
-  Math.abs(value) < 100_000_000 ? count(value) : shortNumber.format(value);
+export const compact = (value: number): string => (Math.abs(value) < 100_000_000 ? count(value) : abbreviated(value));
 
 export const plural = (value: number, singular: string, pluralForm = `${singular}s`): string =>
   `${count(value)} ${value === 1 ? singular : pluralForm}`;
@@ -66,6 +68,8 @@ const microseconds = (at: string): number => Date.parse(at) * 1000 + Number(/\.\
 export const secondsBetween = (from: string, to: string): number => (microseconds(to) - microseconds(from)) / 1e6;
 
 export const moment = (at: string): string => localTime.format(new Date(at));
+
+export const monthAndDay = (at: string | Date): string => localDay.format(new Date(at));
 
 export const momentWithZone = (at: string): string => zonedTime.format(new Date(at));
 

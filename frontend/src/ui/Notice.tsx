@@ -39,7 +39,10 @@ interface ErrorProps {
 
 const scrollIntoView = (element: HTMLElement | null): void => element?.scrollIntoView({ block: "nearest" });
 
-/** Shows a failed request. Where the API blames fields, its detail and hint are worded for scripts and are left out. */
+/**
+ * Shows a failed request. Where the API blames fields, its detail and hint are worded for scripts and are left out.
+ * In a dialog, pass the error to the Dialog instead, which also marks the fields.
+ */
 export function ErrorNotice({ error, fieldErrors, scrollTo, children }: ErrorProps): ReactNode {
   const { detail, hint, errors = [] } = problemOf(error);
   const messages = (fieldErrors ?? errors).map(({ message }) => message).join(" ");

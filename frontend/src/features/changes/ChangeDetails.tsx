@@ -44,9 +44,9 @@ function Effect({ change }: { change: Change }): ReactNode {
       {({ before, after }) => {
         const figure = { width: 100, numeric: true };
         const columns: Column<Measure>[] = [
-          { key: "measure", header: change.table ? "On this table" : "On this server", cell: ({ label }) => label },
-          { key: "before", header: "Before", ...figure, cell: ({ format }) => (before ? format(before) : "–") },
-          { key: "after", header: "After", ...figure, cell: ({ format }) => format(after) },
+          { header: change.table ? "On this table" : "On this server", cell: ({ label }) => label },
+          { header: "Before", ...figure, cell: ({ format }) => (before ? format(before) : "–") },
+          { header: "After", ...figure, cell: ({ format }) => format(after) },
         ];
         const measures = change.table ? TABLE_MEASURES : SERVER_MEASURES;
         return (

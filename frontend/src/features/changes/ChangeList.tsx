@@ -2,15 +2,16 @@ import { Box, Button, Group, Text, VisuallyHidden } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, type Schemas } from "@/api/client";
-import { Loaded } from "@/features/Loaded";
+import { PagedTable } from "@/features/PagedTable";
 import { RoleButton } from "@/features/RoleButton";
 import { useServer, useServerId } from "@/features/servers/useServer";
+import { TableLink } from "@/features/tables/TableLink";
 import { Name } from "@/ui/Name";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { type Column, DataTable } from "@/ui/tables/DataTable";
-import { Pager, pageQuery } from "@/ui/tables/Pager";
+import type { Column } from "@/ui/tables/DataTable";
+import { pageQuery } from "@/ui/tables/Pager";
 import { ChangeDetails, targetOf } from "./ChangeDetails";
 import { ChangeState } from "./ChangeState";
 import { Differences } from "./Differences";
@@ -27,7 +28,6 @@ export interface ChangeFilter {
 }
 
 function Target({ change }: { change: Change }): ReactNode {
-  const serverId = useServerId();
   const target = targetOf(change);
   if (!target) return null;
   if (!change.table) {
@@ -38,14 +38,9 @@ function Target({ change }: { change: Change }): ReactNode {
     );
   }
   return (
-    <TextLink
-      fw={500}
-      to="/servers/$serverId/tables/$tableId"
-      params={{ serverId, tableId: change.table.id }}
-      search={change.kind === "reloptions" ? { tab: "settings" } : {}}
-    >
+    <TableLink fw={500} tableId={change.table.id} tab={change.kind === "reloptions" ? "settings" : undefined}>
       <Name>{target}</Name>
-    </TextLink>
+    </TableLink>
   );
 }
 
@@ -132,7 +127,6 @@ export function ChangeList({ filter, page, onPage }: Props): ReactNode {
     Boolean(change.batch_id) && rows.find((row) => row.batch_id === change.batch_id && row.undoable) === change;
   const columns: Column<Change>[] = [
     {
-      key: "change",
       header: "Change",
       cell: (change) => (
         <Box style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
@@ -143,7 +137,6 @@ export function ChangeList({ filter, page, onPage }: Props): ReactNode {
       ),
     },
     {
-      key: "state",
       header: <VisuallyHidden>Outcome</VisuallyHidden>,
       width: "clamp(116px, 26vw, 340px)",
       cell: (change) => (
@@ -169,15 +162,15 @@ export function ChangeList({ filter, page, onPage }: Props): ReactNode {
   const close = (): void => setDialog(null);
   return (
     <Panel flush>
-      <Loaded query={changes}>
-        {({ items, total }) => (
-          <>
-            {total === 0 && <NoChanges filter={filter} />}
-            {items.length > 0 && <DataTable label="Changes" rows={items} rowKey={({ id }) => id} columns={columns} />}
-            <Pager page={page} total={total} onChange={onPage} />
-          </>
-        )}
-      </Loaded>
+      <PagedTable
+        query={changes}
+        label="Changes"
+        rowKey={({ id }) => id}
+        columns={columns}
+        page={page}
+        onPage={onPage}
+        empty={<NoChanges filter={filter} />}
+      />
       {opened && dialog.kind === "details" && (
         <ChangeDetails change={opened} onUndo={() => setDialog({ kind: "undo", change: opened })} onClose={close} />
       )}

@@ -2,9 +2,9 @@ import { ActionIcon, Group, NativeSelect, Stack, Text } from "@mantine/core";
 import { IconX } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
-import { Failure } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
 import { TextField } from "@/ui/forms/fields";
+import { ErrorNotice } from "@/ui/Notice";
 import type { Edits } from "./Differences";
 
 /** Edits storage parameters for many tables, which have no single current value to show. An empty field means RESET. */
@@ -53,7 +53,7 @@ export function EditsForm({ edits, onChange }: { edits: Edits; onChange: (edits:
         value=""
         onChange={({ currentTarget: { value: name } }) => onChange({ ...edits, [name]: String(defaultOf(name) ?? 0) })}
       />
-      <Failure error={catalog.error} />
+      <ErrorNotice error={catalog.error} />
     </Stack>
   );
 }

@@ -2,11 +2,11 @@ import { Group } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { DialogButton } from "@/features/DialogButton";
-import { Failure } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { confirmDone } from "@/ui/confirmDone";
 import { IGNORE_REPEATS } from "@/ui/forms/ActionButton";
+import { ErrorNotice } from "@/ui/Notice";
 import { UndoBatchDialog, UndoDialog } from "./UndoDialog";
 
 async function confirmKept(): Promise<void> {
@@ -50,7 +50,7 @@ export function KeepOrUndo({ change, size, settingName, isEdited, onUndo }: Prop
           </RoleButton>
         )}
       </Group>
-      <Failure error={keep.error} />
+      <ErrorNotice error={keep.error} />
       {isUndoing && <UndoDialog change={change} onClose={() => setIsUndoing(false)} />}
     </>
   );
@@ -81,7 +81,7 @@ export function KeepOrUndoBatch({ batchId }: { batchId: string }): ReactNode {
           Undo all
         </DialogButton>
       </Group>
-      <Failure error={keep.error} />
+      <ErrorNotice error={keep.error} />
     </>
   );
 }

@@ -22,7 +22,6 @@ export interface TableEdits {
 
 const COLUMNS: Column<TableEdits>[] = [
   {
-    key: "table",
     header: "Table",
     cell: ({ table, database, before, after, why, state }) => (
       <>

@@ -1,12 +1,13 @@
 import { Box, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
-import { Failure } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
+import { TableLink } from "@/features/tables/TableLink";
 import { capitalized, moment } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { ManualLink } from "@/ui/ManualLink";
+import { ErrorNotice } from "@/ui/Notice";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
@@ -34,13 +35,9 @@ function DetailsLink({ finding: { screen, table } }: { finding: Finding }): Reac
   }
   return (
     table && (
-      <TextLink
-        to="/servers/$serverId/tables/$tableId"
-        params={{ serverId, tableId: table.id }}
-        search={{ tab: screen ?? undefined }}
-      >
+      <TableLink tableId={table.id} tab={screen ?? undefined}>
         {screen ? "Simulate the fix" : "See the table"}
-      </TextLink>
+      </TableLink>
     )
   );
 }
@@ -122,7 +119,7 @@ export function FindingCard({ finding, shownOn }: Props): ReactNode {
             </Group>
           )}
         </Group>
-        <Failure error={endSnooze.error} />
+        <ErrorNotice error={endSnooze.error} />
       </Stack>
       {isSnoozeDialogOpen && (
         <SnoozeDialog findingId={finding.id} title={title} onClose={() => setSnoozeDialogOpen(false)} />

@@ -1,6 +1,7 @@
 import { Group, SimpleGrid } from "@mantine/core";
 import type { ReactNode } from "react";
-import { CheckField, type Choices, CollapsibleSection, SelectField } from "@/ui/forms/fields";
+import { CheckField, CollapsibleSection, SelectField } from "@/ui/forms/fields";
+import type { Choices } from "@/ui/forms/Select";
 import { NumberOption, type Options, type OptionsProps } from "./fields";
 
 const SWITCHES = {

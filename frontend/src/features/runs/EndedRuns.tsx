@@ -24,7 +24,6 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
   const isListed = (run: Run): boolean => Boolean(tableId) || run.toast_of === null || run.record?.pages_total !== 0;
   const columns: Column<Run>[] = [
     {
-      key: "what",
       header: "Vacuum",
       cell: (run) => (
         <>
@@ -41,14 +40,8 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
         </>
       ),
     },
-    {
-      key: "processes",
-      header: "Workers",
-      width: 70,
-      numeric: true,
-      cell: (run) => known(run.workers_launched, count),
-    },
-    { key: "took", header: "Took", width: 96, numeric: true, cell: runDuration },
+    { header: "Workers", width: 70, numeric: true, cell: (run) => known(run.workers_launched, count) },
+    { header: "Took", width: 96, numeric: true, cell: runDuration },
   ];
   const allRunsLink = (
     <TextLink fz="xs" to="/servers/$serverId/runs" params={{ serverId: server.id }} search={{ table: tableId }}>

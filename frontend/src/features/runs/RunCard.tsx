@@ -2,6 +2,7 @@ import { Group, Paper, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
+import { TableLink } from "@/features/tables/TableLink";
 import { SpeedButtons } from "@/features/throttle/SpeedButtons";
 import { capitalized, duration, moment, secondsBetween, stopwatch } from "@/lib/format";
 import { TextLink } from "@/ui/TextLink";
@@ -57,13 +58,9 @@ export function RunCard({ run, stale, inPlace, onOwnPage, requestedWorkers = nul
               {!run.table_identified ? (
                 tableOf(run)
               ) : (
-                <TextLink
-                  c="inherit"
-                  to="/servers/$serverId/tables/$tableId"
-                  params={{ serverId, tableId: run.table_id }}
-                >
+                <TableLink c="inherit" tableId={run.table_id}>
                   {tableOf(run)}
-                </TextLink>
+                </TableLink>
               )}
             </h2>
             <RunTags run={run} showOutcome={history} />

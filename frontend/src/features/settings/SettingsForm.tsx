@@ -28,7 +28,7 @@ export function SettingsForm(props: Props): ReactNode {
   const [isReviewing, setIsReviewing] = useState(false);
   const drafts = useDrafts(Object.fromEntries(fields.map(({ name, stored }) => [name, stored])));
   const editCount = Object.keys(drafts.edits).length;
-  const invalid = fields.find((field) => typingError(field, drafts.draftOf(field.name)));
+  const invalid = fields.find((field) => typingError(field, drafts.texts[field.name]));
   const canReview = editCount > 0 && !invalid;
   useBlocker({
     disabled: editCount === 0,
@@ -63,7 +63,7 @@ export function SettingsForm(props: Props): ReactNode {
                   key={field.name}
                   field={field}
                   tableId={tableId}
-                  draft={drafts.draftOf(field.name)}
+                  draft={drafts.texts[field.name]}
                   disabled={disabled}
                   onChange={(text) => drafts.setDraft(field.name, text)}
                 />

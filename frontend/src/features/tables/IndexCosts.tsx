@@ -22,7 +22,6 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
   const unknown = <Unknown why={whyUncounted} />;
   const columns: Column<Schemas["IndexCost"]>[] = [
     {
-      key: "name",
       header: "Index",
       cell: ({ index: { name, valid } }) => (
         <>
@@ -31,9 +30,8 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
         </>
       ),
     },
-    { key: "method", header: "Type", width: 70, from: "sm", cell: ({ index }) => index.method },
+    { header: "Type", width: 70, from: "sm", cell: ({ index }) => index.method },
     {
-      key: "size",
       header: "Size",
       width: 86,
       from: "sm",
@@ -41,7 +39,6 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
       cell: ({ index }) => (index.size_bytes === null ? unknown : bytes(index.size_bytes)),
     },
     {
-      key: "share",
       header: "Vacuum time",
       width: 108,
       numeric: true,
@@ -58,7 +55,6 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
         ),
     },
     {
-      key: "scans",
       header: "Scans",
       width: 64,
       numeric: true,

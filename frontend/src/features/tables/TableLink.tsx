@@ -1,3 +1,4 @@
+import type { AnchorProps } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
@@ -5,23 +6,30 @@ import { qualified } from "@/lib/format";
 import { Name } from "@/ui/Name";
 import { TextLink } from "@/ui/TextLink";
 
-interface Props {
+interface Props extends Pick<AnchorProps, "c" | "fw" | "fz" | "mr" | "underline"> {
+  tableId: string;
+  tab?: "history" | "simulator" | "settings";
+  children: ReactNode;
+}
+
+export function TableLink({ tableId, tab, ...rest }: Props): ReactNode {
+  const params = { serverId: useServerId(), tableId };
+  return <TextLink to="/servers/$serverId/tables/$tableId" params={params} search={{ tab }} {...rest} />;
+}
+
+interface NameProps {
   table: Schemas["TableRef"];
   /** When `table` is a TOAST table, this is the table that owns it, whose name the link shows. */
-  toastOf: Schemas["TableRef"] | null;
+  toastOf?: Schemas["TableRef"] | null;
   /** A link inside a sentence is always underlined. */
   inText?: boolean;
 }
 
-export function TableLink({ table, toastOf, inText }: Props): ReactNode {
+export function TableNameLink({ table, toastOf, inText }: NameProps): ReactNode {
   const { schema, name } = toastOf ?? table;
   return (
-    <TextLink
-      underline={inText ? "always" : "hover"}
-      to="/servers/$serverId/tables/$tableId"
-      params={{ serverId: useServerId(), tableId: table.id }}
-    >
+    <TableLink tableId={table.id} underline={inText ? "always" : "hover"}>
       <Name>{`${qualified(schema, name)}${toastOf ? " (TOAST)" : ""}`}</Name>
-    </TextLink>
+    </TableLink>
   );
 }

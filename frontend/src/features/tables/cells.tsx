@@ -9,9 +9,9 @@ import { Meter } from "@/ui/charts/Meter";
 import { Unknown } from "@/ui/Figure";
 import { Name } from "@/ui/Name";
 import { Tag } from "@/ui/Tag";
-import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import type { Column } from "@/ui/tables/DataTable";
+import { TableLink } from "./TableLink";
 import { TRIGGER_LABELS, triggerColor } from "./triggers";
 
 export type TableSort = "trigger" | "name" | "size" | "rows" | "dead_rows" | "xid_age" | "last_vacuum";
@@ -81,9 +81,9 @@ function NameCell({ table }: { table: Table }): ReactNode {
   const mainTable = table.kind === "toast" && table.parent;
   return (
     <>
-      <TextLink fw={500} mr={6} to="/servers/$serverId/tables/$tableId" params={{ serverId, tableId: table.id }}>
+      <TableLink fw={500} mr={6} tableId={table.id}>
         <Name>{qualified(table.schema, table.name)}</Name>
-      </TextLink>
+      </TableLink>
       <Group gap={6} display="inline-flex" visibleFrom="sm">
         <KindTags table={table} />
       </Group>
@@ -134,20 +134,18 @@ function NearestThresholdCell({ table }: { table: Table }): ReactNode {
 }
 
 export const TABLE_COLUMNS: Column<Table, TableSort>[] = [
-  { key: "name", header: "Table", sort: "name", cell: (table) => <NameCell table={table} /> },
+  { header: "Table", sort: "name", cell: (table) => <NameCell table={table} /> },
   {
-    key: "trigger",
     header: "Nearest threshold",
     sort: "trigger",
     width: "clamp(136px, 15vw, 220px)",
     cell: (table) => <NearestThresholdCell table={table} />,
   },
-  { key: "dead", header: "Dead rows", sort: "dead_rows", width: 104, numeric: true, from: "sm", cell: deadRowsCell },
-  { key: "rows", header: "Rows", sort: "rows", width: 104, numeric: true, from: "lg", cell: rowsCell },
-  { key: "size", header: "Heap size", sort: "size", width: 100, numeric: true, from: "md", cell: sizeCell },
-  { key: "age", header: "XID age", sort: "xid_age", width: 104, numeric: true, from: "lg", cell: xidAgeCell },
+  { header: "Dead rows", sort: "dead_rows", width: 104, numeric: true, from: "sm", cell: deadRowsCell },
+  { header: "Rows", sort: "rows", width: 104, numeric: true, from: "lg", cell: rowsCell },
+  { header: "Heap size", sort: "size", width: 100, numeric: true, from: "md", cell: sizeCell },
+  { header: "XID age", sort: "xid_age", width: 104, numeric: true, from: "lg", cell: xidAgeCell },
   {
-    key: "vacuumed",
     header: "Last vacuum",
     sort: "last_vacuum",
     width: 116,

@@ -2,6 +2,7 @@ import { List, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Reason, Run } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
+import { TableLink } from "@/features/tables/TableLink";
 import { TextLink } from "@/ui/TextLink";
 
 /** Lists the other ways to change a vacuum's speed, where the server cannot change it while the vacuum runs. */
@@ -29,13 +30,9 @@ export function SpeedAlternatives({ run, alternatives }: { run: Run; alternative
           the server's settings
         </TextLink>{" "}
         or{" "}
-        <TextLink
-          underline="always"
-          to="/servers/$serverId/tables/$tableId"
-          params={{ serverId, tableId: run.table_id }}
-        >
+        <TableLink underline="always" tableId={run.table_id}>
           the table
-        </TextLink>
+        </TableLink>
         .
       </Text>
     </>

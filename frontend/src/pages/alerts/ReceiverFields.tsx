@@ -1,8 +1,9 @@
 import { SimpleGrid } from "@mantine/core";
 import type { ComponentProps, ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { SelectField, TextField } from "@/ui/forms/fields";
 import { NumberField } from "@/ui/forms/NumberField";
+import { choicesOf } from "@/ui/forms/Select";
 
 type Receiver = Schemas["NewAlertRoute"]["receiver"];
 export type ReceiverKind = Receiver["kind"];

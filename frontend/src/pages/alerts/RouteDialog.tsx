@@ -1,16 +1,16 @@
 import { Checkbox, Group, MultiSelect } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, unwrap } from "@/api/client";
-import { serversQuery } from "@/api/stream";
 import { ActionDialog } from "@/features/ActionDialog";
-import { type Choices, choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { useServers } from "@/features/servers/useServer";
+import { SelectField, TextField } from "@/ui/forms/fields";
+import { type Choices, choicesOf } from "@/ui/forms/Select";
 import { EMPTY_RECEIVER, ReceiverFields, type ReceiverKind, receiverOf } from "./ReceiverFields";
 import { KINDS, RULES, type Rule, serverName } from "./words";
 
 /** Adds or edits an alert route, which says which alerts are sent where. */
 export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"]; onClose: () => void }): ReactNode {
-  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const servers = useServers();
   const [name, setName] = useState(route?.name ?? "");
   // Null keeps the route's receiver, whose secrets the API never returns.
   const [kind, setKind] = useState<ReceiverKind | null>(route ? null : "slack");

@@ -1,14 +1,13 @@
 import { Box, Button, Text } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
-import { serversQuery } from "@/api/stream";
 import { ConfirmButton } from "@/features/ConfirmButton";
-import { Failure, Loaded } from "@/features/Loaded";
+import { Loaded } from "@/features/Loaded";
+import { useServers } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
 import { confirmDone } from "@/ui/confirmDone";
 import { ActionButton } from "@/ui/forms/ActionButton";
-import { Notice } from "@/ui/Notice";
+import { ErrorNotice, Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 import { RouteDialog } from "./RouteDialog";
@@ -37,7 +36,7 @@ function DeliveryFailure({ failure }: { failure: Schemas["RouteFailure"] }): Rea
 }
 
 function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): ReactNode {
-  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const servers = useServers();
   const params = { path: { route_id: route.id } };
   const sendTest = api.useMutation("post", "/api/v1/alerts/routes/{route_id}/test", {
     onSuccess: () => confirmDone(`${route.name} accepted the test message.`),
@@ -96,7 +95,7 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
       )}
       {sendTest.error && (
         <Box mt="xs">
-          <Failure error={sendTest.error} />
+          <ErrorNotice error={sendTest.error} />
         </Box>
       )}
     </Row>

@@ -1,18 +1,18 @@
 import { Text } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, unwrap } from "@/api/client";
-import { serversQuery } from "@/api/stream";
 import { ActionDialog } from "@/features/ActionDialog";
+import { useServers } from "@/features/servers/useServer";
 import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
-import { choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { SelectField, TextField } from "@/ui/forms/fields";
+import { choicesOf } from "@/ui/forms/Select";
 import { RULES, type Rule } from "./words";
 
 /** The alerts to silence. A missing field stands for every server, or every rule. */
 export type Scope = Partial<Pick<Schemas["AlertView"], "server_id" | "rule">>;
 
 export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () => void }): ReactNode {
-  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const servers = useServers();
   const [serverId, setServerId] = useState(scope.server_id ?? null);
   const [rule, setRule] = useState(scope.rule ?? null);
   const [hours, setHours] = useState<Hours>(1);

@@ -1,22 +1,21 @@
 import { Text } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, reread } from "@/api/client";
-import { serversQuery } from "@/api/stream";
 import { ConfirmButton } from "@/features/ConfirmButton";
-import { Failure } from "@/features/Loaded";
+import { useServers } from "@/features/servers/useServer";
 import { momentWithZone } from "@/lib/format";
+import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Row } from "./Row";
 import { RULES, serverName } from "./words";
 
 export function Silences(): ReactNode {
-  const servers = useQuery(serversQuery()).data?.items ?? [];
+  const servers = useServers();
   const { data, error } = api.useQuery("get", "/api/v1/alerts/silences");
   const endSilence = api.useMutation("delete", "/api/v1/alerts/silences/{silence_id}", {
     onSuccess: () => reread("/alerts"),
   });
-  if (!data?.total) return <Failure error={error} />;
+  if (!data?.total) return <ErrorNotice error={error} />;
   return (
     <Panel title="Silences" flush>
       {data.items.map(({ id, rule, server_id, reason, until, created_by }) => (

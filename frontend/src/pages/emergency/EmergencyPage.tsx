@@ -46,7 +46,6 @@ function JobStatus({ job }: { job: Job }): ReactNode {
 function Databases({ plan }: { plan: Plan }): ReactNode {
   const columns: Column<Schemas["EmergencyDatabase"]>[] = [
     {
-      key: "name",
       header: "Database",
       cell: ({ name, connectable }) => (
         <>
@@ -56,33 +55,17 @@ function Databases({ plan }: { plan: Plan }): ReactNode {
       ),
     },
     {
-      key: "used",
       header: "Progress to wraparound",
       from: "sm",
       cell: (database) => (
         <Meter fraction={database.used_fraction} color={database.needs_freezing ? "var(--trouble)" : undefined} />
       ),
     },
-    { key: "xid", header: "XID age", width: 125, numeric: true, cell: ({ xid_age: age }) => count(age) },
-    {
-      key: "multi",
-      header: "Multixact age",
-      width: 125,
-      numeric: true,
-      from: "sm",
-      cell: ({ multixact_age: age }) => count(age),
-    },
+    { header: "XID age", width: 125, numeric: true, cell: ({ xid_age: age }) => count(age) },
+    { header: "Multixact age", width: 125, numeric: true, from: "sm", cell: ({ multixact_age: age }) => count(age) },
   ];
   return (
-    <Panel
-      title="Database ages"
-      aside={
-        <Text size="xs" c="dimmed">
-          An age falls only when the database's last old relation is frozen.
-        </Text>
-      }
-      flush
-    >
+    <Panel title="Database ages" note="An age falls only when the database's last old relation is frozen." flush>
       <DataTable label="Ages" rows={plan.databases} rowKey={({ name }) => name} columns={columns} />
     </Panel>
   );

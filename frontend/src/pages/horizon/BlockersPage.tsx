@@ -1,4 +1,3 @@
-import { NativeSelect } from "@mantine/core";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
@@ -8,6 +7,7 @@ import { nameOf } from "@/features/horizon/holders";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
 import { distant, plural, secondsBetween } from "@/lib/format";
+import { Select } from "@/ui/forms/Select";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
@@ -82,17 +82,15 @@ export function BlockersPage(): ReactNode {
   // A database that has since been dropped stays in the list, so that the reader can choose the default instead.
   const databaseNames = new Set([...(horizon.data?.databases.map(({ name }) => name) ?? []), database ?? []].flat());
   const databasePicker = (
-    <NativeSelect
+    <Select
       aria-label="Database"
       maw={280}
-      data={[
-        { value: "", label: "Database held back longest" },
-        ...[...databaseNames].toSorted().map((name) => ({ value: name, label: name })),
+      choices={[
+        [undefined, "Database held back longest"],
+        ...[...databaseNames].toSorted().map((name) => [name, name] as const),
       ]}
-      value={database ?? ""}
-      onChange={({ currentTarget: { value } }) =>
-        navigate({ search: (rest) => ({ ...rest, database: value || undefined, page: undefined }) })
-      }
+      value={database}
+      onChange={(next) => navigate({ search: (rest) => ({ ...rest, database: next, page: undefined }) })}
     />
   );
   const answer =

@@ -4,13 +4,13 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Job, type Schemas } from "@/api/client";
 import { describeStepCounts, JobState } from "@/features/jobs/jobs";
-import { Loaded } from "@/features/Loaded";
+import { PagedTable } from "@/features/PagedTable";
 import { bytes, capitalized, duration, qualified, secondsBetween } from "@/lib/format";
 import { Name } from "@/ui/Name";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
-import { type Column, DataTable } from "@/ui/tables/DataTable";
-import { Pager, pageQuery } from "@/ui/tables/Pager";
+import type { Column } from "@/ui/tables/DataTable";
+import { pageQuery } from "@/ui/tables/Pager";
 
 const route = getRouteApi("/app/servers/$serverId/jobs/$jobId");
 const NOT_DONE_STATES: Job["state"][] = ["skipped", "failed", "cancelled", "interrupted"];
@@ -44,7 +44,6 @@ export function Steps({ job }: { job: Job }): ReactNode {
   const canFilter = job.step_count > 1 && NOT_DONE_STATES.some((state) => job.step_counts[state]);
   const columns: Column<Step>[] = [
     {
-      key: "table",
       header: job.steps[0]?.index ? "Index" : "Table",
       cell: (step) => (
         <>
@@ -62,9 +61,8 @@ export function Steps({ job }: { job: Job }): ReactNode {
         </>
       ),
     },
-    { key: "state", header: "State", width: 112, cell: ({ state }) => <JobState state={state} /> },
+    { header: "State", width: 112, cell: ({ state }) => <JobState state={state} /> },
     {
-      key: "duration",
       header: "Duration",
       width: 110,
       numeric: true,
@@ -89,22 +87,15 @@ export function Steps({ job }: { job: Job }): ReactNode {
         )
       }
     >
-      <Loaded query={steps}>
-        {({ items, total }) => (
-          <>
-            {total === 0 && <Empty title="No step was skipped, failed or stopped" />}
-            {items.length > 0 && (
-              <DataTable
-                label="Tables of this job"
-                rows={items}
-                rowKey={({ position }) => String(position)}
-                columns={columns}
-              />
-            )}
-            <Pager page={page} total={total} onChange={(next) => navigate({ search: { undone, page: next } })} />
-          </>
-        )}
-      </Loaded>
+      <PagedTable
+        query={steps}
+        label="Tables of this job"
+        rowKey={({ position }) => String(position)}
+        columns={columns}
+        page={page}
+        onPage={(next) => navigate({ search: { undone, page: next } })}
+        empty={<Empty title="No step was skipped, failed or stopped" />}
+      />
     </Panel>
   );
 }

@@ -1,22 +1,25 @@
-import { Button, Group, NativeSelect, Stack } from "@mantine/core";
+import { Button, Group, Stack } from "@mantine/core";
 import { IconDownload } from "@tabler/icons-react";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { type ChangeFilter, ChangeList } from "@/features/changes/ChangeList";
 import { BASE } from "@/lib/address";
 import { SearchField } from "@/ui/forms/SearchField";
+import { choicesOf, Select } from "@/ui/forms/Select";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
-const CATEGORIES: { value: "settings" | "jobs" | "clearances" | "trouble"; label: string; filter: ChangeFilter }[] = [
-  { value: "settings", label: "Changes to settings", filter: { kind: ["reloptions", "settings", "throttle"] } },
-  { value: "jobs", label: "Jobs", filter: { kind: ["job"] } },
-  { value: "clearances", label: "Cancels and cleared blockers", filter: { kind: ["clearance"] } },
-  {
-    value: "trouble",
-    label: "Refused or failed",
-    filter: { state: ["refused", "failed", "incomplete", "unconfirmed"] },
-  },
-];
+const CATEGORIES = {
+  settings: "Changes to settings",
+  jobs: "Jobs",
+  clearances: "Cancels and cleared blockers",
+  trouble: "Refused or failed",
+};
+const FILTERS: Record<keyof typeof CATEGORIES, ChangeFilter> = {
+  settings: { kind: ["reloptions", "settings", "throttle"] },
+  jobs: { kind: ["job"] },
+  clearances: { kind: ["clearance"] },
+  trouble: { state: ["refused", "failed", "incomplete", "unconfirmed"] },
+};
 
 export function Audit(): ReactNode {
   const { serverId } = route.useParams();
@@ -24,7 +27,7 @@ export function Audit(): ReactNode {
   const navigate = route.useNavigate();
   const updateView = (part: typeof view): void =>
     void navigate({ search: { ...view, page: undefined, ...part }, replace: !part.page });
-  const filter = { search: view.search, ...CATEGORIES.find(({ value }) => value === view.show)?.filter };
+  const filter = { search: view.search, ...(view.show && FILTERS[view.show]) };
   const exportUrl = (format: string): string => {
     const query = new URLSearchParams({ format, search: filter.search ?? "" });
     for (const kind of filter.kind ?? []) query.append("kind", kind);
@@ -40,14 +43,12 @@ export function Audit(): ReactNode {
           value={view.search}
           onChange={(typed) => updateView({ search: typed || undefined })}
         />
-        <NativeSelect
+        <Select
           aria-label="Show"
           mr="auto"
-          data={[{ value: "", label: "Everything" }, ...CATEGORIES.map(({ value, label }) => ({ value, label }))]}
-          value={view.show ?? ""}
-          onChange={({ currentTarget }) =>
-            updateView({ show: CATEGORIES.find(({ value }) => value === currentTarget.value)?.value })
-          }
+          choices={[[undefined, "Everything"], ...choicesOf(CATEGORIES)]}
+          value={view.show}
+          onChange={(show) => updateView({ show })}
         />
         <Button.Group>
           {["csv", "json"].map((format) => (

@@ -8,7 +8,7 @@ import { TuneDialog } from "@/features/changes/TuneDialog";
 import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
-import { TableLink } from "@/features/tables/TableLink";
+import { TableNameLink } from "@/features/tables/TableLink";
 import { count, plural } from "@/lib/format";
 import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
@@ -57,7 +57,7 @@ function Coverage({ policy }: { policy: Policy }): ReactNode {
       {named.map((table, position) => (
         <Fragment key={table.id}>
           {position > 0 && ", "}
-          {table.database} / <TableLink table={table} toastOf={null} inText />
+          {table.database} / <TableNameLink table={table} inText />
         </Fragment>
       ))}
       {unnamedCount > 0 && ` and ${plural(unnamedCount, "more table")}`}, including any partitions

@@ -7,18 +7,19 @@ import { api, type Job, reread } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { priorityName } from "@/features/jobs/fields";
 import { JobState, jobTitle } from "@/features/jobs/jobs";
-import { Failure, Loaded } from "@/features/Loaded";
-import { useWhyNoActions } from "@/features/servers/useServer";
+import { PagedTable } from "@/features/PagedTable";
+import { useServer } from "@/features/servers/useServer";
 import { duration, roughly, secondsBetween } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
 import { Meter } from "@/ui/charts/Meter";
 import { ActionButton } from "@/ui/forms/ActionButton";
 import { Name } from "@/ui/Name";
+import { ErrorNotice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
-import { type Column, DataTable } from "@/ui/tables/DataTable";
-import { Pager, pageQuery } from "@/ui/tables/Pager";
+import type { Column } from "@/ui/tables/DataTable";
+import { pageQuery } from "@/ui/tables/Pager";
 
 const route = getRouteApi("/app/servers/$serverId/jobs");
 const HIGHEST_PRIORITY = 10;
@@ -29,7 +30,9 @@ function StateCell({ job }: { job: Job }): ReactNode {
     onError: (error) => notifications.show({ color: "red", message: problemOf(error).detail }),
     onSettled: () => reread("/jobs"),
   });
-  const mayMoveAhead = useWhyNoActions() === null && job.state === "queued" && job.priority < HIGHEST_PRIORITY;
+  const isOperator = useHasRole("operator");
+  const isReadOnly = useServer().read_only !== null;
+  const mayMoveAhead = isOperator && !isReadOnly && job.state === "queued" && job.priority < HIGHEST_PRIORITY;
   return (
     <Stack gap={4} align="flex-start">
       <JobState state={job.state} />
@@ -63,7 +66,6 @@ function DurationCell({ job }: { job: Job }): ReactNode {
 
 const COLUMNS: Column<Job>[] = [
   {
-    key: "job",
     header: "Job",
     cell: (job) => (
       <>
@@ -80,24 +82,10 @@ const COLUMNS: Column<Job>[] = [
       </>
     ),
   },
-  { key: "state", header: "State", width: 112, cell: (job) => <StateCell job={job} /> },
-  { key: "by", header: "Created by", width: 200, from: "md", cell: ({ created_by }) => created_by },
-  {
-    key: "duration",
-    header: "Duration",
-    width: 110,
-    numeric: true,
-    from: "sm",
-    cell: (job) => <DurationCell job={job} />,
-  },
-  {
-    key: "when",
-    header: "Created",
-    width: 110,
-    numeric: true,
-    from: "sm",
-    cell: ({ created_at }) => <Time at={created_at} />,
-  },
+  { header: "State", width: 112, cell: (job) => <StateCell job={job} /> },
+  { header: "Created by", width: 200, from: "md", cell: ({ created_by }) => created_by },
+  { header: "Duration", width: 110, numeric: true, from: "sm", cell: (job) => <DurationCell job={job} /> },
+  { header: "Created", width: 110, numeric: true, from: "sm", cell: ({ created_at }) => <Time at={created_at} /> },
 ];
 
 export function Queue({ limit }: { limit: number | undefined }): ReactNode {
@@ -132,25 +120,25 @@ export function Queue({ limit }: { limit: number | undefined }): ReactNode {
           }
         />
       </Group>
-      <Failure error={setLimit.error} />
+      <ErrorNotice error={setLimit.error} />
       <Panel flush>
-        <Loaded query={jobs}>
-          {({ items, total }) => (
-            <>
-              {items.length > 0 && <DataTable label="Jobs" rows={items} rowKey={({ id }) => id} columns={COLUMNS} />}
-              {total === 0 && (
-                <Empty title="No jobs yet">
-                  Start a VACUUM, ANALYZE or REINDEX from{" "}
-                  <TextLink underline="always" to="/servers/$serverId/tables" params={{ serverId }}>
-                    the table list
-                  </TextLink>
-                  . A job goes on when you close the tab.
-                </Empty>
-              )}
-              <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          query={jobs}
+          label="Jobs"
+          rowKey={({ id }) => id}
+          columns={COLUMNS}
+          page={page}
+          onPage={(next) => navigate({ search: { page: next } })}
+          empty={
+            <Empty title="No jobs yet">
+              Start a VACUUM, ANALYZE or REINDEX from{" "}
+              <TextLink underline="always" to="/servers/$serverId/tables" params={{ serverId }}>
+                the table list
+              </TextLink>
+              . A job goes on when you close the tab.
+            </Empty>
+          }
+        />
       </Panel>
     </Stack>
   );

@@ -2,13 +2,14 @@ import { Autocomplete, SimpleGrid } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, unwrap } from "@/api/client";
 import { LagLimitField, NumberOption, useJobKinds } from "@/features/jobs/fields";
-import { Failure } from "@/features/Loaded";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { useServerId } from "@/features/servers/useServer";
 import { SelectionForm } from "@/features/tables/SelectionForm";
-import { CheckField, choicesOf, SelectField, TextField } from "@/ui/forms/fields";
+import { CheckField, SelectField, TextField } from "@/ui/forms/fields";
 import { useFieldError } from "@/ui/forms/formState";
 import { NumberField } from "@/ui/forms/NumberField";
+import { choicesOf } from "@/ui/forms/Select";
+import { ErrorNotice } from "@/ui/Notice";
 import { WindowPlanSummary } from "./WindowPlan";
 
 type WindowBody = Schemas["WindowBody"];
@@ -134,7 +135,7 @@ export function WindowDialog({ old, onClose }: { old?: MaintenanceWindow; onClos
         {optionProps && <NumberOption name="cost_limit" {...optionProps} />}
         <LagLimitField value={draft.lag_limit} onChange={(lag_limit) => update({ lag_limit })} />
       </SimpleGrid>
-      <Failure error={kinds.error} />
+      <ErrorNotice error={kinds.error} />
       <CheckField
         name="at_deadline"
         label="When the window closes, let the current table finish"

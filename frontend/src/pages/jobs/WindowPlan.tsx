@@ -9,7 +9,6 @@ type Candidate = Schemas["Candidate"];
 
 const COLUMNS: Column<Candidate>[] = [
   {
-    key: "table",
     header: "Table",
     cell: ({ table, database, why }) => (
       <>
@@ -18,13 +17,7 @@ const COLUMNS: Column<Candidate>[] = [
       </>
     ),
   },
-  {
-    key: "needs",
-    header: "Predicted",
-    width: 110,
-    numeric: true,
-    cell: (candidate) => roughly(candidate.predicted_seconds),
-  },
+  { header: "Predicted", width: 110, numeric: true, cell: (candidate) => roughly(candidate.predicted_seconds) },
 ];
 
 export function Candidates({ label, rows }: { label: string; rows: Candidate[] }): ReactNode {

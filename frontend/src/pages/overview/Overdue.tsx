@@ -1,7 +1,6 @@
-import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { TableLink } from "@/features/tables/TableLink";
+import { TableNameLink } from "@/features/tables/TableLink";
 import { capitalized, count, percent } from "@/lib/format";
 import { known } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
@@ -22,11 +21,10 @@ const WAIT_REASONS: Partial<Record<OverdueTable["verdict"]["kind"], [string, Ton
 
 const COLUMNS: Column<OverdueTable>[] = [
   {
-    key: "table",
     header: "Table",
     cell: (row) => (
       <>
-        <TableLink table={row.table} toastOf={row.toast_of} />
+        <TableNameLink table={row.table} toastOf={row.toast_of} />
         <small>
           {row.database} · {capitalized(row.reason)}
         </small>
@@ -34,7 +32,6 @@ const COLUMNS: Column<OverdueTable>[] = [
     ),
   },
   {
-    key: "why",
     header: "Why it waits",
     width: 140,
     cell: ({ verdict }) => {
@@ -47,7 +44,6 @@ const COLUMNS: Column<OverdueTable>[] = [
     },
   },
   {
-    key: "threshold",
     header: "Of threshold",
     width: 140,
     numeric: true,
@@ -55,7 +51,6 @@ const COLUMNS: Column<OverdueTable>[] = [
     cell: ({ forced, share }) => (forced ? "anti-wraparound" : known(share, percent)),
   },
   {
-    key: "since",
     header: "Became due",
     width: 120,
     numeric: true,
@@ -65,13 +60,9 @@ const COLUMNS: Column<OverdueTable>[] = [
 ];
 
 export function Overdue({ overdue: { items, total } }: { overdue: Schemas["OverdueTables"] }): ReactNode {
-  const aside = total > items.length && (
-    <Text size="xs" c="dimmed">
-      Showing the first {count(items.length)} of {count(total)}
-    </Text>
-  );
+  const note = total > items.length && `Showing the first ${count(items.length)} of ${count(total)}`;
   return (
-    <Panel title="Waiting for a vacuum" aside={aside} flush>
+    <Panel title="Waiting for a vacuum" note={note} flush>
       {items.length ? (
         <DataTable
           label="Overdue tables"

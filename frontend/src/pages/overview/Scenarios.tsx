@@ -2,9 +2,10 @@ import { SimpleGrid, Stack, Text } from "@mantine/core";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Reason } from "@/api/client";
-import { Failure, Loaded } from "@/features/Loaded";
+import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { BASE } from "@/lib/address";
+import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 
 interface Scenario {
@@ -51,7 +52,7 @@ function ScenarioButton({ scenario, onChange }: { scenario: Scenario; onChange: 
       <Text size="xs" c="dimmed" visibleFrom="sm">
         {scenario.description}
       </Text>
-      <Failure error={toggle.error ?? scenario.error} />
+      <ErrorNotice error={toggle.error ?? scenario.error} />
     </Stack>
   );
 }
@@ -62,13 +63,9 @@ export function Scenarios(): ReactNode {
     queryFn: async (): Promise<{ items: Scenario[] }> => (await requestScenarios("GET")).json(),
     refetchInterval: 2000,
   });
-  const aside = (
-    <Text size="xs" c="dimmed">
-      Each button causes a real problem on the demo server. pgvac finds it within a minute.
-    </Text>
-  );
+  const note = "Each button causes a real problem on the demo server. pgvac finds it within a minute.";
   return (
-    <Panel title="Cause some trouble" aside={aside}>
+    <Panel title="Cause some trouble" note={note}>
       <Loaded query={query}>
         {({ items }) => (
           <SimpleGrid cols={{ base: 1, xs: 2, md: 5 }} verticalSpacing="xs">

@@ -1,7 +1,7 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { TableLink } from "@/features/tables/TableLink";
+import { TableNameLink } from "@/features/tables/TableLink";
 import { count } from "@/lib/format";
 import { Time } from "@/ui/Time";
 import { type Column, DataTable } from "@/ui/tables/DataTable";
@@ -10,13 +10,12 @@ type Fallback = Schemas["FallbackView"];
 
 const COLUMNS: Column<Fallback>[] = [
   {
-    key: "why",
     header: "Why not in parallel",
     cell: ({ explanation, serial, table }) => (
       <Text size="sm" style={{ whiteSpace: "normal", overflowWrap: "anywhere" }}>
         {table && (
           <>
-            <TableLink table={table} toastOf={null} inText />:{" "}
+            <TableNameLink table={table} inText />:{" "}
           </>
         )}
         {explanation.detail}{" "}
@@ -27,8 +26,8 @@ const COLUMNS: Column<Fallback>[] = [
       </Text>
     ),
   },
-  { key: "count", header: "Transactions", numeric: true, width: 110, cell: (row) => count(row.transactions) },
-  { key: "last", header: "Last seen", numeric: true, width: 110, from: "sm", cell: (row) => <Time at={row.last_at} /> },
+  { header: "Transactions", numeric: true, width: 110, cell: (row) => count(row.transactions) },
+  { header: "Last seen", numeric: true, width: 110, from: "sm", cell: (row) => <Time at={row.last_at} /> },
 ];
 
 export function Fallbacks({ name, fallbacks }: { name: string; fallbacks: Fallback[] }): ReactNode {

@@ -1,5 +1,6 @@
 import { type ReactNode, useMemo } from "react";
 import { bytes } from "@/lib/format";
+import { secondsOf } from "@/lib/period";
 import { TimeSeries } from "@/ui/charts/TimeSeries";
 import type { Slot } from "./queries";
 
@@ -8,7 +9,7 @@ const MIN_PEAK_BYTES = 1 << 20;
 
 /** Draws nothing unless the lag has recently reached 1 MB. */
 export function LagChart({ slot: { recent } }: { slot: Slot }): ReactNode {
-  const times = useMemo(() => recent.map(({ at }) => Date.parse(at) / 1000), [recent]);
+  const times = useMemo(() => recent.map(({ at }) => secondsOf(at)), [recent]);
   const values = recent.map((point) => point.bytes);
   const [first, last, peak] = [times[0], times.at(-1), Math.max(0, ...values)];
   if (first === undefined || last === undefined || first === last || peak < MIN_PEAK_BYTES) return null;

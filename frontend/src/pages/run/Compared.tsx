@@ -17,17 +17,10 @@ import { type ComparisonRow, comparisonRows, describeChange, summarizeComparison
 const route = getRouteApi("/app/servers/$serverId/runs/$runId");
 
 const COLUMNS: Column<ComparisonRow>[] = [
-  { key: "label", header: "Figure", cell: ({ label }) => label },
-  { key: "earlier", header: "Earlier", width: "24%", numeric: true, cell: (row) => known(row.values[0], row.format) },
-  { key: "later", header: "Later", width: "24%", numeric: true, cell: (row) => known(row.values[1], row.format) },
-  {
-    key: "change",
-    header: "Change",
-    width: "16%",
-    from: "sm",
-    numeric: true,
-    cell: ({ values }) => describeChange(values),
-  },
+  { header: "Figure", cell: ({ label }) => label },
+  { header: "Earlier", width: "24%", numeric: true, cell: (row) => known(row.values[0], row.format) },
+  { header: "Later", width: "24%", numeric: true, cell: (row) => known(row.values[1], row.format) },
+  { header: "Change", width: "16%", from: "sm", numeric: true, cell: ({ values }) => describeChange(values) },
 ];
 
 function RunOnScale({ name, run, end }: { name: string; run: Run; end: number }): ReactNode {

@@ -14,11 +14,11 @@ import { RunTags } from "@/features/runs/RunTags";
 import { describeRemedy } from "@/features/runs/slowness";
 import { TimeSplit } from "@/features/runs/TimeSplit";
 import { IndexCosts } from "@/features/tables/IndexCosts";
+import { TableLink } from "@/features/tables/TableLink";
 import { duration, moment } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
-import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { Compared } from "./Compared";
 import { CompareMenu } from "./CompareMenu";
@@ -94,14 +94,9 @@ function RunDetails({ run: stored }: { run: Run }): ReactNode {
       {run.database && <Tag>in {run.database}</Tag>}
       <RunTags run={run} showOutcome={ended} />
       {run.table_identified && (
-        <TextLink
-          fz="sm"
-          to="/servers/$serverId/tables/$tableId"
-          params={{ serverId, tableId: run.table_id }}
-          search={{ tab: "history" }}
-        >
+        <TableLink fz="sm" tableId={run.table_id} tab="history">
           The table's history
-        </TextLink>
+        </TableLink>
       )}
     </>
   );

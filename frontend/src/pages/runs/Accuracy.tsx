@@ -13,13 +13,9 @@ const roundedPercent = (fraction: number | null): ReactNode =>
 export function Accuracy(): ReactNode {
   const params = { path: { server_id: useServerId() } };
   const query = api.useQuery("get", "/api/v1/servers/{server_id}/accuracy", { params }, { refetchInterval: 30_000 });
-  const scope = Boolean(query.data?.runs) && (
-    <Text size="xs" c="dimmed">
-      Over the last {plural(query.data?.runs ?? 0, "vacuum")} of 10 s or more
-    </Text>
-  );
+  const note = query.data?.runs ? `Over the last ${plural(query.data.runs, "vacuum")} of 10 s or more` : null;
   return (
-    <Panel title="Accuracy of the time estimates" aside={scope}>
+    <Panel title="Accuracy of the time estimates" note={note}>
       <Loaded query={query}>
         {({ runs, errors, inside_share: inside, median_width: width }) =>
           runs ? (

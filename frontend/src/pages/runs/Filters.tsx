@@ -1,21 +1,17 @@
-import { Button, Group, NativeSelect } from "@mantine/core";
+import { Button, Group } from "@mantine/core";
 import { IconX } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { api } from "@/api/client";
 import { useServerId } from "@/features/servers/useServer";
-import { capitalized, qualified, roughly } from "@/lib/format";
+import { qualified, roughly } from "@/lib/format";
 import { SearchField } from "@/ui/forms/SearchField";
+import { choicesOf, Select } from "@/ui/forms/Select";
 import { Name } from "@/ui/Name";
 import { route, useChangeView } from "./view";
 
-const OUTCOMES = ["succeeded", "cancelled", "failed", "skipped"] as const;
-const STARTERS = ["autovacuum", "manual"] as const;
+const OUTCOMES = choicesOf({ succeeded: "Succeeded", cancelled: "Cancelled", failed: "Failed", skipped: "Skipped" });
+const STARTERS = choicesOf({ autovacuum: "Autovacuum", manual: "Manual" });
 const DURATIONS_S = [1, 10, 60, 600, 3600];
-
-const choices = (any: string, values: readonly string[]): { value: string; label: string }[] => [
-  { value: "", label: any },
-  ...values.map((value) => ({ value, label: capitalized(value) })),
-];
 
 function OnlyTable({ tableId }: { tableId: string }): ReactNode {
   const change = useChangeView();
@@ -47,26 +43,26 @@ export function Filters(): ReactNode {
         value={search}
         onChange={(typed) => change({ search: typed || undefined })}
       />
-      <NativeSelect
+      <Select
         aria-label="Started by"
-        data={choices("Autovacuum and manual", STARTERS)}
-        value={by ?? ""}
-        onChange={({ currentTarget: { value } }) => change({ by: STARTERS.find((choice) => choice === value) })}
+        choices={[[undefined, "Autovacuum and manual"], ...STARTERS]}
+        value={by}
+        onChange={(next) => change({ by: next })}
       />
-      <NativeSelect
+      <Select
         aria-label="Outcome"
-        data={choices("Any outcome", OUTCOMES)}
-        value={outcome ?? ""}
-        onChange={({ currentTarget: { value } }) => change({ outcome: OUTCOMES.find((choice) => choice === value) })}
+        choices={[[undefined, "Any outcome"], ...OUTCOMES]}
+        value={outcome}
+        onChange={(next) => change({ outcome: next })}
       />
-      <NativeSelect
+      <Select
         aria-label="Duration"
-        data={[
-          { value: "", label: "Any duration" },
-          ...durations.map((seconds) => ({ value: String(seconds), label: `${roughly(seconds)} or more` })),
+        choices={[
+          [undefined, "Any duration"],
+          ...durations.map((seconds) => [seconds, `${roughly(seconds)} or more`] as const),
         ]}
-        value={longer ?? ""}
-        onChange={({ currentTarget: { value } }) => change({ longer: Number(value) || undefined })}
+        value={longer}
+        onChange={(next) => change({ longer: next })}
       />
       {table && <OnlyTable tableId={table} />}
     </Group>

@@ -17,23 +17,8 @@ import type { Column } from "@/ui/tables/DataTable";
 import { Pager } from "@/ui/tables/Pager";
 import { listQuery, route, useChangeView, useRunQuery } from "./view";
 
-const numberColumn = (
-  header: string,
-  width: number,
-  from: Column<Run>["from"],
-  cell: Column<Run>["cell"],
-): Column<Run> => ({
-  key: header,
-  header,
-  width,
-  from,
-  cell,
-  numeric: true,
-});
-
 const COLUMNS: Column<Run>[] = [
   {
-    key: "what",
     header: "Vacuum",
     cell: (run) => (
       <>
@@ -46,13 +31,25 @@ const COLUMNS: Column<Run>[] = [
       </>
     ),
   },
-  { key: "outcome", header: "Outcome", width: 108, cell: ({ outcome }) => <OutcomeTag outcome={outcome} /> },
-  numberColumn("Took", 96, undefined, runDuration),
-  numberColumn("Rows removed", 120, "sm", ({ record }) => known(record?.tuples_removed, compact)),
-  numberColumn("Not removable", 120, "lg", ({ record }) => known(record?.tuples_recently_dead, compact)),
-  numberColumn("WAL", 90, "lg", ({ record }) => known(record?.wal_bytes, bytes)),
-  numberColumn("Asleep", 80, "md", ({ sleep }) => known(sleep?.share, percent)),
-  numberColumn("Workers", 80, "md", (run) => known(run.workers_launched, count)),
+  { header: "Outcome", width: 108, cell: ({ outcome }) => <OutcomeTag outcome={outcome} /> },
+  { header: "Took", width: 96, numeric: true, cell: runDuration },
+  {
+    header: "Rows removed",
+    width: 120,
+    numeric: true,
+    from: "sm",
+    cell: ({ record }) => known(record?.tuples_removed, compact),
+  },
+  {
+    header: "Not removable",
+    width: 120,
+    numeric: true,
+    from: "lg",
+    cell: ({ record }) => known(record?.tuples_recently_dead, compact),
+  },
+  { header: "WAL", width: 90, numeric: true, from: "lg", cell: ({ record }) => known(record?.wal_bytes, bytes) },
+  { header: "Asleep", width: 80, numeric: true, from: "md", cell: ({ sleep }) => known(sleep?.share, percent) },
+  { header: "Workers", width: 80, numeric: true, from: "md", cell: (run) => known(run.workers_launched, count) },
 ];
 
 export const RunList = memo(function RunList(): ReactNode {
@@ -73,7 +70,6 @@ export const RunList = memo(function RunList(): ReactNode {
       });
   };
   const compareColumn: Column<Run> = {
-    key: "compare",
     header: <VisuallyHidden>Compare</VisuallyHidden>,
     width: 40,
     from: "sm",

@@ -1,12 +1,11 @@
 import { Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
-import { Failure } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
-import { Notice } from "@/ui/Notice";
+import { ErrorNotice, Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 
@@ -68,7 +67,7 @@ export function RevertToStock(): ReactNode {
             nothing.
           </Text>
         )}
-        <Failure error={check.error} />
+        <ErrorNotice error={check.error} />
       </Stack>
     </Panel>
   );

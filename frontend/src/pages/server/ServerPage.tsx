@@ -12,12 +12,7 @@ export function ServerPage(): ReactNode {
   const { capabilities, recording, address } = useServer();
   return (
     <>
-      <PageHeader
-        title="Server"
-        answer={
-          capabilities ? `${describeVersion(capabilities)}, at ${address}.` : "pgvac has not reached this server yet."
-        }
-      />
+      <PageHeader title="Server" answer={capabilities && `${describeVersion(capabilities)}, at ${address}.`} />
       <ServerSettings />
       {recording && (
         <Panel title="Run history">

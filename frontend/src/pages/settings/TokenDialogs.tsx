@@ -5,7 +5,8 @@ import { type Role, useSession } from "@/api/session";
 import { ActionDialog } from "@/features/ActionDialog";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/forms/Dialog";
-import { type Choices, SelectField, TextField } from "@/ui/forms/fields";
+import { SelectField, TextField } from "@/ui/forms/fields";
+import type { Choices } from "@/ui/forms/Select";
 import { RoleSelect } from "./RoleSelect";
 
 interface Props {

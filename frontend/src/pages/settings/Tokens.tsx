@@ -28,7 +28,6 @@ export function Tokens(): ReactNode {
   const close = (): void => setDialog(null);
   const columns: Column<Token>[] = [
     {
-      key: "name",
       header: "Name",
       cell: (token) => (
         <>
@@ -36,17 +35,15 @@ export function Tokens(): ReactNode {
         </>
       ),
     },
-    { key: "owner", header: "Owner", width: 160, from: "sm", cell: ({ user_name }) => <Name>{user_name}</Name> },
-    { key: "role", header: "Role", width: 90, from: "sm", cell: ({ role }) => role },
+    { header: "Owner", width: 160, from: "sm", cell: ({ user_name }) => <Name>{user_name}</Name> },
+    { header: "Role", width: 90, from: "sm", cell: ({ role }) => role },
     {
-      key: "expires",
       header: "Expires",
       width: 130,
       from: "sm",
       cell: ({ expires_at }) => (expires_at ? <Time at={expires_at} /> : "never"),
     },
     {
-      key: "actions",
       header: <VisuallyHidden>Actions</VisuallyHidden>,
       width: 160,
       cell: (token) => (

@@ -70,7 +70,6 @@ export function Users(): ReactNode {
   const close = (): void => setDialog(null);
   const columns: Column<User>[] = [
     {
-      key: "name",
       header: "Name",
       cell: ({ name, single_sign_on }) => (
         <>
@@ -78,10 +77,9 @@ export function Users(): ReactNode {
         </>
       ),
     },
-    { key: "role", header: "Role", width: 90, cell: ({ role }) => role },
-    { key: "added", header: "Added", width: 130, from: "sm", cell: ({ created_at }) => <Time at={created_at} /> },
+    { header: "Role", width: 90, cell: ({ role }) => role },
+    { header: "Added", width: 130, from: "sm", cell: ({ created_at }) => <Time at={created_at} /> },
     {
-      key: "actions",
       header: <VisuallyHidden>Actions</VisuallyHidden>,
       width: 160,
       cell: (user) => (

@@ -6,6 +6,7 @@ import { api, type Table } from "@/api/client";
 import { FindingCard } from "@/features/diagnosis/FindingCard";
 import { useFindings } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
+import { PagedTable } from "@/features/PagedTable";
 import { EndedRuns } from "@/features/runs/EndedRuns";
 import { useServer, useServerId } from "@/features/servers/useServer";
 import {
@@ -22,8 +23,7 @@ import { percent } from "@/lib/format";
 import { Figure } from "@/ui/Figure";
 import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
-import { DataTable } from "@/ui/tables/DataTable";
-import { Pager, pageQuery } from "@/ui/tables/Pager";
+import { pageQuery } from "@/ui/tables/Pager";
 import { Parallelism } from "./Parallelism";
 import { Thresholds } from "./Thresholds";
 
@@ -83,17 +83,15 @@ function PartitionsOrToast({ table }: { table: Table }): ReactNode {
   const title = isPartitioned ? "Partitions" : "TOAST table";
   return (
     <Panel title={title} flush>
-      <Loaded query={children}>
-        {({ items, total }) => (
-          <>
-            {items.length > 0 && (
-              <DataTable label={title} rows={items} rowKey={({ id }) => id} columns={TABLE_COLUMNS} />
-            )}
-            {total === 0 && <Empty title={isPartitioned ? "No partitions" : "Its statistics have not been read yet"} />}
-            <Pager page={page} total={total} onChange={(next) => navigate({ search: { page: next } })} />
-          </>
-        )}
-      </Loaded>
+      <PagedTable
+        query={children}
+        label={title}
+        rowKey={({ id }) => id}
+        columns={TABLE_COLUMNS}
+        page={page}
+        onPage={(next) => navigate({ search: { page: next } })}
+        empty={<Empty title={isPartitioned ? "No partitions" : "Its statistics have not been read yet"} />}
+      />
     </Panel>
   );
 }

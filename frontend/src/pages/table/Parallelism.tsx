@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { api, type Table } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
+import { TableLink } from "@/features/tables/TableLink";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { describeHeapWorkers, describeIndexWorkers, describeSpeedup } from "./workers";
@@ -33,14 +34,9 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
   const settingsLinks = (
     <>
       Change the settings for{" "}
-      <TextLink
-        underline="always"
-        to="/servers/$serverId/tables/$tableId"
-        params={{ serverId, tableId: table.id }}
-        search={{ tab: "settings" }}
-      >
+      <TableLink underline="always" tableId={table.id} tab="settings">
         this table
-      </TextLink>{" "}
+      </TableLink>{" "}
       or{" "}
       <TextLink underline="always" to="/servers/$serverId/settings" params={{ serverId }}>
         the server

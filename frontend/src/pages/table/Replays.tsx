@@ -1,4 +1,4 @@
-import { SimpleGrid, Stack, Text } from "@mantine/core";
+import { SimpleGrid, Stack } from "@mantine/core";
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "@/api/client";
 import { Differences } from "@/features/changes/Differences";
@@ -15,7 +15,6 @@ type ReplayColumn = Column<LabelledReplay>;
 type Measure = "dead_rows" | "inserted_rows";
 
 const numberColumn = (header: string, cell: ReplayColumn["cell"], from?: ReplayColumn["from"]): ReplayColumn => ({
-  key: header,
   header,
   from,
   cell,
@@ -24,7 +23,7 @@ const numberColumn = (header: string, cell: ReplayColumn["cell"], from?: ReplayC
 });
 
 const COLUMNS: ReplayColumn[] = [
-  { key: "label", header: "Simulated with", cell: ({ label }) => label },
+  { header: "Simulated with", cell: ({ label }) => label },
   numberColumn("Vacuums", (replay) => count(replay.vacuums)),
   numberColumn("Each takes", (replay) => known(replay.mean_seconds, duration), "sm"),
   numberColumn("Time in vacuum", (replay) => percent(replay.busy_share), "md"),
@@ -91,14 +90,9 @@ function ReplayChart({ simulation, measure }: { simulation: Simulation; measure:
 
 export function Replays({ simulation }: { simulation: Simulation }): ReactNode {
   const { seconds, vacuums, dead_rows_made: dead, inserts } = simulation.actual;
-  const aside = (
-    <Text size="xs" c="dimmed">
-      In that time the table really had {plural(dead, "dead row")}, {plural(inserts, "insert")} and{" "}
-      {plural(vacuums, "vacuum")}.
-    </Text>
-  );
+  const note = `In that time the table really had ${plural(dead, "dead row")}, ${plural(inserts, "insert")} and ${plural(vacuums, "vacuum")}.`;
   return (
-    <Panel title={`Replay of the last ${distant(seconds)}`} aside={aside} flush>
+    <Panel title={`Replay of the last ${distant(seconds)}`} note={note} flush>
       <DataTable label="Replays" rows={replaysOf(simulation, true)} rowKey={({ label }) => label} columns={COLUMNS} />
       <Stack p="sm">
         <ReplayChart simulation={simulation} measure="dead_rows" />
@@ -110,13 +104,9 @@ export function Replays({ simulation }: { simulation: Simulation }): ReactNode {
 
 export function ChangeOutcome({ outcome }: { outcome: Schemas["ChangeOutcome"] }): ReactNode {
   const { change, actual, churn_ratio: ratio } = outcome;
-  const aside = (
-    <Text size="xs" c="dimmed">
-      In the {distant(actual.seconds)} since {moment(change.created_at)}
-    </Text>
-  );
+  const note = `In the ${distant(actual.seconds)} since ${moment(change.created_at)}`;
   return (
-    <Panel title="The last change: predicted and actual" aside={aside}>
+    <Panel title="The last change: predicted and actual" note={note}>
       <Differences before={change.before} after={change.after} />
       <SimpleGrid cols={{ base: 2, md: 5 }} mt="sm">
         <Figure label="Vacuums, predicted">{factor(outcome.predicted_vacuums)}</Figure>

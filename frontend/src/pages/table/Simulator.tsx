@@ -1,4 +1,4 @@
-import { Button, Group, NativeSelect, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
+import { Button, Group, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
@@ -6,11 +6,12 @@ import { type ReactNode, useState } from "react";
 import { api, type Table } from "@/api/client";
 import { ChangeDialog } from "@/features/changes/ChangeDialog";
 import { asBody, type Edits } from "@/features/changes/Differences";
-import { Failure, Loaded } from "@/features/Loaded";
+import { Loaded } from "@/features/Loaded";
 import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
-import type { Last } from "@/lib/period";
+import { choicesOf, Select } from "@/ui/forms/Select";
+import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { ChangeOutcome, Replays } from "./Replays";
 
@@ -48,12 +49,12 @@ export function Simulator({ table }: { table: Table }): ReactNode {
     options.data?.unchangeable?.detail ??
     (Object.keys(edits).length === 0 && "Enter a setting first, or try the suggestion.");
   const picker = (
-    <NativeSelect
+    <Select
       aria-label="Period to replay"
       size="xs"
-      data={Object.entries(LAST_NAMES).map(([value, label]) => ({ value, label }))}
+      choices={choicesOf(LAST_NAMES)}
       value={last}
-      onChange={(event) => navigate({ search: { tab: "simulator", last: event.currentTarget.value as Last } })}
+      onChange={(next) => navigate({ search: { tab: "simulator", last: next } })}
     />
   );
   return (
@@ -100,7 +101,7 @@ export function Simulator({ table }: { table: Table }): ReactNode {
           </RoleButton>
         </Group>
       </Panel>
-      {query.data && <Failure error={query.error} />}
+      {query.data && <ErrorNotice error={query.error} />}
       <Loaded query={query}>
         {(simulation) => (
           <>

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { api, type Reason, reread, type Schemas, type Table } from "@/api/client";
 import { DialogButton } from "@/features/DialogButton";
 import { type Draft, VacuumDialog } from "@/features/jobs/VacuumDialog";
-import { Failure, Loaded } from "@/features/Loaded";
+import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, percent } from "@/lib/format";
@@ -11,7 +11,7 @@ import { CodeBlock } from "@/ui/CodeBlock";
 import { Unknown } from "@/ui/Figure";
 import { Dialog } from "@/ui/forms/Dialog";
 import { Name } from "@/ui/Name";
-import { Notice } from "@/ui/Notice";
+import { ErrorNotice, Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 import { type Column, DataTable } from "@/ui/tables/DataTable";
@@ -49,7 +49,6 @@ const nameCell = (name: string, relation: RelationSpace, hasFigures: boolean): R
 );
 
 const SIZE_COLUMN: Column<RelationSpace> = {
-  key: "size",
   header: "Size",
   width: 100,
   numeric: true,
@@ -57,19 +56,15 @@ const SIZE_COLUMN: Column<RelationSpace> = {
   cell: (relation) => bytes(relation.size_bytes),
 };
 const HEAP_COLUMNS: Column<Schemas["Heap"]>[] = [
-  {
-    key: "name",
-    header: "Part",
-    cell: (heap) => nameCell(heap.toast ? "TOAST" : "Heap", heap, heap.reusable_bytes !== null),
-  },
+  { header: "Part", cell: (heap) => nameCell(heap.toast ? "TOAST" : "Heap", heap, heap.reusable_bytes !== null) },
   SIZE_COLUMN,
-  { key: "dead", header: "Dead rows", width: 100, numeric: true, cell: (heap) => bytesCell(heap.dead_bytes, heap) },
-  { key: "free", header: "Reusable", width: 100, numeric: true, cell: (heap) => bytesCell(heap.reusable_bytes, heap) },
+  { header: "Dead rows", width: 100, numeric: true, cell: (heap) => bytesCell(heap.dead_bytes, heap) },
+  { header: "Reusable", width: 100, numeric: true, cell: (heap) => bytesCell(heap.reusable_bytes, heap) },
 ];
 const INDEX_COLUMNS: Column<Schemas["IndexSpace"]>[] = [
-  { key: "name", header: "Index", cell: (index) => nameCell(index.name, index, index.bloat_bytes !== null) },
+  { header: "Index", cell: (index) => nameCell(index.name, index, index.bloat_bytes !== null) },
   SIZE_COLUMN,
-  { key: "bloat", header: "Bloat", width: 100, numeric: true, cell: (index) => bytesCell(index.bloat_bytes, index) },
+  { header: "Bloat", width: 100, numeric: true, cell: (index) => bytesCell(index.bloat_bytes, index) },
 ];
 
 function jobFor({ action, index, only }: Schemas["Remedy"]): Draft | null {
@@ -173,7 +168,7 @@ export function Space({ table }: { table: Table }): ReactNode {
           Estimate
         </RoleButton>
       </Group>
-      <Failure error={measure.error} />
+      <ErrorNotice error={measure.error} />
       <Loaded query={query}>
         {() =>
           last ? (

@@ -12,6 +12,7 @@ import { Loaded } from "@/features/Loaded";
 import { commandOf } from "@/features/runs/facts";
 import { activityOf } from "@/features/runs/phases";
 import { KindTags } from "@/features/tables/cells";
+import { TableLink } from "@/features/tables/TableLink";
 import { capitalized, qualified, roughly } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
 import { Name } from "@/ui/Name";
@@ -82,13 +83,9 @@ export function TablePage(): ReactNode {
                 <Tag>in {table.database}</Tag>
                 <KindTags table={table} />
                 {table.parent && (
-                  <TextLink
-                    fz="sm"
-                    to="/servers/$serverId/tables/$tableId"
-                    params={{ serverId, tableId: table.parent.id }}
-                  >
+                  <TableLink fz="sm" tableId={table.parent.id}>
                     of <Name>{qualified(table.parent.schema, table.parent.name)}</Name>
-                  </TextLink>
+                  </TableLink>
                 )}
               </>
             }

@@ -71,10 +71,10 @@ export function Thresholds({ table }: { table: Table }): ReactNode {
   return (
     <Panel
       title="Autovacuum thresholds"
-      aside={
-        <Text size="xs" c="dimmed">
+      note={
+        <>
           Statistics read <Time at={table.observed_at} />
-        </Text>
+        </>
       }
     >
       <SimpleGrid cols={{ base: 1, xs: 2, md: 4 }} spacing="xl" verticalSpacing="md">

@@ -8,17 +8,18 @@ import { api, type Server, type Table } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { TuneButton } from "@/features/changes/TuneButton";
 import { VacuumButton } from "@/features/jobs/VacuumButton";
-import { Failure, Loaded } from "@/features/Loaded";
+import { PagedTable } from "@/features/PagedTable";
 import { RoleButton } from "@/features/RoleButton";
 import { UnreadDatabases } from "@/features/servers/UnreadDatabases";
 import { useServer } from "@/features/servers/useServer";
 import { TABLE_COLUMNS, type TableSort } from "@/features/tables/cells";
 import { plural, qualified } from "@/lib/format";
+import { ErrorNotice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
-import { type Column, DataTable } from "@/ui/tables/DataTable";
-import { Pager, pageQuery } from "@/ui/tables/Pager";
+import type { Column } from "@/ui/tables/DataTable";
+import { pageQuery } from "@/ui/tables/Pager";
 import { Filters } from "./Filters";
 import { TuneListButton } from "./TuneListButton";
 
@@ -51,7 +52,6 @@ function checkboxColumn(rows: Table[], selected: Map<string, Table>): Column<Tab
   };
   const allSelected = rows.every(({ id }) => selected.has(id));
   return {
-    key: "select",
     width: 40,
     header: (
       <Checkbox
@@ -137,35 +137,24 @@ export function TablesPage(): ReactNode {
   return (
     <>
       <PageHeader title="Tables" answer={<DueSummary server={server} />} actions={actions} />
-      <Failure error={refresh.error} />
+      <ErrorNotice error={refresh.error} />
       <UnreadDatabases server={server} />
       <Filters />
       <Panel flush>
-        <Loaded query={tables}>
-          {({ items, total }) => (
-            <>
-              {items.length > 0 && (
-                <DataTable
-                  label="Tables"
-                  rows={items}
-                  rowKey={(table) => table.id}
-                  columns={isOperator ? [checkboxColumn(items, selected), ...TABLE_COLUMNS] : TABLE_COLUMNS}
-                  sort={{ key: sort, descending: order === "desc", onChange: sortBy }}
-                />
-              )}
-              {total === 0 && (
-                <Empty title="No table matches">
-                  Try fewer filters. A new table appears when pgvac next reads its database's statistics.
-                </Empty>
-              )}
-              <Pager
-                page={page}
-                total={total}
-                onChange={(next) => navigate({ search: (rest) => ({ ...rest, page: next }) })}
-              />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          query={tables}
+          label="Tables"
+          rowKey={(table) => table.id}
+          columns={isOperator ? [checkboxColumn(tables.data?.items ?? [], selected), ...TABLE_COLUMNS] : TABLE_COLUMNS}
+          sort={{ key: sort, descending: order === "desc", onChange: sortBy }}
+          page={page}
+          onPage={(next) => navigate({ search: (rest) => ({ ...rest, page: next }) })}
+          empty={
+            <Empty title="No table matches">
+              Try fewer filters. A new table appears when pgvac next reads its database's statistics.
+            </Empty>
+          }
+        />
       </Panel>
       {!filters.kind && !showsEmptyToast && (
         <Text size="xs" c="dimmed">

@@ -2,7 +2,7 @@ import { SegmentedControl } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { TableLink } from "@/features/tables/TableLink";
+import { TableNameLink } from "@/features/tables/TableLink";
 import { bytes, count, distant, percent } from "@/lib/format";
 import { known, Unknown } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
@@ -12,11 +12,10 @@ const route = getRouteApi("/app/servers/$serverId/wraparound");
 
 const columnsFor = (outdated: boolean): Column<Schemas["OldRelation"]>[] => [
   {
-    key: "name",
     header: "Relation",
     cell: ({ table, toast_of: toastOf, database, system, temporary, running }) => (
       <>
-        <TableLink table={table} toastOf={toastOf} />
+        <TableNameLink table={table} toastOf={toastOf} />
         <small>
           {[database, system && "catalog", temporary && "temporary", running && !outdated && "being vacuumed"]
             .filter(Boolean)
@@ -25,25 +24,16 @@ const columnsFor = (outdated: boolean): Column<Schemas["OldRelation"]>[] => [
       </>
     ),
   },
-  { key: "age", header: "Age", width: 130, numeric: true, cell: ({ age }) => count(age) },
+  { header: "Age", width: 130, numeric: true, cell: ({ age }) => count(age) },
   {
-    key: "fraction",
     header: "Of freeze max age",
     width: 150,
     numeric: true,
     from: "sm",
     cell: ({ age, forced_age: maxAge }) => known(maxAge && age / maxAge, percent),
   },
+  { header: "Heap size", width: 110, numeric: true, from: "md", cell: ({ size_bytes: size }) => known(size, bytes) },
   {
-    key: "size",
-    header: "Heap size",
-    width: 110,
-    numeric: true,
-    from: "md",
-    cell: ({ size_bytes: size }) => known(size, bytes),
-  },
-  {
-    key: "time",
     header: "Time to freeze",
     width: 130,
     numeric: true,

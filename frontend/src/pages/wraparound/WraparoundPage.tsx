@@ -17,7 +17,6 @@ import { OldestRelations } from "./OldestRelations";
 
 const DATABASE_COLUMNS: Column<Schemas["DatabaseAge"]>[] = [
   {
-    key: "name",
     header: "Database",
     cell: ({ name, connectable }) => (
       <>
@@ -26,14 +25,8 @@ const DATABASE_COLUMNS: Column<Schemas["DatabaseAge"]>[] = [
       </>
     ),
   },
-  { key: "xid", header: "XID age", width: 130, numeric: true, cell: ({ xid_age: age }) => count(age) },
-  {
-    key: "multixact",
-    header: "Multixact age",
-    width: 130,
-    numeric: true,
-    cell: ({ multixact_age: age }) => count(age),
-  },
+  { header: "XID age", width: 130, numeric: true, cell: ({ xid_age: age }) => count(age) },
+  { header: "Multixact age", width: 130, numeric: true, cell: ({ multixact_age: age }) => count(age) },
 ];
 
 export function WraparoundPage(): ReactNode {

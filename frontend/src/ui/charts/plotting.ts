@@ -1,4 +1,5 @@
 import uPlot from "uplot";
+import { abbreviated, monthAndDay } from "@/lib/format";
 import type { Span } from "@/lib/period";
 import { tickLabel, ticks } from "@/lib/timeAxis";
 
@@ -76,10 +77,9 @@ function pathBuilder(look: Series["look"]): uPlot.Series.PathBuilder | undefined
 function timeLabels(splits: number[], stepS: number): string[] {
   return splits.map((seconds, position) => {
     const at = new Date(seconds * 1000);
-    const day = DAY.format(at);
     if (stepS >= 28 * 86_400) return MONTH.format(at);
     const newDay = position > 0 && new Date((splits[position - 1] ?? 0) * 1000).getDate() !== at.getDate();
-    if (stepS >= 86_400 || newDay) return day;
+    if (stepS >= 86_400 || newDay) return monthAndDay(at);
     return (stepS < 60 ? SECOND : MINUTE).format(at);
   });
 }
@@ -187,14 +187,12 @@ export function optionsOf(
 }
 
 const MONTH = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short" });
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const MINUTE = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
 const SECOND = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
-const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 const axisFormat =
   ({ unit, format }: Plot) =>
   (value: number): string => {
     if (value === 0) return "0";
-    return unit ? format(value) : SHORT.format(value);
+    return unit ? format(value) : abbreviated(value);
   };

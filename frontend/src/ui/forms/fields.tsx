@@ -2,8 +2,6 @@ import {
   Button,
   Checkbox,
   type CheckboxProps,
-  NativeSelect,
-  type NativeSelectProps,
   PasswordInput,
   Stack,
   TextInput,
@@ -12,6 +10,7 @@ import {
 import { IconChevronDown, IconChevronRight } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import { SectionContext, useFieldError } from "./formState";
+import { type Choice, Select, type SelectProps } from "./Select";
 
 interface FieldProps<Value> {
   /** The field's path in the request's body, joined by dots. The API's errors for that path appear under the field. */
@@ -47,34 +46,10 @@ export function TextField({ name, label, value, onChange, secret, hideLabel, ...
   );
 }
 
-export type Choices<Value> = readonly (readonly [value: Value, label: string])[];
-
-export function SelectField<const Value extends string | number | boolean | null | undefined>({
-  name,
-  label,
-  value,
-  onChange,
-  choices,
-  ...rest
-}: Props<Value, NativeSelectProps> & { choices: Choices<Value> }): ReactNode {
-  return (
-    <NativeSelect
-      label={label}
-      data={choices.map(([choice, text]) => ({ value: String(choice ?? ""), label: text }))}
-      value={String(value ?? "")}
-      error={useFieldError({ name, label, value })}
-      onChange={({ currentTarget: { selectedIndex } }) => {
-        const choice = choices[selectedIndex];
-        if (choice) onChange(choice[0]);
-      }}
-      {...rest}
-    />
-  );
+export function SelectField<const Value extends Choice>(props: Props<Value, SelectProps<Value>>): ReactNode {
+  const { name, label, value, ...rest } = props;
+  return <Select label={label} value={value} error={useFieldError({ name, label, value })} {...rest} />;
 }
-
-/** The choices of a select, from the label of each value. */
-export const choicesOf = <Value extends string>(labels: Record<Value, string>): Choices<Value> =>
-  Object.entries(labels) as [Value, string][];
 
 export function CheckField({ name, label, value, onChange, ...rest }: Props<boolean, CheckboxProps>): ReactNode {
   return (

@@ -8,7 +8,6 @@ import classes from "./DataTable.module.css";
 const HOLD_MS = 3000;
 
 export interface Column<Row, SortKey extends string = never> {
-  key: string;
   header: ReactNode;
   cell: (row: Row) => ReactNode;
   sort?: SortKey;
@@ -20,7 +19,7 @@ export interface Column<Row, SortKey extends string = never> {
   from?: "sm" | "md" | "lg";
 }
 
-interface Props<Row, SortKey extends string> {
+export interface DataTableProps<Row, SortKey extends string> {
   label: string;
   rows: Row[];
   rowKey: (row: Row) => string;
@@ -36,8 +35,9 @@ interface Props<Row, SortKey extends string> {
 const visibleFromClass = (breakpoint: string | undefined): string | undefined =>
   breakpoint && `mantine-visible-from-${breakpoint}`;
 
-export function DataTable<Row, SortKey extends string = never>(props: Props<Row, SortKey>): ReactNode {
-  const { label, rows, rowKey, columns, sort, wholeRow, holdUnderPointer } = props;
+export function DataTable<Row, SortKey extends string = never>(props: DataTableProps<Row, SortKey>): ReactNode {
+  const { label, rows, rowKey, sort, wholeRow, holdUnderPointer } = props;
+  const columns = props.columns.map((column, position) => ({ ...column, key: position }));
   const [heldRows, setHeldRows] = useState<Row[] | null>(null);
   const releaseLater = useDebouncedCallback(() => setHeldRows(null), HOLD_MS);
   const rowsByKey = new Map(rows.map((row) => [rowKey(row), row]));
@@ -48,7 +48,7 @@ export function DataTable<Row, SortKey extends string = never>(props: Props<Row,
     "data-flexible": (width === undefined && !numeric) || undefined,
   });
 
-  const renderHeader = (column: Column<Row, SortKey>): ReactNode => {
+  const renderHeader = (column: (typeof columns)[number]): ReactNode => {
     const sortKey = column.sort;
     const isSorted = sort !== undefined && sortKey === sort.key;
     const direction = sort?.descending ? "descending" : "ascending";
