@@ -33,10 +33,12 @@ def test_nothing_is_claimed_to_be_current_while_the_server_is_down(new_pg, new_c
     console.wait_for(verdict_path, lambda verdict: verdict["kind"] == "running")
     console.wait_for("overdue", lambda page: page["busy_slots"] and not page["outdated"])
     console.wait_for("wraparound", lambda page: not page["outdated"])
+    console.wait_for("emergency", lambda page: not page["outdated"] and not page["incomplete"])
     pg.stop(crash=True)
     console.wait_for(verdict_path, lambda verdict: verdict["kind"] == "unknown")
     console.wait_for("overdue", lambda page: page["busy_slots"] is None and page["outdated"])
     console.wait_for("wraparound", lambda page: page["outdated"])
+    console.wait_for("emergency", lambda page: page["outdated"] and page["incomplete"])
 
 
 @pytest.mark.long

@@ -10,6 +10,7 @@ import { useServerId } from "@/features/servers/useServer";
 import { count, percent } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import { Name } from "@/ui/Name";
+import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
@@ -19,13 +20,20 @@ import { FreezeDialog } from "./FreezeDialog";
 
 type Plan = Schemas["Emergency"];
 
-function describeEmergency({ refuses, needs_freezing: needsFreezing, databases: [oldest] }: Plan): string {
+function describeEmergency({ outdated, refuses, needs_freezing: needsFreezing, databases: [oldest] }: Plan): string {
+  if (outdated) return "pgvac cannot read the server's ages now. What follows is the last known state.";
   if (refuses === "xids")
     return "The server refuses new transaction IDs. Take the steps in order. No restart is needed.";
   if (refuses === "multixacts") return "The server refuses new multixacts. Take the steps in order.";
   if (!needsFreezing || !oldest)
     return "No database is old enough for an anti-wraparound vacuum. There is no emergency.";
   return `The oldest database is at ${percent(oldest.used_fraction)} of the age at which the server refuses writes, and an anti-wraparound vacuum is due.`;
+}
+
+function describeHolders({ holders, incomplete }: Plan): string {
+  if (holders.length) return "Vacuum cannot freeze rows that are newer than these.";
+  if (incomplete) return "pgvac cannot tell whether anything holds it back.";
+  return "Nothing holds it back far enough to prevent freezing.";
 }
 
 function JobStatus({ job }: { job: Job }): ReactNode {
@@ -83,13 +91,12 @@ export function EmergencyPage(): ReactNode {
           <>
             <Panel
               title="1. Release what holds back the xmin horizon"
-              aside={plan.holders.length === 0 && <Tag tone="good">Clear</Tag>}
+              aside={plan.holders.length === 0 && !plan.incomplete && <Tag tone="good">Clear</Tag>}
             >
               <Stack gap="sm">
+                {plan.incomplete && <Notice tone="warning" {...plan.incomplete} />}
                 <Text size="sm" c="dimmed">
-                  {plan.holders.length
-                    ? "Vacuum cannot freeze rows that are newer than these."
-                    : "Nothing holds it back far enough to prevent freezing."}
+                  {describeHolders(plan)}
                 </Text>
                 {plan.holders.map((holder) => (
                   <Group key={holder.id} component="article" aria-label={nameOf(holder)} gap="xs">
@@ -107,7 +114,7 @@ export function EmergencyPage(): ReactNode {
             </Panel>
             <Panel
               title="2. Freeze the oldest relations"
-              aside={!plan.needs_freezing && <Tag tone="good">Not needed</Tag>}
+              aside={!plan.needs_freezing && !plan.outdated && <Tag tone="good">Not needed</Tag>}
             >
               <Stack gap="sm">
                 <Group gap="xs">

@@ -1,15 +1,10 @@
 import { expect, test } from "vitest";
-import { addsNoStatement } from "./FreezeDialog";
+import { addsNoRelation } from "./FreezeDialog";
 
-const plan = (...lines: string[]) => ({ sql: lines.join("\n") });
+const plan = (...ids: string[]) => ({ relation_ids: ids });
 
-test("a list that has shrunk needs no new review, and one with another statement does", () => {
-  const shown = plan("\\connect a", "VACUUM t;", "VACUUM u;", "\\connect b", "VACUUM v;");
-  expect(addsNoStatement(shown, plan("\\connect a", "VACUUM u;"))).toBe(true);
-  expect(addsNoStatement(shown, plan("\\connect a", "VACUUM t;", "VACUUM w;"))).toBe(false);
-});
-
-test("a table of the same name in another database is another statement", () => {
-  const shown = plan("\\connect a", "VACUUM t;", "\\connect b", "VACUUM v;");
-  expect(addsNoStatement(shown, plan("\\connect b", "VACUUM t;"))).toBe(false);
+test("a list that has shrunk needs no new review, and one with another relation does", () => {
+  const shown = plan("1-10", "1-11", "2-12");
+  expect(addsNoRelation(shown, plan("1-11"))).toBe(true);
+  expect(addsNoRelation(shown, plan("1-10", "2-10"))).toBe(false);
 });

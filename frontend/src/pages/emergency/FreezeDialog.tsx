@@ -9,19 +9,10 @@ type Plan = Schemas["EmergencyPreview"];
 
 const PATH = "/api/v1/servers/{server_id}/emergency";
 
-/** Returns each line of the psql script together with the \connect line that it follows. */
-function statementsOf({ sql }: Plan): string[] {
-  let connect = "";
-  return (sql ?? "").split("\n").map((line) => {
-    if (line.startsWith("\\")) connect = line;
-    return `${connect}\n${line}`;
-  });
-}
-
 /** In an emergency, autovacuum keeps freezing relations on the list. A list that has only shrunk needs no new review. */
-export function addsNoStatement(shown: Plan, latest: Plan): boolean {
-  const reviewed = new Set(statementsOf(shown));
-  return statementsOf(latest).every((statement) => reviewed.has(statement));
+export function addsNoRelation(shown: Plan, latest: Plan): boolean {
+  const reviewed = new Set(shown.relation_ids);
+  return latest.relation_ids.every((id) => reviewed.has(id));
 }
 
 export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
@@ -33,7 +24,7 @@ export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
       onClose={onClose}
       request={{ params: { path: { server_id: useServerId() } } }}
       loadPreview={(request) => unwrap(http.POST(`${PATH}/preview`, request))}
-      covers={addsNoStatement}
+      covers={addsNoRelation}
       describe={(plan) => ({
         summary: plan.sql && (
           <Text size="sm">

@@ -12,6 +12,9 @@ from pgvac.domain.diagnosis.wraparound import STOP_AGE
 from pgvac.domain.horizon.activity import DatabaseAge
 from pgvac.domain.horizon.query_text import holder_visible_to
 from pgvac.domain.horizon.xmin_horizon import Holder
+from pgvac.domain.problems import Reason
+from pgvac.domain.servers.servers import activity_is_outdated, why_activity_incomplete
+from pgvac.services.clock import now
 from pgvac.services.diagnosis import emergency
 from pgvac.services.diagnosis.emergency import EmergencyPreview
 from pgvac.store.horizon import activity
@@ -49,6 +52,10 @@ class Emergency:
     """The freezing job, from the last time that the plan was started."""
     follow_up: JobView | None
     """The ordinary vacuums that follow that job."""
+    outdated: bool
+    """Whether pgvac cannot read the server at present, so that this is only the last known state."""
+    incomplete: Reason | None
+    """Why there may be more holders than these."""
 
 
 def _database_view(database: DatabaseAge, limits: Ages) -> EmergencyDatabase:
@@ -76,6 +83,8 @@ async def read_emergency(caller: Viewer, console: TheConsole, server: TheServer)
         databases=sorted(databases, key=lambda database: -database.used_fraction)[:_MAX_DATABASES_LISTED],
         job=await read_job_view(store, job.id, 0) if job else None,
         follow_up=await read_job_view(store, follow_up.id, 0) if follow_up else None,
+        outdated=activity_is_outdated(server, now()),
+        incomplete=why_activity_incomplete(server, now()),
     )
 
 

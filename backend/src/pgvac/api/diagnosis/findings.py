@@ -13,7 +13,7 @@ from pgvac.domain.diagnosis.verdicts import SERVER_UNREADABLE, TableVerdict, ver
 from pgvac.domain.diagnosis.wraparound import TimeToWraparound, Wraparound, headline, most_urgent
 from pgvac.domain.horizon.counter_rates import WraparoundCounter
 from pgvac.domain.problems import Invalid, NotFound, Reason
-from pgvac.domain.servers.servers import Server, why_findings_incomplete, why_out_of_date
+from pgvac.domain.servers.servers import activity_is_outdated, why_findings_incomplete
 from pgvac.domain.tables.history import Period
 from pgvac.services import audit
 from pgvac.services.clock import now
@@ -84,10 +84,6 @@ class WraparoundView(Wraparound):
     """Whether pgvac cannot read the server at present, so that this is only the last known state."""
 
 
-def _is_outdated(server: Server) -> bool:
-    return bool(why_out_of_date(server, now()) or (server.status and server.status.activity_error))
-
-
 def _audit_name(finding: Finding | None) -> str:
     if finding is None:
         return "a finding that no longer applies"
@@ -150,7 +146,7 @@ async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> Ove
     """
     diagnosis = await console.store.read(diagnoses.get, server.id)
     activity_state = await console.store.read(activity.get, server.id)
-    snapshot, outdated = activity_state.snapshot, _is_outdated(server)
+    snapshot, outdated = activity_state.snapshot, activity_is_outdated(server, now())
     sees_workers = server.capabilities and server.capabilities.sees_all_activity and not outdated
     return OverdueTables(
         items=list(diagnosis.overdue),
@@ -178,7 +174,7 @@ async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> 
         **vars(replace(wraparound, runways=views)),
         most_urgent=urgent.counter,
         summary=f"{headline(urgent)}.",
-        outdated=_is_outdated(server),
+        outdated=activity_is_outdated(server, now()),
     )
 
 
@@ -186,7 +182,7 @@ async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> 
 async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> TableVerdict:
     """Says why the table is, or is not, being vacuumed."""
     facts = await console.store.read(table_facts.get, server.id, table_id)
-    if _is_outdated(server):
+    if activity_is_outdated(server, now()):
         return SERVER_UNREADABLE
     swept_at = history.as_stored(facts.reading.at)
     period = Period(swept_at - _VERDICT_CHURN_PERIOD, swept_at)

@@ -141,6 +141,11 @@ def why_out_of_date(server: Server, now: datetime) -> Reason | None:
     return None
 
 
+def activity_is_outdated(server: Server, now: datetime) -> bool:
+    """Whether the stored activity snapshot is only the last known state."""
+    return bool(why_out_of_date(server, now) or (server.status and server.status.activity_error))
+
+
 def why_vacuums_incomplete(server: Server, now: datetime) -> Reason | None:
     """Why the list of running vacuums may be incomplete."""
     if reason := why_out_of_date(server, now):

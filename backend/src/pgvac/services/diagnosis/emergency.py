@@ -37,6 +37,7 @@ _MAX_LISTED = 20
 @dataclass(frozen=True)
 class EmergencyPreview:
     relations: int
+    relation_ids: list[str]
     size_bytes: int
     most_seconds: float
     """A guess at how long freezing takes if no page can be skipped."""
@@ -140,6 +141,7 @@ async def preview(console: Console, server: Server) -> EmergencyPreview:
     relations, notes = await _read_old_relations(console, server, state.snapshot)
     return EmergencyPreview(
         relations=len(relations),
+        relation_ids=[relation.table.id for relation in relations],
         size_bytes=sum(relation.size_bytes for relation in relations),
         most_seconds=sum(map(emergency.worst_case_seconds, relations)),
         follow_ups=len(emergency.needing_follow_up(relations)),
