@@ -2068,13 +2068,13 @@ export interface components {
             role: "leader" | "pool" | "streaming" | "sync";
             /**
              * State
-             * @description Null if the monitoring role may not see it.
+             * @description Null if the monitoring role may not see the worker's wait event.
              */
             state: ("idle" | "applying" | "dispatching" | "dependency wait" | "commit wait" | "lock wait" | "waiting for workers") | null;
-            table: components["schemas"]["TableRef"] | null;
             /** Waiting For Pid */
             waiting_for_pid: number | null;
             transaction: components["schemas"]["RemoteTransaction"] | null;
+            table: components["schemas"]["TableRef"] | null;
             /**
              * Measured
              * @description True if the slices give the time spent in each state. Otherwise they give the state at each sample.
@@ -2986,7 +2986,7 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
-             * @description What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
+             * @description What holds the xmin horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
@@ -3035,7 +3035,7 @@ export interface components {
             behind: string | null;
             /**
              * Began At
-             * @description When a session began the transaction or statement that holds the horizon back.
+             * @description When a session began the transaction or statement that holds the xmin horizon back.
              */
             began_at: string | null;
             /** Fix */
@@ -3253,6 +3253,13 @@ export interface components {
             job: components["schemas"]["JobView"] | null;
             /** @description The ordinary vacuums that follow that job. */
             follow_up: components["schemas"]["JobView"] | null;
+            /**
+             * Outdated
+             * @description Whether pgvac cannot read the server at present, so that this is only the last known state.
+             */
+            outdated: boolean;
+            /** @description Why there may be more holders than these. */
+            incomplete: components["schemas"]["Reason"] | null;
         };
         /** EmergencyDatabase */
         EmergencyDatabase: {
@@ -3281,6 +3288,8 @@ export interface components {
         EmergencyPreview: {
             /** Relations */
             relations: number;
+            /** Relation Ids */
+            relation_ids: string[];
             /** Size Bytes */
             size_bytes: number;
             /**
@@ -3412,8 +3421,6 @@ export interface components {
         FallbackView: {
             /** Reason */
             reason: string;
-            explanation: components["schemas"]["Reason"];
-            table: components["schemas"]["TableRef"] | null;
             /**
              * Serial
              * @description True if the leader applied the transactions. Otherwise pool workers did, one at a time for this table.
@@ -3426,6 +3433,8 @@ export interface components {
              * Format: date-time
              */
             last_at: string;
+            explanation: components["schemas"]["Reason"];
+            table: components["schemas"]["TableRef"] | null;
         };
         /** FieldError */
         FieldError: {
@@ -3766,7 +3775,7 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
-             * @description What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
+             * @description What holds the xmin horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
@@ -3815,7 +3824,7 @@ export interface components {
             behind: string | null;
             /**
              * Began At
-             * @description When a session began the transaction or statement that holds the horizon back.
+             * @description When a session began the transaction or statement that holds the xmin horizon back.
              */
             began_at: string | null;
             /** Fix */
@@ -3840,7 +3849,7 @@ export interface components {
             kind: "session" | "prepared_transaction" | "replication_slot" | "standby_feedback" | "setting";
             /**
              * Via
-             * @description What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
+             * @description What holds the xmin horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin.
              * @enum {string}
              */
             via: "xid" | "snapshot" | "xmin" | "catalog_xmin";
@@ -3889,7 +3898,7 @@ export interface components {
             behind: string | null;
             /**
              * Began At
-             * @description When a session began the transaction or statement that holds the horizon back.
+             * @description When a session began the transaction or statement that holds the xmin horizon back.
              */
             began_at: string | null;
             /** Fix */
@@ -5371,7 +5380,7 @@ export interface components {
             hint: string | null;
             /**
              * Errors
-             * @description The same problem, field by field. Empty unless the request's body is at fault.
+             * @description The same problem, field by field. Empty unless a field of the request is at fault.
              */
             errors: components["schemas"]["FieldError"][];
             /**
@@ -5389,18 +5398,21 @@ export interface components {
             pid: number;
             /** Phase */
             phase: string;
-            /** Index */
-            index: string | null;
             /** Index Oid */
             index_oid: number | null;
             /** Blocks Done */
             blocks_done: number | null;
-            /** Blocks Total */
+            /**
+             * Blocks Total
+             * @description This is null while processes share the heap, and `blocks_done` then counts only this process's blocks.
+             */
             blocks_total: number | null;
             /** Delay Ms */
             delay_ms: number | null;
             /** Wait Event */
             wait_event: string | null;
+            /** Index */
+            index: string | null;
             /**
              * Blocked By
              * @description The process is waiting for a lock or a buffer pin that another session holds.
@@ -6587,7 +6599,7 @@ export interface components {
             last_index: string | null;
             /**
              * Workers Note
-             * @description If more parallel workers would not help, this says why.
+             * @description If the indexes or the cost-based delay limit what more parallel workers could gain, this says how.
              */
             workers_note: string | null;
             /** @description This is set if the run removed nothing because the xmin horizon was held back. */
@@ -6896,10 +6908,6 @@ export interface components {
         };
         /** TableView */
         TableView: {
-            /** Id */
-            id: string;
-            /** Database */
-            database: string;
             /** Schema */
             schema: string;
             /** Name */
@@ -6918,14 +6926,6 @@ export interface components {
             system: boolean;
             /** @description A partition's parent is its partitioned table, and a TOAST table's parent is its main table. */
             parent: components["schemas"]["TableRef"] | null;
-            /** Toast Id */
-            toast_id: string | null;
-            /**
-             * Observed At
-             * Format: date-time
-             * @description When pgvac last read the table's statistics, by the server's clock.
-             */
-            observed_at: string;
             /**
              * Size Bytes
              * @description The size without indexes and TOAST, at the last vacuum or ANALYZE. It is null, like `rows`, before the first.
@@ -6945,10 +6945,6 @@ export interface components {
              * @description The fraction of pages that are all-frozen. It is null before PostgreSQL 18.
              */
             frozen_share: number | null;
-            /** Xid Age */
-            xid_age: number | null;
-            /** Multixact Age */
-            multixact_age: number | null;
             /**
              * Freeze Max Age
              * @description The autovacuum_freeze_max_age that is in force for this table.
@@ -6969,6 +6965,24 @@ export interface components {
             /** @description Why autovacuum ignores the table's thresholds. */
             autovacuum_off: components["schemas"]["Reason"] | null;
             triggers: components["schemas"]["Triggers"];
+            /** Indexes */
+            indexes: components["schemas"]["Index"][];
+            /** Id */
+            id: string;
+            /** Database */
+            database: string;
+            /** Toast Id */
+            toast_id: string | null;
+            /**
+             * Observed At
+             * Format: date-time
+             * @description When pgvac last read the table's statistics, by the server's clock.
+             */
+            observed_at: string;
+            /** Xid Age */
+            xid_age: number | null;
+            /** Multixact Age */
+            multixact_age: number | null;
             /**
              * Trigger Progress
              * @description The triggers that can fire, with the one nearest to or furthest past its threshold first.
@@ -6984,8 +6998,6 @@ export interface components {
              * @description The table's XID age or multixact age is past its limit.
              */
             anti_wraparound_due: boolean;
-            /** Indexes */
-            indexes: components["schemas"]["Index"][];
         };
         /** ThrottlePreview */
         ThrottlePreview: {
@@ -7392,6 +7404,16 @@ export interface components {
         };
         /** WindowView */
         WindowView: {
+            /**
+             * Chosen Tables
+             * @description The first 100 of `selection.tables` that still exist, by name.
+             */
+            chosen_tables: components["schemas"]["ChosenTable"][];
+            /**
+             * Missing Table Count
+             * @description How many of `selection.tables` have been dropped, or are in a database that pgvac can no longer read.
+             */
+            missing_table_count: number;
             /** Id */
             id: string;
             /** Server Id */

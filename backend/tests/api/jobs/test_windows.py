@@ -24,6 +24,10 @@ def test_a_window_takes_the_tables_that_need_it_and_fit_and_reports_the_rest(pg,
 
     window = console.post("/windows", 201, **body)
     assert window["next_at"].endswith("-02-28T21:15:00Z")
+    by_id = body | {"name": f"{name} by id", "selection": {"tables": [console.table(name)["id"]]}}
+    other = console.post("/windows", 201, **by_id)
+    assert [table["name"] for table in other["chosen_tables"]] == [name]
+    console.http.delete(f"{console.base}/windows/{other['id']}").raise_for_status()
     with pg.locked(name):
         job_id = console.post(f"/windows/{window['id']}/openings", 201)["job_id"]
         refusal = console.http.post(f"{console.base}/windows/{window['id']}/openings")

@@ -116,7 +116,7 @@ export function TuneDialog({ selection: initialSelection = {}, policy, onClose }
         </>
       }
     >
-      <SelectionForm value={selection} onChange={setSelection} />
+      <SelectionForm saved={saved} value={selection} onChange={setSelection} />
       <EditsForm edits={edits} onChange={setEdits} />
     </PreviewDialog>
   );

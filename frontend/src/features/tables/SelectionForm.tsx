@@ -4,30 +4,28 @@ import type { Schemas } from "@/api/client";
 import { useServer } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
 import { SelectField, TextField } from "@/ui/forms/fields";
+import { Coverage, type SavedSelection } from "./Coverage";
 
 export type Selection = Schemas["SelectionBody"];
 
-export const describeSelection = ({ tables, database, schema, pattern }: Selection): string =>
-  [
-    tables?.length ? `${plural(tables.length, "selected table")}, with any partitions` : "Tables",
-    pattern && pattern !== "*" && `named ${pattern}`,
-    schema && `in schema ${schema}`,
-    database ? `in database ${database}` : !tables?.length && "in every database",
-  ]
-    .filter(Boolean)
-    .join(" ");
-
 interface Props {
   value: Selection;
+  /** The policy or window that is being edited. */
+  saved?: SavedSelection;
   onChange: (selection: Selection) => void;
 }
 
 /** Selects tables by database, schema and name. A selection of particular tables is only described. */
-export function SelectionForm({ value: selection, onChange }: Props): ReactNode {
+export function SelectionForm({ value: selection, saved, onChange }: Props): ReactNode {
   const databases = new Set(useServer().databases.map(({ name }) => name));
   // A saved selection may name a database that has since been dropped.
   if (selection.database) databases.add(selection.database);
-  if (selection.tables?.length) return <Text size="sm">This applies to {describeSelection(selection)}.</Text>;
+  if (selection.tables?.length) {
+    if (saved) return <Coverage saved={saved} />;
+    return (
+      <Text size="sm">This applies to {plural(selection.tables.length, "selected table")}, with any partitions.</Text>
+    );
+  }
   const bind = (key: "database" | "schema" | "pattern") => ({
     name: `selection.${key}`,
     value: selection[key] ?? "",

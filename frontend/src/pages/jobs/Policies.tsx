@@ -1,5 +1,5 @@
 import { Group, Paper, Stack, Text, Title } from "@mantine/core";
-import { Fragment, type ReactNode, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { ConfirmButton } from "@/features/ConfirmButton";
@@ -8,17 +8,12 @@ import { TuneDialog } from "@/features/changes/TuneDialog";
 import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
-import { TableNameLink } from "@/features/tables/TableLink";
+import { Coverage, hasLostAllTables } from "@/features/tables/Coverage";
 import { count, plural } from "@/lib/format";
-import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 
 type Policy = Schemas["PolicyView"];
-
-const MAX_TABLES_NAMED = 10;
-
-const hasLostAllTables = (policy: Policy): boolean => policy.missing_table_count > 0 && !policy.chosen_tables.length;
 
 function ComplianceTag({ policy }: { policy: Policy }): ReactNode {
   const { compliance } = policy;
@@ -30,40 +25,6 @@ function ComplianceTag({ policy }: { policy: Policy }): ReactNode {
     <Tag tone="caution">
       {count(compliance.drifted)} of {plural(compliance.covered, "table")} drifted
     </Tag>
-  );
-}
-
-function Coverage({ policy }: { policy: Policy }): ReactNode {
-  const { tables = [], pattern, schema, database } = policy.selection;
-  const missingCount = policy.missing_table_count;
-  const conditions = [pattern && pattern !== "*" && `named ${pattern}`, schema && `in schema ${schema}`].filter(
-    Boolean,
-  );
-  if (tables.length === 0) {
-    conditions.push(database ? `in database ${database}` : "in every database");
-    return <Text size="sm">It covers all tables {conditions.join(" ")}.</Text>;
-  }
-  if (hasLostAllTables(policy)) {
-    const lost = missingCount === 1 ? "Its table was" : `All ${count(missingCount)} of its tables were`;
-    const hint = `${lost} dropped, or pgvac can no longer read the database. Remove the policy unless a restore is under way.`;
-    return <Notice tone="warning" detail="This policy has nothing to apply to." hint={hint} />;
-  }
-  if (database) conditions.push(`in database ${database}`);
-  const named = policy.chosen_tables.slice(0, MAX_TABLES_NAMED);
-  const unnamedCount = tables.length - missingCount - named.length;
-  return (
-    <Text size="sm">
-      It covers{" "}
-      {named.map((table, position) => (
-        <Fragment key={table.id}>
-          {position > 0 && ", "}
-          {table.database} / <TableNameLink table={table} inText />
-        </Fragment>
-      ))}
-      {unnamedCount > 0 && ` and ${plural(unnamedCount, "more table")}`}, including any partitions
-      {conditions.length > 0 && `, but only tables ${conditions.join(" ")}`}.
-      {missingCount > 0 && ` ${plural(missingCount, "other chosen table is", "other chosen tables are")} gone.`}
-    </Text>
   );
 }
 
@@ -102,7 +63,7 @@ function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }):
             </Group>
           )}
         </Group>
-        <Coverage policy={policy} />
+        <Coverage saved={policy} />
         <Text ff="monospace" size="xs" style={{ whiteSpace: "pre-line" }}>
           {Object.entries(policy.edits)
             .map(([option, text]) => (text === null ? `${option} not set` : `${option} = ${text}`))

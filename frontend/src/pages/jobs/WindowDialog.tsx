@@ -129,7 +129,7 @@ export function WindowDialog({ old, onClose }: { old?: MaintenanceWindow; onClos
           onChange={(minutes = draft.minutes) => update({ minutes })}
         />
       </SimpleGrid>
-      <SelectionForm value={draft.selection ?? {}} onChange={(selection) => update({ selection })} />
+      <SelectionForm saved={old} value={draft.selection ?? {}} onChange={(selection) => update({ selection })} />
       <SimpleGrid cols={{ base: 1, xs: 3 }} spacing="sm">
         {optionProps && <NumberOption name="cost_delay_ms" {...optionProps} />}
         {optionProps && <NumberOption name="cost_limit" {...optionProps} />}

@@ -13,6 +13,8 @@ const nightly = {
   minutes: 60,
   choose: "dead_rows",
   selection: { tables: [], databases: [], pattern: null },
+  chosen_tables: [],
+  missing_table_count: 0,
   options: {},
   next_at: null,
 };
@@ -37,4 +39,14 @@ test("a viewer is told which role opens a window", async () => {
   await renderInApp(<Windows />, { role: "viewer" });
   await screen.findByText(/needs the operator role/);
   expect(screen.queryByRole("button", { name: "Open now" })).toBeNull();
+});
+
+test("a window names its chosen tables", async () => {
+  const chosen_tables = [{ id: "1-2", database: "shop", schema: "public", name: "orders" }];
+  const items = [{ ...nightly, selection: { tables: ["1-2"] }, chosen_tables }];
+  fakeApi.on("GET /servers/{server_id}/windows", { items, total: 1 });
+  await renderInApp(<Windows />);
+  expect((await screen.findByRole("article", { name: "nightly" })).textContent).toContain(
+    "It covers shop / public.orders",
+  );
 });

@@ -9,7 +9,7 @@ import { Loaded } from "@/features/Loaded";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
-import { describeSelection } from "@/features/tables/SelectionForm";
+import { Coverage } from "@/features/tables/Coverage";
 import { momentWithZone, plural, roughly } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
@@ -124,9 +124,10 @@ function WindowCard({ window, onEdit }: { window: Window; onEdit: () => void }):
           )}
         </Group>
         <Text size="sm" c="dimmed">
-          {window.opens}, for {roughly(minutes * 60)}: {CRITERIA[window.choose]}. {describeSelection(window.selection)}.
-          When the window closes, a running step {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
+          {window.opens}, for {roughly(minutes * 60)}: {CRITERIA[window.choose]}. When the window closes, a running step{" "}
+          {window.at_deadline === "cancel" ? "is cancelled" : "may finish"}.
         </Text>
+        <Coverage saved={window} />
         {reports && reports.length > 0 && (
           <Stack component="ul" gap={4} m={0} p={0} style={{ listStyle: "none" }} aria-label={`Reports of ${name}`}>
             {reports.map((report) => (

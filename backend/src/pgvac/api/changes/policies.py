@@ -9,19 +9,19 @@ from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Name, Page
 from pgvac.api.tables.selections import SelectionBody
 from pgvac.domain.changes.changes import summary_of
-from pgvac.domain.changes.policies import ChosenTable, Policy
+from pgvac.domain.changes.policies import Policy
 from pgvac.domain.configuration import require_editable
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.settings.validation import validate_reloptions
+from pgvac.domain.tables.selections import ChosenTables
 from pgvac.services import audit
 from pgvac.services.changes.reloptions import stored_settings
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id, require_actions
 from pgvac.store.changes import policies
-from pgvac.store.tables import tables
+from pgvac.store.tables import selections, tables
 
 router = APIRouter(prefix="/servers/{server_id}/policies", tags=["policies"])
-_MAX_TABLES_NAMED = 100
 
 
 class PolicyBody(ReloptionEdits):
@@ -32,17 +32,13 @@ class PolicyBody(ReloptionEdits):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PolicyView(Policy):
-    chosen_tables: list[ChosenTable]
-    """The first 100 of `selection.tables` that still exist, by name."""
-    missing_table_count: int
-    """How many of `selection.tables` have been dropped, or are in a database that pgvac can no longer read."""
+class PolicyView(Policy, ChosenTables):
+    pass
 
 
 async def _view(console: Console, policy: Policy) -> PolicyView:
-    chosen = await console.store.read(policies.chosen_tables, policy)
-    missing_count = len(policy.selection.tables) - len(chosen)
-    return PolicyView(**vars(policy), chosen_tables=chosen[:_MAX_TABLES_NAMED], missing_table_count=missing_count)
+    chosen = await console.store.read(selections.chosen_tables, policy.server_id, policy.selection)
+    return PolicyView(**vars(policy), **vars(chosen))
 
 
 async def _save(console: Console, server: Server, body: PolicyBody, actor: str, old: Policy | None) -> PolicyView:

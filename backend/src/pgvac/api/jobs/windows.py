@@ -26,12 +26,14 @@ from pgvac.domain.jobs.windows import (
 )
 from pgvac.domain.problems import Invalid
 from pgvac.domain.servers.servers import Server
+from pgvac.domain.tables.selections import ChosenTables
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.services.jobs.queue import require_jobs_allowed
 from pgvac.services.jobs.windows import choose_steps, open_window, window_handler
 from pgvac.store.jobs import windows
+from pgvac.store.tables import selections
 
 router = APIRouter(prefix="/servers/{server_id}/windows", tags=["windows"])
 _OPENINGS_PREVIEWED = 3
@@ -83,7 +85,7 @@ class Report(Opening):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WindowView(Window):
+class WindowView(Window, ChosenTables):
     schedule: Private[Schedule]
     cron: str
     time_zone: str
@@ -117,12 +119,14 @@ async def _report(console: Console, opening: Opening) -> Report:
 async def _view(console: Console, window: Window) -> WindowView:
     latest, _ = await console.store.read(windows.list_openings, window.id, 1)
     next_at = next(window.schedule.openings_after(now()), None) if window.enabled else None
+    chosen = await console.store.read(selections.chosen_tables, window.server_id, window.selection)
     return WindowView(
         opens=window.schedule.description,
         next_at=next_at,
         last=await _report(console, latest[0]) if latest else None,
         **vars(window.schedule),
         **vars(window),
+        **vars(chosen),
     )
 
 

@@ -41,11 +41,6 @@ class Compliance:
 
 
 @dataclass(frozen=True)
-class ChosenTable(TableRef):
-    database: str
-
-
-@dataclass(frozen=True)
 class Policy:
     id: str
     server_id: str

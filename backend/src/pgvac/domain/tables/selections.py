@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from pgvac.domain.tables.tables import Table
+from pgvac.domain.tables.tables import Table, TableRef
 
 
 @dataclass(frozen=True)
@@ -21,3 +21,18 @@ class Selection:
         """Checks the schema and the pattern. The store applies the other two conditions."""
         matches_pattern = self.pattern is None or fnmatchcase(table.name, self.pattern.replace("[", "[[]"))
         return matches_pattern and self.schema in (None, table.schema)
+
+
+@dataclass(frozen=True)
+class ChosenTable(TableRef):
+    database: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChosenTables:
+    """What has become of the tables that a saved selection names by id."""
+
+    chosen_tables: list[ChosenTable]
+    """The first 100 of `selection.tables` that still exist, by name."""
+    missing_table_count: int
+    """How many of `selection.tables` have been dropped, or are in a database that pgvac can no longer read."""

@@ -2,11 +2,10 @@
 
 from sqlalchemy import Connection, delete, select, update
 
-from pgvac.domain.changes.policies import ChosenTable, Compliance, Policy
+from pgvac.domain.changes.policies import Compliance, Policy
 from pgvac.domain.problems import Conflict, NotFound
 from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import policies
-from pgvac.store.tables import databases, tables
 
 MAX_POLICIES = 100
 
@@ -22,17 +21,6 @@ def get(conn: Connection, server_id: str, policy_id: str) -> Policy:
         if policy.id == policy_id:
             return policy
     raise NotFound("There is no such policy.", "It may have been removed. Reload the list of policies.")
-
-
-def chosen_tables(conn: Connection, policy: Policy) -> list[ChosenTable]:
-    """Returns the tables that the policy chose by id and that still exist, sorted by name."""
-    database_names = {database.oid: database.name for database in databases.of_server(conn, policy.server_id)}
-    chosen = [
-        ChosenTable(str(table.key), table.schema, table.name, database_names[table.key.database_oid])
-        for table in tables.by_id(conn, policy.server_id, policy.selection.tables)
-        if table.key.database_oid in database_names
-    ]
-    return sorted(chosen, key=lambda table: (table.database, table.schema, table.name))
 
 
 def save(conn: Connection, policy: Policy) -> None:

@@ -4,10 +4,25 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
 
-from pgvac.domain.tables.selections import Selection
+from pgvac.domain.tables.selections import ChosenTable, ChosenTables, Selection
 from pgvac.domain.tables.tables import Database, Table, TableKind, searchable
 from pgvac.store.db import schema
 from pgvac.store.tables import databases, families, tables
+
+_MAX_TABLES_NAMED = 100
+
+
+def chosen_tables(conn: Connection, server_id: str, selection: Selection) -> ChosenTables:
+    database_names = {database.oid: database.name for database in databases.of_server(conn, server_id)}
+    chosen = [
+        ChosenTable(str(table.key), table.schema, table.name, database_names[table.key.database_oid])
+        for table in tables.by_id(conn, server_id, selection.tables)
+        if table.key.database_oid in database_names
+    ]
+    chosen.sort(key=lambda table: (table.database, table.schema, table.name))
+    return ChosenTables(
+        chosen_tables=chosen[:_MAX_TABLES_NAMED], missing_table_count=len(selection.tables) - len(chosen)
+    )
 
 
 def with_partitions(conn: Connection, server_id: str, table_ids: Collection[str]) -> list[Table]:
