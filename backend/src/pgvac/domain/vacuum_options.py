@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+MAX_COST_LIMIT = 10_000
+"""The highest vacuum_cost_limit that PostgreSQL accepts."""
+
 
 @dataclass(frozen=True)
 class VacuumOptions:

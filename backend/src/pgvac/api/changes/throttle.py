@@ -9,6 +9,7 @@ from pgvac.api.changes.changes import ChangeMade, change_made
 from pgvac.api.http.callers import ActionableServer, Operator, TheConsole, TheServer
 from pgvac.api.http.shapes import Body
 from pgvac.domain.changes.throttle import CostOverride
+from pgvac.domain.vacuum_options import MAX_COST_LIMIT
 from pgvac.services.changes import throttle
 from pgvac.services.changes.throttle import ThrottlePreview
 
@@ -20,7 +21,7 @@ class NewCost(Body):
 
     delay_ms: Annotated[float, Field(ge=0, le=100, strict=True)] | None
     """The sleep each time that the vacuum reaches the cost limit. 0 turns the cost-based delay off."""
-    limit: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None
+    limit: Annotated[int, Field(ge=1, le=MAX_COST_LIMIT, strict=True)] | None
 
     def override(self) -> CostOverride:
         return CostOverride(self.delay_ms, self.limit)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pgvac.api.http.shapes import Body, Name
 from pgvac.domain.jobs.lag_limit import MIN_LAG_LIMIT_BYTES, LagLimit
-from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.vacuum_options import MAX_COST_LIMIT, VacuumOptions
 
 WorkerCount = Annotated[int, Field(ge=0, le=1024)]
 
@@ -35,7 +35,7 @@ class JobOptions(Body):
     """Give the heap phases workers too. If this is null, it is on wherever the server has it."""
     buffer_usage_limit_kb: Annotated[int, Field(ge=0, le=16 * 1024 * 1024)] | None = None
     cost_delay_ms: Annotated[float, Field(ge=0, le=100)] | None = None
-    cost_limit: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    cost_limit: Annotated[int, Field(ge=1, le=MAX_COST_LIMIT)] | None = None
     maintenance_work_mem_kb: Annotated[int, Field(ge=64, le=2**31 - 1)] | None = None
     max_parallel_maintenance_workers: WorkerCount | None = None
     cancel_autovacuum: bool = False

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pgvac.domain.changes.throttle import CostOverride
 from pgvac.domain.problems import Conflict
 from pgvac.domain.tables.tables import DatabaseReading
+from pgvac.domain.vacuum_options import MAX_COST_LIMIT
 
 MIN_LAG_LIMIT_BYTES = 1 << 20
 _TARGET_FRACTION = 0.75
 _REACTION_S = 0.5
 _DELAY_MS = 10.0
-_MAX_COST_LIMIT = 10_000
 _SLOWEST = CostOverride(100.0, 1)
 
 
@@ -74,5 +74,5 @@ def throttle_for(limit: LagLimit, lag_bytes: int, bytes_per_cost: float, request
     cost_per_second = (limit.max_bytes * _TARGET_FRACTION - lag_bytes) / bytes_per_cost / _REACTION_S
     if requested.delay_ms and requested.limit and requested.limit / requested.delay_ms * 1000 <= cost_per_second:
         return requested
-    cost_limit = min(int(cost_per_second * _DELAY_MS / 1000), _MAX_COST_LIMIT)
+    cost_limit = min(int(cost_per_second * _DELAY_MS / 1000), MAX_COST_LIMIT)
     return CostOverride(_DELAY_MS, cost_limit) if cost_limit >= 1 else _SLOWEST

@@ -3,6 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from pgvac.domain.vacuum_options import MAX_COST_LIMIT
+
 ValueKind = Literal["boolean", "integer", "real", "choice"]
 Value = bool | int | float | str
 ServerGroup = Literal["workers", "speed", "memory", "triggers", "freezing", "replication", "reporting"]
@@ -103,7 +105,7 @@ _PARAMETERS = (
         "autovacuum_vacuum_cost_limit",
         "integer",
         "The running autovacuums together do this much work between sleeps. -1 uses vacuum_cost_limit.",
-        (-1, 10_000),
+        (-1, MAX_COST_LIMIT),
         server_group="speed",
     ),
     Parameter(
@@ -111,7 +113,7 @@ _PARAMETERS = (
         "integer",
         "An autovacuum of the table does this much work between sleeps. "
         "With its own delay or limit, it no longer shares the limit with the other workers.",
-        (1, 10_000),
+        (1, MAX_COST_LIMIT),
         reloption_group="speed",
         inherits=("autovacuum_vacuum_cost_limit", "vacuum_cost_limit"),
     ),
@@ -127,7 +129,7 @@ _PARAMETERS = (
         "vacuum_cost_limit",
         "integer",
         "A manual vacuum does this much work between sleeps.",
-        (1, 10_000),
+        (1, MAX_COST_LIMIT),
         server_group="speed",
     ),
     # Workers

@@ -41,3 +41,10 @@ def test_on_a_patched_server_the_fix_lifts_whichever_limit_is_zero():
     facts = serial(settings={"autovacuum_max_parallel_workers": 2}, reloptions={"autovacuum_parallel_workers": "0"})
     [finding] = parallel_workers.find(facts)
     assert finding.reloptions == {"autovacuum_parallel_workers": None}
+
+
+@pytest.mark.parametrize(("asleep_fraction", "promise"), [(0, "100 s."), (0.4, "2 min.")])
+def test_autovacuum_workers_are_not_promised_to_shorten_its_sleep(asleep_fraction, promise):
+    settings = {"autovacuum_max_parallel_workers": 0}
+    [finding] = parallel_workers.find(serial(index_s=300, asleep_fraction=asleep_fraction, settings=settings))
+    assert finding.consequence.endswith(f"as little as {promise}")

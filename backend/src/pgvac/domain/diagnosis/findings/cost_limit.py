@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from pgvac.domain.diagnosis.finding import Finding, table_finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.settings.values import decimal_text
+from pgvac.domain.vacuum_options import MAX_COST_LIMIT
 from pgvac.domain.words import duration
 
 _MIN_DURATION_S, _MIN_ASLEEP_FRACTION = 600, 0.7
 _MIN_OBSERVED_S = 3
 _MAX_SPEEDUP = 10
-_MAX_COST_LIMIT = 10_000
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
@@ -32,7 +32,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             continue
         # The aim is a vacuum that sleeps about as long as it works. What the limit cannot give, the delay does.
         speedup = min(round(asleep / max(1 - asleep, 0.01)), _MAX_SPEEDUP)
-        new_limit = min(int(limit * speedup), _MAX_COST_LIMIT)
+        new_limit = min(int(limit * speedup), MAX_COST_LIMIT)
         new_delay_ms = delay_ms * new_limit / (limit * speedup)
         took = "The last autovacuum took" if run.ended_at else "The running autovacuum will take about"
         yield table_finding(

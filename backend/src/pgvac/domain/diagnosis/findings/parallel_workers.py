@@ -1,7 +1,7 @@
 """Finds a table whose autovacuum would be at least a fifth shorter with parallel workers.
 
 Its last autovacuum ran alone for five autovacuum_naptime intervals, and spent half of that on two or more large
-indexes. It must have been awake half of the time: workers share one cost limit, so they cannot shorten its sleep.
+indexes. It must have been awake half of the time, since autovacuum's workers share one cost limit.
 """
 
 from collections.abc import Iterator
@@ -32,7 +32,9 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             continue
         # One index cannot be split between processes, so the largest one limits the gain.
         largest_fraction = max(index.size_bytes or 0 for index in table.indexes) / max(facts.index_bytes, 1)
-        saved_s = index_s * (1 - max(largest_fraction, 1 / (workers + 1)))
+        # Autovacuum's workers cannot shorten its sleep. Those of a manual vacuum can.
+        sleep_fraction = (run.asleep_fraction or 0) if autovacuum_plan else 0
+        saved_s = index_s * (1 - max(largest_fraction, 1 / (workers + 1), sleep_fraction))
         if saved_s < run.seconds / 5:
             continue
         remedy: JobFix | SettingsFix | Edits

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pgvac.domain.diagnosis.finding import Finding, SettingsFix
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.vacuum_options import MAX_COST_LIMIT
 from pgvac.domain.words import duration
-
-_MAX_COST_LIMIT = 10_000
 
 
 def _is_starved(facts: TableFacts, server: ServerFacts) -> bool:
@@ -34,7 +33,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
     remedy = SettingsFix(
         {
             "autovacuum_max_workers": str(2 * max_workers),
-            "autovacuum_vacuum_cost_limit": str(min(int(2 * cost_limit), _MAX_COST_LIMIT)),
+            "autovacuum_vacuum_cost_limit": str(min(int(2 * cost_limit), MAX_COST_LIMIT)),
         }
     )
     workers = "The only worker has" if max_workers == 1 else f"All {max_workers} workers have"
