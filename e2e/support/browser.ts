@@ -45,6 +45,15 @@ export async function expectAccessible(page: Page): Promise<void> {
     violations.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`)),
   ).toEqual([]);
   expect(await page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth)).toBeLessThanOrEqual(0);
+  expect(await page.evaluate(cutTexts)).toEqual([]);
+}
+
+/** Runs in the page, and returns each text that ends in an ellipsis and has no tooltip to show the rest. */
+function cutTexts(): string[] {
+  return [...document.querySelectorAll("body *")]
+    .filter((element) => element.scrollWidth > element.clientWidth && !element.closest("[title]"))
+    .filter((element) => getComputedStyle(element).textOverflow === "ellipsis")
+    .map((element) => element.textContent);
 }
 
 export async function openTable(page: Page, name: string): Promise<void> {

@@ -25,7 +25,7 @@ _NEEDS_OWNER = "Give pgvac an action role that owns the table."
 class ReloptionPlan:
     target: Target
     edits: Edits
-    """Only the values that differ from the table's."""
+    """These are only the values that differ from the table's."""
     chunks: Sequence[Chunk] = ()
     chunk_changes: tuple[ChunkChange, ...] = ()
 

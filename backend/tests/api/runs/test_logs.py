@@ -85,7 +85,9 @@ def test_a_log_joins_the_servers_own_record(new_pg, new_console):
 
 def test_an_upload_that_cannot_be_read_says_why(console):
     assert "archive of type zip" in problem(upload(console, b"PK\x03\x04 and so on"), 422)
-    assert "not a time zone" in problem(upload(console, b"", time_zone="../etc"), 422)
+    wrong_zone = upload(console, b"", time_zone="../etc")
+    assert "not a time zone" in problem(wrong_zone, 422)
+    assert [error["path"] for error in wrong_zone.json()["errors"]] == [["time_zone"]]
     assert "form" in problem(console.http.post(f"{console.base}/logs", files={"log": b"x"}), 422)
     assert upload(console, b"").json()["log"] == {"bytes": 0, "lines": 0, "vacuums": 0, "troubles": []}
 

@@ -13,6 +13,15 @@ def add_server(console, pg):
     return console.ready()
 
 
+def test_the_audit_trail_mentions_the_name_only_when_it_changes(pg, new_console):
+    console = add_server(new_console(), pg)
+    for name in ("shop", "shop"):
+        console.http.patch(console.base, json={"name": name}).raise_for_status()
+    second, first = (row["summary"] for row in console.get("changes")["items"][:2])
+    assert first.endswith(': rename it to "shop"')
+    assert second == "Edit server shop: no change"
+
+
 def test_an_edit_that_leads_to_another_cluster_is_refused_until_it_is_confirmed(new_pg, new_console):
     pg, other = new_pg("stock"), new_pg("stock")
     other.sql("CREATE TABLE restored ()")
@@ -20,7 +29,9 @@ def test_an_edit_that_leads_to_another_cluster_is_refused_until_it_is_confirmed(
     moved = {"dsn": other.dsn(user="watcher"), "action_dsn": other.dsn(user="owner")}
     for body in (moved, {"dsn": moved["dsn"]}, {"action_dsn": moved["action_dsn"]}):
         assert "another cluster" in problem(console.http.patch(console.base, json=body), 409)
-    assert "cannot tell" in problem(console.http.patch(console.base, json={"dsn": "host=/nowhere"}), 409)
+    unreachable = console.http.patch(console.base, json={"dsn": "host=/nowhere"})
+    assert "cannot tell" in problem(unreachable, 409)
+    assert [error["path"] for error in unreachable.json()["errors"]] == [["restored"]]
     half = {"dsn": moved["dsn"], "restored": True}
     assert "different servers" in problem(console.http.patch(console.base, json=half), 422)
     mixed = {"dsn": pg.dsn(), "action_dsn": other.dsn()}

@@ -52,7 +52,7 @@ def test_every_kind_has_a_handler_that_takes_only_real_options(kind):
         ({"patched": False, "parallel_heap": True}, "parallel_heap", "This server has no option"),
         ({"parallel_heap": True, "parallel": 0}, "parallel_heap", "needs workers"),
         ({"buffer_usage_limit_kb": 127}, "buffer_usage_limit_kb", "too small"),
-        ({"skip_locked": True, "cancel_autovacuum": True}, "skip_locked", "contradict"),
+        ({"skip_locked": True, "cancel_autovacuum": True}, "skip_locked", "cannot both"),
         ({"only_database_stats": True, "full": True}, "only_database_stats", "other options"),
         ({"full": True, "parallel": 1}, "parallel", "FULL cannot"),
         ({"full": True, "parallel_heap": True}, "parallel_heap", "FULL cannot"),

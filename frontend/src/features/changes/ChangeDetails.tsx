@@ -89,7 +89,8 @@ interface Props {
 
 export function ChangeDetails({ change, onUndo, onClose }: Props): ReactNode {
   const target = targetOf(change);
-  const hasValues = Object.keys(change.display_after).length > 0;
+  // The summary of a change of speed has its values in words.
+  const hasValues = change.kind !== "throttle" && Object.keys(change.display_after).length > 0;
   return (
     <Dialog title="Details" size={640} onClose={onClose}>
       <Group justify="space-between" align="flex-start" wrap="nowrap" gap="xs">
@@ -99,11 +100,7 @@ export function ChangeDetails({ change, onUndo, onClose }: Props): ReactNode {
         <ChangeState change={change} />
       </Group>
       {hasValues ? (
-        <Differences
-          before={change.display_before}
-          after={change.display_after}
-          unset={change.kind === "throttle" ? "its usual value" : undefined}
-        />
+        <Differences before={change.display_before} after={change.display_after} />
       ) : (
         target && (
           <Text size="sm" style={{ overflowWrap: "anywhere" }}>

@@ -13,12 +13,10 @@ export const asBody = (edits: Edits): { set: Record<string, string>; reset: stri
 interface Props {
   before: Edits;
   after: Edits;
-  /** The words that stand for an unset value. */
-  unset?: string;
 }
 
 /** Lists the values that differ, old and new. If none differs, it lists them all. */
-export function Differences({ before, after, unset = "not set" }: Props): ReactNode {
+export function Differences({ before, after }: Props): ReactNode {
   const differing = Object.entries(after).filter(([name, text]) => before[name] !== text);
   return (
     <div>
@@ -28,10 +26,10 @@ export function Differences({ before, after, unset = "not set" }: Props): ReactN
             {name}
           </Text>{" "}
           <Text span inherit c="dimmed">
-            {before[name] ?? unset} →
+            {before[name] ?? "not set"} →
           </Text>{" "}
           <Text span inherit fw={600}>
-            {text ?? unset}
+            {text ?? "not set"}
           </Text>
         </Text>
       ))}

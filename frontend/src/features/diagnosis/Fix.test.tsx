@@ -10,3 +10,10 @@ test("a viewer's button opens nothing, and names the role that it needs", async 
   await screen.findByText(/This needs the operator role\./);
   expect(screen.queryByRole("dialog")).toBeNull();
 });
+
+test("dropping a slot is said to need an admin", async () => {
+  const finding = { clearances: [{ action: "drop_slot", name: "old" }] };
+  const { user } = await renderInApp(<Fix finding={finding} />, { role: "viewer" });
+  await user.click(screen.getByRole("button", { name: "Drop the slot" }));
+  await screen.findByText(/This needs the admin role\./);
+});

@@ -1,6 +1,7 @@
 import { Group, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, unwrap } from "@/api/client";
+import type { Role } from "@/api/session";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
@@ -19,6 +20,8 @@ const ACTIONS: Record<Clearance["action"], { label: string; outcome: string }> =
   drop_slot: { label: "Drop the slot", outcome: "The replication slot was dropped." },
 };
 
+const roleFor = ({ pid }: Clearance): Role => (pid ? "operator" : "admin");
+
 function ClearanceDialog({ clearance, onClose }: { clearance: Clearance; onClose: () => void }): ReactNode {
   const params = { path: { server_id: useServerId() } };
   const { label, outcome } = ACTIONS[clearance.action];
@@ -27,7 +30,7 @@ function ClearanceDialog({ clearance, onClose }: { clearance: Clearance; onClose
       title={label}
       label={label}
       dismiss="Leave it"
-      needs={clearance.pid ? "operator" : "admin"}
+      needs={roleFor(clearance)}
       onClose={onClose}
       request={clearance}
       loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params, body }))}
@@ -72,6 +75,7 @@ export function Clearances({ clearances, label, leading }: Props): ReactNode {
         <RoleButton
           key={`${clearance.action} ${clearance.pid}`}
           size="xs"
+          needs={roleFor(clearance)}
           variant={recommendsFirst && index === 0 ? undefined : "default"}
           onClick={() => setChosen(clearance)}
         >

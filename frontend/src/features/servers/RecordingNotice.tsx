@@ -45,7 +45,7 @@ export function RecordingNotice(): ReactNode {
         <Notice tone={recording.state === "failed" ? "warning" : "info"} {...recording.reason}>
           {recording.state === "no_extension" && (
             <Box>
-              <RoleButton size="xs" variant="default" onClick={() => setCreating(true)}>
+              <RoleButton needs="admin" size="xs" variant="default" onClick={() => setCreating(true)}>
                 Create the extension
               </RoleButton>
             </Box>

@@ -82,7 +82,12 @@ export function ReleaseServerDialog({ server, title, label, danger, act, onClose
               </ActionButton>
             </div>
           </Notice>
-          <CheckField name="leave" label="Go on without undoing" value={leaveChanges} onChange={setLeaveChanges} />
+          <CheckField
+            name="leave_changes"
+            label="Go on without undoing"
+            value={leaveChanges}
+            onChange={setLeaveChanges}
+          />
         </>
       ) : (
         undoAll.isSuccess && <Notice tone="info" detail="No temporary change is left." />

@@ -34,7 +34,11 @@ export function HolderRow({ holder, observedAt, advance, isOldest }: Props): Rea
           <Text size="xs" c="dimmed">
             {factsOf(holder)}
           </Text>
-          {holder.query && <code className={classes.query}>{holder.query}</code>}
+          {holder.query && (
+            <code className={classes.query} title={holder.query}>
+              {holder.query}
+            </code>
+          )}
         </Box>
         <SimpleGrid cols={3} spacing="xs" flex="1 1 340px" maw={480}>
           <Figure label="Held for">{holder.since_at_latest ? `≥ ${heldFor}` : heldFor}</Figure>

@@ -41,7 +41,11 @@ function SessionTree({
           {session.blocked_by.length > 1 && ` · blocked by ${plural(session.blocked_by.length, "session")}`}
         </Text>
       </Group>
-      {session.query && <code className={classes.query}>{session.query}</code>}
+      {session.query && (
+        <code className={classes.query} title={session.query}>
+          {session.query}
+        </code>
+      )}
       {blockedCount > 0 && (
         <ul>
           {waiters.map((waiter) => (

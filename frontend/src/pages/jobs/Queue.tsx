@@ -8,11 +8,12 @@ import { useHasRole } from "@/api/session";
 import { priorityName } from "@/features/jobs/fields";
 import { JobState, jobTitle } from "@/features/jobs/jobs";
 import { PagedTable } from "@/features/PagedTable";
+import { RoleButton } from "@/features/RoleButton";
 import { useServer } from "@/features/servers/useServer";
 import { duration, roughly, secondsBetween } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
 import { Meter } from "@/ui/charts/Meter";
-import { ActionButton } from "@/ui/forms/ActionButton";
+import { IGNORE_REPEATS } from "@/ui/forms/ActionButton";
 import { Name } from "@/ui/Name";
 import { ErrorNotice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
@@ -30,9 +31,8 @@ function StateCell({ job }: { job: Job }): ReactNode {
     onError: (error) => notifications.show({ color: "red", message: problemOf(error).detail }),
     onSettled: () => reread("/jobs"),
   });
-  const isOperator = useHasRole("operator");
   const isReadOnly = useServer().read_only !== null;
-  const mayMoveAhead = isOperator && !isReadOnly && job.state === "queued" && job.priority < HIGHEST_PRIORITY;
+  const mayMoveAhead = !isReadOnly && job.state === "queued" && job.priority < HIGHEST_PRIORITY;
   return (
     <Stack gap={4} align="flex-start">
       <JobState state={job.state} />
@@ -42,7 +42,9 @@ function StateCell({ job }: { job: Job }): ReactNode {
         </div>
       )}
       {mayMoveAhead && (
-        <ActionButton
+        <RoleButton
+          data-acts
+          {...IGNORE_REPEATS}
           size="compact-xs"
           variant="default"
           loading={moveAhead.isPending}
@@ -51,7 +53,7 @@ function StateCell({ job }: { job: Job }): ReactNode {
           }
         >
           Move ahead
-        </ActionButton>
+        </RoleButton>
       )}
     </Stack>
   );

@@ -44,7 +44,7 @@ const COLUMNS: Column<OverdueTable>[] = [
     },
   },
   {
-    header: "Of threshold",
+    header: "% of threshold",
     width: 140,
     numeric: true,
     from: "sm",

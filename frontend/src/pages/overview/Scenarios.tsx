@@ -5,6 +5,7 @@ import type { Reason } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { BASE } from "@/lib/address";
+import { IGNORE_REPEATS } from "@/ui/forms/ActionButton";
 import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 
@@ -33,8 +34,9 @@ function ScenarioButton({ scenario, onChange }: { scenario: Scenario; onChange: 
     onSuccess: onChange,
   });
   return (
-    <Stack gap={6}>
+    <Stack gap={6} {...IGNORE_REPEATS}>
       <RoleButton
+        data-acts
         size="xs"
         variant="default"
         h="auto"

@@ -26,7 +26,7 @@ export function Accuracy(): ReactNode {
                 </Figure>
               ))}
               <Figure label="Actual time within range">{roundedPercent(inside)}</Figure>
-              <Figure label="Range width, of run time">{roundedPercent(width)}</Figure>
+              <Figure label="Range as % of run time">{roundedPercent(width)}</Figure>
             </SimpleGrid>
           ) : (
             <Text size="sm" c="dimmed">

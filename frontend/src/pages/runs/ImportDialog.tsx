@@ -46,6 +46,8 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
         if (abort.signal.aborted) return;
         const onProgress = (fileBytes: number): void => setSentBytes(finishedBytes + fileBytes);
         const result = await uploadLog(server.id, file, timeZone.trim(), onProgress, abort.signal).catch(problemOf);
+        // A wrong time zone would fail every file, and is shown at its field.
+        if ("errors" in result && result.errors?.length) throw result;
         setResults((earlier) => [...earlier, [file, result]]);
         finishedBytes += file.size;
       }
@@ -56,6 +58,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
     <Dialog
       title={`Import logs of ${server.name}`}
       size={620}
+      error={upload.error}
       dismiss={upload.isPending ? "Stop" : "Close"}
       onClose={() => {
         abort.abort();

@@ -1,9 +1,11 @@
 import { screen } from "@testing-library/react";
 import { expect, test, vi } from "vitest";
+import { uploadLog } from "@/api/upload";
 import { fakeApi } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
 import { RunsPage } from "./RunsPage";
 
+vi.mock("@/api/upload");
 vi.mock("@/ui/charts/TimeSeries", () => ({ TimeSeries: ({ title }) => title }));
 
 const NAME = "customer_subscription_events_2026_01";
@@ -45,4 +47,16 @@ test("a viewer is told which role imports logs", async () => {
   const { user } = await show([RUN], { role: "viewer" });
   await user.hover(screen.getByRole("button", { name: "Import logs" }));
   expect(await screen.findByText(/needs the operator role/)).toBeTruthy();
+});
+
+test("a wrong time zone is explained at its field, and no further file is sent", async () => {
+  const errors = [{ path: ["time_zone"], message: "That is not a time zone." }];
+  vi.mocked(uploadLog).mockRejectedValue({ detail: "It is wrong.", errors });
+  const { user } = await show([RUN]);
+  await user.click(screen.getByRole("button", { name: "Import logs" }));
+  await user.type(await screen.findByLabelText("Time zone"), "Mars");
+  await user.upload(document.querySelector("input[type=file]"), [new File(["a"], "a.log"), new File(["b"], "b.log")]);
+  await user.click(screen.getByRole("button", { name: "Import" }));
+  await screen.findByRole("textbox", { description: "That is not a time zone." });
+  expect(uploadLog).toHaveBeenCalledOnce();
 });

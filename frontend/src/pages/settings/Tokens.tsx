@@ -37,6 +37,7 @@ export function Tokens(): ReactNode {
     },
     { header: "Owner", width: 160, from: "sm", cell: ({ user_name }) => <Name>{user_name}</Name> },
     { header: "Role", width: 90, from: "sm", cell: ({ role }) => role },
+    { header: "Created", width: 130, from: "md", cell: ({ created_at }) => <Time at={created_at} /> },
     {
       header: "Expires",
       width: 130,

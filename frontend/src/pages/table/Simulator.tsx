@@ -1,4 +1,4 @@
-import { Button, Group, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
+import { Button, Group, SimpleGrid, Stack, Text } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
@@ -10,6 +10,9 @@ import { Loaded } from "@/features/Loaded";
 import { LAST_NAMES, usePeriodQuery } from "@/features/period/PeriodPicker";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
+import { problemOf } from "@/lib/problem";
+import { TextField } from "@/ui/forms/fields";
+import { FormContext, useForm } from "@/ui/forms/formState";
 import { choicesOf, Select } from "@/ui/forms/Select";
 import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
@@ -43,6 +46,8 @@ export function Simulator({ table }: { table: Table }): ReactNode {
     { params, body: { ...asBody(editsOf(debouncedTexts)), ...usePeriodQuery({ last }) } },
     { placeholderData: keepPreviousData, refetchInterval: 15_000 },
   );
+  const form = useForm(query.error);
+  const isRefused = Boolean(problemOf(query.error).errors?.length);
   const suggestion = Object.entries(query.data?.suggestion ?? {});
   const edits = editsOf(texts);
   const whyNoApply =
@@ -60,27 +65,29 @@ export function Simulator({ table }: { table: Table }): ReactNode {
   return (
     <Stack>
       <Panel title="Settings to try" aside={picker}>
-        <SimpleGrid cols={{ base: 2, md: 4 }} spacing="sm" verticalSpacing="xs">
-          {Object.entries(LABELS).map(([name, label]) => {
-            const option = options.data?.items.find((item) => item.name === name);
-            return (
-              option && (
-                <TextInput
-                  key={name}
-                  size="xs"
-                  label={label}
-                  title={name}
-                  inputMode="decimal"
-                  autoComplete="off"
-                  maxLength={30}
-                  placeholder={`now ${option.effective.value ?? "unknown"}`}
-                  value={texts[name] ?? ""}
-                  onChange={(event) => setTexts({ ...texts, [name]: event.currentTarget.value.trim() })}
-                />
-              )
-            );
-          })}
-        </SimpleGrid>
+        <FormContext value={form.context}>
+          <SimpleGrid cols={{ base: 2, md: 4 }} spacing="sm" verticalSpacing="xs">
+            {Object.entries(LABELS).map(([name, label]) => {
+              const option = options.data?.items.find((item) => item.name === name);
+              return (
+                option && (
+                  <TextField
+                    key={name}
+                    name={`set.${name}`}
+                    size="xs"
+                    label={label}
+                    title={name}
+                    inputMode="decimal"
+                    maxLength={30}
+                    placeholder={`now ${option.effective.value ?? "unknown"}`}
+                    value={texts[name] ?? ""}
+                    onChange={(text) => setTexts({ ...texts, [name]: text.trim() })}
+                  />
+                )
+              );
+            })}
+          </SimpleGrid>
+        </FormContext>
         <Group gap="xs" mt="sm" justify="flex-end">
           <Text size="sm" c="dimmed" flex="1 1 240px">
             pgvac replays the table's recorded inserts, updates and deletes under these settings. Nothing changes until
@@ -101,15 +108,17 @@ export function Simulator({ table }: { table: Table }): ReactNode {
           </RoleButton>
         </Group>
       </Panel>
-      {query.data && <ErrorNotice error={query.error} />}
-      <Loaded query={query}>
-        {(simulation) => (
-          <>
-            {simulation.outcome && <ChangeOutcome outcome={simulation.outcome} />}
-            <Replays simulation={simulation} />
-          </>
-        )}
-      </Loaded>
+      {(query.data || isRefused) && <ErrorNotice error={query.error} fieldErrors={form.errorsWithoutField} />}
+      {!isRefused && (
+        <Loaded query={query}>
+          {(simulation) => (
+            <>
+              {simulation.outcome && <ChangeOutcome outcome={simulation.outcome} />}
+              <Replays simulation={simulation} />
+            </>
+          )}
+        </Loaded>
+      )}
       {editsToReview && (
         <ChangeDialog
           tableId={table.id}

@@ -2,6 +2,7 @@ import { screen } from "@testing-library/react";
 import { expect, test, vi } from "vitest";
 import { fakeApi, problem } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
+import { Simulator } from "./Simulator";
 import { Space } from "./Space";
 import { TablePage } from "./TablePage";
 import { Thresholds } from "./Thresholds";
@@ -56,4 +57,19 @@ test("a table with an unmeasured index is not declared free of bloat", async () 
 test("a blocking REINDEX is not titled CONCURRENTLY", async () => {
   await renderSpace({ remedies: [{ action: "reindex", index: null, disk_bytes: 1, sql: "REINDEX INDEX i;" }] });
   expect(await screen.findByRole("heading", { name: "REINDEX would help" })).toBeTruthy();
+});
+
+test("a value that the simulator refuses is explained once, at its field", async () => {
+  const name = "autovacuum_vacuum_threshold";
+  const path = "/servers/{server_id}/tables/{table_id}";
+  const errors = [{ path: ["set", name], message: "Give a whole number." }];
+  fakeApi.on(`GET ${path}/reloptions`, { items: [{ name, effective: { value: "50" } }] });
+  fakeApi.on(`POST ${path}/simulation`, ({ body }) =>
+    body.set[name] ? problem(422, "It is not valid.", { errors }) : new Promise(() => {}),
+  );
+  const place = { route: "/servers/$serverId/tables/$tableId", url: "/servers/s1/tables/1-2" };
+  const { user } = await renderInApp(<Simulator table={{ ...TABLE, reloptions: {} }} />, place);
+  await user.type(await screen.findByLabelText("Dead rows: threshold"), "x");
+  await screen.findByRole("textbox", { description: "Give a whole number." });
+  expect(screen.getAllByText("Give a whole number.")).toHaveLength(1);
 });

@@ -51,7 +51,7 @@ class ProblemDetails(BaseModel):
     hint: str | None
     """What to do about it."""
     errors: list[FieldError]
-    """The same problem, field by field. Empty unless the request's body is at fault."""
+    """The same problem, field by field. Empty unless a field of the request is at fault."""
     job_id: str | None
     """The job that an earlier request started, if that is why this one was refused."""
 
@@ -103,7 +103,7 @@ def install(app: FastAPI, on_refusal: Callable[[Request, Reason], Awaitable[None
     @app.exception_handler(RequestValidationError)
     async def on_invalid_request(request: Request, invalid: RequestValidationError) -> JSONResponse:
         detail, errors = _explain(invalid)
-        await on_refusal(request, Reason(detail, SEE_DOCS))
+        await on_refusal(request, Reason(detail, None))
         return problem_response(422, detail, SEE_DOCS, errors)
 
     @app.exception_handler(HTTPException)

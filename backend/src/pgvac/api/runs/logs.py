@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 from starlette.requests import ClientDisconnect
 
 from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
-from pgvac.domain.problems import Conflict, Invalid
+from pgvac.domain.problems import Conflict, Invalid, in_field
 from pgvac.domain.runs.logged_runs import FollowedFolder, ImportCounts, LogReport
 from pgvac.logs import reading
 from pgvac.logs.reader import MAX_TEXT_BYTES
@@ -64,7 +64,8 @@ async def import_log(
     if int(request.headers.get("content-length", 0)) > MAX_TEXT_BYTES:
         raise Invalid(f"The file is larger than {MAX_TEXT_BYTES >> 30} GB.", "Split it into smaller files.")
     table_lookup = await read_table_lookup(console, server.id)
-    zone = zone_named(time_zone) if time_zone else table_lookup.zone
+    with in_field("time_zone"):
+        zone = zone_named(time_zone) if time_zone else table_lookup.zone
     if server.id in console.importing:
         raise Conflict("Another log is being imported for this server.", "Wait for that import to end.")
     console.importing.add(server.id)

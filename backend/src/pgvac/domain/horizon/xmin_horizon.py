@@ -1,6 +1,6 @@
 """The xmin horizon is the oldest XID that something may still need. Vacuum cannot remove rows that died after it.
 
-A holder is whatever holds the horizon back: a session, a prepared transaction, a replication slot, a standby's
+A holder is whatever holds the xmin horizon back: a session, a prepared transaction, a replication slot, a standby's
 feedback or a setting. The rules follow ComputeXidHorizons() in the server's procarray.c.
 """
 
@@ -30,7 +30,7 @@ class Holder:
     id: str
     kind: HolderKind
     via: HeldVia
-    """What holds the horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin."""
+    """What holds the xmin horizon back: the holder's own XID, its snapshot, or a slot's xmin or catalog_xmin."""
     pid: int | None = None
     name: str | None = None
     """The name of the prepared transaction, replication slot, standby or setting."""
@@ -50,7 +50,7 @@ class Holder:
     behind: str | None = None
     """The id of the open transaction that makes this snapshot so old. That transaction is the one to end."""
     began_at: datetime | None = None
-    """When a session began the transaction or statement that holds the horizon back."""
+    """When a session began the transaction or statement that holds the xmin horizon back."""
     fix: str
     sql: str | None
     clearances: tuple[Clearance, ...] = ()

@@ -158,9 +158,9 @@ class ReplicationSample:
     subscriptions: tuple[Subscription, ...]
     applied_unknown: Reason | None
     max_apply_workers: int | None
-    """None on a stock server."""
+    """It is null on a stock server."""
     primary_slot_name: str | None = None
-    """On a standby, the slot that it reads on its primary."""
+    """The slot that a standby reads on its primary."""
 
     @property
     def is_empty(self) -> bool:

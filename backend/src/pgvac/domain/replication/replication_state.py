@@ -34,9 +34,9 @@ class ReplicationState:
     details: SubscriptionDetails
     wal_readings: tuple[WalReading, ...]
     first_seen_inactive: dict[str, datetime]
-    """By slot name: when pgvac first found the slot inactive at its present position."""
+    """When pgvac first found each slot inactive at its present position. The key is the slot's name."""
     lanes: dict[int, tuple[ApplyLane, ...]]
-    """By subscription OID, like `failures`."""
+    """The key is the subscription's OID, as in `failures`."""
     error: Reason | None = None
     failures: dict[int, SubscriptionFailure] = field(default_factory=dict)
     disconnects_without_progress: dict[str, int] = field(default_factory=dict)

@@ -117,7 +117,7 @@ async def edit_user(console: Console, actor: str, user_id: str, role: Role | Non
     parts = [] if role in (None, before.role) else [f"role {role}"]
     if password:
         parts.append("a new password")
-    summary = f"Give user {before.name} {' and '.join(parts) or 'nothing new'}"
+    summary = f"Give user {before.name} {' and '.join(parts)}" if parts else f"Edit user {before.name}: no change"
     password_hash = await hash_password(password) if password else None
     user = await audit.write(console, None, actor, summary, users.edit, user_id, role, password_hash)
     _recheck_open_streams(console)

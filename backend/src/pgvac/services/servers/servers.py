@@ -26,8 +26,8 @@ from pgvac.store.servers import servers
 
 _MAX_CHANGES_NAMED = 3
 _IF_RESTORED = (
-    "Add it as a new server. If it is this server after a restore or an upgrade, confirm that (restored: true), and its"
-    " history, policies and temporary changes will follow the tables by name."
+    "Add it as a new server. If it is this server after a restore or an upgrade, confirm that, and its history,"
+    " policies and temporary changes will follow the tables by name."
 )
 
 
@@ -142,10 +142,11 @@ async def _require_same_cluster(console: Console, server: Server, dsn: str, is_n
             return None
         raise Conflict(
             f"pgvac cannot tell whether the new address is the same cluster: {problem}",
-            "Try again once it answers, or confirm that it is this server (restored: true).",
+            "Try again once it answers, or confirm that it is this server.",
+            field="restored",
         ) from None
     if objection := await _why_another_cluster(console, server, inspection.identity):
-        raise Conflict(objection.detail, objection.hint)
+        raise Conflict(objection.detail, objection.hint, field="restored")
     return inspection
 
 
@@ -185,7 +186,8 @@ async def _require_no_temporary_changes(console: Console, server: Server) -> Non
             named.append(f"and {len(pending) - len(named):,} more")
         raise Conflict(
             f"pgvac could no longer undo {plural(len(pending), 'temporary change')}: {'; '.join(named)}.",
-            "Undo them first, or say that they are to stay in force (leave_changes: true).",
+            "Undo them first, or confirm that they are to stay in force.",
+            field="leave_changes",
         )
 
 

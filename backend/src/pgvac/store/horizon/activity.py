@@ -21,7 +21,7 @@ from pgvac.store.db.schema import holds, watches
 from pgvac.store.db.sealing import seal, unseal
 
 _MAX_HOLDERS_PER_SNAPSHOT = 20
-# A holder that returns after this long gets a new row. A slot keeps its id, and may hold the horizon back many times.
+# A holder that returns after this long gets a new row, since a slot keeps its id and may be a holder many times.
 _MAX_GAP_IN_HOLD = timedelta(minutes=1)
 
 

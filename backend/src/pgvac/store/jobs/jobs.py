@@ -70,7 +70,7 @@ def find_by_key(conn: Connection, server_id: str, idempotency_key: IdempotencyKe
         return None
     if row.request_digest != idempotency_key.digest:
         raise JobAlreadyStarted(
-            "An earlier request with this idempotency key has already started a job, with different settings.",
+            "Your earlier request has already started a job, with different settings.",
             "Check that job before you start another.",
             row.id,
         )

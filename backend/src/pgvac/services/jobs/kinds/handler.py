@@ -100,7 +100,7 @@ class JobHandler(ABC):
             hint = "Give at least 128 kB, or 0 for no limit."
             raise Invalid("The buffer usage limit is too small.", hint, field="buffer_usage_limit_kb")
         if self.options.skip_locked and self.options.cancel_autovacuum:
-            detail = "skip_locked and cancel_autovacuum contradict each other."
+            detail = "A job cannot both skip a locked table and cancel the autovacuum that locks it."
             raise Invalid(detail, "Choose one.", field="skip_locked")
 
     @property

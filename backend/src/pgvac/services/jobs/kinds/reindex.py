@@ -49,10 +49,7 @@ class Reindex(JobHandler):
             if parent.table.system or parent.table.kind == "toast" or parent.table.persistence == "temporary":
                 hint = "It leaves catalogs, TOAST relations and temporary tables alone."
                 raise Invalid(f"pgvac does not reindex {parent.table.name}.", hint, field="tables")
-            family = await store.read(
-                lambda conn, table_id: list(selections.with_partitions(conn, server.id, [table_id])),
-                parent.table.ref.id,
-            )
+            family = await store.read(selections.with_partitions, server.id, [parent.table.ref.id])
             targets |= {
                 (table.key, index.name): StepTarget(table, parent.database, index.name)
                 for table in family

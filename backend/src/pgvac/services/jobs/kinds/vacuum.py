@@ -32,7 +32,7 @@ class Vacuum(TableCommand):
     def check_options(self, capabilities: Capabilities) -> None:
         super().check_options(capabilities)
         if self.options.parallel_heap and self.options.parallel == 0:
-            detail = "parallel_heap needs workers, but parallel is 0."
+            detail = "pgvac.parallel_heap needs workers, but PARALLEL is 0."
             raise Invalid(detail, "Leave one of them out.", field="parallel_heap")
 
     async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:

@@ -26,7 +26,7 @@ class VacuumDatabaseStats(JobHandler):
     def check_options(self, capabilities: Capabilities) -> None:
         require_supported(self.options, capabilities)
         if self.options != VacuumOptions(only_database_stats=True):
-            detail = "only_database_stats cannot be combined with other options."
+            detail = "ONLY_DATABASE_STATS cannot be combined with other options."
             raise Invalid(detail, "Run it as a job of its own.", field="only_database_stats")
 
     async def choose_targets(

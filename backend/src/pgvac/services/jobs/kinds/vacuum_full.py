@@ -34,16 +34,20 @@ class VacuumFull(Vacuum):
     def check_options(self, capabilities: Capabilities) -> None:
         super().check_options(capabilities)
         options = self.options
-        conflicts = {
-            "parallel": bool(options.parallel),
-            "parallel_heap": bool(options.parallel_heap),
-            "disable_page_skipping": options.disable_page_skipping,
-            "process_toast": options.process_toast is False,
-            "buffer_usage_limit_kb": options.buffer_usage_limit_kb is not None and not options.analyze,
-        }
-        for name, conflicting in conflicts.items():
+        conflicts = [
+            ("parallel", "PARALLEL", options.parallel),
+            ("parallel_heap", "pgvac.parallel_heap", options.parallel_heap),
+            ("disable_page_skipping", "DISABLE_PAGE_SKIPPING", options.disable_page_skipping),
+            ("process_toast", "PROCESS_TOAST false", options.process_toast is False),
+            (
+                "buffer_usage_limit_kb",
+                "BUFFER_USAGE_LIMIT",
+                options.buffer_usage_limit_kb is not None and not options.analyze,
+            ),
+        ]
+        for field, sql_name, conflicting in conflicts:
             if conflicting:
-                raise Invalid(f"VACUUM FULL cannot be combined with {name}.", "Leave one of them out.", field=name)
+                raise Invalid(f"VACUUM FULL cannot be combined with {sql_name}.", "Leave one of them out.", field=field)
 
     @property
     def lock_wait_s(self) -> float:
