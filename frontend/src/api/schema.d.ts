@@ -7177,6 +7177,13 @@ export interface components {
             /** Notes */
             notes: string[];
             obstacle: components["schemas"]["Reason"] | null;
+            /** Privilege */
+            privilege: string;
+            /**
+             * Lock
+             * @description The lock that is taken on the table. Undoing a server setting takes none.
+             */
+            lock: string | null;
         };
         /** User */
         User: {

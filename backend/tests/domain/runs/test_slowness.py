@@ -144,6 +144,18 @@ def test_workers_shorten_the_sleep_only_in_the_index_phases_of_a_manual_vacuum(c
     assert note in slowness_of(waiting(ASLEEP, ASLEEP, ASLEEP, None, **changes)).workers_note
 
 
+def test_workers_would_hardly_help_an_autovacuum_that_is_always_asleep():
+    run = waiting(ASLEEP, ASLEEP, ASLEEP, started_by="autovacuum", **PATCHED)
+    assert "would hardly help, because" in slowness_of(run).workers_note
+
+
+@pytest.mark.parametrize(("seconds", "advised"), [(0.9, False), (1, True)])
+def test_a_vacuum_of_under_a_second_gets_no_advice_on_workers(seconds, advised):
+    sample = progress(VacuumProcess(1, SCAN), started_by="autovacuum")
+    run = with_names(sampled_run([(0, sample), (seconds, sample)]), the_table(2))
+    assert bool(slowness_of(run).workers_note) == advised
+
+
 def test_sleep_does_not_limit_workers_once_the_delay_is_off():
     run = waiting(ASLEEP, ASLEEP, started_by="autovacuum", cost=Cost(0, 200, "override"), **PATCHED)
     assert slowness_of(run).workers_note is None

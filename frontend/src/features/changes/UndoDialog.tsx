@@ -28,6 +28,9 @@ export function UndoDialog({ change, onClose }: Props): ReactNode {
       loadPreview={(request) => unwrap(http.POST(`${CHANGE_PATH}/preview`, request))}
       describe={(plan) => ({
         summary: plan.sql && <Differences before={plan.display_before} after={plan.display_after} />,
+        locking: plan.lock
+          ? `ALTER TABLE takes a ${plan.lock} lock for a moment, which blocks neither reads nor writes.`
+          : "The change applies to every database and locks no table.",
         details: options.autovacuumWarning(plan),
       })}
       apply={async ({ params }) => {

@@ -38,8 +38,11 @@ function ClearanceDialog({ clearance, onClose }: { clearance: Clearance; onClose
         title: plan.summary,
         summary: (
           <>
-            <Text size="sm">{plan.about}</Text>
+            <Text size="sm">
+              {plan.about} {plan.query && "This is its latest query:"}
+            </Text>
             {plan.query && <CodeBlock label="Its query" text={plan.query} maxHeight={120} />}
+            {plan.query && <Text size="sm">This is the SQL to run:</Text>}
           </>
         ),
         locking: `The SQL locks no table${plan.database ? `, and runs in database ${plan.database}` : ""}.`,

@@ -39,7 +39,7 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
       cell: ({ index }) => (index.size_bytes === null ? unknown : bytes(index.size_bytes)),
     },
     {
-      header: "Vacuum time",
+      header: "% of all work",
       width: 108,
       numeric: true,
       cell: ({ share }) =>

@@ -45,7 +45,11 @@ export function HolderRow({ holder, observedAt, advance, isOldest }: Props): Rea
           <Figure label="XID age">{compact(holder.xid_age)}</Figure>
           {advance && (
             <Figure label="Gain if released">
-              {advance.xids ? `${compact(advance.xids)} XIDs` : <Unknown why={whyNoAdvance}>none</Unknown>}
+              {advance.xids ? (
+                `${compact(advance.xids)} ${advance.xids === 1 ? "XID" : "XIDs"}`
+              ) : (
+                <Unknown why={whyNoAdvance}>none</Unknown>
+              )}
             </Figure>
           )}
         </SimpleGrid>

@@ -73,7 +73,8 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
     >
       <Text size="sm" c="dimmed">
         pgvac reads stderr, csvlog, jsonlog and syslog files, plain or gzipped. It keeps only the vacuums, and imports
-        none twice. To read a log directory continuously, start pgvac with <Code>--log-dir</Code>.
+        none twice. To read a log directory continuously, start pgvac with{" "}
+        <Code style={{ whiteSpace: "nowrap" }}>--log-dir</Code>.
       </Text>
       <FileInput
         label="Log files"

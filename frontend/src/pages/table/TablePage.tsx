@@ -12,6 +12,7 @@ import { Loaded } from "@/features/Loaded";
 import { commandOf } from "@/features/runs/facts";
 import { activityOf } from "@/features/runs/phases";
 import { KindTags } from "@/features/tables/cells";
+import { RefreshButton } from "@/features/tables/RefreshButton";
 import { TableLink } from "@/features/tables/TableLink";
 import { capitalized, qualified, roughly } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
@@ -92,6 +93,7 @@ export function TablePage(): ReactNode {
             answer={<Status table={table} />}
             actions={
               <>
+                <RefreshButton />
                 {table.kind === "partitioned" && (
                   <TuneButton selection={{ tables: [table.id] }} label="Tune its partitions" />
                 )}

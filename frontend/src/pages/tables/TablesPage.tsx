@@ -1,6 +1,5 @@
 import { Button, Checkbox, Text } from "@mantine/core";
 import { useMap } from "@mantine/hooks";
-import { IconRefresh } from "@tabler/icons-react";
 import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
@@ -9,12 +8,11 @@ import { useHasRole } from "@/api/session";
 import { TuneButton } from "@/features/changes/TuneButton";
 import { VacuumButton } from "@/features/jobs/VacuumButton";
 import { PagedTable } from "@/features/PagedTable";
-import { RoleButton } from "@/features/RoleButton";
 import { UnreadDatabases } from "@/features/servers/UnreadDatabases";
 import { useServer } from "@/features/servers/useServer";
 import { TABLE_COLUMNS, type TableSort } from "@/features/tables/cells";
+import { RefreshButton } from "@/features/tables/RefreshButton";
 import { plural, qualified } from "@/lib/format";
-import { ErrorNotice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
@@ -96,7 +94,6 @@ export function TablesPage(): ReactNode {
     { params: { path, query } },
     { placeholderData: keepPreviousData },
   );
-  const refresh = api.useMutation("post", "/api/v1/servers/{server_id}/refresh");
   const sortBy = (key: TableSort): void => {
     const ascending = key === sort ? order === "desc" : key === "name" || key === "last_vacuum";
     void navigate({
@@ -119,14 +116,7 @@ export function TablesPage(): ReactNode {
           Clear selection
         </Button>
       )}
-      <RoleButton
-        variant="default"
-        leftSection={<IconRefresh size={15} />}
-        loading={refresh.isPending}
-        onClick={() => refresh.mutate({ params: { path } })}
-      >
-        Refresh
-      </RoleButton>
+      <RefreshButton />
       {tuneButton()}
       <VacuumButton
         tables={[...selected.values()]}
@@ -137,7 +127,6 @@ export function TablesPage(): ReactNode {
   return (
     <>
       <PageHeader title="Tables" answer={<DueSummary server={server} />} actions={actions} />
-      <ErrorNotice error={refresh.error} />
       <UnreadDatabases server={server} />
       <Filters />
       <Panel flush>

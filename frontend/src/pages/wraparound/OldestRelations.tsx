@@ -26,7 +26,7 @@ const columnsFor = (outdated: boolean): Column<Schemas["OldRelation"]>[] => [
   },
   { header: "Age", width: 130, numeric: true, cell: ({ age }) => count(age) },
   {
-    header: "Of freeze max age",
+    header: "% of max age",
     width: 150,
     numeric: true,
     from: "sm",

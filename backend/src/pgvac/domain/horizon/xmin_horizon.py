@@ -131,7 +131,7 @@ def _session_holder(backend: Backend, xid: int, snapshot: ActivitySnapshot) -> H
     began_at = backend.transaction_at if holds_own_xid or backend.is_idle or is_analyzing else backend.query_at
     clearances = []
     if backend.is_idle:
-        fix = "End the session's transaction. Or end the session, which rolls the transaction back."
+        fix = "Ask the session's owner to commit or roll back. Or end the session, which rolls back."
     else:
         fix = "Let the statement finish, or cancel it."
         clearances.append(Clearance("cancel", backend.pid))
@@ -162,7 +162,7 @@ def _session_holder(backend: Backend, xid: int, snapshot: ActivitySnapshot) -> H
 def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator[Holder]:
     sql = None
     if slot.active_pid and slot.logical:
-        fix = "Find out why the slot's consumer is lagging."
+        fix = "If this lasts, find out why the slot's consumer is lagging."
     elif slot.active_pid:
         fix = "End the oldest query on the slot's standby, or turn hot_standby_feedback off there."
     elif consumer := snapshot.slot_consumers.get(slot.name):

@@ -19,6 +19,8 @@ TimePart = Cause | Literal["unsplit"]
 _MIN_SAMPLED_S = 2.0
 # A larger speedup would rest on so little remaining time that it is mostly measuring error.
 _MAX_SPEEDUP = 20
+_NEGLIGIBLE_GAIN = 0.05
+_MIN_ADVISED_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -211,7 +213,7 @@ def _bottleneck_index(run: Run) -> Index | None:
 
 def _why_indexes_need_no_more_workers(run: Run, bottleneck: Index | None) -> str | None:
     if bottleneck:
-        return f"{bottleneck.name} takes the longest, and an index cannot be split"
+        return f"only one process can work on {bottleneck.name}, the slowest index"
     if not run.indexes:
         return "the table has no index"
     return "each index already has a process" if len(run.indexes) <= len(run.lanes) else None
@@ -234,16 +236,16 @@ def _workers_note(run: Run, asleep_s: float, bottleneck: Index | None) -> str | 
     if index_reason and not patched:
         return f"More parallel workers would not help: {index_reason}."
     if asleep_s > run.seconds / 2 and not _delay_is_off_now(run):
-        bound = f"More parallel workers could save at most {max(1 - asleep_s / run.seconds, 0):.0%} of the time"
+        awake_fraction = 1 - asleep_s / run.seconds
+        bound = f"More parallel workers could save at most {awake_fraction:.0%} of the time"
+        if awake_fraction < _NEGLIGIBLE_GAIN:
+            bound = "More parallel workers would hardly help"
         if patched and run.automatic:
             return f"{bound}, because they share autovacuum's cost limit."
         if index_reason:
             return f"{bound}: {index_reason}, and workers on the heap share one cost limit."
         if not run.automatic:
-            return (
-                "More parallel workers could shorten its sleep, but only in the index phases."
-                " Up to PostgreSQL 18, each process there can spend the whole cost limit."
-            )
+            return "More parallel workers could shorten its sleep, but only in the index phases."
     # On a patched server they could still share the heap.
     if index_reason and run.indexes:
         return f"More parallel workers would not shorten the index passes: {index_reason}."
@@ -266,4 +268,6 @@ def slowness_of(run: Run) -> Slowness | None:
     parts, bottleneck = _split_time(run), _bottleneck_index(run)
     workers_note = _workers_note(run, parts.get("throttle", 0), bottleneck)
     verdict = _verdict(run, parts, workers_could_help=workers_note is None)
+    if run.seconds < _MIN_ADVISED_S:
+        workers_note = None
     return Slowness(parts, verdict, bottleneck.name if bottleneck else None, workers_note, _held_horizon(run))

@@ -25,6 +25,9 @@ class UndoPreview:
     autovacuums: list[Autovacuum]
     notes: list[str]
     obstacle: Reason | None
+    privilege: str
+    lock: str | None
+    """The lock that is taken on the table. Undoing a server setting takes none."""
 
 
 async def _require_undoable(console: Console, change: Change) -> None:
@@ -39,11 +42,13 @@ async def preview(console: Console, server: Server, change: Change) -> UndoPrevi
     plan: reloptions.ReloptionPreview | server_settings.SettingsPreview
     if change.table:
         plan = await reloptions.preview(console, server, change.table.id, change.old_values, LockWait(), change)
-        autovacuums = plan.autovacuums
+        autovacuums, lock = plan.autovacuums, plan.lock
     else:
-        plan, autovacuums = await server_settings.preview_undo(console, server, change), []
+        plan, autovacuums, lock = await server_settings.preview_undo(console, server, change), [], None
     displayed = for_display(change.kind, plan.before), for_display(change.kind, plan.after)
-    return UndoPreview(plan.sql, plan.before, plan.after, *displayed, autovacuums, plan.notes, plan.obstacle)
+    return UndoPreview(
+        plan.sql, plan.before, plan.after, *displayed, autovacuums, plan.notes, plan.obstacle, plan.privilege, lock
+    )
 
 
 async def undo(console: Console, server: Server, change: Change, actor: str, lock_wait: LockWait) -> Change:

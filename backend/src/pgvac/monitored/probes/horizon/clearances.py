@@ -64,9 +64,9 @@ def _signal_consequence(backend: dict[str, Any], query_text: str, cancel: bool, 
             text += " It is an anti-wraparound vacuum, so autovacuum starts it again at once."
         return text
     if cancel:
-        text = f"The statement fails after running for {elapsed}."
+        text = f"The statement, which has run for {elapsed}, fails at once."
     else:
-        text = f"The connection closes, and its transaction ends after {elapsed}."
+        text = f"The connection closes at once. Its transaction has been open for {elapsed}."
     if backend["wrote"]:
         return f"{text} Everything that the transaction wrote is rolled back."
     return f"{text} The transaction has written nothing."
@@ -75,7 +75,7 @@ def _signal_consequence(backend: dict[str, Any], query_text: str, cancel: bool, 
 def _signal_privilege(backend: dict[str, Any], version_num: int) -> str:
     if backend["type"] == "autovacuum worker":
         return "pg_signal_autovacuum_worker" if version_num >= _SIGNAL_AUTOVACUUM_ROLE_VERSION else "Superuser"
-    return "Superuser" if backend["superuser"] else "pg_signal_backend"
+    return "Superuser" if backend["superuser"] else "pg_read_all_stats, pg_signal_backend"
 
 
 async def _read_backend(session: Session, pid: int, cancel: bool, role: str) -> ClearanceTarget:
