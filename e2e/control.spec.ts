@@ -1,5 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import { confirmTyped, enterDemo, expectAccessible, go, openTable, test } from "./support/browser";
+import { createAsOwner, demoSql } from "./support/pgvac";
 
 const SETTING = "autovacuum_vacuum_scale_factor";
 
@@ -18,20 +19,30 @@ async function stopScenario(page: Page, name: string): Promise<void> {
 test("a partition set is tuned and undone, then kept by a policy and given a window", async ({ page }) => {
   const dialog = page.getByRole("dialog");
   const tune = async () => {
-    await openTable(page, "public.payments");
+    await openTable(page, "billing.refunds");
     await page.getByRole("button", { name: "Tune its partitions" }).click();
     await dialog.getByLabel("Add a setting").selectOption(SETTING);
     await dialog.getByRole("textbox", { name: SETTING }).fill("0.02");
     await expect(dialog.getByLabel("SQL to run")).toContainText(
-      /payments_americas.*payments_asia.*payments_europe.*0.02/s,
+      /refunds_americas.*refunds_asia.*refunds_europe.*0.02/s,
     );
   };
   const expectSettingOfAsia = async (text: string) => {
-    await openTable(page, "public.payments_asia");
+    await openTable(page, "billing.refunds_asia");
     await page.getByRole("tab", { name: "Settings" }).click();
     await expect(page.getByRole("textbox", { name: SETTING })).toHaveValue(text);
   };
+  // The partitions stay empty. On the demo's own, an autovacuum could hold the lock that a change needs.
+  const partitions = ["americas", "asia", "europe"].map(
+    (region) => `CREATE TABLE billing.refunds_${region} PARTITION OF billing.refunds FOR VALUES IN ('${region}')`,
+  );
+  createAsOwner(`CREATE SCHEMA billing; CREATE TABLE billing.refunds (region text) PARTITION BY LIST (region);
+    ${partitions.join("; ")}`);
   await enterDemo(page);
+  await go(page, "Tables");
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await page.getByLabel("Search tables").fill("billing.");
+  await expect(page.getByRole("link", { name: "billing.refunds_europe" })).toBeVisible();
   await tune();
   await expectAccessible(page);
   await dialog.getByRole("button", { name: "Apply" }).click();
@@ -41,7 +52,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
 
   await go(page, "Jobs");
   await page.getByRole("tab", { name: "Audit" }).click();
-  await page.getByLabel("Search the audit trail").fill("payments_");
+  await page.getByLabel("Search the audit trail").fill("refunds_");
   await expect(page.getByRole("table", { name: "Changes" }).getByRole("row")).toHaveCount(4);
   await page.getByRole("button", { name: "Details" }).first().click();
   await expect(dialog.getByRole("table", { name: "Before and after" })).toBeVisible();
@@ -56,12 +67,12 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
 
   await tune();
   await dialog.getByLabel("Keep it in force").check();
-  await dialog.getByLabel("Name").fill("<b>payments</b>");
+  await dialog.getByLabel("Name").fill("<b>refunds</b>");
   await dialog.getByLabel("Only report drift").check();
   await dialog.getByRole("button", { name: "Save the policy" }).click();
   await go(page, "Jobs");
   await page.getByRole("tab", { name: "Policies" }).click();
-  await expect(page.getByRole("article", { name: "<b>payments</b>" })).toContainText("3 of 3 tables drifted");
+  await expect(page.getByRole("article", { name: "<b>refunds</b>" })).toContainText("3 of 3 tables drifted");
   await expectAccessible(page);
 
   await page.getByRole("tab", { name: "Windows" }).click();
@@ -75,6 +86,7 @@ test("a partition set is tuned and undone, then kept by a policy and given a win
   await page.getByRole("button", { name: "Open now" }).click();
   await dialog.getByRole("button", { name: "Open now" }).click();
   await expect(page.getByRole("list", { name: "Reports of nightly" })).toContainText("No table needed it.");
+  demoSql("SET client_min_messages = warning; DROP SCHEMA billing CASCADE");
 });
 
 test("ending the session that holds back the xmin horizon lets vacuum remove the dead rows", { tag: "@long" }, async ({

@@ -1,15 +1,9 @@
 import { expect } from "@playwright/test";
 import { confirmTyped, enterDemo, expectAccessible, go, openTable, test } from "./support/browser";
-import { demoSql } from "./support/pgvac";
+import { createAsOwner, demoSql } from "./support/pgvac";
 
 const THRESHOLD = "autovacuum_vacuum_threshold";
 const SCALE = "autovacuum_vacuum_scale_factor";
-
-/** Runs the statements as the demo's action role, so that it owns what they create. */
-function create(statements: string): void {
-  const owner = demoSql("SELECT datdba::regrole FROM pg_database WHERE datname = 'shop'");
-  demoSql(`GRANT CREATE ON DATABASE postgres TO ${owner}; SET ROLE ${owner}; ${statements}`);
-}
 
 test.afterEach(
   () => void demoSql('SET client_min_messages = warning; DROP SCHEMA IF EXISTS audit, "Audit", other CASCADE'),
@@ -25,7 +19,7 @@ test("Tune many changes the list, and no table that appears after the preview", 
     await dialog.getByRole("textbox", { name }).fill(value);
     await expect(dialog.getByLabel("SQL to run")).toContainText(value);
   };
-  create(`CREATE SCHEMA audit; CREATE SCHEMA "Audit"; CREATE SCHEMA other;
+  createAsOwner(`CREATE SCHEMA audit; CREATE SCHEMA "Audit"; CREATE SCHEMA other;
     CREATE TABLE audit.log (n int); CREATE TABLE "Audit"."Log" (n int); CREATE TABLE other.log (n int);
     CREATE MATERIALIZED VIEW audit.totals AS SELECT 1 AS n`);
   await enterDemo(page);
@@ -49,7 +43,7 @@ test("Tune many changes the list, and no table that appears after the preview", 
   await addSetting(SCALE, "0.4321");
   // The table appears, and pgvac reads it, while the request is on its way.
   await page.route("**/batches", async (route) => {
-    create("CREATE TABLE other.late (n int)");
+    createAsOwner("CREATE TABLE other.late (n int)");
     const headers = await route.request().allHeaders();
     const refresh = route.request().url().replace("batches", "refresh");
     await expect(await page.request.post(refresh, { headers, data: {} })).toBeOK();
@@ -61,7 +55,7 @@ test("Tune many changes the list, and no table that appears after the preview", 
 });
 
 test("a field that was typed in and cleared is not sent", async ({ page }) => {
-  create("CREATE SCHEMA other; CREATE TABLE other.notes (n int)");
+  createAsOwner("CREATE SCHEMA other; CREATE TABLE other.notes (n int)");
   await enterDemo(page);
   await go(page, "Tables");
   await page.getByRole("button", { name: "Refresh" }).click();
@@ -82,7 +76,7 @@ test("a field that was typed in and cleared is not sent", async ({ page }) => {
 test("VACUUM FULL is confirmed again when its table gains a child", { tag: "@long" }, async ({ page }) => {
   const dialog = page.getByRole("dialog");
   const child = (n: number) => `CREATE TABLE other.day_${n} () INHERITS (other.days); ANALYZE other.day_${n};`;
-  create(
+  createAsOwner(
     `CREATE SCHEMA other; CREATE TABLE other.days (n int); ANALYZE other.days; ${[1, 2, 3, 4, 5].map(child).join("")}`,
   );
   await enterDemo(page);
@@ -96,7 +90,7 @@ test("VACUUM FULL is confirmed again when its table gains a child", { tag: "@lon
   await dialog.getByRole("checkbox", { name: "FULL" }).check();
   await expect(dialog).toContainText("It rewrites the 5 child tables of other.days");
   await dialog.getByLabel("Type VACUUM FULL to confirm").fill("VACUUM FULL");
-  create(child(6));
+  createAsOwner(child(6));
   await dialog.getByRole("button", { name: "Start VACUUM FULL" }).click();
   await expect(dialog).toContainText(/It rewrites the 6 child tables.*No job was started/s);
   await dialog.getByText("All 6 child tables").click();

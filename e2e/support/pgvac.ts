@@ -19,6 +19,12 @@ export function demoSql(statement: string): string {
   return execFileSync(psql, ["-XqAt", demoDsn(), "-c", statement]).toString().trim();
 }
 
+/** Runs the statements as the demo's action role, so that it owns what they create. */
+export function createAsOwner(statements: string): void {
+  const owner = demoSql("SELECT datdba::regrole FROM pg_database WHERE datname = 'shop'");
+  demoSql(`GRANT CREATE ON DATABASE postgres TO ${owner}; SET ROLE ${owner}; ${statements}`);
+}
+
 export class Program {
   private output = "";
   private readonly child;
