@@ -48,9 +48,11 @@ def test_the_audit_trail_tells_two_tokens_of_one_name_apart(console):
 
     def named(token):
         created = datetime.fromisoformat(token["created_at"])
-        return f'viewer token "ci" of tom (created {created:%Y-%m-%d %H:%M} UTC, id {token["id"]})'
+        return f'viewer token "ci" of tom (created {created:%Y-%m-%d %H:%M} UTC)'
 
-    assert [row["summary"] for row in console.get("/changes")["items"] if row["actor"] == "tom"] == [
+    rows = [row for row in console.get("/changes")["items"] if row["actor"] == "tom"]
+    assert [row["note"] for row in rows] == [f"That token has the id {token['id']}." for token in (revoked, kept) * 2]
+    assert [row["summary"] for row in rows] == [
         f"Revoke {named(revoked)}",
         f"Renew {named(kept)} with no expiry",
         f"Issue {named(revoked)}",

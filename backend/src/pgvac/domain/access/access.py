@@ -86,9 +86,9 @@ class Token:
 
     @property
     def label(self) -> str:
-        """Tokens may share a name. The time tells a reader which one is meant, and the id is the one in the API."""
+        """Tokens may share a name, so the time tells a reader which one is meant."""
         created = f"{self.created_at:%Y-%m-%d %H:%M %Z}"
-        return f'{self.role} token "{self.name}" of {self.user_name} (created {created}, id {self.id})'
+        return f'{self.role} token "{self.name}" of {self.user_name} (created {created})'
 
 
 def why_unusable(token: Token, now: datetime) -> Reason | None:

@@ -1,9 +1,11 @@
 """Signs users in, and manages users, sessions, API tokens and set-up links."""
 
 import secrets
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from pgvac.domain.access.access import Caller, ProviderIdentity, Role, Token, User, covers, digest
+from pgvac.domain.changes.changes import Change
 from pgvac.domain.problems import Forbidden, Unauthenticated
 from pgvac.integrations.passwords import hash_password, verify_password
 from pgvac.services import audit
@@ -145,6 +147,14 @@ def _expiry_in(days: int | None) -> datetime | None:
     return now() + timedelta(days=days) if days else None
 
 
+def _token_audit_row(caller: Caller, verb: str, lifetime: str = "") -> Callable[[Token], Change]:
+    def audit_row(token: Token) -> Change:
+        summary, note = f"{verb} {token.label} {lifetime}".rstrip(), f"That token has the id {token.id}."
+        return audit.new_row(None, "console", caller.name, summary, note=note)
+
+    return audit_row
+
+
 async def add_token(console: Console, caller: Caller, name: str, role: Role, days: int | None) -> tuple[Token, str]:
     """Returns the token and its secret."""
     user_id = require_user(caller)
@@ -154,8 +164,8 @@ async def add_token(console: Console, caller: Caller, name: str, role: Role, day
         )
     secret = "pgvac_" + secrets.token_urlsafe(32)
     token = Token(new_id(), name, role, user_id, caller.name, now(), _expiry_in(days))
-    summary = f"Issue {token.label}"
-    return await audit.write(console, None, caller.name, summary, credentials.add_token, token, digest(secret)), secret
+    row = _token_audit_row(caller, "Issue")
+    return await audit.write(console, None, caller.name, row, credentials.add_token, token, digest(secret)), secret
 
 
 async def renew_token(console: Console, caller: Caller, token_id: str, days: int | None) -> Token:
@@ -163,18 +173,11 @@ async def renew_token(console: Console, caller: Caller, token_id: str, days: int
         raise Forbidden("A token cannot renew tokens.", "Sign in, or use PGVAC_ADMIN_TOKEN.")
     owner_id, expires_at = token_owner_filter(caller), _expiry_in(days)
     lifetime = f"until {expires_at:%Y-%m-%d}" if expires_at else "with no expiry"
-
-    def summary(token: Token) -> str:
-        return f"Renew {token.label} {lifetime}"
-
-    return await audit.write(
-        console, None, caller.name, summary, credentials.renew_token, token_id, owner_id, expires_at
-    )
+    row = _token_audit_row(caller, "Renew", lifetime)
+    return await audit.write(console, None, caller.name, row, credentials.renew_token, token_id, owner_id, expires_at)
 
 
 async def revoke_token(console: Console, caller: Caller, token_id: str) -> None:
-    owner_id = token_owner_filter(caller)
-    await audit.write(
-        console, None, caller.name, lambda token: f"Revoke {token.label}", credentials.remove_token, token_id, owner_id
-    )
+    owner_id, row = token_owner_filter(caller), _token_audit_row(caller, "Revoke")
+    await audit.write(console, None, caller.name, row, credentials.remove_token, token_id, owner_id)
     _recheck_open_streams(console)
