@@ -39,8 +39,8 @@ export function IndexCosts({ costs, whyUncounted, last }: Props): ReactNode {
       cell: ({ index }) => (index.size_bytes === null ? unknown : bytes(index.size_bytes)),
     },
     {
-      header: "% of all work",
-      width: 108,
+      header: "% of vacuum work",
+      width: 132,
       numeric: true,
       cell: ({ share }) =>
         share === null ? (
