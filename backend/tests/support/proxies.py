@@ -27,6 +27,7 @@ class Proxy:
         self.cut_after = None
         """The next message with these bytes reaches the server, and its answer is lost."""
         self.cut_only_after = b""
+        """Only a client that has sent these bytes is cut. Set this before `cut_after`."""
         self.waits_for_answer = False
         self.connections = 0
         self._links = []
@@ -39,7 +40,7 @@ class Proxy:
 
     def _forward(self, client):
         with contextlib.suppress(OSError), client, socket.create_connection(self._target) as server:
-            armed, link = False, SimpleNamespace(server=server, greeting=b"", stranded=False)
+            marker_sent, link = b"", SimpleNamespace(server=server, greeting=b"", stranded=False)
             self.connections += 1
             self._links.append(link)
             while True:
@@ -52,9 +53,11 @@ class Proxy:
                     if not data:
                         return None
                     link.greeting = link.greeting or data
-                    armed |= self.cut_only_after in data
-                    if side is client and armed and self.cut_after and self.cut_after in data:
-                        return self._cut(client, server, data)
+                    if side is client:
+                        cut_after, marker = self.cut_after, self.cut_only_after
+                        marker_sent = marker if marker in data else marker_sent
+                        if cut_after and cut_after in data and marker_sent == marker:
+                            return self._cut(client, server, data)
                     if not self.silent:
                         (server if side is client else client).sendall(data)
 

@@ -111,12 +111,12 @@ def test_a_cut_connection_is_settled_by_what_the_server_did(new_pg, new_console,
             assert (job["state"], "answer was lost" in job["reason"]["detail"]) == ("succeeded", True)
 
         for value, cut_after, state in ((5, b"COMMIT", "applied"), (6, b"ALTER TABLE", "failed")):
-            proxy.cut_after, proxy.cut_only_after = cut_after, b"ALTER TABLE"
+            proxy.cut_only_after, proxy.cut_after = b"ALTER TABLE", cut_after
             assert console.alter(table, set={AGE: value}).status_code == 503
             until(lambda: console.changes()[0]["state"] != "unconfirmed")
             assert (console.changes()[0]["state"], pg.reloptions("t")) == (state, [f"{AGE}=5"])
 
-        proxy.cut_after, proxy.cut_only_after = b"ALTER SYSTEM SET", b""
+        proxy.cut_only_after, proxy.cut_after = b"", b"ALTER SYSTEM SET"
         assert (
             console.http.patch(f"{console.base}/settings", json={"set": {"autovacuum_naptime": 7}}).status_code == 503
         )
