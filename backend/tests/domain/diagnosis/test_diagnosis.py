@@ -1,7 +1,7 @@
 """The registry of rules, and the diagnosis that is made from their findings."""
 
-import pkgutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +17,8 @@ def disabled_tables(count):
 
 
 def test_every_module_in_the_findings_folder_is_a_registered_rule():
-    assert sorted(RULE_IDS) == sorted(module.name for module in pkgutil.iter_modules(findings.__path__))
+    modules = Path(findings.__file__).parent.rglob("[a-z]*.py")
+    assert sorted(RULE_IDS) == sorted(module.stem for module in modules)
 
 
 def test_a_healthy_server_has_no_findings():

@@ -13,6 +13,7 @@ from pgvac.domain.vacuum_options import VacuumOptions
 
 Severity = Literal["critical", "warning", "advice"]
 FindingScreen = Literal["wraparound", "blockers", "replication", "simulator"]
+MAX_TABLES_LISTED = 20
 MANY_ROWS = 10_000
 """Fewer dead or changed rows than this are not worth a finding."""
 
@@ -38,6 +39,16 @@ class SettingsFix:
         return statements.script(statements.alter_system(display_texts(self.values)))
 
 
+@dataclass(frozen=True)
+class FindingTable:
+    """One of the tables that a finding's cause affects."""
+
+    table: TableRef
+    database: str
+    detail: str
+    """How this table is affected, in a sentence."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     id: str
@@ -52,6 +63,14 @@ class Finding:
     """The SQL of the fix. Run it in `database`, or in any database if that is null."""
     database: str | None = None
     table: TableRef | None = None
+    tables: tuple[FindingTable, ...] = ()
+    """The tables that the cause affects, worst first. At most 20 are listed."""
+    table_count: int = 0
+    """It includes the affected tables that are not listed."""
+    ruled_out: tuple[str, ...] = ()
+    """If the cause is unknown, the causes that pgvac has checked and excluded."""
+    missing_evidence: str | None = None
+    """If the cause is unknown, what would settle it."""
     reloptions: Edits | None = None
     """The table's storage parameters to change, if that is the fix. A null value resets one."""
     settings: dict[str, str] | None = None

@@ -1,6 +1,6 @@
 """The registry of finding rules.
 
-A rule is one module in this folder, named after the rule's id. Its docstring says when the rule fires, and its pure
+A rule is one module under this folder, named after the rule's id. Its docstring says when the rule fires, and its pure
 function `find(server: ServerFacts)` yields the findings. To add a rule, write its module and list it below.
 """
 
@@ -8,25 +8,23 @@ from collections.abc import Container
 from typing import get_args
 
 from pgvac.domain.diagnosis.finding import Finding, Severity
-from pgvac.domain.diagnosis.findings import (
-    abandoned_slot,
+from pgvac.domain.diagnosis.findings import late_expiry, wraparound
+from pgvac.domain.diagnosis.findings.locks import blocked_by_truncation, lock_chain
+from pgvac.domain.diagnosis.findings.outcomes import (
     autovacuum_off,
-    blocked_by_truncation,
-    cost_limit,
     held_horizon,
-    lagging_slot,
-    late_expiry,
+    repeatedly_cancelled,
+    stale_statistics,
+)
+from pgvac.domain.diagnosis.findings.replication import abandoned_slot, lagging_slot, unindexed_replica
+from pgvac.domain.diagnosis.findings.tuning import (
+    cost_limit,
     late_insert_vacuum,
-    lock_chain,
     parallel_workers,
     rare_vacuum,
     repeated_passes,
-    repeatedly_cancelled,
     slots_saturated,
-    stale_statistics,
-    unindexed_replica,
     unused_index,
-    wraparound,
 )
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import autovacuum_off
+from pgvac.domain.diagnosis.findings.outcomes import autovacuum_off
 from pgvac.domain.tables.tables import TableRef
 from tests.support.diagnosis_facts import DISABLED, capabilities, server, severities, table
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.diagnosis.findings import abandoned_slot, lagging_slot, unindexed_replica
+from pgvac.domain.diagnosis.findings.replication import abandoned_slot, lagging_slot, unindexed_replica
 from pgvac.domain.replication.consumers import SlotConsumer
 from pgvac.domain.replication.replication import (
     ReplicationSample,

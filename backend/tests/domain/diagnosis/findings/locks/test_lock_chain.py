@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import lock_chain
+from pgvac.domain.diagnosis.findings.locks import lock_chain
 from pgvac.domain.horizon.activity import WaitingLock
 from tests.support.diagnosis_facts import KEY, activity, ago, autovacuum_worker, server, session, severities, table
 

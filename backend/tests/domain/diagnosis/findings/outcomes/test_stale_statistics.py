@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.diagnosis.findings import stale_statistics
+from pgvac.domain.diagnosis.findings.outcomes import stale_statistics
 from pgvac.domain.tables.tables import TableRef
 from tests.support.diagnosis_facts import DISABLED, PERSISTENT_S, activity, ago, autovacuum, server, severities, table
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import rare_vacuum
+from pgvac.domain.diagnosis.findings.tuning import rare_vacuum
 from pgvac.domain.tables.tables import TableRef
 from tests.support.diagnosis_facts import DISABLED, autovacuum, server, severities, table
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import slots_saturated
+from pgvac.domain.diagnosis.findings.tuning import slots_saturated
 from tests.support.diagnosis_facts import PERSISTENT_S, activity, autovacuum_worker, server, severities, table
 
 

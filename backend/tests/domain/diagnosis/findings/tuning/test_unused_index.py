@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import unused_index
+from pgvac.domain.diagnosis.findings.tuning import unused_index
 from pgvac.domain.tables.tables import MaintenanceCounters, RowCounters
 from tests.support.diagnosis_facts import MB, autovacuum, index, server, severities, table
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.diagnosis.finding import JobFix
-from pgvac.domain.diagnosis.findings import repeatedly_cancelled
+from pgvac.domain.diagnosis.findings.outcomes import repeatedly_cancelled
 from tests.support.diagnosis_facts import ago, autovacuum, server, severities, table
 
 CANCELLED = autovacuum(outcome="cancelled")

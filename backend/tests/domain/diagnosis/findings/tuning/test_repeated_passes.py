@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import repeated_passes
+from pgvac.domain.diagnosis.findings.tuning import repeated_passes
 from pgvac.domain.runs.runs import RunSettings
 from tests.support.diagnosis_facts import MB, autovacuum, index, server, severities, table
 

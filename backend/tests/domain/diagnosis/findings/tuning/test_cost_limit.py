@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import cost_limit
+from pgvac.domain.diagnosis.findings.tuning import cost_limit
 from pgvac.domain.runs.estimate.forecast import Forecast
 from pgvac.domain.runs.estimate.inputs import CostDelay
 from pgvac.domain.runs.estimate.outlook import Outlook, Remaining

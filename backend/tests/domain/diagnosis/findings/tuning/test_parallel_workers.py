@@ -1,7 +1,7 @@
 import pytest
 
 from pgvac.domain.diagnosis.finding import JobFix
-from pgvac.domain.diagnosis.findings import parallel_workers
+from pgvac.domain.diagnosis.findings.tuning import parallel_workers
 from tests.support.diagnosis_facts import MB, PERSISTENT_S, autovacuum, index, server, severities, table
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import late_insert_vacuum
+from pgvac.domain.diagnosis.findings.tuning import late_insert_vacuum
 from tests.support.diagnosis_facts import DISABLED, server, severities, table
 
 

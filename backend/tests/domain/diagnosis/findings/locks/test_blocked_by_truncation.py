@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.diagnosis.findings import blocked_by_truncation
+from pgvac.domain.diagnosis.findings.locks import blocked_by_truncation
 from pgvac.domain.horizon.activity_state import Truncation
 from tests.support.diagnosis_facts import KEY, activity, ago, server, severities, table
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.diagnosis.findings import held_horizon
+from pgvac.domain.diagnosis.findings.outcomes import held_horizon
 from pgvac.domain.horizon.counter_rates import CounterReading
 from pgvac.domain.replication.consumers import SlotConsumer
 from tests.support.activity import slot

@@ -1,0 +1,1 @@
+"""Rules that compare what a table needs with what vacuum and ANALYZE did for it."""

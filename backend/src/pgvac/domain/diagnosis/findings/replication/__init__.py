@@ -1,0 +1,1 @@
+"""Rules about replication slots and subscriptions."""

@@ -1,0 +1,1 @@
+"""Rules about settings and indexes that make vacuum too rare or too slow."""
