@@ -14,6 +14,8 @@ def _row(run: dict[str, Any]) -> list[object]:
     table = f"{run['schema']}.{run['table']}" if run["table"] else run["table_id"]
     done = run["estimate"] and f"{run['estimate']['share']:.0%}"
     left = run["remaining_seconds"] and duration(run["remaining_seconds"]["likely"])
+    if stall := run.get("stall"):
+        left = f"stalled for {duration(stall['seconds'])}"
     return [run["server"], run["pid"], run["database"], table, len(run["workers"]), done, left, run["phase"]]
 
 

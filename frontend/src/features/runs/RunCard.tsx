@@ -85,7 +85,7 @@ export function RunCard({ run, stale, inPlace, onOwnPage, requestedWorkers = nul
       </div>
       {!history && (
         <Stack gap={6}>
-          {run.kind === "vacuum" && <TimeLeft run={run} stale={stale} />}
+          {(run.kind === "vacuum" || run.stall) && <TimeLeft run={run} stale={stale} />}
           <StageBar run={run} />
         </Stack>
       )}

@@ -1,20 +1,45 @@
 import { Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Run } from "@/api/client";
-import { count, percent, plural, roughly } from "@/lib/format";
+import { count, duration, moment, percent, plural, roughly } from "@/lib/format";
 import { Unknown } from "@/ui/Figure";
 import { BLOCKER_NAMES } from "./phases";
 import { rangeOf } from "./slowness";
 
-/** Says when a running vacuum will end. */
+function Done({ share }: { share: number }): ReactNode {
+  return (
+    <Text fw={600} flex="none">
+      {percent(share)}{" "}
+      <Text span size="sm" c="dimmed" fw={400}>
+        done
+      </Text>
+    </Text>
+  );
+}
+
+/** Says when a running vacuum will end, or that it has stalled. */
 export function TimeLeft({ run, stale }: { run: Run; stale?: boolean }): ReactNode {
-  const { remaining_seconds: remaining, estimate } = run;
+  const { remaining_seconds: remaining, estimate, stall } = run;
   if (run.ended_at !== null || stale) {
     return (
       <Text fw={600} c="dimmed">
         {run.ended_at !== null && "The vacuum has ended"}
         {run.ended_at === null && (estimate ? `${percent(estimate.share)} done when last seen` : "Time left unknown")}
       </Text>
+    );
+  }
+  if (stall) {
+    return (
+      <Group justify="space-between" align="baseline" gap="0 12px" wrap="nowrap" role="group" aria-label="Estimate">
+        <Text fw={600} c="var(--trouble)">
+          Stalled for {duration(stall.seconds)}{" "}
+          <Text span size="sm" c="dimmed" fw={400}>
+            since {moment(stall.since)}
+            {stall.blocked_by && `, in a ${BLOCKER_NAMES[stall.blocked_by]}`}
+          </Text>
+        </Text>
+        {estimate && <Done share={estimate.share} />}
+      </Group>
     );
   }
   if (!remaining || !estimate) {
@@ -43,12 +68,7 @@ export function TimeLeft({ run, stale }: { run: Run; stale?: boolean }): ReactNo
             .join(", ")}
         </Text>
       </Text>
-      <Text fw={600} flex="none">
-        {percent(estimate.share)}{" "}
-        <Text span size="sm" c="dimmed" fw={400}>
-          done
-        </Text>
-      </Text>
+      <Done share={estimate.share} />
     </Group>
   );
 }

@@ -62,6 +62,13 @@ test("the API decides whether the vacuum is blocked, whatever the wait event is 
   expect(await screen.findByText("once its buffer pin wait ends")).toBeTruthy();
 });
 
+test("a stalled vacuum says for how long, and gives no time left", async () => {
+  const stall = { since: "2026-01-01T00:00:40Z", seconds: 20, blocked_by: "pin", pid: 7, wait_event: null };
+  await show({ ...RUNNING, stall, remaining_seconds: null });
+  const estimate = await screen.findByRole("group", { name: "Estimate" });
+  expect(estimate.textContent).toMatch(/^Stalled for 20 s since .*, in a buffer pin wait25% done$/);
+});
+
 test("an ended run of an unknown table has no link to the table", async () => {
   const ended = { ended_at: RUNNING.observed_at, seconds_at_least: true };
   await show({ ...RUNNING, ...ended, table_id: "1-0c2", table_identified: false });

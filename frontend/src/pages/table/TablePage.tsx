@@ -14,7 +14,7 @@ import { activityOf } from "@/features/runs/phases";
 import { KindTags } from "@/features/tables/cells";
 import { RefreshButton } from "@/features/tables/RefreshButton";
 import { TableLink } from "@/features/tables/TableLink";
-import { capitalized, qualified, roughly } from "@/lib/format";
+import { capitalized, duration, qualified, roughly } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
 import { Name } from "@/ui/Name";
 import { PageHeader } from "@/ui/PageHeader";
@@ -45,6 +45,7 @@ function Status({ table }: { table: Table }): ReactNode {
   return (
     <>
       {capitalized(commandOf(run))} is running now: {activityOf(run)}.{" "}
+      {run.stall && `It has been stalled for ${duration(run.stall.seconds)}. `}
       {run.remaining_seconds && `About ${roughly(run.remaining_seconds.likely)} left. `}
       <TextLink underline="always" to="/servers/$serverId/live" params={{ serverId }}>
         Watch it live

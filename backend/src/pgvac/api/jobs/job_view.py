@@ -43,7 +43,7 @@ class JobView(Job):
     share: float
     """The fraction of the job that is done, with each step weighted by its predicted duration."""
     remaining_seconds: float | None
-    """It is null while the job waits for a lock, a standby or the server, and once it has ended."""
+    """It is null while the job is stalled or waits for a lock, a standby or the server, and once it has ended."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class _StepProgress:
     phase: str | None = None
     fraction: float = 0
     remaining_seconds: float | None = None
+    stalled: bool = False
 
 
 def _step_progress(step: Step, run: Run | None) -> _StepProgress:
@@ -60,8 +61,8 @@ def _step_progress(step: Step, run: Run | None) -> _StepProgress:
         return _StepProgress()
     # A run on a partition or a TOAST relation is only part of the step.
     if not run.forecast or not run.forecast.outlook or str(run.progress.table) != step.table.id:
-        return _StepProgress(run.progress.phase)
-    return _StepProgress(run.progress.phase, run.forecast.share, run.forecast.outlook.remaining.likely)
+        return _StepProgress(run.progress.phase, stalled=bool(run.stall))
+    return _StepProgress(run.progress.phase, run.forecast.share, run.forecast.outlook.remaining.likely, bool(run.stall))
 
 
 async def read_job_view(store: Store, job_id: str, max_steps: int = STEPS_IN_JOB) -> JobView:
@@ -77,7 +78,7 @@ async def read_job_view(store: Store, job_id: str, max_steps: int = STEPS_IN_JOB
     queued_s = stored.totals.get("queued", StepTotal()).predicted_seconds
     current_s = stored.totals.get("running", StepTotal()).predicted_seconds
     current_remaining_s = current_s if progress.remaining_seconds is None else progress.remaining_seconds
-    is_waiting = reason is not None and not (current and current.attempt)
+    is_waiting = progress.stalled or (reason is not None and not (current and current.attempt))
     handler = handler_for(job.kind, job.options)
     return JobView(
         command_name=handler.command,

@@ -12,6 +12,7 @@ from pgvac.domain.runs.records import RunOutcome, RunRecord
 from pgvac.domain.runs.runs import Run, Source, with_names
 from pgvac.domain.runs.slowness import Slowness, slowness_of
 from pgvac.domain.runs.stages import StageProgress, current_index_pass, stages_of
+from pgvac.domain.runs.stalls import Stall
 from pgvac.domain.runs.waits import Blocker, blocker_of
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.tables.history import Period
@@ -113,7 +114,10 @@ class RunView:
     cost: Cost | None
     counters: Counters
     sleep: SleepView | None
+    stall: Stall | None
+    """This is set while the run makes no progress, as behind a lock or a buffer pin."""
     remaining_seconds: Remaining | None
+    """This is null while the run is stalled, and until it has an estimate."""
     estimate: EstimateView | None
     slowness: Slowness | None
     leader: ProcessView | None
@@ -131,13 +135,13 @@ class RunView:
     """This many indexes were vacuumed between two samples, and so have no span."""
 
 
-def _estimate(run: Run) -> tuple[Remaining | None, EstimateView | None]:
+def _estimate(run: Run) -> EstimateView | None:
     forecast = run.forecast
     if run.ended_at or not forecast or not (outlook := forecast.outlook):
-        return None, None
+        return None
     spent_s = {stage: (evidence.time + evidence.pending).seconds for stage, evidence in forecast.evidence.items()}
     stages = [StageEstimate(stage, spent_s.get(stage, 0), outlook.stage_seconds[stage]) for stage in STAGES]
-    return outlook.remaining, EstimateView(forecast.share, outlook.passes, stages, forecast.earlier_runs)
+    return EstimateView(forecast.share, outlook.passes, stages, forecast.earlier_runs)
 
 
 def _unsampled_indexes(run: Run) -> int:
@@ -153,7 +157,6 @@ def _process_view(process: VacuumProcess, run: Run) -> ProcessView:
 
 def run_view(run: Run) -> RunView:
     progress, relation = run.progress, run.relation
-    remaining, estimate = _estimate(run)
     pid = None if progress.leader.pid == UNKNOWN_PID else progress.leader.pid
     return RunView(
         id=run.id,
@@ -185,8 +188,9 @@ def run_view(run: Run) -> RunView:
         per_process=progress.server_run_id is not None,
         counters=progress.counters,
         sleep=None if run.asleep_fraction is None else SleepView(run.asleep_fraction, run.sleep_measured),
-        remaining_seconds=remaining,
-        estimate=estimate,
+        stall=run.stall,
+        remaining_seconds=run.remaining,
+        estimate=_estimate(run),
         slowness=slowness_of(run),
         leader=_process_view(progress.leader, run) if pid else None,
         workers=[_process_view(lane.process, run) for lane in run.lanes[1:] if lane.process],

@@ -7,9 +7,11 @@ from typing import Literal
 
 from pgvac.domain.runs.estimate.forecast import Forecast
 from pgvac.domain.runs.estimate.inputs import CostDelay
+from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.runs.lanes import Lane, Span
 from pgvac.domain.runs.progress import Progress
 from pgvac.domain.runs.records import RunOutcome, RunRecord
+from pgvac.domain.runs.stalls import Stall, Standstill, stall_of
 from pgvac.domain.runs.waits import SampledTime
 from pgvac.domain.tables.tables import Index, Table, TableRef
 
@@ -72,6 +74,7 @@ class Run:
     allowance: RunSettings | None = None
     clock_step_s: float = 0.0
     """The server's clock was set forward by this much during the run. All its times are by the clock as last set."""
+    standstill: Standstill | None = None
 
     @property
     def outcome(self) -> RunOutcome | None:
@@ -86,6 +89,19 @@ class Run:
     @property
     def seconds(self) -> float:
         return (self.observed_at - self.started_at).total_seconds()
+
+    @property
+    def stall(self) -> Stall | None:
+        if self.ended_at or not self.standstill:
+            return None
+        return stall_of(self.standstill, self.progress, self.observed_at)
+
+    @property
+    def remaining(self) -> Remaining | None:
+        """The time left. A run that has ended or stalled has none."""
+        if self.ended_at or self.stall or not self.forecast or not self.forecast.outlook:
+            return None
+        return self.forecast.outlook.remaining
 
     @property
     def indexes(self) -> tuple[Index, ...]:

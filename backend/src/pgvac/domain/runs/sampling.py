@@ -10,6 +10,7 @@ from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.runs.lanes import Lane, extend_lanes, shifted_lanes
 from pgvac.domain.runs.progress import Progress, ProgressSample
 from pgvac.domain.runs.runs import Run, RunSettings
+from pgvac.domain.runs.stalls import next_standstill
 from pgvac.domain.runs.waits import SampleInterval, add_interval, interval_between
 
 # Nothing is assumed of the time between two samples that are further apart than this.
@@ -55,6 +56,7 @@ def _continued(run: Run, progress: Progress, at: datetime) -> Run:
         working_s=working_s,
         asleep_s=asleep_s,
         spent=add_interval(run.spent, interval, progress) if interval else run.spent,
+        standstill=next_standstill(run.standstill, run.progress, progress, at),
     )
 
 
@@ -69,7 +71,8 @@ def _new_run(run_id: str, progress: Progress, at: datetime, absent_at: datetime 
         # Autovacuum starts a statement for each table, whereas a manual statement may cover several.
         uncertain = absent_at is None and progress.started_by == "manual"
     lanes = extend_lanes((), progress.leader, progress.workers, at, contiguous=False)
-    return Run(run_id, progress, min(started_at, at), uncertain, at, None, lanes, 0.0, 0.0)
+    standstill = next_standstill(None, None, progress, at)
+    return Run(run_id, progress, min(started_at, at), uncertain, at, None, lanes, 0.0, 0.0, standstill=standstill)
 
 
 def _shifted(run: Run, clock_step: timedelta) -> Run:
@@ -80,6 +83,7 @@ def _shifted(run: Run, clock_step: timedelta) -> Run:
         observed_at=run.observed_at + clock_step,
         lanes=shifted_lanes(run.lanes, clock_step),
         clock_step_s=run.clock_step_s + clock_step.total_seconds(),
+        standstill=run.standstill and run.standstill.shifted(clock_step),
     )
 
 
@@ -95,7 +99,7 @@ def _ended(run: Run, absent_at: datetime) -> Run:
     """Samples tell only that it ended between the last one that showed it and the first that did not."""
     lanes = tuple(Lane(None, lane.spans) for lane in run.lanes)
     bounds = run.observed_at, max(absent_at, run.observed_at)
-    return replace(run, ended_at=run.observed_at, lanes=lanes, ended_between=bounds)
+    return replace(run, ended_at=run.observed_at, lanes=lanes, ended_between=bounds, standstill=None)
 
 
 def apply_sample(
