@@ -1,8 +1,8 @@
 import { Text } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { BlockingJobLink } from "@/features/preview/BlockingJobLink";
 import { Dialog, type Submit } from "@/ui/forms/Dialog";
+import { useDialogAction } from "@/ui/forms/useDialogAction";
 
 export interface ActionDialogProps extends Pick<Submit, "label" | "danger" | "whyDisabled"> {
   title: string;
@@ -16,13 +16,13 @@ export interface ActionDialogProps extends Pick<Submit, "label" | "danger" | "wh
 
 /** Runs an action that has no SQL to preview. The dialog closes when that succeeds, and otherwise shows the error. */
 export function ActionDialog({ label, danger, whyDisabled, act, children, ...dialog }: ActionDialogProps): ReactNode {
-  const action = useMutation({ mutationFn: () => act(), onSuccess: () => dialog.onClose() });
+  const action = useDialogAction({ title: dialog.title, act, onSuccess: dialog.onClose });
   return (
     <Dialog
       {...dialog}
       error={action.error}
       errorActions={<BlockingJobLink error={action.error} />}
-      submit={{ label, danger, whyDisabled, busy: action.isPending, onSubmit: action.mutate }}
+      submit={{ label, danger, whyDisabled, busy: action.busy, onSubmit: action.start }}
     >
       {typeof children === "string" ? <Text size="sm">{children}</Text> : children}
     </Dialog>

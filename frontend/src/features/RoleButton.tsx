@@ -1,6 +1,7 @@
-import { Button, type ButtonProps, Tooltip } from "@mantine/core";
+import { type ButtonProps, Tooltip } from "@mantine/core";
 import type { ReactNode } from "react";
 import { type Role, useHasRole } from "@/api/session";
+import { ActionButton } from "@/ui/forms/ActionButton";
 
 export interface RoleButtonProps extends ButtonProps {
   needs?: Role;
@@ -9,12 +10,12 @@ export interface RoleButtonProps extends ButtonProps {
   onClick: () => void;
 }
 
-/** A button that needs a role. While it cannot be used it stays focusable, and its tooltip says why. */
+/** An action button that needs a role. While it cannot be used it stays focusable, and its tooltip says why. */
 export function RoleButton({ needs = "operator", whyDisabled, onClick, ...rest }: RoleButtonProps): ReactNode {
   const reason = useHasRole(needs) ? whyDisabled : `This needs the ${needs} role. An admin can give it to you.`;
   return (
     <Tooltip label={reason} disabled={!reason}>
-      <Button
+      <ActionButton
         {...rest}
         data-disabled={Boolean(reason) || undefined}
         aria-disabled={Boolean(reason)}

@@ -46,7 +46,8 @@ def test_undo_leaves_the_table_that_someone_changed_since(pg, console, name):
     console.table(f"{name}_1")
     batch = console.post("/batches", selection={"schema": "public", "pattern": f"{name}_?"}, set={AGE: 5})
     pg.sql(f"ALTER TABLE {name}_1 SET ({AGE} = 7)")
-    plan = console.http.post(f"/changes/{batch['items'][1]['id']}/undo/preview").json()
+    plan = console.http.post(f"/changes/{batch['items'][1]['id']}/undo/preview", json={"lock_timeout_ms": 77}).json()
+    assert plan["lock_timeout_ms"] == 77
     assert (plan["lock"], plan["privilege"]) == ("SHARE UPDATE EXCLUSIVE", "Owning the table")
     assert "Someone has changed" in plan["obstacle"]["detail"]
     assert states(console.post(f"/batches/{batch['batch_id']}/undo")) == {"0": "applied", "1": "refused"}

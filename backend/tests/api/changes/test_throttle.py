@@ -31,6 +31,8 @@ def test_a_vacuum_is_slowed_restored_and_sped_up_or_the_console_says_what_to_do(
         assert change["summary"].endswith("a cost delay of 100 ms and a cost limit of 2")
         assert change == console.changes()[0] | {"change_id": change["id"]}
         assert (change["kind"], change["state"], change["sql"]) == ("throttle", "applied", plan["sql"])
+        assert change["after"]
+        assert change["display_after"] == {}
         assert (change["table"]["name"], change["run_id"], change["actor"]) == (name, run["id"], "PGVAC_ADMIN_TOKEN")
         assert (change["before"], change["after"]) == (
             {"cost_delay_ms": "80", "cost_limit": "1"},

@@ -89,8 +89,7 @@ interface Props {
 
 export function ChangeDetails({ change, onUndo, onClose }: Props): ReactNode {
   const target = targetOf(change);
-  // The summary of a change of speed has its values in words.
-  const hasValues = change.kind !== "throttle" && Object.keys(change.display_after).length > 0;
+  const hasValues = Object.keys(change.display_after).length > 0;
   return (
     <Dialog title="Details" size={640} onClose={onClose}>
       <Group justify="space-between" align="flex-start" wrap="nowrap" gap="xs">

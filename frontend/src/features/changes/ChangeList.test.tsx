@@ -94,3 +94,22 @@ test("Undo in the details replaces them with its own dialog", async () => {
   const paths = fakeApi.requests("POST /changes/{change_id}/undo").map(({ url }) => url.pathname);
   expect(paths).toEqual(["/api/v1/changes/c1/undo"]);
 });
+
+test("an undo says how long it waits for its lock, also when it may cancel autovacuum", async () => {
+  const table = { id: "1-2", schema: "public", name: "orders" };
+  const autovacuums = [{ pid: 7, table: "public.orders", started_at: "2026-01-01T00:00:00Z", yields: true }];
+  fakeApi.on(LIST, { items: [change({ kind: "reloptions", table })], total: 1 });
+  fakeApi.on("POST /changes/{change_id}/undo/preview", ({ body }) => ({
+    sql: "ALTER TABLE orders RESET (fillfactor);",
+    display_before: {},
+    display_after: {},
+    autovacuums,
+    lock: "SHARE UPDATE EXCLUSIVE",
+    lock_timeout_ms: body.cancel_autovacuum ? 900 : 500,
+  }));
+  const { user } = await renderInApp(list());
+  await user.click(await screen.findByRole("button", { name: "Undo" }));
+  await screen.findByText(/after waiting 500 ms/);
+  await user.click(screen.getByRole("checkbox"));
+  await screen.findByText(/after waiting 900 ms/);
+});

@@ -47,8 +47,7 @@ function Target({ change }: { change: Change }): ReactNode {
 function WhatChanged({ change }: { change: Change }): ReactNode {
   const serverId = useServerId();
   const { job_id: jobId, summary, display_before: before, display_after: after } = change;
-  // The summary of a change of speed has its values in words.
-  if (change.kind !== "throttle" && Object.keys(after).length > 0) return <Differences before={before} after={after} />;
+  if (Object.keys(after).length > 0) return <Differences before={before} after={after} />;
   return (
     <Text size="sm" lineClamp={3}>
       {jobId ? (

@@ -6,7 +6,7 @@ import { useServer } from "@/features/servers/useServer";
 import { confirmDone } from "@/ui/confirmDone";
 import { Notice } from "@/ui/Notice";
 import { asBody, Differences, type Edits } from "./Differences";
-import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
+import { rereadAfterChange, SETTINGS_LOCKING, useChangeOptions } from "./useChangeOptions";
 
 const PATH = "/api/v1/servers/{server_id}/settings";
 
@@ -34,9 +34,7 @@ export function SettingsDialog({ edits, onClose, onApplied }: Props): ReactNode 
         ) : (
           <Notice tone="info" detail="The server already has these values." />
         ),
-        locking:
-          "The change applies to every database and locks no table. " +
-          "The reload also loads any other edit that is waiting in the server's configuration files.",
+        locking: SETTINGS_LOCKING,
         details: (
           <>
             <FoldedCode

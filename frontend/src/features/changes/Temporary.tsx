@@ -5,7 +5,6 @@ import { DialogButton } from "@/features/DialogButton";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { confirmDone } from "@/ui/confirmDone";
-import { IGNORE_REPEATS } from "@/ui/forms/ActionButton";
 import { ErrorNotice } from "@/ui/Notice";
 import { UndoBatchDialog, UndoDialog } from "./UndoDialog";
 
@@ -35,10 +34,9 @@ export function KeepOrUndo({ change, size, settingName, isEdited, onUndo }: Prop
     ({ needs, size, variant: "default", "aria-label": settingName && `${verb} the change to ${settingName}` }) as const;
   return (
     <>
-      <Group gap="xs" wrap="nowrap" {...IGNORE_REPEATS}>
+      <Group gap="xs" wrap="nowrap">
         <RoleButton
           {...button("Keep")}
-          data-acts
           loading={keep.isPending}
           onClick={() => keep.mutate({ params: { path: { change_id: change.id } } })}
         >
@@ -63,11 +61,10 @@ export function KeepOrUndoBatch({ batchId }: { batchId: string }): ReactNode {
   });
   return (
     <>
-      <Group gap="xs" wrap="nowrap" {...IGNORE_REPEATS}>
+      <Group gap="xs" wrap="nowrap">
         <RoleButton
           size="xs"
           variant="default"
-          data-acts
           loading={keep.isPending}
           onClick={() => keep.mutate({ params: { path } })}
         >

@@ -6,7 +6,7 @@ import { confirmDone } from "@/ui/confirmDone";
 import { BatchResults } from "./batches";
 import { describeBatch, haveSameBatchEffect } from "./batchPreview";
 import { Differences } from "./Differences";
-import { rereadAfterChange, useChangeOptions } from "./useChangeOptions";
+import { describeLocking, rereadAfterChange, SETTINGS_LOCKING, useChangeOptions } from "./useChangeOptions";
 
 const CHANGE_PATH = "/api/v1/changes/{change_id}/undo";
 const BATCH_PATH = "/api/v1/servers/{server_id}/batches/{batch_id}/undo";
@@ -24,18 +24,18 @@ export function UndoDialog({ change, onClose }: Props): ReactNode {
       label="Undo"
       needs={change.table ? "operator" : "admin"}
       onClose={onClose}
-      request={{ params: { path: { change_id: change.id } } }}
+      request={{ params: { path: { change_id: change.id } }, body: { cancel_autovacuum: options.cancelAutovacuum } }}
       loadPreview={(request) => unwrap(http.POST(`${CHANGE_PATH}/preview`, request))}
       describe={(plan) => ({
         summary: plan.sql && <Differences before={plan.display_before} after={plan.display_after} />,
-        locking: plan.lock
-          ? `ALTER TABLE takes a ${plan.lock} lock for a moment, which blocks neither reads nor writes.`
-          : "The change applies to every database and locks no table.",
+        locking:
+          plan.lock && plan.lock_timeout_ms
+            ? describeLocking({ lock: plan.lock, lock_timeout_ms: plan.lock_timeout_ms })
+            : SETTINGS_LOCKING,
         details: options.autovacuumWarning(plan),
       })}
-      apply={async ({ params }) => {
-        const body = { cancel_autovacuum: options.cancelAutovacuum };
-        const { note } = await unwrap(http.POST(CHANGE_PATH, { params, body }));
+      apply={async (request) => {
+        const { note } = await unwrap(http.POST(CHANGE_PATH, request));
         await rereadAfterChange();
         confirmDone(`The change was undone. ${note ?? ""}`.trim());
         onClose();

@@ -11,6 +11,10 @@ export const describeLocking = (plan: { lock: string; lock_timeout_ms: number })
   `ALTER TABLE takes a ${plan.lock} lock for a moment, which blocks neither reads nor writes. ` +
   `It gives up on a table after waiting ${count(plan.lock_timeout_ms)} ms for that lock.`;
 
+export const SETTINGS_LOCKING =
+  "The change applies to every database and locks no table. " +
+  "The reload also loads any other edit that is waiting in the server's configuration files.";
+
 /** Holds the two choices that go with a change of settings: when it expires, and whether it may cancel autovacuum. */
 export function useChangeOptions() {
   const [hours, setHours] = useState<Hours>(0);

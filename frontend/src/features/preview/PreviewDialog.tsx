@@ -4,16 +4,14 @@
  * if it has. Otherwise the dialog previews again just before it applies, and stops if the result differs.
  */
 import { Divider, Text } from "@mantine/core";
-import { notifications } from "@mantine/notifications";
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { Reason } from "@/api/client";
 import { type Role, useHasRole } from "@/api/session";
 import { Loading, RetryButton } from "@/features/Loaded";
 import { useServer } from "@/features/servers/useServer";
-import { problemOf } from "@/lib/problem";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Dialog } from "@/ui/forms/Dialog";
+import { useDialogAction } from "@/ui/forms/useDialogAction";
 import { Notice } from "@/ui/Notice";
 import { BlockingJobLink } from "./BlockingJobLink";
 import { ConfirmationField, Notes } from "./parts";
@@ -96,21 +94,13 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
   const [typed, setTyped] = useState({ confirmable, words: "" });
   const typedWords = typed.confirmable === confirmable ? typed.words : "";
 
-  const isOpen = useRef(false);
-  useEffect(() => {
-    isOpen.current = true;
-    return () => {
-      isOpen.current = false;
-    };
-  }, []);
-
   async function send(): Promise<unknown> {
     if (request === null) return;
     if (save) return save(request);
     if (!plan) return;
     if (plan.seen === undefined) {
       const latest = await loadPreview(request);
-      if (!isOpen.current) return;
+      if (!action.isOpen.current) return;
       if (latest.obstacle || !covers(plan, latest)) {
         preview.replace(latest);
         throw PREVIEW_CHANGED;
@@ -118,14 +108,12 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
     }
     return apply?.(request, plan, typedWords);
   }
-  // The mutation is handed the click's own `send`, since it would otherwise use the one of the latest render.
-  const action = useMutation({
-    mutationFn: (click: { send: typeof send; requestJson: string }) => click.send(),
-    onError: (error: unknown) => {
-      if (!isOpen.current)
-        notifications.show({ title, message: problemOf(error).detail, color: "red", autoClose: false });
-      else if (error !== PREVIEW_CHANGED) void preview.refetch();
-    },
+  // The action is handed the click's own `send`, since it would otherwise use the one of the latest render.
+  const action = useDialogAction({
+    title,
+    subject: preview.requestJson,
+    act: (click: { send: typeof send; requestJson: string }) => click.send(),
+    onError: (error) => error !== PREVIEW_CHANGED && void preview.refetch(),
   });
   const actionError = action.variables?.requestJson === preview.requestJson ? action.error : null;
 
@@ -162,9 +150,9 @@ export function PreviewDialog<Request, Plan extends Preview>(props: Props<Reques
       submit={{
         label: text.label ?? props.label,
         danger: Boolean(plan?.confirmation),
-        busy: action.isPending,
+        busy: action.busy,
         whyDisabled: whyDisabled(),
-        onSubmit: () => action.mutate({ send, requestJson: preview.requestJson }),
+        onSubmit: () => action.start({ send, requestJson: preview.requestJson }),
       }}
     >
       {props.children}

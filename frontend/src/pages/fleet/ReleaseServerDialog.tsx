@@ -1,11 +1,11 @@
 import { List, Text } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Server } from "@/api/client";
 import { count, plural, qualified } from "@/lib/format";
 import { ActionButton } from "@/ui/forms/ActionButton";
 import { Dialog } from "@/ui/forms/Dialog";
 import { CheckField } from "@/ui/forms/fields";
+import { useDialogAction } from "@/ui/forms/useDialogAction";
 import { Notice } from "@/ui/Notice";
 import { Time } from "@/ui/Time";
 
@@ -28,7 +28,7 @@ interface Props {
  */
 export function ReleaseServerDialog({ server, title, label, danger, act, onClose, children }: Props): ReactNode {
   const [leaveChanges, setLeaveChanges] = useState(false);
-  const release = useMutation({ mutationFn: () => act(leaveChanges), onSuccess: onClose });
+  const release = useDialogAction({ title, act: () => act(leaveChanges), onSuccess: onClose });
   const path = { server_id: server.id };
   const temporaryChanges = api.useQuery(
     "get",
@@ -50,9 +50,9 @@ export function ReleaseServerDialog({ server, title, label, danger, act, onClose
       submit={{
         label,
         danger,
-        busy: release.isPending,
+        busy: release.busy,
         whyDisabled: total !== 0 && !leaveChanges && whyWait,
-        onSubmit: release.mutate,
+        onSubmit: release.start,
       }}
     >
       <Text size="sm">{children}</Text>

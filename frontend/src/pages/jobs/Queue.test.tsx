@@ -1,4 +1,4 @@
-import { screen } from "@testing-library/react";
+import { fireEvent, screen } from "@testing-library/react";
 import { expect, test } from "vitest";
 import { fakeApi, problem } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
@@ -38,5 +38,16 @@ test("Move ahead acts once on a double click, and a refusal is shown", async () 
   await screen.findByText("VACUUM FULL public.orders");
   await user.dblClick(screen.getByRole("button", { name: "Move ahead" }));
   await screen.findByText("The job has started.");
+  expect(fakeApi.requests("PATCH /jobs/{job_id}")).toHaveLength(1);
+});
+
+test("Move ahead acts once on two clicks that come before its request is seen to be pending", async () => {
+  fakeApi.on("GET /servers/{server_id}/jobs", { items: [queuedJob], total: 1 });
+  fakeApi.on("PATCH /jobs/{job_id}", problem(409, "The job has started."));
+  await renderInApp(<Queue limit={2} />, { route });
+  const button = await screen.findByRole("button", { name: "Move ahead" });
+  fireEvent.click(button);
+  fireEvent.click(button);
+  await screen.findAllByText("The job has started.");
   expect(fakeApi.requests("PATCH /jobs/{job_id}")).toHaveLength(1);
 });

@@ -13,7 +13,6 @@ import { useServer } from "@/features/servers/useServer";
 import { duration, roughly, secondsBetween } from "@/lib/format";
 import { problemOf } from "@/lib/problem";
 import { Meter } from "@/ui/charts/Meter";
-import { IGNORE_REPEATS } from "@/ui/forms/ActionButton";
 import { Name } from "@/ui/Name";
 import { ErrorNotice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
@@ -43,8 +42,6 @@ function StateCell({ job }: { job: Job }): ReactNode {
       )}
       {mayMoveAhead && (
         <RoleButton
-          data-acts
-          {...IGNORE_REPEATS}
           size="compact-xs"
           variant="default"
           loading={moveAhead.isPending}

@@ -5,7 +5,6 @@ import type { Reason } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { BASE } from "@/lib/address";
-import { IGNORE_REPEATS } from "@/ui/forms/ActionButton";
 import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 
@@ -34,9 +33,8 @@ function ScenarioButton({ scenario, onChange }: { scenario: Scenario; onChange: 
     onSuccess: onChange,
   });
   return (
-    <Stack gap={6} {...IGNORE_REPEATS}>
+    <Stack gap={6}>
       <RoleButton
-        data-acts
         size="xs"
         variant="default"
         h="auto"

@@ -65,9 +65,8 @@ export function Dialog(props: Props): ReactNode {
 
   // A dialog belongs to a row, such as a session or a running vacuum, and goes when live data removes that row.
   useOnRemoved(() => {
-    const hasFailed = Boolean(error) && !submit?.busy;
-    if (!submit || lastAction.current === "close" || (lastAction.current === "submit" && !hasFailed)) return;
-    const outcome = hasFailed ? problemOf(error).detail : "Nothing was done.";
+    if (!submit || submit.busy || lastAction.current === "close" || (lastAction.current === "submit" && !error)) return;
+    const outcome = error ? problemOf(error).detail : "Nothing was done.";
     const message = `This dialog closed because what it was about has ended or changed. ${outcome}`;
     notifications.show({ title, message, color: "yellow", withBorder: true, autoClose: 20_000 });
   });

@@ -31,7 +31,7 @@ class ChangeView(Change):
 
     display_before: Edits
     display_after: Edits
-    """`before` and `after` as a DBA would write them, such as `1GB`."""
+    """`before` and `after` as a DBA would write them, such as `1GB`. They are empty for a change of speed."""
     expiring_names: list[str]
     """The names of the values that have yet to expire."""
     undoable: bool
@@ -87,9 +87,11 @@ async def _change_and_server(console: Console, caller: Caller, change_id: str) -
 
 
 @router.post("/changes/{change_id}/undo/preview")
-async def preview_undo(caller: Operator, console: TheConsole, change_id: str) -> UndoPreview:
+async def preview_undo(
+    caller: Operator, console: TheConsole, change_id: str, body: LockWaitBody | None = None
+) -> UndoPreview:
     change, server = await _change_and_server(console, caller, change_id)
-    return await undo.preview(console, server, change)
+    return await undo.preview(console, server, change, (body or LockWaitBody()).lock_wait())
 
 
 @router.post("/changes/{change_id}/undo")

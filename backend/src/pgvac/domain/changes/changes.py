@@ -93,7 +93,12 @@ class Change:
 
 
 def for_display(kind: ChangeKind, edits: Edits) -> Edits:
-    """Writes a change's values as a DBA would. Reloptions are stored that way already."""
+    """Writes a change's values as a DBA would. Reloptions are stored that way already.
+
+    A change of speed has no values to show, because its summary gives them in words.
+    """
+    if kind == "throttle":
+        return {}
     return display_texts(edits) if kind == "settings" else edits
 
 

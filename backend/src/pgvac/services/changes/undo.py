@@ -28,6 +28,8 @@ class UndoPreview:
     privilege: str
     lock: str | None
     """The lock that is taken on the table. Undoing a server setting takes none."""
+    lock_timeout_ms: int | None
+    """How long pgvac waits for that lock."""
 
 
 async def _require_undoable(console: Console, change: Change) -> None:
@@ -37,17 +39,27 @@ async def _require_undoable(console: Console, change: Change) -> None:
         await require_not_awaiting_restore(console, change)
 
 
-async def preview(console: Console, server: Server, change: Change) -> UndoPreview:
+async def preview(console: Console, server: Server, change: Change, lock_wait: LockWait) -> UndoPreview:
     await _require_undoable(console, change)
     plan: reloptions.ReloptionPreview | server_settings.SettingsPreview
     if change.table:
-        plan = await reloptions.preview(console, server, change.table.id, change.old_values, LockWait(), change)
-        autovacuums, lock = plan.autovacuums, plan.lock
+        plan = await reloptions.preview(console, server, change.table.id, change.old_values, lock_wait, change)
+        autovacuums, lock, lock_timeout_ms = plan.autovacuums, plan.lock, plan.lock_timeout_ms
     else:
-        plan, autovacuums, lock = await server_settings.preview_undo(console, server, change), [], None
+        plan = await server_settings.preview_undo(console, server, change)
+        autovacuums, lock, lock_timeout_ms = [], None, None
     displayed = for_display(change.kind, plan.before), for_display(change.kind, plan.after)
     return UndoPreview(
-        plan.sql, plan.before, plan.after, *displayed, autovacuums, plan.notes, plan.obstacle, plan.privilege, lock
+        plan.sql,
+        plan.before,
+        plan.after,
+        *displayed,
+        autovacuums,
+        plan.notes,
+        plan.obstacle,
+        plan.privilege,
+        lock,
+        lock_timeout_ms,
     )
 
 
