@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pgvac.domain.diagnosis import findings
-from pgvac.domain.diagnosis.diagnosis import FindingCounts, Snooze, count_findings, diagnose
+from pgvac.domain.diagnosis.diagnosis import DiagnosisSummary, Snooze, UnlistedFindings, diagnose, summarize
 from pgvac.domain.diagnosis.findings import RULE_IDS, findings_of
 from tests.support.diagnosis_facts import DISABLED, NOW, activity, ago, autovacuum, server, table
 
@@ -37,10 +37,20 @@ def test_findings_are_ordered_by_severity_then_by_rule_then_by_weight():
     assert [finding.id for finding in findings_of(critical)][:2] == ["autovacuum_off", "wraparound-xid"]
 
 
-def test_a_rule_gives_at_most_20_findings_besides_the_snoozed_ones():
-    facts = server(*disabled_tables(22))
-    assert len(findings_of(facts)) == 20
-    assert len(findings_of(facts, {"autovacuum_off-5-22"})) == 21
+def test_a_rule_lists_at_most_20_findings_besides_the_snoozed_ones_and_counts_the_rest():
+    facts, snoozes = server(*disabled_tables(22)), [Snooze("autovacuum_off-5-22", "warning", "known", ago(-60), "dba")]
+    capped, with_snooze = diagnose(facts, None, [], 22), diagnose(facts, None, snoozes, 22)
+    assert (len(capped.findings), capped.unlisted) == (20, (UnlistedFindings("autovacuum_off", "warning", 2),))
+    assert (len(with_snooze.findings), summarize(with_snooze, snoozes).warning) == (21, 21)
+    assert diagnose(server(*disabled_tables(20)), None, [], 20).unlisted == ()
+
+
+def test_a_finding_that_is_pushed_off_the_list_is_remembered_while_it_lasts():
+    earlier = diagnose(server(*disabled_tables(1), activity=activity(at=ago(60))), None, [], 1)
+    crowded = diagnose(server(*disabled_tables(22)), earlier, [], 22)
+    assert "autovacuum_off-5-1" not in [finding.id for finding in crowded.findings]
+    assert (crowded.first_seen["autovacuum_off-5-1"], len(crowded.first_seen)) == (ago(60), 21)
+    assert "autovacuum_off-5-1" not in diagnose(server(*disabled_tables(22)[1:]), crowded, [], 21).first_seen
 
 
 def test_a_standby_has_no_findings_about_its_primarys_tables_or_ages():
@@ -61,7 +71,7 @@ def test_a_snooze_ends_when_its_finding_becomes_critical(xid_age, snoozed_as, co
     diagnosis = diagnose(server(activity=activity(xid_age=xid_age)), None, [], 0)
     worst = diagnosis.findings[0].title if any(counts) else None
     snooze = Snooze("wraparound-xid", snoozed_as, "known", ago(-60), "dba")
-    assert count_findings(diagnosis, [snooze]) == FindingCounts(*counts, 0, worst)
+    assert summarize(diagnosis, [snooze]) == DiagnosisSummary(*counts, 0, worst, snoozed=1 - sum(counts))
 
 
 def test_overdue_tables_that_need_freezing_come_first_and_running_ones_are_left_out():

@@ -15,9 +15,9 @@ from pgvac.domain.diagnosis.diagnosis import FindingCounts
 from pgvac.domain.jobs.options import unsupported_options
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers.attention import Attention, attention_needed
+from pgvac.domain.servers.blind_spots import BlindSpot
 from pgvac.domain.servers.extension import Recording, recording_of
 from pgvac.domain.servers.servers import (
-    BlindSpot,
     Capabilities,
     Server,
     ServerState,

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import Literal, get_args
 
 from pgvac.domain.changes.expiry import DueChange
-from pgvac.domain.diagnosis.diagnosis import Diagnosis, Snooze, snooze_of
+from pgvac.domain.diagnosis.diagnosis import MAX_FINDINGS_PER_RULE, Diagnosis, Snooze, snooze_of
 from pgvac.domain.diagnosis.finding import Finding
-from pgvac.domain.diagnosis.findings import MAX_FINDINGS_PER_RULE, late_expiry
+from pgvac.domain.diagnosis.findings import late_expiry
 from pgvac.domain.jobs.jobs import Job, Step
 from pgvac.domain.problems import Reason
 from pgvac.domain.servers.servers import (

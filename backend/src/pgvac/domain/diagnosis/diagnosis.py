@@ -11,9 +11,11 @@ from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of, why_due
 from pgvac.domain.diagnosis.wraparound import Wraparound
+from pgvac.domain.servers.blind_spots import Coverage
 from pgvac.domain.tables.tables import TableRef
 
 _MAX_OVERDUE_LISTED = 50
+MAX_FINDINGS_PER_RULE = 20
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,27 @@ class OverdueTable:
 
 
 @dataclass(frozen=True)
+class UnlistedFindings:
+    """Counts the findings that were left out, because their rule has 20 more urgent ones."""
+
+    rule: str
+    severity: Severity
+    count: int
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     at: datetime
     """The time of the activity snapshot that was diagnosed, by the server's clock."""
     findings: tuple[Finding, ...]
     first_seen: dict[str, datetime]
-    """When each finding appeared, by its id."""
+    """When each finding appeared, by its id. A finding that was listed once stays here while it is unlisted."""
     overdue: tuple[OverdueTable, ...]
     overdue_count: int
     """It includes the overdue tables that are not listed."""
     wraparound: Wraparound
+    unlisted: tuple[UnlistedFindings, ...] = ()
+    coverage: Coverage | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,15 @@ class FindingCounts:
     advice: int
     worst: str | None
     """The title of the most urgent finding."""
+
+
+@dataclass(frozen=True)
+class DiagnosisSummary(FindingCounts):
+    """All that a server's health takes from its diagnosis."""
+
+    snoozed: int = 0
+    """How many warnings and critical findings are snoozed."""
+    coverage: Coverage | None = None
 
 
 def _overdue_table(facts: TableFacts, server: ServerFacts) -> OverdueTable:
@@ -85,13 +107,29 @@ def _overdue_table(facts: TableFacts, server: ServerFacts) -> OverdueTable:
     )
 
 
+def _limit_per_rule(findings: Sequence[Finding], snoozes: Sequence[Snooze]) -> tuple[list[Finding], list[Finding]]:
+    """Returns the findings to list, and the others. Snoozed findings do not count towards a rule's limit."""
+    listed: list[Finding] = []
+    unlisted: list[Finding] = []
+    counts: Counter[str] = Counter()
+    for finding in findings:
+        if snooze_of(finding, snoozes):
+            listed.append(finding)
+        else:
+            counts[finding.rule] += 1
+            (listed if counts[finding.rule] <= MAX_FINDINGS_PER_RULE else unlisted).append(finding)
+    return listed, unlisted
+
+
 def diagnose(
     server: ServerFacts, previous: Diagnosis | None, snoozes: Sequence[Snooze], needing_vacuum_count: int
 ) -> Diagnosis:
     """`needing_vacuum_count` covers all of the server's tables, and not only those in `server.tables`."""
     at = server.snapshot.at
-    findings = findings_of(server, {snooze.finding_id for snooze in snoozes})
+    findings, unlisted = _limit_per_rule(findings_of(server), snoozes)
+    unlisted_counts = Counter((finding.rule, finding.severity) for finding in unlisted)
     seen_before = previous.first_seen if previous else {}
+    remembered = [*findings, *(finding for finding in unlisted if finding.id in seen_before)]
 
     needing_vacuum = [facts for facts in server.tables if facts.table.needs_vacuum]
     overdue = [
@@ -104,10 +142,11 @@ def diagnose(
     return Diagnosis(
         at=at,
         findings=tuple(findings),
-        first_seen={finding.id: seen_before.get(finding.id, at) for finding in findings},
+        first_seen={finding.id: seen_before.get(finding.id, at) for finding in remembered},
         overdue=tuple(overdue[:_MAX_OVERDUE_LISTED]),
         overdue_count=len(overdue) + max(unlisted_count, 0),
         wraparound=server.wraparound,
+        unlisted=tuple(UnlistedFindings(*key, count) for key, count in unlisted_counts.items()),
     )
 
 
@@ -115,7 +154,12 @@ def snooze_of(finding: Finding, snoozes: Sequence[Snooze]) -> Snooze | None:
     return next((snooze for snooze in snoozes if snooze.covers(finding)), None)
 
 
-def count_findings(diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> FindingCounts:
+def summarize(diagnosis: Diagnosis, snoozes: Sequence[Snooze]) -> DiagnosisSummary:
     active = [finding for finding in diagnosis.findings if not snooze_of(finding, snoozes)]
     counts = Counter(finding.severity for finding in active)
-    return FindingCounts(counts["critical"], counts["warning"], counts["advice"], active[0].title if active else None)
+    problem_count = sum(finding.severity != "advice" for finding in diagnosis.findings)
+    snoozed = problem_count - counts["critical"] - counts["warning"]
+    for unlisted in diagnosis.unlisted:
+        counts[unlisted.severity] += unlisted.count
+    worst = active[0].title if active else None
+    return DiagnosisSummary(counts["critical"], counts["warning"], counts["advice"], worst, snoozed, diagnosis.coverage)

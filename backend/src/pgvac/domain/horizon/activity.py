@@ -107,6 +107,7 @@ class VacuumLimits:
 class MultixactMembers:
     used: int | None
     unknown: Reason | None
+    unknown_because: Literal["version", "privilege", "error"] | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pgvac.domain.servers.servers import BlindSpot, ServerState
+from pgvac.domain.servers.blind_spots import BlindSpot
+from pgvac.domain.servers.servers import ServerState
 from pgvac.domain.tables.tables import Database
 from pgvac.domain.words import plural
 

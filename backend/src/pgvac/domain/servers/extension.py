@@ -9,6 +9,7 @@ from pgvac.domain.servers.servers import Capabilities, Server
 from pgvac.domain.tables.tables import Database
 
 SQL = "CREATE EXTENSION pgvac"
+HISTORY_OFF = Reason("The history buffer is off, because pgvac.max_runs is 0.", "Reset it, and restart the server.")
 
 
 def extension_database(capabilities: Capabilities, databases: Sequence[Database]) -> str | None:

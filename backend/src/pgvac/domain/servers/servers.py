@@ -7,6 +7,7 @@ from typing import Literal
 
 from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.quoting import quoted
+from pgvac.domain.servers.blind_spots import BlindSpot
 from pgvac.domain.tables.tables import Database
 
 STALE_AFTER = timedelta(seconds=12)
@@ -78,6 +79,8 @@ class ServerStatus:
     """When the present connection took its first sample, by the server's clock."""
     clock_ahead_s: float = 0.0
     """How far the server's clock is ahead of the console's."""
+    replication_error: Reason | None = None
+    """Why the replication slots, the subscriptions or their tables could not be read."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,7 @@ def why_vacuums_incomplete(server: Server, now: datetime) -> Reason | None:
     if reason := why_out_of_date(server, now):
         return reason
     spot = next(iter(blind_spots(require_capabilities(server))), None)
-    return Reason(spot.detail, spot.sql) if spot else None
+    return spot.reason if spot else None
 
 
 def why_activity_incomplete(server: Server, now: datetime) -> Reason | None:
@@ -172,30 +175,30 @@ def why_findings_incomplete(server: Server, databases: Sequence[Database], now: 
     return Reason("Not every database has been read yet.", None) if unread else None
 
 
-@dataclass(frozen=True)
-class BlindSpot:
-    """Something that pgvac cannot see on a server, with the SQL that fixes that, if any does."""
-
-    detail: str
-    sql: str | None
-
-
 def blind_spots(capabilities: Capabilities) -> list[BlindSpot]:
+    """Lists what hides the server's running vacuums."""
     spots = []
     if not capabilities.sees_all_activity:
         spots.append(
             BlindSpot(
-                "Autovacuum and other roles' vacuums are hidden from the monitoring role.",
-                f"GRANT pg_monitor TO {quoted(capabilities.role)};",
+                id="pg_monitor",
+                kind="lost",
+                subject="other roles' sessions and vacuums",
+                detail="Autovacuum and other roles' vacuums are hidden from the monitoring role.",
+                sql=f"GRANT pg_monitor TO {quoted(capabilities.role)};",
             )
         )
     if not capabilities.tracks_activities:
         spots.append(
             BlindSpot(
-                "The server reports no progress, because track_activities is off.",
-                "ALTER SYSTEM SET track_activities = on; SELECT pg_reload_conf();",
+                id="track_activities",
+                kind="lost",
+                subject="what sessions and vacuums are doing",
+                detail="The server reports no progress, because track_activities is off.",
+                sql="ALTER SYSTEM SET track_activities = on; SELECT pg_reload_conf();",
             )
         )
     if capabilities.standby:
-        spots.append(BlindSpot("A standby runs no vacuums and counts no dead rows. Monitor its primary.", None))
+        detail = "A standby runs no vacuums and counts no dead rows. Monitor its primary."
+        spots.append(BlindSpot(id="standby", kind="standby", subject="vacuums and dead rows", detail=detail, rules=()))
     return spots

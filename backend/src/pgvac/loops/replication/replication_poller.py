@@ -46,6 +46,13 @@ class ReplicationPoller:
         self._pools: dict[int, PoolSample] = {}
         self._pools_unknown: Reason | None = None
         self._tables: dict[int, SubscribedTables] = {}
+        self._sample_error: Reason | None = None
+        self._tables_error: Reason | None = None
+
+    @property
+    def error(self) -> Reason | None:
+        has_subscriptions = self._state and self._state.sample.subscriptions
+        return self._sample_error or (self._tables_error if has_subscriptions else None)
 
     def _period_s(self, state: ReplicationState) -> float:
         if state.sample.is_empty:
@@ -67,10 +74,12 @@ class ReplicationPoller:
             self._due_at = started + _MAX_PERIOD_S
             error = Reason(f"pgvac cannot read the slots and subscriptions: {refusal}", refusal.reason.hint)
             log.warning("server %s: %s", self._lease.server_id, error.detail)
+            self._sample_error = error
             if previous:
                 self._state = replace(previous, error=error)
                 await store.write(replication.save, self._lease, self._state)
             return
+        self._sample_error = None
         if not (sample.subscriptions and capabilities.parallel_apply):
             self._pools, self._pools_unknown = {}, None
         elif capabilities.has_extension:
@@ -122,13 +131,17 @@ class ReplicationPoller:
 
     async def _read_subscribed_tables(self, database_names: set[str]) -> None:
         tables: dict[int, SubscribedTables] = {}
-        # Errors are dropped here, because a database's sweep reports why it cannot be read, and keeps retrying.
+        error = None
+        # A database that cannot be read is left out, because its sweep reports why, and keeps retrying.
         for database in await self._console.store.read(databases.of_server, self._lease.server_id):
             if database.name in database_names and database.reading and not database.error:
-                with contextlib.suppress(Problem):
+                try:
                     async with self._connect(database.name) as session:
                         tables |= await read_subscribed_tables(session)
-        self._tables = tables
+                except Problem as problem:
+                    detail = f'pgvac cannot read the subscribed tables of database "{database.name}": {problem}'
+                    error = Reason(detail, problem.reason.hint)
+        self._tables, self._tables_error = tables, error
         table_count = sum(subscribed.count for subscribed in tables.values())
         pause_s = _PAUSE_PER_DATABASE_S * len(database_names) + _PAUSE_PER_TABLE_S * table_count
         self._tables_due_at = time.monotonic() + pause_s

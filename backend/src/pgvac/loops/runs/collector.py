@@ -91,7 +91,9 @@ class Collector:
     async def _report_status(self, error: Reason | None, capabilities: Capabilities | None, hidden: int = 0) -> None:
         at, reader_errors = now(), (self._history.error, self._activity.error)
         ahead_s = (self._clock.at - at).total_seconds() + monotonic_s() - self._clock.answered_s if self._clock else 0.0
-        status = ServerStatus(at, error, capabilities, hidden, *reader_errors, self._watched_since, ahead_s)
+        status = ServerStatus(
+            at, error, capabilities, hidden, *reader_errors, self._watched_since, ahead_s, self._replication.error
+        )
         await self._store.write(servers.set_status, self._lease, status)
         self._console.hub.announce("servers", self._server_id)
 
@@ -130,7 +132,7 @@ class Collector:
                 if previous_at is None:
                     self._watched_since = sample.at
                 previous_at, self._retry_s = sample.at, BUSY_PERIOD_S
-                health = sample.hidden, self._history.error, self._activity.error
+                health = sample.hidden, self._history.error, self._activity.error, self._replication.error
                 if health != reported or clock_step:
                     reported = health
                     await self._report_status(None, capabilities, sample.hidden)

@@ -17,7 +17,7 @@ from pgvac.domain.problems import Problem, Reason
 from pgvac.domain.runs.history_buffer import HistoryBuffer, HistoryCursor, move_cursor, resume_cursor
 from pgvac.domain.runs.records import RecordedSpan
 from pgvac.domain.runs.runs import Run
-from pgvac.domain.servers.extension import extension_database
+from pgvac.domain.servers.extension import HISTORY_OFF, extension_database
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.runs.records import read_history_buffer, read_records, read_spans
@@ -37,7 +37,6 @@ _SWEEP_REQUEST_PERIOD_S = 60.0
 # With no runs to store, the cursor is seldom saved: its time only decides how wide a later gap is.
 _IDLE_SAVE_PERIOD = timedelta(seconds=30)
 _ORPHAN_AGE = timedelta(minutes=10)
-_SWITCHED_OFF = Reason("The history buffer is off, because pgvac.max_runs is 0.", "Reset it, and restart the server.")
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ class HistoryReader:
         """Returns whether more is waiting."""
         store, server_id = self._console.store, self._lease.server_id
         buffer = await read_history_buffer(session)
-        self.error = None if buffer.max_runs else _SWITCHED_OFF
+        self.error = None if buffer.max_runs else HISTORY_OFF
         if self._cursor is None:
             self._cursor = self._saved_cursor = await store.read(records.cursor, server_id)
         cursor, gaps = resume_cursor(self._cursor, buffer)

@@ -17,6 +17,7 @@ from pgvac.domain.settings.reloptions import TOAST, differing_in_text
 from pgvac.domain.settings.server_settings import Settings
 from pgvac.domain.settings.validation import validate_reloptions
 from pgvac.domain.settings.values import Edits
+from pgvac.domain.tables.server_values import server_settings_of
 from pgvac.domain.tables.tables import Database, DatabaseReading, Table, TableKey, why_no_reloptions
 from pgvac.monitored import commands
 from pgvac.monitored.changes import ReloptionPlan, alter_reloptions, why_not_owner
@@ -51,10 +52,9 @@ class ReloptionPreview:
 
 
 async def stored_settings(console: Console, server: Server) -> Settings:
-    """Returns the server's settings as they were last read from any of its databases."""
-    for database in await console.store.read(databases.of_server, server.id):
-        if database.reading:
-            return database.reading.settings
+    """Returns the server's settings as they were last read."""
+    if settings := server_settings_of(await console.store.read(databases.of_server, server.id)):
+        return settings
     raise Unavailable("pgvac has not read any of this server's databases yet.", "Check its status on the Fleet screen.")
 
 

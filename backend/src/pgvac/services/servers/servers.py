@@ -10,7 +10,8 @@ from pgvac.domain.changes.changes import Change
 from pgvac.domain.configuration import require_editable
 from pgvac.domain.problems import Conflict, Invalid, Problem, Reason, Unavailable, in_field
 from pgvac.domain.restores.clusters import ClusterIdentity, is_other_cluster
-from pgvac.domain.servers.servers import BlindSpot, Capabilities, Server, blind_spots
+from pgvac.domain.servers.blind_spots import BlindSpot
+from pgvac.domain.servers.servers import Capabilities, Server, blind_spots
 from pgvac.domain.words import plural
 from pgvac.monitored import dsn as dsns
 from pgvac.monitored.connection import connect

@@ -22,7 +22,7 @@ from pgvac.domain.alerts.alert_routes import AlertMessage, AlertRoute
 from pgvac.domain.alerts.alerts import Alert
 from pgvac.domain.changes.changes import ChunkChange, ExpiryProgress
 from pgvac.domain.changes.policies import Compliance
-from pgvac.domain.diagnosis.diagnosis import Diagnosis, FindingCounts
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, DiagnosisSummary
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.xmin_horizon import PastHolder
 from pgvac.domain.jobs.jobs import Deadline, Step
@@ -373,7 +373,7 @@ diagnoses = Table(
     "diagnoses",
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
-    Column("standing", Document(FindingCounts), nullable=False),
+    Column("standing", Document(DiagnosisSummary), nullable=False),
     Column("document", Document(Diagnosis), nullable=False),
 )
 

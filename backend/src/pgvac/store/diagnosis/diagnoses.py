@@ -1,6 +1,6 @@
 """Each server's latest diagnosis, and the findings that someone has snoozed.
 
-The column `standing` holds the finding counts, so that a list of servers need not load each whole diagnosis.
+The column `standing` holds a summary, so that a list of servers need not load each whole diagnosis.
 """
 
 from dataclasses import fields
@@ -8,7 +8,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, select, update
 
-from pgvac.domain.diagnosis.diagnosis import Diagnosis, FindingCounts, Snooze, count_findings
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, DiagnosisSummary, Snooze, summarize
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.problems import Unavailable
 from pgvac.store.db import leases
@@ -18,8 +18,8 @@ from pgvac.store.db.schema import diagnoses, snoozes
 
 def save(conn: Connection, lease: leases.Lease, diagnosis: Diagnosis, now: datetime) -> None:
     leases.require(conn, lease)
-    counts = count_findings(diagnosis, active_snoozes(conn, lease.server_id, now))
-    upsert(conn, diagnoses, [{"server_id": lease.server_id, "standing": counts, "document": diagnosis}])
+    summary = summarize(diagnosis, active_snoozes(conn, lease.server_id, now))
+    upsert(conn, diagnoses, [{"server_id": lease.server_id, "standing": summary, "document": diagnosis}])
 
 
 def find(conn: Connection, server_id: str) -> Diagnosis | None:
@@ -39,7 +39,7 @@ def find_finding(conn: Connection, server_id: str, finding_id: str) -> Finding |
     return next((finding for finding in get(conn, server_id).findings if finding.id == finding_id), None)
 
 
-def finding_counts_by_server(conn: Connection) -> dict[str, FindingCounts]:
+def finding_counts_by_server(conn: Connection) -> dict[str, DiagnosisSummary]:
     return {row.server_id: row.standing for row in conn.execute(select(*diagnoses.c["server_id", "standing"]))}
 
 
@@ -49,8 +49,8 @@ def active_snoozes(conn: Connection, server_id: str, now: datetime) -> list[Snoo
 
 
 def _recount(conn: Connection, server_id: str, now: datetime) -> None:
-    counts = count_findings(get(conn, server_id), active_snoozes(conn, server_id, now))
-    conn.execute(update(diagnoses).where(diagnoses.c.server_id == server_id).values(standing=counts))
+    summary = summarize(get(conn, server_id), active_snoozes(conn, server_id, now))
+    conn.execute(update(diagnoses).where(diagnoses.c.server_id == server_id).values(standing=summary))
 
 
 def add_snooze(conn: Connection, server_id: str, snooze: Snooze, now: datetime) -> None:

@@ -4,7 +4,6 @@ A rule is one module under this folder, named after the rule's id. Its docstring
 function `find(server: ServerFacts)` yields the findings. To add a rule, write its module and list it below.
 """
 
-from collections.abc import Container
 from typing import get_args
 
 from pgvac.domain.diagnosis.finding import Finding, Severity
@@ -28,7 +27,6 @@ from pgvac.domain.diagnosis.findings.tuning import (
 )
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 
-MAX_FINDINGS_PER_RULE = 20
 # Findings of the same severity are shown in this order.
 _RULES = (
     wraparound,
@@ -55,11 +53,14 @@ RULE_IDS = tuple(rule.__name__.rpartition(".")[2] for rule in _RULES)
 _STANDBY_RULES = (late_expiry,)
 
 
-def findings_of(server: ServerFacts, snoozed_ids: Container[str] = ()) -> list[Finding]:
-    """Returns the findings of all rules, most urgent first. Snoozed findings do not count towards a rule's limit."""
+def rules_in(folder: str) -> tuple[str, ...]:
+    """Returns the ids of the rules in one of the folders here."""
+    return tuple(rule_id for rule_id, rule in zip(RULE_IDS, _RULES, strict=True) if f".{folder}." in rule.__name__)
+
+
+def findings_of(server: ServerFacts) -> list[Finding]:
+    """Returns the findings of all rules, most urgent first."""
     findings: list[Finding] = []
     for rule in _STANDBY_RULES if server.snapshot.standby else _RULES:
-        ranked = sorted(rule.find(server), key=lambda finding: -finding.weight)
-        findings += [finding for finding in ranked if finding.id not in snoozed_ids][:MAX_FINDINGS_PER_RULE]
-        findings += [finding for finding in ranked if finding.id in snoozed_ids]
+        findings += sorted(rule.find(server), key=lambda finding: -finding.weight)
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

@@ -103,15 +103,17 @@ async def read_activity(session: Session, cluster: int, members: MultixactMember
 async def read_multixact_members(session: Session, capabilities: Capabilities) -> MultixactMembers:
     """No view shows how many members are in use, so this estimates it from the number of files that hold them."""
     if capabilities.version_num >= _WIDE_OFFSETS_VERSION:
-        return MultixactMembers(None, Reason("pgvac counts multixact members on PostgreSQL 14 to 18 only.", None))
+        return MultixactMembers(
+            None, Reason("pgvac counts multixact members on PostgreSQL 14 to 18 only.", None), "version"
+        )
     if not await session.fetch(_MAY_EXECUTE, {"function": "pg_ls_dir(text)"}):
         detail = "The monitoring role may not list the files that hold multixact members."
         grant = f"GRANT EXECUTE ON FUNCTION pg_ls_dir(text) TO {quoted(capabilities.role)};"
-        return MultixactMembers(None, Reason(detail, grant))
+        return MultixactMembers(None, Reason(detail, grant), "privilege")
     try:
         [row] = await session.fetch(_MEMBER_FILES)
     except ServerError as refusal:
-        return MultixactMembers(None, refusal.reason)
+        return MultixactMembers(None, refusal.reason, "error")
     # A file has 32 pages, and a group of four members takes 20 bytes.
     return MultixactMembers(row["count"] * 32 * (row["block_size"] // 20) * 4, None)
 
