@@ -58,7 +58,9 @@ def apply_fix(console, finding, clearance=0, base=None, **choices):
         body = {"kind": job["kind"], "tables": [table["id"]], "options": options | choices}
         return console.job(_confirm(console, f"{base}/jobs", body)["id"])
     assert finding["clearances"], f"The finding has no button: {finding['fix']}"
-    return _confirm(console, f"{base}/clearances", finding["clearances"][clearance])
+    chosen = finding["clearances"][clearance]
+    target = f"/servers/{chosen['server_id']}" if chosen["server_id"] else base
+    return _confirm(console, f"{target}/clearances", chosen)
 
 
 def wait_until_gone(console, finding):

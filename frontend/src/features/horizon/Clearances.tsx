@@ -9,7 +9,7 @@ import { CodeBlock } from "@/ui/CodeBlock";
 import { confirmDone } from "@/ui/confirmDone";
 
 /** An action that removes something from vacuum's way: a statement, a session, a prepared transaction or a slot. */
-type Clearance = Schemas["Clearance"];
+type Clearance = Pick<Schemas["Clearance"], "action" | "pid" | "name"> & Partial<Schemas["Clearance"]>;
 
 const PATH = "/api/v1/servers/{server_id}/clearances";
 const ACTIONS: Record<Clearance["action"], { label: string; outcome: string }> = {
@@ -21,21 +21,26 @@ const ACTIONS: Record<Clearance["action"], { label: string; outcome: string }> =
 };
 
 const roleFor = ({ pid }: Clearance): Role => (pid ? "operator" : "admin");
+const placeOf = ({ server_name: standby }: Clearance): string => (standby ? ` on ${standby}` : "");
 
 function ClearanceDialog({ clearance, onClose }: { clearance: Clearance; onClose: () => void }): ReactNode {
-  const params = { path: { server_id: useServerId() } };
+  const pageServerId = useServerId();
+  const serverId = clearance.server_id ?? pageServerId;
+  const params = { path: { server_id: serverId } };
   const { label, outcome } = ACTIONS[clearance.action];
   return (
     <PreviewDialog
-      title={label}
+      title={label + placeOf(clearance)}
       label={label}
       dismiss="Leave it"
       needs={roleFor(clearance)}
+      // The preview gives the obstacles, since the target may be on a standby, which has its own permission to act.
+      allowedWhenReadOnly
       onClose={onClose}
-      request={clearance}
+      request={{ ...clearance, server_id: serverId }}
       loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params, body }))}
       describe={(plan) => ({
-        title: plan.summary,
+        title: plan.summary + placeOf(clearance),
         summary: (
           <>
             <Text size="sm">
@@ -76,7 +81,7 @@ export function Clearances({ clearances, label, leading }: Props): ReactNode {
     <Group gap="xs">
       {clearances.map((clearance, index) => (
         <RoleButton
-          key={`${clearance.action} ${clearance.pid}`}
+          key={`${clearance.action} ${clearance.pid} ${clearance.server_id}`}
           size="xs"
           needs={roleFor(clearance)}
           variant={recommendsFirst && index === 0 ? undefined : "default"}
@@ -84,6 +89,7 @@ export function Clearances({ clearances, label, leading }: Props): ReactNode {
         >
           {label ?? ACTIONS[clearance.action].label}
           {hasSeveralPids && ` of ${clearance.pid}`}
+          {placeOf(clearance)}
         </RoleButton>
       ))}
       {chosen && <ClearanceDialog clearance={chosen} onClose={() => setChosen(null)} />}

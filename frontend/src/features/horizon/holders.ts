@@ -1,4 +1,5 @@
 import type { Schemas } from "@/api/client";
+import { capitalized } from "@/lib/format";
 
 /** Something that holds back the xmin horizon. */
 export type Holder = Schemas["Holder"];
@@ -17,11 +18,19 @@ const VIA_LABELS: Record<Holder["via"], string> = {
   catalog_xmin: "holds a catalog_xmin",
 };
 
-export const nameOf = ({ kind, name, pid }: Holder): string =>
-  `${KIND_LABELS[kind]} ${kind === "session" ? pid : name}`;
+export function nameOf({ kind, name, pid, standby }: Holder): string {
+  if (standby) return capitalized(standby.label);
+  return `${KIND_LABELS[kind]} ${kind === "session" ? pid : name}`;
+}
 
-export function factsOf({ kind, application, role, database, state, via }: Holder): string {
+function causeOf({ kind, name, pid, via, standby }: Holder): string | null {
+  if (standby) return `feedback through ${kind === "replication_slot" ? `slot ${name}` : `walsender ${pid}`}`;
+  return kind === "setting" ? null : VIA_LABELS[via];
+}
+
+export function factsOf(holder: Holder): string {
+  const { application, role, database, state, standby } = holder;
   const user = role && database ? `${role} in ${database}` : role;
-  const cause = kind !== "setting" && VIA_LABELS[via];
-  return [application, user, state, cause].filter(Boolean).join(" · ");
+  // A standby's label already has the application.
+  return [!standby && application, user, state, causeOf(holder)].filter(Boolean).join(" · ");
 }

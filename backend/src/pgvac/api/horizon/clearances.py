@@ -23,9 +23,13 @@ class ClearanceTargetBody(Body):
     """The backend to `cancel` or `terminate`."""
     name: Annotated[str, Field(max_length=200, pattern=NO_NUL)] | None = None
     """The name of the prepared transaction or replication slot."""
+    server_id: Word | None = None
+    """The server that has the target. It must be the one in the path."""
+    server_name: Annotated[str, Field(max_length=4000)] | None = None
+    """It is ignored, and lets a clearance be sent as it was received."""
 
     def to_clearance(self) -> Clearance:
-        clearance = Clearance(self.action, self.pid, self.name)
+        clearance = Clearance(self.action, self.pid, self.name, self.server_id)
         required, forbidden = ("pid", "name") if clearance.signals_backend else ("name", "pid")
         if getattr(self, required) is None or getattr(self, forbidden) is not None:
             raise Invalid(
@@ -47,14 +51,20 @@ async def preview_clearance(
     _: Operator, console: TheConsole, server: TheServer, body: ClearanceTargetBody
 ) -> ClearancePreview:
     """Reads the target from the server now, and says what would be lost."""
-    return await clearances.preview(console, server, body.to_clearance())
+    clearance = body.to_clearance()
+    await clearances.require_on_server(console, server, clearance)
+    return await clearances.preview(console, server, clearance)
 
 
 @router.post("")
 async def clear_the_way(
     caller: Operator, console: TheConsole, server: ActionableServer, body: NewClearance
 ) -> ChangeMade:
-    """Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot."""
+    """Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot.
+
+    This is the one action that a standby takes, since its sessions and replication slots are its own.
+    """
     clearance = body.to_clearance()
     require_role(caller, "operator" if clearance.signals_backend else "admin")
+    await clearances.require_on_server(console, server, clearance)
     return change_made(await clearances.apply(console, server, clearance, body.seen, body.confirm, caller.name))

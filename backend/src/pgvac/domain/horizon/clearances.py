@@ -18,6 +18,9 @@ class Clearance:
     pid: int | None = None
     name: str | None = None
     """The name of the prepared transaction or replication slot."""
+    server_id: str | None = None
+    """The standby that has the target. Preview and apply the clearance under that server's path. Null otherwise."""
+    server_name: str | None = None
 
     @property
     def signals_backend(self) -> bool:

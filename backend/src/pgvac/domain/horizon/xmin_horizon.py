@@ -2,6 +2,8 @@
 
 A holder is whatever holds the xmin horizon back: a session, a prepared transaction, a replication slot, a standby's
 feedback or a setting. The rules follow ComputeXidHorizons() in the server's procarray.c.
+
+A hold that arrives by a standby's feedback is described by its cause on that standby, if pgvac has traced it there.
 """
 
 import hashlib
@@ -15,6 +17,7 @@ from pgvac.domain.horizon.activity import ActivitySnapshot, Backend, PreparedTra
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.clearances import Clearance, signal_sql
 from pgvac.domain.horizon.counter_rates import assigned_between
+from pgvac.domain.horizon.standby_holds import NextHold, StandbyHold, TracedHold
 from pgvac.domain.replication.replication import ReplicationSlot
 from pgvac.domain.tables.tables import Table
 
@@ -23,6 +26,17 @@ HeldVia = Literal["xid", "snapshot", "xmin", "catalog_xmin"]
 _SHORT_HOLD = timedelta(seconds=10)
 _PGVAC_MONITORING_APPLICATION = "pgvac observe"
 _FIRST_NORMAL_XID = 3
+# A hold that is this many XIDs old is not short, even if pgvac has only just seen it.
+_OLD_HOLD_XIDS = 1_000_000
+_UNTRACED_XMIN_FIX = (
+    "The standby passes up the xmin of a query or of a replication slot of its own, or its replay is behind."
+    " Monitor it with pgvac to see which, and release that. With hot_standby_feedback off, the standby would instead"
+    " cancel queries that conflict with vacuum."
+)
+_UNTRACED_CATALOG_FIX = (
+    "The standby passes up the catalog_xmin of a logical replication slot of its own. Monitor it with pgvac to see"
+    " which, and then restart that slot's consumer or drop the slot."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +48,10 @@ class Holder:
     pid: int | None = None
     name: str | None = None
     """The name of the prepared transaction, replication slot, standby or setting."""
+    standby: StandbyHold | None = None
+    """Set if the hold comes from a monitored standby. `kind`, `pid` and `name` are still those of this server's
+    walsender or replication slot. The other descriptions, the SQL and the clearances are of the cause on the standby.
+    """
     database_oid: int | None = None
     """The database whose horizon it holds back. Null means every database."""
     database: str | None = None
@@ -55,9 +73,18 @@ class Holder:
     sql: str | None
     clearances: tuple[Clearance, ...] = ()
     """The actions with which pgvac can release the hold."""
+    slot_has_consumer: bool = False
+    """True if the slot that a clearance would drop belongs to a monitored standby or subscription."""
+
+    @property
+    def recommended_clearances(self) -> tuple[Clearance, ...]:
+        """What a finding offers. Dropping a slot that has a consumer is offered only on the Blockers screen."""
+        return () if self.slot_has_consumer else self.clearances
 
     @property
     def label(self) -> str:
+        if self.standby:
+            return self.standby.label
         if self.kind == "session":
             return f"pid {self.pid}" + (f" ({self.application})" if self.application else "")
         return f"{'standby' if self.kind == 'standby_feedback' else self.kind.replace('_', ' ')} {self.name}"
@@ -120,8 +147,7 @@ def _standby_holder(walsender: Backend, xid: int, snapshot: ActivitySnapshot) ->
         xid=str(xid),
         xid_age=0,
         since=snapshot.at,
-        fix="End the oldest query on the standby. Or turn hot_standby_feedback off there, "
-        "and the standby will cancel queries that conflict with vacuum.",
+        fix=_UNTRACED_XMIN_FIX,
         sql=None,
     )
 
@@ -160,12 +186,12 @@ def _session_holder(backend: Backend, xid: int, snapshot: ActivitySnapshot) -> H
 
 
 def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator[Holder]:
-    sql = None
+    sql, consumer = None, snapshot.slot_consumers.get(slot.name)
     if slot.active_pid and slot.logical:
         fix = "If this lasts, find out why the slot's consumer is lagging."
     elif slot.active_pid:
-        fix = "End the oldest query on the slot's standby, or turn hot_standby_feedback off there."
-    elif consumer := snapshot.slot_consumers.get(slot.name):
+        fix = _UNTRACED_XMIN_FIX
+    elif consumer:
         fix = f"{consumer.sentence} {consumer.fix}"
     else:
         fix = "Nothing reads this slot. Restart its consumer, or drop the slot and set the consumer up again."
@@ -173,6 +199,7 @@ def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator
     xids: dict[HeldVia, int | None] = {"xmin": slot.xmin, "catalog_xmin": slot.catalog_xmin}
     for via, xid in xids.items():
         if xid:
+            is_standby_catalog = via == "catalog_xmin" and slot.active_pid and not slot.logical
             yield Holder(
                 id=_holder_id("slot", slot.name, via),
                 kind="replication_slot",
@@ -182,9 +209,10 @@ def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator
                 xid=str(xid),
                 xid_age=0,
                 since=snapshot.at,
-                fix=fix,
+                fix=_UNTRACED_CATALOG_FIX if is_standby_catalog else fix,
                 sql=sql,
                 clearances=() if slot.active_pid else (Clearance("drop_slot", name=slot.name),),
+                slot_has_consumer=consumer is not None,
             )
 
 
@@ -224,6 +252,27 @@ def _undated_holders(snapshot: ActivitySnapshot) -> Iterator[Holder]:
     yield from map(_prepared_holder, snapshot.prepared)
 
 
+def _traced(holder: Holder, trace: TracedHold | None, snapshot: ActivitySnapshot) -> Holder:
+    if trace is None:
+        return holder
+    began_at = None if trace.running_s is None else snapshot.at - timedelta(seconds=trace.running_s)
+    return replace(
+        holder,
+        standby=trace.standby,
+        database=trace.database,
+        role=trace.role,
+        application=trace.application,
+        state=trace.state,
+        query=trace.query,
+        since=began_at or holder.since,
+        began_at=began_at,
+        fix=trace.fix,
+        sql=trace.sql,
+        clearances=trace.clearances,
+        slot_has_consumer=trace.slot_has_consumer,
+    )
+
+
 def _running_time(holder: Holder, snapshot: ActivitySnapshot) -> timedelta:
     """How long a session's own transaction or statement has run, which can be far less than its xmin is old."""
     began_at = holder.began_at or snapshot.at
@@ -238,7 +287,10 @@ def _short_hold(snapshot: ActivitySnapshot) -> timedelta:
 def find_holders(activity: ActivityState) -> list[Holder]:
     """Lists the holders of all databases, oldest first. A transaction comes before a snapshot with the same XID."""
     snapshot = activity.snapshot
-    holders = [_dated(holder, activity) for holder in _undated_holders(snapshot)]
+    holders = [
+        _dated(_traced(holder, activity.traced_holds.get(holder.id), snapshot), activity)
+        for holder in _undated_holders(snapshot)
+    ]
     # A writer is listed by its snapshot if that is older, but its XID is what other snapshots see as running.
     writer_ids = {
         str(backend.xid): _backend_holder_id(backend)
@@ -299,14 +351,20 @@ def removable_cutoff(holders: Sequence[Holder], snapshot: ActivitySnapshot) -> i
     return min([snapshot.completed_xid, *(int(holder.xid) for holder in holders)])
 
 
-def advance_without(released: Holder, holders: Sequence[Holder], snapshot: ActivitySnapshot) -> HorizonAdvance:
-    """`holders` are those of one database, oldest first."""
+def advance_without(
+    released: Holder, holders: Sequence[Holder], snapshot: ActivitySnapshot, next_hold: NextHold | None = None
+) -> HorizonAdvance:
+    """`holders` are those of one database, oldest first. `next_hold` follows `released` on its standby."""
 
     def ends_too(holder: Holder) -> bool:
         # A short snapshot will soon be replaced by a newer one. A long one keeps its xmin after the writer has ended.
         return holder.behind == released.id and _running_time(holder, snapshot) < _SHORT_HOLD
 
     remaining = [holder for holder in holders if holder.id != released.id and not ends_too(holder)]
+    if next_hold:
+        since = snapshot.at - timedelta(seconds=next_hold.held_s)
+        successor = replace(released, xid=str(max(next_hold.xid, int(released.xid))), since=since)
+        remaining = sorted([*remaining, successor], key=lambda holder: int(holder.xid))
     if not (xids := removable_cutoff(remaining, snapshot) - removable_cutoff(holders, snapshot)):
         return HorizonAdvance(0, 0)
     new_since = remaining[0].since if remaining else snapshot.at
@@ -316,7 +374,8 @@ def advance_without(released: Holder, holders: Sequence[Holder], snapshot: Activ
 def is_lasting(holder: Holder, snapshot: ActivitySnapshot) -> bool:
     """A hold is lasting if it is the holder's own doing, is older than a completed XID, and is no longer short."""
     keeps_rows = int(holder.xid) < snapshot.completed_xid
-    return keeps_rows and not holder.behind and snapshot.at - holder.since >= _short_hold(snapshot)
+    is_long = snapshot.at - holder.since >= _short_hold(snapshot) or holder.xid_age > _OLD_HOLD_XIDS
+    return keeps_rows and not holder.behind and is_long
 
 
 def lasting_holders(holders: Sequence[Holder], snapshot: ActivitySnapshot) -> list[Holder]:

@@ -7,15 +7,16 @@ from typing import cast
 from pgvac.domain import statements
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
-from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
-from pgvac.domain.servers.servers import Server, require_capabilities
+from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason, Unavailable
+from pgvac.domain.servers.servers import Server, require_capabilities, why_read_only
 from pgvac.monitored import commands
 from pgvac.monitored.clearances import run_clearance
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.horizon.clearances import ClearanceTarget, SessionIdle, read_clearance_target
 from pgvac.services import audit
-from pgvac.services.console import Console, require_actions
+from pgvac.services.console import Console
 from pgvac.services.replication.consumers import find_slot_consumers
+from pgvac.store.horizon import activity
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,34 @@ class ClearancePreview:
     """A fingerprint of the target, which the request must repeat. It stops matching when the target changes."""
     privilege: str
     obstacle: Reason | None
-    """Why pgvac's action role cannot run the SQL."""
+    """Why pgvac cannot run the SQL: the server is read-only, or the action role lacks a privilege."""
+
+
+def _why_not_allowed(server: Server) -> Reason | None:
+    """Unlike other actions, a clearance is allowed on a standby."""
+    return None if server.allow_actions else why_read_only(server)
+
+
+async def require_on_server(console: Console, server: Server, clearance: Clearance) -> None:
+    """Refuses a target that is on a standby, since this server may use the same pid or name for something else."""
+    if clearance.server_id is not None:
+        if clearance.server_id != server.id:
+            raise Invalid(
+                "The target of this clearance is on another server.",
+                f"Send it to /servers/{clearance.server_id}/clearances.",
+                field="server_id",
+            )
+        return
+    state = await console.store.read(activity.find, server.id)
+    for hold in state.traced_holds.values() if state else ():
+        for offered in hold.clearances:
+            if (offered.pid, offered.name) == (clearance.pid, clearance.name):
+                raise Invalid(
+                    f"This server's xmin horizon is held by a target of that pid or name on {offered.server_name}.",
+                    f"Send the clearance to /servers/{offered.server_id}/clearances."
+                    f' If you mean a target on this server, add "server_id": "{server.id}".',
+                    field="server_id",
+                )
 
 
 async def _read_target(console: Console, server: Server, clearance: Clearance) -> tuple[ClearanceTarget, str]:
@@ -69,14 +97,16 @@ async def preview(console: Console, server: Server, clearance: Clearance) -> Cle
         confirmation=target.confirmation,
         seen=target.fingerprint,
         privilege=target.privilege,
-        obstacle=target.obstacle,
+        obstacle=_why_not_allowed(server) or target.obstacle,
     )
 
 
 async def apply(
     console: Console, server: Server, clearance: Clearance, fingerprint: str, confirmation: str, actor: str
 ) -> Change:
-    capabilities = require_actions(server)
+    if server.status and (error := server.status.error):
+        raise Unavailable(f"The server is unreachable: {error.detail}", error.hint)
+    capabilities = require_capabilities(server)
     plan = await preview(console, server, clearance)
     if plan.obstacle:
         raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)

@@ -26,9 +26,11 @@ _MAX_GAP_IN_HOLD = timedelta(minutes=1)
 
 
 def _with_queries(activity: ActivityState, queries: Sequence[str | None]) -> ActivityState:
-    pairs = zip(activity.snapshot.backends, queries, strict=True)
-    backends = tuple(replace(backend, query=query) for backend, query in pairs)
-    return replace(activity, snapshot=replace(activity.snapshot, backends=backends))
+    """`queries` are those of the backends, followed by those of the traced holds."""
+    texts = iter(queries)
+    backends = tuple(replace(backend, query=next(texts)) for backend in activity.snapshot.backends)
+    traced = {holder_id: replace(hold, query=next(texts)) for holder_id, hold in activity.traced_holds.items()}
+    return replace(activity, snapshot=replace(activity.snapshot, backends=backends), traced_holds=traced)
 
 
 def _with_query(past: PastHolder, query: str | None) -> PastHolder:
@@ -37,6 +39,7 @@ def _with_query(past: PastHolder, query: str | None) -> PastHolder:
 
 def sealed_activity_columns(conn: Connection, activity: ActivityState) -> dict[str, Any]:
     queries = [backend.query for backend in activity.snapshot.backends]
+    queries += [hold.query for hold in activity.traced_holds.values()]
     sealed = seal(conn, json.dumps(queries)) if queries else None
     return {"document": _with_queries(activity, [None] * len(queries)), "sealed_queries": sealed}
 

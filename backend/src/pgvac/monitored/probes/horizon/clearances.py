@@ -24,9 +24,12 @@ _PREPARED = (
     " pg_has_role(session_user, owner, %(membership)s) AS may_set_role FROM pg_prepared_xacts"
 )
 _SLOT = (
-    "SELECT slot_type, active_pid, restart_lsn::text, (pg_current_wal_lsn() - restart_lsn)::int8 AS wal_bytes,"
+    "SELECT slot_type, active_pid, restart_lsn::text,"
+    " pg_is_in_recovery() AND (to_jsonb(s) ->> 'synced')::bool AS synced,"
+    " (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END - restart_lsn)::int8"
+    " AS wal_bytes,"
     " (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user) AS allowed"
-    " FROM pg_replication_slots WHERE slot_name = %(name)s"
+    " FROM pg_replication_slots s WHERE slot_name = %(name)s"
 )
 # From this version on, a role membership can forbid SET ROLE.
 _SET_OPTION_VERSION = 160000
@@ -154,9 +157,11 @@ async def _read_slot(session: Session, name: str, role: str) -> ClearanceTarget:
     if not name.isascii() or not (rows := await session.fetch(_SLOT, {"name": name})):
         raise NotFound(f'There is no replication slot "{name}".', _GONE_HINT)
     [slot] = rows
+    if slot["synced"]:
+        raise Conflict("This slot is the standby's copy of a failover slot.", "Drop the slot on the primary instead.")
     if slot["active_pid"]:
         raise Conflict(f"The slot is in use by pid {slot['active_pid']}.", "Stop its consumer first.")
-    retained = f" It retains {size(slot['wal_bytes'])} of WAL." if slot["wal_bytes"] else ""
+    retained = f" It retains {size(slot['wal_bytes'])} of WAL." if (slot["wal_bytes"] or 0) > 0 else ""
     if slot["slot_type"] == "logical":
         consequence = "The slot's consumer loses the changes that it has not read, and has to be set up again."
     else:

@@ -38,7 +38,7 @@ def held_by_slot(seconds, *, xmin=None, catalog_xmin=None, consumer=None):
         (3600, 9999, []),
         (10, 100_000_000, []),
         (10, 100_000_001, ["warning"]),
-        (9, 100_000_001, []),
+        (1, 100_000_001, ["warning"]),
         (10, 200_000_000, ["warning"]),
         (10, 200_000_001, ["critical"]),
     ],

@@ -84,8 +84,6 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             if reported_databases & {None, holder.database_oid}:
                 continue
             reported_databases.add(holder.database_oid)
-        # Dropping a slot that has a known consumer is offered only on the Blockers screen.
-        has_consumer = holder.kind == "replication_slot" and holder.name in snapshot.slot_consumers
         yield Finding(
             id=f"held_horizon-{holder.id}",
             rule="held_horizon",
@@ -96,7 +94,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             " Tables bloat, and their XID age keeps rising.",
             fix=holder.fix,
             sql=holder.sql,
-            clearances=() if has_consumer else holder.clearances,
+            clearances=holder.recommended_clearances,
             database=holder.database if holder.kind == "prepared_transaction" else None,
             screen="blockers",
             weight=holder.xid_age,
