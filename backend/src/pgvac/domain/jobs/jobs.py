@@ -1,4 +1,4 @@
-"""A job works through its steps one after another. Each step is one statement, on a connection of its own."""
+"""A job works through its steps one after another. Each step has a connection of its own."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -61,9 +61,31 @@ class IndexBuildProgress:
     """The fraction of this phase that is done."""
 
 
+@dataclass(frozen=True)
+class XidAges:
+    """The XID age of the oldest relation that a VACUUM FREEZE worked on."""
+
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class AnalyzeBatch:
+    """The tables that one step of an ANALYZE in stages analyzes, with a statement each, on one connection."""
+
+    stage: int
+    """It counts from 1."""
+    statistics_target: int | None
+    """The default_statistics_target of a coarse pass. It is null where the tables get their full statistics."""
+    tables: tuple[TableRef, ...]
+    table_count: int
+    """It includes the partitions that a parent's statement goes on to."""
+    analyzed_count: int = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One table of a job, or one index."""
+    """One table of a job, one index, or one batch of tables."""
 
     position: int
     table: TableRef
@@ -77,8 +99,15 @@ class Step:
     reason: Reason | None = None
     """Why the step ended as it did or, until it ends, what it is waiting for."""
     workers: WorkerCounts | None = None
+    rows_removed: int | None = None
+    """This and `rows_not_removable` are null unless the server reported them in English."""
     rows_not_removable: int | None = None
-    """Dead rows that were kept for an older snapshot. It is null unless the server reported them in English."""
+    """Dead rows that were kept for an older snapshot."""
+    xid_ages: XidAges | None = None
+    held_by: str | None = None
+    """What was holding back the table's xmin horizon when a vacuum ended, if pgvac had seen anything."""
+    batch: AnalyzeBatch | None = None
+    """If this is set, `table` is only the first of the step's tables."""
     building: IndexBuildProgress | None = None
     most_lag_bytes: int | None = None
     """The highest replication lag during the step, if the job has a lag limit."""

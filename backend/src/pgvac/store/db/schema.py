@@ -25,6 +25,7 @@ from pgvac.domain.changes.policies import Compliance
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, DiagnosisSummary
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.xmin_horizon import PastHolder
+from pgvac.domain.jobs.effects import JobEffect
 from pgvac.domain.jobs.jobs import Deadline, Step
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.jobs.windows import Opening, Window
@@ -261,6 +262,7 @@ runs = Table(
         "search_name",
     ),
     _partial(column("estimated", Boolean) == true(), "server_id", "ended_at", "table_id"),
+    _partial(column("estimated", Boolean) == true(), "server_id", "table_id", "ended_at", "id"),
     _partial(column("log_key").is_not(None), "log_key"),
     Index(None, "server_id", "table_id", "ended_at"),
     _partial(column("job_id").is_not(None), "job_id"),
@@ -421,6 +423,8 @@ jobs = Table(
     Column("ended_at", UtcTimestamp),
     Column("cancelled_by", Text),
     Column("lease_fence", BigInteger),
+    # It is written when the job ends. Jobs that ended under 0.1.0 have none.
+    Column("effect", Document(JobEffect)),
     Index(None, "server_id", "state"),
     Index(None, "server_id", "created_at"),
     Index(None, "server_id", "idempotency_key", unique=True),
@@ -451,6 +455,18 @@ job_backends = Table(
     Column("started_at", UtcTimestamp, primary_key=True),
     Column("pid", Integer, nullable=False),
     Index(None, "started_at"),
+)
+
+# The tables that an ANALYZE in stages has given coarse statistics, until they are analyzed again.
+coarse_tables = Table(
+    "coarse_tables",
+    metadata,
+    Column("server_id", Text, primary_key=True),
+    Column("database_oid", BigInteger, primary_key=True),
+    Column("oid", BigInteger, primary_key=True),
+    # The coarse ANALYZE had ended by this time on the server's clock, so a later one is another.
+    Column("analyzed_by", UtcTimestamp, nullable=False),
+    ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
 )
 
 # The messages that the server sent while a job ran.

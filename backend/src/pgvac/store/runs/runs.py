@@ -1,5 +1,6 @@
 """Stores runs, both running and ended. Running ones are stored too, so that any console can serve them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -166,10 +167,28 @@ def ended_before(conn: Connection, server_id: str, filters: RunCriteria, last: R
 
 def with_forecasts(conn: Connection, server_id: str, table_id: str | None, limit: int) -> list[Run]:
     """Returns the latest runs that were sampled for long enough to show a pace."""
-    query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_at.is_not(None))
     if table_id:
-        query = query.where(runs.c.table_id == table_id)
+        return with_forecasts_by_table(conn, server_id, [table_id], limit).get(table_id, [])
+    # With a condition on ended_at, SQLite would search the index of all runs instead of that of the estimated ones.
+    query = select(runs.c.document).where(runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_s.is_not(None))
     return list(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(limit)))
+
+
+def with_forecasts_by_table(
+    conn: Connection, server_id: str, table_ids: Collection[str], limit: int
+) -> dict[str, list[Run]]:
+    """Returns each table's latest such runs, newest first. They are chosen from an index alone."""
+    place = func.row_number().over(partition_by=runs.c.table_id, order_by=runs.c.ended_at.desc()).label("place")
+    candidates = select(runs.c.id, place).where(
+        runs.c.server_id == server_id, runs.c.estimated, runs.c.ended_at.is_not(None)
+    )
+    by_table = defaultdict(list)
+    for batch in batches(table_ids):
+        ranked = candidates.where(runs.c.table_id.in_(batch)).subquery()
+        latest = select(*runs.c["table_id", "document"]).join(ranked, ranked.c.id == runs.c.id)
+        for table_id, run in conn.execute(latest.where(ranked.c.place <= limit).order_by(ranked.c.place)):
+            by_table[table_id].append(run)
+    return dict(by_table)
 
 
 def scores(conn: Connection, server_id: str, limit: int) -> list[Score]:

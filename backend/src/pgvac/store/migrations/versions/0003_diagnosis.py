@@ -1,0 +1,41 @@
+"""Makes room for what the diagnosis and its fixes keep."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def _job_effects() -> None:
+    op.add_column("jobs", sa.Column("effect", sa.Text()))
+    op.create_table(
+        "coarse_tables",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("database_oid", sa.BigInteger(), nullable=False),
+        sa.Column("oid", sa.BigInteger(), nullable=False),
+        sa.Column("analyzed_by", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["server_id", "database_oid"],
+            ["databases.server_id", "databases.oid"],
+            name=op.f("coarse_tables_server_id_database_oid_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("server_id", "database_oid", "oid", name=op.f("coarse_tables_pkey")),
+    )
+
+
+def _estimated_runs_by_table() -> None:
+    estimated = sa.column("estimated", sa.Boolean) == sa.true()
+    op.create_index(
+        "runs_server_id_table_id_ended_at_id_idx",
+        "runs",
+        ["server_id", "table_id", "ended_at", "id"],
+        sqlite_where=estimated,
+        postgresql_where=estimated,
+    )
+
+
+def upgrade() -> None:
+    _job_effects()
+    _estimated_runs_by_table()
