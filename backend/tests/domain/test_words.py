@@ -1,6 +1,6 @@
 import pytest
 
-from pgvac.domain.words import duration, plural, size
+from pgvac.domain.words import duration, plural, size, time_left
 
 DAY_S = 86_400
 
@@ -21,6 +21,23 @@ DAY_S = 86_400
 )
 def test_a_duration_has_one_unit(seconds, text):
     assert duration(seconds) == text
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [
+        (0.9, "under 1 s"),
+        (119.9, "119 s"),
+        (7199, "119 min"),
+        (7259, "2 h"),
+        (2 * 3600 + 39 * 60 + 59, "2 h 39 min"),
+        (3 * DAY_S - 1, "71 h 59 min"),
+        (5 * DAY_S - 1, "4 days"),
+        (1094 * DAY_S, "2 years"),
+    ],
+)
+def test_the_time_to_a_deadline_is_never_rounded_up(seconds, text):
+    assert time_left(seconds) == text
 
 
 @pytest.mark.parametrize(

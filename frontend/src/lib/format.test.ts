@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ago, bytes, compact, duration, percent, qualified, roughly, secondsBetween, stopwatch } from "./format";
+import { ago, bytes, compact, duration, percent, qualified, roughly, secondsBetween, stopwatch, timeLeft } from "./format";
 
 test("100% is kept for work that is finished", () => {
   expect([0, 0.29, 0.9999, 1, 12.5].map(percent)).toEqual(["0%", "29%", "99%", "100%", "1,250%"]);
@@ -21,6 +21,17 @@ test("durations never round up into the next unit", () => {
   ]);
   expect([59.9, 3600].map(stopwatch)).toEqual(["0:59", "1:00:00"]);
   expect([2, 90, -259_200].map(ago)).toEqual(["just now", "1 min ago", "in 3 days"]);
+});
+
+test("the time to a deadline is never rounded up", () => {
+  expect([0.9, 119.9, 7199, 7259, 9599, 431_999].map(timeLeft)).toEqual([
+    "under 1 s",
+    "119 s",
+    "119 min",
+    "2 h",
+    "2 h 39 min",
+    "4 days",
+  ]);
 });
 
 test("names that differ only in where the dot is are told apart", () => {

@@ -103,5 +103,15 @@ export function distant(seconds: number): string {
   return seconds >= 120 ? `${count(seconds / 60)} min` : `${count(Math.max(seconds, 1))} s`;
 }
 
+/** Formats the time until a deadline, such as "2 h 39 min". Unlike `distant`, it never rounds up. */
+export function timeLeft(seconds: number): string {
+  const floorTo = (unitSeconds: number): string => distant(seconds - (seconds % unitSeconds));
+  if (seconds < 1) return "under 1 s";
+  if (seconds < 7200) return floorTo(seconds < 120 ? 1 : 60);
+  if (seconds >= 259_200) return floorTo(seconds < 2 * 31_536_000 ? 86_400 : 31_536_000);
+  const minutes = Math.floor(seconds / 60) % 60;
+  return minutes ? `${floorTo(3600)} ${minutes} min` : floorTo(3600);
+}
+
 /** Formats a ratio, with one decimal below 10. */
 export const factor = (value: number): string => (value < 9.95 ? value.toFixed(1) : count(value));

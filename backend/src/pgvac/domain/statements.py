@@ -127,6 +127,31 @@ def set_backend_vacuum_cost(pid: int, started_at: datetime, delay_ms: float | No
     )
 
 
+def blocking_autovacuum(pid: int, waiter_pid: int, relation_oid: int) -> str:
+    """Returns FROM and WHERE clauses with one row if that pid is an autovacuum that keeps the waiter from the relation.
+
+    An autovacuum worker has no role. Unlike its start time, that is visible without pg_read_all_stats.
+    """
+    return (
+        f"FROM pg_stat_get_activity({pid:d})\n"
+        f"WHERE usesysid IS NULL AND pid = ANY (pg_blocking_pids({waiter_pid:d}))\n"
+        f"AND EXISTS (SELECT FROM pg_locks WHERE pid = {waiter_pid:d} AND relation = {relation_oid:d} AND NOT granted)"
+    )
+
+
+def cancel_blocking_autovacuum(pid: int, waiter_pid: int, relation_oid: int) -> str:
+    """It does nothing once the worker has moved on to another table."""
+    return f"SELECT pg_cancel_backend(pid) AS done {blocking_autovacuum(pid, waiter_pid, relation_oid)}"
+
+
+def disconnect(pid: int, started_at: datetime) -> str:
+    """Terminates an idle session. It does nothing while the session is in a transaction."""
+    return (
+        f"SELECT pg_terminate_backend(pid) AS done FROM pg_stat_get_activity({pid:d})\n"
+        f"WHERE backend_start = {_timestamp(started_at)} AND xact_start IS NULL"
+    )
+
+
 def signal(pid: int, cancel: bool, started_at: datetime, began_at: datetime) -> str:
     """Cancels the statement, or terminates the session in the transaction, that began at `began_at`.
 

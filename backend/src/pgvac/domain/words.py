@@ -18,6 +18,16 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
+def time_left(seconds: float) -> str:
+    """Returns the time until a deadline, such as "2 h 39 min". Unlike `duration`, it never rounds up."""
+    if seconds < 1:
+        return "under 1 s"
+    if 2 * _HOUR_S <= seconds < 3 * _DAY_S and (minutes := seconds % _HOUR_S // _MINUTE_S):
+        return f"{seconds // _HOUR_S:.0f} h {minutes:.0f} min"
+    unit_s = next((unit_s for min_s, unit_s, _ in _UNITS if seconds >= min_s), 1)
+    return duration(seconds // unit_s * unit_s)
+
+
 def size(size_bytes: float) -> str:
     """Returns a size in PostgreSQL's binary units, such as "64 kB" or "1.5 GB"."""
     for power, unit in ((4, "TB"), (3, "GB"), (2, "MB")):

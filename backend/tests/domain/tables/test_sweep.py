@@ -51,6 +51,7 @@ ROW = CatalogRow(
     shared=False,
     children=None,
     hypertable=False,
+    ctid="(0,1)",
     indexes=[Index(20_001, "t_pkey", "btree", 8192, scans=7, valid=True)],
     fingerprint=1,
 )

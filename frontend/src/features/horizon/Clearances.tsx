@@ -15,6 +15,7 @@ const PATH = "/api/v1/servers/{server_id}/clearances";
 const ACTIONS: Record<Clearance["action"], { label: string; outcome: string }> = {
   cancel: { label: "Cancel the statement", outcome: "The statement was told to cancel." },
   terminate: { label: "End the session", outcome: "The session was told to end." },
+  disconnect: { label: "End the session", outcome: "The session was told to end." },
   commit_prepared: { label: "Commit it", outcome: "The prepared transaction was committed." },
   rollback_prepared: { label: "Roll it back", outcome: "The prepared transaction was rolled back." },
   drop_slot: { label: "Drop the slot", outcome: "The replication slot was dropped." },

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { FRESH, useWraparound } from "@/features/diagnosis/queries";
 import { useServer, useServerId } from "@/features/servers/useServer";
-import { count, distant, percent, plural, secondsBetween } from "@/lib/format";
+import { count, distant, percent, plural, secondsBetween, timeLeft } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { TextLink } from "@/ui/TextLink";
 
@@ -34,7 +34,7 @@ function WraparoundFigure(): ReactNode {
     <Figure label={secondsLeft ? "Time to wraparound" : "Wraparound"}>
       {risk && (
         <TextLink to="/servers/$serverId/wraparound" params={{ serverId }}>
-          {secondsLeft ? distant(secondsLeft) : `${percent(risk.fraction_used ?? 0)} of the limit`}
+          {secondsLeft ? timeLeft(secondsLeft) : `${percent(risk.fraction_used ?? 0)} of the limit`}
         </TextLink>
       )}
     </Figure>

@@ -20,7 +20,7 @@ router = APIRouter(prefix="/servers/{server_id}/clearances", tags=["clearances"]
 class ClearanceTargetBody(Body):
     action: ClearanceAction
     pid: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
-    """The backend to `cancel` or `terminate`."""
+    """The backend to `cancel`, `terminate` or `disconnect`."""
     name: Annotated[str, Field(max_length=200, pattern=NO_NUL)] | None = None
     """The name of the prepared transaction or replication slot."""
     server_id: Word | None = None

@@ -9,7 +9,8 @@ from typing import Literal
 from pgvac.domain import statements
 from pgvac.domain.horizon.activity import Backend
 
-ClearanceAction = Literal["cancel", "terminate", "commit_prepared", "rollback_prepared", "drop_slot"]
+ClearanceAction = Literal["cancel", "terminate", "disconnect", "commit_prepared", "rollback_prepared", "drop_slot"]
+"""`terminate` ends a session for the sake of its transaction. `disconnect` also ends one that has none."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,14 @@ class Clearance:
 
     @property
     def signals_backend(self) -> bool:
-        return self.action in ("cancel", "terminate")
+        return self.action in ("cancel", "terminate", "disconnect")
 
     @property
     def summary(self) -> str:
         return {
             "cancel": f"Cancel the statement of pid {self.pid}",
             "terminate": f"End the session of pid {self.pid}",
+            "disconnect": f"End the session of pid {self.pid}",
             "commit_prepared": f"Commit prepared transaction {self.name}",
             "rollback_prepared": f"Roll back prepared transaction {self.name}",
             "drop_slot": f"Drop replication slot {self.name}",

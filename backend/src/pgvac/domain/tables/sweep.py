@@ -68,6 +68,7 @@ class CatalogRow(NamedTuple):
     shared: bool
     children: Sequence[int] | None
     hypertable: bool
+    ctid: str
     indexes: Sequence[Index]
     fingerprint: int
 
@@ -170,6 +171,11 @@ def _int_or_none(number: float | None) -> int | None:
     return None if number is None else int(number)
 
 
+def _catalog_position(ctid: str) -> int:
+    page, item = ctid.strip("()").split(",")
+    return int(page) << 16 | int(item)
+
+
 def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
     statistics = _statistics_state(sweep, row)
     has_counters = statistics in ("counted", "reset")
@@ -216,6 +222,7 @@ def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
         multixact_freeze_max_age=multixact_freeze_max_age,
         children=tuple(row.children or ()),
         hypertable=row.hypertable,
+        catalog_position=_catalog_position(row.ctid),
     )
 
 

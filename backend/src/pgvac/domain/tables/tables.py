@@ -133,6 +133,8 @@ class Table(TableSummary):
     """The OIDs of its inheritance children. Partitions are not listed here."""
     hypertable: bool = False
     """The table is a TimescaleDB hypertable, whose children are its chunks."""
+    catalog_position: int = 0
+    """Where its row lies in pg_class. Before PostgreSQL 19, autovacuum takes a database's tables in this order."""
 
     @property
     def ref(self) -> TableRef:
@@ -167,6 +169,18 @@ def why_no_reloptions(table: Table) -> Reason | None:
 
 
 @dataclass(frozen=True)
+class OldTemporaryTable:
+    """A session's oldest temporary table, which is old enough for the anti-wraparound vacuum that it cannot get."""
+
+    table: TableRef
+    database: str
+    xid_age: int
+    multixact_age: int
+    pids: tuple[int, ...]
+    """The session that owns it, or none after a crash. Before PostgreSQL 16, there may be several candidates."""
+
+
+@dataclass(frozen=True)
 class DatabaseReading:
     """What one sweep read about a database, apart from its tables."""
 
@@ -177,6 +191,7 @@ class DatabaseReading:
     settings: dict[str, Setting]
     block_size: int
     has_extension: bool
+    old_temporary_tables: tuple[OldTemporaryTable, ...] = ()
 
     def xid_age(self, table: Table) -> int | None:
         return None if table.frozen_xid is None else max(self.next_xid - table.frozen_xid, 0)

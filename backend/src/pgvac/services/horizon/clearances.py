@@ -136,7 +136,7 @@ async def took_effect(console: Console, server: Server, change: Change) -> bool 
     """
     request = change.before
     clearance = Clearance(cast(ClearanceAction, request["action"]), int(request["pid"] or 0) or None, request["name"])
-    removes_target = clearance.action in ("terminate", "drop_slot")
+    removes_target = clearance.action in ("terminate", "disconnect", "drop_slot")
     try:
         unchanged = (await preview(console, server, clearance)).seen == request["seen"]
     except (NotFound, Invalid):

@@ -10,6 +10,7 @@ from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.tables.sweep import Sweep, SweptTable, tables_of
 from pgvac.domain.tables.tables import Database
 from pgvac.monitored.connection import Session, connect
+from pgvac.monitored.probes.horizon.temporary_tables import read_old_temporary_tables
 from pgvac.monitored.probes.servers.privileges import require_can_connect
 from pgvac.monitored.probes.tables.tables import begin_sweep, read_fingerprints, read_rows
 from pgvac.services.console import Console
@@ -47,6 +48,11 @@ async def _begin(console: Console, server: Server, database: Database, state: Sw
     sweep = replace(
         sweep, multixact_ceiling=multixact_ceiling, cluster=database.cluster, new_timeline=state.new_timeline
     )
+    if activity_state and not sweep.standby:
+        for aged in activity_state.snapshot.databases:
+            if aged.oid == database.oid:
+                temporary = await read_old_temporary_tables(session, aged, database.cluster, activity_state)
+                sweep = replace(sweep, reading=replace(sweep.reading, old_temporary_tables=temporary))
     return await with_restart_values(console, server, session, database.name, sweep)
 
 

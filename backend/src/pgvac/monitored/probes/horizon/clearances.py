@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from pgvac.domain import statements
-from pgvac.domain.horizon.clearances import Clearance
+from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason
 from pgvac.domain.quoting import RAW_CODEC, quoted, raw_sql_name
 from pgvac.domain.words import duration, size
@@ -60,7 +60,9 @@ class ClearanceTarget:
         return hashlib.blake2b(repr((self.script[-1], self.prepared_xid)).encode(), digest_size=12).hexdigest()
 
 
-def _signal_consequence(backend: dict[str, Any], query_text: str, cancel: bool, elapsed: str) -> str:
+def _signal_consequence(backend: dict[str, Any], query_text: str, cancel: bool, elapsed: str | None) -> str:
+    if elapsed is None:
+        return "The connection closes at once, and its temporary tables are dropped. It has no open transaction."
     if backend["type"] == "autovacuum worker":
         text = f"The vacuum keeps what it has removed and frozen in {elapsed}, but has to scan the table again."
         if query_text.endswith("wraparound)"):
@@ -81,7 +83,8 @@ def _signal_privilege(backend: dict[str, Any], version_num: int) -> str:
     return "Superuser" if backend["superuser"] else "pg_read_all_stats, pg_signal_backend"
 
 
-async def _read_backend(session: Session, pid: int, cancel: bool, role: str) -> ClearanceTarget:
+async def _read_backend(session: Session, pid: int, action: ClearanceAction, role: str) -> ClearanceTarget:
+    cancel = action == "cancel"
     if not (rows := await session.fetch(_BACKEND, {"pid": pid})) or pid == session.pid:
         raise NotFound(f"No process has pid {pid}.", _GONE_HINT)
     [backend] = rows
@@ -96,17 +99,21 @@ async def _read_backend(session: Session, pid: int, cancel: bool, role: str) -> 
         raise Invalid(f"Pid {pid} is a {backend['type']} process, not a session or an autovacuum worker.", hint)
     if cancel and backend["state"] != "active":
         raise SessionIdle(f"Pid {pid} is not running a statement.", "If it is idle in a transaction, end its session.")
-    if (began_at := backend["query_at" if cancel else "transaction_at"]) is None:
+    if (began_at := backend["query_at" if cancel else "transaction_at"]) is not None:
+        statement = statements.signal(pid, cancel, backend["started_at"], began_at)
+    elif action == "disconnect" and backend["type"] == "client backend":
+        statement = statements.disconnect(pid, backend["started_at"])
+    else:
         raise SessionIdle(f"Pid {pid} is not in a transaction.", "It no longer holds anything back.")
 
     query_text = decode_shared(backend["query"] or b"", session.codec)
     process = "An autovacuum worker" if backend["type"] == "autovacuum worker" else f"A session of {backend['role']}"
     application = f" ({backend['application']})" if backend["application"] else ""
-    elapsed = duration((backend["at"] - began_at).total_seconds())
+    elapsed = duration((backend["at"] - began_at).total_seconds()) if began_at else None
     privilege = _signal_privilege(backend, session.version_num)
     grant = "Only a superuser may do this." if privilege == "Superuser" else f"GRANT {privilege} TO {role};"
     return ClearanceTarget(
-        script=statements.encoded(statements.signal(pid, cancel, backend["started_at"], began_at)),
+        script=statements.encoded(statement),
         database=None,
         description=f"{process}{application} is {backend['state']} in database {backend['database']}.",
         query=query_text,
@@ -183,7 +190,7 @@ async def read_clearance_target(session: Session, clearance: Clearance, server_s
     require_same_server(server["started_at"], server_started_at)
     role = quoted(server["role"])
     if clearance.signals_backend:
-        return await _read_backend(session, clearance.pid or 0, clearance.action == "cancel", role)
+        return await _read_backend(session, clearance.pid or 0, clearance.action, role)
     if clearance.action == "drop_slot":
         return await _read_slot(session, clearance.name or "", role)
     return await _read_prepared(session, clearance.name or "", clearance.action == "commit_prepared", role)

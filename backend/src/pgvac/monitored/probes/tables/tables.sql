@@ -12,6 +12,7 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistenc
        c.reltuples::float8,
        c.relallvisible::int8 & 4294967295 AS visible_pages,
        {relallfrozen}::int8 & 4294967295 AS frozen_pages,
+       c.ctid::text,
        c.relfrozenxid::text::int8, c.relminmxid::text::int8, c.reloptions AS options,
        pg_stat_get_dead_tuples(c.oid) AS dead,
        pg_stat_get_ins_since_vacuum(c.oid) AS inserted_since_vacuum,
