@@ -24,14 +24,14 @@ from pgvac.domain.jobs.windows import (
     Window,
     check_schedule,
 )
-from pgvac.domain.problems import Invalid
+from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.servers.servers import Server
 from pgvac.domain.tables.selections import ChosenTables
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.services.jobs.queue import require_jobs_allowed
-from pgvac.services.jobs.windows import choose_steps, open_window, window_handler
+from pgvac.services.jobs.windows import open_window, plan_window, window_handler
 from pgvac.store.jobs import windows
 from pgvac.store.tables import selections
 
@@ -102,6 +102,10 @@ class WindowPreview:
 
     opens: str
     next_at: list[datetime]
+    selected_count: int
+    """How many tables the selection covers, whether or not they need the window."""
+    selection_problem: Reason | None
+    """Why the window may overlook tables that need it."""
     chosen_count: int
     predicted_seconds: float
     left_out_count: int
@@ -151,11 +155,14 @@ async def list_windows(_: Viewer, console: TheConsole, server: TheServer) -> Pag
 @router.post("/preview")
 async def preview_window(caller: Operator, console: TheConsole, server: TheServer, body: WindowBody) -> WindowPreview:
     window = await body.to_window(server, "", caller.name)
-    steps, left_out = await choose_steps(console, server, window, body.minutes * 60)
+    plan = await plan_window(console.store, server, window, body.minutes * 60)
+    steps, left_out = plan.steps, plan.left_out
     chosen = [Candidate(step.table, step.database, step.predicted_seconds or 0) for step in steps]
     return WindowPreview(
         opens=window.schedule.description,
         next_at=list(islice(window.schedule.openings_after(now()), _OPENINGS_PREVIEWED)),
+        selected_count=plan.selected_count,
+        selection_problem=plan.selection_problem,
         chosen_count=len(chosen),
         predicted_seconds=sum(candidate.predicted_seconds for candidate in chosen),
         left_out_count=len(left_out),

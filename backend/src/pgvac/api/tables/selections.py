@@ -13,7 +13,7 @@ AnyName = Annotated[str, Field(min_length=1, max_length=200, pattern=NO_NUL)]
 
 
 class SelectionBody(Body):
-    """A table is selected if it meets every condition that is given."""
+    """A table is selected if it meets every condition that is given, or is a partition of one that does."""
 
     tables: Annotated[list[Word], Field(max_length=2000)] = []
     """Table ids. A partitioned table stands for its partitions at every level."""

@@ -38,6 +38,8 @@ class Compliance:
     """The number of those tables that have other values."""
     drift: tuple[Drift, ...]
     """Only the first 100 are listed."""
+    selection_problem: Reason | None = None
+    """Why the policy covers no table, or may cover fewer than it should."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A maintenance window: when it opens, which tables need it, and how many of them fit."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise, takewhile
@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from pgvac.domain.jobs.jobs import AtDeadline, JobKind, Step
+from pgvac.domain.jobs.jobs import MAX_STEPS, AtDeadline, JobKind, Step
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.tables.selections import Selection
@@ -95,6 +95,10 @@ class Opening:
     left_out_count: int = 0
     left_out: tuple[Candidate, ...] = ()
     """The first 100 tables that did not fit."""
+    selected_count: int | None = None
+    """How many tables the selection covered, whether or not they needed the window. 0.1.0 did not record this."""
+    selection_problem: Reason | None = None
+    """Why the window may have overlooked tables that need it."""
 
 
 def check_schedule(schedule: Schedule, now: datetime) -> None:
@@ -128,8 +132,12 @@ def threshold_fraction(criterion: Criterion, table: Table, toast: Table | None, 
     relations = [table, toast] if toast else [table]
     if criterion == "age":
         return max(
-            (reading.xid_age(relation) or 0) / relation.freeze_max_age if relation.freeze_max_age else 0
+            (age or 0) / max_age if max_age else 0
             for relation in relations
+            for age, max_age in (
+                (reading.xid_age(relation), relation.freeze_max_age),
+                (reading.multixact_age(relation), relation.multixact_freeze_max_age),
+            )
         )
     if criterion == "dead_rows":
         return max(relation.triggers.vacuum.fraction or 0 for relation in relations)
@@ -139,15 +147,32 @@ def threshold_fraction(criterion: Criterion, table: Table, toast: Table | None, 
     return abs((table.rows or 0) - (table.analyzed_rows or 0)) / (50 + 0.1 * (table.analyzed_rows or 0))
 
 
+def need_is_unknown(criterion: Criterion, table: Table, toast: Table | None) -> bool:
+    """After a crash, a failover or a reset, the counters that the thresholds go by have started again from zero."""
+    if criterion == "dead_rows":
+        return any(relation and relation.statistics == "reset" for relation in (table, toast))
+    # A partitioned table's own row count is in pg_class, and survives.
+    return criterion == "stale_statistics" and table.statistics == "reset" and table.analyzed_rows is None
+
+
+def why_uncounted(criterion: Criterion, selected: Iterable[Table]) -> Reason | None:
+    if criterion != "age" and any(table.statistics == "off" for table in selected):
+        return Reason("The server counts no dead or changed rows (track_counts = off).", "Turn track_counts on.")
+    return None
+
+
 def fit_steps(steps: Sequence[Step], remaining_s: float, window_s: float) -> tuple[list[Step], list[Candidate]]:
     """Returns the steps that fit, in their order, and the tables left out. A tenth of the time is kept in reserve.
 
     A step that is too long does not keep out the shorter ones after it.
     """
-    fitting, left_out, free_s = [], [], remaining_s * _USABLE_FRACTION
+    fitting: list[Step] = []
+    left_out, free_s = [], remaining_s * _USABLE_FRACTION
     for step in steps:
         seconds = step.predicted_seconds or 0
-        if seconds + _STEP_OVERHEAD_S <= free_s:
+        if len(fitting) >= MAX_STEPS:
+            left_out.append(Candidate(step.table, step.database, seconds, f"A job has at most {MAX_STEPS:,} steps."))
+        elif seconds + _STEP_OVERHEAD_S <= free_s:
             fitting.append(step)
             free_s -= seconds + _STEP_OVERHEAD_S
         else:

@@ -67,7 +67,8 @@ class PolicyEnforcer:
             if policy.enforce:
                 drift = await self._correct(server, policy, drift)
             still_drifted |= {(policy.id, entry.table.id) for entry in drift}
-            compliance = compliance_of(now(), len(covered), drift)
+            problem = await self._store.read(selections.problem, server.id, policy.selection, len(covered))
+            compliance = replace(compliance_of(now(), len(covered), drift), selection_problem=problem)
             await self._store.write(policies.set_compliance, policy.id, compliance)
             if not policy.compliance or replace(policy.compliance, checked_at=compliance.checked_at) != compliance:
                 self._console.hub.announce("jobs", server.id)

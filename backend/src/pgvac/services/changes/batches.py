@@ -78,8 +78,8 @@ async def entries_to_change(
 ) -> list[BatchEntry]:
     edits = validate_reloptions(values, reset, await stored_settings(console, server))
     selected = await console.store.read(selections.resolve, server.id, selection)
-    if not selected:
-        raise Invalid("No table matches.", "System tables, temporary tables and TOAST relations never match.")
+    if not selected and (problem := await console.store.read(selections.problem, server.id, selection, 0)):
+        raise Invalid(problem.detail, problem.hint)
     if len(selected) > _MAX_TABLES:
         raise Invalid(
             f"{len(selected):,} tables match, and one request can change at most {_MAX_TABLES:,}.",

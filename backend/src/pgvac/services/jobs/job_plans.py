@@ -49,16 +49,20 @@ def new_step(handler: JobHandler, server: Server, table: TableRef, database: str
     return Step(position=0, table=table, database=database, index=index, sql=statements.script(script))
 
 
-async def plan_step(store: Store, server: Server, handler: JobHandler, target: StepTarget) -> PlannedStep:
-    affected = await handler.affected_tables(store, server, target.table)
-    prediction = await handler.predict(store, server, target, affected)
-    confirmed_children = affected.children_with_rows if handler.blocking_warning else []
-    step = replace(
-        new_step(handler, server, target.table.ref, target.database.name, target.index),
-        predicted_seconds=prediction.seconds.likely if prediction else None,
-        children=tuple(sorted(child.key.oid for child in confirmed_children)),
-    )
-    return PlannedStep(step, target.table, target.database, affected, prediction)
+async def plan_targets(
+    store: Store, server: Server, handler: JobHandler, targets: Sequence[StepTarget]
+) -> list[PlannedStep]:
+    work = [(target, await handler.affected_tables(store, server, target.table)) for target in targets]
+    planned = []
+    for (target, affected), prediction in zip(work, await handler.predict(store, server, work), strict=True):
+        confirmed_children = affected.children_with_rows if handler.blocking_warning else []
+        step = replace(
+            new_step(handler, server, target.table.ref, target.database.name, target.index),
+            predicted_seconds=prediction.seconds.likely if prediction else None,
+            children=tuple(sorted(child.key.oid for child in confirmed_children)),
+        )
+        planned.append(PlannedStep(step, target.table, target.database, affected, prediction))
+    return planned
 
 
 async def plan_steps(store: Store, server: Server, handler: JobHandler, request: JobRequest) -> list[PlannedStep]:
@@ -67,7 +71,7 @@ async def plan_steps(store: Store, server: Server, handler: JobHandler, request:
     targets = await handler.choose_targets(store, server, requested, request.indexes)
     if len(targets) > MAX_STEPS:
         raise Invalid(f"This job would have {len(targets):,} steps, and the limit is {MAX_STEPS:,}.", "Split it up.")
-    return [await plan_step(store, server, handler, target) for target in targets]
+    return await plan_targets(store, server, handler, targets)
 
 
 async def plan_current_steps(

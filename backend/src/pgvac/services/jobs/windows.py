@@ -1,16 +1,27 @@
 """Chooses a maintenance window's tables, and opens it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pgvac.domain.jobs.jobs import MAX_STEPS, Deadline, Step
+from pgvac.domain.jobs.jobs import Deadline, Step
 from pgvac.domain.jobs.options import without_children
-from pgvac.domain.jobs.windows import MAX_TABLES_LISTED, Candidate, Opening, Window, fit_steps, threshold_fraction
+from pgvac.domain.jobs.windows import (
+    MAX_TABLES_LISTED,
+    Candidate,
+    Opening,
+    Window,
+    fit_steps,
+    need_is_unknown,
+    threshold_fraction,
+    why_uncounted,
+)
+from pgvac.domain.problems import Reason
 from pgvac.domain.servers.servers import Server, require_capabilities
-from pgvac.domain.tables.tables import TableKind
+from pgvac.domain.tables.tables import Database, Table, TableKind
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.services.jobs.job_plans import entry_for, new_job, plan_step
+from pgvac.services.jobs.job_plans import entry_for, new_job, plan_targets
 from pgvac.services.jobs.kinds import checked_handler
 from pgvac.services.jobs.kinds.handler import JobHandler, StepTarget
 from pgvac.services.jobs.queue import announce_jobs, require_jobs_allowed
@@ -27,41 +38,48 @@ def window_handler(window: Window, server: Server) -> JobHandler:
     return checked_handler(window.kind, without_children(options, capabilities), capabilities)
 
 
-async def _targets_by_need(store: Store, server: Server, window: Window) -> list[StepTarget]:
+@dataclass(frozen=True)
+class WindowPlan:
+    steps: list[Step]
+    """The steps that fit, with the table that is nearest to its threshold first."""
+    left_out: list[Candidate]
+    selected_count: int
+    selection_problem: Reason | None
+
+
+async def _targets_by_need(
+    store: Store, window: Window, selected: Sequence[tuple[Table, Database]]
+) -> list[StepTarget]:
+    toast_keys = {table.key: table.key.beside(table.toast_oid) for table, _ in selected if table.toast_oid}
+    toasts = await store.read(tables.by_key, window.server_id, set(toast_keys.values()))
+    needy = []
+    for table, database in selected:
+        assert database.reading
+        toast = toasts.get(toast_keys[table.key]) if table.toast_oid else None
+        fraction = threshold_fraction(window.choose, table, toast, database.reading)
+        if fraction >= window.min_share or need_is_unknown(window.choose, table, toast):
+            needy.append((fraction, StepTarget(table, database)))
+    return [target for _, target in sorted(needy, key=lambda entry: -entry[0])]
+
+
+async def plan_window(store: Store, server: Server, window: Window, remaining_s: float) -> WindowPlan:
+    handler = window_handler(window, server)
     table_kinds: list[TableKind] = ["table", "materialized_view"]
     if window.choose == "stale_statistics":
         table_kinds.append("partitioned")
-    selected = await store.read(selections.resolve, server.id, window.selection, table_kinds)
-    toast_keys = {table.key: table.key.beside(table.toast_oid) for table, _ in selected if table.toast_oid}
-    toasts = await store.read(tables.by_key, server.id, set(toast_keys.values()))
-    fractions = {
-        table.key: threshold_fraction(
-            window.choose, table, toasts.get(toast_keys[table.key]) if table.toast_oid else None, database.reading
-        )
-        for table, database in selected
-        if database.reading
-    }
-    targets = (
-        StepTarget(table, database) for table, database in selected if fractions.get(table.key, 0) >= window.min_share
-    )
-    return sorted(targets, key=lambda target: -fractions[target.table.key])[:MAX_STEPS]
-
-
-async def choose_steps(
-    console: Console, server: Server, window: Window, remaining_s: float
-) -> tuple[list[Step], list[Candidate]]:
-    """Returns the steps that fit, with the table nearest to its threshold first, and the tables left out."""
-    handler = window_handler(window, server)
-    targets = await _targets_by_need(console.store, server, window)
-    steps = [(await plan_step(console.store, server, handler, target)).step for target in targets]
-    return fit_steps(steps, remaining_s, window.schedule.minutes * 60)
+    selected = await store.read(selections.resolve, server.id, window.selection, table_kinds, with_children=True)
+    problem = await store.read(selections.problem, server.id, window.selection, len(selected))
+    problem = problem or why_uncounted(window.choose, (table for table, _ in selected))
+    planned = await plan_targets(store, server, handler, await _targets_by_need(store, window, selected))
+    steps, left_out = fit_steps([step.step for step in planned], remaining_s, window.schedule.minutes * 60)
+    return WindowPlan(steps, left_out, len(selected), problem)
 
 
 async def open_window(console: Console, server: Server, window: Window, opens_at: datetime, actor: str) -> Opening:
     require_jobs_allowed(server, window.lag_limit)
     await console.store.read(windows.require_idle, window.id)
     closes_at = window.schedule.closes_at(opens_at)
-    steps, left_out = await choose_steps(console, server, window, (closes_at - now()).total_seconds())
+    plan = await plan_window(console.store, server, window, (closes_at - now()).total_seconds())
     options, deadline = window_handler(window, server).options, Deadline(closes_at, window.at_deadline)
     purpose = f"Window {window.name}"
     job = new_job(server, window.kind, options, actor, lag_limit=window.lag_limit, deadline=deadline, purpose=purpose)
@@ -69,10 +87,12 @@ async def open_window(console: Console, server: Server, window: Window, opens_at
         window_id=window.id,
         opens_at=opens_at,
         closes_at=closes_at,
-        job_id=job.id if steps else None,
-        left_out_count=len(left_out),
-        left_out=tuple(left_out[:MAX_TABLES_LISTED]),
+        job_id=job.id if plan.steps else None,
+        left_out_count=len(plan.left_out),
+        left_out=tuple(plan.left_out[:MAX_TABLES_LISTED]),
+        selected_count=plan.selected_count,
+        selection_problem=plan.selection_problem,
     )
-    await console.store.write(windows.add_opening, window, opening, entry_for(job, steps) if steps else None)
+    await console.store.write(windows.add_opening, window, opening, entry_for(job, plan.steps) if plan.steps else None)
     announce_jobs(console, server.id)
     return opening

@@ -8,10 +8,10 @@ from typing import Any, cast
 from sqlalchemy import Connection, Select, func, select
 
 from pgvac.domain.jobs.jobs import UNFINISHED, JobState, Step, StepOutcome
-from pgvac.store.db.engine import count, upsert
+from pgvac.store.db.engine import batches, count, upsert
 from pgvac.store.db.schema import job_steps, jobs
 
-_RECENT_STEPS, _BATCH_SIZE = 20, 20
+_BATCH_SIZE = 20
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,19 @@ def awaiting_index_cleanup(conn: Connection, server_id: str) -> list[tuple[str, 
     return [(job_id, step) for job_id, step in rows]
 
 
-def last_seconds(conn: Connection, server_id: str, kind: str, table_id: str, index: str | None) -> float | None:
-    """Returns how long the latest successful step of this kind took on this table or index."""
-    query = select(job_steps.c.document).join(jobs).where(jobs.c.server_id == server_id, jobs.c.kind == kind)
-    succeeded = query.where(job_steps.c.table_id == table_id, job_steps.c.state == "succeeded")
-    recent: Sequence[Step] = conn.scalars(succeeded.order_by(jobs.c.created_at.desc()).limit(_RECENT_STEPS)).all()
-    for step in recent:
-        # A step that has a reason was settled by recovery, so its end time is not its statement's.
-        if step.index == index and step.started_at and step.ended_at and not step.reason:
-            return (step.ended_at - step.started_at).total_seconds()
-    return None
+def last_seconds(
+    conn: Connection, server_id: str, kind: str, table_ids: Collection[str], steps_per_table: int
+) -> dict[tuple[str, str | None], float]:
+    """Returns how long the latest successful step of this kind took, by its table's id and its index."""
+    place = func.row_number().over(partition_by=job_steps.c.table_id, order_by=jobs.c.created_at.desc()).label("place")
+    succeeded = select(job_steps.c.document, place).join(jobs).where(job_steps.c.state == "succeeded")
+    of_kind = succeeded.where(jobs.c.server_id == server_id, jobs.c.kind == kind)
+    seconds = {}
+    for batch in batches(table_ids):
+        ranked = of_kind.where(job_steps.c.table_id.in_(batch)).subquery()
+        recent = select(ranked.c.document).where(ranked.c.place <= steps_per_table)
+        for step in conn.scalars(recent.order_by(ranked.c.place.desc())):
+            # A step that has a reason was settled by recovery, so its end time is not its statement's.
+            if step.started_at and step.ended_at and not step.reason:
+                seconds[step.table.id, step.index] = (step.ended_at - step.started_at).total_seconds()
+    return seconds

@@ -17,6 +17,15 @@ def partitions_of(conn: Connection, server_id: str, parents: Iterable[Table]) ->
     return [table for batch in batches(parent_ids) for table in conn.scalars(query.where(columns.parent_id.in_(batch)))]
 
 
+def partition_keys(conn: Connection, server_id: str, parents: Iterable[Table]) -> list[TableKey]:
+    """Unlike `partitions_of`, this reads no document."""
+    columns = schema.tables.c
+    query = select(*tables.KEY_COLUMNS).where(columns.server_id == server_id)
+    parent_ids = (str(parent.key) for parent in parents if parent.kind == "partitioned")
+    queries = (query.where(columns.parent_id.in_(batch)) for batch in batches(parent_ids))
+    return [TableKey(*row) for query in queries for row in conn.execute(query)]
+
+
 def descendants(conn: Connection, server_id: str, table: Table) -> list[Table]:
     """Returns the descendants at every level, sorted by name. Temporary ones are left out, as VACUUM skips them."""
     by_key: dict[TableKey, Table] = {}

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
 
-from pgvac.domain.tables.selections import ChosenTable, ChosenTables, Selection
+from pgvac.domain.problems import Reason
+from pgvac.domain.tables.selections import ChosenTable, ChosenTables, Selection, selection_problem
 from pgvac.domain.tables.tables import Database, Table, TableKind, searchable
 from pgvac.store.db import schema
 from pgvac.store.tables import databases, families, tables
@@ -36,7 +37,7 @@ def with_partitions(conn: Connection, server_id: str, table_ids: Collection[str]
 def _candidates(
     conn: Connection, server_id: str, selection: Selection, database_oids: Collection[int], kinds: Collection[TableKind]
 ) -> Iterable[Table]:
-    """Returns a superset of the selection. Its conditions only avoid loading documents that cannot match."""
+    """Returns at least the tables that the selection names. Its conditions only avoid loading needless documents."""
     if selection.tables:
         return with_partitions(conn, server_id, selection.tables)
     columns = schema.tables.c
@@ -51,23 +52,43 @@ def _candidates(
     return conn.scalars(query)
 
 
+def _with_descendants(conn: Connection, server_id: str, named: Iterable[Table], with_children: bool) -> list[Table]:
+    family = {table.key: table for table in named}
+    level = list(family.values())
+    while level:
+        keys = set(families.partition_keys(conn, server_id, level))
+        if with_children:
+            keys |= {parent.key.beside(oid) for parent in level for oid in parent.children}
+        level = list(tables.by_key(conn, server_id, keys - family.keys()).values())
+        family |= {table.key: table for table in level}
+    return list(family.values())
+
+
 def resolve(
     conn: Connection,
     server_id: str,
     selection: Selection,
     kinds: Collection[TableKind] = ("table", "materialized_view"),
+    with_children: bool = False,
 ) -> list[tuple[Table, Database]]:
-    """Returns the selected tables, sorted by database and name. System and temporary tables are never selected."""
+    """Returns the selected tables, sorted by database and name. System and temporary tables are never selected.
+
+    `with_children` also takes the inheritance children of a selected table, such as the chunks of a hypertable.
+    """
     databases_by_oid = {
         database.oid: database
         for database in databases.of_server(conn, server_id)
         if database.reading and selection.database in (None, database.name)
     }
-    candidates = {table.key: table for table in _candidates(conn, server_id, selection, databases_by_oid, kinds)}
+    candidates = _candidates(conn, server_id, selection, databases_by_oid, {*kinds, "partitioned"})
+    named = (t for t in candidates if t.key.database_oid in databases_by_oid and selection.matches_name(t))
     selected = [
-        (table, databases_by_oid[key.database_oid])
-        for key, table in candidates.items()
-        if key.database_oid in databases_by_oid and table.kind in kinds and selection.matches_name(table)
-        if not table.system and table.persistence != "temporary"
+        (table, databases_by_oid[table.key.database_oid])
+        for table in _with_descendants(conn, server_id, named, with_children)
+        if table.kind in kinds and not table.system and table.persistence != "temporary"
     ]
     return sorted(selected, key=lambda pair: (pair[1].name, pair[0].schema, pair[0].name))
+
+
+def problem(conn: Connection, server_id: str, selection: Selection, selected_count: int) -> Reason | None:
+    return selection_problem(selection, databases.of_server(conn, server_id), selected_count)

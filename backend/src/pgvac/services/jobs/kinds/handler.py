@@ -36,6 +36,10 @@ class StepTarget:
     index: str | None = None
 
 
+Work = Sequence[tuple[StepTarget, AffectedTables]]
+"""The target of each step, with the tables that its statement reaches."""
+
+
 @dataclass(frozen=True)
 class PlannedStep:
     step: Step
@@ -121,9 +125,8 @@ class JobHandler(ABC):
         return AffectedTables(table)
 
     @abstractmethod
-    async def predict(
-        self, store: Store, server: Server, target: StepTarget, affected: AffectedTables
-    ) -> Prediction | None: ...
+    async def predict(self, store: Store, server: Server, work: Work) -> Sequence[Prediction | None]:
+        """Predicts each step. A window may have 10,000, so this must not read the store once for each."""
 
     # Preview
 

@@ -8,20 +8,28 @@ from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome
 from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.runs.estimate import rough
 from pgvac.domain.servers.servers import Server
-from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Table, TableKey
 from pgvac.domain.words import size
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.jobs.indexes import CatalogIndex, read_indexes
 from pgvac.monitored.probes.jobs.table_locks import is_locked
 from pgvac.monitored.probes.tables.target import Target
-from pgvac.services.jobs.kinds.handler import LOCK_OPTIONS, LOCKED_OUT, JobHandler, PlannedStep, RunningStep, StepTarget
+from pgvac.services.jobs.kinds.handler import (
+    LOCK_OPTIONS,
+    LOCKED_OUT,
+    JobHandler,
+    PlannedStep,
+    RunningStep,
+    StepTarget,
+    Work,
+)
 from pgvac.services.runs.estimates import Prediction
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs import steps
 from pgvac.store.tables import selections
 
 _OLDER_TRANSACTION_WAIT_S = 600
+_RECENT_STEPS = 20
 _TRANSIENT_SUFFIX = re.compile(r"_cc(new|old)[0-9]*\Z")
 
 
@@ -64,11 +72,15 @@ class Reindex(JobHandler):
             raise Invalid("These tables have no valid index.", "To rebuild an invalid index, ask for it by name.")
         return list(targets.values())
 
-    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
-        last_seconds = await store.read(steps.last_seconds, server.id, "reindex", target.table.ref.id, target.index)
-        if last_seconds:
-            return Prediction(rough.like_last_time(last_seconds), index_passes=0, earlier_runs=1)
-        return Prediction(rough.reindex(target.table), index_passes=0, earlier_runs=0)
+    async def predict(self, store: Store, server: Server, work: Work) -> list[Prediction]:
+        table_ids = {target.table.ref.id for target, _ in work}
+        last_seconds = await store.read(steps.last_seconds, server.id, "reindex", table_ids, _RECENT_STEPS)
+        return [
+            Prediction(rough.like_last_time(seconds), index_passes=0, earlier_runs=1)
+            if (seconds := last_seconds.get((target.table.ref.id, target.index)))
+            else Prediction(rough.reindex(target.table), index_passes=0, earlier_runs=0)
+            for target, _ in work
+        ]
 
     def is_permitted(self, target: Target) -> bool:
         return target.may_vacuum and target.owned

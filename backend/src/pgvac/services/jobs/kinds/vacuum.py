@@ -11,12 +11,11 @@ from pgvac.domain.jobs.worker_shortfalls import count_workers, predict_shortfall
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.worker_plan import plan_job_workers
 from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
-from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Table
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
 from pgvac.monitored.probes.tables.target import Target
-from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, StepTarget
+from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, Work
 from pgvac.services.jobs.kinds.table_command import TableCommand
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
@@ -35,10 +34,12 @@ class Vacuum(TableCommand):
             detail = "pgvac.parallel_heap needs workers, but PARALLEL is 0."
             raise Invalid(detail, "Leave one of them out.", field="parallel_heap")
 
-    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
-        return await estimates.predict_vacuum(
-            store, server.id, require_capabilities(server), affected, target.database, self.options
-        )
+    async def predict(self, store: Store, server: Server, work: Work) -> list[Prediction]:
+        capabilities = require_capabilities(server)
+        return [
+            await estimates.predict_vacuum(store, server.id, capabilities, affected, target.database, self.options)
+            for target, affected in work
+        ]
 
     def _worker_limits(self, target: Target) -> tuple[int, int | None]:
         """Returns max_parallel_maintenance_workers, and the number of indexes unless the table is partitioned."""

@@ -10,11 +10,10 @@ from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome
 from pgvac.domain.jobs.options import require_supported
 from pgvac.domain.problems import Invalid
 from pgvac.domain.servers.servers import Capabilities, Server
-from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.tables.target import Target
-from pgvac.services.jobs.kinds.handler import JobHandler, RunningStep, StepTarget
+from pgvac.services.jobs.kinds.handler import JobHandler, RunningStep, StepTarget, Work
 from pgvac.store.db.engine import Store
 
 
@@ -35,8 +34,8 @@ class VacuumDatabaseStats(JobHandler):
         targets = await super().choose_targets(store, server, requested, index_names)
         return list({target.database.oid: target for target in targets}.values())
 
-    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> None:
-        return None
+    async def predict(self, store: Store, server: Server, work: Work) -> list[None]:
+        return [None] * len(work)
 
     def is_permitted(self, target: Target) -> bool:
         """VACUUM checks privileges table by table, so the server lets any role run this."""

@@ -8,12 +8,12 @@ from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, ExpectedRelatio
 from pgvac.domain.problems import Conflict, Invalid, Reason
 from pgvac.domain.runs.estimate import rough
 from pgvac.domain.servers.servers import Capabilities, Server
-from pgvac.domain.tables.affected_tables import AffectedTables, list_names
+from pgvac.domain.tables.affected_tables import list_names
 from pgvac.domain.tables.tables import Table
 from pgvac.domain.words import plural, size
 from pgvac.monitored.connection import ServerError
 from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
-from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, StepTarget
+from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, Work
 from pgvac.services.jobs.kinds.vacuum import Vacuum
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
@@ -54,9 +54,14 @@ class VacuumFull(Vacuum):
         # While VACUUM FULL waits in the lock queue, every query on the table waits behind it.
         return self.options.lock_wait_seconds or (5.0 if self.options.cancel_autovacuum else super().lock_wait_s)
 
-    async def predict(self, store: Store, server: Server, target: StepTarget, affected: AffectedTables) -> Prediction:
-        relations = await estimates.vacuumed_relations(store, server.id, affected, self.options)
-        return estimates.total_prediction([Prediction(rough.vacuum_full(relation), 0, 0) for relation in relations])
+    async def predict(self, store: Store, server: Server, work: Work) -> list[Prediction]:
+        predictions = []
+        # No window runs VACUUM FULL, so a job has only the tables that someone chose.
+        for _, affected in work:
+            relations = await estimates.vacuumed_relations(store, server.id, affected, self.options)
+            parts = [Prediction(rough.vacuum_full(relation), 0, 0) for relation in relations]
+            predictions.append(estimates.total_prediction(parts))
+        return predictions
 
     def notes(self, planned: Sequence[PlannedStep]) -> list[str]:
         notes = super().notes(planned)
