@@ -21,7 +21,7 @@ from pgvac.api.http.hang_ups import HangUps
 from pgvac.api.http.refusals import Refusals
 from pgvac.api.http.sub_path import SubPath
 from pgvac.api.jobs import jobs, windows
-from pgvac.api.replication import slots, subscriptions
+from pgvac.api.replication import slots, subscriptions, topology
 from pgvac.api.runs import exports, logs, parallel_gain, runs, timeline
 from pgvac.api.servers import patches, servers
 from pgvac.api.space import space
@@ -52,7 +52,7 @@ _RESOURCES = (
     *(tables, history, space),
     *(findings, simulations, emergency),
     *(xmin_horizon, clearances),
-    *(slots, subscriptions),
+    *(slots, subscriptions, topology),
     *(reloptions, server_settings, throttle, audit, changes, batches, policies),
     *(jobs, windows),
     *(alerts, alert_routes),

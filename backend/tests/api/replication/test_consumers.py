@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.api.replication.test_replication import CREATE_KEYED_TABLE, add_server, subscribe, write_wal
+from tests.api.replication.test_replication import CREATE_KEYED_TABLE, subscribe, write_wal
+from tests.support.standbys import monitor
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.long
@@ -21,7 +22,7 @@ def test_the_slot_of_a_failing_subscription_names_it(flavour, new_pg, new_consol
         retried = console.finding("abandoned_slot", where=lambda finding: "keeps reconnecting" in finding["title"])
         assert (retried["sql"], retried["clearances"]) == (None, [])
 
-    add_server(console, subscriber, "reports")
+    monitor(console, subscriber, "reports")
     cause = {14: "not connected", 15: "failing", 16: "failing", 17: "failing"}.get(subscriber.major, "(insert_exists)")
     finding = console.finding("abandoned_slot", where=lambda finding: cause in finding["evidence"][-1])
     assert finding["title"] == "Replication slot feed is waiting for subscription sub on reports"
@@ -45,7 +46,7 @@ def test_the_slot_of_a_standby_that_is_down_names_it(flavour, new_pg, new_consol
     standby.admin("ALTER SYSTEM SET primary_slot_name = spare", "SELECT pg_reload_conf()")
     until(lambda: primary.value("SELECT active FROM pg_replication_slots"))
     console = new_console(primary).ready()
-    standby_id = add_server(console, standby, "second")
+    standby_id = monitor(console, standby, "second")
     until(lambda: console.http.get(f"/servers/{standby_id}/slots").status_code == 200)
     standby.stop()
     write_wal(primary)

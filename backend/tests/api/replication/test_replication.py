@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.postgres import FLAVOURS
+from tests.support.standbys import monitor
 from tests.support.waiting import until
 
 ODD_NAME = 'it\'s "odd" %s <b>'
@@ -27,14 +28,6 @@ def wait_for_subscription(console, where):
     return console.wait_for("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
 
 
-def add_server(console, pg, name, database="postgres"):
-    """Returns the new server's id. Reading `base` first keeps it pointing at the console's first server."""
-    assert console.base
-    response = console.http.post("/servers", json={"name": name, "dsn": pg.dsn(database, "watcher")})
-    assert response.status_code == 201, response.text
-    return response.json()["id"]
-
-
 def test_a_subscription_gets_its_lag_from_its_monitored_publisher(flavour, new_pg, new_console):
     publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
     for pg in (publisher, subscriber):
@@ -55,7 +48,7 @@ def test_a_subscription_gets_its_lag_from_its_monitored_publisher(flavour, new_p
     assert page["max_apply_workers"] == (0 if subscriber.patched else None)
 
     subscriber.admin(page["applied_unknown"]["hint"])
-    publisher_id = add_server(console, publisher, "source")
+    publisher_id = monitor(console, publisher, "source")
     publisher.sql("INSERT INTO t VALUES (1)")
     subscription = wait_for_subscription(console, lambda sub: sub["publisher"] and sub["applied_lsn"])
     assert subscription["publisher"]["server_id"] == publisher_id
@@ -83,12 +76,13 @@ def test_a_subscription_gets_its_lag_from_its_monitored_publisher(flavour, new_p
         assert "holds back vacuum of the catalogs" in finding["consequence"]
     wait_for_subscription(console, lambda sub: sub["publisher"]["slot"]["lag"]["trend"] == "caught_up")
 
-    # With two candidates, a guess could show another server's lag.
-    add_server(console, publisher, "twin", database="app")
-    assert (
-        "source, twin"
-        in wait_for_subscription(console, lambda sub: not sub["publisher"])["publisher_unknown"]["detail"]
-    )
+    # A publisher that is monitored twice is still one candidate.
+    twin_id = monitor(console, publisher, "twin", database="app")
+    until(lambda: twin_id in [relation["server_id"] for relation in console.get("/topology")["items"]])
+    assert wait_for_subscription(console, lambda sub: sub["publisher"])["publisher"]["server_name"] == "source"
+    relations = console.get("/topology")["items"]
+    [upstream] = (relation for relation in relations if relation["role"] == "publisher")
+    assert (upstream["other"]["id"], upstream["certain"]) == (publisher_id, True)
 
 
 @pytest.mark.long

@@ -1,8 +1,8 @@
 import pytest
 
 from pgvac.domain.replication.replication import lsn_of, position_of
-from pgvac.domain.replication.slot_lag import append_wal_reading, could_feed, lag_of, retained_bytes
-from tests.support.activity import replication_sample, slot, subscription
+from pgvac.domain.replication.slot_lag import append_wal_reading, lag_of, retained_bytes
+from tests.support.activity import replication_sample, slot
 
 MB = 1 << 20
 
@@ -72,18 +72,6 @@ def test_an_unused_or_invalidated_slot_has_no_lag(changes):
 def test_retained_wal_is_counted_from_the_restart_position():
     sample = replication_sample(wal_position=900)
     assert [retained_bytes(slot(restart_position=at), sample) for at in (100, 950, None)] == [800, 0, None]
-
-
-@pytest.mark.parametrize(("received_mb", "matches"), [(983, False), (984, True), (1136, True), (1137, False)])
-def test_a_subscription_matches_a_slot_within_a_minute_and_a_segment_of_wal(received_mb, matches):
-    latest, readings = replicate(60, lambda t: (1000 + t) * MB, lambda t: (1000 + t) * MB)
-    assert could_feed(latest, readings, subscription(received=received_mb * MB)) == matches
-
-
-def test_a_disconnected_subscription_matches_only_an_inactive_logical_slot_of_its_name():
-    _, readings = replicate(1, lambda t: MB, lambda t: MB)
-    slots = slot(), slot(active_pid=1), slot("another"), slot(logical=False)
-    assert [could_feed(each, readings, subscription()) for each in slots] == [True, False, False, False]
 
 
 def test_positions_are_parsed_and_printed_as_lsns():

@@ -1,5 +1,6 @@
 """Subscriptions: how far behind they are, and what their apply workers are doing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -21,10 +22,11 @@ from pgvac.domain.replication.replication import (
     lsn_of,
 )
 from pgvac.domain.replication.replication_state import ReplicationState
-from pgvac.domain.replication.slot_lag import could_feed
+from pgvac.domain.replication.topology import Link
 from pgvac.domain.servers.servers import why_out_of_date
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.services.clock import now
+from pgvac.services.replication.topology import read_links
 from pgvac.store.db.engine import Store
 from pgvac.store.replication import replication
 from pgvac.store.servers import servers
@@ -101,24 +103,19 @@ class Subscriptions(Page[SubscriptionView]):
     incomplete: Reason | None
 
 
-async def _find_publisher(store: Store, subscription: Subscription) -> Publisher | Reason:
-    if not subscription.slot_name:
-        return _PUBLISHER_NOT_MONITORED
-    candidates = [
-        Publisher(server_id, server_name, slot_view(slot, state))
-        for server_id, server_name, state in await store.read(replication.servers_with_slot, subscription.slot_name)
-        for slot in state.sample.slots
-        if could_feed(slot, state.wal_readings, subscription)
-    ]
-    if not candidates:
-        return _PUBLISHER_NOT_MONITORED
-    if len(candidates) > 1:
-        names = ", ".join(sorted(candidate.server_name for candidate in candidates))
+async def _find_publisher(store: Store, subscription: Subscription, links: Sequence[Link]) -> Publisher | Reason:
+    """`links` are those from this server's subscriptions."""
+    upstreams = [link.upstream for link in links if link.receiver.subscription_oid == subscription.oid]
+    if len(upstreams) > 1:
+        names = ", ".join(sorted(upstream.server.name for upstream in upstreams))
         return Reason(f"Slot {subscription.slot_name} could be on any of {names}.", "See their Replication screens.")
-    [publisher] = candidates
-    if why_out_of_date(await store.read(servers.get, publisher.server_id), now()):
-        return Reason(f"The publisher, {publisher.server_name}, does not answer.", None)
-    return publisher
+    for upstream in upstreams:
+        if not upstream.readable:
+            return Reason(f"The publisher, {upstream.server.name}, does not answer.", None)
+        state = await store.read(replication.get, upstream.server.id)
+        if slot := next((slot for slot in state.sample.slots if slot.name == subscription.slot_name), None):
+            return Publisher(upstream.server.id, upstream.server.name, slot_view(slot, state))
+    return _PUBLISHER_NOT_MONITORED
 
 
 def _process_view(lane: ApplyLane, table: TableRef | None) -> ApplyProcess:
@@ -133,7 +130,7 @@ def _fallback_view(fallback: Fallback, table: TableRef | None) -> FallbackView:
 
 
 async def _subscription_view(
-    store: Store, server_id: str, subscription: Subscription, state: ReplicationState
+    store: Store, server_id: str, subscription: Subscription, state: ReplicationState, links: Sequence[Link]
 ) -> SubscriptionView:
     lanes = state.lanes[subscription.oid]
     pool_sample, subscribed = state.details.pools.get(subscription.oid), state.details.tables.get(subscription.oid)
@@ -143,7 +140,7 @@ async def _subscription_view(
     keys = [TableKey(subscription.database_oid, oid, cluster) for oid in oids if oid]
     known_tables = await store.read(tables.by_key, server_id, keys)
     tables_by_oid: dict[int | None, TableRef] = {key.oid: table.ref for key, table in known_tables.items()}
-    publisher_or_reason = await _find_publisher(store, subscription)
+    publisher_or_reason = await _find_publisher(store, subscription, links)
     publisher = publisher_or_reason if isinstance(publisher_or_reason, Publisher) else None
     return SubscriptionView(
         id=str(subscription.oid),
@@ -172,8 +169,9 @@ async def _subscription_view(
 async def list_subscriptions(_: Viewer, console: TheConsole, server: TheServer) -> Subscriptions:
     """Lists up to 200 subscriptions by name. The lag of each is known only if pgvac also monitors its publisher."""
     state = await console.store.read(replication.get, server.id)
+    links = [link for link in await read_links(console.store, server.id) if link.downstream.is_monitored_as(server.id)]
     items = [
-        await _subscription_view(console.store, server.id, subscription, state)
+        await _subscription_view(console.store, server.id, subscription, state, links)
         for subscription in state.sample.subscriptions
     ]
     return Subscriptions(

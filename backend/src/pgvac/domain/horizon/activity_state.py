@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.counter_rates import CounterReading, append_counter_reading
 from pgvac.domain.horizon.lock_chains import find_lock_chains, walk_chain
-from pgvac.domain.horizon.standby_holds import TracedHold
+from pgvac.domain.horizon.standby_holds import SentFeedback, TracedHold
 from pgvac.domain.tables.tables import TableKey
 
 _TRUNCATION_RETENTION = timedelta(days=1)
@@ -33,7 +33,8 @@ class ActivityState:
     """Every autovacuum worker has been busy since this time."""
     truncations: tuple[Truncation, ...]
     traced_holds: dict[str, TracedHold] = field(default_factory=dict)
-    """What monitored standbys showed of the holds that their feedback causes, by the holder's id."""
+    """What monitored standbys showed of the holds that their feedback causes, by the holder's `trace_key`."""
+    sent_feedback: SentFeedback | None = None
 
 
 def _saturated_since(previous: ActivityState | None, snapshot: ActivitySnapshot) -> datetime | None:

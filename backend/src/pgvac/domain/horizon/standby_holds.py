@@ -1,12 +1,9 @@
 """What pgvac found on a standby whose hot_standby_feedback holds back a server's xmin horizon."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from pgvac.domain.horizon.clearances import Clearance
 from pgvac.domain.replication.topology import ServerRef
-
-StandbyCause = Literal["session", "replication_slot", "standby_feedback", "replay"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +15,6 @@ class StandbyHold:
     servers: tuple[ServerRef, ...]
     """The standby. If `certain` is false, the monitored standbys that it may be."""
     certain: bool
-    cause: StandbyCause | None = None
-    """What holds the xmin on that standby. Null if that is unknown."""
 
 
 @dataclass(frozen=True)
@@ -47,3 +42,11 @@ class TracedHold:
     running_s: float | None = None
     """How long a session has run. It is a duration because the two servers' clocks may differ."""
     next_hold: NextHold | None = None
+
+
+@dataclass(frozen=True)
+class SentFeedback:
+    """This server is a standby that passes its xmin horizon up with hot_standby_feedback."""
+
+    upstream: ServerRef | None
+    """The monitored server that surely receives it. None if there is none, or pgvac cannot read it."""

@@ -1,6 +1,7 @@
 """The subscription or standby that a replication slot belongs to, and why it might not be reading the slot."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from pgvac.domain.replication.replication import Subscription
 from pgvac.domain.replication.replication_state import SubscriptionFailure
@@ -17,10 +18,22 @@ class SlotConsumer:
     problem: str
     """Completes `sentence`. It applies only while the slot is inactive."""
     fix: str
+    certain: bool = True
+    """False if another monitored server fits as well, as the slot's consumer or as the consumer's upstream."""
 
     @property
     def sentence(self) -> str:
-        return f"The slot belongs to {self.label}, which {self.problem}."
+        return f"The slot {'belongs' if self.certain else 'may belong'} to {self.label}, which {self.problem}."
+
+
+def any_of(consumers: Sequence[SlotConsumer]) -> SlotConsumer:
+    """Names every consumer that one slot may belong to."""
+    first, *others = consumers
+    if not others:
+        return first
+    label = " or ".join(consumer.label for consumer in consumers)
+    fix = "Find out which of them needs the slot, and repair that one. Drop the slot only if none does."
+    return replace(first, label=label, problem="use the same slot name", fix=fix, certain=False)
 
 
 def subscription_consumer(

@@ -39,6 +39,39 @@ class ReplicationSlot:
     catalog_xmin: int | None = None
     xmin_age: int | None = None
     catalog_xmin_age: int | None = None
+    synced: bool = False
+    """True for a standby's copy of a failover slot. Nothing reads such a copy, and it cannot be dropped."""
+
+
+@dataclass(frozen=True)
+class WalSender:
+    """A row of pg_stat_replication. Without pg_read_all_stats it has no start time and no positions."""
+
+    pid: int
+    application: str
+    logical: bool
+    started_at: datetime | None
+    sent: int | None
+    flushed: int | None
+
+
+@dataclass(frozen=True)
+class StandbyStatus:
+    """What a standby shows while it has a WAL receiver."""
+
+    connected_at: datetime
+    slot_name: str | None
+    application: str | None
+    """The application_name with which it connected. None if the upstream server would show it differently."""
+    received: int | None
+    sends_feedback: bool
+    feedback_interval_s: float
+    max_streaming_delay_s: float | None
+    """None if replay waits for a conflicting query without limit."""
+    apply_delay_s: float
+    replay_paused: bool
+    replay_xmin: int
+    """The oldest transaction whose end the standby has not replayed. Its feedback can be no newer."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +153,8 @@ class Subscription:
     processes: tuple[SubscriptionWorker, ...]
     key_conflicts: dict[str, int] = field(default_factory=dict)
     """Counts of the conflicts that stop replication, by the server's name for each kind."""
+    worker_started_at: datetime | None = None
+    disables_on_error: bool = False
 
     @property
     def errors(self) -> int:
@@ -161,10 +196,15 @@ class ReplicationSample:
     """It is null on a stock server."""
     primary_slot_name: str | None = None
     """The slot that a standby reads on its primary."""
+    in_recovery: bool = False
+    standby: StandbyStatus | None = None
+    senders: tuple[WalSender, ...] = ()
+    retry_interval_s: float = 5.0
+    """The setting `wal_retrieve_retry_interval`, after which the server restarts an apply worker that has failed."""
 
     @property
     def is_empty(self) -> bool:
-        return not (self.slots or self.subscriptions)
+        return not (self.slots or self.subscriptions or self.senders or self.in_recovery)
 
 
 def position_of(lsn: str | None) -> int | None:

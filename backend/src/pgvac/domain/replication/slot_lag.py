@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pgvac.domain.replication.replication import ReplicationSample, ReplicationSlot, Subscription
+from pgvac.domain.replication.replication import ReplicationSample, ReplicationSlot
 from pgvac.domain.thinning import thin_by_age
 
 LagTrend = Literal["caught_up", "catching_up", "steady", "falling_behind", "stalled", "measuring"]
@@ -15,7 +15,6 @@ _CAUGHT_UP_S, _CAUGHT_UP_BYTES = 15.0, 1 << 20
 _MIN_RATE_WINDOW_S, _MAX_RATE_WINDOW_S = 10.0, 600.0
 # Two rates that differ by less than this fraction count as equal.
 _STEADY_FRACTION = 0.02
-_WAL_SEGMENT_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -103,16 +102,3 @@ def retained_bytes(slot: ReplicationSlot, sample: ReplicationSample) -> int | No
     if slot.restart_position is None or sample.wal_position is None:
         return None
     return max(sample.wal_position - slot.restart_position, 0)
-
-
-def could_feed(slot: ReplicationSlot, readings: Sequence[WalReading], subscription: Subscription) -> bool:
-    """pgvac cannot read a subscription's connection string, so it matches the slot by name and WAL position."""
-    if not (slot.logical and slot.name == subscription.slot_name and readings):
-        return False
-    if subscription.received is None:
-        return not slot.active_pid
-    # The two servers are not read at the same moment, so allow for a minute of WAL on either side.
-    minute_ago, latest = _reading_before(readings, slot.name, 60) or readings[0], readings[-1]
-    lowest = minute_ago.positions.get(slot.name, 0)
-    highest = latest.wal_position + (latest.wal_position - minute_ago.wal_position)
-    return lowest - _WAL_SEGMENT_BYTES <= subscription.received <= highest + _WAL_SEGMENT_BYTES

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Collection
-from dataclasses import replace
 
 from pgvac.domain.horizon.activity import MultixactMembers
 from pgvac.domain.horizon.activity_state import ActivityState, next_activity_state
@@ -14,7 +13,7 @@ from pgvac.loops.pacing import fleet_period
 from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes.horizon.activity import read_activity, read_checkpoint, read_multixact_members
 from pgvac.services.console import Console
-from pgvac.services.replication.consumers import find_slot_consumers
+from pgvac.services.horizon.related_servers import with_related_servers
 from pgvac.store.db.leases import Lease
 from pgvac.store.horizon import activity
 
@@ -54,8 +53,7 @@ class ActivityPoller:
         except ServerError as refusal:
             self.error = Reason(f"pgvac cannot read the xmin horizon and the locks: {refusal}", refusal.reason.hint)
             return
-        if snapshot.slots:
-            snapshot = replace(snapshot, slot_consumers=await find_slot_consumers(store, server_id))
-        self._state, self.error = next_activity_state(previous, snapshot, checkpoint), None
+        state = next_activity_state(previous, snapshot, checkpoint)
+        self._state, self.error = await with_related_servers(store, server_id, state), None
         await store.write(activity.save, self._lease, self._state)
         self._console.hub.announce("activity", server_id)

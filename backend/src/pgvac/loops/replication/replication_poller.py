@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from pgvac.domain.problems import Problem, Reason
+from pgvac.domain.replication.endpoints import Endpoints, next_endpoints
 from pgvac.domain.replication.replication import PoolSample, SubscribedTables
 from pgvac.domain.replication.replication_state import ReplicationState, SubscriptionDetails, next_replication_state
 from pgvac.domain.servers.extension import extension_database
@@ -20,6 +21,7 @@ from pgvac.loops.supervision import log
 from pgvac.monitored.connection import ServerError, Session, connect
 from pgvac.monitored.probes.replication.replication import read_pools, read_replication, read_subscribed_tables
 from pgvac.monitored.probes.servers.capabilities import require_extension
+from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.store.db.leases import Lease
 from pgvac.store.replication import replication
@@ -41,6 +43,7 @@ class ReplicationPoller:
         self._console = console
         self._lease = lease
         self._state: ReplicationState | None = None
+        self._endpoints: Endpoints | None = None
         self._capabilities: Capabilities | None = None
         self._due_at = self._tables_due_at = -math.inf
         self._pools: dict[int, PoolSample] = {}
@@ -80,6 +83,7 @@ class ReplicationPoller:
                 await store.write(replication.save, self._lease, self._state)
             return
         self._sample_error = None
+        is_first, self._endpoints = self._endpoints is None, next_endpoints(self._endpoints, sample, now())
         if not (sample.subscriptions and capabilities.parallel_apply):
             self._pools, self._pools_unknown = {}, None
         elif capabilities.has_extension:
@@ -88,8 +92,8 @@ class ReplicationPoller:
         details = SubscriptionDetails(self._pools, self._pools_unknown, self._tables)
         self._state = next_replication_state(previous, sample, details)
         still_empty = sample.is_empty and previous and previous.sample.is_empty and not previous.error
-        if not still_empty:
-            await store.write(replication.save, self._lease, self._state)
+        if is_first or not still_empty:
+            await store.write(replication.save, self._lease, self._state, self._endpoints)
         self._due_at = started + self._period_s(self._state) - _EARLY_S
 
     async def poll_databases(self) -> None:

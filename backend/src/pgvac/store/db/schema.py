@@ -30,6 +30,7 @@ from pgvac.domain.jobs.jobs import Deadline, Step
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.jobs.windows import Opening, Window
 from pgvac.domain.problems import Reason
+from pgvac.domain.replication.endpoints import Endpoints
 from pgvac.domain.replication.replication_state import ReplicationState
 from pgvac.domain.runs.estimate.accuracy import Score
 from pgvac.domain.runs.history_buffer import HistoryCursor
@@ -349,9 +350,11 @@ replications = Table(
     "replications",
     metadata,
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
-    # Each name is between spaces, so that a subscription's publisher is found without reading every document.
+    # Each name is between spaces, so that related servers are found without reading every document.
     Column("slot_names", Text, nullable=False),
     Column("document", Document(ReplicationState), nullable=False),
+    # These are small and apart from the document, since relating servers reads them for many servers at once.
+    Column("endpoints", Document(Endpoints)),
 )
 
 # The history of the xmin horizon: a row for each period in which a session, slot or other holder held it back.

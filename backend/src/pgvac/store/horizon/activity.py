@@ -29,7 +29,7 @@ def _with_queries(activity: ActivityState, queries: Sequence[str | None]) -> Act
     """`queries` are those of the backends, followed by those of the traced holds."""
     texts = iter(queries)
     backends = tuple(replace(backend, query=next(texts)) for backend in activity.snapshot.backends)
-    traced = {holder_id: replace(hold, query=next(texts)) for holder_id, hold in activity.traced_holds.items()}
+    traced = {key: replace(hold, query=next(texts)) for key, hold in activity.traced_holds.items()}
     return replace(activity, snapshot=replace(activity.snapshot, backends=backends), traced_holds=traced)
 
 

@@ -1,37 +1,29 @@
-"""Stores each server's latest replication state.
+"""Stores each server's latest replication state, and its endpoints.
 
 The column `slot_names` lets one server find another by slot name. It lists " NAME " for each slot that the server
 has, and " reads:NAME " for each slot that it reads on another server.
 """
 
-from collections.abc import Iterable
-
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, or_, select, true
 
 from pgvac.domain.problems import Unavailable
+from pgvac.domain.replication.endpoints import Endpoints
 from pgvac.domain.replication.replication_state import ReplicationState
+from pgvac.domain.servers.servers import Server
 from pgvac.store.db import leases
 from pgvac.store.db.engine import upsert
 from pgvac.store.db.schema import replications, servers
-
-ServerReplication = tuple[str, str, ReplicationState]
-"""A server's id, its name and its state."""
+from pgvac.store.servers.servers import ACTIVE_SERVERS
 
 
-def _has_entry(slot_name: str) -> str:
-    return f" {slot_name} "
-
-
-def _reads_entry(slot_name: str) -> str:
-    return f" reads:{slot_name} "
-
-
-def save(conn: Connection, lease: leases.Lease, state: ReplicationState) -> None:
+def save(conn: Connection, lease: leases.Lease, state: ReplicationState, endpoints: Endpoints | None = None) -> None:
+    """Without `endpoints`, the stored ones stay."""
     leases.require(conn, lease)
     sample = state.sample
     read_names = [sample.primary_slot_name, *(subscription.slot_name for subscription in sample.subscriptions)]
-    entries = [_has_entry(slot.name) for slot in sample.slots] + [_reads_entry(name) for name in read_names if name]
-    upsert(conn, replications, [{"server_id": lease.server_id, "slot_names": "".join(entries), "document": state}])
+    entries = [f" {slot.name} " for slot in sample.slots] + [f" reads:{name} " for name in read_names if name]
+    row = {"server_id": lease.server_id, "slot_names": "".join(entries), "document": state}
+    upsert(conn, replications, [row | ({"endpoints": endpoints} if endpoints else {})])
 
 
 def find(conn: Connection, server_id: str) -> ReplicationState | None:
@@ -46,23 +38,23 @@ def get(conn: Connection, server_id: str) -> ReplicationState:
     return state
 
 
-def _servers_listing(conn: Connection, entries: Iterable[str]) -> list[ServerReplication]:
-    query = select(servers.c.id, servers.c.name, replications.c.document).join_from(replications, servers)
-    is_listed = or_(*(replications.c.slot_names.contains(entry, autoescape=True) for entry in entries))
-    rows = conn.execute(query.where(servers.c.active, is_listed).order_by(servers.c.name))
-    return [(server_id, name, state) for server_id, name, state in rows]
+def _related_to(conn: Connection, server_id: str) -> ColumnElement[bool]:
+    """Matches at least the servers that a link of this server can involve, or that could rival one of its ends."""
+    query = select(servers.c.system_identifier, replications.c.slot_names).outerjoin_from(servers, replications)
+    identifier, entries = conn.execute(query.where(servers.c.id == server_id)).one()
+    if identifier is None:
+        return true()
+    names = {entry.removeprefix("reads:") for entry in (entries or "").split()}
+    return or_(
+        servers.c.system_identifier == identifier,
+        servers.c.system_identifier.is_(None),
+        *(replications.c.slot_names.contains(f"{name} ", autoescape=True) for name in sorted(names)),
+    )
 
 
-def servers_with_slot(conn: Connection, slot_name: str) -> list[ServerReplication]:
-    return _servers_listing(conn, [_has_entry(slot_name)])
-
-
-def servers_reading(conn: Connection, slot_names: Iterable[str]) -> list[ServerReplication]:
-    """Lists the servers whose subscriptions or primary_slot_name use a slot with one of these names."""
-    return _servers_listing(conn, map(_reads_entry, slot_names))
-
-
-def may_be_same_cluster(conn: Connection, server_id: str, other_id: str) -> bool:
-    """False only if both system identifiers are known, and differ."""
-    query = select(servers.c.system_identifier).where(servers.c.id.in_((server_id, other_id)))
-    return len(set(filter(None, conn.scalars(query)))) <= 1
+def monitored_endpoints(conn: Connection, related_to: str | None = None) -> list[tuple[Server, str | None, Endpoints]]:
+    """Lists servers with their system identifiers and endpoints: all of them, or those that may be related to one."""
+    query = ACTIVE_SERVERS.add_columns(servers.c.system_identifier, replications.c.endpoints)
+    query = query.join_from(servers, replications).where(replications.c.endpoints.is_not(None))
+    rows = conn.execute(query.where(_related_to(conn, related_to)) if related_to else query)
+    return [(Server(*server), identifier, endpoints) for *server, identifier, endpoints in rows]

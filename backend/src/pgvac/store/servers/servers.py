@@ -18,7 +18,7 @@ from pgvac.store.jobs import jobs
 from pgvac.store.tables import databases as database_rows
 from pgvac.store.tables.databases import DATABASE_COLUMNS
 
-_ACTIVE = select(
+ACTIVE_SERVERS = select(
     *servers.c["id", "name", "address", "source", "sealed_dsn", "sealed_action_dsn"],
     (servers.c.allow_actions | servers.c.allow_actions_by_flag).label("allow_actions"),
     servers.c.status,
@@ -33,12 +33,12 @@ def fleet(conn: Connection) -> list[tuple[Server, list[Database], int]]:
     for server_id, *row in conn.execute(select(databases.c.server_id, *DATABASE_COLUMNS).order_by(databases.c.name)):
         databases_by_server[server_id].append(Database(*row))
     running = select(func.count()).where(runs.c.server_id == servers.c.id, runs.c.ended_at.is_(None))
-    rows = conn.execute(_ACTIVE.add_columns(running.scalar_subquery()).order_by(servers.c.name, servers.c.id))
+    rows = conn.execute(ACTIVE_SERVERS.add_columns(running.scalar_subquery()).order_by(servers.c.name, servers.c.id))
     return [(Server(*row[:-1]), databases_by_server[row.id], row[-1]) for row in rows]
 
 
 def get(conn: Connection, server_id: str) -> Server:
-    row = conn.execute(_ACTIVE.where(servers.c.id == server_id)).mappings().first()
+    row = conn.execute(ACTIVE_SERVERS.where(servers.c.id == server_id)).mappings().first()
     if row is None:
         raise NotFound("There is no such server.", "It may have been removed. The Fleet screen lists those that exist.")
     return Server(**row)
@@ -67,7 +67,7 @@ def add(conn: Connection, server: Server, destination: str | None = None, in_fil
 def _refuse_duplicate(conn: Connection, server_id: str, is_duplicate: Callable[[str], bool]) -> None:
     """`is_duplicate` is given the sealed connection string of each other server."""
     await_advisory_lock(conn, "configuring")
-    for other in conn.execute(_ACTIVE.where(servers.c.id != server_id)):
+    for other in conn.execute(ACTIVE_SERVERS.where(servers.c.id != server_id)):
         if is_duplicate(other.sealed_dsn):
             raise Conflict(f'pgvac already monitors this server, as "{other.name}".', "Use that one.", field="dsn")
 

@@ -1,5 +1,6 @@
 """Reads a server's replication slots, its subscriptions, and what their apply workers are doing."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -14,9 +15,11 @@ from pgvac.domain.replication.replication import (
     RemoteTransaction,
     ReplicationSample,
     ScannedTable,
+    StandbyStatus,
     SubscribedTables,
     Subscription,
     SubscriptionWorker,
+    WalSender,
     position_of,
 )
 from pgvac.domain.servers.servers import Capabilities
@@ -26,11 +29,17 @@ from pgvac.monitored.probes.replication.slots import parse_slot, parse_timestamp
 
 _Row = dict[str, Any]
 _REPLICATION = query_with_slots("replication/replication")
+_STANDBY = query("replication/standby")
 _POOLS = query("replication/pools")
 _SUBSCRIBED_TABLES = query("replication/subscribed")
 _ORIGINS = "SELECT external_id, remote_lsn::text FROM pg_show_replication_origin_status() WHERE external_id ~ '^pg_'"
-_STATISTICS = "SELECT subid, to_jsonb(s) AS counters FROM pg_stat_subscription_stats s"
+_STATISTICS = (
+    "SELECT subid, to_jsonb(s) || jsonb_build_object('disables_on_error', subdisableonerr) AS counters"
+    " FROM pg_stat_subscription_stats s JOIN pg_subscription ON oid = subid"
+)
 _STATISTICS_MIN_VERSION = 150000
+# A server rewrites an application_name that is longer, or has other characters.
+_UNCHANGED_NAME = re.compile(r"[ -~]{1,63}")
 _KEY_CONFLICTS = ("insert_exists", "update_exists", "multiple_unique_conflicts")
 _TIME_COLUMNS: dict[ApplyState, str] = {
     "applying": "apply_time",
@@ -82,7 +91,24 @@ def _subscription(
             for process in processes
         ),
         key_conflicts={kind: counters[f"confl_{kind}"] for kind in _KEY_CONFLICTS if f"confl_{kind}" in counters},
+        worker_started_at=parse_timestamp(leader.get("started_at")),
+        disables_on_error=counters.get("disables_on_error", False),
     )
+
+
+def _sender(row: _Row) -> WalSender:
+    positions = position_of(row["sent"]), position_of(row["flushed"])
+    return WalSender(row["pid"], row["application"], row["logical"], parse_timestamp(row["started_at"]), *positions)
+
+
+async def _read_standby(session: Session) -> StandbyStatus | None:
+    """Call this only if there is a WAL receiver: managed services that have none may refuse the functions."""
+    if not (rows := await session.fetch(_STANDBY)):
+        return None
+    [row] = rows
+    if not _UNCHANGED_NAME.fullmatch(row["application"] or ""):
+        row["application"] = None
+    return StandbyStatus(received=position_of(row.pop("received")), **row)
 
 
 async def read_replication(session: Session, capabilities: Capabilities) -> ReplicationSample:
@@ -116,6 +142,10 @@ async def read_replication(session: Session, capabilities: Capabilities) -> Repl
         applied_unknown=None if row["may_read_origins"] else origins_denied,
         max_apply_workers=int(row["max_apply_workers"]) if capabilities.parallel_apply else None,
         primary_slot_name=row["primary_slot_name"],
+        in_recovery=row["in_recovery"],
+        standby=await _read_standby(session) if row["has_receiver"] else None,
+        senders=tuple(map(_sender, row["senders"] or ())),
+        retry_interval_s=row["retry_interval_s"],
     )
 
 

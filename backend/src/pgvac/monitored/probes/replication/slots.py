@@ -50,4 +50,5 @@ def parse_slot(row: dict[str, Any]) -> ReplicationSlot:
         catalog_xmin=held.get("catalog_xmin"),
         xmin_age=held.get("xmin_age"),
         catalog_xmin_age=held.get("catalog_xmin_age"),
+        synced=bool(row.get("synced") and row["in_recovery"]),
     )

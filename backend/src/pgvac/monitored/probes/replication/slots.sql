@@ -3,6 +3,7 @@ SELECT s.slot_name, s.restart_lsn,
        to_jsonb(s) || jsonb_build_object(
            'xmin', xmax::text::int8 + age(xmax::xid) - age(s.xmin),
            'catalog_xmin', xmax::text::int8 + age(xmax::xid) - age(s.catalog_xmin),
+           'in_recovery', pg_is_in_recovery(),
            'xmin_age', age(s.xmin),
            'catalog_xmin_age', age(s.catalog_xmin),
            'consumer', (SELECT application_name FROM pg_stat_get_activity(s.active_pid) WHERE s.active),

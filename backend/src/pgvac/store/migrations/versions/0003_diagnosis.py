@@ -36,6 +36,11 @@ def _estimated_runs_by_table() -> None:
     )
 
 
+def _replication_endpoints() -> None:
+    op.add_column("replications", sa.Column("endpoints", sa.Text()))
+
+
 def upgrade() -> None:
+    _replication_endpoints()
     _job_effects()
     _estimated_runs_by_table()
