@@ -95,7 +95,8 @@ def test_counters_that_missed_the_rows_are_unknown_until_a_recount(columns, stat
 def test_a_server_without_counters_gives_unknowns_and_not_zeros(sweep, statistics):
     table = table_from(sweep, dead=9999)
     assert (table.statistics, table.due) == (statistics, False)
-    assert {table.dead_rows, table.triggers.vacuum.value, table.vacuums, table.counts, table.indexes[0].scans} == {None}
+    assert {table.dead_rows, table.triggers.vacuum.value, table.vacuums, table.counts} == {None}
+    assert table.indexes[0].scans == (7 if table.statistics == "standby" else None)
 
 
 @pytest.mark.parametrize(("dead", "due"), [(250, False), (251, True)])

@@ -179,6 +179,8 @@ def _catalog_position(ctid: str) -> int:
 def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
     statistics = _statistics_state(sweep, row)
     has_counters = statistics in ("counted", "reset")
+    # A standby counts no rows, but it does count the index scans of its own queries.
+    counts_scans = _is_on(sweep, "track_counts")
     measured = row.reltuples >= 0
     next_xid = sweep.reading.next_xid
     frozen_xid = next_xid - xid_distance(next_xid, row.relfrozenxid) if row.relfrozenxid >= _FIRST_NORMAL_XID else None
@@ -214,7 +216,7 @@ def _table(sweep: Sweep, row: CatalogRow, option: OptionReader) -> Table:
         reloptions=row.options | toast_options,
         autovacuum_off=_why_autovacuum_is_off(sweep, row, enabled=bool(option("autovacuum_enabled"))),
         triggers=_triggers(row, option, has_counters),
-        indexes=tuple(row.indexes if has_counters else (replace(index, scans=None) for index in row.indexes)),
+        indexes=tuple(row.indexes if counts_scans else (replace(index, scans=None) for index in row.indexes)),
         shared=row.shared,
         forced=past_age_limit and row.relpersistence != "t",
         counts=RowCounters(live_rows, row.inserted, row.dead_made, row.hot_updates) if has_counters else None,

@@ -57,6 +57,8 @@ class Index:
     """The index enforces a unique or exclusion constraint, so it is needed even if it is never scanned."""
     attached: bool = False
     """The index is part of a partitioned index, and cannot be dropped by itself."""
+    unscanned_since: datetime | None = None
+    """Since when pgvac has seen `scans` at zero. It is kept only for an index of 8 MB or more."""
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,8 @@ class DatabaseReading:
     settings: dict[str, Setting]
     block_size: int
     has_extension: bool
+    settings_loaded_at: datetime | None = None
+    """When the server last read its configuration files."""
     old_temporary_tables: tuple[OldTemporaryTable, ...] = ()
 
     def xid_age(self, table: Table) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
+from pgvac.domain.tables.index_use import with_unscanned_since
 from pgvac.domain.tables.partitions import PartitionFigures, is_unused
 from pgvac.domain.tables.sweep import Sweep, SweptTable, xid_deadline_of
 from pgvac.domain.tables.tables import Table, searchable
@@ -95,8 +96,9 @@ def save(
         for oid, *columns in conn.execute(query.where(tables.c.oid.in_(oids)))
     }
     rows, changed = [], []
-    for table, fingerprint in swept:
-        before, stored_fingerprint, due_since = stored.get(table.key.oid, (None, None, None))
+    for as_read, fingerprint in swept:
+        before, stored_fingerprint, due_since = stored.get(as_read.key.oid, (None, None, None))
+        table = with_unscanned_since(as_read, before, sweep.reading.at)
         if before != table:
             changed.append((before, table))
         elif stored_fingerprint == fingerprint:

@@ -1,6 +1,7 @@
 -- The next XID comes from a snapshot, because pg_current_xact_id() would use up an XID on every sweep.
 SELECT d.oid,
        pg_postmaster_start_time() AS server_started_at,
+       pg_conf_load_time() AS settings_loaded_at,
        pg_is_in_recovery() AS standby,
        statement_timestamp() AS at,
        pg_snapshot_xmax(pg_current_snapshot())::text::int8 AS next_xid,

@@ -6,7 +6,6 @@ fetches only the tables whose fingerprint has changed.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
 from datetime import datetime
 from operator import itemgetter
 
@@ -37,7 +36,7 @@ _ROWS_WITH_HASHES = (
 _VACUUM_FIELDS = itemgetter("vacuum_manual_at", "vacuum_auto_at", "vacuum_manual_count", "vacuum_auto_count")
 _ANALYZE_FIELDS = itemgetter("analyze_manual_at", "analyze_auto_at", "analyze_manual_count", "analyze_auto_count")
 _TABLE_FIELDS = itemgetter(*CatalogRow._fields)
-_INDEX_FIELDS = itemgetter(*(field.name for field in fields(Index)))
+_INDEX_FIELDS = itemgetter("oid", "name", "method", "size_bytes", "scans", "valid", "required", "attached")
 
 
 def options_of(reloptions: list[str] | None) -> dict[str, str]:
@@ -69,6 +68,7 @@ async def begin_sweep(session: Session, database_oid: int, server_started_at: da
         settings={name: Setting(*columns) for name, columns in database["settings"].items()},
         block_size=database["block_size"],
         has_extension=database["has_extension"],
+        settings_loaded_at=database["settings_loaded_at"],
     )
     return Sweep(
         database_oid=database_oid,
