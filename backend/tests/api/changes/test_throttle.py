@@ -26,12 +26,12 @@ def test_a_vacuum_is_slowed_restored_and_sped_up_or_the_console_says_what_to_do(
             console.vacuum(pid, lambda run: run["cost"] == {"delay_ms": delay_ms, "limit": limit, "source": source})
 
         cost_becomes(80, 1, "settings")
+        assert 1 < until(lambda: preview(console, run, 40)["speedup"]) <= 2
         change = console.set_cost(run, 100, 2).json()
         cost_becomes(100, 2, "override")
         assert change["summary"].endswith("a cost delay of 100 ms and a cost limit of 2")
         assert change == console.changes()[0] | {"change_id": change["id"]}
         assert (change["kind"], change["state"], change["sql"]) == ("throttle", "applied", plan["sql"])
-        assert change["after"]
         assert change["display_after"] == {}
         assert (change["table"]["name"], change["run_id"], change["actor"]) == (name, run["id"], "PGVAC_ADMIN_TOKEN")
         assert (change["before"], change["after"]) == (

@@ -7,6 +7,7 @@ from pgvac.domain.changes.throttle import (
     alternatives,
     as_edits,
     caution,
+    predicted_speedup,
     summarize_override,
     why_no_throttle,
 )
@@ -85,3 +86,21 @@ def test_the_audit_row_gives_the_values_or_says_that_the_settings_apply():
         == "Give the vacuum in pid 7 a cost delay of 0 ms and its usual limit"
     )
     assert summarize_override(7, CostOverride(None, None)) == "Let the vacuum in pid 7 follow its cost settings"
+
+
+@pytest.mark.parametrize(
+    ("cost", "asleep", "override", "speedup"),
+    [
+        (Cost(2, 200, "settings"), 0.8, (0.2, None), 1 / 0.28),
+        (Cost(2, 200, "settings"), 0.8, (None, 400), 1 / 0.6),
+        (Cost(2, 200, "settings"), 0.8, (4, None), 1 / 1.8),
+        (Cost(2, 200, "override"), 0.8, (0, None), 5),
+        (Cost(2, 200, "settings"), 1, (0, None), 100),
+        (Cost(2, 200, "override"), 0.8, (1, None), None),
+        (Cost(2, 200, "settings"), None, (1, None), None),
+        (Cost(0, 200, "settings"), 0, (1, None), None),
+    ],
+)
+def test_a_change_of_speed_scales_only_the_sleep(cost, asleep, override, speedup):
+    vacuum = SimpleNamespace(progress=progress(cost=cost), asleep_fraction=asleep)
+    assert predicted_speedup(vacuum, CostOverride(*override)) == pytest.approx(speedup)

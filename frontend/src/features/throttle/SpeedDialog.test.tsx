@@ -23,3 +23,13 @@ test.each([
   await screen.findByText(message);
   expect(fakeApi.requests(SET_COST).map((request) => request.body)).toEqual([body]);
 });
+
+test.each([
+  [3.57, "It should go about 3.6 times as fast."],
+  [1.05, "Its speed should hardly change."],
+  [0.4, "The rest should take about 2.5 times as long."],
+])("a predicted speedup of %s is put in words", async (speedup, words) => {
+  fakeApi.on("POST /servers/{server_id}/vacuums/{run_id}/cost/preview", { sql: "SELECT 1", database: "shop", speedup });
+  await renderInApp(<SpeedDialog run={run} faster onClose={() => {}} />);
+  await screen.findByText(words);
+});

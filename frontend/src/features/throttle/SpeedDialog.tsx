@@ -4,33 +4,32 @@ import { http, type Run, reread, unwrap } from "@/api/client";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { tableOf } from "@/features/runs/facts";
 import { useServerId } from "@/features/servers/useServer";
-import { percent } from "@/lib/format";
+import { factor, percent } from "@/lib/format";
 import { confirmDone } from "@/ui/confirmDone";
 import { NumberField } from "@/ui/forms/NumberField";
-import { Notice } from "@/ui/Notice";
 import { SpeedAlternatives } from "./SpeedAlternatives";
 import { describeSpeed, MAX_DELAY_MS, MAX_LIMIT, presetsOf, type Speed } from "./speeds";
 
 const PATH = "/api/v1/servers/{server_id}/vacuums/{run_id}/cost";
 const FOLLOW_SETTINGS = "Follow the settings again";
 const OTHER_VALUES = "Other values";
-/** A vacuum that sleeps for less than this fraction of its time gains little from a shorter delay. */
-const MIN_USEFUL_SLEEP = 0.2;
+/** A speed that changes by less than this factor counts as the same. */
+const MIN_NOTABLE_FACTOR = 1.1;
 
-function CurrentSpeed({ run: { cost, sleep }, faster }: { run: Run; faster: boolean }): ReactNode {
+function CurrentSpeed({ run: { cost, sleep } }: { run: Run }): ReactNode {
   if (!cost) return null;
-  const sleepFraction = sleep && cost.delay_ms > 0 ? sleep.share : null;
   return (
-    <>
-      <Text size="sm">
-        This vacuum runs with {describeSpeed(cost)}.
-        {sleepFraction !== null && ` It sleeps ${percent(sleepFraction)} of the time.`}
-      </Text>
-      {faster && sleepFraction !== null && sleepFraction < MIN_USEFUL_SLEEP && (
-        <Notice tone="info" detail="The cost-based delay is not what slows it down." hint="Expect little gain." />
-      )}
-    </>
+    <Text size="sm">
+      This vacuum runs with {describeSpeed(cost)}.
+      {sleep && cost.delay_ms > 0 && ` It sleeps ${percent(sleep.share)} of the time.`}
+    </Text>
   );
+}
+
+function describeSpeedup(speedup: number): string {
+  if (speedup >= MIN_NOTABLE_FACTOR) return `It should go about ${factor(speedup)} times as fast.`;
+  if (speedup <= 1 / MIN_NOTABLE_FACTOR) return `The rest should take about ${factor(1 / speedup)} times as long.`;
+  return "Its speed should hardly change.";
 }
 
 function sideEffectOf(run: Run, delayMs: number | null): string {
@@ -48,7 +47,7 @@ export function SpeedDialog({ run, faster, onClose }: { run: Run; faster: boolea
   const speed = { delay_ms: chosen?.delay_ms ?? null, limit: chosen?.limit ?? null };
   const form = (
     <>
-      <CurrentSpeed run={run} faster={faster} />
+      <CurrentSpeed run={run} />
       <Radio.Group value={choice} onChange={setChoice} aria-label="New speed">
         <Stack gap="xs">
           {presets.map((preset) => (
@@ -97,7 +96,18 @@ export function SpeedDialog({ run, faster, onClose }: { run: Run; faster: boolea
       request={speed}
       loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params, body }))}
       describe={(plan) => ({
-        summary: plan.sql ? form : <SpeedAlternatives run={run} alternatives={plan.alternatives} />,
+        summary: plan.sql ? (
+          <>
+            {form}
+            {typeof plan.speedup === "number" && (
+              <Text size="sm" fw={600}>
+                {describeSpeedup(plan.speedup)}
+              </Text>
+            )}
+          </>
+        ) : (
+          <SpeedAlternatives run={run} alternatives={plan.alternatives} />
+        ),
         locking:
           `The SQL runs in database ${plan.database} and takes no lock. It applies at once to this vacuum and its ` +
           `parallel workers, until the vacuum ends. ${sideEffectOf(run, speed.delay_ms)}`,

@@ -11,6 +11,8 @@ from pgvac.domain.tables.tables import Table
 
 _COST_RELOPTIONS = ("autovacuum_vacuum_cost_delay", "autovacuum_vacuum_cost_limit")
 _FIRST_VERSION_THAT_RELOADS_COST = 160000
+# Less time awake than this cannot be told from measuring error.
+_MIN_AWAKE_FRACTION = 0.01
 _COST_OF_RESTARTING = (
     "The vacuum keeps what it has removed and frozen, but must collect its dead rows and read every index again."
 )
@@ -55,6 +57,24 @@ def why_no_throttle(run: Run, capabilities: Capabilities, extension_database: st
     if extension_database is None:
         return Reason("No database of this server has the pgvac extension.", "Create it on the Server screen.")
     return None
+
+
+def predicted_speedup(run: Run, override: CostOverride) -> float | None:
+    """Returns how many times as fast the vacuum would go on. Only its sleep changes, and not its work.
+
+    Returns None if it does not sleep now, or if a value would go back to a setting that the run does not show.
+    """
+    current, asleep_fraction = run.progress.cost, run.asleep_fraction
+    if current is None or not current.delay_ms or asleep_fraction is None:
+        return None
+    if override.delay_ms == 0:
+        sleep_ratio = 0.0
+    elif current.source == "override" and None in (override.delay_ms, override.limit):
+        return None
+    else:
+        delay_ratio = (override.delay_ms or current.delay_ms) / current.delay_ms
+        sleep_ratio = delay_ratio * current.limit / (override.limit or current.limit)
+    return 1 / (max(1 - asleep_fraction, _MIN_AWAKE_FRACTION) + asleep_fraction * sleep_ratio)
 
 
 def caution(run: Run, override: CostOverride) -> Reason | None:

@@ -10,6 +10,7 @@ from pgvac.domain.changes.throttle import (
     alternatives,
     as_edits,
     caution,
+    predicted_speedup,
     summarize_override,
     why_no_throttle,
 )
@@ -36,6 +37,8 @@ class ThrottlePreview:
     """Why this vacuum's speed cannot be changed directly."""
     alternatives: list[Reason]
     """What to try instead, best first."""
+    speedup: float | None = None
+    """How many times as fast the vacuum should go on, judging by how much it has slept. Under 1 means slower."""
     privilege: str = "The same as for cancelling the vacuum"
 
 
@@ -53,7 +56,7 @@ async def _plan(console: Console, server: Server, run: Run, override: CostOverri
         table = table_and_database[0] if table_and_database else None
         return ThrottlePreview(None, None, None, obstacle, alternatives(run, capabilities, table))
     sql = statements.script([_statement(run, override)])
-    return ThrottlePreview(sql, database, caution(run, override), None, [])
+    return ThrottlePreview(sql, database, caution(run, override), None, [], predicted_speedup(run, override))
 
 
 async def preview(console: Console, server: Server, run_id: str, override: CostOverride) -> ThrottlePreview:
