@@ -1,5 +1,16 @@
 import { expect, test } from "vitest";
-import { ago, bytes, compact, duration, percent, qualified, roughly, secondsBetween, stopwatch, timeLeft } from "./format";
+import {
+  ago,
+  bytes,
+  compact,
+  duration,
+  percent,
+  qualified,
+  roughly,
+  secondsBetween,
+  stopwatch,
+  timeLeft,
+} from "./format";
 
 test("100% is kept for work that is finished", () => {
   expect([0, 0.29, 0.9999, 1, 12.5].map(percent)).toEqual(["0%", "29%", "99%", "100%", "1,250%"]);

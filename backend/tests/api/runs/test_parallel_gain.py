@@ -1,5 +1,7 @@
 """Compares the console's predictions for parallel autovacuum with what the server then does."""
 
+import re
+
 import pytest
 
 from tests.support.waiting import until
@@ -68,3 +70,25 @@ def test_only_a_server_with_parallel_autovacuum_has_a_plan(pg, console, name):
         assert (answer["plan"]["large_indexes"], answer["plan"]["min_index_bytes"]) == (0, 512 * 1024)
     else:
         assert (answer["plan"], "PostgreSQL 19" in answer["why_no_plan"]["hint"]) == (None, True)
+
+
+def test_workers_are_said_to_shorten_a_throttled_manual_vacuum_and_do_sleep_at_once(pg, console, name):
+    pg.dirty_table(name)
+    table_id = console.table(name, where=lambda table: len(table["indexes"]) == 4)["id"]
+    with pg.running(f"VACUUM (PARALLEL 0) {name}", delay_ms=5) as pid:
+        run_id = console.vacuum(pid)["id"]
+        ended = console.wait_for(f"runs/{run_id}", lambda run: run["ended_at"])
+    assert ended["table_id"] == table_id
+    assert re.match(
+        r"With 2 parallel workers it could be up to (1\.[2-9]|2\.0) times", ended["slowness"]["workers_note"]
+    )
+
+    pg.sql(f"DELETE FROM {name} WHERE id <= 400")
+    pg.outlive_snapshots()
+    with pg.running(f"VACUUM (PARALLEL 2) {name}") as pid:
+        sleeping = (
+            f"SELECT count(*) FROM pg_stat_activity WHERE {pid} IN (pid, leader_pid) AND wait_event = 'VacuumDelay'"
+        )
+        until(lambda: pg.value(sleeping) == 3)
+        run = console.vacuum(pid, lambda run: len(run["workers"]) == 2 and (run["slowness"] or {}).get("verdict"))
+    assert "could shorten its sleep" in run["slowness"]["workers_note"]

@@ -4,9 +4,11 @@ import pytest
 
 from pgvac.domain.changes.throttle import CostOverride, caution
 from pgvac.domain.runs.parallel_gain import parallel_gain
-from pgvac.domain.runs.progress import WAITING, Cost
+from pgvac.domain.runs.progress import WAITING, Cost, VacuumProcess
+from pgvac.domain.runs.runs import with_names
 from pgvac.domain.runs.slowness import slowness_of
-from tests.domain.runs.builders import INDEXES, SCAN, recorded_run
+from tests.domain.runs.builders import INDEXES, SCAN, recorded_run, sampled_run, the_table, with_counters
+from tests.support.values import progress
 
 
 def autovacuum(heap_s, indexes_s, **options):
@@ -18,6 +20,7 @@ def autovacuum(heap_s, indexes_s, **options):
     ("run", "workers", "most_speedup", "bound_by"),
     [
         (autovacuum(4, [8, 8, 8, 8]), 1, 36 / 20, "workers"),
+        (autovacuum(4, [8, 8, 8, 8]), 2, 36 / 20, "workers"),
         (autovacuum(4, [20, 4, 4, 4]), 3, 36 / 24, "largest_index"),
         (autovacuum(90, [5, 5]), 1, 100 / 95, "heap"),
         (autovacuum(20, [20, 20, 20, 20], asleep=0.9), 3, 100 / 92, "cost_limit"),
@@ -39,6 +42,14 @@ def test_the_card_and_the_predicted_gain_give_a_sleeping_autovacuum_the_same_bou
     saved = 1 - 1 / parallel_gain([run], 3, 3).most_speedup
     assert saved == pytest.approx(1 - asleep)
     assert f"at most {saved:.0%} of the time" in slowness_of(run).workers_note
+
+
+def test_a_sleeping_autovacuum_on_19_gains_as_much_as_one_that_is_awake():
+    sample = progress(VacuumProcess(1, INDEXES, wait_event="Timeout:VacuumDelay"), started_by="autovacuum")
+    run = sampled_run(((second, with_counters(sample, index_passes=1)) for second in range(13)), absent_s=12.1)
+    gain = parallel_gain([replace(with_names(run, the_table(3)), counted_as_done=True)], 2, 0)
+    assert (gain.most_speedup, gain.asleep_share) == (pytest.approx(3, rel=0.05), 1)
+    assert (gain.bound_by, gain.sleeps_overlap) == ("workers", True)
 
 
 def test_a_wait_for_workers_on_the_heap_is_not_time_on_indexes():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pgvac.domain.runs.progress import WAITING, Cost, VacuumProcess
-from pgvac.domain.runs.runs import with_names
+from pgvac.domain.runs.runs import RunSettings, with_names
 from pgvac.domain.runs.slowness import index_costs, slowness_of
 from tests.domain.runs.builders import (
     HEAP,
@@ -84,7 +84,21 @@ def test_a_lock_wait_while_truncating_points_to_vacuum_truncate():
 @pytest.mark.parametrize(("started_by", "setting"), [("manual", "maintenance"), ("autovacuum", "autovacuum")])
 def test_repeated_passes_name_the_memory_that_would_avoid_them(started_by, setting):
     verdict = slowness_of(waiting(None, None, phase=INDEXES, passes=3, started_by=started_by)).verdict
-    assert (verdict.cause, f"With 3 times the {setting}_work_mem" in verdict.hint) == ("passes", True)
+    assert (verdict.cause, f"With 5 times its {setting}_work_mem" in verdict.hint) == ("passes", True)
+
+
+@pytest.mark.parametrize(
+    ("memory_mb", "changes", "words"),
+    [
+        (64, {"started_by": "autovacuum"}, "With 320 MB of autovacuum_work_mem, the next vacuum would need one pass."),
+        (256, {"started_by": "autovacuum"}, "one pass. Before PostgreSQL 17, a vacuum uses at most 1 GB."),
+        (64, {}, "times its maintenance_work_mem, the next vacuum would need one pass. Before PostgreSQL 17"),
+    ],
+)
+def test_the_memory_is_given_as_a_size_where_pgvac_knows_what_the_run_had(memory_mb, changes, words):
+    run = replace(waiting(None, None, phase=INDEXES, passes=3, **changes), allowance=RunSettings(memory_mb << 20, None))
+    hint = slowness_of(run).verdict.hint
+    assert (words in hint, "1 GB" in hint) == (True, "17" in words)
 
 
 def test_recorded_passes_after_the_first_are_repeated_and_their_sleep_would_go_with_them():
@@ -111,7 +125,8 @@ def test_an_index_is_the_bottleneck_when_it_clearly_outlasts_the_others(seconds,
     ("run", "reason"),
     [
         (waiting(ASLEEP, None), None),
-        (waiting(None, None, started_by="autovacuum"), "On a stock server before PostgreSQL 19"),
+        (waiting(None, None, started_by="autovacuum"), "A manual VACUUM can use parallel workers"),
+        (waiting(None, None, started_by="autovacuum", indexes=1), "would not help: each index"),
         (waiting(None, None, indexes=1), "would not help: each index already has a process"),
         (waiting(None, None, indexes=1, server_run_id=7), "would not shorten the index passes: each index"),
         (waiting(None, None, indexes=0), "the table has no index"),
@@ -136,7 +151,7 @@ OWN_LIMITS = "could shorten its sleep, but only in the index phases"
         ({"indexes": 0}, "would not help: the table has no index."),
         (PATCHED | {"indexes": 1}, "at most 25% of the time: each index already has a process, and workers on the"),
         (PATCHED | {"indexes": 0}, "at most 25% of the time: the table has no index, and workers on the heap share"),
-        ({"started_by": "autovacuum"}, "autovacuum cannot use parallel workers"),
+        ({"started_by": "autovacuum"}, "Stock autovacuum can from PostgreSQL 19"),
         (PATCHED | {"started_by": "autovacuum"}, "at most 25% of the time, because they share autovacuum's cost limit"),
     ],
 )
@@ -161,11 +176,37 @@ def test_sleep_does_not_limit_workers_once_the_delay_is_off():
     assert slowness_of(run).workers_note is None
 
 
-def test_nothing_is_claimed_of_a_stock_autovacuum_that_has_a_worker():
+def test_more_workers_shorten_the_sleep_of_a_parallel_autovacuum_on_19():
     processes = (VacuumProcess(pid, INDEXES, wait_event=ASLEEP) for pid in (1, 2))
     sample = progress(*processes, started_by="autovacuum")
     slowness = slowness_of(with_names(sampled_run((second, sample) for second in range(3)), the_table(3)))
-    assert (slowness.verdict.cause, slowness.workers_note) == ("throttle", None)
+    assert OWN_LIMITS in slowness.workers_note
+
+
+def test_small_indexes_and_brin_get_no_workers():
+    indexes = index(1), index(2, size_bytes=512 * 1024 - 1), index(3, "brin")
+    run = waiting(None, None, indexes=0)
+    assert (
+        "no other index is large"
+        in slowness_of(replace(run, relation=replace(run.relation, indexes=indexes))).workers_note
+    )
+
+
+@pytest.mark.parametrize(
+    ("heap_s", "asleep", "note"),
+    [
+        (0, 0, "With 2 parallel workers it could be up to 2.0 times as fast."),
+        (0, 0.9, "2.0 times as fast. Each would get the whole cost limit, so its I/O would rise as much."),
+        (100, 0.9, "would hardly help, because most of the time went to the heap."),
+    ],
+)
+def test_an_ended_manual_vacuum_is_told_what_workers_would_have_gained(heap_s, asleep, note):
+    spans = [(SCAN, heap_s), *((INDEXES, 5, oid) for oid in range(1, 5))]
+    assert slowness_of(recorded_run(spans, asleep=asleep, indexes=4, started_by="manual")).workers_note.endswith(note)
+
+
+def test_a_running_stock_autovacuum_is_told_which_settings_it_follows():
+    assert "only from PostgreSQL 16" in slowness_of(waiting(ASLEEP, ASLEEP, started_by="autovacuum")).verdict.hint
 
 
 def test_a_run_that_removed_nothing_blames_the_xmin_horizon():

@@ -23,7 +23,9 @@ export const timePartsOf = ({ seconds }: Slowness): [TimePart, number][] =>
 export function describeRemedy({ verdict }: Slowness): string {
   if (!verdict) return "";
   const gain =
-    verdict.speedup && verdict.speedup >= 1.05 && ` That would make it up to ${factor(verdict.speedup)} times as fast.`;
+    verdict.speedup &&
+    verdict.speedup >= 1.05 &&
+    ` Without that time, it would be up to ${factor(verdict.speedup)} times as fast.`;
   return verdict.hint + (gain || "");
 }
 

@@ -72,7 +72,7 @@ export function Parallelism({ table }: { table: Table }): ReactNode {
             {!gain && plan && plan.large_indexes > 1 && (
               <Explained
                 headline="It is not known yet how much workers would help."
-                detail="pgvac works that out once the run history has an autovacuum that processed this table's indexes."
+                detail="pgvac works that out once it has seen an autovacuum process this table's indexes."
               />
             )}
           </SimpleGrid>

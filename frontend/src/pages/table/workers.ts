@@ -60,11 +60,15 @@ export function describeSpeedup(gain: Schemas["ParallelGain"]): Explanation {
     largest_index: "One index takes longest, and workers cannot split an index.",
     workers: "Each worker needs a free CPU core for that.",
   }[gain.bound_by];
+  const moreIo =
+    gain.sleeps_overlap && gain.asleep_share > 0.5
+      ? " Each worker would get the whole cost limit, so its I/O would rise as much."
+      : "";
   return {
     headline:
       gain.most_speedup < MIN_USEFUL_SPEEDUP
         ? "More workers would barely help."
         : `More workers could make it up to ${speedup} as fast.`,
-    detail: `The last autovacuum ran with ${workers(gain.workers_launched)}. With ${workers(gain.workers)} it would have been ${bestCase}. ${cause}`,
+    detail: `The last autovacuum ran with ${workers(gain.workers_launched)}. With ${workers(gain.workers)} it would have been ${bestCase}. ${cause}${moreIo}`,
   };
 }

@@ -8,5 +8,6 @@ pgvac learns of a run from four sources, and `merging` joins what they report in
     a table's vacuum counters              unsampled_runs
 
 The other modules derive something from runs or plan one: `estimate` (when it will end), `stages` (how far each stage
-is), `stalls` (whether it has stopped), `slowness` (where its time went), `timeline`, `worker_plan` and `parallel_gain`.
+is), `stalls` (whether it has stopped), `slowness` (where its time went), `timeline`, `index_passes`,
+`worker_plan` and `parallel_gain`.
 """

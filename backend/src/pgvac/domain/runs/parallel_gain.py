@@ -1,5 +1,9 @@
-"""Works out from a recorded autovacuum how much time parallel workers could save on its table."""
+"""Works out from a measured vacuum how much time parallel workers could save on its table.
 
+Run cards, a table's page and the parallel_workers finding all take their figure from here.
+"""
+
+import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,13 +35,16 @@ class ParallelGain:
     """Its duration, divided by the shortest possible duration with `workers`."""
     bound_by: Bottleneck
     """This is what would keep it from being faster still."""
+    sleeps_overlap: bool
+    """Each process would have the whole cost limit, so the vacuum's I/O would rise with its speed."""
 
 
-def _is_typical_autovacuum(run: Run) -> bool:
-    record = run.record
-    if not (record and run.automatic and run.lanes_exact):
-        return False
-    return record.outcome == "succeeded" and bool(record.index_passes) and not record.cost_overridden
+def sleeps_overlap(run: Run) -> bool:
+    """Whether each process sleeps only for its own work on the indexes, while the others work or sleep too.
+
+    PostgreSQL does that in every parallel vacuum. Only the processes of a patched server's autovacuum sleep in turn.
+    """
+    return not (run.automatic and run.progress.server_run_id)
 
 
 def _seconds_in(phases: Sequence[str], run: Run) -> float:
@@ -57,34 +64,50 @@ def _seconds_saved_on_heap(run: Run, workers: int) -> float:
     return max(phase_s - max(asleep_s / total_s * phase_s, (total_s - asleep_s) / (workers + 1)), 0)
 
 
-def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) -> ParallelGain | None:
-    """Judges by the latest typical autovacuum of a patched server, whose workers share its cost limit.
+def _recorded_index_times(run: Run) -> tuple[list[float], float]:
+    spans = [span for span in run.spans if span.index_oid]
+    # Processes that sleep in turn also wait for each other's sleep, which is no part of an index's own time.
+    counts_sleep = sleeps_overlap(run) or not run.workers_launched
+    seconds: dict[int | None, float] = defaultdict(float)
+    for span in spans:
+        seconds[span.index_oid] += span.seconds if counts_sleep else span.awake_s
+    asleep_s, total_s = sum(span.delay_ms or 0 for span in spans) / 1000, sum(span.seconds for span in spans)
+    return sorted(seconds.values(), reverse=True), min(asleep_s / total_s, 1.0) if total_s else 0.0
 
-    A manual vacuum is no basis, since each of its index workers can spend the whole limit.
-    """
-    run = next(filter(_is_typical_autovacuum, newest_first), None)
-    if run is None or run.ended_at is None:
+
+def _sampled_index_times(run: Run) -> tuple[list[float], float]:
+    """A stock server does not say which index it is on, so the time is divided by their sizes."""
+    total_s = sum(span.seconds for span in run.spans if span.phase in _INDEX_PHASES)
+    sizes = [index.size_bytes or 0 for index in sorted(run.indexes, key=lambda index: index.oid)]
+    return [total_s * size / max(sum(sizes), 1) for size in sizes], run.asleep_fraction or 0.0
+
+
+def _last_to_finish_s(index_times: Sequence[float], processes: int) -> float:
+    """Each process takes the next index as soon as it is free."""
+    free_at = [0.0] * processes
+    for seconds in index_times:
+        heapq.heapreplace(free_at, free_at[0] + seconds)
+    return max(free_at)
+
+
+def gain_of(run: Run, workers: int, heap_workers: int = 0) -> ParallelGain | None:
+    """Returns None if the run has not ended, or if no time on its indexes was observed."""
+    # The times are in the order in which the server hands the indexes out.
+    index_times, asleep_fraction = _recorded_index_times(run) if run.lanes_exact else _sampled_index_times(run)
+    if run.ended_at is None or not any(index_times):
         return None
-    index_spans = [span for span in run.spans if span.index_oid]
-    if not (total_s := sum(span.seconds for span in index_spans)):
-        return None
-    awake_s_by_index: dict[int | None, float] = defaultdict(float)
-    for span in index_spans:
-        awake_s_by_index[span.index_oid] += span.awake_s
-    asleep_fraction = min(sum(span.delay_ms or 0 for span in index_spans) / 1000 / total_s, 1.0)
-    index_phases_s = seconds_on_indexes(run)
-    lower_bounds_s: dict[Bottleneck, float] = {
-        "cost_limit": asleep_fraction * index_phases_s,
-        "largest_index": max(awake_s_by_index.values()),
-        "workers": sum(awake_s_by_index.values()) / (workers + 1),
-    }
-    bottleneck = max(lower_bounds_s, key=lambda name: lower_bounds_s[name])
-    min_index_s = min(lower_bounds_s[bottleneck], index_phases_s)
+    index_phases_s, overlap = seconds_on_indexes(run), sleeps_overlap(run)
+    last_s = _last_to_finish_s(index_times, workers + 1)
+    shared_sleep_s = 0 if overlap else asleep_fraction * index_phases_s
+    min_index_s = min(max(last_s, shared_sleep_s), index_phases_s)
     min_other_s = max(run.seconds - index_phases_s - _seconds_saved_on_heap(run, heap_workers), 0)
-    if asleep_fraction > 0.5:
+    bottleneck: Bottleneck
+    if not overlap and (asleep_fraction > 0.5 or shared_sleep_s > max(last_s, min_other_s)):
         bottleneck = "cost_limit"
     elif min_other_s > min_index_s:
         bottleneck = "heap"
+    else:
+        bottleneck = "largest_index" if last_s <= max(index_times) > sum(index_times) / (workers + 1) else "workers"
     return ParallelGain(
         run_id=run.id,
         ended_at=run.ended_at,
@@ -93,4 +116,17 @@ def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) 
         asleep_share=asleep_fraction,
         most_speedup=max(run.seconds / (min_other_s + min_index_s), 1.0),
         bound_by=bottleneck,
+        sleeps_overlap=overlap,
     )
+
+
+def _is_typical_autovacuum(run: Run) -> bool:
+    if not (run.automatic and run.timed and run.outcome == "succeeded" and run.progress.counters.index_passes):
+        return False
+    return not (run.record and run.record.cost_overridden)
+
+
+def parallel_gain(newest_first: Sequence[Run], workers: int, heap_workers: int) -> ParallelGain | None:
+    """Judges by the latest typical autovacuum. A manual vacuum is no basis, since it has other cost settings."""
+    gains = (gain_of(run, workers, heap_workers) for run in newest_first if _is_typical_autovacuum(run))
+    return next(filter(None, gains), None)

@@ -7,12 +7,15 @@ from typing import Literal
 
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs.estimate.index_effort import BOTTLENECK_RATIO
+from pgvac.domain.runs.index_passes import MAX_MEMORY_BEFORE_17_BYTES, expected_passes, memory_for_one_pass
 from pgvac.domain.runs.lanes import spans_with_phase
+from pgvac.domain.runs.parallel_gain import gain_of, sleeps_overlap
 from pgvac.domain.runs.progress import WAITING
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.runs.waits import Cause
+from pgvac.domain.runs.worker_plan import count_parallel_indexes
 from pgvac.domain.tables.tables import Index
-from pgvac.domain.words import plural
+from pgvac.domain.words import plural, size
 
 TimePart = Cause | Literal["unsplit"]
 """`unsplit` is time that no source explains."""
@@ -21,6 +24,14 @@ _MIN_SAMPLED_S = 2.0
 _MAX_SPEEDUP = 20
 _NEGLIGIBLE_GAIN = 0.05
 _MIN_ADVISED_S = 1.0
+# A run does not know its session's settings, so these are the defaults of min_parallel_index_scan_size and
+# max_parallel_maintenance_workers.
+_MIN_PARALLEL_INDEX_BYTES, _DEFAULT_WORKERS = 512 * 1024, 2
+_MIN_USEFUL_SPEEDUP = 1.15
+_STOCK_AUTOVACUUM = (
+    "A manual VACUUM can use parallel workers for its indexes."
+    " Stock autovacuum can from PostgreSQL 19, with autovacuum_max_parallel_workers."
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Slowness:
     last_index: str | None
     """This index outlasts the others, and so decides when a parallel index pass ends."""
     workers_note: str | None
-    """If the indexes or the cost-based delay limit what more parallel workers could gain, this says how."""
+    """This says what more parallel workers could gain, or what limits that."""
     horizon: Reason | None
     """This is set if the run removed nothing because the xmin horizon was held back."""
 
@@ -141,16 +152,25 @@ def _delay_hint(run: Run) -> str:
         return "The delay is off now."
     if run.ended_at is None and run.progress.cost:
         return "Speed it up, if the disks can take the load."
-    if run.automatic:
-        return "Raise autovacuum_vacuum_cost_limit or lower autovacuum_vacuum_cost_delay, for the table or the server."
-    return "Run it with a higher vacuum_cost_limit or a lower vacuum_cost_delay."
+    if not run.automatic:
+        return "Run it with a higher vacuum_cost_limit or a lower vacuum_cost_delay."
+    hint = "Raise autovacuum_vacuum_cost_limit for the server, or for the table if that has its own."
+    if run.ended_at is None:
+        hint += " A running autovacuum follows only the server's settings, and only from PostgreSQL 16."
+    return hint
 
 
 def _memory_hint(run: Run) -> str:
-    outlook = run.forecast.outlook if run.forecast and run.ended_at is None else None
-    passes = max(outlook.passes if outlook else 0, run.progress.counters.index_passes or 0, 2)
+    passes = max(expected_passes(run) or 0, 2)
     setting = "autovacuum_work_mem" if run.automatic else "maintenance_work_mem"
-    return f"With {passes} times the {setting}, one pass would do. Before PostgreSQL 17, a vacuum uses at most 1 GB."
+    # Another session's VACUUM may have set its own memory, which pgvac cannot see.
+    had_bytes = run.allowance.memory_bytes if run.allowance and (run.automatic or run.job_id) else None
+    needed_bytes = memory_for_one_pass(had_bytes, passes) if had_bytes else None
+    amount = f"{size(needed_bytes)} of" if needed_bytes else f"{passes + 1} times its"
+    hint = f"With {amount} {setting}, {'the next vacuum' if run.ended_at is None else 'it'} would need one pass."
+    if needed_bytes is None or needed_bytes > MAX_MEMORY_BEFORE_17_BYTES:
+        hint += " Before PostgreSQL 17, a vacuum uses at most 1 GB."
+    return hint
 
 
 def _lock_hint(run: Run) -> str:
@@ -159,15 +179,15 @@ def _lock_hint(run: Run) -> str:
     return "End the transaction that holds the lock."
 
 
-def _work_hint(run: Run, workers_could_help: bool) -> str:
-    if not workers_could_help:
-        return "Nothing is slowing it down."
+def _work_hint(run: Run, has_workers_note: bool) -> str:
+    if has_workers_note:
+        return "It is not held back by waits."
     if run.progress.server_run_id:
         return "Parallel workers could share that work."
     return "Parallel workers could share the index passes, but not the heap."
 
 
-def _verdict(run: Run, parts: dict[TimePart, float], workers_could_help: bool) -> SlownessVerdict | None:
+def _verdict(run: Run, parts: dict[TimePart, float], has_workers_note: bool) -> SlownessVerdict | None:
     if not parts or (cause := max(parts, key=lambda part: parts[part])) == "unsplit":
         return None
     spent_on, hint = {
@@ -188,7 +208,7 @@ def _verdict(run: Run, parts: dict[TimePart, float], workers_could_help: bool) -
             "waiting for another session to release a buffer pin",
             "Close the cursor, or end the query, that has stopped on this table or one of its indexes.",
         ),
-        "work": ("processing pages", _work_hint(run, workers_could_help)),
+        "work": ("processing pages", _work_hint(run, has_workers_note)),
     }[cause]
     fraction = parts[cause] / run.seconds
     detail = f"{fraction:.0%} of the time went to {spent_on}."
@@ -211,41 +231,65 @@ def _bottleneck_index(run: Run) -> Index | None:
     return None
 
 
+def _usable_index_workers(run: Run) -> int:
+    """The leader takes one index itself."""
+    return max(count_parallel_indexes(run.indexes, _MIN_PARALLEL_INDEX_BYTES) - 1, 0)
+
+
 def _why_indexes_need_no_more_workers(run: Run, bottleneck: Index | None) -> str | None:
     if bottleneck:
         return f"only one process can work on {bottleneck.name}, the slowest index"
     if not run.indexes:
         return "the table has no index"
-    return "each index already has a process" if len(run.indexes) <= len(run.lanes) else None
+    if len(run.indexes) <= len(run.lanes):
+        return "each index already has a process"
+    is_measured = all(index.size_bytes is not None for index in run.indexes)
+    if is_measured and _usable_index_workers(run) < len(run.lanes):
+        return "no other index is large enough for a worker, and of a type that can use one"
+    return None
+
+
+def _measured_gain_note(run: Run) -> str | None:
+    """Says what more workers would do for the indexes of an ended run whose sleeps would overlap."""
+    workers = min(_usable_index_workers(run), max(_DEFAULT_WORKERS, len(run.lanes)))
+    if run.outcome not in (None, "succeeded") or not (gain := gain_of(run, workers)):
+        return None
+    if gain.most_speedup < _MIN_USEFUL_SPEEDUP:
+        cause = "most of the time went to the heap" if gain.bound_by == "heap" else "they cannot split an index"
+        return f"More parallel workers on the indexes would hardly help, because {cause}."
+    note = f"With {plural(workers, 'parallel worker')} it could be up to {gain.most_speedup:.1f} times as fast."
+    if gain.asleep_share > 0.5:
+        note += " Each would get the whole cost limit, so its I/O would rise as much."
+    return note
+
+
+def _sleep_note(run: Run, asleep_s: float, index_reason: str | None) -> str:
+    if sleeps_overlap(run) and not index_reason:
+        return "More parallel workers could shorten its sleep, but only in the index phases."
+    # In a patched server's autovacuum and heap phases, workers sleep in turn and can save only the time awake.
+    awake_fraction = 1 - asleep_s / run.seconds
+    bound = f"More parallel workers could save at most {awake_fraction:.0%} of the time"
+    if awake_fraction < _NEGLIGIBLE_GAIN:
+        bound = "More parallel workers would hardly help"
+    if run.automatic:
+        return f"{bound}, because they share autovacuum's cost limit."
+    return f"{bound}: {index_reason}, and workers on the heap share one cost limit."
 
 
 def _workers_note(run: Run, asleep_s: float, bottleneck: Index | None) -> str | None:
-    """In a manual vacuum's index phases, each process sleeps for its own work, and those sleeps overlap.
-
-    In the patched server's autovacuum and heap phases they sleep in turn, so workers can save only the time awake.
-    """
     if run.relation is None or not run.lanes[0].spans:
         return None
     patched = bool(run.progress.server_run_id)
-    if run.automatic and not patched and not run.workers_launched:
-        return (
-            "On a stock server before PostgreSQL 19, autovacuum cannot use parallel workers."
-            " A manual VACUUM can, for its indexes."
-        )
     index_reason = _why_indexes_need_no_more_workers(run, bottleneck)
     if index_reason and not patched:
         return f"More parallel workers would not help: {index_reason}."
+    measured_note = _measured_gain_note(run) if sleeps_overlap(run) and not index_reason else None
+    if run.automatic and not patched and not run.workers_launched:
+        return " ".join(filter(None, [measured_note, _STOCK_AUTOVACUUM]))
+    if measured_note:
+        return measured_note
     if asleep_s > run.seconds / 2 and not _delay_is_off_now(run):
-        awake_fraction = 1 - asleep_s / run.seconds
-        bound = f"More parallel workers could save at most {awake_fraction:.0%} of the time"
-        if awake_fraction < _NEGLIGIBLE_GAIN:
-            bound = "More parallel workers would hardly help"
-        if patched and run.automatic:
-            return f"{bound}, because they share autovacuum's cost limit."
-        if index_reason:
-            return f"{bound}: {index_reason}, and workers on the heap share one cost limit."
-        if not run.automatic:
-            return "More parallel workers could shorten its sleep, but only in the index phases."
+        return _sleep_note(run, asleep_s, index_reason)
     # On a patched server they could still share the heap.
     if index_reason and run.indexes:
         return f"More parallel workers would not shorten the index passes: {index_reason}."
@@ -267,7 +311,7 @@ def slowness_of(run: Run) -> Slowness | None:
         return None
     parts, bottleneck = _split_time(run), _bottleneck_index(run)
     workers_note = _workers_note(run, parts.get("throttle", 0), bottleneck)
-    verdict = _verdict(run, parts, workers_could_help=workers_note is None)
+    verdict = _verdict(run, parts, has_workers_note=workers_note is not None)
     if run.seconds < _MIN_ADVISED_S:
         workers_note = None
     return Slowness(parts, verdict, bottleneck.name if bottleneck else None, workers_note, _held_horizon(run))

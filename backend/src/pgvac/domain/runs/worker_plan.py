@@ -7,7 +7,7 @@ from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.catalog import RELOPTIONS
 from pgvac.domain.settings.server_settings import OWN_SOURCES, Settings
 from pgvac.domain.settings.values import parse_value
-from pgvac.domain.tables.tables import DatabaseReading, Table
+from pgvac.domain.tables.tables import DatabaseReading, Index, Table
 from pgvac.domain.vacuum_options import VacuumOptions
 
 MAX_WORKERS_SETTING = "autovacuum_max_parallel_workers"
@@ -70,6 +70,17 @@ def _heap_workers(pages: int, min_pages: int, requested: int) -> int:
     return min(requested if by_size and requested > 0 else by_size, max(pages - 1, 0) // _CLAIM_PAGES)
 
 
+def count_parallel_indexes(indexes: Sequence[Index], min_bytes: int) -> int:
+    """Counts the indexes that a worker can take. An index of unknown size counts as too small."""
+    return sum(index.method in _PARALLEL_METHODS and (index.size_bytes or 0) >= min_bytes for index in indexes)
+
+
+def _free_worker_processes(settings: Settings) -> int:
+    # The logical replication launcher takes one worker process, unless it is turned off.
+    launchers = 0 if settings["max_logical_replication_workers"].text == "0" else 1
+    return max(int(settings["max_worker_processes"].text) - launchers, 0)
+
+
 def plan_job_workers(table: Table, options: VacuumOptions, reading: DatabaseReading) -> tuple[int, int]:
     """Returns the index workers and the heap workers of a manual VACUUM, if no other workers are running."""
 
@@ -80,10 +91,11 @@ def plan_job_workers(table: Table, options: VacuumOptions, reading: DatabaseRead
     max_workers = min(
         setting("max_parallel_maintenance_workers") if job_limit is None else job_limit,
         setting("max_parallel_workers"),
+        _free_worker_processes(reading.settings),
         *([] if options.parallel is None else [options.parallel]),
     )
     min_bytes = setting("min_parallel_index_scan_size") * reading.block_size
-    parallel_indexes = sum(i.method in _PARALLEL_METHODS and (i.size_bytes or 0) >= min_bytes for i in table.indexes)
+    parallel_indexes = count_parallel_indexes(table.indexes, min_bytes)
     pages = (table.size_bytes or 0) // reading.block_size
     heap = _heap_workers(pages, setting("min_parallel_table_scan_size"), options.parallel or 0)
     return min(max(parallel_indexes - 1, 0), max_workers), min(heap, max_workers) if options.parallel_heap else 0
@@ -110,7 +122,7 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: DatabaseRead
         return None
     min_bytes = min_pages * reading.block_size
     large = [index for index in table.indexes if (index.size_bytes or 0) >= min_bytes]
-    parallel_indexes = sum(index.method in _PARALLEL_METHODS for index in large)
+    parallel_indexes = count_parallel_indexes(table.indexes, min_bytes)
     reloption = parse_value(RELOPTIONS[WORKERS_RELOPTION], options.get(WORKERS_RELOPTION, "-1"))
     requested = reloption if isinstance(reloption, int) else -1
     configured = [
@@ -121,12 +133,9 @@ def plan_workers(table: Table, options: Mapping[str, str], reading: DatabaseRead
     plan_limits = [WorkerLimit("indexes", max(parallel_indexes - 1, 0)), *configured]
     if reloptions.effective("vacuum_index_cleanup", options, settings).value == "off":
         plan_limits.append(WorkerLimit("vacuum_index_cleanup", 0))
-    # The logical replication launcher takes one worker process, unless it is turned off.
-    launchers = 0 if settings["max_logical_replication_workers"].text == "0" else 1
-    free_processes = int(settings["max_worker_processes"].text) - launchers
     launch_limits = [
         WorkerLimit("max_parallel_workers", max_parallel_workers),
-        WorkerLimit("max_worker_processes", max(free_processes, 0)),
+        WorkerLimit("max_worker_processes", _free_worker_processes(settings)),
     ]
     caps = sorted(plan_limits + launch_limits, key=lambda limit: limit.workers)
     return WorkerPlan(
