@@ -12,6 +12,12 @@ from pgvac.domain.horizon.activity import Backend
 ClearanceAction = Literal["cancel", "terminate", "disconnect", "commit_prepared", "rollback_prepared", "drop_slot"]
 """`terminate` ends a session for the sake of its transaction. `disconnect` also ends one that has none."""
 
+END_IDLE_SESSION = "Ask the session's owner to commit or roll back. Or end the session, which rolls back."
+END_STATEMENT = "Let the statement finish, or cancel it."
+END_PREPARED = (
+    "Ask the transaction manager whether this transaction committed elsewhere. Then commit it or roll it back."
+)
+
 
 @dataclass(frozen=True)
 class Clearance:
@@ -44,3 +50,13 @@ def signal_sql(backend: Backend | None, cancel: bool) -> str | None:
     if backend and backend.started_at and (began_at := backend.query_at if cancel else backend.transaction_at):
         return statements.script([statements.signal(backend.pid, cancel, backend.started_at, began_at)])
     return None
+
+
+def prepared_clearances(name: str) -> tuple[Clearance, ...]:
+    return Clearance("commit_prepared", name=name), Clearance("rollback_prepared", name=name)
+
+
+def prepared_sql(name: str) -> str:
+    # Both statements are commented out, so that pasting the whole text does not choose an outcome.
+    choices = (f"-- {statements.finish_prepared(name, commit)};" for commit in (True, False))
+    return "\n".join(["-- Run one of these, as the role that prepared the transaction:", *choices])

@@ -15,7 +15,15 @@ from typing import Literal
 from pgvac.domain import statements
 from pgvac.domain.horizon.activity import ActivitySnapshot, Backend, PreparedTransaction
 from pgvac.domain.horizon.activity_state import ActivityState
-from pgvac.domain.horizon.clearances import Clearance, signal_sql
+from pgvac.domain.horizon.clearances import (
+    END_IDLE_SESSION,
+    END_PREPARED,
+    END_STATEMENT,
+    Clearance,
+    prepared_clearances,
+    prepared_sql,
+    signal_sql,
+)
 from pgvac.domain.horizon.counter_rates import assigned_between
 from pgvac.domain.horizon.standby_holds import NextHold, StandbyHold, TracedHold
 from pgvac.domain.replication.replication import ReplicationSlot
@@ -157,9 +165,9 @@ def _session_holder(backend: Backend, xid: int, snapshot: ActivitySnapshot) -> H
     began_at = backend.transaction_at if holds_own_xid or backend.is_idle or is_analyzing else backend.query_at
     clearances = []
     if backend.is_idle:
-        fix = "Ask the session's owner to commit or roll back. Or end the session, which rolls back."
+        fix = END_IDLE_SESSION
     else:
-        fix = "Let the statement finish, or cancel it."
+        fix = END_STATEMENT
         clearances.append(Clearance("cancel", backend.pid))
     if backend.type != "autovacuum worker":
         clearances.append(Clearance("terminate", backend.pid))
@@ -217,8 +225,6 @@ def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator
 
 
 def _prepared_holder(prepared: PreparedTransaction) -> Holder:
-    # Both statements are commented out, so that pasting the whole text does not choose an outcome.
-    choices = (f"-- {statements.finish_prepared(prepared.name, commit)};" for commit in (True, False))
     return Holder(
         id=_holder_id("prepared", prepared.xid),
         kind="prepared_transaction",
@@ -230,12 +236,9 @@ def _prepared_holder(prepared: PreparedTransaction) -> Holder:
         xid=str(prepared.xid),
         xid_age=0,
         since=prepared.prepared_at,
-        fix="Ask the transaction manager whether this transaction committed elsewhere. Then commit it or roll it back.",
-        sql="\n".join(["-- Run one of these, as the role that prepared the transaction:", *choices]),
-        clearances=(
-            Clearance("commit_prepared", name=prepared.name),
-            Clearance("rollback_prepared", name=prepared.name),
-        ),
+        fix=END_PREPARED,
+        sql=prepared_sql(prepared.name),
+        clearances=prepared_clearances(prepared.name),
     )
 
 
@@ -317,13 +320,17 @@ def holders_of_database(holders: Sequence[Holder], activity: ActivityState, data
     return sorted([*selected, *defer_cleanup_holders(selected, activity)], key=lambda holder: int(holder.xid))
 
 
-def holders_of_table(holders: Sequence[Holder], activity: ActivityState, table: Table) -> list[Holder]:
+def holders_of_relations(
+    holders: Sequence[Holder], activity: ActivityState, database_oid: int, system: bool, shared: bool
+) -> list[Holder]:
     """A slot's catalog_xmin also holds back system catalogs, and every holder holds back a shared catalog."""
-    selected = holders_of_database(holders, activity, table.key.database_oid)
-    selected += [
-        h for h in holders if h not in selected and (table.shared or (table.system and h.via == "catalog_xmin"))
-    ]
+    selected = holders_of_database(holders, activity, database_oid)
+    selected += [h for h in holders if h not in selected and (shared or (system and h.via == "catalog_xmin"))]
     return sorted(selected, key=lambda holder: int(holder.xid))
+
+
+def holders_of_table(holders: Sequence[Holder], activity: ActivityState, table: Table) -> list[Holder]:
+    return holders_of_relations(holders, activity, table.key.database_oid, table.system, table.shared)
 
 
 def defer_cleanup_holders(holders: Sequence[Holder], activity: ActivityState) -> list[Holder]:

@@ -40,6 +40,7 @@ from pgvac.domain.servers.servers import ServerStatus
 from pgvac.domain.settings.values import Edits
 from pgvac.domain.space.space import Space
 from pgvac.domain.tables import tables as table_values
+from pgvac.domain.tables.needs import TableNeeds
 from pgvac.domain.tables.selections import Selection
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.store.db.columns import Document, Fraction, UtcTimestamp
@@ -202,9 +203,11 @@ tables = Table(
     Column("unused", Boolean, nullable=False),
     Column("fingerprint", BigInteger, nullable=False),
     Column("document", Document(table_values.Table), nullable=False),
+    Column("needs", Document(TableNeeds)),
     ForeignKeyConstraint(["server_id", "database_oid"], ["databases.server_id", "databases.oid"], ondelete="CASCADE"),
     # Lists, sweeps and diagnoses scan this index for all of a server's tables, and read no document.
     Index("tables_figures_idx", *_FIGURES_OF_TABLES.split()),
+    _partial(column("due_since").is_not(None), "server_id", "database_oid", "due_since"),
 )
 
 # Tables that went away with their database or cluster, which a restore may bring back under the same name.

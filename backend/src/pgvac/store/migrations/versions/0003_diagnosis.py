@@ -40,7 +40,22 @@ def _replication_endpoints() -> None:
     op.add_column("replications", sa.Column("endpoints", sa.Text()))
 
 
+def _table_needs() -> None:
+    op.add_column("tables", sa.Column("needs", sa.Text()))
+    is_due = sa.column("due_since").is_not(None)
+    op.create_index(
+        "tables_server_id_database_oid_due_since_idx",
+        "tables",
+        ["server_id", "database_oid", "due_since"],
+        sqlite_where=is_due,
+        postgresql_where=is_due,
+    )
+    # A sweep skips a table whose fingerprint is unchanged, and so would never fill the new column.
+    op.execute("UPDATE tables SET fingerprint = 0 WHERE neglected OR needs_vacuum OR document LIKE '%index_cleanup%'")
+
+
 def upgrade() -> None:
+    _table_needs()
     _replication_endpoints()
     _job_effects()
     _estimated_runs_by_table()
