@@ -16,6 +16,27 @@ groups:
         annotations:
           summary: pgvac cannot reach {{ $labels.server }}.
 
+      - alert: PgvacMonitoringLost
+        expr: max by (server, server_id) (pgvac_blind_spots{kind="lost"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: pgvac has lost sight of part of {{ $labels.server }}. Its Overview says what.
+
+      # This covers every rule. The second half keeps an alert firing while the server's findings are unknown.
+      - alert: PgvacCriticalFinding
+        expr: >-
+          max by (server, server_id, rule) (pgvac_rule_findings{severity="critical"}) > 0
+          or (
+            max by (server, server_id, rule) (ALERTS{alertname="PgvacCriticalFinding", alertstate="firing"})
+            and on (server_id) pgvac_server_up
+            unless on (server_id) pgvac_findings
+          )
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.server }} has a critical finding of the rule {{ $labels.rule }}."
+
       # The fraction used covers a counter whose rate is not known yet.
       - alert: PgvacWraparoundNear
         expr: >-

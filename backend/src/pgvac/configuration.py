@@ -159,7 +159,9 @@ def _read_file(path: Path) -> Configuration:
     return Configuration(
         tuple(_server(s, f"servers[{position}]", path.absolute().parent) for position, s in enumerate(file.servers, 1)),
         tuple(
-            ConfiguredRoute(r.name, r.receiver.to_receiver(), r.rules, r.least_severity, r.servers)
+            ConfiguredRoute(
+                r.name, r.receiver.to_receiver(), r.rules, r.least_severity, r.servers, r.other_rules_or_default
+            )
             for r in file.alert_routes
         ),
     )

@@ -23,7 +23,9 @@ def check(tmp_path):
 def test_exit_codes_are_those_of_a_monitoring_plugin(new_pg, check):
     pg = new_pg("stock")
     dsn = pg.dsn(user="watcher")
-    assert check(dsn) == (0, "OK: no findings\n")
+    code, output = check(dsn)
+    assert (code, output.split("\n")[0]) == (0, "OK: no findings")
+    assert "not seen: The monitoring role may not list the files that hold multixact members." in output
     pg.sql('CREATE TABLE "a\x1b|\nb" WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 20000)')
     code, output = check(dsn)
     assert (code, output.split("\n")[0]) == (1, r"WARNING: 2 findings: Autovacuum is off for public.a\x1b/\nb")

@@ -48,6 +48,20 @@ def test_a_route_gets_each_event_once_and_in_order(do, evaluate):
     assert do(alerts.page, None, None, 10, 0) == ([], 0)
 
 
+def test_an_alert_ends_and_comes_back_on_a_critical_route_as_its_severity_changes(do, evaluate):
+    do(alert_routes.add, AlertRoute("pager", "p", "webhook", "host", ALERT_RULES, "critical", ()), "sealed")
+    for severity in ("warning", "critical", "warning", "warning", "critical", "warning"):
+        evaluate(replace(HELD, severity=severity))
+    evaluate(ended={"k"})
+    messages = []
+    while claim := do(outbox.claim_next, "pager", NOW):
+        messages.append(claim.message)
+        do(outbox.record_attempt, claim, DeliveryAttempt(), NOW)
+    assert [message.event for message in messages] == ["critical", "resolved"] * 2
+    assert (len({message.id for message in messages}), messages[1].alert.ended_at) == (4, NOW)
+    assert [event for route, event, _ in delivery_states(do) if route == "r"] == ["warning", "critical", "resolved"]
+
+
 def test_a_silence_postpones_retries_and_loses_none(do, evaluate, lease):
     evaluate(HELD)
     do(outbox.record_attempt, do(outbox.claim_next, "r", NOW), REFUSED, NOW)

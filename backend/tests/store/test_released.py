@@ -101,11 +101,11 @@ def test_a_truncation_keeps_its_count_of_blocked_sessions(backup):
     assert upgraded.blocked_sessions == 3
 
 
-def test_a_route_that_took_every_rule_takes_the_new_one(backup):
+def test_a_route_that_took_every_rule_takes_the_new_one_and_all_that_is_critical(backup):
     every = ["wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring"]
     with contextlib.closing(sqlite3.connect(backup)) as raw, raw:
         first = "UPDATE alert_routes SET document = json_set(document, '$.rules', json(?)) WHERE rowid = 1"
         raw.execute(first, [json.dumps(every)])
     with contextlib.closing(Store.of_file(backup)) as store:
-        rules = {route.rules for route in asyncio.run(store.read(alert_routes.list_routes))}
-    assert rules == {(*every, "late_expiry"), ("lock_chain", "failed_job")}
+        rules = {(route.rules, route.other_rules) for route in asyncio.run(store.read(alert_routes.list_routes))}
+    assert rules == {((*every, "late_expiry"), "critical"), (("lock_chain", "failed_job"), "none")}

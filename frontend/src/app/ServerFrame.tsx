@@ -5,6 +5,7 @@ import type { ReactNode } from "react";
 import type { Server } from "@/api/client";
 import { serversQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
+import { BlindSpots } from "@/features/servers/BlindSpots";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
 import { TextLink } from "@/ui/TextLink";
@@ -55,6 +56,7 @@ export function ServerFrame(): ReactNode {
             {server.state === "stale" && (
               <Notice tone="warning" detail={`${server.name} is not answering.`} hint={hint} />
             )}
+            <BlindSpots spots={server.not_seen.filter(({ stale }) => stale)} />
             <Outlet />
           </Stack>
         );

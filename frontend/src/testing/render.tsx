@@ -29,7 +29,7 @@ interface Options {
 /** Renders inside the app's theme, query client and a router, for a signed-in user on the server `s1`. */
 export async function renderInApp(ui: ReactNode, options: Options = {}) {
   const { role = "admin", route = "/servers/$serverId", url = route.replace("$serverId", "s1") } = options;
-  const server = { id: "s1", name: "shop", read_only: null, ...options.server };
+  const server = { id: "s1", name: "shop", read_only: null, not_seen: [], ...options.server };
   if (!fakeApi.has("GET /session")) fakeApi.on("GET /session", { caller: { user_id: "u1", name: "dba", role } });
   if (!fakeApi.has("GET /servers")) fakeApi.on("GET /servers", { items: [server], total: 1 });
   await Promise.all([queryClient.fetchQuery(sessionQuery()), queryClient.fetchQuery(serversQuery())]);

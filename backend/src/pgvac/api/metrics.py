@@ -1,4 +1,4 @@
-"""Metrics for Prometheus. No label names a database or a table, so a server has at most 32 series.
+"""Metrics for Prometheus. No label names a database or a table.
 
 A figure that is not known now is left out. It is never repeated from earlier, or given as zero.
 """
@@ -14,20 +14,23 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from pgvac.api.http.callers import TheConsole, Viewer
-from pgvac.domain.diagnosis.diagnosis import Diagnosis, snooze_of
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, Snooze, snooze_of
 from pgvac.domain.diagnosis.finding import Severity
+from pgvac.domain.diagnosis.health.health import EXIT_CODES
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.lock_chains import find_lock_chains
 from pgvac.domain.jobs.jobs import UNFINISHED, JobState
-from pgvac.domain.servers.servers import state_of, why_activity_incomplete, why_vacuums_incomplete
+from pgvac.domain.servers.servers import why_activity_incomplete, why_vacuums_incomplete
 from pgvac.services.clock import now
 from pgvac.store.gauges import ServerGauges, read_gauges
 
 router = APIRouter(tags=["health"])
 METRICS = {
     "server_up": "Whether pgvac has heard from the server in the last 12 seconds.",
-    "server_complete": "Whether pgvac sees all the server's activity and can read every database.",
+    "server_complete": "Whether the findings are complete, which means that any blind spot is an optional one.",
+    "server_status": "The exit code of pgvac findings: 0 for OK, 1 for a warning, 2 for critical, 3 for unknown.",
+    "blind_spots": "Things that pgvac cannot see, of each kind that has any.",
     "jobs": "Jobs that are queued or running.",
     "jobs_ended_total": "Jobs that have ended, in each state.",
     "expiries_late": "Temporary changes that have expired and are not yet undone.",
@@ -39,6 +42,7 @@ METRICS = {
     "lock_victims": "Blocked sessions in the longest lock chain that has a vacuum in it.",
     "tables_overdue": "Tables that are past an autovacuum threshold and are not being vacuumed.",
     "findings": "Findings that are not snoozed, of each severity.",
+    "rule_findings": "Findings that are not snoozed, of each rule and severity that has any.",
     "wraparound_used": "Transaction IDs, multixact IDs or multixact members in use.",
     "wraparound_limit": "The value of pgvac_wraparound_used at which the server refuses new IDs.",
     "wraparound_left_seconds": "The time to wraparound, at the measured rate.",
@@ -57,10 +61,15 @@ def _activity_samples(state: ActivityState) -> Iterator[MetricSample]:
     yield "lock_victims", {}, max((chain.root.victims for chain in find_lock_chains(snapshot)), default=0)
 
 
-def _diagnosis_samples(diagnosis: Diagnosis, gauges: ServerGauges) -> Iterator[MetricSample]:
-    unsnoozed = Counter(finding.severity for finding in diagnosis.findings if not snooze_of(finding, gauges.snoozes))
-    yield from (("findings", {"severity": severity}, unsnoozed[severity]) for severity in get_args(Severity))
-    yield "tables_overdue", {}, diagnosis.overdue_count
+def _finding_samples(diagnosis: Diagnosis, snoozes: list[Snooze]) -> Iterator[MetricSample]:
+    unsnoozed = [finding for finding in diagnosis.findings if not snooze_of(finding, snoozes)]
+    counts = Counter((finding.rule, finding.severity) for finding in unsnoozed)
+    counts.update({(unlisted.rule, unlisted.severity): unlisted.count for unlisted in diagnosis.unlisted})
+    for (rule, severity), count in counts.items():
+        yield "rule_findings", {"rule": rule, "severity": severity}, count
+
+
+def _wraparound_samples(diagnosis: Diagnosis) -> Iterator[MetricSample]:
     for outlook in diagnosis.wraparound.runways:
         counter: dict[str, str] = {"counter": outlook.counter}
         yield "wraparound_used", counter, outlook.used
@@ -71,20 +80,31 @@ def _diagnosis_samples(diagnosis: Diagnosis, gauges: ServerGauges) -> Iterator[M
 
 def _server_samples(gauges: ServerGauges) -> Iterator[MetricSample]:
     server, at = gauges.server, now()
-    up, sees_activity = state_of(server.status, at) == "up", why_activity_incomplete(server, at) is None
+    health, diagnosis = gauges.diagnosed.health, gauges.diagnosed.diagnosis
+    up = health.state in ("up", "degraded")
     yield "server_up", {}, up
     yield "expiries_late", {}, gauges.late_expiries
     for state in get_args(JobState):
         metric = "jobs" if state in UNFINISHED else "jobs_ended_total"
         yield metric, {"state": state}, gauges.jobs_by_state.get(state, 0)
-    if not up or not server.status or not server.capabilities or server.capabilities.standby:
+    if not up:
         return
-    yield "server_complete", {}, sees_activity and not any(database.error for database in gauges.databases)
+    yield "server_status", {}, EXIT_CODES[health.status]
+    for kind, count in Counter(spot.kind for spot in health.not_seen).items():
+        yield "blind_spots", {"kind": kind}, count
+    if diagnosis and not health.outdated:
+        for severity in get_args(Severity):
+            yield "findings", {"severity": severity}, getattr(health.findings, severity)
+        yield from _finding_samples(diagnosis, gauges.diagnosed.snoozes)
+    if health.of_kind("standby"):
+        return
+    yield "server_complete", {}, health.incomplete is None
     yield "vacuums_running", {}, None if why_vacuums_incomplete(server, at) else gauges.running_count
-    if gauges.activity_state and sees_activity:
+    if gauges.activity_state and not why_activity_incomplete(server, at):
         yield from _activity_samples(gauges.activity_state)
-    if gauges.diagnosis and not server.status.activity_error:
-        yield from _diagnosis_samples(gauges.diagnosis, gauges)
+    if diagnosis and not health.outdated:
+        yield "tables_overdue", {}, None if health.tables_outdated else diagnosis.overdue_count
+        yield from _wraparound_samples(diagnosis)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import logging
 import tempfile
 import textwrap
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -15,14 +16,12 @@ from pgvac.app import running_console
 from pgvac.cli import hosting
 from pgvac.cli.terminal import escape_unprintable
 from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.health.health import EXIT_CODES
 from pgvac.domain.problems import Invalid, Problem, Reason
 from pgvac.domain.quoting import parse_name
 from pgvac.domain.words import plural
 from pgvac.services.diagnosis.checks import CheckResult, check_before_ddl, check_server
 from pgvac.settings import Settings
-
-# These are the exit codes that monitoring systems such as Nagios expect.
-_EXIT_CODES = {"OK": 0, "WARNING": 1, "CRITICAL": 2, "UNKNOWN": 3}
 
 
 async def _run_check(dsn: str, table: str | None, seconds: float, timeout_s: float) -> CheckResult:
@@ -36,17 +35,14 @@ async def _run_check(dsn: str, table: str | None, seconds: float, timeout_s: flo
             return await (check_before_ddl(console, *name, seconds) if name else check_server(console, seconds))
 
 
-def _status(result: CheckResult) -> str:
-    severities = {finding.severity for finding in result.findings}
-    if "critical" in severities:
-        return "CRITICAL"
-    if "warning" in severities:
-        return "WARNING"
-    return "UNKNOWN" if result.incomplete else "OK"
-
-
 def _paragraph(finding: Finding) -> str:
-    lines = [*finding.evidence, finding.consequence, f"Fix: {finding.fix}"]
+    lines = [*finding.evidence]
+    for affected in finding.tables:
+        lines.append(f"{affected.database}.{affected.table.schema}.{affected.table.name}: {affected.detail}")
+    if (unlisted := finding.table_count - len(finding.tables)) > 0:
+        lines.append(f"It affects {plural(unlisted, 'more table')}.")
+    lines += [f"Ruled out: {cause}" for cause in finding.ruled_out]
+    lines += filter(None, (finding.missing_evidence, finding.consequence, f"Fix: {finding.fix}"))
     if finding.sql and finding.database:
         lines.append(f"In database {finding.database}:")
     if finding.sql:
@@ -55,20 +51,25 @@ def _paragraph(finding: Finding) -> str:
     return f"{finding.severity}: {escape_unprintable(finding.title)}\n{body}"
 
 
-def _report(status: str, result: CheckResult, table: str | None) -> str:
-    findings, reason = result.findings, result.incomplete
-    why_incomplete = escape_unprintable(" ".join(filter(None, (reason.detail, reason.hint)))) if reason else None
+def _sentences(reason: Reason) -> str:
+    return escape_unprintable(" ".join(filter(None, (reason.detail, reason.hint))))
+
+
+def _report(result: CheckResult, table: str | None) -> str:
+    findings, incomplete = result.findings, result.incomplete
     paragraphs = [_paragraph(finding) for finding in findings]
     if findings:
         summary = f"{plural(len(findings), 'finding')}: {escape_unprintable(findings[0].title)}"
-        if why_incomplete:
-            paragraphs.append(f"incomplete: {why_incomplete}")
-    elif why_incomplete:
-        summary = why_incomplete
+        if incomplete:
+            paragraphs.append(f"incomplete: {_sentences(incomplete)}")
+    elif incomplete:
+        summary = _sentences(incomplete)
     else:
         summary = "no anti-wraparound vacuum is running or nearly due" if table else "no findings"
+    if not_seen := [f"not seen: {_sentences(spot.reason)}" for spot in result.not_seen if spot.reason != incomplete]:
+        paragraphs.append("\n".join(not_seen))
     # A monitoring system reads whatever follows a "|" as performance data.
-    return "\n\n".join([f"{status}: {summary.replace('|', '/')}", *paragraphs])
+    return "\n\n".join([f"{result.status.upper()}: {summary.replace('|', '/')}", *paragraphs])
 
 
 def check(
@@ -85,21 +86,18 @@ def check(
 ) -> None:
     """Diagnose a server once, with no running console. Exits 0 (OK), 1 (warning), 2 (critical) or 3 (unknown)."""
     logging.getLogger("pgvac").setLevel(logging.ERROR)
-    result = CheckResult([], Reason("The check was interrupted.", None))
+    result = CheckResult("unknown", [], Reason("The check was interrupted.", None))
 
     async def run() -> None:
         nonlocal result
         try:
             result = await _run_check(dsn, before_ddl, seconds, timeout)
         except Problem as problem:
-            result = CheckResult([], problem.reason)
+            result = CheckResult("unknown", [], problem.reason)
         except TimeoutError:
-            result = CheckResult([], Reason(f"The check did not finish within {timeout:g} s.", "Raise --timeout."))
+            reason = Reason(f"The check did not finish within {timeout:g} s.", "Raise --timeout.")
+            result = CheckResult("unknown", [], reason)
 
     hosting.run_until_signalled(run())
-    status = _status(result)
-    if as_json:
-        typer.echo(json.dumps({"status": status.lower()} | asdict(result)))
-    else:
-        typer.echo(_report(status, result, before_ddl))
-    raise typer.Exit(_EXIT_CODES[status])
+    typer.echo(json.dumps(asdict(result), default=datetime.isoformat) if as_json else _report(result, before_ddl))
+    raise typer.Exit(EXIT_CODES[result.status])

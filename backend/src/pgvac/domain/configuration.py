@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from pgvac.domain.alerts.alert_routes import Receiver
+from pgvac.domain.alerts.alert_routes import OtherRules, Receiver
 from pgvac.domain.alerts.alerts import AlertRule, AlertSeverity
 from pgvac.domain.problems import Conflict
 from pgvac.domain.settings.values import Edits
@@ -37,6 +37,7 @@ class ConfiguredRoute:
     rules: tuple[AlertRule, ...]
     least_severity: AlertSeverity
     server_names: tuple[str, ...]
+    other_rules: OtherRules
 
 
 @dataclass(frozen=True)

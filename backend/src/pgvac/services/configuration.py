@@ -43,7 +43,8 @@ def _destination(server: ConfiguredServer) -> str:
 def _alert_route(route: ConfiguredRoute, id_by_name: dict[str, str]) -> AlertRoute:
     receiver, server_ids = route.receiver, tuple(id_by_name[name] for name in route.server_names)
     terms = route.rules, route.least_severity, server_ids
-    return AlertRoute(_stable_id(route.name), route.name, receiver.kind, public_address(receiver), *terms, True)
+    route_id, destination = _stable_id(route.name), public_address(receiver)
+    return AlertRoute(route_id, route.name, receiver.kind, destination, *terms, True, route.other_rules)
 
 
 async def _probe(server: ConfiguredServer) -> ProbedServer:

@@ -26,11 +26,18 @@ tests:
       - {series: 'pgvac_jobs_ended_total{server="b", state="failed"}', values: 7x20}
       - {series: 'pgvac_expiries_late{server="a"}', values: 1x20}
       - {series: 'pgvac_expiries_late{server="b"}', values: 0x17 1x2}
+      - {series: 'pgvac_blind_spots{server="a", kind="lost"}', values: 1x20}
+      - {series: 'pgvac_blind_spots{server="b", kind="optional"}', values: 2x20}
+      - {series: 'pgvac_rule_findings{server="a", rule="autovacuum_off", severity="critical"}', values: 1x20}
+      - {series: 'pgvac_rule_findings{server="a", rule="abandoned_slot", severity="critical"}', values: 1x20}
+      - {series: 'pgvac_rule_findings{server="b", rule="abandoned_slot", severity="warning"}', values: 1x20}
     promql_expr_test:
       - expr: count by (alertname, server) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="PgvacServerNotWatched", server="a"}', value: 1}
+          - {labels: '{alertname="PgvacMonitoringLost", server="a"}', value: 1}
+          - {labels: '{alertname="PgvacCriticalFinding", server="a"}', value: 2}
           - {labels: '{alertname="PgvacWraparoundNear", server="a"}', value: 2}
           - {labels: '{alertname="PgvacFreezingTooSlow", server="a"}', value: 1}
           - {labels: '{alertname="PgvacHorizonHeld", server="a"}', value: 1}
@@ -40,3 +47,20 @@ tests:
       - expr: count(ALERTS{alertstate="firing", alertname="PgvacConsoleDown"})
         eval_time: 30m
         exp_samples: [{labels: '{}', value: 1}]
+
+  # After 5 minutes each server's finding goes: one is fixed, one cannot be read any more, and one is removed.
+  - interval: 1m
+    input_series:
+      - {series: 'pgvac_rule_findings{server_id="fixed", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_findings{server_id="fixed", severity="critical"}', values: 1x5 0x15}
+      - {series: 'pgvac_server_up{server_id="fixed"}', values: 1x20}
+      - {series: 'pgvac_rule_findings{server_id="down", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_findings{server_id="down", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_server_up{server_id="down"}', values: 1x5 0x15}
+      - {series: 'pgvac_rule_findings{server_id="removed", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_findings{server_id="removed", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_server_up{server_id="removed"}', values: 1x5 stale}
+    promql_expr_test:
+      - expr: count by (server_id) (ALERTS{alertname="PgvacCriticalFinding", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{server_id="down"}', value: 1}]

@@ -32,13 +32,17 @@ PAGERDUTY = PagerDuty("pagerduty", "https://events.test/", "hunter2")
         ({"least_severity": "critical"}, "warning", False),
         ({"least_severity": "critical"}, "critical", True),
         ({"rules": ("wraparound",)}, "critical", False),
+        ({"rules": (), "other_rules": "critical"}, "critical", True),
+        ({"rules": (), "other_rules": "critical"}, "warning", False),
+        ({"rules": (), "other_rules": "warning"}, "warning", True),
+        ({"rules": (), "other_rules": "warning", "least_severity": "critical"}, "warning", False),
         ({"server_ids": ("s", "other")}, "warning", True),
         ({"server_ids": ("other",)}, "warning", False),
     ],
 )
 def test_a_route_matches_by_rule_severity_and_server(changes, severity, matches):
     route = replace(AlertRoute("r", "r", "webhook", "host", ("held_horizon",), "warning", ()), **changes)
-    assert route.matches(replace(HELD_ALERT, severity=severity)) == matches
+    assert route.matches("s", replace(HELD_ALERT, severity=severity)) == matches
 
 
 def test_a_receiver_is_shown_without_its_secrets():

@@ -1,107 +1,85 @@
 from dataclasses import replace
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 
-from pgvac.domain.alerts.alerts import (
-    Alert,
-    AlertCondition,
-    Silence,
-    debounce,
-    finding_conditions,
-    lost_monitoring_condition,
-    unobservable_rules,
-)
-from pgvac.domain.diagnosis.diagnosis import Snooze
-from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.alerts.alerts import Alert, AlertCondition, Silence
+from pgvac.domain.alerts.debounce import debounce
+from pgvac.domain.alerts.floods import limit_floods
+from pgvac.domain.diagnosis.diagnosis import UnlistedFindings
 from pgvac.domain.problems import Reason
-from pgvac.domain.servers.servers import Capabilities, Server, ServerStatus
 from tests.support.values import at
 
+
+def alert_of(condition):
+    return Alert(
+        **vars(condition), id="a", server_id="s", server_name="s", started_at=at(0), ended_at=None, silenced=False
+    )
+
+
 HELD = AlertCondition(key="k", rule="held_horizon", severity="warning", title="t", details=(), path="/")
-HELD_ALERT = Alert(
-    **vars(HELD), id="a", server_id="s", server_name="s", started_at=at(0), ended_at=None, silenced=False
-)
+HELD_ALERT = alert_of(HELD)
 ERROR = Reason("It failed.", "Fix it.")
-FINDING_RULES = ("wraparound", "held_horizon", "lock_chain")
+CONDITIONS = {"w": [HELD], "c": [replace(HELD, severity="critical", title="worse")]}
 
 
-def firing_over_time(timeline):
-    """Each character is a second in which the condition is present (x), absent (.) or unobservable (?)."""
-    changing_since, firing, result = {}, False, ""
+def alerts_over_time(timeline):
+    """Each character is a second in which the condition is a warning, critical, absent (.) or hidden (?)."""
+    changing_since, firing = {}, []
     for second, character in enumerate(timeline):
-        conditions = [HELD] if character == "x" else []
-        unobservable = ["held_horizon"] if character == "?" else []
-        alerts = [HELD_ALERT] if firing else []
-        debounced = debounce(conditions, unobservable, alerts, changing_since, at(second), timedelta(seconds=2))
+        hidden = [alert.key for alert in firing if character == "?"]
+        conditions = CONDITIONS.get(character, [])
+        debounced = debounce(conditions, hidden, firing, changing_since, at(second), timedelta(seconds=2))
         changing_since = debounced.changing_since
-        firing = (firing or bool(debounced.firing)) and not debounced.ended_keys
-        result += "F" if firing else "-"
-    return result
-
-
-def test_a_flicker_neither_starts_nor_ends_an_alert():
-    assert firing_over_time("xx.xxx..x....") == "-----FFFFFF--"
-
-
-def test_a_condition_that_cannot_be_observed_neither_starts_nor_ends_an_alert():
-    assert firing_over_time("x???xxx????...") == "------FFFFFFF-"
-
-
-def server(status_changes=None, **capability_changes):
-    healthy = Capabilities(
-        "18", 180000, (), at(0), "watcher", "app", False, False, False, True, True, True, True, 3, 1000
-    )
-    status = ServerStatus(at(0), None, replace(healthy, **capability_changes))
-    return Server("s", "s", "here", "added", "sealed", None, False, replace(status, **status_changes or {}))
+        firing = [] if debounced.ended_keys else [*map(alert_of, debounced.firing)] or firing
+        yield firing[0] if firing else None
 
 
 @pytest.mark.parametrize(
-    ("monitored", "rules", "severity"),
+    ("timeline", "severities"),
     [
-        (server({"error": ERROR}), FINDING_RULES, "critical"),
-        (server({"checked_at": at(-3600)}), FINDING_RULES, "critical"),
-        (replace(server(), status=None), FINDING_RULES, "critical"),
-        (server({"activity_error": ERROR}), FINDING_RULES, "warning"),
-        (server(sees_all_activity=False), ("held_horizon", "lock_chain"), "warning"),
+        pytest.param("ww.www..w....", "-----wwwwww--", id="a flicker neither starts nor ends an alert"),
+        pytest.param("w???www????...", "------wwwwwww-", id="nor does a condition that is hidden"),
+        pytest.param("wwwccwww", "--wwwwww", id="a brief worsening pages nobody"),
+        pytest.param("wwwcccwwcwww", "--wwwccccccw", id="each change of severity has to last"),
+        pytest.param("ccc???...", "--cccccc-", id="a hidden alert stays critical"),
+        pytest.param("wwccc", "--wwc", id="an alert starts with the severity that has lasted"),
+        pytest.param("cccww...", "--cccww-", id="the end of a critical spell does not wait for the alert's end"),
     ],
 )
-def test_monitoring_is_lost_critically_only_when_the_server_is_not_up(monitored, rules, severity):
-    condition = lost_monitoring_condition(monitored, at(0))
-    assert (unobservable_rules(monitored, at(0)), condition.severity) == (rules, severity)
-    assert condition.details
+def test_a_change_must_last_for_the_delay(timeline, severities):
+    assert "".join(alert.severity[0] if alert else "-" for alert in alerts_over_time(timeline)) == severities
 
 
-def test_a_healthy_server_and_a_standby_are_fully_observed():
-    assert [unobservable_rules(server(standby=standby), at(0)) for standby in (False, True)] == [(), ()]
+def test_an_alert_keeps_its_words_until_its_new_severity_has_lasted():
+    assert [alert.title for alert in alerts_over_time("wwwccc") if alert] == ["t", "t", "t", "worse"]
 
 
-def conditions_of(rule, severity, snoozes=()):
-    finding = Finding(
-        id="f", rule=rule, severity=severity, title="t", evidence=("e",), consequence="c", fix="fix", sql=None
-    )
-    return list(finding_conditions("s", SimpleNamespace(findings=[finding]), snoozes))
+def numbered(count, start=0, **changes):
+    return [replace(HELD, key=f"k{number}", **changes) for number in range(start, start + count)]
 
 
-@pytest.mark.parametrize(
-    ("rule", "severity", "alerts"),
-    [
-        ("wraparound", "warning", [("warning", "/servers/s/wraparound")]),
-        ("held_horizon", "critical", [("critical", "/servers/s/blockers")]),
-        ("lock_chain", "critical", [("critical", "/servers/s/blockers")]),
-        ("lock_chain", "warning", []),
-        ("unused_index", "critical", []),
-    ],
-)
-def test_only_some_findings_are_worth_an_alert(rule, severity, alerts):
-    assert [(condition.severity, condition.path) for condition in conditions_of(rule, severity)] == alerts
+def keys(conditions):
+    return {condition.key for condition in conditions}
 
 
-@pytest.mark.parametrize(("severity", "snoozed"), [("warning", True), ("critical", False)])
-def test_a_snoozed_finding_gives_a_snoozed_alert_until_it_gets_worse(severity, snoozed):
-    [condition] = conditions_of("held_horizon", severity, [Snooze("f", "warning", "why", at(99), "ada")])
-    assert condition.snoozed == snoozed
+def test_five_conditions_of_a_rule_alert_singly_and_the_rest_together():
+    assert limit_floods("s", numbered(5), [], []) == numbered(5)
+    *own, shared = limit_floods("s", numbered(20), [], [UnlistedFindings("held_horizon", "warning", 100)])
+    assert (own, shared.title) == (numbered(5), "115 more problems of the rule held_horizon")
+    assert shared.details[-1] == "The Overview has 105 more."
+
+
+def test_fixing_or_reordering_a_flood_raises_no_new_alert():
+    firing = [*map(alert_of, limit_floods("s", numbered(8), [], []))]
+    assert keys(limit_floods("s", numbered(8)[::-1], firing, [])) == keys(firing)
+    assert keys(limit_floods("s", numbered(3, start=5), firing[-1:], [])) == {"more-held_horizon"}
+
+
+def test_a_flood_of_warnings_hides_no_critical_condition_and_snoozed_ones_take_no_place():
+    firing = [*map(alert_of, limit_floods("s", numbered(8), [], []))]
+    assert "k9" in keys(limit_floods("s", numbered(8) + numbered(1, start=9, severity="critical"), firing, []))
+    assert len(limit_floods("s", numbered(9, snoozed=True) + numbered(5, start=9), [], [])) == 14
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import pytest
 
 from pgvac.domain.configuration import PreviouslyConfigured, ProbedServer
 from pgvac.domain.problems import Reason
-from pgvac.domain.servers.attention import attention_needed
 from pgvac.domain.servers.connection_errors import why_jobs_wait
 from pgvac.domain.servers.extension import extension_database, recording_of
 from pgvac.domain.servers.servers import (
@@ -17,7 +16,6 @@ from pgvac.domain.servers.servers import (
     blind_spots,
     state_of,
     why_activity_incomplete,
-    why_findings_incomplete,
     why_read_only,
     why_vacuums_incomplete,
 )
@@ -100,30 +98,14 @@ def test_jobs_wait_for_a_primary_that_answers(monitored, words):
         (server(standby=True), "standby"),
     ],
 )
-def test_whatever_hides_running_vacuums_also_makes_the_activity_and_the_findings_incomplete(monitored, words):
-    for reason in (
-        why_vacuums_incomplete(monitored, NOW),
-        why_activity_incomplete(monitored, NOW),
-        why_findings_incomplete(monitored, [database()], NOW),
-    ):
+def test_whatever_hides_running_vacuums_also_makes_the_activity_incomplete(monitored, words):
+    for reason in (why_vacuums_incomplete(monitored, NOW), why_activity_incomplete(monitored, NOW)):
         assert says(reason, words)
 
 
 def test_a_failed_activity_snapshot_leaves_the_running_vacuums_complete():
     failing = server({"activity_error": FAILURE})
     assert (why_vacuums_incomplete(failing, NOW), why_activity_incomplete(failing, NOW)) == (None, FAILURE)
-
-
-@pytest.mark.parametrize(
-    ("databases", "words"),
-    [
-        ([], "has been read yet"),
-        ([database(), replace(database(), reading=None)], "has been read yet"),
-        ([database(), database("shut", error=FAILURE)], '"shut" cannot be read'),
-    ],
-)
-def test_findings_are_incomplete_until_every_database_has_been_read(databases, words):
-    assert says(why_findings_incomplete(server(), databases, NOW), words)
 
 
 def test_the_grant_that_fixes_a_blind_spot_quotes_the_role():
@@ -154,30 +136,6 @@ def test_the_extension_is_used_in_the_connected_database_or_else_in_one_that_can
 def test_the_run_history_is_read_only_with_the_patch_the_extension_and_the_privilege(monitored, state):
     recording = recording_of(monitored, [])
     assert (recording.state, recording.reason is None) == (state, state == "on")
-
-
-def test_a_server_is_ranked_by_its_most_urgent_trouble():
-    hidden, unreadable = blind_spots(replace(HEALTHY, sees_all_activity=False)), [database(error=FAILURE)]
-    ranked = [
-        attention_needed("down", 2, 1, hidden, unreadable),
-        attention_needed("stale", 2, 1, hidden, unreadable),
-        attention_needed("up", 2, 1, hidden, unreadable),
-        attention_needed("up", 0, 1, hidden, unreadable),
-        attention_needed("up", 0, 0, hidden, unreadable),
-        attention_needed("up", 0, 0, [], unreadable),
-    ]
-    assert [(attention.urgency, attention.summary) for attention in ranked] == [
-        (6, "is unreachable"),
-        (5, "is not answering"),
-        (4, "has 2 critical findings"),
-        (3, "has 1 warning"),
-        (2, "has vacuums that pgvac cannot see"),
-        (1, "has 1 database that pgvac cannot read"),
-    ]
-
-
-def test_a_healthy_standby_needs_no_attention():
-    assert attention_needed("up", 0, 0, blind_spots(replace(HEALTHY, standby=True)), [database()]) is None
 
 
 @pytest.mark.parametrize(

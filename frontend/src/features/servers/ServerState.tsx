@@ -1,13 +1,12 @@
 import type { ReactNode } from "react";
 import type { Schemas, Server } from "@/api/client";
-import { CodeBlock } from "@/ui/CodeBlock";
-import { Notice } from "@/ui/Notice";
 import { Tag, type Tone } from "@/ui/Tag";
 
 const STATES: Record<Server["state"], [Tone, string]> = {
   up: ["good", "Connected"],
   connecting: ["plain", "Connecting"],
   stale: ["caution", "Not answering"],
+  degraded: ["trouble", "Databases unreadable"],
   down: ["trouble", "Unreachable"],
 };
 
@@ -18,12 +17,3 @@ export function ServerState({ server }: { server: Server }): ReactNode {
 
 export const describeVersion = ({ version, features, standby }: Schemas["Capabilities"]): string =>
   `PostgreSQL ${version}, ${features.length ? "patched" : "stock"}${standby ? ", standby" : ""}`;
-
-/** Lists what pgvac cannot see on a server, each with the SQL that fixes it. */
-export function BlindSpots({ spots }: { spots: Schemas["BlindSpot"][] }): ReactNode {
-  return spots.map(({ detail, sql }) => (
-    <Notice key={detail} tone={sql ? "warning" : "info"} detail={detail} hint={sql && "A superuser can fix it:"}>
-      {sql && <CodeBlock label="SQL that fixes it" text={sql} />}
-    </Notice>
-  ));
-}

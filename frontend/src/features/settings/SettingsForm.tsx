@@ -2,6 +2,7 @@ import { Button, Paper, Stack, Text } from "@mantine/core";
 import { useBlocker } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import type { Edits } from "@/features/changes/Differences";
+import { useServer } from "@/features/servers/useServer";
 import { plural } from "@/lib/format";
 import { Panel } from "@/ui/Panel";
 import { type SettingField, SettingRow, typingError } from "./SettingRow";
@@ -39,9 +40,10 @@ export function SettingsForm(props: Props): ReactNode {
     drafts.discard();
     setIsReviewing(false);
   };
+  const isOutdated = ["down", "stale", "degraded"].includes(useServer().state);
   const headings = (
     <div className={classes.headings} aria-hidden="true">
-      <span>In force</span>
+      <span>{isOutdated ? "Last seen" : "In force"}</span>
       <span>{inputHeading}</span>
     </div>
   );

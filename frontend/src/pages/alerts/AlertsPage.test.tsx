@@ -1,5 +1,6 @@
 import { screen } from "@testing-library/react";
 import { expect, test } from "vitest";
+import { enabledButton } from "@/testing/dialogs";
 import { fakeApi } from "@/testing/fakeApi";
 import { renderInApp } from "@/testing/render";
 import { AlertsPage } from "./AlertsPage";
@@ -18,7 +19,15 @@ const ALERT = {
     { route_id: "old", route_name: "hook (removed)", state: "sent", attempts: 1, error: null },
   ],
 };
-const ROUTE = { id: "r", name: "On call", kind: "webhook", to: "hooks.test", rules: ["wraparound"], server_ids: [] };
+const ROUTE = {
+  id: "r",
+  name: "On call",
+  kind: "webhook",
+  to: "hooks.test",
+  rules: ["wraparound"],
+  other_rules: "none",
+  server_ids: [],
+};
 
 async function show(role: "admin" | "viewer") {
   fakeApi.on("GET /alerts", ({ url }) => {
@@ -37,6 +46,24 @@ test("a failing route says so on its own row and on the alert", async () => {
   expect(route.textContent).toMatch(/2 messages have not been delivered.*still trying.*status 500/);
   const alert = await screen.findByRole("article", { name: ALERT.title });
   expect(alert.textContent).toMatch(/sent to hook \(removed\).*still trying On call after 3 attempts/);
+});
+
+test("a new route takes the default rules, and whatever else is critical", async () => {
+  const items = [
+    { id: "wraparound", default: true },
+    { id: "autovacuum_off", default: false },
+  ];
+  fakeApi.on("GET /alerts/rules", { items, total: 2 });
+  fakeApi.on("POST /alerts/routes", ROUTE);
+  const { user } = await show("admin");
+  await user.click(await screen.findByRole("button", { name: "Add a route" }));
+  await user.type(await screen.findByLabelText("Name"), "c");
+  await user.type(screen.getByLabelText(/URL/), "http://h");
+  await user.click(await enabledButton("Save"));
+  expect(fakeApi.requests("POST /alerts/routes")[0]?.body).toMatchObject({
+    rules: ["wraparound"],
+    other_rules: "critical",
+  });
 });
 
 test("a viewer is told which roles silences and routes need", async () => {

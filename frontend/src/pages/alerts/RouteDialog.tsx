@@ -1,4 +1,4 @@
-import { Checkbox, Group, MultiSelect } from "@mantine/core";
+import { MultiSelect } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, unwrap } from "@/api/client";
 import { ActionDialog } from "@/features/ActionDialog";
@@ -6,7 +6,10 @@ import { useServers } from "@/features/servers/useServer";
 import { SelectField, TextField } from "@/ui/forms/fields";
 import { type Choices, choicesOf } from "@/ui/forms/Select";
 import { EMPTY_RECEIVER, ReceiverFields, type ReceiverKind, receiverOf } from "./ReceiverFields";
-import { KINDS, RULES, type Rule, serverName } from "./words";
+import { useRules } from "./useRules";
+import { KINDS, type Rule, ruleName, serverName } from "./words";
+
+const OTHER_RULES = { critical: "Critical alerts", warning: "Warnings and critical alerts", none: "Nothing" };
 
 /** Adds or edits an alert route, which says which alerts are sent where. */
 export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"]; onClose: () => void }): ReactNode {
@@ -15,11 +18,14 @@ export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"];
   // Null keeps the route's receiver, whose secrets the API never returns.
   const [kind, setKind] = useState<ReceiverKind | null>(route ? null : "slack");
   const [receiverDraft, setReceiverDraft] = useState(EMPTY_RECEIVER);
-  const [rules, setRules] = useState<string[]>(route?.rules ?? Object.keys(RULES));
+  const allRules = useRules();
+  const [chosenRules, setChosenRules] = useState(route?.rules);
+  const rules = chosenRules ?? allRules?.filter((rule) => rule.default).map(({ id }) => id) ?? [];
+  const [otherRules, setOtherRules] = useState(route?.other_rules ?? "critical");
   const [minSeverity, setMinSeverity] = useState(route?.least_severity ?? "warning");
   const [serverIds, setServerIds] = useState(route?.server_ids ?? []);
   async function save(): Promise<void> {
-    const body = { name, rules: rules as Rule[], least_severity: minSeverity, server_ids: serverIds };
+    const body = { name, rules, other_rules: otherRules, least_severity: minSeverity, server_ids: serverIds };
     const receiver = kind && receiverOf(kind, receiverDraft);
     const params = route && { path: { route_id: route.id } };
     if (params) await unwrap(http.PUT("/api/v1/alerts/routes/{route_id}", { params, body: { ...body, receiver } }));
@@ -36,7 +42,11 @@ export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"];
       onClose={onClose}
       label="Save"
       act={save}
-      whyDisabled={rules.length === 0 && "Choose at least one rule."}
+      whyDisabled={
+        allRules
+          ? rules.length === 0 && otherRules === "none" && "Choose at least one rule."
+          : "The rules are still loading."
+      }
     >
       <TextField name="name" label="Name" required data-autofocus value={name} onChange={setName} />
       <SelectField<ReceiverKind | null>
@@ -50,13 +60,21 @@ export function RouteDialog({ route, onClose }: { route?: Schemas["AlertRoute"];
         }}
       />
       {kind && <ReceiverFields key={kind} kind={kind} draft={receiverDraft} onChange={setReceiverDraft} />}
-      <Checkbox.Group label="Rules" value={rules} onChange={setRules}>
-        <Group mt={6} gap="sm">
-          {choicesOf(RULES).map(([rule, label]) => (
-            <Checkbox key={rule} value={rule} label={label} />
-          ))}
-        </Group>
-      </Checkbox.Group>
+      <MultiSelect
+        label="Rules"
+        description="The route gets these rules' alerts, including their advice."
+        searchable
+        data={allRules?.map(({ id }) => ({ value: id, label: ruleName(id) }))}
+        value={rules}
+        onChange={(chosen) => setChosenRules(chosen as Rule[])}
+      />
+      <SelectField
+        name="other_rules"
+        label="From every other rule"
+        choices={choicesOf(OTHER_RULES)}
+        value={otherRules}
+        onChange={setOtherRules}
+      />
       <SelectField
         name="least_severity"
         label="Severity"

@@ -12,7 +12,7 @@ import { Empty, Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
 import { RouteDialog } from "./RouteDialog";
 import { Row } from "./Row";
-import { KINDS, RULES, serverName } from "./words";
+import { KINDS, ruleName, serverName } from "./words";
 
 type Route = Schemas["AlertRouteView"];
 
@@ -35,6 +35,13 @@ function DeliveryFailure({ failure }: { failure: Schemas["RouteFailure"] }): Rea
   );
 }
 
+function describeRules({ rules, other_rules }: Route): string {
+  const named = rules.map(ruleName).join(", ");
+  if (other_rules === "none") return named;
+  const bySeverity = other_rules === "critical" ? "everything critical" : "every warning and everything critical";
+  return named ? `${bySeverity}, and ${named}` : bySeverity;
+}
+
 function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): ReactNode {
   const servers = useServers();
   const params = { path: { route_id: route.id } };
@@ -43,7 +50,7 @@ function RouteRow({ route, onEdit }: { route: Route; onEdit: () => void }): Reac
   });
   const remove = api.useMutation("delete", "/api/v1/alerts/routes/{route_id}", { onSuccess: () => reread("/alerts") });
   const scope = [
-    route.rules.length < Object.keys(RULES).length ? route.rules.map((rule) => RULES[rule]).join(", ") : "every rule",
+    describeRules(route),
     route.least_severity === "critical" && "critical only",
     route.server_ids.map((id) => serverName(servers, id)).join(", ") || "every server",
     route.configured && "from the configuration file",

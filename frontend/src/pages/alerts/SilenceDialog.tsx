@@ -5,14 +5,15 @@ import { ActionDialog } from "@/features/ActionDialog";
 import { useServers } from "@/features/servers/useServer";
 import { DurationField, type Hours, hoursFromNow } from "@/ui/forms/DurationField";
 import { SelectField, TextField } from "@/ui/forms/fields";
-import { choicesOf } from "@/ui/forms/Select";
-import { RULES, type Rule } from "./words";
+import { useRules } from "./useRules";
+import { type Rule, ruleName } from "./words";
 
 /** The alerts to silence. A missing field stands for every server, or every rule. */
 export type Scope = Partial<Pick<Schemas["AlertView"], "server_id" | "rule">>;
 
 export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () => void }): ReactNode {
   const servers = useServers();
+  const rules = useRules() ?? [];
   const [serverId, setServerId] = useState(scope.server_id ?? null);
   const [rule, setRule] = useState(scope.rule ?? null);
   const [hours, setHours] = useState<Hours>(1);
@@ -46,7 +47,7 @@ export function SilenceDialog({ scope, onClose }: { scope: Scope; onClose: () =>
       <SelectField<Rule | null>
         name="rule"
         label="Rule"
-        choices={[[null, "Every rule"], ...choicesOf(RULES)]}
+        choices={[[null, "Every rule"], ...rules.map(({ id }) => [id, ruleName(id)] as const)]}
         value={rule}
         onChange={setRule}
       />

@@ -7,7 +7,7 @@ import { momentWithZone } from "@/lib/format";
 import { ErrorNotice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Row } from "./Row";
-import { RULES, serverName } from "./words";
+import { ruleName, serverName } from "./words";
 
 export function Silences(): ReactNode {
   const servers = useServers();
@@ -33,7 +33,7 @@ export function Silences(): ReactNode {
           }
         >
           <Text fw={600}>
-            {rule ? RULES[rule] : "Every rule"} on {server_id ? serverName(servers, server_id) : "every server"}
+            {rule ? ruleName(rule) : "Every rule"} on {server_id ? serverName(servers, server_id) : "every server"}
           </Text>
           <Text size="sm" c="dimmed">
             Until {momentWithZone(until)}, by {created_by}: {reason}

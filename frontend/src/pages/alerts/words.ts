@@ -2,14 +2,8 @@ import type { Schemas, Server } from "@/api/client";
 
 export type Rule = Schemas["AlertView"]["rule"];
 
-export const RULES: Record<Rule, string> = {
-  wraparound: "Wraparound",
-  held_horizon: "Held xmin horizon",
-  lock_chain: "Lock chain",
-  failed_job: "Failed job",
-  lost_monitoring: "Lost monitoring",
-  late_expiry: "Overdue temporary change",
-};
+/** Names a rule after its id, which is also its heading in the manual. */
+export const ruleName = (rule: Rule): string => rule.charAt(0).toUpperCase() + rule.slice(1).replaceAll("_", " ");
 
 export const KINDS: Record<Schemas["AlertRoute"]["kind"], string> = {
   slack: "Slack",

@@ -12,7 +12,7 @@ const server = (name: string, fields = {}) => ({
   source: "added",
   state: "up",
   capabilities: { version: "18.6", features: [] },
-  blind_spots: [],
+  not_seen: [],
   findings: { critical: 0, warning: 0, advice: 0 },
   attention: null,
   databases: [{ name: "app", swept_at: "2027-01-01T00:00:00Z" }],
@@ -37,8 +37,7 @@ test("the most urgent server comes first, and the first line names it", async ()
 
 test.each([
   [{}, "All 2 servers are connected, with nothing that needs attention."],
-  [{ findings: null }, "pgvac is still reading 1 server."],
-  [{ databases: [{ name: "app", swept_at: null }] }, "pgvac is still reading 1 server."],
+  [{ not_seen: [{ id: "diagnosis", kind: "pending" }] }, "pgvac is still reading 1 server."],
 ])("all is well only once every server has been read: %o", async (fields, sentence) => {
   await renderFleet([server("a"), server("b", fields)]);
   expect(screen.queryByText(sentence)).not.toBeNull();
@@ -50,6 +49,14 @@ test("a server that was never reached shows its error and no empty figures", asy
   card("a").getByText("25% of freeze max age");
   card("b").getByText("Refused.");
   expect(card("b").queryByText("Oldest XID age")).toBeNull();
+});
+
+test("a server whose databases all refuse pgvac is not called connected", async () => {
+  const refused = { id: "all_databases", kind: "lost", detail: "No database can be read.", stale: true };
+  await renderFleet([server("a", { state: "degraded", not_seen: [refused] })]);
+  screen.getByText(refused.detail);
+  screen.getByText(/shows what it last read/);
+  expect(screen.queryByText("Connected")).toBeNull();
 });
 
 test("an operator is told that managing a server needs an admin", async () => {

@@ -15,9 +15,7 @@ import { ServerDialog } from "./ServerDialog";
 
 const urgencyOf = (server: Server): number => server.attention?.urgency ?? 0;
 
-/** Having no findings means nothing until the server has been diagnosed and all its databases have been read. */
-const isStillBeingRead = ({ state, findings, databases }: Server): boolean =>
-  state === "connecting" || !findings || databases.some(({ swept_at }) => !swept_at);
+const isStillBeingRead = ({ not_seen }: Server): boolean => not_seen.some(({ kind }) => kind === "pending");
 
 function summarize(mostUrgentFirst: Server[]): string {
   const [first, ...others] = mostUrgentFirst.filter(({ attention }) => attention);

@@ -1,8 +1,8 @@
 import { Box, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Server } from "@/api/client";
-import { BlindSpots, describeVersion, ServerState } from "@/features/servers/ServerState";
-import { UnreadDatabases } from "@/features/servers/UnreadDatabases";
+import { BlindSpots, isNotable } from "@/features/servers/BlindSpots";
+import { describeVersion, ServerState } from "@/features/servers/ServerState";
 import { compact, count, percent, plural } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Name } from "@/ui/Name";
@@ -67,6 +67,7 @@ function Figures({ server }: { server: Server }): ReactNode {
 
 export function ServerCard({ server }: { server: Server }): ReactNode {
   const { findings, capabilities } = server;
+  const standing = server.not_seen.filter(({ kind }) => kind === "optional");
   const params = { serverId: server.id };
   return (
     <Paper component="article" withBorder p="md" aria-label={server.name}>
@@ -98,6 +99,11 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
           <ServerMenu server={server} />
         </Group>
         {server.error && <Notice tone="error" {...server.error} />}
+        {capabilities && ["down", "stale"].includes(server.state) && (
+          <Text size="sm" c="dimmed">
+            These figures and findings are the last that pgvac read.
+          </Text>
+        )}
         {findings?.worst && findings.critical + findings.warning > 0 && (
           <Notice
             tone={findings.critical ? "error" : "warning"}
@@ -109,8 +115,15 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
             }
           />
         )}
-        <BlindSpots spots={server.blind_spots} />
-        <UnreadDatabases server={server} />
+        <BlindSpots spots={server.not_seen.filter((spot) => isNotable(spot) && spot.kind !== "pending")} />
+        {standing.length > 0 && (
+          <Text size="xs" c="dimmed">
+            <TextLink to="/servers/$serverId/overview" params={params} underline="always" c="dimmed">
+              Not seen
+            </TextLink>
+            : {[...new Set(standing.map(({ subject }) => subject))].join("; ")}
+          </Text>
+        )}
       </Stack>
     </Paper>
   );

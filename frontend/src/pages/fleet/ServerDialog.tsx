@@ -1,7 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { http, reread, type Schemas, type Server, unwrap } from "@/api/client";
-import { BlindSpots, describeVersion } from "@/features/servers/ServerState";
+import { BlindSpots } from "@/features/servers/BlindSpots";
+import { describeVersion } from "@/features/servers/ServerState";
 import { Dialog, type Submit } from "@/ui/forms/Dialog";
 import { CheckField, TextField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";

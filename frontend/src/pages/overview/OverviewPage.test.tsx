@@ -5,12 +5,17 @@ import { renderInApp } from "@/testing/render";
 import { OverviewPage } from "./OverviewPage";
 
 const DAY_S = 86_400;
-const HIDDEN = { detail: "Something is hidden.", hint: null };
+const HIDDEN = { id: "pg_monitor", kind: "lost", subject: "sessions", detail: "Something is hidden.", hint: null };
 
-async function renderOverview({ risk = {}, incomplete = null, state = "up" } = {}) {
+async function renderOverview({
+  risk = {},
+  spots = [] as object[],
+  headline = "Vacuum is keeping up.",
+  state = "up",
+} = {}) {
   const outdated = state !== "up";
   const xids = { counter: "xid", risk: { fraction_used: 0.09, left_seconds: 564 * DAY_S, at_risk: false, ...risk } };
-  fakeApi.on("GET /servers/{server_id}/findings", { items: [], total: 0, incomplete });
+  fakeApi.on("GET /servers/{server_id}/findings", { items: [], total: 0, not_seen: spots, headline });
   fakeApi.on("GET /servers/{server_id}/overdue", { items: [], total: 0, busy_slots: 1, slots: 3, outdated });
   fakeApi.on("GET /servers/{server_id}/wraparound", { runways: [xids], most_urgent: "xid", outdated });
   fakeApi.on("GET /servers/{server_id}/horizon", { databases: [{ since: null, xid_age: 0 }] });
@@ -30,17 +35,21 @@ test("a server at risk shows its time to wraparound", async () => {
   await screen.findByText("5 days");
 });
 
-test("vacuum is not said to keep up while something is hidden", async () => {
-  await renderOverview({ incomplete: HIDDEN });
-  await screen.findByText(HIDDEN.detail);
-  expect(screen.queryByText(/keeping up/)).toBeNull();
+test.each([
+  ["lost", 1],
+  ["optional", 0],
+])("every blind spot is listed, and one that is %s gets %i notices", async (kind, noticeCount) => {
+  await renderOverview({ spots: [{ ...HIDDEN, kind }] });
+  await screen.findByText("Sessions.");
+  const notices = screen.queryAllByRole("status").filter(({ textContent }) => textContent?.includes(HIDDEN.detail));
+  expect(notices).toHaveLength(noticeCount);
 });
 
 test("a server that is down shows neither old figures as current nor its error a second time", async () => {
-  await renderOverview({ state: "down", incomplete: HIDDEN });
-  await screen.findByText(/cannot tell whether vacuum is keeping up/);
+  await renderOverview({ state: "down", spots: [{ ...HIDDEN, id: "server" }], headline: "pgvac cannot tell." });
+  await screen.findByText("pgvac cannot tell.");
   await screen.findByText("9% of the limit");
-  for (const text of [HIDDEN.detail, "1 of 3", "not held back", /No table is waiting/]) {
+  for (const text of [/Something is hidden/, "1 of 3", "not held back", /No table is waiting/]) {
     expect(screen.queryByText(text)).toBeNull();
   }
 });

@@ -16,6 +16,7 @@ const MEMORY = {
   display_value: "1GB",
   altered: "1048576",
   display_altered: "1GB",
+  database_values: {},
 };
 const LIMIT = { ...MEMORY, name: "vacuum_cost_limit", minimum: 1, maximum: 10_000, unit: null, value: 200 };
 

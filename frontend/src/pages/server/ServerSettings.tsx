@@ -13,6 +13,8 @@ import { Empty, Panel } from "@/ui/Panel";
 
 type Setting = Schemas["SettingView"];
 
+const MAX_DATABASES_NAMED = 3;
+
 const GROUPS: Record<Setting["group"], string> = {
   speed: "Cost-based delay",
   workers: "Workers",
@@ -24,7 +26,8 @@ const GROUPS: Record<Setting["group"], string> = {
 };
 
 function inForce({ value, unit, display_value: displayValue }: Setting): ReactNode {
-  if (value === null) return <Unknown why="pgvac's role or database has its own value, which hides the server's." />;
+  if (value === null)
+    return <Unknown why="pgvac's role, or every database, has its own value, which hides the server's." />;
   return typeof value === "number" && !unit ? exactNumber(value) : displayValue;
 }
 
@@ -33,9 +36,22 @@ function sourceOf({ pending_restart: isPending, altered, source }: Setting): str
   return altered === null ? source : "ALTER SYSTEM";
 }
 
+function describe({ description, needs_restart, database_values }: Setting): string {
+  const ownValues = Object.entries(database_values).map(([database, value]) => `${value} in ${database}`);
+  const others =
+    ownValues.length > MAX_DATABASES_NAMED ? `, and values in ${ownValues.length - MAX_DATABASES_NAMED} more` : "";
+  return [
+    description,
+    needs_restart && "A change needs a restart.",
+    ownValues.length > 0 && `ALTER DATABASE has set ${ownValues.slice(0, MAX_DATABASES_NAMED).join(", ")}${others}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 const toField = (setting: Setting): SettingField => ({
   ...setting,
-  description: setting.needs_restart ? `${setting.description} A change needs a restart.` : setting.description,
+  description: describe(setting),
   stored: setting.display_altered ?? "",
   inForce: inForce(setting),
   source: sourceOf(setting),

@@ -9,8 +9,8 @@ from pydantic import Field, HttpUrl, StringConstraints, model_validator
 from pgvac.api.http.callers import Admin, TheConsole
 from pgvac.api.http.shapes import Body, Name, Page, Word
 from pgvac.api.http.validation import HOST_NAME, MAIL_ADDRESS, NO_CONTROL_CHARACTERS, InvalidField
-from pgvac.domain.alerts.alert_routes import AlertRoute, Receiver, RouteFailure, public_address
-from pgvac.domain.alerts.alerts import ALERT_RULES, AlertRule, AlertSeverity
+from pgvac.domain.alerts.alert_routes import AlertRoute, OtherRules, Receiver, RouteFailure, public_address
+from pgvac.domain.alerts.alerts import ALERT_RULES, DEFAULT_RULES, AlertRule, AlertSeverity
 from pgvac.domain.configuration import require_editable
 from pgvac.services import audit
 from pgvac.services.alerts.alert_routes import (
@@ -81,11 +81,24 @@ class RouteFields(Body):
     """The fields that a route has both in the API and in the configuration file."""
 
     name: Name
-    rules: Annotated[tuple[AlertRule, ...], Field(min_length=1, max_length=len(ALERT_RULES))] = ALERT_RULES
+    rules: Annotated[tuple[AlertRule, ...], Field(max_length=len(ALERT_RULES))] = DEFAULT_RULES
+    other_rules: OtherRules | None = None
+    """The least severity to send from any rule that is not in `rules`.
+
+    Null means `critical` if `rules` is left out too, and else `none`. An edit that keeps `rules` keeps this as well.
+    """
     least_severity: AlertSeverity = "warning"
+
+    @property
+    def other_rules_or_default(self) -> OtherRules:
+        return self.other_rules or ("none" if "rules" in self.model_fields_set else "critical")
 
     @model_validator(mode="after")
     def _check_can_match(self) -> Self:
+        if self.other_rules_or_default != "none":
+            return self
+        if not self.rules:
+            raise InvalidField("rules", "Choose at least one rule, or this route would get nothing.")
         if set(self.rules) == {"failed_job"} and self.least_severity == "critical":
             raise InvalidField("least_severity", "A failed job is only a warning, so this route would get nothing.")
         return self
@@ -129,9 +142,9 @@ async def add_alert_route(caller: Admin, console: TheConsole, body: NewAlertRout
     """The new route also gets the alerts that are already firing."""
     await _require_servers(console, set(body.server_ids))
     receiver = body.receiver.to_receiver()
-    route = AlertRoute(
-        new_id(), body.name, receiver.kind, public_address(receiver), body.rules, body.least_severity, body.server_ids
-    )
+    terms = body.rules, body.least_severity, body.server_ids
+    destination, other_rules = public_address(receiver), body.other_rules_or_default
+    route = AlertRoute(new_id(), body.name, receiver.kind, destination, *terms, other_rules=other_rules)
     sealed = seal_receiver(console, receiver)
     await audit.write(console, None, caller.name, f"Add {route.label}", alert_routes.add, route, sealed)
     return route
@@ -147,7 +160,10 @@ async def edit_alert_route(caller: Admin, console: TheConsole, route_id: Word, b
     if body.receiver:
         receiver = body.receiver.to_receiver()
         kind, destination, sealed = receiver.kind, public_address(receiver), seal_receiver(console, receiver)
-    route = AlertRoute(route_id, body.name, kind, destination, body.rules, body.least_severity, body.server_ids)
+    keeps_rules = body.other_rules is None and "rules" in body.model_fields_set and set(body.rules) == set(before.rules)
+    other_rules = before.other_rules if keeps_rules else body.other_rules_or_default
+    terms = body.rules, body.least_severity, body.server_ids
+    route = AlertRoute(route_id, body.name, kind, destination, *terms, other_rules=other_rules)
     other_people = sealed is not None and sealed_receiver_reaches_other_people(console, sealed_before, sealed)
     summary = f"Edit {route.label}"
     await audit.write(console, None, caller.name, summary, alert_routes.edit, route, sealed, now(), other_people)

@@ -6,9 +6,9 @@ from datetime import timedelta
 from fastapi import APIRouter
 
 from pgvac.api.http.callers import Operator, TheConsole, Viewer
-from pgvac.api.http.shapes import Body, Instant, Limit, Offset, Page, Sentence, Word
+from pgvac.api.http.shapes import Body, Instant, Limit, Offset, Page, Private, Sentence, Word
 from pgvac.domain.alerts.alert_routes import Delivery, delivery_per_route
-from pgvac.domain.alerts.alerts import Alert, AlertRule, Silence
+from pgvac.domain.alerts.alerts import ALERT_RULES, DEFAULT_RULES, Alert, AlertRule, Silence
 from pgvac.domain.problems import Invalid
 from pgvac.services import audit
 from pgvac.services.clock import now
@@ -22,6 +22,8 @@ _MAX_SILENCE = timedelta(days=366)
 
 @dataclass(frozen=True, kw_only=True)
 class AlertView(Alert):
+    seen_despite: Private[tuple[str, ...]]
+    downgrades: Private[int]
     deliveries: list[Delivery]
     """Every message about this alert."""
     routes: list[Delivery]
@@ -31,6 +33,13 @@ class AlertView(Alert):
 class Alerts(Page[AlertView]):
     route_count: int
     """If there are no routes, alerts are recorded but sent to nobody."""
+
+
+@dataclass(frozen=True)
+class AlertRuleView:
+    id: AlertRule
+    default: bool
+    """Whether it is among the `rules` of a route that names none."""
 
 
 class NewSilence(Body):
@@ -63,6 +72,12 @@ async def list_alerts(
         for alert, deliveries in page
     ]
     return Alerts(items=items, total=total, route_count=len(await console.store.read(alert_routes.list_routes)))
+
+
+@router.get("/rules")
+async def list_alert_rules(_: Viewer) -> Page[AlertRuleView]:
+    """Lists the rules that a route or a silence can name."""
+    return Page(items=[AlertRuleView(rule, rule in DEFAULT_RULES) for rule in ALERT_RULES], total=len(ALERT_RULES))
 
 
 @router.get("/silences")

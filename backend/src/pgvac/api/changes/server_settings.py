@@ -1,6 +1,7 @@
 """Routes for the server's vacuum-related settings."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from fastapi import APIRouter
 
@@ -9,12 +10,15 @@ from pgvac.api.changes.reloptions import ReloptionEdits
 from pgvac.api.http.callers import ActionableServer, Admin, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Page
 from pgvac.domain.changes.requests import ChangeRequest
+from pgvac.domain.diagnosis.health.health import health_of
 from pgvac.domain.servers.servers import require_capabilities
 from pgvac.domain.settings.catalog import SERVER_SETTINGS, Parameter, ServerGroup, ValueKind
 from pgvac.domain.settings.server_settings import SOURCES_HIDING_SERVER_VALUE, Setting
 from pgvac.domain.settings.values import display_text
+from pgvac.domain.tables.server_values import current_readings, database_values, server_settings_of
 from pgvac.services.changes import server_settings
 from pgvac.services.changes.server_settings import SettingsPreview
+from pgvac.services.clock import now
 from pgvac.store.tables import databases
 
 router = APIRouter(prefix="/servers/{server_id}/settings", tags=["settings"])
@@ -30,7 +34,7 @@ class SettingView:
     maximum: float
     unit: str | None
     value: bool | float | None
-    """The value in force, in `unit`. Null if pgvac's role or database has its own value, which hides the server's."""
+    """The value in force, in `unit`. Null if pgvac's role, or every database, has its own value instead."""
     source: str
     """As in pg_settings.source."""
     altered: str | None
@@ -44,13 +48,21 @@ class SettingView:
     display_altered: str | None
     display_pending: str | None
     """`value`, `altered` and `pending` as a DBA would write them, such as `1GB`."""
+    database_values: dict[str, str]
+    """The values that ALTER DATABASE has set, by the database's name."""
+
+
+class ServerSettings(Page[SettingView]):
+    read_at: datetime | None
+    outdated: bool
+    """Whether pgvac can read no database at present, so that these are only the last known values."""
 
 
 class SettingsChangeBody(ReloptionEdits, ExpiryBody):
     """A size or a time may have a unit, as in `1GB` or `5min`."""
 
 
-def _view(parameter: Parameter, setting: Setting) -> SettingView:
+def _view(parameter: Parameter, setting: Setting, by_database: dict[str, str]) -> SettingView:
     assert parameter.server_group
     name, altered, pending = parameter.name, setting.written_by_alter_system, setting.pending_value
     value = setting.text == "on" if parameter.kind == "boolean" else float(setting.text)
@@ -73,21 +85,28 @@ def _view(parameter: Parameter, setting: Setting) -> SettingView:
         display_value=None if hidden else display_text(name, setting.text),
         display_altered=altered and display_text(name, altered),
         display_pending=pending and display_text(name, pending),
+        database_values={database: display_text(name, text) for database, text in by_database.items()},
     )
 
 
 @router.get("")
-async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> Page[SettingView]:
+async def list_settings(_: Viewer, console: TheConsole, server: TheServer) -> ServerSettings:
     """Lists the settings that pgvac can change, as of the last time that it read a database's statistics."""
     server_databases = await console.store.read(databases.of_server, server.id)
-    readings = [database.reading for database in server_databases if database.reading]
-    settings = dict(max(readings, key=lambda reading: reading.at).settings) if readings else {}
+    readings, settings = current_readings(server_databases), server_settings_of(server_databases)
     # Only the sweep of the connection string's own database reads the configuration files.
     for database in server_databases:
         if database.reading and not database.error and database.name == require_capabilities(server).database:
             settings |= {name: setting for name, setting in database.reading.settings.items() if setting.in_files}
-    views = [_view(parameter, settings[name]) for name, parameter in SERVER_SETTINGS.items() if name in settings]
-    return Page(items=views, total=len(views))
+    views = [
+        _view(parameter, settings[name], database_values(server_databases, name))
+        for name, parameter in SERVER_SETTINGS.items()
+        if name in settings
+    ]
+    outdated = health_of(server, server_databases, None, now()).state != "up"
+    return ServerSettings(
+        items=views, total=len(views), read_at=readings[0].at if readings else None, outdated=outdated
+    )
 
 
 @router.post("/preview")

@@ -9,18 +9,20 @@ from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Instant, Page, Private, Sentence
 from pgvac.domain.diagnosis.diagnosis import OverdueTable, Snooze, snooze_of
 from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.health.health import HealthStatus
 from pgvac.domain.diagnosis.verdicts import SERVER_UNREADABLE, TableVerdict, verdict_of
 from pgvac.domain.diagnosis.wraparound import TimeToWraparound, Wraparound, headline, most_urgent
 from pgvac.domain.horizon.counter_rates import WraparoundCounter
 from pgvac.domain.problems import Invalid, NotFound, Reason
-from pgvac.domain.servers.servers import activity_is_outdated, why_findings_incomplete
+from pgvac.domain.servers.blind_spots import BlindSpot
+from pgvac.domain.servers.servers import activity_is_outdated
 from pgvac.domain.tables.history import Period
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.diagnosis.simulations import load_churn
-from pgvac.store.diagnosis import diagnoses, table_facts
+from pgvac.store.diagnosis import diagnoses, health, table_facts
 from pgvac.store.horizon import activity
-from pgvac.store.tables import databases, history
+from pgvac.store.tables import history, tables
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["diagnosis"])
 _MAX_SNOOZE = timedelta(days=366)
@@ -38,6 +40,13 @@ class Findings(Page[FindingView]):
     diagnosed_at: datetime
     incomplete: Reason | None
     """Why there may be more findings than these."""
+    status: HealthStatus
+    """The severity of the worst finding that is not snoozed. With none, it is `unknown` if `incomplete` is set."""
+    headline: str
+    not_seen: tuple[BlindSpot, ...]
+    """Everything that pgvac does not see on the server, most serious first."""
+    outdated: bool
+    """Whether these are only the last known findings."""
 
 
 class OverdueTables(Page[OverdueTable]):
@@ -98,8 +107,8 @@ async def list_findings(
 
     An empty list means that nothing is wrong only if `incomplete` is null.
     """
-    diagnosis = await console.store.read(diagnoses.get, server.id)
-    snoozes = await console.store.read(diagnoses.active_snoozes, server.id, now())
+    current = await console.store.read(health.of_server, server, now())
+    diagnosis, snoozes = diagnoses.require(current.diagnosis), current.snoozes
     views = [
         FindingView(**vars(finding), first_seen_at=diagnosis.first_seen[finding.id], snooze=snooze_of(finding, snoozes))
         for finding in diagnosis.findings
@@ -107,8 +116,16 @@ async def list_findings(
     ]
     if snoozed is not None:
         views = [view for view in views if bool(view.snooze) == snoozed]
-    incomplete = why_findings_incomplete(server, await console.store.read(databases.of_server, server.id), now())
-    return Findings(items=views, total=len(views), diagnosed_at=diagnosis.at, incomplete=incomplete)
+    return Findings(
+        items=views,
+        total=len(views),
+        diagnosed_at=diagnosis.at,
+        incomplete=current.health.incomplete,
+        status=current.health.status,
+        headline=current.health.headline,
+        not_seen=current.health.not_seen,
+        outdated=current.health.outdated,
+    )
 
 
 @router.put("/findings/{finding_id}/snooze")
@@ -144,9 +161,10 @@ async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> Ove
 
     Those that need an anti-wraparound vacuum come first, and then those that are furthest past a threshold.
     """
-    diagnosis = await console.store.read(diagnoses.get, server.id)
+    current = await console.store.read(health.of_server, server, now())
+    diagnosis = diagnoses.require(current.diagnosis)
     activity_state = await console.store.read(activity.get, server.id)
-    snapshot, outdated = activity_state.snapshot, activity_is_outdated(server, now())
+    snapshot, outdated = activity_state.snapshot, current.health.tables_outdated
     sees_workers = server.capabilities and server.capabilities.sees_all_activity and not outdated
     return OverdueTables(
         items=list(diagnosis.overdue),
@@ -161,7 +179,8 @@ async def list_overdue(_: Viewer, console: TheConsole, server: TheServer) -> Ove
 @router.get("/wraparound")
 async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> WraparoundView:
     """Shows how long XIDs, multixact IDs and multixact members will last, and what needs freezing."""
-    wraparound = (await console.store.read(diagnoses.get, server.id)).wraparound
+    current = await console.store.read(health.of_server, server, now())
+    wraparound = diagnoses.require(current.diagnosis).wraparound
     views = tuple(
         TimeToWraparoundView(
             **vars(status),
@@ -174,7 +193,7 @@ async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> 
         **vars(replace(wraparound, runways=views)),
         most_urgent=urgent.counter,
         summary=f"{headline(urgent)}.",
-        outdated=activity_is_outdated(server, now()),
+        outdated=current.health.outdated,
     )
 
 
@@ -182,7 +201,8 @@ async def read_wraparound(_: Viewer, console: TheConsole, server: TheServer) -> 
 async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_id: str) -> TableVerdict:
     """Says why the table is, or is not, being vacuumed."""
     facts = await console.store.read(table_facts.get, server.id, table_id)
-    if activity_is_outdated(server, now()):
+    _table, database = await console.store.read(tables.get, server.id, table_id)
+    if activity_is_outdated(server, now()) or database.error:
         return SERVER_UNREADABLE
     swept_at = history.as_stored(facts.reading.at)
     period = Period(swept_at - _VERDICT_CHURN_PERIOD, swept_at)

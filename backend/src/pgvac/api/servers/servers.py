@@ -11,18 +11,16 @@ from pydantic import StringConstraints
 from pgvac.api.http.callers import Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Body, Name, Page
 from pgvac.api.http.validation import NO_NUL
-from pgvac.domain.diagnosis.diagnosis import FindingCounts
+from pgvac.domain.diagnosis.diagnosis import DiagnosisSummary, FindingCounts
+from pgvac.domain.diagnosis.health.health import Attention, HealthStatus, MonitoringState, health_of
 from pgvac.domain.jobs.options import unsupported_options
 from pgvac.domain.problems import Reason
-from pgvac.domain.servers.attention import Attention, attention_needed
 from pgvac.domain.servers.blind_spots import BlindSpot
 from pgvac.domain.servers.extension import Recording, recording_of
 from pgvac.domain.servers.servers import (
     Capabilities,
     Server,
-    ServerState,
     blind_spots,
-    state_of,
     why_read_only,
 )
 from pgvac.domain.tables.tables import Database
@@ -69,13 +67,16 @@ class ServerView:
     address: str
     source: Literal["configured", "added"]
     """`configured` by the command line or the configuration file, or `added` through the API."""
-    state: ServerState
-    """`stale` means that pgvac has had neither an answer nor an error in the last 12 seconds."""
+    state: MonitoringState
+    """`stale` means that pgvac has had neither an answer nor an error in the last 12 seconds.
+    `degraded` means that its open connection works, but it can read no database, as after a change of password.
+    """
     error: Reason | None
     checked_at: datetime | None
     capabilities: Capabilities | None
     """Null until pgvac first reaches the server."""
     blind_spots: list[BlindSpot]
+    """What hides the server's running vacuums."""
     recording: Recording | None
     allow_actions: bool
     has_action_dsn: bool
@@ -85,6 +86,10 @@ class ServerView:
     running_count: int | None
     """How many vacuums and ANALYZEs are running. Null if that is unknown."""
     findings: FindingCounts | None
+    status: HealthStatus
+    """The severity of the worst finding that is not snoozed. With none, it is `unknown` unless all was seen."""
+    not_seen: tuple[BlindSpot, ...]
+    """Everything that pgvac does not see on the server, most serious first."""
     attention: Attention | None
     """Why the server needs a person. Null if no trouble is known."""
     table_count: int | None
@@ -150,20 +155,19 @@ def _oldest_xid(views: Sequence[DatabaseView]) -> OldestXid | None:
 
 
 def _server_view(
-    server: Server, its_databases: list[Database], visible_runs: int, findings: FindingCounts | None
+    server: Server, its_databases: list[Database], visible_runs: int, findings: DiagnosisSummary | None
 ) -> ServerView:
     status, capabilities = server.status, server.capabilities
-    state = state_of(status, now())
+    health = health_of(server, its_databases, findings, now())
     spots = blind_spots(capabilities) if capabilities else []
     views = [_database_view(database, bool(capabilities and capabilities.standby)) for database in its_databases]
-    critical, warnings = (findings.critical, findings.warning) if findings else (0, 0)
-    reports_progress = state == "up" and capabilities and capabilities.tracks_activities
+    reports_progress = health.state in ("up", "degraded") and capabilities and capabilities.tracks_activities
     return ServerView(
         id=server.id,
         name=server.name,
         address=server.address,
         source=server.source,
-        state=state,
+        state=health.state,
         error=status.error if status else None,
         checked_at=status.checked_at if status else None,
         capabilities=capabilities,
@@ -175,7 +179,9 @@ def _server_view(
         unsupported_vacuum_options=unsupported_options(capabilities) if capabilities else [],
         running_count=visible_runs + status.hidden_vacuums if status and reports_progress else None,
         findings=findings,
-        attention=attention_needed(state, critical, warnings, spots, its_databases),
+        status=health.status,
+        not_seen=health.not_seen,
+        attention=health.attention,
         table_count=_sum_of_known([view.table_count for view in views]),
         due_count=_sum_of_known([view.due_count for view in views]),
         oldest_xid=_oldest_xid(views),
@@ -186,12 +192,12 @@ def _server_view(
 async def _read_view(console: Console, server_id: str) -> ServerView:
     server = await console.store.read(servers.get, server_id)
     running = await console.store.read(runs.running, server_id)
-    findings = (await console.store.read(diagnoses.finding_counts_by_server)).get(server_id)
+    findings = await console.store.read(diagnoses.find_summary, server_id)
     return _server_view(server, await console.store.read(databases.of_server, server_id), len(running), findings)
 
 
 async def read_fleet(console: Console) -> Page[ServerView]:
-    findings = await console.store.read(diagnoses.finding_counts_by_server)
+    findings = await console.store.read(diagnoses.summaries_by_server)
     views = [
         _server_view(server, its_databases, visible_runs, findings.get(server.id))
         for server, its_databases, visible_runs in await console.store.read(servers.fleet)

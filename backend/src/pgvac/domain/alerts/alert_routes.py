@@ -6,11 +6,15 @@ from datetime import datetime, timedelta
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pgvac.domain.alerts.alerts import Alert, AlertRule, AlertSeverity
+from pgvac.domain.alerts.alerts import Alert, AlertCondition, AlertRule, AlertSeverity
 from pgvac.domain.problems import Reason
 
 AlertEvent = Literal["warning", "critical", "resolved"]
-"""A route gets at most one message for each event of an alert, in this order."""
+"""A route gets each event of an alert at most once, in this order, unless the alert comes back to it after its end.
+
+That happens on a route for critical alerts, for which an alert ends whenever it becomes a warning.
+"""
+OtherRules = Literal["none", "critical", "warning"]
 DeliveryState = Literal["pending", "sent", "failed"]
 MAX_ROUTES = 100
 GIVE_UP_AFTER = timedelta(hours=24)
@@ -79,16 +83,19 @@ class AlertRoute:
     """Empty means every server."""
     configured: bool = False
     """True if the route comes from the configuration file."""
+    other_rules: OtherRules = "none"
+    """The least severity that the route gets from any rule that is not in `rules`, such as one of a later release."""
 
     @property
     def label(self) -> str:
         return f"alert route {self.name} ({self.kind} to {self.to})"
 
-    def matches(self, alert: Alert) -> bool:
-        return (
-            alert.rule in self.rules
-            and self.least_severity in ("warning", alert.severity)
-            and (not self.server_ids or alert.server_id in self.server_ids)
+    def matches(self, server_id: str, condition: AlertCondition) -> bool:
+        if self.server_ids and server_id not in self.server_ids:
+            return False
+        by_severity = self.other_rules in ("warning", condition.severity) and not condition.advice
+        return self.least_severity in ("warning", condition.severity) and (
+            by_severity or condition.is_named_in(self.rules)
         )
 
 

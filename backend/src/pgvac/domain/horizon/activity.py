@@ -80,6 +80,7 @@ class DatabaseAge:
     connectable: bool
     xid_age: int
     multixact_age: int
+    template: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

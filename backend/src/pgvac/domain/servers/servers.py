@@ -1,6 +1,5 @@
 """A monitored server, and what it and its monitoring role can do."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -8,7 +7,6 @@ from typing import Literal
 from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.quoting import quoted
 from pgvac.domain.servers.blind_spots import BlindSpot
-from pgvac.domain.tables.tables import Database
 
 STALE_AFTER = timedelta(seconds=12)
 
@@ -162,17 +160,6 @@ def why_activity_incomplete(server: Server, now: datetime) -> Reason | None:
     if server.status and server.status.activity_error and not server.status.error:
         return server.status.activity_error
     return why_vacuums_incomplete(server, now)
-
-
-def why_findings_incomplete(server: Server, databases: Sequence[Database], now: datetime) -> Reason | None:
-    """Why the list of findings may be incomplete."""
-    if reason := why_activity_incomplete(server, now):
-        return reason
-    for database in databases:
-        if error := database.error:
-            return Reason(f'Database "{database.name}" cannot be read: {error.detail}', error.hint)
-    unread = not databases or any(database.reading is None for database in databases)
-    return Reason("Not every database has been read yet.", None) if unread else None
 
 
 def blind_spots(capabilities: Capabilities) -> list[BlindSpot]:

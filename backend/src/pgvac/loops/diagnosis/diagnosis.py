@@ -7,10 +7,12 @@ import asyncio
 import math
 import time
 
+from pgvac.domain.tables.tables import Database
 from pgvac.loops.pacing import fleet_period
 from pgvac.services.clock import now
 from pgvac.services.console import Console
 from pgvac.services.diagnosis import diagnosis
+from pgvac.services.diagnosis.coverage import with_coverage
 from pgvac.store.db.leases import Lease
 from pgvac.store.diagnosis import diagnoses
 from pgvac.store.horizon import activity
@@ -22,17 +24,21 @@ _SURVEY_MAX_AGE_S = 60.0
 # After a sweep, the survey is repeated as soon as it is this many times as old as it took to make, or 15 s old.
 _SURVEY_PAUSE_FACTOR, _SURVEY_MAX_PAUSE_S = 20, 15.0
 _SURVEY_PER_SERVER_S, _DIAGNOSIS_PER_SERVER_S = 1.2, 0.2
+# A diagnosis that is older than this has missed several renewals, and no longer counts as current.
+_MAX_AGE_S, _MAX_AGE_PER_SERVER_S = 60.0, 1.5
 
 
 async def diagnose_server(console: Console, lease: Lease) -> None:
     store, server_id = console.store, lease.server_id
     survey: diagnosis.TableSurvey | None = None
+    surveyed_databases: list[Database] = []
     surveyed_at, survey_pause_s = -math.inf, 0.0
     swept_since_survey = all_databases_tried = False
     with console.hub.listen("activity", "tables", "changes", server_id=server_id) as listener:
         while True:
             swept_since_survey |= any(event.topic == "tables" for event in await listener.wait(_SURVEY_MAX_AGE_S))
-            capabilities = (await store.read(servers.get, server_id)).capabilities
+            server = await store.read(servers.get, server_id)
+            capabilities = server.capabilities
             activity_state = await store.read(activity.find, server_id)
             if not capabilities or not activity_state:
                 continue
@@ -49,10 +55,13 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
                 max_age_s = survey_pause_s if swept_since_survey else _SURVEY_MAX_AGE_S
                 max_age_s = fleet_period(console, per_server_s=_SURVEY_PER_SERVER_S, min_s=max_age_s)
                 if survey is None or started_at - surveyed_at >= max_age_s:
+                    surveyed_databases = await store.read(databases.of_server, server_id)
                     survey = await diagnosis.survey_tables(store, server_id, capabilities, activity_state)
                     surveyed_at, swept_since_survey = time.monotonic(), False
                     survey_pause_s = min(_SURVEY_PAUSE_FACTOR * (surveyed_at - started_at), _SURVEY_MAX_PAUSE_S)
                 latest = await diagnosis.make_diagnosis(store, server_id, capabilities, activity_state, survey)
+            trusted_s = _MAX_AGE_S + fleet_period(console, per_server_s=_MAX_AGE_PER_SERVER_S)
+            latest = await with_coverage(store, server, latest, activity_state.snapshot, surveyed_databases, trusted_s)
             await store.write(diagnoses.save, lease, latest, now())
             console.hub.announce("servers", server_id)
             await asyncio.sleep(fleet_period(console, per_server_s=_DIAGNOSIS_PER_SERVER_S, min_s=_MIN_PAUSE_S))

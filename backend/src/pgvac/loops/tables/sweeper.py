@@ -13,7 +13,7 @@ from datetime import datetime
 
 from pgvac.domain.problems import Problem
 from pgvac.domain.servers.connection_errors import NOT_IN_HBA
-from pgvac.domain.servers.servers import Server, state_of
+from pgvac.domain.servers.servers import Server, require_capabilities, state_of
 from pgvac.domain.tables.tables import Database
 from pgvac.loops.pacing import fleet_period
 from pgvac.loops.supervision import stop
@@ -33,6 +33,8 @@ _WAIT_PER_COST = 300
 # A sweep that was requested early waits this many times its own cost.
 _EARLY_WAIT_PER_COST = 15
 _MAX_WAIT_S = 600.0
+# The connection string's own database is retried this often, to notice when the server admits pgvac again.
+_MAX_OWN_DATABASE_RETRY_S = 30.0
 # When a sweep has run for this long, the next database is swept beside it.
 _SLOW_SWEEP_S = 1.0
 _CONSOLE_TIME_PER_DATABASE_S = 0.3
@@ -106,12 +108,28 @@ class Sweeper:
                 schedule.reloaded_at = await read_reloaded_at(session)
         return schedule.reloaded_at == previous_reload
 
+    async def _check_other_databases(self, server: Server, has_failed: bool, is_own: bool) -> None:
+        """A new password closes every database at once, which should not take a whole round of sweeps to show.
+
+        So a first failure is tested on the connection string's own database, and a change there on all the others.
+        """
+        for other in await self._console.store.read(databases.of_server, self._server_id):
+            is_suspect = is_own or (has_failed and other.name == require_capabilities(server).database)
+            schedule = self._schedules[other.oid]
+            if is_suspect and other.oid not in self._running and (schedule.failures > 0) != has_failed:
+                schedule.due_at = schedule.earliest_at = -math.inf
+
     async def _sweep(self, server: Server, database: Database, schedule: _Schedule) -> None:
         schedule.due_at = math.inf
         rejected = await self._is_still_rejected(server, database, schedule)
         relation_count = None if rejected else await sweep_database(self._console, server, database)
+        is_own_database = database.name == require_capabilities(server).database
+        if (relation_count is None) != (schedule.failures > 0):
+            await self._check_other_databases(server, has_failed=relation_count is None, is_own=is_own_database)
         if relation_count is None:
             wait_s = early_wait_s = min(self._period_s, 2.0) * 2 ** min(schedule.failures, 16)
+            if is_own_database:
+                wait_s = early_wait_s = min(wait_s, _MAX_OWN_DATABASE_RETRY_S)
             schedule.failures += 1
         else:
             schedule.failures = 0

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgvac.domain.diagnosis import before_ddl
+from pgvac.domain.diagnosis.diagnosis import summarize
 from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.diagnosis.health.health import HealthStatus, health_of, status_of
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.problems import Invalid, NotFound, Reason, Unavailable
-from pgvac.domain.servers.servers import Server, require_capabilities, why_activity_incomplete, why_findings_incomplete
+from pgvac.domain.servers.blind_spots import BlindSpot
+from pgvac.domain.servers.servers import Server, require_capabilities, why_activity_incomplete
 from pgvac.domain.tables.tables import Database, Table
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables.affected_tables import read_descendants
 from pgvac.services.clock import now
 from pgvac.services.console import Console
+from pgvac.services.diagnosis.coverage import with_coverage
 from pgvac.services.diagnosis.diagnosis import make_diagnosis, survey_tables
 from pgvac.store.db.engine import Store
 from pgvac.store.diagnosis import table_facts
@@ -22,13 +26,17 @@ from pgvac.store.servers import servers
 from pgvac.store.tables import tables
 
 _MAX_TABLES = 1_000_000
+# The check makes one diagnosis, which must count as current however long it took to make.
+_DIAGNOSIS_MAX_AGE_S = 86_400
 
 
 @dataclass(frozen=True)
 class CheckResult:
+    status: HealthStatus
     findings: Sequence[Finding]
     incomplete: Reason | None
     """Why there may be more findings than these."""
+    not_seen: Sequence[BlindSpot] = ()
 
 
 async def _wait_until_read(
@@ -56,7 +64,11 @@ async def check_server(console: Console, min_seconds: float) -> CheckResult:
     server, databases, activity_state = await _wait_until_read(console, min_seconds, only_dsn_database=False)
     survey = await survey_tables(console.store, server.id, require_capabilities(server), activity_state)
     diagnosis = await make_diagnosis(console.store, server.id, require_capabilities(server), activity_state, survey)
-    return CheckResult(diagnosis.findings, why_findings_incomplete(server, databases, now()))
+    server = await console.store.read(servers.get, server.id)
+    snapshot = activity_state.snapshot
+    diagnosis = await with_coverage(console.store, server, diagnosis, snapshot, databases, _DIAGNOSIS_MAX_AGE_S)
+    health = health_of(server, databases, summarize(diagnosis, ()), now())
+    return CheckResult(health.status, diagnosis.findings, health.incomplete, health.not_seen)
 
 
 async def _table_named(store: Store, server_id: str, database: str, schema: str | None, name: str) -> Table:
@@ -78,4 +90,6 @@ async def check_before_ddl(console: Console, schema: str | None, name: str, min_
     async with connect(console.vault.open(server.sealed_dsn), database=database.name) as session:
         keys = await read_descendants(session, table.key)
     locked_tables = await console.store.read(table_facts.load, server.id, keys, ())
-    return CheckResult(list(before_ddl.find(locked_tables, activity_state)), why_activity_incomplete(server, now()))
+    findings, incomplete = list(before_ddl.find(locked_tables, activity_state)), why_activity_incomplete(server, now())
+    status = status_of([finding.severity for finding in findings], incomplete is not None)
+    return CheckResult(status, findings, incomplete)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, exists, select
 
-from pgvac.domain.alerts.alert_routes import Delivery
+from pgvac.domain.alerts.alert_routes import AlertRoute, Delivery
 from pgvac.domain.alerts.alerts import Alert, AlertCondition
 from pgvac.domain.servers.servers import Server
 from pgvac.store.alerts import alert_routes, outbox, silences
@@ -38,12 +38,26 @@ def _save(conn: Connection, alert: Alert) -> None:
     upsert(conn, alerts, [row | {"document": alert}])
 
 
+def _routes_awaiting_end(conn: Connection, alert: Alert) -> list[str]:
+    return [route_id for route_id, event in outbox.latest_event_by_route(conn, alert.id).items() if event != "resolved"]
+
+
 def _end(conn: Connection, alert: Alert, now: datetime) -> None:
     """Every route that got the alert also gets its end, even during a silence, so that no incident stays open."""
     ended = replace(alert, ended_at=now)
     _save(conn, ended)
-    for route_id in outbox.latest_event_by_route(conn, ended.id):
+    for route_id in _routes_awaiting_end(conn, ended):
         outbox.add(conn, ended, route_id, "resolved", now)
+
+
+def _downgrade(conn: Connection, before: Alert, after: Alert, routes: Sequence[AlertRoute], now: datetime) -> Alert:
+    """An alert that goes from critical to a warning ends for the routes that do not take that warning."""
+    ended = replace(before, ended_at=now, details=(*before.details, f"It is now only a warning: {after.title}."))
+    awaiting_end = _routes_awaiting_end(conn, before)
+    for route in routes:
+        if route.id in awaiting_end and not route.matches(after.server_id, after):
+            outbox.add(conn, ended, route.id, "resolved", now)
+    return replace(after, downgrades=before.downgrades + 1)
 
 
 def apply(
@@ -77,6 +91,10 @@ def apply(
             ended_at=now if is_failed_job else None,
             silenced=any(silence.covers(server.id, condition.rule) for silence in active_silences),
         )
+        if stored:
+            alert = replace(alert, seen_despite=stored.seen_despite, downgrades=stored.downgrades)
+            if (stored.severity, alert.severity) == ("critical", "warning"):
+                alert = _downgrade(conn, stored, alert, routes, now)
         if alert != stored:
             _save(conn, alert)
         if alert.silenced or alert.snoozed:
@@ -84,7 +102,7 @@ def apply(
             continue
         latest_events = outbox.latest_event_by_route(conn, alert.id)
         for route in routes:
-            if route.matches(alert) and latest_events.get(route.id) not in (alert.severity, "critical"):
+            if route.matches(server.id, alert) and latest_events.get(route.id) not in (alert.severity, "critical"):
                 outbox.add(conn, alert, route.id, alert.severity, now)
 
 

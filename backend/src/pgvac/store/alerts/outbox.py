@@ -1,6 +1,7 @@
 """The outbox holds every message about an alert, sent or not. Any console that shares the store may send one.
 
-A row's `step` is the position of its event in AlertEvent. Its state is `pending`, `sent`, `failed` or `partly`.
+A row's `step` orders the messages of one alert to one route. It is the position of its event in AlertEvent, and goes
+round again after each downgrade of the alert. Its state is `pending`, `sent`, `failed` or `partly`.
 `partly` is a mail that has reached some recipients, and it delays later messages only for the others.
 """
 
@@ -53,8 +54,16 @@ class Claim:
     """The alert's earlier messages that some recipients have not yet received."""
 
 
-def _message_id(alert_id: str, route_id: str, event: AlertEvent) -> str:
-    return f"{alert_id}-{route_id}-{event}"
+def _message_id(alert: Alert, route_id: str, event: AlertEvent) -> str:
+    return f"{alert.id}-{route_id}-{event}" + (f"-{alert.downgrades}" if alert.downgrades else "")
+
+
+def _step_of(message: AlertMessage) -> int:
+    return message.alert.downgrades * len(_EVENTS) + _EVENTS.index(message.event)
+
+
+def _event_at(step: int) -> AlertEvent:
+    return _EVENTS[step % len(_EVENTS)]
 
 
 def _waiting_state(message: AlertMessage) -> str:
@@ -63,12 +72,12 @@ def _waiting_state(message: AlertMessage) -> str:
 
 def latest_event_by_route(conn: Connection, alert_id: str) -> dict[str, AlertEvent]:
     query = select(*outbox.c["route_id", "step"]).where(outbox.c.alert_id == alert_id).order_by(outbox.c.step)
-    return {route_id: _EVENTS[step] for route_id, step in conn.execute(query)}
+    return {route_id: _event_at(step) for route_id, step in conn.execute(query)}
 
 
 def add(conn: Connection, alert: Alert, route_id: str, event: AlertEvent, now: datetime) -> None:
-    message = AlertMessage(_message_id(alert.id, route_id, event), event, alert)
-    row = {"id": message.id, "alert_id": alert.id, "route_id": route_id, "step": _EVENTS.index(event)}
+    message = AlertMessage(_message_id(alert, route_id, event), event, alert)
+    row = {"id": message.id, "alert_id": alert.id, "route_id": route_id, "step": _step_of(message)}
     conn.execute(insert(outbox).values(**row, state="pending", attempts=0, created_at=now, due_at=now, message=message))
 
 
@@ -94,7 +103,7 @@ def claim_next(conn: Connection, route_id: str, now: datetime) -> Claim | None:
     earlier = select(outbox.c.message).where(
         outbox.c.alert_id == message.alert.id,
         outbox.c.route_id == route_id,
-        outbox.c.step < _EVENTS.index(message.event),
+        outbox.c.step < _step_of(message),
         _IS_WAITING,
     )
     claim = Claim(route_id, message, row.attempts + 1, row.created_at, conn.scalars(earlier).all())
@@ -158,12 +167,14 @@ def transfer_to_retired_route(conn: Connection, route_id: str, retired_id: str) 
     """
     of_route = outbox.c.route_id == route_id
     end_is_waiting = exists().where(
-        *_SAME_ALERT_AND_ROUTE, _other.c.step == _EVENTS.index("resolved"), _other.c.state.in_(_WAITING_STATES)
+        *_SAME_ALERT_AND_ROUTE,
+        _other.c.step % len(_EVENTS) == _EVENTS.index("resolved"),
+        _other.c.state.in_(_WAITING_STATES),
     )
     unfinished = select(outbox).where(of_route, or_(_ALERT_IS_FIRING, end_is_waiting))
     received_alert_ids: set[str] = set()
     for row in conn.execute(unfinished.order_by(outbox.c.step)).all():
-        message = replace(row.message, id=_message_id(row.alert_id, retired_id, row.message.event))
+        message = replace(row.message, id=_message_id(row.message.alert, retired_id, row.message.event))
         copy = row._asdict() | {"id": message.id, "route_id": retired_id, "message": message, "claimed_until": None}
         if message.event == "resolved":
             if row.alert_id in received_alert_ids:
@@ -193,7 +204,7 @@ def deliveries_by_alert(conn: Connection, alert_ids: Sequence[str]) -> dict[str,
         for row in conn.execute(query.where(outbox.c.alert_id.in_(batch)).order_by(outbox.c.route_id, outbox.c.step)):
             state: DeliveryState = "pending" if row.state == "partly" else row.state
             deliveries[row.alert_id].append(
-                Delivery(row.route_id, route_names[row.route_id], _EVENTS[row.step], state, row.attempts, row.error)
+                Delivery(row.route_id, route_names[row.route_id], _event_at(row.step), state, row.attempts, row.error)
             )
     return deliveries
 

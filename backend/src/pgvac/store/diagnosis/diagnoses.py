@@ -27,19 +27,29 @@ def find(conn: Connection, server_id: str) -> Diagnosis | None:
     return diagnosis
 
 
-def get(conn: Connection, server_id: str) -> Diagnosis:
-    if (diagnosis := find(conn, server_id)) is None:
+def require(diagnosis: Diagnosis | None) -> Diagnosis:
+    if diagnosis is None:
         raise Unavailable(
             "pgvac has not diagnosed this server yet.", "The first diagnosis takes a few seconds once it has connected."
         )
     return diagnosis
 
 
+def get(conn: Connection, server_id: str) -> Diagnosis:
+    return require(find(conn, server_id))
+
+
 def find_finding(conn: Connection, server_id: str, finding_id: str) -> Finding | None:
     return next((finding for finding in get(conn, server_id).findings if finding.id == finding_id), None)
 
 
-def finding_counts_by_server(conn: Connection) -> dict[str, DiagnosisSummary]:
+def find_summary(conn: Connection, server_id: str) -> DiagnosisSummary | None:
+    query = select(diagnoses.c.standing).where(diagnoses.c.server_id == server_id)
+    summary: DiagnosisSummary | None = conn.scalar(query)
+    return summary
+
+
+def summaries_by_server(conn: Connection) -> dict[str, DiagnosisSummary]:
     return {row.server_id: row.standing for row in conn.execute(select(*diagnoses.c["server_id", "standing"]))}
 
 

@@ -89,7 +89,7 @@ async def read_activity(session: Session, cluster: int, members: MultixactMember
         next_multixact=row["next_multixact"],
         members=members,
         limits=VacuumLimits(*row["limits"]),
-        databases=tuple(DatabaseAge(*database) for database in row["databases"]),
+        databases=tuple(DatabaseAge(*ages, template=template) for *ages, template in row["databases"]),
         backends=backends,
         prepared=tuple(
             PreparedTransaction(gid, _with_epoch(xid, next_xid), datetime.fromisoformat(prepared_at), *origin)

@@ -14,7 +14,7 @@ SELECT statement_timestamp() AS at,
            extract(epoch FROM current_setting('autovacuum_naptime')::interval)::int,
            least(current_setting('autovacuum_max_workers')::int, current_setting('autovacuum_worker_slots', true)::int)
        ) AS limits,
-       (SELECT json_agg(json_build_array(oid::int8, datname, datallowconn, age(datfrozenxid), mxid_age(datminmxid)))
+       (SELECT json_agg(json_build_array(oid::int8, datname, datallowconn, age(datfrozenxid), mxid_age(datminmxid), datistemplate))
         FROM pg_database
         -- A failed DROP DATABASE leaves an invalid database, which the server's own limits also leave out.
         WHERE datconnlimit <> -2) AS databases,

@@ -1,5 +1,7 @@
 """Makes room for what the diagnosis and its fixes keep."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -54,7 +56,18 @@ def _table_needs() -> None:
     op.execute("UPDATE tables SET fingerprint = 0 WHERE neglected OR needs_vacuum OR document LIKE '%index_cleanup%'")
 
 
+def _routes_for_every_rule() -> None:
+    """A route that took every alert rule also takes what is critical from all the rules that can now alert."""
+    every_rule = {"wraparound", "held_horizon", "lock_chain", "failed_job", "lost_monitoring", "late_expiry"}
+    routes = sa.table("alert_routes", sa.column("id", sa.Text), sa.column("document", sa.Text))
+    for route_id, text in op.get_bind().execute(routes.select()).all():
+        if set((route := json.loads(text))["rules"]) == every_rule:
+            document = json.dumps(route | {"other_rules": "critical"})
+            op.execute(routes.update().where(routes.c.id == route_id).values(document=document))
+
+
 def upgrade() -> None:
+    _routes_for_every_rule()
     _table_needs()
     _replication_endpoints()
     _job_effects()
