@@ -23,15 +23,11 @@ groups:
         annotations:
           summary: pgvac has lost sight of part of {{ $labels.server }}. Its Overview says what.
 
-      # This covers every rule. The second half keeps an alert firing while the server's findings are unknown.
+      # This covers every rule. pgvac's own alert keeps it firing while pgvac cannot see whether the finding has ended.
       - alert: PgvacCriticalFinding
         expr: >-
           max by (server, server_id, rule) (pgvac_rule_findings{severity="critical"}) > 0
-          or (
-            max by (server, server_id, rule) (ALERTS{alertname="PgvacCriticalFinding", alertstate="firing"})
-            and on (server_id) pgvac_server_up
-            unless on (server_id) pgvac_findings
-          )
+          or max by (server, server_id, rule) (pgvac_alerts_firing{severity="critical", rule!="lost_monitoring"}) > 0
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -34,6 +34,7 @@ METRICS = {
     "jobs": "Jobs that are queued or running.",
     "jobs_ended_total": "Jobs that have ended, in each state.",
     "expiries_late": "Temporary changes that have expired and are not yet undone.",
+    "alerts_firing": "Firing alerts that are not snoozed, of each rule and severity that has any.",
     "vacuums_running": "Running vacuums and ANALYZEs.",
     "autovacuum_max_workers": "Autovacuum workers that may run at once.",
     "autovacuum_workers_busy": "Autovacuum workers at work.",
@@ -87,6 +88,9 @@ def _server_samples(gauges: ServerGauges) -> Iterator[MetricSample]:
     for state in get_args(JobState):
         metric = "jobs" if state in UNFINISHED else "jobs_ended_total"
         yield metric, {"state": state}, gauges.jobs_by_state.get(state, 0)
+    firing = Counter((alert.rule, alert.severity) for alert in gauges.firing_alerts if not alert.snoozed)
+    for (rule, severity), count in firing.items():
+        yield "alerts_firing", {"rule": rule, "severity": severity}, count
     if not up:
         return
     yield "server_status", {}, EXIT_CODES[health.status]

@@ -84,8 +84,10 @@ def test_every_report_agrees_on_a_healthy_server_and_on_one_in_trouble(new_pg, n
     assert agreed(console, "critical", standing)["headline"] == "1 problem needs attention."
     assert metric(console, "rule_findings", rule="autovacuum_off", severity="critical") == 1
     assert check(pg.dsn(user="watcher")) == ("critical", standing)
+    until(lambda: metric(console, "alerts_firing", rule="autovacuum_off", severity="critical"))
     pg.stop()
     assert "It last saw 1 problem" in agreed(console, "critical", {"server": "lost"})["headline"]
+    assert metric(console, "alerts_firing", rule="autovacuum_off", severity="critical") == 1
 
 
 @pytest.mark.long

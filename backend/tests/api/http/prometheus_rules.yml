@@ -48,19 +48,15 @@ tests:
         eval_time: 30m
         exp_samples: [{labels: '{}', value: 1}]
 
-  # After 5 minutes each server's finding goes: one is fixed, one cannot be read any more, and one is removed.
+  # After 5 minutes both servers' findings go: one is fixed, and the other server cannot be read any more.
   - interval: 1m
     input_series:
-      - {series: 'pgvac_rule_findings{server_id="fixed", severity="critical"}', values: 1x5 stale}
-      - {series: 'pgvac_findings{server_id="fixed", severity="critical"}', values: 1x5 0x15}
-      - {series: 'pgvac_server_up{server_id="fixed"}', values: 1x20}
-      - {series: 'pgvac_rule_findings{server_id="down", severity="critical"}', values: 1x5 stale}
-      - {series: 'pgvac_findings{server_id="down", severity="critical"}', values: 1x5 stale}
-      - {series: 'pgvac_server_up{server_id="down"}', values: 1x5 0x15}
-      - {series: 'pgvac_rule_findings{server_id="removed", severity="critical"}', values: 1x5 stale}
-      - {series: 'pgvac_findings{server_id="removed", severity="critical"}', values: 1x5 stale}
-      - {series: 'pgvac_server_up{server_id="removed"}', values: 1x5 stale}
+      - {series: 'pgvac_rule_findings{server="fixed", rule="lock_chain", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_alerts_firing{server="fixed", rule="lock_chain", severity="critical"}', values: 1x6 stale}
+      - {series: 'pgvac_rule_findings{server="down", rule="lock_chain", severity="critical"}', values: 1x5 stale}
+      - {series: 'pgvac_alerts_firing{server="down", rule="lock_chain", severity="critical"}', values: 1x20}
+      - {series: 'pgvac_alerts_firing{server="down", rule="lost_monitoring", severity="critical"}', values: _x6 1x14}
     promql_expr_test:
-      - expr: count by (server_id) (ALERTS{alertname="PgvacCriticalFinding", alertstate="firing"})
+      - expr: count by (server) (ALERTS{alertname="PgvacCriticalFinding", alertstate="firing"})
         eval_time: 20m
-        exp_samples: [{labels: '{server_id="down"}', value: 1}]
+        exp_samples: [{labels: '{server="down"}', value: 1}]

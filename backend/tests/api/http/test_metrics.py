@@ -42,7 +42,8 @@ def test_metrics_follow_the_server_and_are_left_out_while_it_is_down(new_pg, new
     )
     pg.stop()
     metrics = until(lambda: m if (m := scraped(console))["server_up"] == 0 else None)
-    assert {name.split()[0] for name in metrics} == {"server_up", "expiries_late", "jobs", "jobs_ended_total"}
+    names = {name.split()[0] for name in metrics} - {"alerts_firing"}
+    assert names == {"server_up", "expiries_late", "jobs", "jobs_ended_total"}
 
 
 @pytest.mark.long
