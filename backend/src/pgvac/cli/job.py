@@ -82,12 +82,10 @@ def _follow_to_end(remote: ConsoleClient, job: dict[str, Any]) -> dict[str, Any]
 
 def _print_outcome(job: dict[str, Any], as_json: bool) -> None:
     counts = ", ".join(f"{number} {state}" for state, number in job["step_counts"].items())
-    reason = " ".join(filter(None, job["reason"].values())) if job["reason"] else ""
-    if kept := sum(step["rows_not_removable"] or 0 for step in job["steps"]):
-        reason = f"{reason} At least {kept:,} dead rows had to stay, for an older snapshot.".lstrip()
-    typer.echo(
-        json.dumps(job) if as_json else escape_unprintable(f"{job['id']} {job['state']}: {counts}. {reason}".rstrip())
-    )
+    effect = job.get("effect") or {}
+    reason, shortfall = job["reason"] or {}, effect.get("shortfall") or {}
+    sentences = f"{job['id']} {job['state']}: {counts}.", *reason.values(), effect.get("summary"), *shortfall.values()
+    typer.echo(json.dumps(job) if as_json else escape_unprintable(" ".join(filter(None, sentences))))
 
 
 @app.command()

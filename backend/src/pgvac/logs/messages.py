@@ -1,13 +1,13 @@
 """Parses the server's messages about vacuums. Each line is parsed alone, since every version has added some."""
 
+import contextlib
 import math
 import re
-from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
 from pgvac.domain.runs.logged_runs import LoggedIndex, LoggedRun
-from pgvac.domain.runs.records import RunOutcome, RunRecord
+from pgvac.domain.runs.records import RunOutcome, partial_record
 from pgvac.logs.entries import LogEntry
 
 ANCHORS = (b"vacuum", b" relation ")
@@ -64,7 +64,6 @@ _IGNORED_LABELS = (
     "heap pages of",
     "memory usage",
 )
-_EMPTY_RECORD: dict[str, Any] = dict.fromkeys(field.name for field in fields(RunRecord))
 
 
 class IncompleteSummary(Exception):
@@ -112,10 +111,18 @@ def _parse_summary(entry: LogEntry, head: re.Match[str], at: datetime | None, re
         pid=entry.pid,
         started_by=started_by,
         mode="failsafe" if failsafe else mode,
-        record=RunRecord(**_EMPTY_RECORD | figures),
+        record=partial_record(**figures),
         indexes=tuple(indexes),
         unknown_lines=tuple(unknown),
     )
+
+
+def parse_verbose_summary(message: str) -> LoggedRun | None:
+    """Parses the message with which VACUUM VERBOSE ends a relation from PostgreSQL 15, as a client receives it."""
+    if head := _SUMMARY.match(message):
+        with contextlib.suppress(IncompleteSummary):
+            return _parse_summary(LogEntry("INFO", None, message, "", "", None, 0, 0), head, None, 0)
+    return None
 
 
 def parse_run(entry: LogEntry, at: datetime | None, resolution_s: float) -> LoggedRun | None:
@@ -125,7 +132,7 @@ def parse_run(entry: LogEntry, at: datetime | None, resolution_s: float) -> Logg
         relation: str, name_parts: int, started_by: str | None, outcome: RunOutcome, reason: str
     ) -> LoggedRun:
         sqlstate = entry.sqlstate if entry.sqlstate and len(entry.sqlstate) == 5 else None
-        record = replace(RunRecord(**_EMPTY_RECORD), outcome=outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
+        record = partial_record(outcome, reason=reason.strip()[:500], sqlstate=sqlstate)
         return LoggedRun(relation, name_parts, at, resolution_s, None, entry.pid, started_by, None, record)
 
     if entry.severity in ("LOG", "INFO") and _SUMMARY_START.match(entry.message):

@@ -47,3 +47,17 @@ def test_a_run_that_ends_before_it_starts_has_no_duration():
 @pytest.mark.parametrize(("last_s", "pid", "expected"), [(2, 1, True), (4, 1, False), (2, 9, False)])
 def test_a_vacuum_full_is_matched_by_its_backend_and_its_time(last_s, pid, expected):
     assert is_sample_of(sampled_once(0, last_s, 5), recorded(3, pid=pid, mode="full")) is expected
+
+
+def test_a_worker_keeps_its_sampled_lane_and_one_that_was_never_sampled_takes_a_free_one():
+    def span(pid, start_s, end_s):
+        return Span(pid, INDEXES, None, at(start_s), at(end_s), None, None)
+
+    leader, first, second, unseen, later = span(1, 0, 9), span(21, 1, 4), span(20, 1, 5), span(22, 1, 2), span(30, 6, 8)
+    by_server_lane = [(0, leader), (1, unseen), (2, first), (3, second), (2, later)]
+    spans = [RecordedSpan(seq, 1, lane, span) for seq, (lane, span) in enumerate(by_server_lane)]
+    sampled_lanes = Lane(None, (leader,)), Lane(None, (second, later)), Lane(None, (first,))
+    sampled = replace(sampled_once(0, 9, 9.25), lanes=sampled_lanes)
+    run = run_from_history("r", recorded(9, span_count=5), spans, sampled, None, None)
+    assert [[span.pid for span in lane.spans] for lane in run.lanes] == [[1], [20, 30], [21], [22]]
+    assert run.lanes_exact

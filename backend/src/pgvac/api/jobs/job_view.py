@@ -1,12 +1,14 @@
 """A job as the API shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgvac.api.http.shapes import Private
-from pgvac.domain.jobs.jobs import UNFINISHED, Job, JobState, Step, StepAttempt
+from pgvac.domain.jobs.effects import JobEffect
+from pgvac.domain.jobs.jobs import UNFINISHED, AnalyzeBatch, Job, JobState, Step, StepAttempt
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.connection_errors import waiting_for, why_jobs_wait
+from pgvac.domain.tables.tables import TableRef
 from pgvac.services.clock import now
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.store.db.engine import Store
@@ -18,12 +20,25 @@ from pgvac.store.servers import servers
 STEPS_IN_JOB, STEPS_IN_LIST = 100, 3
 
 
+@dataclass(frozen=True)
+class BatchView(AnalyzeBatch):
+    """The tables that one step of an ANALYZE in stages analyzes."""
+
+    tables: Private[tuple[TableRef, ...]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class StepView(Step):
-    """One table of a job, or one index."""
+    """One table of a job, one index, or one batch of tables."""
 
     attempt: Private[StepAttempt | None]
     children: Private[tuple[int, ...]]
+    batch: BatchView | None = None
+    """If this is set, `table` is only the first of the step's tables."""
+
+
+def step_view(step: Step) -> StepView:
+    return StepView(**vars(replace(step, batch=BatchView(**vars(step.batch))) if step.batch else step))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +49,8 @@ class JobView(Job):
     """Whether its statements appear among the server's runs."""
     reason: Reason | None
     """Why the job ended as it did, or what it is waiting for. The first step in the same state supplies it."""
+    effect: JobEffect | None
+    """What the job has achieved. It is null while a job of over 100 steps runs."""
     step_count: int
     step_counts: dict[JobState, int]
     steps: list[StepView]
@@ -84,10 +101,11 @@ async def read_job_view(store: Store, job_id: str, max_steps: int = STEPS_IN_JOB
         command_name=handler.command,
         has_runs=handler.appears_as_run,
         reason=reason,
+        effect=stored.effect,
         step_count=sum(total.count for total in stored.totals.values()),
         step_counts={state: total.count for state, total in stored.totals.items()},
-        steps=[StepView(**vars(step)) for step in stored.first_steps],
-        current=StepView(**vars(current)) if current else None,
+        steps=[step_view(step) for step in stored.first_steps],
+        current=step_view(current) if current else None,
         phase=progress.phase,
         share=min(max(1 - (queued_s + current_s * (1 - progress.fraction)) / total_s, 0), 1),
         remaining_seconds=queued_s + current_remaining_s if job.state in UNFINISHED and not is_waiting else None,

@@ -13,7 +13,7 @@ from pgvac.api.http.refusals import describe
 from pgvac.api.http.shapes import Body, Instant, Limit, Offset, Page, Word
 from pgvac.api.jobs.job_kinds import JobKindView, job_kind_views
 from pgvac.api.jobs.job_options import JobOptions, LagLimitBody
-from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, read_job_view
+from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, read_job_view, step_view
 from pgvac.api.tables.selections import AnyName
 from pgvac.domain.jobs.jobs import AtDeadline, Deadline, JobKind, JobState, OutputLine
 from pgvac.domain.servers.servers import Server, require_capabilities
@@ -165,7 +165,7 @@ async def list_job_steps(
 ) -> Page[StepView]:
     job = await console.store.read(jobs.get, job_id)
     listed, total = await console.store.read(steps.page, job.id, state or (), limit, offset)
-    return Page(items=[StepView(**vars(step)) for step in listed], total=total)
+    return Page(items=[step_view(step) for step in listed], total=total)
 
 
 @router.get("/jobs/{job_id}/output")

@@ -7,6 +7,7 @@ from pgvac.api.http.shapes import Private
 from pgvac.domain.runs.estimate.outlook import Remaining
 from pgvac.domain.runs.estimate.position import STAGES, Stage
 from pgvac.domain.runs.lanes import Span, seconds_by_phase
+from pgvac.domain.runs.merging import has_approximate_end
 from pgvac.domain.runs.progress import UNKNOWN_PID, Cost, Counters, RunKind, VacuumProcess
 from pgvac.domain.runs.records import RunOutcome, RunRecord
 from pgvac.domain.runs.runs import Run, Source, with_names
@@ -99,14 +100,16 @@ class RunView:
     ended_at: datetime | None
     ended_between: Period | None
     """These times bound the end, where `ended_at` is not exact."""
+    end_approximate: bool
+    """`ended_at` may be off by more than a sample or a log's rounding, and other runs may show the same time."""
     seconds: float | None
     """The duration so far, or in all. It is null if only the end is known, and `started_at` then equals the end."""
     seconds_at_least: bool
     """The run ended between two samples, so it may have taken longer than `seconds`."""
     outcome: RunOutcome | None
-    """This is null while it runs, and for a run that is known only from samples."""
+    """This is null while it runs, and for a run that is known only from samples. Null never means success."""
     record: RunRecord | None
-    """The exact figures from the history buffer or the server log."""
+    """The exact figures from the history buffer, a job's output or the server log."""
     per_process: bool
     """The server reports each process's index and progress, which only a patched server does."""
     lanes_exact: bool
@@ -179,6 +182,7 @@ def run_view(run: Run) -> RunView:
         observed_at=run.observed_at,
         ended_at=run.ended_at,
         ended_between=Period(*run.ended_between) if run.ended_between else None,
+        end_approximate=has_approximate_end(run),
         seconds=run.seconds if run.timed else None,
         seconds_at_least=run.timed and run.ended_between is not None and run.record is None,
         outcome=run.outcome,

@@ -9,6 +9,7 @@ from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
+from pgvac.domain.words import duration
 
 JobKind = Literal["vacuum", "analyze", "reindex"]
 """Each has a module of the same name in services/jobs/kinds."""
@@ -165,9 +166,22 @@ def overall_state(step_states: Collection[JobState]) -> JobState:
 
 
 def why_too_late(job: Job, step: Step, now: datetime) -> Reason | None:
-    if job.deadline and (job.deadline.at - now).total_seconds() <= (step.predicted_seconds or 0):
-        return Reason("This step would not have ended by the deadline.", None)
-    return None
+    if not job.deadline or (left_s := (job.deadline.at - now).total_seconds()) > (step.predicted_seconds or 0):
+        return None
+    if left_s <= 0:
+        return Reason("The deadline passed before this step could start.", None)
+    needed = duration(step.predicted_seconds or 0)
+    return Reason(f"This step would not have ended by the deadline: it needed about {needed}.", None)
+
+
+def missed_deadline(server_away: Reason | None) -> Reason:
+    """Says why a job was still queued at its deadline."""
+    if server_away:
+        return Reason(f"The deadline passed while the job waited for its server. {server_away.detail}", None)
+    return Reason(
+        "The deadline passed while the job was queued behind other jobs.",
+        "Let more jobs run at once, or give this one another time.",
+    )
 
 
 def cancelled(actor: str) -> Reason:

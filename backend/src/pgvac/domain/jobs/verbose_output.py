@@ -19,7 +19,9 @@ _SKIP_FUNCTIONS = (*_PRIVILEGE_FUNCTIONS, "expand_vacuum_rel", "vacuum_open_rela
 _LAUNCH_FUNCTIONS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_or_cleanup", "lazy_launch_heap_workers")
 _QUOTED_NAME = re.compile(r'(["«»“「])(.{1,200}?)["«»”」][^"«»”」]*\Z', re.DOTALL)
 _NOT_REMOVABLE = re.compile(r"([0-9]+) (?:are dead but not yet removable|dead row versions cannot be removed yet)")
-_LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
+_REMOVED = re.compile(r"^tuples: ([0-9]+) removed|: found ([0-9]+) removable, ", re.MULTILINE)
+LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
+PRIVILEGE_HINT = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,14 @@ class Notice:
         return "\n".join(part.rstrip() for part in (self.message, self.detail, self.hint) if part)
 
 
+def quoted_name(message: str) -> str | None:
+    """Returns the name that a message quotes, in any language."""
+    if not (match := _QUOTED_NAME.search(message)):
+        return None
+    # French puts spaces inside its quotation marks.
+    return match[2].strip() if match[1] == "«" else match[2]
+
+
 @dataclass
 class VerboseEvidence:
     """What one statement's messages have shown so far."""
@@ -57,6 +67,7 @@ class VerboseEvidence:
     relations: set[str] = field(default_factory=set)
     """The relations on which work began. Some messages put the database's name in front."""
     first_skip: Notice | None = None
+    rows_removed: int | None = None
     rows_not_removable: int | None = None
     workers: tuple[int, int] | None = None
     """The workers planned and launched, in the parallel phase that planned most and, among those, launched fewest."""
@@ -75,21 +86,22 @@ class VerboseEvidence:
             launched, planned = sorted(map(int, numbers))
             self.workers = max((planned, launched), self.workers or (0, 0), key=lambda pair: (pair[0], -pair[1]))
             return
+        if match := _REMOVED.search(notice.message):
+            self.rows_removed = (self.rows_removed or 0) + int(match[1] or match[2])
         if match := _NOT_REMOVABLE.search(notice.text):
             self.rows_not_removable = (self.rows_not_removable or 0) + int(match[1])
         if notice.source_file in _WORK_FILES:
             self.worked = True
-            if match := _QUOTED_NAME.search(notice.message):
-                # French puts spaces inside its quotation marks.
-                self.relations.add(match[2].strip() if match[1] == "«" else match[2])
+            if name := quoted_name(notice.message):
+                self.relations.add(name)
 
     def why_skipped(self, expected: Sequence[ExpectedRelation]) -> Reason | None:
         """Returns None only if the statement worked on every expected relation."""
         if self.first_skip:
             return self._explain(self.first_skip)
         # The server warns of a locked relation only if the statement names it.
-        if missed := [relation.label for relation in expected if not self._worked_on(relation)]:
-            return Reason(f"The server skipped what was locked or dropped: {list_names(missed)}.", _LOCK_HINT)
+        if missed := [relation.label for relation in expected if not self.worked_on(relation)]:
+            return Reason(f"The server skipped what was locked or dropped: {list_names(missed)}.", LOCK_HINT)
         if self.worked:
             return None
         return Reason(
@@ -97,13 +109,13 @@ class VerboseEvidence:
             "It passes over another session's temporary table, and a partitioned table with no partitions.",
         )
 
-    def _worked_on(self, relation: ExpectedRelation) -> bool:
+    def worked_on(self, relation: ExpectedRelation) -> bool:
         return relation.name in self.relations or f"{relation.database}.{relation.name}" in self.relations
 
     def _explain(self, skip: Notice) -> Reason:
         hint = None
         if skip.sqlstate == LOCK_NOT_AVAILABLE:
-            hint = _LOCK_HINT
+            hint = LOCK_HINT
         elif skip.source_function in _PRIVILEGE_FUNCTIONS:
-            hint = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
+            hint = PRIVILEGE_HINT
         return Reason(f"The server skipped {'part of the' if self.worked else 'the'} table: {skip.message}.", hint)

@@ -2,6 +2,7 @@
 
 Samples and the history buffer share the server's run id, and `recorded_runs` joins those. A log entry and a table's
 counters have no id. A table has only one vacuum at a time, so they are matched by the time at which the vacuum ended.
+What a job reports is matched by its backend where the other source names one, and otherwise by that time too.
 """
 
 from bisect import bisect_left, bisect_right
@@ -40,6 +41,11 @@ def _has_vague_end(run: Run) -> bool:
     return _end_uncertainty(run) > _MAX_SHARP_UNCERTAINTY
 
 
+def has_approximate_end(run: Run) -> bool:
+    """The counters give the time of a table's last vacuum only, so the earlier ones are filed under that time too."""
+    return _has_vague_end(run) or (run.sources == ("counter",) and run.ended_between is not None)
+
+
 def lost_from_sight(run: Run) -> bool:
     """The run was in progress when pgvac stopped sampling, and had ended when it began again."""
     return "samples" in run.sources and _has_vague_end(run)
@@ -69,6 +75,20 @@ def _distance_between_ends(a: Run, b: Run) -> timedelta:
     return max(a_earliest - b_latest, b_earliest - a_latest, timedelta(0))
 
 
+def _tells_start_and_end(run: Run) -> bool:
+    return "log" in run.sources or "job" in run.sources
+
+
+def is_report_of(reported: Run, other: Run) -> bool:
+    """Returns whether a job's report is of a run that was sampled. Each step has a backend of its own."""
+
+    def identity(run: Run) -> tuple[object, ...]:
+        return run.progress.leader.pid, run.progress.backend_started_at, run.progress.kind, run.progress.table
+
+    # A statement may come to one relation twice.
+    return identity(reported) == identity(other) and other.started_at <= end_bounds(reported)[1] + _START_TOLERANCE
+
+
 def _could_be_same_run(a: Run, b: Run) -> bool:
     if set(a.sources) & set(b.sources) or (_is_identified(a) and _is_identified(b)):
         return False
@@ -78,6 +98,9 @@ def _could_be_same_run(a: Run, b: Run) -> bool:
     outcomes = {"succeeded" if "counter" in run.sources else run.outcome for run in (a, b)}
     if len(outcomes - {None}) > 1 or ("skipped" in outcomes and None in outcomes):
         return False
+    for reported, other in ((a, b), (b, a)):
+        if reported.sources[0] == "job" and _is_identified(other):
+            return is_report_of(reported, other)
     for sampled, logged in ((a, b), (b, a)):
         if lost_from_sight(sampled) and "log" in logged.sources and not _had_started(logged, sampled):
             return False
@@ -92,8 +115,8 @@ def _match_rank(a: Run, b: Run) -> tuple[bool, timedelta, timedelta]:
         if lost_from_sight(sampled):
             # It was the first to end after sampling stopped, so it is the last one counted only if there is no other.
             is_last_resort = other.sources == ("counter",) and other.counted_as_done
-            if "log" in other.sources:
-                # The logged start has already shown that this is the same run.
+            if _tells_start_and_end(other):
+                # Its start or its backend has already shown that this is the same run.
                 misfit = timedelta(0)
     return is_last_resort, misfit, abs(a.observed_at - b.observed_at)
 
@@ -139,6 +162,7 @@ def merge_runs(a: Run, b: Run) -> Run:
         sources=tuple(source for source in _SOURCES_BY_DETAIL if source in (*base.sources, *extra.sources)),
         log_key=base.log_key or extra.log_key,
         relation=base.relation or extra.relation,
+        job_id=base.job_id or extra.job_id,
         counted_as_done=base.counted_as_done or extra.counted_as_done,
     )
     if "record" in base.sources:
@@ -148,11 +172,12 @@ def merge_runs(a: Run, b: Run) -> Run:
         return run
     if extra.record:
         progress = replace(base.progress, mode=base.progress.mode or extra.progress.mode)
-        run = replace(run, record=extra.record, progress=progress)
+        # A job knows more than the log does, such as who cancelled it.
+        run = replace(run, record=base.record if "job" in base.sources else extra.record, progress=progress)
         if extra.timed and base.start_uncertain:
             first_sampled_at = base.lanes[0].spans[0].started_at
             run = replace(run, started_at=min(extra.started_at, first_sampled_at), start_uncertain=False)
-    if lost_from_sight(base) and "log" not in extra.sources:
+    if lost_from_sight(base) and not _tells_start_and_end(extra):
         # A counted vacuum may be a later one, so the run keeps the duration that was sampled.
         return run
     if base.ended_between and (extra.ended_between is None or lost_from_sight(base)):

@@ -1,8 +1,10 @@
 """Makes a run of an entry in the patched server's history buffer, joined with its samples if there are any."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import chain, count
 
 from pgvac.domain.runs.lanes import MAX_SPANS, Lane, Span
 from pgvac.domain.runs.progress import WAITING, Progress, VacuumProcess
@@ -12,13 +14,39 @@ from pgvac.domain.runs.waits import SampledTime
 from pgvac.domain.tables.tables import Table
 
 
-def _joined_lanes(recorded: Sequence[RecordedSpan], sampled: Sequence[Lane]) -> tuple[Lane, ...]:
+def _parallel_phases(recorded: Sequence[RecordedSpan]) -> Iterator[dict[int, list[RecordedSpan]]]:
+    """Yields the spans of each set of workers that were alive together, by pid."""
+    by_pid: dict[int, list[RecordedSpan]] = defaultdict(list)
+    for entry in sorted(recorded, key=lambda entry: entry.span.started_at):
+        if entry.lane:
+            by_pid[entry.span.pid].append(entry)
+    phase: dict[int, list[RecordedSpan]] = {}
+    for pid, entries in by_pid.items():
+        if phase and all(other[-1].span.ended_at <= entries[0].span.started_at for other in phase.values()):
+            yield phase
+            phase = {}
+        phase[pid] = entries
+    yield phase
+
+
+def _in_sampled_lanes(recorded: Sequence[RecordedSpan], sampled: Sequence[Lane]) -> list[list[Span]]:
+    """Keeps each worker in the lane that it had while it ran, which need not be the server's number for it."""
+    sampled_lanes = {span.pid: number for number, lane in enumerate(sampled) if number for span in lane.spans}
+    spans_by_lane: dict[int, list[Span]] = defaultdict(list, {0: [entry.span for entry in recorded if not entry.lane]})
+    for phase in _parallel_phases(recorded):
+        taken = {0}
+        for pid in sorted(phase, key=lambda pid: pid not in sampled_lanes):
+            choices = chain([sampled_lanes.get(pid, phase[pid][0].lane)], count(1))
+            taken.add(number := next(number for number in choices if number not in taken))
+            spans_by_lane[number] += (entry.span for entry in phase[pid])
+    return [spans_by_lane[number] for number in range(max(len(sampled), max(spans_by_lane) + 1))]
+
+
+def _joined_lanes(recorded: Sequence[RecordedSpan], sampled: Sequence[Lane], has_all_spans: bool) -> tuple[Lane, ...]:
     """The sampled lanes fill in the start of a long run, whose first spans were overwritten before they were read."""
     recorded_starts = {(entry.span.pid, entry.span.started_at) for entry in recorded}
-    lanes: list[list[Span]] = [[] for _ in range(max(1, len(sampled), *(entry.lane + 1 for entry in recorded)))]
-    for entry in recorded:
-        lanes[entry.lane].append(entry.span)
-    for spans, sampled_lane in zip(lanes, sampled, strict=False):
+    lanes = _in_sampled_lanes(recorded, sampled)
+    for spans, sampled_lane in zip(lanes, () if has_all_spans else sampled, strict=False):
         earlier = [span for span in sampled_lane.spans if not spans or span.ended_at <= spans[0].started_at]
         spans[:0] = [span for span in earlier if (span.pid, span.started_at) not in recorded_starts]
     return tuple(Lane(None, tuple(spans[-MAX_SPANS:])) for number, spans in enumerate(lanes) if spans or number == 0)
@@ -81,7 +109,7 @@ def run_from_history(
         spans = ()
     # The server records no phases of a VACUUM FULL.
     has_all_spans = len(spans) == recorded.span_count and recorded.mode != "full"
-    lanes = _joined_lanes(spans, sampled.lanes if sampled and not has_all_spans else ())
+    lanes = _joined_lanes(spans, sampled.lanes if sampled else (), has_all_spans)
     working = [entry.span for entry in spans if entry.span.phase != WAITING]
     relation = _relation(recorded, table, main_table)
     if relation and not table and sampled and sampled.relation:

@@ -1,8 +1,8 @@
-"""What the history buffer or the log reports of a run when it ends. Unlike a sample, this is exact."""
+"""What the history buffer, a job or the log reports of a run when it ends. Unlike a sample, this is exact."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pgvac.domain.runs.lanes import Span
 from pgvac.domain.runs.progress import NO_COUNTERS, Counters
@@ -79,6 +79,14 @@ class RecordedSpan:
     server_run_id: int
     lane: int
     span: Span
+
+
+_UNKNOWN_FIGURES: dict[str, Any] = {field.name: None for field in fields(RunRecord) if field.name != "outcome"}
+
+
+def partial_record(outcome: RunOutcome, **known: Any) -> RunRecord:
+    """Returns a record in which every field that is not given is unknown."""
+    return RunRecord(outcome, **_UNKNOWN_FIGURES | known)
 
 
 def counters_of(record: RunRecord) -> Counters:

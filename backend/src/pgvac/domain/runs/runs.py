@@ -18,8 +18,11 @@ from pgvac.domain.tables.tables import Index, Table, TableRef
 # Samples must cover this much time before they say how much of it the run slept.
 _MIN_SAMPLED_S = 2.0
 
-Source = Literal["record", "samples", "log", "counter"]
-"""The sources of a run, from the most detailed to the least. `record` is the patched server's history buffer."""
+Source = Literal["record", "samples", "job", "log", "counter"]
+"""The sources of a run, from the most detailed to the least.
+
+`record` is the patched server's history buffer, and `job` is the VERBOSE output of pgvac's own statement.
+"""
 
 
 @dataclass(frozen=True)

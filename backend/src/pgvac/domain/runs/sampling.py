@@ -95,7 +95,7 @@ def _started(run_id: str, progress: Progress, at: datetime, absent_at: datetime 
     return _new_run(run_id, progress, at, absent_at)
 
 
-def _ended(run: Run, absent_at: datetime) -> Run:
+def ended_run(run: Run, absent_at: datetime) -> Run:
     """Samples tell only that it ended between the last one that showed it and the first that did not."""
     lanes = tuple(Lane(None, lane.spans) for lane in run.lanes)
     bounds = run.observed_at, max(absent_at, run.observed_at)
@@ -124,7 +124,7 @@ def apply_sample(
             running.append(_continued(run, progress, sample.at))
         else:
             running.append(_started(new_id(progress), progress, sample.at, absent_at, step))
-    return running, [_ended(run, sample.at) for run in unmatched]
+    return running, [ended_run(run, sample.at) for run in unmatched]
 
 
 def with_forecast(run: Run, previous: Run | None, inputs: VacuumInputs, precedent: Precedent, autovacuums: int) -> Run:

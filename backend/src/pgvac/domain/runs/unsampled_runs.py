@@ -1,9 +1,9 @@
-"""Makes runs of vacuums that are known only afterwards: from a log entry, or from a table's vacuum counters."""
+"""Makes runs of vacuums that are known only afterwards: from a log entry, a job's output or a table's counters."""
 
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from pgvac.domain.runs.history_buffer import Gap
 from pgvac.domain.runs.lanes import Lane
 from pgvac.domain.runs.logged_runs import LoggedRun
 from pgvac.domain.runs.merging import NO_TABLE
-from pgvac.domain.runs.progress import NO_COUNTERS, UNKNOWN_PID, Progress, VacuumProcess
-from pgvac.domain.runs.records import counters_of
+from pgvac.domain.runs.progress import NO_COUNTERS, UNKNOWN_PID, Progress, RunKind, VacuumProcess
+from pgvac.domain.runs.records import RunRecord, counters_of
 from pgvac.domain.runs.runs import Relation, Run, relation_of
 from pgvac.domain.tables.tables import MaintenanceCounters, Table, TableChanges, TableKey
 
@@ -89,6 +89,50 @@ def run_from_log(key: str, logged: LoggedRun, database: str, table: Table | None
         ended_between=(end, end + timedelta(seconds=logged.resolution_s)) if logged.resolution_s >= 1 else None,
         timed=logged.elapsed_seconds is not None,
         log_key=key,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobReport:
+    """What a job's statement reported of its work on one relation."""
+
+    job_id: str
+    pid: int
+    backend_started_at: datetime
+    kind: RunKind
+    table: TableKey
+    database: str
+    mode: str | None
+    ended_between: tuple[datetime, datetime]
+    """The messages carry no time, so only these bounds are known, by the server's clock."""
+    seconds: float
+    record: RunRecord
+
+
+def run_from_job(report: JobReport) -> Run:
+    end, record = report.ended_between[0], report.record
+    start = end - timedelta(seconds=report.seconds)
+    progress = replace(
+        _bare_progress(report.table, report.database, start, "manual", report.pid),
+        kind=report.kind,
+        backend_started_at=report.backend_started_at,
+        mode=report.mode,
+        counters=counters_of(record),
+    )
+    return Run(
+        id=_digest(report.job_id, report.table, report.kind, report.ended_between),
+        progress=progress,
+        started_at=start,
+        start_uncertain=False,
+        observed_at=end,
+        ended_at=end,
+        lanes=_NO_LANES,
+        working_s=0 if record.delay_ms is None else report.seconds,
+        asleep_s=(record.delay_ms or 0) / 1000,
+        job_id=report.job_id,
+        record=record,
+        sources=("job",),
+        ended_between=report.ended_between,
     )
 
 

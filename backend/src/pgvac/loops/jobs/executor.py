@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from pgvac.domain.jobs.jobs import Job
+from pgvac.domain.jobs.jobs import Job, missed_deadline
 from pgvac.domain.problems import Reason, Unavailable
 from pgvac.domain.servers.connection_errors import VACUUM_FULL_RETRY_S, why_jobs_wait
 from pgvac.loops.jobs.job_run import run_job
@@ -52,6 +52,7 @@ class Executor:
                     # The running jobs must outlast a brief failure of the store.
                     with contextlib.suppress(Unavailable):
                         await self._recover_orphans()
+                        await self._skip_overdue()
                         await self._start_queued(listener)
                     period_s = fleet_period(self._console, per_server_s=_PERIOD_PER_SERVER_S, min_s=_MIN_PERIOD_S)
                     await listener.wait(period_s)
@@ -72,6 +73,14 @@ class Executor:
                 self._crashed_job_ids.add(job_id)
         for job in await self._store.read(jobs.orphans, self._lease, list(self._tasks)):
             await self._recovery.recover(job, task_crashed=job.id in self._crashed_job_ids)
+
+    async def _skip_overdue(self) -> None:
+        """A job that stayed queued past its deadline would keep its window from opening again."""
+        for job in await self._store.read(jobs.queued_with_deadline, self._lease.server_id):
+            if job.deadline and job.deadline.at <= now():
+                reason = missed_deadline(why_jobs_wait(await self._store.read(servers.get, job.server_id), now()))
+                await self._store.write(jobs.skip_queued, self._lease, job.id, reason, now())
+                announce_jobs(self._console, job.server_id)
 
     async def _start_queued(self, listener: Listener) -> None:
         server_id = self._lease.server_id

@@ -11,6 +11,7 @@ from typing import Any
 from pgvac.domain.jobs.jobs import Job, OutputLine, Step, StepOutcome
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Reason, Unavailable
+from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Server
 from pgvac.loops.supervision import retry_on_store_failure
 from pgvac.monitored.connection import Session
@@ -19,6 +20,7 @@ from pgvac.services.console import Console, require_actions
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.store.db.leases import Lease
 from pgvac.store.jobs import jobs, outputs
+from pgvac.store.runs import reports
 from pgvac.store.servers import servers
 
 MAX_OUTPUT_LINES = 50_000
@@ -36,6 +38,7 @@ class JobContext:
         self._step_started_s = 0.0
         self.stopping = asyncio.Event()
         self._unstored_lines: list[OutputLine] = []
+        self._unstored_runs: list[Run] = []
         self._lines_stored = lines_stored
         self._step_lock, self._output_lock = asyncio.Lock(), asyncio.Lock()
 
@@ -73,8 +76,16 @@ class JobContext:
                 OutputLine(now(), "PGVAC", f"Only the first {MAX_OUTPUT_LINES:,} messages are kept.")
             )
 
+    def add_run(self, run: Run) -> None:
+        self._unstored_runs.append(run)
+
     async def store_output(self) -> None:
+        """Stores the server's messages, and the runs that they report."""
         async with self._output_lock:
+            if reported := list(self._unstored_runs):
+                await self.console.store.write(reports.add_from_job, self.job.server_id, reported)
+                del self._unstored_runs[: len(reported)]
+                self.console.hub.announce("runs", self.job.server_id)
             if lines := list(self._unstored_lines):
                 await self.console.store.write(outputs.add, self.job.id, self._lines_stored, lines)
                 self._lines_stored += len(lines)

@@ -101,8 +101,11 @@ class JobRecovery:
         async with commands.connect_to_change(self._console.action_dsn(server), step.database) as session:
             # A console that is frozen or cut off leaves its connection open, and its statement running.
             await commands.end_backend(session, attempt.pid, attempt.backend_started_at)
+            handler = handler_for(job.kind, job.options)
             try:
-                await read_target(session, step.table, require_capabilities(server), accept_new_name=True)
+                await read_target(
+                    session, handler.table_to_confirm(step), require_capabilities(server), accept_new_name=True
+                )
             except NotFound:
                 return False
-            return await handler_for(job.kind, job.options).has_finished(session, step, attempt)
+            return await handler.has_finished(session, step, attempt)

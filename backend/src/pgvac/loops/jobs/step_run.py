@@ -3,14 +3,17 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Any
 
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome, why_too_late
 from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, Notice, VerboseEvidence
-from pgvac.domain.problems import Problem, Reason
+from pgvac.domain.problems import Problem, Reason, Terminated
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Capabilities, require_capabilities
+from pgvac.domain.tables.tables import TableKey
 from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.supervision import stop
 from pgvac.monitored import commands
@@ -20,6 +23,7 @@ from pgvac.monitored.probes.jobs.table_locks import wait_for_ddl
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services.clock import now
 from pgvac.services.jobs.kinds.handler import LOCKED_OUT, JobHandler
+from pgvac.services.runs.job_reports import StatementReports
 
 _MIN_RETRY_PAUSE_S, _MAX_RETRY_PAUSE_S = 0.5, 15.0
 _PROGRESS_PERIOD_S = 0.5
@@ -48,12 +52,17 @@ class StepRun:
 
     def __init__(self, context: JobContext, session: Session, handler: JobHandler) -> None:
         self.session = session
+        self.store = context.console.store
+        self.server_id = context.job.server_id
         self.evidence = VerboseEvidence()
+        self.oids_by_name: Mapping[str, int] = {}
         self._context = context
         self._handler = handler
+        self._reports: StatementReports | None = None
         self._retrying = False
         self._work_began = asyncio.Event()
-        self._give_up_at = time.monotonic() + (0 if handler.options.skip_locked else handler.lock_wait_s)
+        self._began_s = self._target_asked_s = time.monotonic()
+        self._give_up_at = self._began_s + (0 if handler.options.skip_locked else handler.lock_wait_s)
 
     @property
     def step(self) -> Step:
@@ -63,50 +72,84 @@ class StepRun:
     def may_retry(self) -> bool:
         return time.monotonic() < self._give_up_at
 
+    @property
+    def is_stopping(self) -> bool:
+        return self._context.stop_reason is not None
+
+    def server_now(self) -> datetime:
+        return self.target.at + timedelta(seconds=time.monotonic() - self._target_asked_s)
+
     async def update(self, **fields: Any) -> None:
         await self._context.update_step(**fields)
 
     async def run(self) -> StepOutcome:
-        context, began = self._context, time.monotonic()
+        context, table = self._context, self._handler.table_to_confirm(self.step)
         self.session.on_notice(self._on_notice)
         while not context.stop_reason:
             if too_late := why_too_late(context.job, self.step, now()):
                 return "skipped", too_late
             if self._handler.options.cancel_autovacuum:
                 # A statement that queued behind DDL would resolve its table's name only after the DDL had committed.
-                await wait_for_ddl(self.session, self.step.table_key, self._handler.lock_wait_s)
+                await wait_for_ddl(self.session, TableKey.parse(table.id), self._handler.lock_wait_s)
             self._capabilities = require_capabilities(await context.require_actions())
-            self.target = await read_target(self.session, self.step.table, self._capabilities)
+            self._target_asked_s = time.monotonic()
+            self.target = await read_target(self.session, table, self._capabilities)
             if outcome := await self._handler.run(self):
                 return outcome
-            self._retrying = True
             await self.update(reason=_WAITING_FOR_LOCK, attempt=None)
-            # The pauses grow, because each try adds a skipped run to a patched server's run history.
-            pause_s = min(max((time.monotonic() - began) / 2, _MIN_RETRY_PAUSE_S), _MAX_RETRY_PAUSE_S)
-            await context.pause(min(pause_s, self._give_up_at - time.monotonic()))
+            await self.wait_for_lock()
         return "cancelled", context.stop_reason
 
+    async def wait_for_lock(self) -> None:
+        self._retrying = True
+        await self.update(reason=_WAITING_FOR_LOCK)
+        # The pauses grow, because each try adds a skipped run to a patched server's run history.
+        pause_s = min(max((time.monotonic() - self._began_s) / 2, _MIN_RETRY_PAUSE_S), _MAX_RETRY_PAUSE_S)
+        await self._context.pause(min(pause_s, self._give_up_at - time.monotonic()))
+
+    async def _new_attempt(self, **fields: Any) -> StepAttempt:
+        return StepAttempt(
+            pid=self.session.pid,
+            backend_started_at=await commands.backend_started_at(self.session),
+            server_started_at=self._capabilities.started_at,
+            sent_at=self.target.at,
+            **fields,
+        )
+
     async def send(self, index: CatalogIndex | None = None, **attempt_fields: Any) -> None:
-        self.evidence = VerboseEvidence()
-        session, target = self.session, self.target
+        target = self.target
         schema, table = target.raw_name
         relation = raw_sql_name(schema, index.raw_name if index else table)
         script = statements.encoded(*self._handler.script(relation, target.deadlock_timeout_ms))
-        attempt = StepAttempt(
-            pid=session.pid,
-            backend_started_at=await commands.backend_started_at(session),
-            server_started_at=self._capabilities.started_at,
-            sent_at=target.at,
-            index_oid=index.oid if index else None,
-            **attempt_fields,
-        )
-        sql = statements.readable(script, session.codec)
+        attempt = await self._new_attempt(index_oid=index.oid if index else None, **attempt_fields)
+        sql = statements.readable(script, self.session.codec)
         await self.update(table=target.ref, sql=sql, attempt=attempt, untidy=index is not None, started_at=now())
         reporter = asyncio.create_task(self._follow_index_build() if index else self._clear_wait())
         try:
-            await commands.run_script(session, script)
+            await self.execute(*script)
         finally:
             await stop([reporter])
+
+    async def begin_batch(self) -> None:
+        await self.update(attempt=await self._new_attempt())
+
+    async def execute(self, *script: bytes) -> None:
+        context = self._context
+        self.evidence = VerboseEvidence()
+        reports = StatementReports(context.job, self.step, self.oids_by_name, self.server_now, context.add_run)
+        self._reports = reports
+        try:
+            await commands.run_script(self.session, script)
+        except ServerError as error:
+            if error.sqlstate == _QUERY_CANCELED:
+                reports.end("cancelled", error.sqlstate, (context.stop_reason or error.reason).detail)
+            else:
+                reports.end("failed", error.sqlstate, error.reason.detail)
+            raise
+        except Terminated as error:
+            reports.end("cancelled", reason=error.reason.detail)
+            raise
+        reports.end("succeeded")
 
     async def _clear_wait(self) -> None:
         await self._work_began.wait()
@@ -125,8 +168,13 @@ class StepRun:
 
     def _on_notice(self, notice: Notice) -> None:
         self.evidence.add(notice)
+        if self._reports:
+            self._reports.add(notice)
         if self.evidence.worked:
             self._work_began.set()
+        # A whole database's routine messages would bury its warnings.
+        if self.step.batch and notice.severity == "INFO":
+            return
         # The warning that the table is locked is kept only the first time.
         if not (self._retrying and self.evidence.locked_out):
             self._context.add_output(notice.severity, notice.text)

@@ -7,6 +7,7 @@ from typing import cast
 from pgvac.domain import statements
 from pgvac.domain.changes.changes import Change
 from pgvac.domain.horizon.clearances import Clearance, ClearanceAction
+from pgvac.domain.jobs.jobs import cancelled
 from pgvac.domain.problems import Conflict, Forbidden, Invalid, NotFound, Reason, Unavailable
 from pgvac.domain.servers.servers import Server, require_capabilities, why_read_only
 from pgvac.monitored import commands
@@ -16,6 +17,7 @@ from pgvac.monitored.probes.horizon.clearances import ClearanceTarget, SessionId
 from pgvac.services import audit
 from pgvac.services.console import Console
 from pgvac.services.replication.consumers import find_slot_consumers
+from pgvac.services.runs.cancels import noting_cancel
 from pgvac.store.horizon import activity
 
 
@@ -126,7 +128,8 @@ async def apply(
         change = audit.new_row(
             server.id, "clearance", actor, summary, sql=plan.sql, database=target.database, before=request
         )
-        return await audit.send_and_record(console, change, partial(run_clearance, session, target.script))
+        async with noting_cancel(console, server.id, clearance.pid, cancelled(actor).detail):
+            return await audit.send_and_record(console, change, partial(run_clearance, session, target.script))
 
 
 async def took_effect(console: Console, server: Server, change: Change) -> bool | None:

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, insert, select, update
 
 from pgvac.domain.changes.changes import Change, ChangeState
+from pgvac.domain.jobs.effects import JobEffect, effect_of
 from pgvac.domain.jobs.jobs import (
     EMERGENCY_PRIORITY,
     UNFINISHED,
@@ -25,8 +26,11 @@ from pgvac.store.db import leases
 from pgvac.store.db.engine import count, upsert
 from pgvac.store.db.schema import job_backends, jobs, servers
 from pgvac.store.jobs import steps
+from pgvac.store.tables import coarse_tables
 
 MAX_QUEUED = 1000
+# A job's effect is stored when it ends. Until then, and for jobs of 0.1.0, it is worked out only if that is cheap.
+_MAX_STEPS_SUMMED_ON_READ = 100
 _JOBS = select(*(jobs.c[field.name] for field in fields(Job)))
 
 
@@ -57,6 +61,7 @@ class JobWithSteps:
     running_step: Step | None
     reason: Reason | None
     """The reason of the first step that is in the same state as the job."""
+    effect: JobEffect | None
 
 
 def _first(conn: Connection, query: Select[Any]) -> Job | None:
@@ -107,7 +112,10 @@ def get(conn: Connection, job_id: str, lock: bool = False) -> Job:
 
 def get_with_steps(conn: Connection, job_id: str, max_steps: int) -> JobWithSteps:
     job = get(conn, job_id)
-    first_steps, _ = steps.page(conn, job_id, (), max_steps, 0)
+    first_steps, step_count = steps.page(conn, job_id, (), max_steps, 0)
+    effect: JobEffect | None = conn.scalar(select(jobs.c.effect).where(jobs.c.id == job_id))
+    if effect is None and step_count <= _MAX_STEPS_SUMMED_ON_READ:
+        effect = effect_of(first_steps if len(first_steps) == step_count else steps.of_job(conn, job_id))
     step_in_state = steps.first(conn, job_id, job.state)
     return JobWithSteps(
         job=job,
@@ -115,6 +123,7 @@ def get_with_steps(conn: Connection, job_id: str, max_steps: int) -> JobWithStep
         first_steps=first_steps,
         running_step=steps.first(conn, job_id, "running"),
         reason=step_in_state.reason if step_in_state else None,
+        effect=effect,
     )
 
 
@@ -207,13 +216,22 @@ def set_lag_limit(conn: Connection, lease: leases.Lease, job_id: str, limit: Lag
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(lag_limit=limit))
 
 
+def _effect(conn: Connection, job_id: str) -> JobEffect:
+    all_steps, coarse_count = steps.of_job(conn, job_id), 0
+    if all_steps[0].batch:
+        coarse_count = coarse_tables.count_in(conn, get(conn, job_id).server_id, all_steps[0].table_key.database_oid)
+    return effect_of(all_steps, coarse_count)
+
+
 def _end(conn: Connection, job_id: str, outcome: StepOutcome, now: datetime) -> None:
     steps.end_unfinished(conn, job_id, outcome, now)
     counts = {state: total.count for state, total in steps.totals_by_state(conn, job_id).items()}
     state = overall_state(counts)
-    conn.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, ended_at=now))
+    effect = _effect(conn, job_id)
+    conn.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, ended_at=now, effect=effect))
     deciding_step = None if state == "succeeded" else steps.first(conn, job_id, state)
     note = "Steps: " + ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items())) + "."
+    note = " ".join(filter(None, (note, effect.summary, effect.shortfall.detail if effect.shortfall else None)))
     audit_state: ChangeState = "applied"
     if state != "succeeded":
         audit_state = "failed" if "failed" in counts else "incomplete"
@@ -283,6 +301,17 @@ def abandon_queued(
     for row in conn.execute(queued.with_for_update(key_share=True)).mappings().all():
         if should_end(job := Job(**row)):
             _end(conn, job.id, ("interrupted", reason), now)
+
+
+def queued_with_deadline(conn: Connection, server_id: str) -> list[Job]:
+    query = _JOBS.where(jobs.c.server_id == server_id, jobs.c.state == "queued", jobs.c.deadline.is_not(None))
+    return [Job(**row) for row in conn.execute(query).mappings()]
+
+
+def skip_queued(conn: Connection, lease: leases.Lease, job_id: str, reason: Reason, now: datetime) -> None:
+    leases.require(conn, lease)
+    if get(conn, job_id, lock=True).state == "queued":
+        _end(conn, job_id, ("skipped", reason), now)
 
 
 def of_backends(

@@ -42,6 +42,10 @@ def _of_job(job_id: str, states: Sequence[JobState]) -> Select[Any]:
     return query.where(job_steps.c.state.in_(states)) if states else query
 
 
+def of_job(conn: Connection, job_id: str) -> Sequence[Step]:
+    return conn.scalars(_of_job(job_id, ())).all()
+
+
 def first(conn: Connection, job_id: str, *states: JobState) -> Step | None:
     step: Step | None = conn.scalar(_of_job(job_id, states).limit(1))
     return step

@@ -51,7 +51,7 @@ def _neighbours(conn: Connection, server_id: str, table_ids: Sequence[str], ende
     return list(conn.scalars(query))
 
 
-def _pairs_by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
+def pairs_by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
     by_table = defaultdict(list)
     for run in ended:
         key = run.progress.table
@@ -84,7 +84,7 @@ def _candidates_by_name(conn: Connection, server_id: str, ended: Sequence[Run]) 
 
 def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: datetime | None) -> list[Run]:
     """Returns the runs as they are now stored."""
-    matches = {run.id: other for run, other in _pairs_by_table(conn, server_id, ended)}
+    matches = {run.id: other for run, other in pairs_by_table(conn, server_id, ended)}
     replaced = {other.id for other in matches.values()}
     unmatched = [run for run in ended if run.id not in matches]
     same_named = [run for run in _candidates_by_name(conn, server_id, unmatched) if run.id not in replaced]
@@ -113,7 +113,9 @@ def add(conn: Connection, server_id: str, ended: Sequence[Run]) -> None:
 
 def save_sample(conn: Connection, lease: leases.Lease, running: Sequence[Run], ended: Sequence[Run]) -> None:
     leases.require(conn, lease)
-    # The history buffer may have reported the end before the first sample that misses the run.
+    if ended:
+        lock_run_history(conn, lease.server_id)
+    # The history buffer or a job may have reported the end before the first sample that misses the run.
     stored = run_rows.by_id(conn, [run.id for run in ended])
     add(conn, lease.server_id, [run for run in ended if not (run.id in stored and stored[run.id].record)])
     run_rows.save(conn, lease, running)

@@ -92,8 +92,12 @@ def row_of(server_id: str, run: Run, kept_from: datetime | None = None) -> dict[
 def save(conn: Connection, lease: leases.Lease, changed: Sequence[Run]) -> None:
     """Saves runs that are still in progress."""
     leases.require(conn, lease)
-    # A sample taken just before the history buffer reported the end must not replace that final run.
+    # A sample taken just before a job or the history buffer reported the end must not replace that final run.
     upsert(conn, runs, [row_of(lease.server_id, run) for run in changed], where=runs.c.outcome.is_(None))
+
+
+def overwrite(conn: Connection, server_id: str, run: Run) -> None:
+    upsert(conn, runs, [row_of(server_id, run)])
 
 
 def move(conn: Connection, server_id: str, old: TableKey, new: TableKey, limit: int) -> int:

@@ -37,27 +37,32 @@ def _counts_by_slice(
     return conn.execute(query.group_by("number")).all()
 
 
-def _worker_times(conn: Connection, server_id: str, period: Period) -> WorkerTimes:
+def _worker_times(conn: Connection, server_id: str, period: Period) -> tuple[WorkerTimes, WorkerTimes]:
+    """Returns the runs with exact times, and those that a log gave in whole seconds."""
     autovacuums = RunCriteria(("vacuum", "analyze"), automatic=True, since=period.started_at, until=period.ended_at)
     end_s = runs.c.ended_s - period.started_at.timestamp()
+    on_a_second = runs.c.ended_s == _floor(conn, runs.c.ended_s)
     # The times come as text in one row, since the driver takes several times as long to return a row for each.
     lists = (
-        func.aggregate_strings(cast(cast(at * 1e6, BigInteger), Text), ",") for at in (end_s - runs.c.seconds, end_s)
+        func.aggregate_strings(cast(cast(at * 1e6, BigInteger), Text), ",").filter(kind)
+        for kind in (~on_a_second, on_a_second)
+        for at in (end_s - runs.c.seconds, end_s)
     )
     texts = conn.execute(select(*lists).where(*autovacuums.conditions(server_id), runs.c.seconds > 0)).one()
-    times = WorkerTimes(*(json.loads(f"[{text or ''}]") for text in texts))
+    numbers = [json.loads(f"[{text or ''}]") for text in texts]
+    times, truncated = WorkerTimes(*numbers[:2]), WorkerTimes(*numbers[2:])
     for run in run_rows.running(conn, server_id):
         if run.automatic and run.seconds > 0:
             times.starts.append((run.started_at - period.started_at) // timedelta.resolution)
             times.ends.append((run.observed_at - period.started_at) // timedelta.resolution)
-    return times
+    return times, truncated
 
 
 def of_table(conn: Connection, server_id: str, table_id: str, period: Period, count: int) -> Slices:
     ended = _counts_by_slice(conn, server_id, RunCriteria(table_id=table_id), period, count)
-    return sum_into_slices(ended, WorkerTimes([], []), period, count)
+    return sum_into_slices(ended, WorkerTimes([], []), WorkerTimes([], []), period, count)
 
 
 def read(conn: Connection, server_id: str, filters: RunCriteria, period: Period, count: int) -> Slices:
     ended = _counts_by_slice(conn, server_id, filters, period, count)
-    return sum_into_slices(ended, _worker_times(conn, server_id, period), period, count)
+    return sum_into_slices(ended, *_worker_times(conn, server_id, period), period, count)

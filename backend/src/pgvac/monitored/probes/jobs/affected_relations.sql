@@ -10,6 +10,8 @@ WITH RECURSIVE family (oid) AS (
        OR %(oid)s::int8::oid IN ({hypertables})
 )
 SELECT c.oid, current_database() AS database, n.nspname || '.' || c.relname AS name, tn.nspname || '.' || t.relname AS toast,
+       t.oid AS toast_oid,
+       age(nullif(c.relfrozenxid, '0')) AS xid_age, age(nullif(t.relfrozenxid, '0')) AS toast_xid_age,
        pg_relation_filenode(c.oid) AS filenode, clock_timestamp() AS read_at,
        pg_stat_get_last_analyze_time(c.oid) AS analyzed_at,
        pg_stat_get_last_vacuum_time(c.oid) AS vacuumed_at, pg_stat_get_last_vacuum_time(t.oid) AS toast_vacuumed_at

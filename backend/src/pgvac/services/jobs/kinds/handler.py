@@ -1,8 +1,9 @@
 """What a kind of job must supply, with defaults that suit a statement on one table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, ClassVar, Protocol
 
 from pgvac.domain import statements
@@ -12,7 +13,7 @@ from pgvac.domain.jobs.verbose_output import VerboseEvidence
 from pgvac.domain.problems import Invalid, Reason
 from pgvac.domain.servers.servers import Capabilities, Server
 from pgvac.domain.tables.affected_tables import AffectedTables
-from pgvac.domain.tables.tables import Database, Table
+from pgvac.domain.tables.tables import Database, Table, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes.jobs.indexes import CatalogIndex
@@ -53,10 +54,14 @@ class RunningStep(Protocol):
     """What a handler may use of the step that it runs."""
 
     session: Session
+    store: Store
+    server_id: str
     target: Target
     """The step's table, which has just been found again under its confirmed name."""
     evidence: VerboseEvidence
     """What the messages of the latest statement have shown."""
+    oids_by_name: Mapping[str, int]
+    """A handler sets this to the relations that its next statement works on, so that their runs learn the outcome."""
 
     @property
     def step(self) -> Step: ...
@@ -64,6 +69,13 @@ class RunningStep(Protocol):
     @property
     def may_retry(self) -> bool:
         """Whether any of the lock wait is left."""
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether the job has been cancelled, or has reached its deadline."""
+
+    def server_now(self) -> datetime:
+        """Returns the time by the server's clock, or a moment later."""
 
     async def update(self, **fields: Any) -> None:
         """Stores these fields of the step."""
@@ -73,6 +85,14 @@ class RunningStep(Protocol):
 
         With `index`, the script rebuilds that index, and the step is marked as one that may leave an invalid copy.
         """
+
+    async def begin_batch(self) -> None:
+        """Stores the StepAttempt of a step with several statements, which `execute` then sends."""
+
+    async def execute(self, *script: bytes) -> None: ...
+
+    async def wait_for_lock(self) -> None:
+        """Pauses before a locked table is tried again."""
 
 
 @dataclass(frozen=True)
@@ -180,6 +200,10 @@ class JobHandler(ABC):
         return [*statements.set_session(self.settings(deadlock_timeout_ms)), self.statement(relation)]
 
     # Running and verification
+
+    def table_to_confirm(self, step: Step) -> TableRef:
+        """Returns the table that must still exist under its name, in the same cluster, for the step to run."""
+        return step.table
 
     @abstractmethod
     async def run(self, running: RunningStep) -> StepOutcome | None:

@@ -13,7 +13,7 @@ from pgvac.domain.tables import affected_tables
 from pgvac.domain.tables.affected_tables import AffectedTables
 from pgvac.domain.tables.tables import Table
 from pgvac.monitored.connection import ServerError, Session
-from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation, read_affected_relations
+from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation, oids_by_name, read_affected_relations
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, RunningStep
 from pgvac.services.tables.affected_tables import find_affected_tables
 from pgvac.store.db.engine import Store
@@ -70,6 +70,9 @@ class TableCommand(JobHandler):
         if obstacle := running.target.schema_obstacle:
             return "skipped", obstacle
         relations = await read_affected_relations(running.session, running.step.table_key, self.options.only)
+        table = running.step.table
+        parent = {f"{table.schema}.{table.name}": running.step.table_key.oid} if running.target.relkind == "p" else {}
+        running.oids_by_name = parent | oids_by_name(relations)
         try:
             await self.send(running, relations)
         except ServerError:
@@ -78,6 +81,8 @@ class TableCommand(JobHandler):
         await self._store_evidence(running)
         if running.evidence.locked_out and running.may_retry:
             return None
+        if running.evidence.worked:
+            await self.measure_effect(running, relations)
         expected = [part for relation in relations for part in self.expected_relations(relation)]
         reason = running.evidence.why_skipped(expected)
         return "skipped" if reason else "succeeded", reason
@@ -85,9 +90,15 @@ class TableCommand(JobHandler):
     async def send(self, running: RunningStep, relations: Sequence[AffectedRelation]) -> None:
         await running.send()
 
+    async def measure_effect(self, running: RunningStep, relations: Sequence[AffectedRelation]) -> None:
+        """Stores what the messages do not tell of the statement's effect. `relations` were read before it."""
+
     async def _store_evidence(self, running: RunningStep) -> None:
+        evidence = running.evidence
         await running.update(
-            workers=self.worker_counts(running), rows_not_removable=running.evidence.rows_not_removable
+            workers=self.worker_counts(running),
+            rows_removed=evidence.rows_removed,
+            rows_not_removable=evidence.rows_not_removable,
         )
 
     async def has_finished(self, session: Session, step: Step, attempt: StepAttempt) -> bool:

@@ -1,11 +1,13 @@
 """Plain VACUUM, which may use parallel workers and also works on TOAST relations."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import fields
 from datetime import datetime
 
 from pgvac.domain import statements
-from pgvac.domain.jobs.jobs import WorkerCounts
+from pgvac.domain.horizon import xmin_horizon
+from pgvac.domain.jobs.jobs import WorkerCounts, XidAges
 from pgvac.domain.jobs.verbose_output import ExpectedRelation
 from pgvac.domain.jobs.worker_shortfalls import count_workers, predict_shortfall
 from pgvac.domain.problems import Invalid
@@ -13,13 +15,26 @@ from pgvac.domain.runs.worker_plan import plan_job_workers
 from pgvac.domain.servers.servers import Capabilities, Server, require_capabilities
 from pgvac.domain.tables.tables import Table
 from pgvac.domain.vacuum_options import VacuumOptions
-from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation
+from pgvac.monitored.connection import ServerError
+from pgvac.monitored.probes.jobs.affected_relations import AffectedRelation, read_affected_relations
 from pgvac.monitored.probes.tables.target import Target
 from pgvac.services.jobs.kinds.handler import PlannedStep, RunningStep, Work
 from pgvac.services.jobs.kinds.table_command import TableCommand
 from pgvac.services.runs import estimates
 from pgvac.services.runs.estimates import Prediction
 from pgvac.store.db.engine import Store
+from pgvac.store.horizon import activity
+from pgvac.store.tables import tables
+
+
+async def _horizon_holder(running: RunningStep) -> str | None:
+    """Names the oldest holder of the table's xmin horizon that was there before the statement, and still is."""
+    state = await running.store.read(activity.find, running.server_id)
+    stored = await running.store.read(tables.find, running.server_id, running.step.table_key)
+    if not state or not stored:
+        return None
+    holders = xmin_horizon.holders_of_table(xmin_horizon.find_holders(state), state, stored[0])
+    return next((holder.label for holder in holders if holder.since <= running.target.at and not holder.behind), None)
 
 
 class Vacuum(TableCommand):
@@ -81,6 +96,21 @@ class Vacuum(TableCommand):
         if relation.toast and self.options.process_toast is not False:
             times.append(relation.toast_vacuumed_at)
         return times
+
+    def _oldest_age(self, relations: Sequence[AffectedRelation]) -> int | None:
+        ages = [relation.xid_age for relation in relations if self.options.process_main is not False]
+        ages += [relation.toast_xid_age for relation in relations if self.options.process_toast is not False]
+        return max((age for age in ages if age is not None), default=None)
+
+    async def measure_effect(self, running: RunningStep, relations: Sequence[AffectedRelation]) -> None:
+        ages = None
+        # The statement has ended, so a request to cancel that hits this query must not change its outcome.
+        with contextlib.suppress(ServerError):
+            if self.options.freeze and (before := self._oldest_age(relations)) is not None:
+                now = await read_affected_relations(running.session, running.step.table_key, self.options.only)
+                ages = None if (after := self._oldest_age(now)) is None else XidAges(before, after)
+        if ages or running.evidence.rows_not_removable:
+            await running.update(xid_ages=ages, held_by=await _horizon_holder(running))
 
     def worker_counts(self, running: RunningStep) -> WorkerCounts | None:
         if not (running.evidence.worked or running.evidence.workers):
