@@ -8,6 +8,10 @@ Each builder's defaults describe something healthy on a default PostgreSQL 18, s
 from dataclasses import fields, replace
 from datetime import timedelta
 
+from pgvac.domain.diagnosis.outcomes.checking import check_outcomes
+from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TableInNeed, TablesInNeed
+from pgvac.domain.diagnosis.outcomes.observations import observe
+from pgvac.domain.diagnosis.outcomes.results import StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.wraparound import FreezeBacklog, FreezeEstimate, UnlistedRelations, wraparound_of
@@ -21,7 +25,8 @@ from pgvac.domain.runs.records import RunRecord
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.settings.server_settings import Setting
-from pgvac.domain.tables.tables import DatabaseReading, Index, MaintenanceCounters, Table, TableKey
+from pgvac.domain.tables.needs import needs_of
+from pgvac.domain.tables.tables import Database, DatabaseReading, Index, MaintenanceCounters, Table, TableKey
 from pgvac.domain.tables.triggers import Trigger, Triggers
 from tests.support.activity import LIMITS, backend, snapshot
 from tests.support.values import START
@@ -89,6 +94,7 @@ def table(
     multixact_age=0,
     vacuumed_s_ago=3600,
     due_for_s=None,
+    leftover=None,
     runs=(),
     main_table_reloptions=None,
     version=18,
@@ -127,11 +133,14 @@ def table(
     )
     values = _SETTINGS | (_SETTINGS_FROM_18 if version >= 18 else {}) | (settings or {})
     server_settings = {name: Setting(str(value), "default", None) for name, value in values.items()}
+    reading = DatabaseReading(NOW, NEXT_XID, NEXT_MULTIXACT, server_settings, 8192, False)
+    plain = replace(plain, **table_fields)
+    needs = needs_of(plain, replace(reading, at=ago(due_for_s or 0)))
     return TableFacts(
-        table=replace(plain, **table_fields),
+        table=plain,
         database="app",
-        reading=DatabaseReading(NOW, NEXT_XID, NEXT_MULTIXACT, server_settings, 8192, False),
-        due_since=None if due_for_s is None else ago(due_for_s),
+        reading=reading,
+        needs=needs and replace(needs, leftover=leftover),
         main_table_reloptions=main_table_reloptions,
         runs=tuple(runs),
     )
@@ -231,7 +240,15 @@ def activity(
 
 
 def capabilities(version=18, *, autovacuum=True):
-    return with_unknowns(Capabilities, version_num=version * 10_000, features=(), autovacuum=autovacuum, cluster=0)
+    return with_unknowns(
+        Capabilities,
+        version_num=version * 10_000,
+        features=(),
+        autovacuum=autovacuum,
+        cluster=0,
+        sees_all_activity=True,
+        tracks_activities=True,
+    )
 
 
 def freeze_backlog(*tables, freeze_seconds=1, shares_cost_limit=True):
@@ -244,13 +261,47 @@ def freeze_backlog(*tables, freeze_seconds=1, shares_cost_limit=True):
 _IDLE = activity()
 
 
-def server(*tables, activity=_IDLE, running=(), version=18, freeze_seconds=1, **server_fields):
+def _in_need(tables):
+    rows = [
+        TableInNeed(
+            str(key := facts.table.key),
+            key.database_oid,
+            key.oid,
+            facts.needs,
+            facts.table.dead_rows or 0,
+            facts.last_vacuum_at,
+        )
+        for facts in tables
+        if facts.needs
+    ]
+    databases = {
+        (oid := facts.table.key.database_oid): Database(oid, facts.database, facts.reading, None, 1, 0, None, 0)
+        for facts in tables
+    }
+    unfinished = {str(facts.table.key): [run for run in facts.runs if run.outcome != "succeeded"] for facts in tables}
+    return TablesInNeed(sorted(rows, key=lambda row: -row.dead_rows), databases, unfinished)
+
+
+def server(
+    *tables, activity=_IDLE, running=(), version=18, freeze_seconds=1, previous=None, snoozed=(), **server_fields
+):
+    """`previous` holds the stored outcomes of the diagnosis before. By default, pgvac has watched for a day."""
+    watched = replace(observe(None, activity, []), since=ago(DAY_S))
+    evidence = Evidence(
+        in_need=_in_need(tables),
+        capabilities=server_fields.get("capabilities", capabilities(version)),
+        activity=activity,
+        running=running,
+        wraparound=wraparound_of(activity, freeze_backlog(*tables, freeze_seconds=freeze_seconds), ()),
+    )
     plain = ServerFacts(
-        capabilities=capabilities(version),
+        capabilities=evidence.capabilities,
         activity=activity,
         tables=tables,
+        outcomes=check_outcomes(evidence, previous or StoredOutcomes((), watched), snoozed),
+        databases=list(evidence.in_need.databases.values()),
         running_vacuums={run.progress.table: run for run in running},
-        wraparound=wraparound_of(activity, freeze_backlog(*tables, freeze_seconds=freeze_seconds), ()),
+        wraparound=evidence.wraparound,
         replication=None,
         late_expiries=(),
     )

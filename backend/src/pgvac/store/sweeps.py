@@ -40,7 +40,7 @@ def _add_counted_runs(conn: Connection, server_id: str, difference: TableChanges
 def _save_tables(
     conn: Connection, server_id: str, database: Database, sweep: Sweep, swept: Sequence[SweptTable]
 ) -> bool:
-    if not (changed := swept_tables.save(conn, server_id, sweep, swept)):
+    if not (changed := swept_tables.save(conn, server_id, sweep, swept, database.reading)):
         return False
     difference = TableChanges(database, sweep.reading, changed)
     history.add(conn, server_id, difference)

@@ -8,12 +8,15 @@ import pytest
 from pgvac.domain.diagnosis import findings
 from pgvac.domain.diagnosis.diagnosis import DiagnosisSummary, Snooze, UnlistedFindings, diagnose, summarize
 from pgvac.domain.diagnosis.findings import RULE_IDS, findings_of
+from pgvac.domain.tables.tables import TableKey
 from tests.support.diagnosis_facts import DISABLED, NOW, activity, ago, autovacuum, server, table
 
 
 def disabled_tables(count):
-    """The table with OID n has 300,000 + n dead rows."""
-    return [table(oid=oid, dead_rows=300_000 + oid, autovacuum_off=DISABLED) for oid in range(1, count + 1)]
+    """Each is a finding of its own, because it is in its own database. That in database n has 300,000 + n dead rows."""
+    return [
+        table(key=TableKey(oid, 1), dead_rows=300_000 + oid, autovacuum_off=DISABLED) for oid in range(1, count + 1)
+    ]
 
 
 def test_every_module_in_the_findings_folder_is_a_registered_rule():
@@ -29,8 +32,8 @@ def test_findings_are_ordered_by_severity_then_by_rule_then_by_weight():
     facts = server(table(oid=9, statistics="reset"), *disabled_tables(2), activity=activity(xid_age=300_000_001))
     assert [finding.id for finding in findings_of(facts)] == [
         "wraparound-xid",
-        "autovacuum_off-5-2",
-        "autovacuum_off-5-1",
+        "autovacuum_off-2-1",
+        "autovacuum_off-1-1",
         "stale_statistics-5-9",
     ]
     critical = replace(facts, capabilities=replace(facts.capabilities, autovacuum=False))
@@ -38,7 +41,7 @@ def test_findings_are_ordered_by_severity_then_by_rule_then_by_weight():
 
 
 def test_a_rule_lists_at_most_20_findings_besides_the_snoozed_ones_and_counts_the_rest():
-    facts, snoozes = server(*disabled_tables(22)), [Snooze("autovacuum_off-5-22", "warning", "known", ago(-60), "dba")]
+    facts, snoozes = server(*disabled_tables(22)), [Snooze("autovacuum_off-22-1", "warning", "known", ago(-60), "dba")]
     capped, with_snooze = diagnose(facts, None, [], 22), diagnose(facts, None, snoozes, 22)
     assert (len(capped.findings), capped.unlisted) == (20, (UnlistedFindings("autovacuum_off", "warning", 2),))
     assert (len(with_snooze.findings), summarize(with_snooze, snoozes).warning) == (21, 21)
@@ -48,9 +51,9 @@ def test_a_rule_lists_at_most_20_findings_besides_the_snoozed_ones_and_counts_th
 def test_a_finding_that_is_pushed_off_the_list_is_remembered_while_it_lasts():
     earlier = diagnose(server(*disabled_tables(1), activity=activity(at=ago(60))), None, [], 1)
     crowded = diagnose(server(*disabled_tables(22)), earlier, [], 22)
-    assert "autovacuum_off-5-1" not in [finding.id for finding in crowded.findings]
-    assert (crowded.first_seen["autovacuum_off-5-1"], len(crowded.first_seen)) == (ago(60), 21)
-    assert "autovacuum_off-5-1" not in diagnose(server(*disabled_tables(22)[1:]), crowded, [], 21).first_seen
+    assert "autovacuum_off-1-1" not in [finding.id for finding in crowded.findings]
+    assert (crowded.first_seen["autovacuum_off-1-1"], len(crowded.first_seen)) == (ago(60), 21)
+    assert "autovacuum_off-1-1" not in diagnose(server(*disabled_tables(22)[1:]), crowded, [], 21).first_seen
 
 
 def test_a_standby_has_no_findings_about_its_primarys_tables_or_ages():
@@ -60,7 +63,7 @@ def test_a_standby_has_no_findings_about_its_primarys_tables_or_ages():
 def test_a_finding_keeps_the_time_at_which_it_was_first_seen():
     earlier = diagnose(server(*disabled_tables(1), activity=activity(at=ago(60))), None, [], 1)
     later = diagnose(server(*disabled_tables(2)), earlier, [], 2)
-    assert later.first_seen == {"autovacuum_off-5-1": ago(60), "autovacuum_off-5-2": NOW}
+    assert later.first_seen == {"autovacuum_off-1-1": ago(60), "autovacuum_off-2-1": NOW}
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,30 @@
 import pytest
 
+from pgvac.domain.diagnosis.diagnosis import diagnose
 from pgvac.domain.diagnosis.verdicts import verdict_of, why_due
 from pgvac.domain.tables.churn import churn_of
 from pgvac.domain.tables.history import Figures, Period
-from tests.support.diagnosis_facts import DISABLED, NOW, activity, ago, autovacuum, autovacuum_worker, session, table
+from tests.support.diagnosis_facts import (
+    DISABLED,
+    NOW,
+    activity,
+    ago,
+    autovacuum,
+    autovacuum_worker,
+    server,
+    session,
+    table,
+)
 
 DUE = {"dead_rows": 1880, "dead_threshold": 1050}
 CANCELLED_TWICE = [autovacuum(outcome="cancelled")] * 2
 IDLE, VACUUMING, SATURATED = activity(), activity(autovacuum_worker()), activity(saturated_s=1)
 HELD = activity(session(xid_age=5, seconds=600), saturated_s=1)
+
+
+def verdict(facts, state):
+    outcomes = diagnose(server(facts, activity=state), None, [], 0).outcomes
+    return verdict_of(facts, state, outcomes.verdict_of(facts.table.ref.id))
 
 
 @pytest.mark.parametrize(
@@ -21,7 +37,7 @@ HELD = activity(session(xid_age=5, seconds=600), saturated_s=1)
         ("temporary", {"persistence": "temporary", "autovacuum_off": DISABLED}, IDLE),
         ("disabled", DUE | {"autovacuum_off": DISABLED}, IDLE),
         ("due", {"forced": True, "autovacuum_off": DISABLED}, IDLE),
-        ("locked", DUE | {"runs": [autovacuum(outcome="skipped")], "vacuumed_s_ago": 599}, HELD),
+        ("locked", DUE | {"runs": [autovacuum(outcome="skipped")]}, IDLE),
         ("horizon_held", DUE | {"vacuumed_s_ago": 599}, HELD),
         ("waiting_for_slot", DUE | {"vacuumed_s_ago": 601}, HELD),
         ("waiting_for_slot", DUE, SATURATED),
@@ -32,7 +48,7 @@ HELD = activity(session(xid_age=5, seconds=600), saturated_s=1)
     ],
 )
 def test_the_first_reason_that_applies_is_the_verdict(kind, changes, state):
-    assert verdict_of(table(**changes), state).kind == kind
+    assert verdict(table(**changes), state).kind == kind
 
 
 @pytest.mark.parametrize(
@@ -55,7 +71,7 @@ def test_the_reason_gives_the_count_and_its_threshold(changes, reason):
 
 
 def test_a_due_table_is_expected_within_one_naptime():
-    assert verdict_of(table(**DUE), IDLE).expected_at == ago(-60)
+    assert verdict(table(**DUE), IDLE).expected_at == ago(-60)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +83,7 @@ def test_a_due_table_is_expected_within_one_naptime():
     ],
 )
 def test_the_trigger_that_fires_first_gives_the_forecast(changes, state, words, seconds_left):
-    verdict = verdict_of(table(vacuumed_s_ago=100, **changes), state)
+    verdict = verdict_of(table(vacuumed_s_ago=100, **changes), state, None)
     assert (words in verdict.detail, verdict.expected_at) == (True, ago(-seconds_left))
 
 
@@ -76,9 +92,9 @@ def test_ten_seconds_of_recorded_churn_replace_the_mean_since_the_last_vacuum(ch
     points = [(ago(churn_s), Figures(inserts=0, dead_made=0)), (NOW, Figures(inserts=0, dead_made=10 * churn_s))]
     churn = churn_of(points, [], Period(ago(churn_s), NOW))
     facts = table(dead_rows=100, dead_threshold=499, vacuumed_s_ago=100)
-    assert verdict_of(facts, IDLE, churn).expected_at == ago(-seconds_left)
+    assert verdict_of(facts, IDLE, None, churn).expected_at == ago(-seconds_left)
 
 
 @pytest.mark.parametrize(("dead_rows", "forecast"), [(0, False), (22, False), (23, True)])
 def test_nothing_is_forecast_beyond_a_year(dead_rows, forecast):
-    assert bool(verdict_of(table(dead_rows=dead_rows), IDLE).expected_at) == forecast
+    assert bool(verdict_of(table(dead_rows=dead_rows), IDLE, None).expected_at) == forecast

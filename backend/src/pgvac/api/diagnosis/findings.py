@@ -1,15 +1,17 @@
 """A server's diagnosis: its findings, its overdue tables, its time to wraparound, and the verdict on one table."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from fastapi import APIRouter
 
 from pgvac.api.http.callers import Operator, TheConsole, TheServer, Viewer
-from pgvac.api.http.shapes import Body, Instant, Page, Private, Sentence
-from pgvac.domain.diagnosis.diagnosis import OverdueTable, Snooze, snooze_of
-from pgvac.domain.diagnosis.finding import Finding
+from pgvac.api.http.shapes import Body, Instant, Limit, Offset, Page, Private, Sentence
+from pgvac.domain.diagnosis.diagnosis import Diagnosis, OverdueTable, Snooze, snooze_of
+from pgvac.domain.diagnosis.finding import Finding, FindingTable
 from pgvac.domain.diagnosis.health.health import HealthStatus
+from pgvac.domain.diagnosis.outcomes.listing import listed
 from pgvac.domain.diagnosis.verdicts import SERVER_UNREADABLE, TableVerdict, verdict_of
 from pgvac.domain.diagnosis.wraparound import TimeToWraparound, Wraparound, headline, most_urgent
 from pgvac.domain.horizon.counter_rates import WraparoundCounter
@@ -17,9 +19,11 @@ from pgvac.domain.problems import Invalid, NotFound, Reason
 from pgvac.domain.servers.blind_spots import BlindSpot
 from pgvac.domain.servers.servers import activity_is_outdated
 from pgvac.domain.tables.history import Period
+from pgvac.domain.tables.tables import TABLE_ID_PATTERN, TableKey
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.diagnosis.simulations import load_churn
+from pgvac.store.db.engine import Store
 from pgvac.store.diagnosis import diagnoses, health, table_facts
 from pgvac.store.horizon import activity
 from pgvac.store.tables import history, tables
@@ -93,10 +97,25 @@ class WraparoundView(Wraparound):
     """Whether pgvac cannot read the server at present, so that this is only the last known state."""
 
 
+def _no_such_finding() -> NotFound:
+    return NotFound("There is no such finding.", "The problem may have gone away. List the findings again.")
+
+
 def _audit_name(finding: Finding | None) -> str:
     if finding is None:
         return "a finding that no longer applies"
     return f'"{finding.title}" in database {finding.database}' if finding.table else f'"{finding.title}"'
+
+
+async def _ids_of_findings_on(store: Store, server_id: str, diagnosis: Diagnosis, table_id: str) -> set[str]:
+    ids = {
+        finding.id
+        for finding in diagnosis.findings
+        if any(table and table.id == table_id for table in (finding.table, *(row.table for row in finding.tables)))
+    }
+    stored = await store.read(tables.by_id, server_id, [table_id]) if re.fullmatch(TABLE_ID_PATTERN, table_id) else []
+    keys = (table.key.beside(oid) for table in stored for oid in (table.key.oid, table.toast_oid) if oid)
+    return ids.union(*(diagnosis.outcomes.finding_ids_of(str(key)) for key in keys))
 
 
 @router.get("/findings")
@@ -105,14 +124,16 @@ async def list_findings(
 ) -> Findings:
     """Lists the findings, most urgent first, with at most 20 of each rule that are not snoozed.
 
-    An empty list means that nothing is wrong only if `incomplete` is null.
+    An empty list means that nothing is wrong only if `incomplete` is null. With `table_id`, it lists those that
+    affect that table or its TOAST relation, whether or not the table is among the 20 in `tables`.
     """
     current = await console.store.read(health.of_server, server, now())
     diagnosis, snoozes = diagnoses.require(current.diagnosis), current.snoozes
+    listing_ids = await _ids_of_findings_on(console.store, server.id, diagnosis, table_id) if table_id else set()
     views = [
         FindingView(**vars(finding), first_seen_at=diagnosis.first_seen[finding.id], snooze=snooze_of(finding, snoozes))
         for finding in diagnosis.findings
-        if not table_id or (finding.table and finding.table.id == table_id)
+        if not table_id or finding.id in listing_ids
     ]
     if snoozed is not None:
         views = [view for view in views if bool(view.snooze) == snoozed]
@@ -128,6 +149,21 @@ async def list_findings(
     )
 
 
+@router.get("/findings/{finding_id}/tables")
+async def list_finding_tables(
+    _: Viewer, console: TheConsole, server: TheServer, finding_id: str, limit: Limit = 100, offset: Offset = 0
+) -> Page[FindingTable]:
+    """Lists the tables that a finding's cause affects, worst first. The finding itself has only the first 20."""
+    diagnosis = await console.store.read(diagnoses.get, server.id)
+    if (finding := next((finding for finding in diagnosis.findings if finding.id == finding_id), None)) is None:
+        raise _no_such_finding()
+    if (cause := diagnosis.outcomes.cause_of(finding_id)) is None:
+        return Page(items=list(finding.tables[offset : offset + limit]), total=finding.table_count)
+    keys = [TableKey.parse(table_id) for table_id in cause.table_ids[offset : offset + limit]]
+    by_key = {facts.table.key: facts for facts in await console.store.read(table_facts.load, server.id, keys, ())}
+    return Page(items=[listed(by_key[key], cause.detail) for key in keys if key in by_key], total=len(cause.table_ids))
+
+
 @router.put("/findings/{finding_id}/snooze")
 async def snooze_finding(
     caller: Operator, console: TheConsole, server: TheServer, finding_id: str, body: NewSnooze
@@ -136,7 +172,7 @@ async def snooze_finding(
     if not now() < body.until <= now() + _MAX_SNOOZE:
         raise Invalid("A snooze must end in the future, and within a year.", "Choose another time.", field="until")
     if (finding := await console.store.read(diagnoses.find_finding, server.id, finding_id)) is None:
-        raise NotFound("There is no such finding.", "The problem may have gone away. List the findings again.")
+        raise _no_such_finding()
     snooze = Snooze(finding.id, finding.severity, body.reason, body.until, caller.name)
     summary = f"Snooze {_audit_name(finding)} until {body.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {body.reason}"
     await audit.write(console, server.id, caller.name, summary, diagnoses.add_snooze, server.id, snooze, now())
@@ -207,4 +243,6 @@ async def read_verdict(_: Viewer, console: TheConsole, server: TheServer, table_
     swept_at = history.as_stored(facts.reading.at)
     period = Period(swept_at - _VERDICT_CHURN_PERIOD, swept_at)
     churn = await load_churn(console.store, server.id, facts.table.key, period)
-    return verdict_of(facts, await console.store.read(activity.get, server.id), churn)
+    diagnosis = await console.store.read(diagnoses.find, server.id)
+    outcome = diagnosis.outcomes.verdict_of(facts.table.ref.id) if diagnosis else None
+    return verdict_of(facts, await console.store.read(activity.get, server.id), outcome, churn)

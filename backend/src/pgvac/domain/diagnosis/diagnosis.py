@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pgvac.domain.diagnosis.finding import Finding, Severity
 from pgvac.domain.diagnosis.findings import findings_of
+from pgvac.domain.diagnosis.outcomes.results import StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of, why_due
@@ -28,7 +29,12 @@ class Snooze:
     created_by: str
 
     def covers(self, finding: Finding) -> bool:
-        return self.finding_id == finding.id and (finding.severity != "critical" or self.severity == "critical")
+        # A snooze that was made for one table also covers a finding of the same rule that lists only that table.
+        ids = (
+            finding.id,
+            *(f"{finding.rule}-{listed.table.id}" for listed in finding.tables if finding.table_count == 1),
+        )
+        return self.finding_id in ids and (finding.severity != "critical" or self.severity == "critical")
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Diagnosis:
     wraparound: Wraparound
     unlisted: tuple[UnlistedFindings, ...] = ()
     coverage: Coverage | None = None
+    outcomes: StoredOutcomes = field(default_factory=StoredOutcomes)
+    """Every table that is in trouble, under its cause."""
 
 
 @dataclass(frozen=True)
@@ -92,18 +100,22 @@ class DiagnosisSummary(FindingCounts):
     coverage: Coverage | None = None
 
 
-def _overdue_table(facts: TableFacts, server: ServerFacts) -> OverdueTable:
+def _share(facts: TableFacts) -> float | None:
+    fractions = facts.table.triggers.vacuum.fraction, facts.table.triggers.insert.fraction
+    return max((fraction for fraction in fractions if fraction is not None), default=None)
+
+
+def _overdue_table(facts: TableFacts, server: ServerFacts, outcomes: StoredOutcomes) -> OverdueTable:
     table = facts.table
-    fractions = (table.triggers.vacuum.fraction, table.triggers.insert.fraction)
     return OverdueTable(
         table=table.ref,
         toast_of=facts.toast_of,
         database=facts.database,
         forced=table.forced,
         reason=why_due(facts),
-        share=max((fraction for fraction in fractions if fraction is not None), default=None),
-        due_since=facts.due_since,
-        verdict=verdict_of(facts, server.activity),
+        share=_share(facts),
+        due_since=facts.needs.vacuum_since if facts.needs else None,
+        verdict=verdict_of(facts, server.activity, outcomes.verdict_of(table.ref.id)),
     )
 
 
@@ -132,10 +144,9 @@ def diagnose(
     remembered = [*findings, *(finding for finding in unlisted if finding.id in seen_before)]
 
     needing_vacuum = [facts for facts in server.tables if facts.table.needs_vacuum]
-    overdue = [
-        _overdue_table(facts, server) for facts in needing_vacuum if facts.table.key not in server.running_vacuums
-    ]
-    overdue.sort(key=lambda table: (not table.forced, -(table.share or 0)))
+    overdue = [facts for facts in needing_vacuum if facts.table.key not in server.running_vacuums]
+    overdue.sort(key=lambda facts: (not facts.table.forced, -(_share(facts) or 0)))
+    outcomes = server.outcomes.stored({finding.id for finding in (*findings, *unlisted)}, server.snapshot)
     # A short queue is all in `server.tables`. Counting the list then keeps the two in agreement.
     unlisted_count = needing_vacuum_count - len(needing_vacuum) if needing_vacuum_count > _MAX_OVERDUE_LISTED else 0
 
@@ -143,10 +154,11 @@ def diagnose(
         at=at,
         findings=tuple(findings),
         first_seen={finding.id: seen_before.get(finding.id, at) for finding in remembered},
-        overdue=tuple(overdue[:_MAX_OVERDUE_LISTED]),
+        overdue=tuple(_overdue_table(facts, server, outcomes) for facts in overdue[:_MAX_OVERDUE_LISTED]),
         overdue_count=len(overdue) + max(unlisted_count, 0),
         wraparound=server.wraparound,
         unlisted=tuple(UnlistedFindings(*key, count) for key, count in unlisted_counts.items()),
+        outcomes=outcomes,
     )
 
 

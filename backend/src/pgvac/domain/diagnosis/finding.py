@@ -7,6 +7,7 @@ from typing import Literal
 from pgvac.domain import statements
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon.clearances import Clearance
+from pgvac.domain.quoting import sql_name
 from pgvac.domain.settings.values import Edits, display_texts
 from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
@@ -22,7 +23,7 @@ MANY_ROWS = 10_000
 class JobFix:
     """A job to run on the finding's table. The options are those of a job."""
 
-    kind: Literal["vacuum", "analyze"]
+    kind: Literal["vacuum", "analyze", "reindex"]
     parallel: int | None = None
     only: bool = False
     cancel_autovacuum: bool = False
@@ -63,10 +64,13 @@ class Finding:
     """The SQL of the fix. Run it in `database`, or in any database if that is null."""
     database: str | None = None
     table: TableRef | None = None
+    """The table that the finding is about or, if there are several, the worst."""
     tables: tuple[FindingTable, ...] = ()
     """The tables that the cause affects, worst first. At most 20 are listed."""
     table_count: int = 0
     """It includes the affected tables that are not listed."""
+    fix_each_table: bool = False
+    """Whether `reloptions` or `job` is meant for every affected table. Otherwise it is for `table` alone."""
     ruled_out: tuple[str, ...] = ()
     """If the cause is unknown, the causes that pgvac has checked and excluded."""
     missing_evidence: str | None = None
@@ -126,17 +130,23 @@ def table_finding(
     match remedy:
         case dict():
             edits = facts.edits_on_main_table(remedy) if toast_prefix else remedy
-            alter = statements.alter_options(facts.sql_name, facts.table.kind == "materialized_view", edits)
-            return replace(finding, reloptions=edits, sql=statements.script([alter]))
+            return replace(finding, reloptions=edits, sql=remedy_sql(facts, edits))
         case SettingsFix():
             return replace(finding, settings=remedy.values, sql=remedy.sql)
         case JobFix():
-            return replace(finding, job=remedy, sql=_job_sql(remedy, facts.sql_name))
+            return replace(finding, job=remedy, sql=remedy_sql(facts, remedy))
         case str():
             return replace(finding, sql=remedy)
 
 
-def _job_sql(job: JobFix, sql_name: str) -> str:
-    options = VacuumOptions(parallel=job.parallel, only=job.only, cancel_autovacuum=job.cancel_autovacuum)
-    statement = statements.vacuum if job.kind == "vacuum" else statements.analyze
-    return statements.script([statement(options, sql_name)])
+def remedy_sql(facts: TableFacts, remedy: Edits | JobFix) -> str:
+    """Returns the SQL that changes a table's reloptions, or that a job runs on it."""
+    if isinstance(remedy, dict):
+        is_view = facts.table.kind == "materialized_view"
+        return statements.script([statements.alter_options(facts.sql_name, is_view, remedy)])
+    if remedy.kind == "reindex":
+        names = (sql_name(facts.table.schema, index.name) for index in facts.table.indexes if index.valid)
+        return statements.script([statements.reindex(name) for name in names])
+    options = VacuumOptions(parallel=remedy.parallel, only=remedy.only, cancel_autovacuum=remedy.cancel_autovacuum)
+    statement = statements.vacuum if remedy.kind == "vacuum" else statements.analyze
+    return statements.script([statement(options, facts.sql_name)])

@@ -3,8 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from pgvac.domain.changes.expiry import DueChange
+from pgvac.domain.diagnosis.finding import MAX_TABLES_LISTED
+from pgvac.domain.diagnosis.outcomes.causes import Cause
+from pgvac.domain.diagnosis.outcomes.results import Affected, Outcomes
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.horizon.activity import ActivitySnapshot
@@ -12,7 +16,7 @@ from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.replication.replication_state import ReplicationState
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.tables.tables import TableKey
+from pgvac.domain.tables.tables import Database, TableKey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +25,11 @@ class ServerFacts:
     activity: ActivityState
     """The latest snapshot of sessions, locks and XID counters, with what is remembered from earlier snapshots."""
     tables: Sequence[TableFacts]
-    """Not every table, but those that stand out: see `shortlist` in store/diagnosis/table_facts.py."""
+    """The worst tables of each outcome, and those that stand out: see `shortlist` in store/diagnosis/table_facts.py."""
+    outcomes: Outcomes
+    """What vacuum and ANALYZE failed to do, and why. This covers every table."""
+    databases: Sequence[Database]
+    """The databases that have been swept."""
     running_vacuums: Mapping[TableKey, Run]
     wraparound: Wraparound
     replication: ReplicationState | None
@@ -43,8 +51,16 @@ class ServerFacts:
         """The tables that have autovacuum on, and whose settings can be changed."""
         return [facts for facts in self.tables if facts.alterable and facts.table.autovacuum_off is None]
 
+    @cached_property
+    def _tables_by_id(self) -> dict[str | None, TableFacts]:
+        return {str(facts.table.key): facts for facts in self.tables}
+
     def find_table(self, table_id: str | None) -> TableFacts | None:
-        return next((facts for facts in self.tables if str(facts.table.key) == table_id), None)
+        return self._tables_by_id.get(table_id)
+
+    def worst_tables(self, affected: Affected[Cause]) -> list[TableFacts]:
+        """Returns the first 20 of the tables that a cause affects."""
+        return [facts for table_id in affected.table_ids[:MAX_TABLES_LISTED] if (facts := self.find_table(table_id))]
 
     def seconds_since(self, at: datetime) -> float:
         """Measures by the server's clock, up to the latest snapshot."""

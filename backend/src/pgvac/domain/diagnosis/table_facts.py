@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pgvac.domain.quoting import sql_name
-from pgvac.domain.runs.merging import lost_from_sight
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.settings import reloptions
 from pgvac.domain.settings.reloptions import TOAST
 from pgvac.domain.settings.values import Edits
+from pgvac.domain.tables.needs import TableNeeds
 from pgvac.domain.tables.tables import DatabaseReading, Table, TableRef
-
-# PostgreSQL 14 counts a finished vacuum up to half a second late.
-_COUNTING_DELAY_S = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +18,7 @@ class TableFacts:
     database: str
     reading: DatabaseReading
     """The time, the XID counter and the settings at the last sweep of the table's database."""
-    due_since: datetime | None = None
-    """When a sweep first found the table due. A vacuum or an ANALYZE resets this."""
+    needs: TableNeeds | None = None
     main_table_reloptions: dict[str, str] | None = None
     """Only a TOAST relation has these."""
     runs: tuple[Run, ...] = ()
@@ -53,6 +49,11 @@ class TableFacts:
     @property
     def autovacuum_can_reach(self) -> bool:
         return self.table.kind != "partitioned" and self.table.persistence != "temporary"
+
+    @property
+    def due_since(self) -> datetime | None:
+        """When a sweep first found the table due for the vacuum or the ANALYZE that it is still waiting for."""
+        return self.needs.due_since if self.needs else None
 
     @property
     def due_for_s(self) -> float:
@@ -107,26 +108,3 @@ class TableFacts:
     def last_autovacuum(self) -> Run | None:
         """The last autovacuum that succeeded and whose duration is known."""
         return next((run for run in self.runs if run.automatic and run.timed and run.outcome == "succeeded"), None)
-
-    @property
-    def cancelled_autovacuums(self) -> list[Run]:
-        """The autovacuums that were cancelled since the last vacuum that succeeded, newest first."""
-        cancelled = []
-        for run in self.runs:
-            if run.outcome == "succeeded" or (self.last_vacuum_at and run.started_at <= self.last_vacuum_at):
-                break
-            if run.automatic and (run.outcome == "cancelled" or self._ended_uncounted(run)):
-                cancelled.append(run)
-        return cancelled
-
-    @property
-    def repeatedly_cancelled(self) -> bool:
-        """Whether two autovacuums in a row were cancelled, and the table still needs one."""
-        return self.table.needs_vacuum and len(self.cancelled_autovacuums) >= 2
-
-    def _ended_uncounted(self, run: Run) -> bool:
-        """A stock server reports no outcome. A cancelled vacuum shows only in that the statistics never count it."""
-        if run.outcome is not None or lost_from_sight(run) or self.table.vacuums is None:
-            return False
-        ended_by = run.ended_between[1] if run.ended_between else run.observed_at
-        return (self.reading.at - ended_by).total_seconds() > _COUNTING_DELAY_S

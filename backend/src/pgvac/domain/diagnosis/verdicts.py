@@ -1,11 +1,13 @@
-"""Says why a table is, or is not, being vacuumed. The verdict is the first reason that applies."""
+"""Says why a table is, or is not, being vacuumed.
+
+A table that is in trouble gets the verdict of its cause, from `outcomes`. Any other gets one from its own figures.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from pgvac.domain.diagnosis.table_facts import TableFacts
-from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.counter_rates import rate_of
 from pgvac.domain.tables.churn import Churn
@@ -26,6 +28,11 @@ VerdictKind = Literal[
     "statistics_lost",
     "under_threshold",
     "unknown",
+    "failing",
+    "stalled",
+    "starved",
+    "overdue",
+    "futile",
 ]
 _MIN_CHURN_S = 10
 _MAX_FORECAST_S = 366 * 86_400
@@ -34,11 +41,17 @@ _MAX_FORECAST_S = 366 * 86_400
 @dataclass(frozen=True)
 class TableVerdict:
     kind: VerdictKind
-    """`waiting_for_slot` means that every autovacuum worker is busy, and `unknown` that the server cannot be read."""
+    """`waiting_for_slot` means that every autovacuum worker is busy, and `starved` that all go to another database.
+
+    `overdue` is a wait with no known cause, and `futile` a vacuum that finishes and does not help.
+    `unknown` means that the server cannot be read.
+    """
     detail: str
     hint: str | None = None
     expected_at: datetime | None = None
     """When the table should become due, or if it is due, when autovacuum should come to it."""
+    finding_id: str | None = None
+    """The finding that lists this table for the same cause."""
 
 
 SERVER_UNREADABLE = TableVerdict(
@@ -76,44 +89,9 @@ def why_due(facts: TableFacts) -> str:
     return f"it has had {_inserted_rows(inserts)}, over its threshold of {_threshold(inserts)}"
 
 
-def holder_blocking_cleanup(facts: TableFacts, activity: ActivityState) -> xmin_horizon.Holder | None:
-    """If the table is still due after a vacuum because the xmin horizon was held back, returns what holds it."""
-    table = facts.table
-    if not facts.last_vacuum_at or not (table.triggers.vacuum.due or table.forced):
-        return None
-    all_holders = xmin_horizon.find_holders(activity)
-    if not (table_holders := xmin_horizon.holders_of_table(all_holders, activity, table)):
-        return None
-    # A snapshot may be old only because of another session's open transaction, which is then the cause.
-    oldest = table_holders[0]
-    cause = next((holder for holder in all_holders if holder.id == oldest.behind), oldest)
-    held_during_vacuum = cause.since < facts.last_vacuum_at
-    return cause if held_during_vacuum and xmin_horizon.lasting_holders([cause], activity.snapshot) else None
-
-
 def _due_verdict(facts: TableFacts, activity: ActivityState) -> TableVerdict:
     snapshot = activity.snapshot
     naptime_s = snapshot.limits.naptime_s
-    if facts.runs and facts.runs[0].automatic and facts.runs[0].outcome == "skipped":
-        return TableVerdict(
-            "locked",
-            "Autovacuum skipped this table, because another session held a lock on it.",
-            f"Autovacuum tries again about every {duration(naptime_s)}.",
-        )
-    if holder := holder_blocking_cleanup(facts, activity):
-        held_for = duration((snapshot.at - holder.since).total_seconds())
-        detail = (
-            f"Vacuum runs but cannot clean this table: {holder.label} has held back the xmin horizon for {held_for}."
-        )
-        return TableVerdict("horizon_held", detail, holder.fix)
-    if activity.saturated_since:
-        max_workers = snapshot.limits.max_workers
-        workers = "the only autovacuum worker is" if max_workers == 1 else f"all {max_workers} autovacuum workers are"
-        return TableVerdict(
-            "waiting_for_slot",
-            f"This table is due for a vacuum, but {workers} busy.",
-            "Speed up the running vacuums, or raise autovacuum_max_workers.",
-        )
     return TableVerdict(
         "due",
         f"This table is due for a vacuum: {why_due(facts)}.",
@@ -179,20 +157,18 @@ def _under_threshold_verdict(facts: TableFacts, activity: ActivityState, churn: 
     return TableVerdict("under_threshold", detail, hint, facts.reading.at + timedelta(seconds=left_s))
 
 
-def verdict_of(facts: TableFacts, activity: ActivityState, churn: Churn | None = None) -> TableVerdict:
-    """`churn` is used only to forecast when a table that is under its thresholds becomes due."""
+def verdict_of(
+    facts: TableFacts, activity: ActivityState, outcome: TableVerdict | None, churn: Churn | None = None
+) -> TableVerdict:
+    """`outcome` is the verdict of the table's cause, if it has one. `churn` forecasts when the table becomes due."""
     table, why_off = facts.table, facts.table.autovacuum_off
     if why_off and table.statistics == "standby":
         return TableVerdict("standby", why_off.detail, why_off.hint)
     if why_off and table.kind == "partitioned":
         return TableVerdict("partitioned", why_off.detail, why_off.hint)
     # This comes before "running", because another attempt is running most of the time.
-    if facts.repeatedly_cancelled:
-        return TableVerdict(
-            "repeatedly_cancelled",
-            f"The last {len(facts.cancelled_autovacuums)} autovacuums of this table were cancelled.",
-            "Another session keeps asking for a conflicting lock on the table, or keeps cancelling them.",
-        )
+    if outcome and (outcome.finding_id or outcome.kind in ("failing", "stalled")):
+        return outcome
     backends = activity.snapshot.backends
     if any(backend.table == table.key and backend.command in ("vacuum", "rewrite") for backend in backends):
         return TableVerdict("running", "This table is being vacuumed now.")
@@ -200,6 +176,8 @@ def verdict_of(facts: TableFacts, activity: ActivityState, churn: Churn | None =
         return TableVerdict("temporary", why_off.detail, why_off.hint)
     if why_off and not table.forced:
         return TableVerdict("disabled", why_off.detail, why_off.hint)
+    if outcome:
+        return outcome
     if table.needs_vacuum:
         return _due_verdict(facts, activity)
     if table.statistics == "reset":

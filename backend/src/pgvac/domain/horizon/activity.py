@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from pgvac.domain.horizon.table_locks import TableLock
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.consumers import SlotConsumer
 from pgvac.domain.replication.replication import ReplicationSlot
@@ -130,6 +131,8 @@ class ActivitySnapshot:
     """Lock waits are read only while a vacuum is running or waiting."""
     slot_consumers: dict[str, SlotConsumer] = field(default_factory=dict)
     """By slot name. A consumer is known only if pgvac monitors its server too."""
+    table_locks: tuple[TableLock, ...] = ()
+    """The locks that keep vacuum from a table, oldest first. They are read only while a table waits."""
 
     @property
     def autovacuum_workers(self) -> list[Backend]:

@@ -3,15 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pgvac.domain import statements
-from pgvac.domain.horizon.clearances import (
-    END_IDLE_SESSION,
-    END_PREPARED,
-    END_STATEMENT,
-    Clearance,
-    prepared_clearances,
-    prepared_sql,
-)
 from pgvac.domain.tables.tables import TableKey
 
 # These conflict with the SHARE UPDATE EXCLUSIVE lock that vacuum and ANALYZE take.
@@ -55,10 +46,6 @@ class TableLock:
         return self.database_oid in (0, table.database_oid) and table.oid in self.relation_oids
 
     @property
-    def is_idle(self) -> bool:
-        return (self.state or "").startswith("idle")
-
-    @property
     def label(self) -> str:
         if self.pid is None:
             return f"prepared transaction {self.prepared}"
@@ -69,25 +56,3 @@ class TableLock:
         """Such as "pid 12 (psql) holds a lock in SHARE mode"."""
         verb = "holds" if self.granted else "is queued for"
         return f"{self.label} {verb} a lock in {MODES_THAT_BLOCK_VACUUM.get(self.mode, self.mode)} mode"
-
-    @property
-    def fix(self) -> str:
-        if self.pid is None:
-            return END_PREPARED
-        return END_IDLE_SESSION if self.is_idle else END_STATEMENT
-
-    @property
-    def clearances(self) -> tuple[Clearance, ...]:
-        if self.pid is None:
-            return prepared_clearances(self.prepared or "")
-        terminate = Clearance("terminate", self.pid)
-        return (terminate,) if self.is_idle else (Clearance("cancel", self.pid), terminate)
-
-    @property
-    def sql(self) -> str | None:
-        if self.pid is None:
-            return prepared_sql(self.prepared or "")
-        began_at = self.transaction_at if self.is_idle else self.query_at
-        if not self.started_at or not began_at:
-            return None
-        return statements.script([statements.signal(self.pid, not self.is_idle, self.started_at, began_at)])

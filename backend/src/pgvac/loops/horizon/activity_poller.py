@@ -3,12 +3,14 @@
 import math
 import time
 from collections.abc import Collection
+from dataclasses import replace
 
 from pgvac.domain.horizon.activity import MultixactMembers
 from pgvac.domain.horizon.activity_state import ActivityState, next_activity_state
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
+from pgvac.loops.horizon.table_lock_reader import TableLockReader
 from pgvac.loops.pacing import fleet_period
 from pgvac.monitored.connection import ServerError, Session
 from pgvac.monitored.probes.horizon.activity import read_activity, read_checkpoint, read_multixact_members
@@ -31,6 +33,7 @@ class ActivityPoller:
         self._lease = lease
         self._state: ActivityState | None = None
         self._members = MultixactMembers(None, None)
+        self._table_locks = TableLockReader(console.store, lease.server_id)
         self._polled_at = self._members_read_at = -math.inf
         self.error: Reason | None = None
 
@@ -50,6 +53,7 @@ class ActivityPoller:
                 self._members, self._members_read_at = await read_multixact_members(session, capabilities), started
             checkpoint = None if previous else await read_checkpoint(session)
             snapshot = await read_activity(session, capabilities.cluster, self._members)
+            snapshot = replace(snapshot, table_locks=await self._table_locks.latest(session, snapshot, running))
         except ServerError as refusal:
             self.error = Reason(f"pgvac cannot read the xmin horizon and the locks: {refusal}", refusal.reason.hint)
             return

@@ -4,6 +4,9 @@ import asyncio
 from dataclasses import dataclass
 
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, diagnose
+from pgvac.domain.diagnosis.outcomes.checking import check_outcomes
+from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TablesInNeed
+from pgvac.domain.diagnosis.outcomes.results import Outcomes, StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.wraparound import (
@@ -11,6 +14,7 @@ from pgvac.domain.diagnosis.wraparound import (
     FreezeBacklog,
     FreezeEstimate,
     UnlistedRelations,
+    Wraparound,
     estimate_freeze,
     wraparound_of,
 )
@@ -22,7 +26,7 @@ from pgvac.services.clock import now
 from pgvac.services.runs.estimates import precedent_for
 from pgvac.store.changes import changes
 from pgvac.store.db.engine import Store
-from pgvac.store.diagnosis import diagnoses, table_facts
+from pgvac.store.diagnosis import diagnoses, table_facts, table_needs
 from pgvac.store.replication import replication
 from pgvac.store.runs import runs
 
@@ -32,6 +36,7 @@ class TableSurvey:
     """The part of a diagnosis that is costly to gather, and that changes only with a sweep."""
 
     tables: list[TableFacts]
+    in_need: TablesInNeed
     freeze_estimates: dict[TableKey, FreezeEstimate]
     unlisted: UnlistedRelations
     needing_vacuum_count: int
@@ -42,7 +47,11 @@ async def survey_tables(
     store: Store, server_id: str, capabilities: Capabilities, activity: ActivityState
 ) -> TableSurvey:
     snapshot = activity.snapshot
-    tables = await store.read(table_facts.shortlist, server_id, snapshot.at, snapshot.next_multixact)
+    previous = await store.read(diagnoses.find, server_id)
+    # A finding must not seem to have ended just because its table no longer stands out.
+    findings = previous.findings if previous else ()
+    reported = [TableKey.parse(finding.table.id) for finding in findings if finding.table and not finding.tables]
+    tables = await store.read(table_facts.shortlist, server_id, snapshot.at, snapshot.next_multixact, reported)
     precedent = await precedent_for(store, server_id, None)
 
     def estimate_all() -> dict[TableKey, FreezeEstimate]:
@@ -54,6 +63,7 @@ async def survey_tables(
         calendar = await store.read(table_facts.calendar, server_id, snapshot.at, snapshot.next_xid, rate.per_second)
     return TableSurvey(
         tables=tables,
+        in_need=await store.read(table_needs.load, server_id),
         freeze_estimates=await asyncio.to_thread(estimate_all),
         unlisted=await store.read(table_facts.unlisted_to_freeze, server_id, tables),
         needing_vacuum_count=await store.read(table_facts.count_needing_vacuum, server_id),
@@ -66,27 +76,36 @@ async def make_diagnosis(
 ) -> Diagnosis:
     running = await store.read(runs.running, server_id)
     running_vacuums = {run.progress.table: run for run in running if run.progress.kind != "analyze"}
-    remaining_s = {
-        key: run.forecast.outlook.remaining.likely if run.forecast and run.forecast.outlook else None
-        for key, run in running_vacuums.items()
-    }
-    # A table that is being vacuumed, or whose truncation blocked sessions, matters even if the survey left it out.
-    active_keys = {*running_vacuums, *(truncation.table for truncation in activity.truncations)}
-    extra_keys = active_keys - {facts.table.key for facts in survey.tables}
-    extra_tables = await store.read(table_facts.load, server_id, extra_keys, extra_keys) if extra_keys else []
+    remaining_s = {key: run.remaining.likely if run.remaining else None for key, run in running_vacuums.items()}
     previous = await store.read(diagnoses.find, server_id)
     snoozes = await store.read(diagnoses.active_snoozes, server_id, now())
+
+    def check() -> tuple[Wraparound, Outcomes]:
+        backlog = FreezeBacklog(survey.tables, survey.freeze_estimates, remaining_s, survey.unlisted)
+        wraparound = wraparound_of(activity, backlog, survey.calendar)
+        evidence = Evidence(
+            in_need=survey.in_need, capabilities=capabilities, activity=activity, running=running, wraparound=wraparound
+        )
+        snoozed_ids = {snooze.finding_id for snooze in snoozes}
+        return wraparound, check_outcomes(evidence, previous.outcomes if previous else StoredOutcomes(), snoozed_ids)
+
+    wraparound, outcomes = await asyncio.to_thread(check)
+    # A table that is being vacuumed, or whose truncation blocked sessions, matters even if the survey left it out.
+    active_keys = {*running_vacuums, *(truncation.table for truncation in activity.truncations)}
+    extra_keys = (active_keys | outcomes.worst_tables) - {facts.table.key for facts in survey.tables}
+    extra_tables = await store.read(table_facts.load, server_id, extra_keys, active_keys) if extra_keys else []
     replication_state = await store.read(replication.find, server_id)
     late_expiries = await store.read(changes.late_expiries, server_id, now())
 
     def run_rules() -> Diagnosis:
-        backlog = FreezeBacklog(survey.tables, survey.freeze_estimates, remaining_s, survey.unlisted)
         server = ServerFacts(
             capabilities=capabilities,
             activity=activity,
             tables=[*survey.tables, *extra_tables],
             running_vacuums=running_vacuums,
-            wraparound=wraparound_of(activity, backlog, survey.calendar),
+            outcomes=outcomes,
+            databases=list(survey.in_need.databases.values()),
+            wraparound=wraparound,
             replication=replication_state,
             late_expiries=late_expiries,
         )

@@ -1,4 +1,4 @@
-"""Chooses and loads the tables that a diagnosis looks at, so that its cost does not grow with the number of tables."""
+"""Chooses and loads the tables that a diagnosis looks at closely. The cost does not grow with the number of tables."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.wraparound import CalendarDay, UnlistedRelations
 from pgvac.domain.runs.runs import Run
+from pgvac.domain.tables.needs import TableNeeds
 from pgvac.domain.tables.tables import Table, TableKey
 from pgvac.store.db.engine import batches
 from pgvac.store.db.schema import runs, tables
@@ -41,30 +42,30 @@ def _last_runs(conn: Connection, server_id: str, key: TableKey) -> tuple[Run, ..
     return tuple(conn.scalars(query.order_by(runs.c.ended_at.desc()).limit(_RUNS_PER_TABLE)))
 
 
-def _tables_with_due_since(
+def _tables_with_needs(
     conn: Connection, server_id: str, keys: Collection[TableKey]
-) -> Iterator[tuple[Table, datetime | None]]:
+) -> Iterator[tuple[Table, TableNeeds | None]]:
     oids_by_database = defaultdict(list)
     for key in dict.fromkeys(keys):
         oids_by_database[key.database_oid].append(key.oid)
-    query = select(*tables.c["document", "due_since"]).where(tables.c.server_id == server_id)
+    query = select(*tables.c["document", "needs"]).where(tables.c.server_id == server_id)
     for database_oid, oids in oids_by_database.items():
         for batch in batches(oids):
             for row in conn.execute(query.where(tables.c.database_oid == database_oid, tables.c.oid.in_(batch))):
-                yield row.document, row.due_since
+                yield row.document, row.needs
 
 
 def load(
     conn: Connection, server_id: str, keys: Collection[TableKey], keys_with_runs: Collection[TableKey]
 ) -> list[TableFacts]:
     databases_by_oid = {database.oid: database for database in databases.of_server(conn, server_id)}
-    rows = list(_tables_with_due_since(conn, server_id, keys))
+    rows = list(_tables_with_needs(conn, server_id, keys))
     main_keys = {
         table.key: TableKey.parse(table.parent.id) for table, _ in rows if table.kind == "toast" and table.parent
     }
     main_tables = table_rows.by_key(conn, server_id, set(main_keys.values()))
     loaded = []
-    for table, due_since in rows:
+    for table, needs in rows:
         database = databases_by_oid[table.key.database_oid]
         if not database.reading:
             continue
@@ -74,7 +75,7 @@ def load(
                 table=table,
                 database=database.name,
                 reading=database.reading,
-                due_since=due_since,
+                needs=needs,
                 main_table_reloptions=main_table.reloptions if main_table else None,
                 runs=_last_runs(conn, server_id, table.key) if table.key in keys_with_runs else (),
             )
@@ -87,8 +88,10 @@ def get(conn: Connection, server_id: str, table_id: str) -> TableFacts:
     return load(conn, server_id, [key], [key])[0]
 
 
-def shortlist(conn: Connection, server_id: str, at: datetime, next_multixact: int) -> list[TableFacts]:
-    """Loads the tables that stand out most by each measure. These are the only ones that the finding rules see."""
+def shortlist(
+    conn: Connection, server_id: str, at: datetime, next_multixact: int, reported: Collection[TableKey] = ()
+) -> list[TableFacts]:
+    """Loads the tables that stand out most by each measure, and those `reported`. Rules on tuning see only these."""
 
     def top(order: ColumnElement[Any], *where: ColumnElement[bool]) -> list[TableKey]:
         query = select(*table_rows.KEY_COLUMNS).where(tables.c.server_id == server_id, *where)
@@ -98,13 +101,12 @@ def shortlist(conn: Connection, server_id: str, at: datetime, next_multixact: in
     # Multixact IDs have no epoch. The 2**24 allows for a table that was read later than `next_multixact` was.
     multixact_age = (next_multixact + 2**32 + 2**24 - tables.c.min_multixact) % 2**32
     largest = top(tables.c.size_bytes.desc(), user_table, tables.c.size_bytes > 0)
-    keys_with_runs = {*_with_notable_autovacuums(conn, server_id, at), *largest[:_LARGEST_WITH_RUNS]}
+    keys_with_runs = {*_with_notable_autovacuums(conn, server_id, at), *largest[:_LARGEST_WITH_RUNS], *reported}
     keys = [
         *largest,
         *keys_with_runs,
         *top(tables.c.dead_rows.desc(), tables.c.dead_rows > 0),
         *top(tables.c.trigger_share.desc().nulls_last(), tables.c.needs_vacuum),
-        *top(tables.c.row_count.desc().nulls_last(), user_table, tables.c.neglected),
         *top(tables.c.frozen_xid, tables.c.frozen_xid.is_not(None)),
         *top(tables.c.frozen_xid, user_table, tables.c.frozen_xid.is_not(None)),
         *top(tables.c.size_bytes.desc().nulls_last(), tables.c.forced),

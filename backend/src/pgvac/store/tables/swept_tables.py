@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from pgvac.domain.tables.index_use import with_unscanned_since
+from pgvac.domain.tables.needs import TableNeeds, needs_of
 from pgvac.domain.tables.partitions import PartitionFigures, is_unused
 from pgvac.domain.tables.sweep import Sweep, SweptTable, xid_deadline_of
-from pgvac.domain.tables.tables import Table, searchable
+from pgvac.domain.tables.tables import DatabaseReading, Table, searchable
 from pgvac.store.db.engine import batches, upsert
 from pgvac.store.db.schema import tables
 
@@ -32,10 +32,9 @@ def _in_database(server_id: str, sweep: Sweep) -> ColumnElement[bool]:
     return (tables.c.server_id == server_id) & (tables.c.database_oid == sweep.database_oid)
 
 
-def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime) -> dict[str, Any]:
+def _row(server_id: str, table: Table, fingerprint: int, needs: TableNeeds | None) -> dict[str, Any]:
     """The columns besides `document` copy those of the table's fields that queries filter, sort or add up by."""
     has_age_limits = table.kind != "partitioned" and table.persistence != "temporary"
-    due = table.due
     return {
         "server_id": server_id,
         "database_oid": table.key.database_oid,
@@ -44,7 +43,7 @@ def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime) ->
         "search_name": searchable(f"{table.schema}.{table.name}"),
         "kind": table.kind,
         "system": table.system,
-        "due": due,
+        "due": table.due,
         "trigger_share": table.triggers.nearest_fraction,
         "size_bytes": table.size_bytes,
         "row_count": table.rows,
@@ -55,16 +54,17 @@ def _row(server_id: str, table: Table, fingerprint: int, due_since: datetime) ->
         "statistics": table.statistics,
         "unused": is_unused(table),
         "last_vacuum_at": table.vacuums and table.vacuums.last_at,
-        "due_since": due_since if due else None,
+        "due_since": needs and needs.due_since,
         "needs_vacuum": table.needs_vacuum,
         "forced": table.forced,
-        # A diagnosis checks these tables for stale planner statistics.
-        "neglected": table.kind == "partitioned" or table.statistics == "reset" or table.triggers.analyze.due,
+        # Unlike `needs`, this is in the index that a diagnosis scans.
+        "neglected": needs is not None,
         "forced_xid": xid_deadline_of(table.frozen_xid, table.freeze_max_age) if has_age_limits else None,
         "min_multixact": table.min_multixact,
         "multixact_freeze_max_age": table.multixact_freeze_max_age if has_age_limits else None,
         "fingerprint": fingerprint,
         "document": table,
+        "needs": needs,
     }
 
 
@@ -86,10 +86,10 @@ def fingerprints(conn: Connection, server_id: str, sweep: Sweep) -> dict[int, in
 
 
 def save(
-    conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[SweptTable]
+    conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[SweptTable], previous: DatabaseReading | None
 ) -> list[tuple[Table | None, Table]]:
-    """Returns each table that has changed, as it was before and as it is now."""
-    query = select(*tables.c["oid", "document", "fingerprint", "due_since"]).where(_in_database(server_id, sweep))
+    """Returns each table that has changed, as it was before and as it is now. `previous` is the sweep before."""
+    query = select(*tables.c["oid", "document", "fingerprint", "needs"]).where(_in_database(server_id, sweep))
     stored = {
         oid: columns
         for oids in batches(table.key.oid for table, _ in swept)
@@ -97,16 +97,14 @@ def save(
     }
     rows, changed = [], []
     for as_read, fingerprint in swept:
-        before, stored_fingerprint, due_since = stored.get(as_read.key.oid, (None, None, None))
+        before, stored_fingerprint, needs = stored.get(as_read.key.oid, (None, None, None))
         table = with_unscanned_since(as_read, before, sweep.reading.at)
         if before != table:
             changed.append((before, table))
         elif stored_fingerprint == fingerprint:
             continue
-        # The time that a table has been due starts again with each vacuum or ANALYZE.
-        if not (before and due_since) or (before.vacuums, before.analyzes) != (table.vacuums, table.analyzes):
-            due_since = sweep.reading.at
-        rows.append(_row(server_id, table, fingerprint, due_since))
+        needs = needs_of(table, sweep.reading, before, needs, previous.at if previous else None)
+        rows.append(_row(server_id, table, fingerprint, needs))
     upsert(conn, tables, rows)
     return changed
 

@@ -11,9 +11,19 @@ from pgvac.domain.diagnosis.findings import late_expiry, wraparound
 from pgvac.domain.diagnosis.findings.locks import blocked_by_truncation, lock_chain
 from pgvac.domain.diagnosis.findings.outcomes import (
     autovacuum_off,
+    failing_analyze,
+    failing_vacuum,
+    futile_vacuum,
     held_horizon,
+    locked_table,
+    overdue_analyze,
+    overdue_vacuum,
     repeatedly_cancelled,
+    skipped_index_cleanup,
     stale_statistics,
+    stalled_vacuum,
+    starved_database,
+    trailing_horizon,
 )
 from pgvac.domain.diagnosis.findings.replication import abandoned_slot, lagging_slot, unindexed_replica
 from pgvac.domain.diagnosis.findings.tuning import (
@@ -25,19 +35,30 @@ from pgvac.domain.diagnosis.findings.tuning import (
     slots_saturated,
     unused_index,
 )
+from pgvac.domain.diagnosis.outcomes.listing import with_tables
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 
 # Findings of the same severity are shown in this order.
 _RULES = (
     wraparound,
+    failing_vacuum,
+    overdue_vacuum,
     lock_chain,
+    stalled_vacuum,
+    locked_table,
+    starved_database,
     held_horizon,
+    trailing_horizon,
     abandoned_slot,
     lagging_slot,
     unindexed_replica,
     late_expiry,
     autovacuum_off,
     repeatedly_cancelled,
+    futile_vacuum,
+    skipped_index_cleanup,
+    failing_analyze,
+    overdue_analyze,
     slots_saturated,
     cost_limit,
     repeated_passes,
@@ -63,4 +84,4 @@ def findings_of(server: ServerFacts) -> list[Finding]:
     findings: list[Finding] = []
     for rule in _STANDBY_RULES if server.snapshot.standby else _RULES:
         findings += sorted(rule.find(server), key=lambda finding: -finding.weight)
-    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    return sorted(with_tables(findings, server), key=lambda finding: get_args(Severity).index(finding.severity))

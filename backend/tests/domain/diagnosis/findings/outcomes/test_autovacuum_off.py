@@ -1,5 +1,6 @@
 import pytest
 
+from pgvac.domain.diagnosis.findings import findings_of
 from pgvac.domain.diagnosis.findings.outcomes import autovacuum_off
 from pgvac.domain.tables.tables import TableRef
 from tests.support.diagnosis_facts import DISABLED, capabilities, server, severities, table
@@ -30,9 +31,12 @@ def test_a_disabled_table_must_be_due_with_10_000_rows(changes, fires):
     [(False, "on", ["autovacuum"]), (True, "off", ["track_counts"]), (False, "off", ["autovacuum", "track_counts"])],
 )
 def test_a_server_setting_that_is_off_is_one_critical_finding(autovacuum, track_counts, names):
-    facts = server(disabled(settings={"track_counts": track_counts}), capabilities=capabilities(autovacuum=autovacuum))
+    settings = {"autovacuum": "on" if autovacuum else "off", "track_counts": track_counts}
+    facts = server(disabled(settings=settings), capabilities=capabilities(autovacuum=autovacuum))
     [finding] = autovacuum_off.find(facts)
     assert (finding.severity, finding.settings) == ("critical", dict.fromkeys(names, "on"))
+    [whole] = findings_of(facts)
+    assert [listed.table.name for listed in whole.tables] == ["t"]
 
 
 @pytest.mark.parametrize(

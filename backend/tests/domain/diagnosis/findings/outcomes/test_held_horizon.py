@@ -66,7 +66,9 @@ def test_a_shorter_hold_counts_if_a_vacuum_during_it_left_10_000_dead_rows(secon
     uncleaned = table(dead_rows=dead_rows, dead_threshold=50, vacuumed_s_ago=vacuumed_s_ago)
     facts = server(uncleaned, activity=activity(session(xid_age=5, seconds=seconds)))
     evidence = [finding.evidence[1] for finding in held_horizon.find(facts)]
-    assert evidence == (["After a vacuum, public.t still has 10,000 dead rows."] if fires else [])
+    assert evidence == (
+        ["So public.t still has 10,000 dead rows beside 1,000,000 live ones after a vacuum."] if fires else []
+    )
 
 
 @pytest.mark.parametrize(("seconds", "fires"), [(DAY_S, True), (DAY_S - 1, False)])

@@ -2,7 +2,7 @@ import pytest
 
 from pgvac.domain.diagnosis.finding import JobFix
 from pgvac.domain.diagnosis.findings.outcomes import repeatedly_cancelled
-from tests.support.diagnosis_facts import ago, autovacuum, server, severities, table
+from tests.support.diagnosis_facts import autovacuum, server, severities, table
 
 CANCELLED = autovacuum(outcome="cancelled")
 
@@ -16,7 +16,7 @@ def due(*runs, **changes):
     [
         (due(CANCELLED, CANCELLED), True),
         (due(CANCELLED), False),
-        (due(CANCELLED, autovacuum(), CANCELLED), False),
+        (due(CANCELLED, autovacuum(outcome="cancelled", ended_s_ago=4000)), False),
         (due(CANCELLED, autovacuum(outcome="failed")), False),
         (due(CANCELLED, CANCELLED, dead_rows=0), False),
         (due(CANCELLED, CANCELLED, vacuumed_s_ago=30), False),
@@ -24,16 +24,6 @@ def due(*runs, **changes):
     ids=["two", "one", "a success between", "one failed", "no longer due", "vacuumed since"],
 )
 def test_two_autovacuums_in_a_row_must_be_cancelled_on_a_table_that_is_still_due(facts, fires):
-    assert bool(severities(repeatedly_cancelled, facts)) == fires
-
-
-@pytest.mark.parametrize(
-    ("changes", "fires"),
-    [({"ended_s_ago": 1.1}, True), ({"ended_s_ago": 1}, False), ({"ended_between": (ago(60), ago(10))}, False)],
-    ids=["never counted", "may still be counted", "pgvac was not watching"],
-)
-def test_on_a_stock_server_a_run_that_the_statistics_never_count_was_cancelled(changes, fires):
-    facts = due(autovacuum(outcome=None, **changes), autovacuum(outcome=None, ended_s_ago=90))
     assert bool(severities(repeatedly_cancelled, facts)) == fires
 
 

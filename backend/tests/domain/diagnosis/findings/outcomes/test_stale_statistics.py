@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
 from pgvac.domain.diagnosis.findings.outcomes import stale_statistics
 from pgvac.domain.tables.tables import TableRef
-from tests.support.diagnosis_facts import DISABLED, PERSISTENT_S, activity, ago, autovacuum, server, severities, table
+from tests.support.diagnosis_facts import DISABLED, server, severities, table
 
 
 def fires(**table_changes):
@@ -23,19 +21,16 @@ def test_lost_statistics_matter_on_a_user_table_of_10_000_rows(changes, expected
     ("changes", "expected"),
     [
         ({}, True),
-        ({"due_for_s": PERSISTENT_S - 1}, False),
-        ({"due_for_s": None, "autovacuum_off": DISABLED}, True),
+        ({"autovacuum_off": None}, False),
+        ({"dead_rows": 300_000}, False),
         ({"analyze_threshold": 5001}, False),
         ({"changed_rows": 9999, "analyze_threshold": 50}, False),
     ],
 )
-def test_a_table_must_go_unanalyzed_with_10_000_changes_and_twice_its_threshold(changes, expected):
-    assert fires(**{"changed_rows": 10_000, "analyze_threshold": 5000, "due_for_s": PERSISTENT_S} | changes) == expected
-
-
-def test_the_time_after_the_last_sweep_does_not_count_as_time_unanalyzed():
-    facts = server(table(changed_rows=10**6, due_for_s=PERSISTENT_S - 1))
-    assert not severities(stale_statistics, replace(facts, activity=activity(at=ago(-3600))))
+def test_a_table_with_autovacuum_off_must_have_10_000_changes_and_twice_its_threshold(changes, expected):
+    assert (
+        fires(**{"changed_rows": 10_000, "analyze_threshold": 5000, "autovacuum_off": DISABLED} | changes) == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,10 +50,6 @@ def test_a_partitioned_table_must_be_unanalyzed_or_have_changed_by_a_fifth(rows,
 
 def test_only_the_top_of_a_partition_tree_is_reported():
     assert not fires(kind="partitioned", parent=TableRef("5-9", "public", "top"))
-
-
-def test_a_table_that_is_being_vacuumed_is_not_reported():
-    assert not severities(stale_statistics, server(table(statistics="reset"), running=[autovacuum(ended_s_ago=None)]))
 
 
 @pytest.mark.parametrize("version", [17, 18])

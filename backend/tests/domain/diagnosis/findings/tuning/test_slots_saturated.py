@@ -13,7 +13,9 @@ def saturated(busy_s=PERSISTENT_S, workers=(), version=18, **table_changes):
     ("changes", "fires"),
     [
         ({}, True),
-        ({"busy_s": PERSISTENT_S - 1}, False),
+        ({"busy_s": 60}, True),
+        ({"busy_s": 59}, False),
+        ({"busy_s": PERSISTENT_S - 1, "due_for_s": 0, "dead_rows": 200}, False),
         ({"busy_s": None}, False),
         ({"due_for_s": PERSISTENT_S - 1}, False),
         ({"due_for_s": 0, "dead_rows": 200}, True),

@@ -6,25 +6,16 @@ That table must have been due for as long, or be at twice its threshold. The "sl
 from collections.abc import Iterator
 
 from pgvac.domain.diagnosis.finding import Finding, SettingsFix
+from pgvac.domain.diagnosis.outcomes import causes, reports
 from pgvac.domain.diagnosis.server_facts import ServerFacts
-from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.vacuum_options import MAX_COST_LIMIT
 from pgvac.domain.words import duration
 
 
-def _is_starved(facts: TableFacts, server: ServerFacts) -> bool:
-    # When pgvac has only just started, it cannot know how long a table has been due.
-    return facts.due_for_s >= server.persistent_after_s or (facts.table.triggers.nearest_fraction or 0) >= 2
-
-
 def find(server: ServerFacts) -> Iterator[Finding]:
-    since = server.activity.saturated_since
-    if since is None or (busy_s := server.seconds_since(since)) < server.persistent_after_s:
+    if not (waiting := [facts for _, tables in reports.reported(server, causes.WorkersBusy) for facts in tables]):
         return
-    being_vacuumed = {worker.table for worker in server.snapshot.autovacuum_workers} | server.running_vacuums.keys()
-    waiting = [facts for facts in server.tables if facts.due_since and facts.table.key not in being_vacuumed]
-    if not any(_is_starved(facts, server) for facts in waiting):
-        return
+    busy_s = server.seconds_since(server.activity.saturated_since or server.snapshot.at)
     longest = max(waiting, key=lambda facts: facts.due_for_s)
     max_workers = server.snapshot.limits.max_workers
     cost_limit = longest.setting("autovacuum_vacuum_cost_limit")

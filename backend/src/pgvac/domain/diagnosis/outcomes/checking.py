@@ -1,0 +1,233 @@
+"""Checks every table that needs something, and gathers the tables under their causes.
+
+A table can have one cause for each of these: why it waits, why its vacuums leave it due, its index cleanup, and its
+statistics. If it has waited or been vacuumed in vain for too long, and no known cause applies, that is a cause too.
+"""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from pgvac.domain.diagnosis.outcomes import causes
+from pgvac.domain.diagnosis.outcomes.causes import Cause, Command, Symptom
+from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TableInNeed
+from pgvac.domain.diagnosis.outcomes.in_vain import EffectCheck
+from pgvac.domain.diagnosis.outcomes.observations import observe
+from pgvac.domain.diagnosis.outcomes.results import Affected, Excuse, Outcomes, StoredOutcomes
+from pgvac.domain.diagnosis.outcomes.waiting import Outcome, WaitCheck
+from pgvac.domain.horizon import xmin_horizon
+from pgvac.domain.tables.needs import MANY_ROWS
+
+_LONG_STALL_S = 15
+# The statistics count a run a moment after it has left the progress views.
+_MIN_EXCUSE_S = 2
+# Among causes that all have a finding, or all have none, the first gives a table its verdict.
+_VERDICT_ORDER: tuple[type[Cause], ...] = (
+    causes.Stalled,
+    causes.Failing,
+    causes.Cancelled,
+    causes.Locked,
+    causes.Starved,
+    causes.Overdue,
+    causes.HorizonHeld,
+    causes.HorizonTrailing,
+    causes.WorkersBusy,
+    causes.FreezesTooLate,
+    causes.Futile,
+    causes.IndexCleanupOff,
+    causes.OffOnServer,
+    causes.OffForTable,
+    causes.StaleStatistics,
+    causes.Running,
+    causes.Recovering,
+)
+# An old snapshot nearly always keeps a few dead rows somewhere.
+_NEED_MANY_DEAD_ROWS = causes.HorizonHeld, causes.HorizonTrailing
+
+
+@dataclass
+class _Group:
+    cause: Cause
+    table_ids: list[str] = field(default_factory=list)
+    dead_rows: int = 0
+    persistent: bool = False
+
+
+class _Check:
+    def __init__(self, evidence: Evidence, previous: StoredOutcomes) -> None:
+        self._evidence = evidence
+        self._previous = previous
+        self._snapshot = evidence.activity.snapshot
+        holders = xmin_horizon.find_holders(evidence.activity)
+        self.observations = observe(previous.observations, evidence.activity, holders)
+        self._waits = WaitCheck(evidence, self.observations)
+        self._effects = EffectCheck(evidence.activity, holders, self.observations)
+        self._stalls = {
+            str(run.progress.table): Outcome(causes.Stalled(run, stall), stall.seconds >= _LONG_STALL_S)
+            for run in evidence.running
+            if (stall := run.stall)
+        }
+        self._shared_outcomes: dict[tuple[int, int], Outcome | None] = {}
+
+    @cached_property
+    def _excuses(self) -> dict[tuple[Symptom, str], datetime]:
+        excused = [(cause.excuse, cause.table_ids) for cause in self._previous.causes if cause.excuse]
+        # After a step back of the server's clock, an excuse would last too long.
+        latest = self._snapshot.at + timedelta(seconds=self._waits.patience_s + _MIN_EXCUSE_S)
+        return {
+            (excuse.symptom, table_id): min(excuse.until, latest)
+            for excuse, table_ids in sorted(excused, key=lambda pair: pair[0].until)
+            for table_id in table_ids
+        }
+
+    @cached_property
+    def _unexplained_before(self) -> set[tuple[str, str]]:
+        """These stay unexplained when the console restarts, and while a short attempt is running."""
+        ids = causes.Overdue("vacuum").id, causes.Overdue("analyze").id, causes.Futile().id
+        return {
+            (cause.id, table_id) for cause in self._previous.causes if cause.id in ids for table_id in cause.table_ids
+        }
+
+    def _recovering(self, table: TableInNeed, symptom: Symptom) -> Outcome | None:
+        until = self._excuses.get((symptom, table.id))
+        return (
+            Outcome(causes.Recovering(symptom, until), False) if until and self._waits.swept_at(table) < until else None
+        )
+
+    def _is_unexplained(self, table: TableInNeed, cause: Cause, since: datetime) -> bool:
+        if not self._waits.has_waited(table, since):
+            return False
+        return self._waits.has_been_watched(table, since) or (cause.id, table.id) in self._unexplained_before
+
+    def _known_wait(self, table: TableInNeed) -> Outcome | None:
+        if self._waits.has_own_evidence(table):
+            return self._waits.known_cause(table)
+        alike = table.database_oid, id(table.needs)
+        if alike not in self._shared_outcomes:
+            self._shared_outcomes[alike] = self._waits.known_cause(table)
+        return self._shared_outcomes[alike]
+
+    def _overdue(self, table: TableInNeed) -> causes.Overdue | None:
+        waits: dict[Command, datetime | None] = {
+            "vacuum": table.needs.vacuum_since,
+            "analyze": table.needs.analyze_since,
+        }
+        for command, since in waits.items():
+            if since and self._is_unexplained(table, cause := causes.Overdue(command), since):
+                return cause
+        return None
+
+    def _why_waiting(self, table: TableInNeed) -> Outcome | None:
+        if table.id in self._stalls or not table.needs.due_since:
+            return None
+        known = self._known_wait(table)
+        is_brief_run = (
+            known and isinstance(known.cause, causes.Running) and known.cause.seconds < self.observations.naptime_s
+        )
+        if known and not is_brief_run:
+            return known
+        overdue = self._overdue(table)
+        if overdue and (overdue.id, table.id) in self._unexplained_before:
+            return Outcome(overdue, True)
+        if outcome := known or self._recovering(table, "waiting"):
+            return outcome
+        if not overdue or self._waits.is_queued(table) or self._waits.may_be_running_unseen(table):
+            return None
+        return Outcome(overdue, True)
+
+    def _why_in_vain(self, table: TableInNeed) -> Outcome | None:
+        needs = table.needs
+        if not (needs.dead_rows_due or needs.forced):
+            return None
+        if outcome := self._effects.known_cause(table) or self._recovering(table, "in_vain"):
+            return outcome
+        leftover, futile = needs.leftover, causes.Futile()
+        if not (leftover and leftover.certain and table.vacuumed_at) or needs.index_cleanup_option:
+            return None
+        # Only the time up to its latest vacuum counts, since it may merely be waiting for the next.
+        has_lasted = (table.vacuumed_at - leftover.since).total_seconds() >= self._waits.patience_s
+        if has_lasted and (needs.forced or table.dead_rows >= MANY_ROWS):
+            return Outcome(futile, True) if self._is_unexplained(table, futile, leftover.since) else None
+        return None
+
+    def _own_settings(self, table: TableInNeed) -> Iterator[Outcome]:
+        needs = table.needs
+        if needs.off_on_server:
+            yield Outcome(causes.OffOnServer(), True)
+        elif needs.off_option:
+            yield Outcome(causes.OffForTable(table.database_oid, needs.off_option), True)
+        if needs.index_cleanup_option:
+            yield Outcome(causes.IndexCleanupOff(table.database_oid, needs.index_cleanup_option), True)
+        if needs.statistics:
+            yield Outcome(causes.StaleStatistics(table.database_oid, needs.statistics), True)
+
+    def groups(self) -> list[_Group]:
+        by_id = {
+            outcome.cause.id: _Group(outcome.cause, [table_id], 0, outcome.persistent)
+            for table_id, outcome in self._stalls.items()
+        }
+        first_oid = min(self._evidence.in_need.databases, default=None)
+        for table in self._evidence.in_need.tables:
+            for outcome in (self._why_waiting(table), self._why_in_vain(table), *self._own_settings(table)):
+                if outcome:
+                    if (group := by_id.get(cause_id := outcome.cause.id)) is None:
+                        group = by_id[cause_id] = _Group(outcome.cause)
+                    group.table_ids.append(table.id)
+                    # Every database shows the shared catalogs.
+                    group.dead_rows += (
+                        table.dead_rows if not table.needs.shared or table.database_oid == first_oid else 0
+                    )
+                    group.persistent |= outcome.persistent
+        return sorted(by_id.values(), key=lambda group: _VERDICT_ORDER.index(type(group.cause)))
+
+    def excuse(self, group: _Group) -> Excuse | None:
+        cause, seconds = group.cause, self._waits.patience_s
+        if isinstance(cause, causes.Recovering):
+            return Excuse(cause.symptom, cause.until)
+        if isinstance(cause, causes.Running):
+            seconds = min(cause.seconds, seconds)
+        elif cause.explains == "waiting" and not group.persistent and not isinstance(cause, causes.Stalled):
+            return None
+        return cause.explains and Excuse(cause.explains, self._snapshot.at + timedelta(seconds=seconds + _MIN_EXCUSE_S))
+
+
+def _findings_of(group: _Group, previous_ids: Container[str], snoozed_ids: Container[str]) -> dict[str, list[str]]:
+    """Returns a group's table ids by the id of their finding.
+
+    A cause that lies in one table gets that table's id. So its snooze covers that table, and no other that follows.
+    """
+    cause = group.cause
+    if cause.id_for_table(group.table_ids[0]) is None:
+        return {cause.id: group.table_ids}
+    by_finding, others = {}, []
+    for table_id in group.table_ids:
+        if (own_id := cause.id_for_table(table_id)) and own_id in snoozed_ids:
+            by_finding[own_id] = [table_id]
+        else:
+            others.append(table_id)
+    if others:
+        is_alone = len(others) == 1 and cause.id not in previous_ids
+        by_finding[(is_alone and cause.id_for_table(others[0])) or cause.id] = others
+    return by_finding
+
+
+def check_outcomes(evidence: Evidence, previous: StoredOutcomes, snoozed_ids: Container[str] = ()) -> Outcomes:
+    check = _Check(evidence, previous)
+    if evidence.activity.snapshot.standby:
+        return Outcomes((), check.observations)
+    previous_ids = {cause.id for cause in previous.causes}
+    affected = [
+        Affected(
+            cause=group.cause,
+            finding_id=finding_id,
+            table_ids=tuple(table_ids),
+            dead_rows=group.dead_rows,
+            reported=group.persistent
+            and (group.dead_rows >= MANY_ROWS or not isinstance(group.cause, _NEED_MANY_DEAD_ROWS)),
+            excuse=check.excuse(group),
+        )
+        for group in check.groups()
+        for finding_id, table_ids in _findings_of(group, previous_ids, snoozed_ids).items()
+    ]
+    return Outcomes(affected, check.observations)
