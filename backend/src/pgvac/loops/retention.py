@@ -8,7 +8,7 @@ from pgvac.store.access import credentials, password_tries
 from pgvac.store.alerts import alerts, silences
 from pgvac.store.changes import changes
 from pgvac.store.db.engine import Store
-from pgvac.store.diagnosis import diagnoses
+from pgvac.store.diagnosis import diagnoses, tuning_plans
 from pgvac.store.horizon import activity
 from pgvac.store.jobs import outputs
 from pgvac.store.runs import gaps, runs
@@ -33,6 +33,7 @@ async def enforce_retention(store: Store, retention_days: int) -> None:
         await store.write(changes.delete_anonymous_refusals, cutoff)
         await store.write(silences.expire, now())
         await store.write(diagnoses.delete_expired_snoozes, now())
+        await store.write(tuning_plans.expire, cutoff, now())
         await store.write(credentials.expire, now())
         await store.write(password_tries.expire, now())
         await asyncio.sleep(_PERIOD_S)

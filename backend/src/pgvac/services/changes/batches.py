@@ -1,6 +1,7 @@
 """Changes the reloptions of many tables. Each table has its own transaction, audit row and outcome."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -137,10 +138,13 @@ async def preview(console: Console, server: Server, entries: Sequence[BatchEntry
                     locked_table_ids.update(plan.locked_table_ids)
             if database_script:
                 script += [f"-- In database {database!r}", *database_script]
-    table_ids = {entry.table.id for entry in entries}
-    if not entries[0].undoes:
-        notes += await preview_notes.on_expiries(console, server.id, table_ids, entries[0].edits)
-    notes += await preview_notes.on_policies(console, server.id, table_ids, entries[0].edits)
+    ids_by_edits = defaultdict(set)
+    for entry in entries:
+        ids_by_edits[tuple(entry.edits.items())].add(entry.table.id)
+    for edits, table_ids in ids_by_edits.items():
+        if not entries[0].undoes:
+            notes += await preview_notes.on_expiries(console, server.id, table_ids, dict(edits))
+        notes += await preview_notes.on_policies(console, server.id, table_ids, dict(edits))
     return BatchPreview(
         tables=planned,
         sql="\n".join(script) or None,
@@ -187,7 +191,7 @@ async def change(
     """Returns an audit row for each entry. The entries must be grouped by database."""
     require_actions(server)
     request.require_valid_expiry(now())
-    request, failures_in_a_row = replace(request, batch_id=new_id()), 0
+    request, failures_in_a_row = replace(request, batch_id=request.batch_id or new_id()), 0
     async with console.request_slot(server):
         for database, database_entries in groupby(entries, key=lambda entry: entry.database):
             async with contextlib.AsyncExitStack() as connections:

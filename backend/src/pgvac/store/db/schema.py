@@ -23,6 +23,8 @@ from pgvac.domain.alerts.alerts import Alert
 from pgvac.domain.changes.changes import ChunkChange, ExpiryProgress
 from pgvac.domain.changes.policies import Compliance
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, DiagnosisSummary
+from pgvac.domain.diagnosis.tuning_plan.applications import PlanOutcome, PreviewedPlan
+from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.xmin_horizon import PastHolder
 from pgvac.domain.jobs.effects import JobEffect
@@ -383,6 +385,29 @@ diagnoses = Table(
     Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
     Column("standing", Document(DiagnosisSummary), nullable=False),
     Column("document", Document(Diagnosis), nullable=False),
+)
+
+# Each server's latest tuning plan.
+tuning_plans = Table(
+    "tuning_plans",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("document", Document(TuningPlan), nullable=False),
+)
+
+# Each preview of a tuning plan. One that has been applied stays, with its predicted and its actual figures.
+plan_applications = Table(
+    "plan_applications",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("server_id", Text, ForeignKey("servers.id"), nullable=False),
+    Column("previewed_at", UtcTimestamp, nullable=False),
+    Column("applied_at", UtcTimestamp),
+    Column("applied_by", Text),
+    Column("change_id", Text),
+    Column("outcome", Document(PlanOutcome)),
+    Column("previewed", Document(PreviewedPlan), nullable=False),
+    Index(None, "server_id", "applied_at"),
 )
 
 # Findings that someone has set aside until a given time.

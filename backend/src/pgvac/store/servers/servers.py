@@ -13,7 +13,7 @@ from pgvac.domain.tables.tables import Database
 from pgvac.store.alerts import alerts
 from pgvac.store.db import leases
 from pgvac.store.db.engine import await_advisory_lock, upsert
-from pgvac.store.db.schema import changes, databases, diagnoses, replications, runs, servers, watches
+from pgvac.store.db.schema import changes, databases, diagnoses, replications, runs, servers, tuning_plans, watches
 from pgvac.store.jobs import jobs
 from pgvac.store.tables import databases as database_rows
 from pgvac.store.tables.databases import DATABASE_COLUMNS
@@ -109,7 +109,7 @@ def remove(conn: Connection, server_id: str, now: datetime) -> None:
 def forget_current_state(conn: Connection, server_id: str) -> None:
     """Deletes what describes the server's present state. Its history stays."""
     database_rows.keep_only(conn, server_id, {})
-    for table in (watches, replications, diagnoses):
+    for table in (watches, replications, diagnoses, tuning_plans):
         conn.execute(delete(table).where(table.c.server_id == server_id))
 
 

@@ -1,10 +1,10 @@
 """Stores each table's figures over time. It keeps only changes, and rolls them up into coarser steps as they age."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, select, tuple_, update
 
 from pgvac.domain.servers.clock_steps import times_moved_before
 from pgvac.domain.tables.history import FigureHistory, Figures, Period, figures_of
@@ -112,6 +112,16 @@ def _read_history(conn: Connection, server_id: str, key: TableKey, period: Perio
 def of_table(conn: Connection, server_id: str, key: TableKey, period: Period) -> tuple[FigureHistory, FigureHistory]:
     database_key = key.beside(_DATABASE_ITSELF)
     return _read_history(conn, server_id, key, period), _read_history(conn, server_id, database_key, period)
+
+
+def latest_values(
+    conn: Connection, server_id: str, key: TableKey, columns: Sequence[ColumnElement[Any]], since: datetime, limit: int
+) -> list[Row[*tuple[Any, ...]]]:
+    """Returns these columns of a table's latest points, oldest first. They start with the last one before `since`."""
+    of_key = _points_of(server_id, key)
+    first_ms = select(func.max(points.c.at_ms)).where(*of_key, points.c.at_ms <= _to_ms(since)).correlate(None)
+    query = select(*columns).where(*of_key, points.c.at_ms >= func.coalesce(first_ms.scalar_subquery(), 0))
+    return list(reversed(conn.execute(query.order_by(points.c.at_ms.desc()).limit(limit)).all()))
 
 
 def first_at(conn: Connection, server_id: str, key: TableKey) -> datetime | None:

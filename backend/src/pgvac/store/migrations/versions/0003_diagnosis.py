@@ -66,7 +66,32 @@ def _routes_for_every_rule() -> None:
             op.execute(routes.update().where(routes.c.id == route_id).values(document=document))
 
 
+def _tuning_plans() -> None:
+    op.create_table(
+        "tuning_plans",
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("tuning_plans_server_id_fkey")),
+        sa.PrimaryKeyConstraint("server_id", name=op.f("tuning_plans_pkey")),
+    )
+    op.create_table(
+        "plan_applications",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("server_id", sa.Text(), nullable=False),
+        sa.Column("previewed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("applied_at", sa.DateTime(timezone=True)),
+        sa.Column("applied_by", sa.Text()),
+        sa.Column("change_id", sa.Text()),
+        sa.Column("outcome", sa.Text()),
+        sa.Column("previewed", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["server_id"], ["servers.id"], name=op.f("plan_applications_server_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("plan_applications_pkey")),
+    )
+    op.create_index("plan_applications_server_id_applied_at_idx", "plan_applications", ["server_id", "applied_at"])
+
+
 def upgrade() -> None:
+    _tuning_plans()
     _routes_for_every_rule()
     _table_needs()
     _replication_endpoints()
