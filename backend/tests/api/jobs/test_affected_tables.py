@@ -68,9 +68,20 @@ def test_vacuum_full_of_an_inheritance_parent_shows_what_it_rewrites(pg, console
     assert {table for table, file in filenodes(pg, name).items() if file != before[table]} == {name, *children(plan)}
 
 
+def test_a_preview_measures_a_table_that_was_never_analyzed(pg, console, name):
+    pg.sql(f"CREATE TABLE {name} (id int) WITH (autovacuum_enabled = false, fillfactor = 10)")
+    table = console.table(name)
+    slow = {"cost_delay_ms": 10, "cost_limit": 10}
+    empty_s = predicted_seconds(preview(console, table, **slow))
+    pg.sql(f"INSERT INTO {name} SELECT generate_series(1, 10000)")
+    size_mb = pg.value(f"SELECT pg_relation_size('{name}')") / 2**20
+    assert f"up to {size_mb:.1f} MB more" in preview(console, table, full=True)["notes"][-1]
+    # Each of its 455 pages costs at least one unit, and so a millisecond.
+    assert predicted_seconds(preview(console, table, **slow)) > empty_s + 0.4
+
+
 def test_predictions_and_deadlines_count_every_partition(pg, console, name):
     pg.partitioned(name, parts=8)
-    assert "8 tables have never been vacuumed" in preview(console, console.table(name), full=True)["notes"][-1]
     pg.sql(f"INSERT INTO {name} SELECT n % 8 FROM generate_series(1, 240000) n", f"ANALYZE {name}")
     parent = console.table(name, where=lambda table: table["rows"] == 240_000)
     plan = preview(console, parent, kind="analyze")

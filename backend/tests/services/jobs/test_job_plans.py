@@ -38,14 +38,14 @@ def test_a_plan_has_a_partition_that_is_newer_than_the_last_sweep(new_pg, tmp_pa
     pg = new_pg("stock")
     pg.partitioned("t", parts=1)
     [oids] = pg.sql("SELECT oid, 't'::regclass::oid FROM pg_database WHERE datname = 'app'")
-    sweep_if_outdated = job_plans.sweep_if_outdated
+    refresh_and_measure = job_plans.refresh_and_measure
 
     async def after_a_background_sweep(console, server, table_ids):
         await sweeps.sweep_database(console, server, *await console.store.read(databases.of_server, "s"))
-        return await sweep_if_outdated(console, server, table_ids)
+        return await refresh_and_measure(console, server, table_ids)
 
     if background_sweep:
-        monkeypatch.setattr(job_plans, "sweep_if_outdated", after_a_background_sweep)
+        monkeypatch.setattr(job_plans, "refresh_and_measure", after_a_background_sweep)
 
     async def preview_and_submit(console):
         server = await add_and_sweep(console, pg.dsn(), oids[0])

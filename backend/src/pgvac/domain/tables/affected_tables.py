@@ -4,9 +4,11 @@ Both commands process partitions. From PostgreSQL 18 they also process inheritan
 TimescaleDB adds a hypertable's chunks by itself, on every version and whatever the statement says.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from pgvac.domain.tables.tables import Table
+from pgvac.domain.tables.sizes import resized
+from pgvac.domain.tables.tables import Table, TableKey
 from pgvac.domain.words import plural, size
 
 _RECURSES_TO_CHILDREN_FROM = 180000
@@ -21,6 +23,12 @@ class AffectedTables:
     """Its descendants at every level. Partitioned ones are included, since ANALYZE gives them statistics."""
     visits: int = 1
     """How many times the statement processes each child."""
+    measured_bytes: Mapping[TableKey, int] = field(default_factory=dict)
+    """Sizes that have just been measured. They include the TOAST relations, which are loaded later."""
+
+    def with_sizes(self, sizes: Mapping[TableKey, int]) -> "AffectedTables":
+        table, *children = (resized(member, sizes.get(member.key)) for member in (self.table, *self.children))
+        return replace(self, table=table, children=tuple(children), measured_bytes=sizes)
 
     @property
     def with_rows(self) -> list[Table]:

@@ -1,8 +1,9 @@
 """Turns a request into a job's steps, with their predicted durations."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any
 
 from pgvac.domain import statements
@@ -10,7 +11,7 @@ from pgvac.domain.jobs.jobs import MAX_STEPS, Job, JobKind, Step
 from pgvac.domain.problems import Invalid
 from pgvac.domain.quoting import sql_name
 from pgvac.domain.servers.servers import Server, require_capabilities
-from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
 from pgvac.services import audit
@@ -18,12 +19,13 @@ from pgvac.services.clock import now
 from pgvac.services.console import Console, new_id
 from pgvac.services.jobs.kinds import handler_for
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep, StepTarget
-from pgvac.services.tables.affected_tables import sweep_if_outdated
+from pgvac.services.tables.affected_tables import refresh_and_measure
 from pgvac.store.db.engine import Store
 from pgvac.store.jobs.jobs import JobEntry
 from pgvac.store.tables import tables
 
 _STEPS_IN_AUDIT = 20
+_UNMEASURED: Mapping[TableKey, int] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,17 @@ def new_step(handler: JobHandler, server: Server, table: TableRef, database: str
 
 
 async def plan_targets(
-    store: Store, server: Server, handler: JobHandler, targets: Sequence[StepTarget]
+    store: Store,
+    server: Server,
+    handler: JobHandler,
+    targets: Sequence[StepTarget],
+    sizes: Mapping[TableKey, int] = _UNMEASURED,
 ) -> list[PlannedStep]:
-    work = [(target, await handler.affected_tables(store, server, target.table)) for target in targets]
+    """`sizes` take the place of those that the last vacuum or ANALYZE recorded."""
+    work = []
+    for target in targets:
+        affected = (await handler.affected_tables(store, server, target.table)).with_sizes(sizes)
+        work.append((replace(target, table=affected.table), affected))
     planned = []
     for (target, affected), prediction in zip(work, await handler.predict(store, server, work), strict=True):
         confirmed_children = affected.children_with_rows if handler.blocking_warning else []
@@ -65,22 +75,24 @@ async def plan_targets(
     return planned
 
 
-async def plan_steps(store: Store, server: Server, handler: JobHandler, request: JobRequest) -> list[PlannedStep]:
+async def plan_steps(
+    store: Store, server: Server, handler: JobHandler, request: JobRequest, sizes: Mapping[TableKey, int] = _UNMEASURED
+) -> list[PlannedStep]:
     table_ids = dict.fromkeys(request.table_ids)
     requested = [StepTarget(*await store.read(tables.get, server.id, table_id)) for table_id in table_ids]
     targets = await handler.choose_targets(store, server, requested, request.indexes)
     if len(targets) > MAX_STEPS:
         raise Invalid(f"This job would have {len(targets):,} steps, and the limit is {MAX_STEPS:,}.", "Split it up.")
-    return await plan_targets(store, server, handler, targets)
+    return await plan_targets(store, server, handler, targets, sizes)
 
 
 async def plan_current_steps(
     console: Console, server: Server, handler: JobHandler, request: JobRequest
 ) -> list[PlannedStep]:
-    """Plans with the names and children that the tables have now, where `plan_steps` goes by the latest sweep."""
+    """Plans with the names, children and sizes that the tables have now, and not those of the latest sweep."""
     # The plan must come second, even if no sweep was needed: a background sweep may just have updated the store.
-    await sweep_if_outdated(console, server, request.table_ids)
-    return await plan_steps(console.store, server, handler, request)
+    sizes = await refresh_and_measure(console, server, request.table_ids)
+    return await plan_steps(console.store, server, handler, request, sizes)
 
 
 def plan_digest(planned: Sequence[PlannedStep]) -> str:

@@ -13,6 +13,7 @@ from pgvac.domain.runs.runs import Run
 from pgvac.domain.runs.sampling import with_forecast
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.tables.affected_tables import AffectedTables
+from pgvac.domain.tables.sizes import resized
 from pgvac.domain.tables.tables import Database, DatabaseReading, Table, TableKey
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.store.db.engine import Store
@@ -125,7 +126,7 @@ async def vacuumed_relations(
     toasts = await store.read(tables.by_key, server_id, set(toast_keys)) if toast_keys else {}
     return [
         *(heaps if options.process_main is not False else ()),
-        *(toasts[key] for key in toast_keys if key in toasts),
+        *(resized(toasts[key], affected.measured_bytes.get(key)) for key in toast_keys if key in toasts),
     ]
 
 
