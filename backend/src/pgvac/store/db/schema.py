@@ -28,6 +28,7 @@ from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.xmin_horizon import PastHolder
 from pgvac.domain.jobs.effects import JobEffect
+from pgvac.domain.jobs.freeze_goal import FreezeGoal
 from pgvac.domain.jobs.jobs import Deadline, Step
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.jobs.windows import Opening, Window
@@ -456,6 +457,7 @@ jobs = Table(
     Column("lease_fence", BigInteger),
     # It is written when the job ends. Jobs that ended under 0.1.0 have none.
     Column("effect", Document(JobEffect)),
+    Column("freeze_goal", Document(FreezeGoal)),
     Index(None, "server_id", "state"),
     Index(None, "server_id", "created_at"),
     Index(None, "server_id", "idempotency_key", unique=True),

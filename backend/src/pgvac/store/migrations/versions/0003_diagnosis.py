@@ -90,7 +90,12 @@ def _tuning_plans() -> None:
     op.create_index("plan_applications_server_id_applied_at_idx", "plan_applications", ["server_id", "applied_at"])
 
 
+def _freeze_goals() -> None:
+    op.add_column("jobs", sa.Column("freeze_goal", sa.Text()))
+
+
 def upgrade() -> None:
+    _freeze_goals()
     _tuning_plans()
     _routes_for_every_rule()
     _table_needs()
