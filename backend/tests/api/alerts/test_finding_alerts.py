@@ -58,7 +58,7 @@ def test_the_wait_and_the_resolve_hold_for_each_severity(new_pg, new_console, we
 def test_a_flood_is_bounded_and_a_finding_that_is_crowded_out_or_unreadable_is_not_resolved(new_pg, new_console, web):
     pg = new_pg("stock")
     create_without_autovacuum(pg, [0])
-    console = new_console(pg, *SHORT_DELAY, env=NO_PROXY).ready()
+    console = new_console(pg, *SHORT_DELAY, "--sweep-seconds", "600", env=NO_PROXY).ready()
     first = console.finding("autovacuum_off", "t0")
     add_route(console, web.webhook(), rules=["autovacuum_off"])
     web.taken(at_least=1)
@@ -76,6 +76,7 @@ def test_a_flood_is_bounded_and_a_finding_that_is_crowded_out_or_unreadable_is_n
     web.taken(at_least=6)
     outlast_the_delay()
     pg.admin("ALTER DATABASE app ALLOW_CONNECTIONS false")
+    console.wait_for("findings", lambda page: "allows no connections" in str(page["incomplete"]))
     until(lambda: console.post("/refresh", 204) or not console.findings(), timeout=90)
     outlast_the_delay()
     assert web.events() == [("autovacuum_off", "warning")] * 6

@@ -30,7 +30,8 @@ class AlertCondition:
     snoozed: bool = False
     advice: bool = False
     """Whether its finding is only advice. That is sent as a warning, and only to the routes that name its rule."""
-    database: str | None = None
+    databases: tuple[str, ...] = ()
+    """The databases of the tables that the condition is about."""
     seen_despite: tuple[str, ...] = ()
     """The ids of the server's blind spots when the alert started. They evidently do not hide the condition."""
 

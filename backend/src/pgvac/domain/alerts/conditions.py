@@ -61,7 +61,7 @@ def _finding_condition(server_id: str, finding: Finding, snoozes: Sequence[Snooz
         path=f"/servers/{server_id}/{finding.screen if finding.screen in _SERVER_SCREENS else 'overview'}",
         snoozed=snooze_of(finding, snoozes) is not None,
         advice=finding.severity == "advice",
-        database=finding.database,
+        databases=tuple(sorted({*filter(None, [finding.database]), *(each.database for each in finding.tables)})),
     )
 
 
@@ -90,7 +90,7 @@ def _may_be_hidden(alert: Alert, health: Health, diagnosis: Diagnosis | None) ->
     if diagnosis is None or health.outdated or alert.key in diagnosis.first_seen:
         return True
     new_spots = (spot for spot in health.not_seen if spot.id not in alert.seen_despite)
-    return any(spot.may_hide(alert.rule, alert.database) for spot in new_spots)
+    return any(spot.may_hide(alert.rule, alert.databases) for spot in new_spots)
 
 
 def hidden_keys(firing: Collection[Alert], health: Health, diagnosis: Diagnosis | None) -> set[str]:

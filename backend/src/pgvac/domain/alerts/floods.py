@@ -32,6 +32,7 @@ def _shared_condition(server_id: str, members: Sequence[AlertCondition], unliste
         details=(*titles, *others),
         path=f"/servers/{server_id}/overview",
         advice=all(member.advice for member in members),
+        databases=tuple(sorted({database for member in members for database in member.databases})),
         seen_despite=worst.seen_despite,
     )
 

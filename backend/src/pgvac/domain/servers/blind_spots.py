@@ -1,5 +1,6 @@
 """A blind spot is something that pgvac cannot see on a server. `domain/diagnosis/health/` finds them."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -41,9 +42,9 @@ class BlindSpot:
     def reason(self) -> Reason:
         return Reason(self.detail, self.hint or self.sql)
 
-    def may_hide(self, rule: str, database: str | None) -> bool:
+    def may_hide(self, rule: str, databases: Container[str]) -> bool:
         if self.database is not None:
-            return self.database == database
+            return self.database in databases
         return self.kind != "optional" if self.rules is None else rule in self.rules
 
 
