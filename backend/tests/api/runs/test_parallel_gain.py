@@ -75,7 +75,7 @@ def test_only_a_server_with_parallel_autovacuum_has_a_plan(pg, console, name):
 def test_workers_are_said_to_shorten_a_throttled_manual_vacuum_and_do_sleep_at_once(pg, console, name):
     pg.dirty_table(name)
     table_id = console.table(name, where=lambda table: len(table["indexes"]) == 4)["id"]
-    with pg.running(f"VACUUM (PARALLEL 0) {name}", delay_ms=5) as pid:
+    with pg.running(f"VACUUM (PARALLEL 0) {name}", delay_ms=25) as pid:
         run_id = console.vacuum(pid)["id"]
         ended = console.wait_for(f"runs/{run_id}", lambda run: run["ended_at"])
     assert ended["table_id"] == table_id

@@ -16,6 +16,7 @@ from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.replication.replication_state import ReplicationState
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.servers.servers import Capabilities
+from pgvac.domain.tables.index_use import StandbyIndexes
 from pgvac.domain.tables.tables import Database, TableKey
 
 
@@ -36,6 +37,8 @@ class ServerFacts:
     """None until replication has been read."""
     late_expiries: Sequence[DueChange]
     """The temporary changes that should have ended, and have not."""
+    standby_indexes: Sequence[StandbyIndexes] = ()
+    """One entry for each standby. It is read only if this server has an index that it does not scan."""
 
     @property
     def snapshot(self) -> ActivitySnapshot:

@@ -3,12 +3,27 @@
 A count of zero says little by itself: the index may be new, or a reset or a crash may just have cleared the count.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pgvac.domain.tables.tables import Index, Table
+from pgvac.domain.tables.tables import Index, Table, TableKey
 
 MIN_TRACKED_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class StandbyIndexes:
+    """A standby's own counts for some of its primary's indexes."""
+
+    name: str
+    indexes: Mapping[tuple[int, int], Index]
+    """By database OID and index OID. It is empty if pgvac cannot read the standby."""
+
+    def counted(self, table: TableKey, index: Index) -> Index | None:
+        """Returns the index as the standby has it, or None if its scans there are unknown."""
+        copy = self.indexes.get((table.database_oid, index.oid))
+        return copy if copy and copy.scans is not None else None
 
 
 def _is_unscanned(index: Index) -> bool:

@@ -21,8 +21,10 @@ from pgvac.domain.diagnosis.wraparound import (
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.counter_rates import rate_of
 from pgvac.domain.servers.servers import Capabilities
+from pgvac.domain.tables.index_use import StandbyIndexes
 from pgvac.domain.tables.tables import TableKey
 from pgvac.services.clock import now
+from pgvac.services.diagnosis.standby_indexes import read_standby_indexes
 from pgvac.services.runs.estimates import precedent_for
 from pgvac.store.changes import changes
 from pgvac.store.db.engine import Store
@@ -41,6 +43,7 @@ class TableSurvey:
     unlisted: UnlistedRelations
     needing_vacuum_count: int
     calendar: list[CalendarDay]
+    standby_indexes: list[StandbyIndexes]
 
 
 async def survey_tables(
@@ -68,6 +71,7 @@ async def survey_tables(
         unlisted=await store.read(table_facts.unlisted_to_freeze, server_id, tables),
         needing_vacuum_count=await store.read(table_facts.count_needing_vacuum, server_id),
         calendar=calendar,
+        standby_indexes=await read_standby_indexes(store, server_id, tables),
     )
 
 
@@ -108,6 +112,7 @@ async def make_diagnosis(
             wraparound=wraparound,
             replication=replication_state,
             late_expiries=late_expiries,
+            standby_indexes=survey.standby_indexes,
         )
         return diagnose(server, previous, snoozes, survey.needing_vacuum_count)
 

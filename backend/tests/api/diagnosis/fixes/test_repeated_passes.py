@@ -13,8 +13,8 @@ def logged_passes(pg, name):
 
 
 def autovacuum_many_dead_rows(pg):
-    """Before 17 the dead rows must exceed 1 MB at 6 bytes each. Later, it is their pages that take the memory."""
-    rows, fillfactor = (120_000, 10) if pg.major >= 17 else (700_000, 100)
+    """From 17, a stock server fills its least memory with a few dozen pages. Other servers need far more rows."""
+    rows, fillfactor, cost_limit = (5000, 10, 1) if pg.major >= 17 and not pg.patched else (700_000, 100, 40)
     earlier_runs = len(logged_passes(pg, TABLES[-1]))
     for name in TABLES:
         pg.sql(
@@ -25,7 +25,7 @@ def autovacuum_many_dead_rows(pg):
             f"DELETE FROM {name} WHERE id % 4 > 0",
         )
     pg.outlive_snapshots()
-    slow_enough_to_sample = "autovacuum_vacuum_cost_limit = 10, autovacuum_vacuum_cost_delay = 3"
+    slow_enough_to_sample = f"autovacuum_vacuum_cost_limit = {cost_limit}, autovacuum_vacuum_cost_delay = 8"
     pg.sql(*(f"ALTER TABLE {name} SET (autovacuum_enabled = true, {slow_enough_to_sample})" for name in TABLES))
     until(lambda: all(len(logged_passes(pg, name)) > earlier_runs for name in TABLES), timeout=120)
 
@@ -37,7 +37,7 @@ def test_one_raise_of_the_memory_gives_every_table_a_single_pass(flavour, new_pg
     pg.admin(f"ALTER SYSTEM SET autovacuum_work_mem = '{memory}'", "SELECT pg_reload_conf()")
     console = new_console(pg.dsn(), "--allow-actions", "--sweep-seconds", "1").ready()
     autovacuum_many_dead_rows(pg)
-    assert all(logged_passes(pg, name)[0] > 1 for name in TABLES)
+    assert min(logged_passes(pg, name)[0] for name in TABLES) > 1
 
     def lists_both_ended_runs(finding):
         return [" made " in listed["detail"] for listed in finding["tables"]] == [True, True]

@@ -142,6 +142,8 @@ def _setting_is_zero(candidates: Sequence[_Candidate]) -> Finding:
         fix=f"Raise {MAX_WORKERS_SETTING} to {workers}. A vacuum that is already running gets no workers.",
         sql=remedy.sql,
         settings=remedy.values,
+        database=worst.facts.database,
+        table=worst.facts.main_table,
         tables=tuple(
             FindingTable(
                 each.facts.main_table,

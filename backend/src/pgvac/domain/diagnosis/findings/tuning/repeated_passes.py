@@ -65,6 +65,8 @@ def _too_little_memory(memory: MemoryAdvice, server: ServerFacts) -> Finding:
         fix=fix,
         sql=remedy.sql,
         settings=remedy.values,
+        database=worst.facts.database,
+        table=worst.facts.main_table,
         tables=tuple(_listed(shortage, advised) for shortage in memory.shortages[:MAX_TABLES_LISTED]),
         table_count=count,
         weight=sum(shortage.reread_bytes for shortage in memory.shortages),
