@@ -25,6 +25,10 @@ def clean_env(**extra):
     return {name: value for name, value in os.environ.items() if not name.startswith("PG")} | extra
 
 
+def _table_names(finding):
+    return {ref["name"] for ref in (finding["table"], *(row["table"] for row in finding["tables"])) if ref}
+
+
 class Console:
     def __init__(self, data_dir, *arguments, env=None, program=None):
         self.data_dir = data_dir
@@ -101,7 +105,7 @@ class Console:
         def find():
             self.http.post(f"{self.base}/refresh").raise_for_status()
             of_rule = (f for f in self.findings() if f["rule"] == rule and where(f))
-            return next((f for f in of_rule if table is None or (f["table"] or {}).get("name") == table), None)
+            return next((f for f in of_rule if table is None or table in _table_names(f)), None)
 
         return until(find, timeout=60)
 

@@ -17,9 +17,13 @@ def _preview(console, path, body=None):
     return plan
 
 
-def _change(console, path, edits, choices):
+def _edits_body(edits):
     values = {name: text for name, text in edits.items() if text is not None}
-    body = {"set": values, "reset": [name for name in edits if name not in values]} | choices
+    return {"set": values, "reset": [name for name in edits if name not in values]}
+
+
+def _change(console, path, edits, choices):
+    body = _edits_body(edits) | choices
     _preview(console, path, body)
     change = _send(console, "PATCH", path, body)
     assert change["state"] == "applied", change
@@ -47,6 +51,14 @@ def apply_fix(console, finding, clearance=0, base=None, **choices):
         return _undo(console, f"/changes/{finding['change_id']}", choices)
     if finding["batch_id"]:
         return _undo(console, f"{base}/batches/{finding['batch_id']}", choices)
+    table_ids = [table["id"]] if table else []
+    if finding["fix_each_table"]:
+        affected = console.get(f"{base}/findings/{finding['id']}/tables", limit=1000)["items"]
+        table_ids = list(dict.fromkeys(row["table"]["id"] for row in affected))
+        if finding["reloptions"]:
+            body = _edits_body(finding["reloptions"]) | {"selection": {"tables": table_ids}} | choices
+            _preview(console, f"{base}/batches", body)
+            return _send(console, "POST", f"{base}/batches", body)
     if table and finding["reloptions"]:
         return _change(console, f"{base}/tables/{table['id']}/reloptions", finding["reloptions"], choices)
     if finding["settings"]:
@@ -55,7 +67,7 @@ def apply_fix(console, finding, clearance=0, base=None, **choices):
         options = {
             name: value for name, value in job.items() if name != "kind" and value is not None and value is not False
         }
-        body = {"kind": job["kind"], "tables": [table["id"]], "options": options | choices}
+        body = {"kind": job["kind"], "tables": table_ids, "options": options | choices}
         return console.job(_confirm(console, f"{base}/jobs", body)["id"])
     assert finding["clearances"], f"The finding has no button: {finding['fix']}"
     chosen = finding["clearances"][clearance]

@@ -32,17 +32,23 @@ function TuneResults({ batch, onClose }: { batch: Schemas["Batch"]; onClose: () 
 
 interface Props {
   selection?: Selection;
+  edits?: Edits;
   /** The policy to edit, or true to create one. */
   policy?: Schemas["PolicyView"] | true;
   onClose: () => void;
 }
 
 /** Sets storage parameters on many tables, either once or as a policy. */
-export function TuneDialog({ selection: initialSelection = {}, policy, onClose }: Props): ReactNode {
+export function TuneDialog({
+  selection: initialSelection = {},
+  edits: initialEdits = {},
+  policy,
+  onClose,
+}: Props): ReactNode {
   const server = useServer();
   const saved = policy === true ? undefined : policy;
   const [selection, setSelection] = useState<Selection>(saved?.selection ?? initialSelection);
-  const [edits, setEdits] = useState<Edits>(saved?.edits ?? {});
+  const [edits, setEdits] = useState<Edits>(saved?.edits ?? initialEdits);
   const [isPolicy, setIsPolicy] = useState(Boolean(policy));
   const [name, setName] = useState(saved?.name ?? "");
   const [reportsOnly, setReportsOnly] = useState(saved ? !saved.enforce : server.read_only !== null);

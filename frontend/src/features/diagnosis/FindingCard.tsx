@@ -1,4 +1,4 @@
-import { Box, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import { Box, Group, List, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { api, reread, type Schemas } from "@/api/client";
 import { RoleButton } from "@/features/RoleButton";
@@ -11,6 +11,7 @@ import { ErrorNotice } from "@/ui/Notice";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
+import { AffectedTables } from "./AffectedTables";
 import { Fix } from "./Fix";
 import { SnoozeDialog } from "./SnoozeDialog";
 
@@ -24,7 +25,7 @@ const SERVER_SCREENS = {
 } as const;
 
 /** Links to the screen that the finding names, or else to its table. */
-function DetailsLink({ finding: { screen, table } }: { finding: Finding }): ReactNode {
+function DetailsLink({ finding: { screen, table, table_count: tableCount = 0 } }: { finding: Finding }): ReactNode {
   const serverId = useServerId();
   if (screen && screen !== "simulator") {
     return (
@@ -34,11 +35,28 @@ function DetailsLink({ finding: { screen, table } }: { finding: Finding }): Reac
     );
   }
   return (
-    table && (
+    table &&
+    (screen || tableCount <= 1) && (
       <TableLink tableId={table.id} tab={screen ?? undefined}>
         {screen ? "Simulate the fix" : "See the table"}
       </TableLink>
     )
+  );
+}
+
+function RuledOut({ finding: { ruled_out: checks } }: { finding: Finding }): ReactNode {
+  if (!checks?.length) return null;
+  return (
+    <>
+      <Text size="sm" fw={500} mt="xs">
+        What pgvac has checked
+      </Text>
+      <List size="sm" c="dimmed" aria-label="Ruled out">
+        {checks.map((check) => (
+          <List.Item key={check}>{check}</List.Item>
+        ))}
+      </List>
+    </>
   );
 }
 
@@ -50,12 +68,21 @@ function Explanation({ finding }: { finding: Finding }): ReactNode {
         <Text size="sm" c="dimmed" mt={4}>
           {finding.consequence}
         </Text>
+        <RuledOut finding={finding} />
       </Box>
       <Stack gap={6}>
         <Text size="sm" fw={500}>
           {finding.fix}
         </Text>
         {finding.sql && <CodeBlock label="SQL of the fix" text={finding.sql} />}
+        {finding.missing_evidence && (
+          <Text size="sm" mt={4}>
+            <Text span inherit fw={500}>
+              What would settle it:
+            </Text>{" "}
+            {finding.missing_evidence}
+          </Text>
+        )}
       </Stack>
     </SimpleGrid>
   );
@@ -69,6 +96,8 @@ interface Props {
 
 export function FindingCard({ finding, shownOn }: Props): ReactNode {
   const { severity, title, snooze } = finding;
+  const spansDatabases = finding.tables?.some((row) => row.database !== finding.database);
+  const database = spansDatabases ? null : finding.database;
   const path = { server_id: useServerId(), finding_id: finding.id };
   const [isSnoozeDialogOpen, setSnoozeDialogOpen] = useState(false);
   const endSnooze = api.useMutation("delete", "/api/v1/servers/{server_id}/findings/{finding_id}/snooze", {
@@ -83,7 +112,7 @@ export function FindingCard({ finding, shownOn }: Props): ReactNode {
             {title}
           </Title>
           <Text size="xs" c="dimmed">
-            {finding.database ? `In database ${finding.database}, first seen ` : "First seen "}
+            {database ? `In database ${database}, first seen ` : "First seen "}
             <Time at={finding.first_seen_at} />
           </Text>
         </Group>
@@ -92,7 +121,10 @@ export function FindingCard({ finding, shownOn }: Props): ReactNode {
             Snoozed until {moment(snooze.until)} by {snooze.created_by}: {snooze.reason}
           </Text>
         ) : (
-          <Explanation finding={finding} />
+          <>
+            <Explanation finding={finding} />
+            <AffectedTables finding={finding} />
+          </>
         )}
         <Group gap="xs" justify="flex-end">
           <Group gap="4px 16px" mr="auto" fz="sm">

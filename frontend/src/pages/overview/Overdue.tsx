@@ -16,6 +16,11 @@ const WAIT_REASONS: Partial<Record<OverdueTable["verdict"]["kind"], [string, Ton
   locked: ["Table locked", "caution"],
   horizon_held: ["xmin horizon", "caution"],
   waiting_for_slot: ["No free worker", "caution"],
+  failing: ["Vacuum fails", "trouble"],
+  overdue: ["Cause unknown", "trouble"],
+  stalled: ["Stalled", "caution"],
+  starved: ["Older database", "caution"],
+  futile: ["Vacuumed in vain", "caution"],
   running: ["Starting", "good"],
 };
 

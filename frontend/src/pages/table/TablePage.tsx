@@ -41,7 +41,8 @@ function Status({ table }: { table: Table }): ReactNode {
   }).data;
   const params = { path: { server_id: serverId, table_id: table.id } };
   const verdict = api.useQuery("get", "/api/v1/servers/{server_id}/tables/{table_id}/verdict", { params }, FRESH).data;
-  if (!run || verdict?.kind === "repeatedly_cancelled") return verdict && `${verdict.detail} ${verdict.hint ?? ""}`;
+  // A run that is in progress is no comfort while the table has a finding.
+  if (!run || verdict?.finding_id) return verdict && `${verdict.detail} ${verdict.hint ?? ""}`;
   return (
     <>
       {capitalized(commandOf(run))} is running now: {activityOf(run)}.{" "}

@@ -48,6 +48,8 @@ class FindingTable:
     database: str
     detail: str
     """How this table is affected, in a sentence."""
+    toast: bool = False
+    """Whether it is the table's TOAST relation that is affected. A table can be listed once for each."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -78,7 +78,7 @@ def listed(facts: TableFacts, detail: TableDetail) -> FindingTable:
     """A TOAST relation is listed under its table's name, because commands name the table."""
     clause = _CLAUSES[detail](facts)
     sentence = f"In its TOAST table: {clause}." if facts.toast_of else f"{capitalized(clause)}."
-    return FindingTable(facts.main_table, facts.database, sentence)
+    return FindingTable(facts.main_table, facts.database, sentence, toast=facts.toast_of is not None)
 
 
 def with_tables(findings: Sequence[Finding], server: ServerFacts) -> list[Finding]:

@@ -16,7 +16,7 @@ from pgvac.domain.horizon.table_locks import TableLock
 _MIN_S_PER_DATABASE = 0.11
 _VISITS_MISSED = 5
 # With a very short autovacuum_naptime, five intervals can pass while a loaded server starts one worker.
-_MIN_UNEXPLAINED_S = 15
+MIN_UNEXPLAINED_S = 15
 _MOSTLY_BUSY = 0.5
 _QUEUE_WORKERS, _QUEUE_NAPTIMES = 3, 2
 
@@ -59,7 +59,7 @@ class WaitCheck:
     def has_been_watched(self, table: TableInNeed, since: datetime) -> bool:
         """Time counts only while the server was up and pgvac could have seen a cause."""
         since = max(filter(None, (since, self._observations.since, self._evidence.capabilities.started_at)))
-        return (self.swept_at(table) - since).total_seconds() >= max(self.patience_s, _MIN_UNEXPLAINED_S)
+        return (self.swept_at(table) - since).total_seconds() >= max(self.patience_s, MIN_UNEXPLAINED_S)
 
     @cached_property
     def _running_s(self) -> Mapping[str, float]:
