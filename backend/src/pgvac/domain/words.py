@@ -42,6 +42,11 @@ def plural(number: int, singular: str, irregular_plural: str | None = None) -> s
     return f"{number:,} {noun}"
 
 
+def capitalized(text: str) -> str:
+    """Unlike str.capitalize(), this leaves the rest alone, since it may hold names."""
+    return text[:1].upper() + text[1:]
+
+
 def printable(text: str) -> str:
     """Text from outside may hold lone surrogates and NULs, which neither UTF-8 nor PostgreSQL accepts."""
     return text.encode(errors="replace").decode().replace("\x00", "?")

@@ -2,9 +2,6 @@ import contextlib
 
 import pytest
 
-from tests.support.slow_disk import launch_on_slow_disk
-from tests.support.waiting import until
-
 
 def wait_for_chain(console, blocked_sessions):
     page = console.wait_for(
@@ -47,21 +44,3 @@ def test_a_queue_longer_than_the_probe_asks_about_is_counted_and_unrelated_waits
             assert (chain["root"]["vacuum"], chain["yields"], chain["cancel"]) == ("autovacuum", True, [])
             assert len(chain["root"]["waiters"][0]["waiters"]) == 20
             pg.admin("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query IN ('SELECT FROM t')")
-
-
-@pytest.mark.long
-def test_truncation_that_blocks_queries_is_remembered_until_it_is_turned_off(flavour, new_pg, new_console):
-    pg = launch_on_slow_disk(new_pg(flavour, launch=False))
-    pg.dirty_table("t", indexes=0)
-    pg.sql("DELETE FROM t")
-    pg.outlive_snapshots()
-    console = new_console(pg).ready()
-    (pg.data / "stuck").touch()
-    with pg.running("VACUUM t", delay_ms=0):
-        until(lambda: pg.value("SELECT count(*) FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND granted"))
-        with pg.sending("SELECT FROM t"):
-            assert wait_for_chain(console, 1)["root"]["truncating"]
-            (pg.data / "stuck").unlink()
-    finding = console.finding("blocked_by_truncation", "t")
-    console.alter(finding["table"], set=finding["reloptions"]).raise_for_status()
-    until(lambda: "blocked_by_truncation" not in [finding["rule"] for finding in console.findings()])

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.console import problem
 from tests.support.fixes import apply_fix
+from tests.support.postgres import FLAVOURS
 from tests.support.standbys import FEEDBACK, catch_up, feedback_xmins, long_query, monitor, standby_of
 from tests.support.waiting import until
 
@@ -32,7 +33,14 @@ def wait_for_feedback(pg, count=1):
     until(lambda: len([age for age in feedback_xmins(pg) if age is not None]) == count)
 
 
-@pytest.mark.parametrize("slot", [None, pytest.param("kept", marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    ("flavour", "slot"),
+    [
+        pytest.param(flavour, slot, marks=() if (flavour, slot) == ("stock", None) else pytest.mark.long)
+        for flavour in FLAVOURS
+        for slot in KINDS
+    ],
+)
 def test_a_query_on_a_standby_is_named_on_the_primary_and_cancelled_there(slot, flavour, new_pg, new_console):
     primary = primary_with_rows(new_pg, flavour)
     standby = standby_of(new_pg, flavour, primary, slot)

@@ -120,6 +120,23 @@ def test_a_logical_slot_is_named_for_the_catalog_that_it_keeps_dirty(flavour, ne
 
 
 @pytest.mark.long
+def test_no_headline_gives_comfort_beside_a_slot_whose_catalog_xmin_is_very_old(flavour, new_pg, new_console):
+    pg = new_pg(flavour, wal_level="logical", autovacuum="off")
+    pg.admin("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
+    pg.jump_to_xid(2_140_000_000)
+    console = new_console(pg).ready()
+    assert "slot forgotten" in console.finding("held_horizon")["title"]
+    headline = console.get(f"{console.base}/horizon", database="app")["headline"]
+    assert headline["summary"].startswith("Replication slot forgotten has held back vacuum of the system catalogs")
+    assert re.fullmatch(r"catalogs held back 2,139,999,\d+ XIDs", headline["brief"])
+    assert (headline["clear"], headline["catalogs_first"]) == (False, True)
+    [held_age] = re.findall(
+        r"^pgvac_horizon_held_xid_age\S* (.*)", console.http.get(f"{console.url}/metrics").text, re.M
+    )
+    assert float(held_age) > 2e9
+
+
+@pytest.mark.long
 def test_slots_and_standby_feedback_give_the_cutoff_that_vacuum_reports(flavour, new_pg, new_console):
     pg = server_without_autovacuum(
         new_pg, flavour, wal_level="logical", hot_standby_feedback="on", wal_receiver_status_interval=1

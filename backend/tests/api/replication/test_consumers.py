@@ -2,18 +2,15 @@
 
 import pytest
 
-from tests.api.replication.test_replication import CREATE_KEYED_TABLE, subscribe, write_wal
 from tests.support.standbys import monitor
+from tests.support.subscriptions import replicating_pair, write_wal
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.long
 
 
 def test_the_slot_of_a_failing_subscription_names_it(flavour, new_pg, new_console):
-    publisher, subscriber = new_pg(flavour, wal_level="logical"), new_pg(flavour)
-    for pg in (publisher, subscriber):
-        pg.sql(CREATE_KEYED_TABLE)
-    subscribe(publisher, subscriber)
+    publisher, subscriber = replicating_pair(new_pg, flavour)
     subscriber.sql("INSERT INTO t VALUES (1)")
     publisher.sql("INSERT INTO t VALUES (1)")
     write_wal(publisher)

@@ -4,24 +4,11 @@ import pytest
 
 from tests.support.postgres import FLAVOURS
 from tests.support.standbys import monitor
+from tests.support.subscriptions import CREATE_KEYED_TABLE, subscribe, write_wal
 from tests.support.waiting import until
 
 ODD_NAME = 'it\'s "odd" %s <b>'
 QUOTED_ODD_NAME = '"it\'s ""odd"" %s <b>"'
-CREATE_KEYED_TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text)"
-
-
-def subscribe(publisher, subscriber, name="sub", slot="feed"):
-    publisher.admin("CREATE PUBLICATION pub FOR ALL TABLES", database="app")
-    subscriber.admin(
-        f"CREATE SUBSCRIPTION {name} CONNECTION '{publisher.dsn('app')}' PUBLICATION pub WITH (slot_name = '{slot}')",
-        database="app",
-    )
-    until(lambda: subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
-
-
-def write_wal(pg, megabytes=20):
-    pg.admin(f"SELECT pg_logical_emit_message(true, '', repeat('x', {megabytes} << 20))")
 
 
 def wait_for_subscription(console, where):
@@ -127,33 +114,6 @@ def test_a_slot_that_conflicts_with_recovery_is_told_from_one_that_lost_its_wal(
         new_console(standby).ready().wait_for("slots", lambda page: any(slot["invalidated"] for slot in page["items"]))
     )
     assert page["items"][0]["invalidated"] == ("conflict" if primary.major == 16 else "rows_removed")
-
-
-@pytest.mark.long
-def test_a_full_table_without_an_index_is_found(flavour, new_pg, new_console):
-    publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
-    for pg in (publisher, subscriber):
-        pg.sql(*(f"CREATE TABLE {t} (id int, v int); ALTER TABLE {t} REPLICA IDENTITY FULL" for t in ("bare", "own")))
-    publisher.sql(*(f"INSERT INTO {t} SELECT generate_series(1, 5000)" for t in ("bare", "own")))
-    subscribe(publisher, subscriber)
-    subscriber.sql(*["SELECT count(*) FROM own"] * 40, "UPDATE own SET v = 1 WHERE id <= 150")
-    publisher.sql("UPDATE bare SET v = 1 WHERE id > 4800")
-
-    def counted():
-        """Before 15, an apply worker reports its counters only along with a later commit."""
-        publisher.sql("INSERT INTO bare SELECT max(id) + 1 FROM bare")
-        return subscriber.value("SELECT pg_stat_get_tuples_updated('bare'::regclass)")
-
-    until(counted)
-    console = new_console(subscriber).ready()
-    finding = console.finding("unindexed_replica", "bare")
-    assert "for each of its 200 updates and deletes" in finding["evidence"][1]
-    assert [other["id"] for other in console.findings() if other["rule"] == "unindexed_replica"] == [finding["id"]]
-
-    by_index = "B-tree" in finding["fix"]
-    assert by_index == (subscriber.major >= 16)
-    subscriber.sql("CREATE INDEX ON bare (id)" if by_index else "ALTER TABLE bare ADD PRIMARY KEY (id)")
-    until(lambda: finding["id"] not in [other["id"] for other in console.findings()], timeout=90)
 
 
 @pytest.mark.parametrize("home", ["postgres", pytest.param("app", marks=pytest.mark.long)])

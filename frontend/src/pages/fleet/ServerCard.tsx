@@ -9,6 +9,7 @@ import { Name } from "@/ui/Name";
 import { Notice } from "@/ui/Notice";
 import { Tag } from "@/ui/Tag";
 import { TextLink } from "@/ui/TextLink";
+import { RelatedServers } from "./RelatedServers";
 import { ServerMenu } from "./ServerMenu";
 
 function Figures({ server }: { server: Server }): ReactNode {
@@ -98,6 +99,7 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
           </Group>
           <ServerMenu server={server} />
         </Group>
+        <RelatedServers serverId={server.id} />
         {server.error && <Notice tone="error" {...server.error} />}
         {capabilities && ["down", "stale"].includes(server.state) && (
           <Text size="sm" c="dimmed">

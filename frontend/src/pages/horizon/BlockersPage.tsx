@@ -3,10 +3,8 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Schemas } from "@/api/client";
 import { FRESH } from "@/features/diagnosis/queries";
-import { nameOf } from "@/features/horizon/holders";
 import { Loaded } from "@/features/Loaded";
 import { useServerId } from "@/features/servers/useServer";
-import { distant, plural, secondsBetween } from "@/lib/format";
 import { Select } from "@/ui/forms/Select";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
@@ -17,55 +15,42 @@ import { PastHolders } from "./PastHolders";
 
 const route = getRouteApi("/app/servers/$serverId/blockers");
 
-function summarizeHorizon({ items, database, observed_at, incomplete }: Schemas["Horizon"]): string {
-  const extent = ({ since, xid_age }: Schemas["HolderView"]): string =>
-    `${distant(secondsBetween(since, observed_at))} (${plural(xid_age, "XID")})`;
-  const [oldest] = items;
-  if (oldest?.behind && !items.some(({ id }) => id === oldest.behind)) {
-    return `A transaction in another database has held back vacuum in ${database} for ${extent(oldest)}.`;
-  }
-  const lasting = items.find((holder) => holder.lasting);
-  if (lasting) return `${nameOf(lasting)} has held back vacuum in ${database} for ${extent(lasting)}.`;
-  if (incomplete) return `pgvac cannot tell whether anything holds back vacuum in ${database}.`;
-  return `Nothing holds back vacuum in ${database}${oldest ? " for more than a moment" : ""}.`;
-}
-
 function LockChains({ chains: { items, incomplete } }: { chains: Schemas["LockChains"] }): ReactNode {
   if (items.length) return items.map((chain) => <LockChain key={chain.root.pid} chain={chain} />);
   if (incomplete) return <Empty title="pgvac sees no lock chain, but may be missing some" />;
   return <Empty title="No vacuum is blocking a session or waiting for a lock" />;
 }
 
+function NoHolders({ horizon: { incomplete, headline, catalog_items } }: { horizon: Schemas["Horizon"] }): ReactNode {
+  if (incomplete) return <Empty title="pgvac sees no holder, but may be missing some" />;
+  if (headline.clear) return <Empty title="Nothing holds it back">Vacuum can remove every dead row.</Empty>;
+  return <Empty title={`Nothing holds ${catalog_items.length ? "back ordinary tables" : "it back"} at this moment`} />;
+}
+
 function Holders({ horizon }: { horizon: Schemas["Horizon"] }): ReactNode {
   const { items, catalog_items: catalogHolders, database, observed_at: observedAt } = horizon;
-  const empty = horizon.incomplete ? (
-    <Empty title="pgvac sees no holder, but may be missing some" />
-  ) : (
-    <Empty title="Nothing holds it back">Vacuum can remove every dead row.</Empty>
+  const ordinary = (
+    <Panel key="ordinary" title={`What holds back the xmin horizon in ${database}`} flush>
+      {items.map((holder, index) => (
+        <HolderRow
+          key={holder.id}
+          holder={holder}
+          observedAt={observedAt}
+          advance={holder.release}
+          isOldest={index === 0}
+        />
+      ))}
+      {items.length === 0 && <NoHolders horizon={horizon} />}
+    </Panel>
   );
-  return (
-    <>
-      <Panel title={`What holds back the xmin horizon in ${database}`} flush>
-        {items.map((holder, index) => (
-          <HolderRow
-            key={holder.id}
-            holder={holder}
-            observedAt={observedAt}
-            advance={holder.release}
-            isOldest={index === 0}
-          />
-        ))}
-        {items.length === 0 && empty}
-      </Panel>
-      {catalogHolders.length > 0 && (
-        <Panel title="What holds back only the system catalogs" flush>
-          {catalogHolders.map((holder) => (
-            <HolderRow key={holder.id} holder={holder} observedAt={observedAt} />
-          ))}
-        </Panel>
-      )}
-    </>
+  const catalogs = catalogHolders.length > 0 && (
+    <Panel key="catalogs" title="What holds back only the system catalogs" flush>
+      {catalogHolders.map((holder) => (
+        <HolderRow key={holder.id} holder={holder} observedAt={observedAt} />
+      ))}
+    </Panel>
   );
+  return horizon.headline.catalogs_first ? [catalogs, ordinary] : [ordinary, catalogs];
 }
 
 export function BlockersPage(): ReactNode {
@@ -94,7 +79,7 @@ export function BlockersPage(): ReactNode {
     />
   );
   const answer =
-    horizon.data && [locks.data?.items[0]?.detail, summarizeHorizon(horizon.data)].filter(Boolean).join(" ");
+    horizon.data && [locks.data?.items[0]?.detail, horizon.data.headline.summary].filter(Boolean).join(" ");
   return (
     <>
       <PageHeader title="Blockers" answer={answer} actions={databasePicker} />

@@ -1,5 +1,5 @@
 import { Box, Group, SimpleGrid, Stack, Text } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { Clearances } from "@/features/horizon/Clearances";
 import { factsOf, nameOf } from "@/features/horizon/holders";
@@ -7,6 +7,7 @@ import { compact, distant, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Name } from "@/ui/Name";
+import { TextLink } from "@/ui/TextLink";
 import classes from "./Blockers.module.css";
 
 interface Props {
@@ -22,7 +23,7 @@ export function HolderRow({ holder, observedAt, advance, isOldest }: Props): Rea
   const whyNoAdvance = isOldest
     ? "It keeps no dead rows yet, or another holder is just as old."
     : "An older holder has to be released first.";
-  const effect = advance?.xids ? ` The xmin horizon would then advance by ${distant(advance.seconds)}.` : "";
+  const effect = advance?.xids ? ` Releasing it advances the xmin horizon by ${distant(advance.seconds)}.` : "";
   const hasAction = Boolean(holder.sql) || holder.clearances.length > 0;
   return (
     <Stack component="article" aria-label={nameOf(holder)} className={classes.row} gap="xs">
@@ -33,6 +34,14 @@ export function HolderRow({ holder, observedAt, advance, isOldest }: Props): Rea
           </Text>
           <Text size="xs" c="dimmed">
             {factsOf(holder)}
+            {holder.standby?.servers.map(({ id, name }) => (
+              <Fragment key={id}>
+                {" · "}
+                <TextLink td="underline" to="/servers/$serverId/blockers" params={{ serverId: id }}>
+                  Blockers on {name}
+                </TextLink>
+              </Fragment>
+            ))}
           </Text>
           {holder.query && (
             <code className={classes.query} title={holder.query}>

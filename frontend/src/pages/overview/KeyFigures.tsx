@@ -1,28 +1,14 @@
 import { Paper, SimpleGrid } from "@mantine/core";
 import type { ReactNode } from "react";
-import { api, type Schemas } from "@/api/client";
-import { FRESH, useWraparound } from "@/features/diagnosis/queries";
+import type { Schemas } from "@/api/client";
+import { useWraparound } from "@/features/diagnosis/queries";
 import { useServer, useServerId } from "@/features/servers/useServer";
-import { count, distant, percent, plural, secondsBetween, timeLeft } from "@/lib/format";
+import { count, percent, plural, timeLeft } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { TextLink } from "@/ui/TextLink";
+import { HorizonFigure } from "./HorizonFigure";
 
 const UNREADABLE = <Unknown why="pgvac cannot read the server at present." />;
-
-function HorizonFigure({ outdated }: { outdated: boolean }): ReactNode {
-  const serverId = useServerId();
-  const params = { path: { server_id: serverId } };
-  const horizon = api.useQuery("get", "/api/v1/servers/{server_id}/horizon", { params }, FRESH).data;
-  const oldest = horizon?.databases[0];
-  const heldSeconds =
-    horizon && oldest?.since && oldest.xid_age ? secondsBetween(oldest.since, horizon.observed_at) : 0;
-  const link = oldest && (
-    <TextLink to="/servers/$serverId/blockers" params={{ serverId }}>
-      {heldSeconds >= 1 ? `held back ${distant(heldSeconds)}` : "not held back"}
-    </TextLink>
-  );
-  return <Figure label="xmin horizon">{outdated ? UNREADABLE : link}</Figure>;
-}
 
 /** Shows a time only when the server is at risk. On a healthy server, a time would read as a countdown. */
 function WraparoundFigure(): ReactNode {

@@ -18,7 +18,7 @@ async function renderOverview({
   fakeApi.on("GET /servers/{server_id}/findings", { items: [], total: 0, not_seen: spots, headline });
   fakeApi.on("GET /servers/{server_id}/overdue", { items: [], total: 0, busy_slots: 1, slots: 3, outdated });
   fakeApi.on("GET /servers/{server_id}/wraparound", { runways: [xids], most_urgent: "xid", outdated });
-  fakeApi.on("GET /servers/{server_id}/horizon", { databases: [{ since: null, xid_age: 0 }] });
+  fakeApi.on("GET /servers/{server_id}/horizon", { headline: { brief: "not held back" } });
   await renderInApp(<OverviewPage />, { route: "/servers/$serverId/overview", server: { state, running_count: 0 } });
 }
 

@@ -52,7 +52,8 @@ function barsOf({ slices }: Process, observedAt: string): Bar[] {
 function describeActivity({ state, table, waiting_for_pid: awaitedPid }: Process): string {
   if (state === null) return "hidden from the monitoring role";
   if (state === "applying" && table) return qualified(table.schema, table.name);
-  return awaitedPid ? `${state} for pid ${awaitedPid}` : state;
+  const lockedTable = state === "lock wait" && table ? ` on ${qualified(table.schema, table.name)}` : "";
+  return `${state}${awaitedPid ? ` for pid ${awaitedPid}` : ""}${lockedTable}`;
 }
 
 function LaneStatus({ process }: { process: Process }): ReactNode {

@@ -13,6 +13,7 @@ const TAGS: Record<Health, [label: string, tone: Tone]> = {
   stalled: ["Stalled", "trouble"],
   measuring: ["Behind", "plain"],
   starting: ["Starting", "plain"],
+  synced: ["Copy of a failover slot", "plain"],
   inactive: ["Inactive", "caution"],
   consumer_disconnected: ["Consumer disconnected", "trouble"],
   invalidated: ["Invalidated", "trouble"],

@@ -52,7 +52,7 @@ export function SlotCard({ slot }: { slot: Slot }): ReactNode {
               {pid !== null && ` · read by ${consumer ?? "a consumer"}, pid ${pid}`}
               {slot.confirmed_lsn && ` · confirmed ${slot.confirmed_lsn}`}
               {invalidated && ` · invalidated: ${invalidated.replaceAll("_", " ")}`}
-              {pid === null && slot.inactive_since && (
+              {pid === null && slot.health !== "synced" && slot.inactive_since && (
                 <>
                   {" · found inactive "}
                   <Time at={slot.inactive_since} />
@@ -60,7 +60,9 @@ export function SlotCard({ slot }: { slot: Slot }): ReactNode {
               )}
             </Text>
           </div>
-          {pid === null && <Clearances clearances={[{ action: "drop_slot", name, pid: null }]} />}
+          {pid === null && slot.health !== "synced" && (
+            <Clearances clearances={[{ action: "drop_slot", name, pid: null }]} />
+          )}
         </Group>
         {slot.awaits && !invalidated && <Notice tone="warning" {...slot.awaits} />}
         {!invalidated && (

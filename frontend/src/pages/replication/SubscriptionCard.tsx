@@ -64,7 +64,9 @@ export function SubscriptionCard({ subscription, maxWorkers, observedAt }: Props
             <Title order={2} style={{ overflowWrap: "anywhere" }}>
               Subscription {name}
             </Title>
-            <HealthTag health={subscription.health} />
+            {subscription.problem && subscription.health === "running" ? null : (
+              <HealthTag health={subscription.health} />
+            )}
           </Group>
           <Text size="xs" c="dimmed" style={{ overflowWrap: "anywhere" }}>
             Applies to database {database}
@@ -85,7 +87,8 @@ export function SubscriptionCard({ subscription, maxWorkers, observedAt }: Props
             )}
           </Text>
         </div>
-        {subscription.health === "not_running" && (
+        {subscription.problem && <Notice tone="warning" {...subscription.problem} />}
+        {!subscription.problem && subscription.health === "not_running" && (
           <Notice
             tone="warning"
             detail="The subscription is enabled, but has no apply worker."

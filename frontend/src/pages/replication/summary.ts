@@ -12,6 +12,8 @@ function describeLag(name: string, { bytes: lagBytes, trend, catch_up_seconds: c
 export function summarizeReplication(subscriptions: Schemas["Subscriptions"], slots: Schemas["Slots"]): string {
   if (slots.incomplete) return "pgvac cannot read replication now. This screen shows its last sample.";
   if (subscriptions.total + slots.total === 0) return "This server has no subscription and no replication slot.";
+  const finding = subscriptions.items.find(({ problem }) => problem)?.problem;
+  if (finding) return finding.detail;
   // A slot that feeds a subscription on the same server would otherwise take turns with it as the furthest behind.
   const feedsSubscription = ({ name, pid }: Schemas["SlotView"]): boolean =>
     pid !== null &&
@@ -23,7 +25,7 @@ export function summarizeReplication(subscriptions: Schemas["Subscriptions"], sl
       lag: publisher?.slot.lag,
     })),
     ...slots.items
-      .filter((slot) => !feedsSubscription(slot))
+      .filter((slot) => !feedsSubscription(slot) && slot.health !== "synced")
       .map(({ name, health, lag }) => ({ name: `Replication slot ${name}`, health, lag })),
   ];
   for (const [health, problem] of [

@@ -11,17 +11,20 @@ from pgvac.api.http.shapes import Instant, Limit, Offset, Page
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity import ActivitySnapshot, DatabaseAge
 from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.headlines import HorizonHeadline, headline_of
 from pgvac.domain.horizon.lock_chains import LockChain, find_lock_chains
 from pgvac.domain.horizon.query_text import holder_visible_to, session_visible_to
 from pgvac.domain.horizon.xmin_horizon import Holder, HorizonAdvance, PastHolder
 from pgvac.domain.problems import NotFound, Reason
-from pgvac.domain.servers.servers import why_activity_incomplete
+from pgvac.domain.servers.servers import Server, blind_spots, why_activity_incomplete
 from pgvac.domain.tables.history import Period
 from pgvac.services.clock import now
+from pgvac.store.diagnosis import diagnoses
 from pgvac.store.horizon import activity
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["diagnosis"])
 _ALL_TIME = Period(datetime(1990, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
+_HORIZON_RULES = ("held_horizon", "trailing_horizon", "standby_feedback")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,7 @@ class DatabaseHorizon:
 
 class Horizon(Page[HolderView]):
     database: str
+    headline: HorizonHeadline
     cutoff: str
     """The xmin horizon, with its epoch. Vacuum can remove only the rows that an older transaction deleted."""
     catalog_items: list[CurrentHolder]
@@ -82,6 +86,18 @@ def _database_horizons(holders: list[Holder], state: ActivityState) -> list[Data
     )
 
 
+def _why_incomplete(server: Server) -> Reason | None:
+    """A standby hides its primary's vacuums, but none of its own holders or locks."""
+    reason = why_activity_incomplete(server, now())
+    spots = blind_spots(server.capabilities) if server.capabilities else []
+    return None if any(spot.kind == "standby" and spot.reason == reason for spot in spots) else reason
+
+
+def _release(holder: Holder, holders: list[Holder], state: ActivityState) -> HorizonAdvance:
+    trace = state.traced_holds.get(holder.trace_key)
+    return xmin_horizon.advance_without(holder, holders, state.snapshot, trace.next_hold if trace else None)
+
+
 @router.get("/horizon")
 async def read_horizon(
     caller: Viewer,
@@ -96,17 +112,20 @@ async def read_horizon(
     horizons = _database_horizons(all_holders, state)
     chosen = _database_named(snapshot, database or horizons[0].name)
     holders = xmin_horizon.holders_of_database(all_holders, state, chosen.oid)
+    diagnosis, incomplete = await console.store.read(diagnoses.find, server.id), _why_incomplete(server)
+    titles = [finding.title for finding in diagnosis.findings if finding.rule in _HORIZON_RULES] if diagnosis else []
     return Horizon(
         items=[
             HolderView(
                 **vars(holder),
                 lasting=xmin_horizon.is_lasting(holder, snapshot),
-                release=xmin_horizon.advance_without(holder, holders, snapshot),
+                release=_release(holder, holders, state),
             )
             for holder in holders
         ],
         total=len(holders),
         database=chosen.name,
+        headline=headline_of(state, chosen, titles, is_complete=incomplete is None),
         cutoff=str(xmin_horizon.removable_cutoff(holders, snapshot)),
         catalog_items=[
             CurrentHolder(**vars(holder), lasting=xmin_horizon.is_lasting(holder, snapshot))
@@ -115,7 +134,7 @@ async def read_horizon(
         ],
         databases=horizons,
         observed_at=snapshot.at,
-        incomplete=why_activity_incomplete(server, now()),
+        incomplete=incomplete,
     )
 
 
@@ -145,6 +164,4 @@ async def list_lock_chains(caller: Viewer, console: TheConsole, server: TheServe
     """Lists the lock chains that include a vacuum. The one with the most blocked sessions comes first."""
     snapshot = (await console.store.read(activity.get, server.id)).snapshot
     chains = [replace(chain, root=session_visible_to(caller.role, chain.root)) for chain in find_lock_chains(snapshot)]
-    return LockChains(
-        items=chains, total=len(chains), observed_at=snapshot.at, incomplete=why_activity_incomplete(server, now())
-    )
+    return LockChains(items=chains, total=len(chains), observed_at=snapshot.at, incomplete=_why_incomplete(server))

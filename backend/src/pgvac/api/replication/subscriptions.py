@@ -1,7 +1,7 @@
 """Subscriptions: how far behind they are, and what their apply workers are doing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from fastapi import APIRouter
@@ -9,6 +9,9 @@ from fastapi import APIRouter
 from pgvac.api.http.callers import TheConsole, TheServer, Viewer
 from pgvac.api.http.shapes import Page, Private
 from pgvac.api.replication.slots import SlotView, slot_view
+from pgvac.domain.diagnosis.finding import Finding
+from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.apply_waits import ApplyWait, apply_waits
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.apply_lanes import ApplyLane, ApplySlice
 from pgvac.domain.replication.fallbacks import explain_fallback
@@ -28,6 +31,8 @@ from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.services.clock import now
 from pgvac.services.replication.topology import read_links
 from pgvac.store.db.engine import Store
+from pgvac.store.diagnosis import diagnoses
+from pgvac.store.horizon import activity
 from pgvac.store.replication import replication
 from pgvac.store.servers import servers
 from pgvac.store.tables import tables
@@ -74,6 +79,8 @@ class SubscriptionView:
     enabled: bool
     health: SubscriptionHealth
     """A subscription that is running has the health of its slot, or `running` if that is unknown."""
+    problem: Reason | None
+    """The title and the fix of the finding that the subscription is failing or blocked, if there is one."""
     slot_name: str | None
     publisher: Publisher | None
     publisher_unknown: Reason | None
@@ -118,6 +125,19 @@ async def _find_publisher(store: Store, subscription: Subscription, links: Seque
     return _PUBLISHER_NOT_MONITORED
 
 
+def _with_lock_wait(lane: ApplyLane, waits: Sequence[ApplyWait]) -> ApplyLane:
+    wait = next((wait for wait in waits if wait.lock.pid == lane.process.pid), None)
+    if wait is None or lane.process.state != "lock wait":
+        return lane
+    relid = wait.lock.table.oid if wait.lock.table else lane.process.relid
+    return replace(lane, process=replace(lane.process, waiting_for_pid=wait.blocker_pid, relid=relid))
+
+
+def _problem(subscription: Subscription, findings: Sequence[Finding]) -> Reason | None:
+    ids = [f"{rule}-{subscription.oid}" for rule in ("failing_subscription", "blocked_apply")]
+    return next((Reason(f"{finding.title}.", finding.fix) for finding in findings if finding.id in ids), None)
+
+
 def _process_view(lane: ApplyLane, table: TableRef | None) -> ApplyProcess:
     measured = lane.process.spent_s is not None
     return ApplyProcess(
@@ -129,10 +149,21 @@ def _fallback_view(fallback: Fallback, table: TableRef | None) -> FallbackView:
     return FallbackView(**vars(fallback), explanation=explain_fallback(fallback.reason), table=table)
 
 
-async def _subscription_view(
-    store: Store, server_id: str, subscription: Subscription, state: ReplicationState, links: Sequence[Link]
-) -> SubscriptionView:
-    lanes = state.lanes[subscription.oid]
+@dataclass(frozen=True)
+class _Subscriber:
+    """What the store has of the server, read once for all its subscriptions."""
+
+    id: str
+    state: ReplicationState
+    activity: ActivityState | None
+    links: Sequence[Link]
+    findings: Sequence[Finding]
+
+
+async def _subscription_view(store: Store, subscriber: _Subscriber, subscription: Subscription) -> SubscriptionView:
+    server_id, state = subscriber.id, subscriber.state
+    waits = apply_waits(subscription, subscriber.activity.snapshot) if subscriber.activity else []
+    lanes = [_with_lock_wait(lane, waits) for lane in state.lanes[subscription.oid]]
     pool_sample, subscribed = state.details.pools.get(subscription.oid), state.details.tables.get(subscription.oid)
     fallbacks = pool_sample.fallbacks if pool_sample else ()
     oids = {lane.process.relid for lane in lanes} | {fallback.relid for fallback in fallbacks}
@@ -140,7 +171,7 @@ async def _subscription_view(
     keys = [TableKey(subscription.database_oid, oid, cluster) for oid in oids if oid]
     known_tables = await store.read(tables.by_key, server_id, keys)
     tables_by_oid: dict[int | None, TableRef] = {key.oid: table.ref for key, table in known_tables.items()}
-    publisher_or_reason = await _find_publisher(store, subscription, links)
+    publisher_or_reason = await _find_publisher(store, subscription, subscriber.links)
     publisher = publisher_or_reason if isinstance(publisher_or_reason, Publisher) else None
     return SubscriptionView(
         id=str(subscription.oid),
@@ -148,6 +179,7 @@ async def _subscription_view(
         database=subscription.database,
         enabled=subscription.enabled,
         health=subscription_health(subscription, publisher.slot.health if publisher else None),
+        problem=_problem(subscription, subscriber.findings),
         slot_name=subscription.slot_name,
         publisher=publisher,
         publisher_unknown=publisher_or_reason if isinstance(publisher_or_reason, Reason) else None,
@@ -168,12 +200,16 @@ async def _subscription_view(
 @router.get("/subscriptions")
 async def list_subscriptions(_: Viewer, console: TheConsole, server: TheServer) -> Subscriptions:
     """Lists up to 200 subscriptions by name. The lag of each is known only if pgvac also monitors its publisher."""
-    state = await console.store.read(replication.get, server.id)
-    links = [link for link in await read_links(console.store, server.id) if link.downstream.is_monitored_as(server.id)]
-    items = [
-        await _subscription_view(console.store, server.id, subscription, state, links)
-        for subscription in state.sample.subscriptions
-    ]
+    store = console.store
+    state, diagnosis = await store.read(replication.get, server.id), await store.read(diagnoses.find, server.id)
+    subscriber = _Subscriber(
+        id=server.id,
+        state=state,
+        activity=await store.read(activity.find, server.id),
+        links=[link for link in await read_links(store, server.id) if link.downstream.is_monitored_as(server.id)],
+        findings=diagnosis.findings if diagnosis else (),
+    )
+    items = [await _subscription_view(store, subscriber, subscription) for subscription in state.sample.subscriptions]
     return Subscriptions(
         items=items,
         total=len(items),

@@ -128,7 +128,7 @@ class ActivitySnapshot:
     prepared: tuple[PreparedTransaction, ...]
     slots: tuple[ReplicationSlot, ...]
     waits: tuple[WaitingLock, ...]
-    """Lock waits are read only while a vacuum is running or waiting."""
+    """Lock waits are read only while a vacuum is running or waiting, or an apply worker is waiting."""
     slot_consumers: dict[str, SlotConsumer] = field(default_factory=dict)
     """By slot name. A consumer is known only if pgvac monitors its server too."""
     table_locks: tuple[TableLock, ...] = ()

@@ -200,5 +200,5 @@ def trace_holds(
         if pid := walsenders.get(holder.id):
             same_xid = {walsenders[other.id] for other in holders if other.id in walsenders and other.xid == holder.xid}
             if trace := _trace(holder, [link for link in links if pid in link.sender_pids], standbys, same_xid):
-                traces[holder.id] = trace
+                traces[holder.trace_key] = trace
     return traces

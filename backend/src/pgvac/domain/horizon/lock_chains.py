@@ -14,6 +14,7 @@ _PREPARED_TRANSACTION_PID = 0
 _MAX_LISTED_WAITERS = 20
 _MAX_DEPTH = 20
 _MODES_THAT_BLOCK_WRITES = ("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock")
+_SIGNALLED_TYPES = ("client backend", "autovacuum worker", None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class ChainSession:
     waiters: tuple["ChainSession", ...]
     """Up to 20 of the sessions that it blocks directly: vacuums first, then those that block the most."""
 
+    @property
+    def is_idle(self) -> bool:
+        return (self.state or "").startswith("idle")
+
 
 @dataclass(frozen=True)
 class LockChain:
@@ -52,6 +57,7 @@ class LockChain:
     """The pids whose statements should be cancelled."""
     sql: str | None
     clearances: tuple[Clearance, ...]
+    """The actions of `cancel` and `sql` come first. Any others are alternatives."""
 
 
 class _Advice(NamedTuple):
@@ -59,6 +65,7 @@ class _Advice(NamedTuple):
     detail: str
     hint: str
     clearances: tuple[Clearance, ...] = ()
+    alternatives: tuple[Clearance, ...] = ()
 
 
 def walk_chain(session: ChainSession) -> Iterator[ChainSession]:
@@ -130,6 +137,15 @@ def _sessions_wait(count: int) -> str:
     return plural(count, "session waits", "sessions wait")
 
 
+def _queue_head(root: ChainSession) -> ChainSession | None:
+    """Finds a waiting statement, such as an ALTER TABLE, behind which sessions queue that the root does not block."""
+    root_pid = root.pid or _PREPARED_TRANSACTION_PID
+    for session in walk_chain(root):
+        if session.wants and not session.vacuum and any(root_pid not in w.blocked_by for w in session.waiters):
+            return session
+    return None
+
+
 def _advice_for_waiting_vacuum(root: ChainSession) -> _Advice:
     blocker = f"pid {root.pid}" if root.pid else "a prepared transaction"
     if rewrites := [session for session in walk_chain(root) if session.vacuum == "full" and session.victims]:
@@ -139,12 +155,17 @@ def _advice_for_waiting_vacuum(root: ChainSession) -> _Advice:
         return _Advice(False, detail, hint, _cancel(*rewrites))
     others = f" and {plural(root.victims - 1, 'other session')} wait" if root.victims > 1 else " waits"
     detail = f"A vacuum{others} behind {blocker}."
+    clearances: tuple[Clearance, ...] = ()
     if root.pid is None:
-        return _Advice(None, detail, "Find the transaction in pg_prepared_xacts, and commit it or roll it back.")
-    if (root.state or "").startswith("idle"):
+        hint = "Find the transaction in pg_prepared_xacts, and commit it or roll it back."
+    elif root.is_idle:
         hint = "That session is idle in a transaction. It keeps the lock until the transaction or the session ends."
-        return _Advice(None, detail, hint, (Clearance("terminate", root.pid),))
-    return _Advice(None, detail, f"Wait for the statement of pid {root.pid} to finish, or cancel it.", _cancel(root))
+        clearances = (Clearance("terminate", root.pid),)
+    else:
+        hint, clearances = f"Wait for the statement of pid {root.pid} to finish, or cancel it.", _cancel(root)
+    if ddl := _queue_head(root):
+        hint += f" Cancelling the waiting statement of pid {ddl.pid} frees only the sessions behind that statement."
+    return _Advice(None, detail, hint, clearances, _cancel(ddl) if ddl else ())
 
 
 def _advice_for_blocking_vacuum(root: ChainSession) -> _Advice:
@@ -154,7 +175,7 @@ def _advice_for_blocking_vacuum(root: ChainSession) -> _Advice:
         return _Advice(True, f"{blocked} a vacuum that is truncating the empty pages at the table's end.", hint)
     if root.vacuum == "autovacuum":
         hint = "The server cancels the autovacuum after deadlock_timeout, and the table has to be vacuumed again."
-        return _Advice(True, f"{blocked} an autovacuum, which will yield.", hint)
+        return _Advice(True, f"{blocked} an autovacuum, which will yield.", hint, alternatives=_cancel(root))
     if root.vacuum == "full":
         hint = "Cancel VACUUM FULL, unless the blocked sessions can wait until it has rewritten the whole table."
         return _Advice(False, f"{blocked} VACUUM FULL, which will not yield.", hint, _cancel(root))
@@ -163,7 +184,11 @@ def _advice_for_blocking_vacuum(root: ChainSession) -> _Advice:
     # The vacuum's own lock lets queries through. They queue behind a statement that waits for a stronger one.
     obstructing = [waiter for waiter in root.waiters if waiter.victims or waiter.wants in _MODES_THAT_BLOCK_WRITES]
     if not obstructing:
-        return _Advice(False, detail, "Reads and writes continue. Only other maintenance commands wait.")
+        hint = (
+            "Reads and writes continue, and only other maintenance commands wait. Speed the vacuum up from the Live"
+            " screen, or cancel the waiting statement and run it later."
+        )
+        return _Advice(False, detail, hint, alternatives=_cancel(root.waiters[0]))
     hint = "Cancel the waiting statement: the vacuum itself blocks no reads or writes."
     if root.vacuum == "forced":
         hint += " If you cancel the vacuum instead, autovacuum starts it again."
@@ -172,7 +197,9 @@ def _advice_for_blocking_vacuum(root: ChainSession) -> _Advice:
 
 def _chain(root: ChainSession, backends: Mapping[int, Backend]) -> LockChain:
     advice = _advice_for_blocking_vacuum(root) if root.vacuum else _advice_for_waiting_vacuum(root)
-    cancels = {clearance.pid: clearance.action == "cancel" for clearance in advice.clearances if clearance.pid}
+    # pgvac signals no other kind of process. An apply worker, for one, would only start again.
+    others = {pid for pid, backend in backends.items() if backend.type not in _SIGNALLED_TYPES}
+    cancels = {each.pid: each.action == "cancel" for each in advice.clearances if each.pid and each.pid not in others}
     signals = (signal_sql(backends.get(pid), cancel) for pid, cancel in cancels.items())
     return LockChain(
         root=root,
@@ -181,7 +208,7 @@ def _chain(root: ChainSession, backends: Mapping[int, Backend]) -> LockChain:
         hint=advice.hint,
         cancel=tuple(pid for pid, cancel in cancels.items() if cancel),
         sql="\n".join(filter(None, signals)) or None,
-        clearances=advice.clearances,
+        clearances=tuple(each for each in (*advice.clearances, *advice.alternatives) if each.pid not in others),
     )
 
 

@@ -90,6 +90,11 @@ class Holder:
         return () if self.slot_has_consumer else self.clearances
 
     @property
+    def trace_key(self) -> str:
+        """Names the holder within one snapshot. A backend's `id` would not do: it changes when it is stored."""
+        return f"{self.kind} {self.pid or self.name} {self.via}"
+
+    @property
     def label(self) -> str:
         if self.standby:
             return self.standby.label
@@ -195,7 +200,9 @@ def _session_holder(backend: Backend, xid: int, snapshot: ActivitySnapshot) -> H
 
 def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator[Holder]:
     sql, consumer = None, snapshot.slot_consumers.get(slot.name)
-    if slot.active_pid and slot.logical:
+    if slot.synced:
+        fix = "This is a copy of a failover slot, and advances with the slot of that name on the primary. Repair that."
+    elif slot.active_pid and slot.logical:
         fix = "If this lasts, find out why the slot's consumer is lagging."
     elif slot.active_pid:
         fix = _UNTRACED_XMIN_FIX
@@ -219,7 +226,7 @@ def _slot_holders(slot: ReplicationSlot, snapshot: ActivitySnapshot) -> Iterator
                 since=snapshot.at,
                 fix=_UNTRACED_CATALOG_FIX if is_standby_catalog else fix,
                 sql=sql,
-                clearances=() if slot.active_pid else (Clearance("drop_slot", name=slot.name),),
+                clearances=() if slot.active_pid or slot.synced else (Clearance("drop_slot", name=slot.name),),
                 slot_has_consumer=consumer is not None,
             )
 
@@ -291,7 +298,7 @@ def find_holders(activity: ActivityState) -> list[Holder]:
     """Lists the holders of all databases, oldest first. A transaction comes before a snapshot with the same XID."""
     snapshot = activity.snapshot
     holders = [
-        _dated(_traced(holder, activity.traced_holds.get(holder.id), snapshot), activity)
+        _dated(_traced(holder, activity.traced_holds.get(holder.trace_key), snapshot), activity)
         for holder in _undated_holders(snapshot)
     ]
     # A writer is listed by its snapshot if that is older, but its XID is what other snapshots see as running.

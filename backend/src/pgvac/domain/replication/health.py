@@ -5,13 +5,15 @@ from typing import Literal
 from pgvac.domain.replication.replication import ReplicationSlot, Subscription
 from pgvac.domain.replication.slot_lag import LagTrend, SlotLag
 
-SlotHealth = Literal["invalidated", "consumer_disconnected", "inactive", "starting", LagTrend]
+SlotHealth = Literal["invalidated", "synced", "consumer_disconnected", "inactive", "starting", LagTrend]
 SubscriptionHealth = Literal["disabled", "not_running", "running", SlotHealth]
 
 
 def slot_health(slot: ReplicationSlot, lag: SlotLag | None, has_known_consumer: bool) -> SlotHealth:
     if slot.invalidated:
         return "invalidated"
+    if slot.synced:
+        return "synced"
     if not slot.active_pid:
         return "consumer_disconnected" if has_known_consumer else "inactive"
     return lag.trend if lag else "starting"

@@ -5,8 +5,20 @@ from datetime import datetime, timedelta
 
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.apply_lanes import ApplyLane, next_lanes
-from pgvac.domain.replication.replication import PoolSample, ReplicationSample, ReplicationSlot, SubscribedTables
+from pgvac.domain.replication.replication import (
+    PoolSample,
+    ReplicationSample,
+    ReplicationSlot,
+    SubscribedTables,
+    Subscription,
+)
 from pgvac.domain.replication.slot_lag import WalReading, append_wal_reading, lag_of
+from pgvac.domain.replication.subscription_errors import (
+    SubscriptionHistory,
+    SubscriptionTrouble,
+    next_history,
+    trouble_of,
+)
 
 _RECENT_DISCONNECT = timedelta(minutes=5)
 
@@ -41,6 +53,11 @@ class ReplicationState:
     failures: dict[int, SubscriptionFailure] = field(default_factory=dict)
     disconnects_without_progress: dict[str, int] = field(default_factory=dict)
     """By slot name: how often a consumer has released the slot since it last moved. Needs PostgreSQL 17 or later."""
+    histories: dict[int, SubscriptionHistory] = field(default_factory=dict)
+    """By subscription OID."""
+
+    def trouble_of(self, subscription: Subscription) -> SubscriptionTrouble | None:
+        return trouble_of(subscription, self.histories.get(subscription.oid, SubscriptionHistory()), self.sample.at)
 
     def inactive_since(self, slot: ReplicationSlot) -> datetime | None:
         """The server reports this only from PostgreSQL 17 on, and forgets it in a restart."""
@@ -104,6 +121,16 @@ def _failures(previous: ReplicationState, sample: ReplicationSample) -> dict[int
     return failures
 
 
+def _histories(previous: ReplicationState, sample: ReplicationSample) -> dict[int, SubscriptionHistory]:
+    earlier = {subscription.oid: subscription for subscription in previous.sample.subscriptions}
+    return {
+        after.oid: next_history(
+            previous.histories.get(after.oid, SubscriptionHistory()), earlier.get(after.oid, after), after, sample
+        )
+        for after in sample.subscriptions
+    }
+
+
 def next_replication_state(
     previous: ReplicationState | None, sample: ReplicationSample, details: SubscriptionDetails
 ) -> ReplicationState:
@@ -123,4 +150,5 @@ def next_replication_state(
         lanes,
         failures=_failures(previous, sample),
         disconnects_without_progress=_disconnects_without_progress(previous, sample),
+        histories=_histories(previous, sample),
     )

@@ -25,7 +25,14 @@ from pgvac.domain.diagnosis.findings.outcomes import (
     starved_database,
     trailing_horizon,
 )
-from pgvac.domain.diagnosis.findings.replication import abandoned_slot, lagging_slot, unindexed_replica
+from pgvac.domain.diagnosis.findings.replication import (
+    abandoned_slot,
+    blocked_apply,
+    failing_subscription,
+    lagging_slot,
+    standby_feedback,
+    unindexed_replica,
+)
 from pgvac.domain.diagnosis.findings.tuning import (
     cost_limit,
     late_insert_vacuum,
@@ -49,6 +56,9 @@ _RULES = (
     starved_database,
     held_horizon,
     trailing_horizon,
+    standby_feedback,
+    failing_subscription,
+    blocked_apply,
     abandoned_slot,
     lagging_slot,
     unindexed_replica,
@@ -70,8 +80,9 @@ _RULES = (
     unused_index,
 )
 RULE_IDS = tuple(rule.__name__.rpartition(".")[2] for rule in _RULES)
-# A standby runs no vacuums, and its ages are its primary's. It may still have a change from when it was a primary.
-_STANDBY_RULES = (late_expiry,)
+# A standby runs no vacuums, and its ages are its primary's. Its slots and sessions are its own, and it may still have
+# a change from when it was a primary.
+_STANDBY_RULES = (standby_feedback, abandoned_slot, lagging_slot, late_expiry)
 
 
 def rules_in(folder: str) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ async def read_activity(session: Session, cluster: int, members: MultixactMember
     next_xid = row["next_xid"]
     backends = await _read_backends(session, cluster, next_xid)
     waits: tuple[WaitingLock, ...] = ()
-    if row["has_lock_waits"] and any(backend.vacuum for backend in backends):
+    if row["apply_waits"] or (row["has_lock_waits"] and any(backend.vacuum for backend in backends)):
         waits = await _read_lock_waits(session, cluster)
     if waits:
         pids = dict.fromkeys(pid for wait in waits for pid in (*wait.blockers, wait.pid))

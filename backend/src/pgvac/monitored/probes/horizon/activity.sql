@@ -22,5 +22,8 @@ SELECT statement_timestamp() AS at,
         FROM (SELECT * FROM pg_prepared_xacts ORDER BY age(transaction) DESC LIMIT 200) p
         LEFT JOIN pg_database d ON d.datname = p.database) AS prepared,
        (SELECT json_agg(slot) FROM ({slots}) slots) AS slots,
-       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock' AND wait_event = 'relation') AS has_lock_waits
+       EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock' AND wait_event = 'relation') AS has_lock_waits,
+       EXISTS (SELECT FROM pg_stat_get_activity(NULL)
+               WHERE backend_type LIKE 'logical replication%' AND wait_event_type = 'Lock' AND wait_event <> 'applytransaction'
+       ) AS apply_waits
 FROM pg_snapshot_xmax(pg_current_snapshot()) AS snapshot (xmax)

@@ -1,7 +1,7 @@
 """Finds a replication slot that nothing reads.
 
 It fires when a slot has been invalidated, or has been unread for a day, or is 16 MB behind and has been unread for
-five autovacuum_naptime intervals.
+five autovacuum_naptime intervals. A standby's copy of a failover slot is never read, and is left out.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
     if (replication := server.replication) is None:
         return
     for slot in replication.sample.slots:
-        if slot.active_pid or (inactive_since := replication.inactive_since(slot)) is None:
+        if slot.active_pid or slot.synced or (inactive_since := replication.inactive_since(slot)) is None:
             continue
         idle_s, lag = server.seconds_since(inactive_since), lag_of(slot, replication.wal_readings)
         if slot.invalidated:
@@ -61,7 +61,10 @@ def find(server: ServerFacts) -> Iterator[Finding]:
         if slot.invalidated:
             yield finding
         elif consumer:
-            yield _without_drop(finding, f"Replication slot {slot.name} is waiting for {consumer.label}", consumer.fix)
+            title = (
+                f"Replication slot {slot.name} {'is' if consumer.certain else 'may be'} waiting for {consumer.label}"
+            )
+            yield _without_drop(finding, title, consumer.fix)
         elif replication.is_retried(slot):
             yield _without_drop(
                 finding,

@@ -35,16 +35,19 @@ def find(server: ServerFacts) -> Iterator[Finding]:
     if (replication := server.replication) is None:
         return
     for slot in replication.sample.slots:
-        lag = lag_of(slot, replication.wal_readings) if slot.active_pid else None
+        lag = lag_of(slot, replication.wal_readings) if slot.active_pid and not slot.synced else None
         if lag is None or lag.bytes < slot_risk.MIN_LAG_BYTES or lag.seconds < server.persistent_after_s:
             continue
         at_least = "at least " if lag.seconds_at_least else ""
+        evidence = [f"The consumer is {size(lag.bytes)} and {at_least}{duration(lag.seconds)} behind.", _trend(lag)]
+        if consumer := server.snapshot.slot_consumers.get(slot.name):
+            evidence.append(f"The consumer {'is' if consumer.certain else 'may be'} {consumer.label}.")
         yield Finding(
             id=f"lagging_slot-{slot.name}",
             rule="lagging_slot",
             severity=slot_risk.severity_of(slot, replication.sample),
             title=f"The consumer of replication slot {slot.name} is lagging",
-            evidence=(f"The consumer is {size(lag.bytes)} and {at_least}{duration(lag.seconds)} behind.", _trend(lag)),
+            evidence=tuple(evidence),
             consequence=slot_risk.consequence_of(slot, replication.sample),
             fix=_fix(slot, lag),
             sql=None,
