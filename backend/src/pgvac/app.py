@@ -11,7 +11,7 @@ from pgvac.api import metrics, stream
 from pgvac.api.access import session, single_sign_on, tokens, users
 from pgvac.api.alerts import alert_routes, alerts
 from pgvac.api.changes import audit, batches, changes, policies, reloptions, server_settings, throttle
-from pgvac.api.diagnosis import emergency, findings, simulations
+from pgvac.api.diagnosis import emergency, findings, simulations, tuning_plan
 from pgvac.api.horizon import clearances, xmin_horizon
 from pgvac.api.http import problems, site
 from pgvac.api.http.description import DocumentedApp
@@ -50,7 +50,7 @@ _RESOURCES = (
     *(servers, patches),
     *(exports, runs, timeline, logs, parallel_gain),
     *(tables, history, space),
-    *(findings, simulations, emergency),
+    *(findings, simulations, tuning_plan, emergency),
     *(xmin_horizon, clearances),
     *(slots, subscriptions, topology),
     *(reloptions, server_settings, throttle, audit, changes, batches, policies),

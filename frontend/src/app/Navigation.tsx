@@ -8,6 +8,7 @@ import {
   IconBook2,
   IconCode,
   IconDatabase,
+  IconGauge,
   IconHistory,
   IconHourglassLow,
   IconLayoutGrid,
@@ -33,6 +34,7 @@ const SCREENS = [
   ["/servers/$serverId/blockers", "Blockers", IconBarrierBlock],
   ["/servers/$serverId/wraparound", "Wraparound", IconHourglassLow],
   ["/servers/$serverId/replication", "Replication", IconArrowsTransferDown],
+  ["/servers/$serverId/tuning", "Tuning", IconGauge],
   ["/servers/$serverId/jobs", "Jobs", IconListCheck],
   ["/servers/$serverId/settings", "Server", IconAdjustments],
 ] as const;

@@ -25,6 +25,7 @@ export const MANUAL_PLACES: Record<Screen, { screen: string } & Record<string, s
   "/app/servers/$serverId/wraparound": { screen: "wraparound" },
   "/app/servers/$serverId/wraparound/emergency": { screen: "wraparound#the-emergency-plan" },
   "/app/servers/$serverId/replication": { screen: "replication" },
+  "/app/servers/$serverId/tuning": { screen: "tuning-plan" },
   "/app/servers/$serverId/jobs": {
     screen: "jobs#the-queue",
     windows: "jobs#maintenance-windows",

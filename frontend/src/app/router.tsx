@@ -18,6 +18,7 @@ import { SettingsPage } from "@/pages/settings/SettingsPage";
 import { SetupPage } from "@/pages/signin/SetupPage";
 import { TablePage } from "@/pages/table/TablePage";
 import { TablesPage } from "@/pages/tables/TablesPage";
+import { TuningPage } from "@/pages/tuning/TuningPage";
 import { WraparoundPage } from "@/pages/wraparound/WraparoundPage";
 import { Crashed, NotFound } from "./DeadEnds";
 import { ServerFrame } from "./ServerFrame";
@@ -72,6 +73,7 @@ const serverScreens = [
     validateSearch: searchOf({ by: oneOf("multixact") }),
   }),
   createRoute({ getParentRoute: () => server, path: "/replication", component: ReplicationPage }),
+  createRoute({ getParentRoute: () => server, path: "/tuning", component: TuningPage }),
   createRoute({ getParentRoute: () => server, path: "/live", component: LivePage }),
   createRoute({
     getParentRoute: () => server,

@@ -13,6 +13,7 @@ from pgvac.loops.alerts.evaluation import evaluate_alerts
 from pgvac.loops.changes.expiry import ChangeExpiry
 from pgvac.loops.changes.policies import PolicyEnforcer
 from pgvac.loops.diagnosis.diagnosis import diagnose_server
+from pgvac.loops.diagnosis.tuning_plan import plan_tuning
 from pgvac.loops.jobs.executor import Executor
 from pgvac.loops.jobs.index_cleanup import clean_up_indexes
 from pgvac.loops.jobs.windows import open_windows
@@ -41,6 +42,7 @@ async def _run_server_loops(console: Console, lease: Lease, sweep_seconds: float
         loops.create_task(supervised(name, lambda: Sweeper(console, lease.server_id, sweep_seconds).run()))
         loops.create_task(supervised(name, lambda: RestoreFollower(console, lease.server_id).run()))
         loops.create_task(supervised(name, lambda: diagnose_server(console, lease)))
+        loops.create_task(supervised(name, lambda: plan_tuning(console, lease)))
         loops.create_task(supervised(name, lambda: evaluate_alerts(console, lease, alert_seconds)))
         loops.create_task(supervised(name, lambda: clean_up_indexes(console, lease)))
         loops.create_task(supervised(name, lambda: ChangeExpiry(console, lease.server_id).run()))

@@ -53,7 +53,8 @@ class Console:
     )
     storing_sweep: asyncio.Lock = field(default_factory=asyncio.Lock)
     diagnosing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """These two run the fleet's heavy work one server at a time, so that samples and leases never queue behind it."""
+    planning: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """These three run the fleet's heavy work one server at a time, so that samples and leases never queue behind it."""
     settings_locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     changes_in_flight: dict[str, str] = field(default_factory=dict)
     """Maps each change whose answer this console still awaits to its server's id."""

@@ -22,6 +22,8 @@ Topic = Literal[
     "sweep_wanted",
     "activity",  # There is a new activity snapshot.
     "plans",
+    "symptoms",  # A diagnosis has found something that the tuning plan must answer.
+    "tuning_plan",
     "alerts",
     "leases",
     "access",

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from tests.support.accounts import PASSWORD, signed_in
 from tests.support.console import ADMIN_TOKEN, SLOW
 from tests.support.stores import pgvac
+from tests.support.tuning import LAX, fill_and_delete
 from tests.support.waiting import until
 
 SERVER = "/servers/{server_id}"
@@ -31,6 +32,7 @@ class Examples:
         pg.sql("CREATE TABLE neglected WITH (autovacuum_enabled = off) AS SELECT generate_series(1, 60000)")
         pg.sql("ANALYZE neglected", "DELETE FROM neglected")
         self._table = console.table("t")
+        console.wait_for("tuning-plan", lambda plan: True)
         self.ids = {
             "server_id": console.server["id"],
             "table_id": self._table["id"],
@@ -140,6 +142,14 @@ class Examples:
                 example.body = self._batch()
             case ["batches", *_]:
                 ids["batch_id"] = console.post("/batches", **self._batch(), expires_at=soon)["batch_id"]
+            case ["tuning-plan", *rest]:
+                pg.sql(f"CREATE TABLE {(name := self._name())} (id int) WITH ({LAX})")
+                fill_and_delete(pg, name)
+                console.table(name, where=lambda table: table["dead_rows"])
+                seen = console.post("/tuning-plan/applications/preview")["seen"]
+                example.body = {} if path.endswith("/preview") or "undo" in rest else {"seen": seen}
+                if "undo" in rest:
+                    ids["application_id"] = console.post("/tuning-plan/applications", seen=seen)["id"]
             case ["policies", *_]:
                 ids["policy_id"] = self._created(f"{console.base}/policies", self._policy())
                 example.body = self._policy()

@@ -10,6 +10,8 @@ from pgvac.domain.diagnosis.findings import findings_of
 from pgvac.domain.diagnosis.outcomes.results import StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.diagnosis.tuning_plan.facts import Symptoms
+from pgvac.domain.diagnosis.tuning_plan.symptoms import symptoms_of
 from pgvac.domain.diagnosis.verdicts import TableVerdict, verdict_of, why_due
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.servers.blind_spots import Coverage
@@ -78,6 +80,7 @@ class Diagnosis:
     coverage: Coverage | None = None
     outcomes: StoredOutcomes = field(default_factory=StoredOutcomes)
     """Every table that is in trouble, under its cause."""
+    symptoms: Symptoms = field(default_factory=Symptoms)
 
 
 @dataclass(frozen=True)
@@ -159,6 +162,7 @@ def diagnose(
         wraparound=server.wraparound,
         unlisted=tuple(UnlistedFindings(*key, count) for key, count in unlisted_counts.items()),
         outcomes=outcomes,
+        symptoms=symptoms_of(server),
     )
 
 

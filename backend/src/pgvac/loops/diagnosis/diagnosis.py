@@ -7,6 +7,7 @@ import asyncio
 import math
 import time
 
+from pgvac.domain.diagnosis.tuning_plan.facts import Symptoms
 from pgvac.domain.tables.tables import Database
 from pgvac.loops.pacing import fleet_period
 from pgvac.services.clock import now
@@ -33,6 +34,7 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
     survey: diagnosis.TableSurvey | None = None
     surveyed_databases: list[Database] = []
     surveyed_at, survey_pause_s = -math.inf, 0.0
+    symptoms: Symptoms | None = None
     swept_since_survey = all_databases_tried = False
     with console.hub.listen("activity", "tables", "changes", server_id=server_id) as listener:
         while True:
@@ -64,4 +66,7 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
             latest = await with_coverage(store, server, latest, activity_state.snapshot, surveyed_databases, trusted_s)
             await store.write(diagnoses.save, lease, latest, now())
             console.hub.announce("servers", server_id)
+            if latest.symptoms != symptoms:
+                symptoms = latest.symptoms
+                console.hub.announce("symptoms", server_id)
             await asyncio.sleep(fleet_period(console, per_server_s=_DIAGNOSIS_PER_SERVER_S, min_s=_MIN_PAUSE_S))
