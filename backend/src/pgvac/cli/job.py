@@ -58,10 +58,14 @@ def _retry_while_unavailable(call: Callable[[], Any], seconds: float) -> Any:
         time.sleep(_POLL_S)
 
 
+def _step_name(step: dict[str, Any]) -> str:
+    return f"stage {step['batch']['stage']}" if step.get("batch") else str(step["index"] or step["table"]["name"])
+
+
 def _describe_progress(job: dict[str, Any]) -> str:
     if not (step := job["current"]):
         return str(job["state"])
-    current = f"{step['position'] + 1}/{job['step_count']} {step['index'] or step['table']['name']}"
+    current = f"{step['position'] + 1}/{job['step_count']} {_step_name(step)}"
     if step["reason"]:
         return f"{current}, {step['reason']['detail']}"
     remaining = job["remaining_seconds"] and f"about {duration(job['remaining_seconds'])} left"
@@ -92,9 +96,11 @@ def _print_outcome(job: dict[str, Any], as_json: bool) -> None:
 def start(
     kind: JobKind,
     tables: Annotated[
-        list[str], typer.Argument(help="Tables as in SQL: orders or public.orders, with quotes for capitals.")
-    ],
-    database: Annotated[str | None, typer.Option(help="The database, if several have such a table.")] = None,
+        list[str] | None, typer.Argument(help="Tables as in SQL: orders or public.orders, with quotes for capitals.")
+    ] = None,
+    database: Annotated[
+        str | None, typer.Option(help="The database to analyze in stages, or else that of the tables.")
+    ] = None,
     option: Annotated[
         list[str] | None, typer.Option("--option", "-o", help="An option of the API, such as parallel=2 or freeze.")
     ] = None,
@@ -110,16 +116,23 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Start a job. Exits 0 (succeeded), 1 (failed), 3 (refused), 4 (skipped), 5 (cancelled) or 6 (interrupted)."""
+    whole_database = kind == "analyze_in_stages"
+    if whole_database and (tables or not database):
+        raise typer.BadParameter("analyze_in_stages takes --database, and no tables.")
+    if not whole_database and not tables:
+        raise typer.BadParameter("Name at least one table.", param_hint="TABLES")
     with connect_to_console(url) as remote:
         if len(servers := remote.servers(server)) > 1:
             raise Invalid("The console has several servers.", "Choose one with --server.")
         base = f"/servers/{servers[0]['id']}"
-        # A name may have passed to another table since the last sweep.
-        remote.call(f"{base}/refresh", {})
+        if tables:
+            # A name may have passed to another table since the last sweep.
+            remote.call(f"{base}/refresh", {})
         options = dict(map(_parse_option, option or []))
         body = {
             "kind": kind,
-            "tables": [_table_id(remote, base, database, table) for table in tables],
+            "tables": [_table_id(remote, base, database, table) for table in tables or ()],
+            **({"database": database} if whole_database else {}),
             "indexes": index or [],
             "options": options,
             "priority": priority,

@@ -19,7 +19,7 @@ from pgvac.domain.tables.tables import Database, TableChanges
 from pgvac.store.restores import restores
 from pgvac.store.runs import gaps, merging
 from pgvac.store.servers import servers
-from pgvac.store.tables import databases, history, swept_tables
+from pgvac.store.tables import coarse_tables, databases, history, swept_tables
 
 
 def _add_counted_runs(conn: Connection, server_id: str, difference: TableChanges) -> bool:
@@ -50,6 +50,8 @@ def _save_tables(
 def save_batch(conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[SweptTable]) -> bool:
     """Returns True if it added runs."""
     database = databases.claim(conn, server_id, sweep)
+    if database:
+        coarse_tables.follow_sweep(conn, server_id, database.oid, (entry.table for entry in swept))
     return database is not None and _save_tables(conn, server_id, database, sweep, swept)
 
 
@@ -61,6 +63,7 @@ def save_last_batch(
         return False
     restores.note_dropped(conn, server_id, database, dropped_oids)
     swept_tables.remove(conn, server_id, sweep, dropped_oids)
+    coarse_tables.follow_sweep(conn, server_id, database.oid, (entry.table for entry in swept), dropped_oids)
     unpartitioned = [entry for entry in swept if entry.table.kind != "partitioned"]
     added_runs = _save_tables(conn, server_id, database, sweep, unpartitioned)
     if partitioned := [entry for entry in swept if entry.table.kind == "partitioned"]:

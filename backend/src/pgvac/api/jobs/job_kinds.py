@@ -27,6 +27,8 @@ class OptionView:
 class JobKindView:
     kind: JobKind
     command: str
+    takes_database: bool
+    """A request for this kind names a database instead of tables."""
     window_criteria: list[Criterion]
     """The values of a maintenance window's `choose` that run this kind of job."""
     options: list[OptionView]
@@ -53,5 +55,5 @@ def job_kind_views(capabilities: Capabilities) -> list[JobKindView]:
         handler = handler_for(kind, VacuumOptions())
         criteria = [criterion for criterion, window_kind in JOB_KINDS.items() if window_kind == kind]
         options = [_option_view(name) for name in handler.option_names if name not in unsupported]
-        views.append(JobKindView(kind, handler.command, criteria, options))
+        views.append(JobKindView(kind, handler.command, handler.takes_database, criteria, options))
     return views

@@ -3,20 +3,22 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Header, Query, Request
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pgvac.api.http.callers import ActionableServer, Admin, Operator, TheConsole, TheServer, Viewer
 from pgvac.api.http.refusals import describe
 from pgvac.api.http.shapes import Body, Instant, Limit, Offset, Page, Word
+from pgvac.api.http.validation import InvalidField
 from pgvac.api.jobs.job_kinds import JobKindView, job_kind_views
 from pgvac.api.jobs.job_options import JobOptions, LagLimitBody
 from pgvac.api.jobs.job_view import STEPS_IN_LIST, JobView, StepView, read_job_view, step_view
 from pgvac.api.tables.selections import AnyName
 from pgvac.domain.jobs.jobs import AtDeadline, Deadline, JobKind, JobState, OutputLine
 from pgvac.domain.servers.servers import Server, require_capabilities
+from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import plural
 from pgvac.services import audit
 from pgvac.services.jobs import job_previews, queue
@@ -41,7 +43,10 @@ IdempotencyKeyHeader = Annotated[
 
 class NewJob(Body):
     kind: JobKind
-    tables: Annotated[list[Word], Field(min_length=1, max_length=1000)]
+    tables: Annotated[list[Word], Field(max_length=1000)] = []
+    """Table ids. Every kind but `analyze_in_stages` needs at least one."""
+    database: AnyName | None = None
+    """The database that `analyze_in_stages` works on."""
     indexes: Annotated[list[AnyName], Field(max_length=1000)] = []
     """The names of the indexes to reindex. If it is empty, all the valid ones are rebuilt."""
     options: JobOptions = JobOptions()
@@ -56,12 +61,25 @@ class NewJob(Body):
     seen: Word | None = None
     """The preview's `seen`. If it is given, the job is refused unless it would work on what the preview showed."""
 
+    @model_validator(mode="after")
+    def _names_its_target(self) -> Self:
+        if not handler_for(self.kind, VacuumOptions()).takes_database:
+            if self.database:
+                raise InvalidField("database", "Only analyze_in_stages takes a database.")
+            if not self.tables:
+                raise InvalidField("tables", "Give at least 1.")
+        elif not self.database:
+            raise InvalidField("database", "This field is required.")
+        elif self.tables or self.indexes:
+            raise InvalidField("tables" if self.tables else "indexes", "This kind of job takes a whole database.")
+        return self
+
     def to_request(self, server: Server, actor: str) -> JobRequest:
         lag_limit = self.lag_limit.to_limit() if self.lag_limit else None
         deadline = Deadline(self.deadline, self.at_deadline) if self.deadline else None
         options = self.options.to_options()
         job = new_job(server, self.kind, options, actor, priority=self.priority, lag_limit=lag_limit, deadline=deadline)
-        return JobRequest(job, self.tables, self.indexes, self.confirm, self.seen)
+        return JobRequest(job, self.tables, self.indexes, self.confirm, self.seen, self.database)
 
     def digest(self) -> str:
         """The digest is stored, so it must not depend on the fields' order, or change when a field is added."""
@@ -107,7 +125,8 @@ async def submit_job(
     idempotency_key: IdempotencyKeyHeader = None,
 ) -> JobView:
     command = handler_for(body.kind, body.options.to_options()).command
-    describe(request, f"{command} {plural(len(body.tables), 'table')}", body.tables)
+    target = f"database {body.database}" if body.database else plural(len(body.tables), "table")
+    describe(request, f"{command} {target}", body.tables)
     key = IdempotencyKey(idempotency_key, body.digest()) if idempotency_key else None
     job = await queue.submit(console, server, body.to_request(server, caller.name), key)
     return await read_job_view(console.store, job.id)

@@ -11,7 +11,7 @@ from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 from pgvac.domain.words import duration
 
-JobKind = Literal["vacuum", "analyze", "reindex"]
+JobKind = Literal["vacuum", "analyze", "reindex", "analyze_in_stages"]
 """Each has a module of the same name in services/jobs/kinds."""
 JobState = Literal["queued", "running", "succeeded", "skipped", "failed", "cancelled", "interrupted"]
 StepOutcome = tuple[JobState, Reason | None]

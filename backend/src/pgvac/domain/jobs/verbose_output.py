@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables.affected_tables import list_names
 
-LOCK_NOT_AVAILABLE = "55P03"
+LOCK_NOT_AVAILABLE, QUERY_CANCELED = "55P03", "57014"
 _WORK_FILES = ("vacuumlazy.c", "analyze.c", "cluster.c", "repack.c")
 _PRIVILEGE_FUNCTIONS = ("vacuum_is_permitted_for_relation", "vacuum_is_relation_owner")
 _SKIP_FUNCTIONS = (*_PRIVILEGE_FUNCTIONS, "expand_vacuum_rel", "vacuum_open_relation", "vacuum_rel", "analyze_rel")
@@ -20,6 +20,7 @@ _LAUNCH_FUNCTIONS = ("parallel_vacuum_process_all_indexes", "do_parallel_vacuum_
 _QUOTED_NAME = re.compile(r'(["«»“「])(.{1,200}?)["«»”」][^"«»”」]*\Z', re.DOTALL)
 _NOT_REMOVABLE = re.compile(r"([0-9]+) (?:are dead but not yet removable|dead row versions cannot be removed yet)")
 _REMOVED = re.compile(r"^tuples: ([0-9]+) removed|: found ([0-9]+) removable, ", re.MULTILINE)
+_SAMPLED = re.compile(r"([0-9]+) rows in sample")
 LOCK_HINT = "Another vacuum or a schema change holds the lock. Try later, or let the job cancel autovacuum."
 PRIVILEGE_HINT = "Give pgvac an action role that owns the table or, from PostgreSQL 17, has pg_maintain."
 
@@ -67,6 +68,7 @@ class VerboseEvidence:
     relations: set[str] = field(default_factory=set)
     """The relations on which work began. Some messages put the database's name in front."""
     first_skip: Notice | None = None
+    rows_sampled: int | None = None
     rows_removed: int | None = None
     rows_not_removable: int | None = None
     workers: tuple[int, int] | None = None
@@ -86,6 +88,8 @@ class VerboseEvidence:
             launched, planned = sorted(map(int, numbers))
             self.workers = max((planned, launched), self.workers or (0, 0), key=lambda pair: (pair[0], -pair[1]))
             return
+        if match := _SAMPLED.search(notice.message):
+            self.rows_sampled = (self.rows_sampled or 0) + int(match[1])
         if match := _REMOVED.search(notice.message):
             self.rows_removed = (self.rows_removed or 0) + int(match[1] or match[2])
         if match := _NOT_REMOVABLE.search(notice.text):

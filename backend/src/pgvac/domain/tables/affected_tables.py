@@ -51,9 +51,13 @@ def visits_to_children(table: Table, only: bool, version_num: int) -> int:
     return int(postgres_recurses) + int(table.hypertable)
 
 
+def has_only_keyword(version_num: int) -> bool:
+    return version_num >= _RECURSES_TO_CHILDREN_FROM
+
+
 def needs_only(table: Table, version_num: int) -> bool:
     """Tells whether a statement that is meant for this table alone can and must say ONLY."""
-    return version_num >= _RECURSES_TO_CHILDREN_FROM and (table.kind == "partitioned" or bool(table.children))
+    return has_only_keyword(version_num) and (table.kind == "partitioned" or bool(table.children))
 
 
 def list_names(names: list[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pgvac.domain import statements
 from pgvac.domain.jobs.jobs import Step, StepAttempt, StepOutcome, why_too_late
-from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, Notice, VerboseEvidence
+from pgvac.domain.jobs.verbose_output import LOCK_NOT_AVAILABLE, QUERY_CANCELED, Notice, VerboseEvidence
 from pgvac.domain.problems import Problem, Reason, Terminated
 from pgvac.domain.quoting import raw_sql_name
 from pgvac.domain.servers.servers import Capabilities, require_capabilities
@@ -27,12 +27,12 @@ from pgvac.services.runs.job_reports import StatementReports
 
 _MIN_RETRY_PAUSE_S, _MAX_RETRY_PAUSE_S = 0.5, 15.0
 _PROGRESS_PERIOD_S = 0.5
-_QUERY_CANCELED, _DISK_FULL = "57014", "53100"
+_DISK_FULL = "53100"
 _WAITING_FOR_LOCK = Reason("Waiting for the table's lock.", "Another vacuum or a schema change holds it.")
 
 
 def outcome_of_error(error: ServerError) -> StepOutcome:
-    if error.sqlstate == _QUERY_CANCELED:
+    if error.sqlstate == QUERY_CANCELED:
         return "cancelled", Reason("Someone cancelled the statement on the server.", None)
     if error.sqlstate == LOCK_NOT_AVAILABLE:
         return "skipped", LOCKED_OUT
@@ -141,7 +141,7 @@ class StepRun:
         try:
             await commands.run_script(self.session, script)
         except ServerError as error:
-            if error.sqlstate == _QUERY_CANCELED:
+            if error.sqlstate == QUERY_CANCELED:
                 reports.end("cancelled", error.sqlstate, (context.stop_reason or error.reason).detail)
             else:
                 reports.end("failed", error.sqlstate, error.reason.detail)

@@ -36,6 +36,8 @@ class JobRequest:
     indexes: Sequence[str] = ()
     typed_confirmation: str | None = None
     previewed_digest: str | None = None
+    database: str | None = None
+    """It takes the place of `table_ids` in a job for a whole database."""
 
 
 def new_job(server: Server, kind: JobKind, options: VacuumOptions, actor: str, **fields: Any) -> Job:
@@ -103,19 +105,23 @@ def plan_digest(planned: Sequence[PlannedStep]) -> str:
 
 
 def count_steps(first: Step, step_count: int) -> str:
+    if first.batch:
+        return f"database {first.database}"
     return plural(step_count, "index", "indexes") if first.index else plural(step_count, "table")
 
 
 def entry_for(job: Job, steps: Sequence[Step]) -> JobEntry:
     """Returns all that is stored for a new job: the job, its numbered steps and its audit row."""
     first = steps[0]
-    summary = f"{handler_for(job.kind, job.options).command} {count_steps(first, len(steps))}"
+    summary = (
+        f"{handler_for(job.kind, job.options).command}{' of' if first.batch else ''} {count_steps(first, len(steps))}"
+    )
     if children := len({(step.database, oid) for step in steps for oid in step.children}):
         summary += f" and {plural(children, 'child table')}"
     sql = "\n".join(step.sql for step in steps[:_STEPS_IN_AUDIT])
     if len(steps) > _STEPS_IN_AUDIT:
         sql += f"\n-- The job lists {len(steps) - _STEPS_IN_AUDIT:,} more."
-    has_one_table = len({step.table.id for step in steps}) == 1
+    has_one_table = len({step.table.id for step in steps}) == 1 and not first.batch
     audit_row = audit.new_row(
         job.server_id,
         "job",
@@ -125,6 +131,7 @@ def entry_for(job: Job, steps: Sequence[Step]) -> JobEntry:
         sql=sql,
         job_id=job.id,
         may_cancel_autovacuum=job.options.cancel_autovacuum,
-        **({"table": first.table, "database": first.database} if has_one_table else {}),
+        table=first.table if has_one_table else None,
+        database=first.database if has_one_table or first.batch else None,
     )
     return JobEntry(job, [replace(step, position=position) for position, step in enumerate(steps)], audit_row)

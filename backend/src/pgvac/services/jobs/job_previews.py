@@ -7,6 +7,7 @@ from itertools import groupby
 from pgvac.domain import statements
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.jobs.jobs import Job
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.jobs.shell_commands import shell_command
 from pgvac.domain.problems import Conflict, Reason
@@ -20,6 +21,7 @@ from pgvac.monitored.probes.jobs.lag_limit import read_lag
 from pgvac.monitored.probes.tables.target import Target, read_target
 from pgvac.services.changes.autovacuums import Autovacuum, blocking_autovacuums
 from pgvac.services.console import Console
+from pgvac.services.jobs.analyze_plans import StagePreview, plan_database
 from pgvac.services.jobs.job_plans import JobRequest, plan_current_steps, plan_digest
 from pgvac.services.jobs.kinds import checked_handler
 from pgvac.services.jobs.kinds.handler import JobHandler, PlannedStep
@@ -62,6 +64,8 @@ class JobPreview:
     """The partitions, inheritance children and chunks that the statements go on to."""
     seen: str
     """A digest of the tables and indexes shown. A request that repeats it is refused if they have changed."""
+    stages: list[StagePreview]
+    """Only an ANALYZE in stages has any."""
 
 
 async def _stored_names(store: Store, server: Server, table_ids: Sequence[str]) -> dict[TableKey, str]:
@@ -124,9 +128,37 @@ async def _read_scripts(
     return "\n".join(scripts), targets
 
 
+async def _preview_database(console: Console, server: Server, job: Job, database: str) -> JobPreview:
+    plan = await plan_database(console, server, database, job.options)
+    handler, notes = plan.handler, list(plan.notes())
+    if job.lag_limit:
+        notes.append(await _lag_note(console, server, handler, job.lag_limit))
+    return JobPreview(
+        command_name=handler.command,
+        sql=plan.sql,
+        command=None,
+        lock=handler.lock,
+        lock_wait_seconds=0 if handler.options.skip_locked else handler.lock_wait_s,
+        locking=handler.describe_locking(),
+        privilege=handler.privilege,
+        obstacle=plan.obstacle,
+        autovacuums=await blocking_autovacuums(console, server.id, {table.ref.id for table in plan.tables}),
+        notes=notes,
+        confirmation=None,
+        warning=None,
+        prediction=plan.prediction,
+        workers=None,
+        children=[],
+        seen=plan.digest,
+        stages=plan.stages,
+    )
+
+
 async def preview(console: Console, server: Server, request: JobRequest) -> JobPreview:
     job, capabilities = request.job, require_capabilities(server)
     handler = checked_handler(job.kind, job.options, capabilities)
+    if request.database:
+        return await _preview_database(console, server, job, request.database)
     old_names = await _stored_names(console.store, server, request.table_ids)
     planned = await plan_current_steps(console, server, handler, request)
     new_names = await _stored_names(console.store, server, request.table_ids)
@@ -171,4 +203,5 @@ async def preview(console: Console, server: Server, request: JobRequest) -> JobP
         workers=handler.expected_workers(planned),
         children=list(children.values()),
         seen=plan_digest(planned),
+        stages=[],
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pgvac.domain.jobs.jobs import Job
+from pgvac.domain.jobs.jobs import Job, Step
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, Forbidden, Invalid
 from pgvac.domain.servers.extension import extension_database
@@ -13,6 +13,7 @@ from pgvac.monitored import commands
 from pgvac.services import audit
 from pgvac.services.clock import now
 from pgvac.services.console import Console, require_actions
+from pgvac.services.jobs.analyze_plans import plan_database
 from pgvac.services.jobs.job_plans import (
     JobRequest,
     count_steps,
@@ -55,10 +56,31 @@ async def submit(console: Console, server: Server, request: JobRequest, idempote
     # A retried request must get its job, whatever has become of the server or the tables.
     if idempotency_key and (earlier := await console.store.read(jobs.find_by_key, server.id, idempotency_key)):
         return earlier
-    job, previewed_digest = request.job, request.previewed_digest
+    job = request.job
     handler = checked_handler(job.kind, job.options, require_jobs_allowed(server, job.lag_limit))
     if job.deadline and job.deadline.at <= now():
         raise Invalid("The deadline has passed.", "Give a later one.", field="deadline")
+    if request.database:
+        planned_steps = await _database_steps(console, server, request, request.database)
+    else:
+        planned_steps = await _table_steps(console, server, handler, request)
+    entry = entry_for(replace(job, options=handler.options), planned_steps)
+    job = await console.store.write(jobs.add, entry, idempotency_key)
+    announce_jobs(console, server.id)
+    return job
+
+
+async def _database_steps(console: Console, server: Server, request: JobRequest, database: str) -> list[Step]:
+    plan = await plan_database(console, server, database, request.job.options)
+    if request.previewed_digest and request.previewed_digest != plan.digest:
+        raise Conflict("The database has been replaced since you looked. No job was started.", "Preview the job again.")
+    if plan.obstacle:
+        raise Forbidden(plan.obstacle.detail, plan.obstacle.hint)
+    return plan.steps()
+
+
+async def _table_steps(console: Console, server: Server, handler: JobHandler, request: JobRequest) -> list[Step]:
+    previewed_digest = request.previewed_digest
     if warning := handler.blocking_warning:
         if request.typed_confirmation != handler.command:
             raise Invalid(warning.detail, f'To go ahead, send "confirm": "{handler.command}".', field="confirm")
@@ -70,17 +92,14 @@ async def submit(console: Console, server: Server, request: JobRequest, idempote
             "A table or an index has been renamed, added or removed since you looked. No job was started.",
             "Preview the job again.",
         )
-    entry = entry_for(replace(job, options=handler.options), [step.step for step in planned])
-    job = await console.store.write(jobs.add, entry, idempotency_key)
-    announce_jobs(console, server.id)
-    return job
+    return [step.step for step in planned]
 
 
 async def _describe(console: Console, job: Job) -> str:
     """Names a job for the audit trail, as in "the VACUUM of public.orders"."""
     [first], step_count = await console.store.read(steps.page, job.id, (), 1, 0)
     only_relation = f"{first.table.schema}.{first.index or first.table.name}"
-    relations = only_relation if step_count == 1 else count_steps(first, step_count)
+    relations = only_relation if step_count == 1 and not first.batch else count_steps(first, step_count)
     return f"the {handler_for(job.kind, job.options).command} of {relations}"
 
 

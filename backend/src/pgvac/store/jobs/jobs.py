@@ -21,10 +21,11 @@ from pgvac.domain.jobs.jobs import (
 )
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, JobAlreadyStarted, NotFound, Reason
+from pgvac.domain.tables.tables import TableKey
 from pgvac.store.changes import changes
 from pgvac.store.db import leases
 from pgvac.store.db.engine import count, upsert
-from pgvac.store.db.schema import job_backends, jobs, servers
+from pgvac.store.db.schema import job_backends, job_steps, jobs, servers
 from pgvac.store.jobs import steps
 from pgvac.store.tables import coarse_tables
 
@@ -82,6 +83,13 @@ def find_by_key(conn: Connection, server_id: str, idempotency_key: IdempotencyKe
     return get(conn, row.id)
 
 
+def analyzing_in_stages(conn: Connection, server_id: str) -> dict[int, str]:
+    """Returns the id of each such job that has not ended, by the OID of its database."""
+    of_kind = jobs.c.server_id == server_id, jobs.c.state.in_(UNFINISHED), jobs.c.kind == "analyze_in_stages"
+    query = select(jobs.c.id, job_steps.c.table_id).join(job_steps).where(*of_kind, job_steps.c.position == 0)
+    return {TableKey.parse(table_id).database_oid: job_id for job_id, table_id in conn.execute(query)}
+
+
 def lock_queue(conn: Connection, server_id: str) -> None:
     conn.execute(select(servers.c.id).where(servers.c.id == server_id).with_for_update(key_share=True))
 
@@ -91,6 +99,9 @@ def add(conn: Connection, entry: JobEntry, idempotency_key: IdempotencyKey | Non
     lock_queue(conn, job.server_id)
     if idempotency_key and (earlier := find_by_key(conn, job.server_id, idempotency_key)):
         return earlier
+    first = entry.steps[0]
+    if first.batch and (other_id := analyzing_in_stages(conn, job.server_id).get(first.table_key.database_oid)):
+        raise JobAlreadyStarted("This database is already being analyzed in stages.", "Follow that job.", other_id)
     queued = _JOBS.where(jobs.c.server_id == job.server_id, jobs.c.state == "queued")
     if job.priority < EMERGENCY_PRIORITY and not job.after_job_id and count(conn, queued) >= MAX_QUEUED:
         raise Conflict(f"This server already has {MAX_QUEUED:,} jobs queued.", "Wait for some to end, or cancel some.")

@@ -51,7 +51,7 @@ def _neighbours(conn: Connection, server_id: str, table_ids: Sequence[str], ende
     return list(conn.scalars(query))
 
 
-def pairs_by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
+def _pairs_by_table(conn: Connection, server_id: str, ended: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
     by_table = defaultdict(list)
     for run in ended:
         key = run.progress.table
@@ -84,7 +84,7 @@ def _candidates_by_name(conn: Connection, server_id: str, ended: Sequence[Run]) 
 
 def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: datetime | None) -> list[Run]:
     """Returns the runs as they are now stored."""
-    matches = {run.id: other for run, other in pairs_by_table(conn, server_id, ended)}
+    matches = {run.id: other for run, other in _pairs_by_table(conn, server_id, ended)}
     replaced = {other.id for other in matches.values()}
     unmatched = [run for run in ended if run.id not in matches]
     same_named = [run for run in _candidates_by_name(conn, server_id, unmatched) if run.id not in replaced]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from pgvac.domain.runs.merging import end_bounds, is_report_of
+from pgvac.domain.runs.merging import end_bounds, is_report_of, matching_pairs
 from pgvac.domain.runs.records import partial_record
 from pgvac.domain.runs.runs import Run, with_names
 from pgvac.domain.runs.sampling import ended_run
@@ -13,6 +14,8 @@ from pgvac.domain.servers.extension import recording_of
 from pgvac.store.runs import merging, runs
 from pgvac.store.servers import servers
 from pgvac.store.tables import databases, tables
+
+_MARGIN, _MAX_RECENT_ANALYZES = timedelta(seconds=1), 100
 
 
 def add_from_job(conn: Connection, server_id: str, reported: Sequence[Run]) -> None:
@@ -26,9 +29,11 @@ def add_from_job(conn: Connection, server_id: str, reported: Sequence[Run]) -> N
         if report := next((run for run in reported if is_report_of(run, sampled)), None):
             runs.overwrite(conn, server_id, ended_run(sampled, end_bounds(report)[1]))
     # An ANALYZE is listed only if it was long enough to be sampled.
-    analyzes = [run for run in reported if run.progress.kind == "analyze"]
     listed = [run for run in reported if run.progress.kind != "analyze"]
-    listed += [run for run, _ in merging.pairs_by_table(conn, server_id, analyzes)]
+    if analyzes := [run for run in reported if run.progress.kind == "analyze"]:
+        recent = runs.RunCriteria(["analyze"], automatic=False, since=min(run.started_at for run in analyzes) - _MARGIN)
+        sampled_analyzes = runs.ended_before(conn, server_id, recent, None, _MAX_RECENT_ANALYZES)
+        listed += [run for run, _ in matching_pairs(analyzes, sampled_analyzes)]
     known = tables.by_key(conn, server_id, {run.progress.table for run in listed})
     named = [with_names(run, table) if (table := known.get(run.progress.table)) else run for run in listed]
     merging.add(conn, server_id, named)

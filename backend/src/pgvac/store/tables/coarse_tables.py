@@ -1,34 +1,50 @@
 """The tables that an ANALYZE in stages has given coarse statistics, until they are analyzed again."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from pgvac.domain.tables.tables import Table
+from pgvac.domain.tables.tables import Table, TableKey
 from pgvac.store.db.engine import batches, count, upsert
 from pgvac.store.db.schema import coarse_tables, databases
+from pgvac.store.tables import tables
 
 
 def _in_database(server_id: str, database_oid: int) -> ColumnElement[bool]:
     return (coarse_tables.c.server_id == server_id) & (coarse_tables.c.database_oid == database_oid)
 
 
-def add(conn: Connection, server_id: str, database_oid: int, oids: Iterable[int], analyzed_by: datetime) -> None:
-    if conn.scalar(select(databases.c.oid).where(databases.c.server_id == server_id, databases.c.oid == database_oid)):
-        key = {"server_id": server_id, "database_oid": database_oid}
-        upsert(conn, coarse_tables, [key | {"oid": oid, "analyzed_by": analyzed_by} for oid in oids])
+def among(conn: Connection, server_id: str, database_oid: int, oids: Iterable[int]) -> dict[int, datetime]:
+    """Returns, by OID, the time by which each of these tables' coarse ANALYZE had ended."""
+    query = select(*coarse_tables.c["oid", "analyzed_by"]).where(_in_database(server_id, database_oid))
+    queries = (query.where(coarse_tables.c.oid.in_(batch)) for batch in batches(oids))
+    return {row.oid: row.analyzed_by for query in queries for row in conn.execute(query)}
 
 
-def remove(conn: Connection, server_id: str, database_oid: int, oids: Iterable[int]) -> None:
+def oids_in(conn: Connection, server_id: str, database_oid: int) -> set[int]:
+    return set(conn.scalars(select(coarse_tables.c.oid).where(_in_database(server_id, database_oid))))
+
+
+def replace(
+    conn: Connection, server_id: str, database_oid: int, oids: Iterable[int], coarse: Mapping[int, datetime]
+) -> None:
+    """Of the tables in `oids`, only those in `coarse` are coarse from now on."""
     for batch in batches(oids):
         conn.execute(delete(coarse_tables).where(_in_database(server_id, database_oid), coarse_tables.c.oid.in_(batch)))
+    same_database = databases.c.server_id == server_id, databases.c.oid == database_oid
+    if coarse and conn.scalar(select(databases.c.oid).where(*same_database)):
+        key = {"server_id": server_id, "database_oid": database_oid}
+        upsert(conn, coarse_tables, [key | {"oid": oid, "analyzed_by": at} for oid, at in coarse.items()])
 
 
-def of_database(conn: Connection, server_id: str, database_oid: int) -> dict[int, datetime]:
-    """Returns, by OID, the time by which each table's coarse ANALYZE had ended."""
-    query = select(*coarse_tables.c["oid", "analyzed_by"]).where(_in_database(server_id, database_oid))
-    return {row.oid: row.analyzed_by for row in conn.execute(query)}
+def settle(
+    conn: Connection, server_id: str, in_database: TableKey, oids: Iterable[int], coarse: Mapping[int, datetime]
+) -> None:
+    """Like `replace`, at the end of a step. A sweep may meanwhile have seen someone else analyze one of its tables."""
+    replace(conn, server_id, in_database.database_oid, oids, coarse)
+    swept = tables.by_key(conn, server_id, [in_database.beside(oid) for oid in coarse])
+    follow_sweep(conn, server_id, in_database.database_oid, swept.values())
 
 
 def count_in(conn: Connection, server_id: str, database_oid: int) -> int:
@@ -39,7 +55,8 @@ def follow_sweep(
     conn: Connection, server_id: str, database_oid: int, swept: Iterable[Table], dropped_oids: Collection[int] = ()
 ) -> None:
     """Forgets the tables that have been dropped, or that anyone has analyzed since."""
-    if coarse := of_database(conn, server_id, database_oid):
-        analyzed_at = {table.key.oid: table.analyzes.last_at for table in swept if table.analyzes}
-        analyzed = (oid for oid, at in analyzed_at.items() if at and oid in coarse and at > coarse[oid])
-        remove(conn, server_id, database_oid, [*analyzed, *coarse.keys() & dropped_oids])
+    if conn.scalar(select(coarse_tables.c.oid).where(_in_database(server_id, database_oid)).limit(1)):
+        analyzed_at = {table.key.oid: at for table in swept if table.analyzes and (at := table.analyzes.last_at)}
+        coarse = among(conn, server_id, database_oid, analyzed_at)
+        analyzed_since = (oid for oid, coarse_by in coarse.items() if analyzed_at[oid] > coarse_by)
+        replace(conn, server_id, database_oid, [*analyzed_since, *dropped_oids], {})

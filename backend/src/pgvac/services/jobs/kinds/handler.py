@@ -111,6 +111,8 @@ class JobHandler(ABC):
     """Whether a patched server can change the statement's cost-based delay while it runs."""
     appears_as_run: ClassVar[bool] = False
     """Whether the collector follows the statement as a run, which then shows its progress."""
+    takes_database: ClassVar[bool] = False
+    """Whether a request names a database instead of tables."""
 
     # Options
 
