@@ -1,7 +1,6 @@
 import { SegmentedControl, Text } from "@mantine/core";
-import { useNavigate } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
-import { http, type Job, type Schemas, unwrap } from "@/api/client";
+import type { Job, Schemas } from "@/api/client";
 import { Loaded } from "@/features/Loaded";
 import { AutovacuumWarning } from "@/features/preview/AutovacuumWarning";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
@@ -10,9 +9,9 @@ import { rangeOf } from "@/features/runs/slowness";
 import { useServer } from "@/features/servers/useServer";
 import { capitalized, plural, qualified, roughly } from "@/lib/format";
 import { LagLimitField, type Options, PriorityField, useJobKinds } from "./fields";
+import { useStartJob } from "./useStartJob";
 import { VacuumOptionsForm } from "./VacuumOptionsForm";
 
-const PATH = "/api/v1/servers/{server_id}/jobs";
 /** The preview's notes name this many child tables. */
 const CHILDREN_IN_NOTES = 5;
 
@@ -24,7 +23,7 @@ export interface Draft {
   lag_limit?: Schemas["LagLimitBody"];
 }
 
-function Prediction({ plan: { prediction, workers } }: { plan: Schemas["JobPreview"] }): ReactNode {
+export function Prediction({ plan: { prediction, workers } }: { plan: Schemas["JobPreview"] }): ReactNode {
   if (!prediction) return null;
   const { seconds, index_passes: indexPasses, earlier_runs: earlierRuns } = prediction;
   const range = rangeOf(seconds);
@@ -49,13 +48,10 @@ interface Props {
 /** Starts a job: a VACUUM, an ANALYZE or a REINDEX. */
 export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }, onClose }: Props): ReactNode {
   const server = useServer();
-  const navigate = useNavigate();
+  const requests = useStartJob();
   const kinds = useJobKinds();
   const [draft, setDraft] = useState(initial);
   const update = (part: Partial<Draft>): void => setDraft({ ...draft, ...part });
-  // Pressing Start again after a lost response must not start a second job.
-  const [idempotencyKey] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
-  const path = { server_id: server.id };
   const [firstTable] = tables;
   const target =
     firstTable && tables.length === 1 ? qualified(firstTable.schema, firstTable.name) : plural(tables.length, "table");
@@ -66,7 +62,7 @@ export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }
       label={`Start ${draft.kind}`}
       onClose={onClose}
       request={{ ...draft, tables: tables.map(({ id }) => id) }}
-      loadPreview={(body) => unwrap(http.POST(`${PATH}/preview`, { params: { path }, body }))}
+      {...requests}
       describe={(plan) => ({
         label: plan.warning ? `Start ${plan.command_name}` : undefined,
         summary: <Prediction plan={plan} />,
@@ -100,12 +96,6 @@ export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }
           </>
         ),
       })}
-      apply={async (request, { seen }, confirmation) => {
-        const params = { path, header: { "idempotency-key": idempotencyKey } };
-        const body = { ...request, seen, confirm: confirmation || undefined };
-        const job = await unwrap(http.POST(PATH, { params, body }));
-        await navigate({ to: "/servers/$serverId/jobs/$jobId", params: { serverId: server.id, jobId: job.id } });
-      }}
     >
       <Loaded query={kinds}>
         {({ items }) =>
@@ -114,7 +104,9 @@ export function VacuumDialog({ tables, initial = { kind: "vacuum", options: {} }
               size="xs"
               aria-label="Command"
               style={{ alignSelf: "flex-start" }}
-              data={items.map(({ kind, command }) => ({ value: kind, label: command }))}
+              data={items
+                .filter((each) => !each.takes_database)
+                .map(({ kind, command }) => ({ value: kind, label: command }))}
               value={draft.kind}
               onChange={(chosen) => update({ kind: chosen as Draft["kind"], options: {} })}
             />

@@ -1,6 +1,6 @@
 import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { http, type Job, reread, unwrap } from "@/api/client";
+import { http, type Job, reread, type Schemas, unwrap } from "@/api/client";
 import { ActionDialog } from "@/features/ActionDialog";
 import { DialogButton } from "@/features/DialogButton";
 import { capitalized, count, percent, plural, qualified, roughly } from "@/lib/format";
@@ -18,11 +18,14 @@ const STATE_TONES: Record<Job["state"], Tone> = {
   interrupted: "trouble",
 };
 
-export function JobState({ state }: { state: Job["state"] }): ReactNode {
+/** A job whose statements all succeeded may still have left its work undone, and must not look green then. */
+export function JobState({ state, effect }: { state: Job["state"]; effect?: Job["effect"] }): ReactNode {
+  if (state === "succeeded" && effect?.shortfall) return <Tag tone="caution">Fell short</Tag>;
   return <Tag tone={STATE_TONES[state]}>{capitalized(state)}</Tag>;
 }
 
 export function jobTitle({ command_name: command, steps: [first], step_count: stepCount, purpose }: Job): string {
+  if (first?.batch) return `${command} of database ${first.database}`;
   if (purpose) return `${purpose}: ${command} of ${plural(stepCount, "table")}`;
   const name = first ? qualified(first.table.schema, first.index ?? first.table.name) : "";
   return `${command} ${name}${stepCount > 1 ? ` and ${count(stepCount - 1)} more` : ""}`;
@@ -34,12 +37,19 @@ export const describeStepCounts = ({ step_counts: counts }: Job): string =>
     .flatMap((state) => (counts[state] ? `${count(counts[state])} ${state}` : []))
     .join(", ");
 
+/** For example, "stage 1, 40 tables at statistics target 1". */
+export const describeBatch = ({
+  stage,
+  table_count: tables,
+  statistics_target: target,
+}: Schemas["BatchView"]): string =>
+  `stage ${stage}, ${plural(tables, "table")} ${target ? `at statistics target ${target}` : "in full"}`;
+
 export function JobProgress({ job }: { job: Job }): ReactNode {
   const { current, phase, share: fraction, remaining_seconds: remainingSeconds } = job;
   const phaseFraction = current?.building?.share;
-  const currentWork = [current?.index ?? current?.table.name, phase, phaseFraction != null && percent(phaseFraction)]
-    .filter(Boolean)
-    .join(", ");
+  const subject = current?.batch ? describeBatch(current.batch) : (current?.index ?? current?.table.name);
+  const currentWork = [subject, phase, phaseFraction != null && percent(phaseFraction)].filter(Boolean).join(", ");
   return (
     <Stack gap={6}>
       <Group justify="space-between" gap="xs">

@@ -7,10 +7,10 @@ import { count } from "@/lib/format";
 import { known } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
-import { Time } from "@/ui/Time";
 import type { Column } from "@/ui/tables/DataTable";
 import { commandOf, tableOf } from "./facts";
 import { withGaps } from "./gaps";
+import { RunEnd } from "./RunEnd";
 import { RunLink, RunTable, runDuration } from "./RunRows";
 
 const MAX_ROWS = 12;
@@ -29,13 +29,14 @@ export function EndedRuns({ tableId }: { tableId?: string }): ReactNode {
         <>
           <RunLink run={run}>{tableId ? commandOf(run) : tableOf(run)}</RunLink>
           <Text size="xs" c="dimmed">
+            {run.outcome === null && "Outcome unknown, "}
             {run.outcome && run.outcome !== "succeeded" && (
               <Text span inherit fw={600} c={run.outcome === "failed" ? "var(--trouble)" : "var(--caution)"}>
                 {run.outcome}{" "}
               </Text>
             )}
             {!tableId && `${commandOf(run)}, `}
-            <Time at={run.observed_at} />
+            <RunEnd run={run} />
           </Text>
         </>
       ),

@@ -6,11 +6,11 @@ import { TableLink } from "@/features/tables/TableLink";
 import { SpeedButtons } from "@/features/throttle/SpeedButtons";
 import { capitalized, duration, moment, secondsBetween, stopwatch } from "@/lib/format";
 import { TextLink } from "@/ui/TextLink";
-import { Time } from "@/ui/Time";
 import { commandOf, factsOf, lastIndexFact, tableOf, whyStarted } from "./facts";
 import { activityOf } from "./phases";
 import { RecordFigures } from "./RecordFigures";
 import classes from "./RunCard.module.css";
+import { RunEnd } from "./RunEnd";
 import { RunLanes } from "./RunLanes";
 import { RunNotices } from "./RunNotices";
 import { RunTags } from "./RunTags";
@@ -63,12 +63,12 @@ export function RunCard({ run, stale, inPlace, onOwnPage, requestedWorkers = nul
                 </TableLink>
               )}
             </h2>
-            <RunTags run={run} showOutcome={history} />
+            <RunTags run={run} showOutcome={history || (ended && run.kind !== "vacuum")} />
           </Group>
           <Text size="sm" c="dimmed" truncate={!history}>
             {!isLive ? (
               <>
-                {ended ? "Ended" : "Last seen"} <Time at={run.observed_at} />. {whyStarted(run)}
+                {ended ? "Ended" : "Last seen"} <RunEnd run={run} />. {whyStarted(run)}
               </>
             ) : (
               capitalized(activityOf(run))

@@ -7,6 +7,7 @@ import { roomyEnd } from "@/lib/timeAxis";
 import { Meter } from "@/ui/charts/Meter";
 import { type Bar, Swimlanes } from "@/ui/charts/Swimlanes";
 import { Name } from "@/ui/Name";
+import { laneNote, pidsOf } from "./lanePids";
 import { BLOCKER_NAMES, phaseColor, shortPhase, WAITING } from "./phases";
 
 // A run is first sampled up to a second late, so only a longer blank at its start needs a label.
@@ -23,6 +24,7 @@ function describeWork(run: Run, phase: string, indexOid: number | null): { label
 }
 
 function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
+  const isShared = pidsOf(lane).length > 1;
   const bars = lane.spans.map((span, position): Bar => {
     const { labels, full } = describeWork(run, span.phase, span.index_oid);
     const open = lane.pid !== null && run.ended_at === null && position === lane.spans.length - 1;
@@ -35,7 +37,7 @@ function barsOf(run: Run, lane: Schemas["LaneView"], leader: boolean): Bar[] {
       from: secondsBetween(run.started_at, span.started_at),
       to: secondsBetween(run.started_at, span.ended_at),
       color: phaseColor(span.phase),
-      labels,
+      labels: isShared ? [`${labels[0]} (pid ${span.pid})`, ...labels] : labels,
       description: `${full}${blocks}, ${duration(secondsBetween(span.started_at, span.ended_at))}${asleep}, pid ${span.pid}`,
       look: span.phase === WAITING ? "idle" : open ? "active" : "past",
     };
@@ -88,7 +90,7 @@ function ProcessStatus({ run, process }: { run: Run; process: Schemas["ProcessVi
   if (!process || process.phase === WAITING) {
     return (
       <Text size="xs" c="dimmed" truncate>
-        {process ? WAITING : "finished"}
+        {process ? WAITING : run.ended_at === null ? "finished" : "ended"}
       </Text>
     );
   }
@@ -130,7 +132,7 @@ export function RunLanes({ run, history, end, replayAt }: Props): ReactNode {
     return {
       key: String(position),
       name: position === 0 ? "Leader" : `Worker ${position}`,
-      note: String(lane.spans.at(-1)?.pid ?? ""),
+      note: laneNote(run, lane, replaying ? replayAt : undefined),
       bars: replaying ? barsAt(bars, replayAt) : bars,
       status: !history && <ProcessStatus run={run} process={processes.find(({ pid }) => pid === lane.pid)} />,
     };

@@ -10,7 +10,7 @@ export function RunNotices({ run: { record, slowness } }: { run: Run }): ReactNo
       {record?.reason && (
         <Notice
           tone={record.outcome === "failed" ? "error" : "warning"}
-          detail={`${capitalized(record.reason)}${record.sqlstate ? ` (SQLSTATE ${record.sqlstate})` : ""}.`}
+          detail={`${capitalized(record.reason).replace(/\.$/, "")}${record.sqlstate ? ` (SQLSTATE ${record.sqlstate})` : ""}.`}
           hint={record.pages_total !== null && record.outcome !== "skipped" && "The figures show how far it had come."}
         />
       )}

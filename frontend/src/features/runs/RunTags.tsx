@@ -8,7 +8,7 @@ export function RunTags({ run, showOutcome }: { run: Run; showOutcome: boolean }
   return (
     <>
       <Tag>{commandOf(run)}</Tag>
-      {showOutcome && run.outcome && <OutcomeTag outcome={run.outcome} />}
+      {showOutcome && (run.outcome ? <OutcomeTag outcome={run.outcome} /> : <Tag>Outcome unknown</Tag>)}
       {run.started_by === "autovacuum_wraparound" && <Tag tone="caution">anti-wraparound</Tag>}
       {run.mode === "aggressive" && <Tag>aggressive</Tag>}
       {run.mode === "failsafe" && <Tag tone="trouble">failsafe</Tag>}

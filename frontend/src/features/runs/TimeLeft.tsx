@@ -6,6 +6,14 @@ import { Unknown } from "@/ui/Figure";
 import { BLOCKER_NAMES } from "./phases";
 import { rangeOf } from "./slowness";
 
+const ENDINGS = {
+  succeeded: "The vacuum has finished",
+  cancelled: "The vacuum was cancelled",
+  failed: "The vacuum failed",
+  skipped: "The vacuum skipped the table",
+  unknown: "The vacuum has ended, but pgvac does not know whether it finished",
+};
+
 function Done({ share }: { share: number }): ReactNode {
   return (
     <Text fw={600} flex="none">
@@ -23,7 +31,7 @@ export function TimeLeft({ run, stale }: { run: Run; stale?: boolean }): ReactNo
   if (run.ended_at !== null || stale) {
     return (
       <Text fw={600} c="dimmed">
-        {run.ended_at !== null && "The vacuum has ended"}
+        {run.ended_at !== null && ENDINGS[run.outcome ?? "unknown"]}
         {run.ended_at === null && (estimate ? `${percent(estimate.share)} done when last seen` : "Time left unknown")}
       </Text>
     );

@@ -21,7 +21,12 @@ export function Coverage({ saved }: { saved: SavedSelection }): ReactNode {
   );
   if (tables.length === 0) {
     conditions.push(database ? `in database ${database}` : "in every database");
-    return <Text size="sm">It covers all tables {conditions.join(" ")}.</Text>;
+    return (
+      <Text size="sm">
+        It covers all tables {conditions.join(" ")}
+        {conditions.length > 1 && ", including their partitions"}.
+      </Text>
+    );
   }
   if (hasLostAllTables(saved)) {
     const lost = missingCount === 1 ? "Its table was" : `All ${count(missingCount)} of its tables were`;

@@ -8,7 +8,7 @@ import { priorityName } from "@/features/jobs/fields";
 import { CancelJob, JobProgress, JobState, jobTitle } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { RunCard } from "@/features/runs/RunCard";
-import { bytes, duration, moment, plural, secondsBetween } from "@/lib/format";
+import { bytes, duration, moment, secondsBetween } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Notice } from "@/ui/Notice";
 import { PageHeader } from "@/ui/PageHeader";
@@ -42,17 +42,11 @@ const describeTerms = ({ priority, lag_limit: lag, deadline }: Job): string =>
     .filter(Boolean)
     .join(" ");
 
-function RowsNotRemovable({ job }: { job: Job }): ReactNode {
-  const rows = job.steps.reduce((total, step) => total + (step.rows_not_removable ?? 0), 0);
-  if (rows === 0) return null;
-  return (
-    <Notice
-      tone="warning"
-      detail={`${job.steps.length < job.step_count ? "At least " : ""}${plural(rows, "dead row")} could not be removed yet.`}
-      hint="A transaction, replication slot or standby holds back the xmin horizon. The Blockers page shows which."
-    />
-  );
-}
+/** The job's own notice says the same, and names the holder. */
+const withoutHorizonNotice = (run: Run): Run => ({
+  ...run,
+  slowness: run.slowness && { ...run.slowness, horizon: null },
+});
 
 function Runs({ job }: { job: Job }): ReactNode {
   const live = useQuery(vacuumsQuery(job.server_id)).data;
@@ -65,15 +59,21 @@ function Runs({ job }: { job: Job }): ReactNode {
   const running = live?.items.filter((run) => run.job_id === job.id && !ended.some(({ id }) => id === run.id)) ?? [];
   // An empty TOAST relation takes no time, and a try at a locked table does nothing, so neither gets a card.
   const deservesCard = (run: Run): boolean =>
-    run.outcome !== "skipped" && (run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1);
+    run.outcome !== "skipped" &&
+    (run.ended_at === null || job.kind !== "analyze_in_stages") &&
+    (run.toast_of === null || secondsBetween(run.started_at, run.observed_at) >= 1);
   const runs = [...ended.toReversed(), ...running].filter(deservesCard);
-  const cardExplainsDeadRows = job.step_count === 1 && runs.some((run) => run.slowness?.horizon);
+  const shortfall = job.effect?.shortfall;
   return (
     <>
-      {!cardExplainsDeadRows && <RowsNotRemovable job={job} />}
+      {shortfall && <Notice tone="warning" {...shortfall} />}
       {runs.map((run) => (
         <SmoothHeight key={run.id}>
-          <RunCard run={run} stale={stale} requestedWorkers={job.options.parallel} />
+          <RunCard
+            run={shortfall ? withoutHorizonNotice(run) : run}
+            stale={stale}
+            requestedWorkers={job.options.parallel}
+          />
         </SmoothHeight>
       ))}
     </>
@@ -96,10 +96,11 @@ export function JobPage(): ReactNode {
         <>
           <PageHeader
             title={jobTitle(job)}
-            badges={<JobState state={job.state} />}
+            badges={<JobState state={job.state} effect={job.effect} />}
             answer={
               <>
-                Created by {job.created_by} <Time at={job.created_at} />. {describeState(job)} {describeTerms(job)}
+                Created by {job.created_by} <Time at={job.created_at} />. {describeState(job)}{" "}
+                {job.ended_at && job.effect?.summary} {describeTerms(job)}
               </>
             }
             actions={job.ended_at === null && <CancelJob jobId={job.id} />}
@@ -112,7 +113,7 @@ export function JobPage(): ReactNode {
           <Runs job={job} />
           <Steps job={job} />
           <Panel title={job.steps.length < job.step_count ? `SQL of the first ${job.steps.length} steps` : "SQL"}>
-            <CodeBlock label="SQL of this job" text={job.steps.map(({ sql }) => sql).join("\n")} />
+            <CodeBlock label="SQL of this job" text={job.steps.map(({ sql }) => sql).join("\n")} maxHeight={560} />
           </Panel>
           <Panel title="Output">
             <Loaded query={output}>
@@ -125,7 +126,8 @@ export function JobPage(): ReactNode {
                   />
                 ) : (
                   <Text size="sm" c="dimmed">
-                    The server has sent no messages{job.ended_at === null && " yet"}.
+                    The server has sent no {job.kind === "analyze_in_stages" ? "warnings" : "messages"}
+                    {job.ended_at === null && " yet"}.
                   </Text>
                 )
               }

@@ -3,9 +3,9 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Job, type Schemas } from "@/api/client";
-import { describeStepCounts, JobState } from "@/features/jobs/jobs";
+import { describeBatch, describeStepCounts, JobState } from "@/features/jobs/jobs";
 import { PagedTable } from "@/features/PagedTable";
-import { bytes, capitalized, duration, qualified, secondsBetween } from "@/lib/format";
+import { bytes, capitalized, count, duration, plural, qualified, secondsBetween } from "@/lib/format";
 import { Name } from "@/ui/Name";
 import { Empty, Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
@@ -22,8 +22,24 @@ function describeWorkers({ asked, planned, launched }: NonNullable<Step["workers
   return `Workers: ${asked === null ? "" : `${asked} requested, `}${planned} planned, ${launched} launched.`;
 }
 
-function remarks({ reason, workers, untidy: mayHaveLeftIndex, most_lag_bytes: maxLag, ended_at }: Step): string {
+function describeEffect({
+  rows_removed: removed,
+  rows_not_removable: kept,
+  xid_ages: ages,
+  batch,
+  ended_at,
+}: Step): string[] {
   return [
+    removed == null ? "" : `${plural(removed, "dead row")} removed${kept ? `, ${count(kept)} not yet removable` : ""}.`,
+    ages ? `XID age ${count(ages.before)} before, ${count(ages.after)} after.` : "",
+    batch && ended_at ? `${count(batch.analyzed_count)} analyzed.` : "",
+  ];
+}
+
+function remarks(step: Step): string {
+  const { reason, workers, untidy: mayHaveLeftIndex, most_lag_bytes: maxLag, ended_at } = step;
+  return [
+    ...describeEffect(step),
     reason?.detail,
     reason?.hint,
     workers && describeWorkers(workers),
@@ -44,16 +60,22 @@ export function Steps({ job }: { job: Job }): ReactNode {
   const canFilter = job.step_count > 1 && NOT_DONE_STATES.some((state) => job.step_counts[state]);
   const columns: Column<Step>[] = [
     {
-      header: job.steps[0]?.index ? "Index" : "Table",
+      header: job.steps[0]?.index ? "Index" : job.steps[0]?.batch ? "Tables" : "Table",
       cell: (step) => (
         <>
-          <TextLink
-            fw={500}
-            to="/servers/$serverId/tables/$tableId"
-            params={{ serverId: job.server_id, tableId: step.table.id }}
-          >
-            <Name>{step.index ?? `${step.database} / ${qualified(step.table.schema, step.table.name)}`}</Name>
-          </TextLink>
+          {step.batch ? (
+            <Text inherit fw={500}>
+              {capitalized(describeBatch(step.batch))}
+            </Text>
+          ) : (
+            <TextLink
+              fw={500}
+              to="/servers/$serverId/tables/$tableId"
+              params={{ serverId: job.server_id, tableId: step.table.id }}
+            >
+              <Name>{step.index ?? `${step.database} / ${qualified(step.table.schema, step.table.name)}`}</Name>
+            </TextLink>
+          )}
           <Text size="xs" c="dimmed">
             {step.index && `On ${qualified(step.table.schema, step.table.name)} in ${step.database}. `}
             {remarks(step)}

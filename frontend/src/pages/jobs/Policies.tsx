@@ -10,6 +10,7 @@ import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { Coverage, hasLostAllTables } from "@/features/tables/Coverage";
 import { count, plural } from "@/lib/format";
+import { Notice } from "@/ui/Notice";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 
@@ -19,7 +20,7 @@ function ComplianceTag({ policy }: { policy: Policy }): ReactNode {
   const { compliance } = policy;
   if (hasLostAllTables(policy)) return <Tag tone="caution">Its tables are gone</Tag>;
   if (!compliance) return <Tag>Not checked yet</Tag>;
-  if (compliance.covered === 0) return <Tag>No table matches</Tag>;
+  if (compliance.covered === 0) return <Tag tone="caution">No table matches</Tag>;
   if (compliance.drifted === 0) return <Tag tone="good">In force on {plural(compliance.covered, "table")}</Tag>;
   return (
     <Tag tone="caution">
@@ -64,6 +65,9 @@ function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }):
           )}
         </Group>
         <Coverage saved={policy} />
+        {compliance?.selection_problem && !hasLostAllTables(policy) && (
+          <Notice tone="warning" {...compliance.selection_problem} />
+        )}
         <Text ff="monospace" size="xs" style={{ whiteSpace: "pre-line" }}>
           {Object.entries(policy.edits)
             .map(([option, text]) => (text === null ? `${option} not set` : `${option} = ${text}`))

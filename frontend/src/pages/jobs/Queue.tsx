@@ -5,6 +5,8 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { api, type Job, reread } from "@/api/client";
 import { useHasRole } from "@/api/session";
+import { DialogButton } from "@/features/DialogButton";
+import { AnalyzeDatabaseDialog } from "@/features/jobs/AnalyzeDatabaseDialog";
 import { priorityName } from "@/features/jobs/fields";
 import { JobState, jobTitle } from "@/features/jobs/jobs";
 import { PagedTable } from "@/features/PagedTable";
@@ -34,7 +36,7 @@ function StateCell({ job }: { job: Job }): ReactNode {
   const mayMoveAhead = !isReadOnly && job.state === "queued" && job.priority < HIGHEST_PRIORITY;
   return (
     <Stack gap={4} align="flex-start">
-      <JobState state={job.state} />
+      <JobState state={job.state} effect={job.effect} />
       {job.state === "running" && (
         <div style={{ width: "100%" }}>
           <Meter fraction={job.share} height={4} />
@@ -76,7 +78,9 @@ const COLUMNS: Column<Job>[] = [
             <Time at={job.created_at} /> ·{" "}
           </Text>
           {job.priority ? `Priority: ${priorityName(job.priority)} · ` : ""}
-          {job.reason?.detail ?? [...new Set(job.steps.map(({ database }) => database))].join(", ")}
+          {job.effect?.shortfall?.detail ??
+            job.reason?.detail ??
+            [...new Set(job.steps.map(({ database }) => database))].join(", ")}
         </Text>
       </>
     ),
@@ -106,6 +110,9 @@ export function Queue({ limit }: { limit: number | undefined }): ReactNode {
   return (
     <Stack gap="sm">
       <Group gap="xs" justify="flex-end">
+        <DialogButton variant="default" mr="auto" dialog={(onClose) => <AnalyzeDatabaseDialog onClose={onClose} />}>
+          Analyze a database
+        </DialogButton>
         <Text size="sm" c="dimmed">
           Jobs at once{!isAdmin && " (changing this needs the admin role)"}
         </Text>

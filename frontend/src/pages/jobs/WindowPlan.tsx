@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
 import { momentWithZone, plural, qualified, roughly } from "@/lib/format";
 import { Name } from "@/ui/Name";
+import { Notice } from "@/ui/Notice";
 import { type Column, DataTable } from "@/ui/tables/DataTable";
 
 type Candidate = Schemas["Candidate"];
@@ -50,6 +51,7 @@ export function WindowPlanSummary({ plan, now }: SummaryProps): ReactNode {
         If it opened now, it would work on {work}.
         {plan.left_out_count > 0 && ` ${plural(plan.left_out_count, "table")} would not fit.`}
       </Text>
+      {plan.selection_problem && <Notice tone="warning" {...plan.selection_problem} />}
       {plan.tables.length > 0 && <Candidates label="Tables that need it" rows={plan.tables} />}
     </>
   );

@@ -50,3 +50,20 @@ test("a window names its chosen tables", async () => {
     "It covers shop / public.orders",
   );
 });
+
+test("a report says what the job left undone, why it was skipped, and that a name matched nothing", async () => {
+  const job = { id: "j1", server_id: "s1", state: "succeeded", step_counts: { succeeded: 3 }, reason: null };
+  const shortfall = { detail: "40,000 dead rows could not be removed yet.", hint: "It was held back by pid 7." };
+  const items = [
+    { job: { ...job, effect: { summary: "It removed no dead rows.", shortfall } } },
+    { job: { ...job, state: "skipped", step_counts: { skipped: 1 }, reason: { detail: "The deadline passed." } } },
+    { job: null, selected_count: 0, selection_problem: { detail: "No table matches.", hint: null } },
+  ].map((report, day) => ({ opens_at: `2026-01-0${day + 1}T02:00:00Z`, left_out_count: 0, ...report }));
+  fakeApi.on(`GET ${OPENINGS}`, { items, total: 3 });
+  await renderInApp(<Windows />);
+  const reports = within(await screen.findByRole("list", { name: "Reports of nightly" })).getAllByRole("listitem");
+  const [held, skipped, unmatched] = reports.map(({ textContent }) => textContent);
+  expect(held).toMatch(/Fell short 3 succeeded. It removed no dead rows. 40,000 .* pid 7/);
+  expect(skipped).toContain("The deadline passed.");
+  expect(unmatched).toMatch(/Covers no table No table matches/);
+});

@@ -1,16 +1,16 @@
 import { Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { type ReactNode, useState } from "react";
-import { api, http, reread, type Schemas, unwrap } from "@/api/client";
+import { api, http, type Job, reread, type Schemas, unwrap } from "@/api/client";
 import { useHasRole } from "@/api/session";
 import { ConfirmButton } from "@/features/ConfirmButton";
 import { DialogButton } from "@/features/DialogButton";
-import { JobStepsLink } from "@/features/jobs/jobs";
+import { JobState, JobStepsLink } from "@/features/jobs/jobs";
 import { Loaded } from "@/features/Loaded";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { Coverage } from "@/features/tables/Coverage";
-import { momentWithZone, plural, roughly } from "@/lib/format";
+import { count, momentWithZone, plural, roughly } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
@@ -22,7 +22,19 @@ type Window = Schemas["WindowView"];
 const PATH = "/api/v1/servers/{server_id}/windows";
 const REPORTS_SHOWN = 7;
 
-function Outcome({ report: { job, missed, left_out_count: leftOutCount } }: { report: Schemas["Report"] }): ReactNode {
+function JobOutcome({ job }: { job: Job }): ReactNode {
+  const { effect, reason } = job;
+  const isNotable = job.state !== "succeeded" || effect?.shortfall;
+  return (
+    <>
+      {isNotable && <JobState state={job.state} effect={effect} />} <JobStepsLink job={job} />.{" "}
+      {[reason?.detail, effect?.summary, effect?.shortfall?.detail, effect?.shortfall?.hint].filter(Boolean).join(" ")}
+    </>
+  );
+}
+
+function Outcome({ report }: { report: Schemas["Report"] }): ReactNode {
+  const { job, missed, left_out_count: leftOutCount, selected_count: selectedCount } = report;
   if (missed) {
     return (
       <>
@@ -30,8 +42,10 @@ function Outcome({ report: { job, missed, left_out_count: leftOutCount } }: { re
       </>
     );
   }
-  if (!job) return leftOutCount ? "No table fitted into the time." : "No table needed it.";
-  return <JobStepsLink job={job} />;
+  if (job) return <JobOutcome job={job} />;
+  if (leftOutCount) return "No table fitted into the time.";
+  if (selectedCount === 0) return <Tag tone="caution">Covers no table</Tag>;
+  return selectedCount ? `No table needed it, of ${count(selectedCount)} covered.` : "No table needed it.";
 }
 
 function Report({ report }: { report: Schemas["Report"] }): ReactNode {
@@ -41,7 +55,7 @@ function Report({ report }: { report: Schemas["Report"] }): ReactNode {
         <Text span inherit c="dimmed">
           {momentWithZone(report.opens_at)}:
         </Text>{" "}
-        <Outcome report={report} />
+        <Outcome report={report} /> {report.selection_problem?.detail} {report.selection_problem?.hint}
       </Text>
       {report.left_out_count > 0 && (
         <details>

@@ -1,7 +1,7 @@
 import { Box, Flex, Stack } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useLayoutEffect, useState } from "react";
-import type { Run, Schemas } from "@/api/client";
+import { api, type Run, type Schemas } from "@/api/client";
 import { useDisconnected, vacuumsQuery } from "@/api/stream";
 import { Loaded } from "@/features/Loaded";
 import { CancelRun } from "@/features/runs/CancelRun";
@@ -50,6 +50,15 @@ function useCardPlaces(running: Run[]): CardPlace[] {
   return places;
 }
 
+/** A run that has left the list of running ones is read again, to say how it ended. */
+function LiveCard({ run, stale }: { run: Run; stale: boolean }): ReactNode {
+  const params = { path: { server_id: useServerId(), run_id: run.id } };
+  const hasEnded = run.ended_at !== null;
+  const stored = api.useQuery("get", "/api/v1/servers/{server_id}/runs/{run_id}", { params }, { enabled: hasEnded });
+  const shown = hasEnded ? { ...run, outcome: stored.data?.outcome ?? null } : run;
+  return <RunCard run={shown} stale={stale} inPlace actions={!hasEnded && !stale && <CancelRun run={run} />} />;
+}
+
 function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
   const server = useServer();
   const stale = useDisconnected() || vacuums.stale;
@@ -63,13 +72,7 @@ function Live({ vacuums }: { vacuums: Vacuums }): ReactNode {
         <Stack flex={1} miw={0} gap="sm">
           {places.map(({ key, run }) => (
             <SmoothHeight key={key}>
-              <RunCard
-                key={run.id}
-                run={run}
-                stale={stale}
-                inPlace
-                actions={!run.ended_at && !stale && <CancelRun run={run} />}
-              />
+              <LiveCard key={run.id} run={run} stale={stale} />
             </SmoothHeight>
           ))}
           {places.length === 0 && !vacuums.incomplete && !stale && (

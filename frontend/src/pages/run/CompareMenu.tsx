@@ -33,11 +33,12 @@ function OtherRuns({ run }: { run: Run }): ReactNode {
                 rightSection={runDuration(other)}
                 onClick={() => navigate({ search: { with: other.id } })}
               >
+                {other.end_approximate && "Roughly "}
                 {moment(other.started_at)}
                 <Text size="xs" c="dimmed" pr="md">
                   {commandOf(other)}
                   {other.workers_launched ? `, ${plural(other.workers_launched, "parallel worker")}` : ""}
-                  {other.outcome && other.outcome !== "succeeded" && `, ${other.outcome}`}
+                  {other.outcome !== "succeeded" && `, ${other.outcome ?? "outcome unknown"}`}
                 </Text>
               </Menu.Item>
             ))}

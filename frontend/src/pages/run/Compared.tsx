@@ -20,8 +20,14 @@ const COLUMNS: Column<ComparisonRow>[] = [
   { header: "Figure", cell: ({ label }) => label },
   { header: "Earlier", width: "24%", numeric: true, cell: (row) => known(row.values[0], row.format) },
   { header: "Later", width: "24%", numeric: true, cell: (row) => known(row.values[1], row.format) },
-  { header: "Change", width: "16%", from: "sm", numeric: true, cell: ({ values }) => describeChange(values) },
 ];
+const CHANGE: Column<ComparisonRow> = {
+  header: "Change",
+  width: "16%",
+  from: "sm",
+  numeric: true,
+  cell: ({ values }) => describeChange(values),
+};
 
 function RunOnScale({ name, run, end }: { name: string; run: Run; end: number }): ReactNode {
   return (
@@ -67,7 +73,7 @@ export function Compared({ run, other }: { run: Run; other: Run }): ReactNode {
           label="Differences"
           rows={comparisonRows(earlier, later)}
           rowKey={({ label }) => label}
-          columns={COLUMNS}
+          columns={earlier.outcome === "succeeded" && later.outcome === "succeeded" ? [...COLUMNS, CHANGE] : COLUMNS}
         />
       </Panel>
     </>

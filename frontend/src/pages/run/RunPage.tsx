@@ -9,6 +9,7 @@ import { CancelRun } from "@/features/runs/CancelRun";
 import { factsOf, tableOf, whyStarted } from "@/features/runs/facts";
 import { RecordFigures } from "@/features/runs/RecordFigures";
 import { RunCard } from "@/features/runs/RunCard";
+import { RunEnd } from "@/features/runs/RunEnd";
 import { RunNotices } from "@/features/runs/RunNotices";
 import { RunTags } from "@/features/runs/RunTags";
 import { describeRemedy } from "@/features/runs/slowness";
@@ -19,6 +20,7 @@ import { duration, moment } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
+import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
 import { Compared } from "./Compared";
 import { CompareMenu } from "./CompareMenu";
@@ -29,6 +31,7 @@ const route = getRouteApi("/app/servers/$serverId/runs/$runId");
 const SOURCES: Record<Run["sources"][number], string> = {
   record: "the server's history buffer",
   samples: "pgvac's samples of its progress",
+  job: "its job's VERBOSE output",
   log: "the server log",
   counter: "the table's vacuum counter",
 };
@@ -52,7 +55,7 @@ function Answer({ run, stale }: { run: Run; stale: boolean }): ReactNode {
   return (
     <>
       It took {run.seconds_at_least && "at least "}
-      {duration(seconds)}, and ended <Time at={endedAt} />. {whyStarted(run)}
+      {duration(seconds)}, and ended <RunEnd run={run} />. {whyStarted(run)}
     </>
   );
 }
@@ -88,11 +91,16 @@ function RunDetails({ run: stored }: { run: Run }): ReactNode {
     { params },
     { refetchInterval: ended ? false : 3000 },
   ).data;
-  const succeeded = ended && (run.outcome ?? "succeeded") === "succeeded";
+  const succeeded = run.outcome === "succeeded";
   const badges = (
     <>
       {run.database && <Tag>in {run.database}</Tag>}
       <RunTags run={run} showOutcome={ended} />
+      {run.job_id && (
+        <TextLink fz="sm" to="/servers/$serverId/jobs/$jobId" params={{ serverId, jobId: run.job_id }}>
+          Its job
+        </TextLink>
+      )}
       {run.table_identified && (
         <TableLink fz="sm" tableId={run.table_id} tab="history">
           The table's history

@@ -16,6 +16,11 @@ test("the verdict gives the gain, and what makes the runs unlike", () => {
   );
   expect(summarizeComparison(run(30), run(1, 0, { outcome: "cancelled" }))).toMatch(/did not finish/);
   expect(summarizeComparison(run(null), run(1))).toMatch(/unknown/);
+  expect(summarizeComparison(run(11), run(4, 0, { outcome: null }))).toMatch(/unknown whether .* finished/);
+  const ended_between = { started_at: "2026-01-01T00:00:00Z", ended_at: "2026-01-01T00:05:00Z" };
+  expect(summarizeComparison(run(11), run(4, 0, { seconds_at_least: true, ended_between }))).toMatch(
+    /duration .* unknown/,
+  );
 });
 
 test("a change needs both figures", () => {

@@ -1,6 +1,6 @@
 import type { Run } from "@/api/client";
 import { TIME_PARTS, type TimePart } from "@/features/runs/slowness";
-import { bytes, count, duration, factor } from "@/lib/format";
+import { bytes, count, duration, factor, secondsBetween } from "@/lib/format";
 
 export interface ComparisonRow {
   label: string;
@@ -62,7 +62,7 @@ export function describeChange([before, after]: ComparisonRow["values"]): string
   return `${percentChange > 0 ? "+" : "−"}${Math.abs(percentChange)}%`;
 }
 
-type ComparedRun = Pick<Run, "seconds" | "outcome" | "record" | "table_id">;
+type ComparedRun = Pick<Run, "seconds" | "seconds_at_least" | "ended_between" | "outcome" | "record" | "table_id">;
 
 function describeSpeedup(speedup: number): string {
   if (speedup >= SAME_WITHIN) return `was ${factor(speedup)} times as fast`;
@@ -77,9 +77,22 @@ function caveat(earlier: ComparedRun, later: ComparedRun): string {
   return differ ? ` It removed ${count(after)} rows, and the earlier run ${count(before)}.` : "";
 }
 
-export function summarizeComparison(earlier: ComparedRun, later: ComparedRun): string {
-  if (!earlier.seconds || !later.seconds) return "The duration of one of these runs is unknown.";
-  if ([earlier, later].some(({ outcome }) => outcome !== null && outcome !== "succeeded"))
+/** A run that was lost from sight has only the duration that was sampled. */
+function isCutShort({ seconds, seconds_at_least: atLeast, ended_between: bounds }: ComparedRun): boolean {
+  return Boolean(
+    atLeast && bounds && secondsBetween(bounds.started_at, bounds.ended_at) > Math.max(1, (seconds ?? 0) / 20),
+  );
+}
+
+function whyIncomparable(...runs: ComparedRun[]): string | null {
+  if (runs.some(({ outcome }) => outcome !== null && outcome !== "succeeded"))
     return "One of these runs did not finish, so their durations cannot be compared.";
-  return `The later run ${describeSpeedup(earlier.seconds / later.seconds)}.${caveat(earlier, later)}`;
+  if (runs.some(({ outcome }) => outcome === null))
+    return "It is unknown whether one of these runs finished, so their durations cannot be compared.";
+  return runs.some((run) => !run.seconds || isCutShort(run)) ? "The duration of one of these runs is unknown." : null;
+}
+
+export function summarizeComparison(earlier: ComparedRun, later: ComparedRun): string {
+  const speedup = (earlier.seconds ?? 0) / (later.seconds ?? 0);
+  return whyIncomparable(earlier, later) ?? `The later run ${describeSpeedup(speedup)}.${caveat(earlier, later)}`;
 }

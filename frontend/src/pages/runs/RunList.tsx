@@ -7,12 +7,12 @@ import { Loaded } from "@/features/Loaded";
 import { commandOf, tableOf } from "@/features/runs/facts";
 import { withGaps } from "@/features/runs/gaps";
 import { OutcomeTag } from "@/features/runs/OutcomeTag";
+import { RunEnd } from "@/features/runs/RunEnd";
 import { RunLink, RunTable, runDuration } from "@/features/runs/RunRows";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, compact, count, percent } from "@/lib/format";
 import { known } from "@/ui/Figure";
 import { Empty, Panel } from "@/ui/Panel";
-import { Time } from "@/ui/Time";
 import type { Column } from "@/ui/tables/DataTable";
 import { Pager } from "@/ui/tables/Pager";
 import { listQuery, route, useChangeView, useRunQuery } from "./view";
@@ -24,7 +24,7 @@ const COLUMNS: Column<Run>[] = [
       <>
         <RunLink run={run}>{tableOf(run)}</RunLink>
         <small>
-          <Time at={run.observed_at} /> · {commandOf(run)}
+          <RunEnd run={run} /> · {commandOf(run)}
           {run.database && ` in ${run.database}`}
           {run.record?.reason && ` · ${run.record.reason}`}
         </small>
