@@ -2,7 +2,7 @@
 
 Each builder's defaults describe something healthy on a default PostgreSQL 18, so a test names only what is wrong:
 
-    [finding] = rare_vacuum.find(server(table(dead_rows=400_000, dead_threshold=500_000)))
+    [finding] = stale_statistics.find(server(table(statistics="reset")))
 """
 
 from dataclasses import fields, replace

@@ -51,6 +51,12 @@ def apply_fix(console, finding, clearance=0, base=None, **choices):
         return _undo(console, f"/changes/{finding['change_id']}", choices)
     if finding["batch_id"]:
         return _undo(console, f"{base}/batches/{finding['batch_id']}", choices)
+    if finding["plan_steps"]:
+        path = f"{base}/tuning-plan/applications"
+        seen = _preview(console, path, {"steps": finding["plan_steps"]} | choices)["seen"]
+        result = _send(console, "POST", path, {"seen": seen} | choices)
+        assert {row["state"] for row in result["items"]} == {"applied"}, result
+        return result
     table_ids = [table["id"]] if table else []
     if finding["fix_each_table"]:
         affected = console.get(f"{base}/findings/{finding['id']}/tables", limit=1000)["items"]

@@ -76,8 +76,7 @@ def test_a_table_waits_while_a_throttled_autovacuum_has_the_only_worker(flavour,
     queue = console.wait_for("overdue", lambda page: "starved" in [item["table"]["name"] for item in page["items"]])
     assert (queue["busy_slots"], queue["slots"]) == (1, 1)
     assert "slow" not in [item["table"]["name"] for item in queue["items"]]
-    assert "autovacuum_max_workers = '2'" in console.finding("slots_saturated")["sql"]
-    assert console.finding("cost_limit", "slow")["reloptions"]["autovacuum_vacuum_cost_limit"] == "10"
+    assert console.finding("slots_saturated")["tables"][0]["table"]["name"] == "starved"
 
 
 @pytest.mark.long

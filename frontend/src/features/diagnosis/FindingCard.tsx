@@ -22,6 +22,7 @@ const SERVER_SCREENS = {
   wraparound: { to: "/servers/$serverId/wraparound", label: "See the oldest relations" },
   blockers: { to: "/servers/$serverId/blockers", label: "See the blockers" },
   replication: { to: "/servers/$serverId/replication", label: "See replication" },
+  tuning: { to: "/servers/$serverId/tuning", label: "See the tuning plan" },
 } as const;
 
 /** Links to the screen that the finding names, or else to its table. */

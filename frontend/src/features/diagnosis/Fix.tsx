@@ -9,6 +9,7 @@ import { Clearances } from "@/features/horizon/Clearances";
 import { VacuumDialog } from "@/features/jobs/VacuumDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
+import { PlanDialog } from "@/features/tuning/PlanDialogs";
 import { ErrorNotice } from "@/ui/Notice";
 import { ButtonLink } from "@/ui/TextLink";
 
@@ -26,6 +27,7 @@ async function affectedTables(serverId: string, finding: Finding): Promise<Schem
 /** `tables` are given if the fix is for every affected table. */
 function dialogFor(finding: Finding, close: () => void, tables?: Schemas["TableRef"][]): ReactNode {
   const { table, reloptions, settings, job } = finding;
+  if (finding.plan_steps?.length) return <PlanDialog steps={finding.plan_steps} onClose={close} />;
   if (tables && reloptions)
     return <TuneDialog selection={{ tables: tables.map(({ id }) => id) }} edits={reloptions} onClose={close} />;
   if (table && reloptions)

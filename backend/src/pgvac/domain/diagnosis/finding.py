@@ -13,7 +13,7 @@ from pgvac.domain.tables.tables import TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 
 Severity = Literal["critical", "warning", "advice"]
-FindingScreen = Literal["wraparound", "blockers", "replication", "simulator"]
+FindingScreen = Literal["wraparound", "blockers", "replication", "simulator", "tuning"]
 MAX_TABLES_LISTED = 20
 MANY_ROWS = 10_000
 """Fewer dead or changed rows than this are not worth a finding."""
@@ -81,6 +81,8 @@ class Finding:
     """The table's storage parameters to change, if that is the fix. A null value resets one."""
     settings: dict[str, str] | None = None
     """The server settings to change, if that is the fix."""
+    plan_steps: tuple[str, ...] = ()
+    """The steps of the tuning plan to apply, if that is the fix. `settings` and `reloptions` repeat them."""
     job: JobFix | None = None
     """The job to run on the table, if that is the fix."""
     clearances: tuple[Clearance, ...] = ()

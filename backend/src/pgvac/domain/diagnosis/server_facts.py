@@ -1,6 +1,6 @@
 """What a finding rule is given. All of it comes from the store, so a rule never queries the server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -10,6 +10,7 @@ from pgvac.domain.diagnosis.finding import MAX_TABLES_LISTED
 from pgvac.domain.diagnosis.outcomes.causes import Cause
 from pgvac.domain.diagnosis.outcomes.results import Affected, Outcomes
 from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
 from pgvac.domain.diagnosis.wraparound import Wraparound
 from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.activity_state import ActivityState
@@ -37,6 +38,9 @@ class ServerFacts:
     """None until replication has been read."""
     late_expiries: Sequence[DueChange]
     """The temporary changes that should have ended, and have not."""
+    plan: TuningPlan | None = None
+    """The latest tuning plan. The first one follows the first diagnosis."""
+    snoozed_ids: Container[str] = ()
     standby_indexes: Sequence[StandbyIndexes] = ()
     """One entry for each standby. It is read only if this server has an index that it does not scan."""
 

@@ -8,6 +8,7 @@ import math
 import time
 
 from pgvac.domain.diagnosis.tuning_plan.facts import Symptoms
+from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
 from pgvac.domain.tables.tables import Database
 from pgvac.loops.pacing import fleet_period
 from pgvac.services.clock import now
@@ -15,7 +16,7 @@ from pgvac.services.console import Console
 from pgvac.services.diagnosis import diagnosis
 from pgvac.services.diagnosis.coverage import with_coverage
 from pgvac.store.db.leases import Lease
-from pgvac.store.diagnosis import diagnoses
+from pgvac.store.diagnosis import diagnoses, tuning_plans
 from pgvac.store.horizon import activity
 from pgvac.store.servers import servers
 from pgvac.store.tables import databases
@@ -34,11 +35,15 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
     survey: diagnosis.TableSurvey | None = None
     surveyed_databases: list[Database] = []
     surveyed_at, survey_pause_s = -math.inf, 0.0
+    plan: TuningPlan | None = None
     symptoms: Symptoms | None = None
     swept_since_survey = all_databases_tried = False
-    with console.hub.listen("activity", "tables", "changes", server_id=server_id) as listener:
+    with console.hub.listen("activity", "tables", "changes", "tuning_plan", server_id=server_id) as listener:
         while True:
-            swept_since_survey |= any(event.topic == "tables" for event in await listener.wait(_SURVEY_MAX_AGE_S))
+            topics = {event.topic for event in await listener.wait(_SURVEY_MAX_AGE_S)}
+            swept_since_survey |= "tables" in topics
+            if plan is None or "tuning_plan" in topics:
+                plan = await store.read(tuning_plans.find, server_id)
             server = await store.read(servers.get, server_id)
             capabilities = server.capabilities
             activity_state = await store.read(activity.find, server_id)
@@ -61,7 +66,7 @@ async def diagnose_server(console: Console, lease: Lease) -> None:
                     survey = await diagnosis.survey_tables(store, server_id, capabilities, activity_state)
                     surveyed_at, swept_since_survey = time.monotonic(), False
                     survey_pause_s = min(_SURVEY_PAUSE_FACTOR * (surveyed_at - started_at), _SURVEY_MAX_PAUSE_S)
-                latest = await diagnosis.make_diagnosis(store, server_id, capabilities, activity_state, survey)
+                latest = await diagnosis.make_diagnosis(store, server_id, capabilities, activity_state, survey, plan)
             trusted_s = _MAX_AGE_S + fleet_period(console, per_server_s=_MAX_AGE_PER_SERVER_S)
             latest = await with_coverage(store, server, latest, activity_state.snapshot, surveyed_databases, trusted_s)
             await store.write(diagnoses.save, lease, latest, now())

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pgvac.domain.diagnosis import before_ddl
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, summarize
@@ -21,6 +22,7 @@ from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables.affected_tables import read_descendants
 from pgvac.services.clock import now
 from pgvac.services.console import Console
+from pgvac.services.diagnosis import tuning_plan
 from pgvac.services.diagnosis.coverage import with_coverage
 from pgvac.services.diagnosis.diagnosis import make_diagnosis, survey_tables
 from pgvac.services.tables import sweeps
@@ -97,7 +99,11 @@ async def check_server(console: Console, min_seconds: float) -> CheckResult:
     if to_sweep := _worth_a_second_look(survey.in_need, min_seconds >= activity_state.snapshot.persistent_after_s):
         await sweeps.refresh(console, server, *to_sweep)
         survey = await survey_tables(console.store, server.id, require_capabilities(server), activity_state)
-    diagnosis = await make_diagnosis(console.store, server.id, require_capabilities(server), activity_state, survey)
+    diagnose = partial(make_diagnosis, console.store, server.id, require_capabilities(server), activity_state, survey)
+    diagnosis = await diagnose(None)
+    if any(database.reading for database in databases):
+        # The tuning plan answers a diagnosis, and has findings of its own.
+        diagnosis = await diagnose((await tuning_plan.draft(console.store, server, diagnosis.symptoms)).plan)
     server = await console.store.read(servers.get, server.id)
     snapshot = activity_state.snapshot
     diagnosis = await with_coverage(console.store, server, diagnosis, snapshot, databases, _DIAGNOSIS_MAX_AGE_S)

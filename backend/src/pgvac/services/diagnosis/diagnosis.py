@@ -9,6 +9,7 @@ from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TablesInNeed
 from pgvac.domain.diagnosis.outcomes.results import Outcomes, StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
 from pgvac.domain.diagnosis.wraparound import (
     CalendarDay,
     FreezeBacklog,
@@ -76,13 +77,19 @@ async def survey_tables(
 
 
 async def make_diagnosis(
-    store: Store, server_id: str, capabilities: Capabilities, activity: ActivityState, survey: TableSurvey
+    store: Store,
+    server_id: str,
+    capabilities: Capabilities,
+    activity: ActivityState,
+    survey: TableSurvey,
+    plan: TuningPlan | None,
 ) -> Diagnosis:
     running = await store.read(runs.running, server_id)
     running_vacuums = {run.progress.table: run for run in running if run.progress.kind != "analyze"}
     remaining_s = {key: run.remaining.likely if run.remaining else None for key, run in running_vacuums.items()}
     previous = await store.read(diagnoses.find, server_id)
     snoozes = await store.read(diagnoses.active_snoozes, server_id, now())
+    snoozed_ids = {snooze.finding_id for snooze in snoozes}
 
     def check() -> tuple[Wraparound, Outcomes]:
         backlog = FreezeBacklog(survey.tables, survey.freeze_estimates, remaining_s, survey.unlisted)
@@ -90,7 +97,6 @@ async def make_diagnosis(
         evidence = Evidence(
             in_need=survey.in_need, capabilities=capabilities, activity=activity, running=running, wraparound=wraparound
         )
-        snoozed_ids = {snooze.finding_id for snooze in snoozes}
         return wraparound, check_outcomes(evidence, previous.outcomes if previous else StoredOutcomes(), snoozed_ids)
 
     wraparound, outcomes = await asyncio.to_thread(check)
@@ -112,6 +118,8 @@ async def make_diagnosis(
             wraparound=wraparound,
             replication=replication_state,
             late_expiries=late_expiries,
+            plan=plan,
+            snoozed_ids=snoozed_ids,
             standby_indexes=survey.standby_indexes,
         )
         return diagnose(server, previous, snoozes, survey.needing_vacuum_count)

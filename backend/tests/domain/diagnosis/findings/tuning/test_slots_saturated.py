@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from pgvac.domain.diagnosis.findings.tuning import slots_saturated
 from tests.support.diagnosis_facts import PERSISTENT_S, activity, autovacuum_worker, server, severities, table
+from tests.support.plan_facts import TIGHT, active, plan, running_autovacuum
+
+WAITING = {"waiting_count": 1}
 
 
 def saturated(busy_s=PERSISTENT_S, workers=(), version=18, **table_changes):
@@ -27,13 +32,25 @@ def test_every_worker_must_stay_busy_while_a_table_waits_as_long_or_doubles_its_
     assert bool(severities(slots_saturated, saturated(**changes))) == fires
 
 
-@pytest.mark.parametrize(("configured", "advised"), [(-1, "400"), (1000, "2000"), (6000, "10000")])
-def test_the_fix_doubles_the_workers_and_the_cost_limit_that_they_share(configured, advised):
-    [finding] = slots_saturated.find(saturated(settings={"autovacuum_vacuum_cost_limit": configured}))
-    assert finding.settings == {"autovacuum_max_workers": "6", "autovacuum_vacuum_cost_limit": advised}
+def finding_under(tuning_plan):
+    [finding] = slots_saturated.find(replace(saturated(), plan=tuning_plan))
+    return finding
+
+
+def test_workers_that_sleep_get_the_plans_budget_and_no_restart():
+    busy = active(table(oid=2), running=running_autovacuum(left_s=10**6))
+    tuning_plan = plan(busy, settings=TIGHT, symptoms=WAITING, version=17)
+    assert [step.id for step in tuning_plan.steps] == ["cost_budget", "workers"]
+    finding = finding_under(tuning_plan)
+    assert (finding.plan_steps, finding.settings) == (("cost_budget",), tuning_plan.steps[0].settings)
 
 
 @pytest.mark.parametrize("version", [17, 18])
-def test_from_18_on_a_restart_is_needed_only_beyond_the_reserved_workers(version):
-    [finding] = slots_saturated.find(saturated(version=version))
-    assert ("autovacuum_worker_slots" in finding.fix) == (version == 18)
+def test_workers_that_are_awake_get_one_more_which_needs_a_restart_before_18(version):
+    busy = active(table(oid=2), running=running_autovacuum(asleep_fraction=0))
+    finding = finding_under(plan(busy, symptoms=WAITING, version=version))
+    assert (finding.settings, "restart" in finding.fix) == ({"autovacuum_max_workers": "4"}, version == 17)
+
+
+def test_nothing_is_offered_before_the_plan_has_a_step():
+    assert (finding_under(None).sql, finding_under(None).plan_steps) == (None, ())

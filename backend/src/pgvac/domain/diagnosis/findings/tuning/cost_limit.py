@@ -1,56 +1,62 @@
-"""Finds a table whose running or last autovacuum takes ten minutes, and spends 70% of them in the cost-based delay.
+"""Finds that the cost budget is too small, with one finding for the server. Its fix is the tuning plan's.
 
-The finding ends once the table's settings allow 1.5 times that run's speed, though only the next vacuum gains from it.
+It fires if a running or last autovacuum takes ten minutes and spends 70% of them in the cost-based delay. It also fires
+if the tables need more than the budget, while the workers are busy, mostly asleep, and 100,000 dead rows gather.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from pgvac.domain.diagnosis.finding import Finding, table_finding
+from pgvac.domain.diagnosis.finding import Finding, FindingTable
 from pgvac.domain.diagnosis.server_facts import ServerFacts
-from pgvac.domain.settings.values import decimal_text
-from pgvac.domain.vacuum_options import MAX_COST_LIMIT
+from pgvac.domain.diagnosis.tuning_plan import findings
+from pgvac.domain.diagnosis.tuning_plan.plan import SlowVacuum, TuningPlan
 from pgvac.domain.words import duration
 
-_MIN_DURATION_S, _MIN_ASLEEP_FRACTION = 600, 0.7
-_MIN_OBSERVED_S = 3
-_MAX_SPEEDUP = 10
+_RULE = "cost_limit"
+_NO_STEP = (
+    "The tuning plan has no step for this: the budget is as high as a plan raises it, or a policy enforces it."
+    " If the disks can take more, change it there."
+)
+
+
+def _detail(slow: SlowVacuum, subject: str) -> str:
+    took = f"The running autovacuum{subject} will take about" if slow.running else f"The last autovacuum{subject} took"
+    return f"{took} {duration(slow.seconds)}, and sleeps for {slow.asleep_fraction:.0%} of that time."
+
+
+def _finding(finding_id: str, title: str, plan: TuningPlan, slow: Sequence[SlowVacuum], overloaded: bool) -> Finding:
+    step_ids = {each.step_id for each in slow}
+    # A table that returns to the server's budget needs that budget too.
+    steps = [
+        step
+        for step in plan.steps
+        if step.id in step_ids or (step.id == "cost_budget" and (overloaded or any(step_ids)))
+    ]
+    evidence = [_detail(each, f" of {each.label}") for each in slow[:1]]
+    finding = Finding(
+        id=finding_id,
+        rule=_RULE,
+        severity="warning",
+        title=title,
+        evidence=(*evidence, *([step.reason for step in steps] or plan.evidence)),
+        consequence="Each vacuum occupies an autovacuum worker for longer, and dead rows gather meanwhile.",
+        fix=findings.fix_text(steps) or _NO_STEP,
+        sql=None,
+        tables=tuple(FindingTable(each.table, each.database, _detail(each, "")) for each in slow),
+        table_count=len(slow),
+        screen="tuning",
+    )
+    return findings.with_steps(finding, steps)
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
-    for facts in server.tunable_tables:
-        running = server.running_vacuums.get(facts.table.key)
-        run = running if running and running.automatic else facts.last_autovacuum
-        if run is None or run.seconds < _MIN_OBSERVED_S or (asleep := run.asleep_fraction or 0) < _MIN_ASLEEP_FRACTION:
-            continue
-        outlook = run.forecast.outlook if run.forecast and not run.ended_at else None
-        total_s = run.seconds + (outlook.remaining.likely if outlook else 0)
-        limit, delay_ms = facts.option("autovacuum_vacuum_cost_limit"), facts.option("autovacuum_vacuum_cost_delay")
-        if total_s < _MIN_DURATION_S or not limit or not delay_ms:
-            continue
-        throttle = run.allowance.throttle if run.allowance else None
-        if throttle and throttle.delay_ms and limit / delay_ms > 1.5 * throttle.limit / throttle.delay_ms:
-            continue
-        # The aim is a vacuum that sleeps about as long as it works. What the limit cannot give, the delay does.
-        speedup = min(round(asleep / max(1 - asleep, 0.01)), _MAX_SPEEDUP)
-        new_limit = min(int(limit * speedup), MAX_COST_LIMIT)
-        new_delay_ms = delay_ms * new_limit / (limit * speedup)
-        took = "The last autovacuum took" if run.ended_at else "The running autovacuum will take about"
-        yield table_finding(
-            facts,
-            "cost_limit",
-            "warning",
-            title=f"The autovacuum cost limit is too low for {facts.label}",
-            evidence=[
-                f"{took} {duration(total_s)}, with {asleep:.0%} of that time spent asleep in the cost-based delay.",
-                f"The table's cost limit is {limit:,.0f}, and its cost delay is {delay_ms:g} ms.",
-            ],
-            consequence="The vacuum occupies an autovacuum worker all that time,"
-            " and rows that die meanwhile must wait for the next vacuum.",
-            fix=f"If the disks can take it, allow {speedup} times as much work between sleeps."
-            f" The next vacuum should then take about {duration(total_s * (1 - asleep + asleep / speedup))}.",
-            remedy={
-                "autovacuum_vacuum_cost_limit": str(new_limit),
-                "autovacuum_vacuum_cost_delay": decimal_text(float(f"{new_delay_ms:.3g}")),
-            },
-            weight=total_s,
-        )
+    if (plan := server.plan) is None:
+        return
+    # A table that was snoozed by itself keeps its own finding until it wakes.
+    snoozed = [each for each in plan.slow_vacuums if f"{_RULE}-{each.relation_id}" in server.snoozed_ids]
+    others = [each for each in plan.slow_vacuums if each not in snoozed]
+    if others or plan.overloaded:
+        yield _finding(_RULE, "Autovacuum's cost budget is too small", plan, others, plan.overloaded)
+    for each in snoozed:
+        title = f"Autovacuum's cost budget is too small for {each.label}"
+        yield _finding(f"{_RULE}-{each.relation_id}", title, plan, [each], overloaded=False)

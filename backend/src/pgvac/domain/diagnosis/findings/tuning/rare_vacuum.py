@@ -1,40 +1,58 @@
-"""Finds a table whose threshold lets too many dead rows build up, either now or before its last autovacuum.
+"""Finds the tables in which too many dead rows gather, with one finding for each of the tuning plan's groups.
 
-Too many is defined by `advice.is_backlog`. The threshold must also be twice the recommended one.
+Too many is defined by `advice.is_backlog`. If the threshold lets them gather, the fix is the plan's step. If they come
+in one batch that passes the threshold at once, no threshold helps, and the finding only names the batch.
 """
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis import advice
-from pgvac.domain.diagnosis.finding import Finding, table_finding
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
+from pgvac.domain.diagnosis.tuning_plan import findings
 from pgvac.domain.words import size
+
+_RULE = "rare_vacuum"
+
+
+def _high_thresholds(server: ServerFacts) -> Iterator[Finding]:
+    for group, step in findings.threshold_backlogs(server, _RULE, "dead_row_threshold"):
+        finding = Finding(
+            id=f"{_RULE}-{group.id}",
+            rule=_RULE,
+            severity="warning",
+            title=f"Autovacuum runs too rarely on {group.label}",
+            evidence=(),
+            consequence=f"Between vacuums, about {size(sum(table.backlog_bytes for table in step.tables))}"
+            " cannot be reused, and scans still have to read it.",
+            fix=f"Lower the threshold. {step.effect}{findings.budget_first(server)}",
+            sql=None,
+            screen="simulator" if group.kind == "table" else "tuning",
+        )
+        yield findings.with_steps(findings.about_group(finding, group, step.tables, step.table_count), [step])
+
+
+def _batches(server: ServerFacts, taken_ids: set[str]) -> Iterator[Finding]:
+    for batched in server.plan.batches if server.plan else ():
+        parts = findings.split_by_snoozes(server, _RULE, batched.group, batched.tables, batched.table_count)
+        for group, tables, table_count in parts:
+            finding_id = f"{_RULE}-{group.id}"
+            finding = Finding(
+                id=f"{finding_id}-batch" if finding_id in taken_ids else finding_id,
+                rule=_RULE,
+                severity="advice",
+                title=f"A batch left many dead rows at once in {group.label}",
+                evidence=(),
+                consequence=f"Those rows took about {size(sum(table.backlog_bytes for table in tables))}."
+                " Vacuum makes that space reusable, but the table stays as large.",
+                fix="A lower threshold would change nothing, since no vacuum can come between the batch's rows."
+                " If the batch recurs, split it into transactions of a few percent of the table,"
+                " and pause or run VACUUM between them.",
+                sql=None,
+            )
+            yield findings.about_group(finding, group, tables, table_count)
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
-    for facts in server.tunable_tables:
-        table, run = facts.table, facts.last_autovacuum
-        removed_rows = (run.record.tuples_removed or 0) if run and run.record else 0
-        dead_rows, threshold = max(table.dead_rows or 0, removed_rows), table.triggers.vacuum.threshold or 0
-        scale_factor = advice.scale_factor_for(facts)
-        recommended = advice.BASE_DEAD_ROWS + scale_factor * (table.rows or 0)
-        # Rows beyond the threshold wait for another reason than this setting, so they do not count.
-        if not advice.is_backlog(facts, min(dead_rows, threshold)) or threshold < 2 * recommended:
-            continue
-        if removed_rows > (table.dead_rows or 0):
-            evidence = f"The last autovacuum removed {dead_rows:,} dead rows, and {facts.live_rows:,} rows are live."
-        else:
-            evidence = f"The table has {dead_rows:,} dead rows and {facts.live_rows:,} live rows."
-        yield table_finding(
-            facts,
-            "rare_vacuum",
-            "warning",
-            title=f"Autovacuum runs too rarely on {facts.label}",
-            evidence=[evidence, f"Autovacuum starts only above {int(threshold):,} dead rows."],
-            consequence=f"Between vacuums, about {size(dead_rows * facts.row_bytes)} of the table cannot be reused,"
-            " and scans still have to read it.",
-            fix=f"Lower the table's threshold, so that autovacuum starts at about {recommended:,.0f} dead rows.",
-            remedy=advice.dead_row_options(scale_factor),
-            screen="simulator",
-            weight=dead_rows * facts.row_bytes,
-        )
+    high_thresholds = list(_high_thresholds(server))
+    yield from high_thresholds
+    yield from _batches(server, {finding.id for finding in high_thresholds})

@@ -1,48 +1,55 @@
-"""Finds that every autovacuum worker has been busy for five autovacuum_naptime intervals, while a table waits.
+"""Finds that tables have waited five autovacuum_naptime intervals for a free autovacuum worker.
 
-That table must have been due for as long, or be at twice its threshold. The "slots" in the id are autovacuum workers.
+The fix is the least disruptive of the tuning plan's steps that frees one. The "slots" in the id are autovacuum workers.
 """
 
 from collections.abc import Iterator
 
-from pgvac.domain.diagnosis.finding import Finding, SettingsFix
+from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.outcomes import causes, reports
 from pgvac.domain.diagnosis.server_facts import ServerFacts
-from pgvac.domain.vacuum_options import MAX_COST_LIMIT
+from pgvac.domain.diagnosis.tuning_plan import findings
+from pgvac.domain.diagnosis.tuning_plan.plan import PlanStep, TuningPlan
 from pgvac.domain.words import duration
+
+
+def _steps(plan: TuningPlan) -> list[PlanStep]:
+    """A restart is offered only if nothing else helps."""
+    helping = [step for step in plan.steps if step.kind in ("cost_budget", "own_cost_settings", "workers")]
+    return [step for step in helping if step.disruption != "restart"] or helping
+
+
+def _fix(plan: TuningPlan | None, steps: list[PlanStep]) -> str:
+    if steps:
+        return findings.fix_text(steps)
+    if plan and plan.limit in ("disks", "horizon", "memory"):
+        return " ".join([plan.summary, *plan.evidence])
+    return "The tuning plan is still measuring the running vacuums. It will say whether they need budget or workers."
 
 
 def find(server: ServerFacts) -> Iterator[Finding]:
     if not (waiting := [facts for _, tables in reports.reported(server, causes.WorkersBusy) for facts in tables]):
         return
-    busy_s = server.seconds_since(server.activity.saturated_since or server.snapshot.at)
-    longest = max(waiting, key=lambda facts: facts.due_for_s)
-    max_workers = server.snapshot.limits.max_workers
-    cost_limit = longest.setting("autovacuum_vacuum_cost_limit")
-    if cost_limit <= 0:
-        cost_limit = longest.setting("vacuum_cost_limit")
-    remedy = SettingsFix(
-        {
-            "autovacuum_max_workers": str(2 * max_workers),
-            "autovacuum_vacuum_cost_limit": str(min(int(2 * cost_limit), MAX_COST_LIMIT)),
-        }
-    )
-    workers = "The only worker has" if max_workers == 1 else f"All {max_workers} workers have"
-    if server.capabilities.version_num < 180000:
-        restart = "More workers need a restart of the server."
+    longest, max_workers = max(waiting, key=lambda facts: facts.due_for_s), server.snapshot.limits.max_workers
+    if since := server.activity.saturated_since:
+        workers = "The only worker has" if max_workers == 1 else f"All {max_workers} workers have"
+        busy = f"{workers} been busy for {duration(server.seconds_since(since))}."
     else:
-        restart = "More workers than autovacuum_worker_slots need a restart of the server."
-    yield Finding(
+        busy = "The only worker is mostly busy." if max_workers == 1 else f"All {max_workers} workers are mostly busy."
+    steps = _steps(server.plan) if server.plan else []
+    finding = Finding(
         id="slots_saturated",
         rule="slots_saturated",
         severity="warning",
         title="Tables are waiting for a free autovacuum worker",
         evidence=(
-            f"{workers} been busy for {duration(busy_s)}.",
+            busy,
             f"The longest wait is at least {duration(longest.due_for_s)}, for {longest.label}.",
+            *(step.reason for step in steps if step.kind != "workers"),
         ),
         consequence="Small, busy tables bloat while they wait for the vacuums of large ones.",
-        fix=f"Raise autovacuum_max_workers, and raise the cost limit too, because the workers share it. {restart}",
-        sql=remedy.sql,
-        settings=remedy.values,
+        fix=_fix(server.plan, steps),
+        sql=None,
+        screen="tuning",
     )
+    yield findings.with_steps(finding, steps)
