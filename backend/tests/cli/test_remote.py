@@ -127,3 +127,13 @@ def test_a_console_that_has_stopped_is_named(new_console, pgvac):
     (stopped := new_console()).stop()
     result = pgvac("vacuums", PGVAC_URL=stopped.url)
     assert (result.exit_code, f"No console answers at {stopped.url}" in result.stderr) == (3, True)
+
+
+@pytest.mark.long
+def test_a_database_is_analyzed_in_stages(pg, console, name, pgvac):
+    pg.sql(f"CREATE TABLE {name} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 20000)")
+    command = "job", "start", "analyze_in_stages", "--database", "app"
+    assert "SET default_statistics_target = 1;" in pgvac(*command, "--preview").stdout
+    assert "their full statistics" in pgvac(*command, "-o", "skip_locked").stdout
+    assert pg.value(f"SELECT array_length(histogram_bounds, 1) FROM pg_stats WHERE tablename = '{name}'") == 101
+    assert (pgvac(*command, name).exit_code, pgvac("job", "start", "vacuum").exit_code) == (2, 2)

@@ -69,6 +69,9 @@ def apply_fix(console, finding, clearance=0, base=None, **choices):
         return _change(console, f"{base}/tables/{table['id']}/reloptions", finding["reloptions"], choices)
     if finding["settings"]:
         return _change(console, f"{base}/settings", finding["settings"], choices)
+    if finding["job"] and finding["job"]["kind"] == "analyze_in_stages":
+        body = {"kind": "analyze_in_stages", "database": finding["database"], "options": choices}
+        return console.job(_confirm(console, f"{base}/jobs", body)["id"])
     if table and (job := finding["job"]):
         options = {
             name: value for name, value in job.items() if name != "kind" and value is not None and value is not False

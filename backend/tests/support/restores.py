@@ -47,11 +47,11 @@ def swap_in_a_copy(pg):
     pg.admin("ALTER DATABASE app RENAME TO app_old", "ALTER DATABASE app_new RENAME TO app")
 
 
-def upgrade(pg):
+def upgrade(pg, *flags):
     pg.stop()
     old = pg.data.rename(pg.folder / "old")
     pg.create(SETTINGS)
-    command = [pg.bindir / "pg_upgrade", "-b", pg.bindir, "-d", old, "-D", pg.data, "-U", "postgres", "-N"]
+    command = [pg.bindir / "pg_upgrade", "-b", pg.bindir, "-d", old, "-D", pg.data, "-U", "postgres", "-N", *flags]
     subprocess.run(command, capture_output=True, check=True, **child_options() | {"cwd": pg.folder})
     shutil.rmtree(old)
     pg.start()

@@ -66,6 +66,11 @@ def analyze(options: VacuumOptions, *relations: str) -> str:
     return f"ANALYZE ({_option_list(options)}) {_relation_list(options, relations)}"
 
 
+def analyze_database() -> str:
+    """This has the same end as an ANALYZE in stages, for someone who runs the SQL by hand."""
+    return "ANALYZE (VERBOSE)"
+
+
 def reindex(index: str, concurrently: bool = True) -> str:
     return f"REINDEX (VERBOSE) INDEX CONCURRENTLY {index}" if concurrently else f"REINDEX INDEX {index}"
 

@@ -43,6 +43,7 @@ ROW = CatalogRow(
     inserted_since_vacuum=0,
     modified_since_analyze=0,
     inserted=1000,
+    has_uncounted_rows=False,
     live=1000,
     dead_made=0,
     hot_updates=0,

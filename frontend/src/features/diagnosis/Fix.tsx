@@ -6,6 +6,7 @@ import { SettingsDialog } from "@/features/changes/SettingsDialog";
 import { KeepOrUndo, KeepOrUndoBatch } from "@/features/changes/Temporary";
 import { TuneDialog } from "@/features/changes/TuneDialog";
 import { Clearances } from "@/features/horizon/Clearances";
+import { AnalyzeDatabaseDialog } from "@/features/jobs/AnalyzeDatabaseDialog";
 import { VacuumDialog } from "@/features/jobs/VacuumDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
@@ -33,6 +34,8 @@ function dialogFor(finding: Finding, close: () => void, tables?: Schemas["TableR
   if (table && reloptions)
     return <ChangeDialog tableId={table.id} edits={reloptions} onClose={close} onApplied={close} />;
   if (settings) return <SettingsDialog edits={settings} onClose={close} onApplied={close} />;
+  if (job?.kind === "analyze_in_stages" && finding.database)
+    return <AnalyzeDatabaseDialog database={finding.database} onClose={close} />;
   if (!table || !job) return null;
   const options = {
     parallel: job.parallel ?? undefined,

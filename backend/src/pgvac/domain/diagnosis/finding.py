@@ -21,9 +21,9 @@ MANY_ROWS = 10_000
 
 @dataclass(frozen=True)
 class JobFix:
-    """A job to run on the finding's table. The options are those of a job."""
+    """A job to run on the finding's table, or in stages on its database. The options are those of a job."""
 
-    kind: Literal["vacuum", "analyze", "reindex"]
+    kind: Literal["vacuum", "analyze", "reindex", "analyze_in_stages"]
     parallel: int | None = None
     only: bool = False
     cancel_autovacuum: bool = False

@@ -16,8 +16,8 @@ MANY_ROWS = 10_000
 _MIN_ROWS_LEFT_IN_INDEXES = 1000
 _FAR_OVER = 2
 
-StatisticsProblem = Literal["lost", "partitioned", "autovacuum_off"]
-"""Why a table needs an ANALYZE that autovacuum will not run."""
+StatisticsProblem = Literal["lost", "partitioned", "autovacuum_off", "coarse"]
+"""Why a table needs an ANALYZE that autovacuum will not run. A sweep cannot tell `coarse`: its job stores that."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +154,7 @@ def _statistics_problem(table: Table) -> StatisticsProblem | None:
     if table.kind == "partitioned":
         is_stale = table.analyzed_rows is None or abs(rows - table.analyzed_rows) > table.analyzed_rows / 5
         return "partitioned" if is_stale and not table.parent and rows >= MANY_ROWS else None
-    if table.statistics == "reset" and rows >= MANY_ROWS:
+    if table.statistics == "reset" and (table.rows is None or rows >= MANY_ROWS):
         return "lost"
     if table.autovacuum_off and (changes.fraction or 0) >= _FAR_OVER and (changes.value or 0) >= MANY_ROWS:
         return "autovacuum_off"

@@ -24,7 +24,8 @@ class PartitionFigures(NamedTuple):
 
 def is_unused(table: Table) -> bool:
     """A partition that was never measured and never written to counts as empty, and not as being of unknown size."""
-    return table.rows is None and table.kind != "partitioned" and table.triggers.insert.value == 0
+    is_unmeasured = table.rows is None and table.kind != "partitioned"
+    return is_unmeasured and table.statistics != "reset" and table.triggers.insert.value == 0
 
 
 def partition_figures(table: Table) -> PartitionFigures:

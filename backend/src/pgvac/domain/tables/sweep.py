@@ -60,6 +60,8 @@ class CatalogRow(NamedTuple):
     inserted_since_vacuum: int
     modified_since_analyze: int
     inserted: int
+    has_uncounted_rows: bool
+    """It was never measured, and its sequential scans each return 10,000 rows more than were counted as inserted."""
     live: int
     dead_made: int
     hot_updates: int
@@ -134,9 +136,10 @@ def _statistics_state(sweep: Sweep, row: CatalogRow) -> StatisticsState:
         return "standby"
     if not _is_on(sweep, "track_counts"):
         return "off"
-    # The counters were reset if pg_class knows of rows that they never saw inserted, and nothing has recounted since.
+    # The counters were reset if the table has rows that they never saw inserted, and nothing has recounted since.
     recounted = row.vacuums.last_at or row.analyzes.last_at
-    return "reset" if not recounted and row.inserted < row.reltuples * 0.99 else "counted"
+    has_uncounted_rows = row.has_uncounted_rows or row.inserted < row.reltuples * 0.99
+    return "reset" if has_uncounted_rows and not recounted else "counted"
 
 
 def _why_autovacuum_is_off(sweep: Sweep, row: CatalogRow, enabled: bool) -> Reason | None:

@@ -1,6 +1,8 @@
 """Selects the tables that need something, with their unfinished runs. It loads no table's document."""
 
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 
@@ -8,14 +10,33 @@ from sqlalchemy import Connection, Text, func, select, type_coerce
 
 from pgvac.domain.diagnosis.outcomes.evidence import TableInNeed, TablesInNeed
 from pgvac.domain.runs.runs import Run
+from pgvac.domain.tables.needs import TableNeeds
+from pgvac.domain.tables.tables import Database
 from pgvac.store.db.schema import runs, tables
+from pgvac.store.jobs import jobs
 from pgvac.store.runs import runs as run_rows
-from pgvac.store.tables import databases
+from pgvac.store.tables import coarse_tables, databases
 
 # Autovacuum tries again every autovacuum_naptime, so a table that keeps failing is among the latest of these.
 _UNFINISHED_RUNS_SEARCHED, _TABLES_WITH_RUNS, _RUNS_PER_TABLE = 5000, 100, 3
 # The first sweep may come long after a table's vacuums began to fail.
 _RUNS_BEFORE_DUE = timedelta(hours=1)
+
+
+def _with_coarse(
+    conn: Connection, server_id: str, rows: list[TableInNeed], swept: Mapping[int, Database]
+) -> list[TableInNeed]:
+    """Adds the tables that an ANALYZE in stages left coarse, unless such a job is still at work on their database."""
+    if not (coarse := coarse_tables.of_server(conn, server_id)):
+        return rows
+    unattended = swept.keys() - jobs.analyzing_in_stages(conn, server_id).keys()
+    by_oids = {(row.database_oid, row.oid): row for row in rows}
+    for database_oid, oid in coarse:
+        if database_oid in unattended:
+            table_id = str(swept[database_oid].key(oid))
+            row = by_oids.get((database_oid, oid)) or TableInNeed(table_id, database_oid, oid, TableNeeds(), 0, None)
+            by_oids[database_oid, oid] = row._replace(needs=replace(row.needs, statistics="coarse"))
+    return list(by_oids.values())
 
 
 def _tables(conn: Connection, server_id: str) -> TablesInNeed:
@@ -31,7 +52,7 @@ def _tables(conn: Connection, server_id: str) -> TablesInNeed:
         for database_oid, oid, dead_rows, vacuumed_at, text in conn.execute(query.order_by(*worst_first, tables.c.oid))
         if database_oid in swept
     ]
-    return TablesInNeed(rows, swept, {})
+    return TablesInNeed(_with_coarse(conn, server_id, rows, swept), swept, {})
 
 
 def _unfinished_runs(conn: Connection, server_id: str, in_need: TablesInNeed) -> dict[str, list[Run]]:

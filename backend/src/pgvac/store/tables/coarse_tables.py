@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from pgvac.domain.tables.tables import Table, TableKey
+from pgvac.store.db import schema
 from pgvac.store.db.engine import batches, count, upsert
 from pgvac.store.db.schema import coarse_tables, databases
 from pgvac.store.tables import tables
@@ -45,6 +46,14 @@ def settle(
     replace(conn, server_id, in_database.database_oid, oids, coarse)
     swept = tables.by_key(conn, server_id, [in_database.beside(oid) for oid in coarse])
     follow_sweep(conn, server_id, in_database.database_oid, swept.values())
+
+
+def of_server(conn: Connection, server_id: str) -> list[tuple[int, int]]:
+    """Returns the database's OID and the OID of each that a sweep has read, with the largest first."""
+    columns = schema.tables.c
+    same_table = (columns[name] == coarse_tables.c[name] for name in ("server_id", "database_oid", "oid"))
+    query = select(*coarse_tables.c["database_oid", "oid"]).where(coarse_tables.c.server_id == server_id, *same_table)
+    return list(conn.execute(query.order_by(columns.row_count.desc().nulls_last(), columns.oid)).tuples())
 
 
 def count_in(conn: Connection, server_id: str, database_oid: int) -> int:

@@ -19,7 +19,7 @@ from pgvac.domain.words import duration
 Command = Literal["vacuum", "analyze"]
 Symptom = Literal["waiting", "in_vain"]
 """A table waits for a vacuum or an ANALYZE to finish, or its vacuums finish and leave it due."""
-TableDetail = Literal["waiting", "in_vain", "stalled", "indexes", "statistics"]
+TableDetail = Literal["waiting", "in_vain", "stalled", "indexes", "statistics", "coarse"]
 """Which of a table's figures show how a cause affects it."""
 
 
@@ -333,7 +333,7 @@ class IndexCleanupOff(Cause):
 
 @dataclass(frozen=True)
 class StaleStatistics(Cause):
-    detail = "statistics"
+    detail: ClassVar[TableDetail] = "statistics"
     database_oid: int
     problem: StatisticsProblem
 
@@ -343,6 +343,13 @@ class StaleStatistics(Cause):
 
     def id_for_table(self, table_id: str) -> str:
         return f"stale_statistics-{table_id}"
+
+
+@dataclass(frozen=True)
+class CoarseStatistics(StaleStatistics):
+    """An ANALYZE in stages ended before it had analyzed the table in full."""
+
+    detail = "coarse"
 
 
 @dataclass(frozen=True)

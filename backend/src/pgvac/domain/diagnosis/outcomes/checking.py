@@ -39,6 +39,7 @@ _VERDICT_ORDER: tuple[type[Cause], ...] = (
     causes.OffOnServer,
     causes.OffForTable,
     causes.StaleStatistics,
+    causes.CoarseStatistics,
     causes.Running,
     causes.Recovering,
 )
@@ -160,7 +161,8 @@ class _Check:
         if needs.index_cleanup_option:
             yield Outcome(causes.IndexCleanupOff(table.database_oid, needs.index_cleanup_option), True)
         if needs.statistics:
-            yield Outcome(causes.StaleStatistics(table.database_oid, needs.statistics), True)
+            cause = causes.CoarseStatistics if needs.statistics == "coarse" else causes.StaleStatistics
+            yield Outcome(cause(table.database_oid, needs.statistics), True)
 
     def groups(self) -> list[_Group]:
         by_id = {

@@ -47,8 +47,10 @@ def why_stale(facts: TableFacts) -> str:
         return f"it has {rows}, and has never been analyzed"
     if table.kind == "partitioned":
         return f"it had {table.analyzed_rows:,} rows at its last ANALYZE, and has {table.rows or 0:,} now"
+    if table.statistics == "reset" and table.rows is None:
+        return "its scans return over 10,000 rows, but it has never been vacuumed or analyzed on this server"
     if table.statistics == "reset":
-        return f"it has {rows}, but its statistics were lost in a crash, a reset or a restore"
+        return f"it has {rows}, but its statistics were lost in a crash, a failover, an upgrade or a reset"
     return why_waiting(facts)
 
 
@@ -71,6 +73,7 @@ _CLAUSES: dict[TableDetail, Callable[[TableFacts], str]] = {
     "stalled": lambda _: "the work on it has stalled",
     "indexes": why_indexes_grow,
     "statistics": why_stale,
+    "coarse": lambda _: "it was last analyzed at a statistics target of 1 or 10",
 }
 
 

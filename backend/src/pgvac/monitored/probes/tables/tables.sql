@@ -18,6 +18,11 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind, c.relpersistenc
        pg_stat_get_ins_since_vacuum(c.oid) AS inserted_since_vacuum,
        pg_stat_get_mod_since_analyze(c.oid) AS modified_since_analyze,
        pg_stat_get_tuples_inserted(c.oid) AS inserted,
+       -- After pg_upgrade to a version before 18, only its scans tell a large table from one that is new and empty.
+       CASE WHEN c.reltuples < 0 AND pg_stat_get_tuples_returned(c.oid) > 0
+            THEN pg_stat_get_tuples_returned(c.oid) / greatest(pg_stat_get_numscans(c.oid), 1)
+                 >= pg_stat_get_tuples_inserted(c.oid) + 10000
+            ELSE false END AS has_uncounted_rows,
        pg_stat_get_live_tuples(c.oid) AS live,
        pg_stat_get_tuples_deleted(c.oid) + pg_stat_get_tuples_updated(c.oid) - pg_stat_get_tuples_hot_updated(c.oid) AS dead_made,
        pg_stat_get_tuples_hot_updated(c.oid) AS hot_updates,

@@ -56,3 +56,9 @@ def test_only_the_top_of_a_partition_tree_is_reported():
 def test_from_18_on_the_fix_analyzes_a_partitioned_table_without_its_partitions(version):
     [finding] = stale_statistics.find(server(table(kind="partitioned"), version=version))
     assert (finding.job.kind, finding.job.only, "ONLY" in finding.sql) == ("analyze", version == 18, version == 18)
+
+
+@pytest.mark.parametrize(("rows", "severity"), [(10_000, "advice"), (None, "warning")])
+def test_lost_statistics_are_one_finding_for_the_database_and_a_warning_if_the_planner_has_none(rows, severity):
+    [finding] = stale_statistics.find(server(*(table(oid=oid, statistics="reset", rows=rows) for oid in (1, 2))))
+    assert (finding.severity, finding.job.kind, finding.table) == (severity, "analyze_in_stages", None)
