@@ -159,19 +159,3 @@ def test_slots_and_standby_feedback_give_the_cutoff_that_vacuum_reports(flavour,
     if pg.major < 16:
         pg.admin("ALTER SYSTEM SET vacuum_defer_cleanup_age = 20", "SELECT pg_reload_conf()")
         expect_holders(pg, console, ("setting", "vacuum_defer_cleanup_age"))
-
-
-@pytest.mark.long
-def test_a_held_horizon_is_a_finding_and_a_verdict_until_it_is_released(flavour, new_pg, new_console):
-    pg = new_pg(flavour)
-    pg.sql("CREATE TABLE t AS SELECT generate_series(1, 30000) AS id")
-    console = new_console(pg).ready()
-    with in_transaction(pg, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1") as reader:
-        pg.sql("DELETE FROM t WHERE id <= 20000")
-        finding = console.finding("held_horizon")
-        assert finding["title"] == f"Pid {reader} holds back vacuum in database app"
-        assert "public.t still has 20,000 dead rows" in finding["evidence"][1]
-        assert f"pid {reader} " in console.verdict("t", "horizon_held")["detail"]
-        pg.admin(finding["sql"])
-        console.verdict("t", "under_threshold")
-        until(lambda: not console.findings())

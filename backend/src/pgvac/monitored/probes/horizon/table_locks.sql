@@ -1,4 +1,4 @@
--- Selects the locks that conflict with a vacuum's, and every lock on the given tables, oldest first.
+-- Selects the locks that conflict with a vacuum's, and every lock on the given tables, oldest and strongest first.
 -- A prepared transaction has no pid. Its lock on its own XID, under the same virtual transaction, gives its name.
 WITH locks AS MATERIALIZED (
     SELECT locktype, pid, virtualtransaction, transactionid, database, relation, mode, granted
@@ -28,5 +28,5 @@ LEFT JOIN prepared p ON h.pid IS NULL AND p.virtualtransaction = h.virtualtransa
 LEFT JOIN LATERAL pg_stat_get_activity(h.pid) a ON h.pid IS NOT NULL
 -- Autovacuum workers have no role. A parallel worker's leader holds the same locks.
 WHERE p.gid IS NOT NULL OR (a.usesysid IS NOT NULL AND a.backend_type IS DISTINCT FROM 'autovacuum worker' AND a.leader_pid IS NULL)
-ORDER BY NOT h.granted, since
+ORDER BY NOT h.granted, since, array_position(%(modes)s::text[], h.mode) DESC NULLS LAST
 LIMIT 200
