@@ -136,7 +136,7 @@ def _name_counts(conn: Connection, server_id: str) -> Mapping[tuple[int, str], i
     query = select(*tables.c["database_oid", "search_name"]).where(
         tables.c.server_id == server_id, ~tables.c.system, tables.c.parent_id.is_(None)
     )
-    return count_names(conn.execute(query).tuples())
+    return count_names(conn.execute(query))
 
 
 def active_tables(

@@ -100,6 +100,12 @@ def test_workers_that_are_awake_get_one_more_for_small_waiting_tables(version, s
     assert bool(drafted.choose(None)) == (disruption == "reload")
 
 
+def test_tables_that_wait_behind_short_vacuums_which_fill_the_budget_get_budget_and_no_workers():
+    tables = [churning(f"t{n}", oid=n, dead_per_second=500) for n in range(1, 9)]
+    tuning_plan = plan(*tables, settings=TIGHT, symptoms=WAITING)
+    assert (kinds(tuning_plan)[0], "workers" in kinds(tuning_plan)) == ("cost_budget", False)
+
+
 def test_large_tables_that_wait_behind_the_disks_get_no_step():
     on_disks = SampledTime({"io": 50, "work": 10})
     tuning_plan = plan(*three_busy(asleep_fraction=0, spent=on_disks), symptoms=WAITING | {"waiting_bytes": 9 * GB})

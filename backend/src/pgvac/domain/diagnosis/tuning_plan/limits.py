@@ -75,7 +75,6 @@ def name_limit(model: ServerModel, steps: Sequence[PlanStep]) -> NamedLimit:
     """The limit is the first of these that applies."""
     symptoms, by_kind = model.facts.symptoms, {step.kind: step for step in reversed(steps)}
     budget_evidence = tuple(_budget_evidence(model))
-    budget_full = model.demand().units >= 0.9 * model.capacity.budget.units_per_second
     thresholds = by_kind.get("dead_row_threshold") or by_kind.get("insert_threshold")
     throttled = server_steps.throttled_runs(model)
     if symptoms.held_table_ids:
@@ -84,7 +83,7 @@ def name_limit(model: ServerModel, steps: Sequence[PlanStep]) -> NamedLimit:
     if own := by_kind.get("own_cost_settings"):
         return NamedLimit("cost_budget", "Tables' own cost settings limit autovacuum.", (own.reason,))
     # A budget that only the plan's lower thresholds call for is not what limits the server today.
-    if throttled or budget_full or ("cost_budget" in by_kind and not thresholds):
+    if throttled or server_steps.is_budget_full(model) or ("cost_budget" in by_kind and not thresholds):
         return NamedLimit("cost_budget", "The cost budget limits autovacuum.", budget_evidence)
     if memory := by_kind.get("memory"):
         return NamedLimit("memory", "Memory for dead rows limits autovacuum.", (memory.reason,))

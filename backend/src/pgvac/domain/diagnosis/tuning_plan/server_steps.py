@@ -32,7 +32,7 @@ SLOW_S, MOSTLY_ASLEEP = 600, 0.7
 _FULL, _COMFORTABLE = 0.9, 0.6
 # A budget or a number of workers is enough if the most that a plan allows would not be this much better.
 _NEAR_BEST = 1.25
-_MIN_WAIT_FOR_WORKERS_S = 60
+_MIN_TOLERABLE_WAIT_S = 60
 _SMALL_BYTES = 1 << 30
 
 
@@ -57,10 +57,18 @@ def throttled_runs(model: ServerModel) -> list[tuple[ActiveTable, MeasuredRun]]:
     return [(table, run) for table, run in model.latest_runs if is_slow(run) or (waiting and run.asleep_fraction > 0.5)]
 
 
+def _tolerable_wait_s(model: ServerModel) -> float:
+    return max(model.persistent_after_s, _MIN_TOLERABLE_WAIT_S)
+
+
+def is_budget_full(model: ServerModel, edits: Sequence[TableEdit] = ()) -> bool:
+    return model.demand(edits).units >= _FULL * model.capacity.budget.units_per_second
+
+
 def _is_fast_enough(model: ServerModel, run: MeasuredRun, budget: Budget) -> bool:
     """It is if it ends soon, or sleeps for no longer than it works."""
     asleep_s = run.work.units * budget.sleep_per_unit_s * run.sharing_workers
-    soon_s = min(model.persistent_after_s, SLOW_S / 2) if model.facts.symptoms.waiting_count else SLOW_S / 2
+    soon_s = min(_tolerable_wait_s(model), SLOW_S / 2) if model.facts.symptoms.waiting_count else SLOW_S / 2
     return asleep_s <= run.work.awake_s or asleep_s + run.work.awake_s <= soon_s
 
 
@@ -118,11 +126,7 @@ def _planned_budget(model: ServerModel, edits: Sequence[TableEdit], returning_id
         )
 
     best_peak = peak(budgets[-1])
-    if (
-        suits_runs(present)
-        and demand < _FULL * present.units_per_second
-        and not _is_worthwhile(peak(present), best_peak)
-    ):
+    if suits_runs(present) and not is_budget_full(model, edits) and not _is_worthwhile(peak(present), best_peak):
         return None
     for budget in budgets:
         has_room = demand <= _COMFORTABLE * budget.units_per_second and suits_runs(budget)
@@ -175,7 +179,10 @@ def _still_waiting(model: ServerModel, capacity: Capacity, returning_ids: set[st
         for table, run in throttled_runs(model)
         if table.id not in outside_ids and capacity.budget != run.budget
     ]
-    return min(sped_up_left_s, default=math.inf) > max(model.persistent_after_s, _MIN_WAIT_FOR_WORKERS_S)
+    if sped_up_left_s:
+        return min(sped_up_left_s) > _tolerable_wait_s(model)
+    # Vacuums that are too short to show their sleep can still fill the budget.
+    return capacity.budget == model.capacity.budget or not is_budget_full(model)
 
 
 def _planned_workers(model: ServerModel, capacity: Capacity, edits: Sequence[TableEdit], waiting: bool) -> int:
