@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import traces
-from bench.estimates import estimates_of
+from bench.estimates import traces
+from bench.estimates.scores import EstimatedRun, scores_of
 from pgvac.domain.runs.estimate import forecast
 from pgvac.domain.runs.estimate.accuracy import accuracy_of, score_of
 from pgvac.domain.runs.estimate.effort import heap_effort
@@ -18,44 +19,88 @@ from pgvac.domain.runs.estimate.forecast import MAX_KEPT_ESTIMATES, Estimate, pr
 from pgvac.domain.runs.estimate.index_effort import index_pass
 from pgvac.domain.runs.estimate.inputs import IndexInputs, inputs_for
 from pgvac.domain.runs.estimate.outlook import Remaining
-from pgvac.domain.runs.estimate.pace import Precedent, precedent_from, with_relative_costs
+from pgvac.domain.runs.estimate.pace import Precedent
+from pgvac.domain.runs.estimate.precedent import server_precedent, table_precedent
 from pgvac.domain.runs.progress import VacuumProcess
 from pgvac.domain.runs.waits import SampleInterval
 from tests.support.values import progress
 
-TRACES = traces.load(Path(__file__).parents[2] / "traces")
+FOLDER = Path(__file__).parents[2] / "traces"
+TRACES = traces.load(FOLDER, "patched") + traces.load(FOLDER, "stock")
+"""Each of these is the first vacuum of a table that is not in the cache."""
 
 
-@pytest.mark.parametrize(("flavour", "max_errors"), [("patched", (0.2, 0.1)), ("stock", (0.3, 0.2))])
-def test_the_estimates_are_near_the_truth(flavour, max_errors):
-    accuracy = accuracy_of(score_of(estimates_of(t), t.seconds) for t in TRACES if t.name.startswith(flavour))
-    assert accuracy.runs >= 5
-    assert all(error.median_error <= limit for error, limit in zip(accuracy.errors, max_errors, strict=False))
-    assert accuracy.inside_share >= 0.8
-    assert accuracy.median_width < 0.5
+@cache
+def replays_of(group):
+    return traces.replay_in_order(traces.load(FOLDER, group))
+
+
+@cache
+def first_run(name):
+    [replay] = traces.replay_in_order([trace for trace in TRACES if trace.name.startswith(name)])
+    return replay
+
+
+@pytest.mark.parametrize("flavour", ["patched", "stock"])
+def test_the_estimates_of_first_runs_are_near_the_truth(flavour):
+    scores = scores_of(first_run(trace.name).estimated for trace in TRACES if trace.name.startswith(flavour))
+    assert scores.runs >= 5
+    assert scores.on_target
+    assert scores.median_width < 0.5
+
+
+@pytest.mark.parametrize("group", ["demo-patched", "repeated-stock"])
+def test_the_estimates_of_one_servers_runs_are_near_the_truth(group):
+    scores = scores_of(replay.estimated for replay in replays_of(group))
+    assert scores.runs >= 4
+    assert scores.on_target
+    assert scores.median_width < 0.7
+
+
+def test_the_scores_miss_their_targets_one_by_one():
+    def scores(*left):
+        return scores_of(
+            [EstimatedRun([Estimate(20, Remaining(1, 1000, 2), 0), *(Estimate(50, r, 0) for r in left)], 100)]
+        )
+
+    good = Remaining(40, 60, 70)
+    assert scores(good).on_target
+    assert (scores(good).median_error, scores(good).median_width) == (pytest.approx(0.1), 0.3)
+    assert not scores(good, good, good, Remaining(55, 60, 70)).on_target
+    assert not scores(Remaining(40, 66, 70)).on_target
+    assert not scores(good, good, Remaining(40, 151, 200)).on_target
 
 
 @pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace.name)
 def test_progress_never_falls_and_an_earlier_run_predicts_the_next(trace):
-    *_, last = runs = list(trace.replay())
+    *_, last = runs = first_run(trace.name).runs
     fractions = [run.forecast.share for run in runs]
     assert fractions == sorted(fractions)
     assert fractions[0] < 0.1
     assert 0.85 < fractions[-1] < 1
     assert MAX_KEPT_ESTIMATES / 3 <= len(last.forecast.kept) <= MAX_KEPT_ESTIMATES + 1
     if trace.job or trace.automatic:
-        outlook = predict(trace.inputs(), precedent_from([last.forecast.reusable_evidence], same_table=True))
+        outlook = predict(trace.inputs(), table_precedent([last.forecast], Precedent()))
         assert outlook.remaining.likely == pytest.approx(trace.seconds, rel=0.35)
 
 
-def test_a_run_whose_cost_delay_is_unknown_still_shows_how_its_stages_compare():
-    [trace] = (trace for trace in TRACES if trace.name.startswith("stock-1-0-small2-session"))
-    *_, last = trace.replay()
-    precedent = with_relative_costs(Precedent(), [last.forecast.evidence])
-    slow_indexes = replace(
-        precedent,
-        relative_log_units=precedent.relative_log_units | {"indexes": precedent.relative_log_units["indexes"] + 1},
-    )
+def test_earlier_runs_teach_a_preview_that_the_demos_dead_rows_are_bunched_and_its_pages_dirty():
+    first, *later = (replay for replay in replays_of("demo-patched") if replay.trace.table.name == "invoices")
+    assert not first.precedent.runs
+    assert later
+    for replay in later:
+        unlearned, learned = (predict(replay.trace.inputs(), p).remaining for p in (Precedent(), replay.precedent))
+        assert unlearned.likely > 1.5 * replay.trace.seconds
+        assert learned.likely == pytest.approx(replay.trace.seconds, rel=0.2)
+
+
+def test_a_run_whose_cost_delay_is_unknown_shows_only_how_its_stages_compare():
+    replay = first_run("stock-1-0-small2-session")
+    trace, last = replay.trace, replay.runs[-1].forecast
+    precedent = table_precedent([last], Precedent())
+    assert not precedent.log_units
+    slower = {name: logs | {"indexes": logs["indexes"] + 1} for name, logs in precedent.relative_log_units.items()}
+    slow_indexes = replace(precedent, relative_log_units=slower)
     true, longer = (
         next(run for run in trace.replay(each) if run.seconds > 2).forecast.kept[-1]
         for each in (precedent, slow_indexes)
@@ -64,9 +109,17 @@ def test_a_run_whose_cost_delay_is_unknown_still_shows_how_its_stages_compare():
     assert longer.remaining_seconds.likely > 1.3 * true.remaining_seconds.likely
 
 
+def test_a_run_that_the_first_release_stored_still_teaches_the_machines_speed():
+    last = first_run("stock-1-2-large3").runs[-1].forecast
+    released = forecast.Forecast(last.position, last.evidence)
+    assert server_precedent([released]).log_seconds["scan"] == pytest.approx(
+        server_precedent([last]).log_seconds["scan"], abs=0.1
+    )
+    assert table_precedent([released], Precedent()).runs == 1
+
+
 def test_a_first_sample_taken_at_the_very_start_does_not_make_the_scan_look_skipped():
-    [trace] = (trace for trace in TRACES if trace.name.startswith("stock-1-2-large3"))
-    runs = list(trace.replay())
+    runs = first_run("stock-1-2-large3").runs
     assert runs[0].seconds < 0.05
     assert [run.forecast.position.skipped for run in runs[:5]] == [0] * 5
     assert all(run.forecast.outlook.passes for run in runs)
@@ -80,7 +133,7 @@ def test_accuracy_is_judged_by_the_predicted_total():
 
 
 sizes = st.sampled_from([0, 1, 7, 5000, 10**9])
-indexes = st.lists(st.tuples(st.sampled_from(["btree", "brin", "gin"]), sizes), max_size=3)
+indexes = st.lists(st.tuples(st.sampled_from(["btree", "brin", "gin", "hnsw", "novel"]), sizes), max_size=3)
 phases = st.sampled_from(["scanning heap", "vacuuming indexes", "vacuuming heap", "cleaning up indexes"])
 counters = st.fixed_dictionaries(
     dict.fromkeys(["heap_blocks_scanned", "heap_blocks_vacuumed", "dead_items"], sizes)
@@ -114,4 +167,6 @@ def test_workers_shorten_the_predicted_sleep_only_in_a_manual_vacuums_index_pass
     equal_indexes = tuple(IndexInputs(oid, "hash", 1000) for oid in range(4))
     alone, parallel = (replace(inputs, indexes=equal_indexes, index_workers=n, heap_workers=n) for n in (0, 3))
     assert index_pass(alone, 10_000, 0).units == pytest.approx(index_pass(parallel, 10_000, 0).units * gain)
-    assert heap_effort(alone, "scan", 1000, 10_000).units == heap_effort(parallel, "scan", 1000, 10_000).units
+    assert (
+        heap_effort(alone, "scan", 1000, 1000, 10_000).units == heap_effort(parallel, "scan", 1000, 1000, 10_000).units
+    )

@@ -5,18 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from bench import traces
+from bench.estimates import traces
+from pgvac.domain.runs.estimate.cache import cache_states
 from pgvac.domain.runs.estimate.effort import Effort
-from pgvac.domain.runs.estimate.forecast import predict, update_forecast
-from pgvac.domain.runs.estimate.inputs import CostDelay, inputs_for
-from pgvac.domain.runs.estimate.pace import Precedent, StageEvidence, TimeSpent, precedent_from
+from pgvac.domain.runs.estimate.evidence import StageEvidence, TimeSpent
+from pgvac.domain.runs.estimate.forecast import Forecast, predict, update_forecast
+from pgvac.domain.runs.estimate.inputs import NO_DELAY, CostDelay, IndexInputs, inputs_for
+from pgvac.domain.runs.estimate.pace import Precedent
+from pgvac.domain.runs.estimate.precedent import server_precedent, table_precedent
 from pgvac.domain.runs.progress import VacuumProcess
 from pgvac.domain.runs.waits import SampleInterval
 from pgvac.domain.settings.server_settings import Setting
 from pgvac.domain.tables.triggers import Trigger
 from tests.support.values import progress
 
-[TRACE] = (t for t in traces.load(Path(__file__).parents[2] / "traces") if t.name.startswith("stock-1-0-small6"))
+[TRACE] = traces.load(Path(__file__).parents[2] / "traces", "stock-1-0-small6")
 PAGES = 2**27
 PAGE_S = 22 * 2.1e-3 / 200 / 0.8
 """A page takes this long at the default cost-based delay, with the vacuum asleep for 80% of the time."""
@@ -45,13 +48,15 @@ class SimulatedRun:
     def __init__(self, inputs):
         self.inputs, self.forecast, self.elapsed_s = inputs, None, 0
 
-    def add_sample(self, seconds, scanned, phase="scanning heap", asleep=0.8, gap=False, wait="work", **counters):
+    def add_sample(
+        self, seconds, scanned, phase="scanning heap", asleep=0.8, gap=False, wait="work", autovacuums=1, **counters
+    ):
         self.elapsed_s += seconds
         sample = progress(VacuumProcess(1, phase), scanned=round(scanned))
         sample = replace(sample, counters=replace(sample.counters, heap_blocks_total=PAGES, **counters))
         interval = None if gap else SampleInterval(1, seconds * asleep, {wait: seconds})
         self.forecast = update_forecast(
-            self.forecast, self.inputs, Precedent(), sample, (), self.elapsed_s, interval, 1
+            self.forecast, self.inputs, Precedent(), sample, (), self.elapsed_s, interval, autovacuums
         )
 
     def scan(self, pages_a_second, start=0, samples=240, seconds=0.25, **options):
@@ -98,7 +103,7 @@ def test_the_sleep_that_is_seen_outweighs_the_settings(throttle, asleep):
     run = SimulatedRun(replace(inputs(), throttle=throttle))
     true_s = run.scan(40_000, asleep=asleep)
     assert run.left_s == pytest.approx(true_s, rel=0.1)
-    assert not precedent_from([run.forecast.reusable_evidence], same_table=True).log_units
+    assert not table_precedent([run.forecast], Precedent()).log_units
 
 
 def test_the_failsafe_leaves_out_the_indexes():
@@ -138,4 +143,78 @@ def test_time_spent_blocked_is_no_progress_even_after_a_gap():
 
 
 def test_sleep_without_cost_units_sets_no_precedent():
-    assert not precedent_from([{"scan": StageEvidence(Effort(1, 9), TimeSpent(1, 5, 0), 9)}], same_table=True).log_units
+    run = Forecast(evidence={"scan": StageEvidence(Effort(1, 9), TimeSpent(1, 5, 0), 9)}, cache_chances={"uncached": 1})
+    assert not table_precedent([run], Precedent()).log_units
+
+
+def width_of(run):
+    remaining = run.forecast.outlook.remaining
+    return remaining.high / remaining.low
+
+
+def test_the_range_widens_when_the_samples_fit_no_cache_state():
+    def after_scanning(times_slower):
+        run = SimulatedRun(inputs(dead=4 * 10**7))
+        for number in range(1, 241):
+            scanned = number / 4 / PAGE_S / times_slower
+            run.add_sample(0.25, scanned, dead_items=round(scanned * 4 * 10**7 / PAGES))
+        return run
+
+    assert width_of(after_scanning(4)) > 1.1 * width_of(after_scanning(1))
+
+
+def test_an_index_pass_that_outlasts_its_estimate_widens_the_range_and_never_runs_out_of_time():
+    run = SimulatedRun(inputs(dead=10**8))
+    run.scan(1 / PAGE_S, samples=8)
+    run.add_sample(0.25, PAGES, "vacuuming indexes", gap=True, dead_items=10**8)
+    expected_s = run.forecast.outlook.stage_seconds["indexes"]
+    for _ in range(100):
+        run.add_sample(expected_s / 10, PAGES, "vacuuming indexes", dead_items=10**8)
+    remaining = run.forecast.outlook.remaining
+    assert run.forecast.outlook.stage_seconds["indexes"] > 2 * expected_s
+    assert remaining.high - remaining.low > 10 * expected_s
+
+
+def test_the_cost_of_the_scan_tells_whether_the_pages_are_dirty_already():
+    def likeliest_state(units_per_page):
+        run = SimulatedRun(replace(inputs(dead=10**9), buffer_pages=PAGES * 4))
+        for number in range(1, 241):
+            scanned = number / 4 * 0.8 * 200 / 2.1e-3 / units_per_page
+            run.add_sample(0.25, scanned, dead_items=round(scanned * 10**9 / PAGES))
+        chances = run.forecast.cache_chances
+        return cache_states(1)[max(chances, key=chances.get)]
+
+    assert [likeliest_state(units).uncharged.get("scan", 0) for units in (22, 11, 1)] == [0, 0.5, 1]
+
+
+def test_another_autovacuum_worker_counts_for_as_long_as_it_stays():
+    run = SimulatedRun(inputs())
+    run.scan(1 / PAGE_S)
+    alone_s, shared_page_s = run.left_s, PAGE_S * 1.8
+    options = {"asleep": 1.6 / 1.8, "autovacuums": 2}
+    run.scan(1 / shared_page_s, start=60 / PAGE_S, samples=4, **options)
+    assert run.left_s == pytest.approx(alone_s, rel=0.05)
+    true_s = run.scan(1 / shared_page_s, start=60 / PAGE_S + 1 / shared_page_s, seconds=15, **options)
+    assert run.left_s == pytest.approx(true_s, rel=0.1)
+
+
+def test_no_sleep_is_longer_than_four_delays():
+    def predicted_s(limit):
+        return predict(replace(inputs(), throttle=CostDelay(100, limit)), Precedent()).remaining.likely
+
+    assert predicted_s(10) == pytest.approx(2 * predicted_s(20), rel=0.05)
+    assert predicted_s(1) < 1.3 * predicted_s(2)
+
+
+def test_an_extensions_index_method_is_learned_from_any_table_and_leaves_the_machines_speed_alone():
+    plain = replace(inputs(dead=10**8), throttle=NO_DELAY)
+    novel = replace(plain, indexes=(IndexInputs(1, "novel", 10**7),))
+    slow_pass = Forecast(evidence={"indexes": StageEvidence(Effort(1), TimeSpent(50))}, extension_method="novel")
+    precedent = server_precedent([slow_pass])
+    assert predict(plain, precedent) == predict(plain, Precedent())
+    unseen, seen = predict(novel, Precedent()), predict(novel, precedent)
+    assert (
+        seen.stage_seconds["indexes"]
+        > 5 * predict(replace(novel, indexes=(IndexInputs(1, "hash", 10**7),)), Precedent()).stage_seconds["indexes"]
+    )
+    assert seen.remaining.high / seen.remaining.low < unseen.remaining.high / unseen.remaining.low / 5

@@ -57,9 +57,9 @@ def test_the_tightest_limit_decides_an_autovacuums_workers(settings, options, ex
 
 
 def test_only_large_indexes_of_known_methods_count():
-    indexes = index(1, size_bytes=64 * PAGE), index(2, size_bytes=63 * PAGE), index(3, "brin"), index(4, "hnsw")
+    indexes = index(1, size_bytes=64 * PAGE), index(2, size_bytes=63 * PAGE), index(3, "brin"), index(4, "rum")
     plan = plan_workers(replace(the_table(), indexes=indexes), {}, reading())
-    assert (plan.large_indexes, plan.other_methods, plan.planned) == (1, ["hnsw"], 0)
+    assert (plan.large_indexes, plan.other_methods, plan.planned) == (1, ["rum"], 0)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from pgvac.domain.vacuum_options import VacuumOptions
 MAX_WORKERS_SETTING = "autovacuum_max_parallel_workers"
 WORKERS_RELOPTION = "autovacuum_parallel_workers"
 HEAP_SETTING = "pgvac.parallel_heap"
-# BRIN has no work in an index pass. An extension's index method may or may not use a worker.
-_PARALLEL_METHODS = ("btree", "hash", "gin", "gist", "spgist", "bloom")
+# BRIN has no work in an index pass. The last two are pgvector's. Another extension's method may or may not use a
+# worker, which no catalog says.
+_PARALLEL_METHODS = ("btree", "hash", "gin", "gist", "spgist", "bloom", "hnsw", "ivfflat")
 # A heap worker claims this many pages at a time.
 _CLAIM_PAGES = 256
 

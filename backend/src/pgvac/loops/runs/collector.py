@@ -28,7 +28,7 @@ from pgvac.loops.horizon.activity_poller import ActivityPoller
 from pgvac.loops.pacing import fleet_period
 from pgvac.loops.replication.replication_poller import ReplicationPoller
 from pgvac.loops.runs.history_reader import HistoryReader
-from pgvac.loops.supervision import log
+from pgvac.loops.supervision import log, stop
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.restores.identity import read_identity
 from pgvac.monitored.probes.runs.progress import read_progress
@@ -38,7 +38,7 @@ from pgvac.services.clock import monotonic_s, now
 from pgvac.services.console import Console, new_id
 from pgvac.services.hub import Listener
 from pgvac.services.restores import clusters
-from pgvac.services.runs.estimates import Estimator
+from pgvac.services.runs.estimator import Estimator
 from pgvac.store import clock_steps
 from pgvac.store.db.leases import Lease
 from pgvac.store.horizon import activity
@@ -63,7 +63,7 @@ class Collector:
         self._history = history
         self._replication = replication
         self._activity = ActivityPoller(console, lease)
-        self._estimator = Estimator(console.store, lease.server_id)
+        self._estimator = Estimator(console, lease.server_id)
         self._watched_since: datetime | None = None
         self._server_started_at: datetime | None = None
         self._cluster = 0
@@ -73,6 +73,12 @@ class Collector:
         self._retry_s = BUSY_PERIOD_S
 
     async def run(self) -> None:
+        try:
+            await self._keep_connected()
+        finally:
+            await stop([read] if (read := self._estimator.fresh_read) else [])
+
+    async def _keep_connected(self) -> None:
         self._running = await self._store.read(runs.running, self._server_id)
         with self._console.hub.listen("config", server_id=self._server_id) as edits:
             while True:

@@ -28,7 +28,8 @@ _UNTIMED_RUN_S = 0.15
 # Samples are a quarter of a second apart, so they do not show a shorter time awake than this.
 _MIN_SAMPLED_AWAKE_S = 1.5
 _ANALYZE_SAMPLE_PAGES = 30_000
-_SLOWEST = Budget(1, 100)
+# Under a lower limit, PostgreSQL would forgive part of the cost.
+_SLOWEST = Budget(200, 100)
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,8 @@ def _estimated_seconds(
         reloptions=table.reloptions | {COST_LIMIT: f"{budget.limit:g}", COST_DELAY: f"{budget.delay_ms:g}"},
     )
     inputs = inputs_for(due, facts.reading, capabilities, automatic=True, aggressive=False)
-    return predict(inputs, Precedent()).remaining.likely
+    # Until runs show otherwise, the plan allows for pages that have to be read and dirtied.
+    return predict(replace(inputs, buffer_pages=0), Precedent()).remaining.likely
 
 
 def estimated_work(facts: TableFacts, capabilities: Capabilities, dead: float, inserted: float) -> tuple[Work, float]:

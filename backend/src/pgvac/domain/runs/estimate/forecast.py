@@ -1,35 +1,37 @@
 """The estimator's entry points. Each forecast is a pure function of the one before it and the next sample."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pgvac.domain.runs.estimate.effort import Effort
-from pgvac.domain.runs.estimate.inputs import CostDelay, VacuumInputs
-from pgvac.domain.runs.estimate.outlook import (
-    ASSUMED_SLEEP_PER_UNIT_S,
-    MIN_DEVIATION_S,
-    Outlook,
-    Remaining,
-    dead_rows_ahead,
-    outlook_at,
-)
-from pgvac.domain.runs.estimate.pace import Precedent, StageEvidence, TimeSpent
+from pgvac.domain.runs.estimate.evidence import StageEvidence, evidence_after_gap, evidence_after_interval
+from pgvac.domain.runs.estimate.inputs import NO_DELAY, CostDelay, VacuumInputs
+from pgvac.domain.runs.estimate.outlook import Outlook, Remaining, Sleep, infer
+from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.runs.estimate.position import STAGES, Position, Stage, next_position
-from pgvac.domain.runs.estimate.run_effort import effort_behind, fraction_done_by_cost, with_dead_density
+from pgvac.domain.runs.estimate.run_effort import (
+    dead_rows_so_far,
+    effort_behind,
+    expects_reading,
+    fraction_done_by_cost,
+    with_dead_density,
+)
 from pgvac.domain.runs.lanes import Lane
 from pgvac.domain.runs.progress import Progress
 from pgvac.domain.runs.waits import SampleInterval
 
 MAX_KEPT_ESTIMATES = 60
-# Each sleep lasts about this much longer than the delay asks for.
-_SLEEP_OVERRUN_MS = 0.1
+# A sample is up to a quarter of a second old, however little is left.
+_MIN_DEVIATION_S = 0.3
 # After a shorter first step of the scan, the next would look like a jump over skipped pages.
 _MIN_FIRST_STEP_S = 0.15
 # A scan that takes this long while the statistics say that it has nothing to read shows that they are out of date.
 _UNEXPLAINED_SCAN_S = 0.2
 # The observed sleep overrules the settings when they disagree for this long.
 _SLEEP_WINDOW_S = 10
+# While other workers share the cost limit, their number is uncertain by up to this spread.
+_SHARING_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,26 +67,49 @@ class Forecast:
     """Earlier estimates, evenly spaced over the run so far."""
     outdated: bool = False
     """The scan has shown the table's statistics to be out of date, so they are ignored."""
+    cached_fraction: float = 0.0
+    cache_chances: dict[str, float] = field(default_factory=dict)
+    """The chance of each cache state, by its name."""
+    rest_of_stage: Effort | None = None
+    """The effort that the current stage has left. If the run ends now, that was done in the time pending."""
+    extension_method: str | None = None
+    found_per_counted: float | None = None
+    """The finished scan found this many dead rows for each one that the statistics had counted."""
+    mean_autovacuums: float = 1.0
+    """This many autovacuum workers have shared the cost limit, on average over about as long as the run has left."""
 
-    @property
-    def reusable_evidence(self) -> dict[Stage, StageEvidence]:
-        """Sleep under an unknown delay is left out, since it says nothing of a later run's cost units."""
-        if self.priced:
-            return self.evidence
-        return {stage: replace(evidence, throttled_units=0) for stage, evidence in self.evidence.items()}
 
-
-def _sleep_per_unit_s(delay: CostDelay) -> float:
-    return (delay.delay_ms + _SLEEP_OVERRUN_MS) / 1000 / delay.limit if delay.delay_ms else 0.0
-
-
-def _configured_sleep_per_unit_s(inputs: VacuumInputs, progress: Progress, autovacuums: int) -> float | None:
-    """A patched server reports the delay in force. For a stock server it comes from the settings, if pgvac has them."""
+def _delay_in_force(inputs: VacuumInputs, progress: Progress, autovacuums: int) -> CostDelay | None:
+    """A patched server reports it. For a stock server it comes from the settings, if pgvac has them."""
     if cost := progress.cost:
-        return 0.0 if cost.source == "failsafe" else _sleep_per_unit_s(CostDelay(cost.delay_ms, cost.limit))
-    if inputs.throttle is None:
-        return None
-    return _sleep_per_unit_s(inputs.throttle) * (max(autovacuums, 1) if inputs.shares_budget else 1)
+        return NO_DELAY if cost.source == "failsafe" else CostDelay(cost.delay_ms, cost.limit)
+    if inputs.throttle and autovacuums > 1:
+        return replace(inputs.throttle, limit=max(inputs.throttle.limit // autovacuums, 1))
+    return inputs.throttle
+
+
+def _max_pages_read_in(seconds: float, inputs: VacuumInputs) -> float:
+    """No page is free, so the cost-based delay bounds how many a scan can read."""
+    cheapest = min(inputs.page_costs.hit, inputs.page_costs.miss)
+    if not inputs.throttle or not inputs.throttle.delay_ms or not cheapest or seconds > _SLEEP_WINDOW_S:
+        return math.inf
+    return (seconds / inputs.throttle.sleep_per_unit_s + inputs.throttle.limit) / cheapest
+
+
+def _mean_autovacuums(previous: Forecast, autovacuums: int, passed_s: float) -> float:
+    left_s = previous.outlook.remaining.likely if previous.outlook else 0
+    memory_s = min(previous.elapsed_s, left_s)
+    weight = passed_s / (passed_s + memory_s) if memory_s else 1
+    return previous.mean_autovacuums + weight * (autovacuums - previous.mean_autovacuums)
+
+
+def _sleep_ahead(sleep_per_unit_s: float | None, autovacuums: int, mean_autovacuums: float) -> Sleep:
+    """Other workers come and go, so the moment's part of the cost limit is no guide to a long run's."""
+    if not sleep_per_unit_s:
+        return Sleep(sleep_per_unit_s)
+    ratio = mean_autovacuums / autovacuums
+    spread = math.hypot(math.log(ratio) / 2, _SHARING_SPREAD * (1 - 1 / mean_autovacuums))
+    return Sleep(sleep_per_unit_s * ratio, spread)
 
 
 def _checked_against_sleep(sleep_per_unit_s: float | None, forecast: Forecast) -> float | None:
@@ -93,59 +118,6 @@ def _checked_against_sleep(sleep_per_unit_s: float | None, forecast: Forecast) -
         return 0.0
     sleeps = forecast.slept_at_s is not None and forecast.elapsed_s - forecast.slept_at_s < _SLEEP_WINDOW_S
     return None if sleeps and not sleep_per_unit_s else sleep_per_unit_s
-
-
-def _evidence_after_gap(previous: Forecast, position: Position, gap_s: float) -> dict[Stage, StageEvidence]:
-    """Time in which pgvac did not sample the run is no evidence of its pace."""
-    evidence = {stage: replace(old, pending=TimeSpent(), blind=False) for stage, old in previous.evidence.items()}
-    current = previous.evidence.get(position.stage, StageEvidence())
-    if position == previous.position and current.pending.seconds > 0:
-        # The same index is still under way, and is assumed to have spent the gap as it spent its time before.
-        evidence[position.stage] = replace(current, pending=current.pending * (1 + gap_s / current.pending.seconds))
-    elif position.stage in ("indexes", "cleanup"):
-        evidence[position.stage] = replace(current, pending=TimeSpent(), blind=True)
-    return evidence
-
-
-def _interval_fractions(
-    previous: Forecast, position: Position, gained: Mapping[Stage, Effort], seconds: float, sleep_per_unit_s: float
-) -> dict[Stage, float]:
-    """Divides an interval among the stages that it covers, in proportion to the effort that each has gained."""
-    previous_stage = previous.position.stage
-    if (previous_stage, previous.position.rounds) == (position.stage, position.rounds):
-        return {position.stage: 1.0}
-    weights = {stage: max(gained[stage].seconds + gained[stage].units * sleep_per_unit_s, 0) for stage in STAGES}
-    if previous.evidence.get(previous_stage, StageEvidence()).pending.seconds:
-        # Most of the time for that stage's gain has already been counted as pending.
-        weights[previous_stage] = min(weights[previous_stage], seconds / 2)
-    weights[position.stage] = weights[position.stage] or seconds / 2
-    return {stage: weight / sum(weights.values()) for stage, weight in weights.items() if weight}
-
-
-def _evidence_after_interval(
-    previous: Forecast,
-    position: Position,
-    gained: Mapping[Stage, Effort],
-    interval: SampleInterval,
-    sleep_per_unit_s: float | None,
-) -> dict[Stage, StageEvidence]:
-    """Sets the time since the last sample against the effort that the position has gained."""
-    if sleep_per_unit_s is None:
-        sleep_per_unit_s = ASSUMED_SLEEP_PER_UNIT_S
-    units_slept_for = interval.asleep_s / sleep_per_unit_s if sleep_per_unit_s else 0
-    spent = TimeSpent(interval.awake_s, interval.asleep_s, units_slept_for)
-    evidence = dict(previous.evidence)
-    for stage, fraction in _interval_fractions(previous, position, gained, spent.seconds, sleep_per_unit_s).items():
-        old = evidence.get(stage, StageEvidence())
-        pending = old.pending + spent * fraction
-        if gained[stage].seconds <= 0 and stage == position.stage:
-            evidence[stage] = replace(old, pending=pending)
-        elif old.blind:
-            evidence[stage] = replace(old, pending=TimeSpent(), blind=False)
-        else:
-            throttled_units = old.throttled_units + (gained[stage].units if sleep_per_unit_s else 0)
-            evidence[stage] = StageEvidence(old.effort + gained[stage], old.time + pending, throttled_units)
-    return evidence
 
 
 def _evenly_spaced(estimates: Sequence[Estimate]) -> tuple[Estimate, ...]:
@@ -160,10 +132,21 @@ def _contradicts_statistics(forecast: Forecast) -> bool:
     return not scan.effort.seconds and scan.pending.seconds > _UNEXPLAINED_SCAN_S and forecast.position.scanned > 0
 
 
+def _with_min_range(left: Remaining) -> Remaining:
+    low_s = max(min(left.low, left.likely - _MIN_DEVIATION_S), 0)
+    return Remaining(low_s, left.likely, max(left.high, left.likely + _MIN_DEVIATION_S))
+
+
+def _with_expected_dead_rows(inputs: VacuumInputs, precedent: Precedent) -> VacuumInputs:
+    if inputs.dead_rows is None or precedent.found_per_counted is None:
+        return inputs
+    return replace(inputs, dead_rows=inputs.dead_rows * precedent.found_per_counted)
+
+
 def predict(inputs: VacuumInputs, precedent: Precedent) -> Outlook:
     """Estimates a vacuum that has not started."""
-    sleep_per_unit_s = _sleep_per_unit_s(inputs.throttle) if inputs.throttle else 0.0
-    return outlook_at(with_dead_density(inputs, Position()), Position(), {}, precedent, sleep_per_unit_s)
+    inputs = with_dead_density(_with_expected_dead_rows(inputs, precedent), Position(), precedent.dead_density)
+    return infer(inputs, Position(), {}, precedent, Sleep((inputs.throttle or NO_DELAY).sleep_per_unit_s)).outlook
 
 
 def update_forecast(
@@ -181,28 +164,50 @@ def update_forecast(
     measured = interval if previous else None
     previous = previous or Forecast()
     passed_s = max(elapsed_s - previous.elapsed_s, 0)
+    shares_limit = inputs.shares_budget and (not progress.cost or progress.cost.source == "settings")
+    autovacuums = max(autovacuums, 1) if shares_limit else 1
+    counted_dead_rows = inputs.dead_rows
 
     # First find the position, and correct the inputs by what the run has shown.
-    if not previous.outdated and _contradicts_statistics(previous):
+    inputs = _with_expected_dead_rows(inputs, precedent)
+    inputs = replace(inputs, throttle=_delay_in_force(inputs, progress, autovacuums))
+    if not previous.outdated and _contradicts_statistics(previous) and not expects_reading(inputs):
         previous = replace(previous, outdated=True, position=Position())
     if previous.outdated:
         inputs = replace(inputs, changed_rows=None, dead_rows=None, skippable_fraction=0)
     position = Position()
     if not too_early:
-        position = next_position(previous.position, progress, lanes, inputs.visible_pages, passed_s)
+        since_position_s = passed_s if previous.position.scanned else elapsed_s
+        sleeps = progress.cost or (interval and interval.asleep_s)
+        max_read = _max_pages_read_in(since_position_s, inputs) if sleeps else math.inf
+        position = next_position(previous.position, progress, lanes, inputs.visible_pages, max_read, passed_s)
     workers = dict(previous.workers)
     if interval and previous.position.stage == position.stage:
         workers[position.stage] = position.workers
+    scan_time = previous.evidence.get("scan", StageEvidence()).time
     inputs = replace(
-        with_dead_density(inputs, position),
+        with_dead_density(inputs, position, precedent.dead_density),
         index_workers=workers.get("indexes", inputs.index_workers),
+        mostly_asleep=scan_time.asleep_s > scan_time.awake_s,
         heap_workers=workers.get("scan", inputs.heap_workers),
         index_cleanup="off" if progress.mode == "failsafe" else inputs.index_cleanup,
     )
-    forecast = replace(previous, elapsed_s=elapsed_s, position=position, workers=workers, earlier_runs=precedent.runs)
+    scan_is_over = position.scanned >= inputs.pages and bool(inputs.indexes)
+    forecast = replace(
+        previous,
+        elapsed_s=elapsed_s,
+        position=position,
+        workers=workers,
+        earlier_runs=precedent.runs,
+        extension_method=inputs.extension_method,
+        found_per_counted=dead_rows_so_far(inputs, position) / counted_dead_rows
+        if scan_is_over and counted_dead_rows
+        else None,
+        mean_autovacuums=_mean_autovacuums(previous, autovacuums, passed_s) if shares_limit else 1.0,
+    )
 
     # Then compare the effort gained since the last sample with the time that it took.
-    sleep_per_unit_s = _configured_sleep_per_unit_s(inputs, progress, autovacuums)
+    sleep_per_unit_s = inputs.throttle.sleep_per_unit_s if inputs.throttle else None
     if measured:
         before, after = effort_behind(inputs, previous.position, position), effort_behind(inputs, position, position)
         gained = {stage: after[stage] - before[stage] for stage in STAGES}
@@ -214,25 +219,32 @@ def update_forecast(
     if not progress.cost:
         sleep_per_unit_s = _checked_against_sleep(sleep_per_unit_s, forecast)
     if measured:
-        evidence = _evidence_after_interval(previous, position, gained, measured, sleep_per_unit_s)
+        evidence = evidence_after_interval(
+            previous.evidence, previous.position, position, gained, measured, sleep_per_unit_s
+        )
     else:
-        evidence = _evidence_after_gap(previous, position, passed_s)
+        evidence = evidence_after_gap(previous.evidence, previous.position, position, passed_s)
 
     # Last, estimate the time left and the fraction done.
-    outlook = outlook_at(inputs, position, evidence, precedent, sleep_per_unit_s)
+    sleep = _sleep_ahead(sleep_per_unit_s, autovacuums, forecast.mean_autovacuums)
+    outlook, cache_chances, ahead = infer(inputs, position, evidence, precedent, sleep)
+    outlook = replace(outlook, remaining=_with_min_range(outlook.remaining))
     if measured:
         # The rest of the progress bar is spread over the time left, so a longer estimate slows the bar down.
-        worked_s, left_s = measured.awake_s + measured.asleep_s, max(outlook.remaining.likely, MIN_DEVIATION_S)
+        worked_s, left_s = measured.awake_s + measured.asleep_s, max(outlook.remaining.likely, _MIN_DEVIATION_S)
         done = previous.share + (1 - previous.share) * worked_s / (worked_s + left_s)
     else:
         # The run may have been blocked during the gap, so only its position can be trusted.
-        done = fraction_done_by_cost(inputs, position, dead_rows_ahead(inputs, position).likely)
+        done = fraction_done_by_cost(inputs, position, ahead)
     done = max(min(done, 0.99), previous.share)
     return replace(
         forecast,
         evidence=evidence,
         priced=previous.priced and sleep_per_unit_s is not None,
         outlook=outlook,
+        cached_fraction=inputs.cached_fraction,
+        cache_chances={name: round(chance, 3) for name, chance in cache_chances.items()},
+        rest_of_stage=ahead.efforts[position.stage],
         share=done,
         kept=_evenly_spaced([*previous.kept, Estimate(elapsed_s, outlook.remaining, done)]),
     )

@@ -1,12 +1,12 @@
 """Models the effort of going over a table's indexes. An index cannot be split, so each process takes a whole one."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pgvac.domain.runs.estimate.dead_rows import pages_hit
 from pgvac.domain.runs.estimate.effort import CONTENTION_EXPONENT, Effort, page_effort
-from pgvac.domain.runs.estimate.inputs import IndexInputs, VacuumInputs
+from pgvac.domain.runs.estimate.inputs import GRAPH_METHOD, IndexInputs, VacuumInputs
 from pgvac.domain.runs.estimate.position import Position
 
 # The chance that a B-tree is in the heap's order, which the monitoring role cannot read. A table's oldest index is
@@ -14,25 +14,51 @@ from pgvac.domain.runs.estimate.position import Position
 _OLDEST_IN_HEAP_ORDER, _OTHERS_IN_HEAP_ORDER = 0.8, 0.3
 # A pass this short is assumed to fall between the same two checkpoints as the pass before it.
 _WITHIN_A_CHECKPOINT_S = 60
+# A row has this many entries in a GIN index, as far as the pages that its removal dirties are concerned.
+GIN_ENTRIES_PER_ROW = 4
+_GIN_INSERT_S, _GIN_INSERT_PAGES = 3e-6, 2.5
+# HNSW searches anew for the neighbours of each row that has lost one. At its default settings a row has this many, and
+# a search reads this many pages.
+_GRAPH_NEIGHBOURS, _GRAPH_SEARCH_PAGES = 25, 1500
+_GRAPH_SEARCH_S, _GRAPH_SEARCH_S_PER_BYTE = 0.5e-3, 0.5e-6
 BOTTLENECK_RATIO = 1.15
 """An index decides when a parallel pass ends if it takes this many times the mean work of a process."""
+
+
+def _graph_effort(inputs: VacuumInputs, index: IndexInputs, dead_rows: float) -> Effort:
+    """HNSW goes over its pages three times, and repairs its graph in the second. That is nearly all of its time."""
+    live_fraction = max(1 - dead_rows / max(inputs.rows, 1), 0)
+    repairs = inputs.rows * live_fraction * (1 - live_fraction**_GRAPH_NEIGHBOURS)
+    row_bytes = min(index.pages * 8192 / max(inputs.rows, 1), 8192)
+    # It sleeps only between pages of the index, so most of the searches' cost is forgiven.
+    units = min(
+        repairs * _GRAPH_SEARCH_PAGES * inputs.cost_hit, pages_hit(repairs, index.pages) * inputs.max_units_per_sleep
+    )
+    searches = Effort(repairs * (_GRAPH_SEARCH_S + row_bytes * _GRAPH_SEARCH_S_PER_BYTE), units)
+    return searches + page_effort(inputs, "indexes", 3 * index.pages, pages_hit(dead_rows, index.pages), 0, dead_rows)
 
 
 def _vacuum_effort(inputs: VacuumInputs, index: IndexInputs, dead_rows: float) -> Effort:
     if index.method == "brin":
         return Effort()
+    if index.method == GRAPH_METHOD:
+        return _graph_effort(inputs, index, dead_rows)
     chance_in_order = 0.0
     if index.method == "btree":
         chance_in_order = _OLDEST_IN_HEAP_ORDER if index.oid == inputs.oldest_index_oid else _OTHERS_IN_HEAP_ORDER
     # In an index that is in the heap's order, dead rows that lie together dirty only the matching part of it.
     heap_fraction = min(dead_rows / inputs.dead_density / max(inputs.pages, 1), 1) if inputs.dead_density else 1
-    if_in_order, if_not = pages_hit(dead_rows, index.pages * heap_fraction), pages_hit(dead_rows, index.pages)
+    dead_entries = dead_rows * (GIN_ENTRIES_PER_ROW if index.method == "gin" else 1)
+    if_in_order, if_not = pages_hit(dead_rows, index.pages * heap_fraction), pages_hit(dead_entries, index.pages)
     dirtied = chance_in_order * if_in_order + (1 - chance_in_order) * if_not
-    return page_effort(inputs, "indexes", index.pages, dirtied, inputs.rows, dead_rows)
+    pending = Effort(index.pending_keys * _GIN_INSERT_S, index.pending_keys * _GIN_INSERT_PAGES * inputs.page_costs.hit)
+    return pending + page_effort(inputs, "indexes", index.pages, dirtied, inputs.rows, dead_rows)
 
 
 def _cleanup_effort(inputs: VacuumInputs, index: IndexInputs, was_vacuumed: bool) -> Effort:
-    reads_index = index.method in ("gin", "brin") or (not was_vacuumed and index.method not in ("btree", "hash"))
+    reads_index = index.method in ("gin", "brin") or (
+        not was_vacuumed and index.method not in ("btree", "hash", GRAPH_METHOD, "ivfflat")
+    )
     return page_effort(inputs, "indexes", index.pages if reads_index else 0, 0, 0, 0)
 
 
@@ -45,22 +71,33 @@ def _vacuum_efforts(inputs: VacuumInputs, dead_rows: float) -> list[Effort]:
     return [_vacuum_effort(inputs, index, dead_rows) for index in _in_processing_order(inputs)]
 
 
-def _schedule(efforts: Sequence[Effort], processes: int) -> list[tuple[float, float]]:
+def _schedule(durations: Iterable[float], processes: int) -> list[tuple[float, float]]:
     """Returns when each index starts and ends, if every process takes the next one as soon as it is free."""
     free_at, times = [0.0] * processes, []
-    for effort in efforts:
+    for duration in durations:
         start = heapq.heappop(free_at)
-        heapq.heappush(free_at, start + effort.seconds)
-        times.append((start, start + effort.seconds))
+        heapq.heappush(free_at, start + duration)
+        times.append((start, start + duration))
     return times
 
 
 def _in_parallel(inputs: VacuumInputs, efforts: Sequence[Effort]) -> Effort:
-    processes = max(min(inputs.index_workers + 1, len(efforts)), 1)
-    last_end = max((end for _, end in _schedule(efforts, processes)), default=0)
-    total = sum(efforts, Effort())
-    mean_busy = total.seconds / last_end if last_end else 1
-    return Effort(last_end * mean_busy**CONTENTION_EXPONENT, total.units / (mean_busy if inputs.sleeps_overlap else 1))
+    total, processes = sum(efforts, Effort()), min(inputs.index_workers + 1, len(efforts))
+    if processes <= 1 or total.seconds <= 0:
+        return total
+
+    def last_end(durations: Iterable[float]) -> float:
+        return max(end for _, end in _schedule(durations, processes))
+
+    alone_s = last_end(effort.seconds for effort in efforts)
+    seconds = alone_s * (total.seconds / alone_s) ** CONTENTION_EXPONENT
+    if not inputs.sleeps_overlap:
+        return replace(total, seconds=seconds)
+    # Which index ends last depends on the cache state.
+    uncached = last_end(effort.units for effort in efforts)
+    clean = last_end(effort.units - effort.miss_units for effort in efforts)
+    dirty = last_end(effort.units - effort.miss_units - effort.dirty_units for effort in efforts)
+    return Effort(seconds, uncached, uncached - clean, clean - dirty)
 
 
 def _fractions_done(inputs: VacuumInputs, position: Position, efforts: Sequence[Effort]) -> list[float]:
@@ -73,7 +110,8 @@ def _fractions_done(inputs: VacuumInputs, position: Position, efforts: Sequence[
     if not position.indexes_done or not efforts:
         return [0.0] * len(indexes)
     # A stock server reports only how many are done, so the schedule has to tell how far the others have come.
-    times = _schedule(efforts, inputs.index_workers + 1)
+    durations = (effort.units if inputs.mostly_asleep else effort.seconds for effort in efforts)
+    times = _schedule(durations, inputs.index_workers + 1)
     now = sorted(end for _, end in times)[min(position.indexes_done, len(times)) - 1]
     return [1.0 if end <= now else max(now - start, 0) / (end - start or 1) for start, end in times]
 
@@ -91,6 +129,15 @@ def _pass_effort(inputs: VacuumInputs, efforts: Sequence[Effort], rest_from: Pos
     return _in_parallel(inputs, [left for _, left in _unfinished(inputs, rest_from, efforts)] if rest_from else efforts)
 
 
+def _dirtying_again(inputs: VacuumInputs, effort: Effort) -> Effort:
+    """Pages that updates have brought into the cache are still dirty from the pass before.
+
+    Vacuum's own reads go through a small ring of buffers, and leave nothing in the cache.
+    """
+    kept = effort.dirty_units * (inputs.updated_fraction or 0)
+    return replace(effort, miss_units=effort.miss_units + kept, dirty_units=effort.dirty_units - kept)
+
+
 def index_pass(
     inputs: VacuumInputs, dead_rows: float, earlier_passes: int, rest_from: Position | None = None
 ) -> Effort:
@@ -99,6 +146,8 @@ def index_pass(
     if earlier_passes and sum(efforts, Effort()).seconds < _WITHIN_A_CHECKPOINT_S:
         # The first pass has already written the full-page images, so this one writes little WAL.
         efforts = _vacuum_efforts(replace(inputs, logged=False), dead_rows)
+    if earlier_passes:
+        efforts = [_dirtying_again(inputs, effort) for effort in efforts]
     return _pass_effort(inputs, efforts, rest_from)
 
 
@@ -106,7 +155,7 @@ def index_passes(inputs: VacuumInputs, dead_rows_each: float, earlier_passes: in
     if not count:
         return Effort()
     first = index_pass(inputs, dead_rows_each, earlier_passes)
-    return first + index_pass(inputs, dead_rows_each, earlier_passes + 1) * (count - 1)
+    return first + index_pass(inputs, dead_rows_each, earlier_passes + 1) * (count - 1) if count > 1 else first
 
 
 def index_cleanup(inputs: VacuumInputs, was_vacuumed: bool, rest_from: Position | None = None) -> Effort:

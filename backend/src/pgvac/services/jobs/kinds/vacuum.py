@@ -50,11 +50,8 @@ class Vacuum(TableCommand):
             raise Invalid(detail, "Leave one of them out.", field="parallel_heap")
 
     async def predict(self, store: Store, server: Server, work: Work) -> list[Prediction]:
-        capabilities = require_capabilities(server)
-        return [
-            await estimates.predict_vacuum(store, server.id, capabilities, affected, target.database, self.options)
-            for target, affected in work
-        ]
+        steps = [(affected, target.database) for target, affected in work]
+        return await estimates.predict_vacuums(store, server.id, require_capabilities(server), steps, self.options)
 
     def _worker_limits(self, target: Target) -> tuple[int, int | None]:
         """Returns max_parallel_maintenance_workers, and the number of indexes unless the table is partitioned."""

@@ -1,0 +1,1 @@
+"""The benchmark of the estimates of a vacuum's end. `__main__` describes it."""
