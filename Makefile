@@ -133,7 +133,7 @@ bench-cost: setup
 	$(call backend_bench,watching_cost,stock patched)
 
 bench-estimates: setup
-	$(call backend_bench,estimates,stock patched)
+	$(call backend_bench,estimates,stock patched) --pgvector "$$(../scripts/pgvector-dir)"
 
 bench-logs: setup
 	$(call backend_bench,log_import,stock)

@@ -107,7 +107,7 @@ def _churn(rng: random.Random, where: str) -> list[str]:
 
 
 def _vacuum(rng: random.Random, churn: Sequence[str], starters: Sequence[Starter] = _STARTERS) -> Vacuum:
-    return Vacuum(churn, rng.choice(starters), rng.choice([0, 0, 1, 2]), rng.choice([1, 1, 1, 2]), rng.uniform(13, 17))
+    return Vacuum(churn, rng.choice(starters), rng.choice([0, 0, 1, 2]), rng.choice([1, 1, 1, 2]), rng.uniform(12, 15))
 
 
 def _once(rng: random.Random, name: str, table: _Table, where: Callable[[random.Random, int], str] = _anywhere) -> Case:
@@ -125,10 +125,9 @@ def _bunched_rows(rng: random.Random) -> Iterator[Case]:
 
 
 def _large(rng: random.Random) -> Iterator[Case]:
-    for btrees in (rng.choice([1, 2]), rng.choice([4, 5])):
-        table = _table(rng, btrees, megabytes=4000 if btrees < 3 else 2500)
-        vacuums = [_vacuum(rng, [f"DELETE FROM t WHERE {_everywhere(rng, table.rows)}"]) for _ in range(2)]
-        yield Case(f"{btrees}i", "128MB", table.load, [replace(vacuum, throttled_s=None) for vacuum in vacuums])
+    table = _table(rng, 3, megabytes=4000)
+    vacuums = [_vacuum(rng, [f"DELETE FROM t WHERE {_everywhere(rng, table.rows)}"]) for _ in range(3)]
+    yield Case("3i", "128MB", table.load, [replace(vacuum, throttled_s=None) for vacuum in vacuums])
 
 
 def _concurrent_writes(rng: random.Random) -> Iterator[Case]:

@@ -37,7 +37,7 @@ _SETTINGS = {
     "wal_level": "minimal",
     "max_wal_senders": 0,
 }
-# A table rests this long between vacuums, since the server gives a checkpoint's time only to the second.
+# A table rests this long before a checkpoint, since the server gives that one's time only to the second.
 _REST_S = 3.0
 _WRITE_PERIOD_S = 0.1
 _NEIGHBOUR_PERIOD_S = 5.0
@@ -87,7 +87,7 @@ def _options(vacuum: Vacuum, work: _Work, patched: bool) -> VacuumOptions:
     delay_ms, limit = 0.0, 200
     if vacuum.throttled_s:
         overlap = 1 if vacuum.started_by == "autovacuum" else 1 + vacuum.workers / 4
-        ms_per_unit = 1000 * vacuum.throttled_s * overlap / work.cost_units
+        ms_per_unit = 1000 * vacuum.throttled_s * overlap / (work.cost_units * vacuum.passes**0.3)
         limit = max(round(4 / ms_per_unit), 10)
         delay_ms = min(round(ms_per_unit * limit, 1), 100)
     # With less, a stock server's dead-row memory is full while nearly empty, and every few pages take a pass.
@@ -142,7 +142,7 @@ def _autovacuum(cluster: Cluster, options: VacuumOptions, patched: bool) -> None
 
 
 def _record_vacuum(cluster: Cluster, case: Case, vacuum: Vacuum, options: VacuumOptions, patched: bool) -> list[Trace]:
-    time.sleep(_REST_S)
+    time.sleep(_REST_S if "CHECKPOINT" in vacuum.churn else 0)
     _sql(cluster, *vacuum.churn)
     neighbour = ["UPDATE neighbour SET n = n + 1"] if case.crowded else []
     with (
