@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.standbys import monitor, standby_of
+from tests.support.console import problem
+from tests.support.postgres import FLAVOURS
+from tests.support.standbys import FEEDBACK, catch_up, monitor, standby_of
 from tests.support.waiting import until
 
 
@@ -53,3 +55,19 @@ def test_standbys_are_related_through_a_cascade_a_promotion_and_an_outage(flavou
     twice = {("twice", "primary", "plain"), ("twice", "duplicate", "cascaded"), ("cascaded", "duplicate", "twice")}
     wait_for_relations(console, promoted | twice)
     assert "ERROR" not in primary.logged + cascaded.logged
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("flavour", [flavour for flavour in FLAVOURS if flavour not in ("14", "15", "16")])
+def test_a_standbys_copy_of_a_failover_slot_is_not_offered_for_dropping(flavour, new_pg, new_console):
+    primary = new_pg(flavour, wal_level="logical", autovacuum="off", **FEEDBACK)
+    standby = standby_of(new_pg, flavour, primary, slot="kept")
+    primary.admin("SELECT pg_create_logical_replication_slot('feed', 'pgoutput', failover => true)")
+    catch_up(standby, primary)
+    standby.admin("SELECT pg_sync_replication_slots()")
+    console = new_console(standby).ready()
+    assert console.wait_for("slots", lambda page: page["items"])["items"][0]["health"] == "synced"
+    [holder] = console.wait_for("horizon", lambda page: page["catalog_items"])["catalog_items"]
+    assert (holder["clearances"], holder["sql"]) == ([], None)
+    preview = console.http.post(f"{console.base}/clearances/preview", json={"action": "drop_slot", "name": "feed"})
+    assert "copy of a failover slot" in problem(preview, 409)

@@ -43,7 +43,7 @@ def test_a_query_is_described_and_released_on_its_standby_while_the_holder_keeps
         (None, STREAMING, "standby s", "cannot read standby s"),
         (on_standby(backend(77, xmin=501)), STREAMING, "standby s", "Nothing on standby s holds"),
         (on_standby(backend(77, xmin=500)), replace(STREAMING, sends_feedback=False), "standby s", "feedback off"),
-        (on_standby(backend(77, xmin=500)), replace(STREAMING, replay_xmin=500), "replay on standby s", "is behind"),
+        (on_standby(backend(77, xmin=500)), replace(STREAMING, replay_xmin=500), "standby s", "is behind"),
         (on_standby(), replace(STREAMING, replay_xmin=500, apply_delay_s=7200), "replay on standby s", "2 h late"),
         (on_standby(walsender(9, 500)), STREAMING, "standby walreceiver behind standby s", "Monitor it"),
     ],

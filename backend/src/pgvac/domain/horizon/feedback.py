@@ -74,9 +74,11 @@ def _replay_cause(standby: _Standby) -> TracedHold:
             " is as late. Shorten that delay."
         )
     else:
-        fix = (
-            f"Replay is behind on standby {name}, and its feedback with it. Check its disk and network, and whether"
-            " replay is waiting for a query there."
+        # A healthy standby is in this state for moments at a time, so the label does not blame its replay.
+        return _unknown_cause(
+            standby.server,
+            f"Standby {name} has not replayed past this XID. If that lasts, its replay is behind: check its disk and"
+            " network, and whether replay is waiting for a query there.",
         )
     hold = StandbyHold(label=f"replay on standby {name}", servers=(standby.server,), certain=True)
     return TracedHold(standby=hold, fix=fix, sql=sql)

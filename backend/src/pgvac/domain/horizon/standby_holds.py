@@ -46,7 +46,7 @@ class TracedHold:
 
 @dataclass(frozen=True)
 class SentFeedback:
-    """This server is a standby that passes its xmin horizon up with hot_standby_feedback."""
+    """This server is a standby that passes, or may pass, its xmin horizon up with hot_standby_feedback."""
 
     upstream: ServerRef | None
     """The monitored server that surely receives it. None if there is none, or pgvac cannot read it."""

@@ -23,7 +23,8 @@ async def _standby_activities(store: Store, links: Sequence[Link]) -> dict[str, 
     activities = {}
     for server_id in {link.downstream.server.id for link in links if link.sender_pids}:
         with contextlib.suppress(NotFound):  # The standby may have just been removed from pgvac.
-            is_outdated = activity_is_outdated(await store.read(servers.get, server_id), now())
+            server = await store.read(servers.get, server_id)
+            is_outdated = activity_is_outdated(server, now()) or (server.status and server.status.replication_error)
             if not is_outdated and (state := await store.read(activity.find, server_id)):
                 activities[server_id] = state
     return activities
@@ -31,7 +32,9 @@ async def _standby_activities(store: Store, links: Sequence[Link]) -> dict[str, 
 
 async def _sent_feedback(store: Store, server_id: str, links: Sequence[Link]) -> SentFeedback | None:
     state = await store.read(replication.find, server_id)
-    if not (state and state.sample.standby and state.sample.standby.sends_feedback):
+    if state is None or state.error:
+        return SentFeedback(None)  # While that is unknown, nothing may call this standby's sessions harmless.
+    if not (state.sample.standby and state.sample.standby.sends_feedback):
         return None
     upstreams = (link.upstream for link in links if link.downstream.is_monitored_as(server_id) and link.certain)
     return SentFeedback(next((upstream.server for upstream in upstreams if upstream.readable), None))

@@ -15,7 +15,7 @@ def has_wal_file(pg, name):
 @pytest.mark.parametrize("on_standby", [False, True])
 def test_dropping_the_slot_lets_the_server_remove_its_wal(on_standby, flavour, new_pg, new_console):
     primary = new_pg(flavour)
-    pg = standby_of(new_pg, flavour, primary) if on_standby else primary
+    pg = standby_of(new_pg, flavour, primary, slot="feed") if on_standby else primary
     pg.admin("SELECT pg_create_physical_replication_slot('left_over', true)")
     kept_file = primary.value("SELECT pg_walfile_name(pg_current_wal_lsn())")
 
