@@ -19,16 +19,19 @@ test("a cluster that refuses new XIDs is brought back to accepting writes", { ta
     await go(page, "Overview");
     await page.getByRole("link", { name: "Open the emergency plan" }).click();
     await expect(page.getByText("The server refuses new transaction IDs.")).toBeVisible();
+    await expect(page.getByRole("group", { name: "Time to wraparound" })).toContainText("frozenNone");
     await expectAccessible(page);
 
     await page.getByRole("button", { name: "Drop the slot" }).click();
     await confirmTyped(page, "Drop the slot");
-    await expect(page.getByText("Nothing holds it back far enough to prevent freezing.")).toBeVisible();
+    await expect(page.getByText("Nothing holds back the xmin horizon far enough to prevent freezing.")).toBeVisible();
     await page.getByRole("button", { name: "Review the vacuums" }).click();
     await expect(page.getByLabel("SQL to run")).toContainText("VACUUM (INDEX_CLEANUP OFF, TRUNCATE false");
+    await expect(page.getByRole("dialog")).toContainText("It succeeds only when the server's age has fallen.");
     await page.getByRole("button", { name: "Start freezing" }).click();
     await expect(page.getByText("There is no emergency.")).toBeVisible({ timeout: 150_000 });
     await expect(page.getByRole("link", { name: "1 succeeded", exact: true })).toBeVisible();
+    await expect(page.getByText(/The XID age fell from 2,144,483,6\d\d to /)).toBeVisible();
     expect(write().status).toBe(0);
   } finally {
     await app.stop();

@@ -8,13 +8,14 @@ Each builder's defaults describe something healthy on a default PostgreSQL 18, s
 from dataclasses import fields, replace
 from datetime import timedelta
 
+from pgvac.domain.diagnosis.freeze_backlog import FreezeBacklog, FreezeEstimate
 from pgvac.domain.diagnosis.outcomes.checking import check_outcomes
 from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TableInNeed, TablesInNeed
 from pgvac.domain.diagnosis.outcomes.observations import observe
 from pgvac.domain.diagnosis.outcomes.results import StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
-from pgvac.domain.diagnosis.wraparound import FreezeBacklog, FreezeEstimate, UnlistedRelations, wraparound_of
+from pgvac.domain.diagnosis.wraparound import wraparound_of
 from pgvac.domain.horizon.activity import DatabaseAge, MultixactMembers
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.counter_rates import CounterReading
@@ -255,7 +256,7 @@ def freeze_backlog(*tables, freeze_seconds=1, shares_cost_limit=True):
     """Each table takes `freeze_seconds` to freeze, and a tenth of that without the cost-based delay."""
     estimate = FreezeEstimate(freeze_seconds, shares_cost_limit, freeze_seconds / 10)
     estimates = {facts.table.key: estimate for facts in tables if facts.autovacuum_can_reach}
-    return FreezeBacklog(tables, estimates, {}, UnlistedRelations(0, 0))
+    return FreezeBacklog(tables, estimates, {}, {})
 
 
 _IDLE = activity()

@@ -2,18 +2,24 @@ from dataclasses import replace
 
 import pytest
 
-from pgvac.domain.diagnosis.wraparound import (
-    STOP_AGE,
-    UnlistedRelations,
-    estimate_freeze,
-    headline,
-    most_urgent,
-    wraparound_of,
-)
+from pgvac.domain.diagnosis.freeze_backlog import FreezeEstimate, UnlistedRelations, estimate_freeze
+from pgvac.domain.diagnosis.wraparound import STOP_AGE, headline, most_urgent, wraparound_of
+from pgvac.domain.horizon.activity import DatabaseAge
 from pgvac.domain.runs.estimate.pace import Precedent
-from tests.support.diagnosis_facts import DAY_S, KEY, MB, activity, capabilities, freeze_backlog, table
+from pgvac.domain.tables.tables import TableKey
+from tests.support.diagnosis_facts import (
+    DATABASE_OID,
+    DAY_S,
+    KEY,
+    MB,
+    activity,
+    autovacuum_worker,
+    capabilities,
+    freeze_backlog,
+    table,
+)
 
-OLD = 250_000_000
+OLD, NEAR_STOP = 250_000_000, STOP_AGE - 5 * DAY_S
 
 
 def statuses(backlog=None, **counters):
@@ -88,13 +94,77 @@ def test_a_running_vacuum_counts_with_the_time_that_it_still_needs():
 def test_the_relation_with_the_least_time_to_spare_decides():
     backlog = freeze_backlog(table(oid=1, xid_age=STOP_AGE - 1000), table(oid=2, xid_age=OLD), freeze_seconds=100)
     freezing = statuses(backlog, xids_per_second=1)["xid"].freezing
-    assert (freezing.relations, freezing.seconds, freezing.left_seconds) == (1, 100, 1000)
+    # The two share the cost limit.
+    assert (freezing.relations, freezing.seconds, freezing.left_seconds) == (1, 200, 1000)
+
+
+def race(*tables, oldest_first=False, workers=3, **counters):
+    """The table named `old` is 5 days from the write stop and takes a minute. Each of the others takes 2 days."""
+    estimates = {
+        facts.table.key: FreezeEstimate(60, False, 60)
+        if facts.table.name == "old"
+        else FreezeEstimate(2 * DAY_S, True, 3600, ordinary_seconds=2 * DAY_S)
+        for facts in tables
+    }
+    backlog = replace(freeze_backlog(*tables), estimates=estimates, oldest_first=oldest_first)
+    counters = {"xid_age": NEAR_STOP, "xids_per_second": 1, "limits": {"max_workers": workers}} | counters
+    return statuses(backlog, **counters)["xid"]
+
+
+def old_table(**fields):
+    return table("old", xid_age=NEAR_STOP, forced=True, **{"oid": 9, "catalog_position": 9} | fields)
+
+
+def test_a_small_old_table_waits_for_the_younger_ones_before_it_in_pg_class():
+    status = race(*old_tables(3), old_table())
+    assert (status.freezing.seconds, status.freezing.younger_first) == (pytest.approx(6 * DAY_S, abs=60), 3)
+    assert headline(status) == "The server will run out of transaction IDs in 5 days, and freezing needs 6 days"
+
+
+def test_it_does_not_wait_while_a_worker_is_free():
+    status = race(*old_tables(3), old_table(), workers=4)
+    assert (status.freezing.oldest_seconds, status.short_of_time) == (60, False)
+
+
+def test_ordinary_vacuums_keep_the_workers_from_it_too():
+    status = race(*(table(oid=oid) for oid in (1, 2, 3)), old_table())
+    assert (status.freezing.relations, status.short_of_time) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "oldest_first", "younger_first"),
+    [({"catalog_position": -1}, False, 0), ({"catalog_position": -1, "kind": "toast"}, False, 3), ({}, True, 0)],
+)
+def test_the_order_is_that_of_pg_class_with_toast_last_or_from_19_that_of_age(fields, oldest_first, younger_first):
+    assert race(*old_tables(3), old_table(**fields), oldest_first=oldest_first).freezing.younger_first == younger_first
+
+
+def test_the_age_falls_only_when_a_worker_has_no_table_left_even_if_the_oldest_went_first():
+    assert race(*old_tables(3), old_table(catalog_position=-1)).short_of_time
+
+
+@pytest.mark.parametrize("workers_are_there", [False, True])
+def test_the_oldest_database_comes_first_but_has_to_wait_for_a_free_worker(workers_are_there):
+    others = [table(key=TableKey(6, oid), xid_age=OLD, forced=True) for oid in (1, 2, 3)]
+    keys = [facts.table.key for facts in others] if workers_are_there else []
+    backlog = replace(
+        freeze_backlog(*others, old_table(), freeze_seconds=60), remaining_s=dict.fromkeys(keys, 6 * DAY_S)
+    )
+    databases = DatabaseAge(DATABASE_OID, "app", True, NEAR_STOP, 0), DatabaseAge(6, "other", True, OLD, 0)
+    state = activity(*(autovacuum_worker(table=key) for key in keys), databases=databases, xids_per_second=1)
+    assert wraparound_of(state, backlog, ()).runways[0].short_of_time == workers_are_there
+
+
+def test_a_table_of_unknown_size_is_counted_and_has_no_time():
+    wraparound = wraparound_of(activity(), freeze_backlog(table(xid_age=OLD, size_bytes=None)), ())
+    assert (wraparound.runways[0].freezing.unmeasured, wraparound.oldest_by_xid[0].freeze_seconds) == (1, None)
 
 
 def test_unlisted_relations_add_time_by_their_size_and_number():
-    backlog = replace(freeze_backlog(*old_tables(1), freeze_seconds=100), unlisted=UnlistedRelations(1000, 300 * MB))
+    unlisted = {DATABASE_OID: UnlistedRelations(1000, 300 * MB)}
+    backlog = replace(freeze_backlog(*old_tables(1), freeze_seconds=100), unlisted=unlisted)
     freezing = statuses(backlog)["xid"].freezing
-    assert (freezing.relations, freezing.seconds) == (1001, 402)
+    assert (freezing.relations, freezing.seconds) == (1001, pytest.approx(402))
 
 
 def test_the_list_has_due_relations_first_and_few_catalogs_and_no_partitioned_table():
@@ -122,6 +192,12 @@ def test_a_table_with_its_own_cost_settings_does_not_share_the_limit(reloptions,
     ("counters", "expected"),
     [
         ({"xids_per_second": 44}, "Freezing is keeping up: the server has used under 1% of its transaction IDs"),
+        ({"members": 2**30}, "Freezing is keeping up: the server has used under 1% of its transaction IDs"),
+        ({"multixact_age": 5000}, "Freezing is keeping up: the server has used under 1% of its transaction IDs"),
+        (
+            {"xid_age": STOP_AGE - 9599, "xids_per_second": 1},
+            "The server is past the failsafe age: transaction IDs will run out in 2 h 39 min",
+        ),
         ({"multixact_age": 430_000_000}, "Freezing is keeping up: the server has used 20% of its multixact IDs"),
         ({"xid_age": 400_000_000, "multixact_age": 500_000_000}, "Freezing is falling behind for transaction IDs"),
         (

@@ -7,7 +7,7 @@ import { CancelJob, JobProgress, JobState, JobStepsLink } from "@/features/jobs/
 import { Loaded } from "@/features/Loaded";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
-import { count, percent } from "@/lib/format";
+import { count } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import { Name } from "@/ui/Name";
 import { Notice } from "@/ui/Notice";
@@ -16,38 +16,70 @@ import { Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
 import { type Column, DataTable } from "@/ui/tables/DataTable";
+import { Countdown } from "./Countdown";
 import { FreezeDialog } from "./FreezeDialog";
+import { FreezingVacuums } from "./FreezingVacuums";
 
 type Plan = Schemas["Emergency"];
 
-function describeEmergency({ outdated, refuses, needs_freezing: needsFreezing, databases: [oldest] }: Plan): string {
+const REFUSED = { xids: "transaction IDs", multixacts: "multixacts", members: "multixact members" };
+
+function describeEmergency({ outdated, refuses, urgent, needs_freezing: needsFreezing }: Plan): string {
   if (outdated) return "pgvac cannot read the server's ages now. What follows is the last known state.";
-  if (refuses === "xids")
-    return "The server refuses new transaction IDs. Take the steps in order. No restart is needed.";
-  if (refuses === "multixacts") return "The server refuses new multixacts. Take the steps in order.";
-  if (!needsFreezing || !oldest)
-    return "No database is old enough for an anti-wraparound vacuum. There is no emergency.";
-  return `The oldest database is at ${percent(oldest.used_fraction)} of the age at which the server refuses writes, and an anti-wraparound vacuum is due.`;
+  if (refuses) return `The server refuses new ${REFUSED[refuses]}. Take the steps in order. No restart is needed.`;
+  if (!needsFreezing) return "No database is old enough for an anti-wraparound vacuum. There is no emergency.";
+  if (!urgent) return "An anti-wraparound vacuum is due.";
+  return urgent.at_risk ? urgent.summary : `An anti-wraparound vacuum is due, which is routine. ${urgent.summary}`;
 }
 
-function describeHolders({ holders, incomplete }: Plan): string {
-  if (holders.length) return "Vacuum cannot freeze rows that are newer than these.";
-  if (incomplete) return "pgvac cannot tell whether anything holds it back.";
-  return "Nothing holds it back far enough to prevent freezing.";
+function describeHolders({ holders, temporary_tables: temporaryTables, incomplete }: Plan): string {
+  if (holders.length) return "These hold back the xmin horizon, and vacuum cannot freeze rows that are newer.";
+  if (temporaryTables.length) return "A database stays as old as its oldest temporary table.";
+  if (incomplete) return "pgvac cannot tell whether anything holds back the xmin horizon.";
+  return "Nothing holds back the xmin horizon far enough to prevent freezing.";
 }
 
 function JobStatus({ job }: { job: Job }): ReactNode {
+  const holds = job.freeze_goal?.holds ?? [];
+  const isWaiting = !job.ended_at && holds.length > 0;
   return (
     <>
-      {job.state === "running" && <JobProgress job={job} />}
+      {job.state === "running" && !isWaiting && <JobProgress job={job} />}
       <Group gap="xs">
         <JobState state={job.state} />
-        <Text size="sm" mr="auto">
-          <JobStepsLink job={job} />, created <Time at={job.created_at} />. {job.reason?.detail}
+        <Text size="sm" flex="1 1 240px">
+          <JobStepsLink job={job} />, created <Time at={job.created_at} />.{" "}
+          {isWaiting && "The job is waiting for the age to fall."}
+          {!isWaiting && (holds.length > 0 ? "The age had not fallen far enough when it ended." : job.reason?.detail)}
         </Text>
         {!job.ended_at && <CancelJob jobId={job.id} size="xs" />}
       </Group>
+      {holds.map((hold) => (
+        <Notice key={hold.detail} tone={isWaiting ? "info" : "warning"} {...hold} />
+      ))}
     </>
+  );
+}
+
+interface ObstacleProps {
+  title: string;
+  facts?: string;
+  fix: string;
+  clearances: Schemas["Clearance"][];
+}
+
+function Obstacle({ title, facts, fix, clearances }: ObstacleProps): ReactNode {
+  return (
+    <Group component="article" aria-label={title} gap="xs">
+      <Box flex="1 1 280px" miw={0} style={{ overflowWrap: "anywhere" }}>
+        <Text fw={600}>{title}</Text>
+        <Text size="xs" c="dimmed">
+          {facts}
+        </Text>
+        <Text size="sm">{fix}</Text>
+      </Box>
+      <Clearances clearances={clearances} />
+    </Group>
   );
 }
 
@@ -89,9 +121,13 @@ export function EmergencyPage(): ReactNode {
       <Loaded query={query}>
         {(plan) => (
           <>
+            {plan.urgent && plan.needs_freezing && <Countdown counter={plan.urgent} outdated={plan.outdated} />}
             <Panel
-              title="1. Release what holds back the xmin horizon"
-              aside={plan.holders.length === 0 && !plan.incomplete && <Tag tone="good">Clear</Tag>}
+              title="1. Release what prevents freezing"
+              aside={
+                plan.holders.length + plan.temporary_tables.length === 0 &&
+                !plan.incomplete && <Tag tone="good">Clear</Tag>
+              }
             >
               <Stack gap="sm">
                 {plan.incomplete && <Notice tone="warning" {...plan.incomplete} />}
@@ -99,16 +135,16 @@ export function EmergencyPage(): ReactNode {
                   {describeHolders(plan)}
                 </Text>
                 {plan.holders.map((holder) => (
-                  <Group key={holder.id} component="article" aria-label={nameOf(holder)} gap="xs">
-                    <Box flex="1 1 280px" miw={0} style={{ overflowWrap: "anywhere" }}>
-                      <Text fw={600}>{nameOf(holder)}</Text>
-                      <Text size="xs" c="dimmed">
-                        {factsOf(holder)} · XID age {count(holder.xid_age)}
-                      </Text>
-                      <Text size="sm">{holder.fix}</Text>
-                    </Box>
-                    <Clearances clearances={holder.clearances} />
-                  </Group>
+                  <Obstacle
+                    key={holder.id}
+                    title={nameOf(holder)}
+                    facts={`${factsOf(holder)} · XID age ${count(holder.xid_age)}`}
+                    fix={holder.fix}
+                    clearances={holder.clearances}
+                  />
+                ))}
+                {plan.temporary_tables.map(({ detail, fix, clearances }) => (
+                  <Obstacle key={detail} title={detail} fix={fix} clearances={clearances} />
                 ))}
               </Stack>
             </Panel>
@@ -120,7 +156,8 @@ export function EmergencyPage(): ReactNode {
                 <Group gap="xs">
                   <Text size="sm" c="dimmed" flex="1 1 280px">
                     pgvac vacuums the oldest relations of all databases first, with no cost-based delay, index cleanup
-                    or truncation. It never uses FULL or ANALYZE, which need transaction IDs.
+                    or truncation. It never uses FULL or ANALYZE, which need transaction IDs. Where a throttled
+                    autovacuum holds a table, pgvac speeds it up or takes over.
                   </Text>
                   {(!plan.job || plan.job.ended_at) && (
                     <RoleButton
@@ -134,6 +171,7 @@ export function EmergencyPage(): ReactNode {
                 {plan.job && <JobStatus job={plan.job} />}
               </Stack>
             </Panel>
+            <FreezingVacuums runIds={plan.run_ids} />
             <Panel title="3. Clean up their indexes">
               <Stack gap="sm">
                 <Text size="sm" c="dimmed">

@@ -1,9 +1,10 @@
-import { Text } from "@mantine/core";
+import { List, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { http, reread, type Schemas, unwrap } from "@/api/client";
 import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { useServerId } from "@/features/servers/useServer";
 import { bytes, plural, roughly } from "@/lib/format";
+import { Notice } from "@/ui/Notice";
 
 type Plan = Schemas["EmergencyPreview"];
 
@@ -27,18 +28,33 @@ export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
       covers={addsNoRelation}
       describe={(plan) => ({
         summary: plan.sql && (
-          <Text size="sm">
-            <strong>
-              {plural(plan.relations, "relation")} to freeze, {bytes(plan.size_bytes)} in all.
-            </strong>{" "}
-            Judging by their sizes, that takes about {roughly(plan.most_seconds)} if no page can be skipped.{" "}
-            {plan.follow_ups > 0 &&
-              `A second job then vacuums ${plural(plan.follow_ups, "table")} in the ordinary way.`}
-          </Text>
+          <>
+            <Text size="sm">
+              <strong>
+                {plural(plan.relations, "relation")} to freeze, {bytes(plan.size_bytes)} in all.
+              </strong>{" "}
+              That takes about {roughly(plan.likely_seconds)}.{" "}
+              {plan.follow_ups > 0 &&
+                `A second job then vacuums ${plural(plan.follow_ups, "table")} in the ordinary way.`}
+            </Text>
+            {plan.vacuums.map(({ run_id: runId, action, detail, hint }) => (
+              <Notice
+                key={runId}
+                tone={action === "take_over" || hint ? "warning" : "info"}
+                detail={detail}
+                hint={hint}
+              />
+            ))}
+            <List size="sm" spacing={2} pr="md">
+              {plan.procedure.map((sentence) => (
+                <List.Item key={sentence}>{sentence}</List.Item>
+              ))}
+            </List>
+          </>
         ),
         locking:
           `Each VACUUM takes a ${plan.lock} lock, which blocks neither reads nor writes. It runs with no cost-based ` +
-          "delay, so standbys may fall behind. It skips a table that an anti-wraparound vacuum is already working on.",
+          "delay, so standbys may fall behind.",
       })}
       apply={async (request) => {
         await unwrap(http.POST(PATH, request));

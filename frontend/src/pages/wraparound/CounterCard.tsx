@@ -1,7 +1,7 @@
 import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { compact, count, distant, factor, percent, plural } from "@/lib/format";
+import { compact, count, distant, factor, percent, plural, timeLeft } from "@/lib/format";
 import { CodeBlock } from "@/ui/CodeBlock";
 import { Meter } from "@/ui/charts/Meter";
 import { Panel } from "@/ui/Panel";
@@ -38,7 +38,7 @@ function Line({ label, note, children }: { label: string; note?: string; childre
 
 function timeUntil({ seconds }: Schemas["Milestone"], { rate }: CounterStatus): string {
   if (seconds === null) return rate ? "not rising" : "unknown";
-  return seconds === 0 ? "passed" : distant(seconds);
+  return seconds === 0 ? "passed" : timeLeft(seconds);
 }
 
 export function CounterCard({ status }: { status: CounterStatus }): ReactNode {

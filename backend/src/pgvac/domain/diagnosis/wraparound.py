@@ -1,28 +1,27 @@
 """How long XIDs, multixact IDs and multixact member space will last, and how long the freezing that is due takes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from pgvac.domain.diagnosis.autovacuum_queue import age_updates
+from pgvac.domain.diagnosis.freeze_backlog import FreezeBacklog, queue_of
 from pgvac.domain.diagnosis.table_facts import TableFacts
-from pgvac.domain.horizon.activity import MEMBERS_SAFE, DatabaseAge, VacuumLimits
+from pgvac.domain.horizon.activity import MEMBERS_SAFE, ActivitySnapshot, DatabaseAge, VacuumLimits
 from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.ages import Aged
 from pgvac.domain.horizon.counter_rates import CounterRate, WraparoundCounter, rate_of
 from pgvac.domain.problems import Reason
-from pgvac.domain.runs.estimate.forecast import predict
-from pgvac.domain.runs.estimate.inputs import NO_DELAY, inputs_for
-from pgvac.domain.runs.estimate.pace import Precedent
-from pgvac.domain.servers.servers import Capabilities
-from pgvac.domain.tables.tables import TableKey, TableKind, TableRef
-from pgvac.domain.words import duration
+from pgvac.domain.tables.tables import OldTemporaryTable, TableKey, TableKind, TableRef
+from pgvac.domain.words import duration, time_left
 
 STOP_AGE = 2**31 - 1 - 3_000_000
 """The age at which the server refuses to assign new XIDs or multixact IDs."""
 # A member file holds 52,352 members. The server keeps one file free, and the last one in use is not full.
-_MEMBERS_STOP = 2**32 - 2 * 52_352
+MEMBERS_STOP = 2**32 - 2 * 52_352
 _MAX_LISTED, _MAX_CATALOGS_LISTED = 25, 5
-_OVERHEAD_PER_RELATION_S = 0.002
+_MIN_FRACTION_SHOWN = 0.01
 _COUNTER_NAMES = {"xid": "transaction IDs", "multixact": "multixact IDs", "members": "multixact member space"}
 
 WraparoundState = Literal["routine", "behind", "failsafe", "stopped"]
@@ -39,15 +38,22 @@ class Milestone:
 
 @dataclass(frozen=True)
 class Freezing:
-    """The anti-wraparound vacuums that are due, oldest first, up to the relation with the least time to spare."""
+    """What autovacuum has to get through before the age falls, at the point with the least time to spare."""
 
     relations: int
+    """The relations that get an anti-wraparound vacuum until then."""
     seconds: float
-    """How long autovacuum needs for them."""
+    """How long autovacuum needs, in its own order and with the ordinary vacuums that are due."""
     bare_seconds: float
-    """How long they would take with no cost-based delay and no index cleanup."""
+    """How long those relations would take with no cost-based delay and no index cleanup."""
     left_seconds: float | None
-    """The time until writes fail, if the youngest of these relations were never frozen."""
+    """The time until writes fail, if the age did not fall."""
+    oldest_seconds: float | None = None
+    """How long autovacuum needs until the highest age falls. Younger relations may keep it busy for longer."""
+    younger_first: int = 0
+    """How many younger relations of the same database autovacuum takes before the oldest."""
+    unmeasured: int = 0
+    """How many of the tables that are due have no recorded size. Freezing may take longer because of them."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +64,14 @@ class TimeToWraparound:
     unknown: Reason | None
     """Why `used` is null."""
     database: str | None
-    """The oldest database."""
+    """The oldest database. For `members`, it is the one with the highest multixact age."""
     state: WraparoundState | None
     rate: CounterRate | None
     milestones: tuple[Milestone, ...]
     freezing: Freezing | None
     """It is null if no anti-wraparound vacuum is due."""
+    temporary_tables: tuple[OldTemporaryTable, ...] = field(default=(), kw_only=True)
+    """The temporary tables that keep a database past the age that starts an anti-wraparound vacuum, oldest first."""
 
     @property
     def stop_limit(self) -> int:
@@ -101,7 +109,7 @@ class OldRelation:
     """The age above which it gets an anti-wraparound vacuum."""
     size_bytes: int | None
     freeze_seconds: float | None
-    """How long that vacuum takes, or still needs. It is null for a temporary table, which autovacuum cannot reach."""
+    """How long that vacuum takes, or still needs. It is null for a temporary table, and if the size is unknown."""
     running: bool
 
     @property
@@ -130,49 +138,8 @@ class Wraparound:
     """The next 28 days. It is empty until the rate of XIDs is known."""
 
 
-@dataclass(frozen=True)
-class FreezeEstimate:
-    """How long one relation's anti-wraparound vacuum takes."""
-
-    seconds: float
-    shares_cost_limit: bool
-    """Whether it is throttled by the cost limit that all autovacuum workers share."""
-    unthrottled_seconds: float
-    """The time with no cost-based delay and no index cleanup, which is how the failsafe runs."""
-
-
-@dataclass(frozen=True)
-class UnlistedRelations:
-    """The relations that need an anti-wraparound vacuum, beyond those that were loaded for the diagnosis."""
-
-    count: int
-    size_bytes: int
-
-
-@dataclass(frozen=True)
-class FreezeBacklog:
-    tables: Sequence[TableFacts]
-    estimates: Mapping[TableKey, FreezeEstimate]
-    remaining_s: Mapping[TableKey, float | None]
-    """The time that each running vacuum still needs."""
-    unlisted: UnlistedRelations
-
-
-def estimate_freeze(facts: TableFacts, capabilities: Capabilities, precedent: Precedent) -> FreezeEstimate:
-    inputs = inputs_for(
-        facts.table,
-        facts.reading,
-        capabilities,
-        automatic=True,
-        aggressive=True,
-        main_table=facts.main_table_reloptions,
-    )
-    unthrottled = replace(inputs, throttle=NO_DELAY, index_cleanup="off")
-    return FreezeEstimate(
-        seconds=predict(inputs, precedent).remaining.likely,
-        shares_cost_limit=bool(inputs.throttle and inputs.throttle.delay_ms and inputs.shares_budget),
-        unthrottled_seconds=predict(unthrottled, precedent).remaining.likely,
-    )
+def age_by(counter: WraparoundCounter, aged: Aged) -> int:
+    return aged.xid_age if counter == "xid" else aged.multixact_age
 
 
 def _oldest_first(
@@ -184,6 +151,7 @@ def _oldest_first(
         if table.kind == "partitioned" or not (age := age_of(facts)):
             continue
         estimate, max_age = backlog.estimates.get(table.key), facts.option(max_age_option)
+        estimated_s = estimate.seconds if estimate and table.size_bytes is not None else None
         relations.append(
             OldRelation(
                 table=table.ref,
@@ -195,49 +163,68 @@ def _oldest_first(
                 age=age,
                 forced_age=None if max_age is None else int(max_age),
                 size_bytes=table.size_bytes,
-                freeze_seconds=backlog.remaining_s.get(table.key) or (estimate.seconds if estimate else None),
+                freeze_seconds=backlog.remaining_s.get(table.key) or estimated_s,
                 running=table.key in backlog.remaining_s,
             )
         )
     return sorted(relations, key=lambda relation: (-relation.age, -(relation.size_bytes or 0)))
 
 
-def _freezing_queue(
-    due: Sequence[OldRelation], backlog: FreezeBacklog, max_workers: int, seconds_left: Callable[[int], float | None]
-) -> list[Freezing]:
-    """For each relation in turn, returns the time to freeze it and all older ones, beside its own deadline."""
-    serial_s = concurrent_s = longest_s = unthrottled_s = 0.0
-    queue: list[Freezing] = []
-    for relation in due:
-        if relation.temporary:
-            continue
-        estimate, seconds = backlog.estimates[TableKey.parse(relation.table.id)], relation.freeze_seconds or 0
-        # Throttled autovacuums share one cost limit, so running several at once gains nothing.
-        if estimate.shares_cost_limit and not relation.running:
-            serial_s += seconds
-        else:
-            concurrent_s, longest_s = concurrent_s + seconds, max(longest_s, seconds)
-        unthrottled_s += min(estimate.unthrottled_seconds, seconds)
-        total_s = max(serial_s + concurrent_s / max_workers, longest_s)
-        queue.append(Freezing(len(queue) + 1, total_s, unthrottled_s, seconds_left(relation.age)))
-    return queue
-
-
-def _with_unlisted(listed: Freezing, listed_bytes: int, unlisted: UnlistedRelations) -> Freezing:
-    """Extends the estimate to the unlisted relations, in proportion to their size."""
-    scale, overhead_s = 1 + unlisted.size_bytes / max(listed_bytes, 1), unlisted.count * _OVERHEAD_PER_RELATION_S
-    return replace(
-        listed,
-        relations=listed.relations + unlisted.count,
-        seconds=listed.seconds * scale + overhead_s,
-        bare_seconds=listed.bare_seconds * scale + overhead_s,
+def _freezing(
+    counter: WraparoundCounter,
+    due: Sequence[OldRelation],
+    snapshot: ActivitySnapshot,
+    backlog: FreezeBacklog,
+    seconds_left: Callable[[int], float | None],
+) -> Freezing | None:
+    if not (ages := {TableKey.parse(relation.table.id): relation.age for relation in due}):
+        return None
+    queue = queue_of(backlog, ages, snapshot)
+    database_ages = {database.oid: age_by(counter, database) for database in snapshot.databases}
+    updates = [*age_updates(queue, database_ages, snapshot.limits.max_workers)]
+    # Where no deadline is known, this picks the last update, which covers all the work.
+    tightest = max(
+        reversed(updates), key=lambda update: update.seconds / left if (left := seconds_left(update.age_before)) else 0
     )
+    in_database = [vacuum for vacuum in queue if vacuum.database_oid == tightest.database_oid]
+    ahead = in_database[: in_database.index(max(in_database, key=lambda vacuum: vacuum.age))]
+    return Freezing(
+        relations=tightest.relations,
+        seconds=tightest.seconds,
+        bare_seconds=tightest.unthrottled_seconds,
+        left_seconds=seconds_left(tightest.age_before),
+        oldest_seconds=max(updates, key=lambda update: (update.age_before, update.seconds)).seconds,
+        younger_first=sum(vacuum.relations for vacuum in ahead if not backlog.oldest_first),
+        unmeasured=sum(old.size_bytes is None and not old.system and old.kind != "toast" for old in due),
+    )
+
+
+def _temporary_tables(
+    counter: WraparoundCounter, snapshot: ActivitySnapshot, backlog: FreezeBacklog
+) -> tuple[OldTemporaryTable, ...]:
+    if counter != "members":
+        limit = _limits_of(counter, snapshot.limits)[0]
+    elif (ceiling := snapshot.multixact_ceiling) is None:
+        return ()
+    else:
+        # The ceiling falls to 0, and a table that is merely above that is no cause.
+        limit = max(ceiling, max(database.multixact_age for database in snapshot.databases) // 2)
+    readings = {facts.database: facts.reading for facts in backlog.tables}
+    # The sweep is older than the snapshot, in which the database's age may have fallen.
+    tables = [
+        table
+        for database in snapshot.databases
+        if database.name in readings
+        for table in readings[database.name].old_temporary_tables
+        if min(age_by(counter, table), age_by(counter, database)) > limit
+    ]
+    return tuple(sorted(tables, key=lambda table: -age_by(counter, table))[:_MAX_LISTED])
 
 
 def _limits_of(counter: WraparoundCounter, limits: VacuumLimits) -> tuple[int, int | None, int]:
     """Returns the counter's values at which anti-wraparound vacuums, the failsafe and the write stop begin."""
     if counter == "members":
-        return MEMBERS_SAFE, None, _MEMBERS_STOP
+        return MEMBERS_SAFE, None, MEMBERS_STOP
     if counter == "xid":
         max_age, failsafe_age = limits.freeze_max_age, limits.failsafe_age
     else:
@@ -246,14 +233,18 @@ def _limits_of(counter: WraparoundCounter, limits: VacuumLimits) -> tuple[int, i
     return max_age, max(failsafe_age, int(max_age * 1.05)), STOP_AGE
 
 
+def _is_far_behind(counter: WraparoundCounter, used: int, start: int) -> bool:
+    """Anti-wraparound vacuums are routine. Getting well past their start means that they do not run, or do not help."""
+    return used > start * (1.2 if counter == "members" else 1.5)
+
+
 def _state_of(counter: WraparoundCounter, used: int, limits: VacuumLimits) -> WraparoundState:
     start, failsafe, stop = _limits_of(counter, limits)
     if used >= stop:
         return "stopped"
     if failsafe and used > failsafe:
         return "failsafe"
-    # Anti-wraparound vacuums are routine. Getting well past their start means that they do not run, or do not help.
-    return "behind" if used > start * (1.2 if counter == "members" else 1.5) else "routine"
+    return "behind" if _is_far_behind(counter, used, start) else "routine"
 
 
 def _time_to_wraparound(
@@ -276,21 +267,23 @@ def _time_to_wraparound(
     if failsafe:
         milestones.insert(1, Milestone("failsafe", failsafe, seconds_until(failsafe)))
 
+    def seconds_left(age: int) -> float | None:
+        # Member space belongs to no one database, so all of them share one deadline.
+        return seconds_until(stop, used if counter == "members" else age)
+
+    snapshot = activity.snapshot
     if counter == "members":
-        # Member space belongs to no one relation, so all of them share one deadline.
-        due = list(relations) if used > start else []
-        queue = _freezing_queue(due, backlog, limits.max_workers, lambda _age: seconds_until(stop))
+        ceiling = snapshot.multixact_ceiling
+        due = [relation for relation in relations if ceiling is not None and relation.age > ceiling]
     else:
         due = [relation for relation in relations if relation.past_max_age]
-        queue = _freezing_queue(due, backlog, limits.max_workers, lambda age: seconds_until(stop, age))
-    if queue and counter == "xid" and backlog.unlisted.count:
-        queue.append(_with_unlisted(queue[-1], sum(relation.size_bytes or 0 for relation in due), backlog.unlisted))
-    # Where no deadline is known, this picks the end of the queue, which covers all of it.
-    tightest = max(
-        reversed(queue), key=lambda point: point.seconds / point.left_seconds if point.left_seconds else 0, default=None
+    freezing = _freezing(counter, [old for old in due if not old.temporary], snapshot, backlog, seconds_left)
+    temporary_tables, state = _temporary_tables(counter, snapshot, backlog), _state_of(counter, used, limits)
+    if temporary_tables and state == "routine":
+        state = "behind"
+    return TimeToWraparound(
+        counter, used, None, database, state, rate, tuple(milestones), freezing, temporary_tables=temporary_tables
     )
-    state = _state_of(counter, used, limits)
-    return TimeToWraparound(counter, used, None, database, state, rate, tuple(milestones), tightest)
 
 
 def _for_display(relations: Sequence[OldRelation]) -> tuple[OldRelation, ...]:
@@ -311,7 +304,7 @@ def wraparound_of(activity: ActivityState, backlog: FreezeBacklog, calendar: Seq
 
     xids = _time_to_wraparound("xid", databases[0].xid_age, databases[0].name, by_xid, activity, backlog)
     multixacts = _time_to_wraparound("multixact", oldest.multixact_age, oldest.name, by_multixact, activity, backlog)
-    members = _time_to_wraparound("members", member_space.used or 0, None, by_multixact, activity, backlog)
+    members = _time_to_wraparound("members", member_space.used or 0, oldest.name, by_multixact, activity, backlog)
     if member_space.used is None:
         milestones = tuple(replace(milestone, seconds=None) for milestone in members.milestones)
         members = replace(
@@ -327,10 +320,17 @@ def wraparound_of(activity: ActivityState, backlog: FreezeBacklog, calendar: Seq
 
 
 def most_urgent(wraparound: Wraparound) -> TimeToWraparound:
-    """Returns the counter at risk that runs out first. If none is at risk, returns the one that is most used."""
+    """Returns the counter at risk that runs out first. If none is, returns XIDs, unless more multixact IDs are used."""
     if at_risk := [status for status in wraparound.runways if status.at_risk]:
         return min(at_risk, key=lambda status: (status.left_seconds is None, status.left_seconds, -(status.used or 0)))
-    return max(wraparound.runways, key=lambda status: status.fraction_used or 0)
+    xids, multixacts, _members = wraparound.runways
+    return multixacts if (multixacts.fraction_used or 0) > max(xids.fraction_used or 0, _MIN_FRACTION_SHOWN) else xids
+
+
+def only_temporary_tables(status: TimeToWraparound) -> bool:
+    """Whether the counter would be routine but for a temporary table."""
+    is_far_behind = _is_far_behind(status.counter, status.used or 0, status.milestones[0].limit)
+    return status.state == "behind" and not is_far_behind and not status.short_of_time
 
 
 def headline(status: TimeToWraparound) -> str:
@@ -339,14 +339,18 @@ def headline(status: TimeToWraparound) -> str:
     if not status.at_risk:
         # A healthy server's time to wraparound is left out, because it would read as a countdown.
         fraction = status.fraction_used or 0
-        used = "under 1%" if fraction < 0.01 else f"{int(fraction * 100)}%"
+        used = "under 1%" if fraction < _MIN_FRACTION_SHOWN else f"{int(fraction * 100)}%"
         return f"Freezing is keeping up: the server has used {used} of its {name}"
     if status.state == "stopped":
         return f"The server has run out of {name}, and refuses to assign more"
     if status.short_of_time and freezing and freezing.left_seconds is not None:
-        left, needed = duration(freezing.left_seconds), duration(freezing.seconds)
+        left, needed = time_left(freezing.left_seconds), duration(freezing.seconds)
         return f"The server will run out of {name} in {left}, and freezing needs {needed}"
     trouble = "The server is past the failsafe age" if status.state == "failsafe" else "Freezing is falling behind"
+    if only_temporary_tables(status):
+        trouble = f"A temporary table keeps database {status.temporary_tables[0].database} from being frozen"
+        if not status.left_seconds:
+            return trouble
     if status.left_seconds:
-        return f"{trouble}: {name} will run out in {duration(status.left_seconds)}"
+        return f"{trouble}: {name} will run out in {time_left(status.left_seconds)}"
     return f"{trouble} for {name}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from pgvac.domain.jobs.freeze_goal import FreezeGoal
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Reason
 from pgvac.domain.tables.tables import TableKey, TableRef
@@ -150,6 +151,8 @@ class Job:
     started_at: datetime | None = None
     ended_at: datetime | None = None
     cancelled_by: str | None = None
+    freeze_goal: FreezeGoal | None = None
+    """Only the emergency plan's job has one. It goes on until the server's age has fallen."""
 
 
 @dataclass(frozen=True)
@@ -163,6 +166,18 @@ class OutputLine:
 def overall_state(step_states: Collection[JobState]) -> JobState:
     """A job has succeeded only if every one of its steps has."""
     return next((state for state in _WORST_FIRST if state in step_states), "succeeded")
+
+
+def end_state(job: Job, step_states: Collection[JobState]) -> JobState:
+    """The emergency plan's job has succeeded if the age has fallen, whatever became of its steps, and only then."""
+    state = overall_state(step_states)
+    if not job.freeze_goal:
+        return state
+    if job.freeze_goal.reached:
+        return "succeeded"
+    if job.cancelled_by:
+        return "cancelled"
+    return "failed" if state in ("succeeded", "skipped") else state
 
 
 def why_too_late(job: Job, step: Step, now: datetime) -> Reason | None:

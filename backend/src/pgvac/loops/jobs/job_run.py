@@ -10,6 +10,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from pgvac.domain.jobs.freeze_goal import FreezeGoal
 from pgvac.domain.jobs.jobs import Job, Step, StepOutcome, cancelled, why_too_late
 from pgvac.domain.problems import NotFound, OtherServer, Problem, Reason, Terminated, Unavailable
 from pgvac.domain.servers.connection_errors import (
@@ -24,10 +25,12 @@ from pgvac.domain.servers.connection_errors import (
     waiting_for,
     why_jobs_wait,
 )
+from pgvac.loops.jobs.freeze_rounds import FreezeRounds
 from pgvac.loops.jobs.job_context import JobContext
 from pgvac.loops.jobs.lag_guard import LagGuard
 from pgvac.loops.jobs.statement_monitor import StatementMonitor
 from pgvac.loops.jobs.step_run import StepRun, outcome_of_error
+from pgvac.loops.jobs.takeover import after_skipped_step
 from pgvac.loops.supervision import retry_on_store_failure, stop, supervised
 from pgvac.monitored import commands
 from pgvac.monitored.connection import ServerError
@@ -84,7 +87,8 @@ class JobRun:
     async def run(self) -> None:
         poller = asyncio.create_task(supervised(f"job {self._job.id}", self._poll))
         try:
-            remaining_outcome = await self._run_steps()
+            goal = self._job.freeze_goal
+            remaining_outcome = await (self._run_until_age_falls(goal) if goal else self._run_steps())
             await retry_on_store_failure(self._context.store_output)
             if remaining_outcome:
                 await retry_on_store_failure(self._refresh_tables)
@@ -136,6 +140,13 @@ class JobRun:
             if outcome[0] == "cancelled":
                 return state, reason
         return "succeeded", None
+
+    async def _run_until_age_falls(self, goal: FreezeGoal) -> StepOutcome | None:
+        rounds = FreezeRounds(self._context, self._lease, goal)
+        await rounds.speed_up_autovacuums()
+        while (outcome := await self._run_steps()) == ("succeeded", None) and await rounds.queue_more_steps():
+            self._may_postpone = True
+        return outcome
 
     async def _run_step(self) -> StepOutcome | None:
         """Runs the current step, retrying while the server cannot take it. None leaves the job to JobRecovery."""
@@ -200,6 +211,8 @@ class JobRun:
             tasks = [asyncio.create_task(watcher) for watcher in watchers]
             try:
                 outcome = await StepRun(context, session, handler).run()
+                if context.job.freeze_goal and outcome[0] == "skipped":
+                    outcome = await after_skipped_step(context, session, outcome)
             finally:
                 await stop(tasks)
         await context.update_step(most_lag_bytes=guard.max_lag_bytes if guard else None)

@@ -4,21 +4,20 @@ import asyncio
 from dataclasses import dataclass
 
 from pgvac.domain.diagnosis.diagnosis import Diagnosis, diagnose
+from pgvac.domain.diagnosis.freeze_backlog import (
+    OLDEST_FIRST_VERSION,
+    FreezeBacklog,
+    FreezeEstimate,
+    UnlistedRelations,
+    estimate_freeze,
+)
 from pgvac.domain.diagnosis.outcomes.checking import check_outcomes
 from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TablesInNeed
 from pgvac.domain.diagnosis.outcomes.results import Outcomes, StoredOutcomes
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
-from pgvac.domain.diagnosis.wraparound import (
-    CalendarDay,
-    FreezeBacklog,
-    FreezeEstimate,
-    UnlistedRelations,
-    Wraparound,
-    estimate_freeze,
-    wraparound_of,
-)
+from pgvac.domain.diagnosis.wraparound import CalendarDay, Wraparound, wraparound_of
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.horizon.counter_rates import rate_of
 from pgvac.domain.servers.servers import Capabilities
@@ -41,7 +40,7 @@ class TableSurvey:
     tables: list[TableFacts]
     in_need: TablesInNeed
     freeze_estimates: dict[TableKey, FreezeEstimate]
-    unlisted: UnlistedRelations
+    unlisted: dict[int, UnlistedRelations]
     needing_vacuum_count: int
     calendar: list[CalendarDay]
     standby_indexes: list[StandbyIndexes]
@@ -92,7 +91,8 @@ async def make_diagnosis(
     snoozed_ids = {snooze.finding_id for snooze in snoozes}
 
     def check() -> tuple[Wraparound, Outcomes]:
-        backlog = FreezeBacklog(survey.tables, survey.freeze_estimates, remaining_s, survey.unlisted)
+        oldest_first = capabilities.version_num >= OLDEST_FIRST_VERSION
+        backlog = FreezeBacklog(survey.tables, survey.freeze_estimates, remaining_s, survey.unlisted, oldest_first)
         wraparound = wraparound_of(activity, backlog, survey.calendar)
         evidence = Evidence(
             in_need=survey.in_need, capabilities=capabilities, activity=activity, running=running, wraparound=wraparound

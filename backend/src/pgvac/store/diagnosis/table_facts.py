@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
+from pgvac.domain.diagnosis.freeze_backlog import UnlistedRelations
 from pgvac.domain.diagnosis.table_facts import TableFacts
-from pgvac.domain.diagnosis.wraparound import CalendarDay, UnlistedRelations
+from pgvac.domain.diagnosis.wraparound import CalendarDay
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.needs import TableNeeds
 from pgvac.domain.tables.tables import Table, TableKey
@@ -119,12 +120,20 @@ def count_needing_vacuum(conn: Connection, server_id: str) -> int:
     return conn.execute(select(func.count()).where(tables.c.server_id == server_id, tables.c.needs_vacuum)).scalar_one()
 
 
-def unlisted_to_freeze(conn: Connection, server_id: str, listed: Collection[TableFacts]) -> UnlistedRelations:
-    """Sums up the relations that need an anti-wraparound vacuum, and are not among those listed."""
-    query = select(func.count(), func.sum(tables.c.size_bytes)).where(tables.c.server_id == server_id, tables.c.forced)
-    count, size_bytes = conn.execute(query).one()
-    listed_sizes = [facts.table.size_bytes or 0 for facts in listed if facts.table.forced]
-    return UnlistedRelations(count - len(listed_sizes), int(size_bytes or 0) - sum(listed_sizes))
+def unlisted_to_freeze(
+    conn: Connection, server_id: str, listed: Collection[TableFacts]
+) -> dict[int, UnlistedRelations]:
+    """Sums up, by database OID, the relations that need an anti-wraparound vacuum and are not among those listed."""
+    listed_sizes = defaultdict(list)
+    for table in (facts.table for facts in listed if facts.table.forced):
+        listed_sizes[table.key.database_oid].append(table.size_bytes or 0)
+    query = select(tables.c.database_oid, func.count(), func.sum(tables.c.size_bytes))
+    rows = conn.execute(query.where(tables.c.server_id == server_id, tables.c.forced).group_by(tables.c.database_oid))
+    return {
+        oid: UnlistedRelations(count - len(listed_sizes[oid]), int(size_bytes or 0) - sum(listed_sizes[oid]))
+        for oid, count, size_bytes in rows
+        if count > len(listed_sizes[oid])
+    }
 
 
 def calendar(

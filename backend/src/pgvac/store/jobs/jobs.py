@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select, insert, select, update
 
 from pgvac.domain.changes.changes import Change, ChangeState
 from pgvac.domain.jobs.effects import JobEffect, effect_of
+from pgvac.domain.jobs.freeze_goal import FreezeGoal
 from pgvac.domain.jobs.jobs import (
     EMERGENCY_PRIORITY,
     UNFINISHED,
@@ -17,7 +18,7 @@ from pgvac.domain.jobs.jobs import (
     Step,
     StepOutcome,
     cancelled,
-    overall_state,
+    end_state,
 )
 from pgvac.domain.jobs.lag_limit import LagLimit
 from pgvac.domain.problems import Conflict, JobAlreadyStarted, NotFound, Reason
@@ -61,7 +62,7 @@ class JobWithSteps:
     first_steps: list[Step]
     running_step: Step | None
     reason: Reason | None
-    """The reason of the first step that is in the same state as the job."""
+    """The reason of the job's goal, or else of the first step that is in the same state as the job."""
     effect: JobEffect | None
 
 
@@ -121,6 +122,10 @@ def get(conn: Connection, job_id: str, lock: bool = False) -> Job:
     return job
 
 
+def _reason(job: Job, step: Step | None) -> Reason | None:
+    return (job.freeze_goal.reason if job.freeze_goal else None) or (step.reason if step else None)
+
+
 def get_with_steps(conn: Connection, job_id: str, max_steps: int) -> JobWithSteps:
     job = get(conn, job_id)
     first_steps, step_count = steps.page(conn, job_id, (), max_steps, 0)
@@ -133,7 +138,7 @@ def get_with_steps(conn: Connection, job_id: str, max_steps: int) -> JobWithStep
         totals=steps.totals_by_state(conn, job_id),
         first_steps=first_steps,
         running_step=steps.first(conn, job_id, "running"),
-        reason=step_in_state.reason if step_in_state else None,
+        reason=_reason(job, step_in_state),
         effect=effect,
     )
 
@@ -222,6 +227,16 @@ def record_index_cleanup(conn: Connection, lease: leases.Lease, job_id: str, ste
     steps.save(conn, job_id, [replace(step, untidy=False)])
 
 
+def set_freeze_goal(
+    conn: Connection, lease: leases.Lease, job_id: str, goal: FreezeGoal, queued: Sequence[Step]
+) -> None:
+    """Stores what the job has found, with the steps that it adds or repeats because of that."""
+    _update_if_owner(conn, lease, job_id)
+    conn.execute(update(jobs).where(jobs.c.id == job_id).values(freeze_goal=goal))
+    if queued:
+        steps.save(conn, job_id, queued)
+
+
 def set_lag_limit(conn: Connection, lease: leases.Lease, job_id: str, limit: LagLimit) -> None:
     _update_if_owner(conn, lease, job_id)
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(lag_limit=limit))
@@ -237,7 +252,8 @@ def _effect(conn: Connection, job_id: str) -> JobEffect:
 def _end(conn: Connection, job_id: str, outcome: StepOutcome, now: datetime) -> None:
     steps.end_unfinished(conn, job_id, outcome, now)
     counts = {state: total.count for state, total in steps.totals_by_state(conn, job_id).items()}
-    state = overall_state(counts)
+    job = get(conn, job_id)
+    state = end_state(job, counts)
     effect = _effect(conn, job_id)
     conn.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, ended_at=now, effect=effect))
     deciding_step = None if state == "succeeded" else steps.first(conn, job_id, state)
@@ -245,8 +261,11 @@ def _end(conn: Connection, job_id: str, outcome: StepOutcome, now: datetime) -> 
     note = " ".join(filter(None, (note, effect.summary, effect.shortfall.detail if effect.shortfall else None)))
     audit_state: ChangeState = "applied"
     if state != "succeeded":
-        audit_state = "failed" if "failed" in counts else "incomplete"
-    changes.settle_job(conn, job_id, audit_state, deciding_step.reason if deciding_step else None, note)
+        audit_state = "failed" if "failed" in (state, *counts) else "incomplete"
+    error = _reason(job, deciding_step)
+    if job.freeze_goal and job.freeze_goal.reached and error:
+        note, error = f"{note} {error.detail}", None
+    changes.settle_job(conn, job_id, audit_state, error, note)
     if "succeeded" not in counts and (follow_up := follow_up_of(conn, job_id)) and follow_up.state == "queued":
         _end(conn, follow_up.id, ("skipped", Reason("The job that this one was to follow did nothing.", None)), now)
 
@@ -258,11 +277,12 @@ def finish(conn: Connection, lease: leases.Lease, job_id: str, outcome: StepOutc
 
 
 def requeue(conn: Connection, lease: leases.Lease, job_id: str, now: datetime) -> None:
-    """Puts the job back in the queue if it has steps that were never sent, and otherwise ends it."""
+    """Puts the job back in the queue if it has a goal or steps that were never sent, and otherwise ends it."""
     leases.require(conn, lease)
-    if actor := get(conn, job_id, lock=True).cancelled_by:
+    job = get(conn, job_id, lock=True)
+    if actor := job.cancelled_by:
         finish(conn, lease, job_id, ("cancelled", cancelled(actor)), now)
-    elif steps.first(conn, job_id, "queued"):
+    elif job.freeze_goal or steps.first(conn, job_id, "queued"):
         _update_if_owner(conn, lease, job_id, "queued")
     else:
         finish(conn, lease, job_id, ("interrupted", None), now)

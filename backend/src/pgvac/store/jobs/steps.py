@@ -104,3 +104,8 @@ def last_seconds(
             if step.started_at and step.ended_at and not step.reason:
                 seconds[step.table.id, step.index] = (step.ended_at - step.started_at).total_seconds()
     return seconds
+
+
+def by_table(conn: Connection, job_id: str) -> dict[str, Step]:
+    """The job must have only one step for each table."""
+    return {step.table.id: step for step in conn.scalars(_of_job(job_id, ()))}

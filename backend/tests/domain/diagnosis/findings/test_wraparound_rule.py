@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from pgvac.domain.diagnosis.findings import wraparound
 from pgvac.domain.diagnosis.wraparound import STOP_AGE
 from pgvac.domain.horizon.activity import MEMBERS_DANGER, DatabaseAge
-from tests.support.diagnosis_facts import DAY_S, activity, server, session, severities, table
+from pgvac.domain.horizon.clearances import Clearance
+from pgvac.domain.tables.tables import OldTemporaryTable, TableRef
+from tests.support.diagnosis_facts import DAY_S, activity, autovacuum, server, session, severities, table
 
 BEHIND = 400_000_000
 
@@ -53,9 +57,44 @@ def test_the_sql_vacuums_the_tables_that_are_nine_tenths_as_old_as_the_server():
     assert finding.sql.endswith('TRUNCATE false, VERBOSE, SKIP_LOCKED) ONLY "public"."old";')
 
 
-def test_an_old_temporary_table_must_be_dropped():
-    finding = fix_for(table(xid_age=BEHIND), table("scratch", oid=2, xid_age=BEHIND - 1, persistence="temporary"))
-    assert finding.sql == 'DROP TABLE "public"."scratch";'
+def with_temporary_table(age, database_age=None, pids=(77,)):
+    facts = table(xid_age=database_age or 1000)
+    old = OldTemporaryTable(TableRef("5-2", "pg_temp_3", "scratch"), "app", age, 0, pids)
+    facts = replace(facts, reading=replace(facts.reading, old_temporary_tables=(old,)))
+    return list(wraparound.find(server(facts, activity=activity(xid_age=database_age or age))))
+
+
+def test_a_temporary_table_is_a_finding_as_soon_as_it_keeps_its_database_past_the_maximum_age():
+    [finding] = with_temporary_table(200_000_001)
+    assert (finding.severity, finding.title) == ("warning", "A temporary table keeps database app from being frozen")
+    assert (finding.clearances, finding.sql) == ((Clearance("disconnect", 77),), 'DROP TABLE "pg_temp_3"."scratch";')
+    assert "belongs to pid 77" in " ".join(finding.evidence)
+    assert with_temporary_table(200_000_001, database_age=200_000_000) == []
+
+
+@pytest.mark.parametrize(("age", "pids"), [(BEHIND, (77, 78)), (BEHIND, ()), (STOP_AGE, (77,))])
+def test_no_session_is_ended_if_the_owner_is_uncertain_or_the_drop_would_get_no_xid(age, pids):
+    [finding] = with_temporary_table(age, pids=pids)
+    assert (finding.clearances, "single-user" in finding.fix) == ((), age == STOP_AGE)
+
+
+def test_a_temporary_table_that_is_much_younger_than_the_server_is_only_evidence():
+    [finding] = with_temporary_table(210_000_000, database_age=BEHIND)
+    assert ("VACUUM" in finding.sql, "pid 77" in " ".join(finding.evidence)) == (True, True)
+
+
+def test_no_vacuum_is_offered_that_would_skip_the_table():
+    running = autovacuum(ended_s_ago=None)
+    facts = server(table(xid_age=BEHIND), activity=activity(xid_age=BEHIND), running=[running])
+    [oldest] = facts.wraparound.oldest_by_xid
+    facts = replace(facts, wraparound=replace(facts.wraparound, oldest_by_xid=(replace(oldest, running=True),)))
+    [finding] = wraparound.find(facts)
+    assert (finding.sql, "takes over" in finding.fix) == (None, True)
+    assert "An autovacuum (pid 1) is working on public.t" in " ".join(finding.evidence)
+
+
+def test_a_database_that_is_older_than_its_tables_needs_any_vacuum():
+    assert fix_for(table()).sql.endswith('"pg_catalog"."pg_am";')
 
 
 @pytest.mark.parametrize(("connectable", "words"), [(True, "Run VACUUM in database other"), (False, "only autovacuum")])
@@ -64,5 +103,7 @@ def test_a_database_whose_tables_are_unknown_is_named(connectable, words):
     assert (words in finding.fix, finding.sql) == (True, None)
 
 
-def test_member_space_with_no_known_table_names_no_database():
-    assert "None" not in fix_for(state=activity(members=MEMBERS_DANGER)).fix
+def test_member_space_names_the_database_with_the_oldest_multixacts():
+    databases = DatabaseAge(8, "xids", True, 9000, 10), DatabaseAge(9, "multixacts", True, 10, 9000)
+    finding = fix_for(state=activity(members=MEMBERS_DANGER, databases=databases))
+    assert (finding.database, "in database multixacts" in finding.fix) == ("multixacts", True)

@@ -1,11 +1,15 @@
-"""Reads the relations of one database that are older than the given XID or multixact age."""
+"""Reads the relations of one database that are older than the given XID or multixact age, and measures them."""
 
-from pgvac.domain.diagnosis.emergency import AgedRelation, Ages
+from dataclasses import replace
+
+from pgvac.domain.diagnosis.emergency.plan import AgedRelation
 from pgvac.domain.horizon.activity import DatabaseAge
+from pgvac.domain.horizon.ages import Ages
 from pgvac.domain.servers.servers import Capabilities
 from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
+from pgvac.monitored.probes.tables.sizes import read_sizes
 from pgvac.monitored.same_server import require_same_database
 
 _QUERY = query("diagnosis/oldest")
@@ -24,4 +28,10 @@ async def read_oldest_relations(
             str(TableKey(database.oid, row.pop("oid"), capabilities.cluster)), row.pop("schema"), row.pop("name")
         )
         relations.append(AgedRelation(table=table, database=database.name, **row))
-    return relations
+    sizes = await read_sizes(session, [key.oid for relation in relations for key in relation.keys])
+    return [
+        replace(relation, size_bytes=sum(sizes[key.oid] for key in relation.keys))
+        if all(key.oid in sizes for key in relation.keys)
+        else relation
+        for relation in relations
+    ]

@@ -1,34 +1,30 @@
-"""The way out of a wraparound emergency: release the xmin horizon, freeze the oldest relations, then vacuum them."""
+"""Which relations the emergency plan freezes, in what order, and when it has succeeded."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pgvac.domain.diagnosis.wraparound import STOP_AGE
+from pgvac.domain.diagnosis.wraparound import MEMBERS_STOP, STOP_AGE
 from pgvac.domain.horizon import xmin_horizon
-from pgvac.domain.horizon.activity import ActivitySnapshot
+from pgvac.domain.horizon.activity import MEMBERS_SAFE, ActivitySnapshot
 from pgvac.domain.horizon.activity_state import ActivityState
+from pgvac.domain.horizon.ages import Ages, freeze_max_ages, highest_ages, is_older
 from pgvac.domain.horizon.xmin_horizon import Holder
 from pgvac.domain.problems import Reason
-from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.tables.tables import TableKey, TableRef
 from pgvac.domain.vacuum_options import VacuumOptions
 
+RefusedCounter = Literal["xids", "multixacts", "members"]
 FREEZE_OPTIONS = VacuumOptions(index_cleanup="off", truncate=False, cost_delay_ms=0, lock_wait_seconds=5)
 """FULL, ANALYZE and truncation are left out, since each needs an XID.
 
-The lock wait is short, since whatever holds the lock is most likely an anti-wraparound vacuum, doing the same work.
+The lock wait lets a brief vacuum end, and shows the pace of a longer one.
 """
 _AS_OLD_AS_SERVER_FRACTION = 0.99
-_READ_BYTES_PER_S, _RELATION_OVERHEAD_S = 100e6, 0.03
-
-
-@dataclass(frozen=True)
-class Ages:
-    xid_age: int
-    multixact_age: int
-
-    def exceeds(self, limits: "Ages") -> bool:
-        return self.xid_age > limits.xid_age or self.multixact_age > limits.multixact_age
+_MAX_MARGIN_FRACTION = 0.05
+_READ_BYTES_PER_S = 100e6
+STEP_OVERHEAD_S = 0.03
+"""Each relation has its own connection, and its own rows in the store."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,28 +37,60 @@ class AgedRelation:
     xid_age: int
     multixact_age: int
     size_bytes: int
+    """The size with its TOAST relation, and without indexes."""
     indexed: bool
     allowed: bool
     """Whether the action role may vacuum it."""
+    toast_oid: int | None = None
+    updates_database: bool = False
+    """It is a small catalog with its database's ages, which are out of date. Any VACUUM brings those up to date."""
+
+    @property
+    def key(self) -> TableKey:
+        return TableKey.parse(self.table.id)
+
+    @property
+    def keys(self) -> list[TableKey]:
+        """Its own key, and that of its TOAST relation."""
+        return [self.key, self.key.beside(self.toast_oid)] if self.toast_oid else [self.key]
+
+    @property
+    def label(self) -> str:
+        return f"{self.table.schema}.{self.table.name} in database {self.database}"
 
 
 def oldest_ages(snapshot: ActivitySnapshot) -> Ages:
-    return Ages(
-        max(database.xid_age for database in snapshot.databases),
-        max(database.multixact_age for database in snapshot.databases),
+    return highest_ages(*snapshot.databases)
+
+
+def _members_are_short(snapshot: ActivitySnapshot) -> bool:
+    return (snapshot.members.used or 0) > MEMBERS_SAFE
+
+
+def needs_freezing(snapshot: ActivitySnapshot) -> bool:
+    return is_older(oldest_ages(snapshot), freeze_max_ages(snapshot)) or _members_are_short(snapshot)
+
+
+def has_age_fallen(ages_before: Ages, snapshot: ActivitySnapshot) -> bool:
+    """On a busy server some table is always just past its limit, so an age may stay a little above that."""
+
+    def with_margin(limit: int, before: int) -> int:
+        return limit + int(min(limit * _MAX_MARGIN_FRACTION, max(before - limit, 0) / 2))
+
+    limits = freeze_max_ages(snapshot)
+    goal = Ages(
+        with_margin(limits.xid_age, ages_before.xid_age), with_margin(limits.multixact_age, ages_before.multixact_age)
     )
+    return not is_older(oldest_ages(snapshot), goal) and not _members_are_short(snapshot)
 
 
-def freeze_max_ages(snapshot: ActivitySnapshot) -> Ages:
-    """Returns the ages that start an anti-wraparound vacuum. The multixact age is lower while member space is short."""
-    ceiling, limit = snapshot.multixact_ceiling, snapshot.limits.multixact_freeze_max_age
-    return Ages(snapshot.limits.freeze_max_age, limit if ceiling is None else min(ceiling, limit))
-
-
-def refused_counter(ages: Ages) -> Literal["xids", "multixacts"] | None:
+def refused_counter(snapshot: ActivitySnapshot) -> RefusedCounter | None:
+    ages = oldest_ages(snapshot)
     if ages.xid_age >= STOP_AGE:
         return "xids"
-    return "multixacts" if ages.multixact_age >= STOP_AGE else None
+    if ages.multixact_age >= STOP_AGE:
+        return "multixacts"
+    return "members" if (snapshot.members.used or 0) >= MEMBERS_STOP else None
 
 
 def holders_to_release(state: ActivityState) -> list[Holder]:
@@ -95,15 +123,19 @@ def oldest_first(relations: Iterable[AgedRelation], limits: Ages) -> list[AgedRe
     """
 
     def urgency(relation: AgedRelation) -> int:
-        members_are_short = limits.multixact_age == 0
-        return relation.multixact_age if members_are_short else max(relation.xid_age, relation.multixact_age)
+        xid_age = relation.xid_age if relation.xid_age > limits.xid_age else 0
+        multixact_age = relation.multixact_age if relation.multixact_age > limits.multixact_age else 0
+        return multixact_age if members_come_first else max(xid_age, multixact_age)
 
-    return sorted(relations, key=lambda relation: (-urgency(relation), relation.size_bytes))
+    relations = list(relations)
+    # Member space is nearly full when the limit is 0, and then it decides, unless XIDs are as far gone.
+    members_come_first = limits.multixact_age == 0 and all(old.xid_age < 0.75 * STOP_AGE for old in relations)
+    return sorted(relations, key=lambda relation: (-urgency(relation), -relation.xid_age, relation.size_bytes))
 
 
 def worst_case_seconds(relation: AgedRelation) -> float:
     """Returns a guess at the vacuum's duration if it can skip no page."""
-    return _RELATION_OVERHEAD_S + relation.size_bytes / _READ_BYTES_PER_S
+    return STEP_OVERHEAD_S + relation.size_bytes / _READ_BYTES_PER_S
 
 
 def needing_follow_up(relations: Iterable[AgedRelation]) -> list[AgedRelation]:
@@ -115,7 +147,7 @@ def needing_follow_up(relations: Iterable[AgedRelation]) -> list[AgedRelation]:
     ]
 
 
-def follow_up_options(ages: Ages) -> VacuumOptions:
+def follow_up_options(snapshot: ActivitySnapshot) -> VacuumOptions:
     """The follow-up has autovacuum's default cost-based delay. Truncation would fail on a server that refuses XIDs."""
-    refuses_xids = refused_counter(ages) == "xids"
+    refuses_xids = refused_counter(snapshot) == "xids"
     return VacuumOptions(index_cleanup="on", cost_delay_ms=2, cost_limit=200, truncate=False if refuses_xids else None)
