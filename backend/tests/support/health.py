@@ -35,8 +35,8 @@ def kinds(server_health):
     return {spot.id: spot.kind for spot in server_health.not_seen}
 
 
-def create_without_autovacuum(pg, numbers, rows=10_000):
-    """Creates tables t0, t1 and so on, each of which has one finding: `autovacuum_off`."""
-    for number in numbers:
-        pg.sql(f"CREATE TABLE t{number} WITH (autovacuum_enabled = false) AS SELECT generate_series(1, {rows})")
-        pg.sql(f"ANALYZE t{number}")
+def abandon_slots(pg, *names):
+    """Creates replication slots that nothing reads, and writes enough WAL for each to be a finding."""
+    pg.admin(*(f"SELECT pg_create_physical_replication_slot('{name}', true)" for name in names))
+    for _ in range(2):
+        pg.admin("SELECT pg_logical_emit_message(true, 'filler', '')", "SELECT pg_switch_wal()")

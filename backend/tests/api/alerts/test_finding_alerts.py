@@ -6,7 +6,7 @@ import pytest
 
 from tests.api.alerts.test_alerts import NO_PROXY, SHORT_DELAY, add_route, wait_for_alert
 from tests.support.console import problem
-from tests.support.health import create_without_autovacuum
+from tests.support.health import abandon_slots
 from tests.support.waiting import until
 
 
@@ -17,9 +17,7 @@ def firing(console, rule):
 @pytest.mark.long
 def test_autovacuum_off_and_an_abandoned_slot_alert_by_default(new_pg, new_console, web):
     pg = new_pg("stock", autovacuum="off", max_slot_wal_keep_size="32MB")
-    pg.admin("SELECT pg_create_physical_replication_slot('forgotten', true)")
-    for _ in range(2):
-        pg.admin("SELECT pg_logical_emit_message(true, 'filler', '')", "SELECT pg_switch_wal()")
+    abandon_slots(pg, "forgotten")
     pg.admin("SELECT pg_logical_emit_message(true, 'filler', repeat('x', 9000000))")
     console = new_console(pg, *SHORT_DELAY, env=NO_PROXY).ready()
     add_route(console, web.webhook())
@@ -54,32 +52,46 @@ def test_the_wait_and_the_resolve_hold_for_each_severity(new_pg, new_console, we
     assert web.events() == [("lost_monitoring", "warning"), ("lost_monitoring", "critical")]
 
 
+def outlast_the_delay(pg, console):
+    """Another alert starts and ends, so any that was going to end has had the time to."""
+    pg.admin("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()")
+    until(lambda: "autovacuum_off" in [alert["key"] for alert in firing(console, "autovacuum_off")])
+    pg.admin("ALTER SYSTEM RESET autovacuum", "SELECT pg_reload_conf()")
+    until(lambda: "autovacuum_off" not in [alert["key"] for alert in firing(console, "autovacuum_off")])
+
+
 @pytest.mark.long
-def test_a_flood_is_bounded_and_a_finding_that_is_crowded_out_or_unreadable_is_not_resolved(new_pg, new_console, web):
-    pg = new_pg("stock")
-    create_without_autovacuum(pg, [0])
-    console = new_console(pg, *SHORT_DELAY, "--sweep-seconds", "600", env=NO_PROXY).ready()
-    first = console.finding("autovacuum_off", "t0")
-    add_route(console, web.webhook(), rules=["autovacuum_off"])
-    web.taken(at_least=1)
-
-    def outlast_the_delay():
-        """Another alert starts and ends, so any that was going to end has had the time to."""
-        pg.admin("ALTER SYSTEM SET track_activities = off", "SELECT pg_reload_conf()")
-        until(lambda: "lost_monitoring" in [alert["key"] for alert in firing(console, "lost_monitoring")])
-        pg.admin("ALTER SYSTEM RESET track_activities", "SELECT pg_reload_conf()")
-        until(lambda: "lost_monitoring" not in [alert["key"] for alert in firing(console, "lost_monitoring")])
-
-    create_without_autovacuum(pg, range(1, 23), rows=11_000)
-    until(lambda: console.post("/refresh", 204) or console.server["findings"]["warning"] == 23)
-    assert first["id"] not in [finding["id"] for finding in console.findings()]
+def test_a_flood_is_bounded_and_a_finding_that_it_crowds_out_is_not_resolved(new_pg, new_console, web):
+    pg = new_pg("stock", max_replication_slots=30)
+    abandon_slots(pg, "older")
+    pg.admin("CHECKPOINT")
+    abandon_slots(pg, "newer")
+    console = new_console(pg, *SHORT_DELAY, env=NO_PROXY).ready()
+    add_route(console, web.webhook(), rules=["abandoned_slot"])
+    web.taken(at_least=2)
+    pg.admin("SELECT pg_copy_physical_replication_slot('older', 'copy' || n) FROM generate_series(1, 22) n")
+    until(lambda: console.server["findings"]["warning"] == 24)
+    assert "abandoned_slot-newer" not in [finding["id"] for finding in console.findings()]
     web.taken(at_least=6)
-    outlast_the_delay()
+    outlast_the_delay(pg, console)
+    assert web.events() == [("abandoned_slot", "warning")] * 6
+    pg.admin("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
+    assert web.events(at_least=12)[6:] == [("abandoned_slot", "resolved")] * 6
+
+
+@pytest.mark.long
+def test_a_finding_in_a_database_that_is_closed_is_not_resolved(new_pg, new_console, web):
+    pg = new_pg("stock")
+    pg.sql("CREATE TABLE t WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 20000)", "ANALYZE t")
+    console = new_console(pg, *SHORT_DELAY, "--sweep-seconds", "600", env=NO_PROXY).ready()
+    finding = console.finding("autovacuum_off")
+    add_route(console, web.webhook(), rules=["autovacuum_off"])
+    [alert] = until(lambda: firing(console, "autovacuum_off"))
     pg.admin("ALTER DATABASE app ALLOW_CONNECTIONS false")
     console.wait_for("findings", lambda page: "allows no connections" in str(page["incomplete"]))
-    until(lambda: console.post("/refresh", 204) or not console.findings(), timeout=90)
-    outlast_the_delay()
-    assert web.events() == [("autovacuum_off", "warning")] * 6
+    until(lambda: console.post("/refresh", 204) or finding["id"] not in str(console.findings()), timeout=90)
+    outlast_the_delay(pg, console)
+    assert [each["id"] for each in firing(console, "autovacuum_off")] == [alert["id"]]
 
 
 def test_a_route_gets_all_that_is_critical_unless_it_names_its_rules(new_console, web):

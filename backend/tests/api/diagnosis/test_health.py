@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from pgvac.cli import app_for
 from tests.support.console import ADMIN_TOKEN, clean_env
 from tests.support.forked import start_pgvac
-from tests.support.health import create_without_autovacuum
+from tests.support.health import abandon_slots
 from tests.support.postgres import PASSWORD
 from tests.support.waiting import until
 
@@ -21,7 +21,9 @@ LIST_FILES = "EXECUTE ON FUNCTION pg_ls_dir(text)"
 
 
 def kinds(report):
-    return {spot["id"]: spot["kind"] for spot in report["not_seen"] if spot["id"] != "unpatched"}
+    """Leaves out the blind spots that depend on the kind of server, and on how long the test has run."""
+    spots = (spot for spot in report["not_seen"] if not spot["id"].startswith(("unpatched", "short_watch")))
+    return {spot["id"]: spot["kind"] for spot in spots}
 
 
 def metric(console, name, **labels):
@@ -115,8 +117,8 @@ def test_every_report_says_that_a_probe_fails_or_a_list_is_capped(flavour, new_p
     everywhere("unknown", {"slots": "capped"})
     pg.admin("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
 
-    create_without_autovacuum(pg, range(22))
-    page = everywhere("warning", {"unlisted-autovacuum_off-warning": "capped"})
+    abandon_slots(pg, *(f"s{number}" for number in range(22)))
+    page = everywhere("warning", {"unlisted-abandoned_slot-warning": "capped"})
     assert (page["total"], page["headline"]) == (20, "22 problems need attention.")
     assert "has 2 more warnings" in page["incomplete"]["detail"]
 

@@ -36,7 +36,7 @@ def test_metrics_follow_the_server_and_are_left_out_while_it_is_down(new_pg, new
         metrics = until(lambda: m if (m := scraped(console)).get("horizon_held_xid_age", 0) > 500 else None)
     assert (metrics["server_up"], metrics["jobs_ended_total succeeded"], metrics["autovacuum_max_workers"]) == (1, 1, 3)
     assert metrics["wraparound_limit xid"] == 2**31 - 1 - 3_000_000
-    assert ("wraparound_used members" in metrics, metrics["blind_spots optional"]) == (False, 1)
+    assert ("wraparound_used members" in metrics, "blind_spots optional" in metrics) == (False, True)
     assert set(re.findall(r"pgvac_\w+", RULES.read_text())) <= set(
         re.findall(r"# TYPE (\w+)", console.http.get(f"{console.url}/metrics").text)
     )

@@ -19,7 +19,7 @@ LOST_MONITORING = "lost_monitoring"
 # These blind spots share one alert, which is critical for the first three. Any other has an alert of its own.
 _CRITICAL_SPOTS = SERVER, ALL_DATABASES, DIAGNOSIS
 _WHOLE_SERVER_SPOTS = *_CRITICAL_SPOTS, ACTIVITY, "pg_monitor", "track_activities"
-_SERVER_SCREENS = "wraparound", "blockers", "replication"
+_SERVER_SCREENS = "wraparound", "blockers", "replication", "tuning"
 
 
 def _sentences(reason: Reason | None) -> tuple[str, ...]:

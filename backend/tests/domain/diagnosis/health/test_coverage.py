@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pgvac.domain.diagnosis.diagnosis import UnlistedFindings, diagnose
+from pgvac.domain.diagnosis.findings import RULE_IDS
 from pgvac.domain.diagnosis.health.coverage import DiagnosisSources, coverage_of
 from pgvac.domain.horizon.activity import DatabaseAge, MultixactMembers, PreparedTransaction
 from pgvac.domain.replication.replication import ReplicationSample
@@ -12,10 +13,17 @@ from pgvac.domain.replication.replication_state import SubscriptionDetails, next
 from pgvac.domain.servers.extension import HISTORY_OFF
 from pgvac.domain.settings.server_settings import Setting
 from tests.support.activity import lock_wait, slot, subscription
-from tests.support.diagnosis_facts import DAY_S, NOW, activity, ago, server
+from tests.support.diagnosis_facts import DAY_S, NOW, PERSISTENT_S, activity, ago, server
 from tests.support.health import FAILURE, database, health, kinds, monitored
 
-DIAGNOSIS = diagnose(server(), None, [], 0)
+
+def watched_for(seconds):
+    diagnosis = diagnose(server(), None, [], 0)
+    observations = replace(diagnosis.outcomes.observations, since=ago(seconds))
+    return replace(diagnosis, outcomes=replace(diagnosis.outcomes, observations=observations))
+
+
+DIAGNOSIS = watched_for(DAY_S)
 SEEN = DiagnosisSources(
     server=monitored(), databases=[database()], snapshot=activity().snapshot, replication=None, log_error=None
 )
@@ -67,6 +75,7 @@ OWN_SETTING = {"maintenance_work_mem": Setting("1024", "user", None)}
         (seeing(waits=(lock_wait(1),) * 100), {}),
         (seeing(waits=(lock_wait(1),) * 101), {"lock_waits": "capped"}),
         (seeing(prepared=(PreparedTransaction("p", 1, NOW, None, None, None),) * 200), {"prepared": "optional"}),
+        (seeing(table_locks=(None,) * 200), {"table_locks": "capped"}),
         (replicating(199, 199), {}),
         (replicating(200, 200), {"slots": "capped", "subscriptions": "capped"}),
         (replicating(1, 0, FAILURE), {}),
@@ -91,6 +100,14 @@ def test_a_database_that_cannot_be_read_is_raised_only_if_it_is_new():
     refused = replace(SEEN, databases=[database(), database("new", 2, None, FAILURE)])
     assert kinds(health_after(unread, refused)) == {"database-2": "closed"}
     assert kinds(health_after(SEEN, unread, refused)) == {"database-2": "lost"}
+
+
+def test_after_an_outage_the_rules_that_need_time_are_said_to_have_had_too_little():
+    assert health_after(SEEN, diagnosis=watched_for(PERSISTENT_S)).not_seen == ()
+    restarted = replace(SEEN, server=monitored(started_at=ago(PERSISTENT_S - 1)))
+    for result in (health_after(SEEN, diagnosis=watched_for(PERSISTENT_S - 1)), health_after(restarted)):
+        [spot] = result.not_seen
+        assert (result.status, spot.may_hide("overdue_vacuum", ()), {*spot.rules} <= {*RULE_IDS}) == ("ok", True, True)
 
 
 def test_patching_a_server_or_reverting_it_raises_nothing():

@@ -11,6 +11,7 @@ from datetime import datetime
 from pgvac.domain.diagnosis.diagnosis import MAX_FINDINGS_PER_RULE, Diagnosis
 from pgvac.domain.diagnosis.findings import rules_in
 from pgvac.domain.diagnosis.health.monitoring import PROVIDER_DATABASES, UNREAD_DATABASES, database_spot, lost
+from pgvac.domain.diagnosis.outcomes.waiting import MIN_UNEXPLAINED_S, patience_of
 from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.replication_state import ReplicationState
@@ -20,16 +21,18 @@ from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.settings.catalog import SERVER_SETTINGS
 from pgvac.domain.settings.server_settings import SOURCES_HIDING_SERVER_VALUE
 from pgvac.domain.tables.affected_tables import list_names
-from pgvac.domain.tables.server_values import server_settings_of
+from pgvac.domain.tables.server_values import current_readings, server_settings_of
 from pgvac.domain.tables.tables import Database
-from pgvac.domain.words import plural
+from pgvac.domain.words import duration, plural
 
 RUN_HISTORY = "run_history"
 # These are the limits in the probes' SQL.
-_MAX_SLOTS = _MAX_SUBSCRIPTIONS = _MAX_PREPARED = 200
+_MAX_SLOTS = _MAX_SUBSCRIPTIONS = _MAX_PREPARED = _MAX_TABLE_LOCKS = 200
 _MAX_LOCK_WAITS = 100
 _TABLES_PER_MEASURE = 100
 _BUILT_IN_TEMPLATES = "template0", "template1"
+# These rules go by what pgvac itself has watched, so they start again after an outage.
+_RULES_WITH_MEMORY = "overdue_vacuum", "overdue_analyze", "trailing_horizon"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +102,9 @@ def _capped_readings(sources: DiagnosisSources) -> Iterator[BlindSpot]:
     if len(sources.snapshot.waits) > _MAX_LOCK_WAITS:
         detail = f"pgvac asks the server who blocks only the {_MAX_LOCK_WAITS} longest lock waits."
         yield replace(_spot("lock_waits", "capped", "who blocks every session", detail), rules=rules_in("locks"))
+    if len(sources.snapshot.table_locks) >= _MAX_TABLE_LOCKS:
+        detail = f"pgvac reads only the {_MAX_TABLE_LOCKS} oldest locks that keep vacuum from a table."
+        yield replace(_spot("table_locks", "capped", "every lock on a table", detail), rules=("locked_table",))
     if len(sources.snapshot.prepared) >= _MAX_PREPARED:
         detail = f"pgvac reads only the {_MAX_PREPARED} oldest prepared transactions."
         yield _spot("prepared", "optional", "every prepared transaction", detail)
@@ -114,6 +120,21 @@ def _capped_readings(sources: DiagnosisSources) -> Iterator[BlindSpot]:
     if table_count > _TABLES_PER_MEASURE and not sources.snapshot.standby:
         detail = f"Tuning advice covers the {_TABLES_PER_MEASURE} tables that stand out most by each measure."
         yield _spot("tuning", "optional", "whether every table is well tuned", detail)
+
+
+def _short_watch(diagnosis: Diagnosis, sources: DiagnosisSources) -> Iterator[BlindSpot]:
+    if sources.snapshot.standby or (observations := diagnosis.outcomes.observations) is None:
+        return
+    since = max(observations.since, require_capabilities(sources.server).started_at)
+    needed_s = max(patience_of(sources.snapshot), MIN_UNEXPLAINED_S)
+    if any((reading.at - since).total_seconds() < needed_s for reading in current_readings(sources.databases)):
+        yield BlindSpot(
+            id=f"short_watch-{since.timestamp():.0f}",
+            kind="optional",
+            subject="long waits for autovacuum yet",
+            detail=f"A table that waits for no known cause is reported after {duration(needed_s)} of monitoring.",
+            rules=_RULES_WITH_MEMORY,
+        )
 
 
 def _unlisted_findings(diagnosis: Diagnosis) -> Iterator[BlindSpot]:
@@ -153,5 +174,6 @@ def coverage_of(
         *_hidden_settings(sources.databases),
         *_capped_readings(sources),
         *_unlisted_findings(diagnosis),
+        *_short_watch(diagnosis, sources),
     )
     return Coverage(diagnosis.at, max_age_s, spots, appeared_at)

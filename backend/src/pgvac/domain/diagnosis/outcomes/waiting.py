@@ -9,6 +9,7 @@ from pgvac.domain.diagnosis.outcomes import attempts, causes
 from pgvac.domain.diagnosis.outcomes.causes import Cause
 from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TableInNeed
 from pgvac.domain.diagnosis.outcomes.observations import Observations
+from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.counter_rates import assigned_between
 from pgvac.domain.horizon.table_locks import TableLock
 
@@ -27,13 +28,17 @@ class Outcome(NamedTuple):
     """The table has suffered from it for long enough to justify a finding."""
 
 
+def patience_of(snapshot: ActivitySnapshot) -> float:
+    """Returns for how many seconds a table may be due before that is a problem."""
+    return _VISITS_MISSED * max(snapshot.limits.naptime_s, _MIN_S_PER_DATABASE * len(snapshot.databases))
+
+
 class WaitCheck:
     def __init__(self, evidence: Evidence, observations: Observations) -> None:
         self._evidence = evidence
         self._observations = observations
         self._snapshot = snapshot = evidence.activity.snapshot
-        visit_s = max(snapshot.limits.naptime_s, _MIN_S_PER_DATABASE * len(snapshot.databases))
-        self.patience_s = _VISITS_MISSED * visit_s
+        self.patience_s = patience_of(snapshot)
         self._lock_requests = {request.table_id: request for request in observations.lock_requests}
         # The first lock on a table is the oldest that was granted.
         self._locks = {
