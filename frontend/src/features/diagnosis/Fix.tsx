@@ -59,9 +59,17 @@ export function Fix({ finding }: { finding: Finding }): ReactNode {
   });
   if (finding.rule === "wraparound") {
     return (
-      <ButtonLink size="xs" to="/servers/$serverId/wraparound/emergency" params={{ serverId }}>
-        Open the emergency plan
-      </ButtonLink>
+      <>
+        <ButtonLink
+          size="xs"
+          variant={finding.clearances.length ? "default" : undefined}
+          to="/servers/$serverId/wraparound/emergency"
+          params={{ serverId }}
+        >
+          Open the emergency plan
+        </ButtonLink>
+        <Clearances leading clearances={finding.clearances} />
+      </>
     );
   }
   if (finding.change_id) return <KeepOrUndo change={{ id: finding.change_id, table: finding.table }} size="xs" />;
