@@ -23,8 +23,7 @@ export function Coverage({ saved }: { saved: SavedSelection }): ReactNode {
     conditions.push(database ? `in database ${database}` : "in every database");
     return (
       <Text size="sm">
-        It covers all tables {conditions.join(" ")}
-        {conditions.length > 1 && ", including their partitions"}.
+        It covers all tables {conditions.join(" ")}.{conditions.length > 1 && " That includes their partitions."}
       </Text>
     );
   }

@@ -10,7 +10,7 @@ import { PreviewDialog } from "@/features/preview/PreviewDialog";
 import { RoleButton } from "@/features/RoleButton";
 import { useServerId } from "@/features/servers/useServer";
 import { Coverage } from "@/features/tables/Coverage";
-import { count, momentWithZone, plural, roughly } from "@/lib/format";
+import { momentWithZone, plural, roughly } from "@/lib/format";
 import { Empty, Panel } from "@/ui/Panel";
 import { Tag } from "@/ui/Tag";
 import { Time } from "@/ui/Time";
@@ -45,7 +45,7 @@ function Outcome({ report }: { report: Schemas["Report"] }): ReactNode {
   if (job) return <JobOutcome job={job} />;
   if (leftOutCount) return "No table fitted into the time.";
   if (selectedCount === 0) return <Tag tone="caution">Covers no table</Tag>;
-  return selectedCount ? `No table needed it, of ${count(selectedCount)} covered.` : "No table needed it.";
+  return selectedCount ? `No table needed it. It covered ${plural(selectedCount, "table")}.` : "No table needed it.";
 }
 
 function Report({ report }: { report: Schemas["Report"] }): ReactNode {

@@ -26,7 +26,9 @@ test("a step that needs a restart is left out until it is ticked, and the previe
   await user.click(screen.getByRole("button", { name: "Review and apply" }));
   await user.click(await enabledButton("Apply"));
   await screen.findByText("The plan was applied.");
-  expect(fakeApi.requests(`POST ${PLAN}/applications/preview`).map(({ body }) => body.steps)).toEqual([["cost_budget"]]);
+  expect(fakeApi.requests(`POST ${PLAN}/applications/preview`).map(({ body }) => body.steps)).toEqual([
+    ["cost_budget"],
+  ]);
   expect(fakeApi.requests(`POST ${PLAN}/applications`).map(({ body }) => body.seen)).toEqual(["p1"]);
 });
 
