@@ -21,6 +21,12 @@ def throttled_old_table(pg, name):
     pg.sql(f"CREATE TABLE {name} WITH ({options}) AS SELECT generate_series(1, 30000) AS id", f"ANALYZE {name}")
 
 
+def freeze_all_but(pg, name):
+    others = f"SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relname <> '{name}'"
+    pg.admin("VACUUM FREEZE " + ", ".join(other for (other,) in pg.admin(others, database="app")), database="app")
+    pg.admin("VACUUM FREEZE")
+
+
 def database_age(pg, name="app"):
     return pg.value(f"SELECT age(datfrozenxid) FROM pg_database WHERE datname = '{name}'")
 

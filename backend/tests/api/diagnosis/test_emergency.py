@@ -6,7 +6,15 @@ import pytest
 
 from pgvac.domain import statements
 from tests.support.console import ENDED, problem
-from tests.support.old_server import MAX_AGE, old_server, plan_job, run_plan, server_age, throttled_old_table
+from tests.support.old_server import (
+    MAX_AGE,
+    freeze_all_but,
+    old_server,
+    plan_job,
+    run_plan,
+    server_age,
+    throttled_old_table,
+)
 from tests.support.waiting import until
 
 
@@ -67,14 +75,6 @@ def test_the_plans_script_does_the_same_in_psql(new_pg, new_console, flavour):
 
 def holds_of(job):
     return " ".join(hold["detail"] for hold in job["freeze_goal"]["holds"])
-
-
-def age_only_table(pg, name):
-    """Uses XIDs, and freezes everything else."""
-    pg.use_xids(MAX_AGE + 1000)
-    others = f"SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relname <> '{name}'"
-    pg.admin("VACUUM FREEZE " + ", ".join(other for (other,) in pg.admin(others, database="app")), database="app")
-    pg.admin("VACUUM FREEZE")
 
 
 @pytest.mark.long
@@ -140,7 +140,8 @@ def test_the_cancel_hits_only_an_autovacuum_that_keeps_the_waiter_from_that_tabl
 def test_a_table_that_was_never_analyzed_is_measured_unless_that_would_wait(new_pg, new_console, flavour):
     pg = old_server(new_pg, flavour, autovacuum_naptime="1h")
     pg.sql("CREATE TABLE t WITH (fillfactor = 10) AS SELECT generate_series(1, 300000) AS id")
-    age_only_table(pg, "t")
+    pg.use_xids(MAX_AGE + 1000)
+    freeze_all_but(pg, "t")
     size_bytes = pg.value("SELECT pg_relation_size('t')")
     assert (pg.value("SELECT relpages FROM pg_class WHERE relname = 't'"), size_bytes > 100 << 20) == (0, True)
     console = new_console(pg).ready()

@@ -124,7 +124,8 @@ def test_the_follow_up_does_not_truncate_on_a_server_that_refuses_xids():
 def decision(elapsed=100, scan_left=10_000, indexes_left=0, asleep=0.95, started_by="autovacuum_wraparound", **rights):
     left = scan_left + indexes_left
     outlook = with_unknowns(Outlook, remaining=Remaining(left, left, left), stage_seconds={"scan": scan_left})
-    run = autovacuum(elapsed, ended_s_ago=None, asleep_fraction=asleep, forecast=Forecast(outlook=outlook))
+    forecast = Forecast(outlook=outlook, elapsed_s=elapsed, slept_at_s=elapsed - rights.pop("slept_s_ago", 0))
+    run = autovacuum(elapsed, ended_s_ago=None, asleep_fraction=asleep, forecast=forecast)
     run = replace(run, progress=replace(run.progress, started_by=started_by))
     return decide(run, relation().table, **{"can_speed_up": False, "may_signal": True, "may_vacuum": True} | rights)
 
@@ -140,6 +141,8 @@ def decision(elapsed=100, scan_left=10_000, indexes_left=0, asleep=0.95, started
         ({"may_signal": False, "started_by": "autovacuum"}, "take_over"),
         ({"may_vacuum": False}, "leave"),
         ({"asleep": 0}, "leave"),
+        ({"slept_s_ago": 10}, "take_over"),
+        ({"slept_s_ago": 11}, "leave"),
         ({"asleep": 0, "indexes_left": 10_000}, "take_over"),
         ({"elapsed": 10_000, "scan_left": 660}, "leave"),
         ({"elapsed": 10_000, "scan_left": 680}, "take_over"),

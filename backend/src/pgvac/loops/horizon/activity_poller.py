@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from dataclasses import replace
 
-from pgvac.domain.horizon.activity import MultixactMembers
+from pgvac.domain.horizon.activity import ActivitySnapshot, MultixactMembers
 from pgvac.domain.horizon.activity_state import ActivityState, next_activity_state
 from pgvac.domain.problems import Reason
 from pgvac.domain.runs.runs import Run
@@ -25,6 +25,10 @@ _MAX_PERIOD_S = 20.0
 # A truncating vacuum holds its exclusive lock only briefly, so the usual period would miss it.
 _TRUNCATION_PERIOD_S = 0.2
 _MEMBERS_PERIOD_S = 30.0
+
+
+def _oldest_multixact(snapshot: ActivitySnapshot) -> int:
+    return (snapshot.next_multixact - max(database.multixact_age for database in snapshot.databases)) % 2**32
 
 
 class ActivityPoller:
@@ -57,6 +61,8 @@ class ActivityPoller:
         except ServerError as refusal:
             self.error = Reason(f"pgvac cannot read the xmin horizon and the locks: {refusal}", refusal.reason.hint)
             return
+        if previous and _oldest_multixact(snapshot) != _oldest_multixact(previous.snapshot):
+            self._members_read_at = -math.inf  # A vacuum has freed members.
         state = next_activity_state(previous, snapshot, checkpoint)
         self._state, self.error = await with_related_servers(store, server_id, state), None
         await store.write(activity.save, self._lease, self._state)

@@ -90,7 +90,9 @@ class FreezeRounds:
         return False if gives_up else None
 
     def _note_progress(self, old: OldRelations, state: ActivityState) -> None:
-        old_count = len(old.relations) + len(old.temporary_tables) + len(old.unreachable)
+        # The step that updates a database's age must not hide that the last old relation there has been frozen.
+        old_count = sum(not relation.updates_database for relation in old.relations)
+        old_count += len(old.temporary_tables) + len(old.unreachable)
         if old_count < self._fewest_old or rounds.is_being_frozen(old, state):
             self._fewest_old, self._waited_s = min(old_count, self._fewest_old), 0
 

@@ -10,6 +10,7 @@ from tests.support.old_server import (
     MAX_AGE,
     SLOW_AUTOVACUUM,
     database_age,
+    freeze_all_but,
     old_server,
     run_plan,
     server_age,
@@ -101,28 +102,24 @@ def test_a_role_that_may_only_signal_autovacuum_takes_over_a_toast_relation(new_
 
 @pytest.mark.long
 def test_a_small_old_table_behind_younger_ones_is_a_race_that_the_sql_wins(new_pg, new_console, flavour):
-    pg = old_server(new_pg, flavour, autovacuum_vacuum_cost_delay="100ms", autovacuum_naptime="1h")
-    # The small table has the lowest OID, but ALTER TABLE moves its row to the end of pg_class.
+    pg = old_server(new_pg, flavour, autovacuum_naptime="1h")
     pg.sql("CREATE TABLE small AS SELECT 1 AS id")
     pg.jump_to_xid(2_144_000_000 - 2 * MAX_AGE)
-    others = "SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relname <> 'small'"
-    pg.admin("VACUUM FREEZE " + ", ".join(name for (name,) in pg.admin(others, database="app")), database="app")
-    pg.admin("VACUUM FREEZE")
+    freeze_all_but(pg, "small")
     for name in ("a", "b", "c"):
         throttled_old_table(pg, name)
-    pg.sql("ALTER TABLE small SET (fillfactor = 90)")
-    in_pg_class = "SELECT relname FROM pg_class WHERE relname IN ('a', 'b', 'c', 'small') ORDER BY ctid"
-    assert [name for (name,) in pg.sql(in_pg_class)] == ["a", "b", "c", "small"]
+    # The small table has the lowest OID, but each ALTER TABLE moves its row, in the end to the back of pg_class.
+    last = "SELECT relname FROM pg_class WHERE relname IN ('a', 'b', 'c', 'small') ORDER BY ctid DESC LIMIT 1"
+    pg.sql(f"DO $$ BEGIN WHILE ({last}) <> 'small' LOOP ALTER TABLE small SET (fillfactor = 90); END LOOP; END $$")
     console = new_console(pg.dsn(), "--allow-actions").ready()
     pg.use_xids(MAX_AGE + 1000)
     # At this rate, the XIDs that are left last for well under the minutes that the three tables need.
     finding = console.finding("wraparound", where=lambda finding: "pg_class" in " ".join(finding["evidence"]))
     assert "and freezing needs" in finding["title"]
 
-    pg.admin("ALTER SYSTEM SET autovacuum_naptime = 1", "ALTER SYSTEM RESET autovacuum_vacuum_cost_delay")
-    pg.admin("SELECT pg_reload_conf()")
+    pg.admin("ALTER SYSTEM SET autovacuum_naptime = 1", "SELECT pg_reload_conf()")
     until(lambda: all(pg.vacuum_pid(name) for name in ("a", "b", "c")))
-    assert database_age(pg) > 2_000_000_000
+    assert pg.value("SELECT age(relfrozenxid) FROM pg_class WHERE relname = 'small'") > 2_000_000_000
 
     pg.admin(*finding["sql"].split("\n"), database=finding["database"])
     assert database_age(pg) < 2 * MAX_AGE

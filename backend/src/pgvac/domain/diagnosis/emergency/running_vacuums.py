@@ -14,7 +14,7 @@ from pgvac.domain.words import duration
 VacuumAction = Literal["leave", "speed_up", "take_over"]
 # A vacuum is disturbed only to save at least this fraction of its time, and more than the handover takes.
 _MIN_GAIN_FRACTION, _HANDOVER_S = 0.2, 2.0
-_MIN_AWAKE_FRACTION = 0.01
+_MIN_AWAKE_FRACTION, _AWAKE_FOR_GOOD_S = 0.01, 10.0
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,17 @@ class _Endings:
     take_over: float
 
 
+def _asleep_fraction(run: Run) -> float | None:
+    """A stock server does not report that the failsafe has ended the delay, so this goes by the last sleep too."""
+    cost, forecast = run.progress.cost, run.forecast
+    has_woken = forecast and forecast.slept_at_s and forecast.elapsed_s - forecast.slept_at_s > _AWAKE_FOR_GOOD_S
+    return 0 if (not cost.delay_ms if cost else has_woken) else run.asleep_fraction
+
+
 def _endings(run: Run) -> _Endings | None:
     """Returns None until the vacuum's pace is known."""
-    counters, cost = run.progress.counters, run.progress.cost
-    if run.stall or (asleep := 0 if cost and not cost.delay_ms else run.asleep_fraction) is None:
+    counters = run.progress.counters
+    if run.stall or (asleep := _asleep_fraction(run)) is None:
         return None
     if run.forecast and (outlook := run.forecast.outlook):
         left_s, scan_left_s = outlook.remaining.likely, outlook.stage_seconds["scan"]
