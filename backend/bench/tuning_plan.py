@@ -155,13 +155,14 @@ def report(label: str, phase: Phase) -> None:
         say("range reads", f"{phase.reads / phase.seconds:,.0f} a second")
 
 
-def apply_plan(client: httpx2.Client, base: str) -> None:
+def apply_plan(client: httpx2.Client, base: str, keep_settings: bool) -> None:
     plan = client.get(f"{base}/tuning-plan").raise_for_status().json()
     print(plan["summary"], *plan["evidence"])
     for step in plan["steps"]:
         print(f"  {step['title']}: {step['display_after']}")
     path, choices = f"{base}/tuning-plan/applications", {"cancel_autovacuum": True}
-    preview = client.post(f"{path}/preview", json=choices).raise_for_status().json()
+    steps = [step["id"] for step in plan["steps"] if not step["settings"]] if keep_settings else None
+    preview = client.post(f"{path}/preview", json=choices | {"steps": steps}).raise_for_status().json()
     rows = client.post(path, json=choices | {"seen": preview["seen"]}).raise_for_status().json()["items"]
     if failed := [row for row in rows if row["state"] != "applied"]:
         sys.exit(f"{len(failed)} changes failed: {failed[0]['error']}")
@@ -189,11 +190,13 @@ def main() -> None:
     parser.add_argument("--size", type=float, default=1, help="1 is 4.7 million rows")
     parser.add_argument("--seconds", type=float, default=300, help="the length of each of the two measured phases")
     parser.add_argument("--paced", action="store_true", help="leave out the reader that runs at full speed")
+    parser.add_argument("--cost-limit", type=int, help="by default, it is one under which this size falls behind")
+    parser.add_argument("--keep-settings", action="store_true", help="apply only the reloptions")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     tables = estate(args.size, args.seconds)
     # The budget follows the estate's demand, so that every size falls behind alike.
-    limit = max(round(20 * args.size * 300 / args.seconds), 6)
+    limit = args.cost_limit or max(round(20 * args.size * 300 / args.seconds), 6)
     budget = {"autovacuum_vacuum_cost_limit": limit, "autovacuum_vacuum_cost_delay": "20ms"}
     with contextlib.closing(Cluster(args.stock)) as cluster:
         cluster.create(SETTINGS | budget)
@@ -210,7 +213,7 @@ def main() -> None:
             application.measure(client, base, args.seconds / 4)
             before = application.measure(client, base, args.seconds)
             report(f"Before: the default thresholds, a cost limit of {limit} and a delay of 20 ms", before)
-            apply_plan(client, base)
+            apply_plan(client, base, args.keep_settings)
             application.measure(client, base, args.seconds / 8)
             after = application.measure(client, base, args.seconds)
             report("After the plan", after)
