@@ -65,7 +65,7 @@ def create(conn: psycopg.Connection, tables: list[Table]) -> None:
         for column in () if table.insert_only else ("id", "indexed"):
             conn.execute(f"CREATE INDEX ON {table.name} ({column})".encode())
     conn.execute("SELECT pg_stat_force_next_flush()")
-    conn.execute("VACUUM (FREEZE, ANALYZE)")
+    conn.execute("VACUUM ANALYZE")
 
 
 @dataclass

@@ -95,9 +95,15 @@ def test_a_preview_is_claimed_once_by_its_own_server_and_expires_unless_it_was_a
     with pytest.raises(Conflict):
         do(tuning_plans.claim, "used", "bob", at(2), first_outcome(previewed, at(2)))
 
-    do(tuning_plans.expire, at(0), at(0) + timedelta(hours=2))
+    for second in range(1, tuning_plans.MAX_PREVIEWS + 1):
+        assert do(tuning_plans.get_application, "s", "unused")
+        do(tuning_plans.add_preview, replace(unused, id=str(second), previewed_at=at(second)))
     with pytest.raises(NotFound):
         do(tuning_plans.get_application, "s", "unused")
+
+    do(tuning_plans.expire, at(0), at(0) + timedelta(hours=2))
+    with pytest.raises(NotFound):
+        do(tuning_plans.get_application, "s", "1")
     [applied], total = do(tuning_plans.applied, "s", 5)
     assert (applied.applied_by, total, do(tuning_plans.change_counts, applied).in_force) == ("ada", 1, 0)
     do(tuning_plans.expire, at(2), at(2))

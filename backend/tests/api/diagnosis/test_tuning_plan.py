@@ -76,7 +76,7 @@ def test_a_preview_is_applied_exactly_and_once_and_is_undone_in_one_step(new_pg,
     assert [row["state"] for row in console.post(undo, cancel_autovacuum=True)["items"]] == ["applied"] * 3
     assert (cost_limit(pg), options(pg, ODD), options(pg, "plain")) == ("20", before, before)
     [applied] = console.get(console.base + PATH)["items"]
-    assert applied["changes"] == {"in_force": 0, "undone": 3, "failed": 0}
+    assert applied["changes"] == {"in_force": 0, "undone": 3, "not_made": 0}
     assert "nothing left" in problem(console.http.post(console.base + undo), 409)
 
 
@@ -103,6 +103,24 @@ def test_without_alter_system_the_tables_are_still_changed_and_the_settings_are_
     pg.admin("SELECT pg_reload_conf()")
     wait_for_plan(console, lambda _: not console.get(console.base + PATH)["items"][0]["awaited_settings"])
     assert "ERROR" not in pg.logged
+
+
+@pytest.mark.long
+def test_a_plan_that_stops_after_its_settings_were_written_says_so_and_can_be_undone(new_pg, new_console):
+    pg = behind(new_pg)
+    console = new_console(pg.dsn(), "--allow-actions").ready()
+    whole_plan(console)
+    conf = pg.data / "postgresql.conf"
+    valid = conf.read_text()
+    conf.write_text(valid + "not a setting at all\n")
+    seen = console.post(f"{PATH}/preview")["seen"]
+    assert "part of the way" in problem(console.http.post(console.base + PATH, json={"seen": seen}), 503)
+    [applied] = console.get(console.base + PATH)["items"]
+    assert applied["changes"] == {"in_force": 1, "undone": 0, "not_made": 2}
+
+    conf.write_text(valid)
+    assert [row["state"] for row in console.post(f"{PATH}/{seen}/undo")["items"]] == ["applied"]
+    assert pg.value("SELECT count(*) FROM pg_file_settings WHERE sourcefile ~ 'auto' AND name ~ 'cost'") == 0
 
 
 @pytest.mark.long

@@ -47,11 +47,11 @@ function AppliedPlan({ applied }: { applied: Schemas["AppliedPlan"] }): ReactNod
             {outcome.churn_ratio !== null && ` The churn was ${percent(outcome.churn_ratio)} of what the plan assumed.`}
           </Text>
         )}
-        {changes.failed > 0 && (
+        {changes.not_made > 0 && (
           <Notice
             tone="warning"
-            detail={`${plural(changes.failed, "table was", "tables were")} not changed, though the prediction counts on that.`}
-            hint="The audit trail says why. The next plan offers the change again."
+            detail={`${plural(changes.not_made, "change is", "changes are")} not made, though the prediction counts on that.`}
+            hint="The audit trail shows what failed. The next plan offers what is still needed."
           />
         )}
         {awaited.length > 0 && changes.undone === 0 && (

@@ -36,6 +36,8 @@ class ChangeRequest:
     expires_at: datetime | None = None
     batch_id: str | None = None
     undoes: Change | None = None
+    change_id: str | None = None
+    """The id to give a change of the server's settings, if the caller must know it before the change is sent."""
 
     def require_valid_expiry(self, now: datetime) -> None:
         if self.expires_at and not now < self.expires_at <= now + _MAX_EXPIRY:

@@ -32,7 +32,7 @@ from pgvac.monitored.probes.settings.settings import (
 from pgvac.monitored.same_server import require_same_server
 from pgvac.services import audit
 from pgvac.services.clock import now
-from pgvac.services.console import Console, require_actions
+from pgvac.services.console import Console, new_id, require_actions
 from pgvac.services.tables import sweeps
 from pgvac.store.changes import changes
 from pgvac.store.db import advisory_locks
@@ -216,6 +216,7 @@ async def _send_plan(
         "settings",
         request.actor,
         summary_of(plan.display_after),
+        id=request.change_id or new_id(),
         sql=plan.sql,
         before=plan.before,
         after=plan.after,

@@ -26,7 +26,7 @@ from pgvac.domain.diagnosis.tuning_plan.export import TableChange
 from pgvac.domain.diagnosis.tuning_plan.plan import PlanFigure
 from pgvac.domain.diagnosis.tuning_plan.planner import Draft
 from pgvac.domain.diagnosis.tuning_plan.server_model import DraftStep
-from pgvac.domain.problems import Conflict, Forbidden, NotFound, Problem, Reason
+from pgvac.domain.problems import Conflict, Forbidden, NotFound, Problem, Reason, Unavailable
 from pgvac.domain.servers.servers import Server, require_capabilities
 from pgvac.domain.settings.server_settings import configuration_snippet
 from pgvac.domain.settings.values import Edits, display_texts
@@ -151,7 +151,7 @@ def _previewed_plan(
     draft: Draft, steps: Sequence[DraftStep], planned: PlanChanges, digest: str, cluster: int
 ) -> PreviewedPlan:
     changed_ids = {table.table.id for table in planned.tables if table.after and not table.obstacle}
-    sends_settings = planned.required_role == "admin"
+    sends_settings = planned.settings is not None and planned.settings.obstacle is None
     steps = [
         replace(step, edits=edits)
         for step in steps
@@ -186,7 +186,10 @@ async def preview(
     planned, digest = await _preview_changes(console, server, caller, values, tables, lock_wait)
     cluster = require_capabilities(server).cluster
     previewed = await asyncio.to_thread(_previewed_plan, draft, steps, planned, digest, cluster)
-    application = PlanApplication(id=new_id(), server_id=server.id, previewed_at=now(), previewed=previewed)
+    change_id = new_id() if previewed.settings else None
+    application = PlanApplication(
+        id=new_id(), server_id=server.id, previewed_at=now(), change_id=change_id, previewed=previewed
+    )
     await console.store.write(tuning_plans.add_preview, application)
     lowers_thresholds = any(step.shown.kind.endswith("threshold") for step in steps)
     if (
@@ -228,19 +231,23 @@ async def apply(console: Console, server: Server, caller: Caller, seen: str, loc
     previewed, rows = application.previewed, []
     server_time = now() + timedelta(seconds=server.status.clock_ahead_s if server.status else 0)
     await console.store.write(tuning_plans.claim, seen, caller.name, now(), first_outcome(previewed, server_time))
-    if previewed.settings:
-        try:
-            rows.append(
-                await server_settings.change(console, server, previewed.settings, (), ChangeRequest(caller.name))
-            )
-        except Problem:
-            # No table is changed then. The audit trail has the attempt, and undoes it if its answer was lost.
+    try:
+        if previewed.settings:
+            request = ChangeRequest(caller.name, change_id=application.change_id)
+            rows.append(await server_settings.change(console, server, previewed.settings, (), request))
+        if previewed.tables:
+            request = ChangeRequest(caller.name, lock_wait, batch_id=seen)
+            rows += await batches.change(console, server, _entries(previewed.tables), request)
+    except Problem as problem:
+        if not (await console.store.read(tuning_plans.change_counts, application)).in_force:
             await console.store.write(tuning_plans.remove, seen)
             raise
-        await console.store.write(tuning_plans.set_change, seen, rows[0].id)
-    if previewed.tables:
-        request = ChangeRequest(caller.name, lock_wait, batch_id=seen)
-        rows += await batches.change(console, server, _entries(previewed.tables), request)
+        partly = Unavailable(
+            f"The plan stopped part of the way, and what it has sent may be in force. {problem.reason.detail}",
+            f"{problem.reason.hint or ''} The Tuning screen can undo it, and will offer the rest again.".lstrip(),
+        )
+        partly.audited = problem.audited
+        raise partly from None
     return rows
 
 
@@ -249,8 +256,8 @@ async def _left_to_undo(
 ) -> tuple[Change | None, list[BatchEntry]]:
     application = await console.store.read(tuning_plans.get_application, server.id, application_id)
     change, entries = None, []
-    if application.change_id:
-        change = await console.store.read(changes.get, application.change_id)
+    with contextlib.suppress(NotFound):
+        change = await console.store.read(changes.get, application.change_id) if application.change_id else None
     with contextlib.suppress(NotFound):
         entries = await batches.entries_to_undo(console, server, application.id)
     if change and why_not_undoable(change):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from pgvac.domain.diagnosis.tuning_plan.applications import PREVIEW_LIFETIME, PlanApplication, PlanOutcome
 from pgvac.domain.diagnosis.tuning_plan.plan import TuningPlan
@@ -12,6 +12,8 @@ from pgvac.store.db import leases
 from pgvac.store.db.engine import count, upsert
 from pgvac.store.db.schema import changes, plan_applications, tuning_plans
 
+MAX_PREVIEWS = 20
+
 
 @dataclass(frozen=True)
 class ChangeCounts:
@@ -19,7 +21,8 @@ class ChangeCounts:
 
     in_force: int
     undone: int
-    failed: int
+    not_made: int
+    """These failed, were refused, or were never sent."""
 
 
 def save(conn: Connection, lease: leases.Lease, plan: TuningPlan) -> None:
@@ -39,14 +42,18 @@ def get(conn: Connection, server_id: str) -> TuningPlan:
 
 
 def add_preview(conn: Connection, application: PlanApplication) -> None:
+    """Only the server's latest previews are kept."""
     conn.execute(insert(plan_applications).values(vars(application)))
+    previews = select(plan_applications.c.id).filter_by(server_id=application.server_id, applied_at=None)
+    older_ids = conn.scalars(previews.order_by(plan_applications.c.previewed_at.desc()).offset(MAX_PREVIEWS)).all()
+    conn.execute(delete(plan_applications).filter_by(applied_at=None).where(plan_applications.c.id.in_(older_ids)))
 
 
 def get_application(conn: Connection, server_id: str, application_id: str) -> PlanApplication:
     query = select(plan_applications).filter_by(server_id=server_id, id=application_id)
     if (row := conn.execute(query).mappings().first()) is None:
         raise NotFound(
-            "There is no such previewed or applied plan.", "A preview is kept for an hour. Preview it again."
+            "There is no such previewed or applied plan.", "A preview lasts an hour at most. Preview it again."
         )
     return PlanApplication(**row)
 
@@ -62,11 +69,9 @@ def claim(conn: Connection, application_id: str, actor: str, now: datetime, outc
     """Marks a preview as applied before anything is sent, so that only one request can apply it."""
     unclaimed = update(plan_applications).filter_by(id=application_id, applied_at=None)
     if not conn.execute(unclaimed.values(applied_at=now, applied_by=actor, outcome=outcome)).rowcount:
-        raise Conflict("That preview has been applied already.", "The Tuning screen shows what became of it.")
-
-
-def set_change(conn: Connection, application_id: str, change_id: str) -> None:
-    conn.execute(update(plan_applications).filter_by(id=application_id).values(change_id=change_id))
+        raise Conflict(
+            "That preview has been applied already, or has expired.", "The Tuning screen shows what became of it."
+        )
 
 
 def set_outcome(conn: Connection, lease: leases.Lease, application_id: str, outcome: PlanOutcome) -> None:
@@ -79,14 +84,11 @@ def remove(conn: Connection, application_id: str) -> None:
 
 
 def change_counts(conn: Connection, application: PlanApplication) -> ChangeCounts:
-    sent = changes.c.state.in_(("applied", "unconfirmed"))
-    query = select(
-        func.count().filter(sent, changes.c.undone_by.is_(None)),
-        func.count().filter(sent, changes.c.undone_by.is_not(None)),
-        func.count().filter(changes.c.state.in_(("failed", "refused"))),
-    )
+    query = select(changes.c.undone_by).where(changes.c.state.in_(("applied", "unconfirmed")))
     parts = changes.c.batch_id == application.id, changes.c.id == (application.change_id or "")
-    return ChangeCounts(*map(sum, zip(*(conn.execute(query.where(part)).one() for part in parts), strict=True)))
+    made = [undone_by for part in parts for undone_by in conn.scalars(query.where(part))]
+    planned_count = len(application.previewed.tables) + bool(application.change_id)
+    return ChangeCounts(made.count(None), len(made) - made.count(None), planned_count - len(made))
 
 
 def expire(conn: Connection, before: datetime, now: datetime) -> None:

@@ -67,7 +67,7 @@ class PlanApplication:
     applied_at: datetime | None = None
     applied_by: str | None = None
     change_id: str | None = None
-    """The change to the server's settings."""
+    """The id that the change to the server's settings has, or will have once it is sent."""
     previewed: PreviewedPlan
     outcome: PlanOutcome | None = None
 

@@ -98,6 +98,8 @@ def _running_vacuums(model: ServerModel, steps: Sequence[DraftStep]) -> Iterator
     works = [server_steps.work_of(model, table, run).times(run.left_fraction) for table, run in running]
     awake_s, units = max(work.awake_s for work in works), sum(work.units for work in works)
     before_s, after_s = (awake_s + units * budget.sleep_per_unit_s for budget in (present, planned))
+    if after_s < _MIN_TIMED_S:
+        return
     figure = PlanFigure("running_vacuums_seconds", "Time until the throttled vacuums end", None, before_s, after_s)
     yield Promise(figure, tuple(table.id for table, _ in running), after_s)
 
