@@ -32,6 +32,7 @@ def held_horizon(pg, console):
         pid = conn.info.backend_pid
         console.wait_for("horizon", lambda page: pid in [holder["pid"] for holder in page["items"]], database="app")
         yield pid
+    console.wait_for("horizon", lambda page: pid not in [holder["pid"] for holder in page["items"]], database="app")
 
 
 def test_a_window_under_a_held_horizon_reports_the_dead_rows_that_stayed_and_their_holder(pg, console, name):

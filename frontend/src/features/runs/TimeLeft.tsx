@@ -11,7 +11,7 @@ const ENDINGS = {
   cancelled: "The vacuum was cancelled",
   failed: "The vacuum failed",
   skipped: "The vacuum skipped the table",
-  unknown: "The vacuum has ended, but pgvac does not know whether it finished",
+  unknown: "The vacuum has ended, with no outcome reported yet",
 };
 
 function Done({ share }: { share: number }): ReactNode {

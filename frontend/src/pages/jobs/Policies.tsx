@@ -66,7 +66,7 @@ function PolicyCard({ policy, onEdit }: { policy: Policy; onEdit: () => void }):
         </Group>
         <Coverage saved={policy} />
         {compliance?.selection_problem && !hasLostAllTables(policy) && (
-          <Notice tone="warning" {...compliance.selection_problem} />
+          <Notice tone={compliance.covered ? "info" : "warning"} {...compliance.selection_problem} />
         )}
         <Text ff="monospace" size="xs" style={{ whiteSpace: "pre-line" }}>
           {Object.entries(policy.edits)

@@ -51,7 +51,7 @@ export function WindowPlanSummary({ plan, now }: SummaryProps): ReactNode {
         If it opened now, it would work on {work}.
         {plan.left_out_count > 0 && ` ${plural(plan.left_out_count, "table")} would not fit.`}
       </Text>
-      {plan.selection_problem && <Notice tone="warning" {...plan.selection_problem} />}
+      {plan.selection_problem && <Notice tone={plan.selected_count ? "info" : "warning"} {...plan.selection_problem} />}
       {plan.tables.length > 0 && <Candidates label="Tables that need it" rows={plan.tables} />}
     </>
   );
