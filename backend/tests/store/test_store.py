@@ -75,7 +75,7 @@ def test_priorities_the_limit_and_followers_decide_what_is_claimed(do, lease):
     do(jobs.add_emergency, [job("now", 4, priority=EMERGENCY_PRIORITY)])
     assert do(jobs.claim, lease, 2, START).id == "now"
     do(jobs.finish, lease, "old", ("succeeded", None), START)
-    assert do(jobs.claim, lease, 3, START).id == "next"
+    assert do(jobs.claim, lease, 2, START).id == "next"
 
 
 def test_one_key_makes_one_job_also_in_a_race(store, do, lease):

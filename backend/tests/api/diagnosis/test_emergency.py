@@ -162,3 +162,16 @@ def test_a_database_that_is_older_than_all_its_tables_is_brought_up_to_date(new_
     assert server_age(pg) > MAX_AGE
     job = run_plan(new_console(pg).ready())
     assert (job["state"], job["step_count"], server_age(pg) < MAX_AGE) == ("succeeded", 2, True)
+
+
+@pytest.mark.long
+def test_the_job_ends_if_the_vacuum_that_it_waits_for_has_stalled(new_pg, new_console):
+    pg = old_server(new_pg, "stock")
+    throttled_old_table(pg, "old")
+    pg.use_xids(MAX_AGE + 1000)
+    pid = until(lambda: pg.vacuum_pid("old"))
+    console = new_console(pg).ready()
+    with pg.frozen(pid):
+        job = run_plan(console)
+    assert (job["state"], f"(pid {pid}) holds public.old" in holds_of(job)) == ("failed", True)
+    assert "It has stalled" in holds_of(job)

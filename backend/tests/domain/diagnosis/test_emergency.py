@@ -179,7 +179,7 @@ def vacuum_to(action):
         ("interrupted", 0, [], True),
         ("succeeded", 0, [], True),
         ("succeeded", 1, [], False),
-        ("failed", 0, [], False),
+        ("failed", 0, [vacuum_to("take_over")], False),
         ("skipped", 0, [vacuum_to("speed_up")], False),
         ("skipped", 2, [vacuum_to("take_over")], True),
         ("skipped", 3, [vacuum_to("take_over")], False),
@@ -198,9 +198,17 @@ def test_a_round_takes_the_oldest_ten_thousand_that_the_role_may_vacuum():
 
 def test_the_job_waits_for_autovacuum_but_not_for_a_person():
     forbidden = OldRelations([relation(allowed=False)], vacuums=[vacuum_to("leave")])
-    assert (rounds.max_wait_s(forbidden, {}, FREE), rounds.is_being_frozen(forbidden, FREE)) == (300, True)
-    assert (rounds.max_wait_s(forbidden, {}, HELD), rounds.is_being_frozen(forbidden, HELD)) == (5, False)
+    assert (rounds.max_wait_s(forbidden, {}, FREE), bool(rounds.vacuums_at_work(forbidden, FREE))) == (300, True)
+    assert (rounds.max_wait_s(forbidden, {}, HELD), bool(rounds.vacuums_at_work(forbidden, HELD))) == (5, False)
     assert rounds.max_wait_s(OldRelations([OLD]), steps_in("failed"), FREE) == 5
+
+
+def test_a_vacuum_that_has_stalled_or_keeps_starting_again_is_not_waited_for():
+    stalled = OldRelations([OLD], vacuums=[replace(vacuum_to("leave"), stalled=True)])
+    assert rounds.vacuums_at_work(stalled, FREE) == set()
+    starts = [rounds.VacuumStart(OLD.table.id, f"run {number}") for number in range(4)]
+    assert (rounds.restarted_tables(starts[:3]), rounds.restarted_tables(starts)) == (set(), {OLD.table.id})
+    assert "keeps starting again" in age_holds(OldRelations([OLD]), {}, FREE, {OLD.table.id})[0].detail
 
 
 @pytest.mark.parametrize(

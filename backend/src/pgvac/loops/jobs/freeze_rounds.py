@@ -36,6 +36,8 @@ class FreezeRounds:
         self._lease = lease
         self._goal = goal
         self._repeats = Counter[str]()
+        self._first_old = set[str]()
+        self._vacuums_seen = set[rounds.VacuumStart]()
         self._fewest_old = math.inf
         self._pause_s = 0.0
         self._waited_s = 0.0
@@ -86,14 +88,21 @@ class FreezeRounds:
         if not gives_up and (relations := rounds.next_round(old, job_steps, self._repeats, state)):
             await self._save(goal, await self._steps_for(server, relations, job_steps))
             return True
-        await self._save(replace(goal, holds=tuple(age_holds(old, job_steps, state))))
+        holds = age_holds(old, job_steps, state, rounds.restarted_tables(self._vacuums_seen))
+        await self._save(replace(goal, holds=tuple(holds)))
         return False if gives_up else None
 
     def _note_progress(self, old: OldRelations, state: ActivityState) -> None:
         # The step that updates a database's age must not hide that the last old relation there has been frozen.
         old_count = sum(not relation.updates_database for relation in old.relations)
         old_count += len(old.temporary_tables) + len(old.unreachable)
-        if old_count < self._fewest_old or rounds.is_being_frozen(old, state):
+        # A busy server always has a vacuum of some table that has only just become old, which is no reason to wait.
+        self._first_old = self._first_old or {relation.table.id for relation in old.relations}
+        vacuums = [vacuum for vacuum in old.vacuums if vacuum.table.id in self._first_old]
+        at_work = rounds.vacuums_at_work(replace(old, vacuums=vacuums), state)
+        self._vacuums_seen |= at_work
+        worth_waiting_for = {start.table_id for start in at_work} - rounds.restarted_tables(self._vacuums_seen)
+        if old_count < self._fewest_old or worth_waiting_for:
             self._fewest_old, self._waited_s = min(old_count, self._fewest_old), 0
 
     async def _speed_up(self, old: OldRelations) -> None:

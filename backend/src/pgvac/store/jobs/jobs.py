@@ -187,7 +187,8 @@ def claim(conn: Connection, lease: leases.Lease, default_limit: int, now: dateti
     unfinished = select(jobs.c.id).where(on_server, jobs.c.state.in_(UNFINISHED)).correlate(None)
     unblocked = jobs.c.after_job_id.is_(None) | jobs.c.after_job_id.not_in(unfinished)
     ready = _JOBS.where(on_server, jobs.c.state == "queued", unblocked)
-    running = count(conn, _JOBS.where(on_server, jobs.c.state == "running"))
+    # The emergency plan's job may wait for hours, and must not keep another job from helping.
+    running = count(conn, _JOBS.where(on_server, jobs.c.state == "running", jobs.c.priority < EMERGENCY_PRIORITY))
     if running >= max_running(conn, lease.server_id, default_limit):
         ready = ready.where(jobs.c.priority == EMERGENCY_PRIORITY)
     first = ready.order_by(jobs.c.priority.desc(), jobs.c.created_at).limit(1).with_for_update(key_share=True)

@@ -1,6 +1,6 @@
 """Says what keeps the server's age from falling, once the emergency plan has vacuumed all that it can."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pgvac.domain.diagnosis.emergency.plan import AgedRelation, holders_to_release, refused_counter
@@ -59,14 +59,20 @@ def _vacuumed_in_vain(relations: Sequence[AgedRelation], state: ActivityState) -
     return Reason(still_old, hint)
 
 
-def age_holds(old: OldRelations, steps: Mapping[str, Step], state: ActivityState) -> list[Reason]:
-    """`steps` are the job's, by table id. What needs a person comes first."""
+def age_holds(
+    old: OldRelations, steps: Mapping[str, Step], state: ActivityState, restarted: Collection[str] = ()
+) -> list[Reason]:
+    """`steps` are the job's, by table id, and `restarted` has the tables whose autovacuum keeps starting again.
+
+    What needs a person comes first.
+    """
     holders = holders_to_release(state)
     holds = [
         Reason(f"The xmin horizon is held back by {holder.label}, at an XID age of {holder.xid_age:,}.", holder.fix)
         for holder in holders[:_MAX_LISTED]
     ]
     being_vacuumed = {vacuum.table.id for vacuum in old.vacuums}
+    being_vacuumed -= {table_id for table_id, step in steps.items() if step.state == "failed"}
     tried = [
         (relation, steps[relation.table.id])
         for relation in old.relations
@@ -79,6 +85,9 @@ def age_holds(old: OldRelations, steps: Mapping[str, Step], state: ActivityState
     ][:_MAX_LISTED]
     if not holders and (in_vain := [relation for relation, step in tried if step.state == "succeeded"]):
         holds.append(_vacuumed_in_vain(in_vain, state))
+    if failing := [relation for relation in old.relations if relation.table.id in restarted]:
+        detail = f"Autovacuum keeps starting again on {_names(failing)}, and does not finish."
+        holds.append(Reason(detail, "The server's log has its error."))
     holds += [Reason(vacuum.detail, vacuum.hint) for vacuum in old.vacuums[:_MAX_LISTED]]
     holds += out_of_reach(old, state)
     return holds or [Reason("No relation is old any more, but the server's age has not fallen.", None)]

@@ -28,6 +28,7 @@ class RunningVacuum:
     detail: str
     """What the vacuum is doing, and what the plan does about it."""
     hint: str | None = None
+    stalled: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,13 @@ def decide(run: Run, table: TableRef, *, can_speed_up: bool, may_signal: bool, m
     state += f", and needs about {duration(endings.leave)} more." if endings else "."
 
     def choose(action: VacuumAction, what: str, hint: str | None = None) -> RunningVacuum:
-        return RunningVacuum(run.id, pid, table, database, action, f"{state} {what}", hint)
+        return RunningVacuum(run.id, pid, table, database, action, f"{state} {what}", hint, bool(run.stall))
 
+    if stall := run.stall:
+        stalled = f"It has stalled for {duration(stall.seconds)}, and another vacuum would stall in the same place."
+        return choose("leave", stalled, "The Overview has a finding on what it is waiting for.")
     if not run.automatic:
-        return choose("leave", "pgvac waits for it, and never cancels a manual VACUUM.")
-    if run.stall:
-        return choose(
-            "leave", "It has stalled, and another vacuum would stall in the same place.", "Its card says why."
-        )
+        return choose("leave", "pgvac never cancels a manual VACUUM.")
     if not endings:
         return choose("leave", "pgvac is still measuring its pace.")
     worthwhile_s = min(endings.leave * (1 - _MIN_GAIN_FRACTION), endings.leave - _HANDOVER_S)
