@@ -28,7 +28,7 @@ def test_exit_codes_are_those_of_a_monitoring_plugin(new_pg, check):
     assert "not seen: The monitoring role may not list the files that hold multixact members." in output
     pg.sql('CREATE TABLE "a\x1b|\nb" WITH (autovacuum_enabled = false) AS SELECT generate_series(1, 20000)')
     code, output = check(dsn)
-    assert (code, output.split("\n")[0]) == (1, r"WARNING: 2 findings: Autovacuum is off for public.a\x1b/\nb")
+    assert (code, output.split("\n")[0]) == (1, r"WARNING: 1 finding: Autovacuum is off for public.a\x1b/\nb")
     assert "\x1b" not in output
     pg.admin("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()")
     code, output = check(dsn, "--json")

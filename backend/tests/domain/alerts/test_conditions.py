@@ -77,6 +77,7 @@ def test_a_snoozed_finding_gives_a_snoozed_alert_until_it_gets_worse(severity, s
 
 def test_an_outdated_diagnosis_starts_no_alert():
     assert conditions_of("wraparound", "critical", current=DOWN) == []
+    assert conditions_of("abandoned_slot", "critical", current=WITHOUT_REPLICATION) == []
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ def finding_conditions(
     """Late expiries do not come from the diagnosis, because a server that cannot be reached may have none."""
     findings = sorted(late_expiry.findings_for(late), key=lambda finding: -finding.weight)
     if diagnosis and not health.outdated:
-        findings += [finding for finding in diagnosis.findings if finding.rule != "late_expiry"]
+        # A rule whose probe fails goes by old values, in which a passing state seems to last.
+        left_out = {"late_expiry", *(rule for spot in health.not_seen if spot.stale for rule in spot.rules or ())}
+        findings += [finding for finding in diagnosis.findings if finding.rule not in left_out]
     seen_despite = tuple(spot.id for spot in health.not_seen)
     return [replace(_finding_condition(server_id, each, snoozes), seen_despite=seen_despite) for each in findings]
 

@@ -22,7 +22,7 @@ _MAX_READING_AGE_S = 1800
 PROVIDER_DATABASES = ("rdsadmin", "cloudsqladmin", "alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys")
 _SEE_CONSOLE_LOG = "The console's log may say why."
 UNREAD_DATABASES = BlindSpot(
-    id="unread_databases", kind="pending", subject="every database yet", detail="Not every database has been read yet."
+    id="unread_databases", kind="pending", subject="some databases", detail="Not every database has been read yet."
 )
 
 
