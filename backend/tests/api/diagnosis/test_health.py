@@ -49,6 +49,7 @@ def agreed(console, status, spots):
     is_complete = {*spots.values()} <= {"optional"}
     assert (page["incomplete"] is None, "Vacuum is keeping up" in page["headline"]) == (is_complete, status == "ok")
     assert (server["status"], kinds(server), server["attention"] is None) == (status, spots, status == "ok")
+    assert server["findings"].keys() == {"critical", "warning", "advice", "worst"}
 
     env = {"PGVAC_URL": console.url, "PGVAC_TOKEN": ADMIN_TOKEN, "no_proxy": "*"}
     listed = CliRunner().invoke(app_for("findings"), ["findings", "--json"], env=env, catch_exceptions=False)
