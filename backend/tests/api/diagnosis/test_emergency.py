@@ -166,12 +166,17 @@ def test_a_database_that_is_older_than_all_its_tables_is_brought_up_to_date(new_
 
 @pytest.mark.long
 def test_the_job_ends_if_the_vacuum_that_it_waits_for_has_stalled(new_pg, new_console):
-    pg = old_server(new_pg, "stock")
+    pg = old_server(new_pg, "stock", autovacuum_naptime="1h")
     throttled_old_table(pg, "old")
     pg.use_xids(MAX_AGE + 1000)
-    pid = until(lambda: pg.vacuum_pid("old"))
-    console = new_console(pg).ready()
-    with pg.frozen(pid):
+    freeze_all_but(pg, "old")
+    with pg.connect() as reader, reader.transaction():
+        # The cursor pins the first page, which has to be frozen.
+        reader.execute("DECLARE pinning CURSOR FOR SELECT * FROM old; FETCH 1 FROM pinning")
+        pg.admin("ALTER SYSTEM SET autovacuum_naptime = 1", "SELECT pg_reload_conf()")
+        pid = until(lambda: pg.vacuum_pid("old"))
+        console = new_console(pg).ready()
+        console.vacuum(pid, where=lambda run: run["stall"])
         job = run_plan(console)
     assert (job["state"], f"(pid {pid}) holds public.old" in holds_of(job)) == ("failed", True)
     assert "It has stalled" in holds_of(job)

@@ -48,7 +48,7 @@ function JobStatus({ job }: { job: Job }): ReactNode {
       <Group gap="xs">
         <JobState state={job.state} />
         <Text size="sm" flex="1 1 240px">
-          <JobStepsLink job={job} />, created <Time at={job.created_at} />.{" "}
+          Created <Time at={job.created_at} />. Steps: <JobStepsLink job={job} />.{" "}
           {isWaiting && "The job is waiting for the age to fall."}
           {!isWaiting && (holds.length > 0 ? "The age had not fallen far enough when it ended." : job.reason?.detail)}
         </Text>

@@ -33,7 +33,8 @@ export function FreezeDialog({ onClose }: { onClose: () => void }): ReactNode {
               <strong>
                 {plural(plan.relations, "relation")} to freeze, {bytes(plan.size_bytes)} in all.
               </strong>{" "}
-              That takes about {roughly(plan.likely_seconds)}.{" "}
+              That takes about {roughly(plan.likely_seconds)}
+              {plan.vacuums.length > 0 && ", besides any wait for another vacuum"}.{" "}
               {plan.follow_ups > 0 &&
                 `A second job then vacuums ${plural(plan.follow_ups, "table")} in the ordinary way.`}
             </Text>

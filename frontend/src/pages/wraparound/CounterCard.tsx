@@ -57,7 +57,10 @@ export function CounterCard({ status }: { status: CounterStatus }): ReactNode {
   return (
     <Panel title={TITLES[counter]} aside={<Tag tone={tone}>{label}</Tag>}>
       <Stack gap={6}>
-        <Line label={`${USED[counter]} ${count(used)}`} note={database && used ? `in ${database}` : undefined}>
+        <Line
+          label={`${USED[counter]} ${count(used)}`}
+          note={database && used && counter !== "members" ? `in ${database}` : undefined}
+        >
           {percent(risk.fraction_used)}
         </Line>
         <Meter fraction={risk.fraction_used} color={color} />

@@ -129,7 +129,7 @@ def _remove_temporary_table(server: ServerFacts, status: TimeToWraparound) -> _F
         return _Fix(holds[0].fix, None, oldest.database)
     drop = statements.script([statements.drop_table(sql_name(oldest.table.schema, oldest.table.name))])
     clearances = tuple(clearance for hold in holds for clearance in hold.clearances)
-    return _Fix(f"{holds[0].fix} The SQL needs a superuser.", drop, oldest.database, clearances)
+    return _Fix(f"{holds[0].fix} The SQL drops only that table, as a superuser.", drop, oldest.database, clearances)
 
 
 def _without_old_relations(server: ServerFacts, database: str | None) -> _Fix:
