@@ -23,7 +23,8 @@ from pgvac.store.tables import history
 from pgvac.store.tables import tables as table_rows
 
 MAX_TABLES = 1000
-_WITH_MOST_DEAD_ROWS, _WITH_RUNS = 100, 60
+_WITH_MOST_DEAD_ROWS = 100
+_COSTLIEST_WITH_RUNS, _FIRST_WITH_RUNS = 50, 10
 _MAX_POINTS, _MAX_SWEEPS, _MAX_RUNS = 150_000, 5000, 10_000
 _FEW_DEAD_ROWS, _FEW_ROWS = 1000, 10_000
 _COUNTER_COLUMNS = [
@@ -145,12 +146,14 @@ def active_tables(
     """Returns the tables to weigh, and how many smaller ones are left out."""
     keys, active_count = _active_keys(conn, server_id, since)
     unlisted_count = active_count - len(keys)
-    keys = list(dict.fromkeys([*workers.running, *keys]))
     busy_s: Counter[str] = Counter()
     for run in workers.times:
         if run.kind == "vacuum":
             busy_s[run.table_id] += round(run.seconds or 0)
-    with_runs = {*workers.running, *(TableKey.parse(table_id) for table_id, _ in (+busy_s).most_common(_WITH_RUNS))}
+    costliest = [TableKey.parse(table_id) for table_id, _ in (+busy_s).most_common(_COSTLIEST_WITH_RUNS)]
+    # The last vacuum of a large table may be days old.
+    with_runs = {*workers.running, *costliest, *keys[:_FIRST_WITH_RUNS]}
+    keys = list(dict.fromkeys([*keys, *workers.running, *costliest]))
     wanted = set(keys)
     # The same OIDs in a former cluster belonged to another table.
     facts = [each for each in table_facts.load(conn, server_id, keys, with_runs) if each.table.key in wanted]

@@ -188,3 +188,9 @@ def test_a_table_and_its_toast_relation_make_one_change_that_sets_no_cost_option
     [change] = export.table_changes(draft(main, active(toast, workload(5))).steps)
     lowered = {"toast.autovacuum_vacuum_scale_factor": "0.05", "toast.autovacuum_vacuum_threshold": "1000"}
     assert change.edits == dict.fromkeys(SLOW_TABLE) | lowered
+
+
+def test_cost_settings_that_a_toast_relation_inherits_are_reset_on_its_table():
+    toast = table(oid=2, kind="toast", parent=table().table.ref, main_table_reloptions=SLOW_TABLE)
+    [change] = export.table_changes(draft(active(toast, running=running_autovacuum())).steps)
+    assert change.edits == dict.fromkeys(SLOW_TABLE)

@@ -40,11 +40,10 @@ def table_changes(steps: Iterable[DraftStep]) -> list[TableChange]:
         facts, table = edit.table.facts, edit.shown.table
         change = by_id.get(table.id) or TableChange(table, facts.database, facts.table.kind == "materialized_view", {})
         # A copy of an inherited value must not overwrite another step's value.
-        planned = facts.edits_on_main_table(edit.options).keys() & {
-            *edit.options,
-            *(TOAST + name for name in edit.options),
+        planned = {
+            name: text for name, text in edit.shown.reloptions.items() if name.removeprefix(TOAST) in edit.options
         }
-        edits = edit.shown.reloptions | change.edits | {name: edit.shown.reloptions[name] for name in planned}
+        edits = edit.shown.reloptions | change.edits | planned
         by_id[table.id] = replace(change, edits=_without_copies_of_resets(edits))
     return sorted(by_id.values(), key=lambda change: (change.database, change.table.schema, change.table.name))
 

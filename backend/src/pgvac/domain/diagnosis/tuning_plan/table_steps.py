@@ -45,9 +45,14 @@ def _by_group(tables: Iterable[ActiveTable]) -> dict[TableGroup, list[ActiveTabl
     return groups
 
 
+def _on_main_table(facts: TableFacts, options: Edits) -> Edits:
+    """An option that a TOAST relation only inherits can be reset only on its table."""
+    resets_inherited = not facts.table.reloptions and not any(options.values())
+    return options if resets_inherited else facts.edits_on_main_table(options)
+
+
 def may_change(table: ActiveTable, options: Edits) -> bool:
-    on_main_table = table.facts.edits_on_main_table(options)
-    return table.facts.alterable and not table.enforced_options & on_main_table.keys()
+    return table.facts.alterable and not table.enforced_options & _on_main_table(table.facts, options).keys()
 
 
 def _listed(table: ActiveTable, evidence: Sequence[str], backlog_rows: float) -> GroupTable:
@@ -58,7 +63,7 @@ def _listed(table: ActiveTable, evidence: Sequence[str], backlog_rows: float) ->
 
 def _edit(table: ActiveTable, options: Edits, evidence: Sequence[str], backlog_rows: float = 0) -> TableEdit:
     facts = table.facts
-    edits = facts.edits_on_main_table(options)
+    edits = _on_main_table(facts, options)
     sql = statements.script([statements.alter_options(facts.sql_name, facts.table.kind == "materialized_view", edits)])
     return TableEdit(table, options, replace(_listed(table, evidence, backlog_rows), reloptions=edits, sql=sql))
 
