@@ -11,13 +11,13 @@ type Compared = Schemas["ComparedFigure"];
 const FORMATS: Record<Figure["name"], (value: number) => string> = {
   peak_dead_rows: count,
   peak_inserted_rows: count,
-  vacuums_per_hour: factor,
+  vacuums_per_hour: (value) => (value ? factor(value) : "0"),
   longest_vacuum_seconds: roughly,
   running_vacuums_seconds: roughly,
 };
 
 function valueColumn<Row extends Figure>(header: string, read: (row: Row) => number | null): Column<Row> {
-  return { header, numeric: true, width: 120, cell: (row) => known(read(row), FORMATS[row.name]) };
+  return { header, numeric: true, width: "min(120px, 22vw)", cell: (row) => known(read(row), FORMATS[row.name]) };
 }
 
 const keyOf = ({ name, label }: Figure): string => `${name} ${label}`;
@@ -34,7 +34,7 @@ export function PredictedFigures({ figures }: { figures: Figure[] }): ReactNode 
 
 function Verdict({ figure }: { figure: Compared }): ReactNode {
   if (figure.as_predicted === null) return <Tag>Measuring</Tag>;
-  return figure.as_predicted ? <Tag tone="good">As predicted</Tag> : <Tag tone="caution">Not as predicted</Tag>;
+  return figure.as_predicted ? <Tag tone="good">As predicted</Tag> : <Tag tone="caution">Missed</Tag>;
 }
 
 export function ComparedFigures({ figures }: { figures: Compared[] }): ReactNode {

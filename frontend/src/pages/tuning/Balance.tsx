@@ -1,7 +1,7 @@
 import { Box, SimpleGrid, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/api/client";
-import { abbreviated, count, distant, factor, percent, plural } from "@/lib/format";
+import { abbreviated, count, distant, factor, plural } from "@/lib/format";
 import { Meter } from "@/ui/charts/Meter";
 import { Figure, Unknown } from "@/ui/Figure";
 import { Panel } from "@/ui/Panel";
@@ -38,7 +38,7 @@ function BudgetGauge({ label, balance }: { label: string; balance: VacuumBalance
     <Gauge
       label={label}
       fraction={fraction}
-      value={fraction === null ? NOT_MEASURED : percent(fraction)}
+      value={fraction === null ? NOT_MEASURED : `${count(fraction * 100)}%`}
       detail={`${needed} ${abbreviated(budget)} cost units a second`}
     />
   );
@@ -57,7 +57,9 @@ export function Balance({ plan, balance }: { plan: Plan; balance: VacuumBalance 
           label="Workers busy, on average"
           fraction={busy === null ? null : busy / maxWorkers}
           value={busy === null ? NOT_MEASURED : `${factor(busy)} of ${count(maxWorkers)}`}
-          detail={working === null ? "" : `The work alone, without sleep, takes ${factor(working)}`}
+          detail={
+            working === null ? "" : `Without sleep, the work needs ${working < 0.1 ? "under 0.1" : factor(working)}`
+          }
         />
       </SimpleGrid>
       {plan.evidence.length > 0 && (

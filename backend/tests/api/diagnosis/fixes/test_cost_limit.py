@@ -16,7 +16,7 @@ def test_a_tiny_server_budget_is_named_and_fixed_once_for_every_table(flavour, n
     assert [each["id"] for each in console.findings() if each["rule"] == "cost_limit"] == ["cost_limit"]
     assert finding["tables"][0]["table"]["name"] == "busy_0"
     assert "a cost limit of 20 and a delay of 20 ms, which is 1% of the default" in " ".join(finding["evidence"])
-    assert "100 times" in finding["fix"]
+    assert "by a factor of 100." in finding["fix"]
 
     apply_fix(console, finding)
     budget = "SELECT current_setting('autovacuum_vacuum_cost_limit'), current_setting('autovacuum_vacuum_cost_delay')"

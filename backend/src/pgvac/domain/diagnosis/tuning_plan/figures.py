@@ -12,6 +12,8 @@ from pgvac.domain.diagnosis.tuning_plan.workload import Workload
 
 # Samples do not time a shorter vacuum well enough to check a prediction.
 _MIN_TIMED_S = 2
+# Applying a plan takes a second or two, which would distort a shorter time.
+_MIN_TIME_LEFT_S = 10
 # A peak is complete once the tables that make up this fraction of it have each been through two vacuums.
 _MOST_OF_PEAK = 0.8
 
@@ -98,7 +100,7 @@ def _running_vacuums(model: ServerModel, steps: Sequence[DraftStep]) -> Iterator
     works = [server_steps.work_of(model, table, run).times(run.left_fraction) for table, run in running]
     awake_s, units = max(work.awake_s for work in works), sum(work.units for work in works)
     before_s, after_s = (awake_s + units * budget.sleep_per_unit_s for budget in (present, planned))
-    if after_s < _MIN_TIMED_S:
+    if after_s < _MIN_TIME_LEFT_S:
         return
     figure = PlanFigure("running_vacuums_seconds", "Time until the throttled vacuums end", None, before_s, after_s)
     yield Promise(figure, tuple(table.id for table, _ in running), after_s)

@@ -39,7 +39,7 @@ def is_overloaded(model: ServerModel) -> bool:
     """A prediction alone raises no finding: the workers must also be measured to be busy and asleep."""
     if model.demand().units < model.capacity.budget.units_per_second:
         return False
-    workloads = (table.workload for table in model.tables.values())
+    workloads = (model.tables[table_id].workload for table_id in model.loads)
     peak = sum(workload.peak_dead_rows or 0 for workload in workloads if workload)
     return (
         (model.busy_workers or 0) >= 0.9 and (_asleep_fraction(model) or 0) >= MOSTLY_ASLEEP and peak >= _BACKLOG_ROWS
@@ -117,7 +117,7 @@ def name_limit(model: ServerModel, steps: Sequence[PlanStep]) -> NamedLimit:
             f"It needs two readings of the tables' statistics that are {duration(model.persistent_after_s)} apart."
         )
         return NamedLimit("unmeasured", "pgvac has measured too little to name a limit yet.", (evidence,))
-    summary = f"No setting has limited autovacuum in the last {duration(model.facts.watched_s)}."
+    summary = f"No setting limits autovacuum, going by the churn of the last {duration(model.facts.watched_s)}."
     return NamedLimit("none", summary, budget_evidence)
 
 

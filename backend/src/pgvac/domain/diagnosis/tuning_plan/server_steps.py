@@ -24,7 +24,7 @@ from pgvac.domain.diagnosis.tuning_plan.plan import PlanStep, PlanStepKind
 from pgvac.domain.diagnosis.tuning_plan.run_costs import MeasuredRun, Work
 from pgvac.domain.diagnosis.tuning_plan.server_model import DraftStep, ServerModel, TableEdit
 from pgvac.domain.diagnosis.tuning_plan.table_steps import WORTHWHILE_FRACTION
-from pgvac.domain.settings.values import display_texts
+from pgvac.domain.settings.values import decimal_text, display_texts
 from pgvac.domain.words import duration, plural
 
 SLOW_S, MOSTLY_ASLEEP = 600, 0.7
@@ -145,7 +145,7 @@ def budget_step(model: ServerModel, edits: Sequence[TableEdit], returning_ids: s
         thresholds = "Under the plan's thresholds, the" if edits else "The"
         reason += f" {thresholds} tables need {demand / present.units_per_second:,.0%} of that budget."
     times = planned.units_per_second / present.units_per_second
-    title = f"Raise the server's cost budget to {times:,.3g} times what it is"
+    title = f"Raise the server's cost budget by a factor of {decimal_text(round(times, 1))}"
     return _settings_step(model, "cost_budget", budget_settings(present, planned), title, reason)
 
 

@@ -36,6 +36,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
         busy = f"{workers} been busy for {duration(server.seconds_since(since))}."
     else:
         busy = "The only worker is mostly busy." if max_workers == 1 else f"All {max_workers} workers are mostly busy."
+    longest_wait = f"The longest wait is at least {duration(longest.due_for_s)}, for {longest.label}."
     steps = _steps(server.plan) if server.plan else []
     finding = Finding(
         id="slots_saturated",
@@ -44,7 +45,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
         title="Tables are waiting for a free autovacuum worker",
         evidence=(
             busy,
-            f"The longest wait is at least {duration(longest.due_for_s)}, for {longest.label}.",
+            *([longest_wait] if longest.due_for_s >= 1 else []),
             *(step.reason for step in steps if step.kind != "workers"),
         ),
         consequence="Small, busy tables bloat while they wait for the vacuums of large ones.",
