@@ -95,7 +95,7 @@ def table(
     multixact_age=0,
     vacuumed_s_ago=3600,
     due_for_s=None,
-    leftover=None,
+    in_vain=None,
     runs=(),
     main_table_reloptions=None,
     version=18,
@@ -141,7 +141,7 @@ def table(
         table=plain,
         database="app",
         reading=reading,
-        needs=needs and replace(needs, leftover=leftover),
+        needs=needs and replace(needs, in_vain=in_vain),
         main_table_reloptions=main_table_reloptions,
         runs=tuple(runs),
     )

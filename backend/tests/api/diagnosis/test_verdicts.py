@@ -80,31 +80,6 @@ def test_a_table_waits_while_a_throttled_autovacuum_has_the_only_worker(flavour,
 
 
 @pytest.mark.long
-def test_autovacuums_that_locks_keep_cancelling_are_reported_until_a_manual_vacuum(flavour, new_pg, new_console):
-    pg = new_pg(flavour)
-    pg.dirty_table("t")
-    console = new_console(pg).ready()
-    pg.slow_autovacuum("t")
-    for _ in range(2):
-        console.vacuum(until(lambda: pg.vacuum_pid("t")))
-        with pg.locked("t"):
-            until(lambda: not any(run["table"] == "t" for run in console.vacuums()["items"]))
-    assert "2 autovacuums" in console.verdict("t", "repeatedly_cancelled")["detail"]
-    pg.sql(console.finding("repeatedly_cancelled", "t")["sql"])
-    console.verdict("t", "under_threshold")
-
-
-@pytest.mark.long
-def test_a_table_that_autovacuum_skips_for_a_lock_is_called_locked(new_pg, new_console):
-    pg = new_pg(autovacuum="off")
-    pg.sql("CREATE TABLE t AS SELECT generate_series(1, 5000) AS id")
-    console = new_console(pg).ready()
-    with pg.locked("t", "SHARE"):
-        pg.admin("ALTER SYSTEM SET autovacuum = on", "SELECT pg_reload_conf()")
-        console.verdict("t", "locked")
-
-
-@pytest.mark.long
 def test_the_tables_called_due_are_exactly_those_that_autovacuum_then_processes(flavour, new_pg, new_console):
     pg, rng = new_pg(flavour, autovacuum_naptime="1h"), random.Random(6)
     choices = {

@@ -5,6 +5,8 @@ from datetime import datetime
 
 from pgvac.domain.tables.tables import TableKey
 
+MAX_TABLE_LOCKS = 200
+"""A snapshot has only this many of the oldest."""
 # These conflict with the SHARE UPDATE EXCLUSIVE lock that vacuum and ANALYZE take.
 MODES_THAT_BLOCK_VACUUM = {
     "ShareUpdateExclusiveLock": "SHARE UPDATE EXCLUSIVE",

@@ -21,7 +21,7 @@ StatisticsProblem = Literal["lost", "partitioned", "autovacuum_off", "coarse"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Leftover:
+class VacuumsInVain:
     """The table was still due after each of its latest vacuums."""
 
     since: datetime
@@ -44,7 +44,7 @@ class TableNeeds:
     far_over: bool = False
     """It is at twice a threshold."""
     mostly_dead: bool = False
-    leftover: Leftover | None = None
+    in_vain: VacuumsInVain | None = None
     off_on_server: bool = False
     """It is past a threshold, but a setting turns autovacuum off."""
     off_option: str | None = None
@@ -83,9 +83,9 @@ def _may_have_been_pruned(before: Table, table: Table) -> bool:
     return is_near and table.counts.hot_updates != before.counts.hot_updates
 
 
-def _leftover(
-    earlier: Leftover | None, before: Table, table: Table, previous_at: datetime, at: datetime
-) -> Leftover | None:
+def _vacuums_in_vain(
+    earlier: VacuumsInVain | None, before: Table, table: Table, previous_at: datetime, at: datetime
+) -> VacuumsInVain | None:
     dead, vacuums = table.triggers.vacuum, _count(table.vacuums) - _count(before.vacuums)
     was_reset = vacuums < 0 or _changes(table) < _changes(before)
     if was_reset or not (dead.due or table.forced) or not (table.vacuums and (vacuumed_at := table.vacuums.last_at)):
@@ -105,7 +105,7 @@ def _leftover(
     # The latest vacuum began after the one before it had ended, and so after the sweep before that end.
     changes_at_start = _changes(before) if vacuums > 1 else earlier.changes_before if earlier else None
     outlived = changes_at_start is not None and dead_rows - (_changes(table) - changes_at_start) > threshold
-    return Leftover(
+    return VacuumsInVain(
         since=earlier.since if earlier else vacuumed_at,
         vacuums=vacuums + (earlier.vacuums if earlier else 0),
         certain=froze_nothing or outlived,
@@ -179,23 +179,25 @@ def needs_of(
     if not (table.due or off_on_server or off_option or index_cleanup_option or statistics):
         return None
 
-    vacuum_since = analyze_since = leftover = None
+    vacuum_since = analyze_since = reading.at
+    in_vain = None
     if before and earlier:
-        if before.vacuums == table.vacuums and not _may_have_been_pruned(before, table):
-            vacuum_since = earlier.vacuum_since
-        if before.analyzes == table.analyzes:
-            analyze_since = earlier.analyze_since
+        # An earlier time is later than this sweep's only if the server's clock was set back.
+        if earlier.vacuum_since and before.vacuums == table.vacuums and not _may_have_been_pruned(before, table):
+            vacuum_since = min(earlier.vacuum_since, reading.at)
+        if earlier.analyze_since and before.analyzes == table.analyzes:
+            analyze_since = min(earlier.analyze_since, reading.at)
     if before and previous_at:
-        leftover = _leftover(earlier.leftover if earlier else None, before, table, previous_at, reading.at)
+        in_vain = _vacuums_in_vain(earlier.in_vain if earlier else None, before, table, previous_at, reading.at)
     is_on = table.autovacuum_off is None
     return TableNeeds(
-        vacuum_since=vacuum_since or reading.at if table.forced or (is_on and table.needs_vacuum) else None,
-        analyze_since=analyze_since or reading.at if is_on and table.triggers.analyze.due else None,
+        vacuum_since=vacuum_since if table.forced or (is_on and table.needs_vacuum) else None,
+        analyze_since=analyze_since if is_on and table.triggers.analyze.due else None,
         dead_rows_due=table.triggers.vacuum.due,
         forced=table.forced,
         far_over=(table.triggers.nearest_fraction or 0) >= _FAR_OVER,
         mostly_dead=table.counts is not None and (table.dead_rows or 0) > table.counts.live_rows,
-        leftover=leftover,
+        in_vain=in_vain,
         off_on_server=off_on_server,
         off_option=off_option,
         index_cleanup_option=index_cleanup_option,

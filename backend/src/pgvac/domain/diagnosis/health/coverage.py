@@ -11,7 +11,7 @@ from datetime import datetime
 from pgvac.domain.diagnosis.diagnosis import MAX_FINDINGS_PER_RULE, Diagnosis
 from pgvac.domain.diagnosis.findings import rules_in
 from pgvac.domain.diagnosis.health.monitoring import PROVIDER_DATABASES, UNREAD_DATABASES, database_spot, lost
-from pgvac.domain.diagnosis.outcomes.waiting import MIN_UNEXPLAINED_S, patience_of
+from pgvac.domain.diagnosis.outcomes.waiting import MIN_UNEXPLAINED_S, allowed_wait_s
 from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.problems import Reason
 from pgvac.domain.replication.replication_state import ReplicationState
@@ -126,7 +126,7 @@ def _short_watch(diagnosis: Diagnosis, sources: DiagnosisSources) -> Iterator[Bl
     if sources.snapshot.standby or (observations := diagnosis.outcomes.observations) is None:
         return
     since = max(observations.since, require_capabilities(sources.server).started_at)
-    needed_s = max(patience_of(sources.snapshot), MIN_UNEXPLAINED_S)
+    needed_s = max(allowed_wait_s(sources.snapshot), MIN_UNEXPLAINED_S)
     if any((reading.at - since).total_seconds() < needed_s for reading in current_readings(sources.databases)):
         yield BlindSpot(
             id=f"short_watch-{since.timestamp():.0f}",

@@ -45,13 +45,16 @@ def cause_of(table: TableInNeed, unfinished: Sequence[Run], request: LockRequest
     """`request` is the latest request for a lock that pgvac saw waiting behind an autovacuum of the table."""
     command: Command = "vacuum" if table.needs.vacuum_since else "analyze"
     automatic = [run for run in unfinished if run.automatic]
+    stopped = [run for run in automatic if run.outcome != "skipped"]
+    if automatic and not stopped:
+        return Locked(None)
     if failed := next((run for run in unfinished if run.outcome == "failed"), None):
-        return Failing(command, unfinished[0], failed)
+        return Failing(table.id, command, unfinished[0], failed)
     if request and table.vacuumed_at and request.at < table.vacuumed_at:
         request = None
-    if len(stopped := [run for run in automatic if run.outcome != "skipped"]) >= REPEATED:
+    if len(stopped) >= REPEATED:
         was_cancelled = request or any(run.outcome == "cancelled" for run in stopped)
         if was_cancelled:
             return Cancelled(table.id, tuple(stopped), request)
-        return Failing(command, stopped[0], None)
+        return Failing(table.id, command, stopped[0], None)
     return Locked(None) if automatic and automatic[0].outcome == "skipped" else None

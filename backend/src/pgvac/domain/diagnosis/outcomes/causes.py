@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar, Literal
 
+from pgvac.domain.diagnosis.outcomes import errors
 from pgvac.domain.diagnosis.outcomes.observations import HorizonTrail, LockRequest
 from pgvac.domain.diagnosis.verdicts import TableVerdict
-from pgvac.domain.horizon.activity import ActivitySnapshot, DatabaseAge
+from pgvac.domain.horizon.activity import ActivitySnapshot, DatabaseAge, WaitingLock
 from pgvac.domain.horizon.lock_releases import release_of
 from pgvac.domain.horizon.table_locks import TableLock
 from pgvac.domain.horizon.xmin_horizon import Holder
@@ -56,9 +57,17 @@ class Stalled(Cause):
     explains = "waiting"
     run: Run
     stall: Stall
+    wait: WaitingLock | None
+    """The lock that it waits for. The finding about that lock chain then covers a vacuum."""
+
+    @property
+    def is_in_lock_chain(self) -> bool:
+        return self.wait is not None and self.run.progress.kind != "analyze"
 
     @property
     def id(self) -> str:
+        if self.wait and self.is_in_lock_chain:
+            return f"lock_chain-{self.wait.pid}-{self.wait.table}"
         return f"stalled_vacuum-{self.run.progress.table}"
 
     @property
@@ -99,6 +108,7 @@ class OffForTable(Cause):
 class Failing(Cause):
     """Its runs end in an error, or they end unfinished and the server does not say why."""
 
+    table_id: str
     command: Command
     latest: Run
     failed: Run | None
@@ -106,13 +116,12 @@ class Failing(Cause):
 
     @property
     def error(self) -> str | None:
-        if not (record := self.failed and self.failed.record):
-            return None
-        return (record.reason or "an error") + (f" (SQLSTATE {record.sqlstate})" if record.sqlstate else "")
+        return errors.quotable(self.failed.record) if self.failed and self.failed.record else None
 
     @property
     def id(self) -> str:
-        return f"failing_{self.command}" + (f"-{_digest(self.error)}" if self.error else "")
+        sqlstate = self.failed.record.sqlstate if self.failed and self.failed.record else None
+        return f"failing_{self.command}-{sqlstate if errors.is_server_wide(sqlstate) else self.table_id}"
 
     def verdict(self, snapshot: ActivitySnapshot) -> TableVerdict:
         subject = "Vacuum" if self.command == "vacuum" else "ANALYZE"

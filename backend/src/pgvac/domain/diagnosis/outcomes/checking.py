@@ -14,14 +14,14 @@ from pgvac.domain.diagnosis.outcomes.causes import Cause, Command, Symptom
 from pgvac.domain.diagnosis.outcomes.evidence import Evidence, TableInNeed
 from pgvac.domain.diagnosis.outcomes.in_vain import EffectCheck
 from pgvac.domain.diagnosis.outcomes.observations import observe
-from pgvac.domain.diagnosis.outcomes.results import Affected, Excuse, Outcomes, StoredOutcomes
+from pgvac.domain.diagnosis.outcomes.results import Affected, GracePeriod, Outcomes, StoredOutcomes
 from pgvac.domain.diagnosis.outcomes.waiting import Outcome, WaitCheck
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.tables.needs import MANY_ROWS
 
 _LONG_STALL_S = 15
 # The statistics count a run a moment after it has left the progress views.
-_MIN_EXCUSE_S = 2
+_MIN_GRACE_S = 2
 # Among causes that all have a finding, or all have none, the first gives a table its verdict.
 _VERDICT_ORDER: tuple[type[Cause], ...] = (
     causes.Stalled,
@@ -55,7 +55,7 @@ class _Group:
     persistent: bool = False
 
 
-class _Check:
+class _OutcomeCheck:
     def __init__(self, evidence: Evidence, previous: StoredOutcomes) -> None:
         self._evidence = evidence
         self._previous = previous
@@ -64,21 +64,24 @@ class _Check:
         self.observations = observe(previous.observations, evidence.activity, holders)
         self._waits = WaitCheck(evidence, self.observations)
         self._effects = EffectCheck(evidence.activity, holders, self.observations)
+        lock_waits = {wait.pid: wait for wait in self._snapshot.waits}
         self._stalls = {
-            str(run.progress.table): Outcome(causes.Stalled(run, stall), stall.seconds >= _LONG_STALL_S)
+            str(run.progress.table): Outcome(
+                causes.Stalled(run, stall, lock_waits.get(stall.pid)), stall.seconds >= _LONG_STALL_S
+            )
             for run in evidence.running
             if (stall := run.stall)
         }
         self._shared_outcomes: dict[tuple[int, int], Outcome | None] = {}
 
     @cached_property
-    def _excuses(self) -> dict[tuple[Symptom, str], datetime]:
-        excused = [(cause.excuse, cause.table_ids) for cause in self._previous.causes if cause.excuse]
-        # After a step back of the server's clock, an excuse would last too long.
-        latest = self._snapshot.at + timedelta(seconds=self._waits.patience_s + _MIN_EXCUSE_S)
+    def _grace_ends(self) -> dict[tuple[Symptom, str], datetime]:
+        with_grace = [(cause.grace, cause.table_ids) for cause in self._previous.causes if cause.grace]
+        # After a step back of the server's clock, a grace period would last too long.
+        latest = self._snapshot.at + timedelta(seconds=self._waits.allowed_wait_s + _MIN_GRACE_S)
         return {
-            (excuse.symptom, table_id): min(excuse.until, latest)
-            for excuse, table_ids in sorted(excused, key=lambda pair: pair[0].until)
+            (grace.symptom, table_id): min(grace.until, latest)
+            for grace, table_ids in sorted(with_grace, key=lambda pair: pair[0].until)
             for table_id in table_ids
         }
 
@@ -91,7 +94,7 @@ class _Check:
         }
 
     def _recovering(self, table: TableInNeed, symptom: Symptom) -> Outcome | None:
-        until = self._excuses.get((symptom, table.id))
+        until = self._grace_ends.get((symptom, table.id))
         return (
             Outcome(causes.Recovering(symptom, until), False) if until and self._waits.swept_at(table) < until else None
         )
@@ -103,10 +106,10 @@ class _Check:
 
     def _known_wait(self, table: TableInNeed) -> Outcome | None:
         if self._waits.has_own_evidence(table):
-            return self._waits.known_cause(table)
+            return self._waits.find_cause(table)
         alike = table.database_oid, id(table.needs)
         if alike not in self._shared_outcomes:
-            self._shared_outcomes[alike] = self._waits.known_cause(table)
+            self._shared_outcomes[alike] = self._waits.find_cause(table)
         return self._shared_outcomes[alike]
 
     def _overdue(self, table: TableInNeed) -> causes.Overdue | None:
@@ -123,15 +126,18 @@ class _Check:
         if table.id in self._stalls or not table.needs.due_since:
             return None
         known = self._known_wait(table)
+        if not known and not self._evidence.capabilities.autovacuum:
+            # It is past an age limit of its own, for which the server starts no worker.
+            return Outcome(causes.OffOnServer(), True)
         is_brief_run = (
             known and isinstance(known.cause, causes.Running) and known.cause.seconds < self.observations.naptime_s
         )
         if known and not is_brief_run:
             return known
-        overdue = self._overdue(table)
+        overdue, likely = self._overdue(table), self._waits.find_likely_cause(table)
         if overdue and (overdue.id, table.id) in self._unexplained_before:
-            return Outcome(overdue, True)
-        if outcome := known or self._recovering(table, "waiting"):
+            return likely or Outcome(overdue, True)
+        if outcome := known or self._recovering(table, "waiting") or likely:
             return outcome
         if not overdue or self._waits.is_queued(table) or self._waits.may_be_running_unseen(table):
             return None
@@ -141,15 +147,15 @@ class _Check:
         needs = table.needs
         if not (needs.dead_rows_due or needs.forced):
             return None
-        if outcome := self._effects.known_cause(table) or self._recovering(table, "in_vain"):
+        if outcome := self._effects.find_cause(table) or self._recovering(table, "in_vain"):
             return outcome
-        leftover, futile = needs.leftover, causes.Futile()
-        if not (leftover and leftover.certain and table.vacuumed_at) or needs.index_cleanup_option:
+        in_vain, futile = needs.in_vain, causes.Futile()
+        if not (in_vain and in_vain.certain and table.vacuumed_at) or needs.index_cleanup_option:
             return None
         # Only the time up to its latest vacuum counts, since it may merely be waiting for the next.
-        has_lasted = (table.vacuumed_at - leftover.since).total_seconds() >= self._waits.patience_s
+        has_lasted = (table.vacuumed_at - in_vain.since).total_seconds() >= self._waits.allowed_wait_s
         if has_lasted and (needs.forced or table.dead_rows >= MANY_ROWS):
-            return Outcome(futile, True) if self._is_unexplained(table, futile, leftover.since) else None
+            return Outcome(futile, True) if self._is_unexplained(table, futile, in_vain.since) else None
         return None
 
     def _own_settings(self, table: TableInNeed) -> Iterator[Outcome]:
@@ -183,15 +189,19 @@ class _Check:
                     group.persistent |= outcome.persistent
         return sorted(by_id.values(), key=lambda group: _VERDICT_ORDER.index(type(group.cause)))
 
-    def excuse(self, group: _Group) -> Excuse | None:
-        cause, seconds = group.cause, self._waits.patience_s
+    def grace(self, group: _Group) -> GracePeriod | None:
+        cause, seconds = group.cause, self._waits.allowed_wait_s
         if isinstance(cause, causes.Recovering):
-            return Excuse(cause.symptom, cause.until)
+            return GracePeriod(cause.symptom, cause.until)
         if isinstance(cause, causes.Running):
             seconds = min(cause.seconds, seconds)
+        elif cause == causes.Locked(None):
+            return None  # It would put off its own finding.
         elif cause.explains == "waiting" and not group.persistent and not isinstance(cause, causes.Stalled):
             return None
-        return cause.explains and Excuse(cause.explains, self._snapshot.at + timedelta(seconds=seconds + _MIN_EXCUSE_S))
+        return cause.explains and GracePeriod(
+            cause.explains, self._snapshot.at + timedelta(seconds=seconds + _MIN_GRACE_S)
+        )
 
 
 def _findings_of(group: _Group, previous_ids: Container[str], snoozed_ids: Container[str]) -> dict[str, list[str]]:
@@ -215,7 +225,7 @@ def _findings_of(group: _Group, previous_ids: Container[str], snoozed_ids: Conta
 
 
 def check_outcomes(evidence: Evidence, previous: StoredOutcomes, snoozed_ids: Container[str] = ()) -> Outcomes:
-    check = _Check(evidence, previous)
+    check = _OutcomeCheck(evidence, previous)
     if evidence.activity.snapshot.standby:
         return Outcomes((), check.observations)
     previous_ids = {cause.id for cause in previous.causes}
@@ -227,7 +237,7 @@ def check_outcomes(evidence: Evidence, previous: StoredOutcomes, snoozed_ids: Co
             dead_rows=group.dead_rows,
             reported=group.persistent
             and (group.dead_rows >= MANY_ROWS or not isinstance(group.cause, _NEED_MANY_DEAD_ROWS)),
-            excuse=check.excuse(group),
+            grace=check.grace(group),
         )
         for group in check.groups()
         for finding_id, table_ids in _findings_of(group, previous_ids, snoozed_ids).items()

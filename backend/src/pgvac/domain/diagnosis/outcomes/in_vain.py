@@ -49,7 +49,7 @@ class EffectCheck:
         trail, needs = cause.trail, table.needs
         if not (needs.dead_rows_due and table.vacuumed_at):
             return False
-        is_repeated = needs.leftover and needs.leftover.vacuums >= _REPEATED and table.vacuumed_at > trail.since
+        is_repeated = needs.in_vain and needs.in_vain.vacuums >= _REPEATED and table.vacuumed_at > trail.since
         if is_repeated and (self._snapshot.at - trail.since).total_seconds() >= self._snapshot.persistent_after_s:
             return True
         # At a first look, as in `pgvac check`, holders that overlap stand in for the history.
@@ -57,19 +57,19 @@ class EffectCheck:
         overlap = len({holder.xid for holder in cause.holders}) >= _REPEATED
         return trail.from_start and overlap and was_vacuumed_behind and needs.mostly_dead
 
-    def known_cause(self, table: TableInNeed) -> Outcome | None:
+    def find_cause(self, table: TableInNeed) -> Outcome | None:
         needs = table.needs
         if not table.vacuumed_at or not (needs.dead_rows_due or needs.forced):
             return None
-        if needs.freezes_too_late and needs.leftover and needs.leftover.certain:
-            return Outcome(causes.FreezesTooLate(table.id), needs.leftover.vacuums >= _REPEATED)
+        if needs.freezes_too_late and needs.in_vain and needs.in_vain.certain:
+            return Outcome(causes.FreezesTooLate(table.id), needs.in_vain.vacuums >= _REPEATED)
         trailing = self._trailing(table.database_oid)
         if trailing and self._trails_persistently(table, trailing):
             return Outcome(trailing, True)
         holder = self._lasting_holder(table.database_oid, needs.system, needs.shared)
         if holder and holder.since < table.vacuumed_at:
             is_old = holder.xid_age > self._snapshot.limits.freeze_max_age
-            if needs.dead_rows_due or needs.leftover or is_old:
+            if needs.dead_rows_due or needs.in_vain or is_old:
                 held_s = (self._snapshot.at - holder.since).total_seconds()
                 return Outcome(causes.HorizonHeld(holder), held_s >= self._snapshot.persistent_after_s)
-        return Outcome(trailing, False) if trailing and needs.leftover else None
+        return Outcome(trailing, False) if trailing and needs.in_vain else None

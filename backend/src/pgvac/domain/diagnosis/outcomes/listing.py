@@ -9,11 +9,7 @@ from pgvac.domain.diagnosis.outcomes.results import Affected
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.verdicts import why_due
-from pgvac.domain.words import duration, plural, size
-
-
-def capitalized(clause: str) -> str:
-    return clause[:1].upper() + clause[1:]
+from pgvac.domain.words import capitalized, duration, plural, size
 
 
 def subject(tables: Sequence[TableFacts], affected: Affected[Cause]) -> str:
@@ -23,8 +19,8 @@ def subject(tables: Sequence[TableFacts], affected: Affected[Cause]) -> str:
 
 def what_was_left(facts: TableFacts) -> str:
     """Returns a phrase such as "20,000 dead rows beside 3,000 live ones after 19 vacuums"."""
-    leftover = facts.needs and facts.needs.leftover
-    vacuums = plural(leftover.vacuums, "vacuum") if leftover and leftover.vacuums > 1 else "a vacuum"
+    in_vain = facts.needs and facts.needs.in_vain
+    vacuums = plural(in_vain.vacuums, "vacuum") if in_vain and in_vain.vacuums > 1 else "a vacuum"
     if not facts.table.triggers.vacuum.due:
         return f"an XID age of {facts.reading.xid_age(facts.table) or 0:,} after {vacuums}"
     dead_rows = facts.table.triggers.vacuum.value or 0

@@ -10,6 +10,7 @@ from pgvac.domain.diagnosis.outcomes.causes import Cause, Command
 from pgvac.domain.diagnosis.outcomes.results import Affected
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
+from pgvac.domain.horizon.table_locks import MAX_TABLE_LOCKS
 from pgvac.domain.settings.values import Edits
 from pgvac.domain.tables.affected_tables import needs_only
 from pgvac.domain.words import duration
@@ -45,8 +46,9 @@ def _ruled_out_for_waiting(server: ServerFacts) -> tuple[str, ...]:
     checked = [
         "Autovacuum is not turned off.",
         "No other database is so old that it takes every autovacuum worker.",
-        "No session or prepared transaction held a conflicting lock when pgvac last looked.",
     ]
+    if len(server.snapshot.table_locks) < MAX_TABLE_LOCKS:
+        checked.append("No session or prepared transaction held a conflicting lock when pgvac last looked.")
     if server.capabilities.sees_all_activity:
         checked.append("The autovacuum workers are not all busy.")
     return tuple(checked)
@@ -108,7 +110,7 @@ def failure_evidence(cause: causes.Failing, facts: TableFacts, server: ServerFac
     run = cause.failed or cause.latest
     ago = duration(server.seconds_since(run.observed_at))
     if cause.error:
-        attempt = f"An attempt on {facts.label} ended {ago} ago with this error: {cause.error}."
+        attempt = f"An attempt on {facts.label} ended {ago} ago in an error: {cause.error}."
     else:
         attempt = (
             f"Autovacuum keeps starting on {facts.label}, and the statistics count none of these runs as finished."

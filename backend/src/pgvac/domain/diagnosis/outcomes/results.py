@@ -3,17 +3,24 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Generic, TypeVar
 
 from pgvac.domain.diagnosis.finding import MAX_TABLES_LISTED
-from pgvac.domain.diagnosis.outcomes.causes import Cause, Recovering, Running, StaleStatistics, Symptom, TableDetail
+from pgvac.domain.diagnosis.outcomes.causes import Cause, Recovering, Running, Symptom, TableDetail
 from pgvac.domain.diagnosis.outcomes.observations import Observations
 from pgvac.domain.diagnosis.verdicts import TableVerdict
 from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.tables.tables import TableKey
 
 C = TypeVar("C", bound=Cause, covariant=True)
+
+
+@dataclass(frozen=True)
+class GracePeriod:
+    """If the cause has gone by the next diagnosis, it still explains this symptom in sweeps up to this time."""
+
+    symptom: Symptom
+    until: datetime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,15 +34,7 @@ class Affected(Generic[C]):
     dead_rows: int
     reported: bool
     """It has done enough harm, for long enough, to be a finding."""
-    excuse: "Excuse | None"
-
-
-@dataclass(frozen=True)
-class Excuse:
-    """If the cause has gone by the next diagnosis, it still explains this symptom in sweeps up to this time."""
-
-    symptom: Symptom
-    until: datetime
+    grace: GracePeriod | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +45,7 @@ class StoredCause:
     table_ids: tuple[str, ...]
     detail: TableDetail
     verdict: TableVerdict | None
-    excuse: Excuse | None
+    grace: GracePeriod | None
 
 
 @dataclass(frozen=True)
@@ -74,15 +73,6 @@ class Outcomes:
     def of(self, kind: type[C]) -> list[Affected[C]]:
         return [each for each in self.affected if isinstance(each.cause, kind)]  # type: ignore[misc]
 
-    @cached_property
-    def _explained_ids(self) -> set[str]:
-        causes = (each for each in self.affected if not isinstance(each.cause, StaleStatistics))
-        return {table_id for each in causes if each.reported or each.excuse for table_id in each.table_ids}
-
-    def explains(self, table: TableKey) -> bool:
-        """Tells whether something other than its thresholds keeps the table from being cleaned, or just did."""
-        return str(table) in self._explained_ids
-
     @property
     def worst_tables(self) -> set[TableKey]:
         """The tables that findings list, and so need the facts of."""
@@ -100,7 +90,7 @@ class Outcomes:
                     table_ids=each.table_ids,
                     detail=each.cause.detail,
                     verdict=replace(verdict, finding_id=each.finding_id) if verdict and reported else verdict,
-                    excuse=each.excuse,
+                    grace=each.grace,
                 )
             )
         return StoredOutcomes(tuple(sorted(causes, key=lambda cause: not cause.reported)), self.observations)

@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     """The table has suffered from it for long enough to justify a finding."""
 
 
-def patience_of(snapshot: ActivitySnapshot) -> float:
+def allowed_wait_s(snapshot: ActivitySnapshot) -> float:
     """Returns for how many seconds a table may be due before that is a problem."""
     return _VISITS_MISSED * max(snapshot.limits.naptime_s, _MIN_S_PER_DATABASE * len(snapshot.databases))
 
@@ -38,7 +38,7 @@ class WaitCheck:
         self._evidence = evidence
         self._observations = observations
         self._snapshot = snapshot = evidence.activity.snapshot
-        self.patience_s = patience_of(snapshot)
+        self.allowed_wait_s = allowed_wait_s(snapshot)
         self._lock_requests = {request.table_id: request for request in observations.lock_requests}
         # The first lock on a table is the oldest that was granted.
         self._locks = {
@@ -59,12 +59,12 @@ class WaitCheck:
 
     def has_waited(self, table: TableInNeed, since: datetime | None = None) -> bool:
         since = since or table.needs.due_since
-        return since is not None and (self.swept_at(table) - since).total_seconds() >= self.patience_s
+        return since is not None and (self.swept_at(table) - since).total_seconds() >= self.allowed_wait_s
 
     def has_been_watched(self, table: TableInNeed, since: datetime) -> bool:
         """Time counts only while the server was up and pgvac could have seen a cause."""
         since = max(filter(None, (since, self._observations.since, self._evidence.capabilities.started_at)))
-        return (self.swept_at(table) - since).total_seconds() >= max(self.patience_s, MIN_UNEXPLAINED_S)
+        return (self.swept_at(table) - since).total_seconds() >= max(self.allowed_wait_s, MIN_UNEXPLAINED_S)
 
     @cached_property
     def _running_s(self) -> Mapping[str, float]:
@@ -110,27 +110,35 @@ class WaitCheck:
             first_xid_past_limit = self._snapshot.next_xid - (cause.oldest.xid_age - cause.limit)
             _, at_latest = assigned_between(self._evidence.activity.counter_readings, first_xid_past_limit)
             starved_s = self._seconds_since(at_latest)
-        return Outcome(cause, self.has_waited(table) or (table.needs.far_over and starved_s >= self.patience_s))
+        return Outcome(cause, self.has_waited(table) or (table.needs.far_over and starved_s >= self.allowed_wait_s))
 
     def _workers_busy(self, table: TableInNeed) -> Outcome | None:
         saturated_since = self._evidence.activity.saturated_since
         saturated_s = self._seconds_since(saturated_since)
         if not self.has_waited(table):
             # When pgvac has only just started, it cannot know how long a table has been due.
-            is_starved = table.needs.far_over and saturated_s >= self.patience_s
+            is_starved = table.needs.far_over and saturated_s >= self.allowed_wait_s
             return Outcome(causes.WorkersBusy(), is_starved) if saturated_since else None
         if saturated_s >= self._snapshot.limits.naptime_s or self._observations.busy_fraction >= _MOSTLY_BUSY:
             return Outcome(causes.WorkersBusy(), True)
         return None
 
     def is_queued(self, table: TableInNeed) -> bool:
-        """A database gains one worker each autovacuum_naptime, and each may stop at a table that comes earlier."""
+        """A database gains one worker each autovacuum_naptime, and each may stop at a table that comes earlier.
+
+        By the time that it has had them all, either none is free or one has passed the table.
+        """
+        limits, since = self._snapshot.limits, table.needs.due_since or self._snapshot.at
+        if (
+            self.swept_at(table) - since
+        ).total_seconds() >= self.allowed_wait_s + limits.max_workers * limits.naptime_s:
+            return False
         ages = [
             self._seconds_since(worker.started_at)
             for worker in self._snapshot.autovacuum_workers
             if worker.database_oid == table.database_oid
         ]
-        return len(ages) >= _QUEUE_WORKERS and min(ages) <= _QUEUE_NAPTIMES * self._snapshot.limits.naptime_s
+        return len(ages) >= _QUEUE_WORKERS and min(ages) <= _QUEUE_NAPTIMES * limits.naptime_s
 
     def may_be_running_unseen(self, table: TableInNeed) -> bool:
         capabilities = self._evidence.capabilities
@@ -142,20 +150,25 @@ class WaitCheck:
     def _locked(self, table: TableInNeed, lock: TableLock) -> Outcome:
         # Under the weakest of these locks, CREATE INDEX CONCURRENTLY may run for long and do no harm.
         is_routine = lock.mode == "ShareUpdateExclusiveLock" and lock.state == "active"
-        has_lasted = not is_routine and self._seconds_since(lock.since) >= self.patience_s
+        has_lasted = not is_routine and self._seconds_since(lock.since) >= self.allowed_wait_s
         return Outcome(causes.Locked(lock), has_lasted or self.has_waited(table))
 
-    def known_cause(self, table: TableInNeed) -> Outcome | None:
-        runs = self._evidence.in_need.unfinished_runs.get(table.id, ())
+    def _attempts(self, table: TableInNeed) -> tuple[Cause | None, int]:
+        """Returns what its unfinished runs point to, and how many of them were autovacuums."""
+        if not (runs := self._evidence.in_need.unfinished_runs.get(table.id)):
+            return None, 0
         unfinished = attempts.unfinished_since_last_success(table, runs, self.swept_at(table))
-        attempt = attempts.cause_of(table, unfinished, self._lock_requests.get(table.id))
+        cause = attempts.cause_of(table, unfinished, self._lock_requests.get(table.id))
+        return cause, sum(run.automatic for run in unfinished)
+
+    def find_cause(self, table: TableInNeed) -> Outcome | None:
+        attempt, autovacuums = self._attempts(table)
         lock = self._lock_on(table)
         # These come before a running vacuum, because another attempt is running most of the time.
-        if isinstance(attempt, causes.Failing):
-            is_repeated = sum(run.automatic for run in unfinished) >= attempts.REPEATED
-            return Outcome(attempt, is_repeated or self.has_waited(table))
+        if isinstance(attempt, causes.Failing) and autovacuums:
+            return Outcome(attempt, autovacuums >= attempts.REPEATED or self.has_waited(table))
         if isinstance(attempt, causes.Cancelled):
-            if lock and not lock.vacuuming and self._seconds_since(lock.since) >= self.patience_s:
+            if lock and not lock.vacuuming and self._seconds_since(lock.since) >= self.allowed_wait_s:
                 return self._locked(table, lock)
             return Outcome(attempt, True)
         if table.id in self._running_s:
@@ -164,6 +177,9 @@ class WaitCheck:
             return Outcome(causes.Running(table.id, self._seconds_since(lock.since)), False)
         if lock:
             return self._locked(table, lock)
-        if outcome := self._starved(table) or self._workers_busy(table):
-            return outcome
+        return self._starved(table) or self._workers_busy(table)
+
+    def find_likely_cause(self, table: TableInNeed) -> Outcome | None:
+        """A skip or a manual command's error may be left from a cause that has gone, so these come last."""
+        attempt, _ = self._attempts(table)
         return Outcome(attempt, self.has_waited(table)) if attempt else None

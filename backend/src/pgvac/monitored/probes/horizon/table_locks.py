@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pgvac.domain.horizon.table_locks import MODES_THAT_BLOCK_VACUUM, TableLock
+from pgvac.domain.horizon.table_locks import MAX_TABLE_LOCKS, MODES_THAT_BLOCK_VACUUM, TableLock
 from pgvac.domain.tables.tables import TableKey
 from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
@@ -12,6 +12,10 @@ _QUERY = query("horizon/table_locks")
 
 async def read_table_locks(session: Session, pinned_tables: Collection[TableKey]) -> tuple[TableLock, ...]:
     """Also reads the weaker locks on `pinned_tables`. Whoever pins a page of a table has a lock on that table."""
-    parameters = {"modes": list(MODES_THAT_BLOCK_VACUUM), "oids": [table.oid for table in pinned_tables]}
+    parameters = {
+        "modes": list(MODES_THAT_BLOCK_VACUUM),
+        "oids": [table.oid for table in pinned_tables],
+        "limit": MAX_TABLE_LOCKS,
+    }
     rows = await session.fetch(_QUERY, parameters)
     return tuple(TableLock(relation_oids=tuple(row.pop("relation_oids")), **row) for row in rows)

@@ -29,4 +29,4 @@ LEFT JOIN LATERAL pg_stat_get_activity(h.pid) a ON h.pid IS NOT NULL
 -- Autovacuum workers have no role. A parallel worker's leader holds the same locks.
 WHERE p.gid IS NOT NULL OR (a.usesysid IS NOT NULL AND a.backend_type IS DISTINCT FROM 'autovacuum worker' AND a.leader_pid IS NULL)
 ORDER BY NOT h.granted, since, array_position(%(modes)s::text[], h.mode) DESC NULLS LAST
-LIMIT 200
+LIMIT %(limit)s

@@ -69,7 +69,7 @@ def _table_findings(server: ServerFacts) -> Iterator[Finding]:
                 f"Otherwise {worst.label} would be due for a vacuum: {why_due(worst)}.",
             ],
             consequence="Autovacuum skips such a table until it needs an anti-wraparound vacuum.",
-            fix="Turn autovacuum on again. If it caused too much load, lower the table's cost limit instead.",
+            fix="Turn autovacuum on again.",
             remedy=remedy,
             toast_prefix=False,
             weight=affected.dead_rows,

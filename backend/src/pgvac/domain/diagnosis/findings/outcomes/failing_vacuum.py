@@ -9,16 +9,12 @@ from dataclasses import replace
 
 from pgvac.domain import statements
 from pgvac.domain.diagnosis.finding import Finding, JobFix, table_finding
-from pgvac.domain.diagnosis.outcomes import causes, listing, reports
+from pgvac.domain.diagnosis.outcomes import causes, errors, listing, reports
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.quoting import sql_name
 from pgvac.domain.runs.runs import Run
 
-# A log without SQLSTATEs has only the message.
-_DAMAGE = re.compile(
-    r"SQLSTATE XX00[12]|invalid page|zero page|corrupt|could not read block|right sibling|failed to re-find"
-)
 _FILE_NUMBER = re.compile(r"(?:base|pg_tblspc|global)(?:/[^/\s]+)*/(\d+)")
 
 
@@ -31,9 +27,9 @@ def _is_in_an_index(error: str, failed: Run, facts: TableFacts) -> bool:
 
 def _advice(cause: causes.Failing, facts: TableFacts, server: ServerFacts) -> tuple[str, JobFix | str]:
     vacuum = reports.job_on(facts, server, "vacuum")
-    if not (cause.error and cause.failed):
+    if not (cause.error and cause.failed and cause.failed.record):
         return f"Run a VACUUM of {facts.label}. It either cleans the table or shows the error.", vacuum
-    if not _DAMAGE.search(cause.error):
+    if not errors.is_damage(cause.failed.record):
         return f"Remove the cause of the error, and then run a VACUUM of {facts.label}.", vacuum
     check = "Check the storage, and the other relations with amcheck."
     if _is_in_an_index(cause.error, cause.failed, facts):

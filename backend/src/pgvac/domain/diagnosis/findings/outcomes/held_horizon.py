@@ -16,7 +16,7 @@ from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.horizon import xmin_horizon
 from pgvac.domain.horizon.xmin_horizon import Holder
-from pgvac.domain.words import duration, plural
+from pgvac.domain.words import capitalized, duration, plural
 
 _LONG_HOLD_S, _LONG_CATALOG_HOLD_S = 3600, 86_400
 _LONG_HOLD_XIDS, _OLD_HOLD_XIDS = 10_000, 1_000_000
@@ -79,7 +79,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             id=finding_id,
             rule="held_horizon",
             severity="critical" if holder.xid_age > snapshot.limits.freeze_max_age else "warning",
-            title=f"{listing.capitalized(holder.label)} holds back vacuum in {_scope(holder)}",
+            title=f"{capitalized(holder.label)} holds back vacuum in {_scope(holder)}",
             evidence=tuple(_evidence(holder, holders, uncleaned, server)),
             consequence="Vacuum cannot remove rows that have died since then, or freeze rows that are newer."
             " Tables bloat, and their XID age keeps rising.",

@@ -11,11 +11,11 @@ from pgvac.domain.diagnosis.outcomes import causes, listing, reports
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.horizon.lock_releases import release_of
 from pgvac.domain.horizon.table_locks import TableLock
-from pgvac.domain.words import duration
+from pgvac.domain.words import capitalized, duration
 
 
 def _holder_evidence(lock: TableLock, server: ServerFacts) -> str:
-    sentences = [f"{listing.capitalized(lock.description)}, which conflicts with vacuum and ANALYZE."]
+    sentences = [f"{capitalized(lock.description)}, which conflicts with vacuum and ANALYZE."]
     if lock.pid is None and lock.since:
         sentences.append(f"Role {lock.role} prepared it {duration(server.seconds_since(lock.since))} ago.")
     elif lock.transaction_at:
@@ -49,7 +49,7 @@ def find(server: ServerFacts) -> Iterator[Finding]:
             release = release_of(lock)
             finding = replace(
                 finding,
-                title=f"{listing.capitalized(lock.label)} locks autovacuum out of {subject}",
+                title=f"{capitalized(lock.label)} locks autovacuum out of {subject}",
                 evidence=(_holder_evidence(lock, server), due),
                 fix=release.fix,
                 sql=release.sql,

@@ -54,7 +54,7 @@ def _with_reason(finding: Finding, cause: causes.Stalled, server: ServerFacts) -
     if stall.blocked_by == "pin":
         return _with_pinner(finding, _possible_pinners(cause, server))
     if stall.blocked_by == "lock":
-        blockers = [pid for wait in server.snapshot.waits if wait.pid == stall.pid for pid in wait.blockers]
+        blockers = cause.wait.blockers if cause.wait else ()
         labels = ", ".join(f"pid {pid}" if pid else "a prepared transaction" for pid in blockers[:_MAX_SESSIONS_NAMED])
         evidence = (*finding.evidence, f"It waits behind {labels}.") if labels else finding.evidence
         return replace(finding, evidence=evidence, fix="End the transaction that holds the lock.", screen="blockers")
@@ -69,7 +69,7 @@ def _with_reason(finding: Finding, cause: causes.Stalled, server: ServerFacts) -
 
 def find(server: ServerFacts) -> Iterator[Finding]:
     for affected in server.outcomes.of(causes.Stalled):
-        if not affected.reported:
+        if not affected.reported or affected.cause.is_in_lock_chain:
             continue
         cause, stall, progress = affected.cause, affected.cause.stall, affected.cause.run.progress
         facts = next(iter(server.worst_tables(affected)), None)
