@@ -225,7 +225,7 @@ class WorkersBusy(Cause):
         return TableVerdict(
             "waiting_for_slot",
             f"This table is due for autovacuum, but {workers} busy.",
-            "Speed up the running vacuums, or raise autovacuum_max_workers.",
+            "The tuning plan says whether they need a larger cost budget, or more workers.",
         )
 
 
