@@ -98,6 +98,8 @@ def test_the_audit_row_gives_the_values_or_says_that_the_settings_apply():
         (Cost(2, 200, "settings"), 1, (0, None), 100),
         (Cost(2, 200, "override"), 0.8, (1, None), None),
         (Cost(2, 200, "settings"), None, (1, None), None),
+        (Cost(2, 16, "settings"), 0.8, (None, 32), 1 / 0.6),
+        (Cost(2, 15, "settings"), 0.8, (None, 30), None),
         (Cost(0, 200, "settings"), 0, (1, None), None),
     ],
 )

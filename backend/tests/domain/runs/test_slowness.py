@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -101,11 +102,11 @@ def test_the_memory_is_given_as_a_size_where_pgvac_knows_what_the_run_had(memory
     assert (words in hint, "1 GB" in hint) == (True, "17" in words)
 
 
-def test_recorded_passes_after_the_first_are_repeated_and_their_sleep_would_go_with_them():
+def test_recorded_passes_after_the_first_are_repeated_and_no_time_is_promised_for_them():
     run = recorded_run([(SCAN, 1), (INDEXES, 2, 1), (HEAP, 1), (INDEXES, 12, 1), (WAITING, 4)], asleep=0.25)
     slowness = slowness_of(run)
     assert slowness.seconds == {"throttle": 5, "passes": 12, "unsplit": 3}
-    assert slowness.verdict.speedup == pytest.approx(20 / 4)
+    assert slowness.verdict.speedup is None
 
 
 @pytest.mark.parametrize(
@@ -181,6 +182,14 @@ def test_more_workers_shorten_the_sleep_of_a_parallel_autovacuum_on_19():
     sample = progress(*processes, started_by="autovacuum")
     slowness = slowness_of(with_names(sampled_run((second, sample) for second in range(3)), the_table(3)))
     assert OWN_LIMITS in slowness.workers_note
+
+
+@pytest.mark.parametrize(("last_oid", "note"), [(3, "only one process can work on index_3"), (4, OWN_LIMITS)])
+def test_the_last_index_rules_out_more_workers_only_if_it_had_a_process_from_the_start(last_oid, note):
+    sample = progress(*(VacuumProcess(pid, INDEXES, wait_event=ASLEEP) for pid in (1, 2, 3)))
+    run = with_names(sampled_run((second, sample) for second in range(3)), the_table(4))
+    forecast = SimpleNamespace(outlook=SimpleNamespace(last_index_oid=last_oid, passes=1))
+    assert note in slowness_of(replace(run, forecast=forecast)).workers_note
 
 
 def test_small_indexes_and_brin_get_no_workers():

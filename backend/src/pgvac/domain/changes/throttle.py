@@ -13,6 +13,8 @@ _COST_RELOPTIONS = ("autovacuum_vacuum_cost_delay", "autovacuum_vacuum_cost_limi
 _FIRST_VERSION_THAT_RELOADS_COST = 160000
 # Less time awake than this cannot be told from measuring error.
 _MIN_AWAKE_FRACTION = 0.01
+# One sleep lasts at most four delays, so under this limit the sleep is no longer in proportion to it.
+_MIN_LINEAR_LIMIT = 16
 _COST_OF_RESTARTING = (
     "The vacuum keeps what it has removed and frozen, but must collect its dead rows and read every index again."
 )
@@ -69,7 +71,9 @@ def predicted_speedup(run: Run, override: CostOverride) -> float | None:
         return None
     if override.delay_ms == 0:
         sleep_ratio = 0.0
-    elif current.source == "override" and None in (override.delay_ms, override.limit):
+    elif (current.source == "override" and None in (override.delay_ms, override.limit)) or (
+        override.limit and override.limit != current.limit and min(override.limit, current.limit) < _MIN_LINEAR_LIMIT
+    ):
         return None
     else:
         delay_ratio = (override.delay_ms or current.delay_ms) / current.delay_ms

@@ -12,6 +12,7 @@ from typing import Literal
 
 from pgvac.domain.runs.lanes import seconds_by_phase
 from pgvac.domain.runs.runs import Run
+from pgvac.domain.tables.tables import Index
 
 Bottleneck = Literal["cost_limit", "heap", "largest_index", "workers"]
 
@@ -88,6 +89,13 @@ def _last_to_finish_s(index_times: Sequence[float], processes: int) -> float:
     for seconds in index_times:
         heapq.heapreplace(free_at, free_at[0] + seconds)
     return max(free_at)
+
+
+def waits_for_a_process(run: Run, index: Index) -> bool:
+    """Whether the index is not among the first that the processes take. A patched server takes the largest first."""
+    largest_first = run.progress.server_run_id and len(run.lanes) > 1
+    in_order = sorted(run.indexes, key=lambda each: -(each.size_bytes or 0) if largest_first else each.oid)
+    return index not in in_order[: len(run.lanes)]
 
 
 def gain_of(run: Run, workers: int, heap_workers: int = 0) -> ParallelGain | None:

@@ -9,7 +9,7 @@ from pgvac.domain.problems import Reason
 from pgvac.domain.runs.estimate.index_effort import BOTTLENECK_RATIO
 from pgvac.domain.runs.index_passes import MAX_MEMORY_BEFORE_17_BYTES, expected_passes, memory_for_one_pass
 from pgvac.domain.runs.lanes import spans_with_phase
-from pgvac.domain.runs.parallel_gain import gain_of, sleeps_overlap
+from pgvac.domain.runs.parallel_gain import gain_of, sleeps_overlap, waits_for_a_process
 from pgvac.domain.runs.progress import WAITING
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.runs.waits import Cause
@@ -42,7 +42,8 @@ class SlownessVerdict:
     detail: str
     hint: str
     speedup: float | None
-    """Without that part the run would be this many times as fast, at most 20. It is null if the part is needed."""
+    """Without that part the run would be this many times as fast, at most 20. It is null if some or all of the
+    part is needed."""
 
 
 @dataclass(frozen=True)
@@ -91,18 +92,16 @@ def index_costs(indexes: Sequence[Index], runs: Sequence[Run]) -> list[IndexCost
     return sorted(costs, key=lambda cost: -(cost.seconds or 0))
 
 
-def _repeated_passes_s(run: Run) -> tuple[float, float]:
-    """Returns the time in index passes after the first, and the part of that time spent awake."""
+def _repeated_passes_s(run: Run) -> float:
+    """Returns the time awake in index passes after the first."""
     if not run.lanes_exact:
-        return run.spent.repeated_s, run.spent.caught.get("passes", 0)
-    total_s = awake_s = 0.0
-    first_pass_over = False
+        return run.spent.caught.get("passes", 0)
+    awake_s, first_pass_over = 0.0, False
     for span, phase in spans_with_phase(run.lanes[0]):
         first_pass_over |= phase == "vacuuming heap"
         if first_pass_over and phase == "vacuuming indexes":
-            total_s += span.seconds
             awake_s += span.awake_s
-    return total_s, awake_s
+    return awake_s
 
 
 def _recorded_sleep_s(run: Run) -> float | None:
@@ -116,7 +115,7 @@ def _recorded_sleep_s(run: Run) -> float | None:
 
 def _split_by_record(run: Run) -> dict[TimePart, float]:
     asleep_s = _recorded_sleep_s(run) or 0
-    passes_s = min(_repeated_passes_s(run)[1], run.seconds - asleep_s)
+    passes_s = min(_repeated_passes_s(run), run.seconds - asleep_s)
     io_s = min((run.record.io_ms or 0) / 1000 if run.record else 0, run.seconds - asleep_s - passes_s)
     return {"throttle": asleep_s, "passes": passes_s, "io": io_s}
 
@@ -212,11 +211,9 @@ def _verdict(run: Run, parts: dict[TimePart, float], has_workers_note: bool) -> 
     }[cause]
     fraction = parts[cause] / run.seconds
     detail = f"{fraction:.0%} of the time went to {spent_on}."
-    if cause == "work" or (cause == "throttle" and _delay_is_off_now(run)):
+    # One pass would have to do some of the other passes' work, and how much depends on the order of each index.
+    if cause in ("work", "passes") or (cause == "throttle" and _delay_is_off_now(run)):
         return SlownessVerdict(cause, detail, hint, None)
-    if cause == "passes":
-        # Without the repeated passes, the sleep during them would go too.
-        fraction = max(fraction, _repeated_passes_s(run)[0] / run.seconds)
     return SlownessVerdict(cause, detail, hint, 1 / max(1 - fraction, 1 / _MAX_SPEEDUP))
 
 
@@ -237,7 +234,8 @@ def _usable_index_workers(run: Run) -> int:
 
 
 def _why_indexes_need_no_more_workers(run: Run, bottleneck: Index | None) -> str | None:
-    if bottleneck:
+    # An index that ends last because it started late would start sooner with another worker.
+    if bottleneck and not waits_for_a_process(run, bottleneck):
         return f"only one process can work on {bottleneck.name}, the slowest index"
     if not run.indexes:
         return "the table has no index"
