@@ -198,6 +198,22 @@ def test_another_autovacuum_worker_counts_for_as_long_as_it_stays():
     assert run.left_s == pytest.approx(true_s, rel=0.1)
 
 
+def test_speeding_up_a_vacuum_within_an_index_pass_does_not_make_the_pass_look_overdue():
+    run = SimulatedRun(inputs(dead=10**8))
+    run.scan(1 / PAGE_S, samples=8)
+    run.add_sample(0.25, PAGES, "vacuuming indexes", gap=True, dead_items=10**8)
+    run.add_sample(0.25, PAGES, "vacuuming indexes", asleep=1, dead_items=10**8)
+    run.inputs = replace(run.inputs, throttle=CostDelay(100, 200))
+    run.add_sample(0.25, PAGES, "vacuuming indexes", asleep=1, dead_items=10**8)
+    run.add_sample(
+        run.forecast.outlook.stage_seconds["indexes"] / 2, PAGES, "vacuuming indexes", asleep=1, dead_items=10**8
+    )
+    slow_s = run.forecast.outlook.stage_seconds["indexes"]
+    run.inputs = replace(run.inputs, throttle=CostDelay(10, 200))
+    run.add_sample(0.25, PAGES, "vacuuming indexes", asleep=1, dead_items=10**8)
+    assert run.forecast.outlook.stage_seconds["indexes"] == pytest.approx(slow_s / 10, rel=0.25)
+
+
 def test_no_sleep_is_longer_than_four_delays():
     def predicted_s(limit):
         return predict(replace(inputs(), throttle=CostDelay(100, limit)), Precedent()).remaining.likely

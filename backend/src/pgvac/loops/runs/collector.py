@@ -28,7 +28,7 @@ from pgvac.loops.horizon.activity_poller import ActivityPoller
 from pgvac.loops.pacing import fleet_period
 from pgvac.loops.replication.replication_poller import ReplicationPoller
 from pgvac.loops.runs.history_reader import HistoryReader
-from pgvac.loops.supervision import log, stop
+from pgvac.loops.supervision import log
 from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.restores.identity import read_identity
 from pgvac.monitored.probes.runs.progress import read_progress
@@ -76,7 +76,7 @@ class Collector:
         try:
             await self._keep_connected()
         finally:
-            await stop([read] if (read := self._estimator.fresh_read) else [])
+            await self._estimator.stop_reading()
 
     async def _keep_connected(self) -> None:
         self._running = await self._store.read(runs.running, self._server_id)

@@ -113,8 +113,14 @@ class Estimator:
         self._store = console.store
         self._server_id = server_id
         self._contexts: dict[str, _RunContext] = {}
-        self.fresh_read: asyncio.Task[None] | None = None
-        """The latest read, with the pause after it. The estimator's owner stops it."""
+        self._fresh_read: asyncio.Task[None] | None = None
+        """The latest read, with the pause after it."""
+
+    async def stop_reading(self) -> None:
+        if read := self._fresh_read:
+            self._fresh_read = None
+            read.cancel()
+            await asyncio.gather(read, return_exceptions=True)
 
     async def _context(self, run: Run) -> _RunContext:
         if (context := self._contexts.get(run.id)) is None:
@@ -143,10 +149,10 @@ class Estimator:
 
     def _start_fresh_read(self, running: Sequence[Run], capabilities: Capabilities) -> None:
         """It runs beside the sampling, which a database that hangs must not hold up."""
-        if self.fresh_read:
-            if not self.fresh_read.done():
+        if self._fresh_read:
+            if not self._fresh_read.done():
                 return
-            ended, self.fresh_read = self.fresh_read, None
+            ended, self._fresh_read = self._fresh_read, None
             ended.result()
         for run in running:
             context = self._contexts.get(run.id)
@@ -155,7 +161,7 @@ class Estimator:
             # A vacuum that has not reported its size may be waiting for an index that someone has locked.
             if run.progress.counters.heap_blocks_total and not (database := context.stored[1]).error:
                 context.fresh_read_began = True
-                self.fresh_read = asyncio.create_task(
+                self._fresh_read = asyncio.create_task(
                     self._read_afresh(context, run.progress.table, database, capabilities)
                 )
                 return

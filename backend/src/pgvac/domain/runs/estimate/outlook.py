@@ -163,7 +163,9 @@ def infer(
     if (per_unit_s := sleep.per_unit_s) is None:
         has_slept = any(stage.time.asleep_s > 0 for stage in evidence.values())
         per_unit_s = ASSUMED_SLEEP_PER_UNIT_S if has_slept else 0.0
-    pending_s = evidence.get(position.stage, StageEvidence()).pending.seconds
+    # The step under way is timed at the present delay, so its sleep so far is converted to that too.
+    pending = evidence.get(position.stage, StageEvidence()).pending
+    pending_s = pending.awake_s + pending.units * per_unit_s
     mixture = _with_chances(
         [
             _outcome(

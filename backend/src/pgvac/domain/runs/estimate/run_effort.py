@@ -114,14 +114,10 @@ def with_dead_density(inputs: VacuumInputs, position: Position, earlier_density:
     """Until the scan has found dead rows, they are assumed to lie as they did in the table's earlier runs."""
     if position.stretches:
         return replace(inputs, dead_density=dead_rows_per_page(position.stretches))
-    if_spread = (inputs.dead_rows or 0) / max(
-        _max_pages_read(inputs) if _map_shows_changes(inputs) else inputs.pages, 1
-    )
-    if (
-        earlier_density is None
-        and position.skipped > _BUNCHED_IF_SKIPPED * inputs.pages
-        and if_spread > _MIN_UNSKIPPED_DENSITY
-    ):
+    pages = _max_pages_read(inputs) if _map_shows_changes(inputs) else inputs.pages
+    if_spread = (inputs.dead_rows or 0) / max(pages, 1)
+    has_skipped = position.skipped > _BUNCHED_IF_SKIPPED * inputs.pages
+    if earlier_density is None and has_skipped and if_spread > _MIN_UNSKIPPED_DENSITY:
         earlier_density = bunched_density(inputs)
     return replace(inputs, dead_density=max(if_spread, earlier_density or 0))
 
@@ -232,11 +228,7 @@ def effort_ahead(inputs: VacuumInputs, position: Position, dead_rows_ahead: floa
     # If the scan has met fewer unskippable pages than an even spread would give, the rest must lie ahead.
     unmet = max((1 - inputs.skippable_fraction) * position.scanned - _pages_read_so_far(inputs, position), 0)
     pages_read = _pages_read(
-        inputs,
-        blocks_ahead,
-        max_read,
-        dead_pages_ahead,
-        unmet + _bare_pages_ahead(inputs, position),
+        inputs, blocks_ahead, max_read, dead_pages_ahead, unmet + _bare_pages_ahead(inputs, position)
     )
     scan = heap_effort(inputs, "scan", pages_read, dead_pages_ahead, dead_rows_ahead)
     efforts = {"scan": scan, "indexes": indexes, "heap": heap, "cleanup": index_cleanup(inputs, bool(passes))}
