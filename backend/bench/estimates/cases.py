@@ -196,11 +196,11 @@ def _gin(rng: random.Random) -> Iterator[Case]:
 
 def _hnsw(rng: random.Random) -> Iterator[Case]:
     for others in ((), ("ivfflat (embedding vector_l2_ops)",)):
-        dimensions, rows = rng.choice([32, 64, 128]), rng.randrange(15_000, 22_000)
+        dimensions, rows = rng.choice([32, 64]), rng.randrange(30_000, 36_000)
         vector = f"(SELECT array_agg(random()) FROM generate_series(1, {dimensions}) WHERE n > 0)::vector({dimensions})"
         indexes = ["btree (id)", "hnsw (embedding vector_l2_ops)", *others]
         table = _Table(rows, {"id": "n", "embedding": vector}, indexes)
-        churns = ([f"DELETE FROM t WHERE random() < {rng.choice([0.05, 0.1, 0.25])}"] for _ in range(3))
+        churns = ([f"DELETE FROM t WHERE random() < {rng.choice([0.1, 0.15, 0.25])}"] for _ in range(3))
         vacuums = [replace(_vacuum(rng, churn), passes=1, throttled_s=None) for churn in churns]
         yield Case(f"{dimensions}d", "256MB", ["CREATE EXTENSION IF NOT EXISTS vector", *table.load], vacuums)
 

@@ -57,6 +57,16 @@ def test_the_estimates_of_one_servers_runs_are_near_the_truth(group):
     assert scores.median_width < 0.7
 
 
+def test_an_hnsw_pass_that_reports_no_progress_is_estimated_and_then_learned():
+    first, *later = replays = replays_of("hnsw-patched")
+    scores = scores_of(replay.estimated for replay in replays)
+    assert (scores.runs, scores.in_range >= 0.8, scores.worst_factor < 2) == (3, True, True)
+    assert scores_of(replay.estimated for replay in later).median_width < scores_of([first.estimated]).median_width / 2
+    for replay in later:
+        preview = predict(replay.trace.inputs(), replay.precedent).remaining
+        assert preview.likely == pytest.approx(replay.trace.seconds, rel=0.35)
+
+
 def test_the_scores_miss_their_targets_one_by_one():
     def scores(*left):
         return scores_of(

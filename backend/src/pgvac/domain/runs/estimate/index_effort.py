@@ -17,10 +17,12 @@ _WITHIN_A_CHECKPOINT_S = 60
 # A row has this many entries in a GIN index, as far as the pages that its removal dirties are concerned.
 GIN_ENTRIES_PER_ROW = 4
 _GIN_INSERT_S, _GIN_INSERT_PAGES = 3e-6, 2.5
-# HNSW searches anew for the neighbours of each row that has lost one. At its default settings a row has this many, and
-# a search reads this many pages.
-_GRAPH_NEIGHBOURS, _GRAPH_SEARCH_PAGES = 25, 1500
-_GRAPH_SEARCH_S, _GRAPH_SEARCH_S_PER_BYTE = 0.5e-3, 0.5e-6
+# HNSW searches anew for the neighbours of each row that has lost one. Measured at its default settings, that is as if
+# a row had this many neighbours, and a search read this many pages.
+_GRAPH_NEIGHBOURS, _GRAPH_SEARCH_PAGES = 13, 1500
+_GRAPH_SEARCH_S, _GRAPH_SEARCH_S_PER_BYTE = 0.6e-3, 0.5e-6
+# A search has to step over dead rows, which makes it up to this many times as long.
+_MAX_GRAPH_DETOUR = 4
 BOTTLENECK_RATIO = 1.15
 """An index decides when a parallel pass ends if it takes this many times the mean work of a process."""
 
@@ -29,6 +31,7 @@ def _graph_effort(inputs: VacuumInputs, index: IndexInputs, dead_rows: float) ->
     """HNSW goes over its pages three times, and repairs its graph in the second. That is nearly all of its time."""
     live_fraction = max(1 - dead_rows / max(inputs.rows, 1), 0)
     repairs = inputs.rows * live_fraction * (1 - live_fraction**_GRAPH_NEIGHBOURS)
+    repairs /= max(live_fraction, 1 / _MAX_GRAPH_DETOUR)
     row_bytes = min(index.pages * 8192 / max(inputs.rows, 1), 8192)
     # It sleeps only between pages of the index, so most of the searches' cost is forgiven.
     units = min(

@@ -116,7 +116,7 @@ def _outcome(
     times = {each: _time_for(ahead.efforts[each], each, pace, *sleep) for each in STAGES}
     if pending_s > 0:
         step = _time_for(ahead.step, stage, pace, *sleep)
-        times[stage], log_on_time = _after_pending(times[stage], step, pace.step_spread(stage), pending_s)
+        times[stage], log_on_time = _after_pending(times[stage], step, pace.step_spreads.get(stage, 0), pending_s)
         log_chance += log_on_time
     likely_s = sum(time.likely_s for time in times.values())
     deviations = [time.deviation_s for time in times.values()]

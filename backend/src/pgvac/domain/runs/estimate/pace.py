@@ -24,7 +24,7 @@ _MACHINE_SPREAD = 0.7
 _STAGE_SECONDS_SPREAD, _STAGE_UNITS_SPREAD = 0.3, 0.22
 _KNOWN_DELAY_SPREAD, _UNKNOWN_DELAY_SPREAD = 0.05, 2.5
 # This applies to an extension's index method: never seen, seen on another table, and seen on this one.
-_UNSEEN_METHOD_SPREAD, _SEEN_METHOD_SPREAD, _TIMED_METHOD_SPREAD = 0.7, 0.45, 0.25
+_UNSEEN_METHOD_SPREAD, _SEEN_METHOD_SPREAD, _TIMED_METHOD_SPREAD = 0.4, 0.35, 0.1
 # Even where pages are said to be dirty already, about this fraction of them is not.
 _STRAY_CLEAN_FRACTION = 0.02
 # The start of a stage may differ from its rest by this spread. Indexes differ from one another more than pages do.
@@ -73,15 +73,12 @@ class Hypothesis:
     """A cache state, with the factors that then multiply an effort's seconds and its cost units."""
 
     cache: CacheState
-    far_off: bool
     log_chance: float
     """Only its difference from those of the other hypotheses means anything."""
     seconds: Factors
     units: Factors
-
-    def step_spread(self, stage: Stage) -> float:
-        """One step of a stage, such as one index, may differ from the stage's pace by this spread."""
-        return _FAR_OFF_SPREAD if self.far_off else _WITHIN_STAGE_SPREAD[stage] / 2
+    step_spreads: dict[Stage, float]
+    """A stage's next step, such as one index, may differ from those that were measured by this spread."""
 
 
 def _posterior(prior: Factors, common_spread: float, measured: Factors) -> tuple[Factors, float]:
@@ -133,7 +130,7 @@ def _measured_seconds(evidence: Evidence, ahead: Mapping[Stage, Effort]) -> Fact
     return {
         stage: LogNormal(math.log(awake_s / each.effort.seconds), _noise(stage, each.effort, ahead[stage], awake_s))
         for stage, each in evidence.items()
-        if each.effort.seconds > 0 and (awake_s := each.time.awake_s) > 0
+        if each.effort.seconds > 0 and (awake_s := each.time.awake_s) >= 2 * _SAMPLE_PERIOD_S
     }
 
 
@@ -181,7 +178,7 @@ def infer_paces(
 ) -> list[Hypothesis]:
     """`sleep_per_unit_s` is None if the cost-based delay is unknown."""
     prior_seconds, measured_seconds = _prior_seconds(inputs, precedent), _measured_seconds(evidence, ahead)
-    timed = precedent.timed_stages or precedent.timed_methods
+    timed = precedent.timed_stages or inputs.extension_method in precedent.log_seconds_by_method
     machine_spread = _MACHINE_SPREAD * (_SPREAD_LEFT_BY_PRECEDENT**2 if timed else 1)
     seconds, seconds_fit = _posterior(prior_seconds, machine_spread, measured_seconds)
     far_off_seconds, far_off_seconds_fit = _posterior(_widened(prior_seconds), machine_spread, measured_seconds)
@@ -208,7 +205,10 @@ def infer_paces(
             prior["heap"] = _heap_after_scan(prior, scan)
         units, fit = _posterior(_widened(prior) if far_off else prior, delay_spread, measured)
         log_chance = math.log(chance) + fit + (far_off_seconds_fit if far_off else seconds_fit)
-        return Hypothesis(cache, far_off, log_chance, far_off_seconds if far_off else seconds, units)
+        if far_off:
+            return Hypothesis(cache, log_chance, far_off_seconds, units, dict.fromkeys(STAGES, _FAR_OFF_SPREAD))
+        steps = {stage: _WITHIN_STAGE_SPREAD[stage] / 2 for stage in measured | measured_seconds}
+        return Hypothesis(cache, log_chance, seconds, units, steps)
 
     hypotheses = [hypothesis(cache, chance, far_off=False) for cache, chance in chances]
     likeliest = max(hypotheses, key=lambda each: each.log_chance)
