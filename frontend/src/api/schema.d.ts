@@ -488,9 +488,30 @@ export interface paths {
          * List Findings
          * @description Lists the findings, most urgent first, with at most 20 of each rule that are not snoozed.
          *
-         *     An empty list means that nothing is wrong only if `incomplete` is null.
+         *     An empty list means that nothing is wrong only if `incomplete` is null. With `table_id`, it lists those that
+         *     affect that table or its TOAST relation, whether or not the table is among the 20 in `tables`.
          */
         get: operations["list_findings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/findings/{finding_id}/tables": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Finding Tables
+         * @description Lists the tables that a finding's cause affects, worst first. The finding itself has only the first 20.
+         */
+        get: operations["list_finding_tables"];
         put?: never;
         post?: never;
         delete?: never;
@@ -602,6 +623,129 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/tuning-plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Tuning Plan
+         * @description Names what limits autovacuum, and lists the steps that would help, least disruptive first.
+         */
+        get: operations["read_tuning_plan"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tuning-plan/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Tuning Plan
+         * @description Returns the given steps, or else all, as a script for psql.
+         *
+         *     For a managed server, `settings` gives the lines of a configuration file, and `reloptions` the rest of the script.
+         */
+        get: operations["export_tuning_plan"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tuning-plan/applications/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Tuning Plan
+         * @description Shows what the steps would send, and predicts the effect of the part that pgvac and the caller may change.
+         */
+        post: operations["preview_tuning_plan"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tuning-plan/applications": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Applied Plans
+         * @description Lists the applied plans, newest first, each with its predicted and its actual figures.
+         */
+        get: operations["list_applied_plans"];
+        put?: never;
+        /**
+         * Apply Tuning Plan
+         * @description Sends exactly what the preview showed. It is refused if one of the old values has changed since.
+         */
+        post: operations["apply_tuning_plan"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tuning-plan/applications/{application_id}/undo/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview Plan Undo */
+        post: operations["preview_plan_undo"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/tuning-plan/applications/{application_id}/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo Applied Plan
+         * @description Puts back the earlier values. The settings, or a table, that someone has changed since are left alone.
+         */
+        post: operations["undo_applied_plan"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/emergency": {
         parameters: {
             query?: never;
@@ -615,6 +759,8 @@ export interface paths {
         /**
          * Start Emergency
          * @description Starts the freezing at once, whatever else runs, and queues the ordinary vacuums that must follow it.
+         *
+         *     The job may speed up or cancel an autovacuum of an old relation. It succeeds only once the server's age has fallen.
          */
         post: operations["start_emergency"];
         delete?: never;
@@ -732,6 +878,8 @@ export interface paths {
         /**
          * Clear The Way
          * @description Applies a previewed clearance. Only an admin may finish a prepared transaction or drop a replication slot.
+         *
+         *     This is the one action that a standby takes, since its sessions and replication slots are its own.
          */
         post: operations["clear_the_way"];
         delete?: never;
@@ -772,6 +920,26 @@ export interface paths {
          * @description Lists up to 200 subscriptions by name. The lag of each is known only if pgvac also monitors its publisher.
          */
         get: operations["list_subscriptions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/topology": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Relations
+         * @description Lists each server's primary, standbys, publishers and subscribers, among the monitored servers.
+         */
+        get: operations["list_relations"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1463,6 +1631,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/alerts/rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Alert Rules
+         * @description Lists the rules that a route or a silence can name.
+         */
+        get: operations["list_alert_rules"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/alerts/silences": {
         parameters: {
             query?: never;
@@ -1868,7 +2056,10 @@ export interface components {
             xid_age: number;
             /** Multixact Age */
             multixact_age: number;
-            /** Size Bytes */
+            /**
+             * Size Bytes
+             * @description The size with its TOAST relation, and without indexes.
+             */
             size_bytes: number;
             /** Indexed */
             indexed: boolean;
@@ -1877,6 +2068,14 @@ export interface components {
              * @description Whether the action role may vacuum it.
              */
             allowed: boolean;
+            /** Toast Oid */
+            toast_oid: number | null;
+            /**
+             * Updates Database
+             * @description It is a small catalog with its database's ages, which are out of date. Any VACUUM brings those up to date.
+             * @default false
+             */
+            updates_database: boolean;
         };
         /** Ages */
         Ages: {
@@ -1902,7 +2101,7 @@ export interface components {
              */
             to: string;
             /** Rules */
-            rules: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry")[];
+            rules: ("wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring")[];
             /**
              * Least Severity
              * @enum {string}
@@ -1919,6 +2118,13 @@ export interface components {
              * @default false
              */
             configured: boolean;
+            /**
+             * Other Rules
+             * @description The least severity that the route gets from any rule that is not in `rules`, such as one of a later release.
+             * @default none
+             * @enum {string}
+             */
+            other_rules: "none" | "critical" | "warning";
         };
         /** AlertRouteView */
         AlertRouteView: {
@@ -1937,7 +2143,7 @@ export interface components {
              */
             to: string;
             /** Rules */
-            rules: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry")[];
+            rules: ("wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring")[];
             /**
              * Least Severity
              * @enum {string}
@@ -1954,8 +2160,28 @@ export interface components {
              * @default false
              */
             configured: boolean;
+            /**
+             * Other Rules
+             * @description The least severity that the route gets from any rule that is not in `rules`, such as one of a later release.
+             * @default none
+             * @enum {string}
+             */
+            other_rules: "none" | "critical" | "warning";
             /** @description Null unless the route's latest messages could not be delivered. */
             failure: components["schemas"]["RouteFailure"] | null;
+        };
+        /** AlertRuleView */
+        AlertRuleView: {
+            /**
+             * Id
+             * @enum {string}
+             */
+            id: "wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring";
+            /**
+             * Default
+             * @description Whether it is among the `rules` of a route that names none.
+             */
+            default: boolean;
         };
         /** AlertView */
         AlertView: {
@@ -1968,7 +2194,7 @@ export interface components {
              * Rule
              * @enum {string}
              */
-            rule: "wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry";
+            rule: "wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring";
             /**
              * Severity
              * @enum {string}
@@ -1988,6 +2214,18 @@ export interface components {
              * @default false
              */
             snoozed: boolean;
+            /**
+             * Advice
+             * @description Whether its finding is only advice. That is sent as a warning, and only to the routes that name its rule.
+             * @default false
+             */
+            advice: boolean;
+            /**
+             * Databases
+             * @description The databases of the tables that the condition is about.
+             * @default []
+             */
+            databases: string[];
             /** Id */
             id: string;
             /** Server Id */
@@ -2025,6 +2263,41 @@ export interface components {
             total: number;
             /** Route Count */
             route_count: number;
+        };
+        /** AppliedPlan */
+        AppliedPlan: {
+            /**
+             * Id
+             * @description It is also the `batch_id` of the changes to its tables.
+             */
+            id: string;
+            /**
+             * Applied At
+             * Format: date-time
+             */
+            applied_at: string;
+            /** Applied By */
+            applied_by: string;
+            /**
+             * Steps
+             * @description Their titles.
+             */
+            steps: string[];
+            /**
+             * Change Id
+             * @description The change to the server's settings.
+             */
+            change_id: string | null;
+            changes: components["schemas"]["ChangeCounts"];
+            /**
+             * Awaited Settings
+             * @description The settings that are not in force yet, since they need a restart or must be set elsewhere.
+             */
+            awaited_settings: {
+                [key: string]: string | null;
+            };
+            /** @description It is measured for a week, or until an undo or the next applied plan. */
+            outcome: components["schemas"]["PlanOutcome"];
         };
         /** ApplyPool */
         ApplyPool: {
@@ -2207,14 +2480,95 @@ export interface components {
             privilege: string;
         };
         /**
-         * BlindSpot
-         * @description Something that pgvac cannot see on a server, with the SQL that fixes that, if any does.
+         * BatchView
+         * @description The tables that one step of an ANALYZE in stages analyzes.
          */
+        BatchView: {
+            /**
+             * Stage
+             * @description It counts from 1.
+             */
+            stage: number;
+            /**
+             * Statistics Target
+             * @description The default_statistics_target of a coarse pass. It is null where the tables get their full statistics.
+             */
+            statistics_target: number | null;
+            /**
+             * Table Count
+             * @description It includes the partitions that a parent's statement goes on to.
+             */
+            table_count: number;
+            /**
+             * Analyzed Count
+             * @default 0
+             */
+            analyzed_count: number;
+        };
+        /**
+         * BatchedTables
+         * @description Tables whose dead rows come in batches that pass the threshold at once, so that no lower threshold helps.
+         */
+        BatchedTables: {
+            group: components["schemas"]["TableGroup"];
+            /** Tables */
+            tables: components["schemas"]["GroupTable"][];
+            /** Table Count */
+            table_count: number;
+        };
+        /** BlindSpot */
         BlindSpot: {
+            /**
+             * Id
+             * @description It stays the same for as long as the blind spot lasts.
+             */
+            id: string;
+            /**
+             * Kind
+             * @description `lost`: pgvac could see this before, or cannot do its work without it. This kind raises an alert.
+             *     `closed`: a database that pgvac has never been able to read.
+             *     `standby`: only the primary can show this.
+             *     `pending`: pgvac has not read this yet.
+             *     `capped`: a list was cut short.
+             *     `optional`: pgvac does its work without this. It is the only kind that leaves the findings complete.
+             * @enum {string}
+             */
+            kind: "lost" | "closed" | "standby" | "pending" | "capped" | "optional";
+            /**
+             * Subject
+             * @description What is not seen, in a few words that can follow "pgvac cannot see".
+             */
+            subject: string;
             /** Detail */
             detail: string;
-            /** Sql */
+            /** Hint */
+            hint: string | null;
+            /**
+             * Sql
+             * @description The SQL that removes the blind spot. It needs a superuser.
+             */
             sql: string | null;
+            /**
+             * Stale
+             * @description Whether pgvac still shows older values in place of what it cannot read.
+             * @default false
+             */
+            stale: boolean;
+            /**
+             * Read At
+             * @description When those older values were read, by the server's clock.
+             */
+            read_at: string | null;
+            /**
+             * Database
+             * @description The one database whose findings may be missing. Null means any.
+             */
+            database: string | null;
+            /**
+             * Rules
+             * @description The rules whose findings may be missing. Null means any, unless the blind spot is optional.
+             */
+            rules: string[] | null;
         };
         /**
          * CalendarDay
@@ -2480,6 +2834,21 @@ export interface components {
              */
             cluster: number;
         };
+        /**
+         * ChangeCounts
+         * @description Counts an application's changes: one for each table, and one for the server's settings.
+         */
+        ChangeCounts: {
+            /** In Force */
+            in_force: number;
+            /** Undone */
+            undone: number;
+            /**
+             * Not Made
+             * @description These failed, were refused, or were never sent.
+             */
+            not_made: number;
+        };
         /** ChangeEffect */
         ChangeEffect: {
             /** @description Null if pgvac was not monitoring the server yet. */
@@ -2582,7 +2951,7 @@ export interface components {
             };
             /**
              * Display After
-             * @description `before` and `after` as a DBA would write them, such as `1GB`.
+             * @description `before` and `after` as a DBA would write them, such as `1GB`. They are empty for a change of speed.
              */
             display_after: {
                 [key: string]: string | null;
@@ -2729,7 +3098,7 @@ export interface components {
             };
             /**
              * Display After
-             * @description `before` and `after` as a DBA would write them, such as `1GB`.
+             * @description `before` and `after` as a DBA would write them, such as `1GB`. They are empty for a change of speed.
              */
             display_after: {
                 [key: string]: string | null;
@@ -2755,6 +3124,25 @@ export interface components {
              * @description Whether `/changes/{change_id}/effect` can compare autovacuum before and after the change.
              */
             has_effect: boolean;
+        };
+        /** ChosenSteps */
+        ChosenSteps: {
+            /**
+             * Cancel Autovacuum
+             * @description Wait for the lock long enough that PostgreSQL cancels an ordinary autovacuum that holds it.
+             * @default false
+             */
+            cancel_autovacuum?: boolean;
+            /**
+             * Lock Timeout Ms
+             * @description The default is half of the server's deadlock_timeout, or a few seconds more than it with `cancel_autovacuum`.
+             */
+            lock_timeout_ms?: number | null;
+            /**
+             * Steps
+             * @description The ids of the steps. By default, they are all that need no restart.
+             */
+            steps?: string[] | null;
         };
         /** ChosenTable */
         ChosenTable: {
@@ -2788,7 +3176,7 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            action: "cancel" | "terminate" | "disconnect" | "commit_prepared" | "rollback_prepared" | "drop_slot";
             /** Pid */
             pid: number | null;
             /**
@@ -2796,6 +3184,13 @@ export interface components {
              * @description The name of the prepared transaction or replication slot.
              */
             name: string | null;
+            /**
+             * Server Id
+             * @description The standby that has the target. Preview and apply the clearance under that server's path. Null otherwise.
+             */
+            server_id: string | null;
+            /** Server Name */
+            server_name: string | null;
         };
         /** ClearancePreview */
         ClearancePreview: {
@@ -2832,7 +3227,7 @@ export interface components {
             seen: string;
             /** Privilege */
             privilege: string;
-            /** @description Why pgvac's action role cannot run the SQL. */
+            /** @description Why pgvac cannot run the SQL: the server is read-only, or the action role lacks a privilege. */
             obstacle: components["schemas"]["Reason"] | null;
         };
         /** ClearanceTargetBody */
@@ -2841,10 +3236,10 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            action: "cancel" | "terminate" | "disconnect" | "commit_prepared" | "rollback_prepared" | "drop_slot";
             /**
              * Pid
-             * @description The backend to `cancel` or `terminate`.
+             * @description The backend to `cancel`, `terminate` or `disconnect`.
              */
             pid?: number | null;
             /**
@@ -2852,6 +3247,53 @@ export interface components {
              * @description The name of the prepared transaction or replication slot.
              */
             name?: string | null;
+            /**
+             * Server Id
+             * @description The server that has the target. It must be the one in the path.
+             */
+            server_id?: string | null;
+            /**
+             * Server Name
+             * @description It is ignored, and lets a clearance be sent as it was received.
+             */
+            server_name?: string | null;
+        };
+        /** ComparedFigure */
+        ComparedFigure: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "peak_dead_rows" | "peak_inserted_rows" | "vacuums_per_hour" | "longest_vacuum_seconds" | "running_vacuums_seconds";
+            /** Label */
+            label: string;
+            /**
+             * Measured
+             * @description Null if pgvac has not measured it.
+             */
+            measured: number | null;
+            /** Without Plan */
+            without_plan: number;
+            /**
+             * With Plan
+             * @description These two are predicted. A peak of several tables is the sum of each table's own peak.
+             */
+            with_plan: number;
+            /**
+             * Actual
+             * @description Null until it can be measured.
+             */
+            actual: number | null;
+            /**
+             * Complete
+             * @description Whether enough time has passed to judge the prediction.
+             */
+            complete: boolean;
+            /**
+             * As Predicted
+             * @description Whether it is within a factor of 1.5 of `with_plan`. Null until it is complete.
+             */
+            as_predicted: boolean | null;
         };
         /**
          * Compliance
@@ -2878,6 +3320,8 @@ export interface components {
              * @description Only the first 100 are listed.
              */
             drift: components["schemas"]["Drift"][];
+            /** @description Why the policy covers no table, or may cover fewer than it should. */
+            selection_problem: components["schemas"]["Reason"] | null;
         };
         /** Connections */
         Connections: {
@@ -2998,6 +3442,11 @@ export interface components {
              */
             name: string | null;
             /**
+             * @description Set if the hold comes from a monitored standby. `kind`, `pid` and `name` are still those of this server's
+             *     walsender or replication slot. The other descriptions, the SQL and the clearances are of the cause on the standby.
+             */
+            standby: components["schemas"]["StandbyHold"] | null;
+            /**
              * Database Oid
              * @description The database whose horizon it holds back. Null means every database.
              */
@@ -3049,6 +3498,12 @@ export interface components {
              */
             clearances: components["schemas"]["Clearance"][];
             /**
+             * Slot Has Consumer
+             * @description True if the slot that a clearance would drop belongs to a monitored standby or subscription.
+             * @default false
+             */
+            slot_has_consumer: boolean;
+            /**
              * Lasting
              * @description False if the hold is too short to matter, keeps no dead rows yet, or is caused by the transaction in `behind`.
              */
@@ -3066,6 +3521,11 @@ export interface components {
             xid_age: number;
             /** Multixact Age */
             multixact_age: number;
+            /**
+             * Template
+             * @default false
+             */
+            template: boolean;
         };
         /** DatabaseHorizon */
         DatabaseHorizon: {
@@ -3178,7 +3638,14 @@ export interface components {
              *       "late_expiry"
              *     ]
              */
-            rules?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry")[];
+            rules?: ("wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring")[];
+            /**
+             * Other Rules
+             * @description The least severity to send from any rule that is not in `rules`.
+             *
+             *     Null means `critical` if `rules` is left out too, and else `none`. An edit that keeps `rules` keeps this as well.
+             */
+            other_rules?: ("none" | "critical" | "warning") | null;
             /**
              * Least Severity
              * @default warning
@@ -3220,16 +3687,18 @@ export interface components {
         };
         /** Emergency */
         Emergency: {
+            /** @description It is null until the server has been diagnosed. */
+            urgent: components["schemas"]["UrgentCounter"] | null;
             /**
              * Needs Freezing
-             * @description Whether any database is old enough for an anti-wraparound vacuum.
+             * @description Whether any database is old enough for an anti-wraparound vacuum, or multixact member space is short.
              */
             needs_freezing: boolean;
             /**
              * Refuses
              * @description What the server has stopped assigning.
              */
-            refuses: ("xids" | "multixacts") | null;
+            refuses: ("xids" | "multixacts" | "members") | null;
             /** @description The ages of the oldest database. */
             ages: components["schemas"]["Ages"];
             /** @description The ages that start an anti-wraparound vacuum. The plan freezes every relation that is older. */
@@ -3244,6 +3713,16 @@ export interface components {
              * @description What holds back the xmin horizon, and must be released first.
              */
             holders: components["schemas"]["Holder"][];
+            /**
+             * Temporary Tables
+             * @description The old temporary tables, which only their own sessions can vacuum.
+             */
+            temporary_tables: components["schemas"]["TemporaryHold"][];
+            /**
+             * Run Ids
+             * @description The running vacuums that work on old relations.
+             */
+            run_ids: string[];
             /**
              * Databases
              * @description The 25 oldest databases, oldest first.
@@ -3283,6 +3762,11 @@ export interface components {
              * @description Its XID age or its multixact age, whichever is higher, as a fraction of `stop_age`.
              */
             used_fraction: number;
+            /**
+             * Template
+             * @default false
+             */
+            template: boolean;
         };
         /** EmergencyPreview */
         EmergencyPreview: {
@@ -3290,8 +3774,16 @@ export interface components {
             relations: number;
             /** Relation Ids */
             relation_ids: string[];
-            /** Size Bytes */
+            /**
+             * Size Bytes
+             * @description Their size as measured now, with TOAST and without indexes.
+             */
             size_bytes: number;
+            /**
+             * Likely Seconds
+             * @description How long the job is expected to take for the relations that the action role may vacuum.
+             */
+            likely_seconds: number;
             /**
              * Most Seconds
              * @description A guess at how long freezing takes if no page can be skipped.
@@ -3307,6 +3799,16 @@ export interface components {
              * @description The first 20 relations.
              */
             oldest: components["schemas"]["AgedRelation"][];
+            /**
+             * Vacuums
+             * @description The vacuums that hold some of the relations, and what the job would do about each.
+             */
+            vacuums: components["schemas"]["RunningVacuum"][];
+            /**
+             * Procedure
+             * @description What the job may do besides the SQL, and when it ends.
+             */
+            procedure: string[];
             /**
              * Sql
              * @description All of the freezing, as a script for psql.
@@ -3466,6 +3968,26 @@ export interface components {
              */
             worst: string | null;
         };
+        /**
+         * FindingTable
+         * @description One of the tables that a finding's cause affects.
+         */
+        FindingTable: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /**
+             * Detail
+             * @description How this table is affected, in a sentence.
+             */
+            detail: string;
+            /**
+             * Toast
+             * @description Whether it is the table's TOAST relation that is affected. A table can be listed once for each.
+             * @default false
+             */
+            toast: boolean;
+        };
         /** FindingView */
         FindingView: {
             /**
@@ -3495,7 +4017,37 @@ export interface components {
             sql: string | null;
             /** Database */
             database: string | null;
+            /** @description The table that the finding is about or, if there are several, the worst. */
             table: components["schemas"]["TableRef"] | null;
+            /**
+             * Tables
+             * @description The tables that the cause affects, worst first. At most 20 are listed.
+             * @default []
+             */
+            tables: components["schemas"]["FindingTable"][];
+            /**
+             * Table Count
+             * @description It includes the affected tables that are not listed.
+             * @default 0
+             */
+            table_count: number;
+            /**
+             * Fix Each Table
+             * @description Whether `reloptions` or `job` is meant for every affected table. Otherwise it is for `table` alone.
+             * @default false
+             */
+            fix_each_table: boolean;
+            /**
+             * Ruled Out
+             * @description If the cause is unknown, the causes that pgvac has checked and excluded.
+             * @default []
+             */
+            ruled_out: string[];
+            /**
+             * Missing Evidence
+             * @description If the cause is unknown, what would settle it.
+             */
+            missing_evidence: string | null;
             /**
              * Reloptions
              * @description The table's storage parameters to change, if that is the fix. A null value resets one.
@@ -3510,6 +4062,12 @@ export interface components {
             settings: {
                 [key: string]: string;
             } | null;
+            /**
+             * Plan Steps
+             * @description The steps of the tuning plan to apply, if that is the fix. `settings` and `reloptions` repeat them.
+             * @default []
+             */
+            plan_steps: string[];
             /** @description The job to run on the table, if that is the fix. */
             job: components["schemas"]["JobFix"] | null;
             /**
@@ -3532,7 +4090,7 @@ export interface components {
              * Screen
              * @description The screen that shows more. If this is null, it is the page of `table`.
              */
-            screen: ("wraparound" | "blockers" | "replication" | "simulator") | null;
+            screen: ("wraparound" | "blockers" | "replication" | "simulator" | "tuning") | null;
             /**
              * First Seen At
              * Format: date-time
@@ -3552,6 +4110,17 @@ export interface components {
              */
             diagnosed_at: string;
             incomplete: components["schemas"]["Reason"] | null;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "ok" | "warning" | "critical" | "unknown";
+            /** Headline */
+            headline: string;
+            /** Not Seen */
+            not_seen: components["schemas"]["BlindSpot"][];
+            /** Outdated */
+            outdated: boolean;
         };
         /**
          * FollowedFolder
@@ -3574,28 +4143,66 @@ export interface components {
              */
             troubles: components["schemas"]["LogProblem"][];
         };
+        /** FreezeGoal */
+        FreezeGoal: {
+            /** @description The ages of the oldest database when the job was made. */
+            ages_before: components["schemas"]["Ages"];
+            /** @description Those ages when the job last checked them, which it does whenever it has run out of steps. */
+            ages: components["schemas"]["Ages"] | null;
+            /**
+             * Reached
+             * @default false
+             */
+            reached: boolean;
+            /**
+             * Holds
+             * @description What kept the age from falling at that check.
+             * @default []
+             */
+            holds: components["schemas"]["Reason"][];
+        };
         /**
          * Freezing
-         * @description The anti-wraparound vacuums that are due, oldest first, up to the relation with the least time to spare.
+         * @description What autovacuum has to get through before the age falls, at the point with the least time to spare.
          */
         Freezing: {
-            /** Relations */
+            /**
+             * Relations
+             * @description The relations that get an anti-wraparound vacuum until then.
+             */
             relations: number;
             /**
              * Seconds
-             * @description How long autovacuum needs for them.
+             * @description How long autovacuum needs, in its own order and with the ordinary vacuums that are due.
              */
             seconds: number;
             /**
              * Bare Seconds
-             * @description How long they would take with no cost-based delay and no index cleanup.
+             * @description How long those relations would take with no cost-based delay and no index cleanup.
              */
             bare_seconds: number;
             /**
              * Left Seconds
-             * @description The time until writes fail, if the youngest of these relations were never frozen.
+             * @description The time until writes fail, if the age did not fall.
              */
             left_seconds: number | null;
+            /**
+             * Oldest Seconds
+             * @description How long autovacuum needs until the highest age falls. Younger relations may keep it busy for longer.
+             */
+            oldest_seconds: number | null;
+            /**
+             * Younger First
+             * @description How many younger relations of the same database autovacuum takes before the oldest.
+             * @default 0
+             */
+            younger_first: number;
+            /**
+             * Unmeasured
+             * @description How many of the tables that are due have no recorded size. Freezing may take longer because of them.
+             * @default 0
+             */
+            unmeasured: number;
         };
         /**
          * Gap
@@ -3623,6 +4230,30 @@ export interface components {
              * @description This is null after a restart, which may have lost none.
              */
             lost_runs: number | null;
+        };
+        /** GroupTable */
+        GroupTable: {
+            /**
+             * Relation Id
+             * @description The id of the table, or of its TOAST relation if that is what the plan is about.
+             */
+            relation_id: string;
+            table: components["schemas"]["TableRef"];
+            /** Label */
+            label: string;
+            /** Evidence */
+            evidence: string[];
+            /**
+             * Backlog Bytes
+             * @description The space that its unvacuumed rows take. It is 0 if they are too few for a finding.
+             */
+            backlog_bytes: number;
+            /** Reloptions */
+            reloptions: {
+                [key: string]: string | null;
+            };
+            /** Sql */
+            sql: string | null;
         };
         /**
          * Heap
@@ -3787,6 +4418,11 @@ export interface components {
              */
             name: string | null;
             /**
+             * @description Set if the hold comes from a monitored standby. `kind`, `pid` and `name` are still those of this server's
+             *     walsender or replication slot. The other descriptions, the SQL and the clearances are of the cause on the standby.
+             */
+            standby: components["schemas"]["StandbyHold"] | null;
+            /**
              * Database Oid
              * @description The database whose horizon it holds back. Null means every database.
              */
@@ -3837,6 +4473,12 @@ export interface components {
              * @default []
              */
             clearances: components["schemas"]["Clearance"][];
+            /**
+             * Slot Has Consumer
+             * @description True if the slot that a clearance would drop belongs to a monitored standby or subscription.
+             * @default false
+             */
+            slot_has_consumer: boolean;
         };
         /** HolderView */
         HolderView: {
@@ -3861,6 +4503,11 @@ export interface components {
              */
             name: string | null;
             /**
+             * @description Set if the hold comes from a monitored standby. `kind`, `pid` and `name` are still those of this server's
+             *     walsender or replication slot. The other descriptions, the SQL and the clearances are of the cause on the standby.
+             */
+            standby: components["schemas"]["StandbyHold"] | null;
+            /**
              * Database Oid
              * @description The database whose horizon it holds back. Null means every database.
              */
@@ -3912,6 +4559,12 @@ export interface components {
              */
             clearances: components["schemas"]["Clearance"][];
             /**
+             * Slot Has Consumer
+             * @description True if the slot that a clearance would drop belongs to a monitored standby or subscription.
+             * @default false
+             */
+            slot_has_consumer: boolean;
+            /**
              * Lasting
              * @description False if the hold is too short to matter, keeps no dead rows yet, or is caused by the transaction in `behind`.
              */
@@ -3927,6 +4580,7 @@ export interface components {
             total: number;
             /** Database */
             database: string;
+            headline: components["schemas"]["HorizonHeadline"];
             /** Cutoff */
             cutoff: string;
             /** Catalog Items */
@@ -3949,6 +4603,30 @@ export interface components {
             xids: number;
             /** Seconds */
             seconds: number;
+        };
+        /** HorizonHeadline */
+        HorizonHeadline: {
+            /**
+             * Summary
+             * @description What holds back vacuum in the chosen database, or of the system catalogs, in a sentence or two.
+             */
+            summary: string;
+            /**
+             * Brief
+             * @description The state of the whole server in a few words, such as "held back 5 min". Null if pgvac cannot tell.
+             */
+            brief: string | null;
+            /**
+             * Clear
+             * @description True if pgvac sees everything, and nothing keeps vacuum from removing any dead row in the chosen database.
+             */
+            clear: boolean;
+            /**
+             * Catalogs First
+             * @description True if the hold that matters most is on the system catalogs.
+             * @default false
+             */
+            catalogs_first: boolean;
         };
         /**
          * ImportCounts
@@ -4014,6 +4692,11 @@ export interface components {
              * @default false
              */
             attached: boolean;
+            /**
+             * Unscanned Since
+             * @description Since when pgvac has seen `scans` at zero. It is kept only for an index of 8 MB or more.
+             */
+            unscanned_since: string | null;
         };
         /** IndexBuildProgress */
         IndexBuildProgress: {
@@ -4096,15 +4779,45 @@ export interface components {
             priority: number;
         };
         /**
+         * JobEffect
+         * @description A count is null if no step reported it.
+         */
+        JobEffect: {
+            /** Rows Removed */
+            rows_removed: number | null;
+            /**
+             * Rows Not Removable
+             * @description Dead rows that were kept for an older snapshot.
+             */
+            rows_not_removable: number | null;
+            /**
+             * Tables Analyzed
+             * @description The tables to which an ANALYZE in stages gave their full statistics.
+             */
+            tables_analyzed: number | null;
+            /**
+             * Tables Left Coarse
+             * @description The tables of the database that had only the coarse statistics of an early stage when the job ended.
+             */
+            tables_left_coarse: number;
+            /**
+             * Summary
+             * @description What the job achieved, in words.
+             */
+            summary: string | null;
+            /** @description What the job left undone although its statements ran, and why. */
+            shortfall: components["schemas"]["Reason"] | null;
+        };
+        /**
          * JobFix
-         * @description A job to run on the finding's table. The options are those of a job.
+         * @description A job to run on the finding's table, or in stages on its database. The options are those of a job.
          */
         JobFix: {
             /**
              * Kind
              * @enum {string}
              */
-            kind: "vacuum" | "analyze";
+            kind: "vacuum" | "analyze" | "reindex" | "analyze_in_stages";
             /** Parallel */
             parallel: number | null;
             /**
@@ -4124,9 +4837,14 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "vacuum" | "analyze" | "reindex";
+            kind: "vacuum" | "analyze" | "reindex" | "analyze_in_stages";
             /** Command */
             command: string;
+            /**
+             * Takes Database
+             * @description A request for this kind names a database instead of tables.
+             */
+            takes_database: boolean;
             /**
              * Window Criteria
              * @description The values of a maintenance window's `choose` that run this kind of job.
@@ -4285,6 +5003,11 @@ export interface components {
              * @description A digest of the tables and indexes shown. A request that repeats it is refused if they have changed.
              */
             seen: string;
+            /**
+             * Stages
+             * @description Only an ANALYZE in stages has any.
+             */
+            stages: components["schemas"]["StagePreview"][];
         };
         /** JobQueue */
         JobQueue: {
@@ -4305,7 +5028,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "vacuum" | "analyze" | "reindex";
+            kind: "vacuum" | "analyze" | "reindex" | "analyze_in_stages";
             options: components["schemas"]["VacuumOptions"];
             /** Created By */
             created_by: string;
@@ -4343,6 +5066,8 @@ export interface components {
             ended_at: string | null;
             /** Cancelled By */
             cancelled_by: string | null;
+            /** @description Only the emergency plan's job has one. It goes on until the server's age has fallen. */
+            freeze_goal: components["schemas"]["FreezeGoal"] | null;
             /**
              * Command Name
              * @description The SQL command, such as VACUUM FULL.
@@ -4355,6 +5080,8 @@ export interface components {
             has_runs: boolean;
             /** @description Why the job ended as it did, or what it is waiting for. The first step in the same state supplies it. */
             reason: components["schemas"]["Reason"] | null;
+            /** @description What the job has achieved. It is null while a job of over 100 steps runs. */
+            effect: components["schemas"]["JobEffect"] | null;
             /** Step Count */
             step_count: number;
             /** Step Counts */
@@ -4376,7 +5103,7 @@ export interface components {
             share: number;
             /**
              * Remaining Seconds
-             * @description It is null while the job waits for a lock, a standby or the server, and once it has ended.
+             * @description It is null while the job is stalled or waits for a lock, a standby or the server, and once it has ended.
              */
             remaining_seconds: number | null;
         };
@@ -4469,7 +5196,10 @@ export interface components {
             cancel: number[];
             /** Sql */
             sql: string | null;
-            /** Clearances */
+            /**
+             * Clearances
+             * @description The actions of `cancel` and `sql` come first. Any others are alternatives.
+             */
             clearances: components["schemas"]["Clearance"][];
         };
         /** LockChains */
@@ -4622,7 +5352,14 @@ export interface components {
              *       "late_expiry"
              *     ]
              */
-            rules?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry")[];
+            rules?: ("wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring")[];
+            /**
+             * Other Rules
+             * @description The least severity to send from any rule that is not in `rules`.
+             *
+             *     Null means `critical` if `rules` is left out too, and else `none`. An edit that keeps `rules` keeps this as well.
+             */
+            other_rules?: ("none" | "critical" | "warning") | null;
             /**
              * Least Severity
              * @default warning
@@ -4676,10 +5413,10 @@ export interface components {
              * Action
              * @enum {string}
              */
-            action: "cancel" | "terminate" | "commit_prepared" | "rollback_prepared" | "drop_slot";
+            action: "cancel" | "terminate" | "disconnect" | "commit_prepared" | "rollback_prepared" | "drop_slot";
             /**
              * Pid
-             * @description The backend to `cancel` or `terminate`.
+             * @description The backend to `cancel`, `terminate` or `disconnect`.
              */
             pid?: number | null;
             /**
@@ -4687,6 +5424,16 @@ export interface components {
              * @description The name of the prepared transaction or replication slot.
              */
             name?: string | null;
+            /**
+             * Server Id
+             * @description The server that has the target. It must be the one in the path.
+             */
+            server_id?: string | null;
+            /**
+             * Server Name
+             * @description It is ignored, and lets a clearance be sent as it was received.
+             */
+            server_name?: string | null;
             /**
              * Seen
              * @description The preview's `seen`.
@@ -4728,9 +5475,18 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "vacuum" | "analyze" | "reindex";
-            /** Tables */
-            tables: string[];
+            kind: "vacuum" | "analyze" | "reindex" | "analyze_in_stages";
+            /**
+             * Tables
+             * @description Table ids. Every kind but `analyze_in_stages` needs at least one.
+             * @default []
+             */
+            tables?: string[];
+            /**
+             * Database
+             * @description The database that `analyze_in_stages` works on.
+             */
+            database?: string | null;
             /**
              * Indexes
              * @description The names of the indexes to reindex. If it is empty, all the valid ones are rebuilt.
@@ -4820,7 +5576,7 @@ export interface components {
              * Rule
              * @description Null means every rule.
              */
-            rule?: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry") | null;
+            rule?: ("wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring") | null;
             /** Reason */
             reason: string;
             /**
@@ -4893,11 +5649,29 @@ export interface components {
             size_bytes: number | null;
             /**
              * Freeze Seconds
-             * @description How long that vacuum takes, or still needs. It is null for a temporary table, which autovacuum cannot reach.
+             * @description How long that vacuum takes, or still needs. It is null for a temporary table, and if the size is unknown.
              */
             freeze_seconds: number | null;
             /** Running */
             running: boolean;
+        };
+        /**
+         * OldTemporaryTable
+         * @description A session's oldest temporary table, which is old enough for the anti-wraparound vacuum that it cannot get.
+         */
+        OldTemporaryTable: {
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Xid Age */
+            xid_age: number;
+            /** Multixact Age */
+            multixact_age: number;
+            /**
+             * Pids
+             * @description The session that owns it, or none after a crash. Before PostgreSQL 16, there may be several candidates.
+             */
+            pids: number[];
         };
         /** OldestXid */
         OldestXid: {
@@ -5009,10 +5783,31 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Page[AlertRuleView] */
+        Page_AlertRuleView_: {
+            /** Items */
+            items: components["schemas"]["AlertRuleView"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[AppliedPlan] */
+        Page_AppliedPlan_: {
+            /** Items */
+            items: components["schemas"]["AppliedPlan"][];
+            /** Total */
+            total: number;
+        };
         /** Page[ChangeView] */
         Page_ChangeView_: {
             /** Items */
             items: components["schemas"]["ChangeView"][];
+            /** Total */
+            total: number;
+        };
+        /** Page[FindingTable] */
+        Page_FindingTable_: {
+            /** Items */
+            items: components["schemas"]["FindingTable"][];
             /** Total */
             total: number;
         };
@@ -5058,6 +5853,13 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Page[Relation] */
+        Page_Relation_: {
+            /** Items */
+            items: components["schemas"]["Relation"][];
+            /** Total */
+            total: number;
+        };
         /** Page[ReloptionView] */
         Page_ReloptionView_: {
             /** Items */
@@ -5076,13 +5878,6 @@ export interface components {
         Page_ServerView_: {
             /** Items */
             items: components["schemas"]["ServerView"][];
-            /** Total */
-            total: number;
-        };
-        /** Page[SettingView] */
-        Page_SettingView_: {
-            /** Items */
-            items: components["schemas"]["SettingView"][];
             /** Total */
             total: number;
         };
@@ -5185,6 +5980,11 @@ export interface components {
              * @enum {string}
              */
             bound_by: "cost_limit" | "heap" | "largest_index" | "workers";
+            /**
+             * Sleeps Overlap
+             * @description Each process would have the whole cost limit, so the vacuum's I/O would rise with its speed.
+             */
+            sleeps_overlap: boolean;
         };
         /** Parallelism */
         Parallelism: {
@@ -5217,6 +6017,208 @@ export interface components {
              * Format: date-time
              */
             ended_at: string;
+        };
+        /** PlanChanges */
+        PlanChanges: {
+            /**
+             * Sql
+             * @description What pgvac will send. It is null if there is nothing that it can change.
+             */
+            sql: string | null;
+            settings: components["schemas"]["PlannedSettings"] | null;
+            /**
+             * Tables
+             * @description A table that has an obstacle is left out of the SQL.
+             */
+            tables: components["schemas"]["PlannedTable"][];
+            /**
+             * Lock Timeout Ms
+             * @description How long pgvac waits for each table's SHARE UPDATE EXCLUSIVE lock.
+             */
+            lock_timeout_ms: number | null;
+            /** Autovacuums */
+            autovacuums: components["schemas"]["Autovacuum"][];
+            /** Notes */
+            notes: string[];
+            /** @description Why pgvac can change nothing at all. */
+            obstacle: components["schemas"]["Reason"] | null;
+            /**
+             * Required Role
+             * @enum {string}
+             */
+            required_role: "viewer" | "operator" | "admin";
+        };
+        /** PlanFigure */
+        PlanFigure: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "peak_dead_rows" | "peak_inserted_rows" | "vacuums_per_hour" | "longest_vacuum_seconds" | "running_vacuums_seconds";
+            /** Label */
+            label: string;
+            /**
+             * Measured
+             * @description Null if pgvac has not measured it.
+             */
+            measured: number | null;
+            /** Without Plan */
+            without_plan: number;
+            /**
+             * With Plan
+             * @description These two are predicted. A peak of several tables is the sum of each table's own peak.
+             */
+            with_plan: number;
+        };
+        /** PlanOutcome */
+        PlanOutcome: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             * @description These two are by the server's clock.
+             */
+            until: string;
+            /** Figures */
+            figures: components["schemas"]["ComparedFigure"][];
+            /**
+             * Churn Ratio
+             * @description The rate of row changes since, divided by the rate that the prediction assumed.
+             */
+            churn_ratio: number | null;
+            /**
+             * Awaiting Settings
+             * @default false
+             */
+            awaiting_settings: boolean;
+        };
+        /** PlanPreview */
+        PlanPreview: {
+            /**
+             * Sql
+             * @description What pgvac will send. It is null if there is nothing that it can change.
+             */
+            sql: string | null;
+            settings: components["schemas"]["PlannedSettings"] | null;
+            /**
+             * Tables
+             * @description A table that has an obstacle is left out of the SQL.
+             */
+            tables: components["schemas"]["PlannedTable"][];
+            /**
+             * Lock Timeout Ms
+             * @description How long pgvac waits for each table's SHARE UPDATE EXCLUSIVE lock.
+             */
+            lock_timeout_ms: number | null;
+            /** Autovacuums */
+            autovacuums: components["schemas"]["Autovacuum"][];
+            /** Notes */
+            notes: string[];
+            /** @description Why pgvac can change nothing at all. */
+            obstacle: components["schemas"]["Reason"] | null;
+            /**
+             * Required Role
+             * @enum {string}
+             */
+            required_role: "viewer" | "operator" | "admin";
+            /**
+             * Seen
+             * @description Send this to apply the preview, within an hour. It becomes the id of the applied plan.
+             */
+            seen: string;
+            /**
+             * Figures
+             * @description The predicted effect of `sql`, without the settings that are left out or that wait for a restart.
+             */
+            figures: components["schemas"]["PlanFigure"][];
+        };
+        /**
+         * PlanResult
+         * @description Has an audit row for the settings, and one for each table. Check their states, since some may have failed.
+         */
+        PlanResult: {
+            /** Items */
+            items: components["schemas"]["ChangeView"][];
+            /** Total */
+            total: number;
+            /** Id */
+            id: string;
+        };
+        /** PlanStep */
+        PlanStep: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "cost_budget" | "memory" | "workers" | "own_cost_settings" | "dead_row_threshold" | "insert_threshold";
+            /**
+             * Disruption
+             * @enum {string}
+             */
+            disruption: "reload" | "table_lock" | "restart";
+            /** Title */
+            title: string;
+            /** Reason */
+            reason: string;
+            /** Effect */
+            effect: string;
+            /**
+             * Settings
+             * @description The server settings to change, in the form and the unit that pg_settings uses.
+             */
+            settings: {
+                [key: string]: string;
+            };
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description The values in force and the planned ones, as a DBA would write them. For a group, those of its first table.
+             */
+            display_after: {
+                [key: string]: string | null;
+            };
+            group: components["schemas"]["TableGroup"] | null;
+            /**
+             * Tables
+             * @description The tables whose reloptions change, worst first. At most 20 are listed.
+             * @default []
+             */
+            tables: components["schemas"]["GroupTable"][];
+            /**
+             * Table Count
+             * @default 0
+             */
+            table_count: number;
+        };
+        /** PlannedSettings */
+        PlannedSettings: {
+            /** Display Before */
+            display_before: {
+                [key: string]: string | null;
+            };
+            /**
+             * Display After
+             * @description The old and the new values, as a DBA would write them.
+             */
+            display_after: {
+                [key: string]: string | null;
+            };
+            /** @description Why pgvac cannot change them. They are then left out, and the tables are still changed. */
+            obstacle: components["schemas"]["Reason"] | null;
+            /**
+             * Snippet
+             * @description The new values as lines of a configuration file, for a server whose configuration is managed elsewhere.
+             */
+            snippet: string | null;
         };
         /** PlannedTable */
         PlannedTable: {
@@ -5360,6 +6362,25 @@ export interface components {
              */
             earlier_runs: number;
         };
+        /** PreviewToApply */
+        PreviewToApply: {
+            /**
+             * Cancel Autovacuum
+             * @description Wait for the lock long enough that PostgreSQL cancels an ordinary autovacuum that holds it.
+             * @default false
+             */
+            cancel_autovacuum?: boolean;
+            /**
+             * Lock Timeout Ms
+             * @description The default is half of the server's deadlock_timeout, or a few seconds more than it with `cancel_autovacuum`.
+             */
+            lock_timeout_ms?: number | null;
+            /**
+             * Seen
+             * @description From the preview.
+             */
+            seen: string;
+        };
         /** ProblemDetails */
         ProblemDetails: {
             /** Type */
@@ -5484,6 +6505,26 @@ export interface components {
             database: string | null;
             /** @description Why the list of runs is incomplete. */
             reason: components["schemas"]["Reason"] | null;
+        };
+        /** Relation */
+        Relation: {
+            /** Server Id */
+            server_id: string;
+            other: components["schemas"]["ServerRef"];
+            /**
+             * Role
+             * @description What `other` is to the server. A `duplicate` is the same instance, monitored twice. A `copy` is another primary
+             *     with the same system identifier.
+             * @enum {string}
+             */
+            role: "primary" | "upstream_standby" | "standby" | "publisher" | "subscriber" | "duplicate" | "copy";
+            /** Certain */
+            certain: boolean;
+            /**
+             * Evidence
+             * @description Why pgvac relates the two, and what leaves doubt.
+             */
+            evidence: string;
         };
         /** ReloptionChangeBody */
         ReloptionChangeBody: {
@@ -5727,6 +6768,13 @@ export interface components {
              * @default []
              */
             left_out: components["schemas"]["Candidate"][];
+            /**
+             * Selected Count
+             * @description How many tables the selection covered, whether or not they needed the window. 0.1.0 did not record this.
+             */
+            selected_count: number | null;
+            /** @description Why the window may have overlooked tables that need it. */
+            selection_problem: components["schemas"]["Reason"] | null;
             /** @description The opening's job. Tables that it skipped are left for a later opening, like those in `left_out`. */
             job: components["schemas"]["JobView"] | null;
         };
@@ -5895,7 +6943,7 @@ export interface components {
              * Sources
              * @description `record` is the patched server's history buffer, and `counter` is the table's count of vacuums.
              */
-            sources: ("record" | "samples" | "log" | "counter")[];
+            sources: ("record" | "samples" | "job" | "log" | "counter")[];
             /**
              * Pid
              * @description This is null only for a run that is known from a table's counters, or from a log without pids.
@@ -5946,6 +6994,11 @@ export interface components {
             /** @description These times bound the end, where `ended_at` is not exact. */
             ended_between: components["schemas"]["Period"] | null;
             /**
+             * End Approximate
+             * @description `ended_at` may be off by more than a sample or a log's rounding, and other runs may show the same time.
+             */
+            end_approximate: boolean;
+            /**
              * Seconds
              * @description The duration so far, or in all. It is null if only the end is known, and `started_at` then equals the end.
              */
@@ -5957,10 +7010,10 @@ export interface components {
             seconds_at_least: boolean;
             /**
              * Outcome
-             * @description This is null while it runs, and for a run that is known only from samples.
+             * @description This is null while it runs, and for a run that is known only from samples. Null never means success.
              */
             outcome: ("succeeded" | "cancelled" | "failed" | "skipped") | null;
-            /** @description The exact figures from the history buffer or the server log. */
+            /** @description The exact figures from the history buffer, a job's output or the server log. */
             record: components["schemas"]["RunRecord"] | null;
             /**
              * Per Process
@@ -5975,6 +7028,9 @@ export interface components {
             cost: components["schemas"]["Cost"] | null;
             counters: components["schemas"]["Counters"];
             sleep: components["schemas"]["SleepView"] | null;
+            /** @description This is set while the run makes no progress, as behind a lock or a buffer pin. */
+            stall: components["schemas"]["Stall"] | null;
+            /** @description This is null while the run is stalled, and until it has an estimate. */
             remaining_seconds: components["schemas"]["Remaining"] | null;
             estimate: components["schemas"]["EstimateView"] | null;
             slowness: components["schemas"]["Slowness"] | null;
@@ -6011,6 +7067,34 @@ export interface components {
              */
             unsampled_indexes: number;
         };
+        /** RunningVacuum */
+        RunningVacuum: {
+            /** Run Id */
+            run_id: string;
+            /** Pid */
+            pid: number;
+            /** @description The old table. The vacuum may be working on its TOAST relation. */
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "leave" | "speed_up" | "take_over";
+            /**
+             * Detail
+             * @description What the vacuum is doing, and what the plan does about it.
+             */
+            detail: string;
+            /** Hint */
+            hint: string | null;
+            /**
+             * Stalled
+             * @default false
+             */
+            stalled: boolean;
+        };
         /** Runs */
         Runs: {
             /** Items */
@@ -6034,12 +7118,12 @@ export interface components {
         };
         /**
          * Selection
-         * @description A table is selected if it meets every condition that is given.
+         * @description A table is selected if it meets every condition that is given, or is a partition of one that does.
          */
         Selection: {
             /**
              * Tables
-             * @description Table ids. A partitioned table stands for its partitions at every level.
+             * @description Table ids.
              * @default []
              */
             tables: string[];
@@ -6055,7 +7139,7 @@ export interface components {
         };
         /**
          * SelectionBody
-         * @description A table is selected if it meets every condition that is given.
+         * @description A table is selected if it meets every condition that is given, or is a partition of one that does.
          */
         SelectionBody: {
             /**
@@ -6111,6 +7195,24 @@ export interface components {
              */
             leave_changes?: boolean;
         };
+        /** ServerRef */
+        ServerRef: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+        };
+        /** ServerSettings */
+        ServerSettings: {
+            /** Items */
+            items: components["schemas"]["SettingView"][];
+            /** Total */
+            total: number;
+            /** Read At */
+            read_at: string | null;
+            /** Outdated */
+            outdated: boolean;
+        };
         /** ServerView */
         ServerView: {
             /** Id */
@@ -6128,15 +7230,19 @@ export interface components {
             /**
              * State
              * @description `stale` means that pgvac has had neither an answer nor an error in the last 12 seconds.
+             *     `degraded` means that its open connection works, but it can read no database, as after a change of password.
              * @enum {string}
              */
-            state: "connecting" | "up" | "down" | "stale";
+            state: "connecting" | "up" | "down" | "stale" | "degraded";
             error: components["schemas"]["Reason"] | null;
             /** Checked At */
             checked_at: string | null;
             /** @description Null until pgvac first reaches the server. */
             capabilities: components["schemas"]["Capabilities"] | null;
-            /** Blind Spots */
+            /**
+             * Blind Spots
+             * @description What hides the server's running vacuums.
+             */
             blind_spots: components["schemas"]["BlindSpot"][];
             recording: components["schemas"]["Recording"] | null;
             /** Allow Actions */
@@ -6153,6 +7259,17 @@ export interface components {
              */
             running_count: number | null;
             findings: components["schemas"]["FindingCounts"] | null;
+            /**
+             * Status
+             * @description The severity of the worst finding that is not snoozed. With none, it is `unknown` unless all was seen.
+             * @enum {string}
+             */
+            status: "ok" | "warning" | "critical" | "unknown";
+            /**
+             * Not Seen
+             * @description Everything that pgvac does not see on the server, most serious first.
+             */
+            not_seen: components["schemas"]["BlindSpot"][];
             /** @description Why the server needs a person. Null if no trouble is known. */
             attention: components["schemas"]["Attention"] | null;
             /**
@@ -6221,7 +7338,7 @@ export interface components {
             unit: string | null;
             /**
              * Value
-             * @description The value in force, in `unit`. Null if pgvac's role or database has its own value, which hides the server's.
+             * @description The value in force, in `unit`. Null if pgvac's role, or every database, has its own value instead.
              */
             value: boolean | number | null;
             /**
@@ -6255,6 +7372,13 @@ export interface components {
              * @description `value`, `altered` and `pending` as a DBA would write them, such as `1GB`.
              */
             display_pending: string | null;
+            /**
+             * Database Values
+             * @description The values that ALTER DATABASE has set, by the database's name.
+             */
+            database_values: {
+                [key: string]: string;
+            };
         };
         /**
          * SettingsChangeBody
@@ -6346,7 +7470,7 @@ export interface components {
              * Rule
              * @description Null means every rule.
              */
-            rule: ("wraparound" | "held_horizon" | "lock_chain" | "failed_job" | "lost_monitoring" | "late_expiry") | null;
+            rule: ("wraparound" | "failing_vacuum" | "overdue_vacuum" | "lock_chain" | "stalled_vacuum" | "locked_table" | "starved_database" | "held_horizon" | "trailing_horizon" | "standby_feedback" | "failing_subscription" | "blocked_apply" | "abandoned_slot" | "lagging_slot" | "unindexed_replica" | "late_expiry" | "autovacuum_off" | "repeatedly_cancelled" | "futile_vacuum" | "skipped_index_cleanup" | "failing_analyze" | "overdue_analyze" | "slots_saturated" | "cost_limit" | "repeated_passes" | "rare_vacuum" | "late_insert_vacuum" | "blocked_by_truncation" | "stale_statistics" | "parallel_workers" | "unused_index" | "failed_job" | "lost_monitoring") | null;
             /** Reason */
             reason: string;
             /**
@@ -6467,7 +7591,7 @@ export interface components {
             mean_slots: number[];
             /**
              * Most Slots
-             * @description The highest number of autovacuum workers that were busy at once.
+             * @description The highest number of autovacuum workers that are known to have been busy at once.
              */
             most_slots: number[];
         };
@@ -6516,7 +7640,7 @@ export interface components {
              * @description For a slot that is being read, this is the trend of its lag.
              * @enum {string}
              */
-            health: "invalidated" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            health: "invalidated" | "synced" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
             /**
              * Pid
              * @description The process that is reading the slot. Null while the slot is inactive.
@@ -6579,6 +7703,35 @@ export interface components {
             observed_at: string;
             incomplete: components["schemas"]["Reason"] | null;
         };
+        /**
+         * SlowVacuum
+         * @description A running or recent autovacuum that takes ten minutes, and spends 70% of them in the cost-based delay.
+         */
+        SlowVacuum: {
+            /** Relation Id */
+            relation_id: string;
+            table: components["schemas"]["TableRef"];
+            /** Database */
+            database: string;
+            /** Label */
+            label: string;
+            /** Running */
+            running: boolean;
+            /** Seconds */
+            seconds: number;
+            /** Asleep Fraction */
+            asleep_fraction: number;
+            /**
+             * Planned Seconds
+             * @description How long the same vacuum would take under the plan.
+             */
+            planned_seconds: number;
+            /**
+             * Step Id
+             * @description The step that speeds it up. Null if no step does.
+             */
+            step_id: string | null;
+        };
         /** Slowness */
         Slowness: {
             /**
@@ -6599,7 +7752,7 @@ export interface components {
             last_index: string | null;
             /**
              * Workers Note
-             * @description If the indexes or the cost-based delay limit what more parallel workers could gain, this says how.
+             * @description This says what more parallel workers could gain, or what limits that.
              */
             workers_note: string | null;
             /** @description This is set if the run removed nothing because the xmin horizon was held back. */
@@ -6621,7 +7774,8 @@ export interface components {
             hint: string;
             /**
              * Speedup
-             * @description Without that part the run would be this many times as fast, at most 20. It is null if the part is needed.
+             * @description Without that part the run would be this many times as fast, at most 20. It is null if some or all of the
+             *     part is needed.
              */
             speedup: number | null;
         };
@@ -6707,6 +7861,22 @@ export interface components {
             /** Remaining Seconds */
             remaining_seconds: number;
         };
+        /**
+         * StagePreview
+         * @description What one stage does at one statistics target. The first stage also analyzes small tables in full.
+         */
+        StagePreview: {
+            /** Stage */
+            stage: number;
+            /** Statistics Target */
+            statistics_target: number;
+            /** Coarse */
+            coarse: boolean;
+            /** Table Count */
+            table_count: number;
+            /** Predicted Seconds */
+            predicted_seconds: number;
+        };
         /** StageProgress */
         StageProgress: {
             /**
@@ -6726,9 +7896,53 @@ export interface components {
              */
             fraction: number | null;
         };
+        /** Stall */
+        Stall: {
+            /**
+             * Since
+             * Format: date-time
+             * @description The first sample that showed it. The stall is older if pgvac was not sampling just before.
+             */
+            since: string;
+            /**
+             * Seconds
+             * @description It has lasted this long, as of the latest sample.
+             */
+            seconds: number;
+            /**
+             * Blocked By
+             * @description This is null if the run is waiting for neither a lock nor a buffer pin.
+             */
+            blocked_by: ("lock" | "pin") | null;
+            /**
+             * Pid
+             * @description The process that is stuck, which may be a parallel worker.
+             */
+            pid: number;
+            /** Wait Event */
+            wait_event: string | null;
+        };
+        /**
+         * StandbyHold
+         * @description Where a hold that arrives by hot_standby_feedback comes from.
+         */
+        StandbyHold: {
+            /**
+             * Label
+             * @description For example, "pid 77 (report) on standby second".
+             */
+            label: string;
+            /**
+             * Servers
+             * @description The standby. If `certain` is false, the monitored standbys that it may be.
+             */
+            servers: components["schemas"]["ServerRef"][];
+            /** Certain */
+            certain: boolean;
+        };
         /**
          * StepView
-         * @description One table of a job, or one index.
+         * @description One table of a job, one index, or one batch of tables.
          */
         StepView: {
             /** Position */
@@ -6752,10 +7966,23 @@ export interface components {
             reason: components["schemas"]["Reason"] | null;
             workers: components["schemas"]["WorkerCounts"] | null;
             /**
+             * Rows Removed
+             * @description This and `rows_not_removable` are null unless the server reported them in English.
+             */
+            rows_removed: number | null;
+            /**
              * Rows Not Removable
-             * @description Dead rows that were kept for an older snapshot. It is null unless the server reported them in English.
+             * @description Dead rows that were kept for an older snapshot.
              */
             rows_not_removable: number | null;
+            xid_ages: components["schemas"]["XidAges"] | null;
+            /**
+             * Held By
+             * @description What was holding back the table's xmin horizon when a vacuum ended, if pgvac had seen anything.
+             */
+            held_by: string | null;
+            /** @description If this is set, `table` is only the first of the step's tables. */
+            batch: components["schemas"]["BatchView"] | null;
             building: components["schemas"]["IndexBuildProgress"] | null;
             /**
              * Most Lag Bytes
@@ -6788,7 +8015,9 @@ export interface components {
              * @description A subscription that is running has the health of its slot, or `running` if that is unknown.
              * @enum {string}
              */
-            health: "disabled" | "not_running" | "running" | "invalidated" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            health: "disabled" | "not_running" | "running" | "invalidated" | "synced" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            /** @description The title and the fix of the finding that the subscription is failing or blocked, if there is one. */
+            problem: components["schemas"]["Reason"] | null;
             /** Slot Name */
             slot_name: string | null;
             publisher: components["schemas"]["Publisher"] | null;
@@ -6844,6 +8073,26 @@ export interface components {
             observed_at: string;
             incomplete: components["schemas"]["Reason"] | null;
         };
+        /**
+         * TableGroup
+         * @description A partition set, one table of every tenant schema, or a table that belongs to neither.
+         */
+        TableGroup: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "table" | "partitions" | "tenants";
+            /** Database */
+            database: string;
+            /**
+             * Label
+             * @description It can stand in a sentence, as in "the partitions of public.events".
+             */
+            label: string;
+        };
         /** TableHistory */
         TableHistory: {
             /**
@@ -6892,10 +8141,13 @@ export interface components {
         TableVerdict: {
             /**
              * Kind
-             * @description `waiting_for_slot` means that every autovacuum worker is busy, and `unknown` that the server cannot be read.
+             * @description `waiting_for_slot` means that every autovacuum worker is busy, and `starved` that all go to another database.
+             *
+             *     `overdue` is a wait with no known cause, and `futile` a vacuum that finishes and does not help.
+             *     `unknown` means that the server cannot be read.
              * @enum {string}
              */
-            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold" | "unknown";
+            kind: "running" | "standby" | "partitioned" | "temporary" | "disabled" | "repeatedly_cancelled" | "locked" | "horizon_held" | "waiting_for_slot" | "due" | "statistics_lost" | "under_threshold" | "unknown" | "failing" | "stalled" | "starved" | "overdue" | "futile";
             /** Detail */
             detail: string;
             /** Hint */
@@ -6905,6 +8157,11 @@ export interface components {
              * @description When the table should become due, or if it is due, when autovacuum should come to it.
              */
             expected_at: string | null;
+            /**
+             * Finding Id
+             * @description The finding that lists this table for the same cause.
+             */
+            finding_id: string | null;
         };
         /** TableView */
         TableView: {
@@ -6999,6 +8256,21 @@ export interface components {
              */
             anti_wraparound_due: boolean;
         };
+        /**
+         * TemporaryHold
+         * @description An old temporary table, and how to get rid of it.
+         */
+        TemporaryHold: {
+            /** Detail */
+            detail: string;
+            /** Fix */
+            fix: string;
+            /**
+             * Clearances
+             * @default []
+             */
+            clearances: components["schemas"]["Clearance"][];
+        };
         /** ThrottlePreview */
         ThrottlePreview: {
             /** Sql */
@@ -7016,6 +8288,11 @@ export interface components {
              * @description What to try instead, best first.
              */
             alternatives: components["schemas"]["Reason"][];
+            /**
+             * Speedup
+             * @description How many times as fast the vacuum should go on, judging by how much it has slept. Under 1 means slower.
+             */
+            speedup: number | null;
             /**
              * Privilege
              * @default The same as for cancelling the vacuum
@@ -7038,7 +8315,7 @@ export interface components {
             unknown: components["schemas"]["Reason"] | null;
             /**
              * Database
-             * @description The oldest database.
+             * @description The oldest database. For `members`, it is the one with the highest multixact age.
              */
             database: string | null;
             /** State */
@@ -7049,6 +8326,12 @@ export interface components {
             /** @description It is null if no anti-wraparound vacuum is due. */
             freezing: components["schemas"]["Freezing"] | null;
             risk: components["schemas"]["CounterRisk"];
+            /**
+             * Temporary Tables
+             * @description The temporary tables that keep a database past the age that starts an anti-wraparound vacuum, oldest first.
+             * @default []
+             */
+            temporary_tables: components["schemas"]["OldTemporaryTable"][];
         };
         /** Timeline */
         Timeline: {
@@ -7149,6 +8432,87 @@ export interface components {
             /** @description Rows changed since the last ANALYZE, which start an ANALYZE. */
             analyze: components["schemas"]["Trigger"];
         };
+        /** TuningPlanView */
+        TuningPlanView: {
+            /**
+             * At
+             * Format: date-time
+             * @description The time of the latest statistics that the plan was made from, by the server's clock.
+             */
+            at: string;
+            /**
+             * Limit
+             * @enum {string}
+             */
+            limit: "cost_budget" | "workers" | "memory" | "thresholds" | "naptime" | "disks" | "horizon" | "unmeasured" | "none";
+            /**
+             * Summary
+             * @description Names the limit in a sentence.
+             */
+            summary: string;
+            /** Evidence */
+            evidence: string[];
+            /**
+             * Measured Seconds
+             * @description For how long the churn has been measured.
+             * @default 0
+             */
+            measured_seconds: number;
+            /**
+             * Table Count
+             * @description The number of tables that the plan has weighed.
+             * @default 0
+             */
+            table_count: number;
+            balance: components["schemas"]["VacuumBalance"] | null;
+            planned_balance: components["schemas"]["VacuumBalance"] | null;
+            /**
+             * Busy Workers
+             * @description The measured mean number of busy autovacuum workers.
+             */
+            busy_workers: number | null;
+            /**
+             * Overloaded
+             * @description Whether the demand exceeds the budget, and autovacuum has been measured to sleep while dead rows pile up.
+             * @default false
+             */
+            overloaded: boolean;
+            /**
+             * Steps
+             * @description The least disruptive step comes first.
+             * @default []
+             */
+            steps: components["schemas"]["PlanStep"][];
+            /**
+             * Figures
+             * @description The effect of all the steps together.
+             * @default []
+             */
+            figures: components["schemas"]["PlanFigure"][];
+            /**
+             * Slow Vacuums
+             * @default []
+             */
+            slow_vacuums: components["schemas"]["SlowVacuum"][];
+            /**
+             * Batches
+             * @default []
+             */
+            batches: components["schemas"]["BatchedTables"][];
+            /**
+             * Notes
+             * @description What the plan leaves out, and why.
+             * @default []
+             */
+            notes: string[];
+            /**
+             * Changed At
+             * @description When pgvac first read those values, if it had read others before.
+             */
+            changed_at: string | null;
+            /** @description Why the plan may not describe the server as it is now. */
+            outdated: components["schemas"]["Reason"] | null;
+        };
         /** UndoPreview */
         UndoPreview: {
             /** Sql */
@@ -7184,6 +8548,42 @@ export interface components {
              * @description The lock that is taken on the table. Undoing a server setting takes none.
              */
             lock: string | null;
+            /**
+             * Lock Timeout Ms
+             * @description How long pgvac waits for that lock.
+             */
+            lock_timeout_ms: number | null;
+        };
+        /**
+         * UrgentCounter
+         * @description The counter that runs out first, as the Wraparound screen has it.
+         */
+        UrgentCounter: {
+            /**
+             * Counter
+             * @enum {string}
+             */
+            counter: "xid" | "multixact" | "members";
+            /** Summary */
+            summary: string;
+            /** At Risk */
+            at_risk: boolean;
+            /** Used */
+            used: number | null;
+            /** Fraction Used */
+            fraction_used: number | null;
+            /**
+             * Left Seconds
+             * @description The time until writes fail if nothing were frozen. It is null while the rate is 0 or unknown.
+             */
+            left_seconds: number | null;
+            /** Per Second */
+            per_second: number | null;
+            /**
+             * Autovacuum Seconds
+             * @description How long autovacuum needs to lower the age by itself. It is null while something prevents that.
+             */
+            autovacuum_seconds: number | null;
         };
         /** User */
         User: {
@@ -7214,6 +8614,34 @@ export interface components {
             role?: ("viewer" | "operator" | "admin") | null;
             /** Password */
             password?: string | null;
+        };
+        /**
+         * VacuumBalance
+         * @description Autovacuum's demand and its capacity. Demand is what it takes to vacuum every table as soon as it is due.
+         */
+        VacuumBalance: {
+            /**
+             * Demand Units Per Second
+             * @description The cost units that the tables which share the budget need. Null until churn has been measured.
+             */
+            demand_units_per_second: number | null;
+            /**
+             * Budget Units Per Second
+             * @description Null if the cost-based delay is off.
+             */
+            budget_units_per_second: number | null;
+            /**
+             * Budget Fraction
+             * @description The demand as a fraction of the budget.
+             */
+            budget_fraction: number | null;
+            /**
+             * Demand Workers
+             * @description The mean number of workers that this work would keep busy if it never slept.
+             */
+            demand_workers: number | null;
+            /** Max Workers */
+            max_workers: number;
         };
         /**
          * VacuumOptions
@@ -7392,6 +8820,13 @@ export interface components {
             opens: string;
             /** Next At */
             next_at: string[];
+            /**
+             * Selected Count
+             * @description How many tables the selection covers, whether or not they need the window.
+             */
+            selected_count: number;
+            /** @description Why the window may overlook tables that need it. */
+            selection_problem: components["schemas"]["Reason"] | null;
             /** Chosen Count */
             chosen_count: number;
             /** Predicted Seconds */
@@ -7564,6 +8999,16 @@ export interface components {
              * @description Whether pgvac cannot read the server at present, so that this is only the last known state.
              */
             outdated: boolean;
+        };
+        /**
+         * XidAges
+         * @description The XID age of the oldest relation that a VACUUM FREEZE worked on.
+         */
+        XidAges: {
+            /** Before */
+            before: number;
+            /** After */
+            after: number;
         };
     };
     responses: never;
@@ -8830,6 +10275,50 @@ export interface operations {
             };
         };
     };
+    list_finding_tables: {
+        parameters: {
+            query?: {
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                finding_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_FindingTable_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     snooze_finding: {
         parameters: {
             query?: never;
@@ -9058,6 +10547,310 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Simulation"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    read_tuning_plan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TuningPlanView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    export_tuning_plan: {
+        parameters: {
+            query?: {
+                part?: "all" | "settings" | "reloptions";
+                step?: string[] | null;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_tuning_plan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ChosenSteps"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanPreview"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_applied_plans: {
+        parameters: {
+            query?: {
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AppliedPlan_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    apply_tuning_plan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PreviewToApply"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanResult"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    preview_plan_undo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                application_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["LockWaitBody"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanChanges"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    undo_applied_plan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                application_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["LockWaitBody"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanResult"];
                 };
             };
             /** @description Client Error */
@@ -9497,6 +11290,44 @@ export interface operations {
             };
         };
     };
+    list_relations: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Relation_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     list_known_reloptions: {
         parameters: {
             query?: never;
@@ -9685,7 +11516,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_SettingView_"];
+                    "application/json": components["schemas"]["ServerSettings"];
                 };
             };
             /** @description Client Error */
@@ -10107,7 +11938,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["LockWaitBody"] | null;
+            };
+        };
         responses: {
             /** @description Successful Response */
             200: {
@@ -11434,6 +13269,44 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Alerts"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_alert_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AlertRuleView_"];
                 };
             };
             /** @description Client Error */
