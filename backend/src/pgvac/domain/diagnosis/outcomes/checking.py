@@ -7,7 +7,6 @@ statistics. If it has waited or been vacuumed in vain for too long, and no known
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from pgvac.domain.diagnosis.outcomes import causes
 from pgvac.domain.diagnosis.outcomes.causes import Cause, Command, Symptom
@@ -58,7 +57,6 @@ class _Group:
 class _OutcomeCheck:
     def __init__(self, evidence: Evidence, previous: StoredOutcomes) -> None:
         self._evidence = evidence
-        self._previous = previous
         self._snapshot = evidence.activity.snapshot
         holders = xmin_horizon.find_holders(evidence.activity)
         self.observations = observe(previous.observations, evidence.activity, holders)
@@ -72,45 +70,38 @@ class _OutcomeCheck:
             for run in evidence.running
             if (stall := run.stall)
         }
-        self._shared_outcomes: dict[tuple[int, int], Outcome | None] = {}
+        self._grace_ends = self._grace_ends_of(previous)
+        # These stay unexplained when the console restarts, and while a short attempt is running.
+        self._overdue_before = {
+            table_id: cause.id
+            for cause in previous.causes
+            if cause.id in (causes.Overdue("vacuum").id, causes.Overdue("analyze").id)
+            for table_id in cause.table_ids
+        }
+        self._futile_before = {
+            table_id for cause in previous.causes if cause.id == causes.Futile().id for table_id in cause.table_ids
+        }
+        self._outcomes_of_alike: dict[object, tuple[Outcome, ...]] = {}
 
-    @cached_property
-    def _grace_ends(self) -> dict[tuple[Symptom, str], datetime]:
-        with_grace = [(cause.grace, cause.table_ids) for cause in self._previous.causes if cause.grace]
+    def _grace_ends_of(self, previous: StoredOutcomes) -> dict[Symptom, dict[str, datetime]]:
         # After a step back of the server's clock, a grace period would last too long.
         latest = self._snapshot.at + timedelta(seconds=self._waits.allowed_wait_s + _MIN_GRACE_S)
-        return {
-            (grace.symptom, table_id): min(grace.until, latest)
-            for grace, table_ids in sorted(with_grace, key=lambda pair: pair[0].until)
-            for table_id in table_ids
-        }
-
-    @cached_property
-    def _unexplained_before(self) -> set[tuple[str, str]]:
-        """These stay unexplained when the console restarts, and while a short attempt is running."""
-        ids = causes.Overdue("vacuum").id, causes.Overdue("analyze").id, causes.Futile().id
-        return {
-            (cause.id, table_id) for cause in self._previous.causes if cause.id in ids for table_id in cause.table_ids
-        }
+        ends: dict[Symptom, dict[str, datetime]] = {"waiting": {}, "in_vain": {}}
+        with_grace = [(cause.grace, cause.table_ids) for cause in previous.causes if cause.grace]
+        for grace, table_ids in sorted(with_grace, key=lambda pair: pair[0].until):
+            ends[grace.symptom] |= dict.fromkeys(table_ids, min(grace.until, latest))
+        return ends
 
     def _recovering(self, table: TableInNeed, symptom: Symptom) -> Outcome | None:
-        until = self._grace_ends.get((symptom, table.id))
+        until = self._grace_ends[symptom].get(table.id)
         return (
             Outcome(causes.Recovering(symptom, until), False) if until and self._waits.swept_at(table) < until else None
         )
 
-    def _is_unexplained(self, table: TableInNeed, cause: Cause, since: datetime) -> bool:
+    def _is_unexplained(self, table: TableInNeed, since: datetime, was_unexplained: bool) -> bool:
         if not self._waits.has_waited(table, since):
             return False
-        return self._waits.has_been_watched(table, since) or (cause.id, table.id) in self._unexplained_before
-
-    def _known_wait(self, table: TableInNeed) -> Outcome | None:
-        if self._waits.has_own_evidence(table):
-            return self._waits.find_cause(table)
-        alike = table.database_oid, id(table.needs)
-        if alike not in self._shared_outcomes:
-            self._shared_outcomes[alike] = self._waits.find_cause(table)
-        return self._shared_outcomes[alike]
+        return self._waits.has_been_watched(table, since) or was_unexplained
 
     def _overdue(self, table: TableInNeed) -> causes.Overdue | None:
         waits: dict[Command, datetime | None] = {
@@ -118,14 +109,15 @@ class _OutcomeCheck:
             "analyze": table.needs.analyze_since,
         }
         for command, since in waits.items():
-            if since and self._is_unexplained(table, cause := causes.Overdue(command), since):
+            cause = causes.Overdue(command)
+            if since and self._is_unexplained(table, since, self._overdue_before.get(table.id) == cause.id):
                 return cause
         return None
 
     def _why_waiting(self, table: TableInNeed) -> Outcome | None:
         if table.id in self._stalls or not table.needs.due_since:
             return None
-        known = self._known_wait(table)
+        known = self._waits.find_cause(table)
         if not known and not self._evidence.capabilities.autovacuum:
             # It is past an age limit of its own, for which the server starts no worker.
             return Outcome(causes.OffOnServer(), True)
@@ -135,7 +127,7 @@ class _OutcomeCheck:
         if known and not is_brief_run:
             return known
         overdue, likely = self._overdue(table), self._waits.find_likely_cause(table)
-        if overdue and (overdue.id, table.id) in self._unexplained_before:
+        if overdue and self._overdue_before.get(table.id) == overdue.id:
             return likely or Outcome(overdue, True)
         if outcome := known or self._recovering(table, "waiting") or likely:
             return outcome
@@ -149,13 +141,14 @@ class _OutcomeCheck:
             return None
         if outcome := self._effects.find_cause(table) or self._recovering(table, "in_vain"):
             return outcome
-        in_vain, futile = needs.in_vain, causes.Futile()
+        in_vain = needs.in_vain
         if not (in_vain and in_vain.certain and table.vacuumed_at) or needs.index_cleanup_option:
             return None
         # Only the time up to its latest vacuum counts, since it may merely be waiting for the next.
         has_lasted = (table.vacuumed_at - in_vain.since).total_seconds() >= self._waits.allowed_wait_s
         if has_lasted and (needs.forced or table.dead_rows >= MANY_ROWS):
-            return Outcome(futile, True) if self._is_unexplained(table, futile, in_vain.since) else None
+            is_unexplained = self._is_unexplained(table, in_vain.since, table.id in self._futile_before)
+            return Outcome(causes.Futile(), True) if is_unexplained else None
         return None
 
     def _own_settings(self, table: TableInNeed) -> Iterator[Outcome]:
@@ -170,6 +163,17 @@ class _OutcomeCheck:
             cause = causes.CoarseStatistics if needs.statistics == "coarse" else causes.StaleStatistics
             yield Outcome(cause(table.database_oid, needs.statistics), True)
 
+    def _waiting_and_settings(self, table: TableInNeed) -> tuple[Outcome, ...]:
+        """Thousands of tables can become due at once, so those that are alike are checked only once."""
+        alike: object = table.id
+        if table.id not in self._stalls and not self._waits.has_own_evidence(table):
+            history = self._grace_ends["waiting"].get(table.id), self._overdue_before.get(table.id)
+            alike = table.database_oid, id(table.needs), history
+        if (outcomes := self._outcomes_of_alike.get(alike)) is None:
+            outcomes = tuple(filter(None, (self._why_waiting(table), *self._own_settings(table))))
+            self._outcomes_of_alike[alike] = outcomes
+        return outcomes
+
     def groups(self) -> list[_Group]:
         by_id = {
             outcome.cause.id: _Group(outcome.cause, [table_id], 0, outcome.persistent)
@@ -177,7 +181,7 @@ class _OutcomeCheck:
         }
         first_oid = min(self._evidence.in_need.databases, default=None)
         for table in self._evidence.in_need.tables:
-            for outcome in (self._why_waiting(table), self._why_in_vain(table), *self._own_settings(table)):
+            for outcome in (*self._waiting_and_settings(table), self._why_in_vain(table)):
                 if outcome:
                     if (group := by_id.get(cause_id := outcome.cause.id)) is None:
                         group = by_id[cause_id] = _Group(outcome.cause)
