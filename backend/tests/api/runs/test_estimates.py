@@ -66,9 +66,11 @@ def test_a_first_throttled_vacuum_of_bunched_dead_rows_is_estimated_within_a_fif
         "VACUUM ANALYZE t",
         "DELETE FROM t WHERE id BETWEEN 20000 AND 32000 AND id % 4 > 0",
     )
-    pg.admin("CHECKPOINT")
     console = new_console(pg).ready()
-    job_id = console.start_job(console.table("t"), cost_delay_ms=100, cost_limit=100, parallel=0)
+    table = console.table("t")
+    # The estimate weighs the age of the last checkpoint, so that must not depend on how long the console took to start.
+    pg.admin("CHECKPOINT")
+    job_id = console.start_job(table, cost_delay_ms=100, cost_limit=100, parallel=0)
     totals = totals_after_a_quarter(console, job_id)
     assert totals[0] == pytest.approx(1, abs=0.2)
     assert all(0.5 < total < 2 for total in totals)

@@ -234,3 +234,26 @@ def test_an_extensions_index_method_is_learned_from_any_table_and_leaves_the_mac
         > 5 * predict(replace(novel, indexes=(IndexInputs(1, "hash", 10**7),)), Precedent()).stage_seconds["indexes"]
     )
     assert seen.remaining.high / seen.remaining.low < unseen.remaining.high / unseen.remaining.low / 5
+
+
+def test_a_worker_that_ended_between_two_samples_had_the_small_index():
+    def forecast_after(indexes_done):
+        indexes = IndexInputs(1, "btree", 10**8), IndexInputs(2, "btree", 10**3)
+        run = SimulatedRun(replace(inputs(dead=10**8), throttle=NO_DELAY, indexes=indexes, index_workers=1))
+        for done in indexes_done:
+            run.add_sample(0.25, PAGES, "vacuuming indexes", asleep=0, dead_items=10**8, indexes_processed=done)
+        return run.forecast
+
+    # Where no worker is seen while an index waits, none was launched.
+    serial, parallel = forecast_after([0, 0, 1]), forecast_after([1, 1, 1])
+    assert (serial.workers["indexes"], parallel.workers["indexes"]) == (0, 1)
+    assert serial.rest_of_stage.miss_units <= 10**3
+    assert parallel.rest_of_stage.miss_units > 10**7
+
+
+@pytest.mark.parametrize(("first_sample_s", "earlier_runs"), [(0.4, 1), (30, 0)])
+def test_an_index_pass_teaches_its_pace_if_the_first_sample_came_soon_after_its_start(first_sample_s, earlier_runs):
+    run = SimulatedRun(replace(inputs(dead=10**8), throttle=NO_DELAY))
+    for seconds in (first_sample_s, 20, 20):
+        run.add_sample(seconds, PAGES, "vacuuming indexes", asleep=0, dead_items=10**8, indexes_processed=0)
+    assert table_precedent([run.forecast], Precedent()).runs == earlier_runs

@@ -10,6 +10,8 @@ from pgvac.domain.runs.waits import SampleInterval
 
 ASSUMED_SLEEP_PER_UNIT_S = 1e-4
 """This stands in for an unknown cost-based delay: 20 ms for 200 units. The observed sleep then corrects it."""
+# A small heap is scanned before a run's first sample. After so short a gap, the index's start is still known well.
+_MAX_SHORT_GAP_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ def evidence_after_gap(old: Evidence, before: Position, position: Position, gap_
         # The same index is still under way, and is assumed to have spent the gap as it spent its time before.
         evidence[position.stage] = replace(current, pending=current.pending * (1 + gap_s / current.pending.seconds))
     elif position.stage in ("indexes", "cleanup"):
-        evidence[position.stage] = replace(current, pending=TimeSpent(), blind=True)
+        is_short = gap_s <= _MAX_SHORT_GAP_S
+        evidence[position.stage] = replace(current, pending=TimeSpent(gap_s / 2 if is_short else 0), blind=not is_short)
     return evidence
 
 

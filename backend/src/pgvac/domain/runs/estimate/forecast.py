@@ -96,6 +96,14 @@ def _max_pages_read_in(seconds: float, inputs: VacuumInputs) -> float:
     return (seconds / inputs.throttle.sleep_per_unit_s + inputs.throttle.limit) / cheapest
 
 
+def _workers_of_stage(position: Position, inputs: VacuumInputs, expected_on_indexes: int) -> int:
+    """A worker exits when no index is left to begin, so one that had only a quick index may never have been sampled."""
+    done = position.indexes_done or 0
+    if position.stage != "indexes" or len(inputs.indexes) - done > position.workers + 1:
+        return position.workers
+    return max(position.workers, min(expected_on_indexes, position.workers + done))
+
+
 def _mean_autovacuums(previous: Forecast, autovacuums: int, passed_s: float) -> float:
     left_s = previous.outlook.remaining.likely if previous.outlook else 0
     memory_s = min(previous.elapsed_s, left_s)
@@ -183,7 +191,7 @@ def update_forecast(
         position = next_position(previous.position, progress, lanes, inputs.visible_pages, max_read, passed_s)
     workers = dict(previous.workers)
     if interval and previous.position.stage == position.stage:
-        workers[position.stage] = position.workers
+        workers[position.stage] = _workers_of_stage(position, inputs, workers.get("indexes", inputs.index_workers))
     scan_time = previous.evidence.get("scan", StageEvidence()).time
     inputs = replace(
         with_dead_density(inputs, position, precedent.dead_density),
