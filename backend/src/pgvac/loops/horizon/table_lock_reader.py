@@ -8,7 +8,7 @@ from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.table_locks import TableLock
 from pgvac.domain.runs.runs import Run
 from pgvac.monitored.connection import Session
-from pgvac.monitored.probes.horizon.table_locks import read_table_locks
+from pgvac.monitored.probes.horizon.table_locks import has_transaction_older_than, read_table_locks
 from pgvac.store.db.engine import Store
 from pgvac.store.diagnosis import table_needs
 
@@ -30,9 +30,10 @@ class TableLockReader:
             return ()
         if (started := time.monotonic()) - self._read_at >= min(naptime_s, _MAX_PERIOD_S):
             pinned = [run.progress.table for run in running if run.stall and run.stall.blocked_by == "pin"]
-            # At first no sweep has shown what waits, and `pgvac check` ends before a second one.
-            is_first = self._read_at == -math.inf
-            is_wanted = is_first or pinned or self._locks_of_long_transactions(snapshot)
+            is_wanted = bool(pinned) or self._locks_of_long_transactions(snapshot)
+            if self._read_at == -math.inf:
+                # At first no sweep has shown what waits, and `pgvac check` ends before a second one.
+                is_wanted = is_wanted or bool(snapshot.prepared) or await has_transaction_older_than(session, naptime_s)
             if is_wanted or await self._store.read(table_needs.any_due_for, self._server_id, naptime_s):
                 self._locks = await read_table_locks(session, pinned)
             else:

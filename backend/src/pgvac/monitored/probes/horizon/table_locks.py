@@ -8,6 +8,14 @@ from pgvac.monitored.connection import Session
 from pgvac.monitored.probes import query
 
 _QUERY = query("horizon/table_locks")
+_LONG_TRANSACTION = (
+    "SELECT FROM pg_stat_get_activity(NULL)"
+    " WHERE usesysid IS NOT NULL AND xact_start < statement_timestamp() - make_interval(secs => %(seconds)s) LIMIT 1"
+)
+
+
+async def has_transaction_older_than(session: Session, seconds: float) -> bool:
+    return bool(await session.fetch(_LONG_TRANSACTION, {"seconds": seconds}))
 
 
 async def read_table_locks(session: Session, pinned_tables: Collection[TableKey]) -> tuple[TableLock, ...]:
