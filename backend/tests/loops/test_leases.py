@@ -48,7 +48,7 @@ def test_a_console_takes_over_from_an_owner_that_froze_with_its_lease_locked(new
 
     # Freeze the owner in mid-transaction, with its lease's row locked and its job's connection open.
     with store.connect() as conn, conn.transaction():
-        conn.execute("LOCK runs")
+        conn.execute("LOCK runs IN SHARE MODE")  # A stronger lock could stop it at a read instead.
         until(
             lambda: store.value(
                 "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'INSERT%' AND wait_event_type = 'Lock'"
