@@ -86,7 +86,7 @@ def any_due_for(conn: Connection, server_id: str, seconds: float) -> bool:
     """Tells whether a table had been due for that long at the last sweep of its database."""
     query = select(tables.c.database_oid, func.min(tables.c.due_since))
     query = query.where(tables.c.server_id == server_id, tables.c.due_since.is_not(None))
-    if not (due_since := dict(conn.execute(query.group_by(tables.c.database_oid)).tuples().all())):
+    if not (due_since := dict(conn.execute(query.group_by(tables.c.database_oid)).all())):
         return False
     return any(
         (database.reading.at - due_since[database.oid]).total_seconds() >= seconds

@@ -53,7 +53,7 @@ def of_server(conn: Connection, server_id: str) -> list[tuple[int, int]]:
     columns = schema.tables.c
     same_table = (columns[name] == coarse_tables.c[name] for name in ("server_id", "database_oid", "oid"))
     query = select(*coarse_tables.c["database_oid", "oid"]).where(coarse_tables.c.server_id == server_id, *same_table)
-    return list(conn.execute(query.order_by(columns.row_count.desc().nulls_last(), columns.oid)).tuples())
+    return list(conn.execute(query.order_by(columns.row_count.desc().nulls_last(), columns.oid)))
 
 
 def count_in(conn: Connection, server_id: str, database_oid: int) -> int:
