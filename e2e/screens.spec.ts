@@ -110,5 +110,10 @@ test("a screen opens its place in the manual, which needs no sign-in", async ({ 
 
 test("the API's documentation works with no network", async ({ page }) => {
   await page.goto("/docs");
-  await expect(page.getByText("/api/v1/jobs/{job_id}/cancel")).toBeVisible();
+  await page.getByText("List Servers").hover();
+  // Swagger UI draws a long list only as far as it has been scrolled.
+  await expect(async () => {
+    await page.mouse.wheel(0, 600);
+    await expect(page.getByText("/api/v1/jobs/{job_id}/cancel")).toBeVisible({ timeout: 500 });
+  }).toPass({ intervals: [0], timeout: 45_000 });
 });
