@@ -171,7 +171,8 @@ def apply_plan(client: httpx2.Client, base: str, keep_settings: bool) -> None:
 def compare(client: httpx2.Client, base: str) -> list[str]:
     """Prints each predicted figure against the actual one, and returns the labels of those that missed."""
     outcome = client.get(f"{base}/tuning-plan/applications").json()["items"][0]["outcome"]
-    print(f"Predicted and actual, at {outcome['churn_ratio']:.0%} of the churn that the plan assumed")
+    churn = "an unknown part" if outcome["churn_ratio"] is None else f"{outcome['churn_ratio']:.0%}"
+    print(f"Predicted and actual, at {churn} of the churn that the plan assumed")
     missed = []
     for figure in outcome["figures"]:
         predicted, actual = figure["with_plan"], figure["actual"]

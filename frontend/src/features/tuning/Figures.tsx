@@ -33,7 +33,7 @@ export function PredictedFigures({ figures }: { figures: Figure[] }): ReactNode 
 }
 
 function Verdict({ figure }: { figure: Compared }): ReactNode {
-  if (figure.as_predicted === null) return <Tag>Measuring</Tag>;
+  if (figure.as_predicted === null) return <Tag>Too soon to judge</Tag>;
   return figure.as_predicted ? <Tag tone="good">As predicted</Tag> : <Tag tone="caution">Missed</Tag>;
 }
 

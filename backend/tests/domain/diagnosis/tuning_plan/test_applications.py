@@ -30,7 +30,8 @@ def outcome(plan, seconds, workloads=None, worker_times=(), **earlier):
 def test_a_figure_is_judged_by_a_factor_of_one_and_a_half_once_it_has_had_time(seconds, peak, as_predicted):
     result = outcome(previewed(PEAK), seconds, dict.fromkeys("ab", workload(30, peak_dead_rows=peak)))
     [figure] = result.figures
-    assert (figure.actual, figure.as_predicted, result.churn_ratio) == (2 * peak, as_predicted, 1.5)
+    assert (figure.actual, figure.as_predicted) == (2 * peak, as_predicted)
+    assert result.churn_ratio == (None if as_predicted is None else 1.5)
 
 
 def test_a_table_that_no_vacuum_has_reached_keeps_the_peak_from_being_judged():

@@ -54,7 +54,7 @@ class PlanOutcome:
     """These two are by the server's clock."""
     figures: tuple[ComparedFigure, ...]
     churn_ratio: float | None = None
-    """The rate of row changes since, divided by the rate that the prediction assumed."""
+    """The rate of row changes since, divided by the rate that the prediction assumed. Null until a figure is complete."""
     awaiting_settings: bool = False
 
 
@@ -119,5 +119,7 @@ def measured_outcome(
         actual = known.get((promise.figure.name, promise.figure.label)) if actual is None else actual
         figures.append(_compared(promise, actual, seconds))
     churn = [workload.changes_per_second for table_id in previewed.table_ids if (workload := workloads.get(table_id))]
-    ratio = sum(churn) / previewed.changes_per_second if churn and previewed.changes_per_second else None
+    # Over a shorter time, one burst of writes would pass for the rate.
+    is_known = churn and previewed.changes_per_second and any(figure.complete for figure in figures)
+    ratio = sum(churn) / previewed.changes_per_second if is_known else None
     return replace(earlier, until=until, figures=tuple(figures), churn_ratio=ratio)
