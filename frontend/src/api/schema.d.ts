@@ -6087,7 +6087,7 @@ export interface components {
             figures: components["schemas"]["ComparedFigure"][];
             /**
              * Churn Ratio
-             * @description The rate of row changes since, divided by the rate that the prediction assumed. Null until a figure is complete.
+             * @description The rate of row changes since, divided by the predicted rate. Null until a figure is complete.
              */
             churn_ratio: number | null;
             /**

@@ -8,7 +8,7 @@ from pgvac.domain.problems import Conflict
 from pgvac.domain.runs.estimate.inputs import CostDelay
 from pgvac.domain.runs.runs import RunSettings
 from pgvac.domain.runs.waits import SampledTime
-from pgvac.domain.tables.tables import TableRef
+from pgvac.domain.tables.tables import MaintenanceCounters, TableRef
 from tests.support.diagnosis_facts import GB, MB, ago, autovacuum, table
 from tests.support.plan_facts import TIGHT, active, draft, plan, running_autovacuum, workload
 
@@ -194,3 +194,20 @@ def test_cost_settings_that_a_toast_relation_inherits_are_reset_on_its_table():
     toast = table(oid=2, kind="toast", parent=table().table.ref, main_table_reloptions=SLOW_TABLE)
     [change] = export.table_changes(draft(active(toast, running=running_autovacuum())).steps)
     assert change.edits == dict.fromkeys(SLOW_TABLE)
+
+
+@pytest.mark.parametrize(
+    ("interval_s", "manual_s_ago", "auto_s_ago", "is_left_out"),
+    [
+        (600, 300, 50_000, True),
+        (600, 1300, 50_000, False),  # The schedule has stopped.
+        (600, 300, 100, False),
+        (4000, 300, 4300, False),  # One manual vacuum came among autovacuum's.
+    ],
+)
+def test_no_peak_is_promised_away_that_manual_vacuums_prevent(interval_s, manual_s_ago, auto_s_ago, is_left_out):
+    facts = table(vacuums=MaintenanceCounters(ago(manual_s_ago), ago(auto_s_ago), 9, 1))
+    tuning_plan = plan(active(facts, workload(50, vacuums_per_second=1 / interval_s)))
+    assert kinds(tuning_plan) == ([] if is_left_out else ["dead_row_threshold"])
+    assert (tuning_plan.balance.demand_units_per_second == 0) == is_left_out
+    assert any("Manual vacuums reach public.t" in note for note in tuning_plan.notes) == is_left_out

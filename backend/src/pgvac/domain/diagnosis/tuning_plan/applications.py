@@ -54,7 +54,7 @@ class PlanOutcome:
     """These two are by the server's clock."""
     figures: tuple[ComparedFigure, ...]
     churn_ratio: float | None = None
-    """The rate of row changes since, divided by the rate that the prediction assumed. Null until a figure is complete."""
+    """The rate of row changes since, divided by the predicted rate. Null until a figure is complete."""
     awaiting_settings: bool = False
 
 

@@ -132,6 +132,11 @@ def notes_on(model: ServerModel, steps: Sequence[PlanStep]) -> Iterator[str]:
             f"Far more dead rows have gathered in {_named(model, model.unexplained_ids)} than the thresholds explain,"
             " perhaps behind a long transaction. The plan does not promise to lower that peak."
         )
+    if model.manual_ids:
+        yield (
+            f"Manual vacuums reach {_named(model, sorted(model.manual_ids))} before autovacuum would."
+            " The demand and the predictions leave that work out."
+        )
     returning_ids = {table.relation_id for step in steps if step.kind == "own_cost_settings" for table in step.tables}
     if outside := sorted(model.own_cost_ids - returning_ids):
         yield f"Cost settings of their own keep these outside the shared budget: {_named(model, outside)}."

@@ -112,7 +112,9 @@ def _effect(model: ServerModel, step: DraftStep, steps: Sequence[DraftStep], pro
         rows, figure = "dead" if shown.kind == "dead_row_threshold" else "unvacuumed new", promise.figure
         before, after = (f"{float(f'{peak:.2g}'):,.0f}" for peak in (figure.without_plan, figure.with_plan))
         return f"With the whole plan, the peak of {rows} rows goes from about {before} to {after}."
-    return "Autovacuum takes up the rows that have gathered at its next visit. No steady churn has been measured here."
+    is_manual = any(edit.table.id in model.manual_ids for edit in step.edits)
+    why_no_figure = "Manual vacuums do that now." if is_manual else "No steady churn has been measured here."
+    return f"Autovacuum takes up the rows that have gathered at its next visit. {why_no_figure}"
 
 
 def _effect_on_speed(model: ServerModel, step: DraftStep, steps: Sequence[DraftStep]) -> str:

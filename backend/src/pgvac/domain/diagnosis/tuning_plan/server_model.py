@@ -21,6 +21,8 @@ from pgvac.domain.tables.triggers import thresholds
 _YEAR_S = 365 * 86_400
 # A measured peak of this many times the predicted one has a cause that the model does not know.
 _UNEXPLAINED_RATIO = 3
+# Vacuums that come this many times as often as the thresholds ask for are not autovacuum's.
+_MANUAL_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,18 @@ def load_with(load: TableLoad, edited: TableFacts) -> TableLoad:
     return replace(load, due_after_s=_due_after_s(edited, load.dead_per_second, load.inserts_per_second))
 
 
+def _is_vacuumed_manually(table: ActiveTable) -> bool:
+    """Tells whether regular manual vacuums, such as a schedule's, get to the table before it is due."""
+    workload, vacuums = table.workload, table.facts.table.vacuums
+    if not (workload and workload.vacuums_per_second and vacuums and vacuums.last_manual_at):
+        return False
+    interval_s = 1 / workload.vacuums_per_second
+    since_last_s = (table.facts.reading.at - vacuums.last_manual_at).total_seconds()
+    is_regular = vacuums.last_at == vacuums.last_manual_at and since_last_s < 2 * interval_s <= workload.seconds
+    due_after_s = _due_after_s(table.facts, workload.dead_per_second, workload.inserts_per_second)
+    return is_regular and _MANUAL_RATIO * interval_s < due_after_s < _YEAR_S
+
+
 def _recent_interval_s(table: ActiveTable) -> float | None:
     ends = [run.observed_at for run in table.facts.runs if run.outcome == "succeeded"]
     gaps = [gap for later, earlier in pairwise(ends) if (gap := (later - earlier).total_seconds()) > 0]
@@ -78,6 +92,7 @@ class ServerModel:
         uncleanable = {*facts.symptoms.held_table_ids, *facts.symptoms.obstructed_table_ids}
         self.tables = {table.id: table for table in facts.tables if table.id not in uncleanable}
         self.own_cost_ids = {table.id for table in facts.tables if own_cost_options(table.facts)}
+        self.manual_ids = {table_id for table_id, table in self.tables.items() if _is_vacuumed_manually(table)}
         self._sharing = Sharing(facts.worker_times, self.own_cost_ids)
         self._vacuum_s, self._analyze_s = (
             run_costs.mean_durations(facts.worker_times, kind, self.costs_since_s) for kind in ("vacuum", "analyze")
@@ -85,7 +100,7 @@ class ServerModel:
         self.runs = {table_id: self._measured_runs(table) for table_id, table in self.tables.items()}
         """Each table's measured autovacuums, newest first."""
         self.loads = {table_id: load for table_id, table in self.tables.items() if (load := self._load_of(table))}
-        """Only tables with steady churn have one."""
+        """Only tables whose steady churn is left to autovacuum have one."""
         self.unexplained_ids = self._raise_unexplained_peaks()
 
     def _measured_runs(self, table: ActiveTable) -> list[MeasuredRun]:
@@ -103,7 +118,7 @@ class ServerModel:
         facts, workload = table.facts, table.workload
         if not workload or workload.seconds < self.persistent_after_s or facts.table.autovacuum_off:
             return None
-        if not (workload.dead_per_second or workload.inserts_per_second):
+        if not (workload.dead_per_second or workload.inserts_per_second) or table.id in self.manual_ids:
             return None
         due_after_s = _due_after_s(facts, workload.dead_per_second, workload.inserts_per_second)
         interval_s = _recent_interval_s(table) or due_after_s + self.capacity.naptime_s
