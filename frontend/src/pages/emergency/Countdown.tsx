@@ -32,7 +32,7 @@ export function Countdown({ counter, outdated }: { counter: Counter; outdated: b
           )}
         </Figure>
         <Figure label={`${USED[counter.counter]}, ${percent(fraction ?? 0)} of the limit`}>{count(used ?? 0)}</Figure>
-        <Figure label="Rising by">
+        <Figure label={counter.left_seconds === 0 ? "It rose by" : "Rising by"}>
           {rate === null ? <Unknown why="pgvac is still measuring the rate." /> : `${factor(rate)} a second`}
         </Figure>
       </SimpleGrid>

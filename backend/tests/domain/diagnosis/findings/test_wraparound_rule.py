@@ -48,6 +48,8 @@ def test_a_routine_age_is_critical_if_freezing_needs_over_half_of_the_time_left(
 def test_a_holder_of_over_half_the_servers_age_must_be_released_first(holder_age, released_first):
     finding = fix_for(table(xid_age=600_000_000), state=activity(session(xid_age=holder_age), xid_age=600_000_000))
     assert (finding.fix.startswith("First release"), "VACUUM" not in finding.sql) == (released_first, released_first)
+    [freezing] = [sentence for sentence in finding.evidence if "utovacuum needs about" in sentence]
+    assert freezing.startswith("Once the xmin horizon is released") == released_first
 
 
 def test_the_sql_vacuums_the_tables_that_are_nine_tenths_as_old_as_the_server():

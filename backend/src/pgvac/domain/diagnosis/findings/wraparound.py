@@ -84,8 +84,9 @@ def _counter_evidence(server: ServerFacts, status: TimeToWraparound) -> Iterator
 def _freezing_evidence(server: ServerFacts, status: TimeToWraparound) -> Iterator[str]:
     if not (freezing := status.freezing):
         return
+    subject = "Once the xmin horizon is released, autovacuum" if _release_holder(server, status) else "Autovacuum"
     yield (
-        f"Autovacuum needs about {duration(freezing.seconds)} to freeze {plural(freezing.relations, 'relation')}."
+        f"{subject} needs about {duration(freezing.seconds)} to freeze {plural(freezing.relations, 'relation')}."
         f" Without the cost-based delay and index cleanup, that would take {duration(freezing.bare_seconds)}."
     )
     if freezing.unmeasured:

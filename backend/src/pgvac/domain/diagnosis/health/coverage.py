@@ -131,7 +131,7 @@ def _short_watch(diagnosis: Diagnosis, sources: DiagnosisSources) -> Iterator[Bl
         yield BlindSpot(
             id=f"short_watch-{since.timestamp():.0f}",
             kind="optional",
-            subject="long waits for autovacuum yet",
+            subject="long waits for autovacuum",
             detail=f"A table that waits for no known cause is reported after {duration(needed_s)} of monitoring.",
             rules=_RULES_WITH_MEMORY,
         )
