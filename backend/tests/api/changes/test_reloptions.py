@@ -146,7 +146,8 @@ def test_an_autovacuum_is_cancelled_only_on_request(pg, console, name):
     assert "gave up" in problem(console.alter(table, **body), 409)
     assert pg.vacuum_pid(name) == pid
     assert console.alter(table, **body, cancel_autovacuum=True).status_code == 200
-    assert pg.vacuum_pid(name) is None
+    # Another worker may have chosen the table between the cancel and the commit.
+    assert pg.vacuum_pid(name) != pid
     assert [(row["state"], row["may_cancel_autovacuum"]) for row in changes(console, table)] == [
         ("applied", True),
         ("failed", False),

@@ -76,7 +76,8 @@ def test_a_first_throttled_vacuum_of_bunched_dead_rows_is_estimated_within_a_fif
     assert all(0.5 < total < 2 for total in totals)
 
 
-def test_an_index_method_that_pgvac_has_never_seen_widens_the_preview(pg, console, name):
+def test_an_index_method_that_pgvac_has_never_seen_widens_the_preview(pg, new_console, name):
+    console = new_console(pg).ready()  # The shared one has learned the server's speed from other tests.
     pg.admin("CREATE EXTENSION IF NOT EXISTS bloom", database="app")
     pg.dirty_table(name, indexes=0, rows=20_000)
     pg.sql(f"CREATE INDEX ON {name} USING bloom (a)", f"DELETE FROM {name} WHERE id % 4 = 0")
