@@ -3264,7 +3264,7 @@ export interface components {
              * Name
              * @enum {string}
              */
-            name: "peak_dead_rows" | "peak_inserted_rows" | "vacuums_per_hour" | "longest_vacuum_seconds" | "running_vacuums_seconds";
+            name: "peak_dead_rows" | "peak_inserted_rows" | "vacuums_per_hour" | "running_vacuums_seconds";
             /** Label */
             label: string;
             /**
@@ -6054,7 +6054,7 @@ export interface components {
              * Name
              * @enum {string}
              */
-            name: "peak_dead_rows" | "peak_inserted_rows" | "vacuums_per_hour" | "longest_vacuum_seconds" | "running_vacuums_seconds";
+            name: "peak_dead_rows" | "peak_inserted_rows" | "vacuums_per_hour" | "running_vacuums_seconds";
             /** Label */
             label: string;
             /**

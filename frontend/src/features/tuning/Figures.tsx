@@ -12,7 +12,6 @@ const FORMATS: Record<Figure["name"], (value: number) => string> = {
   peak_dead_rows: count,
   peak_inserted_rows: count,
   vacuums_per_hour: (value) => (value ? factor(value) : "0"),
-  longest_vacuum_seconds: roughly,
   running_vacuums_seconds: roughly,
 };
 

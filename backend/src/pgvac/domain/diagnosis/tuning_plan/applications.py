@@ -8,7 +8,6 @@ from pgvac.domain.diagnosis.tuning_plan.export import TableChange
 from pgvac.domain.diagnosis.tuning_plan.facts import WorkerTime
 from pgvac.domain.diagnosis.tuning_plan.figures import Promise, measured_total
 from pgvac.domain.diagnosis.tuning_plan.plan import PlanFigure
-from pgvac.domain.diagnosis.tuning_plan.run_costs import mean_durations
 from pgvac.domain.diagnosis.tuning_plan.workload import Workload
 
 PREVIEW_LIFETIME = timedelta(hours=1)
@@ -90,8 +89,6 @@ def _actual(
     promise: Promise, since_s: float, workloads: Mapping[str, Workload | None], worker_times: Sequence[WorkerTime]
 ) -> float | None:
     name = promise.figure.name
-    if name == "longest_vacuum_seconds":
-        return mean_durations(worker_times, "vacuum", since_s).get(promise.table_ids[0])
     if name == "running_vacuums_seconds":
         vacuums = (run for run in worker_times if run.kind == "vacuum" and run.table_id in promise.table_ids)
         runs = [run for run in vacuums if run.ended_s - (run.seconds or 0) < since_s < run.ended_s]

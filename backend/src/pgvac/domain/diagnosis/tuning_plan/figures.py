@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from pgvac.domain.diagnosis.tuning_plan import server_steps
 from pgvac.domain.diagnosis.tuning_plan.model import WEEK_S, TableState
 from pgvac.domain.diagnosis.tuning_plan.plan import FigureName, PlanFigure
-from pgvac.domain.diagnosis.tuning_plan.run_costs import mean_durations
 from pgvac.domain.diagnosis.tuning_plan.server_model import DraftStep, ServerModel, edits_of
 from pgvac.domain.diagnosis.tuning_plan.workload import Workload
 
-# Samples do not time a shorter vacuum well enough to check a prediction.
-_MIN_TIMED_S = 2
 # Applying a plan takes a second or two, which would distort a shorter time.
 _MIN_TIME_LEFT_S = 10
 # A peak is complete once the tables that make up this fraction of it have each been through two vacuums.
@@ -73,20 +70,6 @@ def _summed(
     yield Promise(figure, ids, _shows_after_s(after, value_of), step_id)
 
 
-def _longest_vacuum(model: ServerModel, planned: Mapping[str, TableState]) -> Iterator[Promise]:
-    """Only a table with measured runs counts, since the estimator alone can be several times off."""
-    timed = [table_id for table_id, state in planned.items() if model.runs[table_id] and state.cycle_s < WEEK_S]
-    table_id = max(timed, key=lambda table_id: planned[table_id].vacuum_s, default=None)
-    if table_id is None or (state := planned[table_id]).vacuum_s < _MIN_TIMED_S:
-        return
-    measured = mean_durations(model.facts.worker_times, "vacuum", model.costs_since_s).get(table_id)
-    label = f"Duration of a vacuum of {model.tables[table_id].facts.label}"
-    figure = PlanFigure(
-        "longest_vacuum_seconds", label, measured, model.present_states[table_id].vacuum_s, state.vacuum_s
-    )
-    yield Promise(figure, (table_id,), 3 * state.cycle_s)
-
-
 def _running_vacuums(model: ServerModel, steps: Sequence[DraftStep]) -> Iterator[Promise]:
     """The running vacuums that share the budget get through their cost units together, whichever ends first."""
     present, planned = model.capacity.budget, model.capacity_with(steps).budget
@@ -115,7 +98,7 @@ def promises_of(model: ServerModel, steps: Sequence[DraftStep]) -> list[Promise]
     ]
     # The model does not know what more memory saves.
     if not any(step.shown.kind == "memory" for step in steps):
-        promises += [*_longest_vacuum(model, planned), *_running_vacuums(model, steps)]
+        promises += _running_vacuums(model, steps)
     for step in steps:
         if (group := step.shown.group) and step.shown.kind != "own_cost_settings":
             name: FigureName = "peak_dead_rows" if step.shown.kind == "dead_row_threshold" else "peak_inserted_rows"

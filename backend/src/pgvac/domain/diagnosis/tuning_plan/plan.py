@@ -15,9 +15,7 @@ PlanStepKind = Literal[
 ]
 Disruption = Literal["reload", "table_lock", "restart"]
 """What a step takes, from the least disruptive to the most."""
-FigureName = Literal[
-    "peak_dead_rows", "peak_inserted_rows", "vacuums_per_hour", "longest_vacuum_seconds", "running_vacuums_seconds"
-]
+FigureName = Literal["peak_dead_rows", "peak_inserted_rows", "vacuums_per_hour", "running_vacuums_seconds"]
 MAX_TABLES_PER_GROUP = 20
 
 
