@@ -79,8 +79,9 @@ class Lab:
         def ended_run() -> Json | None:
             self.refresh()
             runs = self.send("GET", f"/runs?table_id={table_id}&outcome=succeeded")["items"]
-            # The first is the vacuum that made the table.
-            return next((run for run in runs if run["job_id"] or run["started_by"] != "manual"), None)
+            # The first is the vacuum that made the table. A sweep may count a run before a sample shows its end.
+            timed = (run for run in runs if run["seconds"] is not None)
+            return next((run for run in timed if run["job_id"] or run["started_by"] != "manual"), None)
 
         [(passes, seconds)] = re.findall(r'public\.t": index scans: (\d+).*?elapsed: ([\d.]+) s', report, re.DOTALL)
         return Vacuumed(float(seconds), int(passes), until(ended_run, _TIMEOUT_S, 0.5))

@@ -21,6 +21,8 @@ from bench.fix_lab import Lab, Vacuumed, lab_on
 MAX_FACTOR = 1.5
 FOUR_INDEXES = ["id", "a", "b", "c"]
 A_TENTH = "id % 10 = 0"
+# An unthrottled vacuum takes about a second, and the kernel's time for new pages of WAL can double that.
+UNTHROTTLED_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,14 @@ def verdict_speedup(vacuumed: Vacuumed, cause: str) -> float:
     if not verdict or verdict["cause"] != cause:
         sys.exit(f"The vacuum's card does not blame {cause}: {verdict}")
     return float(verdict["speedup"])
+
+
+def fastest_autovacuum_s(lab: Lab, make_table: Callable[[], None], rounds: int) -> float:
+    def once() -> float:
+        make_table()
+        return lab.autovacuum().seconds
+
+    return min(once() for _ in range(rounds))
 
 
 def memory(bindir: Path, scale: float) -> Iterator[Result]:
@@ -90,12 +100,11 @@ def workers_page(bindir: Path, scale: float, delay_ms: int) -> Iterator[Result]:
     with lab_on(bindir, autovacuum_vacuum_cost_delay=delay_ms) as lab:
         rows = int((1_500_000 if delay_ms else 8_000_000) * scale)
         make_table = partial(lab.make_table, rows, ["a", "b"], A_TENTH)
-        make_table()
-        before = lab.autovacuum()
+        rounds = 1 if delay_ms else UNTHROTTLED_ROUNDS
+        before_s = fastest_autovacuum_s(lab, make_table, rounds)
         gain = lab.send("GET", f"/tables/{lab.table_id()}/parallelism")["gain"]
         lab.change_settings({"autovacuum_max_parallel_workers": gain["workers"]})
-        make_table()
-        yield Result("speedup", gain["most_speedup"], before.seconds / lab.autovacuum().seconds)
+        yield Result("speedup", gain["most_speedup"], before_s / fastest_autovacuum_s(lab, make_table, rounds))
 
 
 def workers_card(bindir: Path, scale: float) -> Iterator[Result]:
@@ -116,8 +125,8 @@ def sleep_card(bindir: Path, scale: float) -> Iterator[Result]:
         make_table()
         before = lab.autovacuum()
         lab.change_settings({"autovacuum_vacuum_cost_delay": 0})
-        make_table()
-        yield Result("speedup", verdict_speedup(before, "throttle"), before.seconds / lab.autovacuum().seconds)
+        after_s = fastest_autovacuum_s(lab, make_table, UNTHROTTLED_ROUNDS)
+        yield Result("speedup", verdict_speedup(before, "throttle"), before.seconds / after_s)
 
 
 def io_card(bindir: Path, scale: float) -> Iterator[Result]:
@@ -184,6 +193,22 @@ def dropped_index(bindir: Path, scale: float) -> Iterator[Result]:
         yield Result("percent of the time saved", 100 * fraction, 100 - 100 * lab.autovacuum().seconds / before.seconds)
 
 
+def throttled_vacuum(bindir: Path, scale: float) -> Iterator[Result]:
+    """The tuning plan raises the budget of an autovacuum that is running, and says when that will then end."""
+    with lab_on(bindir, autovacuum_vacuum_cost_limit=30, autovacuum_vacuum_cost_delay="20ms") as lab:
+        lab.make_table(int(9_000_000 * scale), ["a"], A_TENTH)
+        lab.sql("ALTER TABLE t SET (autovacuum_enabled = on, autovacuum_vacuum_scale_factor = 0)")
+        until(lambda: [run for run in lab.send("GET", "/vacuums")["items"] if (run["seconds"] or 0) > 15], 60, 0.5)
+        lab.finding("cost_limit")
+        path, choice = "/tuning-plan/applications", {"steps": ["cost_budget"]}
+        preview = lab.send("POST", f"{path}/preview", choice)
+        [promised_s] = (each["with_plan"] for each in preview["figures"] if each["name"] == "running_vacuums_seconds")
+        lab.send("POST", path, {"seen": preview["seen"]})
+        began = time.monotonic()
+        until(lambda: not lab.conn.execute("SELECT FROM pg_stat_progress_vacuum WHERE relid = 't'::regclass").rowcount)
+        yield Result("seconds until the vacuum ends", promised_s, time.monotonic() - began)
+
+
 def emergency_plan(bindir: Path, scale: float) -> Iterator[Result]:
     """The table has never been analyzed. Autovacuum stays out of it, so that the job does all the freezing."""
     with lab_on(bindir, autovacuum_freeze_max_age=100_000, autovacuum_naptime="1h") as lab:
@@ -212,6 +237,7 @@ CASES: dict[str, tuple[Case, tuple[str, ...]]] = {
     "lock-card": (lock_card, ("stock",)),
     "speed-dialog": (speed_dialog, ("patched",)),
     "dropped-index": (dropped_index, ("patched",)),
+    "throttled-vacuum": (throttled_vacuum, BOTH),
     "emergency-plan": (emergency_plan, BOTH),
 }
 

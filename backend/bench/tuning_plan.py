@@ -61,7 +61,9 @@ def create(conn: psycopg.Connection, tables: list[Table]) -> None:
         body = table.name.ljust(40, ".")
         shape = f"PARTITION OF {table.partition_of} FOR VALUES IN ('{body}')" if table.partition_of else _COLUMNS
         conn.execute(f"CREATE TABLE {table.name} {shape}".encode())
-        conn.execute(f"INSERT INTO {table.name} SELECT n, n, '{body}' FROM generate_series(1, {table.rows}) n".encode())
+        # Updates scatter the rows. If they began in order, reads would get slower with or without the plan.
+        rows = f"SELECT n, n, '{body}' FROM generate_series(1, {table.rows}) n ORDER BY hashint4(n)"
+        conn.execute(f"INSERT INTO {table.name} {rows}".encode())
         for column in () if table.insert_only else ("id", "indexed"):
             conn.execute(f"CREATE INDEX ON {table.name} ({column})".encode())
     conn.execute("SELECT pg_stat_force_next_flush()")
