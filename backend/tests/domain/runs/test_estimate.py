@@ -67,6 +67,18 @@ def test_an_hnsw_pass_that_reports_no_progress_is_estimated_and_then_learned():
         assert preview.likely == pytest.approx(replay.trace.seconds, rel=0.35)
 
 
+def test_removed_rows_do_not_make_the_vectors_of_an_hnsw_index_seem_wider():
+    inputs = replays_of("hnsw-patched")[0].trace.inputs()
+    shrunk = replace(inputs, rows=inputs.rows * 0.6)
+    whole_s, shrunk_s = (index_pass(each, each.rows / 5, 0).seconds for each in (inputs, shrunk))
+    assert shrunk_s / whole_s == pytest.approx(0.6, rel=0.02)
+
+
+def test_the_range_allows_for_a_gin_pending_list_with_neither_few_keys_nor_the_most():
+    [replay] = replays_of("gin-patched")
+    assert scores_of([replay.estimated]).in_range >= 0.8
+
+
 def test_the_scores_miss_their_targets_one_by_one():
     def scores(*left):
         return scores_of(

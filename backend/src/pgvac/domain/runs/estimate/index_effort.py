@@ -20,7 +20,9 @@ _GIN_INSERT_S, _GIN_INSERT_PAGES = 3e-6, 2.5
 # HNSW searches anew for the neighbours of each row that has lost one. Measured at its default settings, that is as if
 # a row had this many neighbours, and a search read this many pages.
 _GRAPH_NEIGHBOURS, _GRAPH_SEARCH_PAGES = 13, 1500
-_GRAPH_SEARCH_S, _GRAPH_SEARCH_S_PER_BYTE = 0.6e-3, 0.5e-6
+_GRAPH_SEARCH_S, _GRAPH_SEARCH_S_PER_BYTE = 0.25e-3, 0.5e-6
+# An index keeps the space of removed rows. Below this size, more bytes for each row show that, and not wider vectors.
+_MIN_GRAPH_ROW_BYTES = 1024
 # A search has to step over dead rows, which makes it up to this many times as long.
 _MAX_GRAPH_DETOUR = 4
 BOTTLENECK_RATIO = 1.15
@@ -32,7 +34,7 @@ def _graph_effort(inputs: VacuumInputs, index: IndexInputs, dead_rows: float) ->
     live_fraction = max(1 - dead_rows / max(inputs.rows, 1), 0)
     repairs = inputs.rows * live_fraction * (1 - live_fraction**_GRAPH_NEIGHBOURS)
     repairs /= max(live_fraction, 1 / _MAX_GRAPH_DETOUR)
-    row_bytes = min(index.pages * 8192 / max(inputs.rows, 1), 8192)
+    row_bytes = min(max(index.pages * 8192 / max(inputs.rows, 1), _MIN_GRAPH_ROW_BYTES), 8192)
     # It sleeps only between pages of the index, so most of the searches' cost is forgiven.
     units = min(
         repairs * _GRAPH_SEARCH_PAGES * inputs.cost_hit, pages_hit(repairs, index.pages) * inputs.max_units_per_sleep

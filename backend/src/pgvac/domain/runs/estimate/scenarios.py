@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pgvac.domain.runs.estimate.index_effort import GIN_ENTRIES_PER_ROW
-from pgvac.domain.runs.estimate.inputs import GRAPH_METHOD, MODELLED_METHODS, VacuumInputs
+from pgvac.domain.runs.estimate.inputs import GRAPH_METHOD, MODELLED_METHODS, IndexInputs, VacuumInputs
 from pgvac.domain.runs.estimate.pace import Precedent
 from pgvac.domain.runs.estimate.position import Position
 from pgvac.domain.runs.estimate.run_effort import bunched_density, dead_rows_so_far, fraction_read
@@ -21,9 +21,11 @@ _CHANCE_OTHER_DENSITY = 0.15
 _CHANCE_NO_WORKERS = 0.2
 _CHANCE_OVERTAKEN = 0.25
 _CHANCE_GRAPH = 0.25
-_CHANCE_PENDING_KEYS = 0.45
+# The chance that a pending list has about this fraction of the most distinct keys that it could have.
+_PENDING_KEY_CHANCES = {1: 0.3, 1 / 3: 0.2, 1 / 9: 0.2, 1 / 27: 0.2}
 # A GIN page holds about this many distinct keys, and a pending list of the default size this many entries.
 _GIN_KEYS_PER_PAGE, _MAX_PENDING_KEYS = 60, 200_000
+_PENDING_ENTRIES_PER_PAGE = 400
 
 
 class Scenario(NamedTuple):
@@ -58,15 +60,16 @@ def _dead_rows_ahead(inputs: VacuumInputs, position: Position) -> tuple[float, f
     return max(by_statistics, 0), other, _CHANCE_MISCOUNTED
 
 
-def _with_pending_keys(inputs: VacuumInputs) -> VacuumInputs:
+def _with_pending_keys(inputs: VacuumInputs, fraction: float) -> VacuumInputs:
     """No view shows a pending list. It costs little if its keys repeat, and a descent of the tree for each if not."""
     new_rows = (inputs.dead_rows or 0) * (0.5 if inputs.updated_fraction is None else inputs.updated_fraction)
     entries = min(new_rows * GIN_ENTRIES_PER_ROW, _MAX_PENDING_KEYS)
-    indexes = (
-        replace(index, pending_keys=min(entries, index.pages * _GIN_KEYS_PER_PAGE)) if index.has_pending_list else index
-        for index in inputs.indexes
-    )
-    return replace(inputs, indexes=tuple(indexes))
+
+    def with_keys(index: IndexInputs) -> IndexInputs:
+        tree_pages = max(index.pages - entries / _PENDING_ENTRIES_PER_PAGE, index.pages / 4)
+        return replace(index, pending_keys=fraction * min(entries, tree_pages * _GIN_KEYS_PER_PAGE))
+
+    return replace(inputs, indexes=tuple(with_keys(i) if i.has_pending_list else i for i in inputs.indexes))
 
 
 def scenarios(inputs: VacuumInputs, position: Position, precedent: Precedent, pass_measured: bool) -> list[Scenario]:
@@ -85,7 +88,10 @@ def scenarios(inputs: VacuumInputs, position: Position, precedent: Precedent, pa
         others.append(Scenario(inputs, behind, dead_rows, _CHANCE_OVERTAKEN))
     unread_lists = any(index.has_pending_list and not position.index_shares.get(index.oid) for index in inputs.indexes)
     if unread_lists and not position.rounds and position.stage in ("scan", "indexes"):
-        others.append(Scenario(_with_pending_keys(inputs), position, dead_rows, _CHANCE_PENDING_KEYS))
+        others += [
+            Scenario(_with_pending_keys(inputs, fraction), position, dead_rows, chance)
+            for fraction, chance in _PENDING_KEY_CHANCES.items()
+        ]
     method = inputs.extension_method
     if method and method != GRAPH_METHOD and method not in precedent.log_seconds_by_method and not pass_measured:
         # A method that pgvac has never seen may be as slow as the slowest that it knows.
