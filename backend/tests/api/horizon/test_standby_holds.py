@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.console import problem
 from tests.support.fixes import apply_fix
+from tests.support.outcomes import run_check
 from tests.support.postgres import FLAVOURS
 from tests.support.standbys import FEEDBACK, catch_up, feedback_xmins, long_query, monitor, standby_of
 from tests.support.waiting import until
@@ -170,3 +171,19 @@ def test_paused_replay_is_blamed_and_not_the_queries_that_it_gives_an_old_xmin(f
         standby.admin("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'report'")
     standby.admin(holder["sql"])
     until(lambda: dead_rows_after_vacuum(primary) == 0)
+
+
+@pytest.mark.long
+def test_a_short_check_does_not_pass_a_backlog_behind_a_standbys_hold_of_unknown_age(new_pg, tmp_path):
+    primary = primary_with_rows(new_pg, "stock", autovacuum_naptime="1min")
+    standby = standby_of(new_pg, "stock", primary, "kept")
+    catch_up(standby, primary)
+    with long_query(standby):
+        wait_for_feedback(primary)
+        primary.sql("DELETE FROM t WHERE id <= 20000")
+        primary.sql("DO $$ BEGIN FOR n IN 1..2000 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$")
+        assert dead_rows_after_vacuum(primary) == 20_000
+        primary.admin("CHECKPOINT")
+        code, report = run_check(primary, tmp_path)
+    assert code == 3
+    assert "for how long replication slot kept has held back" in report["incomplete"]["detail"]

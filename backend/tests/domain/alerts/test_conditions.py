@@ -4,13 +4,22 @@ import pytest
 
 from pgvac.domain.alerts.alert_routes import AlertRoute
 from pgvac.domain.alerts.alerts import DEFAULT_RULES
-from pgvac.domain.alerts.conditions import finding_conditions, hidden_keys, is_wanted, lost_monitoring_conditions
+from pgvac.domain.alerts.conditions import (
+    failed_job_condition,
+    finding_conditions,
+    hidden_keys,
+    is_wanted,
+    lost_monitoring_conditions,
+)
 from pgvac.domain.diagnosis.diagnosis import Snooze, diagnose
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.findings import RULE_IDS
+from pgvac.domain.jobs.jobs import AnalyzeBatch, Job
+from pgvac.domain.vacuum_options import VacuumOptions
 from tests.domain.alerts.test_alerts import HELD_ALERT, alert_of
 from tests.support.diagnosis_facts import NOW, ago, server
 from tests.support.health import FAILURE, database, health, monitored
+from tests.support.values import STEP
 
 NO_FINDINGS = diagnose(server(), None, [], 0)
 DEFAULT_ROUTE = AlertRoute("r", "r", "webhook", "host", DEFAULT_RULES, "warning", (), other_rules="critical")
@@ -107,3 +116,9 @@ def test_a_blind_spot_through_which_a_finding_was_seen_does_not_keep_its_alert_o
 
 def test_an_alert_cannot_end_while_its_finding_is_only_off_the_list():
     assert hidden_keys([HELD_ALERT], SEEN, replace(NO_FINDINGS, first_seen={"k": NOW})) == {"k"}
+
+
+def test_a_failed_batch_is_not_blamed_on_its_first_table():
+    job = Job(id="j", server_id="s", kind="analyze_in_stages", options=VacuumOptions(), created_by="me", created_at=NOW)
+    step = replace(STEP, batch=AnalyzeBatch(stage=1, statistics_target=None, tables=(STEP.table,), table_count=1))
+    assert failed_job_condition(replace(job, state="failed"), step).title == "ANALYZE IN STAGES failed in database d"

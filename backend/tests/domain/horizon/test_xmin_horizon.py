@@ -147,6 +147,12 @@ def test_a_slot_older_than_the_first_reading_has_held_for_at_least_that_long():
     assert (holder.since, holder.since_at_latest) == (at(10), True)
 
 
+def test_a_slot_whose_xmin_lies_in_a_long_gap_between_readings_has_held_at_least_since_its_end():
+    readings = snapshot(0, next_xid=500), snapshot(90, next_xid=700), snapshot(100, slots=(slot(xmin=600),))
+    [holder] = find_holders(activity_after(*readings))
+    assert (holder.since, holder.since_at_latest) == (at(90), True)
+
+
 def reader_behind_writer(reader_began, **writer_changes):
     """The writer has had XID 600 for 100 seconds."""
     writer, reader = backend(1, **{"xid": 600} | writer_changes), backend(2, reader_began, xmin=600)

@@ -117,8 +117,9 @@ export function UndoPlanDialog({ applicationId, onClose }: { applicationId: stri
       request={{ params, body: { cancel_autovacuum: options.cancelAutovacuum } }}
       loadPreview={(request) => unwrap(http.POST(`${PATH}/{application_id}/undo/preview`, request))}
       describe={(plan) => describeChanges(plan, options.autovacuumWarning(plan))}
-      apply={async (request) => {
-        await result.show(await unwrap(http.POST(`${PATH}/{application_id}/undo`, request)), "The plan was undone.");
+      apply={async (request, { settings }) => {
+        const message = settings?.obstacle ? "The tables were restored, but not the settings." : "The plan was undone.";
+        await result.show(await unwrap(http.POST(`${PATH}/{application_id}/undo`, request)), message);
       }}
     />
   );

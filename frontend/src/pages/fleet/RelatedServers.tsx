@@ -8,13 +8,13 @@ type Relation = Schemas["Relation"];
 const REFETCH_MS = 5000;
 // The groups are shown in this order.
 const LABELS: [Relation["role"], certain: string, uncertain: string][] = [
-  ["primary", "Standby of", "May be a standby of"],
-  ["upstream_standby", "Cascades from", "May cascade from"],
-  ["publisher", "Subscribes to", "May subscribe to"],
-  ["standby", "Streams to", "May be followed by"],
-  ["subscriber", "Publishes to", "May publish to"],
-  ["duplicate", "Also monitored as", "May also be monitored as"],
-  ["copy", "Shares its system identifier with", "May share its system identifier with"],
+  ["primary", "Standby of", "Possibly a standby of"],
+  ["upstream_standby", "Cascades from", "Possibly cascades from"],
+  ["publisher", "Subscribes to", "Possibly subscribes to"],
+  ["standby", "Streams to", "Possibly streams to"],
+  ["subscriber", "Publishes to", "Possibly publishes to"],
+  ["duplicate", "Also monitored as", "Possibly also monitored as"],
+  ["copy", "Shares its system identifier with", "Possibly shares its system identifier with"],
 ];
 
 function RelationGroup({ label, relations }: { label: string; relations: Relation[] }): ReactNode {

@@ -7,6 +7,7 @@ type Health = Subscription["health"];
 
 const TAGS: Record<Health, [label: string, tone: Tone]> = {
   caught_up: ["Caught up", "good"],
+  replay_behind: ["Received, not replayed", "caution"],
   catching_up: ["Catching up", "active"],
   steady: ["Steady lag", "caution"],
   falling_behind: ["Falling behind", "caution"],

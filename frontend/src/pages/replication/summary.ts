@@ -33,6 +33,7 @@ export function summarizeReplication(subscriptions: Schemas["Subscriptions"], sl
     ["disabled", "is disabled"],
     ["invalidated", "has been invalidated"],
     ["consumer_disconnected", "has lost its consumer"],
+    ["replay_behind", "feeds a standby that has received its WAL, but is behind in replaying it"],
   ]) {
     const entry = entries.find((candidate) => candidate.health === health);
     if (entry) return `${entry.name} ${problem}.`;

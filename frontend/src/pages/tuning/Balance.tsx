@@ -58,7 +58,7 @@ export function Balance({ plan, balance }: { plan: Plan; balance: VacuumBalance 
           fraction={busy === null ? null : busy / maxWorkers}
           value={busy === null ? NOT_MEASURED : `${factor(busy)} of ${count(maxWorkers)}`}
           detail={
-            working === null ? "" : `Without sleep, the work needs ${working < 0.1 ? "under 0.1" : factor(working)}`
+            working === null ? "" : `Without sleep, it needs ${working < 0.1 ? "under 0.1" : factor(working)} workers`
           }
         />
       </SimpleGrid>

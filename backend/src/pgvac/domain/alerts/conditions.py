@@ -101,12 +101,15 @@ def hidden_keys(firing: Collection[Alert], health: Health, diagnosis: Diagnosis 
 
 
 def failed_job_condition(job: Job, step: Step | None) -> AlertCondition:
-    location = f" on {step.table.schema}.{step.table.name} in database {step.database}" if step else ""
+    # The reason of a batch names the tables that failed.
+    table = f" on {step.table.schema}.{step.table.name}" if step and not step.batch else ""
+    location = f"{table} in database {step.database}" if step else ""
+    command = job.kind.replace("_", " ").upper()
     return AlertCondition(
         key=job.id,
         rule="failed_job",
         severity="warning",
-        title=f"{job.kind.upper()} {'failed' if job.state == 'failed' else 'was interrupted'}{location}",
+        title=f"{command} {'failed' if job.state == 'failed' else 'was interrupted'}{location}",
         details=(*_sentences(step.reason if step else None), f"The job was started by {job.created_by}."),
         path=f"/servers/{job.server_id}/jobs/{job.id}",
     )

@@ -72,7 +72,7 @@ class Holder:
     since: datetime
     """Vacuum has to keep the rows that have died since this time."""
     since_at_latest: bool = False
-    """True if the hold began before pgvac's first reading, so that it may be older than `since`."""
+    """True if the hold began while pgvac was not watching, so that it may be much older than `since`."""
     behind: str | None = None
     """The id of the open transaction that makes this snapshot so old. That transaction is the one to end."""
     began_at: datetime | None = None
@@ -134,7 +134,9 @@ def _dated(holder: Holder, activity: ActivityState) -> Holder:
     if earliest:
         since = max(since, earliest)
     xid_age = max(activity.snapshot.next_xid - int(holder.xid), 0)
-    return replace(holder, xid_age=xid_age, since=since, since_at_latest=earliest is None and since == latest)
+    # The reading before pgvac's first is the last checkpoint's, which can be long ago.
+    is_vague = earliest is None or latest - earliest > max(activity.snapshot.at - latest, _SHORT_HOLD)
+    return replace(holder, xid_age=xid_age, since=since, since_at_latest=is_vague and since == latest)
 
 
 def _is_ignored(backend: Backend, snapshot: ActivitySnapshot) -> bool:

@@ -34,6 +34,8 @@ class ReplicationSlot:
     inactive_since: datetime | None = None
     reported_lag_s: float | None = None
     """The walsender's flush_lag."""
+    replay_lag_s: float | None = None
+    """Its replay_lag, while the consumer has WAL that it has received and not replayed."""
     xmin: int | None = None
     """Like catalog_xmin, this includes its epoch."""
     catalog_xmin: int | None = None

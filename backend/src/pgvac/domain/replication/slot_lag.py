@@ -11,7 +11,7 @@ from pgvac.domain.thinning import thin_by_age
 LagTrend = Literal["caught_up", "catching_up", "steady", "falling_behind", "stalled", "measuring"]
 _GAP_FRACTION = 0.1
 # A consumer confirms only every few seconds, or every ten while the server is idle, so this much lag is normal.
-_CAUGHT_UP_S, _CAUGHT_UP_BYTES = 15.0, 1 << 20
+CAUGHT_UP_S, _CAUGHT_UP_BYTES = 15.0, 1 << 20
 _MIN_RATE_WINDOW_S, _MAX_RATE_WINDOW_S = 10.0, 600.0
 # Two rates that differ by less than this fraction count as equal.
 _STEADY_FRACTION = 0.02
@@ -61,7 +61,7 @@ def _trend(active: bool, lag_bytes: int, lag_s: float, read_rate: float | None, 
     if not active:
         return "stalled"
     two_seconds_of_wal = 2 * min(read_rate or 0, write_rate or 0)
-    if lag_s < _CAUGHT_UP_S and lag_bytes <= max(_CAUGHT_UP_BYTES, two_seconds_of_wal):
+    if lag_s < CAUGHT_UP_S and lag_bytes <= max(_CAUGHT_UP_BYTES, two_seconds_of_wal):
         return "caught_up"
     if read_rate is None or write_rate is None:
         return "measuring"

@@ -186,6 +186,6 @@ def blind_spots(capabilities: Capabilities) -> list[BlindSpot]:
             )
         )
     if capabilities.standby:
-        detail = "A standby runs no vacuums and counts no dead rows. Monitor its primary."
+        detail = "A standby runs no vacuums and counts no dead rows. Only its primary shows them."
         spots.append(BlindSpot(id="standby", kind="standby", subject="vacuums and dead rows", detail=detail, rules=()))
     return spots

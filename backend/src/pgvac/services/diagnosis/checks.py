@@ -1,23 +1,20 @@
 """Diagnoses a server once, for `pgvac check`, which starts a temporary console with only that server."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
-from pgvac.domain.diagnosis import before_ddl
-from pgvac.domain.diagnosis.diagnosis import Diagnosis, summarize
+from pgvac.domain.diagnosis import before_ddl, short_check
+from pgvac.domain.diagnosis.diagnosis import summarize
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.health.health import HealthStatus, health_of, status_of
 from pgvac.domain.diagnosis.outcomes.evidence import TablesInNeed
-from pgvac.domain.diagnosis.outcomes.waiting import MIN_UNEXPLAINED_S
-from pgvac.domain.horizon.activity import ActivitySnapshot
 from pgvac.domain.horizon.activity_state import ActivityState
 from pgvac.domain.problems import Invalid, NotFound, Reason, Unavailable
 from pgvac.domain.servers.blind_spots import BlindSpot
 from pgvac.domain.servers.servers import Server, require_capabilities, why_activity_incomplete
 from pgvac.domain.tables.tables import Database, Table
-from pgvac.domain.words import plural
 from pgvac.monitored.connection import connect
 from pgvac.monitored.probes.tables.affected_tables import read_descendants
 from pgvac.services.clock import now
@@ -33,7 +30,6 @@ from pgvac.store.servers import servers
 from pgvac.store.tables import tables
 
 _MAX_TABLES = 1_000_000
-_SPARE_S = 10
 # The check makes one diagnosis, which must count as current however long it took to make.
 _DIAGNOSIS_MAX_AGE_S = 86_400
 
@@ -75,24 +71,6 @@ def _worth_a_second_look(in_need: TablesInNeed, watched_long: bool) -> list[Data
     return [in_need.databases[oid] for oid in oids]
 
 
-def _unjudged(in_need: TablesInNeed, diagnosis: Diagnosis, snapshot: ActivitySnapshot) -> Iterator[BlindSpot]:
-    """A short check cannot tell a table that has just become due from one that autovacuum never finishes."""
-    observations, needed_s = diagnosis.outcomes.observations, max(snapshot.persistent_after_s, MIN_UNEXPLAINED_S)
-    if observations and (snapshot.at - observations.since).total_seconds() >= needed_s:
-        return
-    explained = {table_id for cause in diagnosis.outcomes.causes for table_id in cause.table_ids}
-    due = (table for table in in_need.tables if table.needs.due_since and table.needs.far_over)
-    if count := sum(table.id not in explained and not table.needs.system for table in due):
-        yield BlindSpot(
-            id="short_check",
-            kind="optional",
-            subject="whether autovacuum comes to every table",
-            detail=f"{plural(count, 'table is', 'tables are')} at twice an autovacuum threshold or more,"
-            " and this check was too short to see whether autovacuum comes.",
-            hint=f"Run it with --seconds {needed_s + _SPARE_S:.0f} and a longer --timeout.",
-        )
-
-
 async def check_server(console: Console, min_seconds: float) -> CheckResult:
     server, databases, activity_state = await _wait_until_read(console, min_seconds, only_dsn_database=False)
     survey = await survey_tables(console.store, server.id, require_capabilities(server), activity_state)
@@ -108,12 +86,9 @@ async def check_server(console: Console, min_seconds: float) -> CheckResult:
     snapshot = activity_state.snapshot
     diagnosis = await with_coverage(console.store, server, diagnosis, snapshot, databases, _DIAGNOSIS_MAX_AGE_S)
     health = health_of(server, databases, summarize(diagnosis, ()), now())
-    return CheckResult(
-        health.status,
-        diagnosis.findings,
-        health.incomplete,
-        (*health.not_seen, *_unjudged(survey.in_need, diagnosis, snapshot)),
-    )
+    unjudged = short_check.blind_spots(survey.in_need, diagnosis, activity_state)
+    health = replace(health, not_seen=(*health.not_seen, *unjudged))
+    return CheckResult(health.status, diagnosis.findings, health.incomplete, health.not_seen)
 
 
 async def _table_named(store: Store, server_id: str, database: str, schema: str | None, name: str) -> Table:

@@ -13,6 +13,7 @@ from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.needs import TableNeeds
 from pgvac.domain.tables.tables import Database
 from pgvac.store.db.schema import runs, tables
+from pgvac.store.diagnosis import damaged_tables
 from pgvac.store.jobs import jobs
 from pgvac.store.runs import runs as run_rows
 from pgvac.store.tables import coarse_tables, databases
@@ -79,7 +80,11 @@ def _unfinished_runs(conn: Connection, server_id: str, in_need: TablesInNeed) ->
 
 def load(conn: Connection, server_id: str) -> TablesInNeed:
     in_need = _tables(conn, server_id)
-    return TablesInNeed(in_need.tables, in_need.databases, _unfinished_runs(conn, server_id, in_need))
+    damaged, rows = damaged_tables.failed_vacuums(conn, server_id), list(in_need.tables)
+    for table_id in sorted(damaged.keys() - (row.id for row in rows)) if damaged else ():
+        if (key := damaged[table_id].progress.table).database_oid in in_need.databases:
+            rows.append(TableInNeed(table_id, key.database_oid, key.oid, TableNeeds(), 0, None))
+    return TablesInNeed(rows, in_need.databases, _unfinished_runs(conn, server_id, in_need), damaged)
 
 
 def any_due_for(conn: Connection, server_id: str, seconds: float) -> bool:

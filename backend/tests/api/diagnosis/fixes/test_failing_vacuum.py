@@ -70,3 +70,26 @@ def test_on_stock_a_failure_that_is_sampled_is_not_blamed_on_a_lock(new_pg, new_
     assert "invalid page" in job["reason"]["detail"]
     quoted = console.finding("failing_vacuum", "t", lambda finding: "invalid page" in finding["evidence"][0])
     assert quoted["job"]["kind"] == "reindex"
+
+
+@pytest.mark.parametrize("repair", ["the fix", "REINDEX and VACUUM"])
+def test_damage_stays_a_finding_after_a_vacuum_without_index_cleanup_has_left_the_table_not_due(
+    repair, new_pg, new_console
+):
+    pg = new_pg("stock", autovacuum_naptime="1h")
+    damage_an_index(pg)
+    pg.sql("ANALYZE t", "VACUUM (INDEX_CLEANUP OFF) t")
+    console = new_console(pg).ready()
+    table = console.table("t")
+    assert counter(pg, "t", "dead_tuples") == 0
+    assert console.run_job(table, index_cleanup="on")["state"] == "failed"
+
+    finding = finding_on(console, table)
+    assert (finding["rule"], finding["severity"]) == ("failing_vacuum", "critical")
+    assert "invalid page in block 2" in agreed_verdict(console, table, finding, waits_for_vacuum=False)["detail"]
+    assert "due" not in " ".join(finding["evidence"])
+    if repair == "the fix":
+        assert apply_fix(console, finding)["state"] == "succeeded"
+    else:
+        pg.sql("REINDEX TABLE t", "VACUUM t")
+    wait_until_gone(console, finding)

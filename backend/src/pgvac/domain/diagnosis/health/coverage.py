@@ -64,7 +64,7 @@ def _raised_while_new(sources: DiagnosisSources) -> Iterator[BlindSpot]:
     recording = recording_of(sources.server, sources.databases)
     if recording and recording.reason and recording.state in ("no_extension", "failed"):
         has_failed = recording.state == "failed" and recording.reason != HISTORY_OFF
-        yield (lost if has_failed else _optional)(RUN_HISTORY, "the outcome of every vacuum", recording.reason)
+        yield (lost if has_failed else _optional)(RUN_HISTORY, "how some vacuums ended", recording.reason)
     for database in sources.snapshot.databases:
         if not database.connectable and not database.template and database.name not in PROVIDER_DATABASES:
             reason = Reason(f'Database "{database.name}" allows no connections, so only its ages are known.', None)
@@ -76,7 +76,7 @@ def _unreadable(sources: DiagnosisSources) -> Iterator[BlindSpot]:
         yield lost("log", "the server's log", sources.log_error)
     recording = recording_of(sources.server, sources.databases)
     if recording and recording.reason and recording.state == "unpatched" and not sources.snapshot.standby:
-        yield _optional("unpatched", "the outcome of every vacuum", recording.reason)
+        yield _optional("unpatched", "how some vacuums ended", recording.reason)
     if not sources.databases or not all(database.reading or database.error for database in sources.databases):
         yield UNREAD_DATABASES
     left_out = {database.name for database in sources.snapshot.databases if database.template}

@@ -20,7 +20,7 @@ from pgvac.domain.words import duration
 Command = Literal["vacuum", "analyze"]
 Symptom = Literal["waiting", "in_vain"]
 """A table waits for a vacuum or an ANALYZE to finish, or its vacuums finish and leave it due."""
-TableDetail = Literal["waiting", "in_vain", "stalled", "indexes", "statistics", "coarse"]
+TableDetail = Literal["waiting", "in_vain", "stalled", "indexes", "statistics", "coarse", "damaged"]
 """Which of a table's figures show how a cause affects it."""
 
 
@@ -132,6 +132,13 @@ class Failing(Cause):
             f"{subject} of this table keeps starting and does not finish. It may be ending in an error.",
             f"The server's log says why, and so may a manual {self.command.upper()}.",
         )
+
+
+@dataclass(frozen=True)
+class Damaged(Failing):
+    """Its last vacuum failed on a damaged page. It is not due, so autovacuum will not come and fail again."""
+
+    detail = "damaged"
 
 
 @dataclass(frozen=True)
@@ -261,7 +268,7 @@ class HorizonHeld(Cause):
         holder = self.holder
         detail = (
             f"Vacuum runs but cannot clean this table: {holder.label} has held back the xmin horizon"
-            f" for {_ago(snapshot, holder.since)}."
+            f" for {'at least ' if holder.since_at_latest else ''}{_ago(snapshot, holder.since)}."
         )
         return TableVerdict("horizon_held", detail, holder.fix)
 

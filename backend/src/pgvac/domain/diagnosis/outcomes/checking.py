@@ -25,6 +25,7 @@ _MIN_GRACE_S = 2
 _VERDICT_ORDER: tuple[type[Cause], ...] = (
     causes.Stalled,
     causes.Failing,
+    causes.Damaged,
     causes.Cancelled,
     causes.Locked,
     causes.Starved,
@@ -115,6 +116,8 @@ class _OutcomeCheck:
         return None
 
     def _why_waiting(self, table: TableInNeed) -> Outcome | None:
+        if (failed := self._evidence.in_need.damaged.get(table.id)) and not table.needs.vacuum_since:
+            return Outcome(causes.Damaged(table.id, "vacuum", failed, failed), True)
         if table.id in self._stalls or not table.needs.due_since:
             return None
         known = self._waits.find_cause(table)

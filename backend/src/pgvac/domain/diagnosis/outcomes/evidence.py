@@ -1,7 +1,7 @@
 """What the check of outcomes is given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -32,6 +32,8 @@ class TablesInNeed:
     """The databases that have been swept, by OID."""
     unfinished_runs: Mapping[str, Sequence[Run]]
     """Recent runs that are not known to have succeeded, by table id, newest first."""
+    damaged: Mapping[str, Run] = field(default_factory=dict)
+    """By table id, each vacuum that failed on a damaged page and that no vacuum or rebuild has followed."""
 
 
 @dataclass(frozen=True, kw_only=True)

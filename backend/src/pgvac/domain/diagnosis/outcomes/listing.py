@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pgvac.domain.diagnosis.finding import Finding, FindingTable
-from pgvac.domain.diagnosis.outcomes.causes import Cause, TableDetail
+from pgvac.domain.diagnosis.outcomes.causes import Cause, Command, TableDetail
 from pgvac.domain.diagnosis.outcomes.results import Affected
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.table_facts import TableFacts
@@ -27,9 +27,9 @@ def what_was_left(facts: TableFacts) -> str:
     return f"{plural(dead_rows, 'dead row')} beside {plural(facts.live_rows, 'live one')} after {vacuums}"
 
 
-def why_waiting(facts: TableFacts) -> str:
-    """Returns a clause that says why a table needs a vacuum or an ANALYZE."""
-    if facts.table.needs_vacuum:
+def why_waiting(facts: TableFacts, command: Command = "vacuum") -> str:
+    """Returns a clause that says why a table needs a vacuum or an ANALYZE. If it needs both, `command` decides."""
+    if facts.table.needs_vacuum and command == "vacuum":
         return why_due(facts)
     changes = facts.table.triggers.analyze
     changed = plural(changes.value or 0, "row change")
@@ -47,7 +47,7 @@ def why_stale(facts: TableFacts) -> str:
         return "its scans return over 10,000 rows, but it has never been vacuumed or analyzed on this server"
     if table.statistics == "reset":
         return f"it has {rows}, but its statistics were lost in a crash, a failover, an upgrade or a reset"
-    return why_waiting(facts)
+    return why_waiting(facts, "analyze")
 
 
 def why_indexes_grow(facts: TableFacts) -> str:
@@ -69,6 +69,7 @@ _CLAUSES: dict[TableDetail, Callable[[TableFacts], str]] = {
     "stalled": lambda _: "the work on it has stalled",
     "indexes": why_indexes_grow,
     "statistics": why_stale,
+    "damaged": lambda _: "its last vacuum failed on a damaged page",
     "coarse": lambda _: "it was last analyzed at a statistics target of 1 or 10",
 }
 

@@ -87,7 +87,7 @@ def overdue_findings(server: ServerFacts, command: Command, severity: Severity) 
             title=f"No {work} of {listing.subject(tables, affected)} finishes, and it may be failing",
             evidence=[
                 f"Autovacuum has been due on {worst.label} for at least {duration(worst.due_for_s)}:"
-                f" {listing.why_waiting(worst)}.",
+                f" {listing.why_waiting(worst, command)}.",
                 f"It should come every {duration(server.snapshot.limits.naptime_s)}."
                 " An attempt that ends in an error can be too brief for pgvac to see.",
             ],
@@ -116,7 +116,12 @@ def failure_evidence(cause: causes.Failing, facts: TableFacts, server: ServerFac
             f"Autovacuum keeps starting on {facts.label}, and the statistics count none of these runs as finished."
             f" The latest stopped {ago} ago, in the phase {run.progress.phase}. Each ends in an error or is cancelled."
         )
-    return [attempt, f"The table is still due: {listing.why_waiting(facts)}."]
+    if isinstance(cause, causes.Damaged):
+        return [
+            attempt,
+            "No vacuum of it has finished since. After a repair, a VACUUM that finishes ends this finding.",
+        ]
+    return [attempt, f"The table is still due: {listing.why_waiting(facts, cause.command)}."]
 
 
 def with_failure_unknown(finding: Finding, cause: causes.Failing) -> Finding:

@@ -83,6 +83,7 @@ class WaitCheck:
         return (
             table.id in self._running_s
             or table.id in self._evidence.in_need.unfinished_runs
+            or table.id in self._evidence.in_need.damaged
             or bool(self._lock_on(table))
         )
 

@@ -101,7 +101,7 @@ def _dead_row_proposal(model: ServerModel, table: ActiveTable, scale_factor: flo
         rows = f"The table has {dead_rows:,} dead rows and {facts.live_rows:,} live rows."
     evidence = (
         rows,
-        f"Autovacuum starts only above {int(threshold):,} dead rows, and would start at {recommended:,.0f}.",
+        f"Autovacuum starts only above {int(threshold):,} dead rows. The plan makes that {recommended:,.0f}.",
     )
     # Rows beyond the threshold wait for another reason than this setting, so they do not count.
     return _Proposal(_edit(table, options, evidence, min(max(dead_rows, peak), threshold)), gain or dead_rows)

@@ -46,6 +46,7 @@ def parse_slot(row: dict[str, Any]) -> ReplicationSlot:
         invalidated=invalidated,
         inactive_since=parse_timestamp(row.get("inactive_since")),
         reported_lag_s=row["lag_s"],
+        replay_lag_s=row["replay_lag_s"],
         xmin=held.get("xmin"),
         catalog_xmin=held.get("catalog_xmin"),
         xmin_age=held.get("xmin_age"),

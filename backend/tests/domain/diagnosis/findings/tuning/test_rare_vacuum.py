@@ -44,7 +44,7 @@ def test_the_fix_lowers_the_threshold():
     [finding] = rare_vacuum.find(planned_server(lax()))
     assert finding.reloptions == {"autovacuum_vacuum_scale_factor": "0.05", "autovacuum_vacuum_threshold": "1000"}
     assert (finding.id, finding.plan_steps) == ("rare_vacuum-5-1", ("dead_row_threshold-5-1",))
-    assert finding.evidence[1].endswith("would start at 51,000.")
+    assert finding.evidence[1].endswith("The plan makes that 51,000.")
 
 
 def test_the_fix_for_a_toast_relation_keeps_the_options_that_it_inherited():
