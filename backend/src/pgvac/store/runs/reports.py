@@ -28,9 +28,9 @@ def add_from_job(conn: Connection, server_id: str, reported: Sequence[Run]) -> N
     for sampled in runs.running(conn, server_id):
         if report := next((run for run in reported if is_report_of(run, sampled)), None):
             runs.overwrite(conn, server_id, ended_run(sampled, end_bounds(report)[1]))
-    # An ANALYZE is listed only if it was long enough to be sampled.
-    listed = [run for run in reported if run.progress.kind != "analyze"]
-    if analyzes := [run for run in reported if run.progress.kind == "analyze"]:
+    # An ANALYZE is listed only if it failed, or was long enough to be sampled.
+    listed = [run for run in reported if run.progress.kind != "analyze" or run.outcome == "failed"]
+    if analyzes := [run for run in reported if run.progress.kind == "analyze" and run.outcome != "failed"]:
         recent = runs.RunCriteria(["analyze"], automatic=False, since=min(run.started_at for run in analyzes) - _MARGIN)
         sampled_analyzes = runs.ended_before(conn, server_id, recent, None, _MAX_RECENT_ANALYZES)
         listed += [run for run, _ in matching_pairs(analyzes, sampled_analyzes)]
