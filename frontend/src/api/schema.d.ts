@@ -3473,7 +3473,7 @@ export interface components {
             since: string;
             /**
              * Since At Latest
-             * @description True if the hold began before pgvac's first reading, so that it may be older than `since`.
+             * @description True if the hold began while pgvac was not watching, so that it may be much older than `since`.
              * @default false
              */
             since_at_latest: boolean;
@@ -4449,7 +4449,7 @@ export interface components {
             since: string;
             /**
              * Since At Latest
-             * @description True if the hold began before pgvac's first reading, so that it may be older than `since`.
+             * @description True if the hold began while pgvac was not watching, so that it may be much older than `since`.
              * @default false
              */
             since_at_latest: boolean;
@@ -4534,7 +4534,7 @@ export interface components {
             since: string;
             /**
              * Since At Latest
-             * @description True if the hold began before pgvac's first reading, so that it may be older than `since`.
+             * @description True if the hold began while pgvac was not watching, so that it may be much older than `since`.
              * @default false
              */
             since_at_latest: boolean;
@@ -7640,7 +7640,7 @@ export interface components {
              * @description For a slot that is being read, this is the trend of its lag.
              * @enum {string}
              */
-            health: "invalidated" | "synced" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            health: "invalidated" | "synced" | "consumer_disconnected" | "inactive" | "starting" | "replay_behind" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
             /**
              * Pid
              * @description The process that is reading the slot. Null while the slot is inactive.
@@ -8015,7 +8015,7 @@ export interface components {
              * @description A subscription that is running has the health of its slot, or `running` if that is unknown.
              * @enum {string}
              */
-            health: "disabled" | "not_running" | "running" | "invalidated" | "synced" | "consumer_disconnected" | "inactive" | "starting" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
+            health: "disabled" | "not_running" | "running" | "invalidated" | "synced" | "consumer_disconnected" | "inactive" | "starting" | "replay_behind" | "caught_up" | "catching_up" | "steady" | "falling_behind" | "stalled" | "measuring";
             /** @description The title and the fix of the finding that the subscription is failing or blocked, if there is one. */
             problem: components["schemas"]["Reason"] | null;
             /** Slot Name */

@@ -22,5 +22,8 @@ test("a server's relations are grouped, and an uncertain one is worded as such",
   fakeApi.on("GET /topology", { items, total: items.length });
   await renderInApp(<RelatedServers serverId="a" />, { route: "/" });
   const groups = (await screen.findByRole("group", { name: "Related servers" })).children;
-  expect([...groups].map((group) => group.textContent)).toEqual(["Possibly subscribes to source", "Streams to east, west"]);
+  expect([...groups].map((group) => group.textContent)).toEqual([
+    "Possibly subscribes to source",
+    "Streams to east, west",
+  ]);
 });

@@ -87,6 +87,8 @@ def headline_of(
     catalogs_first = catalog_holder is not None and (cause is None or catalog_holder.xid_age > cause[1].xid_age)
     if cause:
         name, holder = cause
+        if not snapshot.standby and holder.database_oid is None:
+            place = "in every database"
         sentences.insert(
             1 if catalogs_first else 0, f"{name} has held back vacuum {place} {_extent(holder, snapshot)}."
         )
