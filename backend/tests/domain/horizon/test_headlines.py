@@ -42,6 +42,11 @@ def test_the_older_of_a_session_and_a_catalog_xmin_comes_first(catalog_age, firs
     assert (summary.startswith(first), summary.count("has held back")) == (True, 2)
 
 
+def test_a_slots_xmin_is_not_said_to_hold_back_only_the_chosen_database():
+    summary = headline(slots=(slot(xmin=NEXT_XID - 100),)).summary
+    assert summary.startswith("Replication slot feed has held back vacuum in every database")
+
+
 def test_a_snapshot_is_not_blamed_for_a_transaction_in_another_database():
     sessions = backend(5, database_oid=OTHER_OID, xid=NEXT_XID - 100), backend(6, began=59, xmin=NEXT_XID - 100)
     assert headline(*sessions).summary.startswith("A transaction in another database has held back vacuum in app")
