@@ -5,24 +5,20 @@ from sqlalchemy import Connection, exists, select
 from pgvac.domain.diagnosis.outcomes import errors
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.tables import Table
-from pgvac.store.db.schema import runs, tables
+from pgvac.store.db.schema import runs
 from pgvac.store.runs import runs as run_rows
+from pgvac.store.tables import tables
 
 _FAILURES_SEARCHED, _MAX_TABLES = 5000, 100
 
 
-def _may_be_repaired(conn: Connection, server_id: str, failed: Run) -> bool:
-    key = failed.progress.table
-    of_table = tables.c.server_id == server_id, tables.c.database_oid == key.database_oid, tables.c.oid == key.oid
-    table: Table | None = conn.scalar(select(tables.c.document).where(*of_table))
-    if table is None:
-        return True
+def _may_be_repaired(conn: Connection, server_id: str, table: Table, failed: Run) -> bool:
     # REINDEX CONCURRENTLY gives an index another OID.
     if {index.oid for index in failed.indexes} - {index.oid for index in table.indexes}:
         return True
     later_success = exists().where(
         runs.c.server_id == server_id,
-        runs.c.table_id == str(key),
+        runs.c.table_id == str(table.key),
         runs.c.kind.in_(("vacuum", "vacuum_full")),
         runs.c.outcome == "succeeded",
         runs.c.ended_at > failed.ended_at,
@@ -39,8 +35,10 @@ def failed_vacuums(conn: Connection, server_id: str) -> dict[str, Run]:
     latest_ids: dict[str, str] = {}
     for table_id, run_id in conn.execute(query.order_by(runs.c.ended_at.desc()).limit(_FAILURES_SEARCHED)):
         latest_ids.setdefault(table_id, run_id)
+    latest = run_rows.by_id(conn, list(latest_ids.values())[:_MAX_TABLES]).values()
+    on_damage = {run.progress.table: run for run in latest if run.record and errors.is_damage(run.record)}
     return {
-        str(run.progress.table): run
-        for run in run_rows.by_id(conn, list(latest_ids.values())[:_MAX_TABLES]).values()
-        if run.record and errors.is_damage(run.record) and not _may_be_repaired(conn, server_id, run)
+        str(key): on_damage[key]
+        for key, table in tables.by_key(conn, server_id, on_damage).items()
+        if not _may_be_repaired(conn, server_id, table, on_damage[key])
     }
