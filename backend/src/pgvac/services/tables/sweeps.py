@@ -26,7 +26,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 _REFRESH_TIMEOUT_S = 3
-TABLES_PER_BATCH = 2000
+TABLES_PER_BATCH = 1000
 
 
 async def _run_both(first: Awaitable[A], second: Awaitable[B]) -> tuple[A, B]:
@@ -56,6 +56,15 @@ async def _begin(console: Console, server: Server, database: Database, state: Sw
     return await with_restart_values(console, server, session, database.name, sweep)
 
 
+async def _compare(console: Console, server: Server, session: Session, sweep: Sweep) -> tuple[list[int], set[int], int]:
+    """Returns the OIDs of the relations that have changed, those that were dropped, and how many there are now."""
+    stored, current = await _run_both(
+        console.store.read(swept_tables.fingerprints, server.id, sweep), read_fingerprints(session, sweep)
+    )
+    changed_oids = sorted(oid for oid, fingerprint in current.items() if stored.get(oid) != fingerprint)
+    return changed_oids, stored.keys() - current.keys(), len(current)
+
+
 async def _read_tables(session: Session, sweep: Sweep, oids: list[int]) -> list[SweptTable]:
     return await asyncio.to_thread(tables_of, sweep, await read_rows(session, sweep, oids))
 
@@ -75,11 +84,7 @@ async def _read_and_store(console: Console, server: Server, database: Database, 
             await require_can_connect(session, database.oid)
     async with connect(dsn, database=database.name) as session:
         sweep = await _begin(console, server, database, state, session)
-        stored, current = await _run_both(
-            console.store.read(swept_tables.fingerprints, server.id, sweep), read_fingerprints(session, sweep)
-        )
-        dropped_oids = stored.keys() - current.keys()
-        changed_oids = sorted(oid for oid, fingerprint in current.items() if stored.get(oid) != fingerprint)
+        changed_oids, dropped_oids, relation_count = await _compare(console, server, session, sweep)
         unsaved: list[SweptTable] = []
         for oids in batches(changed_oids, TABLES_PER_BATCH):
             # Each batch is stored while the next is read. Partitioned tables are held back for the last batch.
@@ -91,7 +96,7 @@ async def _read_and_store(console: Console, server: Server, database: Database, 
             dropped_oids |= {*oids} - {table.key.oid for table, _ in swept}
             unsaved += swept
     await store_batch(sweeps.save_last_batch, unsaved, dropped_oids)
-    return len(current)
+    return relation_count
 
 
 async def sweep_database(console: Console, server: Server, database: Database) -> int | None:

@@ -14,6 +14,7 @@ from pgvac.domain.tables.tables import DatabaseReading, Table, searchable
 from pgvac.store.db.engine import batches, upsert
 from pgvac.store.db.schema import tables
 
+_ROWS_PER_FETCH = 1000
 # These are in the order of the fields of PartitionFigures.
 _PARTITION_COLUMNS = tables.c[
     "size_bytes",
@@ -77,7 +78,7 @@ def fingerprints(conn: Connection, server_id: str, sweep: Sweep) -> dict[int, in
     columns = tables.c[
         "oid", "fingerprint", "kind", "forced", "forced_xid", "min_multixact", "multixact_freeze_max_age"
     ]
-    rows = conn.execute(select(*columns).where(_in_database(server_id, sweep))).all()
+    rows = conn.execute(select(*columns).where(_in_database(server_id, sweep))).yield_per(_ROWS_PER_FETCH)
     needs_vacuum = sweep.needs_anti_wraparound_vacuum
     return {
         oid: fingerprint if kind != "partitioned" and needed == needs_vacuum(deadline, multixact, max_age) else None
