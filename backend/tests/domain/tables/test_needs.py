@@ -74,6 +74,11 @@ def test_a_vacuum_is_certainly_in_vain_once_rows_have_outlived_a_whole_vacuum(de
     assert (in_vain.since, in_vain.vacuums, in_vain.certain) == (ago(80), 2, certain)
 
 
+def test_a_vacuum_in_vain_does_not_restart_the_time_since_the_table_became_due():
+    needs = needs_after(*(swept(s, 50_000, vacuums=3 - s // 60, vacuumed_s_ago=s + 20) for s in (120, 60, 0)))
+    assert (needs.vacuum_since, needs.vacuum_needed_since) == (NOW, ago(80))
+
+
 def test_inserts_that_were_rolled_back_are_not_taken_for_rows_that_outlived_a_vacuum():
     needs = needs_after(swept(60, 50_000), swept(0, 50_000, inserts=90_000, vacuums=3, vacuumed_s_ago=20))
     assert not needs.in_vain.certain

@@ -28,7 +28,7 @@ function Figures({ server }: { server: Server }): ReactNode {
           </TextLink>
         )}
       </Figure>
-      <Figure label="Due for autovacuum">
+      <Figure label="Due for vacuum or analyze">
         {due_count === null ? (
           unknownDue
         ) : (
@@ -111,7 +111,7 @@ export function ServerCard({ server }: { server: Server }): ReactNode {
             tone={findings.critical ? "error" : "warning"}
             detail={`${findings.worst}.`}
             hint={
-              <TextLink underline="always" to="/servers/$serverId/overview" params={params}>
+              <TextLink underline="always" to="/servers/$serverId/overview" params={params} display="inline-block">
                 See {plural(findings.critical + findings.warning + findings.advice, "finding")}
               </TextLink>
             }

@@ -6,9 +6,10 @@ import { useServer, useServerId } from "@/features/servers/useServer";
 import { count, percent, plural, timeLeft } from "@/lib/format";
 import { Figure, Unknown } from "@/ui/Figure";
 import { TextLink } from "@/ui/TextLink";
-import { HorizonFigure } from "./HorizonFigure";
+import { HorizonFigure } from "./Horizon";
 
 const UNREADABLE = <Unknown why="pgvac cannot read the server at present." />;
+const ON_PRIMARY = <Unknown why="Vacuum runs on the primary, and a standby counts no dead rows." />;
 
 /** Shows a time only when the server is at risk. On a healthy server, a time would read as a countdown. */
 function WraparoundFigure(): ReactNode {
@@ -34,7 +35,8 @@ function workersInUse({ outdated, busy_slots: busy, slots: maxWorkers }: Schemas
 }
 
 export function KeyFigures({ overdue }: { overdue: Schemas["OverdueTables"] | undefined }): ReactNode {
-  const { id: serverId, running_count: runningCount } = useServer();
+  const { id: serverId, running_count: runningCount, capabilities } = useServer();
+  const onStandby = capabilities?.standby ? ON_PRIMARY : null;
   return (
     <Paper withBorder p="md" mih={78}>
       <SimpleGrid cols={{ base: 2, sm: 3, md: 5 }}>
@@ -47,9 +49,9 @@ export function KeyFigures({ overdue }: { overdue: Schemas["OverdueTables"] | un
             </TextLink>
           )}
         </Figure>
-        <Figure label="Autovacuum workers in use">{overdue && workersInUse(overdue)}</Figure>
+        <Figure label="Autovacuum workers in use">{onStandby ?? (overdue && workersInUse(overdue))}</Figure>
         <Figure label="Waiting for a vacuum">
-          {overdue && (overdue.outdated ? UNREADABLE : plural(overdue.total, "table"))}
+          {onStandby ?? (overdue && (overdue.outdated ? UNREADABLE : plural(overdue.total, "table")))}
         </Figure>
         <HorizonFigure outdated={Boolean(overdue?.outdated)} />
         <WraparoundFigure />

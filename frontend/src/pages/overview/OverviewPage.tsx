@@ -7,9 +7,10 @@ import { FindingCard } from "@/features/diagnosis/FindingCard";
 import { FRESH, useFindings } from "@/features/diagnosis/queries";
 import { Loaded } from "@/features/Loaded";
 import { BlindSpots, isNotable } from "@/features/servers/BlindSpots";
-import { useServerId } from "@/features/servers/useServer";
+import { useServer } from "@/features/servers/useServer";
 import { count } from "@/lib/format";
 import { PageHeader } from "@/ui/PageHeader";
+import { EffectOnPrimary } from "./Horizon";
 import { KeyFigures } from "./KeyFigures";
 import { NotSeen } from "./NotSeen";
 import { Overdue } from "./Overdue";
@@ -46,7 +47,8 @@ function FindingList({ findings: { items, not_seen } }: { findings: Schemas["Fin
 
 export function OverviewPage(): ReactNode {
   const findingsQuery = useFindings();
-  const params = { path: { server_id: useServerId() } };
+  const { id: serverId, capabilities } = useServer();
+  const params = { path: { server_id: serverId } };
   const overdue = api.useQuery("get", "/api/v1/servers/{server_id}/overdue", { params }, FRESH).data;
   const isDemo = useSession().data?.demo;
   return (
@@ -57,7 +59,7 @@ export function OverviewPage(): ReactNode {
       <Stack gap="sm">
         <Loaded query={findingsQuery}>{(findings) => <FindingList findings={findings} />}</Loaded>
       </Stack>
-      {overdue && !overdue.outdated && <Overdue overdue={overdue} />}
+      {overdue && !overdue.outdated && (capabilities?.standby ? <EffectOnPrimary /> : <Overdue overdue={overdue} />)}
       <NotSeen spots={findingsQuery.data?.not_seen.filter(({ id }) => id !== "server") ?? []} />
     </>
   );

@@ -51,7 +51,7 @@ function AppliedPlan({ applied }: { applied: Schemas["AppliedPlan"] }): ReactNod
           <Notice
             tone="warning"
             detail={`${plural(changes.not_made, "change is", "changes are")} not made, though the prediction counts on that.`}
-            hint="The audit trail shows what failed. The next plan offers what is still needed."
+            hint="Unless the plan is still being applied, the audit trail shows what failed. The next plan offers what is still needed."
           />
         )}
         {awaited.length > 0 && changes.undone === 0 && (

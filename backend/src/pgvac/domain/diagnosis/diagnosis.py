@@ -117,7 +117,7 @@ def _overdue_table(facts: TableFacts, server: ServerFacts, outcomes: StoredOutco
         forced=table.forced,
         reason=why_due(facts),
         share=_share(facts),
-        due_since=facts.needs.vacuum_since if facts.needs else None,
+        due_since=facts.needs.vacuum_needed_since if facts.needs else None,
         verdict=verdict_of(facts, server.activity, outcomes.verdict_of(table.ref.id)),
     )
 

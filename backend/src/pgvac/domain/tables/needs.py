@@ -61,6 +61,11 @@ class TableNeeds:
     def due_since(self) -> datetime | None:
         return min(filter(None, (self.vacuum_since, self.analyze_since)), default=None)
 
+    @property
+    def vacuum_needed_since(self) -> datetime | None:
+        """Unlike `vacuum_since`, this does not start again with a vacuum that left the table due."""
+        return min(filter(None, (self.vacuum_since, self.in_vain.since if self.in_vain else None)), default=None)
+
 
 def _changes(table: Table) -> int:
     """No more rows than this have died. Inserts count, because one that is rolled back leaves a dead row."""

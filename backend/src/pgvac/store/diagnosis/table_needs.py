@@ -1,7 +1,7 @@
 """Selects the tables that need something, with their unfinished runs. It loads no table's document."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Text, func, select, type_coerce
 from pgvac.domain.diagnosis.outcomes.evidence import TableInNeed, TablesInNeed
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.needs import TableNeeds
-from pgvac.domain.tables.tables import Database
+from pgvac.domain.tables.tables import Database, TableKey
 from pgvac.store.db.schema import runs, tables
 from pgvac.store.diagnosis import damaged_tables
 from pgvac.store.jobs import jobs
@@ -24,24 +24,22 @@ _UNFINISHED_RUNS_SEARCHED, _TABLES_WITH_RUNS, _RUNS_PER_TABLE = 5000, 100, 3
 _RUNS_BEFORE_DUE = timedelta(hours=1)
 
 
-def _with_coarse(
-    conn: Connection, server_id: str, rows: list[TableInNeed], swept: Mapping[int, Database]
-) -> list[TableInNeed]:
-    """Adds the tables that an ANALYZE in stages left coarse, unless such a job is still at work on their database."""
+def _coarse_keys(conn: Connection, server_id: str, swept: Mapping[int, Database]) -> list[TableKey]:
+    """Returns the tables that an ANALYZE in stages left coarse, unless one is still at work on their database."""
     if not (coarse := coarse_tables.of_server(conn, server_id)):
-        return rows
+        return []
     unattended = swept.keys() - jobs.analyzing_in_stages(conn, server_id).keys()
-    by_oids = {(row.database_oid, row.oid): row for row in rows}
-    for database_oid, oid in coarse:
-        if database_oid in unattended:
-            table_id = str(swept[database_oid].key(oid))
-            row = by_oids.get((database_oid, oid)) or TableInNeed(table_id, database_oid, oid, TableNeeds(), 0, None)
-            by_oids[database_oid, oid] = row._replace(needs=replace(row.needs, statistics="coarse"))
-    return list(by_oids.values())
+    return [swept[database_oid].key(oid) for database_oid, oid in coarse if database_oid in unattended]
 
 
-def _tables(conn: Connection, server_id: str) -> TablesInNeed:
-    swept = {database.oid: database for database in databases.of_server(conn, server_id) if database.reading}
+def _including(rows: list[TableInNeed], keys: Collection[TableKey]) -> list[TableInNeed]:
+    """Adds the tables whose need a sweep cannot see."""
+    listed_ids = {row.id for row in rows} if keys else set()
+    added = (TableInNeed(str(key), key.database_oid, key.oid, TableNeeds(), 0, None) for key in keys)
+    return [*rows, *(row for row in added if row.id not in listed_ids)]
+
+
+def _tables(conn: Connection, server_id: str, swept: Mapping[int, Database]) -> list[TableInNeed]:
     columns = *tables.c["database_oid", "oid", "dead_rows", "last_vacuum_at"], type_coerce(tables.c.needs, Text)
     worst_first = tables.c.forced.desc(), tables.c.dead_rows.desc().nulls_last(), tables.c.row_count.desc().nulls_last()
     query = select(*columns).where(tables.c.server_id == server_id, tables.c.neglected, tables.c.needs.is_not(None))
@@ -53,12 +51,17 @@ def _tables(conn: Connection, server_id: str) -> TablesInNeed:
         for database_oid, oid, dead_rows, vacuumed_at, text in conn.execute(query.order_by(*worst_first, tables.c.oid))
         if database_oid in swept
     ]
-    return TablesInNeed(_with_coarse(conn, server_id, rows, swept), swept, {})
+    coarse = _coarse_keys(conn, server_id, swept)
+    coarse_ids = set(map(str, coarse))
+    return [
+        row._replace(needs=replace(row.needs, statistics="coarse")) if row.id in coarse_ids else row
+        for row in _including(rows, coarse)
+    ]
 
 
-def _unfinished_runs(conn: Connection, server_id: str, in_need: TablesInNeed) -> dict[str, list[Run]]:
+def _unfinished_runs(conn: Connection, server_id: str, rows: list[TableInNeed]) -> dict[str, list[Run]]:
     """Returns each due table's latest runs that are not known to have succeeded, and its latest that failed."""
-    due_since = {table.id: since for table in in_need.tables if (since := table.needs.due_since)}
+    due_since = {table.id: since for table in rows if (since := table.needs.due_since)}
     if not due_since:
         return {}
     recent = run_rows.RunCriteria(["vacuum", "analyze"], since=min(due_since.values()) - _RUNS_BEFORE_DUE)
@@ -79,12 +82,11 @@ def _unfinished_runs(conn: Connection, server_id: str, in_need: TablesInNeed) ->
 
 
 def load(conn: Connection, server_id: str) -> TablesInNeed:
-    in_need = _tables(conn, server_id)
-    damaged, rows = damaged_tables.failed_vacuums(conn, server_id), list(in_need.tables)
-    for table_id in sorted(damaged.keys() - (row.id for row in rows)) if damaged else ():
-        if (key := damaged[table_id].progress.table).database_oid in in_need.databases:
-            rows.append(TableInNeed(table_id, key.database_oid, key.oid, TableNeeds(), 0, None))
-    return TablesInNeed(rows, in_need.databases, _unfinished_runs(conn, server_id, in_need), damaged)
+    swept = {database.oid: database for database in databases.of_server(conn, server_id) if database.reading}
+    damaged = damaged_tables.failed_vacuums(conn, server_id)
+    damaged_keys = [key for key in map(TableKey.parse, sorted(damaged)) if key.database_oid in swept]
+    rows = _including(_tables(conn, server_id, swept), damaged_keys)
+    return TablesInNeed(rows, swept, _unfinished_runs(conn, server_id, rows), damaged)
 
 
 def any_due_for(conn: Connection, server_id: str, seconds: float) -> bool:
