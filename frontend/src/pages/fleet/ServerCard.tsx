@@ -28,7 +28,7 @@ function Figures({ server }: { server: Server }): ReactNode {
           </TextLink>
         )}
       </Figure>
-      <Figure label="Due for vacuum or analyze">
+      <Figure label="Vacuum or analyze due">
         {due_count === null ? (
           unknownDue
         ) : (

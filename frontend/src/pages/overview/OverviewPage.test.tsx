@@ -41,6 +41,7 @@ test("a server at risk shows its time to wraparound", async () => {
 test.each([
   ["lost", 1],
   ["optional", 0],
+  ["standby", 0],
 ])("every blind spot is listed, and one that is %s gets %i notices", async (kind, noticeCount) => {
   await renderOverview({ spots: [{ ...HIDDEN, kind }] });
   await screen.findByText("Sessions.");

@@ -31,8 +31,8 @@ function FindingList({ findings: { items, not_seen } }: { findings: Schemas["Fin
   ].filter(Boolean);
   return (
     <>
-      {/* The frame around the screen already reports what is out of date. */}
-      <BlindSpots spots={not_seen.filter((spot) => isNotable(spot) && !spot.stale)} />
+      {/* The frame around the screen already reports what is out of date, and the headline that it is a standby. */}
+      <BlindSpots spots={not_seen.filter((spot) => isNotable(spot) && !spot.stale && spot.kind !== "standby")} />
       {shown.map((finding) => (
         <FindingCard key={finding.id} finding={finding} />
       ))}

@@ -12,6 +12,11 @@ import { LagChart } from "./LagChart";
 import { LagFigures } from "./LagFigures";
 import type { Slot } from "./queries";
 
+const NOT_REPLAYED = {
+  detail: "A slot shows only what the standby has received.",
+  hint: "pg_stat_replication.replay_lag shows how far replay is behind.",
+};
+
 function HeldBackFigure({ slot: { xmin_age: xminAge, catalog_xmin_age: catalogXminAge } }: { slot: Slot }): ReactNode {
   const serverId = useServerId();
   const age = xminAge ?? catalogXminAge;
@@ -67,7 +72,11 @@ export function SlotCard({ slot }: { slot: Slot }): ReactNode {
         {slot.awaits && !invalidated && <Notice tone="warning" {...slot.awaits} />}
         {!invalidated && (
           <SimpleGrid cols={{ base: 2, xs: 3, md: 6 }} spacing="xs">
-            <LagFigures lag={slot.lag} whyUnknown={null} />
+            {slot.health === "replay_behind" ? (
+              <LagFigures lag={null} whyUnknown={NOT_REPLAYED} />
+            ) : (
+              <LagFigures lag={slot.lag} whyUnknown={null} />
+            )}
             <Figure label="WAL retained">{retainedBytes === null ? "none" : bytes(retainedBytes)}</Figure>
             <Figure label="WAL until invalidated">
               {safeBytes === null ? (
