@@ -17,7 +17,7 @@ from pgvac.domain.runs.runs import Relation, Run, relation_of
 from pgvac.domain.tables.tables import MaintenanceCounters, Table, TableChanges, TableKey
 
 MAX_COUNTED_RUNS = 5000
-"""Each batch of a sweep (2,000 tables) lists this many vacuums besides each table's last. The rest become a gap."""
+"""Each batch of a sweep (1,000 tables) lists this many vacuums besides each table's last. The rest become a gap."""
 _NO_LANES = (Lane(None, ()),)
 _NEVER_VACUUMED = MaintenanceCounters(None, None, 0, 0)
 # PostgreSQL 14 shows a count up to half a second late.
