@@ -91,6 +91,11 @@ test("the server's own log is uploaded, twice", async ({ page }) => {
   ]);
   await dialog.getByRole("button", { name: "Import", exact: true }).click();
   await expect(dialog).toContainText(/merged with runs that pgvac already had.*lines: \d+ imported before\./);
-  await expect(dialog).toContainText(/server\.zip This is an archive of type zip/);
+  await expect(dialog).toContainText(/server\.zip The zip file cannot be read/);
   await expectAccessible(page);
+
+  await dialog.getByRole("button", { name: "Remove server.log" }).click();
+  await dialog.getByRole("button", { name: "Delete the runs of server.log" }).click();
+  await expect(page.getByText(/The import was removed/)).toBeVisible();
+  await expect(dialog.getByRole("button", { name: "Remove server.log" })).toHaveCount(0);
 });

@@ -1,12 +1,15 @@
+import bz2
 import gzip
+import io
+import lzma
 import re
 import subprocess
 import tracemalloc
+import zipfile
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from json import loads
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -14,25 +17,21 @@ from hypothesis import strategies as st
 
 from pgvac.domain.problems import Invalid
 from pgvac.domain.runs.unsampled_runs import log_key, run_from_log
-from pgvac.logs import reader
-from pgvac.logs.reader import LogReader
+from pgvac.logs import problems, search
+from pgvac.logs.entries import entry_at
 from pgvac.logs.times import parse_time
+from pgvac.logs.unpacking import zstd
 from tests.support.console import PGVAC
+from tests.support.logs import BERLIN, keys, read
 
 PICTURE = (Path(__file__).parents[3] / "docs" / "images" / "live.png").read_bytes()
-BERLIN = ZoneInfo("Europe/Berlin")
 
 
-def read(data, piece=1 << 20, zone=BERLIN):
-    log_reader = LogReader(zone)
-    runs = [run for at in range(0, len(data), piece) for run in log_reader.feed(data[at : at + piece])]
-    return [*runs, *log_reader.finish()], log_reader.report
-
-
-def keys(data):
-    runs, report = read(data)
-    assert report.troubles == []
-    return [log_key("server", run) for run in runs]
+def zipped(**files):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writer:
+        for name, data in files.items():
+            writer.writestr(name, data)
+    return archive.getvalue()
 
 
 def test_every_format_and_prefix_gives_what_the_server_did(logs):
@@ -89,15 +88,19 @@ def test_a_syslog_entry_is_read_despite_other_processes_lines_within_it(logs, he
         lambda text: text.rstrip().encode(),
         lambda text: gzip.compress(text.encode()[:5000]) + gzip.compress(text.encode()[5000:]),
         lambda text: gzip.compress(text.encode("utf-16")),
+        lambda text: bz2.compress(text.encode(), 1),
+        lambda text: lzma.compress(text.encode(), preset=0),
+        lambda text: zstd.compress(text.encode()[:5000]) + zstd.compress(text.encode()[5000:]),
+        lambda text: zipped(**{"logs/": b"", "__MACOSX/._a": PICTURE, "logs/a.gz": gzip.compress(text.encode())}),
     ],
 )
-def test_line_endings_encodings_and_gzip_change_nothing(logs, saved):
+def test_line_endings_encodings_and_compression_change_nothing(logs, saved):
     for data in logs.files.values():
         assert keys(saved(data.decode())) == keys(data)
 
 
 def test_the_size_of_the_pieces_does_not_matter(logs, monkeypatch):
-    monkeypatch.setattr(reader, "PIECE_BYTES", 50_000)
+    monkeypatch.setattr(search, "PIECE_BYTES", 50_000)
     for data in logs.files.values():
         times = 400_000 // len(data) + 2
         for packed in (data * times, gzip.compress(data * times)):
@@ -115,13 +118,13 @@ def test_what_is_not_understood_is_reported_with_its_line(logs):
     offset = data.index(b"\ttuples: ")
     newer = data[:offset] + b"\tnovelty: 1\n" + data[offset:]
     assert [replace(run, unknown_lines=()) for run in read(newer)[0]] == runs
-    assert troubles(newer)[reader.UNKNOWN_LINE].example == "novelty: 1"
+    assert troubles(newer)[problems.UNKNOWN_LINE].example == "novelty: 1"
     first_line = data.count(b"\n", 0, data.rindex(b"automatic ", 0, offset)) + 1
-    assert troubles(data[:offset])[reader.INCOMPLETE].first_line == first_line
-    assert troubles(data, zone=None).keys() == {reader.NO_ZONE}
-    assert troubles(re.sub(rb"(?m)^\S.*?(?=(LOG|ERROR|CONTEXT|STATEMENT):  )", b"", data)).keys() == {reader.NO_TIME}
-    assert troubles(gzip.compress(data)[:-20]).keys() >= {reader.TRUNCATED}
-    assert troubles(b"LOG:  automatisches Vacuum der Tabelle x").keys() == {reader.TRANSLATED}
+    assert troubles(data[:offset])[problems.INCOMPLETE].first_line == first_line
+    assert troubles(data, zone=None).keys() == {problems.NO_ZONE}
+    assert troubles(re.sub(rb"(?m)^\S.*?(?=(LOG|ERROR|CONTEXT|STATEMENT):  )", b"", data)).keys() == {problems.NO_TIME}
+    assert troubles(gzip.compress(data)[:-20]).keys() >= {problems.TRUNCATED}
+    assert troubles(b"LOG:  automatisches Vacuum der Tabelle x").keys() == {problems.TRANSLATED}
 
 
 def test_the_zone_abbreviation_tells_a_repeated_hour_apart():
@@ -135,17 +138,56 @@ def test_what_follows_a_zone_is_not_its_minutes(rest):
     assert parse_time(f"2026-01-05 10:00:00 {rest}", None)[0] == datetime(2026, 1, 5, 13, tzinfo=UTC)
 
 
-def test_a_prefix_that_looks_like_syslog_and_a_log_in_windows_1252_are_read(logs):
+def test_a_prefix_that_looks_like_syslog_is_read(logs):
     data = logs.files["stderr"]
     assert keys(re.sub(rb"(?m)^(\S+ \S+ \w+) (\[\d+\]) ", rb"\1\2: ", data)) == keys(data)
-    assert keys(data.decode().encode("cp1252")) == keys(data)
+
+
+def test_a_log_is_read_in_the_stated_encoding_and_a_name_that_does_not_fit_it_is_reported(logs):
+    for data in logs.files.values():
+        text = data.decode().replace("é", "заказы")
+        assert keys(text.encode("cp1251"), encoding="WIN1251") == keys(text.encode())
+        assert keys(text.encode("utf-16"), encoding="WIN1251") == keys(text.encode())
+        runs, report = read(text.encode("cp1251"))
+        assert [(trouble.reason, trouble.count) for trouble in report.troubles] == [(problems.UNDECODABLE, 4)]
+        assert sum(run.undecodable for run in runs) == 4
+
+
+def test_each_file_in_a_zip_is_read_in_its_own_format(logs):
+    assert keys(zipped(**logs.files)) == [key for data in logs.files.values() for key in keys(data)]
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+def test_a_compressed_file_that_ends_too_soon_is_read_as_far_as_it_goes(logs, compress):
+    data = logs.files["stderr"]
+    runs, report = read(compress(data) + compress(data)[:40])
+    assert (runs, [trouble.reason for trouble in report.troubles]) == (read(data)[0], [problems.TRUNCATED])
+
+
+def test_alike_entries_in_one_second_are_separate_runs_in_every_format():
+    stderr = '2026-01-05 10:00:00 UTC [7] LOG:  skipping vacuum of "orders" --- lock not available\n'
+    first, second = keys(stderr.encode() * 2)
+    assert first != second
+    assert keys((stderr.replace(":00 ", ":00.100 ") + stderr.replace(":00 ", ":00.900 ")).encode()) == [first, second]
+    assert keys(stderr.encode()) == [first]
+
+
+@pytest.mark.parametrize("prefix", ["", "db-1  | "])
+@pytest.mark.parametrize(("lines", "most_parses"), [(2000, 1), (20_000, 10)])
+def test_a_statement_that_quotes_many_vacuums_is_not_parsed_for_each(monkeypatch, prefix, lines, most_parses):
+    quoting = "\t('automatic vacuum of table \"a.b.c\"'),\n" * lines
+    text = re.sub("(?m)^(?=.)", prefix, f"2026-01-05 10:00:00 UTC [7] LOG:  statement: INSERT INTO t VALUES\n{quoting}")
+    cuts = []
+    monkeypatch.setattr(search, "entry_at", lambda *where: cuts.append(entry_at(*where)) or cuts[-1])
+    assert keys(text.encode()) == []
+    assert 1 <= len(cuts) <= most_parses
 
 
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (b"PK\x03\x04 zipped", "type zip"),
-        (b"\x1f\x8b broken", "damaged"),
+        (b"PK\x03\x04 zipped", "zip file cannot be read"),
+        (b"\x1f\x8b broken beyond repair", "damaged"),
         (PICTURE, "not a text file"),
         (gzip.compress(PICTURE), "not a text file"),
     ],
@@ -197,6 +239,8 @@ def test_the_command_prints_a_line_for_each_vacuum(logs, tmp_path):
     assert [(run["relation"], run["tuples_removed"]) for run in map(loads, done.stdout.splitlines())] == [
         (run.relation, run.record.tuples_removed) for run in read(logs.files["csvlog"])[0]
     ]
+    other = parse("-", input=b"Dear colleague,\nthe log is attached.\n")
+    assert (other.returncode, b"It begins: Dear colleague," in other.stderr) == (1, True)
     missing = parse(tmp_path / "none.log")
     assert missing.returncode != 0
     assert b"No such file" in missing.stderr

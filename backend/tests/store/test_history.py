@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from sqlalchemy import func, select
 
 from pgvac.domain.changes.outside_changes import outside_changes
-from pgvac.domain.runs.logged_runs import ImportCounts, LoggedRun
+from pgvac.domain.runs.logged_runs import ImportCounts, LoggedRun, LogImport
 from pgvac.domain.runs.progress import ProgressSample
 from pgvac.domain.runs.sampling import apply_sample
 from pgvac.domain.runs.unsampled_runs import MAX_COUNTED_RUNS, log_key, run_from_log
@@ -27,6 +27,10 @@ def sweep(do, seconds, *current):
     facts = sweep_at(seconds, KEY.database_oid)
     dropped_oids = do(swept_tables.fingerprints, "s", facts).keys() - {each.key.oid for each in current}
     do(sweeps.save_last_batch, "s", facts, [SweptTable(each, 0) for each in current], dropped_oids)
+
+
+def imported_at(time):
+    return LogImport("i", "postgresql.log", "dba", time)
 
 
 def logged(vacuumed, ended_s, seconds, started_by="manual"):
@@ -52,7 +56,7 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
             if source == "samples":
                 do(merging.save_sample, lease, *apply_sample(running, ProgressSample(at(end + 0.05), (), 0), None, str))
             elif source == "log":
-                do(merging.add_logged, "s", [logged(plain, end + 0.002, 5)], at(end), ImportCounts())
+                do(merging.add_logged, "s", [logged(plain, end + 0.002, 5)], imported_at(at(end)), ImportCounts())
             else:
                 sweep(do, end + 20, replace(plain, vacuums=MaintenanceCounters(at(end), None, number, 0)))
         [run, *_], total = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
@@ -63,7 +67,7 @@ def test_a_run_is_one_run_in_whatever_order_its_sources_come(do, lease):
 def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
     do(databases.replace, lease, {KEY.database_oid: "d"})
     sweep(do, 0)
-    do(merging.add_logged, "s", [logged(None, 10, 5)], START, ImportCounts())
+    do(merging.add_logged, "s", [logged(None, 10, 5)], imported_at(START), ImportCounts())
     for count in (1, 2):
         sweep(
             do,
@@ -72,7 +76,7 @@ def test_a_logged_run_of_an_unknown_table_is_joined_by_its_name(do, lease):
         )
     sweep(do, 60)
     imported = ImportCounts()
-    do(merging.add_logged, "s", [logged(None, 30, 5)], START, imported)
+    do(merging.add_logged, "s", [logged(None, 30, 5)], imported_at(START), imported)
     assert imported == ImportCounts(merged=1)
     finished, _ = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert [(run.sources, run.progress.table) for run in finished] == [(("log", "counter"), KEY)] * 2
@@ -91,7 +95,7 @@ def test_a_run_that_ends_while_the_console_is_down_keeps_its_samples_until_the_l
     assert (total, [run.seconds for run in finished if run.timed]) == (3, [10])
 
     entries = [logged(plain, *entry) for entry in [(60, 50), (500, 7), (900, 8)]]
-    do(merging.add_logged, "s", entries, START, ImportCounts())
+    do(merging.add_logged, "s", entries, imported_at(START), ImportCounts())
     finished, _ = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert [(run.sources, run.seconds, run.ended_between) for run in finished] == [
         (("log", "counter"), 8, None),
@@ -106,7 +110,7 @@ def test_a_logged_run_stays_with_the_table_that_had_the_name_then(do, lease):
     sweep(do, 20, table(KEY.oid, "t", key=KEY, vacuums=MaintenanceCounters(at(10), None, 1, 0)))
     recreated = table(9, "t", key=TableKey(KEY.database_oid, 9), vacuums=MaintenanceCounters(None, None, 0, 0))
     sweep(do, 40, recreated)
-    do(merging.add_logged, "s", [logged(recreated, 10, 5)], START, ImportCounts())
+    do(merging.add_logged, "s", [logged(recreated, 10, 5)], imported_at(START), ImportCounts())
     [run], _ = do(runs.list_ended, "s", runs.RunCriteria(), 9, 0)
     assert (run.sources, run.progress.table) == (("log", "counter"), KEY)
 
@@ -214,7 +218,7 @@ def test_a_change_counts_as_made_by_pgvac_only_if_its_audit_row_is_from_that_tim
 
 def test_the_timeline_counts_runs_where_they_end_and_autovacuum_workers_while_they_last(do, lease):
     ended = [logged(None, *run) for run in [(15, 10, "autovacuum"), (18, 6, "autovacuum"), (35, 30, "manual")]]
-    do(merging.add_logged, "s", ended, START, ImportCounts())
+    do(merging.add_logged, "s", ended, imported_at(START), ImportCounts())
     slices = do(timeline.read, "s", runs.RunCriteria(), Period(START, at(40)), 4)
     assert (slices.automatic, slices.manual) == ([0, 2, 0, 0], [0, 0, 0, 1])
     assert (slices.mean_slots, slices.most_slots) == ([0.5, 1.1, 0, 0], [1, 2, 0, 0])
@@ -222,5 +226,5 @@ def test_the_timeline_counts_runs_where_they_end_and_autovacuum_workers_while_th
 
 
 def test_an_old_log_is_kept_from_the_time_of_its_import(do, lease):
-    do(merging.add_logged, "s", [logged(None, 10, 1)], START + timedelta(days=400), ImportCounts())
+    do(merging.add_logged, "s", [logged(None, 10, 1)], imported_at(START + timedelta(days=400)), ImportCounts())
     assert [do(runs.expire, START + timedelta(days=days)) for days in (399, 401)] == [False, True]

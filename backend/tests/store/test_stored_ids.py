@@ -4,7 +4,7 @@ from pgvac.api.jobs.jobs import NewJob
 from pgvac.domain.runs.runs import id_from_server
 from pgvac.domain.runs.unsampled_runs import log_key
 from pgvac.integrations.secrets import Vault
-from pgvac.logs.reader import LogReader
+from tests.support.logs import read
 
 ENTRY = b"""2026-01-05 10:00:00 UTC [7] LOG:  automatic vacuum of table "app.public.t": index scans: 0
 \ttuples: 5 removed, 9 remain, 0 are dead but not yet removable, oldest xmin: 740
@@ -13,8 +13,7 @@ ENTRY = b"""2026-01-05 10:00:00 UTC [7] LOG:  automatic vacuum of table "app.pub
 
 
 def test_run_ids_are_those_that_were_released():
-    reader = LogReader(None)
-    [logged] = *reader.feed(ENTRY), *reader.finish()
+    [logged], _ = read(ENTRY)
     assert (log_key("s", logged), id_from_server("s", 7)) == ("0695b8ba0aa4756883de849b", "ffb3f431795761093761046e")
 
 

@@ -333,10 +333,50 @@ export interface paths {
         put?: never;
         /**
          * Import Log
-         * @description Imports the log in the request's body, plain or gzipped. The file is not kept, and a repeat adds nothing.
+         * @description Imports the log in the request's body, which may be compressed. The file is not kept. A repeat adds nothing.
          */
         post: operations["import_log"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/log-imports": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Log Imports
+         * @description Lists the logs that have added runs, latest first.
+         */
+        get: operations["list_log_imports"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/servers/{server_id}/log-imports/{import_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Remove Log Import
+         * @description Deletes the runs that only this log has told of. Importing the log again brings them back.
+         */
+        delete: operations["remove_log_import"];
         options?: never;
         head?: never;
         patch?: never;
@@ -4630,7 +4670,7 @@ export interface components {
         };
         /**
          * ImportCounts
-         * @description What became of the vacuums in a log. Those without a usable time are in none of these counts.
+         * @description What became of the vacuums in a log. Those without a usable time or name are in none of these counts.
          */
         ImportCounts: {
             /**
@@ -5177,6 +5217,26 @@ export interface components {
              */
             expires_in_days?: number | null;
         };
+        /** ListedImport */
+        ListedImport: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Imported By */
+            imported_by: string;
+            /**
+             * Imported At
+             * Format: date-time
+             * @description When it last added a run.
+             */
+            imported_at: string;
+            /**
+             * Run Count
+             * @description How many stored runs it has added, or has added details to.
+             */
+            run_count: number;
+        };
         /** LockChain */
         LockChain: {
             root: components["schemas"]["ChainSession"];
@@ -5233,6 +5293,15 @@ export interface components {
         LogFolder: {
             following: components["schemas"]["FollowedFolder"] | null;
         };
+        /** LogImports */
+        LogImports: {
+            /** Items */
+            items: components["schemas"]["ListedImport"][];
+            /** Total */
+            total: number;
+            /** Encoding */
+            encoding: string;
+        };
         /**
          * LogProblem
          * @description One kind of problem in a log, with how often it occurred and where it first did.
@@ -5271,6 +5340,11 @@ export interface components {
         LogResult: {
             log: components["schemas"]["LogReport"];
             runs: components["schemas"]["ImportCounts"];
+            /**
+             * Import Id
+             * @description Use it to remove the import. It is null if the log added nothing.
+             */
+            import_id: string | null;
         };
         /** MailBody */
         MailBody: {
@@ -6693,6 +6767,16 @@ export interface components {
             changes_done: number;
             /** Changes Total */
             changes_total: number;
+        };
+        /** RemovedImport */
+        RemovedImport: {
+            /** Removed */
+            removed: number;
+            /**
+             * Kept
+             * @description pgvac has also seen these runs in another way, so they did happen on this server. They keep the log's details.
+             */
+            kept: number;
         };
         /** Replay */
         Replay: {
@@ -9842,6 +9926,12 @@ export interface operations {
             query?: {
                 /** @description The default is the server's log_timezone. */
                 time_zone?: string | null;
+                /** @description The default is that of the databases with the most tables. */
+                encoding?: string | null;
+                /** @description What to list the import as. */
+                name?: string;
+                /** @description The id of an import that this log continues. */
+                import_id?: string | null;
             };
             header?: never;
             path: {
@@ -9862,6 +9952,90 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["LogResult"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    list_log_imports: {
+        parameters: {
+            query?: {
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LogImports"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    remove_log_import: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                import_id: string;
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RemovedImport"];
                 };
             };
             /** @description Client Error */

@@ -8,14 +8,14 @@ import type { Schemas } from "./client";
 export function uploadLog(
   serverId: string,
   file: File,
-  timeZone: string,
+  options: { time_zone: string; encoding: string },
   onProgress: (sentBytes: number) => void,
   signal: AbortSignal,
 ): Promise<Schemas["LogResult"]> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    const query = timeZone ? `?${new URLSearchParams({ time_zone: timeZone })}` : "";
-    request.open("POST", `${BASE}/api/v1/servers/${encodeURIComponent(serverId)}/logs${query}`);
+    const query = new URLSearchParams(Object.entries({ ...options, name: file.name }).filter(([, value]) => value));
+    request.open("POST", `${BASE}/api/v1/servers/${encodeURIComponent(serverId)}/logs?${query}`);
     request.setRequestHeader("X-Requested-With", "pgvac");
     request.setRequestHeader("Content-Type", "application/octet-stream");
     request.responseType = "json";

@@ -11,7 +11,10 @@ import typer
 from pgvac.cli.terminal import print_problem
 from pgvac.domain.problems import Problem
 
-COMMANDS = ("serve", "check", "vacuums", "findings", "job", "store", "admin_link", "parse_log", "demo", "openapi")
+COMMANDS = (
+    *("serve", "check", "vacuums", "findings", "job", "import_log"),
+    *("store", "admin_link", "parse_log", "demo", "openapi"),
+)
 
 
 def _print_version(requested: bool) -> None:

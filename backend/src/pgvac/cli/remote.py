@@ -1,4 +1,4 @@
-"""The client through which `pgvac vacuums`, `findings` and `job` call a running console."""
+"""The client through which `pgvac vacuums`, `findings`, `job` and `import-log` call a running console."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ import httpx2
 import typer
 
 from pgvac.cli.terminal import print_problem
-from pgvac.domain.problems import Invalid, NotFound, Problem, Unavailable
+from pgvac.domain.problems import Conflict, Invalid, NotFound, Problem, Unavailable
 
 Url = Annotated[
     str, typer.Option(envvar="PGVAC_URL", help="The console's address. The API token comes from PGVAC_TOKEN.")
@@ -37,7 +37,8 @@ class ConsoleClient:
         method, url = "GET" if body is None else "POST", f"{self._url}/api/v1{path}"
         params = {name: value for name, value in query.items() if value is not None}
         try:
-            response = self._client.request(method, url, params=params, json=body, headers=headers)
+            content, json = (body, None) if isinstance(body, bytes) else (None, body)
+            response = self._client.request(method, url, params=params, content=content, json=json, headers=headers)
             if not response.is_success:
                 raise self._problem_of(response)
             return None if response.status_code == httpx2.codes.NO_CONTENT else response.json()
@@ -45,7 +46,8 @@ class ConsoleClient:
             raise Unavailable(f"No console answers at {self._url}: {error}", "Check --url.") from None
 
     def _problem_of(self, response: httpx2.Response) -> Problem:
-        kind = Unavailable if response.is_server_error else Problem
+        is_conflict = response.status_code == httpx2.codes.CONFLICT
+        kind = Unavailable if response.is_server_error else Conflict if is_conflict else Problem
         if not response.headers.get("content-type", "").startswith("application/problem+json"):
             return kind(f"{self._url} answered {response.status_code} {response.reason_phrase}.", "Check --url.")
         details = response.json()

@@ -3,12 +3,11 @@
 import pickle
 import signal
 import sys
-from itertools import chain
 from queue import Queue
 from threading import Thread
 
 from pgvac.domain.problems import Invalid
-from pgvac.logs.reader import LogReader
+from pgvac.logs.reader import LogOptions, LogReader
 from pgvac.logs.times import zone_named
 from pgvac.logs.unpacking import PIECE_BYTES
 
@@ -33,16 +32,16 @@ def _send(outbox: Queue[bytes]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    reader = LogReader(zone_named(sys.argv[1]) if sys.argv[1:] else None)
+    zone, encoding, from_start = sys.argv[1:]
+    reader = LogReader(LogOptions(zone_named(zone) if zone else None, encoding, bool(from_start)))
     # A pipe holds little, so queues let the parsing go on while the console stores a batch.
     inbox: Queue[bytes] = Queue(_PIECES_AHEAD)
     Thread(target=_receive, args=[inbox], daemon=True).start()
     outbox: Queue[bytes] = Queue(_BATCHES_AHEAD)
     Thread(target=_send, args=[outbox], daemon=True).start()
     try:
-        for data in chain(iter(inbox.get, b""), [b""]):
-            for batch in reader.batches(data):
-                outbox.put(pickle.dumps(batch))
+        for batch in filter(None, reader.batches(iter(inbox.get, b""))):
+            outbox.put(pickle.dumps([found.run for found in batch]))
         outbox.put(pickle.dumps(reader.report))
     except Invalid as problem:
         outbox.put(pickle.dumps(problem.reason))

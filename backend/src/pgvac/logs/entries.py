@@ -1,105 +1,97 @@
-"""Cuts the entry that surrounds a byte offset out of stderr, syslog, csvlog or jsonlog text.
-
-Nothing needs to be known of log_line_prefix: the prefix is whatever stands before the severity.
-"""
+"""Cuts the entry that surrounds an offset out of stderr, csvlog or jsonlog text, whose lines may have a prefix."""
 
 import csv
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain, takewhile
+from typing import NamedTuple
 
-MAX_ENTRY_BYTES = 1 << 17
+from pgvac.logs.line_prefixes import LinePrefix, other_prefix, syslog_prefix
+from pgvac.logs.records import entry_of, records_in
+from pgvac.logs.stderr import LABEL, SECONDARY_LABELS, LogEntry, is_continuation, pid_in, starts_entry
+
+MAX_ENTRY_CHARACTERS = 1 << 17
 """An entry may extend this far before and after the offset."""
-
-_SEVERITY = re.compile(
-    r"(LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC|DEBUG[1-5]?|CONTEXT|DETAIL|HINT|QUERY|STATEMENT|LOCATION):[ \t]+"
-    r"(?:([0-9A-Z]{5}): )?"
-)
-_SECONDARY_LABELS = ("CONTEXT", "DETAIL", "HINT", "QUERY", "STATEMENT", "LOCATION")
-_SYSLOG = re.compile(
-    r"(?:<\d+>1 (\S+) \S+ \S+ (\d+) \S+ (?:-|\[.*?\]) "
-    r"|(?:<\d+>)?((?:\w{3} +\d+ |[\d-]{10}T)?\d\d:\d\d:\d\d[\d:.+Z-]*) (?:\S+ )?[^\s\[]+\[(\d+)\]: )"
-    r"(?:\[\d+(?:-\d+)?\] )?"
-)
-_CSV_START = re.compile(r'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^\s,]+,(?:"|,)')
-_PID = re.compile(r"\[(\d{1,9})(?:-\d+)?\]")
-_BLOCK = re.compile(rb"\t.*(?:\n\t.*)*|.*")
+CSV_START = re.compile(r'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} [^\s,]+,(?:"|,)')
+_BLOCK = re.compile(r"\t.*(?:\n\t.*)*|.*")
 _CSV_FIELDS = 23
 
 
-@dataclass(frozen=True)
-class LogEntry:
-    severity: str
-    sqlstate: str | None
-    message: str
-    context: str
-    time_text: str
-    """The entry's time is somewhere in this text, if it has one."""
-    pid: int | None
+class _Line(NamedTuple):
     start: int
     end: int
+    text: str
+    prefix: str = ""
+    """What something other than PostgreSQL has put before the text."""
 
 
-def _decoded(line: bytes) -> str:
-    try:
-        text = line.decode()
-    except UnicodeDecodeError:
-        # A log is in its databases' encodings and does not name them. After UTF-8, this one is the most common.
-        text = line.decode("cp1252", errors="replace")
-    return text.rstrip("\r").replace("\0", "")
+class Cut(NamedTuple):
+    entry: LogEntry | None
+    """None for the middle of a text that is too long to be a vacuum's entry."""
+    spans: list[tuple[int, int]]
+    """Where its lines start and end."""
 
 
-def _lines_from(text: bytes, start: int) -> Iterator[tuple[int, str]]:
-    """Yields each line with the offset at which it ends."""
-    limit = min(start + MAX_ENTRY_BYTES, len(text))
+def _clean(line: str) -> str:
+    return line.rstrip("\r").replace("\0", "")
+
+
+def _lines_from(text: str, start: int) -> Iterator[_Line]:
+    limit = min(start + MAX_ENTRY_CHARACTERS, len(text))
     while start < limit:
-        end = text.find(b"\n", start, limit)
+        end = text.find("\n", start, limit)
         end = limit if end < 0 else end
-        yield end, _decoded(text[start:end])
+        yield _Line(start, end, _clean(text[start:end]))
         start = end + 1
 
 
-def _blocks_from(text: bytes, start: int) -> Iterator[tuple[int, str]]:
+def _blocks_from(text: str, start: int) -> Iterator[_Line]:
     """Like `_lines_from`, but yields consecutive lines that begin with a tab together, in a third of the time."""
-    limit = min(start + MAX_ENTRY_BYTES, len(text))
+    limit = min(start + MAX_ENTRY_CHARACTERS, len(text))
     while start < limit and (block := _BLOCK.match(text, start, limit)):
-        yield block.end(), _decoded(block[0]).replace("\r\n", "\n").replace("\n\t", "\n")
+        yield _Line(start, block.end(), _clean(block[0]).replace("\r\n", "\n").replace("\n\t", "\n"))
         start = block.end() + 1
 
 
-def _lines_backwards(text: bytes, offset: int) -> Iterator[tuple[int, str]]:
-    """Yields the line at the offset and those before it, each with the offset at which it starts."""
-    limit = max(offset - MAX_ENTRY_BYTES, 0)
-    end = text.find(b"\n", offset, offset + MAX_ENTRY_BYTES)
-    end = min(offset + MAX_ENTRY_BYTES, len(text)) if end < 0 else end
+def _lines_backwards(text: str, offset: int) -> Iterator[_Line]:
+    """Yields the line at the offset, and then those before it."""
+    limit = max(offset - MAX_ENTRY_CHARACTERS, 0)
+    end = text.find("\n", offset, offset + MAX_ENTRY_CHARACTERS)
+    end = min(offset + MAX_ENTRY_CHARACTERS, len(text)) if end < 0 else end
     while end >= limit:
-        start = max(text.rfind(b"\n", limit, end) + 1, limit)
-        yield start, _decoded(text[start:end])
+        start = max(text.rfind("\n", limit, end) + 1, limit)
+        yield _Line(start, end, _clean(text[start:end]))
         end = start - 1
 
 
-def _json_entry(line: str, start: int, end: int) -> LogEntry | None:
+def _of_source(lines: Iterator[_Line], prefix: LinePrefix) -> Iterator[_Line]:
+    for line in lines:
+        if length := prefix.length_in(line.text):
+            yield _Line(line.start, line.end, line.text[length:], line.text[:length])
+        elif line.text.startswith("\t"):
+            yield line
+
+
+def _json_entry(line: _Line) -> Cut | None:
+    prefix, brace, rest = line.text.partition('{"')
+    if not brace or prefix.startswith("\t") or LABEL.search(prefix):
+        return None
     try:
-        fields = json.loads(line)
+        entry = next(filter(None, map(entry_of, records_in(json.loads(brace + rest)))), None)
     except (ValueError, RecursionError):
         return None
-    names = "error_severity", "state_code", "message", "context", "timestamp"
-    values = (str(fields.get(name) or "").encode(errors="replace").decode().replace("\0", "") for name in names)
-    severity, sqlstate, message, context, time_text = values
-    pid = fields.get("pid")
-    return LogEntry(
-        severity, sqlstate or None, message, context, time_text, pid if type(pid) is int else None, start, end
-    )
+    return Cut(entry, [(line.start, line.end)]) if entry else None
 
 
-def _csv_entry(text: bytes, start: int) -> LogEntry | None:
+def _csv_entry(text: str, start: int) -> Cut | None:
     end = start
 
     def lines() -> Iterator[str]:
         nonlocal end
-        for end, line in _lines_from(text, start):  # noqa: B007
-            yield line + "\n"
+        for line in _lines_from(text, start):
+            end = line.end
+            yield line.text + "\n"
 
     try:
         row = next(csv.reader(lines()))
@@ -108,64 +100,64 @@ def _csv_entry(text: bytes, start: int) -> LogEntry | None:
     if len(row) < _CSV_FIELDS:
         return None
     pid = int(row[3]) if re.fullmatch(r"[0-9]{1,9}", row[3]) else None
-    return LogEntry(row[11], row[12], row[13], row[18], row[0], pid, start, end)
+    return Cut(LogEntry(row[11], row[12], row[13], row[18], row[0], pid), [(start, end)])
 
 
-def _is_continuation(line: str) -> bool:
-    """An editor may have turned the leading tab into spaces, but a padded prefix also starts with spaces."""
-    return line.startswith(("\t", "#011")) or (line.startswith(" ") and not _SEVERITY.search(line)) or not line
-
-
-def _text_entry(lines: Iterator[tuple[int, str]], start: int, time_text: str, pid: int | None) -> LogEntry | None:
-    end, line = next(lines)
-    if not (first := _SEVERITY.search(line)):
+def _text_entry(lines: Iterator[_Line], outer_pid: int | None) -> Cut | None:
+    head = next(lines)
+    if not (first := LABEL.search(head.text)):
         return None
-    prefix = line[: first.start()]
-    parts = {first[1]: (current := [line[first.end() :]])}
-    for line_end, line in lines:
-        if _is_continuation(line):
+    prefix, spans = head.text[: first.start()], [(head.start, head.end)]
+    parts = {first[1]: (current := [head.text[first.end() :]])}
+    pid = pid_in(prefix)
+    for start, end, line, _ in lines:
+        if is_continuation(line):
             current.append(line.removeprefix("#011").lstrip(" \t"))
-        elif (label := _SEVERITY.search(line)) and label[1] in _SECONDARY_LABELS and label[1] not in parts:
+        elif (
+            (label := LABEL.search(line))
+            and label[1] in SECONDARY_LABELS
+            and label[1] not in parts
+            and (outer_pid or pid_in(line[: label.start()]) in (pid, None))
+        ):
             parts[label[1]] = current = [line[label.end() :]]
         else:
             break
-        end = line_end
+        spans.append((start, end))
     message, context = ("\n".join(parts.get(name, ())).replace("#012#011", "\n") for name in (first[1], "CONTEXT"))
-    pid = pid or (int(match[1]) if (match := _PID.search(prefix)) else None)
-    return LogEntry(first[1], first[2], message, context, f"{prefix}\n{time_text}", pid, start, end)
+    return Cut(LogEntry(first[1], first[2], message, context, f"{prefix}\n{head.prefix}", outer_pid or pid), spans)
 
 
-def _lines_of_process(lines: Iterator[tuple[int, str]], pid: str) -> Iterator[tuple[int, str]]:
-    """In syslog, other processes' lines can come between the lines of one entry."""
-    for offset, line in lines:
-        if pid in line and (header := _SYSLOG.match(line)) and pid == (header[2] or header[4]):
-            yield offset, line[header.end() :]
-        elif line.startswith("\t"):
-            yield offset, line
-
-
-def _starts_entry(line: str) -> bool:
-    label = _SEVERITY.search(line)
-    return label is not None and label[1] not in _SECONDARY_LABELS and not _is_continuation(line)
-
-
-def entry_at(text: bytes, offset: int) -> LogEntry | None:
-    start, line = next(_lines_backwards(text, offset))
-    if line.startswith("{"):
-        return _json_entry(line, start, next(_lines_from(text, start))[0])
-    if header := _SYSLOG.match(line):
-        pid = header[2] or header[4]
-        for start, line in _lines_of_process(_lines_backwards(text, offset), pid):
-            if _starts_entry(line):
-                return _text_entry(
-                    _lines_of_process(_lines_from(text, start), pid), start, header[1] or header[3], int(pid)
-                )
+def _rest_of_long_text(lines: Iterator[_Line], searched_back: int) -> Cut | None:
+    if searched_back < MAX_ENTRY_CHARACTERS / 2:
         return None
+    spans = [(line.start, line.end) for line in takewhile(lambda line: is_continuation(line.text), lines)]
+    return Cut(None, spans) if spans else None
+
+
+def _prefixed_entry(text: str, offset: int, prefix: LinePrefix) -> Cut | None:
+    own_lines = _of_source(_lines_backwards(text, offset), prefix)
+    line = here = next(own_lines)
+    for line in chain([here], own_lines):
+        if starts_entry(line.text):
+            return _text_entry(_of_source(_lines_from(text, line.start), prefix), prefix.pid)
+    return _rest_of_long_text(_of_source(_lines_from(text, here.start), prefix), offset - line.start)
+
+
+def entry_at(text: str, offset: int) -> Cut | None:
+    here = next(_lines_backwards(text, offset))
+    if (cut := _json_entry(here)) or here.text.startswith('{"'):
+        return cut
     # A quote is doubled within a CSV field, so no field can hold a line that starts like a row.
-    in_csv = b'""' in text[offset : offset + 80]
-    for start, line in _lines_backwards(text, offset):
-        if _CSV_START.match(line) and ((row := _csv_entry(text, start)) or in_csv):
-            return row
-        if _starts_entry(line) and not (in_csv and b'""' in text[start:offset]):
-            return _text_entry(_blocks_from(text, start), start, "", None)
-    return None
+    in_csv = '""' in text[offset : offset + 80]
+    is_bare = in_csv or here.text.startswith("\t") or text.startswith("\n\t", here.end)
+    prefix = syslog_prefix(here.text) or (None if is_bare else other_prefix(text, here.start, here.text))
+    if prefix and (cut := _prefixed_entry(text, offset, prefix)):
+        return cut
+    for line in _lines_backwards(text, offset):
+        if CSV_START.match(line.text) and ((cut := _csv_entry(text, line.start)) or in_csv):
+            return cut
+        if starts_entry(line.text) and not (in_csv and '""' in text[line.start : offset]):
+            if (cut := _text_entry(_blocks_from(text, line.start), None)) and cut.spans[-1][1] >= offset:
+                return cut
+            break
+    return _rest_of_long_text(_lines_from(text, here.start), offset - line.start)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgvac.domain.problems import Unavailable
-from pgvac.logs.entries import MAX_ENTRY_BYTES
-from pgvac.logs.unpacking import PIECE_BYTES
+from pgvac.logs.entries import MAX_ENTRY_CHARACTERS
+from pgvac.logs.envelopes import needs_its_start
+from pgvac.logs.unpacking import PIECE_BYTES, is_packed
 
 _HEAD_BYTES = 1024
 
@@ -19,7 +20,10 @@ class LogFile:
     """A hash of its first line, which identifies the file whatever it is renamed to."""
     size: int
     plain: bool
-    """It is neither gzipped nor UTF-16, so it can be read from the middle."""
+    """It can be read from the middle: it is not compressed, UTF-16, one JSON document or CSV with a header."""
+
+    def continues_at(self, bytes_read: int) -> bool:
+        return self.plain and MAX_ENTRY_CHARACTERS < bytes_read < self.size
 
 
 def unreadable(path: Path, error: OSError) -> Unavailable:
@@ -31,10 +35,11 @@ def unreadable(path: Path, error: OSError) -> Unavailable:
 def _identify(path: Path, size: int) -> LogFile | None:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    plain = not head.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff"))
     first_line, newline, _ = head.partition(b"\n")
+    plain = not (is_packed(head) or head.startswith((b"\xff\xfe", b"\xfe\xff")))
     if plain and not newline and len(head) < _HEAD_BYTES:
         return None
+    plain = plain and not (newline and needs_its_start(head.decode("utf-8-sig", "replace")))
     return LogFile(path, hashlib.blake2b(first_line if plain else head, digest_size=12).hexdigest(), size, plain)
 
 
@@ -59,10 +64,11 @@ def list_files(folder: Path) -> tuple[list[LogFile], Unavailable | None]:
 def read_pieces(file: LogFile, bytes_read: int) -> Iterator[bytes]:
     """Starts a little before `bytes_read`, since the last entry may have been only half written then."""
     with file.path.open("rb") as source:
-        if file.plain and MAX_ENTRY_BYTES < bytes_read < file.size:
-            source.seek(bytes_read - MAX_ENTRY_BYTES)
+        if file.continues_at(bytes_read):
+            source.seek(bytes_read - MAX_ENTRY_CHARACTERS)
             # Skip to the start of an entry, since a partial one would be reported as a problem.
-            while (line := source.readline(MAX_ENTRY_BYTES)) and source.tell() < bytes_read - MAX_ENTRY_BYTES // 2:
+            give_up_at = bytes_read - MAX_ENTRY_CHARACTERS // 2
+            while (line := source.readline(MAX_ENTRY_CHARACTERS)) and source.tell() < give_up_at:
                 if line[:1].isdigit() or line.startswith(b"{"):
                     source.seek(-len(line), 1)
                     break

@@ -8,12 +8,12 @@ from typing import Any
 
 from pgvac.domain.runs.logged_runs import LoggedIndex, LoggedRun
 from pgvac.domain.runs.records import RunOutcome, partial_record
-from pgvac.logs.entries import LogEntry
+from pgvac.logs.stderr import LogEntry
 
-ANCHORS = (b"vacuum", b" relation ")
+ANCHORS = ("vacuum", " relation ")
 """Every entry about a vacuum contains one of these. Each costs a pass over the whole log."""
 AT_ANCHOR = re.compile(
-    rb"vacuum (?:to prevent wraparound )?of table |(?<=finished )vacuuming |(?<=skipping )vacuum of | relation "
+    r"vacuum (?:to prevent wraparound )?of table |(?<=finished )vacuuming |(?<=skipping )vacuum of | relation "
 )
 
 _INTEGER = r"-?[0-9]{1,18}"
@@ -64,6 +64,11 @@ _IGNORED_LABELS = (
     "heap pages of",
     "memory usage",
 )
+_FORMER_LINE_BREAK = re.compile(
+    rf'(?:(?<!:)[,;]?\s+|\\n(?:\\t)?)(?=index "|parallel workers: |(?:{"|".join(_PATTERN_BY_LABEL)}): '
+    rf"|(?:{'|'.join(_IGNORED_LABELS)})[^,:]*: )"
+)
+"""Some services put a whole entry on one line."""
 
 
 class IncompleteSummary(Exception):
@@ -73,7 +78,10 @@ class IncompleteSummary(Exception):
 def _parse_summary(entry: LogEntry, head: re.Match[str], at: datetime | None, resolution_s: float) -> LoggedRun:
     figures: dict[str, Any] = {"outcome": "succeeded", "index_passes": int(head[5])}
     indexes, workers, unknown, failsafe = [], [], [], False
-    for line in entry.message[head.end() :].split("\n"):
+    body = entry.message[head.end() :].strip()
+    if body.count("system usage: CPU") > 1:
+        raise IncompleteSummary  # The lines of two vacuums have been mixed.
+    for line in body.split("\n") if "\n" in body else _FORMER_LINE_BREAK.split(f" {body.removeprefix(',')}"):
         label, _, rest = line.partition(": ")
         if (pattern := _PATTERN_BY_LABEL.get(label)) and (match := pattern.match(rest)):
             for name, text in match.groupdict().items():
@@ -121,7 +129,7 @@ def parse_verbose_summary(message: str) -> LoggedRun | None:
     """Parses the message with which VACUUM VERBOSE ends a relation from PostgreSQL 15, as a client receives it."""
     if head := _SUMMARY.match(message):
         with contextlib.suppress(IncompleteSummary):
-            return _parse_summary(LogEntry("INFO", None, message, "", "", None, 0, 0), head, None, 0)
+            return _parse_summary(LogEntry("INFO", None, message, "", "", None), head, None, 0)
     return None
 
 

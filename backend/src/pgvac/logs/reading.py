@@ -6,35 +6,31 @@ import fcntl
 import pickle
 import subprocess
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
-from zoneinfo import ZoneInfo
 
 from pgvac.domain.problems import Invalid, Reason, Unavailable
 from pgvac.domain.runs.logged_runs import LoggedRun, LogReport
-from pgvac.logs.reader import LogReader
+from pgvac.logs.reader import LogOptions, LogReader
 from pgvac.logs.unpacking import PIECE_BYTES
 
 LogBatches = AsyncGenerator[list[LoggedRun] | LogReport]
 """It yields batches of runs, and the report last."""
 
 
-async def in_thread(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> LogBatches:
+async def in_thread(pieces: Iterable[bytes], options: LogOptions) -> LogBatches:
     """This suits an amount so small that starting a process would cost more."""
-    reader = LogReader(zone)
-    while True:
-        data = await anext(pieces, b"")
-        batches = reader.batches(data)
-        while batch := await asyncio.to_thread(next, batches, None):
-            yield batch
-        if not data:
-            break
+    reader = LogReader(options)
+    batches = reader.batches(pieces)
+    while (batch := await asyncio.to_thread(next, batches, None)) is not None:
+        yield [found.run for found in batch]
     yield reader.report
 
 
-def _start_child(zone: ZoneInfo | None) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-P", "-m", "pgvac.logs.child", *([zone.key] if zone else [])]
+def _start_child(options: LogOptions) -> subprocess.Popen[bytes]:
+    arguments = options.zone.key if options.zone else "", options.encoding, "start" if options.from_start else ""
+    command = [sys.executable, "-P", "-m", "pgvac.logs.child", *arguments]
     child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, start_new_session=True)
     # A larger pipe saves the child many waits for its interpreter lock. Only Linux offers one, and may refuse.
     with contextlib.suppress(AttributeError, OSError):
@@ -42,9 +38,9 @@ def _start_child(zone: ZoneInfo | None) -> subprocess.Popen[bytes]:
     return child
 
 
-async def in_process(pieces: AsyncIterator[bytes], zone: ZoneInfo | None) -> LogBatches:
+async def in_process(pieces: AsyncIterator[bytes], options: LogOptions) -> LogBatches:
     """The parsing gets a core of its own, and does not hold up the console's interpreter."""
-    child = _start_child(zone)
+    child = _start_child(options)
     assert child.stdin
     assert child.stdout
     source, results = child.stdin, child.stdout

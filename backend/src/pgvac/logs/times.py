@@ -8,7 +8,7 @@ from pgvac.domain.problems import Invalid
 
 # In a prefix, a colon and a pid or an address may follow a zone such as -03.
 _ZONE = r"[+-]\d\d(?:\d\d|:(?:00|30|45)(?![\d.]))?|[A-Za-z]{1,6}"
-_TIMESTAMP = re.compile(rf"(\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{{1,6}})?) ?({_ZONE})?", re.ASCII)
+_TIMESTAMP = re.compile(rf"(\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{{1,9}})?) ?({_ZONE})?", re.ASCII)
 _EPOCH = re.compile(r"(?<![\d.])\d{10}\.\d{3}(?!\d)", re.ASCII)
 _YEARS = range(1990, 2200)
 
@@ -41,13 +41,16 @@ def _parse_match(match: re.Match[str], zone: tzinfo | None) -> tuple[datetime, f
 
 
 def parse_time(text: str, zone: tzinfo | None) -> tuple[datetime, float] | None:
-    """Returns the time and its resolution in seconds. The first line is the prefix, which beats the syslog header."""
+    """Returns the time and its resolution in seconds. PostgreSQL's own time beats one that something else has added.
+
+    The first line of `text` is log_line_prefix, in which PostgreSQL writes no T between the date and the time.
+    """
     for part in text.split("\n"):
-        times = [time for match in _TIMESTAMP.finditer(part) if (time := _parse_match(match, zone))]
-        times += [(datetime.fromtimestamp(float(seconds), UTC), 0.001) for seconds in _EPOCH.findall(part)]
+        times = [("T" not in match[1], *at) for match in _TIMESTAMP.finditer(part) if (at := _parse_match(match, zone))]
+        times += [(True, datetime.fromtimestamp(float(seconds), UTC), 0.001) for seconds in _EPOCH.findall(part)]
         if times:
             # The prefix may also hold the session's start, which is earlier.
-            return max(times)
+            return max(times)[1:]
     return None
 
 

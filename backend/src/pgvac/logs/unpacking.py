@@ -1,68 +1,121 @@
-"""Turns a file's bytes, as they arrive, into pieces of UTF-8 of bounded size."""
+"""Turns a file's bytes, as they arrive, into pieces of text of bounded size."""
 
+import bz2
 import codecs
+import gzip
+import io
+import lzma
+import re
+import sys
+import tempfile
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
 
+import webencodings
+
+from pgvac.domain.encodings import CODECS
 from pgvac.domain.problems import Invalid
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 PIECE_BYTES = 1 << 20
-_GZIP = b"\x1f\x8b"
-_OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bzip2"}
-_HEAD_BYTES = 6
+MAX_ZIP_BYTES = 4 << 30
+_HEAD_BYTES = 10
+_ZIP = re.compile(rb"PK\x03\x04")
+_COMPRESSIONS: dict[str, tuple[re.Pattern[bytes], Callable[[Any], Any]]] = {
+    "gzip": (re.compile(rb"\x1f\x8b"), gzip.open),
+    "bzip2": (re.compile(rb"BZh[1-9]1AY&SY"), bz2.open),
+    "xz": (re.compile(rb"\xfd7zXZ"), lzma.open),
+    "zstd": (re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), zstd.open),
+}
+_DAMAGE = OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile
 
 
-class Unpacker:
-    def __init__(self) -> None:
-        self._head: bytes | None = b""
-        self._text_head: bytes | None = b""
-        self._gzip: zlib._Decompress | None = None
-        self._utf16: codecs.IncrementalDecoder | None = None
+class EndsTooSoon(Exception):
+    """The file was cut off. Whatever came before that has been passed on."""
 
-    @property
-    def truncated(self) -> bool:
-        return self._gzip is not None and not self._gzip.eof
 
-    def feed(self, data: bytes, last: bool = False) -> Iterator[bytes]:
-        if self._head is not None:
-            self._head = data = self._head + data
-            if len(data) < _HEAD_BYTES and not last:
-                return
-            self._head = None
-            if kind := next((kind for magic, kind in _OTHER_ARCHIVES.items() if data.startswith(magic)), None):
-                raise Invalid(
-                    f"This is an archive of type {kind}, which pgvac cannot read.",
-                    "Unpack it, or compress the log with gzip.",
-                )
-            self._gzip = zlib.decompressobj(31) if data.startswith(_GZIP) else None
-        pieces = (data[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES))
-        for piece in self._decompressed(data) if self._gzip else pieces:
-            yield self._as_utf8(piece)
+class _PieceFile(io.RawIOBase):
+    """Lets a library read the pieces as a file."""
 
-    def _decompressed(self, data: bytes) -> Iterator[bytes]:
-        assert self._gzip
-        while True:
-            if self._gzip.eof:
-                # Another gzip file may follow, or the zeros with which an archive is padded.
-                if not (data := data.lstrip(b"\0")):
-                    return
-                self._gzip = zlib.decompressobj(31)
-            try:
-                piece = self._gzip.decompress(data, PIECE_BYTES)
-            except zlib.error as error:
-                raise Invalid(f"The gzip data is damaged: {error}.", "Copy the file again.") from None
-            data = self._gzip.unused_data if self._gzip.eof else self._gzip.unconsumed_tail
-            yield piece
-            if not data and len(piece) < PIECE_BYTES:
-                return
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces, self._unread = filter(None, pieces), memoryview(b"")
 
-    def _as_utf8(self, piece: bytes) -> bytes:
-        if self._text_head is not None:
-            self._text_head = piece = self._text_head + piece
-            if len(piece) < len(codecs.BOM_UTF8):
-                return b""
-            self._text_head = None
-            if piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                self._utf16 = codecs.getincrementaldecoder("utf-16")("replace")
-            piece = piece.removeprefix(codecs.BOM_UTF8)
-        return self._utf16.decode(piece).encode() if self._utf16 else piece
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._unread = self._unread or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._unread))
+        buffer[:size], self._unread = self._unread[:size], self._unread[size:]
+        return size
+
+
+def is_packed(head: bytes) -> bool:
+    return bool(_ZIP.match(head) or any(magic.match(head) for magic, _ in _COMPRESSIONS.values()))
+
+
+def _with_head(pieces: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    head, rest = b"", iter(pieces)
+    for piece in rest:
+        if len(head := head + piece) >= _HEAD_BYTES:
+            break
+    return head, chain([head], rest)
+
+
+def _unpacked(kind: str, file: Any) -> Iterator[bytes]:
+    try:
+        with file:
+            yield from iter(lambda: file.read1(PIECE_BYTES), b"")
+    except EOFError:
+        raise EndsTooSoon from None
+    except _DAMAGE as error:
+        if getattr(error, "errno", None):
+            raise  # It is the disk that has failed.
+        raise Invalid(f"The {kind} data is damaged: {error}.", "Copy the file again.") from None
+
+
+def _decompressed(source: Iterable[bytes]) -> Iterator[bytes]:
+    head, pieces = _with_head(source)
+    for kind, (magic, open_packed) in _COMPRESSIONS.items():
+        if magic.match(head):
+            return _unpacked(kind, open_packed(io.BufferedReader(_PieceFile(pieces))))
+    return pieces
+
+
+def _zipped_files(pieces: Iterable[bytes]) -> Iterator[Iterator[bytes]]:
+    """A zip file lists its members at its end, so it waits in a temporary file that has no name."""
+    with tempfile.TemporaryFile() as copy:
+        for piece in pieces:
+            if copy.tell() + len(piece) > MAX_ZIP_BYTES:
+                raise Invalid(f"The zip file is larger than {MAX_ZIP_BYTES >> 30} GB.", "Unpack it, or use gzip.")
+            copy.write(piece)
+        try:
+            with zipfile.ZipFile(copy) as archive:
+                for member in archive.infolist():
+                    if not (member.is_dir() or member.filename.startswith("__MACOSX/")):
+                        yield _decompressed(_unpacked("zip", archive.open(member)))
+        except (*_DAMAGE, RuntimeError, ValueError) as error:
+            raise Invalid(f"The zip file cannot be read: {error}.", "Unpack it, and give the logs in it.") from None
+
+
+def files_in(source: Iterable[bytes]) -> Iterator[Iterator[bytes]]:
+    """Yields the content of the file, or of each file in it. Read each to its end before asking for the next."""
+    head, pieces = _with_head(source)
+    yield from _zipped_files(pieces) if _ZIP.match(head) else [_decompressed(pieces)]
+
+
+def decoded(pieces: Iterable[bytes], encoding: str) -> Iterator[str]:
+    """A byte order mark overrides the encoding. A byte that does not fit becomes U+FFFD."""
+    decoder = webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(CODECS[encoding])))
+    for piece in pieces:
+        if (text := decoder.decode(piece)) or not piece:
+            yield text
+    if text := decoder.decode(b"", final=True):
+        yield text

@@ -18,11 +18,12 @@ from psycopg import pq
 from psycopg.pq.abc import PGresult
 from psycopg.rows import DictRow, dict_row
 
+from pgvac.domain.encodings import CODECS
 from pgvac.domain.jobs.verbose_output import Notice
 from pgvac.domain.problems import Conflict, Terminated, Unavailable
 from pgvac.domain.servers.connection_errors import CHECK_SERVER, first_line_as_sentence, why_no_connection
 from pgvac.monitored import dsn as dsns
-from pgvac.monitored.text import codec_of, loaders_for
+from pgvac.monitored.text import loaders_for
 
 OLDEST_VERSION = 140000
 T = TypeVar("T")
@@ -82,7 +83,7 @@ class Session:
         self.pooled = False
         self.pid = 0
         self.version_num = conn.info.server_version
-        self.codec = codec_of(conn.info.parameter_status("server_encoding") or "UTF8")
+        self.codec = CODECS.get(conn.info.parameter_status("server_encoding") or "UTF8", "utf-8")
         for type_name, loader in loaders_for(self.codec).items():
             conn.adapters.register_loader(type_name, loader)
 

@@ -5,27 +5,12 @@ databases, roles and subscriptions are in the encoding of whichever database the
 marks such a column by casting it to `varchar`, which no catalog uses. Strings inside JSON count as shared text too.
 """
 
-import codecs
 import json
 from functools import cache
 from typing import Any
 
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
-
-_CODECS = {
-    **{f"LATIN{n}": f"iso8859-{iso}" for n, iso in enumerate((1, 2, 3, 4, 9, 10, 13, 14, 15, 16), start=1)},
-    "KOI8R": "koi8-r",
-    "KOI8U": "koi8-u",
-    "EUC_CN": "gb2312",
-}
-
-
-def codec_of(server_encoding: str) -> str:
-    try:
-        return codecs.lookup(_CODECS.get(server_encoding) or server_encoding.replace("WIN", "cp")).name
-    except LookupError:
-        return "utf-8"
 
 
 def decode_shared(raw: bytes, codec: str) -> str:

@@ -32,6 +32,7 @@ CHANGE_ONLY_PGVAC = {
     ("patch", "/servers/{server_id}"),
     ("delete", "/servers/{server_id}"),
     ("post", "/servers/{server_id}/logs"),
+    ("delete", "/servers/{server_id}/log-imports/{import_id}"),
     ("put", "/servers/{server_id}/queue"),
     ("put", "/servers/{server_id}/findings/{finding_id}/snooze"),
     ("delete", "/servers/{server_id}/findings/{finding_id}/snooze"),

@@ -2,14 +2,16 @@ import gzip
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import httpx2
 import pytest
 
-from tests.support.console import problem
+from tests.support.console import ADMIN_TOKEN, PGVAC, clean_env, problem
 from tests.support.waiting import until
 
+WRAPPED = Path(__file__).parents[2] / "logs" / "wrapped"
 LOGGING = {"log_autovacuum_min_duration": 0, "log_timezone": "Asia/Kolkata"}
 
 
@@ -83,8 +85,88 @@ def test_a_log_joins_the_servers_own_record(new_pg, new_console):
     assert run["record"]["io_ms"] is not None
 
 
+def test_an_import_is_removed_except_for_the_runs_that_pgvac_has_seen_itself(new_pg, new_console):
+    pg = new_pg("stock", **LOGGING)
+    autovacuum(pg, "earlier", 301)
+    console = new_console(pg).ready()
+    autovacuum(pg, "seen", 302)
+    console.table("seen", where=lambda table: table["vacuums"]["auto_count"])
+    console.runs(1, search="app.public.seen")
+    log, imports = pg.log.read_bytes(), f"{console.base}/log-imports"
+    first = upload(console, log, name="a <b>.log").json()
+    other = upload(console, (WRAPPED / "heroku.log").read_bytes()).json()
+    assert upload(console, log).json()["import_id"] is None
+    assert [(each["id"], each["name"], each["run_count"]) for each in console.get(imports)["items"]] == [
+        (other["import_id"], "Upload", 3),
+        (first["import_id"], "a <b>.log", first["log"]["vacuums"]),
+    ]
+
+    removed = console.http.delete(f"{imports}/{first['import_id']}").json()
+    assert removed["removed"] + removed["kept"] == first["log"]["vacuums"]
+    assert [run["table"] for run in console.runs(search=".public.")["items"]] == ["seen", "bins", "pallets", "crates"]
+    assert [each["id"] for each in console.get(imports)["items"]] == [other["import_id"]]
+    assert "Remove the imported log a <b>.log" in console.audit()[0]["summary"]
+    assert "no such import" in problem(console.http.delete(f"{imports}/{first['import_id']}"), 404)
+    assert upload(console, log).json()["runs"]["added"] == removed["removed"]
+
+
+def test_a_log_is_read_in_the_encoding_of_the_servers_tables(new_pg, new_console):
+    pg = new_pg("stock", **LOGGING)
+    pg.admin("DROP DATABASE app", "CREATE DATABASE app OWNER owner ENCODING WIN1251 LOCALE 'C' TEMPLATE template0")
+    autovacuum(pg, "заказы", 301)
+    console = new_console(pg).ready()
+    log = pg.log.read_bytes()
+    [trouble] = upload(console, log, encoding="utf-8").json()["log"]["troubles"]
+    assert "name is not valid" in trouble["reason"]["detail"]
+    assert console.runs(search="app.public.")["total"] == 0
+    assert upload(console, log).json()["log"]["troubles"] == []
+    assert console.runs(table_id=console.table("заказы")["id"])["total"] == 1
+
+
+def test_an_entry_goes_to_the_one_table_that_had_its_name_then(new_pg, new_console):
+    pg = new_pg("stock", **LOGGING)
+    pg.admin("GRANT CREATE ON DATABASE app TO owner")
+    pg.sql('CREATE SCHEMA a; CREATE SCHEMA "a.b"; CREATE TABLE a."b.c" (n int)')
+    autovacuum(pg, "recreated", 301)
+    console = new_console(pg).ready()
+    old_id = console.table("recreated")["id"]
+    pg.sql("DROP TABLE recreated; CREATE TABLE recreated (n int)")
+    new_id = console.table("recreated", where=lambda table: table["id"] != old_id)["id"]
+    autovacuum(pg, '"a.b".c', 302)
+    dotted = console.table("c", schema="a.b", where=lambda table: table["vacuums"]["auto_count"])
+    console.runs(1, table_id=dotted["id"])
+
+    upload(console, pg.log.read_bytes()).raise_for_status()
+    assert console.runs(table_id=new_id)["total"] == 0
+    assert console.runs(search="app.public.recreated")["total"] == 1
+    [run] = console.runs(search="app.a.b.c")["items"]
+    assert (run["table_id"], run["record"]["tuples_removed"]) == (dotted["id"], 302)
+
+
+def test_a_pipe_feeds_a_console_while_it_stays_open(new_pg, new_console):
+    console = new_console(new_pg("stock")).ready()
+    first, *others = (WRAPPED / "cloudnativepg.log").read_bytes().splitlines(keepends=True)
+    env = clean_env(PGVAC_URL=console.url, PGVAC_TOKEN=ADMIN_TOKEN, no_proxy="*")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([PGVAC, "import-log", "-"], env=env, bufsize=0, **pipes) as command:
+        command.stdin.write(first + others.pop(0))
+        console.runs(1, search="depot.public.crates")
+        assert command.communicate(b"".join(others)) == (
+            b"3 vacuums: 3 new, 0 merged with known runs, 0 imported before.\n",
+            b"",
+        )
+    [listed] = console.get(f"{console.base}/log-imports")["items"]
+    assert (command.returncode, listed["name"], listed["run_count"]) == (0, "Standard input", 3)
+
+    in_berlin = (WRAPPED / "plain.log").read_bytes().replace(b"UTC", b"CET")
+    failed = subprocess.run([PGVAC, "import-log", "-"], env=env, input=in_berlin, capture_output=True, check=False)
+    assert (failed.returncode, b"unknown zone" in failed.stderr) == (1, True)
+
+
 def test_an_upload_that_cannot_be_read_says_why(console):
-    assert "archive of type zip" in problem(upload(console, b"PK\x03\x04 and so on"), 422)
+    assert "It begins: Dear colleague," in problem(upload(console, b"Dear colleague,\nhere it is."), 422)
+    assert "not a server encoding" in problem(upload(console, b"", encoding="rot13"), 422)
+    assert "zip file cannot be read" in problem(upload(console, b"PK\x03\x04 and so on"), 422)
     wrong_zone = upload(console, b"", time_zone="../etc")
     assert "not a time zone" in problem(wrong_zone, 422)
     assert [error["path"] for error in wrong_zone.json()["errors"]] == [["time_zone"]]

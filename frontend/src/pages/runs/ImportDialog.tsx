@@ -1,8 +1,8 @@
-import { Code, FileInput, Group, Progress, Stack, Text } from "@mantine/core";
+import { Code, FileInput, Group, Progress, SimpleGrid, Stack, Text } from "@mantine/core";
 import { IconFileText } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { type Reason, reread, type Schemas } from "@/api/client";
+import { api, type Reason, reread, type Schemas } from "@/api/client";
 import { uploadLog } from "@/api/upload";
 import { useServer } from "@/features/servers/useServer";
 import { bytes, count, plural } from "@/lib/format";
@@ -10,11 +10,13 @@ import { problemOf } from "@/lib/problem";
 import { Dialog } from "@/ui/forms/Dialog";
 import { TextField } from "@/ui/forms/fields";
 import { Notice } from "@/ui/Notice";
+import { ImportedLogs } from "./ImportedLogs";
 import { Troubles } from "./Troubles";
 
 type LogResult = Schemas["LogResult"];
 
-function describeImport({ log: { lines = 0, vacuums = 0 }, runs }: LogResult): string {
+function describeImport({ log: { lines = 0, vacuums = 0, troubles }, runs }: LogResult): string {
+  if (!vacuums && troubles?.length) return "No vacuum in this log could be read.";
   if (!vacuums)
     return `No vacuum was found in ${plural(lines, "line")}. Set log_autovacuum_min_duration = 0 to log every autovacuum.`;
   const parts = [
@@ -33,6 +35,9 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
   const server = useServer();
   const [files, setFiles] = useState<File[]>([]);
   const [timeZone, setTimeZone] = useState("");
+  const [encoding, setEncoding] = useState("");
+  const params = { path: { server_id: server.id } };
+  const imports = api.useQuery("get", "/api/v1/servers/{server_id}/log-imports", { params }).data;
   const [sentBytes, setSentBytes] = useState(0);
   const [results, setResults] = useState<[File, LogResult | Reason][]>([]);
   const [abort] = useState(() => new AbortController());
@@ -45,14 +50,15 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
         setSentBytes(finishedBytes);
         if (abort.signal.aborted) return;
         const onProgress = (fileBytes: number): void => setSentBytes(finishedBytes + fileBytes);
-        const result = await uploadLog(server.id, file, timeZone.trim(), onProgress, abort.signal).catch(problemOf);
-        // A wrong time zone would fail every file, and is shown at its field.
+        const options = { time_zone: timeZone.trim(), encoding: encoding.trim() };
+        const result = await uploadLog(server.id, file, options, onProgress, abort.signal).catch(problemOf);
+        // A wrong time zone or encoding would fail every file, and is shown at its field.
         if ("errors" in result && result.errors?.length) throw result;
         setResults((earlier) => [...earlier, [file, result]]);
         finishedBytes += file.size;
       }
     },
-    onSettled: () => reread("/timeline"),
+    onSettled: () => Promise.all([reread("/timeline"), reread("/log-imports")]),
   });
   return (
     <Dialog
@@ -72,9 +78,10 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
       }}
     >
       <Text size="sm" c="dimmed">
-        pgvac reads stderr, csvlog, jsonlog and syslog files, plain or gzipped. It keeps only the vacuums, and imports
-        none twice. To read a log directory continuously, start pgvac with{" "}
-        <Code style={{ whiteSpace: "nowrap" }}>--log-dir</Code>.
+        pgvac reads PostgreSQL's own log formats, also compressed or inside a service's JSON or CSV. It keeps only the
+        vacuums, and imports none twice. To follow a log, start pgvac with{" "}
+        <Code style={{ whiteSpace: "nowrap" }}>--log-dir</Code>, or pipe it to{" "}
+        <Code style={{ whiteSpace: "nowrap" }}>pgvac import-log -</Code>.
       </Text>
       <FileInput
         label="Log files"
@@ -85,14 +92,24 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
         value={files}
         onChange={setFiles}
       />
-      <TextField
-        name="time_zone"
-        label="Time zone"
-        placeholder="The server's log_timezone"
-        maxLength={100}
-        value={timeZone}
-        onChange={setTimeZone}
-      />
+      <SimpleGrid cols={{ base: 1, xs: 2 }}>
+        <TextField
+          name="time_zone"
+          label="Time zone"
+          placeholder="The server's log_timezone"
+          maxLength={100}
+          value={timeZone}
+          onChange={setTimeZone}
+        />
+        <TextField
+          name="encoding"
+          label="Encoding"
+          placeholder={imports?.encoding}
+          maxLength={100}
+          value={encoding}
+          onChange={setEncoding}
+        />
+      </SimpleGrid>
       {upload.isPending && (
         <Group gap="sm" wrap="nowrap">
           <Progress flex={1} value={(sentBytes / Math.max(totalBytes, 1)) * 100} aria-label="Imported so far" />
@@ -113,6 +130,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }): ReactNode {
           )}
         </Stack>
       ))}
+      {imports && imports.total > 0 && <ImportedLogs imports={imports} />}
     </Dialog>
   );
 }

@@ -52,6 +52,7 @@ test("a viewer is told which role imports logs", async () => {
 test("a wrong time zone is explained at its field, and no further file is sent", async () => {
   const errors = [{ path: ["time_zone"], message: "That is not a time zone." }];
   vi.mocked(uploadLog).mockRejectedValue({ detail: "It is wrong.", errors });
+  fakeApi.on("GET /servers/{server_id}/log-imports", { items: [], total: 0, encoding: "UTF8" });
   const { user } = await show([RUN]);
   await user.click(screen.getByRole("button", { name: "Import logs" }));
   await user.type(await screen.findByLabelText("Time zone"), "Mars");

@@ -28,6 +28,12 @@ class LoggedRun:
     record: RunRecord
     indexes: tuple[LoggedIndex, ...] = ()
     unknown_lines: tuple[str, ...] = ()
+    earlier_alike: int = 0
+    """How many entries before it in the same second have its name and outcome, and no figures."""
+
+    @property
+    def undecodable(self) -> bool:
+        return "\N{REPLACEMENT CHARACTER}" in self.relation
 
 
 @dataclass
@@ -48,10 +54,16 @@ class LogReport:
     vacuums: int = 0
     troubles: list[LogProblem] = field(default_factory=list)
 
+    def count_again(self, reason: Reason) -> bool:
+        """Returns False if this is the first problem of its kind."""
+        if same := next((trouble for trouble in self.troubles if trouble.reason is reason), None):
+            same.count += 1
+        return same is not None
+
 
 @dataclass
 class ImportCounts:
-    """What became of the vacuums in a log. Those without a usable time are in none of these counts."""
+    """What became of the vacuums in a log. Those without a usable time or name are in none of these counts."""
 
     added: int = 0
     merged: int = 0
@@ -62,6 +74,17 @@ class ImportCounts:
     """These were left out: they are dated more than a day ahead, and would head every list until then."""
     without_table: int = 0
     """This many of the added runs have a name that fits no table now, or fits several."""
+
+
+@dataclass(frozen=True)
+class LogImport:
+    """An uploaded file, a piped log or a followed folder."""
+
+    id: str
+    name: str
+    imported_by: str
+    imported_at: datetime
+    """When it last added a run."""
 
 
 @dataclass(frozen=True)

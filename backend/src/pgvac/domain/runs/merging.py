@@ -51,10 +51,21 @@ def lost_from_sight(run: Run) -> bool:
     return "samples" in run.sources and _has_vague_end(run)
 
 
+def _dotted_names(run: Run) -> tuple[str, ...]:
+    """Returns the two ways in which a log names the run's table, if one of the parts has a dot."""
+    assert run.relation
+    parts = run.progress.database, run.relation.schema, run.relation.name
+    has_dot = run.relation.schema and any("." in part for part in parts)
+    return (".".join(parts), ".".join(parts[1:])) if has_dot else ()
+
+
 def same_name(a: Run, b: Run) -> bool:
     """Compares only the parts that both have, since some log entries leave out the database or the schema too."""
-    if not a.relation or not b.relation or a.relation.name != b.relation.name:
+    if not a.relation or not b.relation:
         return False
+    if a.relation.name != b.relation.name:
+        # A logged name with a dot in one of its parts cannot be split, and is kept whole.
+        return a.relation.name in _dotted_names(b) or b.relation.name in _dotted_names(a)
     parts = (a.progress.database, b.progress.database), (a.relation.schema, b.relation.schema)
     return all(of_a == of_b for of_a, of_b in parts if of_a and of_b)
 

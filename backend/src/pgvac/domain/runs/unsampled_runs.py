@@ -56,7 +56,8 @@ def log_key(server_id: str, logged: LoggedRun) -> str:
     assert logged.ended_at
     record = logged.record
     figures = record.outcome, record.oldest_xmin, record.tuples_removed, record.buffer_hits, record.wal_bytes
-    digest = _digest(server_id, logged.relation, logged.elapsed_seconds, figures)
+    number = [logged.earlier_alike] if logged.earlier_alike else []
+    digest = _digest(server_id, logged.relation, logged.elapsed_seconds, figures, *number)
     # With the time first, an import appends to the store's indexes instead of writing all over them.
     return f"{int(logged.ended_at.timestamp()):09x}{digest[:15]}"
 

@@ -413,6 +413,7 @@ _READ_BY_OTHER_RULES = {
     "min_parallel_index_scan_size",
     "min_parallel_table_scan_size",
     "pgvac.parallel_heap",
+    "server_encoding",
     "shared_buffers",
     "track_counts",
     "vacuum_cost_page_dirty",

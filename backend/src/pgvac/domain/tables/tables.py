@@ -137,6 +137,8 @@ class Table(TableSummary):
     """The table is a TimescaleDB hypertable, whose children are its chunks."""
     catalog_position: int = 0
     """Where its row lies in pg_class. Before PostgreSQL 19, autovacuum takes a database's tables in this order."""
+    named_after: datetime | None = None
+    """It did not have this name at the sweep of that time. It is None if it has had the name since the first sweep."""
 
     @property
     def ref(self) -> TableRef:

@@ -1,18 +1,20 @@
 """Imports a server's log folder as it grows. Importing twice adds nothing, so reading again is always safe."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
 
 from pgvac.domain.problems import Invalid, Problem, Reason
-from pgvac.domain.runs.logged_runs import FollowedFolder, LogProblem
+from pgvac.domain.runs.logged_runs import FollowedFolder, LogImport, LogProblem
 from pgvac.logs import reading
 from pgvac.logs.folder import LogFile, list_files, read_pieces, unreadable
-from pgvac.logs.reader import UNKNOWN_LINE
+from pgvac.logs.problems import UNKNOWN_LINE
 from pgvac.services.clock import now
 from pgvac.services.console import Console
-from pgvac.services.runs.log_imports import TableLookup, import_runs, read_table_lookup
+from pgvac.services.runs.log_imports import import_runs
+from pgvac.services.runs.logged_tables import TableLookup, read_table_lookup
 from pgvac.store.runs import log_files
 
 _PERIOD_S = 2.0
@@ -68,10 +70,15 @@ class LogTailer:
 
     async def _import(self, file: LogFile, bytes_read: int) -> None:
         self._tables = self._tables or await read_table_lookup(self._console, self._server_id)
-        read = reading.in_thread if 0 < file.size - bytes_read < _MAX_BYTES_IN_THREAD else reading.in_process
-        batches = read(_unread_pieces(file, bytes_read), self._tables.zone)
+        options = replace(self._tables.options, from_start=not file.continues_at(bytes_read))
+        if 0 < file.size - bytes_read < _MAX_BYTES_IN_THREAD:
+            batches = reading.in_thread(read_pieces(file, bytes_read), options)
+        else:
+            batches = reading.in_process(_unread_pieces(file, bytes_read), options)
+        folder_id = hashlib.blake2b(bytes(self._folder), digest_size=8).hexdigest()
+        source = LogImport(folder_id, str(self._folder), "--log-dir", now())
         try:
-            report, _ = await import_runs(self._console, self._server_id, self._tables, batches)
+            report, _ = await import_runs(self._console, self._server_id, self._tables, batches, source)
             troubles = report.troubles
         except FileNotFoundError:
             return

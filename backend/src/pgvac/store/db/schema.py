@@ -256,6 +256,7 @@ runs = Table(
     Column("log_key", Text),
     Column("kept_from", UtcTimestamp),
     Column("document", Document(Run), nullable=False),
+    Column("import_id", Text),
     # Lists and the timeline are filtered, counted and drawn from this index alone.
     Index(
         "runs_timeline_idx",
@@ -273,6 +274,18 @@ runs = Table(
     _partial(column("log_key").is_not(None), "log_key"),
     Index(None, "server_id", "table_id", "ended_at"),
     _partial(column("job_id").is_not(None), "job_id"),
+    _partial(column("import_id").is_not(None), "server_id", "import_id"),
+)
+
+# The logs that have added runs, so that an import can be removed again.
+log_imports = Table(
+    "log_imports",
+    metadata,
+    Column("server_id", Text, ForeignKey("servers.id"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("imported_by", Text, nullable=False),
+    Column("imported_at", UtcTimestamp, nullable=False),
 )
 
 # The history of each table's figures: a row for each sweep that found them changed, later merged into one for each

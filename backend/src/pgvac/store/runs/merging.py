@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, func, select
 
-from pgvac.domain.runs.logged_runs import ImportCounts
+from pgvac.domain.runs.logged_runs import ImportCounts, LogImport
 from pgvac.domain.runs.merging import END_TOLERANCE, NO_TABLE, end_bounds, matching_pairs, merge_runs, same_name
 from pgvac.domain.runs.runs import Run
 from pgvac.domain.tables.tables import TableKey, searchable
 from pgvac.store.db import leases
 from pgvac.store.db.engine import await_advisory_lock, batches, upsert
-from pgvac.store.db.schema import runs
+from pgvac.store.db.schema import log_imports, runs
 from pgvac.store.runs import runs as run_rows
 from pgvac.store.tables import databases
 
@@ -82,7 +82,7 @@ def _candidates_by_name(conn: Connection, server_id: str, ended: Sequence[Run]) 
     return candidates
 
 
-def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: datetime | None) -> list[Run]:
+def _add(conn: Connection, server_id: str, ended: Sequence[Run], source: LogImport | None) -> list[Run]:
     """Returns the runs as they are now stored."""
     matches = {run.id: other for run, other in _pairs_by_table(conn, server_id, ended)}
     replaced = {other.id for other in matches.values()}
@@ -95,7 +95,9 @@ def _add(conn: Connection, server_id: str, ended: Sequence[Run], kept_from: date
     for new in ended:
         stored = matches.get(new.id)
         run = merge_runs(new, stored) if stored else new
-        written[run.id], rows[run.id] = run, run_rows.row_of(server_id, run, kept_from)
+        written[run.id], rows[run.id] = run, run_rows.row_of(server_id, run, source.imported_at if source else None)
+        if source:
+            rows[run.id]["import_id"] = source.id
         # A run that was refiled after a clock step keeps its place in the list.
         if stored and (at := stored_ends.get(stored.id)) and at != stored.ended_at:
             rows[run.id] |= {"ended_at": at, "ended_s": at.timestamp()}
@@ -121,14 +123,17 @@ def save_sample(conn: Connection, lease: leases.Lease, running: Sequence[Run], e
     run_rows.save(conn, lease, running)
 
 
-def add_logged(conn: Connection, server_id: str, logged: Sequence[Run], now: datetime, imported: ImportCounts) -> None:
+def add_logged(
+    conn: Connection, server_id: str, logged: Sequence[Run], source: LogImport, imported: ImportCounts
+) -> None:
     """Imported runs are kept for the whole retention period from now, however old they are."""
     lock_run_history(conn, server_id)
     new_by_key = {run.log_key: run for run in logged}
     for batch in batches(list(new_by_key)):
         for key in conn.scalars(select(runs.c.log_key).where(runs.c.log_key.in_(batch))):
             new_by_key.pop(key, None)
-    stored = _add(conn, server_id, list(new_by_key.values()), now)
+    if stored := _add(conn, server_id, list(new_by_key.values()), source):
+        upsert(conn, log_imports, [{"server_id": server_id, **vars(source)}])
     imported.known += len(logged) - len(new_by_key)
     imported.merged += sum(len(run.sources) > 1 for run in stored)
     imported.added += sum(len(run.sources) == 1 for run in stored)

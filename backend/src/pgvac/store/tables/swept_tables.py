@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
@@ -86,6 +87,12 @@ def fingerprints(conn: Connection, server_id: str, sweep: Sweep) -> dict[int, in
     }
 
 
+def _with_named_after(table: Table, before: Table | None, previous: DatabaseReading | None) -> Table:
+    has_kept_name = before is not None and (before.schema, before.name) == (table.schema, table.name)
+    named_after = before.named_after if before and has_kept_name else previous.at if previous else None
+    return replace(table, named_after=named_after) if named_after else table
+
+
 def save(
     conn: Connection, server_id: str, sweep: Sweep, swept: Sequence[SweptTable], previous: DatabaseReading | None
 ) -> list[tuple[Table | None, Table]]:
@@ -99,7 +106,7 @@ def save(
     rows, changed = [], []
     for as_read, fingerprint in swept:
         before, stored_fingerprint, needs = stored.get(as_read.key.oid, (None, None, None))
-        table = with_unscanned_since(as_read, before, sweep.reading.at)
+        table = _with_named_after(with_unscanned_since(as_read, before, sweep.reading.at), before, previous)
         if before != table:
             changed.append((before, table))
         elif stored_fingerprint == fingerprint:
