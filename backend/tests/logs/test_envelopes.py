@@ -98,7 +98,7 @@ UNLISTED = {
     "several documents": lambda text: "".join(json.dumps(each, indent=1) for each in objects(records(text))),
     "no tabs": lambda text: json_lines(objects(record.replace("\n\t", "\n") for record in records(text))),
     "CSV": as_csv(["Date", "Content", "Host"], ","),
-    "CSV with semicolons": as_csv(["TimeGenerated [UTC]", "Message", "Resource"], ";"),
+    "CSV with semicolons": as_csv(["TimeGenerated [UTC]", "Message", "Resource", ""], ";"),
 }
 
 

@@ -20,7 +20,9 @@ _RECORDS_PER_BLOCK = 2000
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
 _JSONLOG = re.compile(r'\{"timestamp":"[^"]*",(?:"\w+":(?:"[^"]*"|-?\d+),)*"error_severity":')
 _COLUMN_NAME = r'"?[A-Za-z_@][\w@.\[\]()/ -]{0,80}"?'
-_CSV_HEADER = re.compile(rf"(?=.*(?i:time|date|message)){_COLUMN_NAME}([,;\t]){_COLUMN_NAME}(?:\1{_COLUMN_NAME})*\r?\n")
+_CSV_HEADER = re.compile(
+    rf"(?=.*(?i:time|date|message)){_COLUMN_NAME}([,;\t]){_COLUMN_NAME}(?:\1(?:{_COLUMN_NAME})?)*\r?\n"
+)
 _HAS_TIME = re.compile(r"\d\d:\d\d:\d\d|\d{10}\.\d{3}")
 _LOST_TAB = re.compile(rf"\n(?![\t\n]|\Z|.*?{LABEL.pattern})")
 

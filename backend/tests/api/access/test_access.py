@@ -98,6 +98,7 @@ def test_every_route_that_changes_a_server_refuses_a_read_only_one(new_pg, new_c
         "window_id": console.post("/windows", 201, **window)["id"],
         "job_id": console.start_job(table),
         "run_id": console.vacuum(until(lambda: pg.vacuum_pid("t")))["id"],
+        "import_id": "x",
         "application_id": "x",  # The server is refused before the plan is looked up.
     }
     bodies = {"policies": policy, "{policy_id}": policy, "{window_id}": window, "{job_id}": {"priority": 1}}

@@ -12,6 +12,10 @@ from tests.support.tuning import LAX, fill_and_delete
 from tests.support.waiting import until
 
 SERVER = "/servers/{server_id}"
+VACUUM_LOG = b"""2026-01-01 00:00:00.000 UTC [1] LOG:  automatic vacuum of table "app.public.t": index scans: 0
+\ttuples: 200 removed, 800 remain, 0 are dead but not yet removable
+\tsystem usage: CPU: user: 0.00 s, system: 0.00 s, elapsed: 0.01 s
+"""
 
 
 @dataclass
@@ -150,6 +154,9 @@ class Examples:
                 example.body = {} if path.endswith("/preview") or "undo" in rest else {"seen": seen}
                 if "undo" in rest:
                     ids["application_id"] = console.post("/tuning-plan/applications", seen=seen)["id"]
+            case ["log-imports", _]:
+                log = VACUUM_LOG.replace(b"public.t", f"public.{self._name()}".encode())
+                ids["import_id"] = console.http.post(f"{console.base}/logs", content=log).json()["import_id"]
             case ["policies", *_]:
                 ids["policy_id"] = self._created(f"{console.base}/policies", self._policy())
                 example.body = self._policy()

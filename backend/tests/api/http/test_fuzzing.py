@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from tests.api.http.examples import Examples
+from tests.api.http.examples import VACUUM_LOG, Examples
 
 NEVER_ENDS = "GET /stream"
 NEVER_SUCCEED = {
@@ -19,10 +19,6 @@ NEVER_SUCCEED = {
     "GET /session/oidc",
     "GET /session/oidc/callback",
 }
-VACUUM_LOG = b"""2026-01-01 00:00:00.000 UTC [1] LOG:  automatic vacuum of table "app.public.t": index scans: 0
-\ttuples: 200 removed, 800 remain, 0 are dead but not yet removable
-\tsystem usage: CPU: user: 0.00 s, system: 0.00 s, elapsed: 0.01 s
-"""
 # How much of a generated request is replaced by the example's: nothing, its ids, or all but one field of its body.
 REALISM = st.sampled_from(["none", "ids", "body", "body"])
 
