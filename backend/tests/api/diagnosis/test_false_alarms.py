@@ -33,8 +33,9 @@ def test_a_hot_table_a_long_vacuum_a_reset_and_an_absent_console_raise_nothing(f
     pg = new_pg(flavour)
     pg.sql("CREATE TABLE hot AS SELECT generate_series(1, 500) AS id", "CREATE INDEX ON hot (id)")
     pg.dirty_table("slow", indexes=0, rows=200_000)
-    console = new_console(pg).ready()
+    # Until then its autovacuum is off, which is rightly a finding.
     worker = pg.slow_autovacuum("slow")
+    console = new_console(pg).ready()
     with repeating(lambda: pg.sql("UPDATE hot SET id = -id"), 0.1):
         watch_for_false_alarms(pg, console, 20)
         assert counter(pg, "hot", "autovacuum_count") >= 3

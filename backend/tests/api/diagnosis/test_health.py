@@ -69,8 +69,8 @@ def agreed(console, status, spots):
 
 @pytest.fixture
 def check(tmp_path):
-    def run(dsn):
-        process = start_pgvac(["check", dsn, "--seconds", "0", "--json"], clean_env(), tmp_path / "check")
+    def run(dsn, seconds=0):
+        process = start_pgvac(["check", dsn, "--seconds", str(seconds), "--json"], clean_env(), tmp_path / "check")
         process.join(120)
         report = json.loads((tmp_path / "check").read_text())
         assert process.exitcode == EXIT_CODES[report["status"]]
@@ -99,9 +99,9 @@ def test_every_report_says_that_a_probe_fails_or_a_list_is_capped(flavour, new_p
     pg.admin(f"GRANT {LIST_FILES} TO watcher")
     console = new_console(pg, *SHORT_DELAY).ready()
 
-    def everywhere(status, spots):
+    def everywhere(status, spots, check_seconds=0):
         page = agreed(console, status, spots)
-        assert check(pg.dsn(user="watcher")) == (status, spots)
+        assert check(pg.dsn(user="watcher"), check_seconds) == (status, spots)
         return page
 
     everywhere("ok", {})
@@ -119,9 +119,19 @@ def test_every_report_says_that_a_probe_fails_or_a_list_is_capped(flavour, new_p
     pg.admin("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
 
     abandon_slots(pg, *(f"s{number}" for number in range(22)))
-    page = everywhere("warning", {"unlisted-abandoned_slot-warning": "capped"})
+    # An older server does not say since when a slot has been unread, so the check must see that for itself.
+    page = everywhere("warning", {"unlisted-abandoned_slot-warning": "capped"}, 0 if pg.major >= 17 else 15)
     assert (page["total"], page["headline"]) == (20, "22 problems need attention.")
     assert "has 2 more warnings" in page["incomplete"]["detail"]
+
+
+@pytest.mark.long
+def test_a_short_check_does_not_pass_an_unread_slot_that_the_server_gives_no_time_for(flavour, new_pg, check):
+    pg = new_pg(flavour, autovacuum_naptime="1min")
+    pg.admin(f"GRANT {LIST_FILES} TO watcher")
+    abandon_slots(pg, "forgotten")
+    expected = ("ok", {}) if pg.major >= 17 else ("unknown", {"undated_slot": "pending"})
+    assert check(pg.dsn(user="watcher")) == expected
 
 
 @pytest.mark.long

@@ -130,9 +130,9 @@ def test_no_headline_gives_comfort_beside_a_slot_whose_catalog_xmin_is_very_old(
     assert headline["summary"].startswith("Replication slot forgotten has held back vacuum of the system catalogs")
     assert re.fullmatch(r"catalogs held back 2,139,999,\d+ XIDs", headline["brief"])
     assert (headline["clear"], headline["catalogs_first"]) == (False, True)
-    [held_age] = re.findall(
-        r"^pgvac_horizon_held_xid_age\S* (.*)", console.http.get(f"{console.url}/metrics").text, re.M
-    )
+    # The metric is left out while the console's latest sample is not current.
+    pattern = re.compile(r"^pgvac_horizon_held_xid_age\S* (.*)", re.M)
+    [held_age] = until(lambda: pattern.findall(console.http.get(f"{console.url}/metrics").text))
     assert float(held_age) > 2e9
 
 

@@ -26,6 +26,7 @@ from pgvac.services.tables import sweeps
 from pgvac.store.db.engine import Store
 from pgvac.store.diagnosis import table_facts
 from pgvac.store.horizon import activity
+from pgvac.store.replication import replication
 from pgvac.store.servers import servers
 from pgvac.store.tables import tables
 
@@ -86,7 +87,8 @@ async def check_server(console: Console, min_seconds: float) -> CheckResult:
     snapshot = activity_state.snapshot
     diagnosis = await with_coverage(console.store, server, diagnosis, snapshot, databases, _DIAGNOSIS_MAX_AGE_S)
     health = health_of(server, databases, summarize(diagnosis, ()), now())
-    unjudged = short_check.blind_spots(survey.in_need, diagnosis, activity_state)
+    replication_state = await console.store.read(replication.find, server.id)
+    unjudged = short_check.blind_spots(survey.in_need, diagnosis, activity_state, replication_state)
     health = replace(health, not_seen=(*health.not_seen, *unjudged))
     return CheckResult(health.status, diagnosis.findings, health.incomplete, health.not_seen)
 

@@ -54,7 +54,13 @@ async def survey_tables(
     # A finding must not seem to have ended just because its table no longer stands out.
     findings = previous.findings if previous else ()
     reported = [TableKey.parse(finding.table.id) for finding in findings if finding.table and not finding.tables]
-    tables = await store.read(table_facts.shortlist, server_id, snapshot.at, snapshot.next_multixact, reported)
+    # One transaction reads both, or a sweep between them could make a finding contradict its tables' figures.
+    tables, in_need = await store.read(
+        lambda conn: (
+            table_facts.shortlist(conn, server_id, snapshot.at, snapshot.next_multixact, reported),
+            table_needs.load(conn, server_id),
+        )
+    )
     precedent = await precedent_for(store, server_id, None)
 
     def estimate_all() -> dict[TableKey, FreezeEstimate]:
@@ -66,7 +72,7 @@ async def survey_tables(
         calendar = await store.read(table_facts.calendar, server_id, snapshot.at, snapshot.next_xid, rate.per_second)
     return TableSurvey(
         tables=tables,
-        in_need=await store.read(table_needs.load, server_id),
+        in_need=in_need,
         freeze_estimates=await asyncio.to_thread(estimate_all),
         unlisted=await store.read(table_facts.unlisted_to_freeze, server_id, tables),
         needing_vacuum_count=await store.read(table_facts.count_needing_vacuum, server_id),

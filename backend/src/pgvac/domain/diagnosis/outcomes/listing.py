@@ -21,7 +21,7 @@ def what_was_left(facts: TableFacts) -> str:
     """Returns a phrase such as "20,000 dead rows beside 3,000 live ones after 19 vacuums"."""
     in_vain = facts.needs and facts.needs.in_vain
     vacuums = plural(in_vain.vacuums, "vacuum") if in_vain and in_vain.vacuums > 1 else "a vacuum"
-    if not facts.table.triggers.vacuum.due:
+    if facts.table.forced and not facts.table.triggers.vacuum.due:
         return f"an XID age of {facts.reading.xid_age(facts.table) or 0:,} after {vacuums}"
     dead_rows = facts.table.triggers.vacuum.value or 0
     return f"{plural(dead_rows, 'dead row')} beside {plural(facts.live_rows, 'live one')} after {vacuums}"

@@ -1,11 +1,12 @@
 """Builds the findings that lead to the tuning plan. Their fixes are the plan's steps, so the two cannot disagree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from pgvac.domain.diagnosis.finding import Finding, FindingTable, SettingsFix
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.tuning_plan.plan import GroupTable, PlanStep, PlanStepKind, TableGroup
+from pgvac.domain.diagnosis.tuning_plan.symptoms import uncleanable_ids
 from pgvac.domain.words import plural
 
 
@@ -58,12 +59,22 @@ def split_by_snoozes(
         yield group, others, table_count - len(snoozed)
 
 
+def cleanable(
+    tables: Sequence[GroupTable], table_count: int, uncleanable: Container[str]
+) -> tuple[list[GroupTable], int]:
+    """A plan can be minutes older than the diagnosis, which may since have found another cause for a table."""
+    kept = [table for table in tables if table.relation_id not in uncleanable]
+    return kept, table_count - len(tables) + len(kept)
+
+
 def threshold_backlogs(server: ServerFacts, rule: str, kind: PlanStepKind) -> Iterator[tuple[TableGroup, PlanStep]]:
     """Yields the steps of that kind in which a table has too many unvacuumed rows, each with its finding's group."""
+    uncleanable = uncleanable_ids(server)
     for step in server.plan.steps if server.plan else ():
         if step.kind != kind or not step.group:
             continue
-        for group, tables, table_count in split_by_snoozes(server, rule, step.group, step.tables, step.table_count):
+        still_blamed = cleanable(step.tables, step.table_count, uncleanable)
+        for group, tables, table_count in split_by_snoozes(server, rule, step.group, *still_blamed):
             if any(table.backlog_bytes for table in tables):
                 yield group, replace(step, tables=tuple(tables), table_count=table_count)
 

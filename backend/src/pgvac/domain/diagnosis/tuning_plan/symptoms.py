@@ -2,6 +2,7 @@
 
 from pgvac.domain.diagnosis.finding import MANY_ROWS
 from pgvac.domain.diagnosis.outcomes import causes
+from pgvac.domain.diagnosis.outcomes.results import Affected
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.tuning_plan.facts import MemoryShortage, Symptoms
 from pgvac.domain.diagnosis.vacuum_memory import memory_advice
@@ -32,14 +33,28 @@ def _is_held_from_outside(cause: causes.Cause, server: ServerFacts) -> bool:
     return isinstance(cause, causes.HorizonHeld) and cause.holder.pid not in worker_pids
 
 
+def _is_held(each: Affected[causes.Cause], server: ServerFacts) -> bool:
+    return _is_held_from_outside(each.cause, server) and (each.reported or each.dead_rows >= MANY_ROWS)
+
+
+def _is_obstructed(each: Affected[causes.Cause]) -> bool:
+    return isinstance(each.cause, _OBSTRUCTED) and each.reported
+
+
+def uncleanable_ids(server: ServerFacts) -> set[str]:
+    """Returns the tables whose dead rows have a cause that no threshold changes."""
+    affected = (each for each in server.outcomes.affected if _is_held(each, server) or _is_obstructed(each))
+    return {table_id for each in affected for table_id in each.table_ids}
+
+
 def symptoms_of(server: ServerFacts) -> Symptoms:
     held: list[str] = []
     obstructed: list[str] = []
     waiting: list[str] = []
     for each in server.outcomes.affected:
-        if _is_held_from_outside(each.cause, server) and (each.reported or each.dead_rows >= MANY_ROWS):
+        if _is_held(each, server):
             held += each.table_ids
-        elif isinstance(each.cause, _OBSTRUCTED) and each.reported:
+        elif _is_obstructed(each):
             obstructed += each.table_ids
         elif isinstance(each.cause, causes.WorkersBusy) and each.reported:
             waiting += each.table_ids

@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from pgvac.domain.diagnosis.findings.tuning import rare_vacuum
+from pgvac.domain.diagnosis.outcomes import causes
+from pgvac.domain.diagnosis.outcomes.results import Affected, Outcomes
 from pgvac.domain.tables.tables import TableRef
 from tests.support.diagnosis_facts import DISABLED, severities, table
 from tests.support.plan_facts import active, planned_server, workload
@@ -38,6 +42,13 @@ def test_a_threshold_under_twice_the_recommended_one_is_left_alone(threshold, fi
 
 def test_a_table_that_the_horizon_keeps_from_being_cleaned_is_not_blamed_on_its_threshold():
     assert severities(rare_vacuum, planned_server(lax(), symptoms={"held_table_ids": ("5-1",)})) == []
+
+
+def test_a_plan_from_before_the_diagnosis_knew_another_cause_does_not_blame_the_threshold():
+    failing = Affected(
+        cause=causes.Futile(), finding_id="f", table_ids=("5-1",), dead_rows=1, reported=True, grace=None
+    )
+    assert severities(rare_vacuum, replace(planned_server(lax()), outcomes=Outcomes([failing]))) == []
 
 
 def test_the_fix_lowers_the_threshold():

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pgvac.domain.diagnosis.finding import Finding
 from pgvac.domain.diagnosis.server_facts import ServerFacts
 from pgvac.domain.diagnosis.tuning_plan import findings
+from pgvac.domain.diagnosis.tuning_plan.symptoms import uncleanable_ids
 from pgvac.domain.words import size
 
 _RULE = "rare_vacuum"
@@ -32,9 +33,10 @@ def _high_thresholds(server: ServerFacts) -> Iterator[Finding]:
 
 
 def _batches(server: ServerFacts, taken_ids: set[str]) -> Iterator[Finding]:
+    uncleanable = uncleanable_ids(server)
     for batched in server.plan.batches if server.plan else ():
-        parts = findings.split_by_snoozes(server, _RULE, batched.group, batched.tables, batched.table_count)
-        for group, tables, table_count in parts:
+        still_blamed = findings.cleanable(batched.tables, batched.table_count, uncleanable)
+        for group, tables, table_count in findings.split_by_snoozes(server, _RULE, batched.group, *still_blamed):
             finding_id = f"{_RULE}-{group.id}"
             finding = Finding(
                 id=f"{finding_id}-batch" if finding_id in taken_ids else finding_id,
