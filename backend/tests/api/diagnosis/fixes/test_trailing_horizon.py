@@ -30,12 +30,13 @@ def test_three_overlapping_readers_are_named_until_they_stop(flavour, new_pg, ne
             pg.sql(*["UPDATE queue SET id = -id"] * 4)
 
         with repeating(replace_the_oldest_reader, 1):
+            # A vacuum that runs while an update commits may count a row twice, until the next one.
+            wanted = "For the last", "dead rows beside 3,000 live ones"
             finding = console.finding(
-                "trailing_horizon", "queue", lambda finding: "For the last" in str(finding["evidence"])
+                "trailing_horizon", "queue", lambda finding: all(words in str(finding["evidence"]) for words in wanted)
             )
             assert finding["title"].startswith("The xmin horizon of database app trails by")
             assert any(f"behind pid {pid} (report)" in finding["evidence"][0] for pid in pids)
-            assert "dead rows beside 3,000 live ones" in finding["evidence"][-1]
             assert "trails by" in agreed_verdict(console, console.table("queue"), finding)["detail"]
             code, report = run_check(pg, tmp_path)
             assert (code, "queue" in [row["table"]["name"] for row in report["findings"][0]["tables"]]) == (1, True)
