@@ -164,7 +164,7 @@ def test_csv_without_its_header_gives_no_name_with_quotes():
     ],
 )
 def test_a_file_that_is_no_log_is_an_error_that_shows_its_beginning(data, beginning):
-    with pytest.raises(Invalid, match=re.escape(f"It begins: {beginning}") + "$"):
+    with pytest.raises(Invalid, match=re.escape(f"It begins '{beginning}'.")):
         problems.require_a_log(read(data)[1])
 
 

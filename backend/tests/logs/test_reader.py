@@ -240,7 +240,7 @@ def test_the_command_prints_a_line_for_each_vacuum(logs, tmp_path):
         (run.relation, run.record.tuples_removed) for run in read(logs.files["csvlog"])[0]
     ]
     other = parse("-", input=b"Dear colleague,\nthe log is attached.\n")
-    assert (other.returncode, b"It begins: Dear colleague," in other.stderr) == (1, True)
+    assert (other.returncode, b"It begins 'Dear colleague,'" in other.stderr) == (1, True)
     missing = parse(tmp_path / "none.log")
     assert missing.returncode != 0
     assert b"No such file" in missing.stderr

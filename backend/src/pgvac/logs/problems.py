@@ -30,4 +30,4 @@ def require_a_log(report: LogReport) -> None:
     """The error quotes the file, so it is only for the person who gave that file."""
     for trouble in report.troubles:
         if trouble.reason == NOT_A_LOG and not report.vacuums:
-            raise Invalid(f"This is not a log that pgvac can read. It begins: {trouble.example}", NOT_A_LOG.hint)
+            raise Invalid(f"This is not a log that pgvac can read. It begins '{trouble.example}'.", NOT_A_LOG.hint)

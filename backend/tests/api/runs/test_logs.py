@@ -164,7 +164,7 @@ def test_a_pipe_feeds_a_console_while_it_stays_open(new_pg, new_console):
 
 
 def test_an_upload_that_cannot_be_read_says_why(console):
-    assert "It begins: Dear colleague," in problem(upload(console, b"Dear colleague,\nhere it is."), 422)
+    assert "It begins 'Dear colleague,'" in problem(upload(console, b"Dear colleague,\nhere it is."), 422)
     assert "not a server encoding" in problem(upload(console, b"", encoding="rot13"), 422)
     assert "zip file cannot be read" in problem(upload(console, b"PK\x03\x04 and so on"), 422)
     wrong_zone = upload(console, b"", time_zone="../etc")

@@ -33,7 +33,7 @@ function ImportedLog({ log }: { log: Schemas["ListedImport"] }): ReactNode {
         {isConfirming && (
           <Button
             size="xs"
-            color="red"
+            color="red.9"
             aria-label={`Delete the runs of ${log.name}`}
             loading={removal.isPending}
             onClick={() => removal.mutate({ params })}
