@@ -156,6 +156,7 @@ def test_no_line_of_a_followed_log_is_kept_as_an_example(new_pg, new_console, tm
     (folder := tmp_path / "logs").mkdir()
     (folder / "a.log").write_text(f"SELECT '{LITERAL}', 'vacuum of table \"t\"'\n")
     console = new_console(new_pg(), "--log-dir", folder).ready()
-    [trouble] = until(lambda: (console.get(f"{console.base}/log-folder")["following"] or {}).get("troubles"))
-    assert (trouble["example"], trouble["first_line"]) == ("a.log", 1)
+    troubles = until(lambda: (console.get(f"{console.base}/log-folder")["following"] or {}).get("troubles"))
+    # The line is part of no entry, and so the file is not a log.
+    assert [(trouble["example"], trouble["first_line"]) for trouble in troubles] == [("a.log", 1)] * 2
     assert files_with(LITERAL, console.data_dir) == []

@@ -26,16 +26,14 @@ def scan(pg, name):
 
 
 def pages_that_a_vacuum_reads(pg, remainder):
-    pg.sql(f"DELETE FROM unused WHERE id % 10 = {remainder}")
+    # If autovacuum removed the rows first, this vacuum would read no index.
+    pg.sql("ALTER TABLE unused SET (autovacuum_enabled = false)", f"DELETE FROM unused WHERE id % 10 = {remainder}")
     pg.outlive_snapshots()
     earlier = len(pg.logged)
     pg.admin("SET log_min_messages = info", "VACUUM VERBOSE unused", database="app")
-    return sum(
-        map(
-            int,
-            re.findall(r'index "unused_\w+"(?:: pages:| now contains \d+ row versions in) (\d+)', pg.logged[earlier:]),
-        )
-    )
+    logged = pg.logged[earlier:]
+    pg.sql("ALTER TABLE unused RESET (autovacuum_enabled)")
+    return sum(map(int, re.findall(r'index "unused_\w+"(?:: pages:| now contains \d+ row versions in) (\d+)', logged)))
 
 
 def is_tracked(table):
