@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from dataclasses import replace
 
 from pgvac.domain.servers.servers import Server, ServerStatus
 from pgvac.integrations.secrets import Vault
@@ -65,6 +66,7 @@ def test_after_any_change_a_sweep_agrees_with_a_first_sweep(new_pg, flavour, tmp
     monkeypatch.setattr(sweeps, "read_rows", lambda *arguments: fetched.extend(arguments[-1]) or read_rows(*arguments))
     monkeypatch.setattr(sweeps, "TABLES_PER_BATCH", 40)
     incremental, before = Sweeper(pg, "app", tmp_path / "incremental.db"), None
+    first_names = set()
     quiet = pg.value("SELECT 'quiet'::regclass::oid")
     setting = "ALTER SYSTEM SET autovacuum_vacuum_threshold = 9", "SELECT pg_reload_conf()"
     with contextlib.closing(incremental.console.store):
@@ -74,6 +76,11 @@ def test_after_any_change_a_sweep_agrees_with_a_first_sweep(new_pg, flavour, tmp
             fetched.clear()
             swept = asyncio.run(incremental.tables())
             assert (quiet in fetched) == (number == 0 or change == setting), change
+            # Only a series of sweeps can know when a table got its name.
+            names = {table.ref for table in swept}
+            first_names = first_names & names if number else names
+            assert {table.ref for table in swept if not table.named_after} == first_names, change
+            swept = [replace(table, named_after=None) for table in swept]
             fresh = Sweeper(pg, "app", tmp_path / f"{number}.db")
             with contextlib.closing(fresh.console.store):
                 assert before != swept == asyncio.run(fresh.tables()), change
