@@ -1,6 +1,6 @@
 """`pgvac import-log`: sends the vacuums of a log, or of a pipe that stays open, to a running console.
 
-It sends only the vacuums' entries, so the statements in a log never leave this machine.
+It sends only the vacuums' entries. The rest of the log stays on this machine.
 """
 
 import contextlib
@@ -16,7 +16,6 @@ from pgvac.cli.remote import DEFAULT_URL, ConsoleClient, ServerName, Url, connec
 from pgvac.cli.terminal import escape_unprintable
 from pgvac.domain.encodings import encoding_named
 from pgvac.domain.problems import Conflict, Invalid, Reason, Unavailable
-from pgvac.domain.runs.logged_runs import LogReport
 from pgvac.domain.words import plural
 from pgvac.logs.pipes import pieces_of
 from pgvac.logs.problems import NO_TIME, NO_ZONE, UNDECODABLE
@@ -64,7 +63,7 @@ class _Sender:
                 typer.echo(f"{reason.detail} {reason.hint}", err=True)
 
 
-def _relay(reader: LogReader, file: LogFile, sender: _Sender) -> LogReport:
+def _relay(reader: LogReader, file: LogFile, sender: _Sender) -> None:
     shown = {NO_TIME, NO_ZONE}
     with contextlib.suppress(KeyboardInterrupt):
         for batch in reader.batches(pieces_of(file)):
@@ -77,7 +76,6 @@ def _relay(reader: LogReader, file: LogFile, sender: _Sender) -> LogReport:
                     shown.add(trouble.reason)
                     print_trouble(trouble)
     reader.report.troubles = [trouble for trouble in reader.report.troubles if trouble.reason not in (NO_TIME, NO_ZONE)]
-    return reader.report
 
 
 def import_log(
@@ -91,19 +89,17 @@ def import_log(
     """Send the vacuums in a server log to a console. It follows a pipe until that is closed."""
     zone, encoding = zone_named(time_zone) if time_zone else None, encoding and encoding_named(encoding)
     with connect_to_console(url) as remote:
-        if len(servers := remote.servers(server)) > 1:
-            raise Invalid("The console monitors several servers.", "Choose one with --server.")
-        base = f"/servers/{servers[0]['id']}"
+        base = remote.path_of_server(server)
         reader = LogReader(LogOptions(zone, encoding or remote.call(f"{base}/log-imports", limit=1)["encoding"]))
         name = name or ("Standard input" if str(file) == "-" else escape_unprintable(file.name))
         query = {"name": name, "import_id": secrets.token_hex(8), "time_zone": time_zone, "encoding": "UTF8"}
         sender = _Sender(remote, f"{base}/logs", query)
         try:
-            report = _relay(reader, file, sender)
+            _relay(reader, file, sender)
         finally:
             sender.send()
+    report, counts = reader.report, sender.counts
     print_report(report)
-    counts = sender.counts
     typer.echo(
         f"{plural(report.vacuums, 'vacuum')}: {counts['added']:,} new, {counts['merged']:,} merged with known runs,"
         f" {counts['known']:,} imported before."

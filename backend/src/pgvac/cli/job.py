@@ -122,9 +122,7 @@ def start(
     if not whole_database and not tables:
         raise typer.BadParameter("Name at least one table.", param_hint="TABLES")
     with connect_to_console(url) as remote:
-        if len(servers := remote.servers(server)) > 1:
-            raise Invalid("The console has several servers.", "Choose one with --server.")
-        base = f"/servers/{servers[0]['id']}"
+        base = remote.path_of_server(server)
         if tables:
             # A name may have passed to another table since the last sweep.
             remote.call(f"{base}/refresh", {})

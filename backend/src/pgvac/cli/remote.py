@@ -62,6 +62,11 @@ class ConsoleClient:
             raise NotFound(f"The console has no server {name_or_id or 'yet'}.", f"It has: {names}.")
         return matches
 
+    def path_of_server(self, name_or_id: str | None) -> str:
+        if len(servers := self.servers(name_or_id)) > 1:
+            raise Invalid("The console has several servers.", "Choose one with --server.")
+        return f"/servers/{servers[0]['id']}"
+
 
 def _proxy_for(url: str) -> str | None:
     """Only the variable of the URL's own scheme applies. httpx2 would read ALL_PROXY too, and fail on a SOCKS value."""

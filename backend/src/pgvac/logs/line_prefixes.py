@@ -46,9 +46,13 @@ def syslog_prefix(line: str) -> LinePrefix | None:
 
 
 @lru_cache(256)
-def _prefix_like(fixed_parts: tuple[str, ...]) -> LinePrefix:
+def _prefix_with(fixed_parts: tuple[str, ...]) -> LinePrefix:
     pattern = re.compile(f"(?:{_VARYING})".join(map(re.escape, fixed_parts)))
     return LinePrefix(lambda line: match.end() if (match := pattern.match(line)) else None)
+
+
+def _prefix_like(example: str) -> LinePrefix:
+    return _prefix_with(tuple(re.split(_VARYING, example)))
 
 
 def _without_indent(before: str) -> str | None:
@@ -66,9 +70,9 @@ def other_prefix(text: str, start: int, line: str) -> LinePrefix | None:
         if len(before) > _MAX_PREFIX_CHARACTERS or LABEL.search(before) or before.startswith("\t"):
             continue
         if (example := _without_indent(before)) and example.strip():
-            prefix = _prefix_like(tuple(re.split(_VARYING, example)))
+            prefix = _prefix_like(example)
             if (length := prefix.length_in(line)) and (is_continuation(line[length:]) or LABEL.search(line, length)):
                 return prefix
     before, tab, _ = line.partition("\t")
     is_prefix = tab and before.strip() and len(before) <= _MAX_PREFIX_CHARACTERS and not LABEL.search(before)
-    return _prefix_like(tuple(re.split(_VARYING, before))) if is_prefix else None
+    return _prefix_like(before) if is_prefix else None
