@@ -18,12 +18,14 @@ def test_a_run_shows_the_limit_in_force_and_keeps_its_course(new_pg, new_console
     def wait_for_cost(**expected):
         return console.vacuum(pid, lambda run: run["cost"] and expected.items() <= run["cost"].items())
 
-    wait_for_cost(source="adaptive", reason="room", limit=4)
+    run_id = wait_for_cost(source="adaptive", reason="room", limit=4)["id"]
+    console.http.put(f"{console.base}/vacuums/{run_id}/cost", json={"delay_ms": 10, "limit": None}).raise_for_status()
+    wait_for_cost(source="override", reason="room", limit=4, delay_ms=10)
     pg.admin("ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()")
     until(lambda: pg.value("SHOW synchronous_standby_names"))
     with contextlib.closing(pg.connect()) as writer:
         writer.pgconn.send_query(b"DO 'BEGIN LOOP CREATE TABLE w (); DROP TABLE w; COMMIT; END LOOP; END'")
-        wait_for_cost(source="adaptive", reason="sessions_waiting", limit=1)
+        wait_for_cost(source="override", reason="sessions_waiting", limit=1)
         run = console.vacuum(pid, lambda run: "sessions_waiting" in {each["reason"] for each in run["cost_limits"]})
         assert run["remaining_seconds"]
         pg.admin("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()", f"SELECT pg_cancel_backend({pid})")

@@ -97,6 +97,8 @@ def test_the_audit_row_gives_the_values_or_says_that_the_settings_apply():
         (Cost(2, 200, "override"), 0.8, (0, None), 5),
         (Cost(2, 200, "settings"), 1, (0, None), 100),
         (Cost(2, 200, "override"), 0.8, (1, None), None),
+        (Cost(2, 2000, "adaptive", "room"), 0.8, (1, None), 1 / 0.6),
+        (Cost(2, 2000, "override", "room"), 0.8, (1, None), 1 / 0.6),
         (Cost(2, 200, "settings"), None, (1, None), None),
         (Cost(2, 16, "settings"), 0.8, (None, 32), 1 / 0.6),
         (Cost(2, 15, "settings"), 0.8, (None, 30), None),
@@ -106,3 +108,9 @@ def test_the_audit_row_gives_the_values_or_says_that_the_settings_apply():
 def test_a_change_of_speed_scales_only_the_sleep(cost, asleep, override, speedup):
     vacuum = SimpleNamespace(progress=progress(cost=cost), asleep_fraction=asleep)
     assert predicted_speedup(vacuum, CostOverride(*override)) == pytest.approx(speedup)
+
+
+def test_only_a_fixed_limit_ends_the_adapting_and_gets_a_caution():
+    vacuum = SimpleNamespace(progress=progress(cost=Cost(2, 2000, "adaptive", "room")))
+    assert "would be fixed" in caution(vacuum, CostOverride(1, 2000)).detail
+    assert caution(vacuum, CostOverride(1, None)) is None

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pgvac.domain.runs.cost_limits import MAX_PERIODS, LimitPeriod, condensed, joined
 from pgvac.domain.runs.progress import Cost
+from pgvac.domain.runs.slowness import _delay_hint
 from tests.domain.runs.builders import sampled_run
 from tests.support.values import at, progress
 
@@ -29,6 +30,23 @@ def test_samples_give_a_period_for_each_limit_and_none_for_a_gap_or_an_override(
 
 def test_an_adapting_limit_does_not_restart_the_count_of_sleep():
     assert sampled_run([(n, adaptive(200 * n, "room")) for n in range(1, 6)]).working_s == 4
+    hastened = [(n, replace(adaptive(0, None), cost=Cost(1, 200 * n, "override", "room"))) for n in range(1, 6)]
+    assert sampled_run(hastened).working_s == 4
+
+
+@pytest.mark.parametrize(
+    ("reason", "ended", "words"),
+    [
+        ("room", True, "Raise pgvac.adaptive_cost_limit"),
+        ("sessions_running", True, "Raise autovacuum_vacuum_cost_limit"),
+        ("room", False, "Speed it up"),
+        ("standby_lag", False, "rises by itself"),
+    ],
+)
+def test_the_advice_on_a_sleeping_run_goes_by_what_held_its_limit(reason, ended, words):
+    asleep = replace(adaptive(200, reason), started_by="autovacuum")
+    run = sampled_run([(n, asleep) for n in range(1, 20)])
+    assert words in _delay_hint(replace(run, ended_at=at(20) if ended else None))
 
 
 @given(st.lists(st.tuples(st.floats(0.01, 100), st.integers(1, 10_000)), min_size=1, max_size=9))

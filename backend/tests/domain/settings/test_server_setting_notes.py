@@ -8,6 +8,8 @@ SETTINGS = {name: setting("1") for name in SERVER_SETTINGS} | {
     "autovacuum_worker_slots": setting("16"),
     "max_logical_replication_workers": setting("4"),
     "autovacuum_freeze_max_age": setting("200000000", needs_restart=True),
+    "autovacuum_vacuum_cost_limit": setting("-1"),
+    "vacuum_cost_limit": setting("200"),
 }
 
 
@@ -26,6 +28,9 @@ SETTINGS = {name: setting("1") for name in SERVER_SETTINGS} | {
         ({"autovacuum_max_workers": "16"}, 18, None),
         ({"pgvac.max_apply_workers": "3"}, 18, "At most 2 of the 3"),
         ({"pgvac.max_apply_workers": "2"}, 18, None),
+        ({"pgvac.adaptive_cost_limit": "200"}, 18, "is 200 already"),
+        ({"pgvac.adaptive_cost_limit": "200", "autovacuum_vacuum_cost_limit": "199"}, 18, None),
+        ({"pgvac.adaptive_cost_limit": "0"}, 18, None),
     ],
 )
 def test_a_surprising_effect_gets_a_note(edits, major, words):

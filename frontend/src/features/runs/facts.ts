@@ -32,11 +32,15 @@ const COST_SOURCES = {
   settings: "",
   override: ", set by hand",
   failsafe: ", because of the wraparound failsafe",
-  adaptive: ", adapted because ",
+  adaptive: "",
 };
 
 function describeDelay({ cost, cost_limits: limits, record }: Run): string | null {
-  if (cost) return describeSpeed(cost) + COST_SOURCES[cost.source] + (cost.reason ? COST_REASONS[cost.reason] : "");
+  if (cost?.reason) {
+    const limit = cost.source === "override" ? "; the delay was set by hand, and the limit" : ",";
+    return `${describeSpeed(cost)}${limit} adapted because ${COST_REASONS[cost.reason]}`;
+  }
+  if (cost) return describeSpeed(cost) + COST_SOURCES[cost.source];
   if (record?.cost_delay_ms == null || record.cost_limit === null) return null;
   const speed = describeSpeed({ delay_ms: record.cost_delay_ms, limit: record.cost_limit });
   if (record.cost_overridden) return `its speed was changed by hand, and it ended with ${speed}`;

@@ -29,3 +29,9 @@ test("no slower speed is offered at the slowest, and slowing down always sets a 
     true,
   );
 });
+
+test("no preset fixes an adaptive limit", () => {
+  const adaptive = { delay_ms: 20, limit: 2000, source: "adaptive", reason: "room" };
+  expect(presetsOf(adaptive, true).map(({ limit }) => limit)).toEqual([null, null, null]);
+  expect(presetsOf(adaptive, false)).toEqual([{ label: "Down to half the speed", delay_ms: 40, limit: null }]);
+});

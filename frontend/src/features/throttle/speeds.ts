@@ -36,12 +36,13 @@ export function scaleSpeed(speed: Speed, factor: number): Speed | null {
   return limit < 0.999 ? null : { delay_ms: Number(delayMs.toPrecision(4)), limit: Math.round(limit) };
 }
 
-export function presetsOf(current: Speed & { source: string }, faster: boolean): Preset[] {
+/** An adaptive limit, which has a reason, goes on adapting. Fixed at one moment, it could soon do the opposite. */
+export function presetsOf(current: Speed & { source: string; reason?: string | null }, faster: boolean): Preset[] {
   if (current.delay_ms === 0) return FIRST_DELAYS;
   const presets = Object.entries(faster ? FASTER : SLOWER).flatMap(([label, factor]): Preset[] => {
     const speed = scaleSpeed(current, factor);
-    if (!speed) return [];
-    const limitFollowsSettings = current.source === "settings" && speed.limit === current.limit;
+    if (!speed || (current.reason && speed.limit !== current.limit)) return [];
+    const limitFollowsSettings = current.reason || (current.source === "settings" && speed.limit === current.limit);
     return [{ label, delay_ms: speed.delay_ms, limit: limitFollowsSettings ? null : speed.limit }];
   });
   return faster ? [...presets, NO_DELAY] : presets;

@@ -50,11 +50,18 @@ export function AutovacuumQueue({ running }: { running: Run[] }): ReactNode {
   const queue = api.useQuery("get", "/api/v1/servers/{server_id}/autovacuum-queue", { params }, FRESH).data;
   if (!queue?.shown_by_server) return null;
   const waiting = queue.items.filter(({ table }) => !running.some((run) => run.table_id === table.id));
-  const rows = waiting.slice(0, MAX_ROWS);
+  const rows = waiting.slice(0, MAX_ROWS).map((entry, index, first) => ({
+    ...entry,
+    position: first.slice(0, index + 1).filter(({ database }) => database === entry.database).length,
+  }));
   const total = queue.total - (queue.items.length - waiting.length);
   const shown = total > rows.length && rows.length > 0 ? `The first ${count(rows.length)} of ${count(total)}. ` : "";
   return (
-    <Panel title="Next for autovacuum" note={`${shown}In each database, the highest score goes first`} flush>
+    <Panel
+      title="Next for autovacuum"
+      note={`${shown}A worker takes the highest score first, among the tables that were due when it started`}
+      flush
+    >
       {queue.incomplete && <Notice tone="warning" {...queue.incomplete} />}
       {rows.length > 0 ? (
         <DataTable

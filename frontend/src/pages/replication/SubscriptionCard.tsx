@@ -13,6 +13,8 @@ import { LagChart } from "./LagChart";
 import { LagFigures } from "./LagFigures";
 import type { Subscription } from "./queries";
 
+const RECENT_MS = 3000;
+
 function describeProgress(subscription: Subscription): string {
   const { table_count: tables, unready_table_count: unready, conflicts, received_lsn, applied_lsn } = subscription;
   const errors = (subscription.apply_errors ?? 0) + (subscription.sync_errors ?? 0);
@@ -28,7 +30,7 @@ function describeProgress(subscription: Subscription): string {
 
 function PoolFigures({ pool, maxWorkers }: { pool: NonNullable<Subscription["pool"]>; maxWorkers: number }): ReactNode {
   const { parallel_transactions: parallel, serial_transactions: serial, dependent_transactions: dependent } = pool;
-  const breakdown = `Pool workers applied ${count(parallel)} of ${plural(parallel + serial, "transaction")}, and ${count(dependent)} of those had to wait for an earlier one.`;
+  const breakdown = `So far, pool workers have applied ${count(parallel)} of ${plural(parallel + serial, "transaction")}, and ${count(dependent)} of those had to wait for an earlier one.`;
   return (
     <>
       <Figure label="Apply workers">
@@ -56,6 +58,11 @@ interface Props {
 export function SubscriptionCard({ subscription, maxWorkers, observedAt }: Props): ReactNode {
   const { name, database, publisher, processes, pool, fallbacks, last_message_at: lastMessageAt } = subscription;
   const isOtherServer = publisher?.server_id !== useServerId();
+  const appliesItself =
+    pool?.queued_transactions === 0 &&
+    fallbacks.some(
+      ({ reason, last_at: at }) => reason === "quick" && Date.parse(observedAt) - Date.parse(at) < RECENT_MS,
+    );
   return (
     <Paper component="article" withBorder aria-label={`Subscription ${name}`} style={{ overflow: "clip" }}>
       <Stack gap="sm" p="md">
@@ -99,6 +106,12 @@ export function SubscriptionCard({ subscription, maxWorkers, observedAt }: Props
           <LagFigures lag={publisher?.slot.lag} whyUnknown={subscription.publisher_unknown} />
           {pool && maxWorkers ? <PoolFigures pool={pool} maxWorkers={maxWorkers} /> : null}
         </SimpleGrid>
+        {appliesItself && (
+          <Text size="sm" c="dimmed">
+            The leader is applying quick transactions itself, so the workers are idle. It may look idle between them
+            too.
+          </Text>
+        )}
         {processes.length > 0 && <ApplyLanes processes={processes} observedAt={observedAt} />}
         {publisher && isOtherServer && <LagChart slot={publisher.slot} />}
       </Stack>

@@ -1,3 +1,4 @@
+import { Text } from "@mantine/core";
 import { type ReactNode, useMemo } from "react";
 import type { Run } from "@/api/client";
 import { COST_REASONS, type CostReason, courseOf } from "@/features/runs/costLimits";
@@ -13,6 +14,8 @@ const COLORS: Record<CostReason, string> = {
   standby_lag: "#a855f7",
 };
 
+const MIN_GAP_S = 1;
+
 /** Draws an adaptive cost limit over the run, coloured by its reason. */
 export function CostLimit({ run }: { run: Run }): ReactNode {
   const { times, reasons } = useMemo(() => courseOf(run.cost_limits), [run.cost_limits]);
@@ -22,6 +25,7 @@ export function CostLimit({ run }: { run: Run }): ReactNode {
     look: "blocks" as const,
     values: limits,
   }));
+  const fixedS = (run.seconds ?? 0) - reasons.reduce((sum, { seconds }) => sum + seconds, 0);
   return (
     <Panel>
       <TimeSeries
@@ -33,6 +37,11 @@ export function CostLimit({ run }: { run: Run }): ReactNode {
         format={(limit) => count(Math.round(limit))}
         series={series}
       />
+      {fixedS >= MIN_GAP_S && (
+        <Text size="xs" c="dimmed">
+          The chart is blank for {duration(fixedS)}, in which the limit was not adaptive or not seen.
+        </Text>
+      )}
     </Panel>
   );
 }

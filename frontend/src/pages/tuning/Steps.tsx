@@ -65,6 +65,7 @@ export function Steps({ steps, chosenIds, onChoose }: Props): ReactNode {
                 checked={chosenIds.includes(step.id)}
                 onChange={(event) => onChoose(step.id, event.currentTarget.checked)}
               />
+              {step.optional && <Tag>Optional</Tag>}
               {DISRUPTIONS[step.disruption]}
             </Group>
             <SimpleGrid cols={{ base: 1, md: 2 }} spacing="xl" verticalSpacing="xs" mt={6} pl={{ sm: 32 }}>

@@ -66,7 +66,11 @@ function Plan({ plan, steps }: { plan: Schemas["TuningPlanView"]; steps: ReactNo
         <Notice tone="info" detail={plan.evidence.join(" ")} />
       )}
       {plan.figures.length > 0 && (
-        <Panel title="Predicted effect of all steps" note="A peak is the sum of each table's own peak" flush>
+        <Panel
+          title="Predicted effect of all steps"
+          note={`${plan.steps.some(({ optional }) => optional) ? "Without the optional one. " : ""}A peak is the sum of each table's own peak`}
+          flush
+        >
           <PredictedFigures figures={plan.figures} />
         </Panel>
       )}

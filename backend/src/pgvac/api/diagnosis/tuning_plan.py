@@ -115,13 +115,14 @@ async def export_tuning_plan(
     step: Annotated[list[Word] | None, Query(max_length=_MAX_STEPS)] = None,
     format: SettingsFormat | None = None,
 ) -> PlainTextResponse:
-    """Returns the given steps, or else all, as a script for psql. It only names settings that a provider keeps.
+    """Returns the given steps, or else all that are not optional, as a script for psql.
 
+    It only names settings that a provider keeps.
     `settings` gives only the server settings: as lines of a configuration file, or in one of the provider's
     `settings_formats`. `reloptions` gives the rest of the script.
     """
     draft = await tuning_plan.draft(console.store, server)
-    steps = draft.choose(step) if step else draft.steps
+    steps = draft.choose(step) if step else [each for each in draft.steps if not each.shown.optional]
     settings = export.settings_of(steps)
     capabilities = require_capabilities(server)
     if format:

@@ -62,6 +62,10 @@ def why_no_throttle(run: Run, capabilities: Capabilities, extension_database: st
     return None
 
 
+def _returns_to_unknown_setting(current: Cost, override: CostOverride) -> bool:
+    return current.source == "override" and (override.delay_ms is None or not (override.limit or current.reason))
+
+
 def predicted_speedup(run: Run, override: CostOverride) -> float | None:
     """Returns how many times as fast the vacuum would go on. Only its sleep changes, and not its work.
 
@@ -72,7 +76,7 @@ def predicted_speedup(run: Run, override: CostOverride) -> float | None:
         return None
     if override.delay_ms == 0:
         sleep_ratio = 0.0
-    elif (current.source in ("override", "adaptive") and None in (override.delay_ms, override.limit)) or (
+    elif _returns_to_unknown_setting(current, override) or (
         override.limit and override.limit != current.limit and min(override.limit, current.limit) < _MIN_LINEAR_LIMIT
     ):
         return None
@@ -83,7 +87,18 @@ def predicted_speedup(run: Run, override: CostOverride) -> float | None:
 
 
 def caution(run: Run, override: CostOverride) -> Reason | None:
-    """Warns against slowing down an anti-wraparound vacuum."""
+    """Warns against fixing an adaptive limit, and against slowing down an anti-wraparound vacuum."""
+    if slowing := _slows_anti_wraparound(run, override):
+        return slowing
+    if run.progress.cost and run.progress.cost.reason and override.limit and override.delay_ms != 0:
+        return Reason(
+            "This vacuum's cost limit is adaptive, and would be fixed for the rest of the run.",
+            "It would no longer follow the server's load. To keep that, change only the delay.",
+        )
+    return None
+
+
+def _slows_anti_wraparound(run: Run, override: CostOverride) -> Reason | None:
     current = run.progress.cost
     if run.progress.started_by != "autovacuum_wraparound" or current is None:
         return None

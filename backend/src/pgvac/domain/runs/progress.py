@@ -66,7 +66,7 @@ class Cost:
     source: CostSource
     """`override` was set for this run alone, with pgvac.set_vacuum_cost(). `adaptive` follows the server's load."""
     reason: CostReason | None = None
-    """Only an adaptive limit has one."""
+    """Only an adaptive limit has one. It goes on adapting under an override of the delay alone."""
 
     @property
     def ignores_settings(self) -> bool:

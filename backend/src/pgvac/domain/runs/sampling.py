@@ -31,6 +31,8 @@ def _is_same_run(before: Progress, now: Progress) -> bool:
 
 def _delay_was_overridden(before: Progress, now: Progress) -> bool:
     """Rebalancing or adapting autovacuum's cost limit does not count, since it happens too often."""
+    if before.cost and now.cost and before.cost.reason and now.cost.reason:
+        return before.cost.delay_ms != now.cost.delay_ms and "override" in (before.cost.source, now.cost.source)
     return before.cost != now.cost and any(p.cost and p.cost.ignores_settings for p in (before, now))
 
 

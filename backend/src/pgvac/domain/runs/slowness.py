@@ -149,10 +149,14 @@ def _delay_is_off_now(run: Run) -> bool:
 def _delay_hint(run: Run) -> str:
     if _delay_is_off_now(run):
         return "The delay is off now."
-    if run.ended_at is None and run.progress.cost:
+    if run.ended_at is None and (cost := run.progress.cost):
+        if cost.reason not in (None, "room"):
+            return "Its adaptive cost limit is low now, to spare the rest of the server. It rises by itself."
         return "Speed it up, if the disks can take the load."
     if not run.automatic:
         return "Run it with a higher vacuum_cost_limit or a lower vacuum_cost_delay."
+    if sum(period.seconds for period in run.cost_limits if period.reason == "room") > run.seconds / 2:
+        return "Raise pgvac.adaptive_cost_limit, since the server had room for most of the run."
     hint = "Raise autovacuum_vacuum_cost_limit for the server, or for the table if that has its own."
     if run.ended_at is None:
         hint += " A running autovacuum follows only the server's settings, and only from PostgreSQL 16."

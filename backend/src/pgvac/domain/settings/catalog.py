@@ -148,6 +148,13 @@ _PARAMETERS = (
         requires="the patched server",
     ),
     Parameter(
+        "pgvac.fast_paths",
+        "boolean",
+        "Lets pruning, B-tree vacuum and checksums take shortcuts that have the same outcome.",
+        server_group="speed",
+        requires="the patched server",
+    ),
+    Parameter(
         "pgvac.urgent_tables_first",
         "boolean",
         "Makes autovacuum begin with the tables that are furthest past their thresholds.",

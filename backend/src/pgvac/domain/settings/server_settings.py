@@ -92,7 +92,7 @@ def side_effects(edits: Edits, settings: Settings, version_num: int) -> list[str
     for name, text in edits.items():
         if text is not None:
             notes += _notes_on_value(name, text, version_num)
-    return [*notes, *_notes_on_workers(edits, settings)]
+    return [*notes, *_notes_on_limits(edits, settings)]
 
 
 def _notes_on_value(name: str, text: str, version_num: int) -> Iterator[str]:
@@ -106,7 +106,12 @@ def _notes_on_value(name: str, text: str, version_num: int) -> Iterator[str]:
         yield "With autovacuum off, dead rows stay until a manual or an anti-wraparound vacuum removes them."
 
 
-def _notes_on_workers(edits: Edits, settings: Settings) -> Iterator[str]:
+def _notes_on_limits(edits: Edits, settings: Settings) -> Iterator[str]:
+    if ceiling := int(edits.get("pgvac.adaptive_cost_limit") or 0):
+        names = "autovacuum_vacuum_cost_limit", "vacuum_cost_limit"
+        limits = (int(edits.get(name) or settings[name].text) for name in names)
+        if ceiling <= (configured := next(each for each in limits if each > 0)):
+            yield f"An adaptive limit of {ceiling} does nothing, since autovacuum's cost limit is {configured} already."
     workers, limit = edits.get("autovacuum_max_workers"), settings.get("autovacuum_worker_slots")
     if workers and limit and int(workers) > int(edits.get("autovacuum_worker_slots") or limit.text):
         yield f"Only {limit.text} of the {workers} workers can run until autovacuum_worker_slots is raised."

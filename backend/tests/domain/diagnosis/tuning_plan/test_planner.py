@@ -3,8 +3,11 @@ from dataclasses import replace
 import pytest
 
 from pgvac.domain.diagnosis.tuning_plan import export
+from pgvac.domain.diagnosis.tuning_plan.capacity import Budget
 from pgvac.domain.diagnosis.tuning_plan.facts import MemoryShortage
+from pgvac.domain.diagnosis.tuning_plan.run_costs import MeasuredRun
 from pgvac.domain.problems import Conflict
+from pgvac.domain.runs.cost_limits import LimitPeriod
 from pgvac.domain.runs.estimate.inputs import CostDelay
 from pgvac.domain.runs.runs import RunSettings
 from pgvac.domain.runs.waits import SampledTime
@@ -217,9 +220,27 @@ def test_an_adaptive_limit_is_offered_beside_a_larger_budget_and_applied_only_if
     drafted = draft(*three_busy(), settings=TIGHT | {"pgvac.adaptive_cost_limit": 0})
     budget, adaptive = drafted.plan.steps
     assert (adaptive.kind, adaptive.settings) == ("adaptive_limit", {"pgvac.adaptive_cost_limit": "2000"})
+    assert "writes of up to 391 MB a second" in adaptive.effect
     assert [step.shown for step in drafted.choose(None)] == [budget]
     assert [figure.name for figure in drafted.plan.figures] == ["running_vacuums_seconds"]
     assert drafted.promises(drafted.choose([budget.id, adaptive.id])) == []
+
+
+@pytest.mark.parametrize("limits", [(20, 20), (200, 200), (20, 200), (2000, 20)])
+def test_an_adaptive_limit_does_not_hide_what_a_vacuum_costs(limits):
+    budget, awake_per_unit_s, units = Budget(20, 20), 1e-5, 50_000
+    sleeps_s = [units * Budget(limit, budget.delay_ms).sleep_per_unit_s for limit in limits]
+    first_s, second_s = (sleep_s + units * awake_per_unit_s for sleep_s in sleeps_s)
+    seconds = first_s + second_s
+    periods = LimitPeriod(0, first_s, limits[0], "room"), LimitPeriod(first_s, seconds, limits[1], "room")
+    measured = MeasuredRun(autovacuum(seconds, cost_limits=periods), seconds, sum(sleeps_s) / seconds, budget, 1)
+    assert measured.work.units == pytest.approx(2 * units, rel=0.02)
+
+
+def test_the_plan_says_that_it_does_not_count_on_an_adaptive_limit():
+    adaptive = plan(*three_busy(), settings=TIGHT | {"pgvac.adaptive_cost_limit": 500})
+    assert adaptive.summary == "The cost budget limits autovacuum whenever the server is busy."
+    assert any("rises as far as 500" in sentence for sentence in adaptive.evidence)
 
 
 def test_an_adaptive_limit_is_not_offered_where_it_is_set_or_nothing_sleeps_too_much():

@@ -55,6 +55,8 @@ def _budget_evidence(model: ServerModel) -> Iterator[str]:
     if model.loads:
         needed = model.demand().units / budget.units_per_second
         yield f"To vacuum each table when it is due takes {needed:,.0%} of that budget."
+    if model.adaptive_limit:
+        yield f"The limit rises as far as {model.adaptive_limit:,} while there is room. The plan leaves that out."
     if (asleep := _asleep_fraction(model)) is not None:
         yield f"The latest autovacuums that share it slept for {asleep:.0%} of their time."
 
@@ -84,7 +86,8 @@ def name_limit(model: ServerModel, steps: Sequence[PlanStep]) -> NamedLimit:
         return NamedLimit("cost_budget", "Tables' own cost settings limit autovacuum.", (own.reason,))
     # A budget that only the plan's lower thresholds call for is not what limits the server today.
     if throttled or server_steps.is_budget_full(model) or ("cost_budget" in by_kind and not thresholds):
-        return NamedLimit("cost_budget", "The cost budget limits autovacuum.", budget_evidence)
+        when = " whenever the server is busy" if model.adaptive_limit else ""
+        return NamedLimit("cost_budget", f"The cost budget limits autovacuum{when}.", budget_evidence)
     if memory := by_kind.get("memory"):
         return NamedLimit("memory", "Memory for dead rows limits autovacuum.", (memory.reason,))
     slow = any(run.seconds >= SLOW_S for _, run in model.latest_runs)

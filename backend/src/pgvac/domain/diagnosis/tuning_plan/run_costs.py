@@ -9,12 +9,14 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median
 
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.tuning_plan.capacity import COST_DELAY, COST_LIMIT, Budget
 from pgvac.domain.diagnosis.tuning_plan.facts import ActiveTable, WorkerTime
+from pgvac.domain.runs.cost_limits import LimitPeriod
 from pgvac.domain.runs.estimate import rough
 from pgvac.domain.runs.estimate.forecast import predict
 from pgvac.domain.runs.estimate.inputs import inputs_for
@@ -28,6 +30,7 @@ _UNTIMED_RUN_S = 0.15
 # Samples are a quarter of a second apart, so they do not show a shorter time awake than this.
 _MIN_SAMPLED_AWAKE_S = 1.5
 _ANALYZE_SAMPLE_PAGES = 30_000
+_ROUNDS_TO_SETTLE = 12
 # Under a lower limit, PostgreSQL would forgive part of the cost.
 _SLOWEST = Budget(200, 100)
 
@@ -65,6 +68,20 @@ class Sharing:
         return (end_s - start_s) / share_s if share_s > 0 else 1.0
 
 
+def _mean_sleep_per_unit_s(periods: Sequence[LimitPeriod], delay_ms: float, asleep_fraction: float) -> float:
+    """Averages an adaptive limit's sleep over the cost units. Most of those are spent while the limit is high.
+
+    How many each period has depends on the time awake for a unit, which follows from the average in turn.
+    """
+    sleeps_s = [Budget(period.limit, delay_ms).sleep_per_unit_s for period in periods]
+    mean_s = min(sleeps_s)
+    for _ in range(_ROUNDS_TO_SETTLE):
+        awake_s = mean_s * (1 - asleep_fraction) / max(asleep_fraction, 0.001)
+        units = [period.seconds / (awake_s + sleep_s) for period, sleep_s in zip(periods, sleeps_s, strict=True)]
+        mean_s = fmean(sleeps_s, units) if any(units) else mean_s
+    return mean_s
+
+
 @dataclass(frozen=True)
 class MeasuredRun:
     """An autovacuum, or a running automatic ANALYZE, that was sampled for long enough to show how much it sleeps."""
@@ -84,9 +101,11 @@ class MeasuredRun:
     def left_fraction(self) -> float:
         return 1 - self.run.seconds / self.seconds
 
-    @property
+    @cached_property
     def work(self) -> Work:
         sleep_per_unit_s = self.budget.sleep_per_unit_s * self.sharing_workers
+        if self.run.cost_limits and sleep_per_unit_s:
+            sleep_per_unit_s = _mean_sleep_per_unit_s(self.run.cost_limits, self.budget.delay_ms, self.asleep_fraction)
         units = self.seconds * self.asleep_fraction / sleep_per_unit_s if sleep_per_unit_s else 0
         return Work(self.seconds * (1 - self.asleep_fraction), units)
 
@@ -104,7 +123,7 @@ class MeasuredRun:
 def _budget_of(run: Run, present: Budget, changed_s: float | None) -> Budget | None:
     """Returns None if the run's speed changed on the way, so that its sleep does not tell its cost units.
 
-    An adaptive limit does not count. Nearly all the sleep is then at the configured budget, and is the demand on that.
+    An adaptive limit does not count, since the run has its course.
     """
     cost, throttle = run.progress.cost, run.allowance.throttle if run.allowance else None
     if (cost and cost.ignores_settings) or (run.record and run.record.cost_overridden):

@@ -9,7 +9,13 @@ from statistics import median
 from pgvac.domain.diagnosis.finding import MANY_ROWS
 from pgvac.domain.diagnosis.table_facts import TableFacts
 from pgvac.domain.diagnosis.tuning_plan import run_costs
-from pgvac.domain.diagnosis.tuning_plan.capacity import Capacity, capacity_of, own_budget, own_cost_options
+from pgvac.domain.diagnosis.tuning_plan.capacity import (
+    ADAPTIVE_LIMIT,
+    Capacity,
+    capacity_of,
+    own_budget,
+    own_cost_options,
+)
 from pgvac.domain.diagnosis.tuning_plan.facts import ActiveTable, PlanFacts
 from pgvac.domain.diagnosis.tuning_plan.model import TableLoad, TableState, steady_state, total_demand
 from pgvac.domain.diagnosis.tuning_plan.plan import GroupTable, PlanStep
@@ -109,6 +115,12 @@ class ServerModel:
             table, budget or self.capacity.budget, None if budget else self._sharing, self.changed_s
         )
 
+    @property
+    def adaptive_limit(self) -> int | None:
+        """How far the cost limit may rise while the server has room. The model is of a server that has none."""
+        setting, budget = self.facts.settings.get(ADAPTIVE_LIMIT), self.capacity.budget
+        return int(setting.text) if setting and budget.delay_ms and int(setting.text) > budget.limit else None
+
     @cached_property
     def _usual_sleep_per_unit_s(self) -> float:
         workers = self._sharing.workers_between(self.costs_since_s, self.facts.at.timestamp())
@@ -127,12 +139,13 @@ class ServerModel:
         analyze, analyze_threshold = run_costs.estimated_analyze_work(facts), facts.table.triggers.analyze.threshold
         budget = own_budget(facts, self.capacity.budget)
         sleep_per_unit_s = budget.sleep_per_unit_s if budget else self._usual_sleep_per_unit_s
+        durations_tell_cost = budget or not self.adaptive_limit
         # An aggressive vacuum is rare, and costs far more than the others.
         if runs := [run for run in self.runs[table.id] if run.is_vacuum and run.run.progress.mode in (None, "normal")]:
             vacuum = run_costs.work_of_runs(runs, vacuum)
-        elif table.id in self._vacuum_s:
+        elif table.id in self._vacuum_s and durations_tell_cost:
             vacuum = run_costs.work_within(self._vacuum_s[table.id], sleep_per_unit_s, vacuum)
-        if table.id in self._analyze_s:
+        if table.id in self._analyze_s and durations_tell_cost:
             analyze = run_costs.work_within(self._analyze_s[table.id], sleep_per_unit_s, analyze)
         return TableLoad(
             due_after_s=due_after_s,

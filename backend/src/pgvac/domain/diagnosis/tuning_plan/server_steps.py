@@ -27,7 +27,7 @@ from pgvac.domain.diagnosis.tuning_plan.server_model import DraftStep, ServerMod
 from pgvac.domain.diagnosis.tuning_plan.table_steps import WORTHWHILE_FRACTION
 from pgvac.domain.settings.values import decimal_text, display_texts
 from pgvac.domain.vacuum_options import MAX_COST_LIMIT
-from pgvac.domain.words import duration, plural
+from pgvac.domain.words import duration, plural, size
 
 SLOW_S, MOSTLY_ASLEEP = 600, 0.7
 # A budget is raised once the demand is this fraction of it, and then until the demand is at most the second.
@@ -38,6 +38,7 @@ _MIN_TOLERABLE_WAIT_S = 60
 _SMALL_BYTES = 1 << 30
 # A plan lets an adaptive limit rise to this many times the configured one.
 _ADAPTIVE_TIMES = 10
+_PAGE_BYTES = 8192
 
 
 def is_slow(run: MeasuredRun) -> bool:
@@ -161,10 +162,13 @@ def adaptive_step(model: ServerModel, budget: DraftStep | None) -> DraftStep | N
     if not setting or int(setting.text) > planned.limit or ceiling <= planned.limit or not (budget or is_throttled):
         return None
     title = f"Let the cost limit rise to {ceiling:,} while the server has room"
+    dirty_cost = max(int(model.facts.settings["vacuum_cost_page_dirty"].text), 1)
+    written_per_second = ceiling / planned.limit * planned.units_per_second / dirty_cost * _PAGE_BYTES
     reason = "Autovacuum sleeps as much when the server is idle as when it is busy."
     effect = (
         "The limit falls back at once when sessions compete for the CPUs or the disks, or a standby lags."
-        " Choose this if the disks can sustain that rate without using up burst credits."
+        f" Choose this if the disks can sustain writes of up to {size(written_per_second)} a second"
+        " without using up burst credits."
         " The predictions leave out what it gains."
     )
     step = _settings_step(model, "adaptive_limit", {ADAPTIVE_LIMIT: str(ceiling)}, title, reason, effect)

@@ -186,7 +186,7 @@ def update_forecast(
     shares_limit = inputs.shares_budget and (not progress.cost or progress.cost.source == "settings")
     autovacuums = max(autovacuums, 1) if shares_limit else 1
     counted_dead_rows = inputs.dead_rows
-    adaptive_limit = progress.cost.limit if progress.cost and progress.cost.source == "adaptive" else None
+    adaptive_limit = progress.cost.limit if progress.cost and progress.cost.reason else None
 
     # First find the position, and correct the inputs by what the run has shown.
     inputs = _with_expected_dead_rows(inputs, precedent)
