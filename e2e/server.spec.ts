@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
 import { createFirstAdmin, expectAccessible, openTable, test } from "./support/browser";
-import { demoDsn, demoSql, Pgvac } from "./support/pgvac";
+import { demoDsn, demoSql, describeBinaries, Pgvac } from "./support/pgvac";
 
 const SETTING = "autovacuum_max_parallel_workers";
 
@@ -41,6 +41,23 @@ test("an admin creates the extension, changes the workers, and reads how to reve
       await expect(dialog.getByLabel("SQL to run")).toContainText(`${SETTING} = '2';`);
       await dialog.getByRole("button", { name: "Undo" }).click();
       await expect(page.getByText("Undone", { exact: true })).toBeVisible();
+    });
+
+    await test.step("the check before a swap names what other binaries lack", async () => {
+      await page.getByRole("link", { name: "Server", exact: true }).click();
+      const check = async (text: string): Promise<void> => {
+        const file = { name: "new.json", mimeType: "application/json", buffer: Buffer.from(text) };
+        await page.locator("input[type=file]").setInputFiles(file);
+        await page.getByRole("button", { name: "Check the swap" }).click();
+      };
+      await check("{}");
+      await expect(page.getByText("That file is not a description of binaries.")).toBeVisible();
+      await check(describeBinaries("patched"));
+      await expect(page.getByText("The swap is safe.")).toBeVisible();
+      await check(describeBinaries("stock"));
+      await expect(page.getByText(`The new binaries do not know ${SETTING}`)).toBeVisible();
+      await expect(page.getByText("The new binaries lack extension pgvac.")).toBeVisible();
+      await expectAccessible(page);
     });
 
     await test.step("the steps for reverting to stock have their SQL", async () => {

@@ -6,6 +6,9 @@ const ROOT = `${import.meta.dirname}/../..`;
 
 export const bindir = (flavour: string): string => execFileSync(`${ROOT}/patches/bindir`, [flavour]).toString().trim();
 
+export const describeBinaries = (flavour: string): string =>
+  execFileSync(`${ROOT}/backend/src/pgvac/cli/pgvac-describe-binaries`, [bindir(flavour)]).toString();
+
 /** The superuser's way into the server of the demo that Playwright started. */
 export function demoDsn(): string {
   expect(process.env.DEMO_DSN).toContain("host=");

@@ -188,6 +188,29 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/servers/{server_id}/swap/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Swap
+         * @description Lists what would break if the server were restarted with other binaries.
+         *
+         *     The body is what `pgvac-describe-binaries` prints. It reads every database now, as the action role, and changes
+         *     nothing.
+         */
+        post: operations["check_swap"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/servers/{server_id}/runs/export": {
         parameters: {
             query?: never;
@@ -775,8 +798,9 @@ export interface paths {
         };
         /**
          * Export Tuning Plan
-         * @description Returns the given steps, or else all, as a script for psql. It only names settings that a provider keeps.
+         * @description Returns the given steps, or else all that are not optional, as a script for psql.
          *
+         *     It only names settings that a provider keeps.
          *     `settings` gives only the server settings: as lines of a configuration file, or in one of the provider's
          *     `settings_formats`. `reloptions` gives the rest of the script.
          */
@@ -2625,6 +2649,16 @@ export interface components {
              */
             changed_rows: number | null;
         };
+        /** AvailableExtension */
+        AvailableExtension: {
+            /** Default Version */
+            default_version: string | null;
+            /**
+             * Versions
+             * @description Those that its scripts can create or update from.
+             */
+            versions: string[];
+        };
         /**
          * Batch
          * @description Has one audit row for each table. Check their states, since some tables may have failed.
@@ -2696,6 +2730,72 @@ export interface components {
             tables: components["schemas"]["GroupTable"][];
             /** Table Count */
             table_count: number;
+        };
+        /** Binaries */
+        Binaries: {
+            /**
+             * Format
+             * @constant
+             */
+            format: 1;
+            /** Version */
+            version: string;
+            /** Version Num */
+            version_num: number;
+            /** Architecture */
+            architecture: string;
+            /**
+             * Configure
+             * @description The arguments of configure. A build by Meson reports none.
+             */
+            configure: string;
+            /**
+             * Storage
+             * @description The values of pg_control that are fixed at compile time.
+             */
+            storage: {
+                [key: string]: number | boolean;
+            };
+            /**
+             * Authentication Methods
+             * @description Only those that a build can lack.
+             */
+            authentication_methods: string[];
+            /**
+             * Settings
+             * @description The values of each enum setting, by the name in lower case.
+             */
+            settings: {
+                [key: string]: string[] | null;
+            };
+            /** Library Folder */
+            library_folder: string;
+            /**
+             * Libraries
+             * @description The error on loading each, if any, by its path in that folder without the suffix.
+             */
+            libraries: {
+                [key: string]: string | null;
+            };
+            /** Extensions */
+            extensions: {
+                [key: string]: components["schemas"]["AvailableExtension"];
+            };
+            /** Text Search Files */
+            text_search_files: string[];
+            /**
+             * Libc Locales
+             * @description The collation version of each.
+             */
+            libc_locales: {
+                [key: string]: string | null;
+            };
+            /** Icu Locales */
+            icu_locales: {
+                [key: string]: string | null;
+            };
+            /** Time Zones */
+            time_zones: string[];
         };
         /** BlindSpot */
         BlindSpot: {
@@ -3592,7 +3692,7 @@ export interface components {
             source: "settings" | "override" | "failsafe" | "adaptive";
             /**
              * Reason
-             * @description Only an adaptive limit has one.
+             * @description Only an adaptive limit has one. It goes on adapting under an override of the delay alone.
              */
             reason: ("room" | "sessions_running" | "sessions_waiting" | "vacuum_waiting" | "standby_lag") | null;
         };
@@ -5999,6 +6099,20 @@ export interface components {
             role: "viewer" | "operator" | "admin";
             /** Password */
             password: string;
+        };
+        /** Obstacle */
+        Obstacle: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "version" | "build_option" | "authentication" | "setting" | "library" | "extension" | "locale" | "collation" | "huge_pages";
+            /** Detail */
+            detail: string;
+            /** Hint */
+            hint: string;
+            /** Database */
+            database: string | null;
         };
         /** OldRelation */
         OldRelation: {
@@ -8801,6 +8915,31 @@ export interface components {
             observed_at: string;
             incomplete: components["schemas"]["Reason"] | null;
         };
+        /** SwapCheck */
+        SwapCheck: {
+            /**
+             * Checked At
+             * Format: date-time
+             */
+            checked_at: string;
+            /** Running Version */
+            running_version: string;
+            /** New Version */
+            new_version: string;
+            /** New Is Patched */
+            new_is_patched: boolean;
+            /**
+             * Safe
+             * @description True only if nothing would break and everything was checked.
+             */
+            safe: boolean;
+            /** Items */
+            items: components["schemas"]["Obstacle"][];
+            /** Total */
+            total: number;
+            /** Unchecked */
+            unchecked: components["schemas"]["Reason"][];
+        };
         /** TableCost */
         TableCost: {
             /** @description For a TOAST table, this is its main table if that is known. */
@@ -10454,6 +10593,50 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RevertChecklist"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Server Error */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    check_swap: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                server_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Binaries"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SwapCheck"];
                 };
             };
             /** @description Client Error */

@@ -14,10 +14,10 @@ from pgvac.cli.terminal import print_problem
 from pgvac.domain.problems import Problem
 
 COMMANDS = (
-    *("serve", "check", "vacuums", "findings", "job", "import_log"),
+    *("serve", "check", "check_swap", "vacuums", "findings", "job", "import_log"),
     *("store", "admin_link", "parse_log", "demo", "openapi"),
 )
-_STATUS_COMMANDS, _UNKNOWN = ("check", "findings"), 3
+_STATUS_COMMANDS, _UNKNOWN = ("check", "check_swap", "findings"), 3
 """A monitoring system would read the usual exit codes of a failure, 1 and 2, as a warning and as critical."""
 
 
@@ -48,7 +48,7 @@ def app_for(command: str) -> typer.Typer:
     """Imports only the command that was asked for, since the console's own code takes seconds to load."""
     # A pretty traceback would print local variables, and with them connection strings.
     app = typer.Typer(callback=_root, no_args_is_help=True, pretty_exceptions_enable=False)
-    for name in [name for name in COMMANDS if name == command.replace("-", "_")] or COMMANDS:
+    for name in [name for name in COMMANDS if name == command] or COMMANDS:
         module = import_module(f"{__name__}.{name}")
         if hasattr(module, name):
             app.command(cls=_StatusCommand if name in _STATUS_COMMANDS else None)(getattr(module, name))
@@ -58,7 +58,7 @@ def app_for(command: str) -> typer.Typer:
 
 
 def main() -> None:
-    command = "".join(sys.argv[1:2])
+    command = "".join(sys.argv[1:2]).replace("-", "_")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     try:
         app_for(command)()

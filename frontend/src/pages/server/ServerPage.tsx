@@ -8,9 +8,15 @@ import { PageHeader } from "@/ui/PageHeader";
 import { Panel } from "@/ui/Panel";
 import { RevertToStock } from "./RevertToStock";
 import { ServerSettings } from "./ServerSettings";
+import { SwapCheck } from "./SwapCheck";
+
+const PATCHED_MAJOR = 18;
 
 export function ServerPage(): ReactNode {
   const { capabilities, provider, recording, address } = useServer();
+  const isPatched = Boolean(capabilities?.features.length);
+  const isSelfHosted = !provider || provider.id === "patroni" || provider.id === "cloudnativepg";
+  const canSwap = isSelfHosted && Math.floor((capabilities?.version_num ?? 0) / 10_000) === PATCHED_MAJOR;
   return (
     <>
       <PageHeader
@@ -30,7 +36,8 @@ export function ServerPage(): ReactNode {
           <RecordingNotice />
         </Panel>
       )}
-      {capabilities && capabilities.features.length > 0 && <RevertToStock />}
+      {canSwap && <SwapCheck isPatched={isPatched} />}
+      {isPatched && <RevertToStock />}
     </>
   );
 }

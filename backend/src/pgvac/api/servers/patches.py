@@ -1,11 +1,14 @@
-"""Routes for patched servers only: creating extension pgvac, and checking for a revert to stock PostgreSQL."""
+"""Routes about the patched server: the checks before a swap to it and back, and creating extension pgvac."""
 
 from fastapi import APIRouter
 
 from pgvac.api.changes.changes import ChangeMade, change_made
 from pgvac.api.http.callers import ActionableServer, Admin, Operator, TheConsole, TheServer
 from pgvac.domain.servers.revert_to_stock import RevertChecklist
-from pgvac.services.servers import extension, revert_to_stock
+from pgvac.domain.servers.servers import require_capabilities
+from pgvac.domain.swaps.binaries import Binaries
+from pgvac.domain.swaps.outcome import SwapCheck
+from pgvac.services.servers import extension, revert_to_stock, swap
 from pgvac.services.servers.extension import ExtensionPreview
 
 router = APIRouter(prefix="/servers/{server_id}", tags=["patches"])
@@ -29,3 +32,14 @@ async def check_revert_to_stock(_: Operator, console: TheConsole, server: TheSer
     It reads every database now, templates too, and changes nothing.
     """
     return await revert_to_stock.check(console, server)
+
+
+@router.post("/swap/check")
+async def check_swap(_: Admin, console: TheConsole, server: TheServer, binaries: Binaries) -> SwapCheck:
+    """Lists what would break if the server were restarted with other binaries.
+
+    The body is what `pgvac-describe-binaries` prints. It reads every database now, as the action role, and changes
+    nothing.
+    """
+    async with console.request_slot(server):
+        return await swap.check(console.action_login(server), binaries, require_capabilities(server).started_at)

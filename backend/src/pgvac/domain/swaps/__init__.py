@@ -1,0 +1,1 @@
+"""The check before a server is started with other binaries of its major version."""

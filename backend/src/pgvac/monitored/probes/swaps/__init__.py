@@ -1,0 +1,1 @@
+"""What a cluster needs from the binaries that run it."""

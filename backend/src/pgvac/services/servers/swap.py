@@ -1,0 +1,32 @@
+"""Looks through a whole cluster for what other binaries would break. It changes nothing."""
+
+from datetime import datetime
+
+from pgvac.domain.problems import Conflict, Problem, Reason
+from pgvac.domain.swaps.binaries import Binaries
+from pgvac.domain.swaps.needs import DatabaseNeeds
+from pgvac.domain.swaps.outcome import SwapCheck
+from pgvac.domain.swaps.swap import check_swap
+from pgvac.monitored.connection import connect
+from pgvac.monitored.login import Login
+from pgvac.monitored.probes.servers import privileges
+from pgvac.monitored.probes.swaps import needs
+from pgvac.monitored.same_server import require_same_server
+from pgvac.services.clock import now
+
+
+async def check(login: Login, new: Binaries, expected_start: datetime | None = None) -> SwapCheck:
+    async with connect(login, purpose="change") as session:
+        cluster, started_at = await needs.read_cluster(session)
+        require_same_server(started_at, expected_start or started_at)
+        barred = await privileges.read_all_databases(session)
+    databases: dict[str, DatabaseNeeds | Reason] = {}
+    for name, why_barred in barred.items():
+        try:
+            if why_barred:
+                raise Conflict(why_barred.detail, why_barred.hint)
+            async with connect(login, database=name, purpose="change") as session:
+                databases[name] = await needs.read_database(session, started_at)
+        except Problem as problem:
+            databases[name] = Reason(f'Database "{name}" was not checked: {problem}', problem.reason.hint)
+    return check_swap(cluster, databases, new, now())
