@@ -7,6 +7,9 @@ SHELL := bash
 VENV := backend/.venv
 BIN := $(VENV)/bin
 UI := backend/src/pgvac/ui/index.html
+DISTRIBUTION := sid
+SOURCE :=
+IMAGE := pgvac-postgres
 SCHEMA := frontend/src/api/schema.d.ts
 UI_SOURCES := $(shell find frontend docs -name node_modules -prune -o -print)
 
@@ -14,7 +17,7 @@ UI_SOURCES := $(shell find frontend docs -name node_modules -prune -o -print)
 with = exports=$$(scripts/system-packages $(1)); eval "$$exports";
 generate_schema = $(BIN)/pgvac openapi | npx openapi-typescript --default-non-nullable=false
 
-.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose screenshots bench bench-heap bench-light bench-overhead bench-autovacuum bench-default bench-adaptive bench-bursts bench-throttled bench-throttle-latency bench-apply bench-apply-overhead bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-bloat bench-space bench-rewrites bench-simulator bench-fixes bench-plan bench-jobs bench-lag bench-scale bench-fleet bench-scrolling soak
+.PHONY: demo setup test test-full lint format schema lock test-backend test-frontend test-e2e test-compose test-packages test-image packages screenshots bench bench-heap bench-light bench-overhead bench-autovacuum bench-default bench-adaptive bench-bursts bench-throttled bench-throttle-latency bench-apply bench-apply-overhead bench-latency bench-timeline bench-cost bench-estimates bench-logs bench-bloat bench-space bench-rewrites bench-simulator bench-fixes bench-plan bench-jobs bench-lag bench-scale bench-fleet bench-scrolling soak
 
 demo: setup
 	@$(call with,build) bindir=$$(patches/bindir patched); \
@@ -86,6 +89,19 @@ test-e2e: setup
 # The same story against a running `docker compose up`.
 test-compose: setup
 	@$(call with,node browser) cd e2e && PGVAC_E2E_URL=http://127.0.0.1:$${PGVAC_PORT:-8432} npx playwright test /story.spec
+
+# Swaps a cluster in a clean Debian sid to the packages and back.
+test-packages: setup
+	patches/tests/packages
+
+# Needs Docker, and the image that `docker build -f patches/Dockerfile -t pgvac-postgres .` makes.
+test-image: setup
+	cd backend && PGVAC_IMAGE=$(IMAGE) .venv/bin/pytest -q ../patches/tests/test_image.py $(PYTEST)
+
+packages:
+	@built=$$(patches/packages $(DISTRIBUTION) $(SOURCE)); folder=dist/$(DISTRIBUTION); \
+		rm -rf $$folder; mkdir -p dist; cp -r "$$built" $$folder; cp backend/src/pgvac/cli/pgvac-describe-binaries $$folder; \
+		ls $$folder/*.deb
 
 screenshots: setup
 	@patches/bindir patched >/dev/null

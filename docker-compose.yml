@@ -3,7 +3,7 @@
 name: pgvac
 
 x-postgres: &postgres
-  image: pgvac-postgres
+  image: pgvac-demo-postgres
   restart: on-failure
   healthcheck:
     test: [CMD, pg_isready, --quiet, --host=127.0.0.1]
@@ -16,7 +16,7 @@ services:
     <<: *postgres
     build:
       context: .
-      dockerfile: patches/Dockerfile
+      dockerfile: patches/demo.Dockerfile
     pull_policy: build
     command:
       - --shared_buffers=256MB
@@ -24,6 +24,7 @@ services:
       - --wal_level=logical
       - --max_logical_replication_workers=8
     environment:
+      PGDATA: /var/lib/postgresql/data
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-pgvac-demo}
     # A parallel vacuum keeps its dead rows in /dev/shm, and Docker's default is 64 MB.
     shm_size: 1gb
@@ -35,6 +36,7 @@ services:
     # The image that the service above builds.
     pull_policy: never
     environment:
+      PGDATA: /var/lib/postgresql/data
       POSTGRES_DB: pgvac
       POSTGRES_PASSWORD: ${STORE_PASSWORD:-pgvac-store}
     volumes: ["store:/var/lib/postgresql/data"]
