@@ -101,7 +101,7 @@ test-image: setup
 packages:
 	@built=$$(patches/packages $(DISTRIBUTION) $(SOURCE)); folder=dist/$(DISTRIBUTION); \
 		rm -rf $$folder; mkdir -p dist; cp -r "$$built" $$folder; cp backend/src/pgvac/cli/pgvac-describe-binaries $$folder; \
-		ls $$folder/*.deb
+		ls $$folder/*.deb; echo "docs/packages.md says how to check and install them."
 
 screenshots: setup
 	@patches/bindir patched >/dev/null

@@ -51,7 +51,7 @@ test("an admin creates the extension, changes the workers, and reads how to reve
         await page.getByRole("button", { name: "Check the swap" }).click();
       };
       await check("{}");
-      await expect(page.getByText("That file is not a description of binaries.")).toBeVisible();
+      await expect(page.getByText("That is not a description of binaries")).toBeVisible();
       await check(describeBinaries("patched"));
       await expect(page.getByText("The swap is safe.")).toBeVisible();
       await check(describeBinaries("stock"));

@@ -34,6 +34,7 @@ EXPOSE 5432
 # SIGTERM would wait for every client to leave; SIGINT is PostgreSQL's fast shutdown.
 STOPSIGNAL SIGINT
 HEALTHCHECK --interval=5s --timeout=5s --start-period=60s --retries=5 \
-    CMD pg_isready --quiet --host=127.0.0.1 --username="${POSTGRES_USER:-postgres}" --dbname=postgres
+    CMD pg_isready --quiet --host=127.0.0.1 --port="$(sed -n 4p "$PGDATA/postmaster.pid")" \
+        --username="${POSTGRES_USER:-postgres}" --dbname=postgres
 ENTRYPOINT ["docker-entrypoint.sh"]
 CMD ["postgres"]

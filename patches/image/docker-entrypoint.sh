@@ -10,23 +10,50 @@ shopt -s nullglob
 [[ $1 == postgres && ! ${2:-} =~ ^(-\?|-V|--help|--version|--describe-config)$ ]] || exec "$@"
 
 home=/var/lib/postgresql
-# Present from the first write until the last script has run, so that a half-made cluster is never started.
-unfinished=$PGDATA/initializing
-staging=$unfinished/cluster
 
 die() {
   printf '%s\n' "$@" >&2
   exit 1
 }
 
+# Prints the data directory that postgres will use with these arguments.
+data_directory() {
+  local argument previous='' folder=$PGDATA config='' named=''
+  for argument in "$@"; do
+    case $previous$argument in
+      -D?*) folder=$previous$argument && folder=${folder#-D} ;;
+      *data[-_]directory=*) named=${argument#*=} ;;
+      *config[-_]file=*) config=${argument#*=} ;;
+    esac
+    [[ $argument == -D ]] && previous=-D || previous=''
+  done
+  config=${config:-$folder/postgresql.conf}
+  if [[ -z $named && -r $config ]]; then
+    named=$(sed -nE "s/^\s*data_directory\s*=?\s*'([^']+)'.*/\1/p" "$config" | tail -n 1)
+  fi
+  realpath --canonicalize-missing --no-symlinks "${named:-$folder}"
+}
+
+PGDATA=$(data_directory "$@")
+# Present from the first write until the last script has run, so that a half-made cluster is never started.
+unfinished=$PGDATA/initializing
+staging=$unfinished/cluster
+parents=() folder=$PGDATA
+while folder=${folder%/*} && [[ -n $folder ]]; do
+  parents=("$folder" "${parents[@]}")
+done
+
 needs_cluster() { [[ ! -e $PGDATA/PG_VERSION ]]; }
 
 # An empty server beside the real data would look like the loss of that data, and take writes that belong there.
 refuse_misplaced_data() {
-  local found
-  found=$(find "$home" -maxdepth 5 \( -name lost+found -o -path "$unfinished" \) -prune -o \
-    -type d ! -readable -print -prune -o -path '*/global/pg_control' -print)
-  found=${found%%$'\n'*}
+  local found parent
+  # A loop of links is an error to find, which goes on with the rest.
+  found=$(find -L "$home" \( -name lost+found -o -path "$unfinished" \) -prune -o \
+    \( -type d ! -readable -o -path '*/global/pg_control' \) -print -quit 2>/dev/null) || true
+  for parent in "${parents[@]}"; do
+    [[ ! -e $parent/global/pg_control ]] || found=$parent/global/pg_control
+  done
   if [[ $found == */global/pg_control ]]; then
     found=${found%/global/pg_control}
     [[ $(<"$found/PG_VERSION") == "$PG_MAJOR" ]] ||
@@ -34,14 +61,13 @@ refuse_misplaced_data() {
         "Upgrade it with pg_upgrade, or with a dump."
     die "$PGDATA has no cluster, but $found has one. Nothing was changed." "To use it, set PGDATA=$found."
   elif [[ -n $found ]]; then
-    die "$PGDATA has no cluster, and user $EUID cannot see whether $found has one. Nothing was changed." \
+    die "User $EUID cannot see whether $found has a cluster. Nothing was changed." \
       "Start the container as that folder's owner, or as root."
   elif mountpoint --quiet "$home/data" && [[ $PGDATA/ != "$home/data/"* ]]; then
     die "A volume is mounted at $home/data, but the cluster would be made outside it, in $PGDATA." \
       "Mount the volume at $home, or set PGDATA=$home/data."
-  elif [[ -d $PGDATA && ! -e $staging/PG_VERSION &&
-    -n $(find "$PGDATA" -mindepth 1 -maxdepth 1 ! -name lost+found ! -name initializing -print -quit) ]]; then
-    die "$PGDATA holds files, but no PostgreSQL cluster. Mount an empty volume there."
+  elif [[ -d $PGDATA && -n $(find "$PGDATA/" -mindepth 1 -maxdepth 1 ! -name lost+found ! -name initializing -print -quit) ]]; then
+    die "$PGDATA holds files, but no PostgreSQL cluster. Nothing was changed." "Mount an empty volume there."
   fi
 }
 
@@ -76,8 +102,6 @@ make_cluster() {
   eval "arguments=(${POSTGRES_INITDB_ARGS:-})"
   [[ -z ${POSTGRES_INITDB_WALDIR:-} ]] || arguments+=(--waldir="$POSTGRES_INITDB_WALDIR")
 
-  # PG_VERSION is moved last, so no server has run on what an interrupted move has left.
-  [[ ! -e $staging/PG_VERSION ]] || find "$PGDATA" -mindepth 1 -maxdepth 1 ! -name lost+found -exec rm -rf {} +
   rm -rf "$unfinished"
   mkdir "$unfinished"
   if [[ -n ${POSTGRES_PASSWORD:-} ]]; then
@@ -113,7 +137,7 @@ run_script() {
 fill_cluster() (
   export PGPASSWORD=${PGPASSWORD:-${POSTGRES_PASSWORD:-}} PGPORT=${PGPORT:-5432}
   unset PGHOST PGHOSTADDR
-  trap 'pg_ctl stop --mode=fast --silent' EXIT
+  trap '! pg_ctl status >/dev/null || pg_ctl stop --mode=fast --silent' EXIT
   PGUSER=$POSTGRES_USER pg_ctl start --timeout=600 --options="$(printf '%q ' "${@:2}" --listen_addresses= --port="$PGPORT")"
   run_sql --dbname=postgres --set=name="$POSTGRES_DB" <<'END'
 SELECT format('CREATE DATABASE %I', :'name') WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = :'name') \gexec
@@ -123,9 +147,11 @@ END
   for script in /docker-entrypoint-initdb.d/*; do
     run_script "$script"
   done
+  rm -rf "$unfinished"
 )
 
-if needs_cluster; then
+# Root has seen more than the server's user can.
+if needs_cluster && [[ -z ${POSTGRES_CHECKED_BY_ROOT:-} ]]; then
   refuse_misplaced_data
   read_secrets
 fi
@@ -133,14 +159,17 @@ fi
 if ((EUID == 0)); then
   for folder in "$PGDATA" /var/run/postgresql ${POSTGRES_INITDB_WALDIR:+"$POSTGRES_INITDB_WALDIR"}; do
     mkdir -p "$folder"
-    find "$folder" ! -user postgres -exec chown --no-dereference postgres: {} +
+    find "$folder/" ! -user postgres -exec chown --no-dereference postgres: {} +
   done
-  exec gosu postgres "$0" "$@"
+  for folder in "${parents[@]}"; do
+    gosu postgres test -x "$folder" || chown postgres: "$folder"
+  done
+  POSTGRES_CHECKED_BY_ROOT=yes exec gosu postgres "$0" "$@"
 fi
 
-mkdir -p "$PGDATA"
+mkdir -p "$PGDATA" || die "User $EUID cannot make $PGDATA." "Give it the volume, or start the container as root."
 # Kubernetes gives a volume's group write access, which PostgreSQL refuses.
-[[ ! -O $PGDATA || $(stat --format=%a "$PGDATA") == 7[05]0 ]] || chmod 00700 "$PGDATA"
+[[ ! -O $PGDATA || $(stat --dereference --format=%a "$PGDATA") == 7[05]0 ]] || chmod 00700 "$PGDATA"
 
 if needs_cluster; then
   export POSTGRES_USER=${POSTGRES_USER:-postgres}
@@ -148,10 +177,10 @@ if needs_cluster; then
   [[ -r /docker-entrypoint-initdb.d ]] || die "User $EUID cannot read /docker-entrypoint-initdb.d."
   make_cluster
   fill_cluster "$@"
-  rm -r "$unfinished"
-elif [[ -e $unfinished ]]; then
-  die "The first start did not finish, so the scripts in /docker-entrypoint-initdb.d may not all have run." \
-    "Empty $PGDATA to begin again, or remove $unfinished to use the cluster as it is."
 fi
+# A sourced script that calls "exit" also ends up here.
+[[ ! -e $unfinished ]] ||
+  die "The first start did not finish, so the cluster may lack POSTGRES_DB or the work of /docker-entrypoint-initdb.d." \
+    "Empty $PGDATA to begin again, or remove $unfinished to use the cluster as it is."
 unset "${!POSTGRES_@}"
 exec "$@"

@@ -170,7 +170,9 @@ def test_scripts_run_once_in_order_before_the_server_listens(start, volume, file
         server.stop()
 
 
-@pytest.mark.parametrize(("name", "text"), [("2.sql", "SELECT 1 / 0; SELECT 1"), ("2.sh", "false; true")])
+@pytest.mark.parametrize(
+    ("name", "text"), [("2.sql", "SELECT 1 / 0; SELECT 1"), ("2.sh", "false; true"), ("2.sh", "exit 0")]
+)
 def test_a_cluster_whose_script_failed_is_neither_started_nor_removed(start, volume, files, name, text):
     (files / "1.sql").write_text("CREATE TABLE kept AS SELECT 42")
     (files / name).write_text(text)
@@ -194,7 +196,9 @@ def test_it_starts_as_any_user(start, volume, user):
     assert start(*options).ready().sql("TABLE kept") == "42"
 
 
-@pytest.mark.parametrize("folder", ["", "/data", "/data/pgdata", "/data/18/docker", "/17/docker", "/18/main"])
+@pytest.mark.parametrize(
+    "folder", ["", "/data", "/data/pgdata", "/data/18/docker", "/17/docker", "/18/main", "/a/b/c/d/e"]
+)
 def test_it_makes_no_cluster_beside_another(start, volume, folder):
     mount, major = ("-v", f"{volume}:{HOME}"), 17 if "17" in folder else 18
     shell(
@@ -232,8 +236,32 @@ def test_files_that_are_no_cluster_are_left_alone(start, volume):
 
 def test_a_first_start_that_was_killed_before_it_had_a_cluster_begins_again(start, volume):
     mount = "-v", f"{volume}:{HOME}"
-    shell(f"mkdir -p {DATA}/{{initializing/cluster,base}}; touch {DATA}/initializing/cluster/PG_VERSION", *mount)
+    shell(f"mkdir -p {DATA}/initializing/cluster; touch {DATA}/{{initializing/cluster/PG_VERSION,dump}}", *mount)
+    assert "holds files" in start(*PASSWORD, *mount).refusal()
+    shell(f"rm {DATA}/dump", *mount)
     assert start(*PASSWORD, *mount).ready().sql("SELECT 1") == "1"
+
+
+def test_it_finds_a_cluster_behind_a_link_above_pgdata_or_named_in_its_arguments(start, volume, files):
+    mount = "-v", f"{volume}:/pg"
+    server = start(*PASSWORD, *mount, command=["-D", "/pg"]).ready()
+    server.sql("CREATE TABLE kept AS SELECT 42")
+    server.stop()
+    assert "set PGDATA=/pg." in start(*PASSWORD, *mount, "-e", "PGDATA=/pg/inner").refusal()
+    linked = ["bash", "-c", f"ln -s /pg {HOME}/main; exec docker-entrypoint.sh"]
+    assert f"set PGDATA={HOME}/main." in start(*PASSWORD, *mount, command=linked).refusal()
+    (files / "my.conf").write_text("listen_addresses = '*'\ndata_directory = '/pg'  # moved\n")
+    for command in (["-c", "config_file=/conf/my.conf"], ["--data-directory=/pg"]):
+        server = start(*PASSWORD, *mount, "-v", f"{files}:/conf", command=command).ready()
+        assert server.sql("TABLE kept") == "42"
+        server.stop()
+
+
+def test_a_cluster_that_root_copied_into_private_folders_starts(start, volume):
+    mount = "-v", f"{volume}:{HOME}"
+    start(*PASSWORD, *mount).ready().stop()
+    shell(f"chown -R root: {HOME}; chmod 700 {HOME} {HOME}/18", *mount)
+    assert start(*mount).ready().sql("SELECT 1") == "1"
 
 
 def test_other_commands_run_as_they_are():

@@ -10,7 +10,7 @@ import pytest
 from pgvac import cli
 from pgvac.demo.cluster import child_options
 from pgvac.domain.swaps.huge_pages import growth_bytes
-from tests.support.console import clean_env
+from tests.support.console import clean_env, problem
 from tests.support.forked import start_pgvac
 from tests.support.postgres import bindir
 from tests.support.waiting import until
@@ -54,6 +54,9 @@ def assert_names(result, *expected):
 
 def test_a_swap_between_like_builds_is_safe_but_only_a_superuser_can_tell(new_pg, check_swap):
     pg = new_pg("stock", shared_preload_libraries="pg_stat_statements, auto_explain", wal_compression="lz4")
+    pg.stop()
+    pg.options = ["--max_connections=50"]
+    pg.start()
     pg.admin(
         "CREATE EXTENSION unaccent; CREATE EXTENSION hstore VERSION '1.5'",
         "CREATE COLLATION phonebook (provider = icu, locale = 'de-u-co-phonebk')",
@@ -63,8 +66,9 @@ def test_a_swap_between_like_builds_is_safe_but_only_a_superuser_can_tell(new_pg
         database="app",
     )
     append(pg.data / "postgresql.conf", "autovacuum_max_parallel_workers = 2", "pgvac.parallel_heap = on")
+    append(pg.data / "postgresql.conf", "pgvac.min_parallel_apply_time = '300 us'")
     code, output = check_swap(pg.dsn(), new=bindir("patched"))
-    assert (code, output) == (0, "SAFE: nothing would break in a swap from 18.6 to patched 18.6.\n")
+    assert (code, output.splitlines()[0]) == (0, "SAFE: nothing would break in a swap from 18.6 to patched 18.6.")
     for role in ("watcher", "owner"):
         code, output = check_swap(pg.dsn(user=role))
         assert (code, output[:8], "Only a superuser" in output) == (3, "UNKNOWN:", True)
@@ -76,6 +80,7 @@ def test_a_swap_between_like_builds_is_safe_but_only_a_superuser_can_tell(new_pg
     assert check_swap(pg.dsn())[0] == 3
 
 
+@pytest.mark.long
 def test_it_names_what_a_distributions_server_would_lose(new_pg, check_swap):
     pg = new_pg("engines", shared_preload_libraries="pg_squeeze", wal_level="logical")
     append(pg.data / "pg_hba.conf", "host all a 127.0.0.1/32 ldap ldapserver=x ldapprefix=x", "local all b pam")
@@ -114,7 +119,9 @@ def test_it_names_what_the_new_system_lacks_and_what_no_restart_survives(new_pg,
     pg.admin("CREATE DATABASE \"a\x1b\" TEMPLATE template0 LC_CTYPE 'C.UTF-8'")
     pg.admin("CREATE EXTENSION hstore", database="app")
     append(pg.data / "pg_hba.conf", "host all all nonsense")
-    append(pg.data / "postgresql.conf", "work_mem = lots", "max_connections = 101")
+    append(pg.data / "postgresql.conf", "work_mem = lots", "max_connections = 101", "timezone_abbreviations = India")
+    append(pg.data / "postgresql.conf", "pgvac.parallel_heap = maybe", "pgvac.max_runs = -1", "pgvac.max_spans = lots")
+    pg.admin('CREATE TABLE t (a text COLLATE "C.utf8")', database="app")
     real = json.loads(described(bindir("patched")))
     new = {
         "version_num": 180005,
@@ -124,7 +131,8 @@ def test_it_names_what_the_new_system_lacks_and_what_no_restart_survives(new_pg,
         "time_zones": [name for name in real["time_zones"] if name != "US/Eastern"],
         "extensions": real["extensions"] | {"hstore": {"default_version": "1.0", "versions": ["1.0"]}},
         "libraries": real["libraries"] | {"hstore": "undefined symbol: x"},
-        "text_search_files": [name for name in real["text_search_files"] if name != "german.stop"],
+        "shared_files": real["shared_files"] | {"tsearch_data/german.stop": "edited", "timezonesets/India": None},
+        "case_mapping": "another",
     }
     code, result = check_swap(pg.dsn(), "--json", new=new)
     assert_names(
@@ -133,11 +141,15 @@ def test_it_names_what_the_new_system_lacks_and_what_no_restart_survives(new_pg,
         ("build_option", None, "database_block_size 8192"),
         ("authentication", None, "would not start with any binaries"),
         *(("setting", None, words) for words in ("refuses work_mem = 'lots'", "time zone of timezone = 'US/Eastern'")),
+        *(("setting", None, f"refuse pgvac.{name}") for name in ("parallel_heap", "max_runs", "max_spans")),
+        ("library", None, "lack the file timezonesets/India"),
+        ("locale", "app", 'Collation "C.utf8"'),
+        *(("collation", database, "lower() and upper() differ") for database in ("a\x1b", "app")),
         ("locale", None, "lc_monetary"),
         ("locale", "a\x1b", "LC_CTYPE needs the locale C.UTF-8"),
         ("extension", "app", "cannot update from it"),
         ("library", "app", "undefined symbol: x"),
-        *(("library", database, "german.stop") for database in ("a\x1b", "app", "postgres", "template1")),
+        *(("library", database, "german.stop differs") for database in ("a\x1b", "app", "postgres", "template1")),
     )
     assert ["max_connections = '101'" in reason["detail"] for reason in result["unchecked"]] == [True]
     code, output = check_swap(pg.dsn(), new=new)
@@ -148,10 +160,9 @@ def test_it_names_a_setting_that_stock_lacks_and_too_few_huge_pages(new_pg, chec
     # Few hosts have pages of this size, and none of them has so many to spare.
     pg = new_pg(autovacuum_max_parallel_workers=1, huge_page_size="1GB", huge_pages="off", extension=False)
     (tmp_path / "stock.json").write_text(described(bindir("stock")))
-    assert_names(
-        check_swap(pg.dsn(), "--json", new=tmp_path / "stock.json")[1],
-        ("setting", None, "do not know autovacuum_max_parallel_workers"),
-    )
+    _, result = check_swap(pg.dsn(), "--json", new=tmp_path / "stock.json")
+    assert_names(result, ("setting", None, "do not know autovacuum_max_parallel_workers"))
+    assert "reverting to stock" in result["unchecked"][0]["hint"]
     pg.admin("ALTER SYSTEM SET huge_pages = on", "SELECT pg_reload_conf()")
     until(lambda: pg.value("SELECT pending_restart FROM pg_settings WHERE name = 'huge_pages'"))
     code, output = check_swap(pg.dsn())
@@ -194,23 +205,24 @@ def test_a_library_that_cannot_be_linked_is_told_from_one_that_must_be_preloaded
     assert "missing magic block" in json.loads(described(bindir("patched")))["libraries"]["libpq"]
 
 
+@pytest.mark.long
 def test_a_description_is_read_as_shells_save_it_and_anything_else_is_named(new_pg, check_swap, new_console, tmp_path):
     pg = new_pg("stock")
     pg.admin("ALTER ROLE owner SUPERUSER")
     console, file, text = new_console(pg).ready(), tmp_path / "saved.json", described(bindir("patched"))
 
     def posted():
-        headers = {"Content-Type": "application/json"}
-        return console.http.post(f"{console.base}/swap/check", content=file.read_bytes(), headers=headers)
+        return console.http.post(f"{console.base}/swap/check", json={"description": file.read_text()})
 
+    file.write_text(text)
+    assert posted().json()["safe"]
     for encoding in ("utf-8-sig", "utf-16"):
         file.write_text(text, encoding=encoding, newline="\r\n")
         assert check_swap(pg.dsn(), new=file)[0] == 0
-        assert posted().json()["safe"] if encoding == "utf-8-sig" else "in UTF-8" in posted().json()["hint"]
-    for content, words in (("", "Expecting value"), (text[:-99], "column"), ("{}", "format: Field required")):
+    for content, words in (("", "EOF"), (text[:-99], "column"), ("{}", "format: Field required")):
         file.write_text(content)
         code, output = check_swap(pg.dsn(), new=file)
         assert (code, "is not a description" in output, words in output) == (3, True, True)
-        assert posted().status_code in (400, 422)
+        assert words in problem(posted(), 422)
     code, output = check_swap(pg.dsn(), new=tmp_path)
     assert (code, "has no postgres and initdb" in output) == (3, True)

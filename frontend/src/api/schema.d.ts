@@ -201,8 +201,7 @@ export interface paths {
          * Check Swap
          * @description Lists what would break if the server were restarted with other binaries.
          *
-         *     The body is what `pgvac-describe-binaries` prints. It reads every database now, as the action role, and changes
-         *     nothing.
+         *     It reads every database now, as the action role, and changes nothing.
          */
         post: operations["check_swap"];
         delete?: never;
@@ -2649,16 +2648,6 @@ export interface components {
              */
             changed_rows: number | null;
         };
-        /** AvailableExtension */
-        AvailableExtension: {
-            /** Default Version */
-            default_version: string | null;
-            /**
-             * Versions
-             * @description Those that its scripts can create or update from.
-             */
-            versions: string[];
-        };
         /**
          * Batch
          * @description Has one audit row for each table. Check their states, since some tables may have failed.
@@ -2730,72 +2719,6 @@ export interface components {
             tables: components["schemas"]["GroupTable"][];
             /** Table Count */
             table_count: number;
-        };
-        /** Binaries */
-        Binaries: {
-            /**
-             * Format
-             * @constant
-             */
-            format: 1;
-            /** Version */
-            version: string;
-            /** Version Num */
-            version_num: number;
-            /** Architecture */
-            architecture: string;
-            /**
-             * Configure
-             * @description The arguments of configure. A build by Meson reports none.
-             */
-            configure: string;
-            /**
-             * Storage
-             * @description The values of pg_control that are fixed at compile time.
-             */
-            storage: {
-                [key: string]: number | boolean;
-            };
-            /**
-             * Authentication Methods
-             * @description Only those that a build can lack.
-             */
-            authentication_methods: string[];
-            /**
-             * Settings
-             * @description The values of each enum setting, by the name in lower case.
-             */
-            settings: {
-                [key: string]: string[] | null;
-            };
-            /** Library Folder */
-            library_folder: string;
-            /**
-             * Libraries
-             * @description The error on loading each, if any, by its path in that folder without the suffix.
-             */
-            libraries: {
-                [key: string]: string | null;
-            };
-            /** Extensions */
-            extensions: {
-                [key: string]: components["schemas"]["AvailableExtension"];
-            };
-            /** Text Search Files */
-            text_search_files: string[];
-            /**
-             * Libc Locales
-             * @description The collation version of each.
-             */
-            libc_locales: {
-                [key: string]: string | null;
-            };
-            /** Icu Locales */
-            icu_locales: {
-                [key: string]: string | null;
-            };
-            /** Time Zones */
-            time_zones: string[];
         };
         /** BlindSpot */
         BlindSpot: {
@@ -5877,6 +5800,14 @@ export interface components {
              */
             reset?: string[];
             selection: components["schemas"]["SelectionBody"];
+        };
+        /** NewBinaries */
+        NewBinaries: {
+            /**
+             * Description
+             * @description The text that `pgvac-describe-binaries` prints.
+             */
+            description: string;
         };
         /** NewClearance */
         NewClearance: {
@@ -10626,7 +10557,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Binaries"];
+                "application/json": components["schemas"]["NewBinaries"];
             };
         };
         responses: {

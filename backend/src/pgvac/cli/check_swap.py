@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import TypeAdapter, ValidationError
+import webencodings
 
 from pgvac.cli.terminal import escape_unprintable
 from pgvac.domain.problems import Invalid
@@ -20,7 +20,7 @@ from pgvac.monitored.login import Login
 from pgvac.services.servers import swap
 
 _DESCRIBE = Path(__file__).with_name("pgvac-describe-binaries")
-_MAX_DESCRIPTION_BYTES = 1024 * 1024
+_SAME_FOLDERS = "The new server must see the same folders and files, such as tablespaces and certificates."
 _WOULD_BREAK, _UNKNOWN = 1, 3
 
 
@@ -32,21 +32,13 @@ def _description(paths: list[Path]) -> bytes:
             raise Invalid(detail, " ".join(hint.split()))
         return described.stdout
     with paths[0].open("rb") as file:
-        return file.read(_MAX_DESCRIPTION_BYTES)
+        return file.read(swap.MAX_DESCRIPTION_BYTES)
 
 
 def _binaries(paths: list[Path]) -> Binaries:
     if len(paths) > 1 and not all(path.suffix == ".deb" for path in paths):
         raise Invalid("Only packages can be given several at a time.", "Name one folder or description, or .deb files.")
-    try:
-        return TypeAdapter(Binaries).validate_python(json.loads(_description(paths)))
-    except ValueError as error:
-        first = error.errors()[0] if isinstance(error, ValidationError) else None
-        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ") if first else error
-        raise Invalid(
-            f"{paths[0]} is not a description of binaries ({cause}).",
-            "Give all that pgvac-describe-binaries printed, and nothing else.",
-        ) from None
+    return swap.parse_description(webencodings.decode(_description(paths), "utf-8")[0])
 
 
 def _report(check: SwapCheck) -> str:
@@ -56,7 +48,7 @@ def _report(check: SwapCheck) -> str:
     elif check.unchecked:
         paragraphs = [[f"UNKNOWN: pgvac found nothing against a swap {swapping}, but could not check everything."]]
     else:
-        paragraphs = [[f"SAFE: nothing would break in a swap {swapping}."]]
+        paragraphs = [[f"SAFE: nothing would break in a swap {swapping}.", _SAME_FOLDERS]]
     for item in check.items:
         place = f" in database {item.database}" if item.database else ""
         paragraphs.append([f"{item.kind.replace('_', ' ')}{place}: {item.detail}", f"  {item.hint}"])

@@ -15,6 +15,8 @@ NEVER_ENDS = "GET /stream"
 NEVER_SUCCEED = {
     # This needs a server that is close to wraparound, which test_emergency.py has.
     "POST /servers/{server_id}/emergency",
+    # This needs a description of real binaries, which test_check_swap.py has.
+    "POST /servers/{server_id}/swap/check",
     # test_single_sign_on.py has a provider for these.
     "GET /session/oidc",
     "GET /session/oidc/callback",

@@ -118,7 +118,8 @@ def test_a_slot_that_conflicts_with_recovery_is_told_from_one_that_lost_its_wal(
 
 @pytest.mark.parametrize("home", ["postgres", pytest.param("app", marks=pytest.mark.long)])
 def test_the_pool_is_sized_through_an_audited_change_and_shows_its_workers(home, new_pg, new_console):
-    publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg("patched", extension=False)
+    publisher = new_pg("stock", wal_level="logical")
+    subscriber = new_pg("patched", extension=False, **{"pgvac.min_parallel_apply_time": 0})
     for pg in (publisher, subscriber):
         pg.sql(CREATE_KEYED_TABLE, "CREATE TABLE stamped (id int)")
     subscriber.sql("ALTER TABLE stamped ADD at timestamptz DEFAULT now()")

@@ -19,8 +19,9 @@ function Outcome({ check }: { check: Schemas["SwapCheck"] }): ReactNode {
   return (
     <>
       <Text size="sm" role="status">
-        <strong>{verdictOf(check)}</strong> pgvac checked a swap to {check.new_is_patched ? "patched" : "stock"}{" "}
-        PostgreSQL {check.new_version} <Time at={check.checked_at} />. Check each standby too.
+        <strong>{verdictOf(check)}</strong> pgvac checked <Time at={check.checked_at} />, for a swap to{" "}
+        {check.new_is_patched ? "patched" : "stock"} PostgreSQL {check.new_version}. The new server must see the same
+        folders and files, such as tablespaces and certificates. Check each standby too.
       </Text>
       {check.items.map(({ database, detail, hint }, position) => (
         <Text key={`${database} ${detail}`} size="sm" style={{ overflowWrap: "anywhere" }}>
@@ -51,8 +52,7 @@ export function SwapCheck({ isPatched }: { isPatched: boolean }): ReactNode {
     setFile(chosen);
     check.reset();
   };
-  // The file goes as it is, so that the console, which knows its encodings and its fields, reads it.
-  const send = (): void => check.mutate({ params, body: {} as Schemas["Binaries"], bodySerializer: () => file });
+  const send = (): void => void file?.text().then((description) => check.mutate({ params, body: { description } }));
   return (
     <Panel title={isPatched ? "Swapping to other binaries" : "Swapping to the patched server"}>
       <Stack gap="sm">
@@ -86,15 +86,7 @@ export function SwapCheck({ isPatched }: { isPatched: boolean }): ReactNode {
           </RoleButton>
         </Group>
         {check.data && <Outcome check={check.data} />}
-        {check.error && "errors" in check.error && check.error.errors?.length ? (
-          <Notice
-            tone="error"
-            detail="That file is not a description of binaries."
-            hint="Choose one that holds all that pgvac-describe-binaries printed, and nothing else."
-          />
-        ) : (
-          <ErrorNotice error={check.error} />
-        )}
+        <ErrorNotice error={check.error} />
       </Stack>
     </Panel>
   );

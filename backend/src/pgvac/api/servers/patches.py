@@ -1,12 +1,13 @@
 """Routes about the patched server: the checks before a swap to it and back, and creating extension pgvac."""
 
 from fastapi import APIRouter
+from pydantic import Field
 
 from pgvac.api.changes.changes import ChangeMade, change_made
 from pgvac.api.http.callers import ActionableServer, Admin, Operator, TheConsole, TheServer
+from pgvac.api.http.shapes import Body
 from pgvac.domain.servers.revert_to_stock import RevertChecklist
 from pgvac.domain.servers.servers import require_capabilities
-from pgvac.domain.swaps.binaries import Binaries
 from pgvac.domain.swaps.outcome import SwapCheck
 from pgvac.services.servers import extension, revert_to_stock, swap
 from pgvac.services.servers.extension import ExtensionPreview
@@ -34,12 +35,17 @@ async def check_revert_to_stock(_: Operator, console: TheConsole, server: TheSer
     return await revert_to_stock.check(console, server)
 
 
+class NewBinaries(Body):
+    description: str = Field(max_length=swap.MAX_DESCRIPTION_BYTES)
+    """The text that `pgvac-describe-binaries` prints."""
+
+
 @router.post("/swap/check")
-async def check_swap(_: Admin, console: TheConsole, server: TheServer, binaries: Binaries) -> SwapCheck:
+async def check_swap(_: Admin, console: TheConsole, server: TheServer, body: NewBinaries) -> SwapCheck:
     """Lists what would break if the server were restarted with other binaries.
 
-    The body is what `pgvac-describe-binaries` prints. It reads every database now, as the action role, and changes
-    nothing.
+    It reads every database now, as the action role, and changes nothing.
     """
+    new = swap.parse_description(body.description)
     async with console.request_slot(server):
-        return await swap.check(console.action_login(server), binaries, require_capabilities(server).started_at)
+        return await swap.check(console.action_login(server), new, require_capabilities(server).started_at)

@@ -12,6 +12,15 @@ class AvailableExtension:
 
 
 @dataclass(frozen=True)
+class AvailableSetting:
+    type: str
+    choices: list[str] | None
+    minimum: float | None
+    maximum: float | None
+    unit: str | None
+
+
+@dataclass(frozen=True)
 class Binaries:
     format: Literal[1]
     version: str
@@ -23,15 +32,18 @@ class Binaries:
     """The values of pg_control that are fixed at compile time."""
     authentication_methods: list[str]
     """Only those that a build can lack."""
-    settings: dict[str, list[str] | None]
-    """The values of each enum setting, by the name in lower case."""
+    settings: dict[str, AvailableSetting]
+    """By the name in lower case."""
     library_folder: str
     libraries: dict[str, str | None]
     """The error on loading each, if any, by its path in that folder without the suffix."""
     extensions: dict[str, AvailableExtension]
-    text_search_files: list[str]
+    shared_files: dict[str, str | None]
+    """The MD5 of each file in tsearch_data and timezonesets, by its path from the folder above."""
     libc_locales: dict[str, str | None]
     """The collation version of each."""
+    case_mapping: str | None
+    """The MD5 of what lower() and upper() give in the C library's locale C.UTF-8, which has no version."""
     icu_locales: dict[str, str | None]
     time_zones: list[str]
 

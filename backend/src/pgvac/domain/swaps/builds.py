@@ -19,7 +19,7 @@ _WITHOUT_OPTION = {
     "systemd": "A systemd unit of Type=notify would time out and stop the server.",
 }
 _OPTIONAL_METHODS = ("ldap", "gss", "pam", "bsd", "sspi", "cert")
-_REBUILD = "Use binaries that were built with the same options, such as those of `make packages`."
+_REBUILD = "Use binaries that were built with the same options, such as pgvac's Debian packages or image."
 
 
 def _options(configure: str) -> set[str]:

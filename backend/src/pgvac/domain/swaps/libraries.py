@@ -32,6 +32,16 @@ def check_library(
             yield Obstacle("library", f"The new binaries lack library {name}, which {user} needs.", _INSTALL, database)
 
 
+def check_file(
+    cluster: ClusterNeeds, new: Binaries, path: str, user: str, database: str | None = None
+) -> Iterator[Obstacle]:
+    hint = "Copy the server's file to the new binaries. If a package replaces it, use a copy under another name."
+    if not (digest := new.shared_files.get(path)):
+        yield Obstacle("library", f"The new binaries lack the file {path}, which {user} reads.", hint, database)
+    elif cluster.host and (cluster.host.shared_files.get(path) or digest) != digest:
+        yield Obstacle("library", f"The new binaries' {path} differs, so {user} would change.", hint, database)
+
+
 def check_database(
     cluster: ClusterNeeds, database: str, needs: DatabaseNeeds, new: Binaries
 ) -> Iterator[Obstacle | Reason]:
@@ -53,6 +63,4 @@ def check_database(
     for path, function in needs.libraries.items():
         yield from check_library(cluster, new, path, f"function {function}", database)
     for file, dictionary in needs.text_search_files.items():
-        if file not in new.text_search_files:
-            detail = f"The new binaries lack the file {file}, which text search dictionary {dictionary} reads."
-            yield Obstacle("library", detail, "Copy it to their folder tsearch_data.", database)
+        yield from check_file(cluster, new, f"tsearch_data/{file}", f"text search dictionary {dictionary}", database)

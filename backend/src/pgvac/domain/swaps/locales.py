@@ -47,3 +47,14 @@ def check_collation(use: CollationUse, database: str, new: Binaries) -> Iterator
             " run REFRESH COLLATION VERSION.",
             database,
         )
+
+
+def check_case_mapping(case_mapping: str | None, database: str, new: Binaries) -> Iterator[Obstacle]:
+    if case_mapping and new.case_mapping and case_mapping != new.case_mapping:
+        yield Obstacle(
+            "collation",
+            "In the locale C.UTF-8, the new system's lower() and upper() differ for some characters."
+            " An index on such an expression, or for text search, may then miss rows.",
+            "Build on the distribution that the server runs now. Or rebuild those indexes after the swap.",
+            database,
+        )

@@ -52,6 +52,8 @@ class DatabaseNeeds:
     collations: list[CollationUse]
     text_search_files: dict[str, str]
     """One dictionary that needs each."""
+    case_mapping: str | None
+    """Set if the database uses the locale C.UTF-8. See `Binaries`."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class HostFacts:
     configure: str
     library_folder: str
     has_jit: bool
+    shared_files: dict[str, str | None]
     authentication_rules: list[AuthenticationRule]
     huge_pages: HugePages | None
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from pgvac.domain.problems import Reason
-from pgvac.domain.swaps.binaries import Binaries
-from pgvac.domain.swaps.libraries import check_library
+from pgvac.domain.swaps.binaries import AvailableSetting, Binaries
+from pgvac.domain.swaps.libraries import check_file, check_library
 from pgvac.domain.swaps.locales import GENERATE_LOCALE, libc_name
 from pgvac.domain.swaps.needs import ClusterNeeds, SettingUse
 from pgvac.domain.swaps.outcome import Obstacle
@@ -17,6 +17,25 @@ _LIBRARY_LISTS = (
 )
 _LOCALES = ("lc_messages", "lc_monetary", "lc_numeric", "lc_time")
 _POSIX_TIME_ZONE = re.compile(r"[^/]*\d.*")
+_BOOLEAN = re.compile(r"t|tr|tru|true|f|fa|fal|fals|false|y|ye|yes|n|no|on|of|off|0|1")
+_NUMBER = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?) *(us|ms|s|min|h|d|b|kb|mb|gb|tb)?")
+
+
+def _accepted_instead(use: SettingUse, available: AvailableSetting) -> str | None:
+    """The running server has judged the value of a setting that it knows, except that a build can lack a choice."""
+    value = use.value.lower()
+    if available.choices and (use.is_choice or not use.is_known):
+        return None if value in map(str.lower, available.choices) else ", ".join(available.choices)
+    if use.is_known:
+        return None
+    if available.type == "bool":
+        return None if _BOOLEAN.fullmatch(value) else "on or off"
+    if available.minimum is None or available.maximum is None:
+        return None
+    number = _NUMBER.fullmatch(value.strip())
+    if number and (available.unit if number[2] else available.minimum <= float(number[1]) <= available.maximum):
+        return None
+    return f"a number from {available.minimum:,.0f} to {available.maximum:,.0f}"
 
 
 def _check_value(use: SettingUse, cluster: ClusterNeeds, new: Binaries) -> Iterator[Obstacle | Reason]:
@@ -32,8 +51,10 @@ def _check_value(use: SettingUse, cluster: ClusterNeeds, new: Binaries) -> Itera
         if not _POSIX_TIME_ZONE.fullmatch(use.value) and use.value.lower() not in map(str.lower, new.time_zones):
             hint = "Install it there, or use its present name. Debian has names such as US/Eastern in tzdata-legacy."
             yield Obstacle("setting", f"The new system lacks the time zone of {setting}.", hint)
-    elif use.is_choice and use.value.lower() not in map(str.lower, choices := new.settings.get(use.name) or []):
-        yield Obstacle("setting", f"The new binaries refuse {setting}.", f"They offer {', '.join(choices)}.")
+    elif use.name == "timezone_abbreviations":
+        yield from check_file(cluster, new, f"timezonesets/{use.value}", f"{use.name} {use.place}")
+    elif (available := new.settings.get(use.name)) and (accepted := _accepted_instead(use, available)):
+        yield Obstacle("setting", f"The new binaries refuse {setting}.", f"They take {accepted}.")
 
 
 def check_setting(use: SettingUse, cluster: ClusterNeeds, new: Binaries) -> Iterator[Obstacle | Reason]:

@@ -2,17 +2,34 @@
 
 from datetime import datetime
 
-from pgvac.domain.problems import Conflict, Problem, Reason
+from pydantic import TypeAdapter, ValidationError
+
+from pgvac.domain.problems import Conflict, Invalid, Problem, Reason
 from pgvac.domain.swaps.binaries import Binaries
 from pgvac.domain.swaps.needs import DatabaseNeeds
 from pgvac.domain.swaps.outcome import SwapCheck
 from pgvac.domain.swaps.swap import check_swap
+from pgvac.domain.words import printable
 from pgvac.monitored.connection import connect
 from pgvac.monitored.login import Login
 from pgvac.monitored.probes.servers import privileges
 from pgvac.monitored.probes.swaps import needs
 from pgvac.monitored.same_server import require_same_server
 from pgvac.services.clock import now
+
+MAX_DESCRIPTION_BYTES = 800_000
+
+
+def parse_description(text: str) -> Binaries:
+    try:
+        return TypeAdapter(Binaries).validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+        raise Invalid(
+            f"That is not a description of binaries ({printable(cause[:200])}).",
+            "Give all that pgvac-describe-binaries printed and nothing else, in UTF-8.",
+        ) from None
 
 
 async def check(login: Login, new: Binaries, expected_start: datetime | None = None) -> SwapCheck:

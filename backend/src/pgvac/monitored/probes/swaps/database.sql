@@ -14,4 +14,10 @@ SELECT pg_postmaster_start_time() AS server_started_at,
         ) AS kind (name, ending) ON name = lower(option[1])
         JOIN pg_ts_template t ON t.oid = dicttemplate
         CROSS JOIN LATERAL (SELECT CASE tmplname WHEN 'thesaurus' THEN 'ths' ELSE ending END) AS file (suffix)
-       ) AS text_search_files
+       ) AS text_search_files,
+       (SELECT min(name) FROM (
+            SELECT '"default"', datctype FROM pg_database WHERE datname = current_database() AND datlocprovider = 'c'
+            UNION ALL
+            SELECT oid::regcollation::text, collctype FROM pg_collation
+            WHERE oid IN (SELECT refobjid FROM pg_depend WHERE refclassid = 'pg_collation'::regclass)
+        ) AS c (name, ctype) WHERE ctype ~* '^c\.utf-?8$' AND getdatabaseencoding() = 'UTF8') AS c_utf8_collation

@@ -1,6 +1,7 @@
 WITH build AS (
     SELECT max(setting) FILTER (WHERE name = 'CONFIGURE') AS configure,
-           max(setting) FILTER (WHERE name = 'PKGLIBDIR') AS library_folder
+           max(setting) FILTER (WHERE name = 'PKGLIBDIR') AS library_folder,
+           max(setting) FILTER (WHERE name = 'SHAREDIR') AS shared_folder
     FROM pg_config
 ), page AS (
     SELECT coalesce(
@@ -16,5 +17,10 @@ WITH build AS (
          ) AS file (pages)
 )
 SELECT configure, library_folder, kb * 1024 AS page_bytes, available,
-       (pg_stat_file(library_folder || '/llvmjit.so', true)).size IS NOT NULL AS has_jit
+       (pg_stat_file(library_folder || '/llvmjit.so', true)).size IS NOT NULL AS has_jit,
+       (SELECT coalesce(jsonb_object_agg(path, md5(pg_read_binary_file(shared_folder || '/' || path, true))), '{}')
+        FROM unnest('{tsearch_data,timezonesets}'::text[]) AS folder,
+             pg_ls_dir(shared_folder || '/' || folder, true, false) AS file,
+             concat(folder, '/', file) AS path
+        WHERE NOT (pg_stat_file(shared_folder || '/' || path, true)).isdir) AS shared_files
 FROM build, page, pool

@@ -26,6 +26,11 @@ _AUTHENTICATION = (
     "SELECT format('line %s of %s', line_number, file_name)::varchar AS place, auth_method AS method, error"
     " FROM pg_hba_file_rules"
 )
+# pgvac-describe-binaries asks the same.
+_CASE_MAPPING = (
+    "SELECT md5(lower(s) || upper(s)) FROM (SELECT string_agg(chr(n), '') COLLATE {collation} AS s"
+    " FROM generate_series(1, 131071) n WHERE n NOT BETWEEN 55296 AND 57343) AS characters"
+)
 _PATCHED_MAJOR = 18
 
 
@@ -33,7 +38,7 @@ async def _read_host(session: Session) -> HostFacts:
     [row] = await session.fetch(_HOST)
     rules = [AuthenticationRule(**rule) for rule in await session.fetch(_AUTHENTICATION)]
     huge_pages = None if row["available"] is None else HugePages(row["page_bytes"], row["available"])
-    return HostFacts(row["configure"], row["library_folder"], row["has_jit"], rules, huge_pages)
+    return HostFacts(row["configure"], row["library_folder"], row["has_jit"], row["shared_files"], rules, huge_pages)
 
 
 async def read_cluster(session: Session) -> tuple[ClusterNeeds, datetime]:
@@ -63,7 +68,9 @@ async def read_cluster(session: Session) -> tuple[ClusterNeeds, datetime]:
 async def read_database(session: Session, server_started_at: datetime) -> DatabaseNeeds:
     [row] = await session.fetch(_DATABASE)
     require_same_server(row["server_started_at"], server_started_at)
+    collation = row["c_utf8_collation"]
     return DatabaseNeeds(
+        case_mapping=collation and (await session.fetch(_CASE_MAPPING.format(collation=collation)))[0]["md5"],
         extensions=[InstalledExtension(**extension) for extension in row["extensions"]],
         libraries=row["libraries"],
         collations=[CollationUse(**use) for use in await session.fetch(_COLLATIONS)],

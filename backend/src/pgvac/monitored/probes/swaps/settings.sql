@@ -1,7 +1,8 @@
 WITH files AS (
     -- Of several entries for one setting, the server takes the last.
     SELECT * FROM (SELECT *, max(seqno) OVER (PARTITION BY lower(name)) AS last FROM {files} AS f) AS f
-    WHERE seqno = last OR error IS NOT NULL
+    WHERE (seqno = last OR error IS NOT NULL)
+      AND NOT EXISTS (SELECT FROM pg_settings s WHERE lower(s.name) = lower(f.name) AND source = 'command line')
 ), uses AS (
     SELECT name, setting AS value, format('in line %s of %s', sourceline, sourcefile) AS place, error FROM files
     UNION ALL
