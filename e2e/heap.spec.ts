@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import { enterDemo, expectAccessible, openTable, test } from "./support/browser";
 
-test("a table with no index is vacuumed by workers, each with its own blocks", async ({ page }) => {
+test("a table with no index is vacuumed by workers, each with its own blocks @long", async ({ page }) => {
   await enterDemo(page);
   await openTable(page, "public.sessions");
   await expect(page.getByText(/Its heap gets up to \d workers?\./)).toBeVisible();

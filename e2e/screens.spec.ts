@@ -7,7 +7,7 @@ const LOOKS = [
 ] as const;
 
 for (const look of LOOKS) {
-  test.describe(`${look.colorScheme}, ${look.viewport.width} px`, () => {
+  test.describe(`${look.colorScheme}, ${look.viewport.width} px`, { tag: look.colorScheme === "dark" ? "@long" : [] }, () => {
     test.use(look);
 
     test("every screen is accessible and fits", async ({ page }) => {

@@ -63,6 +63,7 @@ def test_it_takes_variables_a_windows_editors_file_and_a_folder_beside_itself(tm
     assert server.policies[0].edits == {"autovacuum_vacuum_threshold": "7", "toast.vacuum_truncate": "false"}
 
 
+@pytest.mark.long
 def test_the_file_decides_at_every_start_and_the_api_cannot_change_it(new_pg, new_console, web, tmp_path):
     pg, file = new_pg(), tmp_path / "pgvac.toml"
     pg.sql("CREATE TABLE t ()")

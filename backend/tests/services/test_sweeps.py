@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 from dataclasses import replace
 
+import pytest
+
 from pgvac.services.tables import sweeps
 from tests.support.sweeper import Sweeper
 from tests.support.waiting import until
@@ -30,6 +32,7 @@ CHANGES = (
 )
 
 
+@pytest.mark.long
 def test_after_any_change_a_sweep_agrees_with_a_first_sweep(new_pg, flavour, tmp_path, monkeypatch):
     pg = new_pg(flavour, autovacuum="off")
     pg.sql(*SET_UP)

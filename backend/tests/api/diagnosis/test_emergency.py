@@ -41,6 +41,7 @@ def assert_takes_writes(pg, console):
     assert pg.sql("INSERT INTO t VALUES (2) RETURNING n") == [(2,)]
 
 
+@pytest.mark.long
 def test_the_plan_makes_a_cluster_that_refuses_xids_take_writes_again(new_pg, new_console):
     pg = new_pg("stock", wal_level="logical", autovacuum_naptime="1h", log_statement="all")
     # Each database adds some seventy catalogs to freeze.

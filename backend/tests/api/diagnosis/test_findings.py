@@ -10,6 +10,7 @@ from tests.support.waiting import until
 ODD_NAME = '"it\'s ""odd"" %s"'
 
 
+@pytest.mark.long
 def test_high_thresholds_are_found_can_be_snoozed_and_are_fixed_by_the_offered_sql(flavour, new_pg, new_console):
     pg = new_pg(flavour)
     lax = "autovacuum_vacuum_scale_factor = 2, autovacuum_vacuum_insert_scale_factor = 2"

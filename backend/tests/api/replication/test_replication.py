@@ -15,6 +15,7 @@ def wait_for_subscription(console, where):
     return console.wait_for("subscriptions", lambda page: page["items"] and where(page["items"][0]))["items"][0]
 
 
+@pytest.mark.long
 def test_a_subscription_gets_its_lag_from_its_monitored_publisher(flavour, new_pg, new_console):
     publisher, subscriber = new_pg("stock", wal_level="logical"), new_pg(flavour)
     for pg in (publisher, subscriber):

@@ -72,6 +72,7 @@ def test_only_a_server_with_parallel_autovacuum_has_a_plan(pg, console, name):
         assert (answer["plan"], "PostgreSQL 19" in answer["why_no_plan"]["hint"]) == (None, True)
 
 
+@pytest.mark.long
 def test_workers_are_said_to_shorten_a_throttled_manual_vacuum(pg, console, name):
     pg.dirty_table(name)
     table_id = console.table(name, where=lambda table: len(table["indexes"]) == 4)["id"]

@@ -7,6 +7,7 @@ def measure(console, name, exact=False):
     return console.http.post(f"{console.base}/tables/{console.table(name)['id']}/space", json={"exact": exact})
 
 
+@pytest.mark.long
 def test_estimates_agree_with_pgstattuple_and_the_remedies_free_what_they_promise(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum="off")
     pg.sql(

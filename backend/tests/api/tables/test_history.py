@@ -3,6 +3,8 @@ import io
 from datetime import datetime
 from itertools import pairwise
 
+import pytest
+
 from tests.support.console import problem
 from tests.support.waiting import until
 
@@ -64,6 +66,7 @@ def test_filters_that_make_no_sense_are_refused(console):
         assert "since" in problem(console.http.get(f"{console.base}/{path}", params={"since": "yesterday"}), 422)
 
 
+@pytest.mark.long
 def test_a_tables_history_has_its_changes_and_a_gap_while_the_console_was_down(flavour, new_pg, new_console):
     pg = new_pg(flavour, autovacuum="off")
     pg.sql("CREATE TABLE t AS SELECT generate_series(1, 1000) AS id")

@@ -96,6 +96,7 @@ def test_cancel_ends_a_job_whose_connection_is_dead(proxied, server):
         assert (job["state"], "may still be running" in job["reason"]["detail"]) == ("interrupted", True)
 
 
+@pytest.mark.long
 def test_cancel_ends_a_job_that_is_still_connecting(new_pg, new_console):
     pg = new_pg("stock")
     pg.sql("CREATE TABLE t ()")

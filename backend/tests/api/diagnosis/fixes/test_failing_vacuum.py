@@ -73,6 +73,7 @@ def test_on_stock_a_failure_that_is_sampled_is_not_blamed_on_a_lock(new_pg, new_
 
 
 @pytest.mark.parametrize("repair", ["the fix", "REINDEX and VACUUM"])
+@pytest.mark.long
 def test_damage_stays_a_finding_after_a_vacuum_without_index_cleanup_has_left_the_table_not_due(
     repair, new_pg, new_console
 ):

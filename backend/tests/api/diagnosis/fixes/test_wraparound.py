@@ -55,6 +55,7 @@ def test_an_idle_sessions_temporary_table_is_named_and_ending_the_session_lowers
     wait_until_gone(console, finding)
 
 
+@pytest.mark.long
 def test_the_plan_speeds_up_a_throttled_autovacuum_or_takes_over_and_cancels_no_other(new_pg, new_console, flavour):
     pg = old_server(new_pg, flavour)
     throttled_old_table(pg, "old")
