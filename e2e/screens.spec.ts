@@ -7,7 +7,9 @@ const LOOKS = [
 ] as const;
 
 for (const look of LOOKS) {
-  test.describe(`${look.colorScheme}, ${look.viewport.width} px`, { tag: look.colorScheme === "dark" ? "@long" : [] }, () => {
+  test.describe(`${look.colorScheme}, ${look.viewport.width} px`, {
+    tag: look.colorScheme === "dark" ? "@long" : [],
+  }, () => {
     test.use(look);
 
     test("every screen is accessible and fits", async ({ page }) => {

@@ -53,7 +53,9 @@ test("an admin creates the extension, changes the workers, and reads how to reve
       await check("{}");
       await expect(page.getByText("That is not a description of binaries")).toBeVisible();
       await check(describeBinaries("patched"));
-      await expect(page.getByText("The swap is safe.")).toBeVisible();
+      // The demo keeps pg_repack outside the server's own folders.
+      await expect(page.getByText("pgvac found nothing, but could not check everything.")).toBeVisible();
+      await expect(page.getByText("Extension pg_repack was not checked")).toBeVisible();
       await check(describeBinaries("stock"));
       await expect(page.getByText(`The new binaries do not know ${SETTING}`)).toBeVisible();
       await expect(page.getByText("The new binaries lack extension pgvac.")).toBeVisible();
