@@ -58,7 +58,7 @@ test("an admin creates the extension, changes the workers, and reads how to reve
       await expect(page.getByText("Extension pg_repack was not checked")).toBeVisible();
       await check(describeBinaries("stock"));
       await expect(page.getByText(`The new binaries do not know ${SETTING}`)).toBeVisible();
-      await expect(page.getByText("The new binaries lack extension pgvac.")).toBeVisible();
+      await expect(page.getByText("1 thing would break.")).toBeVisible();
       await expectAccessible(page);
     });
 

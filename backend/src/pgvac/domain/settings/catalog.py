@@ -143,7 +143,7 @@ _PARAMETERS = (
     Parameter(
         "pgvac.keep_pruned_pages",
         "boolean",
-        "Lets a vacuum keep heap pages in spare buffers between its two passes, so that it dirties each only once.",
+        "Lets a throttled vacuum keep heap pages in spare buffers between its two passes, and dirty each only once.",
         server_group="speed",
         requires="the patched server",
     ),

@@ -301,5 +301,8 @@ def inputs_for(
         options_known=automatic or job is not None,
         updated_fraction=_updated_fraction(table, fresh),
         fraction_since_checkpoint=_fraction_since_checkpoint(table, fresh, started_at),
-        keeps_pages=reading.is_on("pgvac.keep_pruned_pages") and options.buffer_usage_limit_kb is None,
+        keeps_pages=reading.is_on("pgvac.keep_pruned_pages")
+        and options.buffer_usage_limit_kb is None
+        and table.persistence == "permanent"
+        and (throttle is None or throttle.delay_ms > 0),
     )
