@@ -34,7 +34,10 @@ data_directory() {
   realpath --canonicalize-missing --no-symlinks "${named:-$folder}"
 }
 
+given_pgdata=$PGDATA
 PGDATA=$(data_directory "$@")
+# The server keeps the given PGDATA if that is the folder of its configuration.
+[[ -e $given_pgdata/postgresql.conf ]] || given_pgdata=$PGDATA
 # Present from the first write until the last script has run, so that a half-made cluster is never started.
 unfinished=$PGDATA/initializing
 staging=$unfinished/cluster
@@ -164,7 +167,7 @@ if ((EUID == 0)); then
   for folder in "${parents[@]}"; do
     gosu postgres test -x "$folder" || chown postgres: "$folder"
   done
-  POSTGRES_CHECKED_BY_ROOT=yes exec gosu postgres "$0" "$@"
+  PGDATA=$given_pgdata POSTGRES_CHECKED_BY_ROOT=yes exec gosu postgres "$0" "$@"
 fi
 
 mkdir -p "$PGDATA" || die "User $EUID cannot make $PGDATA." "Give it the volume, or start the container as root."
@@ -183,4 +186,4 @@ fi
   die "The first start did not finish, so the cluster may lack POSTGRES_DB or the work of /docker-entrypoint-initdb.d." \
     "Empty $PGDATA to begin again, or remove $unfinished to use the cluster as it is."
 unset "${!POSTGRES_@}"
-exec "$@"
+PGDATA=$given_pgdata exec "$@"

@@ -255,6 +255,8 @@ def test_it_finds_a_cluster_behind_a_link_above_pgdata_or_named_in_its_arguments
         server = start(*PASSWORD, *mount, "-v", f"{files}:/conf", command=command).ready()
         assert server.sql("TABLE kept") == "42"
         server.stop()
+    (files / "postgresql.conf").write_text("data_directory = '/pg'\nhba_file = '/pg/pg_hba.conf'\nwork_mem = 5MB\n")
+    assert start(*mount, "-v", f"{files}:/conf", "-e", "PGDATA=/conf").ready().sql("SHOW work_mem") == "5MB"
 
 
 def test_a_cluster_that_root_copied_into_private_folders_starts(start, volume):
