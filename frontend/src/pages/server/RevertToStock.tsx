@@ -8,6 +8,7 @@ import { CodeBlock } from "@/ui/CodeBlock";
 import { ErrorNotice, Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Time } from "@/ui/Time";
+import { ChecklistLine } from "./ChecklistLine";
 
 function Checklist({ checklist }: { checklist: Schemas["RevertChecklist"] }): ReactNode {
   const { items, unchecked } = checklist;
@@ -24,18 +25,7 @@ function Checklist({ checklist }: { checklist: Schemas["RevertChecklist"] }): Re
       </Text>
       {items.map(({ kind, database, detail, consequence, sql }, position) => (
         <Stack key={`${kind} ${database} ${detail}`} gap={4}>
-          <Text size="sm" style={{ overflowWrap: "anywhere" }}>
-            {position + 1}.{" "}
-            {database && (
-              <>
-                In database <strong>{database}</strong>:{" "}
-              </>
-            )}
-            {detail}{" "}
-            <Text span inherit c="dimmed">
-              {consequence}
-            </Text>
-          </Text>
+          <ChecklistLine number={position + 1} database={database} detail={detail} note={consequence} />
           {sql && <CodeBlock label={`SQL of step ${position + 1}`} text={sql} />}
         </Stack>
       ))}

@@ -9,6 +9,7 @@ import { ErrorNotice, Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { TextLink } from "@/ui/TextLink";
 import { Time } from "@/ui/Time";
+import { ChecklistLine } from "./ChecklistLine";
 
 function verdictOf({ safe, total }: Schemas["SwapCheck"]): string {
   if (safe) return "The swap is safe.";
@@ -24,18 +25,13 @@ function Outcome({ check }: { check: Schemas["SwapCheck"] }): ReactNode {
         folders and files, such as tablespaces and certificates. Check each standby too.
       </Text>
       {check.items.map(({ database, detail, hint }, position) => (
-        <Text key={`${database} ${detail}`} size="sm" style={{ overflowWrap: "anywhere" }}>
-          {position + 1}.{" "}
-          {database && (
-            <>
-              In database <strong>{database}</strong>:{" "}
-            </>
-          )}
-          {detail}{" "}
-          <Text span inherit c="dimmed">
-            {hint}
-          </Text>
-        </Text>
+        <ChecklistLine
+          key={`${database} ${detail}`}
+          number={position + 1}
+          database={database}
+          detail={detail}
+          note={hint}
+        />
       ))}
       {check.unchecked.map((reason) => (
         <Notice key={reason.detail} tone="warning" {...reason} />

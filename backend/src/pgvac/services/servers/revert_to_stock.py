@@ -4,10 +4,11 @@ from pgvac.domain.problems import Conflict, Problem, Reason
 from pgvac.domain.runs.worker_plan import MAX_WORKERS_SETTING
 from pgvac.domain.servers.revert_to_stock import RevertChecklist
 from pgvac.domain.servers.servers import Server, require_capabilities
-from pgvac.monitored.connection import connect
+from pgvac.monitored.connection import Session, connect
 from pgvac.monitored.probes.servers import privileges, revert_to_stock, view_uses
 from pgvac.services.clock import now
 from pgvac.services.console import Console
+from pgvac.services.servers.each_database import read_each_database
 
 _FILES_HIDDEN = Reason(
     f"The configuration files cannot be read, so pgvac sees only the entry of {MAX_WORKERS_SETTING} that is in force.",
@@ -35,13 +36,10 @@ async def check(console: Console, server: Server) -> RevertChecklist:
             items = await revert_to_stock.read_cluster_leftovers(session, files)
             databases = await privileges.read_all_databases(session)
         unchecked = [_FILES_HIDDEN] if files is None else []
-        for name, why_barred in databases.items():
-            try:
-                if why_barred:
-                    raise Conflict(why_barred.detail, why_barred.hint)
-                async with connect(login, database=name, purpose="change") as session:
-                    items += await revert_to_stock.read_database_leftovers(session, name, capabilities.started_at)
-                    items += await view_uses.read_view_uses(session, name)
-            except Problem as problem:
-                unchecked.append(Reason(f'Database "{name}" was not checked: {problem}', problem.reason.hint))
+
+        async def read_database(session: Session, name: str) -> None:
+            items.extend(await revert_to_stock.read_database_leftovers(session, name, capabilities.started_at))
+            items.extend(await view_uses.read_view_uses(session, name))
+
+        unchecked += filter(None, (await read_each_database(login, databases, read_database)).values())
     return RevertChecklist(now(), items, len(items), unchecked)

@@ -4,9 +4,8 @@ from datetime import datetime
 
 from pydantic import TypeAdapter, ValidationError
 
-from pgvac.domain.problems import Conflict, Invalid, Problem, Reason
+from pgvac.domain.problems import Invalid
 from pgvac.domain.swaps.binaries import Binaries
-from pgvac.domain.swaps.needs import DatabaseNeeds
 from pgvac.domain.swaps.outcome import SwapCheck
 from pgvac.domain.swaps.swap import check_swap
 from pgvac.domain.words import printable
@@ -16,6 +15,7 @@ from pgvac.monitored.probes.servers import privileges
 from pgvac.monitored.probes.swaps import needs
 from pgvac.monitored.same_server import require_same_server
 from pgvac.services.clock import now
+from pgvac.services.servers.each_database import read_each_database
 
 MAX_DESCRIPTION_BYTES = 800_000
 
@@ -37,13 +37,5 @@ async def check(login: Login, new: Binaries, expected_start: datetime | None = N
         cluster, started_at = await needs.read_cluster(session)
         require_same_server(started_at, expected_start or started_at)
         barred = await privileges.read_all_databases(session)
-    databases: dict[str, DatabaseNeeds | Reason] = {}
-    for name, why_barred in barred.items():
-        try:
-            if why_barred:
-                raise Conflict(why_barred.detail, why_barred.hint)
-            async with connect(login, database=name, purpose="change") as session:
-                databases[name] = await needs.read_database(session, started_at)
-        except Problem as problem:
-            databases[name] = Reason(f'Database "{name}" was not checked: {problem}', problem.reason.hint)
+    databases = await read_each_database(login, barred, lambda session, _: needs.read_database(session, started_at))
     return check_swap(cluster, databases, new, now())
